@@ -1,0 +1,1 @@
+//! Settings: the project file, git config and the environment.

@@ -1,0 +1,77 @@
+//! Checks: commands that the tool runs itself, and what came of them.
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::id::ObjectId;
+
+/// The label of the check that a change under `dbPaths` needs.
+pub const DB_TEST: &str = "db-test";
+
+/// What the project file asks to have run. A copy of it is part of each approval.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProjectCommands {
+    pub checks: Vec<Check>,
+    pub setup: Vec<String>,
+    pub db_paths: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Check {
+    pub label: String,
+    pub command: String,
+    /// If any are given, the check runs only when the change touches one of them.
+    pub paths: Vec<String>,
+    pub timeout_seconds: Option<u64>,
+    /// Left out of stages, and run in final verification.
+    pub final_only: bool,
+    /// Depends on the world outside the repository, so it only advises.
+    pub external: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckResult {
+    pub label: String,
+    pub command: String,
+    pub status: CheckStatus,
+    pub external: bool,
+    /// The tree that it ran on.
+    pub tree: ObjectId,
+    pub exit_code: Option<i32>,
+    pub millis: u64,
+    /// The name of its output among the clone's local files. Output never enters a record.
+    pub output: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum CheckStatus {
+    Passed,
+    /// Failed once, then passed.
+    Flaky,
+    Failed,
+    TimedOut,
+    /// It changed tracked files.
+    ChangedFiles,
+    /// A project check that fails without the task's change too.
+    FailsAtBase,
+    /// A regression test that passes without the fix, and so shows nothing.
+    PassesWithoutFix,
+    /// A `db-test` is needed, and the project has none.
+    Missing,
+    Waived,
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        matches!(self.status, CheckStatus::Passed | CheckStatus::Flaky)
+    }
+
+    pub fn blocks(&self) -> bool {
+        !(self.passed() || self.external || self.status == CheckStatus::Waived)
+    }
+}

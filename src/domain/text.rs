@@ -1,0 +1,61 @@
+//! Keeps other people's text as text, wherever it is shown or pasted.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+/// Removes what a terminal would act on, or what would reorder a line. Newlines and tabs stay.
+pub fn printable(text: &str) -> String {
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    console::strip_ansi_codes(text)
+        .chars()
+        .filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || reorders(c)))
+        .collect()
+}
+
+/// `text` on one line, with single spaces.
+pub fn one_line(text: &str) -> String {
+    printable(text).split_whitespace().join(" ")
+}
+
+/// `text` on one line of at most `columns` terminal columns.
+pub fn excerpt(text: &str, columns: usize) -> String {
+    console::truncate_str(&one_line(text), columns, "…").into_owned()
+}
+
+/// `word` as one argument of a shell command.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    // A NUL byte is all that cannot be quoted, and no argument can hold one.
+    shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate))
+        .filter(|(likeness, _)| *likeness > 0.7)
+        .max_by(|left, right| left.0.total_cmp(&right.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// `1 stage`, `2 stages`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_sequences_never_reach_a_terminal() {
+        assert_eq!(printable("a\x1b[2Jb\r\u{9b}\u{202e}\x07\n\tc"), "ab\n\tc");
+    }
+
+    #[test]
+    fn an_excerpt_counts_columns() {
+        assert_eq!(excerpt("세션이\n 만료된다", 9), "세션이 …");
+    }
+}

@@ -1,0 +1,1 @@
+//! Issues and pull requests, through `gh` and `glab`.

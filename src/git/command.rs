@@ -1,0 +1,108 @@
+//! Runs the git CLI. Callers use plumbing and explicit flags, so that config changes no answer.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use crate::domain::error::{Error, Result};
+use crate::domain::id::ObjectId;
+use crate::process;
+
+#[must_use]
+pub struct Git {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Git {
+    /// Git in the repository or worktree that holds `directory`.
+    pub fn at(directory: &Path) -> Self {
+        let mut command = process::command("git");
+        command.current_dir(directory);
+        Self::new(command)
+    }
+
+    /// Git as our caller set it up: in a hook, with the index of the commit being made.
+    pub fn here() -> Self {
+        Self::new(process::inheriting("git"))
+    }
+
+    fn new(command: Command) -> Self {
+        Self { command, input: Vec::new() }
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.command.arg(argument);
+        self
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
+    }
+
+    /// Whatever the exit status.
+    pub fn output(&mut self) -> Result<Output> {
+        process::output(&mut self.command, &self.input)
+            .map_err(|error| Error::failed(format!("cannot run git: {error}")))
+    }
+
+    /// Stdout, or an error with git's own reason.
+    pub fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let mut words = self.command.get_args().map(OsStr::to_string_lossy);
+        let verb = words.find(|word| !word.starts_with('-') && !word.contains('='));
+        let reason = [output.stdout, output.stderr].concat();
+        let reason = String::from_utf8_lossy(&reason);
+        Err(Error::failed(format!("git {} failed: {}", verb.unwrap_or_default(), reason.trim())))
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn succeeds(mut self) -> Result<bool> {
+        Ok(self.output()?.status.success())
+    }
+
+    /// Stdout without its last newline.
+    pub fn text(self) -> Result<String> {
+        Ok(self.path()?.to_string_lossy().into_owned())
+    }
+
+    pub fn path(self) -> Result<PathBuf> {
+        let mut bytes = self.bytes()?;
+        bytes.pop_if(|last| *last == b'\n');
+        Ok(OsString::from_vec(bytes).into())
+    }
+
+    pub fn object_id(self) -> Result<ObjectId> {
+        self.text()?.parse()
+    }
+
+    /// The output of a command that was given `-z`.
+    pub fn paths(self) -> Result<Vec<PathBuf>> {
+        Ok(nul_separated_paths(&self.bytes()?).collect())
+    }
+}
+
+pub fn nul_separated_paths(bytes: &[u8]) -> impl Iterator<Item = PathBuf> {
+    bytes
+        .split(|&byte| byte == 0)
+        .filter(|path| !path.is_empty())
+        .map(|path| OsStr::from_bytes(path).into())
+}

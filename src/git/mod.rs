@@ -1,0 +1,10 @@
+//! Git behind one wrapper: [`Repo`] for objects, refs and history, and [`Git`] for the CLI.
+//!
+//! git2 is silently wrong about working files under sparse checkout, LFS and filters, so all
+//! that touches them, the index, signing, effective config or the network goes through the CLI.
+
+mod command;
+mod repo;
+
+pub use command::{Git, nul_separated_paths};
+pub use repo::{Repo, object_id};

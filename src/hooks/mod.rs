@@ -1,0 +1,1 @@
+//! Installs, chains and removes the git hooks.

@@ -1,0 +1,1 @@
+//! Decisions kept across projects, as Markdown files.

@@ -1,0 +1,53 @@
+//! The one place that starts a child process.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+/// `git rev-parse --local-env-vars`, less the config ones. Leaked from a hook, they would
+/// turn a child's `git` on our repository and index, wherever that child runs.
+const GIT_LOCATION_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// A command that finds its repository from its own working directory.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = inheriting(program);
+    for variable in GIT_LOCATION_VARIABLES {
+        command.env_remove(variable);
+    }
+    command
+}
+
+/// A command that sees the repository and index that git handed to us.
+#[expect(clippy::disallowed_methods, reason = "this is the one place")]
+pub fn inheriting(program: impl AsRef<OsStr>) -> Command {
+    Command::new(program)
+}
+
+/// Runs a short-lived command to its end, with `input` on its stdin.
+pub fn output(command: &mut Command, input: &[u8]) -> std::io::Result<Output> {
+    if input.is_empty() {
+        return command.stdin(Stdio::null()).output();
+    }
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let mut stdin = child.stdin.take().expect("stdin was piped");
+    std::thread::scope(|scope| {
+        // A child that stops reading early says why through its exit status.
+        scope.spawn(move || stdin.write_all(input));
+        child.wait_with_output()
+    })
+}

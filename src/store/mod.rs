@@ -1,0 +1,1 @@
+//! Records in git refs, and the local state beside them.

@@ -1,0 +1,1 @@
+//! Worktrees, branches and the checks that run in them.

@@ -1,0 +1,196 @@
+//! A sealed place to run the binary: its own home, `PATH` and git config, and nothing inherited.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// All that a test finds on its `PATH`, so that no agent CLI of this machine can be started.
+const PROGRAMS: &str = "git sh bash env cat cp mv rm ln ls mkdir rmdir chmod touch grep sed awk \
+    sleep head tail tr cut wc sort cmp diff dirname basename readlink uname mktemp true false \
+    test printf yes kill ps date expr seq tee xargs find setsid ssh-keygen";
+
+const GIT_CONFIG: &str = "[user]\nname = Test\nemail = test@example.com\n\
+    [init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n";
+
+pub struct Sandbox {
+    _folder: TempDir,
+    pub root: PathBuf,
+    pub repo: PathBuf,
+}
+
+impl Sandbox {
+    /// A home and a `PATH`, and an empty folder where the repository will be.
+    pub fn empty() -> Self {
+        let folder = TempDir::new().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let sandbox = Self { _folder: folder, repo: root.join("repo"), root };
+        for name in ["bin", "repo", "tmp"] {
+            fs::create_dir(sandbox.root.join(name)).unwrap();
+        }
+        write(sandbox.root.join("home/.gitconfig"), GIT_CONFIG);
+        symlink(env!("CARGO_BIN_EXE_git-okstra"), sandbox.root.join("bin/git-okstra")).unwrap();
+        for program in PROGRAMS.split_whitespace() {
+            sandbox.allow(program);
+        }
+        sandbox
+    }
+
+    /// A repository with one commit on `main`.
+    pub fn new() -> Self {
+        let sandbox = Self::empty();
+        sandbox.git(&["init", "-q"]).ok();
+        sandbox.commit(&sandbox.repo, "README.md", "# Greeter\n").ok();
+        sandbox
+    }
+
+    /// Puts one of this machine's programs on the sandbox's `PATH`, if the machine has it.
+    pub fn allow(&self, program: &str) -> bool {
+        let link = self.root.join("bin").join(program);
+        which::which(program).is_ok_and(|path| link.exists() || symlink(path, link).is_ok())
+    }
+
+    /// Puts a shell script on the sandbox's `PATH`.
+    pub fn program(&self, name: &str, script: &str) -> PathBuf {
+        let path = self.root.join("bin").join(name);
+        write_script(&path, script);
+        path
+    }
+
+    pub fn command(&self, directory: &Path, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(directory)
+            .env_clear()
+            .env("HOME", self.root.join("home"))
+            .env("PATH", self.root.join("bin"))
+            .env("TMPDIR", self.root.join("tmp"))
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("LANG", "C.UTF-8");
+        command
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> Ran {
+        self.git_in(&self.repo, arguments)
+    }
+
+    pub fn git_in(&self, directory: &Path, arguments: &[&str]) -> Ran {
+        Ran::of(self.command(directory, "git").args(arguments))
+    }
+
+    pub fn okstra(&self, arguments: &[&str]) -> Ran {
+        self.okstra_in(&self.repo, arguments)
+    }
+
+    pub fn okstra_in(&self, directory: &Path, arguments: &[&str]) -> Ran {
+        Ran::of(self.command(directory, "git").arg("okstra").args(arguments))
+    }
+
+    pub fn sh(&self, directory: &Path, script: &str) -> Ran {
+        Ran::of(self.command(directory, "sh").args(["-ec", script]))
+    }
+
+    /// Writes one file and commits it, hooks and all.
+    pub fn commit(&self, directory: &Path, path: &str, content: &str) -> Ran {
+        write(directory.join(path), content);
+        self.git_in(directory, &["add", "--", path]).ok();
+        self.git_in(directory, &["commit", "-qm", &format!("Change {path}")])
+    }
+
+    /// Adds a bare remote named `origin` that has `main`.
+    pub fn add_remote(&self) -> PathBuf {
+        self.sh(&self.repo, "git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -qu origin main").ok();
+        self.root.join("remote.git")
+    }
+}
+
+pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
+    fs::write(path, content).unwrap();
+}
+
+pub fn write_script(path: impl AsRef<Path>, script: &str) {
+    write(&path, format!("#!/bin/sh\n{script}\n"));
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.as_ref().display()))
+}
+
+/// A finished command, with assertions that show all its output when they fail.
+#[derive(Debug)]
+#[must_use = "assert on the exit code"]
+pub struct Ran {
+    pub command: String,
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            command: format!("{:?}", command.get_args().collect::<Vec<_>>()),
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(&self, code: i32) -> &Self {
+        self.require(self.code == Some(code), &format!("exit {code}"))
+    }
+
+    #[track_caller]
+    pub fn ok(&self) -> &Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn fails(&self) -> &Self {
+        self.require(self.code != Some(0), "fail")
+    }
+
+    /// Asserts that stdout or stderr holds `text`.
+    #[track_caller]
+    pub fn says(&self, text: &str) -> &Self {
+        self.require(self.mentions(text), &format!("say {text:?}"))
+    }
+
+    #[track_caller]
+    pub fn never_says(&self, text: &str) -> &Self {
+        self.require(!self.mentions(text), &format!("not say {text:?}"))
+    }
+
+    /// The trimmed stdout of a command that succeeded.
+    #[track_caller]
+    pub fn text(&self) -> String {
+        self.ok().stdout.trim().to_owned()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text()).unwrap()
+    }
+
+    fn mentions(&self, text: &str) -> bool {
+        self.stdout.contains(text) || self.stderr.contains(text)
+    }
+
+    #[track_caller]
+    fn require(&self, holds: bool, expected: &str) -> &Self {
+        let Self { command, code, stdout, stderr } = self;
+        assert!(
+            holds,
+            "{command} should {expected}; exit {code:?}\n--- stdout\n{stdout}--- stderr\n{stderr}"
+        );
+        self
+    }
+}
