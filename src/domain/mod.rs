@@ -3,6 +3,7 @@
 pub mod brief;
 pub mod check;
 pub mod error;
+pub mod gate;
 pub mod id;
 pub mod plan;
 pub mod text;

@@ -4,6 +4,10 @@
 //! that touches them, the index, signing, effective config or the network goes through the CLI.
 
 mod command;
+mod history;
+mod merge;
+mod pushes;
+mod remotes;
 mod repo;
 
 pub use command::{Git, nul_separated_paths};

@@ -1,0 +1,104 @@
+//! Which commits a verdict or waiver covers: its own, and rewritten ones with the same effect.
+
+use std::collections::HashSet;
+use std::slice::from_ref;
+
+use super::graph::Graph;
+use super::{Cause, Cover, History, task_trailers};
+use crate::domain::error::Result;
+use crate::domain::id::{ObjectId, TaskName};
+
+/// What some covers make of one range of commits.
+pub struct Coverage<'a> {
+    history: &'a dyn History,
+    graph: &'a Graph,
+    covers: Vec<Cover>,
+    covered: HashSet<usize>,
+    failed: HashSet<usize>,
+    tried: HashSet<(usize, ObjectId)>,
+    /// Why a cover could not be tried, if one could not.
+    pub obstacle: Option<Cause>,
+}
+
+impl<'a> Coverage<'a> {
+    pub fn new(history: &'a dyn History, graph: &'a Graph, covers: Vec<Cover>) -> Self {
+        let covered =
+            covers.iter().flat_map(|cover| graph.between(&cover.base, &cover.head)).collect();
+        let (failed, tried) = Default::default();
+        Self { history, graph, covers, covered, failed, tried, obstacle: None }
+    }
+
+    /// Ask about parents first.
+    pub fn includes(&mut self, position: usize) -> bool {
+        if self.covered.contains(&position) {
+            return true;
+        }
+        // After an uncovered commit the answer for the push is known. Trying a merge at each
+        // later one would only make a long refusal slow.
+        let parent = self.graph.first_parents(position).next();
+        let parent = parent.and_then(|parent| self.graph.position(parent));
+        if !parent.is_some_and(|parent| self.failed.contains(&parent)) {
+            for cover in (0..self.covers.len()).rev() {
+                match self.find_rewrite(cover, position) {
+                    Ok(true) => return true,
+                    Ok(false) => {}
+                    Err(error) => self.obstacle = Some(Cause::MissingObjects(error.message)),
+                }
+            }
+        }
+        self.failed.insert(position);
+        false
+    }
+
+    /// Looks for a run of commits around `position` whose whole effect is the cover's change.
+    fn find_rewrite(&mut self, cover: usize, position: usize) -> Result<bool> {
+        let (history, graph) = (self.history, self.graph);
+        let Cover { base, head } = &self.covers[cover];
+        if history.tree(base).is_none() || history.tree(head).is_none() {
+            self.obstacle = Some(Cause::MissingCommits);
+            return Ok(false);
+        }
+        // The run may begin with commits that have lost their trailer: at most all the others.
+        let length = history.first_parents(head, base)?.len();
+        for start in graph.first_parents(position).take(length + 1) {
+            if !self.tried.insert((cover, start.clone())) {
+                continue;
+            }
+            let Some(tree) = history.clean_merge(base, start, head)? else { continue };
+            for &end in graph.with_tree(&tree) {
+                if graph.first_parents(end).any(|parent| parent == start) {
+                    self.covered.extend(graph.between(start, &graph.commits[end].id));
+                }
+            }
+            if self.covered.contains(&position) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Whether one of the `landed` branches has the cover's change: merged, squashed or rebased.
+pub fn has_landed(
+    history: &dyn History,
+    task: &TaskName,
+    cover: &Cover,
+    landed: &[ObjectId],
+) -> Result<bool> {
+    if history.tree(&cover.base).is_none() || history.tree(&cover.head).is_none() {
+        return Ok(false);
+    }
+    for tip in landed {
+        if history.reaches(tip, &cover.head)?
+            || history.clean_merge(&cover.base, tip, &cover.head)? == history.tree(tip)
+        {
+            return Ok(true);
+        }
+    }
+    // Later work may have changed the same lines, so look for the commits that brought it.
+    let graph = Graph::new(history.range(landed, from_ref(&cover.base))?);
+    let mut coverage = Coverage::new(history, &graph, vec![cover.clone()]);
+    Ok(graph.commits.iter().enumerate().any(|(position, commit)| {
+        task_trailers(&commit.message).contains(task) && coverage.includes(position)
+    }))
+}

@@ -1,0 +1,76 @@
+//! Which tasks a commit belongs to.
+
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
+
+use super::{Commit, History, Push, TaskBranch, Tasks, task_trailers};
+use crate::domain::error::Result;
+use crate::domain::id::{ObjectId, TaskName};
+
+pub struct Owners<'a> {
+    history: &'a dyn History,
+    push: &'a Push,
+    branches: HashMap<String, Vec<TaskBranch>>,
+    /// The commits on task branches, found when the first commit without a trailer comes up.
+    lines: Option<HashMap<ObjectId, BTreeSet<TaskName>>>,
+}
+
+impl<'a> Owners<'a> {
+    pub fn new(history: &'a dyn History, tasks: &dyn Tasks, push: &'a Push) -> Result<Self> {
+        let branches = tasks.branches()?.into_iter().into_group_map_by(|own| own.branch.clone());
+        Ok(Self { history, push, branches, lines: None })
+    }
+
+    pub fn knows_any_task(&self) -> bool {
+        !self.branches.is_empty()
+    }
+
+    /// The tasks whose own branch this ref is.
+    pub fn of_reference(&self, reference: &str) -> &[TaskBranch] {
+        reference.strip_prefix("refs/heads/").map_or(&[], |branch| self.of_branch(branch))
+    }
+
+    fn of_branch(&self, branch: &str) -> &[TaskBranch] {
+        self.branches.get(branch).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn of_commit(&mut self, commit: &Commit) -> Result<BTreeSet<TaskName>> {
+        let named = task_trailers(&commit.message);
+        if !named.is_empty() || !self.knows_any_task() {
+            return Ok(named.into_iter().collect());
+        }
+        if self.lines.is_none() {
+            self.lines = Some(self.walk_branches()?);
+        }
+        Ok(self.lines.as_ref().and_then(|lines| lines.get(&commit.id)).cloned().unwrap_or_default())
+    }
+
+    /// The tasks whose commits a merge brings in. What has landed is everybody's, or resolving
+    /// a conflict with the default branch would count as work on each task merged there.
+    pub fn brought_in_by(&mut self, merge: &Commit) -> Result<BTreeSet<TaskName>> {
+        let (first, others) = merge.parents.split_at(1);
+        let mut tasks = BTreeSet::new();
+        for commit in self.history.range(others, &[first, &self.push.landed].concat())? {
+            tasks.extend(self.of_commit(&commit)?);
+        }
+        Ok(tasks)
+    }
+
+    fn walk_branches(&self) -> Result<HashMap<ObjectId, BTreeSet<TaskName>>> {
+        let existing = self.history.branch_tips()?;
+        let existing = existing.iter().map(|(branch, tip)| (self.of_branch(branch), tip));
+        let pushed = self.push.updates.iter().filter_map(|update| {
+            Some((self.of_reference(&update.destination), update.tip.as_ref()?))
+        });
+        let mut lines = HashMap::<_, BTreeSet<_>>::new();
+        for (branches, tip) in existing.chain(pushed) {
+            for branch in branches {
+                for commit in self.history.first_parents(tip, &branch.base)? {
+                    lines.entry(commit).or_default().insert(branch.task.clone());
+                }
+            }
+        }
+        Ok(lines)
+    }
+}

@@ -1,0 +1,75 @@
+//! Merges in memory, with the same answer in every clone: no attributes, drivers or config.
+//!
+//! They touch no ref, index or working file. The objects of a result are written, as
+//! `git merge-tree` writes them; in `pre-receive` they go to the quarantine.
+
+use std::io::Write;
+
+use git2::{Config, Index, Oid, Repository};
+
+use super::repo::found;
+use super::{Repo, object_id};
+use crate::domain::error::Result;
+use crate::domain::id::ObjectId;
+
+impl Repo {
+    /// The tree of the three-way merge of these commits, or nothing on a conflict.
+    pub fn clean_merge(
+        &self,
+        base: &ObjectId,
+        ours: &ObjectId,
+        theirs: &ObjectId,
+    ) -> Result<Option<ObjectId>> {
+        let (base, ours, theirs) =
+            (self.tree_of(base)?, self.tree_of(ours)?, self.tree_of(theirs)?);
+        if base == ours || ours == theirs {
+            return Ok(Some(theirs));
+        }
+        if base == theirs {
+            return Ok(Some(ours));
+        }
+        let (base, ours, theirs) = (self.oid(&base)?, self.oid(&ours)?, self.oid(&theirs)?);
+        self.with_objects_only(|plain| merge_trees(plain, base, ours, theirs))
+    }
+
+    /// The tree that merging these commits gives unaided, or nothing on a conflict.
+    pub fn automatic_merge(&self, parents: &[ObjectId]) -> Result<Option<ObjectId>> {
+        let parents = parents.iter().map(|id| self.oid(id)).collect::<Result<Vec<_>>>()?;
+        let [first, second, ..] = parents[..] else { return Ok(None) };
+        self.with_objects_only(|plain| {
+            let (first, second) = (plain.find_commit(first)?, plain.find_commit(second)?);
+            let mut merged = write_if_clean(plain, plain.merge_commits(&first, &second, None)?)?;
+            for (count, &next) in parents.iter().enumerate().skip(2) {
+                let base = found(plain.merge_base_many(&[&[next], &parents[..count]].concat()))?;
+                let (Some(base), Some(ours)) = (base, merged) else { return Ok(None) };
+                let (base, theirs) = (plain.find_commit(base)?, plain.find_commit(next)?);
+                merged = merge_trees(plain, base.tree_id(), ours, theirs.tree_id())?;
+            }
+            Ok(merged)
+        })
+    }
+
+    /// Runs `merge` in a repository that shares our objects and nothing else.
+    fn with_objects_only(
+        &self,
+        merge: impl FnOnce(&Repository) -> Result<Option<Oid>>,
+    ) -> Result<Option<ObjectId>> {
+        let raw = self.raw();
+        let plain = Repository::from_odb(raw.odb()?)?;
+        // Unless told otherwise, libgit2 reads the attributes file in the user's home.
+        let mut config = tempfile::NamedTempFile::new()?;
+        config.write_all(b"[core]\nattributesFile = /dev/null\n")?;
+        plain.set_config(&Config::open(config.path())?)?;
+        plain.set_index(&mut Index::new_ext(raw.object_format())?)?;
+        Ok(merge(&plain)?.map(object_id))
+    }
+}
+
+fn merge_trees(plain: &Repository, base: Oid, ours: Oid, theirs: Oid) -> Result<Option<Oid>> {
+    let (base, ours) = (plain.find_tree(base)?, plain.find_tree(ours)?);
+    write_if_clean(plain, plain.merge_trees(&base, &ours, &plain.find_tree(theirs)?, None)?)
+}
+
+fn write_if_clean(plain: &Repository, mut index: Index) -> Result<Option<Oid>> {
+    Ok(if index.has_conflicts() { None } else { Some(index.write_tree_to(plain)?) })
+}

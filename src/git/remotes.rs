@@ -1,0 +1,59 @@
+//! What this clone knows of its remotes, without asking them.
+
+use super::Repo;
+use crate::domain::error::Result;
+use crate::domain::id::ObjectId;
+
+/// Taken for the default branch, in this order, where a remote's `HEAD` is not recorded.
+pub(super) const USUAL_DEFAULTS: [&str; 3] = ["main", "master", "trunk"];
+
+impl Repo {
+    pub fn remotes(&self) -> Result<Vec<String>> {
+        let names = self.raw().remotes()?;
+        Ok(names.iter_bytes().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+    }
+
+    /// The remote's default branch. Only `clone` and `remote set-head` record it in every git
+    /// version, so failing that it is the first of the usual names that the remote has.
+    pub fn default_branch(&self, remote: &str) -> Option<String> {
+        let prefix = format!("refs/remotes/{remote}/");
+        self.default_under(&format!("{prefix}HEAD"), &prefix)
+    }
+
+    pub(super) fn default_under(&self, head: &str, prefix: &str) -> Option<String> {
+        let raw = self.raw();
+        let head = raw.find_reference(head).ok();
+        let recorded =
+            head.as_ref().and_then(|head| head.symbolic_target().ok()??.strip_prefix(prefix));
+        let exists = |branch: &&str| raw.refname_to_id(&format!("{prefix}{branch}")).is_ok();
+        recorded.into_iter().chain(USUAL_DEFAULTS).find(exists).map(str::to_owned)
+    }
+
+    /// The remote that has this name, or else this URL.
+    pub(super) fn remote_for(&self, name_or_url: &str) -> Result<Option<String>> {
+        let remotes = self.remotes()?;
+        let raw = self.raw();
+        let has_url = |name: &&String| {
+            raw.find_remote(name).is_ok_and(|remote| {
+                let mut urls = remote.pushurl_bytes().into_iter().chain([remote.url_bytes()]);
+                urls.any(|url| self.place(&String::from_utf8_lossy(url)) == self.place(name_or_url))
+            })
+        };
+        let named = remotes.iter().find(|name| *name == name_or_url);
+        Ok(named.or_else(|| remotes.iter().find(has_url)).cloned())
+    }
+
+    /// A URL in a form that is equal for its common spellings.
+    fn place(&self, url: &str) -> String {
+        let here = self.checkout().unwrap_or(self.common_dir());
+        let local = here.join(url.trim_start_matches("file://")).canonicalize();
+        let place = local.map_or_else(|_| url.to_owned(), |path| path.display().to_string());
+        place.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()
+    }
+
+    /// The refs under `prefix`, named without it.
+    pub(super) fn branches_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        let references = self.references(prefix)?.into_iter();
+        Ok(references.map(|(name, tip)| (name[prefix.len()..].to_owned(), tip)).collect())
+    }
+}
