@@ -4,11 +4,16 @@
 //! that touches them, the index, signing, effective config or the network goes through the CLI.
 
 mod command;
+mod diff;
 mod history;
+mod landed;
 mod merge;
 mod pushes;
+mod registry;
 mod remotes;
 mod repo;
 
 pub use command::{Git, nul_separated_paths};
+pub use diff::{FileStat, staged_paths};
+pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};

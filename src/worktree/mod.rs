@@ -1,1 +1,156 @@
-//! Worktrees, branches and the checks that run in them.
+//! The worktrees of tasks and stages: making, handing on, changing, mending and removing them.
+//!
+//! Nothing here touches the user's own checkout, index, stash or branch, and nothing is deleted
+//! that exists nowhere else.
+
+mod branch_name;
+mod commit;
+mod furnish;
+pub mod guard;
+mod index;
+mod mend;
+mod notes;
+mod port;
+mod remove;
+mod save;
+mod status;
+mod switch;
+mod worktrees;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use branch_name::free_branch_name;
+pub use commit::{Committed, Merged};
+use notes::{Note, Notes};
+pub use status::Changes;
+pub use worktrees::Worktrees;
+
+use crate::domain::error::{Error, Result};
+use crate::domain::id::{ObjectId, TaskName};
+use crate::domain::plan::StageNumber;
+use crate::domain::text::shell_word;
+use crate::git::{Checkout, Git, Repo};
+
+/// Settings that would hide a change, or start work that nobody asked for.
+const SETTINGS: [&str; 4] = [
+    "core.ignoreStat=false",
+    "submodule.recurse=false",
+    "maintenance.auto=false",
+    "i18n.commitEncoding=UTF-8",
+];
+
+#[derive(Debug, Clone)]
+pub struct Worktree {
+    pub path: PathBuf,
+    pub owner: Owner,
+    /// The ref under which `ensure` saved what an interrupted step had left here.
+    pub rescued: Option<String>,
+    checkout: Checkout,
+    notes: Notes,
+}
+
+/// Whom a worktree serves. Its path does not say, since a stage hands it on in place.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Owner {
+    pub task: TaskName,
+    /// `None` for the task's own worktree.
+    pub stage: Option<StageNumber>,
+}
+
+impl Worktree {
+    fn new(checkout: Checkout, owner: Owner) -> Self {
+        let notes = Notes::of(&checkout.admin_dir);
+        Self { path: checkout.path.clone(), owner, rescued: None, checkout, notes }
+    }
+
+    /// `None` for a worktree that is not okstra's.
+    fn marked(checkout: Checkout) -> Option<Self> {
+        let owner = Notes::of(&checkout.admin_dir).owner()?;
+        Some(Self::new(checkout, owner))
+    }
+
+    /// False once the folder was deleted or emptied by hand. `ensure` brings it back.
+    pub fn is_present(&self) -> bool {
+        fs::read_dir(&self.path).is_ok_and(|mut entries| entries.next().is_some())
+    }
+
+    pub fn head(&self) -> Result<ObjectId> {
+        self.checkout.head()?.commit.ok_or_else(|| {
+            Error::failed(format!("the branch of {} has no commit", self.path.display()))
+                .hint(format!("switch it back to its branch: {}", self.command("switch -")))
+        })
+    }
+
+    pub fn branch(&self) -> Result<Option<String>> {
+        Ok(self.checkout.head()?.branch)
+    }
+
+    pub fn setup_key(&self) -> Result<Option<String>> {
+        self.notes.text(Note::SetupKey)
+    }
+
+    pub fn set_setup_key(&self, key: &str) -> Result<()> {
+        self.notes.write(Note::SetupKey, key)
+    }
+
+    /// The git CLI in this worktree. Its git directory is named outright, so that a lost `.git`
+    /// file can never turn a command on a repository further up.
+    pub fn git(&self) -> Git {
+        self.git_from(&self.path)
+    }
+
+    /// For commands that read no working file, and so work without the folder.
+    fn git_without_files(&self) -> Git {
+        self.git_from(self.admin_dir())
+    }
+
+    fn git_from(&self, directory: &Path) -> Git {
+        let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
+        Git::at(directory).env("GIT_DIR", self.admin_dir()).args(settings)
+    }
+
+    fn admin_dir(&self) -> &Path {
+        &self.checkout.admin_dir
+    }
+
+    fn common_dir(&self) -> &Path {
+        self.admin_dir().ancestors().nth(2).expect("it is <common dir>/worktrees/<name>")
+    }
+
+    fn repo(&self) -> Result<Repo> {
+        Repo::open(self.common_dir())
+    }
+
+    /// A git command for a person to run here.
+    fn command(&self, arguments: &str) -> String {
+        format!("git -C {} {arguments}", shell_word(&self.path.to_string_lossy()))
+    }
+}
+
+/// The owner of the worktree that the command was started in.
+pub fn owner_here(repo: &Repo) -> Option<Owner> {
+    Notes::of(&repo.admin_dir()).owner()
+}
+
+/// The user's own checkout, which no agent writes to.
+pub fn user_checkout(repo: &Repo) -> Option<PathBuf> {
+    if let (Some(here), None) = (repo.checkout(), owner_here(repo)) {
+        return Some(here.to_owned());
+    }
+    if let Some(main) = repo.main_checkout() {
+        return Some(main.path);
+    }
+    let bare = Checkout { path: PathBuf::new(), admin_dir: repo.common_dir().to_owned() };
+    let default_branch = bare.head().ok()?.branch;
+    let linked = repo.linked_checkouts().ok()?.into_iter();
+    linked
+        .filter(|checkout| checkout.is_linked() && !Notes::of(&checkout.admin_dir).has(Note::Owner))
+        .min_by_key(|checkout| {
+            let branch = checkout.head().ok().and_then(|head| head.branch);
+            (branch != default_branch, checkout.path.clone())
+        })
+        .map(|checkout| checkout.path)
+}

@@ -1,0 +1,87 @@
+//! What a new worktree needs beyond its tracked files: submodules, included files, the hook.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use super::Worktree;
+use super::notes::if_present;
+use crate::domain::error::{Context, Result};
+use crate::git::{Git, nul_separated_paths};
+
+const INCLUDE_FILE: &str = ".worktreeinclude";
+
+impl Worktree {
+    pub(super) fn has_submodules(&self) -> bool {
+        self.path.join(".gitmodules").exists()
+    }
+
+    /// `--init` would write the config that the user's checkout shares, and need its lock.
+    pub(super) fn update_submodules(&self) -> Result<()> {
+        if !self.has_submodules() {
+            return Ok(());
+        }
+        let git = self.git().args(["-c", "submodule.active=.", "submodule", "-q", "update"]);
+        git.arg("--recursive").run().map_err(|error| {
+            error.hint("to do without one of them: git config submodule.<name>.active false")
+        })
+    }
+
+    pub(super) fn furnish(&self, user_checkout: Option<&Path>) -> Result<()> {
+        let copied = user_checkout.map(|source| self.copy_included(source)).transpose()?;
+        // A copied secret must never be committed, even where this commit does not ignore it.
+        if self.run_post_checkout()? || copied == Some(true) {
+            self.note_byproducts(&self.changes()?.untracked)?;
+        }
+        Ok(())
+    }
+
+    /// As `git worktree add` does. The hook's verdict changes nothing. Says whether one ran.
+    fn run_post_checkout(&self) -> Result<bool> {
+        let head = self.head()?;
+        let nothing = "0".repeat(head.as_str().len());
+        let hook = ["hook", "run", "post-checkout", "--", &nothing, head.as_str(), "1"];
+        let output = self.git().args(hook).output()?;
+        Ok(!String::from_utf8_lossy(&output.stderr).contains("cannot find a hook"))
+    }
+
+    /// Copies the ignored files that the include file names. Says whether there were any.
+    fn copy_included(&self, source: &Path) -> Result<bool> {
+        if !source.join(INCLUDE_FILE).is_file() {
+            return Ok(false);
+        }
+        let named = Git::at(source)
+            .args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])
+            .bytes()?;
+        // Without `./`, a name that starts with a colon would be read as pathspec magic.
+        let named =
+            named.split_inclusive(|&byte| byte == 0).flat_map(|name| [b"./", name].concat());
+        let ignored = Git::at(source)
+            .args(["check-ignore", "--no-index", "-z", "--stdin"])
+            .input(named.collect::<Vec<u8>>())
+            .output()?;
+        for path in nul_separated_paths(&ignored.stdout) {
+            let (from, to) = (source.join(&path), self.path.join(&path));
+            if to.symlink_metadata().is_err() && !self.is_behind_symlink(&path) {
+                self.copy_file(&from, &to).context(|| format!("cannot copy {}", from.display()))?;
+            }
+        }
+        Ok(!ignored.stdout.is_empty())
+    }
+
+    fn copy_file(&self, from: &Path, to: &Path) -> std::io::Result<()> {
+        let kind = from.symlink_metadata()?.file_type();
+        if kind.is_dir() {
+            return Ok(());
+        }
+        to.parent().map(fs::create_dir_all).transpose()?;
+        if kind.is_symlink() {
+            return symlink(fs::read_link(from)?, to);
+        }
+        // A crash must not leave half a file under the real name.
+        let partial = self.path.with_extension("partial");
+        if_present(fs::remove_file(&partial))?;
+        reflink_copy::reflink_or_copy(from, &partial)?;
+        fs::rename(partial, to)
+    }
+}

@@ -1,0 +1,92 @@
+//! Notices a change to what makes git run programs: its hook files and its config.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use crate::domain::error::Result;
+use crate::domain::id::Digest;
+use crate::git::Repo;
+
+/// Sections that git, its helpers and editors write in the course of ordinary work.
+const EVERYDAY_SECTIONS: [&str; 6] = ["branch", "submodule", "gui", "maintenance", "index", "gitg"];
+const EVERYDAY_KEYS: [&str; 6] = [
+    "core.repositoryformatversion",
+    "core.sparsecheckout",
+    "core.sparsecheckoutcone",
+    "extensions.relativeworktrees",
+    "extensions.worktreeconfig",
+    "lfs.repositoryformatversion",
+];
+
+/// A digest for each hook file and setting. It holds no value, since one may be a secret.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Guard(BTreeMap<String, Digest>);
+
+pub fn fingerprint(repo: &Repo) -> Result<Guard> {
+    let listing = repo.git().args(["config", "-z", "--list"]).text()?;
+    let mut settings = BTreeMap::<&str, Vec<&str>>::new();
+    for setting in listing.split_terminator('\0') {
+        let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
+        if !is_everyday(key, value) {
+            settings.entry(key).or_default().push(value);
+        }
+    }
+    let digests = settings.iter().map(|(key, all)| (setting_name(key), Digest::of_value(all)));
+    let mut guard = Guard(digests.collect());
+    guard.add(&repo.common_dir().join("hooks"), 2);
+    guard.add(&repo.common_dir().join("info/attributes"), 0);
+    if settings.contains_key("core.hookspath") {
+        let hooks = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
+        guard.add(&repo.git().args(hooks).path()?, 1);
+    }
+    Ok(guard)
+}
+
+impl Guard {
+    /// A line for each file or setting that differs.
+    pub fn changes_since(&self, earlier: &Guard) -> Vec<String> {
+        let names: BTreeSet<&String> = self.0.keys().chain(earlier.0.keys()).collect();
+        let describe = |name: &String| match (earlier.0.get(name), self.0.get(name)) {
+            (None, _) => Some(format!("{name} was added")),
+            (_, None) => Some(format!("{name} was removed")),
+            (before, after) => (before != after).then(|| format!("{name} was changed")),
+        };
+        names.into_iter().filter_map(describe).collect()
+    }
+
+    fn add(&mut self, path: &Path, depth: usize) {
+        let Ok(metadata) = path.metadata() else { return };
+        if metadata.is_dir() && depth > 0 {
+            for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+                self.add(&entry.path(), depth - 1);
+            }
+        } else if metadata.is_file() && path.extension().is_none_or(|end| end != "sample") {
+            let mut content = fs::read(path).unwrap_or_default();
+            content.push(u8::from(metadata.mode() & 0o100 != 0));
+            self.0.insert(path.display().to_string(), Digest::of(content));
+        }
+    }
+}
+
+/// A key may hold a URL with a password, which is left out.
+fn setting_name(key: &str) -> String {
+    match key.split_once("://").zip(key.rsplit_once('@')) {
+        Some(((scheme, _), (_, host))) => format!("git config {scheme}://{host}"),
+        None => format!("git config {key}"),
+    }
+}
+
+fn is_everyday(key: &str, value: &str) -> bool {
+    let section = key.split('.').next().unwrap_or_default();
+    match (section, key.rsplit('.').next().unwrap_or_default()) {
+        ("submodule", "update") => !value.starts_with('!'),
+        (
+            "remote",
+            "fetch" | "gh-resolved" | "glab-resolved" | "promisor" | "partialclonefilter",
+        )
+        | ("lfs", "access" | "locksverify") => true,
+        _ => EVERYDAY_SECTIONS.contains(&section) || EVERYDAY_KEYS.contains(&key),
+    }
+}

@@ -1,0 +1,138 @@
+//! Moves content between working files and an index, by exact path and never by pattern.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use super::Worktree;
+use super::notes::if_present;
+use super::status::Change;
+use crate::domain::error::{Context, Result};
+use crate::domain::id::ObjectId;
+use crate::git::{Git, nul_separated_paths};
+
+/// What a tree has at a path: a mode and an object id, as git prints them.
+#[derive(Clone)]
+pub(super) struct Entry(String);
+
+impl Entry {
+    pub fn new(mode: &[u8], id: &[u8]) -> Self {
+        Self(String::from_utf8_lossy(&[mode, id].join(&b' ')).into_owned())
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.0.starts_with("000000")
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.0.starts_with("160000")
+    }
+}
+
+impl Worktree {
+    /// The copy keeps the index's time, from which git knows whose stat data not to trust.
+    pub(super) fn copy_index(&self) -> Result<TempPath> {
+        let mut real = File::open(self.admin_dir().join("index"))
+            .context(|| format!("cannot read the index of {}", self.path.display()))?;
+        let mut copy = NamedTempFile::new_in(self.notes.folder())?;
+        io::copy(&mut real, copy.as_file_mut())?;
+        copy.as_file().set_modified(real.metadata()?.modified()?)?;
+        Ok(copy.into_temp_path())
+    }
+
+    pub(super) fn git_with_index(&self, index: &Path) -> Git {
+        let git = self.git().env("GIT_INDEX_FILE", index);
+        git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"])
+    }
+
+    /// For each path that differs, what `to` has there.
+    pub(super) fn entries_between(
+        &self,
+        from: &ObjectId,
+        to: &ObjectId,
+    ) -> Result<Vec<(PathBuf, Entry)>> {
+        let output = self
+            .git()
+            .args(["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames"])
+            .args(["--ignore-submodules=none", from.as_str(), to.as_str(), "--"])
+            .bytes()?;
+        let records: Vec<PathBuf> = nul_separated_paths(&output).collect();
+        let entries = records.chunks_exact(2).filter_map(|record| {
+            let fields: Vec<&[u8]> =
+                record[0].as_os_str().as_bytes().split(|&b| b == b' ').collect();
+            Some((record[1].clone(), Entry::new(fields.get(1)?, fields.get(3)?)))
+        });
+        Ok(entries.collect())
+    }
+
+    /// Puts `entries` into the index that `git` uses, and into the working files.
+    pub(super) fn write_entries(
+        &self,
+        git: impl Fn() -> Git,
+        entries: &[(PathBuf, Entry)],
+    ) -> Result<()> {
+        let (absent, present): (Vec<_>, Vec<_>) =
+            entries.iter().partition(|(_, entry)| entry.is_absent());
+        let mut info = Vec::new();
+        for (path, entry) in absent.iter().chain(&present) {
+            info.extend([entry.0.as_bytes(), b"\t", path.as_os_str().as_bytes(), b"\0"].concat());
+        }
+        if !info.is_empty() {
+            git().args(["update-index", "-z", "--index-info"]).input(info).run()?;
+        }
+        for (path, _) in absent {
+            self.delete_file(path)?;
+        }
+        if present.is_empty() {
+            return Ok(());
+        }
+        git()
+            .args(["checkout-index", "--force", "--index", "-z", "--stdin"])
+            .input(nul_separated(present.iter().map(|(path, _)| path)))
+            .run()
+    }
+
+    /// Deletes a file and the folders that it leaves empty. It never follows a symbolic link.
+    pub(super) fn delete_file(&self, path: &Path) -> Result<()> {
+        let file = self.path.join(path);
+        if self.is_behind_symlink(path) || file.symlink_metadata().is_ok_and(|file| file.is_dir()) {
+            return Ok(());
+        }
+        if_present(fs::remove_file(&file))
+            .context(|| format!("cannot delete {}", file.display()))?;
+        for folder in file.ancestors().skip(1).take_while(|folder| *folder != self.path) {
+            if fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_behind_symlink(&self, path: &Path) -> bool {
+        let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        folders.map(|folder| self.path.join(folder)).any(|folder| folder.is_symlink())
+    }
+}
+
+/// Makes the index that `git` uses agree with the working files, less by-products.
+pub(super) fn stage(git: impl Fn() -> Git, changes: &[Change]) -> Result<()> {
+    let update = |flags: &[&str], wanted: &dyn Fn(&Change) -> bool| {
+        let paths = nul_separated(changes.iter().filter(|c| wanted(c)).map(|c| &c.path));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        git().arg("update-index").args(flags).args(["-z", "--stdin"]).input(paths).run()
+    };
+    let leaves = |change: &Change| change.deleted || change.byproduct;
+    update(&["--force-remove"], &|change| leaves(change) && change.at_head.is_some())?;
+    update(&["--add", "--remove", "--replace"], &|change| {
+        change.unstaged && !leaves(change) && !(change.foreign && change.at_head.is_none())
+    })
+}
+
+pub(super) fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
+}

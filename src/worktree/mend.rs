@@ -1,0 +1,144 @@
+//! Brings a worktree back from a crash, a deletion by hand, or a move of its repository.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::Worktree;
+use super::notes::{Note, if_present};
+use crate::domain::error::{Context, Result};
+use crate::git::{Git, linked_git_dir, nul_separated_paths};
+
+/// A lock younger than this may belong to a git that we cannot see.
+const LOCK_GRACE: Duration = Duration::from_secs(1);
+/// After this long a live git's lock is left to it, and git reports the clash.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+
+impl Worktree {
+    /// Finishes whatever was left unfinished. The caller occupies the worktree.
+    pub(super) fn mend(&mut self, branch: &str, user_checkout: Option<&Path>) -> Result<()> {
+        self.clear_stale_locks(Some(branch))?;
+        if !self.is_present() {
+            self.start_afresh()?;
+        }
+        self.relink()?;
+        if let Some(target) = self.notes.text(Note::InTransit)? {
+            self.arrive(&target)?;
+        }
+        if self.notes.has(Note::Unfurnished) {
+            self.furnish(user_checkout)?;
+            self.notes.clear(Note::Unfurnished)?;
+        }
+        self.claim_port()
+    }
+
+    /// Points the folder and its submodules at this repository, if it has moved.
+    pub(super) fn relink(&self) -> Result<()> {
+        if self.checkout.is_linked() {
+            return Ok(());
+        }
+        if self.has_submodules() {
+            self.relink_submodules(self.git(), &self.path)?;
+        }
+        write_git_file(&self.path, self.admin_dir())
+    }
+
+    /// Removes the lock files that a killed git left on this worktree and its branch.
+    pub(super) fn clear_stale_locks(&self, branch: Option<&str>) -> Result<()> {
+        let folders = [self.admin_dir().to_owned(), self.admin_dir().join("reftable")];
+        let files =
+            folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
+        let locks = files.filter(|file| file.extension().is_some_and(|end| end == "lock"));
+        let branch_lock = branch.map(|branch| branch_lock(self.common_dir(), branch));
+        locks.chain(branch_lock).try_for_each(|lock| clear_stale_lock(&lock, &self.path))
+    }
+
+    /// The index and `HEAD` outlive a deleted folder, and may hold the only copy of something.
+    fn start_afresh(&mut self) -> Result<()> {
+        if self.has_staged_changes()? {
+            self.rescued = Some(self.save("Staged changes of a worktree that was deleted")?);
+        }
+        if !self.notes.has(Note::InTransit) {
+            self.notes.write(Note::InTransit, self.head_target()?)?;
+        }
+        self.notes.write(Note::Unfurnished, "")?;
+        self.notes.clear(Note::SetupKey)?;
+        self.notes.clear(Note::Byproducts)?;
+        if_present(fs::remove_file(self.admin_dir().join("index")))?;
+        fs::create_dir_all(&self.path).context(|| format!("cannot make {}", self.path.display()))
+    }
+
+    /// A person may have worked here since the crash, so what is found is saved first.
+    fn arrive(&mut self, target: &str) -> Result<()> {
+        let had_files = self.admin_dir().join("index").exists();
+        if had_files && (self.is_dirty()? || self.has_stranded_commit()?) {
+            self.rescued = Some(self.save("What an interrupted checkout or check left")?);
+            self.discard(&self.changes()?.untracked)?;
+        }
+        self.check_out(target)?;
+        self.notes.clear(Note::InTransit)
+    }
+
+    fn relink_submodules(&self, git: Git, folder: &Path) -> Result<()> {
+        let index = git.args(["ls-files", "-z", "--stage"]).bytes()?;
+        let records = index.split(|&byte| byte == 0).filter(|record| record.starts_with(b"160000"));
+        let paths = records.filter_map(|record| record.splitn(2, |&byte| byte == b'\t').nth(1));
+        for submodule in paths.flat_map(nul_separated_paths).map(|path| folder.join(path)) {
+            let Some(git_dir) = self.moved_module_dir(&submodule) else { continue };
+            let config =
+                Git::at(Path::new("/")).args(["config", "--file"]).arg(git_dir.join("config"));
+            config.arg("core.worktree").arg(&submodule).run()?;
+            write_git_file(&submodule, &git_dir)?;
+            self.relink_submodules(Git::at(&submodule), &submodule)?;
+        }
+        Ok(())
+    }
+
+    /// Where the git directory that `submodule` names lies now.
+    fn moved_module_dir(&self, submodule: &Path) -> Option<PathBuf> {
+        let old = linked_git_dir(submodule)?;
+        let tail = Path::new("worktrees").join(self.admin_dir().file_name()?);
+        let old_admin_dir = old.ancestors().find(|folder| folder.ends_with(&tail))?;
+        Some(self.admin_dir().join(old.strip_prefix(old_admin_dir).ok()?))
+            .filter(|new| new.is_dir())
+    }
+}
+
+pub(super) fn branch_lock(common_dir: &Path, branch: &str) -> PathBuf {
+    common_dir.join(format!("refs/heads/{branch}.lock"))
+}
+
+/// Git's lock files name no owner, so one is stale when it is old and no git works in `folder`.
+pub(super) fn clear_stale_lock(lock: &Path, folder: &Path) -> Result<()> {
+    let start = Instant::now();
+    while let Ok(metadata) = lock.metadata()
+        && start.elapsed() < LOCK_PATIENCE
+    {
+        let age = metadata.modified()?.elapsed().unwrap_or_default().max(start.elapsed());
+        if age >= LOCK_GRACE && !git_works_in(folder) {
+            if_present(fs::remove_file(lock))?;
+            break;
+        }
+        sleep(Duration::from_millis(20));
+    }
+    Ok(())
+}
+
+/// Only a system with `/proc` can tell.
+fn git_works_in(folder: &Path) -> bool {
+    fs::read_dir("/proc").into_iter().flatten().flatten().any(|process| {
+        let read = |name| fs::read(process.path().join(name)).unwrap_or_default();
+        fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd.starts_with(folder))
+            && read("comm") == b"git\n"
+            && !read("cmdline").split(|&byte| byte == 0).any(|word| word == b"okstra")
+    })
+}
+
+/// `git worktree repair` would also rewrite the entries that a copied repository has inherited.
+fn write_git_file(folder: &Path, git_dir: &Path) -> Result<()> {
+    let file = folder.join(".git");
+    fs::write(&file, [b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat())
+        .context(|| format!("cannot write {}", file.display()))
+}

@@ -1,0 +1,112 @@
+//! Removes a worktree, once all that it holds exists somewhere else.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::branch_name::numbered;
+use super::notes::{Note, if_present};
+use super::{Worktree, Worktrees};
+use crate::domain::error::{Context, Error, Result};
+use crate::domain::text::shell_word;
+
+impl Worktrees<'_> {
+    /// Refuses while it has changes or a detached commit that `save` has not kept. The branch
+    /// stays. If submodules have commits of their own, returns where their repositories are kept.
+    pub fn remove(&self, worktree: &Worktree) -> Result<Option<PathBuf>> {
+        let _busy = worktree.occupy()?;
+        if worktree.is_present() {
+            worktree.relink()?;
+        }
+        worktree.refuse_to_lose_work()?;
+        let keeps_modules = worktree.has_unpublished_submodule_commits();
+        // Half a folder would look like uncommitted work, so it leaves its place in one step.
+        let trash = self.root.join(".trash");
+        fs::create_dir_all(&trash)?;
+        let _emptying = super::notes::lock(&self.root.join(".trash.lock"))?;
+        delete_folder(&trash.join("worktree"))?;
+        let registry = self.lock_registry()?;
+        if_present(fs::rename(&worktree.path, trash.join("worktree")))
+            .context(|| format!("cannot remove {}", worktree.path.display()))?;
+        let kept = keeps_modules.then(|| worktree.keep_submodules()).transpose()?;
+        unregister(worktree.admin_dir())?;
+        for folder in worktree.path.ancestors().skip(1).take(2) {
+            if fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
+        drop(registry);
+        delete_folder(&trash)?;
+        Ok(kept)
+    }
+}
+
+impl Worktree {
+    fn refuse_to_lose_work(&self) -> Result<()> {
+        let place = self.path.to_string_lossy();
+        if self.admin_dir().join("locked").exists() {
+            return Err(Error::refused(format!("{place} is locked"))
+                .hint(format!("unlock it: git worktree unlock {}", shell_word(&place))));
+        }
+        let never_filled =
+            self.notes.has(Note::InTransit) && !self.admin_dir().join("index").exists();
+        let has_changes = if self.is_present() {
+            !never_filled && !self.changes()?.is_empty()
+        } else {
+            self.has_staged_changes()?
+        };
+        if has_changes && !self.is_saved()? {
+            return Err(self.dirty_refusal());
+        }
+        if self.has_stranded_commit()? {
+            return Err(Error::refused(format!("{place} has a commit that is on no branch"))
+                .hint(format!("give it one: {}", self.command("switch -c rescued"))));
+        }
+        Ok(())
+    }
+
+    /// True when unsure, as when the folder is gone.
+    fn has_unpublished_submodule_commits(&self) -> bool {
+        if !self.admin_dir().join("modules").exists() {
+            return false;
+        }
+        let unpublished = "git rev-list -1 --all --not --remotes";
+        let git = self.git().args(["submodule", "-q", "foreach", "--recursive", unpublished]);
+        !git.text().is_ok_and(|commits| commits.is_empty())
+    }
+
+    fn keep_submodules(&self) -> Result<PathBuf> {
+        let folder = self.common_dir().join("okstra-submodules").join(self.owner.task.as_str());
+        fs::create_dir_all(&folder)?;
+        let mut places = numbered("modules").map(|name| folder.join(name));
+        let place = places.find(|place| !place.exists()).expect("the numbers never end");
+        fs::rename(self.admin_dir().join("modules"), &place)?;
+        Ok(place)
+    }
+}
+
+/// Without its `gitdir` file an entry is dead to git, however little of the rest gets deleted.
+pub(super) fn unregister(admin_dir: &Path) -> Result<()> {
+    if_present(fs::remove_file(admin_dir.join("gitdir")))?;
+    delete_folder(admin_dir)
+}
+
+pub(super) fn delete_folder(folder: &Path) -> Result<()> {
+    if if_present(fs::remove_dir_all(folder)).is_ok() {
+        return Ok(());
+    }
+    // Some build tools, Go among them, leave read-only folders.
+    let delete = || make_writable(folder).and_then(|()| fs::remove_dir_all(folder));
+    delete().context(|| format!("cannot delete {}", folder.display()))
+}
+
+fn make_writable(folder: &Path) -> std::io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_writable(&entry.path())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! What differs between a worktree and its `HEAD`. Looking never takes git's index lock.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::Worktree;
+use super::index::{Entry, nul_separated};
+use super::notes::Note;
+use crate::domain::error::{Error, Result};
+use crate::git::{Git, nul_separated_paths};
+
+const STATUS_INDEX: &str = "status-index-";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Changes {
+    /// Staged or not, with both sides of a rename, and submodules that differ in any way.
+    pub tracked: Vec<PathBuf>,
+    pub untracked: Vec<PathBuf>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.tracked.is_empty() && self.untracked.is_empty()
+    }
+}
+
+/// One record of `git status --porcelain=v2`.
+pub(super) struct Change {
+    pub path: PathBuf,
+    /// What `HEAD` has there. `None` for an untracked file.
+    pub at_head: Option<Entry>,
+    pub staged: bool,
+    pub unstaged: bool,
+    pub unmerged: bool,
+    /// The working file is gone.
+    pub deleted: bool,
+    /// It holds work that no commit of this repository can: a nested repository, or edits
+    /// inside a submodule.
+    pub foreign: bool,
+    pub byproduct: bool,
+}
+
+impl Worktree {
+    /// By-products are left out. A folder that is gone has no changes.
+    pub fn changes(&self) -> Result<Changes> {
+        let (tracked, untracked): (Vec<_>, Vec<_>) =
+            self.work()?.into_iter().partition(|change| change.at_head.is_some());
+        let paths = |changes: Vec<Change>| changes.into_iter().map(|change| change.path).collect();
+        Ok(Changes { tracked: paths(tracked), untracked: paths(untracked) })
+    }
+
+    /// Git may refresh a private copy of the index, and keep its untracked cache there. Without
+    /// that, it would read again at each call every file that is as new as the index.
+    pub fn is_dirty(&self) -> Result<bool> {
+        if let Ok(index) = self.status_index() {
+            let git = self
+                .git_with_index(&index)
+                .env("GIT_OPTIONAL_LOCKS", if self.has_submodules() { "0" } else { "1" })
+                .args(["-c", "core.untrackedCache=true", "-c", "status.showUntrackedFiles=all"])
+                .args(["-c", "core.preloadIndex=false"]);
+            // Another process drops the copy once the real index has changed.
+            if let (Ok(changes), true) = (self.status_through(git), index.exists()) {
+                return Ok(changes.iter().any(|change| !change.byproduct));
+            }
+        }
+        Ok(!self.work()?.is_empty())
+    }
+
+    /// Remembers untracked files that setup or checks left. They are never committed, saved,
+    /// discarded or counted as a change.
+    pub fn note_byproducts(&self, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let mut byproducts = self.byproducts()?;
+        byproducts.extend(paths.iter().cloned());
+        self.notes.write(Note::Byproducts, nul_separated(&byproducts))
+    }
+
+    /// Makes by-products count as work again.
+    pub fn forget_byproducts(&self, paths: &[PathBuf]) -> Result<()> {
+        let mut byproducts = self.byproducts()?;
+        for path in paths {
+            byproducts.remove(path);
+        }
+        self.notes.write(Note::Byproducts, nul_separated(&byproducts))
+    }
+
+    pub fn byproducts(&self) -> Result<BTreeSet<PathBuf>> {
+        Ok(nul_separated_paths(&self.notes.read(Note::Byproducts)?.unwrap_or_default()).collect())
+    }
+
+    /// The changes that are not by-products.
+    pub(super) fn work(&self) -> Result<Vec<Change>> {
+        Ok(self.status()?.into_iter().filter(|change| !change.byproduct).collect())
+    }
+
+    pub(super) fn status(&self) -> Result<Vec<Change>> {
+        if !self.is_present() {
+            return Ok(Vec::new());
+        }
+        self.status_through(self.git().arg("--no-optional-locks"))
+    }
+
+    fn status_through(&self, git: Git) -> Result<Vec<Change>> {
+        let output = git
+            .args(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"])
+            .args(["--ignore-submodules=none", "--no-show-stash"])
+            .bytes()?;
+        let records = output.split(|&byte| byte == 0);
+        let mut changes: Vec<Change> = records.filter_map(parse_record).collect();
+        let byproducts = if changes.is_empty() { BTreeSet::new() } else { self.byproducts()? };
+        // An agent's `git add -A` stages by-products too, but what a merge adds is no by-product.
+        let merging = self.is_combining();
+        for change in &mut changes {
+            let new = change.at_head.as_ref().is_none_or(|entry| entry.is_absent() && !merging);
+            change.byproduct = new && byproducts.contains(&change.path);
+        }
+        Ok(changes)
+    }
+
+    /// The private copy that belongs to the index as it is now.
+    fn status_index(&self) -> Result<PathBuf> {
+        let real = fs::metadata(self.admin_dir().join("index"))?;
+        let identity = [real.ino(), real.size()].iter().join("-");
+        let name = format!("{STATUS_INDEX}{identity}-{}.{}", real.ctime(), real.ctime_nsec());
+        let copy = self.notes.folder().join(name);
+        if !copy.exists() {
+            for entry in fs::read_dir(self.notes.folder())?.flatten() {
+                if entry.file_name().as_bytes().starts_with(STATUS_INDEX.as_bytes()) {
+                    fs::remove_file(entry.path())?;
+                }
+            }
+            self.copy_index()?.persist(&copy)?;
+        }
+        Ok(copy)
+    }
+
+    /// A refusal if any of `changes` holds work that would be lost with its folder.
+    pub(super) fn refuse_foreign(&self, changes: &[Change]) -> Result<()> {
+        let Some(change) = changes.iter().find(|change| change.foreign) else { return Ok(()) };
+        let place = self.path.join(&change.path);
+        let what = match change.at_head {
+            Some(_) => "is a submodule with uncommitted changes",
+            None => "is a git repository of its own",
+        };
+        let message = format!("{} {what}, which no commit here can hold", place.display());
+        let place = crate::domain::text::shell_word(&place.to_string_lossy()).into_owned();
+        Err(Error::refused(message)
+            .hint(format!("commit and push its work, or move it away; see: git -C {place} status")))
+    }
+}
+
+fn parse_record(record: &[u8]) -> Option<Change> {
+    // How many fields precede the path, and which of them are the mode and id at `HEAD`.
+    let (count, mode, id) = match record.first()? {
+        b'1' => (8, 3, 6),
+        b'u' => (10, 4, 8),
+        b'?' => return Some(untracked(record.get(2..)?)),
+        _ => return None,
+    };
+    let fields: Vec<&[u8]> = record.splitn(count + 1, |&byte| byte == b' ').collect();
+    let path = OsStr::from_bytes(fields.get(count)?).into();
+    let (&[index, file], submodule) = (fields[1], fields[2]) else { return None };
+    let unmerged = record[0] == b'u';
+    Some(Change {
+        path,
+        at_head: Some(Entry::new(fields[mode], fields[id])),
+        staged: index != b'.',
+        unstaged: file != b'.',
+        unmerged,
+        deleted: file == b'D' && !unmerged,
+        foreign: submodule.contains(&b'M') || submodule.contains(&b'U'),
+        byproduct: false,
+    })
+}
+
+fn untracked(path: &[u8]) -> Change {
+    Change {
+        path: Path::new(OsStr::from_bytes(path)).components().collect(),
+        at_head: None,
+        staged: false,
+        unstaged: true,
+        unmerged: false,
+        deleted: false,
+        // With every file listed singly, only a repository is shown as a folder.
+        foreign: path.ends_with(b"/"),
+        byproduct: false,
+    }
+}

@@ -1,0 +1,237 @@
+//! Finds, makes and hands on the worktrees of one clone.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use super::branch_name::numbered;
+use super::mend::{branch_lock, clear_stale_lock};
+use super::notes::{Note, Notes, lock, try_lock};
+use super::remove::{delete_folder, unregister};
+use super::switch::{branch_ref, refuse_if_checked_out};
+use super::{Owner, Worktree, user_checkout};
+use crate::domain::error::{Context, Error, Result};
+use crate::domain::id::ObjectId;
+use crate::domain::plan::StageNumber;
+use crate::git::{Checkout, Git, Repo, linked_git_dir};
+
+pub struct Worktrees<'a> {
+    repo: &'a Repo,
+    pub(super) root: PathBuf,
+}
+
+impl<'a> Worktrees<'a> {
+    /// `root` is this clone's own folder. A moved repository keeps it; a copy gets a new one.
+    pub fn new(repo: &'a Repo, root: PathBuf) -> Self {
+        Self { repo, root: real_path(&root) }
+    }
+
+    /// Sorted by owner. It includes those whose folder is gone: see [`Worktree::is_present`].
+    pub fn all(&self) -> Result<Vec<Worktree>> {
+        let mut all = self.marked()?;
+        all.retain(|worktree| self.owns(worktree));
+        all.sort_by(|left, right| left.owner.cmp(&right.owner));
+        Ok(all)
+    }
+
+    pub fn find(&self, owner: &Owner) -> Result<Option<Worktree>> {
+        Ok(self.all()?.into_iter().find(|worktree| worktree.owner == *owner))
+    }
+
+    /// Makes git work again in every worktree after the repository has moved.
+    pub fn relink(&self) -> Result<()> {
+        self.all()?.iter().filter(|worktree| worktree.is_present()).try_for_each(Worktree::relink)
+    }
+
+    /// The owner's worktree: the one it has, mended; else that of the first stage in `hand_on`
+    /// that has nothing to lose; else a new one. A missing `branch` is made at `start`.
+    pub fn ensure(
+        &self,
+        owner: &Owner,
+        branch: &str,
+        start: &ObjectId,
+        hand_on: &[StageNumber],
+    ) -> Result<Worktree> {
+        let registry = self.lock_registry()?;
+        let source = user_checkout(self.repo);
+        if let Some(worktree) = self.find(owner)? {
+            if worktree.checkout.head()?.commit.is_none() {
+                self.create_branch(branch, start)?;
+            }
+            drop(registry);
+            return resume(worktree, branch, source.as_deref());
+        }
+
+        self.sweep()?;
+        refuse_if_checked_out(self.repo, branch, None)?;
+        let created = self.create_branch(branch, start)?;
+        let roll_back = |_: &Error| {
+            if created && self.repo.checkouts_of(branch).is_ok_and(|holders| holders.is_empty()) {
+                // The error that led here is the one to report.
+                drop(
+                    self.git()
+                        .args(["update-ref", "-d", &branch_ref(branch), start.as_str()])
+                        .run(),
+                );
+            }
+        };
+        if let Some(worktree) = self.take_over(owner, branch, hand_on).inspect_err(roll_back)? {
+            return Ok(worktree);
+        }
+        let mut worktree = self.register(owner, branch).inspect_err(roll_back)?;
+        let _busy = worktree.occupy()?;
+        // Filling takes the time, and needs no turn.
+        drop(registry);
+        if let Err(error) = worktree.mend(branch, source.as_deref()) {
+            let _registry = self.lock_registry()?;
+            delete_folder(&worktree.path)?;
+            unregister(worktree.admin_dir())?;
+            roll_back(&error);
+            return Err(error).context(|| format!("cannot make a worktree for {branch}"));
+        }
+        Ok(worktree)
+    }
+
+    pub(super) fn lock_registry(&self) -> Result<File> {
+        lock(&self.root.join(".lock"))
+    }
+
+    fn marked(&self) -> Result<Vec<Worktree>> {
+        Ok(self.repo.linked_checkouts()?.into_iter().filter_map(Worktree::marked).collect())
+    }
+
+    /// A copied repository inherits entries whose folders answer to the original.
+    fn owns(&self, worktree: &Worktree) -> bool {
+        worktree.path.starts_with(&self.root) || worktree.checkout.is_linked()
+    }
+
+    /// Drops the entries that a copy inherited, and those that a crash left before any file.
+    fn sweep(&self) -> Result<()> {
+        for begun in self.repo.checkouts_begun_under(&self.root) {
+            let mut files = fs::read_dir(&begun.path).into_iter().flatten().flatten();
+            if !Notes::of(&begun.admin_dir).has(Note::Owner)
+                && files.all(|file| file.file_name() == ".git")
+            {
+                delete_folder(&begun.path)?;
+                unregister(&begun.admin_dir)?;
+            }
+        }
+        for inherited in self.marked()?.iter().filter(|worktree| !self.owns(worktree)) {
+            if inherited.has_stranded_commit()? {
+                inherited.keep(&inherited.head()?)?;
+            }
+            unregister(inherited.admin_dir())?;
+        }
+        Ok(())
+    }
+
+    /// Says whether the branch was missing.
+    fn create_branch(&self, branch: &str, start: &ObjectId) -> Result<bool> {
+        if self.repo.branch_head(branch)?.is_some() {
+            return Ok(false);
+        }
+        clear_stale_lock(&branch_lock(self.repo.common_dir(), branch), &self.root)?;
+        self.git()
+            .args(["update-ref", "--create-reflog", "-m", "okstra: start"])
+            .args([&branch_ref(branch), start.as_str(), ""])
+            .run()
+            .context(|| format!("cannot make the branch {branch}"))?;
+        Ok(true)
+    }
+
+    fn take_over(
+        &self,
+        owner: &Owner,
+        branch: &str,
+        hand_on: &[StageNumber],
+    ) -> Result<Option<Worktree>> {
+        for &stage in hand_on {
+            let previous = Owner { task: owner.task.clone(), stage: Some(stage) };
+            let Some(mut worktree) = self.find(&previous)? else { continue };
+            let Some(_busy) = try_lock(&worktree.notes.path(Note::Busy))? else { continue };
+            if !worktree.can_be_handed_on()? {
+                continue;
+            }
+            worktree.clear_stale_locks(Some(branch))?;
+            let target = branch_ref(branch);
+            let same_files = self.repo.branch_head(branch)? == Some(worktree.head()?);
+            worktree.notes.write(Note::InTransit, &target)?;
+            worktree.notes.set_owner(owner)?;
+            worktree.owner = owner.clone();
+            if same_files {
+                worktree.point_head(&target)?
+            } else {
+                worktree.check_out(&target)?
+            }
+            worktree.notes.clear(Note::InTransit)?;
+            return Ok(Some(worktree));
+        }
+        Ok(None)
+    }
+
+    /// An entry and an empty folder, marked so that `mend` fills it.
+    fn register(&self, owner: &Owner, branch: &str) -> Result<Worktree> {
+        let path = self.free_path(owner)?;
+        self.git().args(["worktree", "add", "-q", "--no-checkout"]).arg(&path).arg(branch).run()?;
+        let admin_dir = linked_git_dir(&path)
+            .ok_or_else(|| Error::failed(format!("git made no worktree at {}", path.display())))?;
+        let worktree =
+            Worktree::new(Checkout { path, admin_dir: admin_dir.canonicalize()? }, owner.clone());
+        worktree.notes.write(Note::InTransit, branch_ref(branch))?;
+        worktree.notes.write(Note::Unfurnished, "")?;
+        worktree.notes.set_owner(owner)?;
+        Ok(worktree)
+    }
+
+    /// A folder that git no longer knows may hold someone's files, and is passed over.
+    fn free_path(&self, owner: &Owner) -> Result<PathBuf> {
+        let registered = self.repo.linked_checkouts()?;
+        let names: Box<dyn Iterator<Item = String>> = match owner.stage {
+            None => Box::new(numbered("task")),
+            Some(_) => Box::new((1..).map(|number| format!("work-{number}"))),
+        };
+        let mut paths = names.map(|name| self.root.join(owner.task.as_str()).join(name));
+        let is_free = |path: &PathBuf| {
+            !registered.iter().any(|checkout| checkout.path == *path)
+                && (!path.exists() || fs::remove_dir(path).is_ok())
+        };
+        Ok(paths.find(is_free).expect("the numbers never end"))
+    }
+
+    /// In the user's checkout, whose sparse patterns a new worktree inherits.
+    fn git(&self) -> Git {
+        let common_dir = self.repo.common_dir();
+        match user_checkout(self.repo) {
+            Some(checkout) => Git::at(&checkout),
+            None => Git::at(common_dir).env("GIT_DIR", common_dir),
+        }
+    }
+}
+
+impl Worktree {
+    fn can_be_handed_on(&self) -> Result<bool> {
+        if !self.is_present() || self.notes.has(Note::InTransit) || self.is_combining() {
+            return Ok(false);
+        }
+        self.relink()?;
+        Ok(self.changes()?.is_empty() && !self.has_stranded_commit()?)
+    }
+}
+
+fn resume(mut worktree: Worktree, branch: &str, source: Option<&Path>) -> Result<Worktree> {
+    let _busy = match try_lock(&worktree.notes.path(Note::Busy))? {
+        Some(busy) => busy,
+        None if worktree.notes.has(Note::Unfurnished) => worktree.occupy()?,
+        // A live process has other content here on purpose, for as long as a check takes.
+        None => return Ok(worktree),
+    };
+    worktree.mend(branch, source)?;
+    Ok(worktree)
+}
+
+/// `path` as git will record it, though its last parts may not exist yet.
+fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let real =
+        |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
+    path.ancestors().find_map(real).unwrap_or_else(|| path.clone()).components().collect()
+}
