@@ -1,1 +1,3 @@
-fn main() {}
+fn main() {
+    git_okstra::process::supervisor::serve_if_asked();
+}

@@ -1,1 +1,8 @@
 //! Settings: the project file, git config and the environment.
+
+mod settings;
+
+pub use settings::{
+    Price, ProviderSettings, Settings, home, is_worker, parse_dollars, parse_duration,
+    parse_workers,
+};

@@ -1,8 +1,18 @@
 //! The one place that starts a child process.
 
+mod clipped;
+mod descendants;
+pub mod interrupt;
+pub mod shell;
+mod supervised;
+pub mod supervisor;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
+
+pub use clipped::ClippedLog;
+pub use supervised::{Ending, Stream, Supervised, wrapped};
 
 /// `git rev-parse --local-env-vars`, less the config ones. Leaked from a hook, they would
 /// turn a child's `git` on our repository and index, wherever that child runs.

@@ -1,0 +1,306 @@
+//! Personal settings: git config `okstra.*` and the environment, which beats it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use crate::domain::error::{Context, Error, Result};
+use crate::domain::worker::{Tokens, Worker};
+use crate::git::Repo;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub home: PathBuf,
+    /// Empty for `none`.
+    pub workers: Option<Vec<Worker>>,
+    /// A worker, or `manual`.
+    pub executor: Option<String>,
+    pub writer: Option<Worker>,
+    pub writer_model: Option<String>,
+    pub timeout: Duration,
+    pub jobs: Option<usize>,
+    pub budget: Option<f64>,
+    pub wrapper: Option<String>,
+    pub notify: Option<String>,
+    pub providers: BTreeMap<String, ProviderSettings>,
+    pub prices: BTreeMap<String, Price>,
+    config: Config,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ProviderSettings {
+    pub command: Option<String>,
+    pub model: Option<String>,
+    /// The variable that gave `model`, when git config did not.
+    pub model_variable: Option<String>,
+    pub args: Vec<String>,
+    pub fallback: Option<String>,
+}
+
+impl Settings {
+    pub fn load(repo: &Repo) -> Result<Self> {
+        let listing = repo.git().args(["config", "-z", "--list"]).bytes()?;
+        Self::parse(&String::from_utf8_lossy(&listing), &|name| std::env::var_os(name))
+    }
+
+    /// From the output of `git config -z --list`, and a view of the environment.
+    pub fn parse(listing: &str, environment: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
+        let config = Config::parse(listing);
+        let variable = |name: &str| filled(environment(name)?.to_str()?).map(str::to_owned);
+
+        let mut providers = BTreeMap::new();
+        for name in config.subsections("okstra.provider.") {
+            let key = |field| format!("okstra.provider.{name}.{field}");
+            let provider = ProviderSettings {
+                command: config.text(&key("command")),
+                model: config.text(&key("model")),
+                model_variable: None,
+                args: config.read(&key("args"), parse_words)?.unwrap_or_default(),
+                fallback: config.text(&key("fallback")),
+            };
+            providers.insert(name.to_owned(), provider);
+        }
+        for name in ["claude", "codex", "antigravity"] {
+            let source = format!("OKSTRA_DEFAULT_{}_MODEL", name.to_uppercase());
+            if let Some(model) = variable(&source) {
+                let provider = providers.entry(name.to_owned()).or_default();
+                (provider.model, provider.model_variable) = (Some(model), Some(source));
+            }
+        }
+        let mut prices = BTreeMap::new();
+        for name in config.subsections("okstra.model.") {
+            let price = config.read(&format!("okstra.model.{name}.price"), Price::from_str)?;
+            prices.extend(price.map(|price| (name.to_owned(), price)));
+        }
+        Ok(Self {
+            home: home_in(environment)?,
+            workers: config.read("okstra.workers", parse_workers)?,
+            executor: variable("OKSTRA_DEFAULT_EXECUTOR").or(config.text("okstra.executor")),
+            writer: config.read("okstra.writer", Worker::from_str)?,
+            writer_model: variable("OKSTRA_DEFAULT_REPORT_WRITER_MODEL")
+                .or(variable("OKSTRA_DEFAULT_LEAD_MODEL")),
+            timeout: config.read("okstra.timeout", parse_duration)?.unwrap_or(DEFAULT_TIMEOUT),
+            jobs: config.read("okstra.jobs", parse_jobs)?,
+            budget: config.read("okstra.budget", parse_dollars)?,
+            wrapper: config.text("okstra.wrapper"),
+            notify: config.text("okstra.notify"),
+            providers,
+            prices,
+            config,
+        })
+    }
+
+    /// The effective value of any git config key. One with no `=` is `true`, as git reads it.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let (section, rest) = key.split_once('.')?;
+        let (subsection, name) = rest.split_at(rest.rfind('.').unwrap_or(0));
+        let key = format!("{}.{subsection}{}", section.to_lowercase(), name.to_lowercase());
+        Some(self.config.0.get(&key)?.as_deref().unwrap_or("true"))
+    }
+}
+
+/// Where worktrees and the memory book live.
+pub fn home() -> Result<PathBuf> {
+    home_in(&|name| std::env::var_os(name))
+}
+
+fn home_in(environment: &dyn Fn(&str) -> Option<OsString>) -> Result<PathBuf> {
+    let path = |name| environment(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let home = path("OKSTRA_HOME").unwrap_or_else(|| "~/.okstra".into());
+    let Ok(below) = home.strip_prefix("~") else { return Ok(std::path::absolute(home)?) };
+    let user_home = path("HOME").or_else(std::env::home_dir).ok_or_else(|| {
+        Error::bad_input("HOME is not set").hint("name a folder: export OKSTRA_HOME=FOLDER")
+    })?;
+    Ok(std::path::absolute(user_home.join(below))?)
+}
+
+/// Whether an agent that the tool started is the caller.
+pub fn is_worker() -> bool {
+    std::env::var_os("OKSTRA_WORKER").is_some()
+}
+
+/// `90s`, `10m`, `1h 30m`, or a bare number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let duration = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
+    };
+    duration.filter(|duration| !duration.is_zero()).ok_or_else(|| {
+        Error::bad_input(format!("{text:?} is not a length of time above zero, such as 90s or 10m"))
+    })
+}
+
+/// `claude,codex:gpt-5.5`, or `none`.
+pub fn parse_workers(text: &str) -> Result<Vec<Worker>> {
+    let names = text.split(',').filter_map(filled).collect_vec();
+    match (names.len(), names.iter().any(|name| name.eq_ignore_ascii_case("none"))) {
+        (1, true) => Ok(Vec::new()),
+        (1.., false) => names.into_iter().map(Worker::from_str).collect(),
+        _ => Err(Error::bad_input(format!(
+            "{text:?} is neither a list of workers, such as claude,codex, nor none"
+        ))),
+    }
+}
+
+fn parse_jobs(text: &str) -> Result<usize> {
+    let jobs = text.parse().ok().filter(|&jobs| jobs > 0);
+    jobs.ok_or_else(|| Error::bad_input(format!("{text:?} is not a whole number above zero")))
+}
+
+/// `5`, `2.50` or `$2.50`.
+pub fn parse_dollars(text: &str) -> Result<f64> {
+    let amount = text.trim().trim_start_matches('$').parse::<f64>().ok();
+    amount.filter(|amount| amount.is_finite() && *amount >= 0.0).ok_or_else(|| {
+        Error::bad_input(format!("{text:?} is not an amount of US dollars, such as 2.50"))
+    })
+}
+
+fn parse_words(text: &str) -> Result<Vec<String>> {
+    shlex::split(text).ok_or_else(|| Error::bad_input(format!("{text:?} has an unclosed quote")))
+}
+
+fn filled(text: &str) -> Option<&str> {
+    Some(text.trim()).filter(|text| !text.is_empty())
+}
+
+/// US dollars for a million tokens.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Price {
+    pub input: f64,
+    pub cached: f64,
+    pub output: f64,
+}
+
+impl Price {
+    pub fn of(self, tokens: Tokens) -> f64 {
+        let input = tokens.input as f64 + tokens.cache_write as f64;
+        let cached = tokens.cache_read as f64;
+        (input * self.input + cached * self.cached + tokens.output as f64 * self.output) / 1e6
+    }
+}
+
+impl FromStr for Price {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts = text.split(['/', ',', ' ']).filter_map(filled).map(parse_dollars);
+        match parts.collect::<Result<Vec<_>>>().as_deref() {
+            Ok(&[input, cached, output]) => Ok(Self { input, cached, output }),
+            _ => Err(Error::bad_input(format!(
+                "{text:?} is not INPUT/CACHED/OUTPUT in US dollars for a million tokens, such as 5/0.50/30"
+            ))),
+        }
+    }
+}
+
+/// The last value of each key. A key written with no `=` has none.
+#[derive(Clone)]
+struct Config(BTreeMap<String, Option<String>>);
+
+/// Git config can hold credentials, so only its keys are shown.
+impl std::fmt::Debug for Config {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+impl Config {
+    fn parse(listing: &str) -> Self {
+        let mut values = BTreeMap::new();
+        for entry in listing.split_terminator('\0') {
+            let (key, value) = entry.split_once('\n').unzip();
+            values.insert(key.unwrap_or(entry).to_owned(), value.map(str::to_owned));
+        }
+        Self(values)
+    }
+
+    /// An empty value unsets what a wider config file has set.
+    fn text(&self, key: &str) -> Option<String> {
+        filled(self.0.get(key)?.as_deref()?).map(str::to_owned)
+    }
+
+    fn read<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+        let value = self.text(key).map(|text| parse(&text)).transpose();
+        value.context(|| format!("git config {key}")).map_err(|error| {
+            error.hint(format!("see where it is set: git config --show-origin {key}"))
+        })
+    }
+
+    fn subsections(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        let names = self.0.keys().filter_map(move |key| key.strip_prefix(prefix)?.rsplit_once('.'));
+        names.map(|(name, _)| name).unique()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings(listing: &str, variables: &[(&str, &str)]) -> Result<Settings> {
+        let variables = variables.iter().chain(&[("HOME", "/home/me")]);
+        Settings::parse(listing, &|name| {
+            variables.clone().find(|(key, _)| *key == name).map(|(_, value)| value.into())
+        })
+    }
+
+    #[test]
+    fn the_environment_beats_the_last_config_value() {
+        let listing = "okstra.executor\na\0okstra.executor\nb\0okstra.provider.codex.model\nm\0";
+        assert_eq!(settings(listing, &[]).unwrap().executor.unwrap(), "b");
+        let variables = [("OKSTRA_DEFAULT_EXECUTOR", "c"), ("OKSTRA_DEFAULT_CODEX_MODEL", "n")];
+        let settings = settings(listing, &variables).unwrap();
+        assert_eq!(settings.executor.unwrap(), "c");
+        assert_eq!(settings.providers["codex"].model.as_deref(), Some("n"));
+    }
+
+    #[test]
+    fn a_bad_value_names_its_key() {
+        for (key, value) in [
+            ("okstra.timeout", "soon"),
+            ("okstra.timeout", "0"),
+            ("okstra.timeout", "-5"),
+            ("okstra.jobs", "0"),
+            ("okstra.budget", "NaN"),
+            ("okstra.workers", "claude,none"),
+            ("okstra.writer", ":opus"),
+            ("okstra.provider.x.args", "'open"),
+            ("okstra.model.gpt-5.5.price", "5/30"),
+        ] {
+            let error = settings(&format!("{key}\n{value}\0"), &[]).unwrap_err();
+            assert!(error.message.contains(key) && error.message.contains(value), "{error}");
+        }
+    }
+
+    #[test]
+    fn values_are_read_as_people_type_them() {
+        for text in ["600", "600s", " 10m ", "10M", "10 min"] {
+            assert_eq!(parse_duration(text).unwrap().as_secs(), 600, "{text}");
+        }
+        assert_eq!(parse_workers("None").unwrap(), []);
+        assert_eq!(parse_workers("a, b:m,").unwrap().iter().join(" "), "a b:m");
+        assert_eq!("$5 / 0.50 / 30".parse::<Price>().unwrap(), "5,.5,30".parse().unwrap());
+    }
+
+    #[test]
+    fn a_wrapper_with_no_value_is_not_the_program_true() {
+        let settings = settings("okstra.wrapper\0remote.Up.pushurl\nu\0", &[]).unwrap();
+        assert_eq!(settings.wrapper, None);
+        assert_eq!(settings.get("okstra.Wrapper"), Some("true"));
+        assert_eq!(settings.get("Remote.Up.pushURL"), Some("u"));
+        assert_eq!(settings.get("remote.up.pushurl"), None);
+    }
+
+    #[test]
+    fn the_home_is_absolute() {
+        let home = |value| settings("", &[("OKSTRA_HOME", value)]).unwrap().home;
+        assert_eq!(home(""), PathBuf::from("/home/me/.okstra"));
+        assert_eq!(home("~/work"), PathBuf::from("/home/me/work"));
+        assert!(home("work").is_absolute());
+    }
+}

@@ -1,0 +1,41 @@
+//! Checks and set-up commands.
+
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Duration;
+
+use super::{ClippedLog, Ending, Supervised, wrapped};
+use crate::domain::error::Result;
+
+const KEPT_AT_EACH_END: usize = 512 * 1024;
+
+/// A supervised `sh -c`, with stdin closed and both outputs in `log`.
+pub struct Shell<'a> {
+    pub command: &'a str,
+    pub directory: &'a Path,
+    pub env: &'a [(String, String)],
+    pub wrapper: Option<&'a str>,
+    pub timeout: Duration,
+    pub log: &'a Path,
+    pub lock: Option<&'a File>,
+}
+
+impl Shell<'_> {
+    pub fn run(&self) -> Result<Ending> {
+        let mut log = ClippedLog::create(self.log, KEPT_AT_EACH_END)?;
+        let child = Supervised {
+            words: &wrapped(self.wrapper, vec!["sh".into(), "-c".into(), self.command.into()]),
+            directory: self.directory,
+            env: self.env,
+            unset: &[],
+            stdin: None,
+            merge_outputs: true,
+            timeout: self.timeout,
+            lock: self.lock,
+        };
+        let ending = child.run(&mut |_, bytes| log.append(bytes).map(ControlFlow::Continue))?;
+        log.finish()?;
+        Ok(ending)
+    }
+}

@@ -1,0 +1,163 @@
+//! One attempt at one call, for any provider.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::ops::ControlFlow;
+
+use itertools::Itertools;
+
+use super::adapter::{Launch, SCHEMA_FILE};
+use super::transcript::Transcript;
+use super::{Fault, FaultKind, Kind, Provider, Reply, Request};
+use crate::domain::error::{Context, Result};
+use crate::domain::text::{excerpt, shell_word};
+use crate::process::{self, ClippedLog, Stream, Supervised};
+
+const PROMPT_FILE: &str = "prompt.md";
+const INPUT_FILE: &str = "input.json";
+const KEPT_AT_EACH_END: usize = 2 * 1024 * 1024;
+const ACTIVITY_COLUMNS: usize = 100;
+
+/// When Claude Code is what started the tool, these would tie a worker to that session.
+const HOST_SESSION_VARIABLES: [&str; 8] = [
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_EFFORT",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+];
+
+impl Provider {
+    /// What [`call`](Self::call) would start, as shell text.
+    pub fn command_line(&self, request: &Request) -> String {
+        let quoted = |word: &OsStr| shell_word(&word.to_string_lossy()).into_owned();
+        let (words, launch) = self.launch(request);
+        let env = launch.env.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
+        let words = env.chain(self.wrapper.clone()).chain(words.iter().map(|word| quoted(word)));
+        let prompt = request.scratch.join(PROMPT_FILE);
+        format!("{} < {}", words.format(" "), quoted(prompt.as_os_str()))
+    }
+
+    /// One attempt. An `Err` is the tool's own trouble; the worker's is in the reply.
+    pub fn call(&self, request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Reply> {
+        let (words, launch) = self.launch(request);
+        let file = |name| request.scratch.join(name);
+        let mut env = [request.env, &launch.env, &self.worker_variables(request)].concat();
+        let tmp = launch.private_tmp.then(tempfile::tempdir).transpose()?;
+        env.extend(tmp.iter().map(|tmp| ("TMPDIR".to_owned(), tmp.path().display().to_string())));
+        let files = [
+            (file(PROMPT_FILE), launch.stdin),
+            (file(SCHEMA_FILE), request.schema.to_string()),
+            (file(INPUT_FILE), request.input.to_string()),
+        ];
+        for (path, content) in files.into_iter().chain(launch.files) {
+            fs::write(&path, content).context(|| format!("cannot write {}", path.display()))?;
+        }
+
+        let mut stdout = ClippedLog::create(&file("stdout"), KEPT_AT_EACH_END)?;
+        let mut stderr = ClippedLog::create(&file("stderr"), KEPT_AT_EACH_END)?;
+        let mut transcript = Transcript::new(self.adapter());
+        let root = format!("{}/", request.directory.display());
+        let progress = |text: &str| progress(&excerpt(&text.replace(&root, ""), ACTIVITY_COLUMNS));
+        let child = Supervised {
+            words: &process::wrapped(self.wrapper.as_deref(), words),
+            directory: request.directory,
+            env: &env,
+            unset: &HOST_SESSION_VARIABLES,
+            stdin: Some(&file(PROMPT_FILE)),
+            merge_outputs: false,
+            timeout: request.timeout,
+            lock: request.lock,
+        };
+        let ending = child.run(&mut |stream, bytes| match stream {
+            Stream::Stdout => stdout.append(bytes).map(|()| transcript.stdout(bytes, &progress)),
+            Stream::Stderr => {
+                transcript.stderr(bytes);
+                stderr.append(bytes).map(ControlFlow::Continue)
+            }
+        })?;
+        stdout.finish()?;
+        stderr.finish()?;
+
+        let reply = transcript.reply(ending);
+        Ok(Reply {
+            cost_usd: reply.cost_usd.or_else(|| self.listed_cost(request, &reply)),
+            answer: reply.answer.map_err(|fault| self.with_fix(request, fault)),
+            ..reply
+        })
+    }
+
+    fn model<'a>(&'a self, request: &Request<'a>) -> Option<&'a str> {
+        request.model.or(self.default_model())
+    }
+
+    /// The program with its arguments, and the rest of what it needs.
+    fn launch(&self, request: &Request) -> (Vec<OsString>, Launch) {
+        let extra = &self.settings.args;
+        match &self.kind {
+            Kind::BuiltIn(adapter) => {
+                let launch = (adapter.launch)(&Request { model: self.model(request), ..*request });
+                let mut words = vec![adapter.program.into()];
+                words.extend(launch.arguments.iter().cloned().chain(extra.iter().map_into()));
+                (words, launch)
+            }
+            Kind::Custom(command) => {
+                let extra = extra.iter().map(|word| shell_word(word));
+                let script = [command.into()].into_iter().chain(extra).join(" ");
+                let words = vec!["sh".into(), "-c".into(), script.into()];
+                (words, Launch::reading(request.prompt.to_owned()))
+            }
+        }
+    }
+
+    fn worker_variables(&self, request: &Request) -> [(String, String); 5] {
+        let file = |name| request.scratch.join(name).display().to_string();
+        [
+            ("OKSTRA_WORKER", self.name.clone()),
+            ("OKSTRA_ROLE", request.role.to_string()),
+            ("OKSTRA_MODEL", self.model(request).unwrap_or_default().to_owned()),
+            ("OKSTRA_SCHEMA", file(SCHEMA_FILE)),
+            ("OKSTRA_INPUT", file(INPUT_FILE)),
+        ]
+        .map(|(name, value)| (name.to_owned(), value))
+    }
+
+    fn listed_cost(&self, request: &Request, reply: &Reply) -> Option<f64> {
+        let asked = self.model(request).filter(|_| !reply.model_swapped);
+        let mut models = reply.model_reported.as_deref().into_iter().chain(asked);
+        Some(models.find_map(|model| self.prices.get(model))?.of(reply.tokens?))
+    }
+
+    fn with_fix(&self, request: &Request, mut fault: Fault) -> Fault {
+        let key =
+            |field| shell_word(&format!("okstra.provider.{}.{field}", self.name)).into_owned();
+        fault.fix = match fault.kind {
+            FaultKind::Login => self.login_fix(),
+            FaultKind::Quota => Some(format!(
+                "wait for the quota, or name a stand-in: git config {} PROVIDER",
+                key("fallback")
+            )),
+            FaultKind::Model => Some(match &self.settings.model_variable {
+                _ if self.model(request) != self.default_model() => format!(
+                    "the roster or a model flag asks for {}; name another: git okstra run --workers {}:MODEL",
+                    self.model(request).unwrap_or_default(),
+                    self.name
+                ),
+                Some(variable) => format!("name another model: export {variable}=MODEL"),
+                None => format!("name another model: git config {} MODEL", key("model")),
+            }),
+            FaultKind::Timeout => {
+                let limit = humantime::format_duration(request.timeout);
+                fault.message = format!("it gave no answer within {limit}");
+                let longer = humantime::format_duration(request.timeout.saturating_mul(2));
+                let longer = shell_word(&longer.to_string()).into_owned();
+                Some(format!("allow more time: git okstra run --timeout {longer}"))
+            }
+            FaultKind::Passing | FaultKind::Interrupted | FaultKind::Other => None,
+        };
+        fault
+    }
+}

@@ -1,0 +1,81 @@
+//! Why a call gave no answer, and whether another try could help.
+
+use std::fmt;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FaultKind {
+    Login,
+    Quota,
+    Model,
+    /// A server or network fault that is worth a retry.
+    Passing,
+    Timeout,
+    Interrupted,
+    Other,
+}
+
+/// For CLIs that give no status. The first kind that matches wins.
+const PHRASES: [(FaultKind, &str); 4] = [
+    (
+        FaultKind::Quota,
+        "quota|rate limit|rate_limit|usage limit|session limit|weekly limit|hit your limit|\
+         credit balance|too many requests|resource_exhausted",
+    ),
+    (
+        FaultKind::Login,
+        "not logged in|unauthorized|unauthenticated|api key|api_key|authenticat|auth method|\
+         /login|log in again|sign in again",
+    ),
+    (
+        FaultKind::Model,
+        "model: not found|model not found|model_not_found|modelnotfound|unknown model|\
+         invalid model|model is not supported|does not exist or you do not have access|\
+         is not found for api version|requested entity was not found",
+    ),
+    (
+        FaultKind::Passing,
+        "overloaded|high demand|at capacity|timed out|try again in a moment|internal server error|\
+         service unavailable|bad gateway|connection error|connection reset|connection refused|\
+         connection failed|unable to connect|cannot connect|stream disconnected|fetch failed|\
+         error sending request|network error|econnreset|econnrefused|enotfound|etimedout",
+    ),
+];
+
+impl FaultKind {
+    pub(super) fn of(status: Option<u64>, message: &str) -> Self {
+        let message = message.to_lowercase();
+        let status = status.or_else(|| {
+            let leads = ["status ", "status: ", "api error: ", "http "];
+            leads.iter().find_map(|lead| message.split_once(lead)?.1.get(..3)?.parse().ok())
+        });
+        match status {
+            Some(401) => Self::Login,
+            Some(402 | 429) => Self::Quota,
+            Some(404) => Self::Model,
+            Some(408 | 500..=599) => Self::Passing,
+            _ => PHRASES
+                .iter()
+                .find(|(_, phrases)| phrases.split('|').any(|phrase| message.contains(phrase)))
+                .map_or(Self::Other, |(kind, _)| *kind),
+        }
+    }
+}
+
+impl Fault {
+    pub(super) fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), fix: None }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}

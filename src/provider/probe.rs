@@ -1,0 +1,77 @@
+//! Asks a CLI about itself, with no model call.
+
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use super::Provider;
+use crate::domain::text::excerpt;
+use crate::process::{self, Ending, Stream, Supervised};
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+const OUTPUT_KEPT: usize = 4096;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Probe {
+    pub found: bool,
+    pub version: Option<String>,
+    /// Unknown where only a model call could tell.
+    pub logged_in: Option<bool>,
+    /// What to do about a missing program or login.
+    pub fix: Option<String>,
+}
+
+impl Probe {
+    const FOUND: Self = Self { found: true, version: None, logged_in: None, fix: None };
+}
+
+impl Provider {
+    /// A custom command is never started, since that could be a model call.
+    pub fn probe(&self) -> Probe {
+        let Some(adapter) = self.adapter() else { return Probe::FOUND };
+        let ask = |arguments: &[&str]| self.ask(adapter.program, arguments);
+        let Some((0, printed)) = ask(&["--version"]) else {
+            let fix = Some(format!("install it: {}", adapter.install));
+            return Probe { found: false, fix, ..Probe::FOUND };
+        };
+        let is_number = |word: &&str| word.starts_with(|first: char| first.is_ascii_digit());
+        let has_key = adapter.key_variables.iter().any(|name| std::env::var_os(name).is_some());
+        let logged_in = has_key.then_some(true).or_else(|| Some(ask(adapter.login_check?)?.0 == 0));
+        Probe {
+            found: true,
+            version: printed.split_whitespace().find(is_number).map(|word| excerpt(word, 40)),
+            logged_in,
+            fix: self.login_fix().filter(|_| logged_in == Some(false)),
+        }
+    }
+
+    pub(super) fn login_fix(&self) -> Option<String> {
+        Some(format!("log in: {}", self.adapter()?.login))
+    }
+
+    /// The exit code and the start of stdout.
+    fn ask(&self, program: &str, arguments: &[&str]) -> Option<(i32, String)> {
+        let words = [program].iter().chain(arguments).map(OsString::from).collect();
+        // Away from any repository, whose agent settings the CLI would load.
+        let folder = tempfile::tempdir().ok()?;
+        let child = Supervised {
+            words: &process::wrapped(self.wrapper.as_deref(), words),
+            directory: folder.path(),
+            env: &[],
+            unset: &[],
+            stdin: None,
+            merge_outputs: false,
+            timeout: TIME_LIMIT,
+            lock: None,
+        };
+        let mut printed = Vec::new();
+        let ending = child.run(&mut |stream, bytes| {
+            if stream == Stream::Stdout && printed.len() < OUTPUT_KEPT {
+                printed.extend_from_slice(bytes);
+            }
+            Ok(ControlFlow::Continue(()))
+        });
+        let Ok(Ending::Exited(code)) = ending else { return None };
+        Some((code, String::from_utf8_lossy(&printed).into_owned()))
+    }
+}
