@@ -1,4 +1,9 @@
 //! Tests that use real git, real hooks and real processes. One binary, so that it links once.
 #![allow(clippy::disallowed_methods, reason = "tests start their own processes")]
 
+mod hook_install;
+mod hook_install_tools;
+mod push_rule;
+mod push_rule_places;
+mod push_rule_world;
 mod sandbox;
