@@ -21,10 +21,46 @@ impl Worktree {
         if !self.has_submodules() {
             return Ok(());
         }
-        let git = self.git().args(["-c", "submodule.active=.", "submodule", "-q", "update"]);
-        git.arg("--recursive").run().map_err(|error| {
-            error.hint("to do without one of them: git config submodule.<name>.active false")
-        })
+        let update = || {
+            let git = self.git().args(["-c", "submodule.active=.", "submodule", "-q", "update"]);
+            git.arg("--recursive").run()
+        };
+        update().or_else(|_| self.clone_users_submodules().and_then(|()| update())).map_err(
+            |error| {
+                error.hint("to do without one of them: git config submodule.<name>.active false")
+            },
+        )
+    }
+
+    /// For when a submodule's address is out of reach, but the user has a clone of it.
+    fn clone_users_submodules(&self) -> Result<()> {
+        let listing =
+            ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
+        for setting in self.git().args(listing).text()?.split_terminator('\0') {
+            let setting = setting.strip_prefix("submodule.").and_then(|s| s.split_once(".path\n"));
+            let Some((name, path)) = setting else { continue };
+            let clone = self.common_dir().join("modules").join(name);
+            let plain =
+                Path::new(name).is_relative() && !name.contains("..") && !name.contains('=');
+            if !plain || !clone.is_dir() || self.path.join(path).join(".git").exists() {
+                continue;
+            }
+            // Only this submodule is made active, so no other address may use the file protocol.
+            self.git()
+                .args(["-c", "protocol.file.allow=always"])
+                .args(["-c", &format!("submodule.{name}.active=true")])
+                .args(["-c", &format!("submodule.{name}.url={}", clone.display())])
+                .args(["--literal-pathspecs", "submodule", "-q", "update", "--", path])
+                .run()?;
+            let origin = |git_dir: &Path| {
+                let config = self.git().args(["config", "--file"]).arg(git_dir.join("config"));
+                config.arg("remote.origin.url")
+            };
+            if let Ok(url) = origin(&clone).path() {
+                origin(&self.admin_dir().join("modules").join(name)).arg(url).run()?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn furnish(&self, user_checkout: Option<&Path>) -> Result<()> {
