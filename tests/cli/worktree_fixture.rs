@@ -1,0 +1,102 @@
+//! What the tests of the worktree library share.
+
+use std::env;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use git_okstra::domain::id::ObjectId;
+use git_okstra::git::Repo;
+use git_okstra::worktree::{Committed, Owner, Worktree, Worktrees};
+
+use crate::sandbox::{Ran, Sandbox};
+
+const SEALED: &str = "OKSTRA_TEST_IS_SEALED";
+
+/// Runs the calling test in a child with a sandbox's environment, since the library's own git
+/// calls inherit that of their process. The test must be the closure's only caller.
+pub fn sealed<F: FnOnce()>(test: F) {
+    if env::var_os(SEALED).is_some() {
+        return test();
+    }
+    let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");
+    let (_crate, name) = path.split_once("::").unwrap();
+    let sandbox = Sandbox::empty();
+    sandbox.allow("git-lfs");
+    let mut child = sandbox.command(&sandbox.repo, env::current_exe().unwrap());
+    Ran::of(child.args(["--exact", name]).env(SEALED, "1")).ok().says("1 passed");
+}
+
+pub struct Project {
+    sandbox: Sandbox,
+    pub opened: Repo,
+    pub home: PathBuf,
+}
+
+impl Deref for Project {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+/// A script that commits a few files.
+pub const FILES: &str = "mkdir -p src docs; echo one > src/a; echo two > src/b; echo d > docs/d
+    echo '*.log' > .gitignore; git add .; git commit -qm Start";
+
+impl Project {
+    pub fn new() -> Self {
+        Self::with("")
+    }
+
+    /// The usual files, and then `script`.
+    pub fn with(script: &str) -> Self {
+        Self::made_by(&format!("git init -q; {FILES}\n{script}"))
+    }
+
+    /// `script` starts in the empty folder `repo`, and leaves the user's checkout there.
+    pub fn made_by(script: &str) -> Self {
+        let sandbox = Sandbox::empty();
+        sandbox.allow("git-lfs");
+        sandbox.sh(&sandbox.repo, script).ok();
+        let home = sandbox.root.join("it's 한글/worktrees/clone");
+        Self { opened: Repo::open(&sandbox.repo).unwrap(), home, sandbox }
+    }
+
+    pub fn worktrees(&self) -> Worktrees<'_> {
+        Worktrees::new(&self.opened, self.home.clone())
+    }
+
+    pub fn commit_id(&self, revision: &str) -> ObjectId {
+        self.git(&["rev-parse", revision]).text().parse().unwrap()
+    }
+
+    /// The worktree of a stage that starts at `HEAD`, on the branch `fix/t-s<number>`.
+    pub fn stage(&self, number: usize) -> Worktree {
+        let branch = format!("fix/t-s{number}");
+        self.worktrees().ensure(&owner(number), &branch, &self.commit_id("HEAD"), &[]).unwrap()
+    }
+
+    #[track_caller]
+    pub fn run(&self, directory: impl AsRef<Path>, script: &str) -> String {
+        self.sh(directory.as_ref(), script).text()
+    }
+
+    /// Runs `script` in the worktree, and commits what it did.
+    #[track_caller]
+    pub fn change(&self, worktree: &Worktree, script: &str) -> ObjectId {
+        self.run(&worktree.path, script);
+        match worktree.commit_all("fix: change", false, &[]).unwrap() {
+            Committed::Made(commit) => commit,
+            Committed::Refused(reason) => panic!("{reason}"),
+        }
+    }
+}
+
+pub fn owner(stage: usize) -> Owner {
+    Owner { task: "g/t".parse().unwrap(), stage: Some(stage) }
+}
+
+pub fn paths(names: &[&str]) -> Vec<PathBuf> {
+    names.iter().map(PathBuf::from).collect()
+}
