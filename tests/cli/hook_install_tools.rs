@@ -12,7 +12,8 @@ use crate::sandbox::{write, write_script};
 fn with_tools(tools: &[&str]) -> Option<Hooked> {
     let Some(folder) = std::env::var_os("OKSTRA_TEST_HOOK_TOOLS") else {
         // The test harness would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "left out: {}; set OKSTRA_TEST_HOOK_TOOLS", tools[0]).unwrap();
+        let notice = format!("left out: {}; set OKSTRA_TEST_HOOK_TOOLS\n", tools[0]);
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
         return None;
     };
     let hooked = Hooked::new();
@@ -147,4 +148,16 @@ fn large_files_are_uploaded_whichever_came_first() {
             assert_eq!(hooked.sh("find ../remote.git/lfs/objects -type f | wc -l").text(), uploads);
         }
     }
+}
+
+#[test]
+fn a_node_project_may_take_up_pre_commit_after_one_more_install() {
+    let Some(hooked) = with_tools(&["pre-commit"]) else { return };
+    let repo = &hooked.sandbox.repo;
+    write(repo.join("package.json"), "{}");
+    hooked.install();
+    write(repo.join(".pre-commit-config.yaml"), PRE_COMMIT);
+    hooked.install();
+    hooked.sh("git add .; pre-commit install").ok();
+    hooked.assert_all_fire(repo);
 }
