@@ -1,7 +1,15 @@
 //! A brief: what a person asks for, and the requirements in it.
 
+mod labels;
+mod outline;
+mod parse;
+mod scan;
+
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
+
+pub use self::labels::requirement_id;
+pub use self::parse::parse;
 
 /// What the tool understood of a brief. The text itself is stored beside it, byte for byte.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

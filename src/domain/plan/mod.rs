@@ -2,6 +2,12 @@
 //!
 //! Doc comments on these types become the descriptions in the planner's schema.
 
+pub mod file;
+mod rewrites;
+pub mod rules;
+
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -113,6 +119,21 @@ impl Plan {
 
     pub fn numbered(&self) -> impl Iterator<Item = (StageNumber, &Stage)> {
         (1..).zip(&self.stages)
+    }
+
+    /// The stages that `stage` depends on, even indirectly. In a cycle, it is among them.
+    pub fn ancestors(&self, stage: StageNumber) -> BTreeSet<StageNumber> {
+        let mut is_reached = vec![false; self.stages.len() + 1];
+        let mut open = vec![stage];
+        while let Some(next) = open.pop() {
+            for &needed in self.stage(next).map_or(&[][..], |stage| &stage.depends_on) {
+                if self.stage(needed).is_some() && !is_reached[needed] {
+                    is_reached[needed] = true;
+                    open.push(needed);
+                }
+            }
+        }
+        (1..is_reached.len()).filter(|&number| is_reached[number]).collect()
     }
 }
 

@@ -1,0 +1,40 @@
+//! A plan as a file that a person writes or edits.
+
+use serde_json::Value;
+
+use super::Plan;
+use crate::domain::error::Result;
+use crate::domain::lenient::{Document, unfenced};
+
+/// Reads YAML or JSON, bare or in a Markdown code fence. The structural rules are in `rules`.
+pub fn parse(text: &str, origin: &str) -> Result<Plan> {
+    Document::parse(&unfenced(text, origin)?, origin)?.read()
+}
+
+pub fn to_yaml(plan: &Plan) -> String {
+    let mut value = serde_json::to_value(plan).expect("a plan is plain data");
+    prune(&mut value, "");
+    serde_saphyr::to_string(&value).expect("plain data can be written as YAML")
+}
+
+/// Leaves out what reading would fill in again.
+fn prune(value: &mut Value, parent: &str) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, parent)),
+        Value::Object(entries) => entries.retain(|key, entry| {
+            prune(entry, key);
+            match entry {
+                Value::Null => false,
+                Value::String(text) if text.is_empty() => {
+                    !matches!(key.as_str(), "approach" | "rollback" | "carriesIn" | "exitContract")
+                }
+                Value::Array(items) if items.is_empty() => {
+                    matches!(key.as_str(), "stages" | "steps")
+                        || key == "files" && parent != "steps"
+                }
+                _ => true,
+            }
+        }),
+        _ => {}
+    }
+}
