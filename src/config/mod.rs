@@ -6,3 +6,8 @@ pub use settings::{
     Price, ProviderSettings, Settings, home, is_worker, parse_dollars, parse_duration,
     parse_workers,
 };
+pub mod input;
+pub mod project;
+pub mod suggest;
+
+pub use project::Project;

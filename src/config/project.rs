@@ -1,0 +1,244 @@
+//! The project file: settings that a team tracks in its repository.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::input::{self, Input};
+use crate::domain::check::{Check, ProjectCommands};
+use crate::domain::commit_message;
+use crate::domain::error::{Context, Result};
+use crate::domain::lenient::{Document, fold};
+use crate::domain::plan::rules::rewrites_files;
+use crate::domain::scope::Scope;
+
+/// From the root of a checkout.
+pub const PATH: &str = ".okstra/project.json";
+
+const DEFAULT_DB_PATHS: [&str; 2] = ["migrations/", "*.sql"];
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Project {
+    pub project_id: Option<String>,
+    #[schemars(with = "std::collections::BTreeMap<String, QaCommand>")]
+    pub qa_commands: IndexMap<String, QaCommand>,
+    pub setup: Vec<String>,
+    pub commit_message: Option<String>,
+    /// `full` or `quick`.
+    #[schemars(extend("enum" = ["full", "quick"]))]
+    pub route: Option<String>,
+    /// An empty list turns the default off.
+    pub db_paths: Option<Vec<String>>,
+    pub protected_branches: Vec<String>,
+    pub share: bool,
+    pub require_signature: bool,
+    pub language: Option<String>,
+}
+
+/// In the file, the command alone will do.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+pub struct QaCommand {
+    pub command: String,
+    #[serde(default)]
+    pub paths: Vec<String>,
+    /// Seconds, or a duration such as `10m`.
+    pub timeout: Option<String>,
+    #[schemars(extend("enum" = ["always", "final"]))]
+    pub when: Option<String>,
+    #[serde(default)]
+    pub external: bool,
+}
+
+impl Project {
+    /// None if the checkout at `root` has no project file.
+    pub fn load(root: &Path) -> Result<Option<Self>> {
+        saved(root)?.map(|input| Self::parse(&input.text, PATH)).transpose()
+    }
+
+    pub fn parse(text: &str, origin: &str) -> Result<Self> {
+        let document = Document::parse(text, origin)?;
+        let project: Self = document.read()?;
+        for (label, check) in &project.qa_commands {
+            if let Some(cause) = check.fault(label) {
+                return Err(document.fault(&["qaCommands", label], cause));
+            }
+        }
+        if let Some(id) = &project.project_id
+            && (id.trim().is_empty() || id.contains(|c: char| c == ':' || c.is_control()))
+        {
+            return Err(document.fault(&["projectId"], "must be a name on one line, without `:`"));
+        }
+        if let Some(cause) = project.commit_message.as_deref().and_then(commit_message::fault) {
+            return Err(document.fault(&["commitMessage"], cause));
+        }
+        if project.setup.iter().any(|command| command.trim().is_empty()) {
+            return Err(document.fault(&["setup"], "a command is empty"));
+        }
+        Scope::filter(project.db_paths.iter().flatten())
+            .map_err(|error| document.fault(&["dbPaths"], error))?;
+        Ok(project)
+    }
+
+    /// Checks are in the file's order.
+    pub fn commands(&self) -> ProjectCommands {
+        let checks = self.qa_commands.iter().map(|(label, check)| Check {
+            label: label.clone(),
+            command: check.command.clone(),
+            paths: check.paths.clone(),
+            timeout_seconds: check.timeout.as_deref().and_then(seconds),
+            final_only: check.when.as_deref() == Some("final"),
+            external: check.external,
+        });
+        let default_db_paths = || DEFAULT_DB_PATHS.map(str::to_owned).into();
+        ProjectCommands {
+            checks: checks.collect(),
+            setup: self.setup.clone(),
+            db_paths: self.db_paths.clone().unwrap_or_else(default_db_paths),
+        }
+    }
+}
+
+impl QaCommand {
+    fn fault(&self, label: &str) -> Option<String> {
+        if label.trim().is_empty() || self.command.trim().is_empty() {
+            return Some("a check needs a label and a command".to_owned());
+        }
+        if let Some(part) = rewrites_files(&self.command) {
+            return Some(format!(
+                "this rewrites files (`{part}`); use a form that only reports, or move it to `setup`"
+            ));
+        }
+        if self.timeout.as_deref().is_some_and(|timeout| seconds(timeout).is_none()) {
+            return Some("`timeout` must be a second or more, such as 90 or \"10m\"".to_owned());
+        }
+        Scope::filter(&self.paths).err().map(|error| error.message)
+    }
+}
+
+fn seconds(timeout: &str) -> Option<u64> {
+    let duration = || Some(humantime::parse_duration(timeout).ok()?.as_secs());
+    timeout.trim().parse().ok().or_else(duration).filter(|seconds| *seconds > 0)
+}
+
+fn saved(root: &Path) -> Result<Option<Input>> {
+    let path = root.join(PATH);
+    let exists = path.try_exists().context(|| format!("cannot read {PATH}"))?;
+    exists.then(|| input::read(&path)).transpose()
+}
+
+/// Sets the keys of the object `changes` in the project file, which is made if need be. An object
+/// is merged into the one that is there, and all else keeps its value and its place.
+///
+/// Returns whether the file changed. A change that would make it invalid is refused.
+pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
+    let before = saved(root)?.map(|input| match serde_json::from_str(&input.text) {
+        Ok(value) => Project::parse(&input.text, PATH).map(|_| value),
+        Err(_) => Document::parse(&input.text, PATH)?.clean::<Project>(),
+    });
+    let before = before.transpose()?;
+    let mut after = before.clone().unwrap_or_else(|| json!({}));
+    for (key, change) in changes.as_object().into_iter().flatten() {
+        let mut written = after.as_object().into_iter().flat_map(|entries| entries.keys());
+        let key = written.find(|written| fold(written) == fold(key)).unwrap_or(key).clone();
+        merge(&mut after[key], change);
+    }
+    if before.as_ref() == Some(&after) {
+        return Ok(false);
+    }
+    let text = serde_json::to_string_pretty(&after)? + "\n";
+    Project::parse(&text, PATH)?;
+    replace(&root.join(PATH), &text).context(|| format!("cannot write {PATH}"))?;
+    Ok(true)
+}
+
+fn merge(value: &mut Value, change: &Value) {
+    match change {
+        Value::Object(changes) if value.is_object() => {
+            changes.iter().for_each(|(key, change)| merge(&mut value[key], change));
+        }
+        // A new command for a check keeps the check's other settings.
+        Value::String(_) if value["command"].is_string() => value["command"] = change.clone(),
+        _ => *value = change.clone(),
+    }
+}
+
+/// Readers see the old file or the new one, and a crash leaves no lock behind.
+pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let permissions =
+        fs::metadata(path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error(text: &str) -> String {
+        Project::parse(text, "p.json").unwrap_err().message
+    }
+
+    #[test]
+    fn checks_keep_their_order_and_either_form() {
+        let text = "\u{feff}{\r\n\t\"QA_Commands\": {\"test\": \"cargo test\", \"e2e\": {\"command\": \"make e2e\",
+            \"timeout\": \"2m\", \"when\": \"Final\", \"paths\": \"web\"}, \"a\": {\"command\": true, \"timeout\": 5}},
+            \"setup\": \"npm ci\", \"route\": \"Quick\", \"share\": true, \"language\": \"\\ud83d\\ude00\"}";
+        let project = Project::parse(text, "p.json").unwrap();
+        let ProjectCommands { checks, setup, db_paths } = project.commands();
+        assert_eq!(
+            checks.iter().map(|check| &check.command).collect::<Vec<_>>(),
+            ["cargo test", "make e2e", "true"]
+        );
+        assert_eq!((checks[1].timeout_seconds, checks[1].final_only), (Some(120), true));
+        assert_eq!(checks[2].timeout_seconds, Some(5));
+        assert_eq!((setup, db_paths.len()), (vec!["npm ci".to_owned()], 2));
+        assert_eq!((project.route.as_deref(), project.share), (Some("quick"), true));
+        assert_eq!(project.language.as_deref(), Some("😀"));
+    }
+
+    #[test]
+    fn faults_name_the_file_the_line_and_the_cause() {
+        assert_eq!(
+            error("{\n\"qaComands\": {}}"),
+            "p.json, line 2: `qaComands`: unknown key; did you mean `qaCommands`?"
+        );
+        assert!(error("{\"route\": \"fast\"}").contains("one of \"full\", \"quick\""));
+        assert!(
+            error("{\"qaCommands\": {\n\n\"l\": \"eslint --fix\"}}")
+                .contains("line 3: `qaCommands.l`: this rewrites")
+        );
+        assert!(error("{\"commitMessage\": \"{titel}\"}").contains("{title}"));
+        assert!(
+            error("{\"share\": true,\n\"share\": false}")
+                .contains("line 2: `share` is given twice")
+        );
+    }
+
+    #[test]
+    fn an_edit_keeps_the_other_keys_and_their_order() {
+        let root = tempfile::tempdir().unwrap();
+        let root = root.path();
+        assert_eq!(Project::load(root).unwrap(), None);
+        let first = json!({"share": true, "qa_commands": {"b": {"command": "x", "timeout": 5}}});
+        assert!(edit(root, &first).unwrap());
+        let second = json!({"projectId": "shop", "qaCommands": {"a": "y", "b": "z"}});
+        assert!(edit(root, &second).unwrap());
+        assert!(!edit(root, &second).unwrap());
+        assert!(edit(root, &json!({"qaCommands": {"c": "cargo update"}})).is_err());
+        let saved: Value = serde_json::from_slice(&fs::read(root.join(PATH)).unwrap()).unwrap();
+        let expected = r#"{"share":true,"qa_commands":{"b":{"command":"z","timeout":5},"a":"y"},"projectId":"shop"}"#;
+        assert_eq!(saved.to_string(), expected);
+    }
+}

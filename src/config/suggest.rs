@@ -1,0 +1,268 @@
+//! What `init` proposes from the files of a checkout. Nothing is run, and nothing is saved.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::input;
+use crate::domain::plan::rules::rewrites_files;
+use crate::git::Git;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Suggestions {
+    /// Labels, each used once, with their commands.
+    pub checks: Vec<(String, String)>,
+    pub setup: Vec<String>,
+    /// Lines for `.worktreeinclude`.
+    pub worktree_include: Vec<String>,
+    pub commit_message: Option<String>,
+}
+
+pub fn for_checkout(root: &Path) -> Suggestions {
+    let mut survey = Survey { root, found: Suggestions::default() };
+    survey.cargo();
+    survey.node();
+    survey.python();
+    survey.go();
+    survey.make();
+    Suggestions {
+        worktree_include: survey.ignored_settings(),
+        commit_message: survey.is_conventional().then(|| "{type}: {subject}".to_owned()),
+        ..survey.found
+    }
+}
+
+struct Survey<'a> {
+    root: &'a Path,
+    found: Suggestions,
+}
+
+impl Survey<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.root.join(name).exists()
+    }
+
+    fn text(&self, name: &str) -> String {
+        input::read(&self.root.join(name)).map(|input| input.text).unwrap_or_default()
+    }
+
+    fn has_check(&self, label: &str) -> bool {
+        self.found.checks.iter().any(|(taken, _)| taken == label)
+    }
+
+    fn check(&mut self, ecosystem: &str, label: &str, command: impl Into<String>) {
+        let label =
+            if self.has_check(label) { format!("{ecosystem}-{label}") } else { label.to_owned() };
+        self.found.checks.push((label, command.into()));
+    }
+
+    fn cargo(&mut self) {
+        if !self.has("Cargo.toml") {
+            return;
+        }
+        let is_workspace = self.text("Cargo.toml").lines().any(|line| line.trim() == "[workspace]");
+        let all = if is_workspace { " --workspace" } else { "" };
+        if self.has("rustfmt.toml") || self.has(".rustfmt.toml") {
+            self.check("cargo", "format", "cargo fmt --all --check");
+        }
+        if self.has("clippy.toml") || self.has(".clippy.toml") {
+            self.check("cargo", "lint", format!("cargo clippy{all} --all-targets -- -D warnings"));
+        }
+        self.check("cargo", "test", format!("cargo test{all}"));
+    }
+
+    fn node(&mut self) {
+        let Ok(package) = serde_json::from_str::<Value>(&self.text("package.json")) else { return };
+        let (manager, install) = if self.has("pnpm-lock.yaml") {
+            ("pnpm", "pnpm install --frozen-lockfile")
+        } else if self.has("yarn.lock") && self.has(".yarnrc.yml") {
+            ("yarn", "yarn install --immutable")
+        } else if self.has("yarn.lock") {
+            ("yarn", "yarn install --frozen-lockfile")
+        } else if self.has("bun.lock") || self.has("bun.lockb") {
+            ("bun", "bun install --frozen-lockfile")
+        } else if self.has("package-lock.json") || self.has("npm-shrinkwrap.json") {
+            ("npm", "npm ci")
+        } else {
+            ("npm", "npm install --no-package-lock")
+        };
+        if ["dependencies", "devDependencies", "workspaces"]
+            .iter()
+            .any(|key| !package[key].is_null())
+        {
+            self.found.setup.push(install.to_owned());
+        }
+        for (label, names) in [
+            ("format", &["format:check", "fmt:check"][..]),
+            ("lint", &["lint:check", "lint"]),
+            ("typecheck", &["typecheck", "type-check", "check-types"]),
+            ("test", &["test:ci", "test"]),
+        ] {
+            if let Some(name) =
+                names.iter().find(|name| script_only_reports(&package["scripts"], name))
+            {
+                self.check(manager, label, format!("{manager} run {name}"));
+            }
+        }
+    }
+
+    fn python(&mut self) {
+        let files =
+            ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
+        let settings = files.map(|name| self.text(name)).concat();
+        let (runner, install) = if self.has("uv.lock") {
+            ("uv run --frozen ", Some("uv sync --frozen"))
+        } else if self.has("poetry.lock") {
+            ("poetry run ", Some("poetry install"))
+        } else {
+            ("python3 -m ", None)
+        };
+        self.found.setup.extend(install.map(str::to_owned));
+        if settings.contains("[tool.ruff") || self.has("ruff.toml") || self.has(".ruff.toml") {
+            self.check("python", "lint", format!("{runner}ruff check --no-fix"));
+        }
+        if settings.contains("[tool.mypy") || self.has("mypy.ini") {
+            self.check("python", "typecheck", format!("{runner}mypy ."));
+        }
+        if settings.contains("pytest") || self.has("pytest.ini") || self.has("conftest.py") {
+            self.check("python", "test", format!("{runner}pytest"));
+        }
+    }
+
+    fn go(&mut self) {
+        if self.has("go.mod") {
+            self.check("go", "lint", "go vet ./...");
+            self.check("go", "test", "go test ./...");
+        }
+    }
+
+    /// A Makefile mostly wraps the tools above, so it only fills gaps.
+    fn make(&mut self) {
+        let makefile = self.text("Makefile");
+        for target in ["lint", "test", "check"] {
+            let label = if target == "check" { "test" } else { target };
+            if !self.has_check(label) && target_only_reports(&makefile, target) {
+                self.check("make", label, format!("make {target}"));
+            }
+        }
+    }
+
+    /// Untracked files that a program reads its local settings from.
+    fn ignored_settings(&self) -> Vec<String> {
+        let listing =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let paths = Git::at(self.root).args(listing).paths().unwrap_or_default();
+        let is_wanted = |path: &&str| {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            // Agents work in the worktrees, and have no business with live credentials.
+            let is_live = ["prod", "staging", "live"].iter().any(|word| name.contains(word));
+            (name == ".env" || name.starts_with(".env.")) && !is_live
+        };
+        paths
+            .iter()
+            .filter_map(|path| path.to_str())
+            .filter(is_wanted)
+            .map(|path| format!("/{path}"))
+            .collect()
+    }
+
+    fn is_conventional(&self) -> bool {
+        let names =
+            self.root.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        names.into_iter().any(|name| name.to_string_lossy().contains("commitlint"))
+            || self.text("package.json").contains("commitlint")
+            || self.text(".pre-commit-config.yaml").contains("conventional-pre-commit")
+    }
+}
+
+/// Follows the scripts that a script names, and those that npm runs around it.
+fn script_only_reports(scripts: &Value, name: &str) -> bool {
+    let mut reached = vec![name.to_owned(), format!("pre{name}"), format!("post{name}")];
+    let mut next = 0;
+    while let Some(name) = reached.get(next) {
+        let script = scripts[name].as_str().unwrap_or_default();
+        if rewrites_files(script).is_some()
+            || script.contains("no test specified")
+            || script.contains("--watch")
+        {
+            return false;
+        }
+        for word in script.split_whitespace().filter(|word| scripts[word].is_string()) {
+            if !reached.iter().any(|seen| seen == word) {
+                reached.push(word.to_owned());
+            }
+        }
+        next += 1;
+    }
+    scripts[name].is_string()
+}
+
+/// Follows the target's prerequisites.
+fn target_only_reports(makefile: &str, target: &str) -> bool {
+    let mut reached = vec![target];
+    let mut next = 0;
+    while let Some(name) = reached.get(next) {
+        let head = format!("{name}:");
+        let mut lines =
+            makefile.lines().skip_while(|line| !line.starts_with(&head) || line.contains(":="));
+        let Some(rule) = lines.next().or((next > 0).then_some("")) else { return false };
+        let mut recipe = lines.take_while(|line| line.starts_with('\t'));
+        if recipe.any(|line| rewrites_files(line.trim_start_matches(['\t', '@', '-'])).is_some()) {
+            return false;
+        }
+        let needed = rule.split([':', '#']).nth(1).unwrap_or_default().split_whitespace();
+        for name in needed {
+            if !reached.contains(&name) {
+                reached.push(name);
+            }
+        }
+        next += 1;
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn suggest(files: &[(&str, &str)]) -> Suggestions {
+        let root = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            std::fs::write(root.path().join(name), text).unwrap();
+        }
+        Git::at(root.path()).args(["init", "--quiet"]).run().unwrap();
+        for_checkout(root.path())
+    }
+
+    fn checks(found: &Suggestions) -> Vec<String> {
+        found.checks.iter().map(|(label, command)| format!("{label}={command}")).collect()
+    }
+
+    #[test]
+    fn a_mixed_project_gets_checks_setup_and_its_local_settings() {
+        let package = r#"{"scripts": {"test": "vitest run", "lint": "pnpm run tidy", "tidy": "eslint --fix ."},
+            "devDependencies": {"@commitlint/cli": "1"}}"#;
+        let found = suggest(&[
+            ("Cargo.toml", "[workspace]\n"),
+            ("package.json", package),
+            ("pnpm-lock.yaml", ""),
+            (".gitignore", ".env*\n"),
+            (".env", ""),
+            (".env.production", ""),
+        ]);
+        assert_eq!(checks(&found), ["test=cargo test --workspace", "pnpm-test=pnpm run test"]);
+        assert_eq!(found.setup, ["pnpm install --frozen-lockfile"]);
+        assert_eq!(found.worktree_include, ["/.env"]);
+        assert_eq!(found.commit_message.as_deref(), Some("{type}: {subject}"));
+    }
+
+    #[test]
+    fn a_make_target_that_rewrites_through_a_prerequisite_is_left_out() {
+        let found = suggest(&[(
+            "Makefile",
+            "lint: fmt\n\tgo vet\nfmt:\n\t@gofmt -w .\ntest: a.o\n\t./t\n",
+        )]);
+        assert_eq!(checks(&found), ["test=make test"]);
+        assert_eq!(suggest(&[]), Suggestions::default());
+    }
+}
