@@ -8,7 +8,12 @@ pub mod gate;
 pub mod id;
 pub mod lenient;
 pub mod plan;
+#[cfg(test)]
+mod properties;
+pub mod response;
 pub mod schema;
 pub mod scope;
+pub mod secret;
+pub mod test_changes;
 pub mod text;
 pub mod worker;

@@ -4,6 +4,8 @@ mod labels;
 mod outline;
 mod parse;
 mod scan;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};

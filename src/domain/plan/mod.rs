@@ -5,6 +5,8 @@
 pub mod file;
 mod rewrites;
 pub mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
