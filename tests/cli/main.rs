@@ -1,13 +1,13 @@
 //! Tests that use real git, real hooks and real processes. One binary, so that it links once.
 #![allow(clippy::disallowed_methods, reason = "tests start their own processes")]
 
+mod forge;
+mod forge_stand_ins;
 mod hook_install;
 mod hook_install_tools;
 mod push_rule;
 mod push_rule_places;
 mod push_rule_world;
-mod forge;
-mod forge_stand_ins;
 mod sandbox;
 mod worktree_changes;
 mod worktree_diffs;
