@@ -57,11 +57,16 @@ impl<'a> Worktrees<'a> {
             if worktree.checkout.head()?.commit.is_none() {
                 self.create_branch(branch, start)?;
             }
-            drop(registry);
-            return resume(worktree, branch, source.as_deref());
+            return resume(worktree, Some(registry), branch, source.as_deref());
         }
 
         self.sweep()?;
+        // A crash while it was being handed on leaves a worktree on its former owner's branch.
+        for holder in self.repo.checkouts_of(branch)?.into_iter().filter_map(Worktree::marked) {
+            if holder.notes.has(Note::InTransit) && !holder.notes.has(Note::Unfurnished) {
+                resume(holder, None, branch, source.as_deref())?;
+            }
+        }
         refuse_if_checked_out(self.repo, branch, None)?;
         let created = self.create_branch(branch, start)?;
         let roll_back = |_: &Error| {
@@ -217,8 +222,16 @@ impl Worktree {
     }
 }
 
-fn resume(mut worktree: Worktree, branch: &str, source: Option<&Path>) -> Result<Worktree> {
-    let _busy = match try_lock(&worktree.notes.path(Note::Busy))? {
+/// `registry` is held until the worktree is occupied, so that nobody takes it over in between.
+fn resume(
+    mut worktree: Worktree,
+    registry: Option<File>,
+    branch: &str,
+    source: Option<&Path>,
+) -> Result<Worktree> {
+    let busy = try_lock(&worktree.notes.path(Note::Busy))?;
+    drop(registry);
+    let _busy = match busy {
         Some(busy) => busy,
         None if worktree.notes.has(Note::Unfurnished) => worktree.occupy()?,
         // A live process has other content here on purpose, for as long as a check takes.

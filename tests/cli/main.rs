@@ -10,6 +10,7 @@ mod push_rule_places;
 mod push_rule_world;
 mod sandbox;
 mod worktree_changes;
+mod worktree_crashes;
 mod worktree_diffs;
 mod worktree_fixture;
 mod worktree_kinds;

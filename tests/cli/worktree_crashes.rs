@@ -1,0 +1,74 @@
+//! A worktree's life, killed at seeded instants, must go on to the same end.
+
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Instant;
+
+use git_okstra::git::Repo;
+use git_okstra::worktree::{Committed, Merged, Worktrees};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use crate::sandbox::{Ran, write};
+use crate::worktree_fixture::{Project, owner};
+
+const TEST: &str = "worktree_crashes::a_life_that_is_killed_at_any_instant_reaches_the_same_end";
+/// Set for the child that lives the life.
+const HOME: &str = "OKSTRA_TEST_WORKTREES";
+
+#[test]
+fn a_life_that_is_killed_at_any_instant_reaches_the_same_end() {
+    if let Some(home) = env::var_os(HOME) {
+        return live(Path::new(&home));
+    }
+    let life = |project: &Project| {
+        let mut child = project.command(&project.repo, env::current_exe().unwrap());
+        child.args(["--exact", TEST]).env(HOME, &project.home).process_group(0);
+        child
+    };
+    let whole = Project::new();
+    let start = Instant::now();
+    Ran::of(&mut life(&whole)).ok().says("1 passed");
+    let length = start.elapsed();
+
+    let kills = env::var("OKSTRA_TEST_KILLS").map_or(8, |kills| kills.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..kills {
+        let project = Project::new();
+        let mut child = life(&project).stdout(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(length.mul_f64(random.f64()));
+        // A child that has finished already is no fault.
+        killpg(Pid::from_raw(child.id().try_into().unwrap()), Signal::SIGKILL).unwrap_or_default();
+        child.wait().unwrap();
+        project.run(&project.repo, "find .git -name '*.lock' -exec touch -t 202001010000 {} +");
+        Ran::of(&mut life(&project)).ok();
+        assert_eq!(project.commit_id("three^{tree}"), whole.commit_id("three^{tree}"));
+        assert_eq!(
+            project.run(&project.repo, "git fsck --no-dangling; git worktree list | wc -l"),
+            "1"
+        );
+    }
+}
+
+/// Each step may be repeated, as the engine would repeat it.
+fn live(home: &Path) {
+    let repo = Repo::open(Path::new(".")).unwrap();
+    let worktrees = Worktrees::new(&repo, home.to_owned());
+    let base = repo.resolve_commit("main").unwrap();
+    let commits = [(1, "one", "src/a"), (2, "two", "src/new")].map(|(stage, branch, file)| {
+        let worktree = worktrees.ensure(&owner(stage), branch, &base, &[]).unwrap();
+        write(worktree.path.join(file), branch);
+        let Committed::Made(commit) = worktree.commit_all("Work", false, &[]).unwrap() else {
+            panic!("no hook is there to refuse")
+        };
+        worktree.with_other_content(&base, None, || Ok(())).unwrap();
+        commit
+    });
+    let last = worktrees.ensure(&owner(3), "three", &commits[1], &[1]).unwrap();
+    assert!(matches!(last.merge(&commits[0], "Merge").unwrap(), Merged::Clean(_)));
+    for worktree in worktrees.all().unwrap() {
+        worktrees.remove(&worktree).unwrap();
+    }
+}
