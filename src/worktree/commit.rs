@@ -1,5 +1,6 @@
 //! Commits and merges through git, so that the user's hooks and signing apply.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -166,8 +167,7 @@ impl Worktree {
             return Ok(());
         }
         let arriving = self.entries_between(&self.head()?, commit)?;
-        let arriving: std::collections::HashSet<_> =
-            arriving.iter().map(|(path, _)| path).collect();
+        let arriving: HashSet<_> = arriving.iter().map(|(path, _)| path).collect();
         let status = self.status()?;
         let mut in_the_way = status.iter().filter(|c| c.byproduct && arriving.contains(&c.path));
         in_the_way.try_for_each(|change| self.delete_file(&change.path))

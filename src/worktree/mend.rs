@@ -73,7 +73,7 @@ impl Worktree {
     /// A person may have worked here since the crash, so what is found is saved first.
     fn arrive(&mut self, target: &str) -> Result<()> {
         let had_files = self.admin_dir().join("index").exists();
-        if had_files && (self.is_dirty()? || self.has_stranded_commit()?) {
+        if had_files && (!self.changes()?.is_empty() || self.has_stranded_commit()?) {
             self.rescued = Some(self.save("What an interrupted checkout or check left")?);
             self.discard(&self.changes()?.untracked)?;
         }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::branch_name::numbered;
-use super::notes::{Note, if_present};
+use super::notes::{Note, if_present, lock};
 use super::{Worktree, Worktrees};
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::text::shell_word;
@@ -23,7 +23,7 @@ impl Worktrees<'_> {
         // Half a folder would look like uncommitted work, so it leaves its place in one step.
         let trash = self.root.join(".trash");
         fs::create_dir_all(&trash)?;
-        let _emptying = super::notes::lock(&self.root.join(".trash.lock"))?;
+        let _emptying = lock(&self.root.join(".trash.lock"))?;
         delete_folder(&trash.join("worktree"))?;
         let registry = self.lock_registry()?;
         if_present(fs::rename(&worktree.path, trash.join("worktree")))
@@ -70,7 +70,7 @@ impl Worktree {
         if !self.admin_dir().join("modules").exists() {
             return false;
         }
-        let unpublished = "git rev-list -1 --all --not --remotes";
+        let unpublished = "git rev-list -1 --all --reflog --not --remotes";
         let git = self.git().args(["submodule", "-q", "foreach", "--recursive", unpublished]);
         !git.text().is_ok_and(|commits| commits.is_empty())
     }

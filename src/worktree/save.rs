@@ -9,6 +9,7 @@ use super::notes::Note;
 use super::status::Change;
 use crate::domain::error::Result;
 use crate::domain::id::{Digest, ObjectId};
+use crate::domain::text::printable;
 
 /// All that a worktree holds, as objects.
 #[derive(serde::Serialize)]
@@ -161,7 +162,7 @@ impl Worktree {
         }
         git.args(["commit-tree", "--no-gpg-sign", tree.as_str()])
             .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
-            .input(format!("{}\n", crate::domain::text::printable(text)))
+            .input(format!("{}\n", printable(text)))
             .object_id()
     }
 }

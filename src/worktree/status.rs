@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-
-use itertools::Itertools;
 
 use super::Worktree;
 use super::index::{Entry, nul_separated};
 use super::notes::Note;
 use crate::domain::error::{Error, Result};
+use crate::domain::id::Digest;
+use crate::domain::text::shell_word;
 use crate::git::{Git, nul_separated_paths};
 
 const STATUS_INDEX: &str = "status-index-";
@@ -55,21 +55,10 @@ impl Worktree {
         Ok(Changes { tracked: paths(tracked), untracked: paths(untracked) })
     }
 
-    /// Git may refresh a private copy of the index, and keep its untracked cache there. Without
-    /// that, it would read again at each call every file that is as new as the index.
+    /// For showing. Unlike [`Self::changes`], it lets git trust the times of folders.
     pub fn is_dirty(&self) -> Result<bool> {
-        if let Ok(index) = self.status_index() {
-            let git = self
-                .git_with_index(&index)
-                .env("GIT_OPTIONAL_LOCKS", if self.has_submodules() { "0" } else { "1" })
-                .args(["-c", "core.untrackedCache=true", "-c", "status.showUntrackedFiles=all"])
-                .args(["-c", "core.preloadIndex=false"]);
-            // Another process drops the copy once the real index has changed.
-            if let (Ok(changes), true) = (self.status_through(git), index.exists()) {
-                return Ok(changes.iter().any(|change| !change.byproduct));
-            }
-        }
-        Ok(!self.work()?.is_empty())
+        let changes = self.status_with(|git| git.args(["-c", "core.preloadIndex=false"]))?;
+        Ok(changes.iter().any(|change| !change.byproduct))
     }
 
     /// Remembers untracked files that setup or checks left. They are never committed, saved,
@@ -102,8 +91,29 @@ impl Worktree {
     }
 
     pub(super) fn status(&self) -> Result<Vec<Change>> {
+        self.status_with(|git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"))
+    }
+
+    /// Git may refresh a private copy of the index, and keep its untracked cache there. Without
+    /// that, it would read again at each call every file that is as new as the index.
+    fn status_with(&self, tune: impl FnOnce(Git) -> Git) -> Result<Vec<Change>> {
         if !self.is_present() {
             return Ok(Vec::new());
+        }
+        // In a submodule, git would refresh the real index.
+        if !self.has_submodules()
+            && let Ok(index) = self.status_index()
+        {
+            let git = tune(self.git_with_index(&index)).env("GIT_OPTIONAL_LOCKS", "1").args([
+                "-c",
+                "core.untrackedCache=true",
+                "-c",
+                "status.showUntrackedFiles=all",
+            ]);
+            // Another process drops the copy once the real index has changed.
+            if let (Ok(changes), true) = (self.status_through(git), index.exists()) {
+                return Ok(changes);
+            }
         }
         self.status_through(self.git().arg("--no-optional-locks"))
     }
@@ -127,9 +137,11 @@ impl Worktree {
 
     /// The private copy that belongs to the index as it is now.
     fn status_index(&self) -> Result<PathBuf> {
-        let real = fs::metadata(self.admin_dir().join("index"))?;
-        let identity = [real.ino(), real.size()].iter().join("-");
-        let name = format!("{STATUS_INDEX}{identity}-{}.{}", real.ctime(), real.ctime_nsec());
+        let file = File::open(self.admin_dir().join("index"))?;
+        let (real, mut checksum) = (file.metadata()?, [0; 8]);
+        file.read_exact_at(&mut checksum, real.size().saturating_sub(8))?;
+        let identity = (real.ino(), real.size(), real.ctime(), real.ctime_nsec(), checksum);
+        let name = format!("{STATUS_INDEX}{}", Digest::of_value(&identity).short());
         let copy = self.notes.folder().join(name);
         if !copy.exists() {
             for entry in fs::read_dir(self.notes.folder())?.flatten() {
@@ -151,7 +163,7 @@ impl Worktree {
             None => "is a git repository of its own",
         };
         let message = format!("{} {what}, which no commit here can hold", place.display());
-        let place = crate::domain::text::shell_word(&place.to_string_lossy()).into_owned();
+        let place = shell_word(&place.to_string_lossy()).into_owned();
         Err(Error::refused(message)
             .hint(format!("commit and push its work, or move it away; see: git -C {place} status")))
     }
