@@ -160,7 +160,7 @@ fn is_code(value: &str) -> bool {
     let is_uuid = value.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
     let after_name =
         value.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.!".contains(c));
-    value.starts_with(['$', '<', '{', '[', '&', '/', '.', '~'])
+    value.starts_with([':', '$', '<', '{', '[', '&', '/', '.', '~'])
         || after_name.starts_with(['(', '[', '<', '{'])
         || ["::", "://", "sha256", "sha512"].iter().any(|part| value.contains(part))
         || is_uuid
@@ -228,6 +228,7 @@ mod tests {
             "digest: 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
             "token: 123e4567-e89b-12d3-a456-426614174000",
             "password = get_password()",
+            "Token::Ident(id) => secret::find(&labels)",
             "token = base64Url2Bytes(v2)",
             "let token = self.config.oauth2AccessToken;",
             "secret: ${{ secrets.DEPLOY_KEY }}",

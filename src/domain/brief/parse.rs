@@ -54,38 +54,43 @@ struct Reader {
     section_start: usize,
     /// Whether the last item can still take more text.
     is_open: bool,
+    /// Whether the last item is only a label so far.
+    is_label: bool,
+    /// The depth of the list item that opened the section, if one did.
+    depth: usize,
 }
 
 impl Reader {
     fn read(&mut self, line: &Line) {
         let text = without_checkbox(&line.text);
-        if line.role == Role::Code {
-            return self.extend(" ", text);
+        match line.role {
+            Role::Heading(level) => return self.heading(line, level),
+            Role::Code if self.is_open => return self.extend(" ", text),
+            Role::Code if self.section.is_some() => return self.content(line, text),
+            Role::Code => return,
+            Role::Item if line.depth > 0 && line.depth <= self.depth => self.section = None,
+            _ => {}
         }
-        if let Role::Heading(level) = line.role {
-            return self.heading(line, level);
-        }
-        match Section::opened_by(text) {
-            // Inside a section, `Note: …` is a remark on an item.
-            Some((Section::Other, rest))
-                if line.role == Role::Item && self.level.is_some()
-                    || !rest.is_empty() && self.level.is_some() => {}
-            Some((section, rest)) => return self.open(section, None, line, rest),
-            None => {}
-        }
-        let is_bold = text.starts_with("**")
-            && text.trim_end_matches(':').ends_with("**")
-            && !text.ends_with(".**");
-        let is_label = (is_bold || text.ends_with(':')) && text.split_whitespace().count() <= 4;
-        if is_label && line.role == Role::Paragraph && line.depth == 0 && leading_id(text).is_none()
+        let is_bold = text.starts_with("**") && text.trim_end_matches(':').ends_with("**");
+        // `Note: …` or `environment` may as well be a remark on an item, or a word of one.
+        let may_end_section = line.role != Role::Item
+            && (is_bold || text.ends_with(':') || self.level.is_none() && text.contains(':'));
+        if let Some((section, rest)) = Section::opened_by(text)
+            && (section != Section::Other || may_end_section)
         {
-            if self.level.is_none() && self.items.len() > self.section_start {
-                self.section = None;
-            }
-            self.is_open = false;
-            return;
+            return self.open(section, None, line, rest);
         }
-        self.content(line, text);
+        let is_label = (is_bold && !text.ends_with(".**") || text.ends_with(':'))
+            && text.split_whitespace().count() <= 4
+            && (line.role, line.depth) == (Role::Paragraph, 0)
+            && leading_id(text).is_none();
+        if is_label && self.level.is_none() && self.items.len() > self.section_start {
+            self.open(Section::Other, None, line, "");
+        } else if is_label {
+            self.label(line, text);
+        } else {
+            self.content(line, text);
+        }
     }
 
     fn heading(&mut self, line: &Line, level: u8) {
@@ -95,17 +100,27 @@ impl Reader {
         } else if leading_id(&line.text).is_some() {
             self.content(line, &line.text);
         } else if self.level.is_none_or(|opened| level <= opened) {
-            (self.section, self.level) = (None, None);
+            self.open(Section::Other, None, line, "");
+        } else {
+            self.label(line, &line.text);
         }
     }
 
     fn open(&mut self, section: Section, level: Option<u8>, line: &Line, rest: &str) {
         self.section = Some(section).filter(|section| *section != Section::Other);
         self.level = level.filter(|_| self.section.is_some());
-        (self.section_start, self.is_open) = (self.items.len(), false);
+        self.depth = if line.role == Role::Item { line.depth } else { 0 };
+        (self.section_start, self.is_open, self.is_label) = (self.items.len(), false, false);
         if !rest.is_empty() {
             self.content(line, rest);
         }
+    }
+
+    /// A label groups the items below it. With none below it, it is an item itself.
+    fn label(&mut self, line: &Line, text: &str) {
+        (self.is_open, self.is_label) = (false, false);
+        self.content(line, text);
+        self.is_label = self.is_open;
     }
 
     fn content(&mut self, line: &Line, text: &str) {
@@ -136,7 +151,9 @@ impl Reader {
                 && last.text.trim_end_matches('*').ends_with(':')
                 && line.depth > last.depth
         };
-        if self.is_open {
+        if std::mem::take(&mut self.is_label) {
+            self.items.pop();
+        } else if self.is_open {
             self.items.pop_if(introduces);
         }
         self.is_open = section != Section::Other || id.is_some();
@@ -155,6 +172,7 @@ impl Reader {
             item.text.push_str(separator);
         }
         item.text.push_str(text);
+        self.is_label = false;
     }
 
     fn finish(mut self) -> Vec<Item> {

@@ -117,3 +117,18 @@ fn front_matter_sets_up_a_scan() {
     }
     assert!(with("").unwrap_err().message.contains("1 to 4 lenses"));
 }
+
+#[test]
+fn nothing_in_a_section_is_lost_for_looking_like_a_label() {
+    for (text, expected) in [
+        ("Expected behavior:\n- Environment: is read", &["EB-001 Environment: is read"][..]),
+        ("Expected behavior:\nIt reads the\nenvironment", &["EB-001 It reads the environment"]),
+        ("## Expected behavior\n**No crash**\n## Notes\nx", &["EB-001 **No crash**"]),
+        ("## Expected behavior\nIt prints:\n\n```\nhi\n```", &["EB-001 It prints: `hi`"]),
+        ("## Expected behavior\n```\nhi\n```", &["EB-001 `hi`"]),
+        ("## Expected behavior\n### No crash\n### Web\n- a", &["EB-001 No crash", "EB-002 a"]),
+        ("- Expected behavior:\n  - a\n- Version: 3", &["EB-001 a"]),
+    ] {
+        assert_eq!(listed(text), expected, "{text}");
+    }
+}
