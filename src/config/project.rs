@@ -17,6 +17,7 @@ use crate::domain::error::{Context, Result};
 use crate::domain::lenient::{Document, fold};
 use crate::domain::plan::rules::rewrites_files;
 use crate::domain::scope::Scope;
+use crate::domain::text::printable;
 
 /// From the root of a checkout.
 pub const PATH: &str = ".okstra/project.json";
@@ -78,8 +79,8 @@ impl Project {
         if let Some(cause) = project.commit_message.as_deref().and_then(commit_message::fault) {
             return Err(document.fault(&["commitMessage"], cause));
         }
-        if project.setup.iter().any(|command| command.trim().is_empty()) {
-            return Err(document.fault(&["setup"], "a command is empty"));
+        if let Some(cause) = project.setup.iter().find_map(|command| command_fault(command)) {
+            return Err(document.fault(&["setup"], cause));
         }
         Scope::filter(project.db_paths.iter().flatten())
             .map_err(|error| document.fault(&["dbPaths"], error))?;
@@ -107,8 +108,11 @@ impl Project {
 
 impl QaCommand {
     fn fault(&self, label: &str) -> Option<String> {
-        if label.trim().is_empty() || self.command.trim().is_empty() {
-            return Some("a check needs a label and a command".to_owned());
+        if label.trim().is_empty() {
+            return Some("a check needs a label".to_owned());
+        }
+        if let Some(cause) = command_fault(&self.command) {
+            return Some(cause.to_owned());
         }
         if let Some(part) = rewrites_files(&self.command) {
             return Some(format!(
@@ -122,9 +126,23 @@ impl QaCommand {
     }
 }
 
+fn command_fault(command: &str) -> Option<&'static str> {
+    if command.trim().is_empty() {
+        return Some("a command is empty");
+    }
+    (printable(command) != command)
+        .then_some("a command holds a control character, which approval cannot show")
+}
+
 fn seconds(timeout: &str) -> Option<u64> {
     let duration = || Some(humantime::parse_duration(timeout).ok()?.as_secs());
-    timeout.trim().parse().ok().or_else(duration).filter(|seconds| *seconds > 0)
+    timeout
+        .trim()
+        .trim_end_matches(".0")
+        .parse()
+        .ok()
+        .or_else(duration)
+        .filter(|seconds| *seconds > 0)
 }
 
 fn saved(root: &Path) -> Result<Option<Input>> {
@@ -170,7 +188,7 @@ fn merge(value: &mut Value, change: &Value) {
 }
 
 /// Readers see the old file or the new one, and a crash leaves no lock behind.
-pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
+fn replace(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let permissions =
@@ -210,6 +228,8 @@ mod tests {
 
     #[test]
     fn faults_name_the_file_the_line_and_the_cause() {
+        assert!(error(r#"{"qaCommands": {"test": null}}"#).contains("`qaCommands.test`: expected"));
+        assert!(error(r#"{"setup": "a\u001b[8mb"}"#).contains("control character"));
         assert_eq!(
             error("{\n\"qaComands\": {}}"),
             "p.json, line 2: `qaComands`: unknown key; did you mean `qaCommands`?"

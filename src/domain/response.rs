@@ -110,7 +110,7 @@ fn block_name(line: &str) -> Option<String> {
 fn field(line: &str) -> Option<(&str, &str)> {
     let (name, rest) = line.split_once(':')?;
     let rest = if name.matches("**").count() == 1 { rest.trim_start_matches('*') } else { rest };
-    let name = name.trim_matches([' ', '\t', '-', '+', '*']);
+    let name = name.trim_matches([' ', '\u{a0}', '\t', '-', '+', '*']);
     (!name.is_empty() && name.chars().all(char::is_alphabetic)).then(|| (name, rest.trim()))
 }
 

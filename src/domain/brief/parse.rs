@@ -7,11 +7,11 @@ use super::outline::{Line, Role, outline};
 use super::{Brief, OpenQuestion, OpenQuestionKind, Requirement, scan};
 use crate::domain::error::{Error, Result};
 use crate::domain::lenient::unix_text;
-use crate::domain::text::{excerpt, one_line};
+use crate::domain::text::{excerpt, one_line, printable};
 
 /// Fails only on an id that is used twice or has no text, and on faulty front matter for a scan.
 pub fn parse(text: &str) -> Result<Brief> {
-    let text = unix_text(text).replace('\0', " ");
+    let text = printable(&unix_text(text)).replace('\u{a0}', " ");
     let (scan, body) = scan::split(&text)?;
     let lines = outline(&body);
     let mut reader = Reader::default();

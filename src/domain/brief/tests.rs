@@ -72,6 +72,7 @@ fn a_brief_as_people_type_it_reads_like_the_clean_one() {
         CLEAN.replace("- PB-001: Logout works", "### PB-001\n\nLogout works"),
         CLEAN.replace("- EB-001", "After the change, all of this holds:\n- EB-001"),
         CLEAN.replace("- EB", "EB"),
+        format!("\x1b[1m{CLEAN}").replace(' ', "\u{a0}"),
         CLEAN.replace("- ", "• "),
         CLEAN.replace("- ", "    - "),
         format!(

@@ -164,7 +164,10 @@ impl Conformer<'_> {
                 (None, _) if self.unknown_keys == UnknownKeys::Ignore => continue,
                 (None, _) => return Err(here(unknown_key(key, schema))),
             };
-            if entry.is_null() && !required.contains(&name.as_str()) {
+            if entry.is_null()
+                && schema["properties"].get(name).is_some()
+                && !required.contains(&name.as_str())
+            {
                 continue;
             }
             let entry = self.conform(entry, inner).map_err(here)?;

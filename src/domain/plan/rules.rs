@@ -8,7 +8,7 @@ pub use super::rewrites::rewrites_files;
 use super::{Plan, Stage, StageNumber};
 use crate::domain::brief::{Requirement, requirement_id};
 use crate::domain::scope;
-use crate::domain::text::{count, excerpt};
+use crate::domain::text::{count, excerpt, printable};
 
 pub const MAX_STAGES: usize = 200;
 pub const MAX_STEPS: usize = 6;
@@ -116,6 +116,9 @@ fn content_problems(stage: &Stage, author: Author) -> Vec<String> {
     }
     for command in commands(stage) {
         problems.extend(text_fault("a check", command, true));
+        if printable(command) != *command {
+            problems.push("a check holds a control character, which approval cannot show".into());
+        }
         problems.extend(rewrites_files(command).map(|part| {
             let command = excerpt(command, 100);
             format!("the check `{command}` rewrites files (`{part}`); use a form that only reports")

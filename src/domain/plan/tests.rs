@@ -95,13 +95,20 @@ fn every_problem_is_reported_at_once() {
         title: "TBD".into(),
         steps: Vec::new(),
         covers: vec!["EB-9".into()],
-        checks: vec!["npm install".into()],
+        checks: vec!["npm install".into(), "a\rb".into()],
         ..stage(&["../a"], &[2, 7])
     };
     let found = problems(vec![broken, stage(&["b"], &[1])]).join("\n");
-    for part in
-        ["placeholder", "0 steps", "EB-009", "rewrites", "`..`", "stage 7", "stages 1, 2 depend"]
-    {
+    for part in [
+        "placeholder",
+        "0 steps",
+        "EB-009",
+        "rewrites",
+        "control",
+        "`..`",
+        "stage 7",
+        "stages 1, 2 depend",
+    ] {
         assert!(found.contains(part), "{part}: {found}");
     }
 }
