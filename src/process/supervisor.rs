@@ -174,8 +174,8 @@ impl Family {
         while self.anyone_left(&known) && start.elapsed() < GIVE_UP {
             let found = descendants::find(&known);
             let late = start.elapsed() >= GRACE;
-            // A failure means that the process has just ended.
-            for &pid in found.iter().filter(|pid| late || !known.contains(pid)) {
+            // SIGTERM goes out once, so that the commands of a clean-up trap can finish.
+            for &pid in found.iter().filter(|_| late || known.is_empty()) {
                 let _ = kill(pid, if late { Signal::SIGKILL } else { Signal::SIGTERM });
             }
             if late || found.is_empty() {

@@ -34,7 +34,7 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     pub env: Vec<(String, String)>,
     pub stdin: String,
-    /// To be written first.
+    /// These may hold a key, so they last only as long as the call.
     pub files: Vec<(PathBuf, String)>,
     /// Gives the call a `TMPDIR` of its own.
     pub private_tmp: bool,

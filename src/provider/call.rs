@@ -1,10 +1,14 @@
 //! One attempt at one call, for any provider.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
+use std::fs::File;
+use std::io::Write;
 use std::ops::ControlFlow;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 
 use itertools::Itertools;
+use tempfile::TempPath;
 
 use super::adapter::{Launch, SCHEMA_FILE};
 use super::transcript::Transcript;
@@ -53,8 +57,13 @@ impl Provider {
             (file(SCHEMA_FILE), request.schema.to_string()),
             (file(INPUT_FILE), request.input.to_string()),
         ];
-        for (path, content) in files.into_iter().chain(launch.files) {
-            fs::write(&path, content).context(|| format!("cannot write {}", path.display()))?;
+        for (path, content) in files {
+            write_private(&path, &content)?;
+        }
+        let mut removed_afterwards = Vec::new();
+        for (path, content) in launch.files {
+            write_private(&path, &content)?;
+            removed_afterwards.push(TempPath::try_from_path(path)?);
         }
 
         let mut stdout = ClippedLog::create(&file("stdout"), KEPT_AT_EACH_END)?;
@@ -160,4 +169,10 @@ impl Provider {
         };
         fault
     }
+}
+
+fn write_private(path: &Path, content: &str) -> Result<()> {
+    let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(content.as_bytes()))
+        .context(|| format!("cannot write {}", path.display()))
 }

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 use super::adapter::{Adapter, Event, Launch, answer, number, text};
 use super::{Confinement, Request, prompt};
 use crate::domain::worker::Tokens;
+use crate::git::Repo;
 use crate::process;
 
 pub const ADAPTER: Adapter = Adapter {
@@ -28,13 +30,19 @@ fn launch(request: &Request) -> Launch {
     launch.args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]);
     launch.args(["--setting-sources", "user", "--strict-mcp-config"]);
     launch.each("--model", request.model);
-    launch.each("--add-dir", request.readable);
     if request.may_write() {
         launch.args(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]);
         launch.args(["--tools", "Read,Grep,Glob,Edit,Write,Bash", "--allowedTools", "Bash"]);
+        // `--add-dir` would make these folders writable too.
+        let rules = request.readable.iter().map(|folder| format!("Read(/{}/**)", folder.display()));
+        launch.each("--allowedTools", rules);
         if confinement().is_confined() {
+            // From a linked worktree, its sandbox would allow writes to every ref and record.
+            let repo = Repo::open(request.directory).ok();
+            let git_dir = repo.iter().map(|repo| repo.common_dir().to_string_lossy());
             let sandbox = json!({"sandbox": {
                 "enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false,
+                "filesystem": {"denyWrite": git_dir.collect::<Vec<_>>()},
             }});
             launch.args(["--settings", &sandbox.to_string()]);
         }
@@ -42,6 +50,12 @@ fn launch(request: &Request) -> Launch {
         // Without `--restricted`, a user's own rule that allows Bash would let this role write.
         launch.args(["--permission-mode", "dontAsk", "--restricted"]);
         launch.args(["--tools", "Read,Grep,Glob,Bash"]);
+        launch.each("--add-dir", request.readable);
+        if let Some(settings) = settings_to_keep() {
+            let file = request.scratch.join("claude-settings.json");
+            launch.each("--settings", [&file]);
+            launch.files.push((file, settings.to_string()));
+        }
     }
     launch.args(["--json-schema", &request.schema.to_string()]);
     // Else `@path` in a brief inlines that file.
@@ -50,6 +64,20 @@ fn launch(request: &Request) -> Launch {
         launch.set("CLAUDE_CODE_MAX_RETRIES", 3);
     }
     launch
+}
+
+/// `--restricted` ignores the user's settings, yet some log in through them or deny paths there.
+fn settings_to_keep() -> Option<Value> {
+    const KEPT: &str = "env apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh \
+        forceLoginMethod forceLoginOrgUUID modelOverrides effortLevel";
+    let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(".claude")))?;
+    let text = std::fs::read_to_string(folder.join("settings.json")).ok()?;
+    let mut settings: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    let denied = settings["permissions"]["deny"].as_array().cloned().unwrap_or_default();
+    settings.as_object_mut()?.retain(|key, _| KEPT.split(' ').any(|kept| kept == key));
+    settings["permissions"] = json!({"deny": denied});
+    Some(settings)
 }
 
 fn confinement() -> Confinement {

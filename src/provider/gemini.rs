@@ -1,6 +1,6 @@
 //! Google's Gemini CLI.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::adapter::{Adapter, Event, Launch, number, text};
 use super::{Confinement, Request, prompt};
@@ -28,8 +28,16 @@ decision = "deny"
 priority = 999
 "#;
 
+const ESCAPE_NOTE: &str = "\nOne backslash was put before each at sign above, to get it through \
+    the CLI. Leave that backslash out of all that you write or quote.\n";
+
 fn launch(request: &Request) -> Launch {
-    let mut launch = Launch::reading(prompt::with_guides_and_schema(request).replace('@', "\\@"));
+    let mut prompt = prompt::with_guides_and_schema(request);
+    // Nothing else stops it from inlining `@path`, and it leaves the backslash in.
+    if prompt.contains('@') {
+        prompt = prompt.replace('@', "\\@") + ESCAPE_NOTE;
+    }
+    let mut launch = Launch::reading(prompt);
     launch.args(["-o", "stream-json", "--skip-trust"]);
     launch.each("-m", request.model);
     launch.each("--include-directories", request.readable);
@@ -41,9 +49,6 @@ fn launch(request: &Request) -> Launch {
         launch.each("--policy", [&policy]);
         launch.files.push((policy, READ_ONLY_POLICY.to_owned()));
     }
-    let defaults = request.scratch.join("gemini-defaults.json");
-    launch.set("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", defaults.display());
-    launch.files.push((defaults, json!({"general": {"maxAttempts": 3}}).to_string()));
     launch
 }
 
