@@ -8,6 +8,7 @@ use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
 use super::Git;
 use crate::domain::error::{Context, Error, Result};
+use crate::domain::gate::History;
 use crate::domain::id::ObjectId;
 
 /// Threads share one `Repo`, and take turns at git2.
@@ -117,6 +118,12 @@ impl Repo {
 
     pub fn merge_base(&self, left: &ObjectId, right: &ObjectId) -> Result<Option<ObjectId>> {
         Ok(found(self.raw().merge_base(self.oid(left)?, self.oid(right)?))?.map(object_id))
+    }
+
+    /// The commits that `head` has and `base` lacks, parents first.
+    pub fn commits_between(&self, base: &ObjectId, head: &ObjectId) -> Result<Vec<ObjectId>> {
+        let commits = self.range(std::slice::from_ref(head), std::slice::from_ref(base))?;
+        Ok(commits.into_iter().map(|commit| commit.id).collect())
     }
 
     /// How many commits `tip` has that `other` lacks, and the other way round.

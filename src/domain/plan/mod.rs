@@ -3,6 +3,8 @@
 //! Doc comments on these types become the descriptions in the planner's schema.
 
 pub mod file;
+pub mod items;
+pub mod review;
 mod rewrites;
 pub mod rules;
 #[cfg(test)]

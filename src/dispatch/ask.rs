@@ -1,0 +1,77 @@
+//! Gets one valid, typed answer from one seat, sending a wrong one back for repair.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::citations::Sources;
+use super::{Data, Run};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::ObjectId;
+use crate::domain::roster::Seat;
+use crate::domain::text::excerpt;
+use crate::domain::worker::Role;
+use crate::domain::{lenient, schema};
+
+const REPAIRS: usize = 2;
+
+/// An answer longer than this is not sent back with its problems.
+const MAX_ECHO_BYTES: usize = 200_000;
+
+#[derive(Clone)]
+pub struct Ask<'a> {
+    pub seat: &'a Seat,
+    pub role: Role,
+    /// The prompt's file in `prompts/`, without its ending.
+    pub job: &'a str,
+    pub data: Data,
+    /// The commit that the worker sees, then any other that it may cite.
+    pub commits: Vec<ObjectId>,
+    /// Sets apart calls that are otherwise the same.
+    pub attempt: usize,
+}
+
+impl<'a> Run<'a> {
+    pub fn question_for<'s>(&self, seat: &'s Seat, role: Role, job: &'s str, data: Data) -> Ask<'s> {
+        Ask { seat, role, job, data, commits: vec![self.commit.clone()], attempt: 0 }
+    }
+
+    /// `validate` returns the problems to repair, or an error for an answer that is past repair.
+    ///
+    /// An error of kind `Failed` means that this worker gave no answer. Any other stops the run.
+    pub fn ask<T>(&self, mut ask: Ask, validate: impl Fn(&mut T) -> Result<Vec<String>>) -> Result<T>
+    where
+        T: JsonSchema + Serialize + DeserializeOwned,
+    {
+        let schema = schema::strict::<T>();
+        let mut rejected = Vec::new();
+        let failure = loop {
+            let (key, finished) = self.answer(&ask, &schema, rejected.len())?;
+            rejected.push(key);
+            let checked = match lenient::answer::<T>(&finished.answer) {
+                Ok(answer) => {
+                    let mut value = serde_json::to_value(answer)?;
+                    Sources::new(self, &ask.commits).vet(&mut value)?;
+                    let mut answer = serde_json::from_value(value)?;
+                    match validate(&mut answer) {
+                        Ok(problems) if problems.is_empty() => return Ok(answer),
+                        other => other,
+                    }
+                }
+                Err(error) => Ok(vec![error.message]),
+            };
+            let problems = checked.clone().unwrap_or_else(|error| vec![error.message]);
+            let reason = excerpt(&problems.iter().join("; "), 400);
+            self.reject_call(&finished.call.id, &reason);
+            if checked.is_err() || rejected.len() > REPAIRS {
+                break Error::failed(format!("{} ({}) gave no valid answer: {reason}", ask.seat.name, ask.role))
+                    .hint(format!("see its answer: {} {}", self.task.command("show"), finished.call.id));
+            }
+            let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);
+            ask.data = ask.data.with("yourLastAnswer", echo).with("problems", problems);
+        };
+        rejected.iter().for_each(|key| self.session.workspace.store.forget(&self.task.name, key));
+        Err(failure)
+    }
+}

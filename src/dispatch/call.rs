@@ -1,0 +1,206 @@
+//! One answer from one seat: out of the journal, or by a call with its retries and fallback.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Ask, Progress, Run, interrupted};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::Digest;
+use crate::domain::manifest::{Call, CallStatus, Usage};
+use crate::domain::secret;
+use crate::domain::text::excerpt;
+use crate::domain::worker::{Role, Worker};
+use crate::process::interrupt;
+use crate::provider::{Fault, FaultKind, Provider, Request};
+use crate::store::journal::Finished;
+
+/// The pauses before each retry of a passing fault. The CLI has made retries of its own by then.
+const BACK_OFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
+const FIRST_QUOTA_WAIT: Duration = Duration::from_secs(15);
+const LONGEST_QUOTA_WAIT: Duration = Duration::from_secs(900);
+
+/// All that a call needs, whoever takes it.
+struct Order<'a> {
+    ask: &'a Ask<'a>,
+    prompt: String,
+    schema: &'a Value,
+}
+
+type Tried = std::result::Result<(Call, String), Fault>;
+
+impl Run<'_> {
+    /// The answer, and its key in the journal.
+    pub(super) fn answer(&self, ask: &Ask, schema: &Value, repair: usize) -> Result<(Digest, Finished)> {
+        let order = Order { ask, prompt: ask.data.render(ask.job, self.phase)?, schema };
+        let workspace = self.session.workspace;
+        let tree = workspace.repo.tree_of(&ask.commits[0])?;
+        let (seat, generation) = (ask.seat, self.task.setup().generation);
+        let key = Digest::of_value(&(&seat.worker, &seat.name, ask.role, generation, ask.attempt, repair, &order.prompt, schema, tree));
+        if let Some(finished) = workspace.store.recall(&self.task.name, &key) {
+            self.reuse(ask, &finished)?;
+            return Ok((key, finished));
+        }
+        let Some(worktree) = self.worktree else { return Err(self.render(&order)?) };
+        let watch = self.watch()?;
+        let called = self.call_with_fallback(&order);
+        self.require_untampered(&watch, ask)?;
+        let (call, answer) = called?;
+        let left = (ask.role == Role::Executor).then(|| worktree.snapshot()).transpose()?;
+        let finished = Finished { call, answer, left };
+        workspace.store.remember(&self.task.name, &key, &finished)?;
+        Ok((key, finished))
+    }
+
+    fn reuse(&self, ask: &Ask, finished: &Finished) -> Result<()> {
+        // A worktree that was lost since gets the executor's edits back.
+        if let (Some(left), Some(worktree)) = (&finished.left, self.worktree)
+            && worktree.changes()?.is_empty()
+        {
+            worktree.restore(left)?;
+        }
+        self.begin(&ask.seat.name, &ask.role.to_string()).end(true, "reused", None);
+        self.list_call(Call { reused: true, ..finished.call.clone() });
+        Ok(())
+    }
+
+    /// Shows the call. The error ends the phase, whose further prompts hang on the answer.
+    fn render(&self, order: &Order) -> Result<Error> {
+        let Ask { seat, role, .. } = *order.ask;
+        let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
+        let scratch = self.session.workspace.store.local.output(&self.task.name, "call");
+        let command_line = self.with_request(order, &seat.worker, &scratch, |request| provider.command_line(request));
+        self.session.tell(Progress::Rendered { seat: seat.name.clone(), role, command_line, prompt: order.prompt.clone() });
+        Ok(Error::refused(Self::RENDERED))
+    }
+
+    fn call_with_fallback(&self, order: &Order) -> Result<(Call, String)> {
+        let Ask { seat, role, .. } = *order.ask;
+        let settings = &self.session.workspace.settings;
+        let provider = Provider::named(&seat.worker.provider, settings)?;
+        let mut tried = self.call_with_retries(order, &provider, &seat.worker)?;
+        let mut who = seat.name.clone();
+        if let (Err(fault), Some(fallback)) = (&tried, provider.fallback())
+            && !matches!(fault.kind, FaultKind::Interrupted | FaultKind::Model)
+        {
+            self.session.tell(Progress::Notice(format!("{} failed, so its fallback {fallback} takes the call", seat.name)));
+            let mut worker: Worker = fallback.parse()?;
+            let provider = Provider::named(&worker.provider, settings)?;
+            worker.model = worker.model.or(provider.default_model().map(str::to_owned));
+            tried = self.call_with_retries(order, &provider, &worker)?;
+            who = format!("{fallback}, the fallback of {who}");
+        }
+        tried.map_err(|fault| {
+            let message = format!("{who} ({role}) failed: {}", excerpt(&fault.message, 400));
+            let mut error = match fault.kind {
+                FaultKind::Interrupted => return interrupted(),
+                FaultKind::Login | FaultKind::Quota | FaultKind::Model => Error::refused(message),
+                FaultKind::Passing | FaultKind::Timeout | FaultKind::Other => Error::failed(message),
+            };
+            error.hints.extend(fault.fix);
+            error.hints.push(self.other_roster_hint(order.ask));
+            if matches!(fault.kind, FaultKind::Login | FaultKind::Quota | FaultKind::Model) {
+                self.session.meter.halt(&error);
+            }
+            error
+        })
+    }
+
+    fn other_roster_hint(&self, ask: &Ask) -> String {
+        let run = self.task.command("run");
+        let others = self.session.roster.workers.iter().filter(|worker| worker.provider != ask.seat.worker.provider);
+        let others: Vec<_> = others.map(|worker| worker.provider.as_str()).collect();
+        match (ask.role, others.first()) {
+            (Role::Executor, other) => format!("or name another executor: {run} --executor {}", other.unwrap_or(&"manual")),
+            (Role::Writer, Some(other)) => format!("or name another writer: {run} --report-writer-provider {other}"),
+            (_, Some(_)) => format!("or go on with fewer: {run} --workers {}", others.join(",")),
+            (_, None) => format!("or name another roster: {run} --workers <providers>"),
+        }
+    }
+
+    fn call_with_retries(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
+        let mut back_off = BACK_OFF.into_iter();
+        let mut quota_wait = FIRST_QUOTA_WAIT;
+        loop {
+            let tried = self.call_once(order, provider, worker)?;
+            let pause = match tried.as_ref().map_err(|fault| &fault.kind) {
+                Err(FaultKind::Passing) => back_off.next(),
+                Err(FaultKind::Quota) if self.session.meter.limits.wait_for_quota => {
+                    let wait = humantime::format_duration(quota_wait);
+                    self.session.tell(Progress::Notice(format!("{} is out of quota; trying again in {wait}", worker.provider)));
+                    let doubled = (quota_wait * 2).min(LONGEST_QUOTA_WAIT);
+                    Some(std::mem::replace(&mut quota_wait, doubled))
+                }
+                _ => None,
+            };
+            match pause {
+                None => return Ok(tried),
+                Some(pause) if !interrupt::sleep(pause) => return Err(interrupted()),
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn call_once(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
+        let Ask { seat, role, .. } = *order.ask;
+        let (id, scratch) = self.session.workspace.store.local.new_output(&self.task.name, "call")?;
+        let mut call = Call {
+            id,
+            seat: seat.name.clone(),
+            role,
+            provider: worker.provider.clone(),
+            fallback_for: (*worker != seat.worker).then(|| seat.worker.provider.clone()),
+            model: worker.model.clone(),
+            model_reported: None,
+            model_swapped: false,
+            prompt: Digest::of(&order.prompt),
+            status: CallStatus::NotRun,
+            error: None,
+            reused: false,
+            started: chrono::Utc::now(),
+            millis: 0,
+            tokens: None,
+            cost_usd: None,
+        };
+        let admitted = provider.require_installed().and_then(|()| self.session.meter.admit());
+        let ticket = admitted.inspect_err(|_| self.list_call(call.clone()))?;
+        std::fs::create_dir(&scratch)?;
+        let activity = self.begin(&seat.name, &role.to_string());
+        call.started = chrono::Utc::now();
+        let reply = self.with_request(order, worker, &scratch, |request| provider.call(request, &|text| activity.doing(text)))?;
+        if ticket.charge(reply.cost_usd) {
+            let notice = format!("the cost of {} is unknown, so the budget cannot count it; --max-calls can", worker.provider);
+            self.session.tell(Progress::Notice(notice));
+        }
+        call.status = match reply.answer.as_ref().map_err(|fault| &fault.kind) {
+            Ok(_) => CallStatus::Completed,
+            Err(FaultKind::Timeout) => CallStatus::Timeout,
+            Err(_) => CallStatus::Error,
+        };
+        call.error = reply.answer.as_ref().err().map(|fault| excerpt(&secret::mask(&fault.message), 400));
+        (call.model_reported, call.model_swapped) = (reply.model_reported, reply.model_swapped);
+        (call.millis, call.tokens, call.cost_usd) = (activity.millis(), reply.tokens, reply.cost_usd);
+        activity.end(call.error.is_none(), call.error.as_deref().unwrap_or("answered"), Some(Usage::of([&call])));
+        self.list_call(call.clone());
+        if let Ok(answer) = &reply.answer {
+            std::fs::write(scratch.join("answer"), answer)?;
+        }
+        Ok(reply.answer.map(|answer| (call, answer)))
+    }
+
+    fn with_request<T>(&self, order: &Order, worker: &Worker, scratch: &std::path::Path, use_it: impl FnOnce(&Request) -> T) -> T {
+        use_it(&Request {
+            role: order.ask.role,
+            model: worker.model.as_deref(),
+            prompt: &order.prompt,
+            schema: order.schema,
+            input: &order.ask.data.to_value(),
+            directory: &self.directory,
+            scratch,
+            readable: &Vec::from_iter(Some(self.attachments()).filter(|folder| folder.exists())),
+            env: &self.environment(),
+            timeout: self.session.timeout,
+            lock: self.lock,
+        })
+    }
+}

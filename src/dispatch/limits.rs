@@ -1,0 +1,88 @@
+//! How far one `run` command may go: calls at a time, calls in all, and money.
+
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::domain::error::{Error, Result};
+use crate::domain::text::count;
+use crate::process::interrupt;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub jobs: usize,
+    pub budget: Option<f64>,
+    pub max_calls: Option<usize>,
+    pub timeout: Duration,
+    pub wait_for_quota: bool,
+}
+
+pub(super) struct Meter {
+    pub limits: Limits,
+    used: Mutex<Used>,
+    freed: Condvar,
+}
+
+#[derive(Default)]
+struct Used {
+    running: usize,
+    calls: usize,
+    dollars: f64,
+    unpriced: usize,
+    /// A fault after which no further call is worth starting.
+    halt: Option<Error>,
+}
+
+/// Leave to make one call.
+pub(super) struct Ticket<'a>(&'a Meter);
+
+impl Meter {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, used: Mutex::default(), freed: Condvar::new() }
+    }
+
+    pub fn admit(&self) -> Result<Ticket<'_>> {
+        let mut used = self.used.lock();
+        self.freed.wait_while(&mut used, |used| used.running >= self.limits.jobs);
+        if interrupt::requested() {
+            return Err(interrupted());
+        }
+        if let Some(error) = &used.halt {
+            return Err(error.clone());
+        }
+        if let Some(most) = self.limits.max_calls.filter(|&most| used.calls >= most) {
+            return Err(Error::refused(format!("the limit of {} (--max-calls) is reached", count(most, "call"))));
+        }
+        if let Some(budget) = self.limits.budget.filter(|&budget| used.dollars >= budget) {
+            return Err(Error::refused(format!("the budget of ${budget:.2} is spent: this run cost ${:.2}", used.dollars)));
+        }
+        used.running += 1;
+        used.calls += 1;
+        Ok(Ticket(self))
+    }
+
+    pub fn halt(&self, error: &Error) {
+        self.used.lock().halt.get_or_insert_with(|| error.clone());
+    }
+}
+
+impl Ticket<'_> {
+    /// True for the first call that a budget cannot count.
+    pub fn charge(self, cost: Option<f64>) -> bool {
+        let mut used = self.0.used.lock();
+        used.dollars += cost.unwrap_or_default();
+        used.unpriced += usize::from(cost.is_none());
+        cost.is_none() && used.unpriced == 1 && self.0.limits.budget.is_some()
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.0.used.lock().running -= 1;
+        self.0.freed.notify_all();
+    }
+}
+
+pub fn interrupted() -> Error {
+    Error::refused("interrupted; finished calls and edits are kept")
+}

@@ -1,0 +1,75 @@
+//! Runs and their calls: prompts, the journal, retries, repair and limits.
+//!
+//! A phase says whom to ask and what makes an answer valid. All else about a call is here.
+
+mod ask;
+mod call;
+mod citations;
+mod limits;
+mod progress;
+mod prompt;
+mod roster;
+mod run;
+mod tamper;
+
+use std::time::Duration;
+
+pub use ask::Ask;
+pub use limits::{Limits, interrupted};
+use parking_lot::Mutex;
+pub use progress::{Activity, Observer, Progress};
+pub use prompt::Data;
+pub use roster::roster;
+pub use run::{Finish, Run};
+
+use self::limits::Meter;
+use crate::domain::error::Result;
+use crate::domain::id::TaskName;
+use crate::domain::roster::Roster;
+use crate::domain::task::Task;
+use crate::workspace::Workspace;
+use crate::worktree::guard::{Guard, fingerprint};
+
+/// One `run` command's work on one task. Its threads share it.
+pub struct Session<'a> {
+    pub workspace: &'a Workspace,
+    pub name: TaskName,
+    pub roster: Roster,
+    pub timeout: Duration,
+    observer: Observer<'a>,
+    meter: Meter,
+    /// The repository's hooks and config, as the tool or the person last left them.
+    guard: Mutex<Guard>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(workspace: &'a Workspace, name: TaskName, roster: Roster, limits: Limits, observer: Observer<'a>) -> Result<Self> {
+        let guard = Mutex::new(fingerprint(&workspace.repo)?);
+        Ok(Self { workspace, name, roster, timeout: limits.timeout, observer, meter: Meter::new(limits), guard })
+    }
+
+    pub fn task(&self) -> Result<Task> {
+        self.workspace.store.load(&self.name)
+    }
+
+    pub fn tell(&self, progress: Progress) {
+        (self.observer)(progress);
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.meter.limits.jobs
+    }
+}
+
+/// Applies `work` to each item, side by side. Every one runs to its end, whatever the others do.
+pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads.into_iter().map(joined).collect()
+    })
+}
+
+/// A thread's result. Its panic goes on in the caller.
+pub fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

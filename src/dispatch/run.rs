@@ -1,0 +1,223 @@
+//! A run: one attempt at a phase or a stage, from the record of its start to its manifest.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::{Progress, Session};
+use crate::config::input::Input;
+use crate::domain::error::{Error, Result};
+use crate::domain::id::{Digest, ObjectId};
+use crate::domain::manifest::{Call, CallStatus, Manifest, RunStatus};
+use crate::domain::phase::Phase;
+use crate::domain::plan::StageNumber;
+use crate::domain::question::Question;
+use crate::domain::record::{Conclusion, Event, RunEnd, RunStart};
+use crate::domain::report::Report;
+use crate::domain::secret;
+use crate::domain::task::Task;
+use crate::process::interrupt;
+use crate::store::Change;
+use crate::store::local::Local;
+use crate::store::locks::Lock;
+use crate::worktree::Worktree;
+
+pub struct Run<'a> {
+    pub session: &'a Session<'a>,
+    /// As it was when the run began.
+    pub task: Task,
+    pub phase: Phase,
+    pub stage: Option<StageNumber>,
+    /// The commit from which it starts.
+    pub commit: ObjectId,
+    pub directory: PathBuf,
+    /// Unset while prompts are only rendered.
+    pub(super) worktree: Option<&'a Worktree>,
+    pub lock: Option<&'a File>,
+    calls: Mutex<Vec<Call>>,
+    violated: AtomicBool,
+}
+
+/// What a run came to.
+pub struct Finish {
+    pub status: RunStatus,
+    pub report: Report,
+    pub conclusion: Conclusion,
+    pub questions: Vec<Question>,
+    /// Recorded in the same step, just before the run's end.
+    pub events: Vec<Event>,
+}
+
+impl Finish {
+    pub fn completed(report: Report, conclusion: Conclusion, questions: Vec<Question>) -> Self {
+        Self { status: RunStatus::Completed, report, conclusion, questions, events: Vec::new() }
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(super) const RENDERED: &'static str = "the call was only rendered";
+
+    /// A run that starts no worker and records nothing: its first calls are shown instead.
+    pub fn rendering(session: &'a Session, task: Task, phase: Phase, stage: Option<StageNumber>, commit: ObjectId) -> Result<Self> {
+        let directory = session.workspace.worktrees_root()?.join(task.name.as_str());
+        let (calls, violated) = Default::default();
+        Ok(Self { session, task, phase, stage, commit, directory, worktree: None, lock: None, calls, violated })
+    }
+
+    /// Drops the error with which a rendering run ends.
+    pub fn rendered<T>(outcome: Result<T>) -> Result<()> {
+        outcome.map(drop).or_else(|error| if error.message == Self::RENDERED { Ok(()) } else { Err(error) })
+    }
+
+    /// Records the start, does the work, and records how it ended, also if that is an error.
+    pub fn record(
+        session: &'a Session,
+        (phase, stage): (Phase, Option<StageNumber>),
+        (worktree, lock): (&'a Worktree, &'a Lock),
+        commit: ObjectId,
+        work: impl FnOnce(&Self) -> Result<Finish>,
+    ) -> Result<Task> {
+        let task = session.workspace.store.update(&session.name, |task| {
+            Ok(Event::RunStarted(RunStart { number: task.next_run_number(), phase, stage, head: commit.clone() }))
+        })?;
+        let number = task.next_run_number() - 1;
+        session.tell(Progress::RunStarted { number, phase, stage });
+        let directory = worktree.path.clone();
+        let run = Self { directory, worktree: Some(worktree), lock: Some(&lock.file), ..Self::rendering(session, task, phase, stage, commit)? };
+        let mut outcome = work(&run);
+        let (head, branch) = (worktree.head().unwrap_or(run.commit.clone()), worktree.branch().ok().flatten());
+        let task = session.workspace.store.update(&session.name, |now| {
+            if outcome.is_ok() && run.is_outdated_by(now) {
+                outcome = Err(Error::refused(format!("the task's brief or plan was changed while {phase} ran")));
+            }
+            run.ending(now, &outcome, run.manifest(number, &head, branch.as_deref()))
+        })?;
+        if let Some(end) = task.run_ends().next_back() {
+            let (status, summary) = (end.manifest.status, end.summary.clone());
+            session.tell(Progress::RunFinished { number, phase, stage, status, summary });
+        }
+        outcome.map(|_| task)
+    }
+
+    fn ending(&self, now: &Task, outcome: &Result<Finish>, mut manifest: Manifest) -> Result<Change> {
+        let start = self.task.ledger.heads().remove(0);
+        let mut change = Change::default();
+        let end = match outcome {
+            Ok(finish) => {
+                manifest.status = finish.status;
+                let report = serde_json::to_vec(&finish.report)?;
+                let answers = self.task.questions().into_iter().filter_map(|asked| asked.answer.filter(|answer| !answer.reframe));
+                let end = RunEnd {
+                    start,
+                    manifest,
+                    report: Some(Digest::of(&report)),
+                    summary: finish.report.summary.clone(),
+                    conclusion: finish.conclusion.clone(),
+                    questions: now.number_questions(finish.questions.clone()),
+                    took_in: answers.filter(|_| finish.status == RunStatus::Completed).map(|answer| answer.entry.id.clone()).collect(),
+                };
+                change = Change { events: finish.events.clone(), files: vec![report] };
+                end
+            }
+            Err(error) => {
+                let summary = secret::mask(&error.message).into_owned();
+                let conclusion = Conclusion::Stopped { hints: error.hints.clone() };
+                RunEnd { start, manifest, report: None, summary, conclusion, questions: Vec::new(), took_in: Vec::new() }
+            }
+        };
+        change.events.push(Event::RunFinished(Box::new(end)));
+        Ok(change)
+    }
+
+    /// The manifest of a run that stopped; one that finished has its own status put in.
+    fn manifest(&self, number: usize, head: &ObjectId, branch: Option<&str>) -> Manifest {
+        let task = &self.task;
+        let mut inputs = BTreeMap::from([("brief".to_owned(), task.brief().source.clone())]);
+        inputs.extend(task.proposal().map(|proposal| ("plan".to_owned(), proposal.entry.id.clone())));
+        inputs.extend(task.approval().map(|approval| ("approval".to_owned(), approval.terms.digest.clone())));
+        inputs.extend(task.selection().map(|selection| ("options".to_owned(), selection.report.clone())));
+        Manifest {
+            task: task.key(),
+            phase: self.phase,
+            stage: self.stage,
+            number,
+            status: match (self.is_violated(), interrupt::requested()) {
+                (true, _) => RunStatus::ContractViolated,
+                (_, true) => RunStatus::Interrupted,
+                _ => RunStatus::Failed,
+            },
+            base: task.base().clone(),
+            head: head.clone(),
+            worktree: self.directory.to_string_lossy().into_owned(),
+            branch: branch.unwrap_or(task.branch()).to_owned(),
+            inputs,
+            settings: task.setup(),
+            workers: self.calls.lock().clone(),
+            started: task.ledger.entries().last().map_or_else(chrono::Utc::now, |start| start.record.at),
+            finished: chrono::Utc::now(),
+        }
+    }
+
+    /// Whether something that the run worked from has been replaced meanwhile.
+    fn is_outdated_by(&self, now: &Task) -> bool {
+        let added = now.ledger.added_since(&self.task.ledger).unwrap_or_default();
+        added.iter().any(|entry| match entry.record.event {
+            Event::BriefSet(_) | Event::PlanSet(_) => true,
+            Event::RevisionRequested { .. } | Event::DirectionSelected(_) => self.phase == Phase::Planning,
+            _ => false,
+        })
+    }
+
+    pub fn brief_text(&self) -> Result<String> {
+        let bytes = self.session.workspace.store.file(&self.task.name, &self.task.brief().source)?;
+        Ok(Input::from_bytes(bytes, "the brief")?.text)
+    }
+
+    /// What workers and checks find in their environment.
+    pub fn environment(&self) -> Vec<(String, String)> {
+        let variables = [
+            ("OKSTRA_TASK", Some(self.task.key())),
+            ("OKSTRA_PHASE", Some(self.phase.to_string())),
+            ("OKSTRA_STAGE", Some(self.stage.map(|stage| stage.to_string()).unwrap_or_default())),
+            ("OKSTRA_PORT", self.worktree.map(|worktree| worktree.port().to_string())),
+        ];
+        variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    /// `text` itself, or if it is longer than `most` bytes, where a worker can read all of it.
+    pub fn inline_or_attach(&self, text: String, most: usize) -> Result<String> {
+        if text.len() <= most {
+            return Ok(text);
+        }
+        let path = self.attachments().join(format!("{}.txt", Digest::of(&text).short()));
+        if self.worktree.is_some() {
+            self.session.workspace.store.local.write(&path, text.as_bytes())?;
+        }
+        Ok(format!("Too long to show here ({} lines). All of it is in the file {}", text.lines().count(), path.display()))
+    }
+
+    pub(super) fn attachments(&self) -> PathBuf {
+        self.session.workspace.store.local.path(Local::of_task(&self.task.name).join("attachments"))
+    }
+
+    pub(super) fn list_call(&self, call: Call) {
+        self.calls.lock().push(call);
+    }
+
+    pub(super) fn reject_call(&self, id: &str, reason: &str) {
+        for call in self.calls.lock().iter_mut().filter(|call| call.id == id) {
+            (call.status, call.error) = (CallStatus::Error, Some(secret::mask(reason).into_owned()));
+        }
+    }
+
+    pub(super) fn note_violation(&self) {
+        self.violated.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_violated(&self) -> bool {
+        self.violated.load(Ordering::Relaxed)
+    }
+}

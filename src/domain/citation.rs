@@ -1,0 +1,133 @@
+//! Citations, and the test that each must pass: its quote is in the file that it names.
+
+use std::fmt;
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The path by which a citation names the task's brief.
+pub const BRIEF_PATH: &str = "BRIEF";
+
+/// How far from the cited line a quote may be, if the file holds it more than once.
+const NEAR_LINES: usize = 10;
+
+/// A shorter quote must be a whole line: a `}` or an `if` is found anywhere and shows nothing.
+const MIN_FRAGMENT_CHARS: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Citation {
+    /// From the repository's root, or BRIEF to quote the brief.
+    pub path: String,
+    /// Where the quote starts, counted from 1.
+    pub line: usize,
+    /// One to three lines, copied exactly, with no line numbers and no ellipsis.
+    pub quote: String,
+    #[serde(default)]
+    #[schemars(skip)]
+    pub status: CitationStatus,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum CitationStatus {
+    Verified,
+    /// The quote was on another line, which the citation now names.
+    Corrected,
+    #[default]
+    NotFound,
+}
+
+impl Citation {
+    pub fn holds(&self) -> bool {
+        self.status != CitationStatus::NotFound
+    }
+
+    /// Looks for the quote in `content`, whatever its spacing and line ends.
+    pub fn check(&mut self, content: &str) {
+        let places = places_of(&self.quote, content);
+        let nearest = places.iter().copied().min_by_key(|line| line.abs_diff(self.line));
+        self.status = match nearest {
+            Some(line) if line == self.line => CitationStatus::Verified,
+            Some(line) if line.abs_diff(self.line) <= NEAR_LINES || places.len() == 1 => {
+                self.line = line;
+                CitationStatus::Corrected
+            }
+            _ => CitationStatus::NotFound,
+        };
+    }
+}
+
+impl fmt::Display for Citation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.path, self.line)
+    }
+}
+
+/// Whether at least one citation holds.
+pub fn supported(evidence: &[Citation]) -> bool {
+    evidence.iter().any(Citation::holds)
+}
+
+/// Whether `text` has these very words, however it is wrapped.
+pub fn is_span_of(words: &str, text: &str) -> bool {
+    !squeeze(words).is_empty() && squeeze(text).contains(&squeeze(words))
+}
+
+/// The lines on which `quote` starts.
+fn places_of(quote: &str, content: &str) -> Vec<usize> {
+    let quote = squeeze(quote);
+    let lines = (1..).zip(content.lines().map(squeeze)).filter(|(_, line)| !line.is_empty());
+    if quote.chars().count() < MIN_FRAGMENT_CHARS {
+        return lines.filter(|(_, line)| *line == quote).map(|(number, _)| number).collect();
+    }
+    let mut joined = String::new();
+    let mut starts = Vec::new();
+    for (number, line) in lines {
+        starts.push((joined.len(), number));
+        joined.push_str(&line);
+        joined.push(' ');
+    }
+    let line_at = |offset| starts[starts.partition_point(|&(start, _)| start <= offset) - 1].1;
+    joined.match_indices(&quote).map(|(offset, _)| line_at(offset)).dedup().collect()
+}
+
+fn squeeze(text: &str) -> String {
+    text.split_whitespace().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CitationStatus::*;
+    use super::*;
+
+    fn checked(line: usize, quote: &str, content: &str) -> (CitationStatus, usize) {
+        let mut citation =
+            Citation { path: "a".into(), line, quote: quote.into(), status: Verified };
+        citation.check(content);
+        (citation.status, citation.line)
+    }
+
+    #[test]
+    fn a_quote_is_found_whatever_its_spacing() {
+        let content = "fn a() {\r\n\r\n\tlet  x = 1;\r\n\treturn x;\r\n}\r\n";
+        assert_eq!(checked(3, "let x = 1;\n  return", content), (Verified, 3));
+        assert_eq!(checked(1, "return x", content), (Corrected, 4));
+        assert_eq!(checked(5, "}", content), (Verified, 5));
+    }
+
+    #[test]
+    fn an_invented_empty_or_trivial_quote_does_not_hold() {
+        for quote in ["let y = 1;", "", " ", "x"] {
+            assert_eq!(checked(1, quote, "let x = 1;\n").0, NotFound, "{quote:?}");
+        }
+    }
+
+    #[test]
+    fn a_far_quote_is_corrected_only_if_it_is_unique() {
+        let filler = "other\n".repeat(40);
+        assert_eq!(checked(1, "needle", &format!("{filler}needle")), (Corrected, 41));
+        assert_eq!(checked(1, "needle", &format!("{filler}needle\nneedle")).0, NotFound);
+    }
+}

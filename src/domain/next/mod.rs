@@ -1,0 +1,365 @@
+//! What a task needs next. `run` loops over this, and every status and hint prints it.
+
+mod stages;
+mod ways_on;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+pub use stages::{StageState, stage_states};
+use strum::Display;
+pub use ways_on::{approve_command, ways_on};
+
+use super::check::ProjectCommands;
+use super::id::ObjectId;
+use super::manifest::RunStatus;
+use super::phase::Phase;
+use super::plan::StageNumber;
+use super::question::Blocks;
+use super::record::{Conclusion, Event};
+use super::task::{Asked, Run, Task};
+use super::text::{count, one_line};
+use super::verdict::Outcome;
+
+/// What the records cannot say.
+#[derive(Debug, Clone)]
+pub struct Facts {
+    /// This clone's id.
+    pub clone: String,
+    /// The tree of the task branch.
+    pub tree: Option<ObjectId>,
+    /// Whether the target branch has the task branch's work.
+    pub landed: bool,
+    /// Who runs the task at this moment, other than the asker.
+    pub runner: Option<String>,
+    pub running_stages: BTreeSet<StageNumber>,
+    /// Those of the project file as it is now.
+    pub commands: ProjectCommands,
+    /// Whether this clone's user has read the standing approval's commands.
+    pub commands_read: bool,
+    /// Without a terminal, a command that approves must name a digest.
+    pub terminal: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Next {
+    pub state: State,
+    pub phase: Phase,
+    /// What `run` can do. In a state other than `ready` it is worth one try.
+    pub work: Option<Work>,
+    /// The cause, in a line or several.
+    pub reason: String,
+    /// Ways on, best first. The first is a bare command.
+    pub hints: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    Analysis(Phase),
+    Stages,
+    Verification,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum State {
+    Ready,
+    Running,
+    Interrupted,
+    NeedsAnswer,
+    NeedsDirection,
+    NeedsApproval,
+    NeedsWork,
+    Blocked,
+    Verified,
+    HandedOff,
+    Merged,
+    Closed,
+    Unreadable,
+}
+
+impl State {
+    pub fn waits_for_person(self) -> bool {
+        use State::*;
+        matches!(
+            self,
+            Interrupted
+                | NeedsAnswer
+                | NeedsDirection
+                | NeedsApproval
+                | NeedsWork
+                | Blocked
+                | Verified
+                | Unreadable
+        )
+    }
+
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Merged | Self::Closed)
+    }
+}
+
+pub fn next(task: &Task, facts: &Facts) -> Next {
+    let next = if task.approval().is_some() && task.has_current_plan() {
+        after_approval(task, facts)
+    } else {
+        before_approval(task, facts)
+    };
+    let phase = next.phase;
+    let waived = facts.tree.as_ref().is_some_and(|tree| {
+        task.waiver_on(tree).is_some_and(|waiver| !is_replanned_since(task, waiver.position))
+    });
+    if task.is_closed() {
+        Next::stop(State::Closed, phase, "it is closed", vec![task.command("reopen")])
+    } else if let Some(runner) = &facts.runner {
+        Next::stop(
+            State::Running,
+            phase,
+            format!("{runner} is running it"),
+            vec![task.command("status")],
+        )
+    } else if facts.landed && (waived || phase >= Phase::FinalVerification) {
+        let reason = format!("its work is in {}", task.target().unwrap_or("the target branch"));
+        Next::stop(State::Merged, Phase::ReleaseHandoff, reason, vec![task.command("clean")])
+    } else if waived && phase != Phase::ReleaseHandoff {
+        release(task, facts, "its present content is waived")
+    } else {
+        next
+    }
+}
+
+fn before_approval(task: &Task, facts: &Facts) -> Next {
+    let planned = task.has_current_plan();
+    let due =
+        task.phase_to_repeat().or_else(|| if planned { None } else { task.phase_towards_plan() });
+    // A question that blocks approval lets the work go on until planning has had its turn.
+    let planning_ran =
+        task.last_report(Phase::Planning).is_some_and(|end| end.position > task.brief().position);
+    let open = open_questions(task, |blocks| {
+        blocks == Blocks::NextPhase || (blocks == Blocks::Approval && (planned || planning_ran))
+    });
+    if let Some(first) = open.first() {
+        return Next::answer(task, first.phase.or(due).unwrap_or(Phase::Planning), &open);
+    }
+    match due {
+        Some(phase) => analysis(task, facts, phase),
+        None if planned => approval(task, facts),
+        None => direction(task),
+    }
+}
+
+fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
+    let work = Work::Analysis(phase);
+    if let Some(stopped) =
+        task.last_run(phase, None).and_then(|run| stopped(task, facts, run, work))
+    {
+        return stopped;
+    }
+    let last = task.run_ends().next_back().filter(|end| end.manifest.status == RunStatus::Blocked);
+    if let Some(end) = last.filter(|end| end.manifest.phase == phase && phase == Phase::Planning) {
+        let run = task.command("run");
+        let hints = vec![run.clone(), format!("or go on without it: {run} --no-plan-verification")];
+        return Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work);
+    }
+    match task.ranking() {
+        Some(ranked) if phase == Phase::OptionSelection && ranked.titles.is_empty() => {
+            let hints = vec![
+                format!("{} --quick", task.command("run")),
+                format!("see why each was thrown out: {}", task.command("report")),
+                format!(
+                    "or name a direction: {} --direction '<how to do it>'",
+                    task.command("run")
+                ),
+            ];
+            Next::stop(State::Blocked, phase, "every candidate direction was thrown out", hints)
+                .retry(work)
+        }
+        _ => Next::ready(task, phase, work),
+    }
+}
+
+fn direction(task: &Task) -> Next {
+    let titles = task.ranking().map(|ranked| ranked.titles).unwrap_or_default();
+    let mut reason = match task.invalidation() {
+        Some(why) => {
+            format!("planning invalidated the direction that you selected: {}", one_line(&why))
+        }
+        None => "select a direction".to_owned(),
+    };
+    reason.extend((1..).zip(titles).map(|(rank, title)| format!("\n{rank}. {}", one_line(title))));
+    let hints = vec![
+        format!("{} {}", task.command("select"), task.rank_to_suggest()),
+        format!("compare them: {} --task-type {}", task.command("report"), Phase::OptionSelection),
+        format!("or name another: {} --direction '<how to do it>'", task.command("run")),
+    ];
+    Next::stop(State::NeedsDirection, Phase::OptionSelection, reason, hints)
+}
+
+fn approval(task: &Task, facts: &Facts) -> Next {
+    let terms = task.terms(facts.commands.clone(), &[]);
+    if let Some(obstacle) = terms.and_then(|terms| task.obstacle_to_approval(&terms)) {
+        return Next::stop(
+            State::Blocked,
+            Phase::Planning,
+            obstacle.to_string(),
+            obstacle.hints(task),
+        );
+    }
+    let hints = vec![
+        approve_command(task, facts),
+        format!("read it first: {}", task.command("plan")),
+        format!("or ask for a change: {} '<what to change>'", task.command("revise")),
+    ];
+    Next::stop(State::NeedsApproval, Phase::Planning, "the plan waits for your approval", hints)
+}
+
+fn after_approval(task: &Task, facts: &Facts) -> Next {
+    let next = stages::next(task, facts).unwrap_or_else(|| verification(task, facts));
+    if next.work.is_some() && !facts.commands_read {
+        let hints = vec![format!("{} --commands", approve_command(task, facts))];
+        let reason = "it was approved in another clone, and its commands would run on this machine";
+        return Next::stop(State::NeedsApproval, next.phase, reason, hints);
+    }
+    next
+}
+
+fn verification(task: &Task, facts: &Facts) -> Next {
+    let (phase, work) = (Phase::FinalVerification, Work::Verification);
+    let integrated = task.integrated();
+    let whole = task.stages().iter().all(|stage| integrated.contains(&stage.number));
+    let verdict =
+        facts.tree.as_ref().filter(|_| whole).and_then(|tree| task.verdict_on(tree, None));
+    if let Some(verdict) = verdict.filter(|verdict| verdict.result == Outcome::Accepted) {
+        let by = if verdict.assessment.review.is_some() { "" } else { ", on its checks alone" };
+        return release(task, facts, &format!("it is accepted{by}"));
+    }
+    if let Some(stopped) =
+        task.last_run(phase, None).and_then(|run| stopped(task, facts, run, work))
+    {
+        return stopped;
+    }
+    let conditions = open_questions(task, |blocks| blocks == Blocks::Verdict);
+    match verdict {
+        Some(verdict) if verdict.result == Outcome::ConditionalAccept && !conditions.is_empty() => {
+            Next::answer(task, phase, &conditions)
+        }
+        Some(verdict)
+            if verdict.result == Outcome::Blocked && !is_decided_since(task, verdict.position) =>
+        {
+            let problems = &verdict.assessment.problems;
+            let reason = format!("the verdict is blocked\n{}", problems.iter().join("\n"));
+            Next::stop(State::Blocked, phase, reason, ways_on(task, facts, None, problems))
+                .retry(work)
+        }
+        _ => Next::ready(task, phase, work),
+    }
+}
+
+fn release(task: &Task, facts: &Facts, why: &str) -> Next {
+    match task.last_handoff(None).filter(|handoff| facts.tree.as_ref() == Some(&handoff.tree)) {
+        Some(handoff) => {
+            let place = handoff
+                .pull_request
+                .clone()
+                .unwrap_or(format!("{}/{}", handoff.remote, handoff.branch));
+            let hints = vec![task.command("status")];
+            Next::stop(
+                State::HandedOff,
+                Phase::ReleaseHandoff,
+                format!("it is handed off: {place}"),
+                hints,
+            )
+        }
+        None => {
+            Next::stop(State::Verified, Phase::ReleaseHandoff, why, vec![task.command("handoff")])
+        }
+    }
+}
+
+/// The stop that a run without a result leaves behind.
+fn stopped(task: &Task, facts: &Facts, run: Run, work: Work) -> Option<Next> {
+    let phase = run.start.phase;
+    let interrupted = || {
+        let reason = format!("its last run, of {phase}, was interrupted");
+        Next::stop(State::Interrupted, phase, reason, vec![task.command("run")]).retry(work)
+    };
+    let Some(end) = run.end else {
+        return (run.start.entry.record.clone == facts.clone).then(interrupted);
+    };
+    match &end.conclusion {
+        Conclusion::Stopped { .. } if end.manifest.status == RunStatus::Interrupted => {
+            Some(interrupted())
+        }
+        Conclusion::Stopped { hints } => {
+            let hints = std::iter::once(task.command("run")).chain(hints.iter().cloned()).collect();
+            Some(Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work))
+        }
+        _ => None,
+    }
+}
+
+fn open_questions(task: &Task, blocks: impl Fn(Blocks) -> bool) -> Vec<Asked<'_>> {
+    task.questions()
+        .into_iter()
+        .filter(|asked| asked.is_open() && blocks(asked.question.blocks))
+        .collect()
+}
+
+/// Whether a person has decided something since, which may have removed a blocker.
+fn is_decided_since(task: &Task, position: usize) -> bool {
+    let mut later = task.ledger.events().skip(position + 1);
+    later.any(|event| {
+        matches!(event.value, Event::Waived(_) | Event::Approved(_) | Event::Answered(_))
+    })
+}
+
+fn is_replanned_since(task: &Task, position: usize) -> bool {
+    let mut later = task.ledger.events().skip(position + 1);
+    later.any(|event| matches!(event.value, Event::PlanSet(_) | Event::RevisionRequested { .. }))
+}
+
+impl Next {
+    fn stop(state: State, phase: Phase, reason: impl Into<String>, hints: Vec<String>) -> Self {
+        Self { state, phase, work: None, reason: reason.into(), hints }
+    }
+
+    fn retry(self, work: Work) -> Self {
+        Self { work: Some(work), ..self }
+    }
+
+    fn ready(task: &Task, phase: Phase, work: Work) -> Self {
+        Self::stop(State::Ready, phase, format!("{phase} comes next"), vec![task.command("run")])
+            .retry(work)
+    }
+
+    fn answer(task: &Task, phase: Phase, open: &[Asked]) -> Self {
+        let mut reason = format!("{} for you", count(open.len(), "question"));
+        let mut hints = Vec::new();
+        for question in open.iter().map(|asked| asked.question) {
+            let [text, recommended, why] =
+                [&question.text, &question.recommended, &question.reason]
+                    .map(|text| one_line(text));
+            reason += &format!(
+                "\n{}: {text}\n  recommended: {recommended}\n  because: {why}",
+                question.id
+            );
+            reason.extend(
+                question.alternatives.iter().map(|other| format!("\n  or: {}", one_line(other))),
+            );
+            hints.push(format!("{} {} --recommended", task.command("answer"), question.id));
+        }
+        hints.push(format!(
+            "or in your own words: {} {} '<answer>'",
+            task.command("answer"),
+            open[0].question.id
+        ));
+        Self::stop(State::NeedsAnswer, phase, reason, hints)
+    }
+
+    /// The one command to show where there is room for no more.
+    pub fn command(&self) -> &str {
+        self.hints.first().map_or("", String::as_str)
+    }
+}

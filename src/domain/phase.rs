@@ -1,0 +1,67 @@
+//! The phases of a task, and the routes through them.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Phase {
+    RequirementsDiscovery,
+    ErrorAnalysis,
+    #[serde(rename = "implementation-option-selection")]
+    #[strum(serialize = "implementation-option-selection")]
+    OptionSelection,
+    #[serde(rename = "implementation-planning")]
+    #[strum(serialize = "implementation-planning")]
+    Planning,
+    Implementation,
+    FinalVerification,
+    ReleaseHandoff,
+}
+
+impl Phase {
+    /// One word, for narrow columns.
+    pub fn short(self) -> &'static str {
+        match self {
+            Self::RequirementsDiscovery => "discovery",
+            Self::ErrorAnalysis => "diagnosis",
+            Self::OptionSelection => "options",
+            Self::Planning => "planning",
+            Self::Implementation => "implementation",
+            Self::FinalVerification => "verification",
+            Self::ReleaseHandoff => "handoff",
+        }
+    }
+
+    /// How many rounds of cross-examination the phase has at most, unless the person says.
+    pub fn default_rounds(self) -> usize {
+        if self == Self::RequirementsDiscovery { 1 } else { 2 }
+    }
+}
+
+/// How a task comes by its plan.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Route {
+    #[default]
+    Full,
+    Quick,
+    OwnPlan,
+}

@@ -1,0 +1,126 @@
+//! Plan verification: reviewers' judgements of a plan's items, and their result.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::domain::citation::Citation;
+use crate::domain::id::Digest;
+use crate::domain::question::{Blocks, Question};
+use crate::domain::text::one_line;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanReview {
+    pub result: PlanResult,
+    pub items: Vec<JudgedItem>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum PlanResult {
+    Passed,
+    PassedWithDissent,
+    BlockedByDisagreement,
+    AbortedNonResult,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct JudgedItem {
+    pub id: String,
+    pub subject: String,
+    /// Over the item's content.
+    pub digest: Digest,
+    pub votes: Vec<ItemVote>,
+    /// A majority rejected it, a person has answered, and the item stays.
+    pub overruled: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ItemVote {
+    /// The item's id.
+    pub item: String,
+    #[serde(default)]
+    #[schemars(skip)]
+    pub seat: String,
+    pub vote: ItemStance,
+    /// For `reject`: what is wrong, and what would put it right. Otherwise a few words, or none.
+    #[serde(default)]
+    pub reason: String,
+    #[serde(default)]
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ItemStance {
+    Accept,
+    Reject,
+    Unchecked,
+}
+
+impl PlanReview {
+    pub fn new(items: Vec<JudgedItem>) -> Self {
+        let nothing_judged = items.iter().all(|item| item.judges() == 0);
+        let result = if nothing_judged || items.iter().any(|item| item.votes.is_empty()) {
+            PlanResult::AbortedNonResult
+        } else if items.iter().any(JudgedItem::is_rejected) {
+            PlanResult::BlockedByDisagreement
+        } else if items.iter().any(|item| item.dissent().next().is_some()) {
+            PlanResult::PassedWithDissent
+        } else {
+            PlanResult::Passed
+        };
+        Self { result, items }
+    }
+
+    /// One line for each objection, and for each item that nobody could check.
+    pub fn dissent(&self) -> Vec<String> {
+        self.items.iter().flat_map(JudgedItem::dissent).collect()
+    }
+}
+
+impl JudgedItem {
+    pub fn objections(&self) -> impl Iterator<Item = &ItemVote> {
+        self.votes.iter().filter(|vote| vote.vote == ItemStance::Reject)
+    }
+
+    /// A lone reviewer is no majority.
+    pub fn is_rejected(&self) -> bool {
+        let against = self.objections().count();
+        !self.overruled && against >= 2 && against * 2 > self.judges()
+    }
+
+    pub fn question(&self) -> Question {
+        Question::decision(
+            Blocks::Approval,
+            format!(
+                "Most reviewers reject {} ({}), and the planner has not met their objections. What should the plan do? {}",
+                self.id,
+                self.subject,
+                self.objections().map(|vote| one_line(&vote.reason)).unique().join(" / "),
+            ),
+            "Change the plan as the reviewers ask.",
+            "They judged it apart from each other, and came to the same result.",
+            "Keep this item as it is.",
+        )
+    }
+
+    fn judges(&self) -> usize {
+        self.votes.iter().filter(|vote| vote.vote != ItemStance::Unchecked).count()
+    }
+
+    fn dissent(&self) -> impl Iterator<Item = String> {
+        let Self { id, subject, .. } = self;
+        let unchecked =
+            (self.judges() == 0).then(|| format!("{id} ({subject}): no reviewer could check it"));
+        let objection = move |vote: &ItemVote| {
+            format!("{id} ({subject}), {}: {}", vote.seat, one_line(&vote.reason))
+        };
+        self.objections().map(objection).chain(unchecked)
+    }
+}

@@ -1,0 +1,98 @@
+//! Questions for a person. Each comes with a recommended answer.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::brief::{OpenQuestion, OpenQuestionKind};
+use super::plan::StageNumber;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    /// `C-NNN`, or `CA-NNN` for a verdict's condition. Given when the question is recorded.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub id: String,
+    pub kind: QuestionKind,
+    pub blocks: Blocks,
+    /// The stage that waits for the answer.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub stage: Option<StageNumber>,
+    /// One question, which a person can answer without having read the report.
+    pub text: String,
+    /// The answer that you recommend, worded so that the person can adopt it as it is.
+    pub recommended: String,
+    /// Why you recommend it.
+    pub reason: String,
+    /// At least one other sensible answer.
+    #[serde(default)]
+    pub alternatives: Vec<String>,
+    /// The id of a question that the person asked to have reframed, if this one replaces it.
+    #[serde(default)]
+    pub replaces: Option<String>,
+}
+
+/// `material`: something that only the person can supply. `decision`: a choice that is theirs.
+/// `data-point`: a fact from outside the repository.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum QuestionKind {
+    Material,
+    Decision,
+    DataPoint,
+}
+
+/// What must wait for the answer. Use `nothing` if the recommended answer is safe to assume.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Blocks {
+    NextPhase,
+    Approval,
+    Nothing,
+    #[schemars(skip)]
+    Stage,
+    #[schemars(skip)]
+    Verdict,
+}
+
+impl Question {
+    /// A decision that the tool itself asks for.
+    pub fn decision(
+        blocks: Blocks,
+        text: String,
+        recommended: &str,
+        reason: &str,
+        alternative: &str,
+    ) -> Self {
+        Self {
+            id: String::new(),
+            kind: QuestionKind::Decision,
+            blocks,
+            stage: None,
+            text,
+            recommended: recommended.to_owned(),
+            reason: reason.to_owned(),
+            alternatives: vec![alternative.to_owned()],
+            replaces: None,
+        }
+    }
+
+    /// What a brief's own doubt becomes, if it is of a kind that only a person can settle.
+    pub fn from_brief(open: &OpenQuestion) -> Option<Self> {
+        matches!(open.kind, OpenQuestionKind::IntentCheck | OpenQuestionKind::ConversionBlock).then(
+            || {
+                Self::decision(
+                    Blocks::NextPhase,
+                    open.text.clone(),
+                    "Go by the brief as it is written.",
+                    &format!("The brief marks this as {}, and offers no other reading.", open.kind),
+                    "Say in your own words what was meant.",
+                )
+            },
+        )
+    }
+}

@@ -1,0 +1,132 @@
+//! Who sits where: the seats of each role, from a task's roster.
+
+use itertools::Itertools;
+
+use super::error::{Error, Result};
+use super::phase::{Phase, Route};
+use super::setup::Executor;
+use super::worker::Worker;
+
+/// Option selection needs two votes for a candidate from others than its author.
+const OPTION_ANALYSERS: usize = 3;
+
+/// Further calls to one provider each look from another side.
+const ANGLES: [&str; 4] = [
+    "Start from the tests and the callers: what do they rely on, and what would break?",
+    "Start from failure: bad input, limits, concurrency, security and upgrades.",
+    "Start from the least that could work: what can be reused, and what left alone?",
+    "Start from the maintainer who reads this in a year: structure, naming and history.",
+];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Roster {
+    pub workers: Vec<Worker>,
+    /// Unset when no agent is to be had and the person named none.
+    pub executor: Option<Executor>,
+    pub writer: Option<Worker>,
+    /// The person said `none`: the checks alone decide.
+    pub unreviewed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Seat {
+    /// The provider's name, and a number from its second seat on: `claude`, `claude-2`.
+    pub name: String,
+    pub worker: Worker,
+    pub angle: Option<&'static str>,
+}
+
+impl Seat {
+    pub fn of(worker: &Worker) -> Self {
+        Self { name: worker.provider.clone(), worker: worker.clone(), angle: None }
+    }
+}
+
+impl Roster {
+    pub fn analysers(&self, phase: Phase) -> Result<Vec<Seat>> {
+        self.seats(if phase == Phase::OptionSelection { OPTION_ANALYSERS } else { 1 })
+    }
+
+    /// One seat for each worker, and further ones in turn until there are `at_least`.
+    pub fn seats(&self, at_least: usize) -> Result<Vec<Seat>> {
+        if self.workers.is_empty() {
+            return Err(self.nobody());
+        }
+        let mut seats: Vec<Seat> = Vec::new();
+        for worker in self.workers.iter().cycle().take(self.workers.len().max(at_least)) {
+            let mut seat = Seat::of(worker);
+            let earlier =
+                seats.iter().filter(|seat| seat.worker.provider == worker.provider).count();
+            if earlier > 0 {
+                seat.name = format!("{}-{}", worker.provider, earlier + 1);
+                seat.angle = Some(ANGLES[(earlier - 1) % ANGLES.len()]);
+            }
+            seats.push(seat);
+        }
+        Ok(seats)
+    }
+
+    pub fn writer(&self) -> Result<Seat> {
+        self.writer.as_ref().map(Seat::of).ok_or_else(|| self.nobody())
+    }
+
+    pub fn executor(&self) -> Result<&Executor> {
+        self.executor.as_ref().ok_or_else(|| self.nobody())
+    }
+
+    pub fn critic(&self) -> Result<Seat> {
+        Ok(Seat { name: "critic".to_owned(), ..self.other_than(self.writer.as_ref())? })
+    }
+
+    pub fn plan_reviewers(&self, route: Route) -> Result<Vec<Seat>> {
+        self.reviewers(route, self.writer.as_ref())
+    }
+
+    pub fn verifiers(&self, route: Route) -> Result<Vec<Seat>> {
+        match &self.executor {
+            Some(Executor::Agent(executor)) => self.reviewers(route, Some(executor)),
+            _ => self.reviewers(route, None),
+        }
+    }
+
+    fn reviewers(&self, route: Route, author: Option<&Worker>) -> Result<Vec<Seat>> {
+        match route {
+            _ if self.unreviewed => Ok(Vec::new()),
+            Route::Quick => Ok(vec![self.other_than(author)?]),
+            Route::Full | Route::OwnPlan => self.seats(1),
+        }
+    }
+
+    /// A seat of another provider than `author`'s, if there is one.
+    fn other_than(&self, author: Option<&Worker>) -> Result<Seat> {
+        let differs =
+            |seat: &Seat| author.is_none_or(|author| author.provider != seat.worker.provider);
+        self.seats(1)?.into_iter().find_or_first(differs).ok_or_else(|| self.nobody())
+    }
+
+    fn nobody(&self) -> Error {
+        let error = if self.unreviewed {
+            Error::bad_input("this step needs an agent, and the task's roster is `none`")
+                .hint("name one: git okstra run --workers claude")
+        } else {
+            Error::bad_input("no agent CLI is installed: neither `claude` nor `codex` is on PATH")
+                .hint("install one: npm install -g @anthropic-ai/claude-code")
+        };
+        error
+            .hint("or bring your own plan: git okstra plan --from plan.yaml")
+            .hint("and do its stages by hand: git okstra run --executor manual --workers none")
+    }
+}
+
+/// What a report must say about its analysers.
+pub fn caveats(seats: &[Seat]) -> Vec<String> {
+    if let [only] = seats {
+        return vec![format!("{} was the one analyser, so nothing was cross-examined.", only.name)];
+    }
+    let shared = seats.iter().map(|seat| &seat.worker.provider).duplicates().map(|provider| {
+        let names =
+            seats.iter().filter(|seat| seat.worker.provider == *provider).map(|seat| &seat.name);
+        format!("{} share a vendor, so their errors may agree.", { names }.join(" and "))
+    });
+    shared.collect()
+}

@@ -1,0 +1,60 @@
+//! What a person chose for a task: its route, its roster and how far its runs go.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::{Error, Result};
+use super::phase::Route;
+use super::report::options::Criterion;
+use super::worker::Worker;
+
+const DEFAULT_FIX_CYCLES: usize = 2;
+
+/// What is left unset follows the settings of whoever runs the task.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Setup {
+    pub route: Option<Route>,
+    pub workers: Option<Vec<Worker>>,
+    pub executor: Option<Executor>,
+    pub writer: Option<Worker>,
+    pub writer_model: Option<String>,
+    /// By provider.
+    pub models: BTreeMap<String, String>,
+    pub critic: bool,
+    /// The one direction to validate, in place of a search for options.
+    pub direction: Option<String>,
+    pub weights: BTreeMap<Criterion, u32>,
+    pub max_rounds: Option<usize>,
+    pub fix_cycles: Option<usize>,
+    pub skip_plan_verification: bool,
+    /// Raised by `--fresh`. Nothing that was answered in an earlier generation is reused.
+    pub generation: u32,
+}
+
+impl Setup {
+    pub fn fix_cycles(&self) -> usize {
+        self.fix_cycles.unwrap_or(DEFAULT_FIX_CYCLES)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Executor {
+    Manual,
+    Agent(Worker),
+}
+
+impl FromStr for Executor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text.eq_ignore_ascii_case("manual") {
+            Ok(Self::Manual)
+        } else {
+            text.parse().map(Self::Agent)
+        }
+    }
+}

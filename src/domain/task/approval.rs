@@ -1,0 +1,213 @@
+//! Approval: what it binds, when it may be given, and how long it stands.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::{QuestionState, Task};
+use crate::domain::check::{DB_TEST, ProjectCommands};
+use crate::domain::error::Result;
+use crate::domain::id::Digest;
+use crate::domain::ledger::{At, events};
+use crate::domain::plan::review::PlanResult;
+use crate::domain::plan::{Plan, Stage, StageNumber, rules};
+use crate::domain::question::Blocks;
+use crate::domain::record::{Approval, Event, Terms};
+use crate::domain::scope::Scope;
+
+/// Why a plan cannot be approved as it is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Obstacle {
+    Unanswered(Vec<String>),
+    NotTakenIn(Vec<String>),
+    RevisionPending,
+    Verification(PlanResult),
+    /// The brief has changed, and the plan does not fit its requirements.
+    Misfit(Vec<String>),
+    NoDbTest(String),
+}
+
+impl Task {
+    /// An approval stands until a revocation, or a change of brief or plan, follows it or is
+    /// concurrent with it. Of two that were given apart, the narrower counts.
+    pub fn approval(&self) -> Option<At<'_, Approval>> {
+        let voids = |event: &Event| {
+            matches!(event, Event::Revoked { .. } | Event::BriefSet(_) | Event::PlanSet(_))
+        };
+        let plan = &self.proposal()?.entry.id;
+        let latest =
+            self.ledger.unsuperseded(events!(self.ledger, Event::Approved(approval) => approval));
+        latest
+            .into_iter()
+            .filter(|approval| {
+                approval.terms.plan == *plan && self.ledger.follows_all(approval.position, voids)
+            })
+            .min_by_key(|approval| approval.terms.widened.values().flatten().count())
+    }
+
+    /// The approval that was given last, whether it stands or not, and its plan.
+    pub fn last_approved(&self) -> Option<(At<'_, Approval>, &Plan)> {
+        let approval = events!(self.ledger, Event::Approved(approval) => approval).next_back()?;
+        let mut proposals = events!(self.ledger, Event::PlanSet(proposal) => proposal);
+        Some((
+            approval,
+            &proposals.rfind(|proposal| proposal.entry.id == approval.terms.plan)?.value.plan,
+        ))
+    }
+
+    /// The plan and the terms under which work may go on.
+    pub fn approved(&self) -> Option<(&Plan, &Terms)> {
+        Some((&self.proposal()?.value.plan, &self.approval()?.value.terms))
+    }
+
+    /// What an approval would bind now, with `more` added to the stages' scopes.
+    pub fn terms(
+        &self,
+        commands: ProjectCommands,
+        more: &[(StageNumber, String)],
+    ) -> Option<Terms> {
+        let proposal = self.proposal()?;
+        let mut widened = BTreeMap::<StageNumber, Vec<String>>::new();
+        if let Some(last) = self.approval().or(self.last_approved().map(|(approval, _)| approval)) {
+            let stages = self.stages();
+            let is_done =
+                |number| stages.iter().any(|stage| stage.number == number && stage.done.is_some());
+            // A finished stage keeps its widened scope under a new plan: its commit is there.
+            widened.clone_from(&last.terms.widened);
+            widened.retain(|&number, _| last.terms.plan == proposal.entry.id || is_done(number));
+        }
+        for (stage, path) in more {
+            let paths = widened.entry(*stage).or_default();
+            if !paths.contains(path) {
+                paths.push(path.clone());
+            }
+        }
+        let (brief, requirements) = (self.brief().source.clone(), self.requirements());
+        let shown = (
+            &self.name,
+            &brief,
+            &requirements,
+            &proposal.plan,
+            &proposal.dissent,
+            &commands,
+            &widened,
+        );
+        let digest = Digest::of_value(&shown);
+        Some(Terms {
+            digest,
+            brief,
+            plan: proposal.entry.id.clone(),
+            requirements,
+            commands,
+            widened,
+        })
+    }
+
+    pub fn obstacle_to_approval(&self, terms: &Terms) -> Option<Obstacle> {
+        let proposal = self.proposal()?;
+        let blocking = self.questions().into_iter().filter(|asked| {
+            matches!(asked.question.blocks, Blocks::Approval | Blocks::NextPhase)
+                && asked.state != QuestionState::Resolved
+        });
+        let (open, given): (Vec<_>, Vec<_>) = blocking.partition(|asked| asked.is_open());
+        let ids = |asked: Vec<super::Asked>| {
+            asked.iter().map(|asked| asked.question.id.clone()).collect()
+        };
+        let result = proposal.review.as_ref().map(|review| review.result);
+        if !open.is_empty() {
+            return Some(Obstacle::Unanswered(ids(open)));
+        }
+        if !given.is_empty() && self.approval().is_none() {
+            return Some(Obstacle::NotTakenIn(ids(given)));
+        }
+        if !self.revision_requests().is_empty() {
+            return Some(Obstacle::RevisionPending);
+        }
+        if let Some(result @ PlanResult::BlockedByDisagreement) = result {
+            return Some(Obstacle::Verification(result));
+        }
+        let misfits =
+            rules::check(&mut proposal.plan.clone(), &terms.requirements, rules::Author::Person);
+        if !misfits.is_empty() {
+            return Some(Obstacle::Misfit(misfits));
+        }
+        let tested = terms.commands.checks.iter().any(|check| check.label == DB_TEST)
+            || self.is_check_waived(DB_TEST);
+        let database = Scope::filter(&terms.commands.db_paths).ok().filter(|_| !tested)?;
+        let mut patterns = terms.patterns(&proposal.plan, |_| true).into_iter();
+        patterns
+            .find(|pattern| database.contains(Path::new(pattern)))
+            .cloned()
+            .map(Obstacle::NoDbTest)
+    }
+}
+
+impl Terms {
+    /// What the `chosen` stages may touch between them.
+    pub fn patterns<'a>(
+        &'a self,
+        plan: &'a Plan,
+        chosen: impl Fn(StageNumber) -> bool,
+    ) -> Vec<&'a String> {
+        let stages = plan.numbered().filter(|(number, _)| chosen(*number));
+        let of_stage = |(number, stage): (_, &'a Stage)| {
+            stage.patterns().chain(self.widened.get(&number).into_iter().flatten())
+        };
+        stages.flat_map(of_stage).unique().collect()
+    }
+
+    pub fn scope(&self, plan: &Plan, chosen: impl Fn(StageNumber) -> bool) -> Result<Scope> {
+        Scope::new(self.patterns(plan, chosen))
+    }
+}
+
+impl Obstacle {
+    /// The ways past it, best first.
+    pub fn hints(&self, task: &Task) -> Vec<String> {
+        match self {
+            Self::Unanswered(ids) => ids
+                .iter()
+                .map(|id| format!("{} {id} --recommended", task.command("answer")))
+                .collect(),
+            Self::NotTakenIn(_) | Self::RevisionPending => {
+                vec![task.command("run")]
+            }
+            Self::Verification(_) | Self::Misfit(_) => vec![
+                format!("{} 'Make the plan meet the requirements'", task.command("revise")),
+                format!("or change it yourself: {} --edit", task.command("plan")),
+            ],
+            Self::NoDbTest(_) => vec![
+                format!("{} --check {DB_TEST} --reason 'No local database'", task.command("waive")),
+                format!("or add the check: git okstra init --qa {DB_TEST}='<command>'"),
+            ],
+        }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unanswered(ids) => {
+                write!(formatter, "a blocking question is open: {}", ids.join(", "))
+            }
+            Self::NotTakenIn(ids) => {
+                write!(formatter, "no run has taken in your answer to {}", ids.join(", "))
+            }
+            Self::RevisionPending => {
+                write!(formatter, "you asked for a revision, and the plan is not yet revised")
+            }
+            Self::Verification(result) => write!(formatter, "plan verification ended as {result}"),
+            Self::Misfit(problems) => {
+                write!(formatter, "the plan does not fit the brief: {}", problems.join("; "))
+            }
+            Self::NoDbTest(path) => {
+                write!(
+                    formatter,
+                    "{path} is under `dbPaths`, and the project has no `{DB_TEST}` check"
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Verdicts, waivers and hand-offs: what may leave the repository.
+
+use itertools::Itertools;
+
+use super::Task;
+use crate::domain::attempt::Problem;
+use crate::domain::gate::{Cover, Known};
+use crate::domain::id::ObjectId;
+use crate::domain::ledger::{At, events};
+use crate::domain::plan::StageNumber;
+use crate::domain::record::{Conclusion, Event, Handoff, Waived, Waiver};
+use crate::domain::review::{Objection, Review};
+use crate::domain::verdict::{Outcome, Verdict};
+
+impl Task {
+    pub fn verdicts(&self) -> impl DoubleEndedIterator<Item = At<'_, Verdict>> {
+        events!(self.ledger, Event::Verdict(verdict) => &**verdict)
+    }
+
+    /// The last word on each tree under the standing approval. Of two verdicts that were given
+    /// apart, one that does not accept wins.
+    pub fn standing_verdicts(&self) -> Vec<At<'_, Verdict>> {
+        let Some(approval) = self.approval() else { return Vec::new() };
+        let standing = self.verdicts().filter(|verdict| verdict.approval == approval.terms.digest);
+        let by_tree = standing.into_group_map_by(|verdict| (&verdict.value.tree, verdict.stage));
+        let last_word = |verdicts: Vec<_>| {
+            let latest = self.ledger.unsuperseded::<Verdict>(verdicts.into_iter());
+            latest.into_iter().min_by_key(|verdict| verdict.result == Outcome::Accepted)
+        };
+        by_tree
+            .into_values()
+            .filter_map(last_word)
+            .sorted_by_key(|verdict| verdict.position)
+            .collect()
+    }
+
+    pub fn verdict_on(
+        &self,
+        tree: &ObjectId,
+        stage: Option<StageNumber>,
+    ) -> Option<At<'_, Verdict>> {
+        self.standing_verdicts()
+            .into_iter()
+            .find(|verdict| verdict.tree == *tree && verdict.stage == stage)
+    }
+
+    /// What blocks each unfinished stage, and the task branch if its last verdict is blocked.
+    pub fn standing_problems(&self) -> Vec<(Option<StageNumber>, &Problem)> {
+        let attempts = self.stages().into_iter().filter_map(|progress| progress.last_attempt);
+        let of_stages = attempts.map(|attempt| (Some(attempt.stage), &attempt.value.assessment));
+        let of_branch =
+            self.verdicts().next_back().map(|verdict| (verdict.stage, &verdict.value.assessment));
+        let all = of_stages.chain(of_branch);
+        all.flat_map(|(stage, assessment)| {
+            assessment.problems.iter().map(move |problem| (stage, problem))
+        })
+        .collect()
+    }
+
+    /// Every review that was paid for, newest first.
+    pub fn reviews(&self) -> impl Iterator<Item = &Review> {
+        self.ledger.events().rev().filter_map(|event| match event.value {
+            Event::Verdict(verdict) => verdict.assessment.review.as_ref(),
+            Event::RunFinished(end) => match &end.conclusion {
+                Conclusion::Attempted(attempt) => attempt.assessment.review.as_ref(),
+                _ => None,
+            },
+            _ => None,
+        })
+    }
+
+    /// A revocation takes back every waiver that was not given in knowledge of it.
+    pub fn waivers(&self) -> Vec<At<'_, Waiver>> {
+        let revokes = |event: &Event| matches!(event, Event::Revoked { .. });
+        let waivers = events!(self.ledger, Event::Waived(waiver) => waiver);
+        waivers.filter(|waiver| self.ledger.follows_all(waiver.position, revokes)).collect()
+    }
+
+    pub fn waiver_on(&self, content: &ObjectId) -> Option<At<'_, Waiver>> {
+        let names_it = |waiver: &At<Waiver>| matches!(&waiver.subject, Waived::Content { tree, .. } if tree == content);
+        self.waivers().into_iter().rfind(names_it)
+    }
+
+    /// `name` is a check's label or its command.
+    pub fn is_check_waived(&self, name: &str) -> bool {
+        self.waivers()
+            .iter()
+            .any(|waiver| matches!(&waiver.subject, Waived::Check { label } if label == name))
+    }
+
+    pub fn is_finding_waived(&self, objection: &Objection) -> bool {
+        let overrules = |subject: &Waived| matches!(subject, Waived::Finding { claim, .. } if *claim == objection.claim);
+        self.waivers().iter().any(|waiver| overrules(&waiver.subject))
+    }
+
+    /// Whether this content is accepted or waived.
+    pub fn is_releasable(&self, tree: &ObjectId, stage: Option<StageNumber>) -> bool {
+        self.waiver_on(tree).is_some()
+            || self
+                .verdict_on(tree, stage)
+                .is_some_and(|verdict| verdict.result == Outcome::Accepted)
+    }
+
+    /// What the push gate needs to know.
+    pub fn known_to_gate(&self) -> Known {
+        let accepted = |verdict: &At<Verdict>| verdict.result == Outcome::Accepted;
+        let cover =
+            |verdict: At<Verdict>| Cover { base: verdict.base.clone(), head: verdict.head.clone() };
+        let standing = self.standing_verdicts().into_iter().filter(accepted).collect_vec();
+        // An earlier verdict on an accepted tree names another commit with that content.
+        let stands = |verdict: &At<Verdict>| {
+            standing
+                .iter()
+                .any(|last| (&last.tree, &last.approval) == (&verdict.tree, &verdict.approval))
+        };
+        let (current, superseded): (Vec<_>, Vec<_>) =
+            self.verdicts().filter(accepted).partition(stands);
+        let mut known = Known {
+            covers: current.into_iter().map(cover).collect(),
+            superseded: superseded.into_iter().map(cover).collect(),
+            waived_commits: Vec::new(),
+        };
+        for waiver in self.waivers() {
+            match &waiver.subject {
+                Waived::Content { base, head, .. } => {
+                    known.covers.push(Cover { base: base.clone(), head: head.clone() })
+                }
+                Waived::Commit { commit } => known.waived_commits.push(commit.clone()),
+                Waived::Check { .. } | Waived::Finding { .. } => {}
+            }
+        }
+        known
+    }
+
+    pub fn last_handoff(&self, stage: Option<StageNumber>) -> Option<At<'_, Handoff>> {
+        events!(self.ledger, Event::HandedOff(handoff) if handoff.stage == stage => handoff)
+            .next_back()
+    }
+}

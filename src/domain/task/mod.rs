@@ -1,0 +1,131 @@
+//! A task: its records, and every fact that follows from them.
+
+mod approval;
+mod delivery;
+mod pipeline;
+mod questions;
+mod runs;
+mod stages;
+
+pub use approval::Obstacle;
+pub use pipeline::Ranked;
+pub use questions::{Asked, QuestionState};
+pub use runs::Run;
+pub use stages::StageProgress;
+
+use super::brief::{Category, Requirement};
+use super::error::{Error, Result};
+use super::id::{ObjectId, TaskName};
+use super::ledger::{At, Ledger, events};
+use super::phase::Route;
+use super::record::{BriefSet, Conclusion, Event, Origin, Proposal};
+use super::setup::Setup;
+
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub name: TaskName,
+    pub ledger: Ledger,
+}
+
+impl Task {
+    pub fn new(name: TaskName, ledger: Ledger) -> Result<Self> {
+        if let Some(entry) = ledger.entries().iter().find(|entry| entry.record.task != name) {
+            let (id, owner) = (entry.id.short(), &entry.record.task);
+            return Err(Error::failed(format!("the record {id} belongs to the task {owner}")));
+        }
+        match events!(ledger, Event::Created(origin) => origin).count() {
+            0 => Err(Error::failed("it has no record of its creation")),
+            1 if events!(ledger, Event::BriefSet(set) => set).next().is_some() => {
+                Ok(Self { name, ledger })
+            }
+            1 => Err(Error::failed("it has no brief")),
+            _ => Err(Error::failed("two different tasks were created under this name")),
+        }
+    }
+
+    pub fn key(&self) -> String {
+        self.name.key(&self.origin().project)
+    }
+
+    pub fn origin(&self) -> At<'_, Origin> {
+        events!(self.ledger, Event::Created(origin) => origin).next().expect("checked in `new`")
+    }
+
+    pub fn brief(&self) -> At<'_, BriefSet> {
+        events!(self.ledger, Event::BriefSet(set) => set).next_back().expect("checked in `new`")
+    }
+
+    pub fn title(&self) -> &str {
+        &self.brief().value.brief.title
+    }
+
+    pub fn branch(&self) -> &str {
+        &self.origin().value.branch
+    }
+
+    /// The commit that the work builds on.
+    pub fn base(&self) -> &ObjectId {
+        let moved = events!(self.ledger, Event::Rebased { base, .. } => base).next_back();
+        moved.map_or(&self.origin().value.base, |base| base.value)
+    }
+
+    /// The branch that the work is meant for.
+    pub fn target(&self) -> Option<&str> {
+        let moved =
+            events!(self.ledger, Event::Rebased { target: Some(target), .. } => target).next_back();
+        moved.map(|target| target.value).or(self.origin().value.target.as_ref()).map(String::as_str)
+    }
+
+    pub fn setup(&self) -> Setup {
+        let latest = events!(self.ledger, Event::Configured(setup) => setup).next_back();
+        latest.map(|setup| setup.value.clone()).unwrap_or_default()
+    }
+
+    /// The route that the plan came by, or else the one chosen.
+    pub fn route(&self) -> Route {
+        self.proposal().map(|proposal| proposal.route).or(self.setup().route).unwrap_or_default()
+    }
+
+    /// The person's word, else discovery's.
+    pub fn category(&self) -> Category {
+        match (self.origin().category, self.discovery().map(|end| &end.value.conclusion)) {
+            (Category::Unknown, Some(Conclusion::Discovered { category, .. })) => *category,
+            (category, _) => category,
+        }
+    }
+
+    /// Those of the brief; else those that discovery drafted; else the request itself.
+    pub fn requirements(&self) -> Vec<Requirement> {
+        let set = self.brief();
+        match self.discovery().map(|end| &end.value.conclusion) {
+            _ if !set.brief.requirements.is_empty() => set.brief.requirements.clone(),
+            Some(Conclusion::Discovered { requirements, .. }) => requirements.clone(),
+            _ => vec![Requirement { id: "EB-001".to_owned(), text: set.request.clone() }],
+        }
+    }
+
+    pub fn proposal(&self) -> Option<At<'_, Proposal>> {
+        events!(self.ledger, Event::PlanSet(proposal) => &**proposal).next_back()
+    }
+
+    pub fn directives(&self) -> Vec<&str> {
+        events!(self.ledger, Event::Directed { text } => text)
+            .map(|text| text.value.as_str())
+            .collect()
+    }
+
+    /// Closing is the stricter decision, so a reopening must have known of it.
+    pub fn is_closed(&self) -> bool {
+        let decisions =
+            events!(self.ledger, event @ (Event::Closed { .. } | Event::Reopened { .. }) => event);
+        self.ledger
+            .unsuperseded(decisions)
+            .iter()
+            .any(|event| matches!(event.value, Event::Closed { .. }))
+    }
+
+    /// `git okstra <verb> <task>`, ready to paste.
+    pub fn command(&self, verb: &str) -> String {
+        format!("git okstra {verb} {}", self.name)
+    }
+}

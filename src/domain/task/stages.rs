@@ -1,0 +1,178 @@
+//! How far each stage of the plan has come.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::{Run, Task};
+use crate::domain::attempt::{Attempt, Hand};
+use crate::domain::id::ObjectId;
+use crate::domain::ledger::{At, events};
+use crate::domain::phase::Phase;
+use crate::domain::plan::{Plan, Stage, StageNumber};
+use crate::domain::record::{Conclusion, Event, Opening};
+use crate::domain::setup::Setup;
+
+#[derive(Debug, Clone)]
+pub struct StageProgress<'a> {
+    pub number: StageNumber,
+    pub stage: &'a Stage,
+    pub opening: Option<At<'a, Opening>>,
+    pub last_run: Option<Run<'a>>,
+    pub last_attempt: Option<At<'a, Attempt>>,
+    /// If two clones finished it, the first in the records' order.
+    pub done: Option<At<'a, Attempt>>,
+    /// The executor's attempts since the last fresh start.
+    pub tries: usize,
+    /// Whether a new plan, directive or executor has come since the last attempt.
+    pub fresh_start: bool,
+}
+
+impl Task {
+    pub fn stages(&self) -> Vec<StageProgress<'_>> {
+        let Some(proposal) = self.proposal() else { return Vec::new() };
+        let blank = |(number, stage)| StageProgress {
+            number,
+            stage,
+            opening: None,
+            last_run: None,
+            last_attempt: None,
+            done: None,
+            tries: 0,
+            fresh_start: false,
+        };
+        let mut stages: Vec<_> = proposal.value.plan.numbered().map(blank).collect();
+        for opening in events!(self.ledger, Event::StageOpened(opening) => opening) {
+            // An opening from an earlier plan serves only if the stage still starts from the same work.
+            if let Some(progress) = stages.get_mut(opening.stage.wrapping_sub(1))
+                && progress.stage.depends_on == opening.depends_on
+            {
+                progress.opening = Some(opening);
+            }
+        }
+        let fresh_since = self.last_fresh_start();
+        for run in self.runs().into_iter().filter(|run| run.start.phase == Phase::Implementation) {
+            let index = run.start.stage.and_then(|number| number.checked_sub(1));
+            let Some(progress) = index.and_then(|index| stages.get_mut(index)) else { continue };
+            if progress.opening.is_some() && progress.done.is_none() {
+                progress.take_in(run, fresh_since);
+            }
+        }
+        stages
+    }
+
+    pub fn stage(&self, number: StageNumber) -> Option<StageProgress<'_>> {
+        self.stages().into_iter().find(|progress| progress.number == number)
+    }
+
+    /// The stage whose branch this is, or was under an earlier plan.
+    pub fn stage_on(&self, branch: &str) -> Option<StageNumber> {
+        events!(self.ledger, Event::StageOpened(opening) => opening)
+            .rfind(|opening| opening.branch == branch)
+            .map(|opening| opening.stage)
+    }
+
+    pub fn has_finished_stage(&self) -> bool {
+        self.stages().iter().any(|progress| progress.done.is_some())
+    }
+
+    /// The stages whose work the task branch holds.
+    pub fn integrated(&self) -> BTreeSet<StageNumber> {
+        events!(self.ledger, Event::Integrated { stages, .. } => stages)
+            .flat_map(|stages| stages.value)
+            .copied()
+            .collect()
+    }
+
+    /// Each place at which the records saw the task branch.
+    pub fn head_moves(&self) -> impl DoubleEndedIterator<Item = At<'_, ObjectId>> {
+        self.ledger.events().filter_map(|event| match event.value {
+            Event::Integrated { head, .. } | Event::Rebased { head, .. } => Some(event.with(head)),
+            Event::Verdict(verdict) if verdict.stage.is_none() => Some(event.with(&verdict.head)),
+            _ => None,
+        })
+    }
+
+    pub fn recorded_head(&self) -> &ObjectId {
+        self.head_moves().next_back().map_or(&self.origin().value.base, |head| head.value)
+    }
+
+    /// The task's branch, and every branch that one of its stages has had.
+    pub fn branches(&self) -> impl Iterator<Item = &str> {
+        let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
+        std::iter::once(self.branch())
+            .chain(openings.map(|opening| opening.value.branch.as_str()).unique())
+    }
+
+    /// Finished stages are never rewritten: what `plan` would change of them.
+    pub fn rewrites_finished(&self, plan: &Plan) -> Vec<String> {
+        let work =
+            |stage: &Stage| (stage.title.clone(), stage.files.clone(), stage.depends_on.clone());
+        let stages = self.stages().into_iter().filter(|progress| progress.done.is_some());
+        let changed = stages.filter(|progress| {
+            plan.stage(progress.number).is_none_or(|new| {
+                work(new) != work(progress.stage) || new.steps != progress.stage.steps
+            })
+        });
+        let problem = |StageProgress { number, .. }| {
+            format!(
+                "stage {number} is finished, so its title, files, steps and dependencies must stay as they are: \
+                 put the change in a further stage"
+            )
+        };
+        changed.map(problem).collect()
+    }
+
+    /// The position of the last new plan, directive, executor or `--fresh`.
+    pub fn last_fresh_start(&self) -> usize {
+        let mut earlier = &Setup::default();
+        let mut position = 0;
+        for event in self.ledger.events() {
+            match event.value {
+                Event::PlanSet(_) | Event::Directed { .. } => position = event.position,
+                Event::Configured(setup) => {
+                    if (&setup.executor, setup.generation)
+                        != (&earlier.executor, earlier.generation)
+                    {
+                        position = event.position;
+                    }
+                    earlier = setup;
+                }
+                _ => {}
+            }
+        }
+        position
+    }
+}
+
+impl<'a> StageProgress<'a> {
+    fn take_in(&mut self, run: Run<'a>, fresh_since: usize) {
+        self.last_run = Some(run);
+        let Some(end) = run.end else { return };
+        let Conclusion::Attempted(attempt) = &end.value.conclusion else { return };
+        // An attempt from another start belongs to an opening that a new plan has replaced.
+        if self.start() != Some(&attempt.start) && !attempt.is_done() {
+            return;
+        }
+        self.last_attempt = Some(end.with(attempt));
+        self.done = self.last_attempt.filter(|attempt| attempt.is_done());
+        self.fresh_start = end.position < fresh_since;
+        self.tries += usize::from(attempt.by == Hand::Executor && !self.fresh_start);
+    }
+
+    pub fn branch(&self) -> Option<&'a str> {
+        self.opening.map(|opening| opening.value.branch.as_str())
+    }
+
+    pub fn start(&self) -> Option<&'a ObjectId> {
+        self.opening?.value.start.as_ref()
+    }
+
+    /// Whether the executor gets a first or a further try.
+    pub fn wants_executor(&self, fix_cycles: usize) -> bool {
+        self.last_attempt.is_none_or(|last| {
+            self.fresh_start
+                || (last.by != Hand::Person && last.is_fixable() && self.tries <= fix_cycles)
+        })
+    }
+}

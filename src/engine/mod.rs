@@ -1,0 +1,92 @@
+//! The run loop. It never asks: it does what can be done, and leaves the rest to the person.
+
+mod notes;
+pub mod preview;
+mod scheduler;
+
+pub use notes::write_notes;
+
+use crate::dispatch::Session;
+use crate::domain::error::{Error, Result};
+use crate::domain::next::{Facts, Next, Work, next};
+use crate::domain::phase::Phase;
+use crate::domain::plan::StageNumber;
+use crate::domain::task::Task;
+use crate::phase::implementation::progress_of;
+use crate::phase::{self, verification};
+
+/// How much of the task one `run` command is to do.
+#[derive(Debug, Clone, Default)]
+pub struct Goal {
+    /// That phase alone.
+    pub phase: Option<Phase>,
+    /// Those stages alone.
+    pub stages: Vec<StageNumber>,
+}
+
+/// Works until the goal is reached or a person is needed.
+pub fn run(session: &Session, goal: &Goal) -> Result<()> {
+    if let Some(work) = goal.work(session, &session.task()?)? {
+        return perform(session, work, goal);
+    }
+    // Nothing comes due twice unless a person has done something in between.
+    let mut done = Vec::new();
+    while let Some(work) = upcoming(session, &session.task()?)?.work.filter(|work| !done.contains(work)) {
+        done.push(work);
+        perform(session, work, goal)?;
+    }
+    Ok(())
+}
+
+/// What the task needs next, apart from the runs that are under way.
+pub fn upcoming(session: &Session, task: &Task) -> Result<Next> {
+    Ok(next(task, &idle_facts(session, task)?))
+}
+
+fn idle_facts(session: &Session, task: &Task) -> Result<Facts> {
+    Ok(Facts { runner: None, ..session.workspace.facts(task)? })
+}
+
+fn perform(session: &Session, work: Work, goal: &Goal) -> Result<()> {
+    let outcome = match work {
+        Work::Analysis(phase) => return phase::analyse(session, phase),
+        Work::Stages => scheduler::run(session, &goal.stages),
+        Work::Verification if goal.stages.is_empty() => verification::verify(session, None),
+        Work::Verification => goal.stages.iter().try_for_each(|&stage| verification::verify(session, Some(stage))),
+    };
+    outcome.and(write_notes(session.workspace, &session.task()?))
+}
+
+impl Goal {
+    /// The one piece of work that is asked for, if its gate is open. `None` means all that is due.
+    pub fn work(&self, session: &Session, task: &Task) -> Result<Option<Work>> {
+        let phase = match self.phase {
+            None if self.stages.is_empty() => return Ok(None),
+            phase => phase.unwrap_or(Phase::Implementation),
+        };
+        let facts = idle_facts(session, task)?;
+        let next = next(task, &facts);
+        let closed = || Error { hints: next.hints.clone(), ..Error::refused(format!("{phase} cannot run yet: {}", next.reason)) };
+        let is_done = |&stage: &StageNumber| progress_of(task, stage).map(|progress| progress.done.is_some());
+        let may_run_commands = task.approval().is_some() && task.has_current_plan() && facts.commands_read;
+        let (work, open) = match phase {
+            _ if task.is_closed() => return Err(closed()),
+            Phase::Implementation | Phase::FinalVerification if !may_run_commands => return Err(closed()),
+            Phase::Implementation => {
+                self.stages.iter().try_for_each(|stage| is_done(stage).map(drop))?;
+                (Work::Stages, true)
+            }
+            Phase::FinalVerification if self.stages.is_empty() => {
+                (Work::Verification, task.stages().iter().all(|stage| stage.done.is_some()))
+            }
+            Phase::FinalVerification => {
+                (Work::Verification, self.stages.iter().map(is_done).collect::<Result<Vec<_>>>()?.into_iter().all(|done| done))
+            }
+            Phase::ReleaseHandoff => {
+                return Err(Error::bad_input("`run` never hands off").hint(task.command("handoff")));
+            }
+            phase => (Work::Analysis(phase), task.may_analyse(phase)),
+        };
+        open.then_some(Some(work)).ok_or_else(closed)
+    }
+}

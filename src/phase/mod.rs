@@ -1,0 +1,59 @@
+//! The phases. Each is its answer types, its prompts, and one function that composes the shared steps.
+
+mod discovery;
+mod error_analysis;
+pub mod implementation;
+mod options;
+mod planning;
+pub mod steps;
+pub mod verification;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use self::steps::{places, plan_review, protocol};
+use crate::dispatch::{Finish, Run, Session};
+use crate::domain::attempt::Handover;
+use crate::domain::error::{Error, Result};
+use crate::domain::phase::Phase;
+use crate::domain::report::{self, Written};
+use crate::domain::review::Opinion;
+use crate::domain::schema::strict;
+use crate::store::locks::Slot;
+
+/// Runs one read-only phase in the task's worktree.
+pub fn analyse(session: &Session, phase: Phase) -> Result<()> {
+    let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
+    let worktree = places::clean_task_worktree(session, &session.task()?)?;
+    let work = |run: &Run| places::read_only(run, &worktree, || compose(run));
+    Run::record(session, (phase, None), (&worktree, &lock), worktree.head()?, work).map(drop)
+}
+
+/// A read-only phase's steps.
+pub fn compose(run: &Run) -> Result<Finish> {
+    match run.phase {
+        Phase::RequirementsDiscovery => discovery::run(run),
+        Phase::ErrorAnalysis => error_analysis::run(run),
+        Phase::OptionSelection => options::run(run),
+        Phase::Planning => planning::run(run),
+        other => Err(Error::failed(format!("{other} is no analysis"))),
+    }
+}
+
+/// The JSON Schema of every answer, by the name of its file in `schemas/`.
+pub fn schemas() -> BTreeMap<&'static str, Value> {
+    BTreeMap::from([
+        ("analyser", strict::<protocol::Contribution>()),
+        ("analyser-options", strict::<options::Proposals>()),
+        ("examiner", strict::<protocol::Ballots>()),
+        ("examiner-options", strict::<protocol::AppraisedBallots>()),
+        ("writer-discovery", strict::<Written<report::discovery::Discovery>>()),
+        ("writer-error-analysis", strict::<Written<report::error_analysis::ErrorAnalysis>>()),
+        ("writer-options", strict::<Written<report::options::Comparison>>()),
+        ("writer-planning", strict::<Written<report::planning::Planning>>()),
+        ("plan-reviewer", strict::<plan_review::Votes>()),
+        ("executor", strict::<Handover>()),
+        ("verifier", strict::<Opinion>()),
+    ])
+}

@@ -1,0 +1,108 @@
+//! Option selection: candidates from each analyser, votes and scores from all, and a ranking.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::steps::context::{background, report_of};
+use super::steps::protocol::{Examination, arguments, quoted};
+use super::steps::write::{finish, write};
+use crate::dispatch::{Data, Finish, Run, side_by_side};
+use crate::domain::error::Result;
+use crate::domain::finding::{Analysis, Finding};
+use crate::domain::manifest::RunStatus;
+use crate::domain::record::Conclusion;
+use crate::domain::report::accounting::exactly_once;
+use crate::domain::report::options::{Candidate, Comparison, Direction, MAX_DIRECTIONS, Ranking};
+use crate::domain::report::{Body, Report, Written};
+use crate::domain::roster::Seat;
+use crate::domain::text::count;
+use crate::domain::worker::Role;
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Proposals {
+    /// One to three that differ in mechanism.
+    pub candidates: Vec<Candidate>,
+}
+
+pub fn run(run: &Run) -> Result<Finish> {
+    let (requirements, setup) = (run.task.requirements(), run.task.setup());
+    let data = with_causes(run, background(run, &requirements)?)?.with("requestedDirection", &setup.direction);
+    let seats = run.session.roster.analysers(run.phase)?;
+    // A person's own direction is worked out once, and the others examine it.
+    let (proposers, most) = if setup.direction.is_some() { (&seats[..1], 1) } else { (&seats[..], MAX_DIRECTIONS) };
+    let mut examination = Examination::new(run, &data, &seats);
+    let mut candidates = BTreeMap::new();
+    for (seat, answer) in proposers.iter().zip(side_by_side(proposers, |seat| propose(run, seat, &data, most))) {
+        for (number, candidate) in (1..).zip(answer?.candidates) {
+            let claim = format!("{}: {}", candidate.title, candidate.mechanism);
+            let finding = Finding::new(&seat.name, number, claim, candidate.evidence.clone());
+            examination.candidates.insert(finding.id.clone(), serde_json::to_value(&candidate)?);
+            candidates.insert(finding.id.clone(), candidate);
+            examination.add(finding);
+        }
+    }
+    examination.conduct()?;
+    let Examination { analysis, appraisals, .. } = examination;
+    let ranking = Ranking::new(&analysis, &candidates, &appraisals, &requirements, &setup.weights);
+    if ranking.directions.is_empty() {
+        let summary = format!("No direction is left: {} thrown out.", count(ranking.rejected.len(), "candidate"));
+        let report = Report { analysis: Some(analysis), ..Report::new(summary, Body::Options(ranking)) };
+        let conclusion = Conclusion::Ranked { directions: Vec::new() };
+        return Ok(Finish { status: RunStatus::Blocked, ..Finish::completed(report, conclusion, Vec::new()) });
+    }
+    compare(run, data, analysis, ranking)
+}
+
+/// `data` with the causes that error analysis found, if it ran.
+pub fn with_causes(run: &Run, data: Data) -> Result<Data> {
+    let Some(Report { body: Body::ErrorAnalysis(diagnosis), .. }) = report_of(run, run.task.diagnosis())? else { return Ok(data) };
+    let causes = diagnosis.causes.iter().map(|cause| {
+        json!({
+            "id": cause.id,
+            "claim": cause.claim,
+            "confidence": cause.confidence,
+            "downstreamOf": cause.downstream_of,
+            "evidence": quoted(&cause.evidence),
+        })
+    });
+    Ok(data.with("causes", causes.collect_vec()))
+}
+
+fn propose(run: &Run, seat: &Seat, data: &Data, most: usize) -> Result<Proposals> {
+    let ask = run.question_for(seat, Role::Analyser, "analyser-options", data.clone().with("angle", seat.angle));
+    run.ask(ask, |answer: &mut Proposals| {
+        let fits = (1..=most).contains(&answer.candidates.len());
+        Ok(Vec::from_iter((!fits).then(|| format!("give at least one candidate, and at most {most}"))))
+    })
+}
+
+fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> Result<Finish> {
+    let show = |direction: &Direction| {
+        let votes = analysis.findings.iter().find(|finding| finding.id == direction.id).map(arguments);
+        let against = direction.appraisals.iter().map(|each| json!({"against": each.against, "faults": each.faults}));
+        json!({
+            "label": direction.label,
+            "title": direction.candidate.title,
+            "mechanism": direction.candidate.mechanism,
+            "boundary": direction.candidate.boundary,
+            "score": format!("{:.2}", direction.total),
+            "objections": against.collect::<Value>(),
+            "arguments": votes,
+        })
+    };
+    let data = data.with("ranked", ranking.directions.iter().map(show).collect_vec());
+    let written = write(run, "writer-options", data, None, |written: &mut Written<Comparison>| {
+        let named = written.report.directions.iter().map(|each| each.label.as_str());
+        exactly_once("directions", named, ranking.directions.iter().map(|each| each.label.as_str()))
+    })?;
+    for (direction, written) in ranking.directions.iter_mut().map(|direction| (direction, &written.report.directions)) {
+        let own = written.iter().find(|each| each.label.eq_ignore_ascii_case(&direction.label));
+        direction.counter_evidence = own.map(|each| each.counter_evidence.clone()).unwrap_or_default();
+    }
+    let directions = ranking.directions.iter().map(|each| each.candidate.title.clone()).collect();
+    Ok(finish(written, Some(analysis), |_| Body::Options(ranking), Conclusion::Ranked { directions }))
+}

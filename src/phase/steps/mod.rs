@@ -1,0 +1,21 @@
+//! The steps that phases share.
+
+pub mod assess;
+pub mod checks;
+pub mod context;
+pub mod merge;
+pub mod places;
+pub mod plan_review;
+pub mod protocol;
+pub mod review;
+pub mod write;
+
+use crate::domain::error::{ErrorKind, Result};
+
+/// Sets a worker's failure, which a vote can do without, apart from an error that stops the run.
+fn or_silence<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if error.kind != ErrorKind::Failed => Err(error),
+        outcome => Ok(outcome),
+    }
+}

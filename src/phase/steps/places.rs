@@ -1,0 +1,96 @@
+//! Readies the worktrees that runs work in, and puts right what workers did to them.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use crate::dispatch::{Progress, Run, Session};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::ObjectId;
+use crate::domain::plan::StageNumber;
+use crate::domain::task::Task;
+use crate::domain::text::{excerpt, shell_word};
+use crate::hooks;
+use crate::workspace::Workspace;
+use crate::worktree::{Owner, Worktree};
+
+/// The task's own worktree, on its branch, at the newest commit that is known for it.
+pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
+    let head = workspace.head(task)?.ok_or_else(|| {
+        Error::refused(format!("this clone lacks the commits of {}", task.name)).hint("git okstra sync")
+    })?;
+    let worktree = ensure(workspace, task, None, (task.branch(), &head), &[])?;
+    if worktree.branch()?.as_deref() == Some(task.branch()) && worktree.head()? != head && worktree.changes()?.tracked.is_empty() {
+        worktree.reset_to(task.branch(), &head)?;
+    }
+    Ok(worktree)
+}
+
+/// The task's worktree, for a run: it must hold exactly its branch's commit.
+pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
+    let worktree = task_worktree(session.workspace, task)?;
+    let (place, git) = (worktree.path.display(), git_in(&worktree));
+    let again = format!("then: {}", task.command("run"));
+    if let Some(paths) = worktree.conflicts()? {
+        return Err(Error::refused(format!("a merge or rebase is not finished in {place}: {}", listed(&paths)))
+            .hint(format!("{git} status"))
+            .hint(format!("resolve and commit it; {again}")));
+    }
+    let changed = worktree.changes()?.tracked;
+    if !changed.is_empty() {
+        return Err(Error::refused(format!("the task's worktree {place} has uncommitted changes: {}", listed(&changed)))
+            .hint(format!("{git} status"))
+            .hint(format!("commit or undo them; {again}")));
+    }
+    if worktree.branch()?.as_deref() != Some(task.branch()) {
+        return Err(Error::refused(format!("the task's worktree {place} is not on {}", task.branch()))
+            .hint(format!("{git} switch {}", shell_word(task.branch())))
+            .hint(again));
+    }
+    Ok(worktree)
+}
+
+/// A worktree in which the hooks fire. A missing branch is made at the given commit.
+pub fn ensure(
+    workspace: &Workspace,
+    task: &Task,
+    stage: Option<StageNumber>,
+    (branch, start): (&str, &ObjectId),
+    hand_on: &[StageNumber],
+) -> Result<Worktree> {
+    let worktree = workspace.worktrees()?.ensure(&Owner { task: task.name.clone(), stage }, branch, start, hand_on)?;
+    hooks::ensure_live(&workspace.repo, &worktree.path)?;
+    Ok(worktree)
+}
+
+/// Runs workers that may only read. Whatever they write is saved and then taken out again.
+pub fn read_only<T>(run: &Run, worktree: &Worktree, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (before, head, branch) = (worktree.changes()?.untracked, worktree.head()?, worktree.branch()?);
+    let outcome = work();
+    let after = worktree.changes()?;
+    let mut written = after.tracked;
+    written.extend(after.untracked.into_iter().filter(|path| !before.contains(path)));
+    if written.is_empty() && worktree.head()? == head {
+        return outcome;
+    }
+    let saved = worktree.save("read-only")?;
+    worktree.discard(&written)?;
+    if let Some(branch) = branch {
+        worktree.reset_to(&branch, &head)?;
+    }
+    let notice = format!("what a read-only worker wrote is saved as {saved}");
+    run.session.tell(Progress::Notice(notice.clone()));
+    outcome.map_err(|error| Error { message: format!("{}; {notice}", error.message), ..error })
+}
+
+pub fn git_in(worktree: &Worktree) -> String {
+    format!("git -C {}", shell_word(&worktree.path.to_string_lossy()))
+}
+
+pub fn listed(paths: &[PathBuf]) -> String {
+    excerpt(&names(paths).join(", "), 400)
+}
+
+pub fn names(paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().map(|path| path.to_string_lossy().into_owned()).sorted().dedup().collect()
+}

@@ -1,0 +1,72 @@
+//! The writer's step: a report from the analysis and the person's answers.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::context::answers;
+use super::protocol::{arguments, quoted};
+use crate::dispatch::{Data, Finish, Run};
+use crate::domain::error::Result;
+use crate::domain::finding::{Analysis, Class, Finding};
+use crate::domain::record::Conclusion;
+use crate::domain::report::{Body, Report, Written};
+use crate::domain::task::{Asked, QuestionState};
+use crate::domain::worker::Role;
+
+/// `validate` applies the phase's own rules, and returns what must be repaired.
+pub fn write<B>(
+    run: &Run,
+    job: &str,
+    data: Data,
+    analysis: Option<&Analysis>,
+    validate: impl Fn(&mut Written<B>) -> Vec<String>,
+) -> Result<Written<B>>
+where
+    B: JsonSchema + Serialize + DeserializeOwned,
+{
+    let questions = run.task.questions();
+    let is_ours = |asked: &&Asked| asked.state == QuestionState::Reframed && asked.phase == Some(run.phase);
+    let reframed = questions.iter().filter(is_ours).collect_vec();
+    let wish = |asked: &&Asked| json!({"id": asked.question.id, "question": asked.question.text, "wish": asked.answer.map(|answer| &answer.value.text)});
+    let open = questions.iter().filter(|asked| asked.is_open()).map(|asked| &asked.question.value.text);
+    let data = with_findings(data, analysis)
+        .with("answers", answers(run, |_| true))
+        .with("openQuestions", open.collect_vec())
+        .with("toReframe", reframed.iter().map(wish).collect_vec());
+    let reframed = reframed.iter().map(|asked| asked.question.id.as_str()).collect_vec();
+    let seat = run.session.roster.writer()?;
+    run.ask(run.question_for(&seat, Role::Writer, job, data), |written: &mut Written<B>| {
+        written.questions.retain(|question| run.task.answer_to(&question.text).is_none());
+        for question in &mut written.questions {
+            question.replaces.take_if(|id| !reframed.contains(&id.as_str()));
+        }
+        Ok([written.problems(analysis, &reframed), validate(written)].concat())
+    })
+}
+
+/// A finished run whose report holds the analysis whole.
+pub fn finish<B>(written: Written<B>, analysis: Option<Analysis>, body: impl FnOnce(B) -> Body, conclusion: Conclusion) -> Finish {
+    let Written { summary, report, dissent, questions } = written;
+    Finish::completed(Report { summary, analysis, dissent, body: body(report) }, conclusion, questions)
+}
+
+fn with_findings(data: Data, analysis: Option<&Analysis>) -> Data {
+    let Some(analysis) = analysis else { return data };
+    let (refuted, standing): (Vec<_>, Vec<_>) = analysis.findings.iter().partition(|found| found.class == Class::Refuted);
+    let show = |found: &Finding| {
+        json!({
+            "label": found.label(),
+            "class": found.class,
+            "claim": found.claim,
+            "evidence": quoted(&found.evidence),
+            "arguments": arguments(found),
+        })
+    };
+    let gist = |found: &Finding| json!({"claim": found.claim, "arguments": arguments(found)});
+    data.with("findings", standing.into_iter().map(show).collect_vec())
+        .with("refuted", refuted.into_iter().map(gist).collect_vec())
+        .with("remarks", &analysis.remarks)
+}

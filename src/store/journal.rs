@@ -1,0 +1,51 @@
+//! The call journal: each finished call, saved at once, so that none is paid for twice.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::local::Local;
+use super::{SAVED, Store};
+use crate::domain::error::Result;
+use crate::domain::id::{Digest, ObjectId, TaskName};
+use crate::domain::manifest::Call;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finished {
+    pub call: Call,
+    pub answer: String,
+    /// The tree that an executor left.
+    pub left: Option<ObjectId>,
+}
+
+impl Store {
+    pub fn recall(&self, task: &TaskName, key: &Digest) -> Option<Finished> {
+        serde_json::from_slice(&fs::read(self.local.path(entry_path(task, key))).ok()?).ok()
+    }
+
+    pub fn remember(&self, task: &TaskName, key: &Digest, finished: &Finished) -> Result<()> {
+        if let Some(tree) = &finished.left {
+            self.set_ref(&format!("{}{tree}", trees_of(task)), tree)?;
+        }
+        self.local.write(entry_path(task, key), &serde_json::to_vec(finished)?)
+    }
+
+    /// Drops an answer that proved useless, so that the next run asks again.
+    pub fn forget(&self, task: &TaskName, key: &Digest) {
+        fs::remove_file(self.local.path(entry_path(task, key))).ok();
+    }
+
+    /// Lets `gc` have the executors' trees, once their work is committed and recorded.
+    pub fn release_trees(&self, task: &TaskName) -> Result<()> {
+        self.repo.references(&trees_of(task))?.iter().try_for_each(|(name, _)| self.delete_ref(name))
+    }
+}
+
+fn entry_path(task: &TaskName, key: &Digest) -> PathBuf {
+    Local::of_task(task).join("journal").join(key.as_str())
+}
+
+fn trees_of(task: &TaskName) -> String {
+    format!("{SAVED}{task}/journal/")
+}

@@ -1,0 +1,100 @@
+//! Who is running what. Each lock is the operating system's, and ends with its process.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::Store;
+use crate::domain::error::{Error, Result};
+use crate::domain::id::TaskName;
+use crate::domain::plan::StageNumber;
+
+/// Long enough for a look at the lock to end, or for a killed run's workers to be stopped.
+const PATIENCE: Duration = Duration::from_millis(1500);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Slot {
+    /// The task's own worktree and branch.
+    Task,
+    Stage(StageNumber),
+    /// Says that this process runs the task, also between two of its runs.
+    Process(u32),
+}
+
+pub struct Lock {
+    /// Workers' supervisors hold it too, so it outlasts a killed run until they are gone.
+    pub file: File,
+    temporary: Option<PathBuf>,
+}
+
+/// The live locks of one task.
+#[derive(Debug, Default)]
+pub struct Activity {
+    pub owner: Option<String>,
+    pub stages: BTreeSet<StageNumber>,
+    pub processes: Vec<u32>,
+}
+
+impl Store {
+    pub fn lock(&self, task: &TaskName, slot: Slot) -> Result<Lock> {
+        let (name, what) = match slot {
+            Slot::Task => ("task".to_owned(), task.to_string()),
+            Slot::Stage(number) => (format!("stage-{number}"), format!("stage {number} of {task}")),
+            Slot::Process(id) => (format!("process-{id}"), task.to_string()),
+        };
+        let path = self.local.folder(folder_of(task))?.join(name);
+        let mut file = File::options().create(true).write(true).truncate(false).open(&path)?;
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::WouldBlock) => {
+                    return Err(Error::refused(format!("{what} is busy: {} is running it", owner_at(&path)))
+                        .hint(format!("git okstra status {task}")));
+                }
+            }
+        }
+        file.set_len(0)?;
+        write!(file, "{} (pid {})", self.identity(), std::process::id())?;
+        Ok(Lock { file, temporary: matches!(slot, Slot::Process(_)).then_some(path) })
+    }
+
+    pub fn activity(&self, task: &TaskName) -> Activity {
+        let mut activity = Activity::default();
+        for entry in fs::read_dir(self.local.path(folder_of(task))).into_iter().flatten().flatten() {
+            let held = File::open(entry.path()).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
+            if !held {
+                continue;
+            }
+            activity.owner = Some(owner_at(&entry.path()));
+            match entry.file_name().to_string_lossy().split_once('-') {
+                Some(("stage", number)) => activity.stages.extend(number.parse::<StageNumber>()),
+                Some(("process", id)) => activity.processes.extend(id.parse::<u32>()),
+                _ => {}
+            }
+        }
+        activity
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // A child that another thread is just starting shares the descriptor for a moment.
+        self.file.unlock().ok();
+        if let Some(path) = &self.temporary {
+            fs::remove_file(path).ok();
+        }
+    }
+}
+
+fn folder_of(task: &TaskName) -> PathBuf {
+    Path::new("locks/tasks").join(task.as_str())
+}
+
+fn owner_at(path: &Path) -> String {
+    fs::read_to_string(path).ok().filter(|owner| !owner.is_empty()).unwrap_or_else(|| "another process".to_owned())
+}

@@ -1,0 +1,69 @@
+//! Writes okstra's refs: by compare-and-swap, under one lock.
+
+use std::fs::{self, File};
+use std::time::Duration;
+
+use git2::ErrorCode;
+
+use super::Store;
+use crate::domain::error::{Context, Error, Result};
+use crate::domain::id::ObjectId;
+
+/// Git holds a ref's lock for a moment. After this many tries, about a second, it is a crash's.
+const PATIENCE: u32 = 40;
+
+impl Store {
+    /// Held while okstra's refs are written. It ends with its process.
+    pub(super) fn lock_refs(&self) -> Result<File> {
+        if std::env::var_os("GIT_QUARANTINE_PATH").is_some() {
+            return Err(Error::failed("no record can be written while a push is being received"));
+        }
+        self.local.wait_for("refs")
+    }
+
+    /// Moves `name` from `old` to `new`; false if it was not at `old`. The caller holds the lock.
+    pub(super) fn swap(&self, name: &str, old: Option<&ObjectId>, new: &ObjectId) -> Result<bool> {
+        let expected = match old {
+            Some(old) => self.repo.oid(old)?,
+            None => self.repo.oid(&"0".repeat(new.as_str().len()).parse()?)?,
+        };
+        let new = self.repo.oid(new)?;
+        let mut tries = 0;
+        loop {
+            let written = self.repo.raw().reference_matching(name, new, true, expected, "okstra").map(drop);
+            let Err(error) = written else { return Ok(true) };
+            if self.repo.reference(name)?.as_ref() != old {
+                return Ok(false);
+            }
+            // Beside `pack-refs`, a folder can vanish under us, which shows as any kind of error.
+            tries += 1;
+            if tries == PATIENCE && error.code() == ErrorCode::Locked {
+                fs::remove_file(self.repo.common_dir().join(format!("{name}.lock"))).ok();
+            } else if tries > PATIENCE {
+                return Err(error).context(|| format!("cannot write {name}"));
+            }
+            std::thread::sleep(Duration::from_millis(fastrand::u64(5..45)));
+        }
+    }
+
+    /// Points `name` at `target`, whatever it held. The caller holds the lock.
+    pub(super) fn pin(&self, name: &str, target: &ObjectId) -> Result<()> {
+        loop {
+            let old = self.repo.reference(name)?;
+            if old.as_ref() == Some(target) || self.swap(name, old.as_ref(), target)? {
+                return Ok(());
+            }
+        }
+    }
+
+    pub fn set_ref(&self, name: &str, target: &ObjectId) -> Result<()> {
+        let _turn = self.lock_refs()?;
+        self.pin(name, target)
+    }
+
+    pub fn delete_ref(&self, name: &str) -> Result<()> {
+        let _turn = self.lock_refs()?;
+        let raw = self.repo.raw();
+        Ok(raw.find_reference(name).map_or(Ok(()), |mut reference| reference.delete())?)
+    }
+}

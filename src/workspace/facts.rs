@@ -1,0 +1,93 @@
+//! What git and the locks say about a task, which its records cannot.
+
+use super::Workspace;
+use crate::domain::error::Result;
+use crate::domain::id::ObjectId;
+use crate::domain::next::{Facts, Next, next};
+use crate::domain::task::Task;
+
+impl Workspace {
+    pub fn next(&self, task: &Task) -> Result<Next> {
+        Ok(next(task, &self.facts(task)?))
+    }
+
+    pub fn facts(&self, task: &Task) -> Result<Facts> {
+        let head = self.head(task)?;
+        let tree = head.as_ref().map(|head| self.repo.tree_of(head)).transpose()?;
+        let activity = self.store.activity(&task.name);
+        // Work that reached the target with no verdict or waiver is still work to be verified.
+        let released = head.filter(|_| tree.as_ref().is_some_and(|tree| task.is_releasable(tree, None)));
+        Ok(Facts {
+            clone: self.store.local.clone_id()?.to_owned(),
+            landed: released.map(|head| self.has_landed(task, &head)).transpose()?.unwrap_or(false),
+            tree,
+            runner: activity.owner,
+            running_stages: activity.stages,
+            commands: self.project.commands(),
+            commands_read: task.approval().is_some_and(|approval| self.store.local.is_read(&approval.terms.digest)),
+            terminal: self.terminal,
+        })
+    }
+
+    /// The task branch's commit, or the recorded one if the branch is missing or behind it.
+    pub fn head(&self, task: &Task) -> Result<Option<ObjectId>> {
+        let recorded = task.recorded_head();
+        let branch = self.repo.branch_head(task.branch())?;
+        if branch.as_ref() == Some(recorded) || !self.repo.has_commit(recorded) {
+            return Ok(branch);
+        }
+        Ok(Some(match branch {
+            Some(branch) if !self.is_outdated(task, &branch)? => branch,
+            _ => recorded.clone(),
+        }))
+    }
+
+    /// Whether another clone has moved the task on from `branch`. A branch that its own user
+    /// has set back is not outdated.
+    fn is_outdated(&self, task: &Task, branch: &ObjectId) -> Result<bool> {
+        let moved_here = task.head_moves().next_back().is_none_or(|moved| {
+            self.store.local.clone_id().is_ok_and(|clone| clone == moved.entry.record.clone)
+        });
+        Ok(!moved_here
+            && (task.head_moves().any(|moved| moved.value == branch) || self.repo.reaches(task.recorded_head(), branch)?))
+    }
+
+    /// The target branch's commits: on each remote, then here.
+    pub fn target_tips(&self, task: &Task) -> Result<Vec<ObjectId>> {
+        let Some(target) = task.target() else { return Ok(Vec::new()) };
+        let mut tips = Vec::new();
+        for remote in self.repo.remotes()? {
+            tips.extend(self.repo.reference(&format!("refs/remotes/{remote}/{target}"))?);
+        }
+        tips.extend(self.repo.branch_head(target)?);
+        tips.dedup();
+        Ok(tips)
+    }
+
+    /// What `head` builds on: the recorded base, or a newer commit of the target that a person
+    /// has merged in or rebased onto.
+    pub fn base_of(&self, task: &Task, head: &ObjectId) -> Result<ObjectId> {
+        let own_work: Vec<_> = task.stages().iter().filter_map(|stage| Some(stage.done?.head.clone())).collect();
+        let mut base = task.base().clone();
+        let mut holds = self.repo.reaches(head, &base)?;
+        for tip in self.target_tips(task)? {
+            let Some(fork) = self.repo.merge_base(head, &tip)? else { continue };
+            // The task's own commits are no base, even if someone has put them on the target.
+            let is_own = fork == *head || own_work.iter().any(|own| self.repo.reaches(&fork, own).unwrap_or(false));
+            if !is_own && (!holds || self.repo.reaches(&fork, &base)?) {
+                (base, holds) = (fork, true);
+            }
+        }
+        Ok(base)
+    }
+
+    fn has_landed(&self, task: &Task, head: &ObjectId) -> Result<bool> {
+        let base = self.base_of(task, head)?;
+        for tip in self.target_tips(task)? {
+            if self.repo.has_landed(&base, head, &tip)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
