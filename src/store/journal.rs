@@ -38,7 +38,10 @@ impl Store {
 
     /// Lets `gc` have the executors' trees, once their work is committed and recorded.
     pub fn release_trees(&self, task: &TaskName) -> Result<()> {
-        self.repo.references(&trees_of(task))?.iter().try_for_each(|(name, _)| self.delete_ref(name))
+        self.repo
+            .references(&trees_of(task))?
+            .iter()
+            .try_for_each(|(name, _)| self.delete_ref(name))
     }
 }
 

@@ -37,7 +37,11 @@ impl Local {
     /// A folder that exists, and that only its owner can read.
     pub fn folder(&self, relative: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.path(relative);
-        DirBuilder::new().recursive(true).mode(0o700).create(&path).context(|| format!("cannot make {}", path.display()))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&path)
+            .context(|| format!("cannot make {}", path.display()))?;
         Ok(path)
     }
 
@@ -105,9 +109,14 @@ impl Local {
     fn claim_id(&self, path: String) -> Result<String> {
         let _turn = self.wait_for("clone")?;
         let inode = fs::metadata(&self.root)?.ino();
-        let original_lives = |stored: &CloneFile| read_clone_file(stored.path.as_ref()).is_some_and(|it| it.id == stored.id);
-        let kept = read_clone_file(&self.root).filter(|stored| stored.path == path || stored.inode == inode || !original_lives(stored));
-        let id = kept.map_or_else(|| format!("{:012x}", fastrand::u64(..1 << 48)), |stored| stored.id);
+        let original_lives = |stored: &CloneFile| {
+            read_clone_file(stored.path.as_ref()).is_some_and(|it| it.id == stored.id)
+        };
+        let kept = read_clone_file(&self.root).filter(|stored| {
+            stored.path == path || stored.inode == inode || !original_lives(stored)
+        });
+        let id =
+            kept.map_or_else(|| format!("{:012x}", fastrand::u64(..1 << 48)), |stored| stored.id);
         self.write("clone.json", &serde_json::to_vec(&CloneFile { id: id.clone(), path, inode })?)?;
         Ok(id)
     }

@@ -51,10 +51,15 @@ impl Store {
             match file.try_lock() {
                 Ok(()) => break,
                 Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(10))
+                }
                 Err(TryLockError::WouldBlock) => {
-                    return Err(Error::refused(format!("{what} is busy: {} is running it", owner_at(&path)))
-                        .hint(format!("git okstra status {task}")));
+                    return Err(Error::refused(format!(
+                        "{what} is busy: {} is running it",
+                        owner_at(&path)
+                    ))
+                    .hint(format!("git okstra status {task}")));
                 }
             }
         }
@@ -65,8 +70,10 @@ impl Store {
 
     pub fn activity(&self, task: &TaskName) -> Activity {
         let mut activity = Activity::default();
-        for entry in fs::read_dir(self.local.path(folder_of(task))).into_iter().flatten().flatten() {
-            let held = File::open(entry.path()).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
+        for entry in fs::read_dir(self.local.path(folder_of(task))).into_iter().flatten().flatten()
+        {
+            let held = File::open(entry.path())
+                .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
             if !held {
                 continue;
             }
@@ -96,5 +103,8 @@ fn folder_of(task: &TaskName) -> PathBuf {
 }
 
 fn owner_at(path: &Path) -> String {
-    fs::read_to_string(path).ok().filter(|owner| !owner.is_empty()).unwrap_or_else(|| "another process".to_owned())
+    fs::read_to_string(path)
+        .ok()
+        .filter(|owner| !owner.is_empty())
+        .unwrap_or_else(|| "another process".to_owned())
 }

@@ -1,5 +1,6 @@
 //! Records in git refs, and the local state beside them. `docs/store.md` has the format.
 
+mod branches;
 pub mod journal;
 pub mod local;
 pub mod locks;
@@ -55,7 +56,12 @@ impl From<Vec<Event>> for Change {
 
 impl Store {
     pub fn new(repo: Arc<Repo>) -> Self {
-        Self { local: Local::new(repo.common_dir()), repo, parsed: Mutex::default(), identity: OnceLock::new() }
+        Self {
+            local: Local::new(repo.common_dir()),
+            repo,
+            parsed: Mutex::default(),
+            identity: OnceLock::new(),
+        }
     }
 
     /// Every task and its tip, by name.
@@ -81,24 +87,38 @@ impl Store {
     }
 
     pub fn file(&self, name: &TaskName, digest: &Digest) -> Result<Vec<u8>> {
-        self.file_at(&self.existing_tip(name)?, digest).context(|| format!("the task {name} is unreadable"))
+        self.file_at(&self.existing_tip(name)?, digest)
+            .context(|| format!("the task {name} is unreadable"))
     }
 
     pub fn json<T: DeserializeOwned>(&self, name: &TaskName, digest: &Digest) -> Result<T> {
-        serde_json::from_slice(&self.file(name, digest)?).context(|| format!("cannot read {} of {name}", digest.short()))
+        serde_json::from_slice(&self.file(name, digest)?)
+            .context(|| format!("cannot read {} of {name}", digest.short()))
     }
 
     pub fn create(&self, name: &TaskName, change: Change) -> Result<Task> {
         let _turn = self.lock_refs()?;
-        if self.tip(name)?.is_some() {
-            return Err(Error::bad_input(format!("the task {name} exists already")).hint(format!("git okstra status {name}")));
-        }
+        self.refuse_existing(name)?;
         let (tip, task) = self.write(name, None, &Ledger::default(), change)?;
-        self.swap(&task_ref(name), None, &tip)?.then_some(task).ok_or_else(|| Error::failed(format!("{name} was just created by another process")))
+        self.swap(&task_ref(name), None, &tip)?
+            .then_some(task)
+            .ok_or_else(|| Error::failed(format!("{name} was just created by another process")))
+    }
+
+    pub fn refuse_existing(&self, name: &TaskName) -> Result<()> {
+        match self.tip(name)? {
+            Some(_) => Err(Error::bad_input(format!("the task {name} exists already"))
+                .hint(format!("git okstra status {name}"))),
+            None => Ok(()),
+        }
     }
 
     /// Decides and writes against the same tip. After losing a race it decides again.
-    pub fn update<C: Into<Change>>(&self, name: &TaskName, mut decide: impl FnMut(&Task) -> Result<C>) -> Result<Task> {
+    pub fn update<C: Into<Change>>(
+        &self,
+        name: &TaskName,
+        mut decide: impl FnMut(&Task) -> Result<C>,
+    ) -> Result<Task> {
         let _turn = self.lock_refs()?;
         loop {
             let old = self.existing_tip(name)?;
@@ -120,15 +140,23 @@ impl Store {
     }
 
     /// Writes the commit that follows `tip`, and returns it with the task that it holds.
-    fn write(&self, name: &TaskName, tip: Option<&ObjectId>, ledger: &Ledger, change: Change) -> Result<(ObjectId, Task)> {
+    fn write(
+        &self,
+        name: &TaskName,
+        tip: Option<&ObjectId>,
+        ledger: &Ledger,
+        change: Change,
+    ) -> Result<(ObjectId, Task)> {
         let mut seen = ledger.heads();
         let mut records = Vec::new();
         for event in change.events {
             for commit in event.commits() {
                 self.pin(&format!("{KEEP}{name}/{commit}"), commit)?;
             }
-            let (at, by, clone) = (chrono::Utc::now(), self.identity().to_owned(), self.local.clone_id()?.to_owned());
-            let bytes = serde_json::to_vec(&Record { task: name.clone(), seen, at, by, clone, event })?;
+            let (at, by, clone) =
+                (chrono::Utc::now(), self.identity().to_owned(), self.local.clone_id()?.to_owned());
+            let bytes =
+                serde_json::to_vec(&Record { task: name.clone(), seen, at, by, clone, event })?;
             seen = vec![Digest::of(&bytes)];
             records.push(bytes);
         }
@@ -139,13 +167,16 @@ impl Store {
     }
 
     fn existing_tip(&self, name: &TaskName) -> Result<ObjectId> {
-        self.tip(name)?.ok_or_else(|| Error::bad_input(format!("there is no task {name}")).hint("git okstra list --all"))
+        self.tip(name)?.ok_or_else(|| {
+            Error::bad_input(format!("there is no task {name}")).hint("git okstra list --all")
+        })
     }
 
     /// `Name <email>`, as git would put it on a commit.
     pub fn identity(&self) -> &str {
         self.identity.get_or_init(|| {
-            let with_time = self.repo.git().args(["var", "GIT_AUTHOR_IDENT"]).text().unwrap_or_default();
+            let with_time =
+                self.repo.git().args(["var", "GIT_AUTHOR_IDENT"]).text().unwrap_or_default();
             with_time.rfind('>').map_or("unknown <>", |end| &with_time[..=end]).to_owned()
         })
     }

@@ -30,7 +30,8 @@ impl Store {
         let new = self.repo.oid(new)?;
         let mut tries = 0;
         loop {
-            let written = self.repo.raw().reference_matching(name, new, true, expected, "okstra").map(drop);
+            let written =
+                self.repo.raw().reference_matching(name, new, true, expected, "okstra").map(drop);
             let Err(error) = written else { return Ok(true) };
             if self.repo.reference(name)?.as_ref() != old {
                 return Ok(false);

@@ -31,9 +31,12 @@ impl Store {
         for folder in &records {
             for file in &raw.find_tree(folder.id())? {
                 let name = String::from_utf8_lossy(file.name_bytes());
-                let entry = self.entry(&raw, file.id()).context(|| format!("the record {name:.12}"))?;
+                let entry =
+                    self.entry(&raw, file.id()).context(|| format!("the record {name:.12}"))?;
                 if entry.id.as_str() != name || !name.as_bytes().starts_with(folder.name_bytes()) {
-                    return Err(Error::failed(format!("the record {name:.12} does not match its digest")));
+                    return Err(Error::failed(format!(
+                        "the record {name:.12} does not match its digest"
+                    )));
                 }
                 entries.push(entry);
             }
@@ -47,7 +50,8 @@ impl Store {
         }
         let content = raw.find_blob(blob)?;
         let bytes = content.content();
-        let entry = Arc::new(Entry { id: Digest::of(bytes), record: serde_json::from_slice(bytes)? });
+        let entry =
+            Arc::new(Entry { id: Digest::of(bytes), record: serde_json::from_slice(bytes)? });
         self.parsed.lock().insert(blob, Arc::clone(&entry));
         Ok(entry)
     }
@@ -55,14 +59,25 @@ impl Store {
     pub(super) fn file_at(&self, tip: &ObjectId, digest: &Digest) -> Result<Vec<u8>> {
         let raw = self.repo.raw();
         let root = raw.find_commit(self.repo.oid(tip)?)?.tree()?;
-        let bytes = raw.find_blob(root.get_path(Path::new(&path_of(FILES, digest)))?.id())?.content().to_vec();
+        let bytes = raw
+            .find_blob(root.get_path(Path::new(&path_of(FILES, digest)))?.id())?
+            .content()
+            .to_vec();
         if Digest::of(&bytes) != *digest {
-            return Err(Error::failed(format!("the file {} does not match its digest", digest.short())));
+            return Err(Error::failed(format!(
+                "the file {} does not match its digest",
+                digest.short()
+            )));
         }
         Ok(bytes)
     }
 
-    pub(super) fn commit_files(&self, parent: Option<&ObjectId>, records: &[Vec<u8>], files: &[Vec<u8>]) -> Result<ObjectId> {
+    pub(super) fn commit_files(
+        &self,
+        parent: Option<&ObjectId>,
+        records: &[Vec<u8>],
+        files: &[Vec<u8>],
+    ) -> Result<ObjectId> {
         let named = |folder, bytes: &'_ Vec<u8>| path_of(folder, &Digest::of(bytes));
         let format = format!("{FORMAT}\n");
         let mut additions: Vec<(String, &[u8])> = vec![("format".to_owned(), format.as_bytes())];
@@ -72,22 +87,36 @@ impl Store {
     }
 
     /// A commit whose tree is `parent`'s with `additions` written over it.
-    pub(super) fn commit_on(&self, parent: Option<&ObjectId>, additions: &[(String, &[u8])], message: &str) -> Result<ObjectId> {
+    pub(super) fn commit_on(
+        &self,
+        parent: Option<&ObjectId>,
+        additions: &[(String, &[u8])],
+        message: &str,
+    ) -> Result<ObjectId> {
         let raw = self.repo.raw();
-        let parent = parent.map(|parent| Ok::<_, Error>(raw.find_commit(self.repo.oid(parent)?)?)).transpose()?;
+        let parent = parent
+            .map(|parent| Ok::<_, Error>(raw.find_commit(self.repo.oid(parent)?)?))
+            .transpose()?;
         let old = match &parent {
             Some(parent) => parent.tree()?,
             None => raw.find_tree(raw.treebuilder(None)?.write()?)?,
         };
         let mut update = TreeUpdateBuilder::new();
         for (path, bytes) in additions {
-            update.upsert(path.as_str(), raw.blob(bytes)?, FileMode::Blob);
+            update.upsert(path.as_str(), raw.blob(bytes)?, FileMode::Blob)?;
         }
         let tree = raw.find_tree(update.create_updated(&raw, &old)?)?;
         // Who wrote what is in the records; these commits only carry them.
         let carrier = Signature::now("git okstra", "okstra@invalid")?;
         let parents: Vec<_> = parent.iter().collect();
-        Ok(object_id(raw.commit(None, &carrier, &carrier, &format!("{message}\n"), &tree, &parents)?))
+        Ok(object_id(raw.commit(
+            None,
+            &carrier,
+            &carrier,
+            &format!("{message}\n"),
+            &tree,
+            &parents,
+        )?))
     }
 }
 
@@ -95,10 +124,10 @@ fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
     let blob = root.get_name("format").and_then(|entry| raw.find_blob(entry.id()).ok());
     match blob.and_then(|blob| String::from_utf8_lossy(blob.content()).trim().parse::<u32>().ok()) {
         Some(FORMAT) => Ok(()),
-        Some(newer) if newer > FORMAT => {
-            Err(Error::failed(format!("it is in format {newer}, which is newer than this version's format {FORMAT}"))
-                .hint("upgrade: cargo install git-okstra"))
-        }
+        Some(newer) if newer > FORMAT => Err(Error::failed(format!(
+            "it is in format {newer}, which is newer than this version's format {FORMAT}"
+        ))
+        .hint("upgrade: cargo install git-okstra")),
         _ => Err(Error::failed("it names no format version")),
     }
 }

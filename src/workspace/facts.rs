@@ -16,7 +16,8 @@ impl Workspace {
         let tree = head.as_ref().map(|head| self.repo.tree_of(head)).transpose()?;
         let activity = self.store.activity(&task.name);
         // Work that reached the target with no verdict or waiver is still work to be verified.
-        let released = head.filter(|_| tree.as_ref().is_some_and(|tree| task.is_releasable(tree, None)));
+        let released =
+            head.filter(|_| tree.as_ref().is_some_and(|tree| task.is_releasable(tree, None)));
         Ok(Facts {
             clone: self.store.local.clone_id()?.to_owned(),
             landed: released.map(|head| self.has_landed(task, &head)).transpose()?.unwrap_or(false),
@@ -24,7 +25,9 @@ impl Workspace {
             runner: activity.owner,
             running_stages: activity.stages,
             commands: self.project.commands(),
-            commands_read: task.approval().is_some_and(|approval| self.store.local.is_read(&approval.terms.digest)),
+            commands_read: task
+                .approval()
+                .is_some_and(|approval| self.store.local.is_read(&approval.terms.digest)),
             terminal: self.terminal,
         })
     }
@@ -49,7 +52,8 @@ impl Workspace {
             self.store.local.clone_id().is_ok_and(|clone| clone == moved.entry.record.clone)
         });
         Ok(!moved_here
-            && (task.head_moves().any(|moved| moved.value == branch) || self.repo.reaches(task.recorded_head(), branch)?))
+            && (task.head_moves().any(|moved| moved.value == branch)
+                || self.repo.reaches(task.recorded_head(), branch)?))
     }
 
     /// The target branch's commits: on each remote, then here.
@@ -67,13 +71,15 @@ impl Workspace {
     /// What `head` builds on: the recorded base, or a newer commit of the target that a person
     /// has merged in or rebased onto.
     pub fn base_of(&self, task: &Task, head: &ObjectId) -> Result<ObjectId> {
-        let own_work: Vec<_> = task.stages().iter().filter_map(|stage| Some(stage.done?.head.clone())).collect();
+        let own_work: Vec<_> =
+            task.stages().iter().filter_map(|stage| Some(stage.done?.head.clone())).collect();
         let mut base = task.base().clone();
         let mut holds = self.repo.reaches(head, &base)?;
         for tip in self.target_tips(task)? {
             let Some(fork) = self.repo.merge_base(head, &tip)? else { continue };
             // The task's own commits are no base, even if someone has put them on the target.
-            let is_own = fork == *head || own_work.iter().any(|own| self.repo.reaches(&fork, own).unwrap_or(false));
+            let is_own = fork == *head
+                || own_work.iter().any(|own| self.repo.reaches(&fork, own).unwrap_or(false));
             if !is_own && (!holds || self.repo.reaches(&fork, &base)?) {
                 (base, holds) = (fork, true);
             }

@@ -33,10 +33,15 @@ impl Workspace {
         match all.iter().filter(|known| bare && known.id() == name.id()).collect_vec()[..] {
             [only] => Ok(only.clone()),
             [] => {
-                let spellings = all.iter().map(|known| if bare { known.id() } else { known.as_str() });
-                let guess = nearest(argument, spellings).map(|guess| format!("; did you mean {guess}?"));
-                Err(Error::bad_input(format!("there is no task {argument}{}", guess.unwrap_or_default()))
-                    .hint("git okstra list --all"))
+                let spellings =
+                    all.iter().map(|known| if bare { known.id() } else { known.as_str() });
+                let guess =
+                    nearest(argument, spellings).map(|guess| format!("; did you mean {guess}?"));
+                Err(Error::bad_input(format!(
+                    "there is no task {argument}{}",
+                    guess.unwrap_or_default()
+                ))
+                .hint("git okstra list --all"))
             }
             ref several => Err(which_of(&format!("several tasks have the id {argument}"), several)),
         }
@@ -50,21 +55,32 @@ impl Workspace {
         if let [(name, tip)] = &tips[..] {
             return self.store.load_at(name, tip);
         }
-        let mut tasks = tips.iter().filter_map(|(name, tip)| self.store.load_at(name, tip).ok()).collect_vec();
+        let mut tasks =
+            tips.iter().filter_map(|(name, tip)| self.store.load_at(name, tip).ok()).collect_vec();
         let branch = self.repo.current_branch();
-        if let Some(index) = tasks.iter().position(|task| task.branches().any(|own| Some(own) == branch.as_deref())) {
+        if let Some(index) =
+            tasks.iter().position(|task| task.branches().any(|own| Some(own) == branch.as_deref()))
+        {
             return Ok(tasks.swap_remove(index));
         }
         tasks.retain(|task| !self.next(task).is_ok_and(|next| next.state.is_over()));
         match tasks.len() {
-            0 => Err(Error::bad_input("there is no open task").hint("git okstra new <task> '<what you want>'")),
+            0 => Err(Error::bad_input("there is no open task")
+                .hint("git okstra new <task> '<what you want>'")),
             1 => Ok(tasks.remove(0)),
-            _ => Err(which_of("several tasks are open", &tasks.iter().map(|task| &task.name).collect_vec())),
+            _ => Err(which_of(
+                "several tasks are open",
+                &tasks.iter().map(|task| &task.name).collect_vec(),
+            )),
         }
     }
 }
 
 fn which_of(problem: &str, names: &[&TaskName]) -> Error {
     let more = if names.len() > LISTED { ", …" } else { "" };
-    Error::bad_input(format!("{problem}, so name one: {}{more}", names.iter().take(LISTED).join(", "))).hint("git okstra list")
+    Error::bad_input(format!(
+        "{problem}, so name one: {}{more}",
+        names.iter().take(LISTED).join(", ")
+    ))
+    .hint("git okstra list")
 }

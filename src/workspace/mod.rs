@@ -28,7 +28,8 @@ impl Workspace {
     pub fn open(terminal: bool) -> Result<Self> {
         let repo = Arc::new(Repo::discover()?);
         let checkout = user_checkout(&repo);
-        let project = checkout.as_deref().map(Project::load).transpose()?.flatten().unwrap_or_default();
+        let project =
+            checkout.as_deref().map(Project::load).transpose()?.flatten().unwrap_or_default();
         let (store, settings) = (Store::new(Arc::clone(&repo)), Settings::load(&repo)?);
         Ok(Self { repo, store, settings, project, checkout, terminal })
     }
