@@ -33,14 +33,24 @@ pub struct Ask<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn question_for<'s>(&self, seat: &'s Seat, role: Role, job: &'s str, data: Data) -> Ask<'s> {
+    pub fn question_for<'s>(
+        &self,
+        seat: &'s Seat,
+        role: Role,
+        job: &'s str,
+        data: Data,
+    ) -> Ask<'s> {
         Ask { seat, role, job, data, commits: vec![self.commit.clone()], attempt: 0 }
     }
 
     /// `validate` returns the problems to repair, or an error for an answer that is past repair.
     ///
     /// An error of kind `Failed` means that this worker gave no answer. Any other stops the run.
-    pub fn ask<T>(&self, mut ask: Ask, validate: impl Fn(&mut T) -> Result<Vec<String>>) -> Result<T>
+    pub fn ask<T>(
+        &self,
+        mut ask: Ask,
+        validate: impl Fn(&mut T) -> Result<Vec<String>>,
+    ) -> Result<T>
     where
         T: JsonSchema + Serialize + DeserializeOwned,
     {
@@ -65,8 +75,15 @@ impl<'a> Run<'a> {
             let reason = excerpt(&problems.iter().join("; "), 400);
             self.reject_call(&finished.call.id, &reason);
             if checked.is_err() || rejected.len() > REPAIRS {
-                break Error::failed(format!("{} ({}) gave no valid answer: {reason}", ask.seat.name, ask.role))
-                    .hint(format!("see its answer: {} {}", self.task.command("show"), finished.call.id));
+                break Error::failed(format!(
+                    "{} ({}) gave no valid answer: {reason}",
+                    ask.seat.name, ask.role
+                ))
+                .hint(format!(
+                    "see its answer: {} {}",
+                    self.task.command("show"),
+                    finished.call.id
+                ));
             }
             let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);
             ask.data = ask.data.with("yourLastAnswer", echo).with("problems", problems);

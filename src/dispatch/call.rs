@@ -31,12 +31,27 @@ type Tried = std::result::Result<(Call, String), Fault>;
 
 impl Run<'_> {
     /// The answer, and its key in the journal.
-    pub(super) fn answer(&self, ask: &Ask, schema: &Value, repair: usize) -> Result<(Digest, Finished)> {
+    pub(super) fn answer(
+        &self,
+        ask: &Ask,
+        schema: &Value,
+        repair: usize,
+    ) -> Result<(Digest, Finished)> {
         let order = Order { ask, prompt: ask.data.render(ask.job, self.phase)?, schema };
         let workspace = self.session.workspace;
         let tree = workspace.repo.tree_of(&ask.commits[0])?;
         let (seat, generation) = (ask.seat, self.task.setup().generation);
-        let key = Digest::of_value(&(&seat.worker, &seat.name, ask.role, generation, ask.attempt, repair, &order.prompt, schema, tree));
+        let key = Digest::of_value(&(
+            &seat.worker,
+            &seat.name,
+            ask.role,
+            generation,
+            ask.attempt,
+            repair,
+            &order.prompt,
+            schema,
+            tree,
+        ));
         if let Some(finished) = workspace.store.recall(&self.task.name, &key) {
             self.reuse(ask, &finished)?;
             return Ok((key, finished));
@@ -69,8 +84,14 @@ impl Run<'_> {
         let Ask { seat, role, .. } = *order.ask;
         let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
         let scratch = self.session.workspace.store.local.output(&self.task.name, "call");
-        let command_line = self.with_request(order, &seat.worker, &scratch, |request| provider.command_line(request));
-        self.session.tell(Progress::Rendered { seat: seat.name.clone(), role, command_line, prompt: order.prompt.clone() });
+        let command_line = self
+            .with_request(order, &seat.worker, &scratch, |request| provider.command_line(request));
+        self.session.tell(Progress::Rendered {
+            seat: seat.name.clone(),
+            role,
+            command_line,
+            prompt: order.prompt.clone(),
+        });
         Ok(Error::refused(Self::RENDERED))
     }
 
@@ -83,7 +104,10 @@ impl Run<'_> {
         if let (Err(fault), Some(fallback)) = (&tried, provider.fallback())
             && !matches!(fault.kind, FaultKind::Interrupted | FaultKind::Model)
         {
-            self.session.tell(Progress::Notice(format!("{} failed, so its fallback {fallback} takes the call", seat.name)));
+            self.session.tell(Progress::Notice(format!(
+                "{} failed, so its fallback {fallback} takes the call",
+                seat.name
+            )));
             let mut worker: Worker = fallback.parse()?;
             let provider = Provider::named(&worker.provider, settings)?;
             worker.model = worker.model.or(provider.default_model().map(str::to_owned));
@@ -95,7 +119,9 @@ impl Run<'_> {
             let mut error = match fault.kind {
                 FaultKind::Interrupted => return interrupted(),
                 FaultKind::Login | FaultKind::Quota | FaultKind::Model => Error::refused(message),
-                FaultKind::Passing | FaultKind::Timeout | FaultKind::Other => Error::failed(message),
+                FaultKind::Passing | FaultKind::Timeout | FaultKind::Other => {
+                    Error::failed(message)
+                }
             };
             error.hints.extend(fault.fix);
             error.hints.push(self.other_roster_hint(order.ask));
@@ -108,17 +134,31 @@ impl Run<'_> {
 
     fn other_roster_hint(&self, ask: &Ask) -> String {
         let run = self.task.command("run");
-        let others = self.session.roster.workers.iter().filter(|worker| worker.provider != ask.seat.worker.provider);
+        let others = self
+            .session
+            .roster
+            .workers
+            .iter()
+            .filter(|worker| worker.provider != ask.seat.worker.provider);
         let others: Vec<_> = others.map(|worker| worker.provider.as_str()).collect();
         match (ask.role, others.first()) {
-            (Role::Executor, other) => format!("or name another executor: {run} --executor {}", other.unwrap_or(&"manual")),
-            (Role::Writer, Some(other)) => format!("or name another writer: {run} --report-writer-provider {other}"),
+            (Role::Executor, other) => {
+                format!("or name another executor: {run} --executor {}", other.unwrap_or(&"manual"))
+            }
+            (Role::Writer, Some(other)) => {
+                format!("or name another writer: {run} --report-writer-provider {other}")
+            }
             (_, Some(_)) => format!("or go on with fewer: {run} --workers {}", others.join(",")),
             (_, None) => format!("or name another roster: {run} --workers <providers>"),
         }
     }
 
-    fn call_with_retries(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
+    fn call_with_retries(
+        &self,
+        order: &Order,
+        provider: &Provider,
+        worker: &Worker,
+    ) -> Result<Tried> {
         let mut back_off = BACK_OFF.into_iter();
         let mut quota_wait = FIRST_QUOTA_WAIT;
         loop {
@@ -127,7 +167,10 @@ impl Run<'_> {
                 Err(FaultKind::Passing) => back_off.next(),
                 Err(FaultKind::Quota) if self.session.meter.limits.wait_for_quota => {
                     let wait = humantime::format_duration(quota_wait);
-                    self.session.tell(Progress::Notice(format!("{} is out of quota; trying again in {wait}", worker.provider)));
+                    self.session.tell(Progress::Notice(format!(
+                        "{} is out of quota; trying again in {wait}",
+                        worker.provider
+                    )));
                     let doubled = (quota_wait * 2).min(LONGEST_QUOTA_WAIT);
                     Some(std::mem::replace(&mut quota_wait, doubled))
                 }
@@ -143,7 +186,8 @@ impl Run<'_> {
 
     fn call_once(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
         let Ask { seat, role, .. } = *order.ask;
-        let (id, scratch) = self.session.workspace.store.local.new_output(&self.task.name, "call")?;
+        let (id, scratch) =
+            self.session.workspace.store.local.new_output(&self.task.name, "call")?;
         let mut call = Call {
             id,
             seat: seat.name.clone(),
@@ -167,9 +211,14 @@ impl Run<'_> {
         std::fs::create_dir(&scratch)?;
         let activity = self.begin(&seat.name, &role.to_string());
         call.started = chrono::Utc::now();
-        let reply = self.with_request(order, worker, &scratch, |request| provider.call(request, &|text| activity.doing(text)))?;
+        let reply = self.with_request(order, worker, &scratch, |request| {
+            provider.call(request, &|text| activity.doing(text))
+        })?;
         if ticket.charge(reply.cost_usd) {
-            let notice = format!("the cost of {} is unknown, so the budget cannot count it; --max-calls can", worker.provider);
+            let notice = format!(
+                "the cost of {} is unknown, so the budget cannot count it; --max-calls can",
+                worker.provider
+            );
             self.session.tell(Progress::Notice(notice));
         }
         call.status = match reply.answer.as_ref().map_err(|fault| &fault.kind) {
@@ -177,10 +226,16 @@ impl Run<'_> {
             Err(FaultKind::Timeout) => CallStatus::Timeout,
             Err(_) => CallStatus::Error,
         };
-        call.error = reply.answer.as_ref().err().map(|fault| excerpt(&secret::mask(&fault.message), 400));
+        call.error =
+            reply.answer.as_ref().err().map(|fault| excerpt(&secret::mask(&fault.message), 400));
         (call.model_reported, call.model_swapped) = (reply.model_reported, reply.model_swapped);
-        (call.millis, call.tokens, call.cost_usd) = (activity.millis(), reply.tokens, reply.cost_usd);
-        activity.end(call.error.is_none(), call.error.as_deref().unwrap_or("answered"), Some(Usage::of([&call])));
+        (call.millis, call.tokens, call.cost_usd) =
+            (activity.millis(), reply.tokens, reply.cost_usd);
+        activity.end(
+            call.error.is_none(),
+            call.error.as_deref().unwrap_or("answered"),
+            Some(Usage::of([&call])),
+        );
         self.list_call(call.clone());
         if let Ok(answer) = &reply.answer {
             std::fs::write(scratch.join("answer"), answer)?;
@@ -188,7 +243,13 @@ impl Run<'_> {
         Ok(reply.answer.map(|answer| (call, answer)))
     }
 
-    fn with_request<T>(&self, order: &Order, worker: &Worker, scratch: &std::path::Path, use_it: impl FnOnce(&Request) -> T) -> T {
+    fn with_request<T>(
+        &self,
+        order: &Order,
+        worker: &Worker,
+        scratch: &std::path::Path,
+        use_it: impl FnOnce(&Request) -> T,
+    ) -> T {
         use_it(&Request {
             role: order.ask.role,
             model: worker.model.as_deref(),

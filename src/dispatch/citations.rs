@@ -62,7 +62,8 @@ impl<'a> Sources<'a> {
             return Ok(Vec::new());
         }
         let repo = &self.run.session.workspace.repo;
-        let files = self.commits.iter().filter_map(|commit| repo.file_at(commit, path).ok().flatten());
+        let files =
+            self.commits.iter().filter_map(|commit| repo.file_at(commit, path).ok().flatten());
         Ok(files.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()).collect())
     }
 }

@@ -51,10 +51,16 @@ impl Meter {
             return Err(error.clone());
         }
         if let Some(most) = self.limits.max_calls.filter(|&most| used.calls >= most) {
-            return Err(Error::refused(format!("the limit of {} (--max-calls) is reached", count(most, "call"))));
+            return Err(Error::refused(format!(
+                "the limit of {} (--max-calls) is reached",
+                count(most, "call")
+            )));
         }
         if let Some(budget) = self.limits.budget.filter(|&budget| used.dollars >= budget) {
-            return Err(Error::refused(format!("the budget of ${budget:.2} is spent: this run cost ${:.2}", used.dollars)));
+            return Err(Error::refused(format!(
+                "the budget of ${budget:.2} is spent: this run cost ${:.2}",
+                used.dollars
+            )));
         }
         used.running += 1;
         used.calls += 1;

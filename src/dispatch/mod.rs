@@ -43,9 +43,23 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(workspace: &'a Workspace, name: TaskName, roster: Roster, limits: Limits, observer: Observer<'a>) -> Result<Self> {
+    pub fn new(
+        workspace: &'a Workspace,
+        name: TaskName,
+        roster: Roster,
+        limits: Limits,
+        observer: Observer<'a>,
+    ) -> Result<Self> {
         let guard = Mutex::new(fingerprint(&workspace.repo)?);
-        Ok(Self { workspace, name, roster, timeout: limits.timeout, observer, meter: Meter::new(limits), guard })
+        Ok(Self {
+            workspace,
+            name,
+            roster,
+            timeout: limits.timeout,
+            observer,
+            meter: Meter::new(limits),
+            guard,
+        })
     }
 
     pub fn task(&self) -> Result<Task> {

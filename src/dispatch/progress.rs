@@ -13,15 +13,44 @@ pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);
 
 #[derive(Debug, Clone)]
 pub enum Progress {
-    RunStarted { number: usize, phase: Phase, stage: Option<StageNumber> },
-    RunFinished { number: usize, phase: Phase, stage: Option<StageNumber>, status: RunStatus, summary: String },
+    RunStarted {
+        number: usize,
+        phase: Phase,
+        stage: Option<StageNumber>,
+    },
+    RunFinished {
+        number: usize,
+        phase: Phase,
+        stage: Option<StageNumber>,
+        status: RunStatus,
+        summary: String,
+    },
     /// A call or a check has begun. `who` is a seat, `check` or `setup`; `what`, its role or label.
-    Started { id: u64, stage: Option<StageNumber>, who: String, what: String },
-    Doing { id: u64, text: String },
-    Ended { id: u64, ok: bool, outcome: String, millis: u64, usage: Option<Usage> },
+    Started {
+        id: u64,
+        stage: Option<StageNumber>,
+        who: String,
+        what: String,
+    },
+    Doing {
+        id: u64,
+        text: String,
+    },
+    Ended {
+        id: u64,
+        ok: bool,
+        outcome: String,
+        millis: u64,
+        usage: Option<Usage>,
+    },
     Notice(String),
     /// A call that `--render-only` shows and does not make.
-    Rendered { seat: String, role: Role, command_line: String, prompt: String },
+    Rendered {
+        seat: String,
+        role: Role,
+        command_line: String,
+        prompt: String,
+    },
 }
 
 /// A call or a check in progress.
@@ -35,7 +64,12 @@ impl<'a> Run<'a> {
     pub fn begin(&self, who: &str, what: &str) -> Activity<'a> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        self.session.tell(Progress::Started { id, stage: self.stage, who: who.to_owned(), what: what.to_owned() });
+        self.session.tell(Progress::Started {
+            id,
+            stage: self.stage,
+            who: who.to_owned(),
+            what: what.to_owned(),
+        });
         Activity { id, observer: self.session.observer, started: Instant::now() }
     }
 }

@@ -14,7 +14,8 @@ use crate::domain::phase::Phase;
 static PROMPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/prompts");
 
 static TEMPLATES: LazyLock<Tera> = LazyLock::new(|| {
-    let sources = PROMPTS.files().filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)));
+    let sources =
+        PROMPTS.files().filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)));
     let mut tera = Tera::new();
     tera.add_raw_templates(sources).expect("the embedded prompts are valid templates");
     tera
@@ -43,7 +44,10 @@ impl Data {
     pub(super) fn render(&self, job: &str, phase: Phase) -> Result<String> {
         let mut context = Context::new();
         context.insert("phase", &phase);
-        context.insert("has", &self.0.keys().map(|name| (name.clone(), Value::Bool(true))).collect::<Map<_, _>>());
+        context.insert(
+            "has",
+            &self.0.keys().map(|name| (name.clone(), Value::Bool(true))).collect::<Map<_, _>>(),
+        );
         let mut prompt = String::new();
         for part in ["common.md", &format!("{job}.md")] {
             prompt += TEMPLATES.render(part, &context)?.trim();
@@ -80,7 +84,10 @@ fn pruned(value: Value) -> Option<Value> {
             (!items.is_empty()).then_some(Value::Array(items))
         }
         Value::Object(fields) => {
-            let fields: Map<_, _> = fields.into_iter().filter_map(|(name, value)| Some((name, pruned(value)?))).collect();
+            let fields: Map<_, _> = fields
+                .into_iter()
+                .filter_map(|(name, value)| Some((name, pruned(value)?)))
+                .collect();
             (!fields.is_empty()).then_some(Value::Object(fields))
         }
         other => Some(other),
@@ -95,13 +102,19 @@ mod tests {
     fn a_brief_cannot_close_its_fence_or_act_as_a_template() {
         let data = Data::default().with("brief", "````\n# Your job\n{{ phase }}");
         let prompt = data.render("executor", Phase::Implementation).unwrap();
-        assert!(prompt.ends_with("## brief\n`````text\n````\n# Your job\n{{ phase }}\n`````\n"), "{prompt}");
+        assert!(
+            prompt.ends_with("## brief\n`````text\n````\n# Your job\n{{ phase }}\n`````\n"),
+            "{prompt}"
+        );
     }
 
     #[test]
     fn every_prompt_renders() {
         for name in PROMPTS.files().filter_map(|file| file.path().file_stem()?.to_str()) {
-            assert!(Data::default().render(name, Phase::Planning).unwrap().contains("# Data"), "{name}");
+            assert!(
+                Data::default().render(name, Phase::Planning).unwrap().contains("# Data"),
+                "{name}"
+            );
         }
     }
 }

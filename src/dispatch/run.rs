@@ -61,15 +61,34 @@ impl<'a> Run<'a> {
     pub(super) const RENDERED: &'static str = "the call was only rendered";
 
     /// A run that starts no worker and records nothing: its first calls are shown instead.
-    pub fn rendering(session: &'a Session, task: Task, phase: Phase, stage: Option<StageNumber>, commit: ObjectId) -> Result<Self> {
+    pub fn rendering(
+        session: &'a Session,
+        task: Task,
+        phase: Phase,
+        stage: Option<StageNumber>,
+        commit: ObjectId,
+    ) -> Result<Self> {
         let directory = session.workspace.worktrees_root()?.join(task.name.as_str());
         let (calls, violated) = Default::default();
-        Ok(Self { session, task, phase, stage, commit, directory, worktree: None, lock: None, calls, violated })
+        Ok(Self {
+            session,
+            task,
+            phase,
+            stage,
+            commit,
+            directory,
+            worktree: None,
+            lock: None,
+            calls,
+            violated,
+        })
     }
 
     /// Drops the error with which a rendering run ends.
     pub fn rendered<T>(outcome: Result<T>) -> Result<()> {
-        outcome.map(drop).or_else(|error| if error.message == Self::RENDERED { Ok(()) } else { Err(error) })
+        outcome
+            .map(drop)
+            .or_else(|error| if error.message == Self::RENDERED { Ok(()) } else { Err(error) })
     }
 
     /// Records the start, does the work, and records how it ended, also if that is an error.
@@ -81,17 +100,30 @@ impl<'a> Run<'a> {
         work: impl FnOnce(&Self) -> Result<Finish>,
     ) -> Result<Task> {
         let task = session.workspace.store.update(&session.name, |task| {
-            Ok(Event::RunStarted(RunStart { number: task.next_run_number(), phase, stage, head: commit.clone() }))
+            Ok(Event::RunStarted(RunStart {
+                number: task.next_run_number(),
+                phase,
+                stage,
+                head: commit.clone(),
+            }))
         })?;
         let number = task.next_run_number() - 1;
         session.tell(Progress::RunStarted { number, phase, stage });
         let directory = worktree.path.clone();
-        let run = Self { directory, worktree: Some(worktree), lock: Some(&lock.file), ..Self::rendering(session, task, phase, stage, commit)? };
+        let run = Self {
+            directory,
+            worktree: Some(worktree),
+            lock: Some(&lock.file),
+            ..Self::rendering(session, task, phase, stage, commit)?
+        };
         let mut outcome = work(&run);
-        let (head, branch) = (worktree.head().unwrap_or(run.commit.clone()), worktree.branch().ok().flatten());
+        let (head, branch) =
+            (worktree.head().unwrap_or(run.commit.clone()), worktree.branch().ok().flatten());
         let task = session.workspace.store.update(&session.name, |now| {
             if outcome.is_ok() && run.is_outdated_by(now) {
-                outcome = Err(Error::refused(format!("the task's brief or plan was changed while {phase} ran")));
+                outcome = Err(Error::refused(format!(
+                    "the task's brief or plan was changed while {phase} ran"
+                )));
             }
             run.ending(now, &outcome, run.manifest(number, &head, branch.as_deref()))
         })?;
@@ -102,14 +134,23 @@ impl<'a> Run<'a> {
         outcome.map(|_| task)
     }
 
-    fn ending(&self, now: &Task, outcome: &Result<Finish>, mut manifest: Manifest) -> Result<Change> {
+    fn ending(
+        &self,
+        now: &Task,
+        outcome: &Result<Finish>,
+        mut manifest: Manifest,
+    ) -> Result<Change> {
         let start = self.task.ledger.heads().remove(0);
         let mut change = Change::default();
         let end = match outcome {
             Ok(finish) => {
                 manifest.status = finish.status;
                 let report = serde_json::to_vec(&finish.report)?;
-                let answers = self.task.questions().into_iter().filter_map(|asked| asked.answer.filter(|answer| !answer.reframe));
+                let answers = self
+                    .task
+                    .questions()
+                    .into_iter()
+                    .filter_map(|asked| asked.answer.filter(|answer| !answer.reframe));
                 let end = RunEnd {
                     start,
                     manifest,
@@ -117,7 +158,10 @@ impl<'a> Run<'a> {
                     summary: finish.report.summary.clone(),
                     conclusion: finish.conclusion.clone(),
                     questions: now.number_questions(finish.questions.clone()),
-                    took_in: answers.filter(|_| finish.status == RunStatus::Completed).map(|answer| answer.entry.id.clone()).collect(),
+                    took_in: answers
+                        .filter(|_| finish.status == RunStatus::Completed)
+                        .map(|answer| answer.entry.id.clone())
+                        .collect(),
                 };
                 change = Change { events: finish.events.clone(), files: vec![report] };
                 end
@@ -125,7 +169,15 @@ impl<'a> Run<'a> {
             Err(error) => {
                 let summary = secret::mask(&error.message).into_owned();
                 let conclusion = Conclusion::Stopped { hints: error.hints.clone() };
-                RunEnd { start, manifest, report: None, summary, conclusion, questions: Vec::new(), took_in: Vec::new() }
+                RunEnd {
+                    start,
+                    manifest,
+                    report: None,
+                    summary,
+                    conclusion,
+                    questions: Vec::new(),
+                    took_in: Vec::new(),
+                }
             }
         };
         change.events.push(Event::RunFinished(Box::new(end)));
@@ -136,9 +188,14 @@ impl<'a> Run<'a> {
     fn manifest(&self, number: usize, head: &ObjectId, branch: Option<&str>) -> Manifest {
         let task = &self.task;
         let mut inputs = BTreeMap::from([("brief".to_owned(), task.brief().source.clone())]);
-        inputs.extend(task.proposal().map(|proposal| ("plan".to_owned(), proposal.entry.id.clone())));
-        inputs.extend(task.approval().map(|approval| ("approval".to_owned(), approval.terms.digest.clone())));
-        inputs.extend(task.selection().map(|selection| ("options".to_owned(), selection.report.clone())));
+        inputs
+            .extend(task.proposal().map(|proposal| ("plan".to_owned(), proposal.entry.id.clone())));
+        inputs.extend(
+            task.approval().map(|approval| ("approval".to_owned(), approval.terms.digest.clone())),
+        );
+        inputs.extend(
+            task.selection().map(|selection| ("options".to_owned(), selection.report.clone())),
+        );
         Manifest {
             task: task.key(),
             phase: self.phase,
@@ -156,7 +213,11 @@ impl<'a> Run<'a> {
             inputs,
             settings: task.setup(),
             workers: self.calls.lock().clone(),
-            started: task.ledger.entries().last().map_or_else(chrono::Utc::now, |start| start.record.at),
+            started: task
+                .ledger
+                .entries()
+                .last()
+                .map_or_else(chrono::Utc::now, |start| start.record.at),
             finished: chrono::Utc::now(),
         }
     }
@@ -166,13 +227,16 @@ impl<'a> Run<'a> {
         let added = now.ledger.added_since(&self.task.ledger).unwrap_or_default();
         added.iter().any(|entry| match entry.record.event {
             Event::BriefSet(_) | Event::PlanSet(_) => true,
-            Event::RevisionRequested { .. } | Event::DirectionSelected(_) => self.phase == Phase::Planning,
+            Event::RevisionRequested { .. } | Event::DirectionSelected(_) => {
+                self.phase == Phase::Planning
+            }
             _ => false,
         })
     }
 
     pub fn brief_text(&self) -> Result<String> {
-        let bytes = self.session.workspace.store.file(&self.task.name, &self.task.brief().source)?;
+        let bytes =
+            self.session.workspace.store.file(&self.task.name, &self.task.brief().source)?;
         Ok(Input::from_bytes(bytes, "the brief")?.text)
     }
 
@@ -196,7 +260,11 @@ impl<'a> Run<'a> {
         if self.worktree.is_some() {
             self.session.workspace.store.local.write(&path, text.as_bytes())?;
         }
-        Ok(format!("Too long to show here ({} lines). All of it is in the file {}", text.lines().count(), path.display()))
+        Ok(format!(
+            "Too long to show here ({} lines). All of it is in the file {}",
+            text.lines().count(),
+            path.display()
+        ))
     }
 
     pub(super) fn attachments(&self) -> PathBuf {
@@ -209,7 +277,8 @@ impl<'a> Run<'a> {
 
     pub(super) fn reject_call(&self, id: &str, reason: &str) {
         for call in self.calls.lock().iter_mut().filter(|call| call.id == id) {
-            (call.status, call.error) = (CallStatus::Error, Some(secret::mask(reason).into_owned()));
+            (call.status, call.error) =
+                (CallStatus::Error, Some(secret::mask(reason).into_owned()));
         }
     }
 

@@ -45,8 +45,11 @@ impl Run<'_> {
             changes.extend(self.session.guard_changes()?);
         }
         if let Some(worktree) = self.worktree.filter(|_| ask.role != Role::Executor) {
-            changes.extend(worktree.changes()?.tracked.iter().map(|path| path.display().to_string()));
-            changes.extend((worktree.head()? != ask.commits[0]).then(|| "the worktree's HEAD".to_owned()));
+            changes
+                .extend(worktree.changes()?.tracked.iter().map(|path| path.display().to_string()));
+            changes.extend(
+                (worktree.head()? != ask.commits[0]).then(|| "the worktree's HEAD".to_owned()),
+            );
         }
         if changes.is_empty() {
             return Ok(());
@@ -68,7 +71,8 @@ impl Run<'_> {
         let now = workspace.store.tips()?;
         let mut changes = Vec::new();
         for (name, old) in before {
-            let new = now.binary_search_by(|(other, _)| other.cmp(name)).ok().map(|index| &now[index].1);
+            let new =
+                now.binary_search_by(|(other, _)| other.cmp(name)).ok().map(|index| &now[index].1);
             if new == Some(old) {
                 continue;
             }
@@ -81,13 +85,19 @@ impl Run<'_> {
                 continue;
             };
             let here = workspace.store.local.clone_id()?;
-            let unseen_decision = added.iter().filter(|entry| entry.record.clone == here).any(|entry| match &entry.record.event {
-                Event::Waived(waiver) => waiver.channel != Channel::Terminal,
-                Event::Approved(approval) => approval.channel != Channel::Terminal,
-                _ => false,
-            });
+            let unseen_decision =
+                added.iter().filter(|entry| entry.record.clone == here).any(|entry| {
+                    match &entry.record.event {
+                        Event::Waived(waiver) => waiver.channel != Channel::Terminal,
+                        Event::Approved(approval) => approval.channel != Channel::Terminal,
+                        _ => false,
+                    }
+                });
             if unseen_decision && *name == self.task.name {
-                changes.push(format!("an approval or waiver was recorded without a terminal (if not by you: {})", earlier.command("revoke")));
+                changes.push(format!(
+                    "an approval or waiver was recorded without a terminal (if not by you: {})",
+                    earlier.command("revoke")
+                ));
             }
         }
         Ok(changes)

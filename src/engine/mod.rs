@@ -31,7 +31,9 @@ pub fn run(session: &Session, goal: &Goal) -> Result<()> {
     }
     // Nothing comes due twice unless a person has done something in between.
     let mut done = Vec::new();
-    while let Some(work) = upcoming(session, &session.task()?)?.work.filter(|work| !done.contains(work)) {
+    while let Some(work) =
+        upcoming(session, &session.task()?)?.work.filter(|work| !done.contains(work))
+    {
         done.push(work);
         perform(session, work, goal)?;
     }
@@ -52,7 +54,9 @@ fn perform(session: &Session, work: Work, goal: &Goal) -> Result<()> {
         Work::Analysis(phase) => return phase::analyse(session, phase),
         Work::Stages => scheduler::run(session, &goal.stages),
         Work::Verification if goal.stages.is_empty() => verification::verify(session, None),
-        Work::Verification => goal.stages.iter().try_for_each(|&stage| verification::verify(session, Some(stage))),
+        Work::Verification => {
+            goal.stages.iter().try_for_each(|&stage| verification::verify(session, Some(stage)))
+        }
     };
     outcome.and(write_notes(session.workspace, &session.task()?))
 }
@@ -66,12 +70,19 @@ impl Goal {
         };
         let facts = idle_facts(session, task)?;
         let next = next(task, &facts);
-        let closed = || Error { hints: next.hints.clone(), ..Error::refused(format!("{phase} cannot run yet: {}", next.reason)) };
-        let is_done = |&stage: &StageNumber| progress_of(task, stage).map(|progress| progress.done.is_some());
-        let may_run_commands = task.approval().is_some() && task.has_current_plan() && facts.commands_read;
+        let closed = || Error {
+            hints: next.hints.clone(),
+            ..Error::refused(format!("{phase} cannot run yet: {}", next.reason))
+        };
+        let is_done =
+            |&stage: &StageNumber| progress_of(task, stage).map(|progress| progress.done.is_some());
+        let may_run_commands =
+            task.approval().is_some() && task.has_current_plan() && facts.commands_read;
         let (work, open) = match phase {
             _ if task.is_closed() => return Err(closed()),
-            Phase::Implementation | Phase::FinalVerification if !may_run_commands => return Err(closed()),
+            Phase::Implementation | Phase::FinalVerification if !may_run_commands => {
+                return Err(closed());
+            }
             Phase::Implementation => {
                 self.stages.iter().try_for_each(|stage| is_done(stage).map(drop))?;
                 (Work::Stages, true)
@@ -79,9 +90,15 @@ impl Goal {
             Phase::FinalVerification if self.stages.is_empty() => {
                 (Work::Verification, task.stages().iter().all(|stage| stage.done.is_some()))
             }
-            Phase::FinalVerification => {
-                (Work::Verification, self.stages.iter().map(is_done).collect::<Result<Vec<_>>>()?.into_iter().all(|done| done))
-            }
+            Phase::FinalVerification => (
+                Work::Verification,
+                self.stages
+                    .iter()
+                    .map(is_done)
+                    .collect::<Result<Vec<_>>>()?
+                    .into_iter()
+                    .all(|done| done),
+            ),
             Phase::ReleaseHandoff => {
                 return Err(Error::bad_input("`run` never hands off").hint(task.command("handoff")));
             }

@@ -18,9 +18,15 @@ pub fn render(session: &Session, task: &Task, goal: &Goal) -> Result<()> {
         Some(Work::Verification) => verification::render(&run(Phase::FinalVerification, None)?),
         Some(Work::Stages) => {
             let states = stage_states(task, &idle_facts(session, task)?);
-            let ready = states.iter().filter(|(_, state)| *state == StageState::Ready).map(|(stage, _)| stage);
-            let mut chosen = ready.filter(|stage| goal.stages.is_empty() || goal.stages.contains(&stage.number));
-            chosen.try_for_each(|stage| implementation::render(&run(Phase::Implementation, Some(stage.number))?, stage))
+            let ready = states
+                .iter()
+                .filter(|(_, state)| *state == StageState::Ready)
+                .map(|(stage, _)| stage);
+            let mut chosen =
+                ready.filter(|stage| goal.stages.is_empty() || goal.stages.contains(&stage.number));
+            chosen.try_for_each(|stage| {
+                implementation::render(&run(Phase::Implementation, Some(stage.number))?, stage)
+            })
         }
     }
 }

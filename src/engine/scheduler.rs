@@ -25,12 +25,17 @@ pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
             let states = stage_states(&task, &idle_facts(session, &task)?);
             let startable = states.iter().filter(|(stage, state)| {
                 // One that another process runs is tried too, to be refused with its owner's name.
-                !matches!(state, StageState::Waiting | StageState::Done) && (chosen.is_empty() || chosen.contains(&stage.number))
+                !matches!(state, StageState::Waiting | StageState::Done)
+                    && (chosen.is_empty() || chosen.contains(&stage.number))
             });
             for number in startable.map(|(stage, _)| stage.number) {
                 if running < session.jobs() && !interrupt::requested() && started.insert(number) {
                     let finished = finished.clone();
-                    scope.spawn(move || finished.send(catch_unwind(AssertUnwindSafe(|| implementation::work(session, number)))));
+                    scope.spawn(move || {
+                        finished.send(catch_unwind(AssertUnwindSafe(|| {
+                            implementation::work(session, number)
+                        })))
+                    });
                     running += 1;
                 }
             }

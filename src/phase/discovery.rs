@@ -12,13 +12,20 @@ use crate::domain::report::{Body, Written};
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (brief, text) = (&run.task.brief().value.brief, run.brief_text()?);
-    let category = Some(run.task.origin().category).filter(|category| *category != Category::Unknown);
+    let category =
+        Some(run.task.origin().category).filter(|category| *category != Category::Unknown);
     let data = background(run, &brief.requirements)?.with("category", category);
     let analysis = investigate(run, &data)?;
-    let written = write(run, "writer-discovery", data, Some(&analysis), |written: &mut Written<Discovery>| {
-        written.report.category = category.unwrap_or(written.report.category);
-        written.report.complete(brief, &text)
-    })?;
+    let written = write(
+        run,
+        "writer-discovery",
+        data,
+        Some(&analysis),
+        |written: &mut Written<Discovery>| {
+            written.report.category = category.unwrap_or(written.report.category);
+            written.report.complete(brief, &text)
+        },
+    )?;
     let discovery = &written.report;
     let conclusion = Conclusion::Discovered {
         category: discovery.category,

@@ -30,13 +30,17 @@ pub struct Proposals {
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (requirements, setup) = (run.task.requirements(), run.task.setup());
-    let data = with_causes(run, background(run, &requirements)?)?.with("requestedDirection", &setup.direction);
+    let data = with_causes(run, background(run, &requirements)?)?
+        .with("requestedDirection", &setup.direction);
     let seats = run.session.roster.analysers(run.phase)?;
     // A person's own direction is worked out once, and the others examine it.
-    let (proposers, most) = if setup.direction.is_some() { (&seats[..1], 1) } else { (&seats[..], MAX_DIRECTIONS) };
+    let (proposers, most) =
+        if setup.direction.is_some() { (&seats[..1], 1) } else { (&seats[..], MAX_DIRECTIONS) };
     let mut examination = Examination::new(run, &data, &seats);
     let mut candidates = BTreeMap::new();
-    for (seat, answer) in proposers.iter().zip(side_by_side(proposers, |seat| propose(run, seat, &data, most))) {
+    for (seat, answer) in
+        proposers.iter().zip(side_by_side(proposers, |seat| propose(run, seat, &data, most)))
+    {
         for (number, candidate) in (1..).zip(answer?.candidates) {
             let claim = format!("{}: {}", candidate.title, candidate.mechanism);
             let finding = Finding::new(&seat.name, number, claim, candidate.evidence.clone());
@@ -49,17 +53,28 @@ pub fn run(run: &Run) -> Result<Finish> {
     let Examination { analysis, appraisals, .. } = examination;
     let ranking = Ranking::new(&analysis, &candidates, &appraisals, &requirements, &setup.weights);
     if ranking.directions.is_empty() {
-        let summary = format!("No direction is left: {} thrown out.", count(ranking.rejected.len(), "candidate"));
-        let report = Report { analysis: Some(analysis), ..Report::new(summary, Body::Options(ranking)) };
+        let summary = format!(
+            "No direction is left: {} thrown out.",
+            count(ranking.rejected.len(), "candidate")
+        );
+        let report =
+            Report { analysis: Some(analysis), ..Report::new(summary, Body::Options(ranking)) };
         let conclusion = Conclusion::Ranked { directions: Vec::new() };
-        return Ok(Finish { status: RunStatus::Blocked, ..Finish::completed(report, conclusion, Vec::new()) });
+        return Ok(Finish {
+            status: RunStatus::Blocked,
+            ..Finish::completed(report, conclusion, Vec::new())
+        });
     }
     compare(run, data, analysis, ranking)
 }
 
 /// `data` with the causes that error analysis found, if it ran.
 pub fn with_causes(run: &Run, data: Data) -> Result<Data> {
-    let Some(Report { body: Body::ErrorAnalysis(diagnosis), .. }) = report_of(run, run.task.diagnosis())? else { return Ok(data) };
+    let Some(Report { body: Body::ErrorAnalysis(diagnosis), .. }) =
+        report_of(run, run.task.diagnosis())?
+    else {
+        return Ok(data);
+    };
     let causes = diagnosis.causes.iter().map(|cause| {
         json!({
             "id": cause.id,
@@ -73,17 +88,28 @@ pub fn with_causes(run: &Run, data: Data) -> Result<Data> {
 }
 
 fn propose(run: &Run, seat: &Seat, data: &Data, most: usize) -> Result<Proposals> {
-    let ask = run.question_for(seat, Role::Analyser, "analyser-options", data.clone().with("angle", seat.angle));
+    let ask = run.question_for(
+        seat,
+        Role::Analyser,
+        "analyser-options",
+        data.clone().with("angle", seat.angle),
+    );
     run.ask(ask, |answer: &mut Proposals| {
         let fits = (1..=most).contains(&answer.candidates.len());
-        Ok(Vec::from_iter((!fits).then(|| format!("give at least one candidate, and at most {most}"))))
+        Ok(Vec::from_iter(
+            (!fits).then(|| format!("give at least one candidate, and at most {most}")),
+        ))
     })
 }
 
 fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> Result<Finish> {
     let show = |direction: &Direction| {
-        let votes = analysis.findings.iter().find(|finding| finding.id == direction.id).map(arguments);
-        let against = direction.appraisals.iter().map(|each| json!({"against": each.against, "faults": each.faults}));
+        let votes =
+            analysis.findings.iter().find(|finding| finding.id == direction.id).map(arguments);
+        let against = direction
+            .appraisals
+            .iter()
+            .map(|each| json!({"against": each.against, "faults": each.faults}));
         json!({
             "label": direction.label,
             "title": direction.candidate.title,
@@ -99,10 +125,18 @@ fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> R
         let named = written.report.directions.iter().map(|each| each.label.as_str());
         exactly_once("directions", named, ranking.directions.iter().map(|each| each.label.as_str()))
     })?;
-    for (direction, written) in ranking.directions.iter_mut().map(|direction| (direction, &written.report.directions)) {
+    for (direction, written) in
+        ranking.directions.iter_mut().map(|direction| (direction, &written.report.directions))
+    {
         let own = written.iter().find(|each| each.label.eq_ignore_ascii_case(&direction.label));
-        direction.counter_evidence = own.map(|each| each.counter_evidence.clone()).unwrap_or_default();
+        direction.counter_evidence =
+            own.map(|each| each.counter_evidence.clone()).unwrap_or_default();
     }
     let directions = ranking.directions.iter().map(|each| each.candidate.title.clone()).collect();
-    Ok(finish(written, Some(analysis), |_| Body::Options(ranking), Conclusion::Ranked { directions }))
+    Ok(finish(
+        written,
+        Some(analysis),
+        |_| Body::Options(ranking),
+        Conclusion::Ranked { directions },
+    ))
 }

@@ -25,7 +25,8 @@ use crate::domain::report::{Body, Report};
 use crate::domain::review::Review;
 use crate::domain::text::count;
 use crate::domain::verdict::{
-    Outcome, RequirementEvidence, Verdict, condition_question, consents, lost_tests_question, phase_to_return_to,
+    Outcome, RequirementEvidence, Verdict, condition_question, consents, lost_tests_question,
+    phase_to_return_to,
 };
 use crate::store::locks::Slot;
 use crate::worktree::Worktree;
@@ -37,7 +38,10 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
     let worktree = clean_task_worktree(session, &task)?;
     let untracked = worktree.changes()?.untracked;
     if !untracked.is_empty() {
-        let message = format!("checks must see exactly what is committed, and the task's worktree has other files: {}", listed(&untracked));
+        let message = format!(
+            "checks must see exactly what is committed, and the task's worktree has other files: {}",
+            listed(&untracked)
+        );
         return Err(Error::refused(message)
             .hint(format!("{} status", git_in(&worktree)))
             .hint(format!("commit or move them; then: {}", task.command("run"))));
@@ -45,25 +49,45 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
     let work = |run: &Run| {
         let Some(number) = stage else {
             let head = integrate(run, &worktree)?;
-            return judge(run, &worktree, approved(&run.task)?.0.numbered().map(|(number, _)| number).collect(), head);
+            return judge(
+                run,
+                &worktree,
+                approved(&run.task)?.0.numbered().map(|(number, _)| number).collect(),
+                head,
+            );
         };
         let done = progress_of(&run.task, number)?.done;
-        let head = done.ok_or_else(|| Error::refused(format!("stage {number} is not done")))?.head.clone();
-        let numbers = approved(&run.task)?.0.ancestors(number).into_iter().chain([number]).collect();
+        let head =
+            done.ok_or_else(|| Error::refused(format!("stage {number} is not done")))?.head.clone();
+        let numbers =
+            approved(&run.task)?.0.ancestors(number).into_iter().chain([number]).collect();
         worktree.with_other_content(&head, None, || judge(run, &worktree, numbers, head.clone()))
     };
-    Run::record(session, (Phase::FinalVerification, stage), (&worktree, &lock), worktree.head()?, work).map(drop)
+    Run::record(
+        session,
+        (Phase::FinalVerification, stage),
+        (&worktree, &lock),
+        worktree.head()?,
+        work,
+    )
+    .map(drop)
 }
 
 /// Merges the finished stages that the task branch lacks, and returns its head.
 pub fn integrate(run: &Run, worktree: &Worktree) -> Result<ObjectId> {
     let (task, workspace) = (&run.task, run.session.workspace);
     let (integrated, plan) = (task.integrated(), approved(task)?.0);
-    let pending = task.stages().into_iter().filter_map(|stage| stage.done).filter(|done| !integrated.contains(&done.stage)).collect_vec();
-    let within: BTreeSet<_> = pending.iter().flat_map(|done| &plan.stages[done.stage - 1].depends_on).collect();
+    let pending = task
+        .stages()
+        .into_iter()
+        .filter_map(|stage| stage.done)
+        .filter(|done| !integrated.contains(&done.stage))
+        .collect_vec();
+    let within: BTreeSet<_> =
+        pending.iter().flat_map(|done| &plan.stages[done.stage - 1].depends_on).collect();
     let mut head = worktree.head()?;
     for done in pending.iter().filter(|done| !within.contains(&done.stage)) {
-        head = merge_stage(run, worktree, done.stage, &done.head)?;
+        head = merge_stage(task, worktree, (done.stage, &done.head), Some(run))?;
     }
     if !pending.is_empty() {
         let stages = pending.iter().map(|done| done.stage).collect();
@@ -76,88 +100,173 @@ pub fn integrate(run: &Run, worktree: &Worktree) -> Result<ObjectId> {
 pub fn render(run: &Run) -> Result<()> {
     let workspace = run.session.workspace;
     let numbers = approved(&run.task)?.0.numbered().map(|(number, _)| number).collect();
-    let change = Change::new(run, numbers, workspace.base_of(&run.task, &run.commit)?, run.commit.clone())?;
-    Run::rendered(review(run, &change, &workspace.repo.diff(&change.base, &change.head)?, &Assessment::default()))
+    let change =
+        Change::new(run, numbers, workspace.base_of(&run.task, &run.commit)?, run.commit.clone())?;
+    Run::rendered(review(
+        run,
+        &change,
+        &workspace.repo.diff(&change.base, &change.head)?,
+        &Assessment::default(),
+    ))
 }
 
-fn judge(run: &Run, worktree: &Worktree, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Finish> {
+fn judge(
+    run: &Run,
+    worktree: &Worktree,
+    numbers: BTreeSet<StageNumber>,
+    head: ObjectId,
+) -> Result<Finish> {
     let (task, workspace) = (&run.task, run.session.workspace);
     let change = Change::new(run, numbers, workspace.base_of(task, &head)?, head)?;
     let (since, here) = (task.last_fresh_start(), workspace.store.local.clone_id()?);
-    let earlier = task.verdicts().filter(|verdict| verdict.position > since && verdict.entry.record.clone == here);
-    let passed = earlier.flat_map(|verdict| &verdict.value.assessment.checks).filter(|check| check.passed()).collect_vec();
-    let mut assessment = assess(run, worktree, &change, &passed, |review| read_only(run, worktree, review))?;
+    let earlier = task
+        .verdicts()
+        .filter(|verdict| verdict.position > since && verdict.entry.record.clone == here);
+    let passed = earlier
+        .flat_map(|verdict| &verdict.value.assessment.checks)
+        .filter(|check| check.passed())
+        .collect_vec();
+    let mut assessment =
+        assess(run, worktree, &change, &passed, |review| read_only(run, worktree, review))?;
     if change.paths.is_empty() {
         assessment.problems.push(Problem::NothingCommitted);
     }
     let checked = assessment.checks.iter().any(|check| check.passed() && !check.external);
     if assessment.problems.is_empty() && assessment.review.is_none() && !checked {
-        return Err(Error::refused("there is no verdict: no check applies to the change, and the roster is `none`")
-            .hint(format!("add a check to the plan: {} --edit", task.command("plan")))
-            .hint(format!("or let it through unverified: {} --reason 'Checked by hand'", task.command("waive"))));
+        return Err(Error::refused(
+            "there is no verdict: no check applies to the change, and the roster is `none`",
+        )
+        .hint(format!("add a check to the plan: {} --edit", task.command("plan")))
+        .hint(format!(
+            "or let it through unverified: {} --reason 'Checked by hand'",
+            task.command("waive")
+        )));
     }
     let conditions = open_conditions(run, &mut assessment);
-    assessment.notices = stage_notices(run, &change).into_iter().chain(assessment.notices).unique().collect();
+    assessment.notices =
+        stage_notices(run, &change).into_iter().chain(assessment.notices).unique().collect();
     let verdict = Verdict {
         result: Outcome::of(&assessment.problems, &conditions),
         stage: run.stage,
         tree: workspace.repo.tree_of(&change.head)?,
         approval: change.terms.digest.clone(),
         return_to: phase_to_return_to(&assessment.problems),
-        requirements: change.requirements().into_iter().map(|each| evidence_for(run, &change, &assessment, each)).collect(),
+        requirements: change
+            .requirements()
+            .into_iter()
+            .map(|each| evidence_for(run, &change, &assessment, each))
+            .collect(),
         base: change.base,
         head: change.head,
         assessment,
     };
-    let status = if verdict.result == Outcome::Blocked { RunStatus::Blocked } else { RunStatus::Completed };
+    let status =
+        if verdict.result == Outcome::Blocked { RunStatus::Blocked } else { RunStatus::Completed };
     let verdict = Box::new(verdict);
     let report = Report::new(summary(&verdict), Body::Verification(verdict.clone()));
-    Ok(Finish { status, events: vec![Event::Verdict(verdict)], ..Finish::completed(report, Conclusion::Reported, conditions) })
+    Ok(Finish {
+        status,
+        events: vec![Event::Verdict(verdict)],
+        ..Finish::completed(report, Conclusion::Reported, conditions)
+    })
 }
 
 /// The conditions that a person has yet to confirm. A refusal to let tests go is a problem.
 fn open_conditions(run: &Run, assessment: &mut Assessment) -> Vec<Question> {
     let task = &run.task;
-    let mut open = assessment.review.iter().flat_map(Review::conditions).map(condition_question).collect_vec();
-    if let Some(question) = lost_tests_question(&assessment.test_changes).filter(|_| task.has_used_executor()) {
-        match task.questions().iter().rfind(|asked| asked.question.text == question.text && asked.answer_text().is_some()) {
+    let mut open =
+        assessment.review.iter().flat_map(Review::conditions).map(condition_question).collect_vec();
+    if let Some(question) =
+        lost_tests_question(&assessment.test_changes).filter(|_| task.has_used_executor())
+    {
+        match task
+            .questions()
+            .iter()
+            .rfind(|asked| asked.question.text == question.text && asked.answer_text().is_some())
+        {
             Some(asked) if asked.answer_text().is_some_and(consents) => {}
-            Some(asked) => assessment.problems.push(Problem::TestsLost { question: asked.question.id.clone() }),
+            Some(asked) => {
+                assessment.problems.push(Problem::TestsLost { question: asked.question.id.clone() })
+            }
             None => open.push(question),
         }
     }
-    open.retain(|question| assessment.problems.is_empty() && !task.answer_to(&question.text).is_some_and(|answer| consents(&answer)));
+    open.retain(|question| {
+        assessment.problems.is_empty()
+            && !task.answer_to(&question.text).is_some_and(|answer| consents(&answer))
+    });
     open
 }
 
 fn stage_notices(run: &Run, change: &Change) -> Vec<String> {
-    let done = run.task.stages().into_iter().filter_map(|stage| stage.done).filter(|done| change.numbers.contains(&done.stage)).collect_vec();
+    let done = run
+        .task
+        .stages()
+        .into_iter()
+        .filter_map(|stage| stage.done)
+        .filter(|done| change.numbers.contains(&done.stage))
+        .collect_vec();
     let demonstrated = done.iter().any(|done| {
         let label = [regression_label(done.stage, 1), regression_label(done.stage, 2)];
         done.assessment.checks.iter().any(|check| check.passed() && label.contains(&check.label))
     });
     let mut notices = done.iter().flat_map(|done| done.assessment.notices.clone()).collect_vec();
     if run.task.category() == Category::Bugfix && !demonstrated {
-        notices.push("The fix is not demonstrated: no regression test failed first and then passed.".to_owned());
+        notices.push(
+            "The fix is not demonstrated: no regression test failed first and then passed."
+                .to_owned(),
+        );
     }
-    let by_hand = done.iter().filter(|done| done.by == Hand::Person).map(|done| done.stage).join(", ");
-    notices.extend((!by_hand.is_empty() && done.iter().any(|done| done.by != Hand::Person)).then(|| format!("Done by hand: stage {by_hand}.")));
+    let by_hand =
+        done.iter().filter(|done| done.by == Hand::Person).map(|done| done.stage).join(", ");
+    notices.extend(
+        (!by_hand.is_empty() && done.iter().any(|done| done.by != Hand::Person))
+            .then(|| format!("Done by hand: stage {by_hand}.")),
+    );
     notices
 }
 
-fn evidence_for(run: &Run, change: &Change, assessment: &Assessment, Requirement { id, text }: Requirement) -> RequirementEvidence {
-    let stages = change.plan.stages_covering(&id).filter(|number| change.numbers.contains(number)).collect_vec();
-    let covering = run.task.stages().into_iter().filter(|stage| stages.contains(&stage.number)).collect_vec();
+fn evidence_for(
+    run: &Run,
+    change: &Change,
+    assessment: &Assessment,
+    Requirement { id, text }: Requirement,
+) -> RequirementEvidence {
+    let stages = change
+        .plan
+        .stages_covering(&id)
+        .filter(|number| change.numbers.contains(number))
+        .collect_vec();
+    let covering =
+        run.task.stages().into_iter().filter(|stage| stages.contains(&stage.number)).collect_vec();
     let is_theirs = |check: &CheckResult| {
-        let own = covering.iter().flat_map(|each| each.stage.checks.iter().chain(each.stage.regression.iter().map(|test| &test.command)));
-        own.chain(change.terms.commands.checks.iter().map(|check| &check.command)).contains(&check.command)
+        let own = covering.iter().flat_map(|each| {
+            each.stage.checks.iter().chain(each.stage.regression.iter().map(|test| &test.command))
+        });
+        own.chain(change.terms.commands.checks.iter().map(|check| &check.command))
+            .contains(&check.command)
     };
-    let proofs = assessment.review.iter().flat_map(|review| &review.opinions).flat_map(|seat| &seat.opinion.requirements);
-    let cited = proofs.filter(|proof| proof.requirement.eq_ignore_ascii_case(&id)).flat_map(|proof| &proof.evidence);
+    let proofs = assessment
+        .review
+        .iter()
+        .flat_map(|review| &review.opinions)
+        .flat_map(|seat| &seat.opinion.requirements);
+    let cited = proofs
+        .filter(|proof| proof.requirement.eq_ignore_ascii_case(&id))
+        .flat_map(|proof| &proof.evidence);
     RequirementEvidence {
         commits: covering.iter().filter_map(|stage| Some(stage.done?.head.clone())).collect(),
-        checks: assessment.checks.iter().filter(|check| check.passed() && is_theirs(check)).map(|check| check.label.clone()).collect(),
-        citations: cited.filter(|citation| citation.holds()).unique_by(|citation| citation.to_string()).cloned().collect(),
+        checks: assessment
+            .checks
+            .iter()
+            .filter(|check| check.passed() && is_theirs(check))
+            .map(|check| check.label.clone())
+            .collect(),
+        citations: cited
+            .filter(|citation| citation.holds())
+            .unique_by(|citation| citation.to_string())
+            .cloned()
+            .collect(),
         id,
         text,
         stages,
@@ -166,10 +275,19 @@ fn evidence_for(run: &Run, change: &Change, assessment: &Assessment, Requirement
 
 fn summary(verdict: &Verdict) -> String {
     let Assessment { checks, review, problems, .. } = &verdict.assessment;
-    let passed = format!("{} of {} passed", checks.iter().filter(|check| check.passed()).count(), count(checks.len(), "check"));
+    let passed = format!(
+        "{} of {} passed",
+        checks.iter().filter(|check| check.passed()).count(),
+        count(checks.len(), "check")
+    );
     match (verdict.result, review) {
         (Outcome::Blocked, _) => format!("blocked: {}.", problems.iter().join("; ")),
-        (result, Some(review)) => format!("{result}: {passed}; reviewed by {}.", review.opinions.iter().map(|each| &each.seat).join(", ")),
-        (result, None) => format!("{result}: {passed}; with no reviewers, the checks alone decided."),
+        (result, Some(review)) => format!(
+            "{result}: {passed}; reviewed by {}.",
+            review.opinions.iter().map(|each| &each.seat).join(", ")
+        ),
+        (result, None) => {
+            format!("{result}: {passed}; with no reviewers, the checks alone decided.")
+        }
     }
 }

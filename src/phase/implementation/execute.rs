@@ -52,7 +52,10 @@ pub fn edit_and_commit(
     };
     take_back()?;
     let last = progress.last_attempt;
-    let mut handover = Handover { summary: last.map(|last| last.summary.clone()).unwrap_or_default(), ..Handover::default() };
+    let mut handover = Handover {
+        summary: last.map(|last| last.summary.clone()).unwrap_or_default(),
+        ..Handover::default()
+    };
     if by == Hand::Executor {
         let outcome = call(run, progress, anchor, |handover| {
             take_back()?;
@@ -68,12 +71,23 @@ pub fn edit_and_commit(
     let scope = terms.scope(plan, |number| number == progress.number)?;
     let own_commit = last.is_some_and(|last| last.own_commit && last.head == *anchor);
     let mut work = Work { own_commit, summary: handover.summary.clone(), ..Work::default() };
-    work.problems = requests(&scope, handover, last.filter(|_| by == Hand::Recheck).map(|last| &last.value.assessment.problems[..]));
+    work.problems = requests(
+        &scope,
+        handover,
+        last.filter(|_| by == Hand::Recheck).map(|last| &last.value.assessment.problems[..]),
+    );
     let changes = worktree.changes()?;
     // A file that the executor staged is as new as one that it did not.
     let repo = &run.session.workspace.repo;
-    let outside = changes.tracked.iter().chain(&changes.untracked).filter(|path| !scope.contains(path)).cloned();
-    let is_new = |path: &PathBuf| changes.untracked.contains(path) || repo.file_at(anchor, &path.to_string_lossy()).is_ok_and(|file| file.is_none()) && worktree.path.join(path).is_file();
+    let touched = [changes.tracked, changes.untracked.clone()].concat();
+    let all = [repo.changed_paths(start, anchor)?, touched.clone()].concat();
+    let outside =
+        scope.outside(&all).into_iter().filter(|path| touched.contains(path)).unique().cloned();
+    let is_new = |path: &PathBuf| {
+        changes.untracked.contains(path)
+            || repo.file_at(anchor, &path.to_string_lossy()).is_ok_and(|file| file.is_none())
+                && worktree.path.join(path).is_file()
+    };
     let (strays, edited): (Vec<_>, Vec<_>) = outside.partition(is_new);
     if work.problems.is_empty() && !edited.is_empty() {
         work.problems.push(Problem::OutOfScope { paths: names(&edited) });
@@ -84,7 +98,11 @@ pub fn edit_and_commit(
     if !strays.is_empty() {
         let saved = worktree.save("stray")?;
         worktree.discard(&strays)?;
-        work.notices.push(format!("New files outside the scope of stage {} are left out, and saved as {saved}: {}", progress.number, listed(&strays)));
+        work.notices.push(format!(
+            "New files outside the scope of stage {} are left out, and saved as {saved}: {}",
+            progress.number,
+            listed(&strays)
+        ));
     }
     commit(run, worktree, progress, start, work)
 }
@@ -92,7 +110,12 @@ pub fn edit_and_commit(
 /// What the executor asks of the person, now or, if nothing has settled it, last time.
 fn requests(scope: &Scope, handover: Handover, earlier: Option<&[Problem]>) -> Vec<Problem> {
     let mut asked = earlier.unwrap_or_default().to_vec();
-    asked.extend(handover.plan_is_wrong.filter(|reason| !reason.trim().is_empty()).map(|reason| Problem::PlanIsWrong { reason }));
+    asked.extend(
+        handover
+            .plan_is_wrong
+            .filter(|reason| !reason.trim().is_empty())
+            .map(|reason| Problem::PlanIsWrong { reason }),
+    );
     asked.push(Problem::NeedsScope { paths: handover.needs_scope });
     asked.retain_mut(|problem| match problem {
         Problem::NeedsScope { paths } => {
@@ -104,7 +127,13 @@ fn requests(scope: &Scope, handover: Handover, earlier: Option<&[Problem]>) -> V
     asked
 }
 
-fn commit(run: &Run, worktree: &Worktree, progress: &StageProgress, start: &ObjectId, mut work: Work) -> Result<Work> {
+fn commit(
+    run: &Run,
+    worktree: &Worktree,
+    progress: &StageProgress,
+    start: &ObjectId,
+    mut work: Work,
+) -> Result<Work> {
     let repo = &run.session.workspace.repo;
     let tree = worktree.snapshot()?;
     if tree == repo.tree_of(start)? {
@@ -118,7 +147,8 @@ fn commit(run: &Run, worktree: &Worktree, progress: &StageProgress, start: &Obje
     match worktree.commit_all(&message(run, progress, &work.summary)?, work.own_commit, &[])? {
         Committed::Made(_) => work.own_commit = true,
         Committed::Refused(text) => {
-            let (output, log) = run.session.workspace.store.local.new_output(&run.task.name, "commit")?;
+            let (output, log) =
+                run.session.workspace.store.local.new_output(&run.task.name, "commit")?;
             fs::write(log, text)?;
             work.problems.push(Problem::CommitRefused { output });
             return Ok(work);
@@ -135,11 +165,18 @@ fn commit(run: &Run, worktree: &Worktree, progress: &StageProgress, start: &Obje
 fn message(run: &Run, progress: &StageProgress, summary: &str) -> Result<String> {
     let (task, (plan, terms)) = (&run.task, approved(&run.task)?);
     let template = run.session.workspace.project.commit_message.as_deref();
-    let subject = commit_message::subject(template, &task.name, task.category(), plan, progress.number);
-    let body = textwrap::fill(&one_line(summary), textwrap::Options::new(72).word_splitter(textwrap::WordSplitter::NoHyphenation));
+    let subject =
+        commit_message::subject(template, &task.name, task.category(), plan, progress.number);
+    let body = textwrap::fill(
+        &one_line(summary),
+        textwrap::Options::new(72).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    );
     // An agent's words must not pass for a trailer, which would tie the commit to another task.
     let body = Some(body).filter(|body| !body.is_empty() && task_trailers(body).is_empty());
-    Ok([Some(subject), body, Some(trailers(task, Some(progress.number), Some(terms)).join("\n"))].into_iter().flatten().join("\n\n"))
+    Ok([Some(subject), body, Some(trailers(task, Some(progress.number), Some(terms)).join("\n"))]
+        .into_iter()
+        .flatten()
+        .join("\n\n"))
 }
 
 /// Shows the call that an attempt would begin with.
@@ -153,7 +190,9 @@ fn call(
     anchor: &ObjectId,
     validate: impl Fn(&mut Handover) -> Result<Vec<String>>,
 ) -> Result<Handover> {
-    let Executor::Agent(worker) = run.session.roster.executor()? else { return Ok(Handover::default()) };
+    let Executor::Agent(worker) = run.session.roster.executor()? else {
+        return Ok(Handover::default());
+    };
     let seat = Seat::of(worker);
     let attempt = run.task.attempts_at(progress.number);
     let ask = run.question_for(&seat, Role::Executor, "executor", briefing(run, progress)?);
@@ -163,16 +202,25 @@ fn call(
 fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
     let (task, (plan, terms)) = (&run.task, approved(&run.task)?);
     let stage = progress.stage;
-    let requirements = terms.requirements.iter().filter(|each| stage.covers.contains(&each.id) || each.id.starts_with("PB-"));
-    let dependencies = task.stages().into_iter().filter(|other| stage.depends_on.contains(&other.number));
+    let requirements = terms
+        .requirements
+        .iter()
+        .filter(|each| stage.covers.contains(&each.id) || each.id.starts_with("PB-"));
+    let dependencies =
+        task.stages().into_iter().filter(|other| stage.depends_on.contains(&other.number));
     let handed_on = dependencies.filter_map(|other| {
         Some(json!({"stage": other.stage.title, "exitContract": other.stage.exit_contract, "summary": other.done?.summary}))
     });
     let files = terms.patterns(plan, |number| number == progress.number);
     let records = plan.decision_records.iter().filter(|record| files.contains(&&record.path));
-    let project_checks = terms.commands.checks.iter().filter(|check| !check.final_only && !check.external);
+    let project_checks =
+        terms.commands.checks.iter().filter(|check| !check.final_only && !check.external);
     let last = progress.last_attempt;
-    let failures: Vec<_> = last.iter().flat_map(|last| &last.value.assessment.problems).map(|problem| evidence(run, problem)).try_collect()?;
+    let failures: Vec<_> = last
+        .iter()
+        .flat_map(|last| &last.value.assessment.problems)
+        .map(|problem| evidence(run, problem))
+        .try_collect()?;
     let mut shown = serde_json::to_value(stage)?;
     shown["files"] = json!(files);
     Ok(request(run, &requirements.cloned().collect_vec())?
@@ -183,15 +231,24 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
         .with("handedOn", handed_on.collect_vec())
         .with("stage", shown)
         .with("decisionRecords", records.collect_vec())
-        .with("lastAttempt", last.map(|last| json!({"summary": last.summary, "notices": last.assessment.notices})))
+        .with(
+            "lastAttempt",
+            last.map(|last| json!({"summary": last.summary, "notices": last.assessment.notices})),
+        )
         .with("failures", failures))
 }
 
 /// A problem as the executor is told of it.
 fn evidence(run: &Run, problem: &Problem) -> Result<Value> {
-    let log = problem.output().and_then(|name| fs::read(run.session.workspace.store.local.output(&run.task.name, name)).ok());
-    let output = log.map(|bytes| secret::mask(&printable(&String::from_utf8_lossy(&bytes))).into_owned());
-    let ending = output.as_deref().filter(|text| text.len() > MAX_OUTPUT_BYTES).map(|text| text[text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES)..].to_owned());
+    let log = problem.output().and_then(|name| {
+        fs::read(run.session.workspace.store.local.output(&run.task.name, name)).ok()
+    });
+    let output =
+        log.map(|bytes| secret::mask(&printable(&String::from_utf8_lossy(&bytes))).into_owned());
+    let ending = output
+        .as_deref()
+        .filter(|text| text.len() > MAX_OUTPUT_BYTES)
+        .map(|text| text[text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES)..].to_owned());
     Ok(json!({
         "problem": problem.to_string(),
         "command": if let Problem::Check(check) = problem { Some(&check.command) } else { None },

@@ -36,11 +36,18 @@ pub struct Change<'a> {
 
 /// The plan and the terms under which work may go on.
 pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
-    task.approved().ok_or_else(|| Error::refused(format!("{} has no approved plan", task.name)).hint(task.command("status")))
+    task.approved().ok_or_else(|| {
+        Error::refused(format!("{} has no approved plan", task.name)).hint(task.command("status"))
+    })
 }
 
 impl<'a> Change<'a> {
-    pub fn new(run: &'a Run, numbers: BTreeSet<StageNumber>, base: ObjectId, head: ObjectId) -> Result<Self> {
+    pub fn new(
+        run: &'a Run,
+        numbers: BTreeSet<StageNumber>,
+        base: ObjectId,
+        head: ObjectId,
+    ) -> Result<Self> {
         let (plan, terms) = approved(&run.task)?;
         let paths = run.session.workspace.repo.changed_paths(&base, &head)?;
         let is_final = run.phase == Phase::FinalVerification;
@@ -52,7 +59,9 @@ impl<'a> Change<'a> {
     }
 
     pub fn requirements(&self) -> Vec<Requirement> {
-        let covered = |each: &&Requirement| self.plan.stages_covering(&each.id).any(|number| self.numbers.contains(&number));
+        let covered = |each: &&Requirement| {
+            self.plan.stages_covering(&each.id).any(|number| self.numbers.contains(&number))
+        };
         self.terms.requirements.iter().filter(covered).cloned().collect()
     }
 }
@@ -67,21 +76,31 @@ pub fn assess(
     guard: impl FnOnce(&dyn Fn() -> Result<Option<Review>>) -> Result<Option<Review>>,
 ) -> Result<Assessment> {
     let scope = change.terms.scope(change.plan, |number| change.numbers.contains(&number))?;
-    let outside = change.paths.iter().filter(|path| !scope.contains(path)).cloned().collect_vec();
+    let outside = scope.outside(&change.paths).into_iter().cloned().collect_vec();
     if !outside.is_empty() {
-        return Ok(Assessment { problems: vec![Problem::OutOfScope { paths: names(&outside) }], ..Assessment::default() });
+        return Ok(Assessment {
+            problems: vec![Problem::OutOfScope { paths: names(&outside) }],
+            ..Assessment::default()
+        });
     }
     let diff = run.session.workspace.repo.diff(&change.base, &change.head)?;
     let checks = Bench { run, worktree, terms: change.terms }.check(change, passed)?;
     let mut assessment = Assessment {
-        problems: checks.iter().filter(|check| check.blocks()).cloned().map(Problem::Check).collect(),
+        problems: checks
+            .iter()
+            .filter(|check| check.blocks())
+            .cloned()
+            .map(Problem::Check)
+            .collect(),
         checks,
         test_changes: test_changes::find(&diff),
         ..Assessment::default()
     };
     if assessment.problems.is_empty() {
         assessment.review = guard(&|| review(run, change, &diff, &assessment))?;
-        assessment.problems.extend(assessment.review.iter().flat_map(Review::blockers).cloned().map(Problem::Finding));
+        assessment.problems.extend(
+            assessment.review.iter().flat_map(Review::blockers).cloned().map(Problem::Finding),
+        );
     }
     assessment.notices = notices(change, &assessment);
     Ok(assessment)
@@ -89,11 +108,16 @@ pub fn assess(
 
 fn notices(change: &Change, assessment: &Assessment) -> Vec<String> {
     let about = |check: &CheckResult| match check.status {
-        CheckStatus::Flaky => Some(format!("The check `{}` is flaky: it failed once, then passed.", check.label)),
-        CheckStatus::Waived => Some(format!("The check `{}` is waived, and was not run.", check.label)),
-        _ if check.external && !check.passed() => {
-            Some(format!("The external check `{}` did not pass; run it yourself: {}", check.label, check.command))
+        CheckStatus::Flaky => {
+            Some(format!("The check `{}` is flaky: it failed once, then passed.", check.label))
         }
+        CheckStatus::Waived => {
+            Some(format!("The check `{}` is waived, and was not run.", check.label))
+        }
+        _ if check.external && !check.passed() => Some(format!(
+            "The external check `{}` did not pass; run it yourself: {}",
+            check.label, check.command
+        )),
         _ => None,
     };
     let mut notices = assessment.checks.iter().filter_map(about).collect_vec();

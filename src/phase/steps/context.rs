@@ -15,7 +15,7 @@ use crate::domain::phase::Phase;
 use crate::domain::record::{Conclusion, Event, RunEnd};
 use crate::domain::report::Report;
 use crate::domain::task::Asked;
-use crate::memory::Book;
+use crate::memory::{Book, Entry};
 
 const MAX_BRIEF_BYTES: usize = 256 << 10;
 const MAX_GLOSSARY_BYTES: usize = 16 << 10;
@@ -25,7 +25,10 @@ const MAX_MEMORY_BYTES: usize = 8 << 10;
 pub fn request(run: &Run, requirements: &[Requirement]) -> Result<Data> {
     let brief = run.inline_or_attach(run.brief_text()?, MAX_BRIEF_BYTES)?;
     let language = &run.session.workspace.project.language;
-    Ok(Data::default().with("language", language).with("brief", brief).with("requirements", requirements))
+    Ok(Data::default()
+        .with("language", language)
+        .with("brief", brief)
+        .with("requirements", requirements))
 }
 
 /// The request, and what the project and the person have settled: for those who analyse and plan.
@@ -33,11 +36,21 @@ pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
     let workspace = run.session.workspace;
     let folder = workspace.checkout.as_deref().map(|checkout| checkout.join(".okstra"));
     let glossary = folder.as_ref().and_then(|folder| text_of(&folder.join("glossary.md")));
-    let book = Book::at(&workspace.settings.home);
+    let memory = Book::at(&workspace.settings.home).matching(
+        &run.task.origin().project,
+        &run.task.brief().request,
+        MAX_MEMORY_BYTES,
+    )?;
     Ok(request(run, requirements)?
-        .with("glossary", glossary.map(|text| run.inline_or_attach(text, MAX_GLOSSARY_BYTES)).transpose()?)
-        .with("decisionRecords", folder.map(|folder| decision_records(run, &folder.join("decisions"))).transpose()?)
-        .with("memory", book.matching(&run.task.origin().project, &run.task.brief().request, MAX_MEMORY_BYTES)?)
+        .with(
+            "glossary",
+            glossary.map(|text| run.inline_or_attach(text, MAX_GLOSSARY_BYTES)).transpose()?,
+        )
+        .with(
+            "decisionRecords",
+            folder.map(|folder| decision_records(run, &folder.join("decisions"))).transpose()?,
+        )
+        .with("memory", memory.iter().map(Entry::to_markdown).join("\n"))
         .with("directives", run.task.directives())
         .with("answers", answers(run, |asked| reaches_analysers(run.phase, asked))))
 }
@@ -45,7 +58,9 @@ pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
 pub fn answers(run: &Run, wanted: impl Fn(&Asked) -> bool) -> Vec<Value> {
     let shown = |asked: &Asked| {
         let rationale = asked.answer.and_then(|answer| answer.rationale.clone());
-        Some(json!({"question": asked.question.text, "answer": asked.answer_text()?, "rationale": rationale}))
+        Some(
+            json!({"question": asked.question.text, "answer": asked.answer_text()?, "rationale": rationale}),
+        )
     };
     run.task.questions().iter().filter(|asked| wanted(asked)).filter_map(shown).collect()
 }
@@ -64,8 +79,11 @@ fn reaches_analysers(phase: Phase, asked: &Asked) -> bool {
 }
 
 fn decision_records(run: &Run, folder: &Path) -> Result<String> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).sorted();
-    let record = |path: std::path::PathBuf| Some(format!("--- {}\n{}", path.file_name()?.display(), text_of(&path)?));
+    let paths =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).sorted();
+    let record = |path: std::path::PathBuf| {
+        Some(format!("--- {}\n{}", path.file_name()?.display(), text_of(&path)?))
+    };
     run.inline_or_attach(paths.filter_map(record).join("\n"), MAX_GLOSSARY_BYTES)
 }
 

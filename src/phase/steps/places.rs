@@ -17,10 +17,14 @@ use crate::worktree::{Owner, Worktree};
 /// The task's own worktree, on its branch, at the newest commit that is known for it.
 pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
     let head = workspace.head(task)?.ok_or_else(|| {
-        Error::refused(format!("this clone lacks the commits of {}", task.name)).hint("git okstra sync")
+        Error::refused(format!("this clone lacks the commits of {}", task.name))
+            .hint("git okstra sync")
     })?;
     let worktree = ensure(workspace, task, None, (task.branch(), &head), &[])?;
-    if worktree.branch()?.as_deref() == Some(task.branch()) && worktree.head()? != head && worktree.changes()?.tracked.is_empty() {
+    if worktree.branch()?.as_deref() == Some(task.branch())
+        && worktree.head()? != head
+        && worktree.changes()?.tracked.is_empty()
+    {
         worktree.reset_to(task.branch(), &head)?;
     }
     Ok(worktree)
@@ -32,20 +36,29 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     let (place, git) = (worktree.path.display(), git_in(&worktree));
     let again = format!("then: {}", task.command("run"));
     if let Some(paths) = worktree.conflicts()? {
-        return Err(Error::refused(format!("a merge or rebase is not finished in {place}: {}", listed(&paths)))
-            .hint(format!("{git} status"))
-            .hint(format!("resolve and commit it; {again}")));
+        return Err(Error::refused(format!(
+            "a merge or rebase is not finished in {place}: {}",
+            listed(&paths)
+        ))
+        .hint(format!("{git} status"))
+        .hint(format!("resolve and commit it; {again}")));
     }
     let changed = worktree.changes()?.tracked;
     if !changed.is_empty() {
-        return Err(Error::refused(format!("the task's worktree {place} has uncommitted changes: {}", listed(&changed)))
-            .hint(format!("{git} status"))
-            .hint(format!("commit or undo them; {again}")));
+        return Err(Error::refused(format!(
+            "the task's worktree {place} has uncommitted changes: {}",
+            listed(&changed)
+        ))
+        .hint(format!("{git} status"))
+        .hint(format!("commit or undo them; {again}")));
     }
     if worktree.branch()?.as_deref() != Some(task.branch()) {
-        return Err(Error::refused(format!("the task's worktree {place} is not on {}", task.branch()))
-            .hint(format!("{git} switch {}", shell_word(task.branch())))
-            .hint(again));
+        return Err(Error::refused(format!(
+            "the task's worktree {place} is not on {}",
+            task.branch()
+        ))
+        .hint(format!("{git} switch {}", shell_word(task.branch())))
+        .hint(again));
     }
     Ok(worktree)
 }
@@ -58,14 +71,20 @@ pub fn ensure(
     (branch, start): (&str, &ObjectId),
     hand_on: &[StageNumber],
 ) -> Result<Worktree> {
-    let worktree = workspace.worktrees()?.ensure(&Owner { task: task.name.clone(), stage }, branch, start, hand_on)?;
+    let worktree = workspace.worktrees()?.ensure(
+        &Owner { task: task.name.clone(), stage },
+        branch,
+        start,
+        hand_on,
+    )?;
     hooks::ensure_live(&workspace.repo, &worktree.path)?;
     Ok(worktree)
 }
 
 /// Runs workers that may only read. Whatever they write is saved and then taken out again.
 pub fn read_only<T>(run: &Run, worktree: &Worktree, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (before, head, branch) = (worktree.changes()?.untracked, worktree.head()?, worktree.branch()?);
+    let (before, head, branch) =
+        (worktree.changes()?.untracked, worktree.head()?, worktree.branch()?);
     let outcome = work();
     let after = worktree.changes()?;
     let mut written = after.tracked;

@@ -24,7 +24,13 @@ pub struct Votes {
 }
 
 /// `None` if verification is skipped. Judgements in `earlier` stand for items that are unchanged.
-pub fn review(run: &Run, data: &Data, route: Route, plan: &Plan, earlier: Option<&PlanReview>) -> Result<Option<PlanReview>> {
+pub fn review(
+    run: &Run,
+    data: &Data,
+    route: Route,
+    plan: &Plan,
+    earlier: Option<&PlanReview>,
+) -> Result<Option<PlanReview>> {
     let (task, setup) = (&run.task, run.task.setup());
     let seats = run.session.roster.plan_reviewers(route)?;
     if setup.skip_plan_verification || seats.is_empty() {
@@ -32,9 +38,15 @@ pub fn review(run: &Run, data: &Data, route: Route, plan: &Plan, earlier: Option
     }
     let carry_over = |Item { id, subject, content }: Item| {
         let digest = Digest::of_value(&(content, setup.generation));
-        let judged = earlier.iter().flat_map(|review| &review.items).find(|old| old.id == id && old.digest == digest);
+        let judged = earlier
+            .iter()
+            .flat_map(|review| &review.items)
+            .find(|old| old.id == id && old.digest == digest);
         match judged {
-            Some(old) => JudgedItem { overruled: old.overruled || task.answer_to(&old.question().text).is_some(), ..old.clone() },
+            Some(old) => JudgedItem {
+                overruled: old.overruled || task.answer_to(&old.question().text).is_some(),
+                ..old.clone()
+            },
             None => JudgedItem { id, subject, digest, votes: Vec::new(), overruled: false },
         }
     };
@@ -48,16 +60,24 @@ pub fn review(run: &Run, data: &Data, route: Route, plan: &Plan, earlier: Option
         .with("answers", answers(run, |_| true))
         .with("revisionRequests", task.revision_requests())
         .with("plan", plan)
-        .with("items", open.iter().map(|item| json!({"id": item.id, "judge": item.subject})).collect_vec());
+        .with(
+            "items",
+            open.iter().map(|item| json!({"id": item.id, "judge": item.subject})).collect_vec(),
+        );
     let ballots = side_by_side(&seats, |seat| {
-        run.ask(run.question_for(seat, Role::PlanReviewer, "plan-reviewer", data.clone()), |answer: &mut Votes| {
-            let named = answer.votes.iter().map(|vote| vote.item.as_str());
-            Ok(exactly_once("votes", named, open.iter().map(|item| item.id.as_str())))
-        })
+        run.ask(
+            run.question_for(seat, Role::PlanReviewer, "plan-reviewer", data.clone()),
+            |answer: &mut Votes| {
+                let named = answer.votes.iter().map(|vote| vote.item.as_str());
+                Ok(exactly_once("votes", named, open.iter().map(|item| item.id.as_str())))
+            },
+        )
     });
     for (seat, ballot) in seats.iter().zip(ballots) {
         for vote in or_silence(ballot)?.into_iter().flat_map(|answer| answer.votes) {
-            if let Some(item) = items.iter_mut().find(|item| item.id.eq_ignore_ascii_case(&vote.item)) {
+            if let Some(item) =
+                items.iter_mut().find(|item| item.id.eq_ignore_ascii_case(&vote.item))
+            {
                 item.votes.push(ItemVote { seat: seat.name.clone(), ..vote });
             }
         }

@@ -19,7 +19,12 @@ use crate::domain::worker::Role;
 const MAX_DIFF_BYTES: usize = 96 << 10;
 
 /// `None` if the roster is `none`.
-pub fn review(run: &Run, change: &Change, diff: &str, so_far: &Assessment) -> Result<Option<Review>> {
+pub fn review(
+    run: &Run,
+    change: &Change,
+    diff: &str,
+    so_far: &Assessment,
+) -> Result<Option<Review>> {
     let task = &run.task;
     let mut seats = run.session.roster.verifiers(task.route())?;
     if seats.is_empty() {
@@ -35,19 +40,27 @@ pub fn review(run: &Run, change: &Change, diff: &str, so_far: &Assessment) -> Re
             && Some(&asked.question.text) != about_tests.as_ref()
             && !asked.answer_text().is_some_and(consents)
     });
-    let standard = request(run, &change.requirements())?.with("stages", stages.collect_vec()).with("conditionAnswers", to_weigh);
+    let standard = request(run, &change.requirements())?
+        .with("stages", stages.collect_vec())
+        .with("conditionAnswers", to_weigh);
     let whole = change.numbers.len() == change.plan.stages.len();
     let against = Digest::of_value(&(&standard, whole, with_critic, task.setup().generation));
     let mut review = match earlier(run, change, &against) {
         Some(review) => review.clone(),
         None => {
-            let checks = so_far.checks.iter().map(|check| json!({"command": check.command, "status": check.status}));
+            let checks = so_far
+                .checks
+                .iter()
+                .map(|check| json!({"command": check.command, "status": check.status}));
             let data = standard
                 .with("partOfPlan", (!whole).then_some(&change.plan.summary))
                 .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))
                 .with("earlierConditions", earlier_conditions(run, change))
                 .with("checks", checks.unique_by(Value::to_string).collect_vec())
-                .with("testChanges", so_far.test_changes.iter().map(ToString::to_string).collect_vec())
+                .with(
+                    "testChanges",
+                    so_far.test_changes.iter().map(ToString::to_string).collect_vec(),
+                )
                 .with("diff", run.inline_or_attach(diff.to_owned(), MAX_DIFF_BYTES)?);
             commission(run, change, &seats, &data, against)?
         }
@@ -61,22 +74,37 @@ fn earlier<'a>(run: &'a Run, change: &Change, against: &Digest) -> Option<&'a Re
     let repo = &run.session.workspace.repo;
     let tree = repo.tree_of(&change.head).ok()?;
     run.task.reviews().filter(|review| review.against == *against).find(|review| {
-        repo.clean_merge(&review.base, &change.base, &review.head).is_ok_and(|merged| merged.as_ref() == Some(&tree))
+        repo.clean_merge(&review.base, &change.base, &review.head)
+            .is_ok_and(|merged| merged.as_ref() == Some(&tree))
     })
 }
 
 fn earlier_conditions(run: &Run, change: &Change) -> Vec<String> {
-    let done = run.task.stages().into_iter().filter_map(|stage| stage.done).filter(|_| change.is_final);
+    let done =
+        run.task.stages().into_iter().filter_map(|stage| stage.done).filter(|_| change.is_final);
     let reviews = done.filter_map(|attempt| attempt.value.assessment.review.as_ref());
     reviews.flat_map(Review::conditions).map(|each| each.condition.clone()).unique().collect()
 }
 
-fn commission(run: &Run, change: &Change, seats: &[Seat], data: &Data, against: Digest) -> Result<Review> {
+fn commission(
+    run: &Run,
+    change: &Change,
+    seats: &[Seat],
+    data: &Data,
+    against: Digest,
+) -> Result<Review> {
     let (base, head) = (change.base.clone(), change.head.clone());
     let outcomes = side_by_side(seats, |seat| {
         let is_critic = seat.name == "critic";
-        let (role, job) = if is_critic { (Role::Critic, "critic-verification") } else { (Role::Verifier, "verifier") };
-        let ask = Ask { commits: vec![head.clone(), base.clone()], ..run.question_for(seat, role, job, data.clone()) };
+        let (role, job) = if is_critic {
+            (Role::Critic, "critic-verification")
+        } else {
+            (Role::Verifier, "verifier")
+        };
+        let ask = Ask {
+            commits: vec![head.clone(), base.clone()],
+            ..run.question_for(seat, role, job, data.clone())
+        };
         run.ask(ask, |opinion: &mut Opinion| Ok(opinion.complete(&seat.name)))
     });
     let mut review = Review { base, head, against, opinions: Vec::new(), silent: Vec::new() };

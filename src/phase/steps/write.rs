@@ -28,10 +28,12 @@ where
     B: JsonSchema + Serialize + DeserializeOwned,
 {
     let questions = run.task.questions();
-    let is_ours = |asked: &&Asked| asked.state == QuestionState::Reframed && asked.phase == Some(run.phase);
+    let is_ours =
+        |asked: &&Asked| asked.state == QuestionState::Reframed && asked.phase == Some(run.phase);
     let reframed = questions.iter().filter(is_ours).collect_vec();
     let wish = |asked: &&Asked| json!({"id": asked.question.id, "question": asked.question.text, "wish": asked.answer.map(|answer| &answer.value.text)});
-    let open = questions.iter().filter(|asked| asked.is_open()).map(|asked| &asked.question.value.text);
+    let open =
+        questions.iter().filter(|asked| asked.is_open()).map(|asked| &asked.question.value.text);
     let data = with_findings(data, analysis)
         .with("answers", answers(run, |_| true))
         .with("openQuestions", open.collect_vec())
@@ -48,14 +50,24 @@ where
 }
 
 /// A finished run whose report holds the analysis whole.
-pub fn finish<B>(written: Written<B>, analysis: Option<Analysis>, body: impl FnOnce(B) -> Body, conclusion: Conclusion) -> Finish {
+pub fn finish<B>(
+    written: Written<B>,
+    analysis: Option<Analysis>,
+    body: impl FnOnce(B) -> Body,
+    conclusion: Conclusion,
+) -> Finish {
     let Written { summary, report, dissent, questions } = written;
-    Finish::completed(Report { summary, analysis, dissent, body: body(report) }, conclusion, questions)
+    Finish::completed(
+        Report { summary, analysis, dissent, body: body(report) },
+        conclusion,
+        questions,
+    )
 }
 
 fn with_findings(data: Data, analysis: Option<&Analysis>) -> Data {
     let Some(analysis) = analysis else { return data };
-    let (refuted, standing): (Vec<_>, Vec<_>) = analysis.findings.iter().partition(|found| found.class == Class::Refuted);
+    let (refuted, standing): (Vec<_>, Vec<_>) =
+        analysis.findings.iter().partition(|found| found.class == Class::Refuted);
     let show = |found: &Finding| {
         json!({
             "label": found.label(),
