@@ -1,0 +1,57 @@
+//! Takes in a brief.
+
+use itertools::Itertools;
+
+use super::decide::{Decider, refuse_secret};
+use crate::config::input::Input;
+use crate::domain::brief;
+use crate::domain::error::{Context, Error, Result};
+use crate::domain::id::Digest;
+use crate::domain::question::Question;
+use crate::domain::record::{BriefSet, Event};
+use crate::domain::task::Task;
+use crate::store::Change;
+use crate::workspace::Workspace;
+
+/// A longer request is cut here where it stands in for a requirement. Workers get all of it.
+const REQUEST_CHARS: usize = 2000;
+
+/// The record for `input`. Its questions have no ids yet.
+pub fn read(input: &Input, allow_secret: bool) -> Result<BriefSet> {
+    let text = input.text.trim();
+    if text.is_empty() {
+        return Err(Error::bad_input(format!("{} is empty", input.origin))
+            .hint("say what you want done, in a sentence or more"));
+    }
+    refuse_secret(&input.text, &input.origin, allow_secret)?;
+    let brief = brief::parse(&input.text).context(|| &input.origin)?;
+    let request = match text.char_indices().nth(REQUEST_CHARS) {
+        Some((cut, _)) => format!("{}… (the brief has the rest)", &text[..cut]),
+        None => text.to_owned(),
+    };
+    let questions = brief
+        .open_questions
+        .iter()
+        .filter_map(Question::from_brief)
+        .unique_by(|each| each.text.clone())
+        .collect();
+    Ok(BriefSet { source: Digest::of(&input.bytes), brief, request, questions })
+}
+
+/// Replaces the brief, which makes any approval stale. The same bytes again change nothing.
+pub fn replace(
+    workspace: &Workspace,
+    task: &Task,
+    input: &Input,
+    decider: Decider,
+) -> Result<Task> {
+    let set = read(input, decider.allow_secret)?;
+    workspace.store.update(&task.name, |task| {
+        if task.brief().source == set.source {
+            return Ok(Change::default());
+        }
+        let set =
+            BriefSet { questions: task.number_questions(set.questions.clone()), ..set.clone() };
+        Ok(Change { events: vec![Event::BriefSet(set)], files: vec![input.bytes.clone()] })
+    })
+}

@@ -1,0 +1,64 @@
+//! The commit hooks. They run on every commit, so work of no task must cost next to nothing.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::domain::commit_gate::judge_commit;
+use crate::domain::error::Result;
+use crate::domain::plan::StageNumber;
+use crate::domain::task::Task;
+use crate::domain::trailers::trailers;
+use crate::git::{Git, Repo, staged_paths};
+use crate::store::Store;
+use crate::worktree::owner_here;
+
+pub fn pre_commit() -> Result<()> {
+    let repo = Arc::new(Repo::discover()?);
+    let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
+    judge_commit(&task, stage, &staged_paths()?, repo.admin_dir().join("MERGE_HEAD").exists())
+}
+
+/// Adds the trailers that the message lacks. A commit picked from another task names both.
+pub fn prepare_message(file: &Path) -> Result<()> {
+    let repo = Arc::new(Repo::discover()?);
+    let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
+    let message = String::from_utf8_lossy(&std::fs::read(file)?).into_owned();
+    let mut lines = trailers(&task, stage, task.approved().map(|(_, terms)| terms));
+    if message.lines().any(|line| line == lines[0]) {
+        return Ok(());
+    }
+    let arguments = lines.drain(..).map(|line| format!("--trailer={line}"));
+    Git::here()
+        .args([
+            "interpret-trailers",
+            "--in-place",
+            "--no-divider",
+            "--where=end",
+            "--if-exists=addIfDifferent",
+            "--if-missing=add",
+        ])
+        .args(arguments)
+        .arg(file)
+        .run()
+}
+
+/// The task of this branch, else of this worktree.
+fn task_here(repo: &Arc<Repo>) -> Result<Option<(Task, Option<StageNumber>)>> {
+    let store = Store::new(Arc::clone(repo));
+    let branch = repo.current_branch();
+    if let Some(owner) = owner_here(repo) {
+        let task = store.load(&owner.task)?;
+        let on_own_branch =
+            branch.as_deref().filter(|branch| task.branches().any(|own| own == *branch));
+        let stage = on_own_branch.map_or(owner.stage, |branch| task.stage_on(branch));
+        return Ok(Some((task, stage)));
+    }
+    let Some(branch) = branch else { return Ok(None) };
+    let Some(owned) = store.branch_owners()?.into_iter().find(|owned| owned.branch == branch)
+    else {
+        return Ok(None);
+    };
+    let task = store.load(&owned.task)?;
+    let stage = task.stage_on(&branch);
+    Ok(Some((task, stage)))
+}

@@ -1,0 +1,262 @@
+//! A person's decisions: answers, a direction, a revision, revocation, closing.
+
+use itertools::Itertools;
+
+use crate::config::input::Input;
+use crate::config::is_worker;
+use crate::domain::error::{Error, Result};
+use crate::domain::id::Digest;
+use crate::domain::record::{Answer, Channel, Event, Selection};
+use crate::domain::task::Task;
+use crate::domain::text::count;
+use crate::domain::{response, secret};
+use crate::workspace::Workspace;
+
+/// Shows that the caller is no worker, and says how the decision came. Every deciding function takes one.
+#[derive(Debug, Clone, Copy)]
+pub struct Decider {
+    channel: Channel,
+    pub allow_secret: bool,
+}
+
+pub enum Reply {
+    Words(String),
+    Recommended,
+    Reframe(String),
+}
+
+impl Decider {
+    pub fn new(terminal: bool) -> Result<Self> {
+        if is_worker() {
+            return Err(Error::refused(
+                "only a person decides, and this was called by a worker (OKSTRA_WORKER is set)",
+            ));
+        }
+        Ok(Self {
+            channel: if terminal { Channel::Terminal } else { Channel::Relayed },
+            allow_secret: false,
+        })
+    }
+
+    #[must_use]
+    pub fn allowing_secret(self, allow_secret: bool) -> Self {
+        Self { allow_secret, ..self }
+    }
+
+    pub fn channel(self) -> Channel {
+        self.channel
+    }
+
+    /// A person's words, as a record may hold them.
+    pub fn words(self, text: &str, what: &str) -> Result<String> {
+        if text.trim().is_empty() {
+            return Err(Error::bad_input(format!("{what} is empty")));
+        }
+        refuse_secret(text, what, self.allow_secret)?;
+        Ok(text.to_owned())
+    }
+}
+
+pub fn refuse_secret(text: &str, origin: &str, allowed: bool) -> Result<()> {
+    match secret::find(text).filter(|_| !allowed) {
+        Some(found) => Err(Error::bad_input(format!(
+            "line {} of {origin} holds a likely secret ({}), and records are kept for good and can be shared",
+            found.line, found.kind
+        ))
+        .hint("take it out, or if it is no secret, repeat the command with --allow-secret")),
+        None => Ok(()),
+    }
+}
+
+pub fn answer(
+    workspace: &Workspace,
+    task: &Task,
+    id: &str,
+    reply: &Reply,
+    decider: Decider,
+) -> Result<Task> {
+    workspace.store.update(&task.name, |task| {
+        Ok(Vec::from_iter(answer_event(task, id, reply, None, decider)?))
+    })
+}
+
+/// `None` if the question has this answer already.
+fn answer_event(
+    task: &Task,
+    id: &str,
+    reply: &Reply,
+    rationale: Option<&str>,
+    decider: Decider,
+) -> Result<Option<Event>> {
+    let questions = task.questions();
+    let named = questions.iter().filter(|asked| asked.question.id.eq_ignore_ascii_case(id));
+    let Some(asked) = named.find_or_last(|asked| asked.is_open()) else {
+        let open = questions
+            .iter()
+            .filter(|asked| asked.is_open())
+            .map(|asked| &asked.question.id)
+            .join(", ");
+        let open =
+            if open.is_empty() { "none is open".to_owned() } else { format!("open: {open}") };
+        return Err(Error::bad_input(format!("{} has no question {id}; {open}", task.name))
+            .hint(task.command("status")));
+    };
+    let question = asked.question;
+    let (text, reframe) = match reply {
+        Reply::Recommended => (question.recommended.clone(), false),
+        Reply::Words(text) => (decider.words(text, &format!("the answer to {id}"))?, false),
+        Reply::Reframe(_) if !asked.can_be_reframed() => {
+            return Err(Error::bad_input(format!("no writer asked {id}, so none can reframe it"))
+                .hint(format!(
+                    "answer it in your own words: {} {id} '<answer>'",
+                    task.command("answer")
+                )));
+        }
+        Reply::Reframe(text) => (decider.words(text, &format!("the reframing of {id}"))?, true),
+    };
+    let rationale =
+        rationale.map(|text| decider.words(text, &format!("the rationale of {id}"))).transpose()?;
+    let repeats = asked.answer.is_some_and(|old| {
+        (&old.text, old.reframe, &old.rationale) == (&text, reframe, &rationale)
+    });
+    let answer = Answer {
+        question: question.id.clone(),
+        saw: Digest::of(&question.text),
+        text,
+        rationale,
+        reframe,
+        channel: decider.channel,
+    };
+    Ok((!repeats).then_some(Event::Answered(answer)))
+}
+
+/// `saw` is the digest of the report that the person chose from, if they name it.
+pub fn select(
+    workspace: &Workspace,
+    task: &Task,
+    rank: usize,
+    saw: Option<&str>,
+    decider: Decider,
+) -> Result<Task> {
+    workspace
+        .store
+        .update(&task.name, |task| Ok(Vec::from_iter(selection_event(task, rank, saw, decider)?)))
+}
+
+fn selection_event(
+    task: &Task,
+    rank: usize,
+    saw: Option<&str>,
+    decider: Decider,
+) -> Result<Option<Event>> {
+    let Some(ranked) = task.ranking().filter(|ranked| !ranked.titles.is_empty()) else {
+        return Err(Error::refused(format!("{} has no directions to select from", task.name))
+            .hint(task.command("status")));
+    };
+    if saw.is_some_and(|saw| !ranked.report.is_named_by(saw)) {
+        return Err(Error::refused("the directions have changed since you saw them")
+            .hint(task.command("report")));
+    }
+    if !(1..=ranked.titles.len()).contains(&rank) {
+        let ranked = count(ranked.titles.len(), "direction");
+        return Err(Error::bad_input(format!(
+            "there is no direction {rank}: the report ranks {ranked}"
+        ))
+        .hint(task.command("status")));
+    }
+    let repeats = task.selection().is_some_and(|old| old.rank == rank);
+    Ok((!repeats).then(|| {
+        Event::DirectionSelected(Selection {
+            report: ranked.report.clone(),
+            rank,
+            channel: decider.channel,
+        })
+    }))
+}
+
+/// Takes in a response file: all of its decisions, or none.
+pub fn respond(workspace: &Workspace, task: &Task, file: &Input, decider: Decider) -> Result<Task> {
+    let response = response::parse(&file.text, &file.origin)?;
+    let decider = Decider { channel: Channel::File, ..decider };
+    let task = workspace.store.update(&task.name, |task| {
+        let mut events = Vec::new();
+        for answer in &response.answers {
+            let reply = if answer.reframe {
+                Reply::Reframe(answer.value.clone())
+            } else {
+                Reply::Words(answer.value.clone())
+            };
+            events.extend(answer_event(
+                task,
+                &answer.id,
+                &reply,
+                answer.rationale.as_deref(),
+                decider,
+            )?);
+        }
+        if let Some(direction) = &response.direction {
+            events.extend(selection_event(task, direction.rank, Some(&direction.digest), decider)?);
+        }
+        if let Some(approval) = &response.approval {
+            let terms = super::approve::terms(workspace, task, &[])?;
+            super::approve::require_named(task, &terms, &approval.digest)?;
+            events.extend(super::approve::event(task, terms, decider));
+        }
+        Ok(events)
+    })?;
+    if let Some(approval) = task.approval().filter(|_| response.approval.is_some()) {
+        workspace.store.local.mark_read(&approval.terms.digest)?;
+    }
+    Ok(task)
+}
+
+pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) -> Result<Task> {
+    let text = decider.words(text, "the revision")?;
+    workspace.store.update(&task.name, |task| {
+        if task.proposal().is_none() {
+            return Err(Error::refused(format!("{} has no plan to revise yet", task.name)).hint(
+                format!(
+                    "steer its next run instead: {} --directive '<what you want>'",
+                    task.command("run")
+                ),
+            ));
+        }
+        let repeats = task.revision_requests().contains(&text.as_str());
+        Ok(Vec::from_iter(
+            (!repeats)
+                .then(|| Event::RevisionRequested { text: text.clone(), channel: decider.channel }),
+        ))
+    })
+}
+
+/// Withdraws the approval and every waiver. It is recorded even if none stands here, since
+/// another clone may have one.
+pub fn revoke(
+    workspace: &Workspace,
+    task: &Task,
+    reason: Option<&str>,
+    decider: Decider,
+) -> Result<Task> {
+    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
+    workspace.store.append(&task.name, Event::Revoked { reason, channel: decider.channel })
+}
+
+pub fn close(
+    workspace: &Workspace,
+    task: &Task,
+    reason: Option<&str>,
+    decider: Decider,
+) -> Result<Task> {
+    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
+    let event = Event::Closed { reason, channel: decider.channel };
+    workspace
+        .store
+        .update(&task.name, |task| Ok(Vec::from_iter((!task.is_closed()).then(|| event.clone()))))
+}
+
+pub fn reopen(workspace: &Workspace, task: &Task, decider: Decider) -> Result<Task> {
+    let event = Event::Reopened { channel: decider.channel };
+    workspace
+        .store
+        .update(&task.name, |task| Ok(Vec::from_iter(task.is_closed().then(|| event.clone()))))
+}

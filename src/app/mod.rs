@@ -1,0 +1,12 @@
+//! Use cases. They return values, and neither print nor ask.
+
+pub mod approve;
+pub mod brief;
+pub mod commit_gate;
+pub mod decide;
+pub mod new;
+pub mod path;
+pub mod plan;
+pub mod push_gate;
+pub mod run;
+pub mod waive;

@@ -1,0 +1,31 @@
+//! Finds a task's or a stage's worktree, and makes it if its gate allows.
+
+use std::path::PathBuf;
+
+use crate::domain::error::Result;
+use crate::domain::plan::StageNumber;
+use crate::domain::task::Task;
+use crate::phase::implementation;
+use crate::phase::steps::places::task_worktree;
+use crate::store::locks::Slot;
+use crate::workspace::Workspace;
+use crate::worktree::Owner;
+
+pub fn worktree(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<PathBuf> {
+    let existing = workspace
+        .worktrees()?
+        .find(&Owner { task: task.name.clone(), stage })?
+        .filter(|found| found.is_present());
+    // A run may be at work in it, and a stage whose approval has lapsed still holds its work.
+    if let Some(found) = existing.filter(|_| {
+        workspace.store.activity(&task.name).owner.is_some()
+            || (stage.is_some() && task.approval().is_none())
+    }) {
+        return Ok(found.path);
+    }
+    let _lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
+    Ok(match stage {
+        Some(number) => implementation::open_for_person(workspace, task, number)?.path,
+        None => task_worktree(workspace, task)?.path,
+    })
+}

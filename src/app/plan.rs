@@ -1,0 +1,49 @@
+//! Takes in a plan that a person wrote or edited.
+
+use super::decide::{Decider, refuse_secret};
+use crate::config::input::Input;
+use crate::domain::error::{Error, Result};
+use crate::domain::phase::Route;
+use crate::domain::plan::{file, rules};
+use crate::domain::record::{Event, Proposal};
+use crate::domain::task::Task;
+use crate::workspace::Workspace;
+
+/// The same plan again changes nothing, so an approval of it stands.
+pub fn set(
+    workspace: &Workspace,
+    task: &Task,
+    input: &Input,
+    route: Route,
+    decider: Decider,
+) -> Result<Task> {
+    let written = file::parse(&input.text, &input.origin)?;
+    refuse_secret(&input.text, &input.origin, decider.allow_secret)?;
+    workspace.store.update(&task.name, |task| {
+        let mut plan = written.clone();
+        let mut problems = rules::check(&mut plan, &task.requirements(), rules::Author::Person);
+        problems.extend(task.rewrites_finished(&plan));
+        if !plan.preparations.is_empty()
+            && task.proposal().is_none_or(|old| old.plan.preparations != plan.preparations)
+        {
+            problems.push(
+                "`preparations` are questions to you: settle them, and take them out".to_owned(),
+            );
+        }
+        if !problems.is_empty() {
+            return Err(Error::bad_input(format!(
+                "{} is not a valid plan:\n- {}",
+                input.origin,
+                problems.join("\n- ")
+            ))
+            .hint(format!(
+                "put it right, and repeat; `{}` shows the requirements",
+                task.command("status")
+            )));
+        }
+        let repeats =
+            task.has_current_plan() && task.proposal().is_some_and(|old| old.plan == plan);
+        let proposal = Proposal { plan, route, by_person: true, review: None, dissent: Vec::new() };
+        Ok(Vec::from_iter((!repeats).then(|| Event::PlanSet(Box::new(proposal)))))
+    })
+}

@@ -1,0 +1,140 @@
+//! Waivers: a person lets through what the checks or reviewers would not.
+
+use itertools::Itertools;
+
+use super::decide::Decider;
+use crate::domain::attempt::Problem;
+use crate::domain::check::DB_TEST;
+use crate::domain::error::{Error, Result};
+use crate::domain::plan::StageNumber;
+use crate::domain::record::{Event, Waived, Waiver};
+use crate::domain::task::Task;
+use crate::domain::text::nearest;
+use crate::phase::implementation::progress_of;
+use crate::phase::steps::checks::regression_label;
+use crate::workspace::Workspace;
+
+pub fn waive(
+    workspace: &Workspace,
+    task: &Task,
+    subject: Waived,
+    reason: &str,
+    decider: Decider,
+) -> Result<Task> {
+    let waiver = Waiver {
+        subject,
+        reason: decider.words(reason, "the reason")?,
+        channel: decider.channel(),
+    };
+    workspace.store.update(&task.name, |task| {
+        let repeats = task.waivers().iter().any(|old| old.subject == waiver.subject);
+        Ok(Vec::from_iter((!repeats).then(|| Event::Waived(waiver.clone()))))
+    })
+}
+
+/// What the task branch, or one stage's, holds at this moment.
+pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<Waived> {
+    let head = match stage {
+        Some(number) => progress_of(task, number)?
+            .branch()
+            .map(|branch| workspace.repo.branch_head(branch))
+            .transpose()?
+            .flatten(),
+        None => workspace.head(task)?,
+    };
+    let Some(head) = head.filter(|head| head != task.base()) else {
+        let unmerged = task
+            .stages()
+            .into_iter()
+            .rfind(|progress| progress.branch().is_some())
+            .filter(|_| stage.is_none());
+        let hint = unmerged.map_or(task.command("status"), |progress| {
+            format!(
+                "waive a stage's branch: {} --stage {} --reason '<why>'",
+                task.command("waive"),
+                progress.number
+            )
+        });
+        return Err(Error::refused(
+            "there is nothing to waive: the branch has no commit of its own yet",
+        )
+        .hint(hint));
+    };
+    Ok(Waived::Content {
+        base: workspace.base_of(task, &head)?,
+        tree: workspace.repo.tree_of(&head)?,
+        head,
+    })
+}
+
+/// `label` must name a check of the plan or the project.
+pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> {
+    let mut known = vec![DB_TEST.to_owned()];
+    let approved = task.approval().map(|approval| approval.terms.commands.clone());
+    for commands in approved.into_iter().chain([workspace.project.commands()]) {
+        known.extend(
+            commands
+                .checks
+                .into_iter()
+                .flat_map(|check| [check.label, check.command])
+                .chain(commands.setup),
+        );
+    }
+    let stages = task.stages();
+    for progress in &stages {
+        known.extend(progress.stage.checks.iter().cloned());
+        known.extend(
+            progress
+                .stage
+                .regression
+                .iter()
+                .map(|_| regression_label(progress.number, stages.len())),
+        );
+    }
+    if known.iter().any(|known| known == label) {
+        return Ok(Waived::Check { label: label.to_owned() });
+    }
+    let guess = nearest(label, known.iter().map(String::as_str))
+        .map(|guess| format!("; did you mean `{guess}`?"));
+    Err(Error::bad_input(format!("there is no check `{label}`{}", guess.unwrap_or_default()))
+        .hint(task.command("plan")))
+}
+
+/// `id` must name one finding that blocks the task now. Its seat may be left out.
+pub fn finding(task: &Task, id: &str, stage: Option<StageNumber>) -> Result<Waived> {
+    let blocking =
+        task.standing_problems().into_iter().filter_map(|(place, problem)| match problem {
+            Problem::Finding(objection) if stage.is_none() || stage == place => Some(objection),
+            _ => None,
+        });
+    let blocking = blocking.collect_vec();
+    let is_named = |full: &str| {
+        full.eq_ignore_ascii_case(id)
+            || full.rsplit(':').next().is_some_and(|short| short.eq_ignore_ascii_case(id))
+    };
+    match blocking
+        .iter()
+        .filter(|each| is_named(&each.id))
+        .unique_by(|each| &each.claim)
+        .collect_vec()[..]
+    {
+        [only] => Ok(Waived::Finding { id: only.id.clone(), claim: only.claim.clone() }),
+        [] => {
+            let ids = blocking.iter().map(|each| &each.id).unique().join(", ");
+            let others = if ids.is_empty() { String::new() } else { format!("; these do: {ids}") };
+            Err(Error::bad_input(format!("no finding {id} blocks the task{others}"))
+                .hint(task.command("status")))
+        }
+        _ => Err(Error::bad_input(format!(
+            "several findings are called {id}: give its whole id, and --stage"
+        ))
+        .hint(task.command("status"))),
+    }
+}
+
+pub fn commit(workspace: &Workspace, revision: &str) -> Result<Waived> {
+    let commit = workspace.repo.resolve_commit(revision);
+    commit
+        .map(|commit| Waived::Commit { commit })
+        .ok_or_else(|| Error::bad_input(format!("{revision} names no commit")))
+}

@@ -1,0 +1,83 @@
+//! Arguments that several commands share.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::terminal;
+use crate::app::decide::Decider;
+use crate::domain::error::Result;
+use crate::domain::task::Task;
+use crate::workspace::Workspace;
+
+#[derive(Args)]
+pub struct TaskArgument {
+    /// The task: <id>, <group>/<id> or its key [default: that of this worktree or branch, else the only open one]
+    #[arg(value_name = "TASK")]
+    pub task: Option<String>,
+}
+
+impl TaskArgument {
+    pub fn open(&self) -> Result<(Workspace, Task)> {
+        open_task(self.task.as_deref())
+    }
+}
+
+#[derive(Args)]
+pub struct SecretArgument {
+    /// Record the text even if it looks as if it held a secret
+    #[arg(long)]
+    pub allow_secret: bool,
+}
+
+impl SecretArgument {
+    pub fn decider(&self) -> Result<Decider> {
+        Ok(decider()?.allowing_secret(self.allow_secret))
+    }
+}
+
+pub fn workspace() -> Result<Workspace> {
+    Workspace::open(terminal::is_interactive())
+}
+
+pub fn open_task(argument: Option<&str>) -> Result<(Workspace, Task)> {
+    let workspace = workspace()?;
+    let task = workspace.task(argument)?;
+    Ok((workspace, task))
+}
+
+pub fn decider() -> Result<Decider> {
+    Decider::new(terminal::is_interactive())
+}
+
+/// For `[TASK] VALUE`, where clap gives a lone word to the first place.
+pub fn task_and_value(
+    first: Option<String>,
+    second: Option<String>,
+) -> (Option<String>, Option<String>) {
+    if second.is_some() { (first, second) } else { (None, first) }
+}
+
+/// Says what a task needs now that a command has changed it.
+pub fn show_next(workspace: &Workspace, task: &Task) -> Result<()> {
+    terminal::hints(&[workspace.next(task)?.command().to_owned()]);
+    Ok(())
+}
+
+/// Makes one of our parsers fit for clap.
+pub fn parsed<T>(
+    parse: fn(&str) -> Result<T>,
+) -> impl Fn(&str) -> std::result::Result<T, String> + Clone {
+    move |text| parse(text).map_err(|error| error.message)
+}
+
+/// The names of an enum, which clap then lists, completes and suggests.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: strum::VariantNames + FromStr<Err: Display> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS)
+        .try_map(|name| name.parse::<T>().map_err(|error| error.to_string()))
+}

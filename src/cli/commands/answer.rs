@@ -1,0 +1,54 @@
+use std::path::PathBuf;
+
+use crate::app::decide::{self, Reply};
+use crate::cli::arguments::{SecretArgument, open_task, show_next};
+use crate::cli::terminal;
+use crate::config::input;
+use crate::domain::error::{Error, Result};
+
+/// Answer a question, or a verdict's condition
+#[derive(clap::Args)]
+#[command(
+    override_usage = "git okstra answer [TASK] <QUESTION> <TEXT | --recommended | --reframe TEXT>\n       git okstra answer [TASK] --from FILE"
+)]
+pub struct Arguments {
+    /// The task, the question's id (such as C-001), and your answer
+    #[arg(value_name = "WORDS", num_args = 0..=3)]
+    words: Vec<String>,
+    /// Take the recommended answer
+    #[arg(long, group = "how")]
+    recommended: bool,
+    /// Ask for a better question, and say what is wrong with this one
+    #[arg(long, value_name = "TEXT", group = "how")]
+    reframe: Option<String>,
+    /// Read a response file, as the HTML report saves it
+    #[arg(long, value_name = "FILE", group = "how")]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    secret: SecretArgument,
+}
+
+pub fn run(Arguments { mut words, recommended, reframe, from, secret }: Arguments) -> Result<()> {
+    let decider = secret.decider()?;
+    let usage = || {
+        Error::bad_input("name a question, and give its answer")
+            .hint("git okstra answer [TASK] C-001 '<answer>'")
+    };
+    if let Some(path) = from {
+        let (workspace, task) = open_task(words.first().map(String::as_str))?;
+        let file = input::read(&path)?;
+        let task = decide::respond(&workspace, &task, &file, decider)?;
+        terminal::out(format!("Took in {}", file.origin));
+        return show_next(&workspace, &task);
+    }
+    let reply = match reframe {
+        Some(text) => Reply::Reframe(text),
+        None if recommended => Reply::Recommended,
+        None => Reply::Words(words.pop().ok_or_else(usage)?),
+    };
+    let id = words.pop().filter(|_| words.len() <= 1).ok_or_else(usage)?;
+    let (workspace, task) = open_task(words.first().map(String::as_str))?;
+    let task = decide::answer(&workspace, &task, &id, &reply, decider)?;
+    terminal::out(format!("Recorded your words on {}", id.to_uppercase()));
+    show_next(&workspace, &task)
+}

@@ -1,0 +1,46 @@
+use std::io::Read;
+use std::path::PathBuf;
+
+use crate::app::{commit_gate, push_gate};
+use crate::domain::error::Result;
+
+/// Run one gate, as git calls it
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    hook: Hook,
+}
+
+#[derive(clap::Subcommand)]
+enum Hook {
+    /// Refuse a task's commit without an approval, or outside its scope
+    PreCommit,
+    /// Add the task's trailers to a commit message
+    PrepareCommitMsg {
+        /// The file that holds the message
+        file: PathBuf,
+        /// Where the message comes from
+        source: Vec<String>,
+    },
+    /// Refuse to push a task's commits that no verdict or waiver covers
+    PrePush {
+        /// The remote's name, or its URL
+        remote: String,
+        /// The remote's URL
+        url: Option<String>,
+    },
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    match arguments.hook {
+        Hook::PreCommit => commit_gate::pre_commit(),
+        Hook::PrepareCommitMsg { file, .. } => commit_gate::prepare_message(&file),
+        Hook::PrePush { remote, .. } => push_gate::pre_push(&remote, &standard_input()?),
+    }
+}
+
+fn standard_input() -> Result<Vec<u8>> {
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input)?;
+    Ok(input)
+}

@@ -1,0 +1,55 @@
+//! A file for each command, with its arguments and its `run`.
+
+mod answer;
+mod approve;
+mod brief;
+mod close;
+mod hook;
+mod hooks;
+mod new;
+mod path;
+mod plan;
+mod reopen;
+mod revise;
+mod revoke;
+mod run;
+mod select;
+mod waive;
+
+use crate::domain::error::Result;
+
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        // Each command's help is the doc comment on its `Arguments`.
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($variant(Box<$module::Arguments>),)*
+        }
+
+        impl Command {
+            pub fn run(self) -> Result<()> {
+                match self {
+                    $(Self::$variant(arguments) => $module::run(*arguments),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    New => new,
+    Run => run,
+    Answer => answer,
+    Select => select,
+    Plan => plan,
+    Approve => approve,
+    Revise => revise,
+    Revoke => revoke,
+    Waive => waive,
+    Brief => brief,
+    Close => close,
+    Reopen => reopen,
+    Path => path,
+    Hooks => hooks,
+    Hook => hook,
+}

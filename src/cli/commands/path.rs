@@ -1,0 +1,32 @@
+use std::os::unix::ffi::OsStrExt;
+
+use serde_json::json;
+
+use crate::app::path::worktree;
+use crate::cli::arguments::TaskArgument;
+use crate::cli::terminal;
+use crate::domain::error::Result;
+use crate::domain::plan::StageNumber;
+
+/// Print the path of a task's worktree, and make the worktree if need be
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    task: TaskArgument,
+    /// That of this stage
+    #[arg(long, value_name = "N")]
+    stage: Option<StageNumber>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let (workspace, task) = arguments.task.open()?;
+    let path = worktree(&workspace, &task, arguments.stage)?;
+    if arguments.json {
+        return terminal::json(&json!({"path": path.to_string_lossy()}));
+    }
+    terminal::out_bytes(&[path.as_os_str().as_bytes(), b"\n"].concat());
+    Ok(())
+}

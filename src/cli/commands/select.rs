@@ -1,0 +1,32 @@
+use crate::app::decide;
+use crate::cli::arguments::{decider, open_task, show_next, task_and_value};
+use crate::cli::terminal;
+use crate::domain::error::{Error, Result};
+
+/// Choose one of the ranked directions
+#[derive(clap::Args)]
+#[command(override_usage = "git okstra select [TASK] <N>")]
+pub struct Arguments {
+    /// The task [default: that of this worktree or branch, else the only open one]
+    task: Option<String>,
+    /// The direction's rank
+    #[arg(value_name = "N")]
+    rank: Option<String>,
+    /// Refuse unless the directions are those of the report with this digest
+    #[arg(long)]
+    digest: Option<String>,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let decider = decider()?;
+    let (task, rank) = task_and_value(arguments.task, arguments.rank);
+    let rank = rank.and_then(|rank| rank.parse().ok());
+    let rank: usize = rank.ok_or_else(|| {
+        Error::bad_input("give the direction's number").hint("git okstra select 1")
+    })?;
+    let (workspace, task) = open_task(task.as_deref())?;
+    let task = decide::select(&workspace, &task, rank, arguments.digest.as_deref(), decider)?;
+    let title = task.ranking().and_then(|ranked| ranked.titles.get(rank - 1));
+    terminal::out(format!("Selected direction {rank}: {}", title.map_or("", String::as_str)));
+    show_next(&workspace, &task)
+}

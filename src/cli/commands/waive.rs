@@ -1,0 +1,43 @@
+use crate::app::waive;
+use crate::cli::arguments::{SecretArgument, TaskArgument, show_next};
+use crate::cli::terminal;
+use crate::domain::error::Result;
+use crate::domain::plan::StageNumber;
+
+/// Let the task's present content through unverified, or excuse one check, finding or commit
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    task: TaskArgument,
+    /// Why; it shows in the status, the report and the pull request
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+    /// Excuse this check, by its label or its command
+    #[arg(long, value_name = "LABEL", group = "what")]
+    check: Option<String>,
+    /// Overrule this finding of a reviewer
+    #[arg(long, value_name = "ID", group = "what")]
+    finding: Option<String>,
+    /// Let this one commit through the push gate
+    #[arg(long, value_name = "REV", group = "what")]
+    commit: Option<String>,
+    /// The stage whose finding or content is meant
+    #[arg(long, value_name = "N", conflicts_with_all = ["check", "commit"])]
+    stage: Option<StageNumber>,
+    #[command(flatten)]
+    secret: SecretArgument,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let decider = arguments.secret.decider()?;
+    let (workspace, task) = arguments.task.open()?;
+    let subject = match (&arguments.check, &arguments.finding, &arguments.commit) {
+        (Some(label), ..) => waive::check(&workspace, &task, label)?,
+        (_, Some(id), _) => waive::finding(&task, id, arguments.stage)?,
+        (.., Some(revision)) => waive::commit(&workspace, revision)?,
+        _ => waive::content(&workspace, &task, arguments.stage)?,
+    };
+    let task = waive::waive(&workspace, &task, subject.clone(), &arguments.reason, decider)?;
+    terminal::out(format!("Waived {subject}"));
+    show_next(&workspace, &task)
+}

@@ -1,0 +1,3 @@
+//! Domain values as text. Nothing here reads the repository or writes to the terminal.
+
+pub mod terms;
