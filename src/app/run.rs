@@ -9,7 +9,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::forecast::{Forecast, forecast};
 use crate::domain::id::Digest;
 use crate::domain::ledger::{Entry, Ledger};
-use crate::domain::next::{Next, Work};
+use crate::domain::next::{Next, Work, side_track_result};
 use crate::domain::phase::{Phase, Route};
 use crate::domain::record::{Event, Record};
 use crate::domain::roster::Roster;
@@ -54,7 +54,8 @@ pub fn run(
     workspace.store.update(&task.name, |task| changes(task, order))?;
     engine::run(&session, &order.goal)?;
     let task = session.task()?;
-    let next = engine::upcoming(&session, &task)?;
+    let reported = order.goal.phase.and_then(|phase| side_track_result(&task, phase));
+    let next = reported.map_or_else(|| engine::upcoming(&session, &task), Ok)?;
     Ok((task, next))
 }
 

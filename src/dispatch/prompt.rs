@@ -44,6 +44,7 @@ impl Data {
     pub(super) fn render(&self, job: &str, phase: Phase) -> Result<String> {
         let mut context = Context::new();
         context.insert("phase", &phase);
+        context.insert("side_track", &phase.is_side_track());
         context.insert(
             "has",
             &self.0.keys().map(|name| (name.clone(), Value::Bool(true))).collect::<Map<_, _>>(),

@@ -160,6 +160,7 @@ impl<'a> Run<'a> {
                     questions: now.number_questions(finish.questions.clone()),
                     took_in: answers
                         .filter(|_| finish.status == RunStatus::Completed)
+                        .filter(|_| !self.phase.is_side_track())
                         .map(|answer| answer.entry.id.clone())
                         .collect(),
                 };

@@ -32,6 +32,10 @@ pub fn forecast(task: &Task, roster: &Roster, route: Route, from: Phase) -> Resu
             seats + if seats > 1 { seats } else { 0 } + critic * (1 + seats),
         )
     };
+    if from.is_side_track() {
+        let calls = investigation(from)? + 1;
+        return Ok(Forecast { calls, phases: vec![PhaseCalls { phase: from, calls }] });
+    }
     let stages = task.stages();
     let (all, open) = match stages.len() {
         _ if from <= Phase::Planning => (1, 1),

@@ -20,6 +20,12 @@ use strum::{Display, EnumString, VariantNames};
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Phase {
+    // Side tracks sort first: having had one never counts as progress towards a release.
+    ProjectAnalysis,
+    FeatureAnalysis,
+    ChangeImpactAnalysis,
+    ImprovementDiscovery,
+    Discussion,
     RequirementsDiscovery,
     ErrorAnalysis,
     #[serde(rename = "implementation-option-selection")]
@@ -37,6 +43,10 @@ impl Phase {
     /// One word, for narrow columns.
     pub fn short(self) -> &'static str {
         match self {
+            Self::ProjectAnalysis | Self::FeatureAnalysis => "analysis",
+            Self::ChangeImpactAnalysis => "impact",
+            Self::ImprovementDiscovery => "improvements",
+            Self::Discussion => "discussion",
             Self::RequirementsDiscovery => "discovery",
             Self::ErrorAnalysis => "diagnosis",
             Self::OptionSelection => "options",
@@ -45,6 +55,11 @@ impl Phase {
             Self::FinalVerification => "verification",
             Self::ReleaseHandoff => "handoff",
         }
+    }
+
+    /// Whether it stands beside the way from a request to a release.
+    pub fn is_side_track(self) -> bool {
+        self < Self::RequirementsDiscovery
     }
 
     /// How many rounds of cross-examination the phase has at most, unless the person says.

@@ -12,6 +12,7 @@ use strum::Display;
 use super::attempt::Attempt;
 use super::brief::{Brief, Category, Requirement};
 use super::check::ProjectCommands;
+use super::discussion::Turn;
 use super::id::{Digest, ObjectId, TaskName};
 use super::manifest::Manifest;
 use super::phase::{Phase, Route};
@@ -19,6 +20,7 @@ use super::plan::review::PlanReview;
 use super::plan::{Plan, StageNumber};
 use super::question::Question;
 use super::report::discovery::FollowUp;
+use super::report::improvements::ScanVerdict;
 use super::setup::Setup;
 use super::verdict::Verdict;
 
@@ -88,6 +90,7 @@ pub enum Event {
     Noted {
         text: String,
     },
+    Discussion(Box<Turn>),
 }
 
 /// How a decision reached the tool.
@@ -171,6 +174,10 @@ pub enum Conclusion {
         reason: String,
     },
     Attempted(Box<Attempt>),
+    Scanned {
+        verdict: ScanVerdict,
+        follow_ups: Vec<FollowUp>,
+    },
     /// Its result is the report, and any record that was written with this one.
     Reported,
     /// It ended before it had a result; the summary says why.

@@ -102,6 +102,10 @@ impl Goal {
             Phase::ReleaseHandoff => {
                 return Err(Error::bad_input("`run` never hands off").hint(task.command("handoff")));
             }
+            phase if phase.is_side_track() => {
+                task.admit_side_track(phase)?;
+                (Work::Analysis(phase), true)
+            }
             phase => (Work::Analysis(phase), task.may_analyse(phase)),
         };
         open.then_some(Some(work)).ok_or_else(closed)

@@ -5,6 +5,7 @@ mod error_analysis;
 pub mod implementation;
 mod options;
 mod planning;
+mod side_tracks;
 pub mod steps;
 pub mod verification;
 
@@ -17,7 +18,7 @@ use crate::dispatch::{Finish, Run, Session};
 use crate::domain::attempt::Handover;
 use crate::domain::error::{Error, Result};
 use crate::domain::phase::Phase;
-use crate::domain::report::{self, Written};
+use crate::domain::report::{self, Body, Written};
 use crate::domain::review::Opinion;
 use crate::domain::schema::strict;
 use crate::store::locks::Slot;
@@ -37,6 +38,10 @@ pub fn compose(run: &Run) -> Result<Finish> {
         Phase::ErrorAnalysis => error_analysis::run(run),
         Phase::OptionSelection => options::run(run),
         Phase::Planning => planning::run(run),
+        Phase::ProjectAnalysis => side_tracks::survey(run, Body::ProjectAnalysis),
+        Phase::FeatureAnalysis => side_tracks::survey(run, Body::FeatureAnalysis),
+        Phase::ChangeImpactAnalysis => side_tracks::survey(run, Body::ImpactAnalysis),
+        Phase::ImprovementDiscovery => side_tracks::improvements(run),
         other => Err(Error::failed(format!("{other} is no analysis"))),
     }
 }
@@ -52,6 +57,12 @@ pub fn schemas() -> BTreeMap<&'static str, Value> {
         ("writer-error-analysis", strict::<Written<report::error_analysis::ErrorAnalysis>>()),
         ("writer-options", strict::<Written<report::options::Comparison>>()),
         ("writer-planning", strict::<Written<report::planning::Planning>>()),
+        ("writer-project-analysis", strict::<Written<report::survey::ProjectAnalysis>>()),
+        ("writer-feature-analysis", strict::<Written<report::survey::FeatureAnalysis>>()),
+        ("writer-change-impact-analysis", strict::<Written<report::survey::ImpactAnalysis>>()),
+        ("writer-improvements", strict::<Written<report::improvements::Improvements>>()),
+        ("writer-discussion", strict::<Written<report::research::Research>>()),
+        ("participant", strict::<report::research::Reply>()),
         ("plan-reviewer", strict::<plan_review::Votes>()),
         ("executor", strict::<Handover>()),
         ("verifier", strict::<Opinion>()),

@@ -26,7 +26,11 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(terminal: bool) -> Result<Self> {
-        let repo = Arc::new(Repo::discover()?);
+        Self::of(Repo::discover()?, terminal)
+    }
+
+    pub fn of(repo: Repo, terminal: bool) -> Result<Self> {
+        let repo = Arc::new(repo);
         let checkout = user_checkout(&repo);
         let project =
             checkout.as_deref().map(Project::load).transpose()?.flatten().unwrap_or_default();

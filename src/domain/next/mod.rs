@@ -1,5 +1,6 @@
 //! What a task needs next. `run` loops over this, and every status and hint prints it.
 
+mod side_tracks;
 mod stages;
 mod ways_on;
 
@@ -7,6 +8,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+pub use side_tracks::side_track_result;
 pub use stages::{StageState, stage_states};
 use strum::Display;
 pub use ways_on::{approve_command, ways_on};
@@ -73,6 +75,8 @@ pub enum State {
     NeedsApproval,
     NeedsWork,
     Blocked,
+    /// It has had side tracks alone, and the last one has its result.
+    Reported,
     Verified,
     HandedOff,
     Merged,
@@ -105,7 +109,7 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
     let next = if task.approval().is_some() && task.has_current_plan() {
         after_approval(task, facts)
     } else {
-        before_approval(task, facts)
+        side_tracks::before(task, facts, before_approval(task, facts))
     };
     let phase = next.phase;
     let waived = facts.tree.as_ref().is_some_and(|tree| {
@@ -157,7 +161,8 @@ fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
     {
         return stopped;
     }
-    let last = task.run_ends().next_back().filter(|end| end.manifest.status == RunStatus::Blocked);
+    let last = task.run_ends().rfind(|end| !end.manifest.phase.is_side_track());
+    let last = last.filter(|end| end.manifest.status == RunStatus::Blocked);
     if let Some(end) = last.filter(|end| end.manifest.phase == phase && phase == Phase::Planning) {
         let run = task.command("run");
         let hints = vec![run.clone(), format!("or go on without it: {run} --no-plan-verification")];

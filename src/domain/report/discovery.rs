@@ -66,12 +66,18 @@ pub enum AfterDiscovery {
     ImplementationOptionSelection,
 }
 
+impl AfterDiscovery {
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::ErrorAnalysis => Phase::ErrorAnalysis,
+            Self::ImplementationOptionSelection => Phase::OptionSelection,
+        }
+    }
+}
+
 impl Discovery {
     pub fn next(&self) -> Phase {
-        match self.next_phase {
-            AfterDiscovery::ErrorAnalysis => Phase::ErrorAnalysis,
-            AfterDiscovery::ImplementationOptionSelection => Phase::OptionSelection,
-        }
+        self.next_phase.phase()
     }
 
     pub fn drafted(&self) -> Vec<Requirement> {

@@ -5,8 +5,11 @@
 pub mod accounting;
 pub mod discovery;
 pub mod error_analysis;
+pub mod improvements;
 pub mod options;
 pub mod planning;
+pub mod research;
+pub mod survey;
 
 use itertools::Itertools;
 use schemars::JsonSchema;
@@ -38,6 +41,12 @@ pub enum Body {
     Planning(Box<planning::Planning>),
     Stage(Box<Attempt>),
     Verification(Box<Verdict>),
+    ProjectAnalysis(survey::ProjectAnalysis),
+    FeatureAnalysis(survey::FeatureAnalysis),
+    ImpactAnalysis(survey::ImpactAnalysis),
+    Improvements(improvements::Improvements),
+    Research(research::Research),
+    Reply(research::Reply),
 }
 
 /// A writer's answer.

@@ -5,6 +5,7 @@ mod delivery;
 mod pipeline;
 mod questions;
 mod runs;
+mod side_tracks;
 mod stages;
 
 pub use approval::Obstacle;

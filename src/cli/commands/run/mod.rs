@@ -83,7 +83,10 @@ fn conclude(task: &Task, order: &Order, next: Next) -> Result<()> {
     let part_done = next.state == State::Ready && order.goal.phase.is_some();
     if !(stages_done
         || part_done
-        || matches!(next.state, State::Verified | State::HandedOff | State::Merged))
+        || matches!(
+            next.state,
+            State::Reported | State::Verified | State::HandedOff | State::Merged
+        ))
     {
         return Err(Error {
             hints: next.hints,

@@ -1,0 +1,48 @@
+//! What a task's side tracks need, and what they leave.
+
+use super::Task;
+use crate::domain::brief::Scan;
+use crate::domain::error::{Error, Result};
+use crate::domain::phase::Phase;
+use crate::domain::record::Conclusion;
+use crate::domain::report::discovery::FollowUp;
+
+impl Task {
+    /// Refuses a side track that `run` cannot start.
+    pub fn admit_side_track(&self, phase: Phase) -> Result<()> {
+        match phase {
+            Phase::Discussion => {
+                Err(Error::bad_input("a discussion needs you, so `run` holds none")
+                    .hint(self.command("discuss")))
+            }
+            Phase::ImprovementDiscovery => self.scan().map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn scan(&self) -> Result<&Scan> {
+        self.brief().value.brief.scan.as_ref().ok_or_else(|| {
+            Error::bad_input(
+                "improvement discovery needs a brief that starts with front matter, such as\n\
+                 ---\nscope: codebase\npriority-lenses: [correctness, tests]\n---",
+            )
+            .hint(format!("{} --edit", self.command("brief")))
+        })
+    }
+
+    /// What the newest discovery and the newest scan propose as tasks of their own.
+    pub fn follow_ups(&self) -> Vec<(Phase, &FollowUp)> {
+        let of = |phase| match self.last_report(phase).map(|end| &end.value.conclusion) {
+            Some(
+                Conclusion::Discovered { follow_ups, .. } | Conclusion::Scanned { follow_ups, .. },
+            ) => follow_ups.iter().map(|each| (phase, each)).collect(),
+            _ => Vec::new(),
+        };
+        [of(Phase::RequirementsDiscovery), of(Phase::ImprovementDiscovery)].concat()
+    }
+
+    /// Whether anything has been done towards a plan.
+    pub fn has_begun_pipeline(&self) -> bool {
+        self.proposal().is_some() || self.runs().iter().any(|run| !run.start.phase.is_side_track())
+    }
+}
