@@ -4,6 +4,7 @@ pub mod approve;
 pub mod brief;
 pub mod commit_gate;
 pub mod decide;
+pub mod list;
 pub mod new;
 pub mod path;
 pub mod plan;

@@ -1,3 +1,4 @@
 //! Domain values as text. Nothing here reads the repository or writes to the terminal.
 
+pub mod overview;
 pub mod terms;

@@ -6,6 +6,7 @@ mod brief;
 mod close;
 mod hook;
 mod hooks;
+mod list;
 mod new;
 mod path;
 mod plan;
@@ -14,6 +15,7 @@ mod revise;
 mod revoke;
 mod run;
 mod select;
+mod status;
 mod waive;
 
 use crate::domain::error::Result;
@@ -39,6 +41,8 @@ macro_rules! commands {
 commands! {
     New => new,
     Run => run,
+    Status => status,
+    List => list,
     Answer => answer,
     Select => select,
     Plan => plan,

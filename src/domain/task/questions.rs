@@ -1,7 +1,7 @@
 //! A task's questions, and how far each has come.
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::Task;
@@ -20,7 +20,7 @@ pub struct Asked<'a> {
     pub state: QuestionState,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum QuestionState {
