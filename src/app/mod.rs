@@ -5,6 +5,8 @@ pub mod brief;
 pub mod commit_gate;
 pub mod decide;
 pub mod list;
+pub mod handoff;
+mod hosting;
 pub mod new;
 pub mod path;
 pub mod plan;

@@ -4,12 +4,14 @@
 //! that touches them, the index, signing, effective config or the network goes through the CLI.
 
 mod command;
+mod compose;
 mod diff;
 mod history;
 mod landed;
 mod merge;
 mod pushes;
 mod registry;
+mod remote_branch;
 mod remotes;
 mod repo;
 

@@ -1,4 +1,5 @@
 //! Domain values as text. Nothing here reads the repository or writes to the terminal.
 
 pub mod overview;
+pub mod pull_request;
 pub mod terms;

@@ -1,5 +1,7 @@
 //! What git and the locks say about a task, which its records cannot.
 
+use itertools::Itertools;
+
 use super::Workspace;
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
@@ -9,6 +11,11 @@ use crate::domain::task::Task;
 impl Workspace {
     pub fn next(&self, task: &Task) -> Result<Next> {
         Ok(next(task, &self.facts(task)?))
+    }
+
+    /// What the task would need if nobody were running it, as the holder of its lock sees it.
+    pub fn next_when_idle(&self, task: &Task) -> Result<Next> {
+        Ok(next(task, &Facts { runner: None, ..self.facts(task)? }))
     }
 
     pub fn facts(&self, task: &Task) -> Result<Facts> {
@@ -54,6 +61,30 @@ impl Workspace {
         Ok(!moved_here
             && (task.head_moves().any(|moved| moved.value == branch)
                 || self.repo.reaches(task.recorded_head(), branch)?))
+    }
+
+    /// The remote that the task was last handed off to, or else the usual one.
+    pub fn remote_of(&self, task: &Task) -> Result<Option<String>> {
+        match task.last_handoff(None) {
+            Some(last) if self.repo.remotes()?.contains(&last.remote) => {
+                Ok(Some(last.remote.clone()))
+            }
+            _ => self.repo.push_remote(task.target()),
+        }
+    }
+
+    /// Whether `commit` is a version of the task's branch that the records know, so that
+    /// replacing it on a remote loses nobody's work.
+    pub fn is_own_version(&self, task: &Task, commit: &ObjectId) -> Result<bool> {
+        let (repo, tree) = (&self.repo, self.repo.tree_of(commit)?);
+        let recorded = task.ledger.events().flat_map(|event| event.value.commits());
+        for known in recorded.unique().filter(|known| repo.has_commit(known)) {
+            let is_squashed = repo.tree_of(known)? == tree && known != &task.origin().base;
+            if is_squashed || repo.reaches(known, commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The target branch's commits: on each remote, then here.

@@ -3,6 +3,7 @@
 
 mod forge;
 mod forge_stand_ins;
+mod handoff;
 mod hook_install;
 mod hook_install_tools;
 mod project;

@@ -4,6 +4,7 @@ mod answer;
 mod approve;
 mod brief;
 mod close;
+mod handoff;
 mod hook;
 mod hooks;
 mod list;
@@ -47,6 +48,7 @@ commands! {
     Select => select,
     Plan => plan,
     Approve => approve,
+    Handoff => handoff,
     Revise => revise,
     Revoke => revoke,
     Waive => waive,

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Run, Task};
 use crate::domain::attempt::{Attempt, Hand};
-use crate::domain::id::ObjectId;
+use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::ledger::{At, events};
 use crate::domain::phase::Phase;
 use crate::domain::plan::{Plan, Stage, StageNumber};
@@ -91,6 +91,12 @@ impl Task {
             Event::Verdict(verdict) if verdict.stage.is_none() => Some(event.with(&verdict.head)),
             _ => None,
         })
+    }
+
+    /// The task on whose branch this one builds, until an update has given it another target.
+    pub fn stacked_on(&self) -> Option<&TaskName> {
+        let origin = self.origin().value;
+        origin.parent.as_ref().filter(|_| self.target() == origin.target.as_deref())
     }
 
     pub fn recorded_head(&self) -> &ObjectId {

@@ -1,0 +1,60 @@
+//! Where a task's branch is pushed, and where its pull request lives.
+
+use crate::domain::error::{Error, Result};
+use crate::domain::task::Task;
+use crate::forge::{Forge, Project, Source};
+use crate::workspace::Workspace;
+
+pub struct Hosting {
+    /// The remote that gets the branch.
+    pub remote: String,
+    /// The remote that has the target branch. It differs in a fork.
+    pub upstream: String,
+    pushed_to: Option<Project>,
+    project: Option<Project>,
+    /// Unset without a `gh` or `glab` that serves the upstream's host.
+    pub forge: Option<Forge>,
+}
+
+impl Hosting {
+    /// Without a `chosen` remote, it is that of the last hand-off, or the usual one.
+    pub fn of(workspace: &Workspace, task: &Task, chosen: Option<&str>) -> Result<Self> {
+        let repo = &workspace.repo;
+        let remote = match chosen {
+            Some(name) => name.to_owned(),
+            None => workspace.remote_of(task)?.ok_or_else(|| {
+                Error::bad_input("it is not clear which remote is meant, or there is none")
+                    .hint("git remote -v")
+                    .hint(format!(
+                        "add one, or name it: {} --remote <name>",
+                        task.command("handoff")
+                    ))
+            })?,
+        };
+        repo.require_remote(&remote)?;
+        let url_of = |remote: &str| {
+            repo.remote_urls(remote).into_iter().find(|url| Project::parse(url).is_some())
+        };
+        let project_of = |remote: &str| url_of(remote).and_then(|url| Project::parse(&url));
+        let pushed_to = project_of(&remote);
+        let host = |project: Option<Project>| project.map(|project| project.host);
+        // A pull request cannot cross hosts, and a stacked one stays beside its parent's branch.
+        let upstream = repo.source_remote(task.target())?.filter(|upstream| {
+            pushed_to.is_some()
+                && host(project_of(upstream)) == host(pushed_to.clone())
+                && task.stacked_on().is_none()
+        });
+        let upstream = upstream.unwrap_or(remote.clone());
+        let directory = repo.checkout().unwrap_or(repo.common_dir());
+        let forge = url_of(&upstream).and_then(|url| Forge::for_remote(directory, &url));
+        Ok(Self { project: project_of(&upstream), remote, upstream, pushed_to, forge })
+    }
+
+    pub fn source<'a>(&'a self, branch: &'a str) -> Source<'a> {
+        Source { branch, fork: self.pushed_to.as_ref() }
+    }
+
+    pub fn compare_link(&self, base: &str, branch: &str) -> Option<String> {
+        Some(self.project.as_ref()?.compare_link(base, self.source(branch)))
+    }
+}
