@@ -1,0 +1,99 @@
+//! The reports of a stage and of final verification: checks, reviews and coverage.
+
+use super::document::{Blocks, Text, Tone, code, label, tag, text};
+use super::findings::evidence;
+use super::history::duration;
+use crate::domain::attempt::{Assessment, Attempt, Hand};
+use crate::domain::check::{CheckResult, CheckStatus};
+use crate::domain::citation::supported;
+use crate::domain::id::ObjectId;
+use crate::domain::review::{Judgement, Objection, Review, SeatOpinion};
+use crate::domain::verdict::{Outcome, RequirementEvidence, Verdict};
+
+pub fn stage(attempt: &Attempt) -> Blocks {
+    let result = if attempt.is_done() { tag("done", Tone::Good) } else { tag("needs-work", Tone::Bad) };
+    let hand = if attempt.by == Hand::Person { "A person" } else { "The executor" };
+    Blocks::new()
+        .facts([
+            ("Result", result),
+            ("Written by", label(hand)),
+            ("Commits", range(&attempt.start, &attempt.head)),
+        ])
+        .then([assessment(&attempt.assessment)])
+}
+
+pub fn verification(verdict: &Verdict) -> Blocks {
+    let row = |each: &RequirementEvidence| {
+        let shown = Text::lines([Text::listed(each.checks.iter().map(code)), evidence(&each.citations)]);
+        [
+            text![code(&each.id), &each.text],
+            Text::listed(each.stages.iter().map(ToString::to_string)),
+            Text::listed(each.commits.iter().map(|commit| code(commit.short()))),
+            if shown.is_empty() { tag("No evidence", Tone::Warning) } else { shown },
+        ]
+    };
+    Blocks::new()
+        .facts([("Verdict", outcome(verdict)), ("Commits", range(&verdict.base, &verdict.head))])
+        .table("Coverage", ["Requirement", "Stages", "Commits", "Evidence"], verdict.requirements.iter().map(row))
+        .then([assessment(&verdict.assessment)])
+}
+
+pub fn outcome(verdict: &Verdict) -> Text {
+    let tone = match verdict.result {
+        Outcome::Accepted => Tone::Good,
+        Outcome::ConditionalAccept => Tone::Warning,
+        Outcome::Blocked => Tone::Bad,
+    };
+    tag(verdict.result, tone)
+}
+
+pub fn range(from: &ObjectId, to: &ObjectId) -> Text {
+    code(format!("{}..{}", from.short(), to.short()))
+}
+
+fn assessment(assessment: &Assessment) -> Blocks {
+    Blocks::new()
+        .list("What blocks it", assessment.problems.iter().map(ToString::to_string))
+        .list("Notices", &assessment.notices)
+        .table("Checks", ["Check", "Result", "Time"], assessment.checks.iter().map(check))
+        .list("Changes to tests", assessment.test_changes.iter().map(ToString::to_string))
+        .part(label("Reviews"), Blocks::new().then(assessment.review.as_ref().map(review)))
+}
+
+fn check(check: &CheckResult) -> [Text; 3] {
+    let tone = match check.status {
+        CheckStatus::Passed => Tone::Good,
+        _ if check.blocks() => Tone::Bad,
+        _ => Tone::Warning,
+    };
+    [
+        text![(check.label != check.command).then_some(&check.label), code(&check.command)],
+        text![tag(check.status, tone), check.external.then(|| tag("Only advises", Tone::Neutral))],
+        duration(check.millis),
+    ]
+}
+
+fn review(review: &Review) -> Blocks {
+    let silent = review.silent.iter().map(|seat| text![seat, tag("No answer", Tone::Warning)]);
+    Blocks::new().bullets(review.opinions.iter().map(judgement).chain(silent)).then(review.opinions.iter().map(opinion))
+}
+
+fn judgement(SeatOpinion { seat, opinion }: &SeatOpinion) -> Text {
+    text![seat, tag(opinion.verdict, if opinion.verdict == Judgement::Pass { Tone::Good } else { Tone::Bad })]
+}
+
+fn opinion(SeatOpinion { seat, opinion }: &SeatOpinion) -> Blocks {
+    let (findings, dropped): (Vec<_>, Vec<_>) = opinion.findings.iter().partition(|each| supported(&each.evidence));
+    let claim = |each: &Objection| text![code(&each.id), &each.claim];
+    let row = |each: &Objection| {
+        let severity = each.severity.map(|severity| tag(severity, if each.blocks() { Tone::Bad } else { Tone::Neutral }));
+        [claim(each), text![severity, each.waived.then(|| tag("waived", Tone::Warning))], evidence(&each.evidence)]
+    };
+    let conditions = opinion.conditions.iter().map(|each| [text![&each.condition], text![&each.evidence_needed]]);
+    let body = Blocks::new()
+        .rows(["Finding", "Severity", "Evidence"], findings.into_iter().map(row))
+        .rows(["Condition", "Evidence needed"], conditions)
+        .rows(["Risk", "Trigger"], opinion.risks.iter().map(|each| [text![&each.risk], text![&each.trigger]]))
+        .folded(label("Dropped claims: no quote of theirs is in the code"), Blocks::new().bullets(dropped.into_iter().map(claim)));
+    Blocks::new().part(text![seat], body)
+}

@@ -1,0 +1,270 @@
+//! The document model. A report kind is described once, in these terms, and rendered twice.
+//!
+//! Every string is plain text: only the renderers know markup. A [`Label`] is ours and is
+//! translated; anything else is shown as it was written. Whatever is empty is left out.
+
+use std::fmt::Display;
+
+use crate::domain::question::Question;
+
+/// English, with a capital. `templates/report/ko.json` has its Korean.
+pub type Label = &'static str;
+
+pub struct Document {
+    pub title: String,
+    pub subtitle: Text,
+    pub sections: Vec<(Text, Blocks)>,
+}
+
+#[derive(Default)]
+pub struct Blocks(pub(super) Vec<Block>);
+
+pub(super) enum Block {
+    Paragraph(Text),
+    Callout(Tone, Text),
+    List(Vec<Text>),
+    Facts(Vec<(Label, Text)>),
+    Table { head: Vec<Text>, rows: Vec<Vec<Text>> },
+    Part { heading: Text, look: Look, blocks: Blocks },
+    Verbatim(String),
+    /// Only the page shows it.
+    Patch(String),
+    Graph(Vec<Node>),
+    Form(Form),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Look {
+    Plain,
+    Card,
+    Folded,
+}
+
+pub struct Node {
+    pub id: String,
+    pub text: String,
+    pub tag: Option<(String, Tone)>,
+    /// The ids of the nodes that lead to it.
+    pub after: Vec<String>,
+}
+
+/// What the reader can decide. Each becomes a block of the response file.
+pub enum Form {
+    Question { question: Question, can_be_reframed: bool },
+    Direction { digest: String, titles: Vec<String>, suggested: usize },
+    Approval { digest: String },
+    /// `command` lacks only the file's path.
+    Save { file_stem: String, command: String },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Tone {
+    Good,
+    Warning,
+    Bad,
+    Neutral,
+}
+
+#[derive(Clone, Default)]
+pub struct Text(pub(super) Vec<Span>);
+
+#[derive(Clone)]
+pub(super) enum Span {
+    Words(String),
+    Label(String),
+    Code(String),
+    Tag(String, Tone),
+    Break,
+    /// From and to, as shares of the full width. It repeats a figure, so Markdown leaves it out.
+    Bar(f64, f64),
+}
+
+/// Texts and strings, with a space between each two.
+macro_rules! text {
+    ($($part:expr),* $(,)?) => {
+        $crate::view::report::document::Text::spaced([$($crate::view::report::document::Text::from($part)),*])
+    };
+}
+pub(crate) use text;
+
+pub fn label(label: Label) -> Text {
+    Text(vec![Span::Label(label.to_owned())])
+}
+
+/// One of our own names, such as a phase's: translated like a label.
+pub fn term(name: impl Display) -> Text {
+    Text(vec![Span::Label(name.to_string())])
+}
+
+pub fn code(code: impl Display) -> Text {
+    let code = code.to_string();
+    Text(Vec::from_iter((!code.trim().is_empty()).then_some(Span::Code(code))))
+}
+
+/// A state or a class, as a coloured word: translated like a label.
+pub fn tag(name: impl Display, tone: Tone) -> Text {
+    Text(vec![Span::Tag(name.to_string(), tone)])
+}
+
+pub fn bar(from: f64, to: f64, whole: f64) -> Text {
+    let share = |value: f64| if whole > 0.0 { (value / whole).clamp(0.0, 1.0) } else { 0.0 };
+    Text(vec![Span::Bar(share(from), share(to))])
+}
+
+impl Text {
+    pub fn spaced(parts: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::joined(parts, &Span::Words(" ".to_owned()))
+    }
+
+    pub fn listed(parts: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::joined(parts, &Span::Words(", ".to_owned()))
+    }
+
+    pub fn dotted(parts: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::joined(parts, &Span::Words(" · ".to_owned()))
+    }
+
+    pub fn lines(parts: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self::joined(parts, &Span::Break)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn joined(parts: impl IntoIterator<Item = impl Into<Self>>, between: &Span) -> Self {
+        let parts = parts.into_iter().map(|part| part.into().0).filter(|spans| !spans.is_empty());
+        Self(parts.collect::<Vec<_>>().join(between))
+    }
+}
+
+impl From<String> for Text {
+    fn from(words: String) -> Self {
+        Self(Vec::from_iter((!words.trim().is_empty()).then_some(Span::Words(words))))
+    }
+}
+
+impl From<&str> for Text {
+    fn from(words: &str) -> Self {
+        words.to_owned().into()
+    }
+}
+
+impl From<&String> for Text {
+    fn from(words: &String) -> Self {
+        words.clone().into()
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Text {
+    fn from(text: Option<T>) -> Self {
+        text.map(Into::into).unwrap_or_default()
+    }
+}
+
+impl Blocks {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn then(mut self, more: impl IntoIterator<Item = Self>) -> Self {
+        self.0.extend(more.into_iter().flat_map(|blocks| blocks.0));
+        self
+    }
+
+    pub fn paragraph(self, text: impl Into<Text>) -> Self {
+        let text = text.into();
+        self.unless(text.is_empty(), Block::Paragraph(text))
+    }
+
+    pub fn callout(self, tone: Tone, text: impl Into<Text>) -> Self {
+        let text = text.into();
+        self.unless(text.is_empty(), Block::Callout(tone, text))
+    }
+
+    pub fn bullets(self, items: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        let items: Vec<_> =
+            items.into_iter().map(Into::into).filter(|item| !item.is_empty()).collect();
+        self.unless(items.is_empty(), Block::List(items))
+    }
+
+    /// Bullets under a heading.
+    pub fn list(self, heading: Label, items: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        self.part(label(heading), Self::new().bullets(items))
+    }
+
+    pub fn facts(self, facts: impl IntoIterator<Item = (Label, Text)>) -> Self {
+        let facts: Vec<_> = facts.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        self.unless(facts.is_empty(), Block::Facts(facts))
+    }
+
+    /// A table under a heading.
+    pub fn table<const N: usize>(
+        self,
+        heading: Label,
+        head: [Label; N],
+        rows: impl IntoIterator<Item = [Text; N]>,
+    ) -> Self {
+        self.part(label(heading), Self::new().rows(head, rows))
+    }
+
+    pub fn rows<const N: usize>(
+        self,
+        head: [Label; N],
+        rows: impl IntoIterator<Item = [Text; N]>,
+    ) -> Self {
+        self.grid(head.map(label).into(), rows.into_iter().map(Vec::from))
+    }
+
+    /// A table whose columns depend on the data. A column with nothing in it is left out.
+    pub fn grid(self, head: Vec<Text>, rows: impl IntoIterator<Item = Vec<Text>>) -> Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let is_used = |column| rows.iter().any(|row| row.get(column).is_some_and(|cell: &Text| !cell.is_empty()));
+        let used: Vec<usize> = (0..head.len()).filter(|&column| is_used(column)).collect();
+        let pick = |row: &Vec<Text>| used.iter().map(|&column| row.get(column).cloned().into()).collect();
+        self.unless(used.is_empty(), Block::Table { head: pick(&head), rows: rows.iter().map(pick).collect() })
+    }
+
+    pub fn part(self, heading: Text, blocks: Self) -> Self {
+        self.unless(blocks.is_empty(), Block::Part { heading, look: Look::Plain, blocks })
+    }
+
+    /// One of several things of a kind, in a frame.
+    pub fn card(self, heading: Text, blocks: Self) -> Self {
+        self.unless(false, Block::Part { heading, look: Look::Card, blocks })
+    }
+
+    /// A part that the page shows closed at first.
+    pub fn folded(self, heading: Text, blocks: Self) -> Self {
+        self.unless(blocks.is_empty(), Block::Part { heading, look: Look::Folded, blocks })
+    }
+
+    pub fn verbatim(self, text: impl Into<String>) -> Self {
+        let text = text.into();
+        self.unless(text.trim().is_empty(), Block::Verbatim(text))
+    }
+
+    pub fn patch(self, patch: &str) -> Self {
+        self.unless(patch.is_empty(), Block::Patch(patch.to_owned()))
+    }
+
+    /// A lone node shows nothing that its own entry does not.
+    pub fn graph(self, nodes: impl IntoIterator<Item = Node>) -> Self {
+        let nodes: Vec<_> = nodes.into_iter().collect();
+        self.unless(nodes.len() < 2, Block::Graph(nodes))
+    }
+
+    pub fn form(self, form: Form) -> Self {
+        self.unless(false, Block::Form(form))
+    }
+
+    fn unless(mut self, is_empty: bool, block: Block) -> Self {
+        self.0.extend((!is_empty).then_some(block));
+        self
+    }
+}

@@ -1,0 +1,53 @@
+//! The report of error analysis.
+
+use super::document::{Blocks, Node, Tone, code, label, tag, term, text};
+use super::findings::{coverage, evidence};
+use crate::domain::brief::Requirement;
+use crate::domain::report::error_analysis::{Cause, Confidence, ErrorAnalysis};
+
+const SYMPTOM: &str = "Symptom";
+
+pub fn blocks(analysis: &ErrorAnalysis, requirements: &[Requirement]) -> Blocks {
+    let causes = Blocks::new().graph(chain(analysis)).then(analysis.causes.iter().map(cause));
+    Blocks::new()
+        .facts([(SYMPTOM, text![&analysis.symptom]), ("Next phase", term(analysis.next()))])
+        .part(label("Cause chain"), causes)
+        .list("Missing for a reproduction", &analysis.reproduction_gaps)
+        .then([coverage(&analysis.accounting, requirements)])
+}
+
+/// The symptom follows each cause that leads to no other.
+fn chain(ErrorAnalysis { causes, symptom, .. }: &ErrorAnalysis) -> impl Iterator<Item = Node> {
+    let is_last = |cause: &&Cause| !causes.iter().any(|other| other.downstream_of.contains(&cause.id));
+    let symptom = Node {
+        id: String::new(),
+        text: symptom.clone(),
+        tag: Some((SYMPTOM.to_owned(), Tone::Bad)),
+        after: causes.iter().filter(is_last).map(|cause| cause.id.clone()).collect(),
+    };
+    let node = |cause: &Cause| Node {
+        id: cause.id.clone(),
+        text: cause.claim.clone(),
+        tag: Some((cause.confidence.to_string(), tone(cause.confidence))),
+        after: cause.downstream_of.clone(),
+    };
+    causes.iter().map(node).chain([symptom])
+}
+
+fn cause(cause: &Cause) -> Blocks {
+    let facts = Blocks::new().facts([
+        ("Confidence", tag(cause.confidence, tone(cause.confidence))),
+        ("Evidence", evidence(&cause.evidence)),
+        ("Checked against", text![&cause.checked_against]),
+        ("How to disprove it", text![&cause.how_to_disprove]),
+    ]);
+    Blocks::new().card(text![code(&cause.id), &cause.claim], facts)
+}
+
+fn tone(confidence: Confidence) -> Tone {
+    match confidence {
+        Confidence::High => Tone::Good,
+        Confidence::Medium => Tone::Warning,
+        Confidence::Low => Tone::Neutral,
+    }
+}

@@ -1,0 +1,101 @@
+//! What the page draws: graphs, bars and the diff.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::Page;
+use super::markup::{Html, element, element_with, escaped};
+use crate::view::report::document::{Node, Text, Tone, code, tag, text};
+
+const NODE_WIDTH: usize = 220;
+const NODE_HEIGHT: usize = 92;
+const GAP: usize = 36;
+/// A browser takes seconds to lay out more, and nobody reads it there.
+const MAX_PATCH_LINES: usize = 10_000;
+const MAX_LINE_CHARS: usize = 2_000;
+/// A longer file's diff is closed at first.
+const OPEN_LINES: usize = 120;
+
+impl Page {
+    /// Each node stands in the row below the lowest of those that lead to it.
+    pub(super) fn graph(self, nodes: &[Node]) -> Html {
+        let index: HashMap<_, _> = nodes.iter().map(|node| &node.id).zip(0..).collect();
+        let sources = |node: &Node| node.after.iter().filter_map(|id| index.get(id).copied()).collect_vec();
+        let edges: Vec<(usize, usize)> = nodes.iter().zip(0..).flat_map(|(node, to)| sources(node).into_iter().map(move |from| (from, to))).collect();
+        let mut rows = vec![0; nodes.len()];
+        // A bounded number of passes, since a record from elsewhere may hold a cycle.
+        for _ in nodes {
+            for &(from, to) in &edges {
+                rows[to] = rows[to].max(rows[from] + 1).min(nodes.len());
+            }
+        }
+        let place = |node: usize| {
+            let column = rows[..node].iter().filter(|&&row| row == rows[node]).count();
+            (column * (NODE_WIDTH + GAP), rows[node] * (NODE_HEIGHT + GAP))
+        };
+        let places = (0..nodes.len()).map(place).collect_vec();
+        let width = places.iter().map(|(x, _)| x + NODE_WIDTH + GAP).max().unwrap_or(0);
+        let height = places.iter().map(|(_, y)| y + NODE_HEIGHT).max().unwrap_or(0);
+        let arrows = edges.iter().map(|&(from, to)| arrow(places[from], places[to]));
+        let boxes = nodes.iter().zip(&places).map(|(node, place)| self.node(node, *place));
+        let svg = element_with("svg class=graph", &[("width", &width), ("height", &height)], arrows.chain(boxes));
+        element("figure class=scroll tabindex=0", [svg])
+    }
+
+    fn node(self, node: &Node, (x, y): (usize, usize)) -> Html {
+        let tone = node.tag.as_ref().map_or(Tone::Neutral, |(_, tone)| *tone);
+        let head = text![code(&node.id), node.tag.as_ref().map(|(name, tone)| tag(name, *tone))];
+        let after = (!node.after.is_empty()).then(|| element("span class=unseen", [self.label("After"), escaped(&format!(" {}", node.after.join(", ")))]));
+        let inner = [element("div", [self.text(&head)]), element("p", [self.text(&Text::from(&node.text))])];
+        let frame = element_with("div class=node", &[("data-tone", &<&str>::from(tone)), ("title", &node.text)], inner.into_iter().chain(after));
+        element_with("foreignObject", &[("x", &x), ("y", &y), ("width", &NODE_WIDTH), ("height", &NODE_HEIGHT)], [frame])
+    }
+
+    pub(super) fn patch(self, patch: &str) -> Html {
+        let mut lines = patch.lines();
+        let shown = lines.by_ref().take(MAX_PATCH_LINES).collect_vec();
+        let files = shown.chunk_by(|_, next| !next.starts_with("diff --git ")).map(file_patch);
+        let cut = lines.next().map(|_| element("p class=callout data-tone=warning", [self.label("The diff goes on. To see all of it: git okstra diff")]));
+        files.chain(cut).collect()
+    }
+}
+
+/// An arrow that skips a row runs in the gap between two columns, so that it crosses no node.
+fn arrow((from_x, from_y): (usize, usize), (to_x, to_y): (usize, usize)) -> Html {
+    let (x, y) = (from_x + NODE_WIDTH / 2, from_y + NODE_HEIGHT);
+    let (end_x, bend) = (to_x + NODE_WIDTH / 2, GAP / 2);
+    let route = if to_y <= y + GAP {
+        format!("M{x} {y}C{x} {} {end_x} {y} {end_x} {}V{to_y}", y + GAP - 6, y + GAP - 6)
+    } else {
+        format!("M{} {}h{bend}V{}H{end_x}V{to_y}", from_x + NODE_WIDTH, y - bend, to_y - bend)
+    };
+    element_with("path", &[("d", &format!("{route}m-5 -7l5 7l5 -7"))], [])
+}
+
+fn file_patch(lines: &[&str]) -> Html {
+    let header = lines.iter().take_while(|line| !line.starts_with("@@")).count();
+    let named = |prefix| lines[..header].iter().find_map(|line| line.strip_prefix(prefix));
+    let name = ["+++ b/", "--- a/", "diff --git "].into_iter().find_map(named).unwrap_or_default();
+    let is_noise = |line: &str| ["diff --git ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start));
+    let line = |(number, line): (usize, &&str)| {
+        let start = match line.chars().next() {
+            _ if number < header && is_noise(line) => return None,
+            Some('+') => "ins",
+            Some('-') => "del",
+            Some(' ') | None => "span",
+            _ => "span class=hunk",
+        };
+        Some(element(start, [escaped(&console::truncate_str(line, MAX_LINE_CHARS, "…"))]))
+    };
+    let body = element("pre class=patch tabindex=0", lines.iter().enumerate().filter_map(line));
+    let start = if lines.len() <= OPEN_LINES { "details open" } else { "details" };
+    element(start, [element("summary", [element("code", [escaped(name.trim_end())])]), body])
+}
+
+pub fn bar(from: f64, to: f64) -> Html {
+    let width = ((to - from) * 100.0).max(1.0);
+    let x = (from * 100.0).min(100.0 - width);
+    let filled = element_with("rect height=100%", &[("x", &format!("{x:.1}%")), ("width", &format!("{width:.1}%"))], []);
+    element("svg class=bar aria-hidden=true", [filled])
+}

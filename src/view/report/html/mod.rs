@@ -1,0 +1,113 @@
+//! A document as one page that loads nothing and sends nothing.
+
+mod figures;
+mod forms;
+mod markup;
+
+use markup::{Html, element, element_with, escaped};
+use tera::{Context, Tera};
+
+use super::Language;
+use super::document::{Block, Blocks, Document, Look, Span, Text};
+use crate::domain::error::Result;
+use crate::domain::id::Digest;
+
+const PAGE: &str = include_str!("../../../../templates/report/page.html");
+const STYLE: &str = include_str!("../../../../templates/report/style.css");
+const SCRIPT: &str = include_str!("../../../../templates/report/forms.js");
+
+pub fn render(document: &Document, language: Language) -> Result<String> {
+    let page = Page(language);
+    let sections = || (1..).zip(&document.sections);
+    let links = sections().map(|(number, (heading, _))| {
+        element_with("a", &[("href", &format!("#section-{number}"))], [page.text(heading)])
+    });
+    let content = sections().map(|(number, (heading, blocks))| {
+        let inner = [element("h2", [page.text(heading)]), page.blocks(blocks, 3)];
+        element_with("section", &[("id", &format!("section-{number}"))], inner)
+    });
+    let body = Html::from_iter([
+        element("header", [element("h1", [escaped(&document.title)]), element("p", [page.text(&document.subtitle)])]),
+        element_with("nav", &[("aria-label", &language.say("Contents"))], links),
+        element("main", content),
+    ]);
+    let mut context = Context::new();
+    context.insert("language", <&str>::from(language));
+    context.insert("title", escaped(&document.title).as_str());
+    // No text on the page can hold the digest of the page.
+    context.insert("nonce", Digest::of(body.as_str()).as_str());
+    context.insert("body", body.as_str());
+    context.insert("style", STYLE);
+    context.insert("script", SCRIPT);
+    Ok(Tera::one_off(PAGE, &context, false)?)
+}
+
+#[derive(Clone, Copy)]
+struct Page(Language);
+
+impl Page {
+    fn blocks(self, blocks: &Blocks, depth: usize) -> Html {
+        blocks.0.iter().map(|block| self.block(block, depth)).collect()
+    }
+
+    fn block(self, block: &Block, depth: usize) -> Html {
+        match block {
+            Block::Paragraph(text) => element("p", [self.text(text)]),
+            Block::Callout(tone, text) => {
+                element_with("p class=callout", &[("data-tone", &<&str>::from(tone))], [self.text(text)])
+            }
+            Block::List(items) => element("ul", items.iter().map(|item| element("li", [self.text(item)]))),
+            Block::Facts(facts) => element(
+                "dl",
+                facts.iter().flat_map(|(name, value)| [element("dt", [self.label(name)]), element("dd", [self.text(value)])]),
+            ),
+            Block::Table { head, rows } => self.table(head, rows),
+            Block::Part { heading, look, blocks } => {
+                let level = ["h3", "h4", "h5", "h6"][depth.min(6) - 3];
+                let (frame, top) = match look {
+                    Look::Plain => ("div", level),
+                    Look::Card => ("article", level),
+                    Look::Folded => ("details", "summary"),
+                };
+                let depth = depth + usize::from(top == level);
+                element(frame, [element(top, [self.text(heading)]), self.blocks(blocks, depth)])
+            }
+            Block::Verbatim(text) => element("pre", [escaped(text.trim_end())]),
+            Block::Patch(patch) => self.patch(patch),
+            Block::Graph(nodes) => self.graph(nodes),
+            Block::Form(form) => self.form(form),
+        }
+    }
+
+    /// On a phone a row becomes a stack, in which each cell repeats its column's name.
+    fn table(self, head: &[Text], rows: &[Vec<Text>]) -> Html {
+        let cell = |(name, cell): (&Text, &Text)| {
+            if cell.is_empty() {
+                return element("td", []);
+            }
+            element("td", [element("span class=column", [self.text(name)]), element("span", [self.text(cell)])])
+        };
+        let names = head.iter().map(|name| element("th scope=col", [self.text(name)]));
+        let rows = rows.iter().map(|row| element("tr", head.iter().zip(row).map(cell)));
+        let table = element("table", [element("thead", [element("tr", names)]), element("tbody", rows)]);
+        element("div class=scroll", [table])
+    }
+
+    fn text(self, text: &Text) -> Html {
+        let span = |span: &Span| match span {
+            Span::Words(words) => escaped(words),
+            Span::Label(label) => self.label(label),
+            Span::Code(code) => element("code", [escaped(code)]),
+            Span::Tag(name, tone) => {
+                element_with("span class=tag", &[("data-tone", &<&str>::from(tone))], [self.label(name)])
+            }
+            Span::Break => element("br", []),
+            Span::Bar(from, to) => figures::bar(*from, *to),
+        };
+        text.0.iter().map(span).collect()
+    }
+
+    fn label(self, label: &str) -> Html {
+        escaped(self.0.say(label))
+    }
+}

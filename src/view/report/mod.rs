@@ -1,0 +1,137 @@
+//! A task's report. Each kind of [`Body`] has one builder, which [`body`] calls; [`markdown`] and
+//! [`html`] render what the builders describe.
+
+mod assessment;
+mod discovery;
+pub mod document;
+mod error_analysis;
+pub mod findings;
+mod history;
+pub mod html;
+mod language;
+pub mod markdown;
+mod options;
+mod planning;
+mod standing;
+
+use document::{Blocks, Document, Text, Tone, bar, code, label, tag, term, text};
+use itertools::Itertools;
+pub use language::Language;
+
+use crate::domain::id::ObjectId;
+use crate::domain::next::{Next, StageState};
+use crate::domain::record::{Conclusion, RunEnd, Terms};
+use crate::domain::report::{Body, Report};
+use crate::domain::task::Task;
+use crate::domain::verdict::Verdict;
+use crate::git::FileStat;
+
+/// All that a report is made from.
+pub struct Source<'a> {
+    pub task: &'a Task,
+    pub next: Next,
+    pub stages: Vec<StageState>,
+    /// The one on the task branch's present content.
+    pub verdict: Option<&'a Verdict>,
+    /// Set while the plan waits for an approval that can be given.
+    pub to_approve: Option<Terms>,
+    pub executor: Option<String>,
+    /// Newest first.
+    pub runs: Vec<Reported<'a>>,
+    /// False if the reader asked for certain runs alone.
+    pub is_whole: bool,
+    pub change: Option<Change>,
+}
+
+pub struct Reported<'a> {
+    pub end: &'a RunEnd,
+    /// Unset if the run stopped before it had one.
+    pub report: Option<Report>,
+    /// Something that it builds on has changed since.
+    pub is_outdated: bool,
+}
+
+pub struct Change {
+    pub from: ObjectId,
+    pub to: ObjectId,
+    pub files: Vec<FileStat>,
+    pub patch: String,
+}
+
+pub fn document(source: &Source) -> Document {
+    let task = source.task;
+    let of_whole = |build: fn(&Source) -> Blocks| if source.is_whole { build(source) } else { Blocks::new() };
+    let manifests = if source.is_whole {
+        task.run_ends().map(|end| &end.value.manifest).collect_vec()
+    } else {
+        source.runs.iter().map(|run| &run.end.manifest).collect()
+    };
+    let top = [
+        (label("Where it stands"), standing::summary(source)),
+        (label("Needed from you"), of_whole(standing::needs)),
+        (label("Requirements"), of_whole(standing::request)),
+        (label("Plan"), of_whole(standing::plan)),
+    ];
+    let runs = source.runs.iter().map(|each| (history::run_name(&each.end.manifest), run(each, source)));
+    let bottom = [
+        (label("Change"), Blocks::new().then(source.change.as_ref().map(change))),
+        (label("Timeline"), of_whole(|source| history::timeline(source.task))),
+        (label("Cost"), history::cost(&manifests)),
+    ];
+    Document {
+        title: task.title().to_owned(),
+        subtitle: Text::dotted([code(task.key()), code(task.branch()), term(task.route())]),
+        sections: top.into_iter().chain(runs).chain(bottom).filter(|(_, blocks)| !blocks.is_empty()).collect(),
+    }
+}
+
+fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blocks {
+    let analysis = report.as_ref().and_then(|report| Some((report.analysis.as_ref()?, &report.dissent)));
+    let hints = match &end.conclusion {
+        Conclusion::Stopped { hints } => &hints[..],
+        _ => &[],
+    };
+    let blocks = Blocks::new()
+        .paragraph(report.as_ref().map_or(&end.summary, |report| &report.summary))
+        .bullets(hints.iter().map(code))
+        .then(analysis.map(|(analysis, _)| findings::caveats(analysis)))
+        .then(report.as_ref().map(|report| body(&report.body, end, source)))
+        .then(analysis.map(|(analysis, dissent)| findings::analysis(analysis, dissent)))
+        .then([history::mishaps(&end.manifest)]);
+    let outdated = is_outdated.then(|| tag("Outdated", Tone::Warning));
+    let head = Blocks::new().paragraph(text![history::run_number(&end.manifest), history::status(end.manifest.status), outdated]);
+    if *is_outdated && source.is_whole {
+        return head.folded(label("What it said then"), blocks);
+    }
+    head.then([blocks])
+}
+
+fn body(body: &Body, end: &RunEnd, source: &Source) -> Blocks {
+    let task = source.task;
+    // Under another brief, the same ids named other requirements.
+    let is_current = task.run_ends().any(|each| each.start == end.start && each.position > task.brief().position);
+    let requirements = if is_current { task.requirements() } else { Vec::new() };
+    match body {
+        Body::Discovery(report) => discovery::blocks(report, &requirements),
+        Body::ErrorAnalysis(report) => error_analysis::blocks(report, &requirements),
+        Body::Options(ranking) => {
+            let selection = task.selection().filter(|choice| Some(&choice.report) == end.report.as_ref());
+            options::blocks(ranking, &requirements, selection.map(|choice| choice.rank))
+        }
+        Body::Planning(report) => {
+            let shown = task.proposal().filter(|_| source.is_whole);
+            planning::blocks(report, &requirements, shown.map(|proposal| &proposal.value.plan))
+        }
+        Body::Stage(attempt) => assessment::stage(attempt),
+        Body::Verification(verdict) => assessment::verification(verdict),
+    }
+}
+
+fn change(Change { from, to, files, patch }: &Change) -> Blocks {
+    let lines = |file: &FileStat| (file.added + file.removed) as f64;
+    let most = files.iter().map(lines).fold(0.0, f64::max);
+    let row = |file: &FileStat| {
+        [code(&file.path), text![bar(0.0, lines(file), most), format!("+{}\u{a0}−{}", file.added, file.removed)]]
+    };
+    Blocks::new().paragraph(assessment::range(from, to)).rows(["File", "Lines"], files.iter().map(row)).patch(patch)
+}

@@ -1,0 +1,99 @@
+//! Where a task stands: its verdict, what it needs from the reader, and what they have decided.
+
+use super::document::{Blocks, Form, Text, Tone, code, label, tag, term, text};
+use super::{Source, assessment, planning};
+use crate::domain::next::State;
+use crate::domain::question::Blocks as Holds;
+use crate::domain::task::Asked;
+use crate::view::terms::for_approval;
+
+pub fn summary(Source { task, next, verdict, .. }: &Source) -> Blocks {
+    let tone = match next.state {
+        State::Verified | State::HandedOff | State::Merged => Tone::Good,
+        State::Blocked | State::Unreadable => Tone::Bad,
+        state if state.waits_for_person() => Tone::Warning,
+        _ => Tone::Neutral,
+    };
+    let waivers = task.waivers().into_iter().map(|waiver| {
+        let by = text![&waiver.entry.record.by, term(waiver.channel)];
+        [text![waiver.subject.to_string()], text![&waiver.reason], by]
+    });
+    Blocks::new()
+        .callout(tone, Text::lines([tag(next.state, tone), text![&next.reason]]))
+        .facts([
+            ("Verdict", verdict.map(|verdict| text![assessment::outcome(verdict), code(verdict.head.short())]).into()),
+            ("Notices", Text::lines(verdict.iter().flat_map(|verdict| &verdict.assessment.notices))),
+            ("External gates", Text::lines(&task.brief().brief.external_gates)),
+            ("Next command", Text::lines(next.hints.iter().map(code))),
+        ])
+        .table("Waivers", ["Waived", "Reason", "By"], waivers)
+}
+
+pub fn needs(source: &Source) -> Blocks {
+    let Source { task, next, .. } = source;
+    if next.state.is_over() {
+        return Blocks::new();
+    }
+    let questions = task.questions();
+    let direction = task.ranking().filter(|_| next.state == State::NeedsDirection).map(|ranked| {
+        let form = Form::Direction {
+            digest: ranked.report.to_string(),
+            titles: ranked.titles.to_vec(),
+            suggested: task.rank_to_suggest(),
+        };
+        Blocks::new().card(label("Select a direction"), Blocks::new().form(form))
+    });
+    let approval = source.to_approve.as_ref().map(|terms| {
+        let shown = for_approval(task, terms, source.executor.as_deref());
+        let form = Blocks::new().verbatim(shown).form(Form::Approval { digest: terms.digest.to_string() });
+        Blocks::new().card(label("Approve the plan"), form)
+    });
+    let forms = Blocks::new()
+        .then(questions.iter().filter(|asked| asked.is_open()).map(question))
+        .then(direction)
+        .then(approval);
+    if forms.is_empty() {
+        return forms;
+    }
+    forms.form(Form::Save {
+        file_stem: format!("okstra-{}", task.name.id()),
+        command: format!("{} --from", task.command("answer")),
+    })
+}
+
+fn question(asked: &Asked) -> Blocks {
+    let question = asked.question.value;
+    let holds = (question.blocks != Holds::Nothing)
+        .then(|| text![label("Blocks:"), tag(question.blocks, Tone::Warning)]);
+    let form = Form::Question { question: question.clone(), can_be_reframed: asked.can_be_reframed() };
+    let body = Blocks::new().paragraph(Text::dotted([term(question.kind), holds.into()])).form(form);
+    Blocks::new().card(text![code(&question.id), &question.text], body)
+}
+
+pub fn plan(source: &Source) -> Blocks {
+    let Some(proposal) = source.task.proposal() else { return Blocks::new() };
+    let approval = match source.task.approval() {
+        Some(approval) => text![tag("Approved", Tone::Good), code(approval.terms.digest.short()), &approval.entry.record.by],
+        None => tag("Not approved", Tone::Warning),
+    };
+    let widened = source.task.approval().into_iter().flat_map(|approval| &approval.value.terms.widened);
+    let widened = widened.map(|(stage, paths)| text![label("Stage"), format!("{stage}:"), Text::listed(paths.iter().map(code))]);
+    let dissent = proposal.dissent.iter().map(|line| text![tag("Dissent", Tone::Warning), line]);
+    Blocks::new()
+        .paragraph(approval)
+        .callout(Tone::Warning, Text::lines(dissent))
+        .then([planning::plan(&proposal.plan, &source.stages)])
+        .list("Scope added at approval", widened)
+}
+
+pub fn request(Source { task, .. }: &Source) -> Blocks {
+    let questions = task.questions();
+    let answers = questions.iter().filter_map(|asked| {
+        let answer = asked.answer?;
+        let words = Text::lines([Some(&answer.text), answer.rationale.as_ref()]);
+        Some([text![code(&asked.question.id), &asked.question.text], words, tag(asked.state, Tone::Neutral)])
+    });
+    Blocks::new()
+        .bullets(task.requirements().iter().map(|each| text![code(&each.id), &each.text]))
+        .table("Answers", ["Question", "Answer", "State"], answers)
+}
