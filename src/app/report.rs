@@ -13,7 +13,7 @@ use crate::domain::phase::Phase;
 use crate::domain::record::RunEnd;
 use crate::domain::report::{Body, Report};
 use crate::domain::task::Task;
-use crate::store::Local;
+use crate::store::local::Local;
 use crate::view::report::{Change, Reported, Source};
 use crate::workspace::Workspace;
 
@@ -24,12 +24,24 @@ pub enum Selection {
     Phase(Phase),
 }
 
-pub fn source<'a>(workspace: &Workspace, task: &'a Task, selection: Selection) -> Result<Source<'a>> {
+pub fn source<'a>(
+    workspace: &Workspace,
+    task: &'a Task,
+    selection: Selection,
+) -> Result<Source<'a>> {
     let facts = workspace.facts(task)?;
     let next = next(task, &facts);
     let read = |end: At<'a, RunEnd>| -> Result<Reported<'a>> {
-        let report = end.report.as_ref().map(|digest| workspace.store.json(&task.name, digest)).transpose()?;
-        Ok(Reported { end: end.value, is_outdated: is_outdated(task, &facts, end, report.as_ref()), report })
+        let report = end
+            .report
+            .as_ref()
+            .map(|digest| workspace.store.json(&task.name, digest))
+            .transpose()?;
+        Ok(Reported {
+            end: end.value,
+            is_outdated: is_outdated(task, &facts, end, report.as_ref()),
+            report,
+        })
     };
     let runs: Vec<_> = selected(task, selection)?.into_iter().map(read).try_collect()?;
     let is_whole = selection == Selection::Whole;
@@ -37,7 +49,11 @@ pub fn source<'a>(workspace: &Workspace, task: &'a Task, selection: Selection) -
     Ok(Source {
         task,
         stages: stage_states(task, &facts).into_iter().map(|(_, state)| state).collect(),
-        verdict: facts.tree.as_ref().and_then(|tree| task.verdict_on(tree, None)).map(|verdict| verdict.value),
+        verdict: facts
+            .tree
+            .as_ref()
+            .and_then(|tree| task.verdict_on(tree, None))
+            .map(|verdict| verdict.value),
         to_approve: is_due.then(|| terms(workspace, task, &[]).ok()).flatten(),
         executor: is_due.then(|| executor_notice(workspace, task)).flatten(),
         change: change(workspace, task, &runs, is_whole)?,
@@ -49,38 +65,49 @@ pub fn source<'a>(workspace: &Workspace, task: &'a Task, selection: Selection) -
 
 fn selected(task: &Task, selection: Selection) -> Result<Vec<At<'_, RunEnd>>> {
     let newest_first = || task.run_ends().rev();
-    let latest = newest_first().filter(|end| end.report.is_some()).unique_by(|end| (end.manifest.phase as u8, end.manifest.stage));
+    let latest = newest_first()
+        .filter(|end| end.report.is_some())
+        .unique_by(|end| (end.manifest.phase as u8, end.manifest.stage));
     let (runs, missing) = match selection {
         Selection::Whole => return Ok(latest.collect()),
         Selection::Run(number) => (
             newest_first().filter(|end| end.manifest.number == number).collect_vec(),
             format!("finished run {number}"),
         ),
-        Selection::Phase(phase) => {
-            (latest.filter(|end| end.manifest.phase == phase).collect(), format!("report of {phase}"))
-        }
+        Selection::Phase(phase) => (
+            latest.filter(|end| end.manifest.phase == phase).collect(),
+            format!("report of {phase}"),
+        ),
     };
     if runs.is_empty() {
-        return Err(Error::bad_input(format!("{} has no {missing}", task.name)).hint(task.command("report")));
+        return Err(Error::bad_input(format!("{} has no {missing}", task.name))
+            .hint(task.command("report")));
     }
     Ok(runs)
 }
 
 fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Report>) -> bool {
-    let is_not = |current: Option<At<RunEnd>>| current.is_none_or(|run| run.position != end.position);
+    let is_not =
+        |current: Option<At<RunEnd>>| current.is_none_or(|run| run.position != end.position);
     match report.map(|report| &report.body) {
         Some(Body::Discovery(_)) => is_not(task.discovery()),
         Some(Body::ErrorAnalysis(_)) => is_not(task.diagnosis()),
         Some(Body::Options(_)) => is_not(task.ranking().map(|ranked| ranked.run)),
         Some(Body::Planning(planning)) => planning.plan.as_ref().is_some_and(|plan| {
-            !task.has_current_plan() || task.proposal().is_none_or(|proposal| proposal.plan != *plan)
+            !task.has_current_plan()
+                || task.proposal().is_none_or(|proposal| proposal.plan != *plan)
         }),
-        Some(Body::Stage(attempt)) => {
-            task.stage(attempt.stage).and_then(|stage| stage.last_attempt).is_none_or(|last| last.position != end.position)
-        }
+        Some(Body::Stage(attempt)) => task
+            .stage(attempt.stage)
+            .and_then(|stage| stage.last_attempt)
+            .is_none_or(|last| last.position != end.position),
         Some(Body::Verification(verdict)) => {
-            let is_on_present = verdict.stage.is_some() || facts.tree.as_ref() == Some(&verdict.tree);
-            !is_on_present || task.verdict_on(&verdict.tree, verdict.stage).is_none_or(|last| last.result != verdict.result)
+            let is_on_present =
+                verdict.stage.is_some() || facts.tree.as_ref() == Some(&verdict.tree);
+            !is_on_present
+                || task
+                    .verdict_on(&verdict.tree, verdict.stage)
+                    .is_none_or(|last| last.result != verdict.result)
         }
         _ => false,
     }
@@ -88,7 +115,12 @@ fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Repo
 
 /// What the task branch changes; or, while that is nothing or one run is asked for, what the
 /// newest run judged.
-fn change(workspace: &Workspace, task: &Task, runs: &[Reported], is_whole: bool) -> Result<Option<Change>> {
+fn change(
+    workspace: &Workspace,
+    task: &Task,
+    runs: &[Reported],
+    is_whole: bool,
+) -> Result<Option<Change>> {
     let repo = &workspace.repo;
     let mut ranges = Vec::<(ObjectId, ObjectId)>::new();
     if is_whole && let Some(head) = workspace.head(task)? {
@@ -100,14 +132,23 @@ fn change(workspace: &Workspace, task: &Task, runs: &[Reported], is_whole: bool)
         Body::Verification(verdict) => Some((verdict.base.clone(), verdict.head.clone())),
         _ => None,
     }));
-    let Some((from, to)) = ranges.into_iter().find(|(from, to)| from != to && repo.has_commit(from) && repo.has_commit(to)) else {
+    let Some((from, to)) = ranges
+        .into_iter()
+        .find(|(from, to)| from != to && repo.has_commit(from) && repo.has_commit(to))
+    else {
         return Ok(None);
     };
     Ok(Some(Change { files: repo.diff_stat(&from, &to)?, patch: repo.diff(&from, &to)?, from, to }))
 }
 
 /// Without a `path`, among the clone's local files.
-pub fn save(workspace: &Workspace, task: &Task, selection: Selection, page: &str, path: Option<&Path>) -> Result<PathBuf> {
+pub fn save(
+    workspace: &Workspace,
+    task: &Task,
+    selection: Selection,
+    page: &str,
+    path: Option<&Path>,
+) -> Result<PathBuf> {
     if let Some(path) = path {
         std::fs::write(path, page).context(|| format!("cannot write {}", path.display()))?;
         return Ok(std::path::absolute(path)?);
@@ -129,6 +170,7 @@ pub fn open(page: &Path) -> Result<()> {
     let mut command = crate::process::command(opener);
     command.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.spawn().map(drop).map_err(|error| {
-        Error::failed(format!("cannot start {opener}: {error}")).hint(format!("open {} in a browser", page.display()))
+        Error::failed(format!("cannot start {opener}: {error}"))
+            .hint(format!("open {} in a browser", page.display()))
     })
 }

@@ -2,4 +2,5 @@
 
 pub mod overview;
 pub mod pull_request;
+pub mod report;
 pub mod terms;

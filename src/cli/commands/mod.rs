@@ -12,6 +12,7 @@ mod new;
 mod path;
 mod plan;
 mod reopen;
+mod report;
 mod revise;
 mod revoke;
 mod run;
@@ -47,6 +48,7 @@ commands! {
     Answer => answer,
     Select => select,
     Plan => plan,
+    Report => report,
     Approve => approve,
     Handoff => handoff,
     Revise => revise,

@@ -45,7 +45,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.json {
         return terminal::json(&to_json(&source));
     }
-    let language = arguments.language.unwrap_or_else(|| Language::of_project(workspace.project.language.as_deref()));
+    let language = arguments
+        .language
+        .unwrap_or_else(|| Language::of_project(workspace.project.language.as_deref()));
     if !arguments.html && !arguments.open {
         terminal::out(markdown::render(&document(&source), language));
         return Ok(());

@@ -11,7 +11,8 @@ use crate::domain::review::{Judgement, Objection, Review, SeatOpinion};
 use crate::domain::verdict::{Outcome, RequirementEvidence, Verdict};
 
 pub fn stage(attempt: &Attempt) -> Blocks {
-    let result = if attempt.is_done() { tag("done", Tone::Good) } else { tag("needs-work", Tone::Bad) };
+    let result =
+        if attempt.is_done() { tag("done", Tone::Good) } else { tag("needs-work", Tone::Bad) };
     let hand = if attempt.by == Hand::Person { "A person" } else { "The executor" };
     Blocks::new()
         .facts([
@@ -24,7 +25,8 @@ pub fn stage(attempt: &Attempt) -> Blocks {
 
 pub fn verification(verdict: &Verdict) -> Blocks {
     let row = |each: &RequirementEvidence| {
-        let shown = Text::lines([Text::listed(each.checks.iter().map(code)), evidence(&each.citations)]);
+        let shown =
+            Text::lines([Text::listed(each.checks.iter().map(code)), evidence(&each.citations)]);
         [
             text![code(&each.id), &each.text],
             Text::listed(each.stages.iter().map(ToString::to_string)),
@@ -34,7 +36,11 @@ pub fn verification(verdict: &Verdict) -> Blocks {
     };
     Blocks::new()
         .facts([("Verdict", outcome(verdict)), ("Commits", range(&verdict.base, &verdict.head))])
-        .table("Coverage", ["Requirement", "Stages", "Commits", "Evidence"], verdict.requirements.iter().map(row))
+        .table(
+            "Coverage",
+            ["Requirement", "Stages", "Commits", "Evidence"],
+            verdict.requirements.iter().map(row),
+        )
         .then([assessment(&verdict.assessment)])
 }
 
@@ -75,25 +81,49 @@ fn check(check: &CheckResult) -> [Text; 3] {
 
 fn review(review: &Review) -> Blocks {
     let silent = review.silent.iter().map(|seat| text![seat, tag("No answer", Tone::Warning)]);
-    Blocks::new().bullets(review.opinions.iter().map(judgement).chain(silent)).then(review.opinions.iter().map(opinion))
+    Blocks::new()
+        .bullets(review.opinions.iter().map(judgement).chain(silent))
+        .then(review.opinions.iter().map(opinion))
 }
 
 fn judgement(SeatOpinion { seat, opinion }: &SeatOpinion) -> Text {
-    text![seat, tag(opinion.verdict, if opinion.verdict == Judgement::Pass { Tone::Good } else { Tone::Bad })]
+    text![
+        seat,
+        tag(
+            opinion.verdict,
+            if opinion.verdict == Judgement::Pass { Tone::Good } else { Tone::Bad }
+        )
+    ]
 }
 
 fn opinion(SeatOpinion { seat, opinion }: &SeatOpinion) -> Blocks {
-    let (findings, dropped): (Vec<_>, Vec<_>) = opinion.findings.iter().partition(|each| supported(&each.evidence));
+    let (findings, dropped): (Vec<_>, Vec<_>) =
+        opinion.findings.iter().partition(|each| supported(&each.evidence));
     let claim = |each: &Objection| text![code(&each.id), &each.claim];
     let row = |each: &Objection| {
-        let severity = each.severity.map(|severity| tag(severity, if each.blocks() { Tone::Bad } else { Tone::Neutral }));
-        [claim(each), text![severity, each.waived.then(|| tag("waived", Tone::Warning))], evidence(&each.evidence)]
+        let severity = each
+            .severity
+            .map(|severity| tag(severity, if each.blocks() { Tone::Bad } else { Tone::Neutral }));
+        [
+            claim(each),
+            text![severity, each.waived.then(|| tag("waived", Tone::Warning))],
+            evidence(&each.evidence),
+        ]
     };
-    let conditions = opinion.conditions.iter().map(|each| [text![&each.condition], text![&each.evidence_needed]]);
+    let conditions = opinion
+        .conditions
+        .iter()
+        .map(|each| [text![&each.condition], text![&each.evidence_needed]]);
     let body = Blocks::new()
         .rows(["Finding", "Severity", "Evidence"], findings.into_iter().map(row))
         .rows(["Condition", "Evidence needed"], conditions)
-        .rows(["Risk", "Trigger"], opinion.risks.iter().map(|each| [text![&each.risk], text![&each.trigger]]))
-        .folded(label("Dropped claims: no quote of theirs is in the code"), Blocks::new().bullets(dropped.into_iter().map(claim)));
+        .rows(
+            ["Risk", "Trigger"],
+            opinion.risks.iter().map(|each| [text![&each.risk], text![&each.trigger]]),
+        )
+        .folded(
+            label("Dropped claims: no quote of theirs is in the code"),
+            Blocks::new().bullets(dropped.into_iter().map(claim)),
+        );
     Blocks::new().part(text![seat], body)
 }

@@ -6,12 +6,18 @@ use crate::domain::brief::Requirement;
 use crate::domain::report::discovery::Discovery;
 
 pub fn blocks(discovery: &Discovery, requirements: &[Requirement]) -> Blocks {
-    let drafted = discovery.requirements.iter().map(|each| [text![code(&each.id), &each.text], text![&each.quote]]);
+    let drafted = discovery
+        .requirements
+        .iter()
+        .map(|each| [text![code(&each.id), &each.text], text![&each.quote]]);
     let terms = discovery.terms.iter().map(|each| {
         let proposed = each.propose_for_glossary.then(|| tag("For the glossary", Tone::Neutral));
         [text![&each.term], text![&each.definition, proposed]]
     });
-    let follow_ups = discovery.follow_ups.iter().map(|each| [code(&each.id), Text::lines([&each.title, &each.request])]);
+    let follow_ups = discovery
+        .follow_ups
+        .iter()
+        .map(|each| [code(&each.id), Text::lines([&each.title, &each.request])]);
     Blocks::new()
         .facts([("Category", term(discovery.category)), ("Next phase", term(discovery.next()))])
         .table("Drafted requirements", ["Requirement", "Words of the brief"], drafted)

@@ -24,8 +24,15 @@ pub(super) enum Block {
     Callout(Tone, Text),
     List(Vec<Text>),
     Facts(Vec<(Label, Text)>),
-    Table { head: Vec<Text>, rows: Vec<Vec<Text>> },
-    Part { heading: Text, look: Look, blocks: Blocks },
+    Table {
+        head: Vec<Text>,
+        rows: Vec<Vec<Text>>,
+    },
+    Part {
+        heading: Text,
+        look: Look,
+        blocks: Blocks,
+    },
     Verbatim(String),
     /// Only the page shows it.
     Patch(String),
@@ -50,11 +57,23 @@ pub struct Node {
 
 /// What the reader can decide. Each becomes a block of the response file.
 pub enum Form {
-    Question { question: Question, can_be_reframed: bool },
-    Direction { digest: String, titles: Vec<String>, suggested: usize },
-    Approval { digest: String },
+    Question {
+        question: Question,
+        can_be_reframed: bool,
+    },
+    Direction {
+        digest: String,
+        titles: Vec<String>,
+        suggested: usize,
+    },
+    Approval {
+        digest: String,
+    },
     /// `command` lacks only the file's path.
-    Save { file_stem: String, command: String },
+    Save {
+        file_stem: String,
+        command: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
@@ -224,10 +243,16 @@ impl Blocks {
     /// A table whose columns depend on the data. A column with nothing in it is left out.
     pub fn grid(self, head: Vec<Text>, rows: impl IntoIterator<Item = Vec<Text>>) -> Self {
         let rows: Vec<_> = rows.into_iter().collect();
-        let is_used = |column| rows.iter().any(|row| row.get(column).is_some_and(|cell: &Text| !cell.is_empty()));
+        let is_used = |column| {
+            rows.iter().any(|row| row.get(column).is_some_and(|cell: &Text| !cell.is_empty()))
+        };
         let used: Vec<usize> = (0..head.len()).filter(|&column| is_used(column)).collect();
-        let pick = |row: &Vec<Text>| used.iter().map(|&column| row.get(column).cloned().into()).collect();
-        self.unless(used.is_empty(), Block::Table { head: pick(&head), rows: rows.iter().map(pick).collect() })
+        let pick =
+            |row: &Vec<Text>| used.iter().map(|&column| row.get(column).cloned().into()).collect();
+        self.unless(
+            used.is_empty(),
+            Block::Table { head: pick(&head), rows: rows.iter().map(pick).collect() },
+        )
     }
 
     pub fn part(self, heading: Text, blocks: Self) -> Self {

@@ -18,7 +18,8 @@ pub fn blocks(analysis: &ErrorAnalysis, requirements: &[Requirement]) -> Blocks 
 
 /// The symptom follows each cause that leads to no other.
 fn chain(ErrorAnalysis { causes, symptom, .. }: &ErrorAnalysis) -> impl Iterator<Item = Node> {
-    let is_last = |cause: &&Cause| !causes.iter().any(|other| other.downstream_of.contains(&cause.id));
+    let is_last =
+        |cause: &&Cause| !causes.iter().any(|other| other.downstream_of.contains(&cause.id));
     let symptom = Node {
         id: String::new(),
         text: symptom.clone(),

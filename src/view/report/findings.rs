@@ -23,13 +23,21 @@ pub fn analysis(analysis: &Analysis, dissent: &[Dissent]) -> Blocks {
     Blocks::new()
         .part(label("Findings and votes"), votes(analysis))
         .part(label("Contested findings"), Blocks::new().then(contested))
-        .folded(label("Evidence and reasons"), Blocks::new().then(others.map(|found| details(found, dissent))))
-        .folded(label("Dropped claims: no quote of theirs is in the code"), Blocks::new().bullets(unsupported))
+        .folded(
+            label("Evidence and reasons"),
+            Blocks::new().then(others.map(|found| details(found, dissent))),
+        )
+        .folded(
+            label("Dropped claims: no quote of theirs is in the code"),
+            Blocks::new().bullets(unsupported),
+        )
         .folded(label("Remarks that nobody checked"), Blocks::new().bullets(&analysis.remarks))
 }
 
 fn votes(analysis: &Analysis) -> Blocks {
-    let head = [label("Finding"), label("Result")].into_iter().chain(analysis.analysers.iter().map(Text::from));
+    let head = [label("Finding"), label("Result")]
+        .into_iter()
+        .chain(analysis.analysers.iter().map(Text::from));
     let row = |found: &Finding| {
         let votes = found.standing_votes();
         let of_seat = |seat: &String| match votes.iter().find(|vote| vote.seat == *seat) {
@@ -47,7 +55,12 @@ fn votes(analysis: &Analysis) -> Blocks {
 fn details(found: &Finding, dissent: &[Dissent]) -> Blocks {
     let consequence = dissent.iter().find(|each| each.finding.eq_ignore_ascii_case(&found.label()));
     let vote = |vote: &Vote| {
-        [text![&vote.seat], text![vote.round.to_string()], stance(vote), Text::lines([text![&vote.reason], evidence(&vote.evidence)])]
+        [
+            text![&vote.seat],
+            text![vote.round.to_string()],
+            stance(vote),
+            Text::lines([text![&vote.reason], evidence(&vote.evidence)]),
+        ]
     };
     let body = Blocks::new()
         .paragraph(&found.claim)
@@ -82,21 +95,30 @@ fn stance(vote: &Vote) -> Text {
 /// A quote that is not in its file is never shown as if it were.
 pub fn evidence(citations: &[Citation]) -> Text {
     Text::lines(citations.iter().map(|citation| {
-        let quote = if citation.holds() { code(&citation.quote) } else { tag("Quote not found", Tone::Bad) };
+        let quote = if citation.holds() {
+            code(&citation.quote)
+        } else {
+            tag("Quote not found", Tone::Bad)
+        };
         text![citation.to_string(), quote]
     }))
 }
 
 pub fn coverage(accounts: &[Account], requirements: &[Requirement]) -> Blocks {
     let row = |account: &Account| {
-        let known = requirements.iter().find(|each| each.id.eq_ignore_ascii_case(&account.requirement));
+        let known =
+            requirements.iter().find(|each| each.id.eq_ignore_ascii_case(&account.requirement));
         let tone = match account.status {
             AccountStatus::Addressed => Tone::Good,
             AccountStatus::Deferred => Tone::Warning,
             AccountStatus::NotApplicable => Tone::Neutral,
             AccountStatus::Blocked => Tone::Bad,
         };
-        [text![code(&account.requirement), known.map(|each| &each.text)], tag(account.status, tone), text![&account.detail]]
+        [
+            text![code(&account.requirement), known.map(|each| &each.text)],
+            tag(account.status, tone),
+            text![&account.detail],
+        ]
     };
     Blocks::new().table("Coverage", ["Requirement", "Result", "Detail"], accounts.iter().map(row))
 }

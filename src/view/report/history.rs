@@ -10,7 +10,8 @@ use crate::domain::task::Task;
 
 /// Bars are laid end to end: on a true axis, one night's wait for a person would flatten them all.
 pub fn timeline(task: &Task) -> Blocks {
-    let millis = |run: &Manifest| (run.finished - run.started).num_milliseconds().max(0).unsigned_abs();
+    let millis =
+        |run: &Manifest| (run.finished - run.started).num_milliseconds().max(0).unsigned_abs();
     let whole: f64 = task.run_ends().map(|end| millis(&end.manifest) as f64).sum();
     let mut passed = 0.0;
     let row = |event: At<Event>| {
@@ -18,11 +19,18 @@ pub fn timeline(task: &Task) -> Blocks {
         let when = text![record.at.format("%Y-%m-%d\u{a0}%H:%M").to_string()];
         let Event::RunFinished(end) = event.value else {
             let person = record.by.split(" <").next();
-            return Some([when, Text::dotted([decision(event.value)?, person.into()]), Text::default()]);
+            return Some([
+                when,
+                Text::dotted([decision(event.value)?, person.into()]),
+                Text::default(),
+            ]);
         };
         let (from, took) = (passed, millis(&end.manifest));
         passed += took as f64;
-        let what = Text::dotted([run_number(&end.manifest), text![run_name(&end.manifest), status(end.manifest.status)]]);
+        let what = Text::dotted([
+            run_number(&end.manifest),
+            text![run_name(&end.manifest), status(end.manifest.status)],
+        ]);
         Some([when, what, text![bar(from, passed, whole), duration(took)]])
     };
     Blocks::new().rows(["When (UTC)", "Event", "Time"], task.ledger.events().filter_map(row))
@@ -32,14 +40,22 @@ fn decision(event: &Event) -> Option<Text> {
     Some(match event {
         Event::Created(_) => label("Created"),
         Event::Directed { text } => text![label("Directive"), text],
-        Event::Answered(answer) => text![label("Answer"), code(&answer.question), term(answer.channel)],
-        Event::DirectionSelected(choice) => text![label("Direction"), choice.rank.to_string(), term(choice.channel)],
+        Event::Answered(answer) => {
+            text![label("Answer"), code(&answer.question), term(answer.channel)]
+        }
+        Event::DirectionSelected(choice) => {
+            text![label("Direction"), choice.rank.to_string(), term(choice.channel)]
+        }
         Event::PlanSet(proposal) if proposal.by_person => label("Plan written by a person"),
         Event::RevisionRequested { text, .. } => text![label("Revision"), text],
-        Event::Approved(approval) => text![label("Approval"), code(approval.terms.digest.short()), term(approval.channel)],
+        Event::Approved(approval) => {
+            text![label("Approval"), code(approval.terms.digest.short()), term(approval.channel)]
+        }
         Event::Revoked { reason, .. } => text![label("Revocation"), reason.as_ref()],
         Event::Waived(waiver) => text![label("Waiver"), waiver.subject.to_string()],
-        Event::HandedOff(handoff) => text![label("Hand-off"), code(&handoff.branch), handoff.pull_request.as_ref()],
+        Event::HandedOff(handoff) => {
+            text![label("Hand-off"), code(&handoff.branch), handoff.pull_request.as_ref()]
+        }
         Event::Closed { reason, .. } => text![label("Closed"), reason.as_ref()],
         Event::Reopened { .. } => label("Reopened"),
         _ => return None,
@@ -54,32 +70,47 @@ pub fn cost(runs: &[&Manifest]) -> Blocks {
     }
     let row = |name: Text, usage: Usage| {
         let tokens = (usage.tokens.total() > 0).then(|| usage.tokens.total().to_string());
-        let share = (whole.known_cost_usd > 0.0).then(|| bar(0.0, usage.known_cost_usd, whole.known_cost_usd));
+        let share = (whole.known_cost_usd > 0.0)
+            .then(|| bar(0.0, usage.known_cost_usd, whole.known_cost_usd));
         [name, text![usage.calls.to_string()], tokens.into(), text![share, term(usage.cost())]]
     };
-    let usage_of = |is_part: &dyn Fn(&Manifest, &Call) -> bool| Usage::of(calls().filter(|(run, call)| is_part(run, call)).map(|(_, call)| call));
+    let usage_of = |is_part: &dyn Fn(&Manifest, &Call) -> bool| {
+        Usage::of(calls().filter(|(run, call)| is_part(run, call)).map(|(_, call)| call))
+    };
     let phases = calls().map(|(run, _)| run.phase).sorted().dedup();
     let by_phase = phases.map(|phase| row(term(phase), usage_of(&|run, _| run.phase == phase)));
     let workers = calls().map(|(_, call)| worker(call)).sorted().dedup();
-    let by_worker = workers.map(|name| row(text![&name], usage_of(&|_, call| worker(call) == name)));
-    let unpriced = (whole.unpriced_calls > 0).then(|| text![label("Calls whose provider named no price:"), whole.unpriced_calls.to_string()]);
+    let by_worker =
+        workers.map(|name| row(text![&name], usage_of(&|_, call| worker(call) == name)));
+    let unpriced = (whole.unpriced_calls > 0).then(|| {
+        text![label("Calls whose provider named no price:"), whole.unpriced_calls.to_string()]
+    });
     Blocks::new()
-        .rows(["Phase", "Calls", "Tokens", "Cost"], by_phase.chain([row(tag("Total", Tone::Neutral), whole)]))
+        .rows(
+            ["Phase", "Calls", "Tokens", "Cost"],
+            by_phase.chain([row(tag("Total", Tone::Neutral), whole)]),
+        )
         .rows(["Worker", "Calls", "Tokens", "Cost"], by_worker)
         .paragraph(unpriced)
 }
 
 fn worker(call: &Call) -> String {
-    [Some(&call.provider), call.model_reported.as_ref().or(call.model.as_ref())].into_iter().flatten().join(":")
+    [Some(&call.provider), call.model_reported.as_ref().or(call.model.as_ref())]
+        .into_iter()
+        .flatten()
+        .join(":")
 }
 
 /// The calls that did not go as the roster had them.
 pub fn mishaps(run: &Manifest) -> Blocks {
     let mishap = |call: &Call| {
         let what = [
-            (call.status != CallStatus::Completed).then(|| text![tag(call.status, Tone::Bad), call.error.as_ref()]),
+            (call.status != CallStatus::Completed)
+                .then(|| text![tag(call.status, Tone::Bad), call.error.as_ref()]),
             call.fallback_for.as_ref().map(|seat| text![tag("Stood in for", Tone::Warning), seat]),
-            call.model_swapped.then(|| text![tag("Another model answered", Tone::Warning), call.model_reported.as_ref()]),
+            call.model_swapped.then(|| {
+                text![tag("Another model answered", Tone::Warning), call.model_reported.as_ref()]
+            }),
         ];
         let what = Text::spaced(what);
         (!what.is_empty()).then(|| text![&call.seat, term(call.role), what])

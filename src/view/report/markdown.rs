@@ -43,11 +43,16 @@ impl Writer {
             Block::List(items) => self.list(items.iter().cloned()),
             Block::Facts(facts) => facts
                 .iter()
-                .map(|(name, value)| format!("- **{}:** {}", self.0.say(name), self.lines(value, "  ")))
+                .map(|(name, value)| {
+                    format!("- **{}:** {}", self.0.say(name), self.lines(value, "  "))
+                })
                 .join("\n"),
             Block::Table { head, rows } => {
                 let rule = format!("|{}", " --- |".repeat(head.len()));
-                [self.row(head), rule].into_iter().chain(rows.iter().map(|row| self.row(row))).join("\n")
+                [self.row(head), rule]
+                    .into_iter()
+                    .chain(rows.iter().map(|row| self.row(row)))
+                    .join("\n")
             }
             Block::Part { heading, blocks, .. } => {
                 let (marks, body) = ("#".repeat(depth.min(6)), self.blocks(blocks, depth + 1));
@@ -71,7 +76,9 @@ impl Writer {
                 .zip(titles)
                 .map(|(rank, title)| format!("{rank}. {}", self.lines(&title.into(), "")))
                 .join("\n"),
-            Block::Patch(_) | Block::Form(Form::Approval { .. } | Form::Save { .. }) => String::new(),
+            Block::Patch(_) | Block::Form(Form::Approval { .. } | Form::Save { .. }) => {
+                String::new()
+            }
         }
     }
 
@@ -91,12 +98,19 @@ impl Writer {
 
     fn lines(&self, text: &Text, indent: &str) -> String {
         let lines = self.split(text).into_iter();
-        lines.map(|line| BLOCK_MARKUP.replace(&line, r"${1}\${2}${3}").into_owned()).join(&format!("  \n{indent}"))
+        lines
+            .map(|line| BLOCK_MARKUP.replace(&line, r"${1}\${2}${3}").into_owned())
+            .join(&format!("  \n{indent}"))
     }
 
     fn split(&self, text: &Text) -> Vec<String> {
-        let line = |spans: &[Span]| spans.iter().map(|span| self.span(span)).join("").trim().to_owned();
-        text.0.split(|span| matches!(span, Span::Break)).map(line).filter(|line| !line.is_empty()).collect()
+        let line =
+            |spans: &[Span]| spans.iter().map(|span| self.span(span)).join("").trim().to_owned();
+        text.0
+            .split(|span| matches!(span, Span::Break))
+            .map(line)
+            .filter(|line| !line.is_empty())
+            .collect()
     }
 
     fn span(&self, span: &Span) -> String {
@@ -122,7 +136,10 @@ fn node(node: &Node) -> Text {
 fn escape(words: &str) -> String {
     let words = printable(words).replace(['\n', '\t'], " ");
     let escaped = |found: &regex::Captures| -> String {
-        found[0].chars().flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c])).collect()
+        found[0]
+            .chars()
+            .flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]))
+            .collect()
     };
     INLINE_MARKUP.replace_all(&words, escaped).into_owned()
 }

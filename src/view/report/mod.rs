@@ -60,7 +60,8 @@ pub struct Change {
 
 pub fn document(source: &Source) -> Document {
     let task = source.task;
-    let of_whole = |build: fn(&Source) -> Blocks| if source.is_whole { build(source) } else { Blocks::new() };
+    let of_whole =
+        |build: fn(&Source) -> Blocks| if source.is_whole { build(source) } else { Blocks::new() };
     let manifests = if source.is_whole {
         task.run_ends().map(|end| &end.value.manifest).collect_vec()
     } else {
@@ -72,7 +73,8 @@ pub fn document(source: &Source) -> Document {
         (label("Requirements"), of_whole(standing::request)),
         (label("Plan"), of_whole(standing::plan)),
     ];
-    let runs = source.runs.iter().map(|each| (history::run_name(&each.end.manifest), run(each, source)));
+    let runs =
+        source.runs.iter().map(|each| (history::run_name(&each.end.manifest), run(each, source)));
     let bottom = [
         (label("Change"), Blocks::new().then(source.change.as_ref().map(change))),
         (label("Timeline"), of_whole(|source| history::timeline(source.task))),
@@ -81,12 +83,18 @@ pub fn document(source: &Source) -> Document {
     Document {
         title: task.title().to_owned(),
         subtitle: Text::dotted([code(task.key()), code(task.branch()), term(task.route())]),
-        sections: top.into_iter().chain(runs).chain(bottom).filter(|(_, blocks)| !blocks.is_empty()).collect(),
+        sections: top
+            .into_iter()
+            .chain(runs)
+            .chain(bottom)
+            .filter(|(_, blocks)| !blocks.is_empty())
+            .collect(),
     }
 }
 
 fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blocks {
-    let analysis = report.as_ref().and_then(|report| Some((report.analysis.as_ref()?, &report.dissent)));
+    let analysis =
+        report.as_ref().and_then(|report| Some((report.analysis.as_ref()?, &report.dissent)));
     let hints = match &end.conclusion {
         Conclusion::Stopped { hints } => &hints[..],
         _ => &[],
@@ -99,7 +107,11 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
         .then(analysis.map(|(analysis, dissent)| findings::analysis(analysis, dissent)))
         .then([history::mishaps(&end.manifest)]);
     let outdated = is_outdated.then(|| tag("Outdated", Tone::Warning));
-    let head = Blocks::new().paragraph(text![history::run_number(&end.manifest), history::status(end.manifest.status), outdated]);
+    let head = Blocks::new().paragraph(text![
+        history::run_number(&end.manifest),
+        history::status(end.manifest.status),
+        outdated
+    ]);
     if *is_outdated && source.is_whole {
         return head.folded(label("What it said then"), blocks);
     }
@@ -109,13 +121,16 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
 fn body(body: &Body, end: &RunEnd, source: &Source) -> Blocks {
     let task = source.task;
     // Under another brief, the same ids named other requirements.
-    let is_current = task.run_ends().any(|each| each.start == end.start && each.position > task.brief().position);
+    let is_current = task
+        .run_ends()
+        .any(|each| each.start == end.start && each.position > task.brief().position);
     let requirements = if is_current { task.requirements() } else { Vec::new() };
     match body {
         Body::Discovery(report) => discovery::blocks(report, &requirements),
         Body::ErrorAnalysis(report) => error_analysis::blocks(report, &requirements),
         Body::Options(ranking) => {
-            let selection = task.selection().filter(|choice| Some(&choice.report) == end.report.as_ref());
+            let selection =
+                task.selection().filter(|choice| Some(&choice.report) == end.report.as_ref());
             options::blocks(ranking, &requirements, selection.map(|choice| choice.rank))
         }
         Body::Planning(report) => {
@@ -124,6 +139,7 @@ fn body(body: &Body, end: &RunEnd, source: &Source) -> Blocks {
         }
         Body::Stage(attempt) => assessment::stage(attempt),
         Body::Verification(verdict) => assessment::verification(verdict),
+        other => Blocks::new().verbatim(serde_json::to_string_pretty(other).unwrap_or_default()),
     }
 }
 
@@ -131,7 +147,13 @@ fn change(Change { from, to, files, patch }: &Change) -> Blocks {
     let lines = |file: &FileStat| (file.added + file.removed) as f64;
     let most = files.iter().map(lines).fold(0.0, f64::max);
     let row = |file: &FileStat| {
-        [code(&file.path), text![bar(0.0, lines(file), most), format!("+{}\u{a0}−{}", file.added, file.removed)]]
+        [
+            code(&file.path),
+            text![bar(0.0, lines(file), most), format!("+{}\u{a0}−{}", file.added, file.removed)],
+        ]
     };
-    Blocks::new().paragraph(assessment::range(from, to)).rows(["File", "Lines"], files.iter().map(row)).patch(patch)
+    Blocks::new()
+        .paragraph(assessment::range(from, to))
+        .rows(["File", "Lines"], files.iter().map(row))
+        .patch(patch)
 }

@@ -13,7 +13,10 @@ pub fn blocks(ranking: &Ranking, requirements: &[Requirement], selected: Option<
         let chosen = (selected == Some(rank)).then(|| tag("Selected", Tone::Good));
         Blocks::new().card(text![name(rank, direction), chosen], details(direction, requirements))
     };
-    let rejected = ranking.rejected.iter().map(|each| [text![code(&each.id), &each.title], Text::lines(&each.reasons)]);
+    let rejected = ranking
+        .rejected
+        .iter()
+        .map(|each| [text![code(&each.id), &each.title], Text::lines(&each.reasons)]);
     Blocks::new()
         .part(label("Scores, from 1 to 5 (best)"), scores(ranking))
         .part(label("Directions"), Blocks::new().then((1..).zip(&ranking.directions).map(card)))
@@ -28,9 +31,11 @@ fn scores(Ranking { directions, weights, .. }: &Ranking) -> Blocks {
     let names = (1..).zip(directions).map(|(rank, direction)| name(rank, direction));
     let head = [label("Criterion"), label("Weight")].into_iter().chain(names);
     let totals = directions.iter().map(|direction| score(direction.total));
-    let total = [tag("Weighted mean", Tone::Neutral), Text::default()].into_iter().chain(totals).collect();
+    let total =
+        [tag("Weighted mean", Tone::Neutral), Text::default()].into_iter().chain(totals).collect();
     let row = |(criterion, weight): (&Criterion, &u32)| {
-        let scores = directions.iter().map(|each| each.scores.get(criterion).copied().map(score).into());
+        let scores =
+            directions.iter().map(|each| each.scores.get(criterion).copied().map(score).into());
         [term(criterion), text![weight.to_string()]].into_iter().chain(scores).collect()
     };
     Blocks::new().grid(head.collect(), [total].into_iter().chain(weights.iter().map(row)))
@@ -43,7 +48,9 @@ fn name(rank: usize, direction: &Direction) -> Text {
 fn details(direction: &Direction, requirements: &[Requirement]) -> Blocks {
     let candidate = &direction.candidate;
     let faults = direction.appraisals.iter().flat_map(|each| {
-        each.faults.iter().map(|fault| text![tag(fault.kind, Tone::Bad), format!("{}:", each.seat), &fault.detail])
+        each.faults.iter().map(|fault| {
+            text![tag(fault.kind, Tone::Bad), format!("{}:", each.seat), &fault.detail]
+        })
     });
     let appraisal = |each: &Appraisal| [text![&each.seat], text![&each.against]];
     let more = Blocks::new()

@@ -13,7 +13,10 @@ use crate::domain::report::planning::Planning;
 /// `shown` is a plan that the document has in a section of its own.
 pub fn blocks(planning: &Planning, requirements: &[Requirement], shown: Option<&Plan>) -> Blocks {
     let invalidated = planning.direction_invalidated.as_ref().map(|why| {
-        Text::lines([text![tag("direction-invalidated", Tone::Bad), &why.reason], evidence(&why.evidence)])
+        Text::lines([
+            text![tag("direction-invalidated", Tone::Bad), &why.reason],
+            evidence(&why.evidence),
+        ])
     });
     let own = planning.plan.as_ref().filter(|own| Some(*own) != shown);
     Blocks::new()
@@ -26,7 +29,8 @@ pub fn blocks(planning: &Planning, requirements: &[Requirement], shown: Option<&
 
 /// `states` are those of its stages, in order, if it is the task's present plan.
 pub fn plan(plan: &Plan, states: &[StageState]) -> Blocks {
-    let state = |number: StageNumber| states.get(number - 1).map(|&state| (state.to_string(), tone(state)));
+    let state =
+        |number: StageNumber| states.get(number - 1).map(|&state| (state.to_string(), tone(state)));
     let nodes = plan.numbered().map(|(number, stage)| Node {
         id: number.to_string(),
         text: stage.title.clone(),
@@ -35,9 +39,12 @@ pub fn plan(plan: &Plan, states: &[StageState]) -> Blocks {
     });
     let cards = plan.numbered().map(|(number, each)| {
         let state = state(number).map(|(name, tone)| tag(name, tone));
-        Blocks::new().card(text![label("Stage"), format!("{number}:"), &each.title, state], stage(each))
+        Blocks::new()
+            .card(text![label("Stage"), format!("{number}:"), &each.title, state], stage(each))
     });
-    let records = plan.decision_records.iter().map(|record| Blocks::new().folded(code(&record.path), Blocks::new().verbatim(&record.draft)));
+    let records = plan.decision_records.iter().map(|record| {
+        Blocks::new().folded(code(&record.path), Blocks::new().verbatim(&record.draft))
+    });
     Blocks::new()
         .paragraph(&plan.summary)
         .facts([
@@ -53,7 +60,11 @@ pub fn plan(plan: &Plan, states: &[StageState]) -> Blocks {
 
 fn stage(stage: &Stage) -> Blocks {
     let step = |(number, step): (usize, &Step)| {
-        [text![format!("{number}."), &step.action], step.command.as_ref().map(code).into(), step.expected.as_ref().into()]
+        [
+            text![format!("{number}."), &step.action],
+            step.command.as_ref().map(code).into(),
+            step.expected.as_ref().into(),
+        ]
     };
     Blocks::new()
         .facts([
@@ -74,21 +85,41 @@ fn review(review: &PlanReview) -> Blocks {
         PlanResult::BlockedByDisagreement => Tone::Bad,
     };
     let name = |item: &JudgedItem| {
-        text![code(&item.id), &item.subject, item.overruled.then(|| tag("Overruled", Tone::Warning))]
+        text![
+            code(&item.id),
+            &item.subject,
+            item.overruled.then(|| tag("Overruled", Tone::Warning))
+        ]
     };
     let objections = review.items.iter().flat_map(|item| {
-        item.objections().map(move |vote| [name(item), text![&vote.seat], Text::lines([text![&vote.reason], evidence(&vote.evidence)])])
+        item.objections().map(move |vote| {
+            [
+                name(item),
+                text![&vote.seat],
+                Text::lines([text![&vote.reason], evidence(&vote.evidence)]),
+            ]
+        })
     });
-    let seats = review.items.iter().flat_map(|item| &item.votes).map(|vote| &vote.seat).unique().collect_vec();
+    let seats = review
+        .items
+        .iter()
+        .flat_map(|item| &item.votes)
+        .map(|vote| &vote.seat)
+        .unique()
+        .collect_vec();
     let row = |item: &JudgedItem| {
-        let of_seat = |seat: &&String| item.votes.iter().find(|vote| vote.seat == **seat).map(stance).into();
+        let of_seat =
+            |seat: &&String| item.votes.iter().find(|vote| vote.seat == **seat).map(stance).into();
         [name(item)].into_iter().chain(seats.iter().map(of_seat)).collect()
     };
     let head = [label("Item")].into_iter().chain(seats.iter().map(|seat| text![*seat])).collect();
     let body = Blocks::new()
         .paragraph(tag(review.result, tone))
         .rows(["Item", "Worker", "Objection"], objections)
-        .folded(label("Votes on each item"), Blocks::new().grid(head, review.items.iter().map(row)));
+        .folded(
+            label("Votes on each item"),
+            Blocks::new().grid(head, review.items.iter().map(row)),
+        );
     Blocks::new().part(label("Plan verification"), body)
 }
 

@@ -21,8 +21,16 @@ pub fn summary(Source { task, next, verdict, .. }: &Source) -> Blocks {
     Blocks::new()
         .callout(tone, Text::lines([tag(next.state, tone), text![&next.reason]]))
         .facts([
-            ("Verdict", verdict.map(|verdict| text![assessment::outcome(verdict), code(verdict.head.short())]).into()),
-            ("Notices", Text::lines(verdict.iter().flat_map(|verdict| &verdict.assessment.notices))),
+            (
+                "Verdict",
+                verdict
+                    .map(|verdict| text![assessment::outcome(verdict), code(verdict.head.short())])
+                    .into(),
+            ),
+            (
+                "Notices",
+                Text::lines(verdict.iter().flat_map(|verdict| &verdict.assessment.notices)),
+            ),
             ("External gates", Text::lines(&task.brief().brief.external_gates)),
             ("Next command", Text::lines(next.hints.iter().map(code))),
         ])
@@ -45,7 +53,8 @@ pub fn needs(source: &Source) -> Blocks {
     });
     let approval = source.to_approve.as_ref().map(|terms| {
         let shown = for_approval(task, terms, source.executor.as_deref());
-        let form = Blocks::new().verbatim(shown).form(Form::Approval { digest: terms.digest.to_string() });
+        let form =
+            Blocks::new().verbatim(shown).form(Form::Approval { digest: terms.digest.to_string() });
         Blocks::new().card(label("Approve the plan"), form)
     });
     let forms = Blocks::new()
@@ -65,19 +74,28 @@ fn question(asked: &Asked) -> Blocks {
     let question = asked.question.value;
     let holds = (question.blocks != Holds::Nothing)
         .then(|| text![label("Blocks:"), tag(question.blocks, Tone::Warning)]);
-    let form = Form::Question { question: question.clone(), can_be_reframed: asked.can_be_reframed() };
-    let body = Blocks::new().paragraph(Text::dotted([term(question.kind), holds.into()])).form(form);
+    let form =
+        Form::Question { question: question.clone(), can_be_reframed: asked.can_be_reframed() };
+    let body =
+        Blocks::new().paragraph(Text::dotted([term(question.kind), holds.into()])).form(form);
     Blocks::new().card(text![code(&question.id), &question.text], body)
 }
 
 pub fn plan(source: &Source) -> Blocks {
     let Some(proposal) = source.task.proposal() else { return Blocks::new() };
     let approval = match source.task.approval() {
-        Some(approval) => text![tag("Approved", Tone::Good), code(approval.terms.digest.short()), &approval.entry.record.by],
+        Some(approval) => text![
+            tag("Approved", Tone::Good),
+            code(approval.terms.digest.short()),
+            &approval.entry.record.by
+        ],
         None => tag("Not approved", Tone::Warning),
     };
-    let widened = source.task.approval().into_iter().flat_map(|approval| &approval.value.terms.widened);
-    let widened = widened.map(|(stage, paths)| text![label("Stage"), format!("{stage}:"), Text::listed(paths.iter().map(code))]);
+    let widened =
+        source.task.approval().into_iter().flat_map(|approval| &approval.value.terms.widened);
+    let widened = widened.map(|(stage, paths)| {
+        text![label("Stage"), format!("{stage}:"), Text::listed(paths.iter().map(code))]
+    });
     let dissent = proposal.dissent.iter().map(|line| text![tag("Dissent", Tone::Warning), line]);
     Blocks::new()
         .paragraph(approval)
@@ -91,7 +109,11 @@ pub fn request(Source { task, .. }: &Source) -> Blocks {
     let answers = questions.iter().filter_map(|asked| {
         let answer = asked.answer?;
         let words = Text::lines([Some(&answer.text), answer.rationale.as_ref()]);
-        Some([text![code(&asked.question.id), &asked.question.text], words, tag(asked.state, Tone::Neutral)])
+        Some([
+            text![code(&asked.question.id), &asked.question.text],
+            words,
+            tag(asked.state, Tone::Neutral),
+        ])
     });
     Blocks::new()
         .bullets(task.requirements().iter().map(|each| text![code(&each.id), &each.text]))

@@ -21,8 +21,13 @@ impl Page {
     /// Each node stands in the row below the lowest of those that lead to it.
     pub(super) fn graph(self, nodes: &[Node]) -> Html {
         let index: HashMap<_, _> = nodes.iter().map(|node| &node.id).zip(0..).collect();
-        let sources = |node: &Node| node.after.iter().filter_map(|id| index.get(id).copied()).collect_vec();
-        let edges: Vec<(usize, usize)> = nodes.iter().zip(0..).flat_map(|(node, to)| sources(node).into_iter().map(move |from| (from, to))).collect();
+        let sources =
+            |node: &Node| node.after.iter().filter_map(|id| index.get(id).copied()).collect_vec();
+        let edges: Vec<(usize, usize)> = nodes
+            .iter()
+            .zip(0..)
+            .flat_map(|(node, to)| sources(node).into_iter().map(move |from| (from, to)))
+            .collect();
         let mut rows = vec![0; nodes.len()];
         // A bounded number of passes, since a record from elsewhere may hold a cycle.
         for _ in nodes {
@@ -39,24 +44,49 @@ impl Page {
         let height = places.iter().map(|(_, y)| y + NODE_HEIGHT).max().unwrap_or(0);
         let arrows = edges.iter().map(|&(from, to)| arrow(places[from], places[to]));
         let boxes = nodes.iter().zip(&places).map(|(node, place)| self.node(node, *place));
-        let svg = element_with("svg class=graph", &[("width", &width), ("height", &height)], arrows.chain(boxes));
+        let svg = element_with(
+            "svg class=graph",
+            &[("width", &width), ("height", &height)],
+            arrows.chain(boxes),
+        );
         element("figure class=scroll tabindex=0", [svg])
     }
 
     fn node(self, node: &Node, (x, y): (usize, usize)) -> Html {
         let tone = node.tag.as_ref().map_or(Tone::Neutral, |(_, tone)| *tone);
         let head = text![code(&node.id), node.tag.as_ref().map(|(name, tone)| tag(name, *tone))];
-        let after = (!node.after.is_empty()).then(|| element("span class=unseen", [self.label("After"), escaped(&format!(" {}", node.after.join(", ")))]));
-        let inner = [element("div", [self.text(&head)]), element("p", [self.text(&Text::from(&node.text))])];
-        let frame = element_with("div class=node", &[("data-tone", &<&str>::from(tone)), ("title", &node.text)], inner.into_iter().chain(after));
-        element_with("foreignObject", &[("x", &x), ("y", &y), ("width", &NODE_WIDTH), ("height", &NODE_HEIGHT)], [frame])
+        let after = (!node.after.is_empty()).then(|| {
+            element(
+                "span class=unseen",
+                [self.label("After"), escaped(&format!(" {}", node.after.join(", ")))],
+            )
+        });
+        let inner = [
+            element("div", [self.text(&head)]),
+            element("p", [self.text(&Text::from(&node.text))]),
+        ];
+        let frame = element_with(
+            "div class=node",
+            &[("data-tone", &<&str>::from(tone)), ("title", &node.text)],
+            inner.into_iter().chain(after),
+        );
+        element_with(
+            "foreignObject",
+            &[("x", &x), ("y", &y), ("width", &NODE_WIDTH), ("height", &NODE_HEIGHT)],
+            [frame],
+        )
     }
 
     pub(super) fn patch(self, patch: &str) -> Html {
         let mut lines = patch.lines();
         let shown = lines.by_ref().take(MAX_PATCH_LINES).collect_vec();
         let files = shown.chunk_by(|_, next| !next.starts_with("diff --git ")).map(file_patch);
-        let cut = lines.next().map(|_| element("p class=callout data-tone=warning", [self.label("The diff goes on. To see all of it: git okstra diff")]));
+        let cut = lines.next().map(|_| {
+            element(
+                "p class=callout data-tone=warning",
+                [self.label("The diff goes on. To see all of it: git okstra diff")],
+            )
+        });
         files.chain(cut).collect()
     }
 }
@@ -77,7 +107,9 @@ fn file_patch(lines: &[&str]) -> Html {
     let header = lines.iter().take_while(|line| !line.starts_with("@@")).count();
     let named = |prefix| lines[..header].iter().find_map(|line| line.strip_prefix(prefix));
     let name = ["+++ b/", "--- a/", "diff --git "].into_iter().find_map(named).unwrap_or_default();
-    let is_noise = |line: &str| ["diff --git ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start));
+    let is_noise = |line: &str| {
+        ["diff --git ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start))
+    };
     let line = |(number, line): (usize, &&str)| {
         let start = match line.chars().next() {
             _ if number < header && is_noise(line) => return None,
@@ -96,6 +128,10 @@ fn file_patch(lines: &[&str]) -> Html {
 pub fn bar(from: f64, to: f64) -> Html {
     let width = ((to - from) * 100.0).max(1.0);
     let x = (from * 100.0).min(100.0 - width);
-    let filled = element_with("rect height=100%", &[("x", &format!("{x:.1}%")), ("width", &format!("{width:.1}%"))], []);
+    let filled = element_with(
+        "rect height=100%",
+        &[("x", &format!("{x:.1}%")), ("width", &format!("{width:.1}%"))],
+        [],
+    );
     element("svg class=bar aria-hidden=true", [filled])
 }

@@ -27,7 +27,13 @@ pub fn render(document: &Document, language: Language) -> Result<String> {
         element_with("section", &[("id", &format!("section-{number}"))], inner)
     });
     let body = Html::from_iter([
-        element("header", [element("h1", [escaped(&document.title)]), element("p", [page.text(&document.subtitle)])]),
+        element(
+            "header",
+            [
+                element("h1", [escaped(&document.title)]),
+                element("p", [page.text(&document.subtitle)]),
+            ],
+        ),
         element_with("nav", &[("aria-label", &language.say("Contents"))], links),
         element("main", content),
     ]);
@@ -53,13 +59,19 @@ impl Page {
     fn block(self, block: &Block, depth: usize) -> Html {
         match block {
             Block::Paragraph(text) => element("p", [self.text(text)]),
-            Block::Callout(tone, text) => {
-                element_with("p class=callout", &[("data-tone", &<&str>::from(tone))], [self.text(text)])
+            Block::Callout(tone, text) => element_with(
+                "p class=callout",
+                &[("data-tone", &<&str>::from(tone))],
+                [self.text(text)],
+            ),
+            Block::List(items) => {
+                element("ul", items.iter().map(|item| element("li", [self.text(item)])))
             }
-            Block::List(items) => element("ul", items.iter().map(|item| element("li", [self.text(item)]))),
             Block::Facts(facts) => element(
                 "dl",
-                facts.iter().flat_map(|(name, value)| [element("dt", [self.label(name)]), element("dd", [self.text(value)])]),
+                facts.iter().flat_map(|(name, value)| {
+                    [element("dt", [self.label(name)]), element("dd", [self.text(value)])]
+                }),
             ),
             Block::Table { head, rows } => self.table(head, rows),
             Block::Part { heading, look, blocks } => {
@@ -85,11 +97,18 @@ impl Page {
             if cell.is_empty() {
                 return element("td", []);
             }
-            element("td", [element("span class=column", [self.text(name)]), element("span", [self.text(cell)])])
+            element(
+                "td",
+                [
+                    element("span class=column", [self.text(name)]),
+                    element("span", [self.text(cell)]),
+                ],
+            )
         };
         let names = head.iter().map(|name| element("th scope=col", [self.text(name)]));
         let rows = rows.iter().map(|row| element("tr", head.iter().zip(row).map(cell)));
-        let table = element("table", [element("thead", [element("tr", names)]), element("tbody", rows)]);
+        let table =
+            element("table", [element("thead", [element("tr", names)]), element("tbody", rows)]);
         element("div class=scroll", [table])
     }
 
@@ -98,9 +117,11 @@ impl Page {
             Span::Words(words) => escaped(words),
             Span::Label(label) => self.label(label),
             Span::Code(code) => element("code", [escaped(code)]),
-            Span::Tag(name, tone) => {
-                element_with("span class=tag", &[("data-tone", &<&str>::from(tone))], [self.label(name)])
-            }
+            Span::Tag(name, tone) => element_with(
+                "span class=tag",
+                &[("data-tone", &<&str>::from(tone))],
+                [self.label(name)],
+            ),
             Span::Break => element("br", []),
             Span::Bar(from, to) => figures::bar(*from, *to),
         };
