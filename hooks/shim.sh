@@ -25,6 +25,12 @@ if [ ! -x "$binary" ]; then
     command -v "$binary" >/dev/null || binary=
 fi
 
+# `doctor` asks whether the program can be reached from here. That opens no gate.
+if [ -n "${OKSTRA_HOOK_PROBE-}" ]; then
+    "${binary:-false}" --version
+    exit 1
+fi
+
 # The hook that git would run without us. Its folder is looked up each time, because husky and
 # its kind set core.hooksPath whenever they like.
 theirs=$folder.chained/$name

@@ -82,7 +82,7 @@ pub fn executor_notice(workspace: &Workspace, task: &Task) -> Option<String> {
         Executor::Manual => Some("you, by hand".to_owned()),
         Executor::Agent(worker) => {
             let provider = Provider::named(&worker.provider, &workspace.settings).ok()?;
-            Some(format!("{worker}. {}", provider.confinement()))
+            Some(format!("{worker}: {}", provider.confinement()))
         }
     }
 }

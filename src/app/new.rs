@@ -10,6 +10,7 @@ use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::record::{Event, Origin};
 use crate::domain::task::Task;
 use crate::domain::text::{count, shell_word};
+use crate::forge::read_issue;
 use crate::git::is_valid_branch_name;
 use crate::store::Change;
 use crate::workspace::Workspace;
@@ -116,7 +117,19 @@ pub fn unshared_base(workspace: &Workspace, task: &Task) -> Result<Option<String
     }))
 }
 
-fn resolve_base(workspace: &Workspace, base_ref: Option<&str>) -> Result<ObjectId> {
+/// An issue's title, text and address. A number is looked up where the project's issues are
+/// likeliest to be: on `upstream`, else on `origin`.
+pub fn issue_brief(workspace: &Workspace, reference: &str) -> Result<Input> {
+    let remotes =
+        ["upstream", "origin"].map(str::to_owned).into_iter().chain(workspace.repo.remotes()?);
+    let url = remotes
+        .into_iter()
+        .find_map(|remote| workspace.settings.get(&format!("remote.{remote}.url")));
+    let directory = workspace.checkout.as_deref().unwrap_or(workspace.repo.common_dir());
+    Input::from_bytes(read_issue(directory, reference, url)?, format!("issue {reference}"))
+}
+
+pub fn resolve_base(workspace: &Workspace, base_ref: Option<&str>) -> Result<ObjectId> {
     workspace.repo.resolve_commit(base_ref.unwrap_or("HEAD")).ok_or_else(|| match base_ref {
         Some(name) => {
             Error::bad_input(format!("--base-ref {name} names no commit")).hint("git branch --all")

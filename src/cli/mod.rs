@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod editor;
 mod progress;
+mod prompts;
 mod terminal;
 
 use std::process::ExitCode;

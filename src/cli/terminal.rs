@@ -65,3 +65,8 @@ pub fn confirm(question: &str, default: bool) -> Result<bool> {
         dialoguer::Confirm::new().with_prompt(question).default(default).wait_for_newline(true);
     Ok(prompt.interact_opt()?.unwrap_or(false))
 }
+
+/// How wide prose on stderr may be.
+pub fn columns() -> usize {
+    usize::from(console::Term::stderr().size().1).clamp(40, 100)
+}

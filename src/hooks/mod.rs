@@ -5,6 +5,7 @@
 //! Where they live elsewhere, `core.hooksPath` is redirected to a folder of ours that calls them.
 
 mod folder;
+mod probe;
 mod redirect;
 mod shim;
 mod status;
@@ -16,6 +17,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+pub use probe::reaches_program;
 pub use status::{HookStatus, Status, status};
 
 use self::folder::Folder;

@@ -4,9 +4,12 @@ mod answer;
 mod approve;
 mod brief;
 mod close;
+mod demo;
+mod doctor;
 mod handoff;
 mod hook;
 mod hooks;
+mod init;
 mod list;
 mod new;
 mod path;
@@ -18,6 +21,8 @@ mod revoke;
 mod run;
 mod select;
 mod status;
+mod stop;
+mod wait;
 mod waive;
 
 use crate::domain::error::Result;
@@ -41,6 +46,7 @@ macro_rules! commands {
 }
 
 commands! {
+    Init => init,
     New => new,
     Run => run,
     Status => status,
@@ -58,6 +64,10 @@ commands! {
     Close => close,
     Reopen => reopen,
     Path => path,
+    Wait => wait,
+    Stop => stop,
+    Demo => demo,
+    Doctor => doctor,
     Hooks => hooks,
     Hook => hook,
 }

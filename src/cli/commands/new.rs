@@ -1,25 +1,35 @@
 use std::path::PathBuf;
 
 use itertools::Itertools;
+use strum::VariantNames;
 
-use crate::app::new::{Created, NewTask, create};
+use crate::app::new::{Created, NewTask, create, issue_brief, resolve_base};
 use crate::cli::arguments::{SecretArgument, one_of, show_next, workspace};
-use crate::cli::terminal;
+use crate::cli::{editor, prompts, terminal};
 use crate::config::input::{self, Input};
+use crate::config::parse_workers;
+use crate::dispatch::roster;
 use crate::domain::brief::Category;
 use crate::domain::error::{Error, Result};
+use crate::domain::id::TaskName;
+use crate::domain::record::Event;
+use crate::domain::setup::Setup;
+use crate::workspace::Workspace;
 
-/// Record a task
+/// Record a task; with no arguments, it asks
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Its name: <id> or <group>/<id>
-    task: String,
+    task: Option<String>,
     /// What you want, in your own words
     #[arg(group = "source")]
     request: Option<String>,
     /// Read the brief from a file, or with `-` from stdin
     #[arg(long, value_name = "FILE", group = "source")]
     task_brief: Option<PathBuf>,
+    /// Read the brief from an issue, through gh or glab
+    #[arg(long, value_name = "N|URL", group = "source")]
+    issue: Option<String>,
     /// The commit to start from [default: HEAD]
     #[arg(long, value_name = "REF")]
     base_ref: Option<String>,
@@ -38,30 +48,57 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
-    let name = arguments.task.parse()?;
-    let brief = match (arguments.request, &arguments.task_brief) {
-        (Some(request), _) => Input::from_bytes(request, "the request")?,
-        (_, Some(path)) => input::read(path)?,
-        _ => {
-            return Err(Error::bad_input("a task needs a request")
-                .hint(format!("git okstra new {name} '<what you want>'")));
+    resolve_base(&workspace, arguments.base_ref.as_deref())?;
+    let guided = arguments.task.is_none() && workspace.terminal;
+    let free_name = |text: &str| {
+        text.parse().and_then(|name| workspace.store.refuse_existing(&name).map(|()| name))
+    };
+    let name: TaskName = match &arguments.task {
+        Some(text) => free_name(text)?,
+        None if guided => prompts::value("Name the task, such as auth/timeout", None, free_name)?,
+        None => {
+            return Err(Error::bad_input("a task needs a name")
+                .hint("git okstra new <task> '<what you want>'"));
         }
     };
-    let new = NewTask {
-        name,
-        brief,
-        base_ref: arguments.base_ref,
-        category: arguments.work_category.unwrap_or_default(),
-        related: arguments
-            .related_tasks
-            .iter()
-            .map(|related| workspace.task_name(related))
-            .try_collect()?,
-        branch: arguments.branch,
-        allow_secret: arguments.secret.allow_secret,
-        more: Vec::new(),
+    let record = |brief: &Input| {
+        let mut new = NewTask {
+            name: name.clone(),
+            brief: brief.clone(),
+            base_ref: arguments.base_ref.clone(),
+            category: arguments.work_category.unwrap_or_default(),
+            related: task_names(&workspace, arguments.related_tasks.iter().map(String::as_str))?,
+            branch: arguments.branch.clone(),
+            allow_secret: arguments.secret.allow_secret,
+            more: Vec::new(),
+        };
+        if guided {
+            ask_for_the_rest(&workspace, &mut new)?;
+        }
+        create(&workspace, new)
     };
-    let Created { task, notices } = create(&workspace, new)?;
+    let Created { task, notices } =
+        match (&arguments.request, &arguments.task_brief, &arguments.issue) {
+            (Some(request), ..) => record(&Input::from_bytes(request.as_str(), "the request")?)?,
+            (_, Some(path), _) => record(&input::read(path)?)?,
+            (.., Some(issue)) => record(&issue_brief(&workspace, issue)?)?,
+            _ if workspace.terminal => {
+                match prompts::line("What do you want? (empty opens your editor)")? {
+                    Some(request) => record(&Input::from_bytes(request, "the request")?)?,
+                    None => editor::edit(
+                        &workspace,
+                        "brief.md",
+                        b"",
+                        &format!("git okstra new {name} --task-brief"),
+                        record,
+                    )?,
+                }
+            }
+            _ => {
+                return Err(Error::bad_input("a task needs a request")
+                    .hint(format!("git okstra new {name} '<what you want>'")));
+            }
+        };
     let meant_for = task.target().map(|target| format!(", for {target}")).unwrap_or_default();
     terminal::out(format!(
         "Created {} on the branch {}, from {}{meant_for}",
@@ -71,4 +108,56 @@ pub fn run(arguments: Arguments) -> Result<()> {
     ));
     notices.iter().for_each(terminal::note);
     show_next(&workspace, &task)
+}
+
+fn task_names<'a>(
+    workspace: &Workspace,
+    words: impl Iterator<Item = &'a str>,
+) -> Result<Vec<TaskName>> {
+    words
+        .map(str::trim)
+        .filter(|word| !word.is_empty())
+        .map(|word| workspace.task_name(word))
+        .try_collect()
+}
+
+/// Enter takes the default at each question.
+fn ask_for_the_rest(workspace: &Workspace, new: &mut NewTask) -> Result<()> {
+    if new.category == Category::Unknown {
+        let names = <Category as VariantNames>::VARIANTS;
+        new.category = prompts::choose("What kind of work is it?", names)?
+            .map(|index| names[index].parse())
+            .transpose()?
+            .unwrap_or_default();
+    }
+    let base =
+        new.base_ref.clone().or(workspace.repo.current_branch()).unwrap_or("HEAD".to_owned());
+    let known_base = |text: &str| resolve_base(workspace, Some(text)).map(|_| text.to_owned());
+    new.base_ref = Some(prompts::value("Start from", Some(&base), known_base)?);
+    let usual = format!("{}/{}", new.category.branch_kind(), new.name.id());
+    let branch =
+        prompts::value("On the branch", Some(new.branch.as_deref().unwrap_or(&usual)), |text| {
+            Ok(text.to_owned())
+        })?;
+    new.branch = Some(branch).filter(|branch| *branch != usual);
+    if new.related.is_empty() && !workspace.store.tips()?.is_empty() {
+        let listed =
+            |text: &str| task_names(workspace, text.split(',').filter(|word| *word != "none"));
+        new.related = prompts::value("Related tasks", Some("none"), listed)?;
+    }
+    let usual = roster(&Setup::default(), &workspace.settings)?.workers;
+    if usual.is_empty() {
+        return Ok(());
+    }
+    let known_workers = |text: &str| {
+        let setup = Setup { workers: Some(parse_workers(text)?), ..Setup::default() };
+        roster(&setup, &workspace.settings).map(|_| setup)
+    };
+    let setup = prompts::value(
+        "Workers, each as provider or provider:model",
+        Some(&usual.iter().join(",")),
+        known_workers,
+    )?;
+    new.more.extend((setup.workers != Some(usual)).then_some(Event::Configured(setup)));
+    Ok(())
 }

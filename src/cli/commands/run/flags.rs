@@ -145,6 +145,12 @@ pub struct How {
     /// Approve the plan that exists now, then run
     #[arg(long)]
     pub approve: bool,
+    /// Go on in the background; `wait` and `stop` follow it
+    #[arg(long, conflicts_with = "render_only")]
+    pub detach: bool,
+    /// This process is the one that --detach started
+    #[arg(long, hide = true)]
+    pub detached: bool,
     /// With --render-only, print JSON
     #[arg(long, requires = "render_only")]
     pub json: bool,

@@ -1,33 +1,102 @@
 mod flags;
+mod gates;
+mod preview;
+
+use std::ffi::OsString;
 
 pub use flags::Arguments;
-use parking_lot::Mutex;
-use serde_json::json;
 
+use crate::app::notify::notify;
 use crate::app::run::{self, Order};
-use crate::app::{approve, decide, waive};
+use crate::app::{approve, decide, detach, waive};
 use crate::cli::progress::Display;
 use crate::cli::terminal;
 use crate::config::input;
-use crate::dispatch::Progress;
-use crate::domain::error::{Error, Result};
+use crate::dispatch::interrupted;
+use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::next::{Next, State};
 use crate::domain::task::Task;
-use crate::domain::text::count;
+use crate::process::interrupt;
 use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
-    let order = arguments.order(&workspace, &task)?;
-    if arguments.how.render_only {
-        return preview(&workspace, &task, &order, arguments.how.json);
+    let mut order = arguments.order(&workspace, &task)?;
+    let how = &arguments.how;
+    if how.render_only {
+        return preview::show(&workspace, &task, &order, how.json);
     }
-    let task = decide_first(&workspace, task, &arguments)?;
-    let display = Display::default();
-    let outcome = run::run(&workspace, &task, &order, &|progress| display.show(progress));
-    let (task, next) = outcome.map_err(|error| with_way_on(&workspace, &task, error))?;
-    conclude(&task, &order, next)
+    if how.detached {
+        detach::leave_session()?;
+        let outcome = work(&workspace, &task, &order)
+            .and_then(|(task, next)| ending(&task, is_part_done(&task, &order, &next), &next));
+        return detach::record_ending(&workspace, &task.name, &outcome);
+    }
+    let mut task = decide_first(&workspace, task, &arguments)?;
+    if how.detach {
+        return start_detached(&workspace, &task);
+    }
+    let asks = workspace.terminal && !how.yes;
+    if asks && order.goal.phase.is_none() {
+        gates::offer_routes(&workspace, &task, &mut order.setup)?;
+    }
+    loop {
+        let next;
+        (task, next) = work(&workspace, &task, &order)?;
+        let decided = if asks {
+            gates::ask(&workspace, &task, &next, how.secret.allow_secret)?
+        } else {
+            false
+        };
+        if !decided || order.goal.phase.is_some() {
+            let task = workspace.store.load(&task.name)?;
+            let next = if decided { workspace.next(&task)? } else { next };
+            return conclude(&task, is_part_done(&task, &order, &next), next);
+        }
+    }
+}
+
+/// One stretch of work, up to its end or the next gate.
+fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next)> {
+    let display = Display::new(workspace, task);
+    let outcome = run::run(workspace, task, order, &|progress| display.show(progress));
+    display.finish();
+    if interrupt::requested() && outcome.is_ok() {
+        return Err(interrupted().hint(task.command("run")));
+    }
+    let stand = match &outcome {
+        Ok(stand) => Ok(stand.clone()),
+        Err(error) if error.kind == ErrorKind::BadInput => return outcome,
+        Err(_) => workspace
+            .store
+            .load(&task.name)
+            .and_then(|task| Ok((workspace.next(&task)?, task)))
+            .map(|(next, task)| (task, next)),
+    };
+    if let Some((task, next)) = stand.as_ref().ok().filter(|_| !interrupt::requested()) {
+        notify(workspace, task, next).unwrap_or_else(|error| terminal::note(error.message));
+    }
+    // A run that stopped has recorded its ways on, of which running again is the first.
+    outcome.map_err(|error| match stand {
+        Ok((_, next)) if next.hints.ends_with(&error.hints) => Error { hints: next.hints, ..error },
+        _ => error,
+    })
+}
+
+fn start_detached(workspace: &Workspace, task: &Task) -> Result<()> {
+    let arguments = std::env::args_os()
+        .skip(1)
+        .map(|word| if word == "--detach" { OsString::from("--detached") } else { word });
+    let id = detach::start(workspace, task, arguments)?;
+    terminal::out(format!("{} runs in the background, as process {id}", task.name));
+    let log = detach::log_path(workspace, &task.name);
+    terminal::hints(&[
+        task.command("wait"),
+        format!("or end it: {}", task.command("stop")),
+        format!("its output is in {}", log.display()),
+    ]);
+    Ok(())
 }
 
 /// The decisions that flags carry.
@@ -65,35 +134,31 @@ fn decide_first(workspace: &Workspace, mut task: Task, arguments: &Arguments) ->
     Ok(task)
 }
 
-/// A run that stopped has recorded its ways on, of which running again is the first.
-fn with_way_on(workspace: &Workspace, task: &Task, error: Error) -> Error {
-    match workspace.store.load(&task.name).and_then(|task| workspace.next(&task)) {
-        Ok(next) if error.hints.is_empty() || next.hints.ends_with(&error.hints) => {
-            Error { hints: next.hints, ..error }
-        }
-        _ => error,
+/// Whether only a part was asked for, and that part is done.
+fn is_part_done(task: &Task, order: &Order, next: &Next) -> bool {
+    let is_done = |&number: &usize| task.stage(number).is_some_and(|stage| stage.done.is_some());
+    match order.goal.phase {
+        Some(_) => next.state == State::Ready,
+        None => !order.goal.stages.is_empty() && order.goal.stages.iter().all(is_done),
     }
 }
 
-fn conclude(task: &Task, order: &Order, next: Next) -> Result<()> {
-    let is_done = |&number: &usize| task.stage(number).is_some_and(|stage| stage.done.is_some());
-    let stages_done = order.goal.phase.is_none()
-        && !order.goal.stages.is_empty()
-        && order.goal.stages.iter().all(is_done);
-    let part_done = next.state == State::Ready && order.goal.phase.is_some();
-    if !(stages_done
-        || part_done
+/// An error, for exit code 3, if a person is needed.
+fn ending(task: &Task, part_done: bool, next: &Next) -> Result<()> {
+    if part_done
         || matches!(
             next.state,
             State::Reported | State::Verified | State::HandedOff | State::Merged
-        ))
+        )
     {
-        return Err(Error {
-            hints: next.hints,
-            ..Error::refused(format!("{} {}: {}", task.name, next.state, next.reason))
-        });
+        return Ok(());
     }
-    terminal::out(format!("{} {}: {}", task.name, next.state, next.reason));
+    Err(Error { hints: next.hints.clone(), ..Error::refused(standing(task, next)) })
+}
+
+pub fn conclude(task: &Task, part_done: bool, next: Next) -> Result<()> {
+    ending(task, part_done, &next)?;
+    terminal::out(standing(task, &next));
     let verdict = task.standing_verdicts().into_iter().next_back();
     verdict
         .iter()
@@ -103,32 +168,6 @@ fn conclude(task: &Task, order: &Order, next: Next) -> Result<()> {
     Ok(())
 }
 
-fn preview(workspace: &Workspace, task: &Task, order: &Order, json: bool) -> Result<()> {
-    let rendered = Mutex::new(Vec::new());
-    let collect = |progress| {
-        if let Progress::Rendered { seat, role, command_line, prompt } = progress {
-            rendered.lock().push((seat, role.to_string(), command_line, prompt));
-        }
-    };
-    let forecast = run::preview(workspace, task, order, &collect)?;
-    let mut rendered = rendered.into_inner();
-    rendered.sort();
-    if json {
-        let prompts = rendered.iter().map(|(seat, role, line, prompt)| json!({"seat": seat, "role": role, "commandLine": line, "prompt": prompt}));
-        return terminal::json(
-            &json!({"calls": forecast.calls, "phases": forecast.phases, "prompts": prompts.collect::<Vec<_>>()}),
-        );
-    }
-    for (seat, role, command_line, prompt) in rendered {
-        terminal::out(format!("=== {seat} ({role})\n$ {command_line}\n\n{prompt}\n"));
-    }
-    terminal::out(format!(
-        "=== {}, if nothing is split, repaired or sent back",
-        count(forecast.calls, "model call")
-    ));
-    forecast
-        .phases
-        .iter()
-        .for_each(|each| terminal::out(format!("{:>5}  {}", each.calls, each.phase)));
-    Ok(())
+fn standing(task: &Task, next: &Next) -> String {
+    format!("{} [{}]: {}", task.name, next.state, next.reason)
 }

@@ -1,0 +1,153 @@
+//! Runs that outlive their caller: `run --detach`, `wait` and `stop`.
+
+use std::ffi::OsString;
+use std::fs::{self, File, TryLockError};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::error::{Error, ErrorKind, Result};
+use crate::domain::id::{ObjectId, TaskName};
+use crate::domain::task::Task;
+use crate::process;
+use crate::store::local::Local;
+use crate::workspace::Workspace;
+
+const GLANCE: Duration = Duration::from_millis(25);
+
+/// Workers get some seconds to end by themselves before they are killed.
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
+
+/// How a detached run ended. It holds only while the task's records are as the run left them.
+#[derive(Serialize, Deserialize)]
+struct Ending {
+    tip: Option<ObjectId>,
+    /// The exit code, the message and the hints.
+    error: Option<(u8, String, Vec<String>)>,
+}
+
+/// Starts this program with `arguments`, and returns its process id once it has taken the task up.
+pub fn start(
+    workspace: &Workspace,
+    task: &Task,
+    arguments: impl Iterator<Item = OsString>,
+) -> Result<u32> {
+    let local = &workspace.store.local;
+    local.folder(Local::of_task(&task.name))?;
+    // The child inherits this lock with its output, and so holds it from before it runs to its end.
+    let log = File::options().create(true).append(true).open(log_path(workspace, &task.name))?;
+    let deadline = Instant::now() + GLANCE * 8;
+    while log.try_lock().is_err() {
+        if Instant::now() > deadline {
+            let owner =
+                workspace.store.activity(&task.name).owner.unwrap_or("a detached run".to_owned());
+            return Err(Error::refused(format!("{} is busy: {owner} is running it", task.name))
+                .hint(task.command("wait")));
+        }
+        std::thread::sleep(GLANCE);
+    }
+    log.set_len(0)?;
+    fs::remove_file(local.path(ending_path(&task.name))).ok();
+    let mut command = process::inheriting(std::env::current_exe()?);
+    let mut child = command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log)
+        .spawn()?;
+    while !workspace.store.activity(&task.name).processes.contains(&child.id()) {
+        if child.try_wait()?.is_some() {
+            // Bad input is the caller's to hear of at once. A stop for a person is what `wait` tells.
+            ending(workspace, &task.name)
+                .filter(|error| error.kind == ErrorKind::BadInput)
+                .map_or(Ok(()), Err)?;
+            break;
+        }
+        std::thread::sleep(GLANCE / 5);
+    }
+    Ok(child.id())
+}
+
+/// Takes this process out of its caller's session, so that the caller's end is not its own.
+pub fn leave_session() -> Result<()> {
+    Ok(nix::unistd::setsid().map(drop)?)
+}
+
+pub fn record_ending(workspace: &Workspace, name: &TaskName, outcome: &Result<()>) -> Result<()> {
+    let error = outcome
+        .as_ref()
+        .err()
+        .map(|error| (error.kind as u8, error.message.clone(), error.hints.clone()));
+    let ending = Ending { tip: workspace.store.tip(name)?, error };
+    workspace.store.local.write(ending_path(name), &serde_json::to_vec(&ending)?)
+}
+
+/// The error with which the last detached run ended, unless the task has moved on since.
+pub fn ending(workspace: &Workspace, name: &TaskName) -> Option<Error> {
+    let ending: Ending =
+        serde_json::from_slice(&fs::read(workspace.store.local.path(ending_path(name))).ok()?)
+            .ok()?;
+    let (code, message, hints) =
+        ending.error.filter(|_| workspace.store.tip(name).ok() == Some(ending.tip))?;
+    let kind =
+        [ErrorKind::BadInput, ErrorKind::Refused].into_iter().find(|kind| *kind as u8 == code);
+    Some(Error { kind: kind.unwrap_or(ErrorKind::Failed), message, hints })
+}
+
+/// Waits until nothing runs the task; false if `timeout` came first. `told` gets each line that
+/// a detached run prints meanwhile.
+pub fn wait(
+    workspace: &Workspace,
+    name: &TaskName,
+    timeout: Option<Duration>,
+    told: impl Fn(&str),
+) -> Result<bool> {
+    let began = Instant::now();
+    let mut log = File::open(log_path(workspace, name)).ok();
+    log.as_mut().map(|log| log.seek(SeekFrom::End(0))).transpose()?;
+    let mut unsaid = Vec::new();
+    loop {
+        let running =
+            is_detached(workspace, name) || workspace.store.activity(name).owner.is_some();
+        log.as_mut().map(|log| log.read_to_end(&mut unsaid)).transpose()?;
+        let whole_lines = unsaid.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        String::from_utf8_lossy(unsaid.drain(..whole_lines).as_slice()).lines().for_each(&told);
+        if !running || timeout.is_some_and(|timeout| began.elapsed() >= timeout) {
+            return Ok(!running);
+        }
+        std::thread::sleep(GLANCE);
+    }
+}
+
+/// Interrupts every run of the task on this machine, and says how many there were.
+pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
+    // Each id comes from a lock that its process holds at this moment.
+    let processes = workspace.store.activity(&task.name).processes;
+    for &id in &processes {
+        kill(Pid::from_raw(id.try_into()?), Signal::SIGTERM).ok();
+    }
+    if !wait(workspace, &task.name, Some(STOP_PATIENCE), |_| ())? {
+        return Err(
+            Error::failed(format!("{} is still running", task.name)).hint(task.command("stop"))
+        );
+    }
+    Ok(processes.len())
+}
+
+fn is_detached(workspace: &Workspace, name: &TaskName) -> bool {
+    File::open(log_path(workspace, name))
+        .is_ok_and(|log| matches!(log.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub fn log_path(workspace: &Workspace, name: &TaskName) -> PathBuf {
+    workspace.store.local.path(Local::of_task(name).join("detached.log"))
+}
+
+fn ending_path(name: &TaskName) -> PathBuf {
+    Local::of_task(name).join("detached.json")
+}

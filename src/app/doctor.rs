@@ -1,0 +1,191 @@
+//! `doctor`: whether git, the settings, the providers, the hooks and the store are in order.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::config::project;
+use crate::dispatch::{roster, side_by_side};
+use crate::domain::error::{Error, Result};
+use crate::domain::setup::{Executor, Setup};
+use crate::domain::text::count;
+use crate::git::{Git, Repo};
+use crate::hooks;
+use crate::provider::{self, Provider};
+use crate::workspace::Workspace;
+
+const OLDEST_GIT: (u32, u32) = (2, 39);
+
+#[derive(Debug, Serialize)]
+pub struct Diagnosis {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Failed,
+}
+
+/// An error only outside a repository.
+pub fn examine() -> Result<Vec<Diagnosis>> {
+    let repo = Repo::discover()?;
+    let mut found = vec![git()];
+    match Workspace::open(false) {
+        Ok(workspace) => {
+            found.push(project_file(&workspace));
+            found.extend(
+                providers(&workspace)
+                    .unwrap_or_else(|error| vec![Diagnosis::of_error("roster", error)]),
+            );
+            found.push(
+                store(&workspace).unwrap_or_else(|error| Diagnosis::of_error("store", error)),
+            );
+        }
+        Err(error) => found.push(Diagnosis::of_error("settings", error)),
+    }
+    found.extend(gates(&repo).unwrap_or_else(|error| vec![Diagnosis::of_error("hooks", error)]));
+    Ok(found)
+}
+
+fn git() -> Diagnosis {
+    let printed = Git::at(Path::new(".")).arg("--version").text().unwrap_or_default();
+    let version: Option<(u32, u32)> =
+        printed.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok()).next_tuple();
+    if version.is_none_or(|version| version < OLDEST_GIT) {
+        return Diagnosis::new("git", Health::Failed, printed).fix("install git 2.39 or newer");
+    }
+    if !Git::at(Path::new(".")).args(["var", "GIT_COMMITTER_IDENT"]).succeeds().unwrap_or(false) {
+        return Diagnosis::new(
+            "git",
+            Health::Failed,
+            "git does not know who you are, so it cannot commit",
+        )
+        .fix(
+            "git config --global user.name '<name>' && git config --global user.email '<address>'",
+        );
+    }
+    Diagnosis::new("git", Health::Ok, printed)
+}
+
+fn project_file(workspace: &Workspace) -> Diagnosis {
+    let labels = workspace.project.qa_commands.keys().join(", ");
+    if !workspace.checkout.as_ref().is_some_and(|root| root.join(project::PATH).exists()) {
+        Diagnosis::new("project", Health::Warning, format!("there is no {}", project::PATH))
+            .fix("git okstra init")
+    } else if labels.is_empty() {
+        Diagnosis::new(
+            "project",
+            Health::Warning,
+            "it has no checks, so only a plan's own will run",
+        )
+        .fix("git okstra init --qa test='<command>'")
+    } else {
+        Diagnosis::new(
+            "project",
+            Health::Ok,
+            format!("{}, with the checks {labels}", workspace.project_id()),
+        )
+    }
+}
+
+/// Those of the roster, and any other that is installed or configured.
+fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
+    let settings = &workspace.settings;
+    let roster = roster(&Setup::default(), settings)?;
+    let executor = roster.executor.iter().filter_map(|executor| {
+        if let Executor::Agent(worker) = executor { Some(worker) } else { None }
+    });
+    let needed = roster
+        .workers
+        .iter()
+        .chain(&roster.writer)
+        .chain(executor)
+        .map(|worker| worker.provider.as_str())
+        .collect_vec();
+    let all: Vec<_> = provider::names(settings)
+        .into_iter()
+        .map(|name| Provider::named(name, settings))
+        .try_collect()?;
+    let diagnose = |provider: &Provider| {
+        let (name, probe) = (provider.name(), provider.probe());
+        let is_needed = needed.contains(&name);
+        let bad = if is_needed { Health::Failed } else { Health::Warning };
+        let version = probe
+            .version
+            .unwrap_or(if provider.is_custom() { "a custom command" } else { "found" }.to_owned());
+        let (health, detail) = match (probe.found, probe.logged_in) {
+            (false, _) if !is_needed => return None,
+            (false, _) => (bad, "not found".to_owned()),
+            (_, Some(false)) => (bad, format!("{version}, not logged in")),
+            (_, Some(true)) => {
+                (Health::Ok, format!("{version}, logged in; {}", provider.confinement()))
+            }
+            (_, None) => (Health::Ok, format!("{version}; {}", provider.confinement())),
+        };
+        Some(Diagnosis { fix: probe.fix, ..Diagnosis::new(name, health, detail) })
+    };
+    let mut found = side_by_side(&all, diagnose).into_iter().flatten().collect_vec();
+    found.push(match roster.seats(1) {
+        Ok(_) => Diagnosis::new("roster", Health::Ok, roster.workers.iter().join(", ")),
+        Err(_) if roster.unreviewed => {
+            Diagnosis::new("roster", Health::Ok, "none: the checks alone decide")
+        }
+        Err(error) => Diagnosis::of_error("roster", error),
+    });
+    Ok(found)
+}
+
+fn gates(repo: &Repo) -> Result<Vec<Diagnosis>> {
+    let place = repo.checkout().unwrap_or(repo.common_dir());
+    let diagnose = |hook: hooks::HookStatus| {
+        let broken = |why: &str| {
+            Diagnosis::new(hook.name, Health::Failed, why).fix("git okstra hooks install")
+        };
+        Ok(match hook.fires.then(|| hooks::reaches_program(place, hook.name)).transpose()? {
+            None => broken(hook.why),
+            Some(Some(false)) => broken("the hook is there, and cannot start git-okstra"),
+            Some(Some(true)) => Diagnosis::new(hook.name, Health::Ok, "the hook fires"),
+            Some(None) => {
+                Diagnosis::new(hook.name, Health::Ok, "the hook is called by another tool's")
+            }
+        })
+    };
+    hooks::status(repo)?.hooks.into_iter().map(diagnose).collect()
+}
+
+fn store(workspace: &Workspace) -> Result<Diagnosis> {
+    let tips = workspace.store.tips()?;
+    let first_fault = tips.iter().find_map(|(name, tip)| workspace.store.load_at(name, tip).err());
+    Ok(match first_fault {
+        Some(error) => Diagnosis::of_error("store", error.hint("git okstra fsck")),
+        None => Diagnosis::new(
+            "store",
+            Health::Ok,
+            format!("{}, all readable", count(tips.len(), "task")),
+        ),
+    })
+}
+
+impl Diagnosis {
+    fn new(name: &str, health: Health, detail: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), health, detail: detail.into(), fix: None }
+    }
+
+    fn fix(self, fix: &str) -> Self {
+        Self { fix: Some(fix.to_owned()), ..self }
+    }
+
+    fn of_error(name: &str, error: Error) -> Self {
+        Self {
+            fix: error.hints.into_iter().next(),
+            ..Self::new(name, Health::Failed, error.message)
+        }
+    }
+}

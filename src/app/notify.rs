@@ -1,0 +1,40 @@
+//! `okstra.notify`: the person's own command, for when a task finishes or needs them.
+
+use std::time::Duration;
+
+use crate::domain::error::{Error, Result};
+use crate::domain::next::Next;
+use crate::domain::task::Task;
+use crate::domain::text::one_line;
+use crate::process::Ending;
+use crate::process::shell::Shell;
+use crate::workspace::Workspace;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// The facts go in the environment, so that nobody's text becomes part of a command.
+pub fn notify(workspace: &Workspace, task: &Task, next: &Next) -> Result<()> {
+    let Some(command) = &workspace.settings.notify else { return Ok(()) };
+    let env = [
+        ("OKSTRA_TASK", task.key()),
+        ("OKSTRA_STATE", next.state.to_string()),
+        ("OKSTRA_MESSAGE", one_line(&format!("{} {}: {}", task.name, next.state, next.reason))),
+        ("OKSTRA_NEXT", next.command().to_owned()),
+    ];
+    let log = workspace.store.local.folder("")?.join("notify.log");
+    let shell = Shell {
+        command,
+        directory: workspace.checkout.as_deref().unwrap_or(workspace.repo.common_dir()),
+        env: &env.map(|(name, value)| (name.to_owned(), value)),
+        wrapper: None,
+        timeout: TIME_LIMIT,
+        log: &log,
+        lock: None,
+    };
+    match shell.run()? {
+        Ending::Exited(0) | Ending::Interrupted => Ok(()),
+        _ => {
+            Err(Error::failed(format!("okstra.notify failed; its output is in {}", log.display())))
+        }
+    }
+}

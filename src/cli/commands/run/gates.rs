@@ -1,0 +1,195 @@
+//! What `run` asks on a terminal, there and then.
+
+use console::style;
+use itertools::Itertools;
+
+use crate::app::decide::{self, Decider, Reply};
+use crate::app::{approve, run};
+use crate::cli::arguments::decider;
+use crate::cli::{prompts, terminal};
+use crate::domain::error::{Error, ErrorKind, Result};
+use crate::domain::next::{Next, State};
+use crate::domain::phase::Route;
+use crate::domain::question::Blocks;
+use crate::domain::report::options::Direction;
+use crate::domain::report::{Body, Report};
+use crate::domain::setup::Setup;
+use crate::domain::task::{Asked, Task};
+use crate::domain::text::one_line;
+use crate::view::terms::for_approval;
+use crate::workspace::Workspace;
+
+const LATER: &str = "Decide later";
+
+/// At a task's first run, lets the person choose its route by what each costs.
+pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut Setup) -> Result<()> {
+    if setup.route.is_some()
+        || setup.direction.is_some()
+        || task.proposal().is_some()
+        || !task.runs().is_empty()
+    {
+        return Ok(());
+    }
+    let calls = |route| run::calls_by(workspace, task, setup, route);
+    let routes = [
+        format!(
+            "Full: analyse, compare directions, then plan ({} model calls)",
+            calls(Route::Full)?
+        ),
+        format!("Quick: plan at once, with one reviewer ({} model calls)", calls(Route::Quick)?),
+    ];
+    let chosen = prompts::choose("Which route?", &routes)?;
+    let chosen =
+        chosen.ok_or_else(|| Error::refused("no route is chosen").hint(task.command("run")))?;
+    setup.route = Some([Route::Full, Route::Quick][chosen]);
+    Ok(())
+}
+
+/// Asks for what the task needs. True if the person has decided, so that the run can go on.
+pub fn ask(workspace: &Workspace, task: &Task, next: &Next, allow_secret: bool) -> Result<bool> {
+    prompts::drop_type_ahead();
+    let gate = Gate { workspace, task, decider: decider()?.allowing_secret(allow_secret) };
+    match next.state {
+        State::NeedsAnswer => gate.answers(),
+        State::NeedsDirection => gate.direction(),
+        // Commands from another clone are read with `approve --commands`.
+        State::NeedsApproval if task.approval().is_none() => gate.approval(),
+        _ => Ok(false),
+    }
+}
+
+struct Gate<'a> {
+    workspace: &'a Workspace,
+    task: &'a Task,
+    decider: Decider,
+}
+
+impl Gate<'_> {
+    fn answers(&self) -> Result<bool> {
+        let questions = self.task.questions();
+        let open = questions
+            .iter()
+            .filter(|asked| asked.is_open() && asked.question.blocks != Blocks::Nothing)
+            .collect_vec();
+        for asked in &open {
+            if !self.answer(asked)? {
+                return Ok(false);
+            }
+        }
+        Ok(!open.is_empty())
+    }
+
+    fn answer(&self, asked: &Asked) -> Result<bool> {
+        let question = asked.question;
+        heading(&format!("{}: {}", question.id, question.text));
+        paragraph("Recommended", &question.recommended);
+        paragraph("Because", &question.reason);
+        let offered = [&question.recommended]
+            .into_iter()
+            .chain(&question.alternatives)
+            .cloned()
+            .collect_vec();
+        let others = ["Answer in my own words", "Ask for a better question"]
+            .into_iter()
+            .take(1 + usize::from(asked.can_be_reframed()));
+        let items = offered.iter().map(String::as_str).chain(others).chain([LATER]).collect_vec();
+        loop {
+            let reply = match prompts::choose("Your answer", &items)?
+                .filter(|&index| index + 1 < items.len())
+            {
+                None => return Ok(false),
+                Some(0) => Some(Reply::Recommended),
+                Some(index) if index < offered.len() => Some(Reply::Words(offered[index].clone())),
+                Some(index) if index == offered.len() => {
+                    prompts::line("Your words")?.map(Reply::Words)
+                }
+                Some(_) => prompts::line("What is wrong with the question?")?.map(Reply::Reframe),
+            };
+            match reply.map(|reply| {
+                decide::answer(self.workspace, self.task, &question.id, &reply, self.decider)
+            }) {
+                Some(Err(error)) if error.kind == ErrorKind::BadInput => terminal::report(&error),
+                Some(outcome) => return outcome.map(|_| true),
+                None => {}
+            }
+        }
+    }
+
+    fn direction(&self) -> Result<bool> {
+        let Some(ranked) = self.task.ranking() else { return Ok(false) };
+        let Report { body: Body::Options(ranking), .. } =
+            self.workspace.store.json(&self.task.name, ranked.report)?
+        else {
+            return Ok(false);
+        };
+        self.task
+            .invalidation()
+            .iter()
+            .for_each(|why| paragraph("Your last choice cannot work", why));
+        for (rank, Direction { candidate, total, counter_evidence, .. }) in
+            (1..).zip(&ranking.directions)
+        {
+            heading(&format!("{rank}. {} (score {total:.1} of 5)", candidate.title));
+            paragraph("How", &candidate.mechanism);
+            paragraph("Touches", &candidate.boundary);
+            paragraph("Against", counter_evidence);
+        }
+        terminal::note("");
+        paragraph(
+            "Weights",
+            &ranking
+                .weights
+                .iter()
+                .map(|(criterion, weight)| format!("{criterion} {weight}"))
+                .join(", "),
+        );
+        let items = (1..)
+            .zip(ranked.titles)
+            .map(|(rank, title)| format!("{rank}. {title}"))
+            .chain([LATER.to_owned()])
+            .collect_vec();
+        let Some(index) = prompts::choose("Which direction?", &items)?
+            .filter(|&index| index < ranked.titles.len())
+        else {
+            return Ok(false);
+        };
+        decide::select(
+            self.workspace,
+            self.task,
+            index + 1,
+            Some(ranked.report.as_str()),
+            self.decider,
+        )
+        .map(|_| true)
+    }
+
+    fn approval(&self) -> Result<bool> {
+        let Self { workspace, task, decider } = *self;
+        let terms = approve::terms(workspace, task, &[])?;
+        terminal::note(format!(
+            "\n{}\n ",
+            for_approval(task, &terms, approve::executor_notice(workspace, task).as_deref())
+        ));
+        if terminal::confirm("Approve this plan and its commands?", false)? {
+            return approve::approve(workspace, task, &terms, &[], decider).map(|_| true);
+        }
+        let change = prompts::line("What should change? (empty to decide later)")?;
+        Ok(change
+            .map(|text| decide::revise(workspace, task, &text, decider))
+            .transpose()?
+            .is_some())
+    }
+}
+
+fn heading(text: &str) {
+    terminal::note_styled(format!(
+        "\n{}",
+        style(textwrap::fill(&one_line(text), terminal::columns())).for_stderr().bold()
+    ));
+}
+
+fn paragraph(label: &str, text: &str) {
+    let options =
+        textwrap::Options::new(terminal::columns()).initial_indent("  ").subsequent_indent("    ");
+    terminal::note(textwrap::fill(&format!("{label}: {}", one_line(text)), options));
+}

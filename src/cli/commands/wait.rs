@@ -1,0 +1,34 @@
+use std::time::Duration;
+
+use super::run::conclude;
+use crate::app::detach;
+use crate::cli::arguments::{TaskArgument, parsed};
+use crate::cli::terminal;
+use crate::config::parse_duration;
+use crate::domain::error::{Error, Result};
+use crate::domain::next::State;
+
+/// Wait for a task's run to end, and exit as it did
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    task: TaskArgument,
+    /// Give up after this long, such as 90s or 10m, with exit code 1; the run goes on
+    #[arg(long, value_name = "TIME", value_parser = parsed(parse_duration))]
+    timeout: Option<Duration>,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let (workspace, task) = arguments.task.open()?;
+    if !detach::wait(&workspace, &task.name, arguments.timeout, |line| terminal::note(line))? {
+        return Err(Error::failed(format!("{} is still running", task.name))
+            .hint(task.command("wait"))
+            .hint(format!("or end it: {}", task.command("stop"))));
+    }
+    if let Some(error) = detach::ending(&workspace, &task.name) {
+        return Err(error);
+    }
+    let task = workspace.store.load(&task.name)?;
+    let next = workspace.next(&task)?;
+    conclude(&task, next.state == State::Ready, next)
+}
