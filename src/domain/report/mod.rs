@@ -40,6 +40,10 @@ pub enum Body {
     Options(options::Ranking),
     Planning(Box<planning::Planning>),
     Stage(Box<Attempt>),
+    /// The executor's try at a merge conflict. The summary says how it went.
+    Merge {
+        conflicts: Vec<String>,
+    },
     Verification(Box<Verdict>),
     ProjectAnalysis(survey::ProjectAnalysis),
     FeatureAnalysis(survey::FeatureAnalysis),
