@@ -8,7 +8,7 @@ use crate::dispatch::{Limits, Observer, Session, roster};
 use crate::domain::error::{Error, Result};
 use crate::domain::forecast::{Forecast, forecast};
 use crate::domain::id::Digest;
-use crate::domain::ledger::{Entry, Ledger};
+use crate::domain::ledger::Entry;
 use crate::domain::next::{Next, Work, side_track_result};
 use crate::domain::phase::{Phase, Route};
 use crate::domain::record::{Event, Record};
@@ -134,7 +134,7 @@ fn as_ordered(task: &Task, order: &Order) -> Result<Task> {
         seen = vec![id.clone()];
         entries.push(Arc::new(Entry { id, record }));
     }
-    Task::new(task.name.clone(), Ledger::new(entries)?)
+    Task::new(task.name.clone(), task.ledger.with_entries(entries)?)
 }
 
 /// Refuses, before anything is recorded or paid for, work whose agents are not to be had.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::error::{Error, Result};
 use super::id::Digest;
 use super::record::{Event, Record};
+use super::trust::Weight;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
@@ -23,6 +24,8 @@ pub struct Ledger {
     entries: Vec<Arc<Entry>>,
     /// For each entry, the positions of the records that it names as seen.
     seen: Vec<Vec<usize>>,
+    /// The records that lack a signature which the project requires, with what they would weigh.
+    unsigned: HashMap<Digest, Weight>,
 }
 
 /// A part of a record, with the record and its place in the order.
@@ -72,15 +75,42 @@ impl Ledger {
         let mut ordered: Vec<_> = depths.into_iter().zip(entries).collect();
         ordered.sort_by(|(left, a), (right, b)| (left, &a.id).cmp(&(right, &b.id)));
         let entries: Vec<_> = ordered.into_iter().map(|(_, entry)| entry).collect();
-        Ok(Self { seen: links(&entries)?, entries })
+        Ok(Self { seen: links(&entries)?, entries, unsigned: HashMap::new() })
     }
 
+    /// A ledger of `entries`, in which what is void here is void too.
+    pub fn with_entries(&self, entries: Vec<Arc<Entry>>) -> Result<Self> {
+        Ok(Self { unsigned: self.unsigned.clone(), ..Self::new(entries)? })
+    }
+
+    /// Voids every decision that is not among `signed`.
+    #[must_use]
+    pub fn signed_only(mut self, signed: &HashSet<Digest>) -> Self {
+        let others = self.events().filter(|event| !signed.contains(&event.entry.id));
+        let weighed = others.map(|event| (event.entry.id.clone(), Weight::of(&event, &self)));
+        let unsigned: Vec<_> = weighed.filter(|(_, weight)| *weight != Weight::None).collect();
+        self.unsigned.extend(unsigned);
+        self
+    }
+
+    /// Whether a verdict may rest on the record: it is signed, or need not be.
+    pub fn is_vouched(&self, entry: &Entry) -> bool {
+        !self.unsigned.contains_key(&entry.id)
+    }
+
+    /// Whether the record is a decision that lacks a required signature.
+    pub fn is_void(&self, entry: &Entry) -> bool {
+        matches!(self.unsigned.get(&entry.id), Some(Weight::Decision(_)))
+    }
+
+    /// Void ones too.
     pub fn entries(&self) -> &[Arc<Entry>] {
         &self.entries
     }
 
+    /// Those that count.
     pub fn events(&self) -> impl DoubleEndedIterator<Item = At<'_, Event>> {
-        let entries = self.entries.iter().enumerate();
+        let entries = self.entries.iter().enumerate().filter(|(_, entry)| !self.is_void(entry));
         entries.map(|(position, entry)| At { position, entry, value: &entry.record.event })
     }
 

@@ -34,5 +34,6 @@ pub mod task;
 pub mod test_changes;
 pub mod text;
 pub mod trailers;
+pub mod trust;
 pub mod verdict;
 pub mod worker;

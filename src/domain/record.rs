@@ -77,6 +77,10 @@ pub enum Event {
         head: ObjectId,
         target: Option<String>,
     },
+    /// Another clone published the same work first, so these records count as no progress.
+    Yielded {
+        records: Vec<Digest>,
+    },
     Verdict(Box<Verdict>),
     Waived(Waiver),
     HandedOff(Handoff),
@@ -292,6 +296,16 @@ pub struct Handoff {
 }
 
 impl Event {
+    /// The stored files that the record names.
+    pub fn files(&self) -> impl Iterator<Item = &Digest> {
+        match self {
+            Self::BriefSet(set) => Some(&set.source),
+            Self::RunFinished(end) => end.report.as_ref(),
+            _ => None,
+        }
+        .into_iter()
+    }
+
     /// The commits that must outlive `gc` for the record to make sense.
     pub fn commits(&self) -> Vec<&ObjectId> {
         match self {

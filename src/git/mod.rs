@@ -14,8 +14,10 @@ mod registry;
 mod remote_branch;
 mod remotes;
 mod repo;
+mod signers;
 
 pub use command::{Git, nul_separated_paths};
 pub use diff::{FileStat, staged_paths};
 pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};
+pub use signers::{ALLOWED_SIGNERS, Signers};

@@ -72,9 +72,8 @@ impl Repo {
         let (base, head) =
             range.split_once("...").or(range.split_once("..")).unwrap_or((range, ""));
         let remotes = self.remotes()?;
-        let remote = remotes.iter().find(|name| *name == "origin").or(remotes.first());
-        let site = match remote {
-            Some(remote) => self.remote_site(remote)?,
+        let site = match self.home_remote()? {
+            Some(remote) => self.remote_site(&remote)?,
             None => self.site("", "refs/heads/")?,
         };
         let old = match base {
@@ -114,6 +113,7 @@ impl Repo {
             tip: Some(tip),
             protected: branch.is_some_and(|branch| protection.protects(&branch)),
             published: Vec::new(),
+            trunk: Some(old.clone()),
         };
         let mut landed = vec![old];
         for trunk in site.landed() {
@@ -154,6 +154,7 @@ impl Repo {
                 tip,
                 published: Vec::new(),
                 protected: false,
+                trunk: None,
             });
         }
         // A forced push may replace commits that were never fetched.
@@ -164,11 +165,13 @@ impl Repo {
             (Some(branch), None) => site.protection.protects(branch),
             (None, _) => false,
         };
+        let is_trunk = protected || branch.is_some_and(|branch| site.is_default(branch));
+        let trunk = old.clone().filter(|_| is_trunk);
         let mut published = Vec::from_iter(old);
-        if !protected && !branch.is_some_and(|branch| site.is_default(branch)) {
+        if !is_trunk {
             published.extend(site.branches.iter().map(|(_, tip)| tip.clone()));
         }
-        Ok(Update { destination, source, tip, published, protected })
+        Ok(Update { destination, source, tip, published, protected, trunk })
     }
 
     /// The commit that an object is or tags. A missing object is an error, not a pass.
@@ -190,25 +193,27 @@ impl Repo {
         Ok(site)
     }
 
-    fn protection_at(&self, commit: &ObjectId) -> Result<Protection> {
+    pub(super) fn protection_at(&self, commit: &ObjectId) -> Result<Protection> {
+        Ok(Protection::read(&self.policy_file(commit, PROJECT_FILE)?))
+    }
+
+    /// A file in `.okstra`, which is empty if `commit` has none.
+    pub(super) fn policy_file(&self, commit: &ObjectId, path: &str) -> Result<Vec<u8>> {
         let raw = self.raw();
         if let Some(tree) = found(raw.find_commit(self.oid(commit)?)?.tree())? {
-            if tree.get_name(".okstra").is_none() {
-                return Ok(Protection::default());
-            }
-            if let Ok(entry) = tree.get_path(Path::new(PROJECT_FILE))
-                && let Ok(blob) = raw.find_blob(entry.id())
-            {
-                return Ok(Protection::read(blob.content()));
+            let Some(folder) = tree.get_name(".okstra") else { return Ok(Vec::new()) };
+            if raw.find_tree(folder.id()).is_ok() {
+                let Ok(entry) = tree.get_path(Path::new(path)) else { return Ok(Vec::new()) };
+                if let Ok(blob) = raw.find_blob(entry.id()) {
+                    return Ok(blob.content().to_vec());
+                }
             }
         }
         // In a partial clone only the CLI can fetch the file, or tell that there is none.
-        let listing = self.git().args(["ls-tree", commit.as_str(), "--", PROJECT_FILE]).text()?;
+        let listing = self.git().args(["ls-tree", commit.as_str(), "--", path]).text()?;
         match listing.split_whitespace().collect::<Vec<_>>()[..] {
-            [_, "blob", id, _] => {
-                Ok(Protection::read(&self.git().args(["cat-file", "blob", id]).bytes()?))
-            }
-            _ => Ok(Protection::default()),
+            [_, "blob", id, _] => self.git().args(["cat-file", "blob", id]).bytes(),
+            _ => Ok(Vec::new()),
         }
     }
 }

@@ -13,6 +13,11 @@ impl Repo {
         Ok(names.iter_bytes().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
     }
 
+    /// `origin`, else the first remote.
+    pub fn home_remote(&self) -> Result<Option<String>> {
+        Ok(self.remotes()?.into_iter().min_by_key(|name| name != "origin"))
+    }
+
     /// The remote's default branch. Only `clone` and `remote set-head` record it in every git
     /// version, so failing that it is the first of the usual names that the remote has.
     pub fn default_branch(&self, remote: &str) -> Option<String> {
@@ -30,7 +35,7 @@ impl Repo {
     }
 
     /// The remote that has this name, or else this URL.
-    pub(super) fn remote_for(&self, name_or_url: &str) -> Result<Option<String>> {
+    pub fn remote_for(&self, name_or_url: &str) -> Result<Option<String>> {
         let remotes = self.remotes()?;
         let raw = self.raw();
         let has_url = |name: &&String| {

@@ -1,28 +1,39 @@
 //! Records in git refs, and the local state beside them. `docs/store.md` has the format.
 
+mod book;
 mod branches;
+mod contents;
 pub mod journal;
 pub mod local;
 pub mod locks;
+mod merge;
 mod notes;
+mod redact;
 mod refs;
+mod signatures;
 mod tree;
+mod waivers;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
+pub use self::book::Book;
+use self::contents::{FILES, RECORDS, signature_path};
 use self::local::Local;
+pub use self::merge::Merged;
+use self::tree::path_of;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::ledger::{Entry, Ledger};
 use crate::domain::record::{Event, Record};
 use crate::domain::task::Task;
-use crate::git::Repo;
+use crate::git::{Repo, Signers};
 
 pub const TASKS: &str = "refs/okstra/tasks/";
+pub const NOTES: &str = "refs/notes/okstra";
 pub const KEEP: &str = "refs/okstra/keep/";
 pub const SAVED: &str = "refs/okstra/saved/";
 
@@ -32,6 +43,10 @@ pub struct Store {
     /// Records never change, so each is parsed once.
     parsed: Mutex<HashMap<git2::Oid, Arc<Entry>>>,
     identity: OnceLock<String>,
+    /// By target branch.
+    signers: Mutex<HashMap<Option<String>, Option<Arc<Signers>>>>,
+    /// On a server: the tips that the push being received would set.
+    incoming: HashMap<Book, ObjectId>,
 }
 
 /// What one commit adds to a task: all of it is stored, or none.
@@ -61,20 +76,37 @@ impl Store {
             repo,
             parsed: Mutex::default(),
             identity: OnceLock::new(),
+            signers: Mutex::default(),
+            incoming: HashMap::new(),
         }
+    }
+
+    /// The store as it would be after a push that sets these tips.
+    #[must_use]
+    pub fn receiving(self, incoming: HashMap<Book, ObjectId>) -> Self {
+        Self { incoming, ..self }
     }
 
     /// Every task and its tip, by name.
     pub fn tips(&self) -> Result<Vec<(TaskName, ObjectId)>> {
-        let named = |(reference, tip): (String, _)| {
-            let name: TaskName = reference[TASKS.len()..].parse().ok()?;
-            (task_ref(&name) == reference).then_some((name, tip))
-        };
-        Ok(self.repo.references(TASKS)?.into_iter().filter_map(named).collect())
+        let stored = self.repo.references(TASKS)?.into_iter();
+        let stored = stored.filter_map(|(reference, tip)| Some((Book::at(&reference)?, tip)));
+        let tips = stored.chain(self.incoming.clone()).filter_map(|(book, tip)| match book {
+            Book::Task(name) => Some((name, tip)),
+            Book::Waivers => None,
+        });
+        Ok(tips.collect::<BTreeMap<_, _>>().into_iter().collect())
     }
 
     pub fn tip(&self, name: &TaskName) -> Result<Option<ObjectId>> {
-        self.repo.reference(&task_ref(name))
+        self.book_tip(&Book::Task(name.clone()))
+    }
+
+    pub fn book_tip(&self, book: &Book) -> Result<Option<ObjectId>> {
+        match self.incoming.get(book) {
+            Some(tip) => Ok(Some(tip.clone())),
+            None => self.repo.reference(&book.reference()),
+        }
     }
 
     pub fn load(&self, name: &TaskName) -> Result<Task> {
@@ -82,8 +114,12 @@ impl Store {
     }
 
     pub fn load_at(&self, name: &TaskName, tip: &ObjectId) -> Result<Task> {
-        let task = self.ledger_at(tip).and_then(|ledger| Task::new(name.clone(), ledger));
-        task.context(|| format!("the task {name} is unreadable"))
+        let load = || -> Result<Task> {
+            let task = Task::new(name.clone(), self.ledger_at(tip)?)?;
+            let signers = self.signers_of(&task)?;
+            Ok(Task { ledger: self.under(signers.as_deref(), tip, task.ledger)?, ..task })
+        };
+        load().context(|| format!("the task {name} is unreadable"))
     }
 
     pub fn file(&self, name: &TaskName, digest: &Digest) -> Result<Vec<u8>> {
@@ -99,7 +135,8 @@ impl Store {
     pub fn create(&self, name: &TaskName, change: Change) -> Result<Task> {
         let _turn = self.lock_refs()?;
         self.refuse_existing(name)?;
-        let (tip, task) = self.write(name, None, &Ledger::default(), change)?;
+        let tip = self.write(&Book::Task(name.clone()), None, &Ledger::default(), change, None)?;
+        let task = self.load_at(name, &tip)?;
         self.swap(&task_ref(name), None, &tip)?
             .then_some(task)
             .ok_or_else(|| Error::failed(format!("{name} was just created by another process")))
@@ -127,7 +164,9 @@ impl Store {
             if change.events.is_empty() {
                 return Ok(task);
             }
-            let (new, task) = self.write(name, Some(&old), &task.ledger, change)?;
+            let (book, signers) = (Book::Task(name.clone()), self.signers_of(&task)?);
+            let new = self.write(&book, Some(&old), &task.ledger, change, signers.as_deref())?;
+            let task = self.load_at(name, &new)?;
             if self.swap(&task_ref(name), Some(&old), &new)? {
                 return Ok(task);
             }
@@ -139,31 +178,40 @@ impl Store {
         self.update(name, |_| Ok(event.clone()))
     }
 
-    /// Writes the commit that follows `tip`, and returns it with the task that it holds.
+    /// Writes the commit that follows `tip`. The caller reads it back before the ref moves, so
+    /// that the ref never holds what a later command could not open.
     fn write(
         &self,
-        name: &TaskName,
+        book: &Book,
         tip: Option<&ObjectId>,
         ledger: &Ledger,
-        change: Change,
-    ) -> Result<(ObjectId, Task)> {
-        let mut seen = ledger.heads();
-        let mut records = Vec::new();
+        mut change: Change,
+        signers: Option<&Signers>,
+    ) -> Result<ObjectId> {
+        redact::redact(&mut change, ledger)?;
+        let (task, mut seen) = (book.owner(), ledger.heads());
+        let mut files = Vec::new();
         for event in change.events {
-            for commit in event.commits() {
-                self.pin(&format!("{KEEP}{name}/{commit}"), commit)?;
+            for commit in event.commits().into_iter().filter(|_| *book != Book::Waivers) {
+                self.pin(&merge::keep_ref(&task, commit), commit)?;
             }
             let (at, by, clone) =
                 (chrono::Utc::now(), self.identity().to_owned(), self.local.clone_id()?.to_owned());
-            let bytes =
-                serde_json::to_vec(&Record { task: name.clone(), seen, at, by, clone, event })?;
-            seen = vec![Digest::of(&bytes)];
-            records.push(bytes);
+            let record = Record { task: task.clone(), seen, at, by, clone, event };
+            let bytes = serde_json::to_vec(&record)?;
+            let id = Digest::of(&bytes);
+            if let Some(signers) = signers
+                && let Some(signature) = self.sign(signers, (&record.event, ledger), &bytes)?
+            {
+                files.push((signature_path(&id, &signature), signature));
+            }
+            files.push((path_of(RECORDS, &id), bytes));
+            seen = vec![id];
         }
-        let commit = self.commit_files(tip, &records, &change.files)?;
-        // Reading it back shows that the ref never moves to what a later command could not open.
-        let task = self.load_at(name, &commit)?;
-        Ok((commit, task))
+        files.extend(
+            change.files.into_iter().map(|file| (path_of(FILES, &Digest::of(&file)), file)),
+        );
+        self.commit_files(tip, &files)
     }
 
     fn existing_tip(&self, name: &TaskName) -> Result<ObjectId> {

@@ -1,11 +1,17 @@
 //! Notes on task commits. `Repository::note` and `git notes add` lose concurrent writes, so
 //! the notes commit is built here and stored by compare-and-swap.
 
-use super::Store;
+use std::collections::{BTreeMap, HashMap};
+
+use git2::Oid;
+use itertools::Itertools;
+
+use super::contents::leaves;
+use super::{NOTES, Store};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
 
-const NOTES: &str = "refs/notes/okstra";
+const MAX_NOTES: usize = 2_000_000;
 
 impl Store {
     /// Sets the note of each commit.
@@ -16,15 +22,64 @@ impl Store {
         let _turn = self.lock_refs()?;
         loop {
             let tip = self.repo.reference(NOTES)?;
-            let mut additions = Vec::new();
+            let mut blobs = BTreeMap::new();
             for (commit, text) in notes {
-                additions.push((self.note_path(tip.as_ref(), commit)?, text.as_bytes()));
+                let blob = self.repo.raw().blob(text.as_bytes())?;
+                blobs.insert(self.note_path(tip.as_ref(), commit)?, blob);
             }
-            let commit = self.commit_on(tip.as_ref(), &additions, "Add notes")?;
-            if self.swap(NOTES, tip.as_ref(), &commit)? {
+            let tip = tip.as_ref();
+            let commit = self.commit_blobs(tip, tip.as_slice(), blobs, "Add notes")?;
+            let tree = |commit| self.repo.tree_of(commit).ok();
+            if tip.and_then(tree) == tree(&commit) || self.swap(NOTES, tip, &commit)? {
                 return Ok(());
             }
         }
+    }
+
+    /// Takes in another clone's notes. A note that both have changed gets the lines of both.
+    pub fn merge_notes(&self, theirs: &ObjectId) -> Result<()> {
+        let _turn = self.lock_refs()?;
+        loop {
+            let ours = self.repo.reference(NOTES)?;
+            let new = match &ours {
+                Some(ours) if self.repo.reaches(ours, theirs)? => return Ok(()),
+                Some(ours) if !self.repo.reaches(theirs, ours)? => {
+                    self.unite_notes(ours, theirs)?
+                }
+                _ => self.notes_at(theirs).map(|_| theirs.clone())?,
+            };
+            if self.swap(NOTES, ours.as_ref(), &new)? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn unite_notes(&self, ours: &ObjectId, theirs: &ObjectId) -> Result<ObjectId> {
+        let base = self.repo.merge_base(ours, theirs)?.map(|base| self.notes_at(&base));
+        let (base, here) = (base.transpose()?.unwrap_or_default(), self.notes_at(ours)?);
+        let (raw, mut blobs) = (self.repo.raw(), BTreeMap::new());
+        for (commit, their) in self.notes_at(theirs)? {
+            let blob = match (base.get(&commit), here.get(&commit)) {
+                (old, our) if old == Some(&their) || our == Some(&their) => continue,
+                (old, Some(our)) if old != Some(our) => {
+                    let both = [raw.find_blob(*our)?.content(), raw.find_blob(their)?.content()]
+                        .map(|note| String::from_utf8_lossy(note).into_owned());
+                    let lines = both.iter().flat_map(|note| note.lines()).unique().join("\n");
+                    raw.blob((lines + "\n").as_bytes())?
+                }
+                _ => their,
+            };
+            blobs.insert(self.note_path(Some(ours), &commit)?, blob);
+        }
+        self.commit_blobs(Some(ours), &[ours, theirs], blobs, "Merge notes")
+    }
+
+    fn notes_at(&self, tip: &ObjectId) -> Result<HashMap<ObjectId, Oid>> {
+        let raw = self.repo.raw();
+        let tree = raw.find_commit(self.repo.oid(tip)?)?.tree()?;
+        let note =
+            |(path, blob, _): (String, _, _)| Some((path.replace('/', "").parse().ok()?, blob));
+        Ok(leaves(&raw, &tree, 3, MAX_NOTES)?.into_iter().filter_map(note).collect())
     }
 
     /// Where the note is, at whichever depth git has fanned the tree out to, or where it will go.

@@ -1,5 +1,6 @@
 //! The tree of a task's commit: its format version, and files named by their digests.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,17 +8,15 @@ use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, Oid, Repository, Signature, Tree};
 
 use super::Store;
+use super::contents::{FILES, MAX_FILE_BYTES, RECORDS};
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::{Digest, ObjectId};
 use crate::domain::ledger::{Entry, Ledger};
 use crate::domain::record::FORMAT;
 use crate::git::object_id;
 
-const RECORDS: &str = "records";
-const FILES: &str = "files";
-
 /// The first digit is a folder, so that an append rewrites a sixteenth of the listing.
-fn path_of(folder: &str, digest: &Digest) -> String {
+pub(super) fn path_of(folder: &str, digest: &Digest) -> String {
     format!("{folder}/{}/{digest}", &digest.as_str()[..1])
 }
 
@@ -44,7 +43,7 @@ impl Store {
         Ledger::new(entries)
     }
 
-    fn entry(&self, raw: &Repository, blob: Oid) -> Result<Arc<Entry>> {
+    pub(super) fn entry(&self, raw: &Repository, blob: Oid) -> Result<Arc<Entry>> {
         if let Some(entry) = self.parsed.lock().get(&blob) {
             return Ok(Arc::clone(entry));
         }
@@ -72,57 +71,62 @@ impl Store {
         Ok(bytes)
     }
 
+    /// A commit whose tree is `parent`'s, with the format and `files` added.
     pub(super) fn commit_files(
         &self,
         parent: Option<&ObjectId>,
-        records: &[Vec<u8>],
-        files: &[Vec<u8>],
+        files: &[(String, Vec<u8>)],
     ) -> Result<ObjectId> {
-        let named = |folder, bytes: &'_ Vec<u8>| path_of(folder, &Digest::of(bytes));
-        let format = format!("{FORMAT}\n");
-        let mut additions: Vec<(String, &[u8])> = vec![("format".to_owned(), format.as_bytes())];
-        additions.extend(records.iter().map(|bytes| (named(RECORDS, bytes), &bytes[..])));
-        additions.extend(files.iter().map(|bytes| (named(FILES, bytes), &bytes[..])));
-        self.commit_on(parent, &additions, "Add records")
+        let mut blobs = BTreeMap::from([self.format_file()?]);
+        for (path, bytes) in files {
+            if bytes.len() > MAX_FILE_BYTES {
+                return Err(Error::failed("a record or report is larger than the limit of 64 MiB"));
+            }
+            blobs.insert(path.clone(), self.repo.raw().blob(bytes)?);
+        }
+        self.commit_blobs(parent, parent.as_slice(), blobs, "Add records")
     }
 
-    /// A commit whose tree is `parent`'s with `additions` written over it.
-    pub(super) fn commit_on(
+    pub(super) fn format_file(&self) -> Result<(String, Oid)> {
+        Ok(("format".to_owned(), self.repo.raw().blob(format!("{FORMAT}\n").as_bytes())?))
+    }
+
+    /// A commit whose tree is that of `onto`, or an empty one, with `blobs` written over it.
+    pub(super) fn commit_blobs(
         &self,
-        parent: Option<&ObjectId>,
-        additions: &[(String, &[u8])],
+        onto: Option<&ObjectId>,
+        parents: &[&ObjectId],
+        blobs: BTreeMap<String, Oid>,
         message: &str,
     ) -> Result<ObjectId> {
         let raw = self.repo.raw();
-        let parent = parent
-            .map(|parent| Ok::<_, Error>(raw.find_commit(self.repo.oid(parent)?)?))
-            .transpose()?;
-        let old = match &parent {
-            Some(parent) => parent.tree()?,
+        let commit = |id: &ObjectId| Ok::<_, Error>(raw.find_commit(self.repo.oid(id)?)?);
+        let old = match onto {
+            Some(onto) => commit(onto)?.tree()?,
             None => raw.find_tree(raw.treebuilder(None)?.write()?)?,
         };
         let mut update = TreeUpdateBuilder::new();
-        for (path, bytes) in additions {
-            update.upsert(path.as_str(), raw.blob(bytes)?, FileMode::Blob)?;
+        for (path, blob) in blobs {
+            update.upsert(path, blob, FileMode::Blob)?;
         }
         let tree = raw.find_tree(update.create_updated(&raw, &old)?)?;
         // Who wrote what is in the records; these commits only carry them.
         let carrier = Signature::now("git okstra", "okstra@invalid")?;
-        let parents: Vec<_> = parent.iter().collect();
-        Ok(object_id(raw.commit(
-            None,
-            &carrier,
-            &carrier,
-            &format!("{message}\n"),
-            &tree,
-            &parents,
-        )?))
+        let parents: Vec<_> = parents.iter().map(|parent| commit(parent)).collect::<Result<_>>()?;
+        let (parents, message) = (Vec::from_iter(&parents), format!("{message}\n"));
+        Ok(object_id(raw.commit(None, &carrier, &carrier, &message, &tree, &parents)?))
+    }
+
+    /// What a newer version wrote is not damaged, and is not for this one to mend.
+    pub(super) fn refuse_newer(&self, tip: &ObjectId) -> Result<()> {
+        let raw = self.repo.raw();
+        let Ok(root) = raw.find_commit(self.repo.oid(tip)?)?.tree() else { return Ok(()) };
+        format_of(&raw, &root).map_or(Ok(()), |_| check_format(&raw, &root))
     }
 }
 
-fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
-    let blob = root.get_name("format").and_then(|entry| raw.find_blob(entry.id()).ok());
-    match blob.and_then(|blob| String::from_utf8_lossy(blob.content()).trim().parse::<u32>().ok()) {
+pub(super) fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
+    match format_of(raw, root) {
         Some(FORMAT) => Ok(()),
         Some(newer) if newer > FORMAT => Err(Error::failed(format!(
             "it is in format {newer}, which is newer than this version's format {FORMAT}"
@@ -130,4 +134,10 @@ fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
         .hint("upgrade: cargo install git-okstra")),
         _ => Err(Error::failed("it names no format version")),
     }
+}
+
+fn format_of(raw: &Repository, root: &Tree) -> Option<u32> {
+    let blob = root.get_name("format")?.id();
+    raw.odb().ok()?.read_header(blob).ok().filter(|(size, _)| *size < 16)?;
+    String::from_utf8_lossy(raw.find_blob(blob).ok()?.content()).trim().parse().ok()
 }

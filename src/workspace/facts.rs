@@ -32,9 +32,7 @@ impl Workspace {
             runner: activity.owner,
             running_stages: activity.stages,
             commands: self.project.commands(),
-            commands_read: task
-                .approval()
-                .is_some_and(|approval| self.store.local.is_read(&approval.terms.digest)),
+            commands_read: self.store.may_run_commands(task)?,
             terminal: self.terminal,
         })
     }

@@ -1,25 +1,39 @@
-//! Which branches a project file protects.
+//! What one version of the project file protects.
 
 use globset::Glob;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// The `protectedBranches` of one version of the project file. Every other key is ignored, as
-/// that version may be older or newer than this program.
-#[derive(Debug, Default, Deserialize)]
+use crate::domain::lenient::Document;
+
+/// Every other key is ignored, as that version may be older or newer than this program.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Protection {
-    #[serde(default, rename = "protectedBranches")]
+    #[serde(rename = "protectedBranches")]
     patterns: Vec<String>,
+    pub require_signature: bool,
 }
 
 impl Protection {
     pub fn read(project_file: &[u8]) -> Self {
         let (text, ..) = encoding_rs::UTF_8.decode(project_file);
-        serde_json::from_str(&text).unwrap_or_else(|_| {
+        if text.is_empty() {
+            return Self::default();
+        }
+        let read = Document::parse(&text, "").and_then(|document| document.read_known_keys());
+        read.unwrap_or_else(|_| {
             // A slip in the file must neither lift the protection nor lock every branch, so
-            // the strings after the key stand in for the list.
-            let rest = text.split_once("\"protectedBranches\"").unwrap_or_default().1;
-            let list = rest.split(']').next().unwrap_or_default();
-            Self { patterns: list.split('"').skip(1).step_by(2).map(str::to_owned).collect() }
+            // the words after each key stand in for its value.
+            let after = |key| text.split_once(key).unwrap_or_default().1;
+            let list = after("\"protectedBranches\"").split(']').next().unwrap_or_default();
+            let mut words = after("\"requireSignature\"").split(|c: char| !c.is_alphanumeric());
+            Self {
+                patterns: list.split('"').skip(1).step_by(2).map(str::to_owned).collect(),
+                require_signature: words
+                    .find(|word| !word.is_empty())
+                    .is_some_and(|word| word != "false"),
+            }
         })
     }
 
@@ -47,5 +61,13 @@ mod tests {
             let answers = ["main", "release/1", "topic"].map(|name| protection.protects(name));
             assert_eq!(answers, [true, true, false], "{file}");
         }
+    }
+
+    #[test]
+    fn every_spelling_that_the_project_file_allows_requires_signatures() {
+        for file in ["{\"require_signature\": true}", "{\"requireSignature\": true, \"share\": "] {
+            assert!(Protection::read(file.as_bytes()).require_signature, "{file}");
+        }
+        assert!(!Protection::read(b"{\"requireSignature\": false, [").require_signature);
     }
 }

@@ -23,6 +23,8 @@ pub struct Update {
     /// Besides what has landed, the commits whose history is not new.
     pub published: Vec<ObjectId>,
     pub protected: bool,
+    /// What a default or protected destination holds before the push: its signers must agree.
+    pub trunk: Option<ObjectId>,
 }
 
 /// Notes and records are no work on the project's files.

@@ -14,7 +14,7 @@ use crate::domain::ledger::{At, events};
 use crate::domain::plan::review::PlanResult;
 use crate::domain::plan::{Plan, Stage, StageNumber, rules};
 use crate::domain::question::Blocks;
-use crate::domain::record::{Approval, Event, Terms};
+use crate::domain::record::{Approval, Event, Proposal, Terms};
 use crate::domain::scope::Scope;
 
 /// Why a plan cannot be approved as it is.
@@ -85,24 +85,21 @@ impl Task {
             }
         }
         let (brief, requirements) = (self.brief().source.clone(), self.requirements());
-        let shown = (
-            &self.name,
-            &brief,
-            &requirements,
-            &proposal.plan,
-            &proposal.dissent,
-            &commands,
-            &widened,
-        );
-        let digest = Digest::of_value(&shown);
-        Some(Terms {
-            digest,
-            brief,
-            plan: proposal.entry.id.clone(),
-            requirements,
-            commands,
-            widened,
-        })
+        let plan = proposal.entry.id.clone();
+        let terms = Terms { digest: plan.clone(), brief, plan, requirements, commands, widened };
+        Some(Terms { digest: self.digest_of(&terms)?, ..terms })
+    }
+
+    /// Whether `terms` have the digest that they claim. A fetched record can claim any.
+    pub fn is_true(&self, terms: &Terms) -> bool {
+        self.digest_of(terms).as_ref() == Some(&terms.digest)
+    }
+
+    /// Over all that a person is shown.
+    fn digest_of(&self, terms: &Terms) -> Option<Digest> {
+        let Proposal { plan, dissent, .. } = self.proposal()?.value;
+        let Terms { brief, requirements, commands, widened, .. } = terms;
+        Some(Digest::of_value(&(&self.name, brief, requirements, plan, dissent, commands, widened)))
     }
 
     pub fn obstacle_to_approval(&self, terms: &Terms) -> Option<Obstacle> {

@@ -59,7 +59,8 @@ impl Task {
 
     /// Every review that was paid for, newest first.
     pub fn reviews(&self) -> impl Iterator<Item = &Review> {
-        self.ledger.events().rev().filter_map(|event| match event.value {
+        let vouched = self.ledger.events().filter(|event| self.ledger.is_vouched(event.entry));
+        vouched.rev().filter_map(|event| match event.value {
             Event::Verdict(verdict) => verdict.assessment.review.as_ref(),
             Event::RunFinished(end) => match &end.conclusion {
                 Conclusion::Attempted(attempt) => attempt.assessment.review.as_ref(),

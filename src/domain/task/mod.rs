@@ -4,6 +4,7 @@ mod approval;
 mod delivery;
 mod pipeline;
 mod questions;
+mod race;
 mod runs;
 mod side_tracks;
 mod stages;
@@ -77,9 +78,18 @@ impl Task {
         moved.map(|target| target.value).or(self.origin().value.target.as_ref()).map(String::as_str)
     }
 
+    /// After an approval, a record that lacks a required signature cannot choose the reviewers.
     pub fn setup(&self) -> Setup {
-        let latest = events!(self.ledger, Event::Configured(setup) => setup).next_back();
-        latest.map(|setup| setup.value.clone()).unwrap_or_default()
+        let all = || events!(self.ledger, Event::Configured(setup) => setup);
+        let Some(latest) = all().next_back() else { return Setup::default() };
+        let approval = (!self.ledger.is_vouched(latest.entry)).then(|| self.approval()).flatten();
+        let Some(approval) = approval else { return latest.value.clone() };
+        let known = self.ledger.known_to(approval.position);
+        let vouched =
+            all().rfind(|setup| known[setup.position] || self.ledger.is_vouched(setup.entry));
+        let Setup { workers, models, critic, .. } =
+            vouched.map(|setup| setup.value.clone()).unwrap_or_default();
+        Setup { workers, models, critic, ..latest.value.clone() }
     }
 
     /// The route that the plan came by, or else the one chosen.

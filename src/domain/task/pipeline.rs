@@ -76,9 +76,11 @@ impl Task {
 
     /// The changes that a person has asked for since the plan was written.
     pub fn revision_requests(&self) -> Vec<&str> {
-        let since = self.proposal().map_or(0, |proposal| proposal.position);
+        let known = self.proposal().map(|proposal| self.ledger.known_to(proposal.position));
         let requests = events!(self.ledger, Event::RevisionRequested { text, .. } => text);
-        requests.filter(|text| text.position > since).map(|text| text.value.as_str()).collect()
+        let unmet =
+            requests.filter(|text| known.as_ref().is_none_or(|known| !known[text.position]));
+        unmet.map(|text| text.value.as_str()).collect()
     }
 
     /// Whether a plan exists that nothing has outdated.

@@ -42,7 +42,9 @@ impl Task {
             fresh_start: false,
         };
         let mut stages: Vec<_> = proposal.value.plan.numbered().map(blank).collect();
-        for opening in events!(self.ledger, Event::StageOpened(opening) => opening) {
+        let yielded = self.yielded();
+        let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
+        for opening in openings.filter(|opening| !yielded.contains(&opening.entry.id)) {
             // An opening from an earlier plan serves only if the stage still starts from the same work.
             if let Some(progress) = stages.get_mut(opening.stage.wrapping_sub(1))
                 && progress.stage.depends_on == opening.depends_on
@@ -51,7 +53,9 @@ impl Task {
             }
         }
         let fresh_since = self.last_fresh_start();
-        for run in self.runs().into_iter().filter(|run| run.start.phase == Phase::Implementation) {
+        for run in self.runs().into_iter().filter(|run| {
+            run.start.phase == Phase::Implementation && !yielded.contains(&run.start.entry.id)
+        }) {
             let index = run.start.stage.and_then(|number| number.checked_sub(1));
             let Some(progress) = index.and_then(|index| stages.get_mut(index)) else { continue };
             if progress.opening.is_some() && progress.done.is_none() {
@@ -78,7 +82,9 @@ impl Task {
 
     /// The stages whose work the task branch holds.
     pub fn integrated(&self) -> BTreeSet<StageNumber> {
+        let yielded = self.yielded();
         events!(self.ledger, Event::Integrated { stages, .. } => stages)
+            .filter(|stages| !yielded.contains(&stages.entry.id))
             .flat_map(|stages| stages.value)
             .copied()
             .collect()
@@ -86,7 +92,9 @@ impl Task {
 
     /// Each place at which the records saw the task branch.
     pub fn head_moves(&self) -> impl DoubleEndedIterator<Item = At<'_, ObjectId>> {
-        self.ledger.events().filter_map(|event| match event.value {
+        let yielded = self.yielded();
+        self.ledger.events().filter_map(move |event| match event.value {
+            _ if yielded.contains(&event.entry.id) => None,
             Event::Integrated { head, .. } | Event::Rebased { head, .. } => Some(event.with(head)),
             Event::Verdict(verdict) if verdict.stage.is_none() => Some(event.with(&verdict.head)),
             _ => None,

@@ -1,0 +1,143 @@
+//! The two kinds of record chains, and the checks that each passes before it is taken in.
+
+use std::fmt;
+
+use git2::Oid;
+
+use super::contents::{Contents, FILES, RECORDS};
+use super::tree::path_of;
+use super::{Store, TASKS, task_ref};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::{Digest, ObjectId, TaskName};
+use crate::domain::ledger::Ledger;
+use crate::domain::record::{Event, Waived, Waiver};
+use crate::domain::task::Task;
+use crate::git::is_valid_branch_name;
+
+pub const WAIVERS: &str = "refs/okstra/waivers/commits";
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Book {
+    Task(TaskName),
+    /// Waivers of commits that belong to no task.
+    Waivers,
+}
+
+impl Book {
+    /// `None` also for another spelling of a task's name, which no command would find.
+    pub fn at(reference: &str) -> Option<Self> {
+        let Some(name) = reference.strip_prefix(TASKS) else {
+            return (reference == WAIVERS).then_some(Self::Waivers);
+        };
+        name.parse().ok().map(Self::Task).filter(|book| book.reference() == reference)
+    }
+
+    pub fn reference(&self) -> String {
+        match self {
+            Self::Task(name) => task_ref(name),
+            Self::Waivers => WAIVERS.to_owned(),
+        }
+    }
+
+    /// The name that its records carry.
+    pub fn owner(&self) -> TaskName {
+        match self {
+            Self::Task(name) => name.clone(),
+            Self::Waivers => "okstra/waivers".parse().expect("this is a task name"),
+        }
+    }
+}
+
+impl fmt::Display for Book {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(name) => name.fmt(formatter),
+            Self::Waivers => formatter.write_str("waived commits"),
+        }
+    }
+}
+
+impl Store {
+    /// Every chain of records here, with its tip.
+    pub fn books(&self) -> Result<Vec<(Book, ObjectId)>> {
+        let tasks = self.tips()?.into_iter().map(|(name, tip)| (Book::Task(name), tip));
+        Ok(tasks.chain(self.book_tip(&Book::Waivers)?.map(|tip| (Book::Waivers, tip))).collect())
+    }
+
+    /// Checks all that `tip` holds: the format first, then sizes, digests and meaning.
+    pub fn validate(&self, book: &Book, tip: &ObjectId) -> Result<(Contents, Ledger)> {
+        let contents = self.contents(tip)?;
+        if let Some(fault) = contents.faults.first() {
+            return Err(Error::failed(fault.clone()));
+        }
+        let ledger = self.ledger_at(tip)?;
+        let holds = |path: &String| contents.files.contains_key(path);
+        for event in ledger.events() {
+            if let Some(missing) = event.files().find(|file| !holds(&path_of(FILES, file))) {
+                return Err(Error::failed(format!("the file {} is missing", missing.short())));
+            }
+        }
+        match book {
+            Book::Task(name) => check_branches(&Task::new(name.clone(), ledger.clone())?)?,
+            Book::Waivers => check_waivers(&ledger)?,
+        }
+        Ok((contents, ledger))
+    }
+
+    /// Refuses a move from `old` to `new` that is invalid or drops a sound file.
+    pub fn check_move(&self, book: &Book, old: Option<&ObjectId>, new: &ObjectId) -> Result<()> {
+        let (contents, _) = self.validate(book, new)?;
+        let Some(old) = old else { return Ok(()) };
+        let mut before = self.contents(old)?;
+        if self.validate(book, old).is_err() {
+            before = self.salvageable(book, before);
+        }
+        match before.files.keys().find(|path| !contents.files.contains_key(*path)) {
+            Some(path) => Err(Error::refused(format!("it would drop {path:.22}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Those of `contents` that `book` can hold: without records that cannot be read, belong
+    /// elsewhere, or rest on something that is missing.
+    pub(super) fn salvageable(&self, book: &Book, mut contents: Contents) -> Contents {
+        let (raw, owner) = (self.repo.raw(), book.owner());
+        loop {
+            let holds = |folder, id: &Digest| contents.files.contains_key(&path_of(folder, id));
+            let is_sound = |blob: Oid| {
+                self.entry(&raw, blob).is_ok_and(|entry| {
+                    let record = &entry.record;
+                    record.task == owner
+                        && record.seen.iter().all(|seen| holds(RECORDS, seen))
+                        && record.event.files().all(|file| holds(FILES, file))
+                })
+            };
+            let unsound = contents.records().find(|(_, blob)| !is_sound(*blob));
+            let Some(path) = unsound.map(|(path, _)| path.clone()) else { return contents };
+            contents.files.remove(&path);
+        }
+    }
+}
+
+/// A branch name becomes an argument of git, and all that is committed on it is gated.
+fn check_branches(task: &Task) -> Result<()> {
+    let is_odd = |name: &&str| !is_valid_branch_name(name) || name.starts_with('-');
+    if let Some(name) = task.branches().chain(task.target()).find(is_odd) {
+        return Err(Error::failed(format!("{name:?} is not a branch name")));
+    }
+    match task.branches().find(|name| Some(*name) == task.target()) {
+        Some(name) => Err(Error::failed(format!("it claims its target {name} as its own branch"))),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn check_waivers(ledger: &Ledger) -> Result<()> {
+    let owner = Book::Waivers.owner();
+    let stray = ledger.events().find(|event| {
+        event.entry.record.task != owner
+            || !matches!(event.value, Event::Waived(Waiver { subject: Waived::Commit { .. }, .. }))
+    });
+    stray.map_or(Ok(()), |event| {
+        Err(Error::failed(format!("the record {} waives no commit", event.entry.id.short())))
+    })
+}

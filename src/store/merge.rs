@@ -1,0 +1,129 @@
+//! Takes in another clone's records. Files never change, so a merge is their union.
+
+use git2::Oid;
+
+use super::book::Book;
+use super::contents::Contents;
+use super::{KEEP, SAVED, Store};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::{Digest, ObjectId, TaskName};
+use crate::domain::ledger::{Ledger, events};
+use crate::domain::record::Event;
+use crate::git::object_id;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Merged {
+    /// With the number of records that were new here.
+    Taken(usize),
+    /// Two different tasks have this name. Nothing was changed.
+    Namesake,
+}
+
+impl Store {
+    /// Moves `book` to a commit that has `theirs` in its history and the files of both.
+    pub fn merge(&self, book: &Book, theirs: &ObjectId) -> Result<Merged> {
+        let _turn = self.lock_refs()?;
+        loop {
+            let ours = self.book_tip(book)?;
+            if let Some(ours) = &ours
+                && self.repo.reaches(ours, theirs).unwrap_or(false)
+            {
+                return Ok(Merged::Taken(0));
+            }
+            let (incoming, ledger) = self.validate(book, theirs)?;
+            let (mut here, mut new) = (Contents::default(), theirs.clone());
+            if let Some(ours) = &ours {
+                let known;
+                (here, known) = self.validate(book, ours)?;
+                if creation(&known) != creation(&ledger) {
+                    return Ok(Merged::Namesake);
+                }
+                if !incoming.includes(&here) {
+                    let files = here.files.iter().chain(&incoming.files);
+                    new = self.commit_union(&[ours, theirs], files, "Merge records")?;
+                    self.validate(book, &new)?;
+                }
+            }
+            self.keep_commits(book, &ledger)?;
+            if self.swap(&book.reference(), ours.as_ref(), &new)? {
+                return Ok(Merged::Taken(incoming.records_beyond(&here)));
+            }
+        }
+    }
+
+    /// Puts `theirs` in the place of our task of that name. Returns the ref that keeps ours.
+    pub fn replace(&self, name: &TaskName, theirs: &ObjectId) -> Result<String> {
+        let (_turn, book) = (self.lock_refs()?, Book::Task(name.clone()));
+        let (ours, (_, ledger)) = (self.existing_tip(name)?, self.validate(&book, theirs)?);
+        let saved = format!("{SAVED}{name}/records-{}", ours.short());
+        self.pin(&saved, &ours)?;
+        self.keep_commits(&book, &ledger)?;
+        self.pin(&book.reference(), theirs).map(|()| saved)
+    }
+
+    /// Moves `book` to a commit with every sound file that it or `others` ever held. The damaged
+    /// commits stay in its history.
+    pub fn salvage(&self, book: &Book, others: &[ObjectId]) -> Result<()> {
+        let _turn = self.lock_refs()?;
+        let ours = self.book_tip(book)?;
+        let mut tips: Vec<_> =
+            ours.iter().chain(others).filter(|tip| self.repo.has_commit(tip)).collect();
+        tips.dedup();
+        let mut all = Contents::default();
+        for tip in &tips {
+            self.refuse_newer(tip)?;
+            for commit in self.history(tip) {
+                all.files.extend(self.contents(&commit).unwrap_or_default().files);
+            }
+        }
+        let all = self.salvageable(book, all);
+        let new = self.commit_union(&tips, all.files.iter(), "Keep the sound records")?;
+        self.validate(book, &new)?;
+        self.swap(&book.reference(), ours.as_ref(), &new)?
+            .then_some(())
+            .ok_or_else(|| Error::failed(format!("{book} was just changed by another process")))
+    }
+
+    /// As far as it can be read.
+    fn history(&self, tip: &ObjectId) -> Vec<ObjectId> {
+        let raw = self.repo.raw();
+        let walk = raw.revwalk().ok().zip(self.repo.oid(tip).ok());
+        let walk = walk.and_then(|(mut walk, tip)| walk.push(tip).ok().map(|()| walk));
+        walk.into_iter().flatten().map_while(Result::ok).map(object_id).collect()
+    }
+
+    fn commit_union<'a>(
+        &self,
+        parents: &[&ObjectId],
+        files: impl Iterator<Item = (&'a String, &'a Oid)>,
+        message: &str,
+    ) -> Result<ObjectId> {
+        let files = files.map(|(path, blob)| (path.clone(), *blob));
+        self.commit_blobs(None, parents, files.chain([self.format_file()?]).collect(), message)
+    }
+
+    /// The keep ref of each commit that `ledger` names. A waived commit of no task needs none.
+    pub fn keep_refs(book: &Book, ledger: &Ledger) -> Vec<(String, ObjectId)> {
+        let Book::Task(name) = book else { return Vec::new() };
+        let commits = ledger.entries().iter().flat_map(|entry| entry.record.event.commits());
+        let mut refs: Vec<_> =
+            commits.map(|commit| (keep_ref(name, commit), commit.clone())).collect();
+        refs.sort();
+        refs.dedup();
+        refs
+    }
+
+    fn keep_commits(&self, book: &Book, ledger: &Ledger) -> Result<()> {
+        let refs = Self::keep_refs(book, ledger);
+        let mut present = refs.iter().filter(|(_, commit)| self.repo.has_commit(commit));
+        present.try_for_each(|(name, commit)| self.pin(name, commit))
+    }
+}
+
+pub(super) fn keep_ref(name: &TaskName, commit: &ObjectId) -> String {
+    format!("{KEEP}{name}/{commit}")
+}
+
+fn creation(ledger: &Ledger) -> Option<&Digest> {
+    events!(ledger, Event::Created(origin) => origin).next().map(|origin| &origin.entry.id)
+}

@@ -1,0 +1,56 @@
+//! The last stop for secrets, in records that the tool writes from what programs have said.
+//!
+//! A person's words are checked where they are given, and are never changed.
+
+use serde_json::Value;
+
+use super::Change;
+use crate::domain::error::Result;
+use crate::domain::id::Digest;
+use crate::domain::ledger::Ledger;
+use crate::domain::record::Event;
+use crate::domain::secret;
+
+pub(super) fn redact(change: &mut Change, ledger: &Ledger) -> Result<()> {
+    for event in &mut change.events {
+        if !matches!(event, Event::RunFinished(_) | Event::Verdict(_) | Event::HandedOff(_)) {
+            continue;
+        }
+        let mut value = serde_json::to_value(&*event)?;
+        if mask(&mut value, ledger) {
+            *event = serde_json::from_value(value)?;
+        }
+        if let Event::RunFinished(end) = event
+            && let Some(named) = &mut end.report
+            && let Some(file) = change.files.iter_mut().find(|file| Digest::of(file) == *named)
+            && let Ok(mut report) = serde_json::from_slice(file)
+            && mask(&mut report, ledger)
+        {
+            *file = serde_json::to_vec(&report)?;
+            *named = Digest::of(file);
+        }
+    }
+    Ok(())
+}
+
+/// Returns whether anything was masked.
+fn mask(value: &mut Value, ledger: &Ledger) -> bool {
+    let any = |masked, value| mask(value, ledger) | masked;
+    match value {
+        Value::Array(items) => items.iter_mut().fold(false, any),
+        Value::Object(fields) => fields.values_mut().fold(false, any),
+        Value::String(text) if secret::find(text).is_some() && !is_recorded(text, ledger) => {
+            *text = secret::mask(text).into_owned();
+            true
+        }
+        _ => false,
+    }
+}
+
+/// A person has allowed such a text, and later steps compare it with its copies.
+fn is_recorded(text: &str, ledger: &Ledger) -> bool {
+    let quoted = Value::from(text).to_string();
+    ledger
+        .events()
+        .any(|event| serde_json::to_string(event.value).is_ok_and(|json| json.contains(&quoted)))
+}
