@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decide::refuse_secret;
 use crate::config::is_worker;
 use crate::dispatch::{Limits, Observer, Session, roster};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::forecast::{Forecast, forecast};
 use crate::domain::id::Digest;
 use crate::domain::ledger::Entry;
@@ -15,6 +15,7 @@ use crate::domain::record::{Event, Record};
 use crate::domain::roster::Roster;
 use crate::domain::setup::{Executor, Setup};
 use crate::domain::task::Task;
+use crate::domain::worker::Worker;
 use crate::engine::{self, Goal};
 use crate::hooks;
 use crate::process::interrupt;
@@ -159,7 +160,11 @@ fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Wor
         }
     };
     workers.extend(seats.into_iter().map(|seat| seat.worker));
-    workers.iter().try_for_each(|worker| {
+    let installed = |worker: &Worker| {
         Provider::named(&worker.provider, &workspace.settings)?.require_installed()
-    })
+    };
+    workers
+        .iter()
+        .try_for_each(installed)
+        .map_err(|error| Error { kind: ErrorKind::BadInput, ..error })
 }

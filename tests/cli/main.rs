@@ -1,6 +1,9 @@
 //! Tests that use real git, real hooks and real processes. One binary, so that it links once.
 #![allow(clippy::disallowed_methods, reason = "tests start their own processes")]
 
+mod asking;
+mod detached;
+mod first_steps;
 mod forge;
 mod forge_stand_ins;
 mod handoff;
@@ -16,6 +19,7 @@ mod push_rule_world;
 mod real_clis;
 mod routes;
 mod sandbox;
+mod terminal;
 mod worktree_changes;
 mod worktree_crashes;
 mod worktree_diffs;
