@@ -2,11 +2,13 @@
 
 pub mod approve;
 pub mod brief;
+pub mod clean;
 pub mod commit_gate;
 pub mod decide;
 pub mod demo;
 pub mod detach;
 pub mod doctor;
+pub mod feedback;
 pub mod handoff;
 mod hosting;
 pub mod init;
@@ -18,4 +20,6 @@ pub mod plan;
 pub mod push_gate;
 pub mod report;
 pub mod run;
+mod session;
+pub mod update;
 pub mod waive;

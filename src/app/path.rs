@@ -2,16 +2,25 @@
 
 use std::path::PathBuf;
 
+use super::session::plain_session;
+use crate::dispatch::Observer;
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
+use crate::domain::setup::Executor;
 use crate::domain::task::Task;
 use crate::phase::implementation;
-use crate::phase::steps::places::task_worktree;
+use crate::phase::steps::places::{task_worktree, tell_rescued};
+use crate::phase::steps::shell::Commands;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
 use crate::worktree::Owner;
 
-pub fn worktree(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<PathBuf> {
+pub fn worktree(
+    workspace: &Workspace,
+    task: &Task,
+    stage: Option<StageNumber>,
+    observer: Observer,
+) -> Result<PathBuf> {
     let existing = workspace
         .worktrees()?
         .find(&Owner { task: task.name.clone(), stage })?
@@ -23,9 +32,16 @@ pub fn worktree(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) 
     }) {
         return Ok(found.path);
     }
-    let _lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
-    Ok(match stage {
-        Some(number) => implementation::open_for_person(workspace, task, number)?.path,
-        None => task_worktree(workspace, task)?.path,
-    })
+    let mut session = plain_session(workspace, task, observer)?;
+    // Asking for a path pays for no call.
+    session.roster.executor = Some(Executor::Manual);
+    let lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
+    let worktree = match stage {
+        Some(number) => implementation::open_for_person(&session, task, number, &lock)?,
+        None => task_worktree(workspace, task).inspect(|made| tell_rescued(&session, made))?,
+    };
+    if worktree.conflicts()?.is_none() {
+        Commands::set_up_outside_run(&session, task, &worktree, &lock)?;
+    }
+    Ok(worktree.path)
 }

@@ -85,6 +85,10 @@ pub enum Problem {
     CommitRefused {
         output: String,
     },
+    /// A hook refused every message that the tool can write, which the executor cannot change.
+    MessageRefused {
+        output: String,
+    },
     /// Tests were deleted or skipped, and the answer to this question is not a yes.
     TestsLost {
         question: String,
@@ -120,6 +124,7 @@ impl Problem {
             Self::Uncommitted { .. }
             | Self::NeedsScope { .. }
             | Self::PlanIsWrong { .. }
+            | Self::MessageRefused { .. }
             | Self::TestsLost { .. } => false,
         }
     }
@@ -127,7 +132,7 @@ impl Problem {
     /// The local log that shows it, if there is one.
     pub fn output(&self) -> Option<&str> {
         match self {
-            Self::CommitRefused { output } => Some(output),
+            Self::CommitRefused { output } | Self::MessageRefused { output } => Some(output),
             Self::Check(check) => check.output.as_deref(),
             _ => None,
         }
@@ -153,6 +158,9 @@ impl fmt::Display for Problem {
                 format!("tests were deleted or skipped, and your answer to {question} is not a yes")
             }
             Self::CommitRefused { .. } => "a commit hook refused the commit".to_owned(),
+            Self::MessageRefused { .. } => {
+                "a commit hook refused the message; `commitMessage` in the project file sets its form".to_owned()
+            }
             Self::Check(check) => {
                 let what = match check.status {
                     CheckStatus::TimedOut => "timed out",

@@ -66,6 +66,28 @@ pub enum CheckStatus {
     Waived,
 }
 
+impl Check {
+    /// A command that is its own label.
+    pub fn plain(command: &str) -> Self {
+        Self { label: command.to_owned(), command: command.to_owned(), ..Self::default() }
+    }
+
+    pub fn unrun(&self, tree: &ObjectId, status: CheckStatus) -> CheckResult {
+        let Self { label, command, external, .. } = self.clone();
+        let tree = tree.clone();
+        CheckResult {
+            label,
+            command,
+            status,
+            external,
+            tree,
+            exit_code: None,
+            millis: 0,
+            output: None,
+        }
+    }
+}
+
 impl CheckResult {
     pub fn passed(&self) -> bool {
         matches!(self.status, CheckStatus::Passed | CheckStatus::Flaky)

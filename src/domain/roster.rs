@@ -18,7 +18,7 @@ const ANGLES: [&str; 4] = [
     "Start from the maintainer who reads this in a year: structure, naming and history.",
 ];
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Roster {
     pub workers: Vec<Worker>,
     /// Unset when no agent is to be had and the person named none.

@@ -1,10 +1,16 @@
 //! The run loop. It never asks: it does what can be done, and leaves the rest to the person.
 
+mod adoption;
 mod notes;
 pub mod preview;
 mod scheduler;
 
+pub use adoption::adopt;
 pub use notes::write_notes;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use crate::dispatch::Session;
 use crate::domain::error::{Error, Result};
@@ -13,6 +19,7 @@ use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
 use crate::domain::task::Task;
 use crate::phase::implementation::progress_of;
+use crate::phase::steps::assess::approved;
 use crate::phase::{self, verification};
 
 /// How much of the task one `run` command is to do.
@@ -26,6 +33,7 @@ pub struct Goal {
 
 /// Works until the goal is reached or a person is needed.
 pub fn run(session: &Session, goal: &Goal) -> Result<()> {
+    adopt(session)?;
     if let Some(work) = goal.work(session, &session.task()?)? {
         return perform(session, work, goal);
     }
@@ -85,6 +93,7 @@ impl Goal {
             }
             Phase::Implementation => {
                 self.stages.iter().try_for_each(|stage| is_done(stage).map(drop))?;
+                self.require_dependencies(task)?;
                 (Work::Stages, true)
             }
             Phase::FinalVerification if self.stages.is_empty() => {
@@ -109,5 +118,20 @@ impl Goal {
             phase => (Work::Analysis(phase), task.may_analyse(phase)),
         };
         open.then_some(Some(work)).ok_or_else(closed)
+    }
+
+    /// A chosen stage's dependencies must be done, or be chosen too.
+    fn require_dependencies(&self, task: &Task) -> Result<()> {
+        let (stages, plan) = (task.stages(), approved(task)?.0);
+        let is_open = |number: &StageNumber| stages[number - 1].done.is_none();
+        let needed = self.stages.iter().flat_map(|&stage| plan.ancestors(stage)).filter(is_open);
+        let missing: BTreeSet<_> = needed.filter(|number| !self.stages.contains(number)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let (chosen, all) =
+            (self.stages.iter().join(","), missing.iter().chain(&self.stages).join(","));
+        Err(Error::refused(format!("stage {chosen} waits for stage {}", missing.iter().join(",")))
+            .hint(format!("{} --stage {all}", task.command("run"))))
     }
 }

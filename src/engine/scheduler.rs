@@ -28,8 +28,9 @@ pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
                 !matches!(state, StageState::Waiting | StageState::Done)
                     && (chosen.is_empty() || chosen.contains(&stage.number))
             });
+            let is_wanted = task.has_current_plan() && !task.is_closed() && !interrupt::requested();
             for number in startable.map(|(stage, _)| stage.number) {
-                if running < session.jobs() && !interrupt::requested() && started.insert(number) {
+                if running < session.jobs() && is_wanted && started.insert(number) {
                     let finished = finished.clone();
                     scope.spawn(move || {
                         finished.send(catch_unwind(AssertUnwindSafe(|| {

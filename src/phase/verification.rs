@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::implementation::progress_of;
 use super::steps::assess::{Change, approved, assess};
-use super::steps::checks::regression_label;
-use super::steps::merge::merge_stage;
-use super::steps::places::{clean_task_worktree, git_in, listed, read_only};
+use super::steps::checks::{Bench, regression_label};
+use super::steps::merge::Merger;
+use super::steps::places::{clean_task_worktree, git_in, listed};
 use super::steps::review::review;
 use crate::dispatch::{Finish, Run, Session};
 use crate::domain::attempt::{Assessment, Hand, Problem};
@@ -23,7 +23,7 @@ use crate::domain::question::Question;
 use crate::domain::record::{Conclusion, Event};
 use crate::domain::report::{Body, Report};
 use crate::domain::review::Review;
-use crate::domain::text::count;
+use crate::domain::text::{count, excerpt};
 use crate::domain::verdict::{
     Outcome, RequirementEvidence, Verdict, condition_question, consents, lost_tests_question,
     phase_to_return_to,
@@ -46,9 +46,13 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
             .hint(format!("{} status", git_in(&worktree)))
             .hint(format!("commit or move them; then: {}", task.command("run"))));
     }
+    let merger = Merger { session, task: &task, worktree: &worktree, lock: &lock };
+    let integrated = if stage.is_none() { merger.integrate() } else { Ok(()) };
     let work = |run: &Run| {
+        // A conflict is recorded as the reason why this run stopped.
+        integrated?;
         let Some(number) = stage else {
-            let head = integrate(run, &worktree)?;
+            let head = run.commit.clone();
             return judge(
                 run,
                 &worktree,
@@ -71,29 +75,6 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
         work,
     )
     .map(drop)
-}
-
-/// Merges the finished stages that the task branch lacks, and returns its head.
-pub fn integrate(run: &Run, worktree: &Worktree) -> Result<ObjectId> {
-    let (task, workspace) = (&run.task, run.session.workspace);
-    let (integrated, plan) = (task.integrated(), approved(task)?.0);
-    let pending = task
-        .stages()
-        .into_iter()
-        .filter_map(|stage| stage.done)
-        .filter(|done| !integrated.contains(&done.stage))
-        .collect_vec();
-    let within: BTreeSet<_> =
-        pending.iter().flat_map(|done| &plan.stages[done.stage - 1].depends_on).collect();
-    let mut head = worktree.head()?;
-    for done in pending.iter().filter(|done| !within.contains(&done.stage)) {
-        head = merge_stage(task, worktree, (done.stage, &done.head), Some(run))?;
-    }
-    if !pending.is_empty() {
-        let stages = pending.iter().map(|done| done.stage).collect();
-        workspace.store.append(&task.name, Event::Integrated { stages, head: head.clone() })?;
-    }
-    Ok(head)
 }
 
 /// Shows the verifiers' calls for the task branch as it is.
@@ -127,7 +108,7 @@ fn judge(
         .filter(|check| check.passed())
         .collect_vec();
     let mut assessment =
-        assess(run, worktree, &change, &passed, |review| read_only(run, worktree, review))?;
+        assess(&Bench { run, worktree, is_a_persons: false, passed: &passed }, &change)?;
     if change.paths.is_empty() {
         assessment.problems.push(Problem::NothingCommitted);
     }
@@ -211,6 +192,15 @@ fn stage_notices(run: &Run, change: &Change) -> Vec<String> {
         done.assessment.checks.iter().any(|check| check.passed() && label.contains(&check.label))
     });
     let mut notices = done.iter().flat_map(|done| done.assessment.notices.clone()).collect_vec();
+    for stage in run.task.stages().iter().filter(|stage| change.numbers.contains(&stage.number)) {
+        let problems = stage.setbacks.iter().flat_map(|attempt| &attempt.assessment.problems);
+        let told = excerpt(&problems.map(ToString::to_string).unique().join("; "), 400);
+        let number = stage.number;
+        notices.extend(
+            (!told.is_empty())
+                .then(|| format!("Stage {number} was not accepted at first: {told}.")),
+        );
+    }
     if run.task.category() == Category::Bugfix && !demonstrated {
         notices.push(
             "The fix is not demonstrated: no regression test failed first and then passed."

@@ -48,6 +48,7 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
         list("Checks", checks.map(check)),
         list("Dissent", dissent.chain(objections)),
         list("Remaining risks", risks),
+        list("External gates", task.brief().brief.external_gates.iter().map(|gate| text(gate))),
         list("Notices", notices.map(|notice| text(notice))),
         Some(footer(task)),
     ];

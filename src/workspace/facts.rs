@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Workspace;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::next::{Facts, Next, next};
 use crate::domain::task::Task;
@@ -61,6 +61,20 @@ impl Workspace {
                 || self.repo.reaches(task.recorded_head(), branch)?))
     }
 
+    pub fn refuse_if_running(&self, task: &Task) -> Result<()> {
+        self.store.activity(&task.name).owner.map_or(Ok(()), |owner| {
+            let message = format!("{} is busy: {owner} is running it", task.name);
+            Err(Error::refused(message).hint(task.command("status")))
+        })
+    }
+
+    /// Brings the target's remote-tracking ref up to date, if there is a remote.
+    pub fn fetch_target(&self, task: &Task) -> Result<()> {
+        let Some(target) = task.target() else { return Ok(()) };
+        let Some(remote) = self.repo.source_remote(Some(target))? else { return Ok(()) };
+        self.repo.fetch_branches(&remote, &[target]).map(drop)
+    }
+
     /// The remote that the task was last handed off to, or else the usual one.
     pub fn remote_of(&self, task: &Task) -> Result<Option<String>> {
         match task.last_handoff(None) {
@@ -116,7 +130,7 @@ impl Workspace {
         Ok(base)
     }
 
-    fn has_landed(&self, task: &Task, head: &ObjectId) -> Result<bool> {
+    pub fn has_landed(&self, task: &Task, head: &ObjectId) -> Result<bool> {
         let base = self.base_of(task, head)?;
         for tip in self.target_tips(task)? {
             if self.repo.has_landed(&base, head, &tip)? {

@@ -8,7 +8,7 @@ use std::process::Output;
 
 use super::Worktree;
 use super::index::stage;
-use super::notes::Note;
+use super::notes::{Note, if_present};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::git::Git;
@@ -18,6 +18,8 @@ pub enum Committed {
     Made(ObjectId),
     /// What a hook said, or what in the worktree cannot be committed.
     Refused(String),
+    /// What a hook said against the message.
+    MessageRefused(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,12 +48,16 @@ impl Worktree {
             return Ok(Committed::Made(self.head()?));
         }
         stage(|| self.git(), &changes)?;
+        // Git writes this file only once `pre-commit` has passed.
+        let draft = self.admin_dir().join("COMMIT_EDITMSG");
+        if_present(fs::remove_file(&draft))?;
         let git =
             env.iter().fold(self.committing(message), |git, (name, value)| git.env(name, value));
         let output = git.args((amend && !merging).then_some("--amend")).output()?;
         match output.status.code() {
             Some(0) => Ok(Committed::Made(self.head()?)),
             // Git's own faults end with 128.
+            Some(1) if draft.exists() => Ok(Committed::MessageRefused(said(&output))),
             Some(1) => Ok(Committed::Refused(said(&output))),
             _ => Err(self.failure("commit", &output)),
         }
@@ -162,7 +168,7 @@ impl Worktree {
     }
 
     /// A by-product gives way to a file that `commit` tracks, as an ignored file would.
-    fn make_way_for(&self, commit: &ObjectId) -> Result<()> {
+    pub(super) fn make_way_for(&self, commit: &ObjectId) -> Result<()> {
         if self.byproducts()?.is_empty() {
             return Ok(());
         }
@@ -173,7 +179,7 @@ impl Worktree {
         in_the_way.try_for_each(|change| self.delete_file(&change.path))
     }
 
-    fn failure(&self, doing: &str, output: &Output) -> Error {
+    pub(super) fn failure(&self, doing: &str, output: &Output) -> Error {
         let place = self.path.display();
         let error = Error::failed(format!("cannot {doing} in {place}: {}", said(output)));
         let has_identity = |role| self.git().args(["var", role]).succeeds().unwrap_or(true);

@@ -77,6 +77,7 @@ impl Worktree {
             self.rescued = Some(self.save("What an interrupted checkout or check left")?);
             self.discard(&self.changes()?.untracked)?;
         }
+        self.quit_rebase()?;
         self.check_out(target)?;
         self.notes.clear(Note::InTransit)
     }

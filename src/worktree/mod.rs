@@ -11,6 +11,7 @@ mod index;
 mod mend;
 mod notes;
 mod port;
+mod rebase;
 mod remove;
 mod save;
 mod status;

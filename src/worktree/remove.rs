@@ -42,12 +42,15 @@ impl Worktrees<'_> {
 }
 
 impl Worktree {
-    fn refuse_to_lose_work(&self) -> Result<()> {
-        let place = self.path.to_string_lossy();
-        if self.admin_dir().join("locked").exists() {
-            return Err(Error::refused(format!("{place} is locked"))
-                .hint(format!("unlock it: git worktree unlock {}", shell_word(&place))));
+    /// Whether `remove` would refuse until a `save`.
+    pub fn holds_unsaved_work(&self) -> Result<bool> {
+        if self.is_present() {
+            self.relink()?;
         }
+        Ok(self.has_unsaved_changes()? || self.has_stranded_commit()?)
+    }
+
+    fn has_unsaved_changes(&self) -> Result<bool> {
         let never_filled =
             self.notes.has(Note::InTransit) && !self.admin_dir().join("index").exists();
         let has_changes = if self.is_present() {
@@ -55,7 +58,16 @@ impl Worktree {
         } else {
             self.has_staged_changes()?
         };
-        if has_changes && !self.is_saved()? {
+        Ok(has_changes && !self.is_saved()?)
+    }
+
+    fn refuse_to_lose_work(&self) -> Result<()> {
+        let place = self.path.to_string_lossy();
+        if self.admin_dir().join("locked").exists() {
+            return Err(Error::refused(format!("{place} is locked"))
+                .hint(format!("unlock it: git worktree unlock {}", shell_word(&place))));
+        }
+        if self.has_unsaved_changes()? {
             return Err(self.dirty_refusal());
         }
         if self.has_stranded_commit()? {

@@ -154,7 +154,12 @@ impl Worktree {
         self.git_without_files().env("GIT_INDEX_FILE", &index).arg("write-tree").object_id()
     }
 
-    fn commit_tree(&self, tree: &ObjectId, parents: &[ObjectId], text: &str) -> Result<ObjectId> {
+    pub(super) fn commit_tree(
+        &self,
+        tree: &ObjectId,
+        parents: &[ObjectId],
+        text: &str,
+    ) -> Result<ObjectId> {
         let mut git = self.git_without_files();
         for role in ["AUTHOR", "COMMITTER"] {
             git = git.env(&format!("GIT_{role}_NAME"), "git okstra");

@@ -40,6 +40,29 @@ impl Worktree {
         if self.is_combining() || !self.changes()?.is_empty() {
             return Err(self.dirty_refusal());
         }
+        self.notes.write(Note::InTransit, self.head_target()?)?;
+        let outcome = self.swapping(base, overlay, run)?;
+        self.notes.clear(Note::InTransit)?;
+        outcome
+    }
+
+    /// The same, for use inside [`Self::with_other_content`].
+    pub fn with_yet_other_content<T>(
+        &self,
+        base: &ObjectId,
+        overlay: Option<(&ObjectId, &[PathBuf])>,
+        run: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.swapping(base, overlay, run)?
+    }
+
+    /// The outer error means that the files are not back.
+    fn swapping<T>(
+        &self,
+        base: &ObjectId,
+        overlay: Option<(&ObjectId, &[PathBuf])>,
+        run: impl FnOnce() -> Result<T>,
+    ) -> Result<Result<T>> {
         let home = self.head_target()?;
         let differing = self.entries_between(base, &self.head()?)?;
         let mut swapped: Vec<PathBuf> = differing.into_iter().map(|(path, _)| path).collect();
@@ -50,7 +73,6 @@ impl Worktree {
             swapped.extend(overlaid.iter().map(|(path, _)| path.clone()));
         }
 
-        self.notes.write(Note::InTransit, &home)?;
         let away = self.freshening(&swapped, || {
             self.check_out(base.as_str())?;
             self.write_entries(|| self.git(), &overlaid)
@@ -59,8 +81,12 @@ impl Worktree {
         self.clear_stale_locks(None)?;
         self.freshening(&swapped, || self.check_out(&home))?;
         self.note_byproducts(&self.changes()?.untracked)?;
-        self.notes.clear(Note::InTransit)?;
-        outcome
+        Ok(outcome)
+    }
+
+    /// Refuses if another worktree, such as the user's own, has `branch` checked out.
+    pub fn require_free(&self, branch: &str) -> Result<()> {
+        refuse_if_checked_out(&self.repo()?, branch, Some(self.admin_dir()))
     }
 
     /// Tells other processes that the files are in transit for a live reason.
@@ -110,7 +136,7 @@ impl Worktree {
         in_files: Option<&ObjectId>,
     ) -> Result<()> {
         let repo = self.repo()?;
-        refuse_if_checked_out(&repo, branch, Some(self.admin_dir()))?;
+        self.require_free(branch)?;
         let head = self.checkout.head()?;
         let tip = repo.branch_head(branch)?;
         for left in head.commit.iter().filter(|_| head.branch.is_none()).chain(&tip) {
@@ -121,10 +147,7 @@ impl Worktree {
                 self.keep(left)?;
             }
         }
-        if self.is_rebasing() {
-            let applying = self.admin_dir().join("rebase-apply/applying").exists();
-            self.git().args([if applying { "am" } else { "rebase" }, "--quit"]).run()?;
-        }
+        self.quit_rebase()?;
         if tip.as_ref() == Some(commit) {
             return Ok(());
         }
@@ -163,7 +186,7 @@ pub(super) fn refuse_if_checked_out(repo: &Repo, branch: &str, own: Option<&Path
     };
     let place = holder.path.to_string_lossy();
     let hint = if holder.path.exists() {
-        format!("free the branch: git -C {} switch --detach", shell_word(&place))
+        format!("git -C {} switch --detach", shell_word(&place))
     } else {
         "that folder is gone, so let git forget it: git worktree prune".to_owned()
     };

@@ -149,9 +149,12 @@ impl<'a> Worktrees<'a> {
         branch: &str,
         hand_on: &[StageNumber],
     ) -> Result<Option<Worktree>> {
+        let all = if hand_on.is_empty() { Vec::new() } else { self.all()? };
         for &stage in hand_on {
             let previous = Owner { task: owner.task.clone(), stage: Some(stage) };
-            let Some(mut worktree) = self.find(&previous)? else { continue };
+            let Some(mut worktree) = all.iter().find(|each| each.owner == previous).cloned() else {
+                continue;
+            };
             let Some(_busy) = try_lock(&worktree.notes.path(Note::Busy))? else { continue };
             if !worktree.can_be_handed_on()? {
                 continue;

@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods, reason = "tests start their own processes")]
 
 mod asking;
+mod clean;
 mod detached;
 mod first_steps;
 mod forge;
@@ -19,7 +20,11 @@ mod push_rule_world;
 mod real_clis;
 mod routes;
 mod sandbox;
+mod stage_checks;
+mod stage_stops;
+mod stages;
 mod terminal;
+mod update;
 mod worktree_changes;
 mod worktree_crashes;
 mod worktree_diffs;

@@ -98,7 +98,7 @@ fn a_hook_may_refuse_a_commit_but_not_a_clean_merge() {
         write_script(project.repo.join(".git/hooks/commit-msg"), lint);
         project.run(&stage.path, "touch a");
         let refused = stage.commit_all("Oops", false, &[("MARK".into(), "1".into())]).unwrap();
-        assert_eq!(refused, Committed::Refused("bad subject 1".into()));
+        assert_eq!(refused, Committed::MessageRefused("bad subject 1".into()));
         project.change(&stage, "");
         stage.commit_all("fix: again\n\n# kept", true, &[]).unwrap();
         assert_eq!(project.run(&stage.path, "git log --format=%B main.."), "fix: again\n\n# kept");

@@ -88,7 +88,7 @@ impl Project {
         self.run(&worktree.path, script);
         match worktree.commit_all("fix: change", false, &[]).unwrap() {
             Committed::Made(commit) => commit,
-            Committed::Refused(reason) => panic!("{reason}"),
+            Committed::Refused(reason) | Committed::MessageRefused(reason) => panic!("{reason}"),
         }
     }
 }

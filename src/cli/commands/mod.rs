@@ -3,6 +3,7 @@
 mod answer;
 mod approve;
 mod brief;
+mod clean;
 mod close;
 mod demo;
 mod doctor;
@@ -22,6 +23,7 @@ mod run;
 mod select;
 mod status;
 mod stop;
+mod update;
 mod wait;
 mod waive;
 
@@ -57,6 +59,8 @@ commands! {
     Report => report,
     Approve => approve,
     Handoff => handoff,
+    Update => update,
+    Clean => clean,
     Revise => revise,
     Revoke => revoke,
     Waive => waive,

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::app::path::worktree;
 use crate::cli::arguments::TaskArgument;
+use crate::cli::progress::Display;
 use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
@@ -23,7 +24,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
-    let path = worktree(&workspace, &task, arguments.stage)?;
+    let display = Display::new(&workspace, &task);
+    let path = worktree(&workspace, &task, arguments.stage, &|progress| display.show(progress));
+    display.finish();
+    let path = path?;
     if arguments.json {
         return terminal::json(&json!({"path": path.to_string_lossy()}));
     }

@@ -1,22 +1,34 @@
-use crate::app::decide;
+use crate::app::{decide, feedback};
 use crate::cli::arguments::{SecretArgument, open_task, show_next, task_and_value};
 use crate::cli::terminal;
 use crate::domain::error::{Error, Result};
 
 /// Ask for a changed plan
 #[derive(clap::Args)]
-#[command(override_usage = "git okstra revise [TASK] <TEXT>")]
+#[command(
+    override_usage = "git okstra revise [TASK] <TEXT>\n       git okstra revise [TASK] --from-pr"
+)]
 pub struct Arguments {
     /// The task [default: that of this worktree or branch, else the only open one]
     task: Option<String>,
     /// What should change
     text: Option<String>,
+    /// Take the new review comments of its pull request as the request
+    #[arg(long, conflicts_with = "text")]
+    from_pr: bool,
     #[command(flatten)]
     secret: SecretArgument,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = arguments.secret.decider()?;
+    if arguments.from_pr {
+        let (workspace, task) = open_task(arguments.task.as_deref())?;
+        let text = feedback::from_pull_request(&workspace, &task)?;
+        let task = decide::revise(&workspace, &task, &text, decider)?;
+        terminal::out(format!("{text}\n\nThe next run revises the plan"));
+        return show_next(&workspace, &task);
+    }
     let (task, text) = task_and_value(arguments.task, arguments.text);
     let (workspace, task) = open_task(task.as_deref())?;
     // A lone word that names the task is no request.

@@ -38,11 +38,12 @@ pub fn ways_on(
         problems.iter().filter_map(|problem| decision(task, facts, &flag, problem)).collect_vec();
     let mut hints = Vec::new();
     match (stage, last) {
-        (Some(_), _) if own_work => {
-            hints.extend([worktree.clone(), format!("commit there, then: {}", task.command("run"))])
-        }
-        (None, _) if own_work => {
+        // Only an agent revises a plan.
+        (None, _) if own_work && task.has_used_executor() => {
             hints.push(format!("{} 'Fix what final verification found'", task.command("revise")))
+        }
+        _ if own_work => {
+            hints.extend([worktree.clone(), format!("commit there, then: {}", task.command("run"))])
         }
         (Some(stage), Some(last)) if last.is_fixable() && !problems.iter().any(is_about_scope) => {
             hints.push(format!("{} --fix-cycle {}", task.command("run"), stage.tries + 1));
@@ -53,7 +54,7 @@ pub fn ways_on(
         hints.push(if hints.is_empty() { command } else { format!("or {purpose}: {command}") });
     }
     if hints.is_empty() {
-        hints.push(worktree.clone());
+        hints.extend([worktree.clone(), format!("commit there, then: {}", task.command("run"))]);
     } else if hints[0] != worktree {
         hints.push(format!("or do it yourself, commit, and run again: {worktree}"));
     }
@@ -111,7 +112,10 @@ fn decision(
                 format!("{waive} --check {} --reason '{reason}'", shell_word(&check.label)),
             )
         }
-        Problem::NothingCommitted | Problem::Uncommitted { .. } | Problem::CommitRefused { .. } => {
+        Problem::NothingCommitted
+        | Problem::Uncommitted { .. }
+        | Problem::MessageRefused { .. }
+        | Problem::CommitRefused { .. } => {
             return None;
         }
     })

@@ -22,6 +22,8 @@ pub struct StageProgress<'a> {
     pub last_attempt: Option<At<'a, Attempt>>,
     /// If two clones finished it, the first in the records' order.
     pub done: Option<At<'a, Attempt>>,
+    /// The attempts of the executor that were not accepted.
+    pub setbacks: Vec<&'a Attempt>,
     /// The executor's attempts since the last fresh start.
     pub tries: usize,
     /// Whether a new plan, directive or executor has come since the last attempt.
@@ -38,6 +40,7 @@ impl Task {
             last_run: None,
             last_attempt: None,
             done: None,
+            setbacks: Vec::new(),
             tries: 0,
             fresh_start: false,
         };
@@ -170,6 +173,8 @@ impl<'a> StageProgress<'a> {
         }
         self.last_attempt = Some(end.with(attempt));
         self.done = self.last_attempt.filter(|attempt| attempt.is_done());
+        self.setbacks
+            .extend((attempt.by == Hand::Executor && !attempt.is_done()).then_some(&**attempt));
         self.fresh_start = end.position < fresh_since;
         self.tries += usize::from(attempt.by == Hand::Executor && !self.fresh_start);
     }
@@ -180,6 +185,12 @@ impl<'a> StageProgress<'a> {
 
     pub fn start(&self) -> Option<&'a ObjectId> {
         self.opening?.value.start.as_ref()
+    }
+
+    /// The last run, if it ended without a result. One from before the stage had its start only merged.
+    pub fn broken_off(&self) -> Option<Run<'a>> {
+        let opened = self.opening?.position;
+        self.last_run.filter(|run| !run.concluded() && run.start.position > opened)
     }
 
     /// Whether the executor gets a first or a further try.

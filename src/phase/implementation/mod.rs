@@ -1,18 +1,22 @@
 //! One stage, from its worktree to a commit that checks and verifiers accept.
 
+mod briefing;
+mod commit;
 mod execute;
 mod opening;
 
 use std::collections::BTreeSet;
 
-pub use execute::render;
+pub use briefing::render;
 use itertools::Itertools;
-use opening::open;
 pub use opening::open_for_person;
+use opening::{merge_dependencies, open};
 
 use super::steps::assess::{Change, approved, assess};
 use super::steps::checks::Bench;
-use super::steps::places::{names, read_only};
+use super::steps::merge::Merger;
+use super::steps::places::names;
+use super::steps::shell::{Commands, setup_failed};
 use crate::dispatch::{Finish, Run, Session};
 use crate::domain::attempt::{Assessment, Attempt, Hand, Problem};
 use crate::domain::error::{Error, Result};
@@ -31,28 +35,26 @@ use crate::worktree::Worktree;
 /// Makes attempts at a stage until it is done, or until another would not help.
 pub fn work(session: &Session, number: StageNumber) -> Result<()> {
     let lock = session.workspace.store.lock(&session.name, Slot::Stage(number))?;
-    if progress_of(&session.task()?, number)?.done.is_some() {
+    let task = session.task()?;
+    if progress_of(&task, number)?.done.is_some() {
         return Ok(());
     }
-    let worktree = open(session.workspace, &session.task()?, number)?;
+    let worktree = open(session, &task, number)?;
+    let (phase, place) = ((Phase::Implementation, Some(number)), (&worktree, &lock));
+    let merger = Merger { session, task: &session.task()?, worktree: &worktree, lock: &lock };
+    if let Err(conflict) = merge_dependencies(&merger, number) {
+        return Run::record(session, phase, place, worktree.head()?, |_| Err(conflict)).map(drop);
+    }
     let mut task = session.task()?;
     loop {
         approved(&task)?;
+        let (hand, anchor) = whose_turn(session, &task, &progress_of(&task, number)?, &worktree)?;
+        task = Run::record(session, phase, place, anchor, |run| {
+            attempt(run, &worktree, number, hand)
+        })?;
         let progress = progress_of(&task, number)?;
-        let (hand, anchor) = whose_turn(session, &task, &progress, &worktree)?;
-        let work = |run: &Run| attempt(run, &worktree, number, hand);
-        task = Run::record(
-            session,
-            (Phase::Implementation, Some(number)),
-            (&worktree, &lock),
-            anchor,
-            work,
-        )?;
-        let progress = progress_of(&task, number)?;
-        if progress.done.is_some()
-            || hand == Hand::Person
-            || !progress.wants_executor(task.setup().fix_cycles())
-        {
+        let goes_on = hand != Hand::Person && progress.wants_executor(task.setup().fix_cycles());
+        if progress.done.is_some() || !goes_on {
             return Ok(());
         }
     }
@@ -78,65 +80,55 @@ fn whose_turn(
     progress: &StageProgress,
     worktree: &Worktree,
 ) -> Result<(Hand, ObjectId)> {
-    let head = worktree.head()?;
-    if *session.roster.executor()? == Executor::Manual {
-        return Ok((Hand::Person, head));
-    }
-    let agents = if progress.wants_executor(task.setup().fix_cycles()) {
-        Hand::Executor
-    } else {
-        Hand::Recheck
+    let (head, last) = (worktree.head()?, progress.last_attempt);
+    let expected = last.map(|last| &last.value.head).or(progress.start());
+    let is_taken_over = last.is_some_and(|last| last.by == Hand::Person && last.head != last.start);
+    let (anchor, is_as_we_left_it) = match progress.broken_off() {
+        // Its edits, and any commit that came of them, are ours to go on with.
+        Some(run) => (&run.start.value.head, run.end.is_none_or(|end| end.manifest.head == head)),
+        None if !worktree.is_dirty()? => (&head, true),
+        None => {
+            let left = last.filter(|last| last.by != Hand::Person || progress.fresh_start);
+            (&head, left.map(|last| &last.value.left) == Some(&worktree.snapshot()?))
+        }
     };
-    let last = progress.last_attempt;
-    let persons = last.is_some_and(|last| last.by == Hand::Person) && !progress.fresh_start;
-    if let Some(run) = progress.last_run.filter(|run| !run.concluded()) {
-        let as_left = run.end.is_none_or(|end| end.manifest.head == head);
-        let expected = last.map(|last| &last.value.head).or(progress.start());
-        let was_ours = expected.is_none_or(|expected| *expected == run.start.head)
-            || progress.start().is_some_and(|start| {
-                last.is_none()
-                    && session.workspace.repo.reaches(start, &run.start.head).unwrap_or(false)
-            });
-        return Ok(if as_left && was_ours && !persons {
-            (agents, run.start.head.clone())
-        } else {
-            (Hand::Person, head)
-        });
-    }
-    let moved = last
-        .map(|last| &last.value.head)
-        .or(progress.start())
-        .is_some_and(|expected| *expected != head);
-    let edited =
-        worktree.is_dirty()? && last.map(|last| &last.value.left) != Some(&worktree.snapshot()?);
-    Ok((if moved || edited || persons { Hand::Person } else { agents }, head))
+    let is_ours = *session.roster.executor()? != Executor::Manual
+        && is_as_we_left_it
+        && expected == Some(anchor)
+        && (!is_taken_over || progress.fresh_start);
+    Ok(match is_ours {
+        true if progress.wants_executor(task.setup().fix_cycles()) => {
+            (Hand::Executor, anchor.clone())
+        }
+        true => (Hand::Recheck, anchor.clone()),
+        false => (Hand::Person, head),
+    })
 }
 
 fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Result<Finish> {
     let repo = &run.session.workspace.repo;
-    let start = opening::start(run.session.workspace, &run.task, worktree, number, Some(run))?;
-    let (_, terms) = approved(&run.task)?;
     let progress = progress_of(&run.task, number)?;
-    let anchor =
-        if repo.reaches(&start, &run.commit)? { start.clone() } else { run.commit.clone() };
-    if worktree.head()? == start {
-        Bench { run, worktree, terms }.require_set_up(&repo.tree_of(&start)?)?;
+    let start = progress.start().cloned();
+    let start =
+        start.ok_or_else(|| Error::refused(format!("the plan of stage {number} was changed")))?;
+    // Further on, a failure may be the change's, and its checks report it.
+    let failure = Commands { run, worktree }.set_up_in_turn(&repo.tree_of(&run.commit)?)?;
+    if let Some(failure) = failure.filter(|_| run.commit == start) {
+        return Err(setup_failed(&run.task, &failure));
     }
     let work = match by {
         Hand::Person => execute::Work {
             problems: unfinished_by_hand(run, worktree, &progress, &start)?,
             ..Default::default()
         },
-        _ => execute::edit_and_commit(run, worktree, &progress, (&start, &anchor), by)?,
+        _ => execute::edit_and_commit(run, worktree, &progress, &start, by)?,
     };
     let head = worktree.head()?;
     let mut assessment = Assessment { problems: work.problems, ..Assessment::default() };
     if assessment.problems.is_empty() {
         let change = Change::new(run, BTreeSet::from([number]), start.clone(), head.clone())?;
-        // In a person's worktree a new file may be theirs, so nothing is taken out of it.
-        assessment = assess(run, worktree, &change, &[], |review| {
-            if by == Hand::Person { review() } else { read_only(run, worktree, review) }
-        })?;
+        let bench = Bench { run, worktree, is_a_persons: by == Hand::Person, passed: &[] };
+        assessment = assess(&bench, &change)?;
     }
     assessment.notices.extend(work.notices);
     let left = if worktree.is_dirty()? { worktree.snapshot()? } else { repo.tree_of(&head)? };

@@ -3,8 +3,7 @@
 use itertools::Itertools;
 
 use super::progress_of;
-use crate::dispatch::Run;
-use crate::domain::attempt::Hand;
+use crate::dispatch::{Progress, Session};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
@@ -12,13 +11,15 @@ use crate::domain::record::{Event, Opening};
 use crate::domain::task::Task;
 use crate::domain::text::shell_word;
 use crate::phase::steps::assess::approved;
-use crate::phase::steps::merge::merge_stage;
+use crate::phase::steps::merge::Merger;
 use crate::phase::steps::places::{self, git_in};
+use crate::store::locks::Lock;
 use crate::workspace::Workspace;
 use crate::worktree::{Worktree, free_branch_name};
 
-/// The stage's worktree, on its branch. An agent's finished stage hands its own on.
-pub(super) fn open(workspace: &Workspace, task: &Task, number: StageNumber) -> Result<Worktree> {
+/// The stage's worktree, on its branch.
+pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Result<Worktree> {
+    let workspace = session.workspace;
     let progress = progress_of(task, number)?;
     approved(task)?;
     let (first, rest) = sources(workspace, task, number)?;
@@ -37,21 +38,14 @@ pub(super) fn open(workspace: &Workspace, task: &Task, number: StageNumber) -> R
     };
     let head =
         progress.last_attempt.map(|last| &last.value.head).or(progress.start()).unwrap_or(&first);
-    let finished = task
-        .stages()
-        .into_iter()
-        .filter(|stage| stage.done.is_some_and(|done| done.by != Hand::Person));
-    let hand_on = finished
-        .map(|stage| stage.number)
-        .sorted_by_key(|done| !progress.stage.depends_on.contains(done))
-        .collect_vec();
-    let worktree = places::ensure(workspace, task, Some(number), (&branch, head), &hand_on)?;
+    let worktree = places::stage_worktree(session, task, number, (&branch, head))?;
     let held = worktree.branch()?;
     // An interrupted executor may have left the branch; that is put right with its edits.
-    if held.as_deref() == Some(&branch) || progress.last_run.is_some_and(|run| !run.concluded()) {
+    if held.as_deref() == Some(&branch) || progress.broken_off().is_some() {
         return Ok(worktree);
     }
     if !held.as_deref().is_some_and(|held| task.branches().contains(held)) {
+        worktree.require_free(&branch)?;
         return Err(Error::refused(format!("the worktree of stage {number} is not on {branch}"))
             .hint(format!("{} switch {}", git_in(&worktree), shell_word(&branch))));
     }
@@ -65,43 +59,40 @@ pub(super) fn open(workspace: &Workspace, task: &Task, number: StageNumber) -> R
     Ok(worktree)
 }
 
-/// The stage's worktree, with its dependencies merged, ready for a person's commits.
+/// The stage's worktree, ready for a person's commits, or for them to resolve a conflict in.
 pub fn open_for_person(
-    workspace: &Workspace,
+    session: &Session,
     task: &Task,
     number: StageNumber,
+    lock: &Lock,
 ) -> Result<Worktree> {
-    let worktree = open(workspace, task, number)?;
-    let task = workspace.store.load(&task.name)?;
-    start(workspace, &task, &worktree, number, None)?;
+    let worktree = open(session, task, number)?;
+    match merge_dependencies(
+        &Merger { session, task: &session.task()?, worktree: &worktree, lock },
+        number,
+    ) {
+        Err(error) if worktree.conflicts()?.is_none() => return Err(error),
+        Err(conflict) => session.tell(Progress::Notice(conflict.message)),
+        Ok(()) => {}
+    }
     Ok(worktree)
 }
 
-/// The stage's start. If it has several sources, this merges them and records the result.
-/// Within a `run`, a conflict goes to the executor.
-pub(super) fn start(
-    workspace: &Workspace,
-    task: &Task,
-    worktree: &Worktree,
-    number: StageNumber,
-    run: Option<&Run>,
-) -> Result<ObjectId> {
-    let opening = progress_of(task, number)?
-        .opening
-        .ok_or_else(|| Error::refused(format!("the plan of stage {number} was changed")))?;
-    if let Some(start) = &opening.start {
-        return Ok(start.clone());
+/// Merges a stage's several sources, and records the result as its start.
+pub(super) fn merge_dependencies(merger: &Merger, number: StageNumber) -> Result<()> {
+    let (workspace, task) = (merger.session.workspace, merger.task);
+    let opening = progress_of(task, number)?.opening;
+    let Some(opening) = opening.filter(|opening| opening.start.is_none()) else { return Ok(()) };
+    let (first, rest) = sources(workspace, task, number)?;
+    // The task's branch may have moved since the stage's was made.
+    if !workspace.repo.reaches(&merger.worktree.head()?, &first)? {
+        merger.merge(&first, task.branch())?;
     }
-    let (_, rest) = sources(workspace, task, number)?;
-    let mut start = worktree.head()?;
     for (stage, commit) in rest {
-        start = merge_stage(task, worktree, (stage, &commit), run)?;
+        merger.merge(&commit, &format!("stage {stage}"))?;
     }
-    workspace.store.append(
-        &task.name,
-        Event::StageOpened(Opening { start: Some(start.clone()), ..opening.value.clone() }),
-    )?;
-    Ok(start)
+    let opening = Opening { start: Some(merger.worktree.head()?), ..opening.value.clone() };
+    workspace.store.append(&task.name, Event::StageOpened(opening)).map(drop)
 }
 
 /// The commit to begin at, and the dependencies that have to be merged into it.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::checks::Bench;
-use super::places::names;
+use super::places::{names, read_only};
 use super::review::review;
 use crate::config::project;
 use crate::dispatch::Run;
@@ -21,7 +21,6 @@ use crate::domain::record::Terms;
 use crate::domain::review::Review;
 use crate::domain::task::Task;
 use crate::domain::test_changes;
-use crate::worktree::Worktree;
 
 /// The work of some stages, from `base` to `head`.
 pub struct Change<'a> {
@@ -39,6 +38,15 @@ pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
     task.approved().ok_or_else(|| {
         Error::refused(format!("{} has no approved plan", task.name)).hint(task.command("status"))
     })
+}
+
+/// Refuses once a person has taken back the approval, or closed the task, since `run` began.
+pub fn require_standing(run: &Run) -> Result<()> {
+    let now = run.session.task()?;
+    if now.approval().is_some() && !now.is_closed() {
+        return Ok(());
+    }
+    Err(Error::refused("the approval was withdrawn during the run; the work so far is kept"))
 }
 
 impl<'a> Change<'a> {
@@ -66,15 +74,9 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Each step runs only if the one before found nothing: verifiers cost money. `guard` wraps
-/// their calls.
-pub fn assess(
-    run: &Run,
-    worktree: &Worktree,
-    change: &Change,
-    passed: &[&CheckResult],
-    guard: impl FnOnce(&dyn Fn() -> Result<Option<Review>>) -> Result<Option<Review>>,
-) -> Result<Assessment> {
+/// Each step runs only if the one before found nothing: verifiers cost money.
+pub fn assess(bench: &Bench, change: &Change) -> Result<Assessment> {
+    let run = bench.run;
     let scope = change.terms.scope(change.plan, |number| change.numbers.contains(&number))?;
     let outside = scope.outside(&change.paths).into_iter().cloned().collect_vec();
     if !outside.is_empty() {
@@ -84,7 +86,7 @@ pub fn assess(
         });
     }
     let diff = run.session.workspace.repo.diff(&change.base, &change.head)?;
-    let checks = Bench { run, worktree, terms: change.terms }.check(change, passed)?;
+    let checks = bench.check(change)?;
     let mut assessment = Assessment {
         problems: checks
             .iter()
@@ -97,7 +99,11 @@ pub fn assess(
         ..Assessment::default()
     };
     if assessment.problems.is_empty() {
-        assessment.review = guard(&|| review(run, change, &diff, &assessment))?;
+        require_standing(run)?;
+        let ask = || review(run, change, &diff, &assessment);
+        // In a person's worktree a new file may be theirs, so nothing is taken out of it.
+        assessment.review =
+            if bench.is_a_persons { ask() } else { read_only(run, bench.worktree, ask) }?;
         assessment.problems.extend(
             assessment.review.iter().flat_map(Review::blockers).cloned().map(Problem::Finding),
         );

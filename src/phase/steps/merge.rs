@@ -1,60 +1,220 @@
-//! Merges finished work into a worktree. A conflict goes to the executor, then to the person.
+//! Merges and rebases in a worktree. A conflict goes to the executor, then to the person.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
 
 use super::context::request;
-use super::places::{git_in, listed, names};
-use crate::dispatch::{Ask, Run};
-use crate::domain::attempt::Handover;
-use crate::domain::error::{Error, Result};
+use super::places::{self, git_in, listed, names};
+use super::shell::Commands;
+use crate::dispatch::{Ask, Finish, Progress, Run, Session};
+use crate::domain::attempt::{Hand, Handover};
+use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::id::ObjectId;
-use crate::domain::plan::StageNumber;
+use crate::domain::manifest::RunStatus;
+use crate::domain::phase::Phase;
+use crate::domain::record::{Conclusion, Event};
+use crate::domain::report::{Body, Report};
 use crate::domain::roster::Seat;
 use crate::domain::setup::Executor;
 use crate::domain::task::Task;
-use crate::domain::worker::Role;
+use crate::domain::worker::{Role, Worker};
+use crate::store::locks::{Lock, Slot};
 use crate::worktree::{Committed, Merged, Worktree};
 
-/// Returns the worktree's new head. Outside a `run` there is no executor to turn to.
-pub fn merge_stage(
-    task: &Task,
-    worktree: &Worktree,
-    (stage, commit): (StageNumber, &ObjectId),
-    run: Option<&Run>,
-) -> Result<ObjectId> {
-    let before = worktree.head()?;
-    let message = format!("Merge stage {stage} of {}", task.name);
-    let paths = match worktree.merge(commit, &message)? {
-        Merged::Clean(head) => return Ok(head),
-        Merged::Conflict(paths) => paths,
-    };
-    if let Some(run) = run
-        && let Some(Executor::Agent(worker)) = &run.session.roster.executor
-    {
-        let summaries =
-            run.task.stages().into_iter().filter_map(|stage| Some(stage.done?.summary.clone()));
-        let data = request(run, &run.task.requirements())?
-            .with("finishedStages", summaries.collect::<Vec<_>>())
-            .with("conflicts", names(&paths));
-        let seat = Seat::of(worker);
-        let ask = Ask {
-            commits: vec![before],
-            attempt: stage,
-            ..run.question_for(&seat, Role::Executor, "executor-merge", data)
-        };
-        let handover = run.ask(ask, |_: &mut Handover| Ok(Vec::new()))?;
-        if handover.plan_is_wrong.is_none()
-            && !worktree.has_conflict_markers(&paths)?
-            && let Committed::Made(head) = worktree.commit_all(&message, false, &[])?
-        {
-            return Ok(head);
+/// Brings other work into one worktree, whose lock the caller holds.
+pub struct Merger<'a> {
+    pub session: &'a Session<'a>,
+    pub task: &'a Task,
+    pub worktree: &'a Worktree,
+    pub lock: &'a Lock,
+}
+
+impl Merger<'_> {
+    /// Merges the finished stages that the task branch lacks, and records that.
+    pub fn integrate(&self) -> Result<()> {
+        let (integrated, mut pending) = (self.task.integrated(), self.task.stages());
+        pending.retain(|each| each.done.is_some() && !integrated.contains(&each.number));
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let within = pending.iter().flat_map(|each| &each.stage.depends_on).collect_vec();
+        let last = pending.iter().filter(|each| !within.contains(&&each.number));
+        for done in last.filter_map(|each| each.done) {
+            self.merge(&done.head, &format!("stage {}", done.stage))?;
+        }
+        let stages = pending.iter().map(|each| each.number).collect();
+        let event = Event::Integrated { stages, head: self.worktree.head()? };
+        self.session.workspace.store.append(&self.task.name, event).map(drop)
+    }
+
+    /// `what` names the commit for a person.
+    pub fn merge(&self, commit: &ObjectId, what: &str) -> Result<()> {
+        let (worktree, branch) = (self.worktree, self.branch()?);
+        // Linters of commit messages pass over a subject of this form.
+        let message = format!("Merge {what} into {branch}");
+        // A merge that an earlier run left to the person is theirs.
+        let is_new = worktree.conflicts()?.is_none();
+        let Merged::Conflict(paths) = worktree.merge(commit, &message)? else { return Ok(()) };
+        let concluded = is_new
+            && self.resolving(&branch, &paths, || {
+                Commands::set_up_outside_run(self.session, self.task, worktree, self.lock)?;
+                Ok(matches!(worktree.commit_all(&message, false, &[])?, Committed::Made(_)))
+            })? == Some(true);
+        if concluded && self.session.workspace.repo.reaches(&worktree.head()?, commit)? {
+            return Ok(());
+        }
+        Err(self.left_to_person(what, &paths, "commit -a --no-edit"))
+    }
+
+    /// Replays the commits after `base` on `onto`, which `what` names.
+    pub fn rebase(&self, base: &ObjectId, onto: &ObjectId, what: &str) -> Result<()> {
+        let (repo, worktree) = (&self.session.workspace.repo, self.worktree);
+        let (branch, expected) = (self.branch()?, repo.clean_merge(base, onto, &worktree.head()?)?);
+        let mut step = worktree.rebase(base, onto)?;
+        while let Merged::Conflict(paths) = step {
+            // With the whole result known, no step on the way is worth a call.
+            if let Some(tree) = &expected {
+                worktree.take_files(tree, &paths)?;
+                step = worktree.continue_rebase()?;
+                continue;
+            }
+            let next = self.resolving(&branch, &paths, || worktree.continue_rebase())?;
+            let conclude = || format!("add -u && {} rebase --continue", git_in(worktree));
+            step = next.ok_or_else(|| self.left_to_person(what, &paths, &conclude()))?;
+        }
+        let head = worktree.head()?;
+        // A rebase drops merge commits, and with them what was changed in them.
+        if let Some(tree) = expected.filter(|tree| repo.tree_of(&head).as_ref() != Ok(tree)) {
+            let message = "Keep what the merge commits had changed";
+            worktree.fast_forward(&repo.compose_commit(&tree, &[&head], message)?)?;
+        }
+        Ok(())
+    }
+
+    /// Has the executor resolve `paths`, and then concludes. `None` leaves them to the person.
+    /// An error undoes the merge or rebase, so that the next run can try again.
+    fn resolving<T>(
+        &self,
+        branch: &str,
+        paths: &[PathBuf],
+        conclude: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.worktree.hold(branch)?;
+        match self.resolve(paths).and_then(|resolved| resolved.then(conclude).transpose()) {
+            Ok(outcome) => self.worktree.release().map(|()| outcome),
+            Err(error) => self.worktree.abandon(branch).and(Err(error)),
         }
     }
-    Err(Error::refused(format!(
-        "stage {stage} conflicts with other work, in {}: {}",
-        worktree.path.display(),
-        listed(&paths)
-    ))
-    .hint(format!(
-        "resolve the conflict there, and commit: {} commit -a --no-edit",
-        git_in(worktree)
-    )))
+
+    /// Of the executor's edits, only those to the conflicting files count.
+    fn resolve(&self, paths: &[PathBuf]) -> Result<bool> {
+        let (Session { workspace, roster, .. }, worktree) = (self.session, self.worktree);
+        let Some(Executor::Agent(worker)) = &roster.executor else { return Ok(false) };
+        if !workspace.store.may_run_commands(self.task)? {
+            return Ok(false);
+        }
+        let conflicted = worktree.snapshot_commit()?;
+        let ask = |place| self.ask(worker, place, &conflicted, paths);
+        let resolved = if worktree.owner.stage.is_some() {
+            let resolved = ask((worktree, self.lock))?;
+            let changed = workspace.repo.changed_paths(&conflicted, &worktree.snapshot()?)?;
+            worktree.take_files(&conflicted, &changed)?;
+            resolved
+        } else {
+            // No agent writes in the task's worktree, so it gets the conflict in a stage's.
+            let Some((bench, lock)) = self.finished_stages_worktree()? else { return Ok(false) };
+            bench.with_other_content(&conflicted, None, || ask((&bench, &lock)))?
+        };
+        let Some(tree) = resolved else { return Ok(false) };
+        worktree.take_files(&tree, paths).map(|()| true)
+    }
+
+    /// One run of the executor. Returns the tree that it left, if no conflict is left in that.
+    fn ask(
+        &self,
+        worker: &Worker,
+        (bench, lock): (&Worktree, &Lock),
+        conflicted: &ObjectId,
+        paths: &[PathBuf],
+    ) -> Result<Option<ObjectId>> {
+        let mut resolved = None;
+        let work = |run: &Run| {
+            let stages = run.task.stages();
+            let summaries = stages.iter().filter_map(|stage| Some(stage.done?.summary.clone()));
+            let data = request(run, &run.task.requirements())?
+                .with("finishedStages", summaries.collect_vec())
+                .with("conflicts", names(paths));
+            let seat = Seat::of(worker);
+            let ask: Ask = run.question_for(&seat, Role::Executor, "executor-merge", data);
+            let handover = run.ask(ask, |_: &mut Handover| Ok(Vec::new()))?;
+            let left = bench.snapshot()?;
+            let mut others = self.session.workspace.repo.changed_paths(conflicted, &left)?;
+            others.retain(|path| !paths.contains(path));
+            if !others.is_empty() {
+                self.session.tell(Progress::Notice(format!(
+                    "The executor's edits beyond the conflict are left out, and saved as {}: {}",
+                    bench.save("beyond the conflict")?,
+                    listed(&others)
+                )));
+                bench.discard(
+                    &others
+                        .into_iter()
+                        .filter(|path| !self.is_tracked(conflicted, path))
+                        .collect_vec(),
+                )?;
+            }
+            let objects = handover.plan_is_wrong.is_some_and(|reason| !reason.trim().is_empty());
+            let (status, outcome) = if objects || bench.has_conflict_markers(paths)? {
+                (RunStatus::Blocked, "could not resolve")
+            } else {
+                resolved = Some(left);
+                (RunStatus::Completed, "resolved")
+            };
+            let summary = format!("The executor {outcome} the conflict in {}.", listed(paths));
+            let report = Report::new(summary, Body::Merge { conflicts: names(paths) });
+            Ok(Finish { status, ..Finish::completed(report, Conclusion::Reported, Vec::new()) })
+        };
+        let phase = (Phase::Implementation, None);
+        match Run::record(self.session, phase, (bench, lock), conflicted.clone(), work) {
+            Err(error) if error.kind != ErrorKind::Failed => Err(error),
+            Err(_) => Ok(None),
+            Ok(_) => Ok(resolved),
+        }
+    }
+
+    fn is_tracked(&self, commit: &ObjectId, path: &std::path::Path) -> bool {
+        let file = self.session.workspace.repo.file_at(commit, &path.to_string_lossy());
+        !file.is_ok_and(|file| file.is_none())
+    }
+
+    /// The worktree of the last stage that an agent finished, unless someone has edited it since.
+    fn finished_stages_worktree(&self) -> Result<Option<(Worktree, Lock)>> {
+        let workspace = self.session.workspace;
+        let stages = self.task.stages();
+        let mut finished =
+            stages.iter().rev().filter_map(|stage| Some((stage.done?, stage.branch()?)));
+        let Some((done, branch)) = finished.find(|(done, _)| done.by != Hand::Person) else {
+            return Ok(None);
+        };
+        let lock = workspace.store.lock(&self.task.name, Slot::Stage(done.stage))?;
+        let bench =
+            places::stage_worktree(self.session, self.task, done.stage, (branch, &done.head))?;
+        Ok(bench.changes()?.is_empty().then_some((bench, lock)))
+    }
+
+    fn branch(&self) -> Result<String> {
+        let place = self.worktree.path.display();
+        self.worktree.branch()?.ok_or_else(|| {
+            Error::refused(format!("{place} is on no branch"))
+                .hint(format!("{} status", git_in(self.worktree)))
+        })
+    }
+
+    fn left_to_person(&self, what: &str, paths: &[PathBuf], conclude: &str) -> Error {
+        let (place, git) = (self.worktree.path.display(), git_in(self.worktree));
+        Error::refused(format!("{what} conflicts with other work, in {place}: {}", listed(paths)))
+            .hint(format!("{git} status"))
+            .hint(format!("resolve the conflict there, then: {git} {conclude}"))
+    }
 }

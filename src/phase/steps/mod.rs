@@ -8,6 +8,7 @@ pub mod places;
 pub mod plan_review;
 pub mod protocol;
 pub mod review;
+pub mod shell;
 pub mod write;
 
 use crate::domain::error::{ErrorKind, Result};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use crate::dispatch::{Progress, Run, Session};
+use crate::domain::attempt::Hand;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
@@ -33,6 +34,7 @@ pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
 /// The task's worktree, for a run: it must hold exactly its branch's commit.
 pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     let worktree = task_worktree(session.workspace, task)?;
+    tell_rescued(session, &worktree);
     let (place, git) = (worktree.path.display(), git_in(&worktree));
     let again = format!("then: {}", task.command("run"));
     if let Some(paths) = worktree.conflicts()? {
@@ -53,6 +55,7 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
         .hint(format!("commit or undo them; {again}")));
     }
     if worktree.branch()?.as_deref() != Some(task.branch()) {
+        worktree.require_free(task.branch())?;
         return Err(Error::refused(format!(
             "the task's worktree {place} is not on {}",
             task.branch()
@@ -63,8 +66,36 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     Ok(worktree)
 }
 
+/// A stage's worktree. One that an agent has finished hands its own on, a dependency's first.
+pub fn stage_worktree(
+    session: &Session,
+    task: &Task,
+    number: StageNumber,
+    (branch, start): (&str, &ObjectId),
+) -> Result<Worktree> {
+    let stages = task.stages();
+    let own = stages.iter().find(|each| each.number == number);
+    let hand_on = stages
+        .iter()
+        .filter(|each| each.done.is_some_and(|done| done.by != Hand::Person))
+        .map(|each| each.number)
+        .sorted_by_key(|done| !own.is_some_and(|own| own.stage.depends_on.contains(done)))
+        .collect_vec();
+    let worktree = ensure(session.workspace, task, Some(number), (branch, start), &hand_on)?;
+    tell_rescued(session, &worktree);
+    Ok(worktree)
+}
+
+pub fn tell_rescued(session: &Session, worktree: &Worktree) {
+    if let Some(saved) = &worktree.rescued {
+        let place = worktree.path.display();
+        let notice = format!("What an interrupted step left in {place} is saved as {saved}");
+        session.tell(Progress::Notice(notice));
+    }
+}
+
 /// A worktree in which the hooks fire. A missing branch is made at the given commit.
-pub fn ensure(
+fn ensure(
     workspace: &Workspace,
     task: &Task,
     stage: Option<StageNumber>,

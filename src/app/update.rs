@@ -1,0 +1,139 @@
+//! `update`: brings the newer target branch into a task's branch. Approval and stages stand.
+
+use serde::Serialize;
+
+use super::session::plain_session;
+use crate::config::is_worker;
+use crate::dispatch::{Observer, Session};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::ObjectId;
+use crate::domain::record::Event;
+use crate::domain::task::Task;
+use crate::engine;
+use crate::phase::steps::merge::Merger;
+use crate::phase::steps::places::clean_task_worktree;
+use crate::process::interrupt;
+use crate::store::locks::Slot;
+use crate::workspace::Workspace;
+
+#[derive(Debug, Serialize)]
+pub struct Updated {
+    pub how: How,
+    pub target: String,
+    pub base: ObjectId,
+    pub head: ObjectId,
+    /// Whether the task was stacked, and now follows its parent's target.
+    pub retargeted: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum How {
+    /// The branch had the target already.
+    Unchanged,
+    Merged,
+    Rebased,
+}
+
+pub fn update(
+    workspace: &Workspace,
+    task: &Task,
+    rebase: bool,
+    observer: Observer,
+) -> Result<Updated> {
+    if is_worker() {
+        return Err(Error::refused("a worker may not update a task (OKSTRA_WORKER is set)"));
+    }
+    workspace.refuse_if_running(task)?;
+    interrupt::install()?;
+    let session = plain_session(workspace, task, observer)?;
+    let (target, tip) = destination(workspace, task)?;
+    let next = workspace.next(task)?;
+    if next.state.is_over() {
+        let error = Error::refused(format!("there is nothing to update: {}", next.reason));
+        return Err(Error { hints: next.hints, ..error });
+    }
+    // A rebase would otherwise replace them on the remote.
+    engine::adopt(&session)?;
+    let updated = bring_in(&session, &session.task()?, (target, tip), rebase);
+    updated.map_err(|error| {
+        let flag = if rebase { " --rebase" } else { "" };
+        error.hint(format!("then: {}{flag}", task.command("update")))
+    })
+}
+
+fn bring_in(
+    session: &Session,
+    task: &Task,
+    (target, tip): (String, ObjectId),
+    rebase: bool,
+) -> Result<Updated> {
+    let (workspace, repo) = (session.workspace, &session.workspace.repo);
+    let lock = workspace.store.lock(&task.name, Slot::Task)?;
+    let worktree = clean_task_worktree(session, task)?;
+    let merger = Merger { session, task, worktree: &worktree, lock: &lock };
+    let head = worktree.head()?;
+    let old_base = workspace.base_of(task, &head)?;
+    let retargeted = task.target() != Some(&target);
+    let is_rewritten = !repo.reaches(&tip, &old_base)?;
+    let (how, base) = if repo.reaches(&old_base, &tip)? {
+        (How::Unchanged, old_base)
+    } else if repo.reaches(&head, &tip)? {
+        (How::Unchanged, tip)
+    } else if rebase || retargeted || (is_rewritten && task.stacked_on().is_some()) {
+        // Merged later, finished stages would bring the replaced commits back.
+        if is_rewritten {
+            merger.integrate()?;
+        }
+        merger.rebase(&old_base, &tip, &target)?;
+        (How::Rebased, tip)
+    } else if is_rewritten {
+        return Err(Error::refused(format!(
+            "{target} lacks commits of the task's base, so only the task's own can be moved onto it"
+        ))
+        .hint(format!("{} --rebase", task.command("update"))));
+    } else {
+        merger.merge(&tip, &target)?;
+        (How::Merged, tip)
+    };
+    let head = worktree.head()?;
+    if retargeted || base != *task.base() {
+        let target = retargeted.then(|| target.clone());
+        let event = Event::Rebased { base: base.clone(), head: head.clone(), target };
+        workspace.store.append(&task.name, event)?;
+    }
+    Ok(Updated { how, target, base, head, retargeted })
+}
+
+/// The branch to build on, and its newest commit. Once a parent has landed, that is its target.
+fn destination(workspace: &Workspace, task: &Task) -> Result<(String, ObjectId)> {
+    workspace.fetch_target(task)?;
+    if let Some(parent) = task.stacked_on() {
+        let parent = workspace.store.load(parent)?;
+        let beyond = destination(workspace, &parent);
+        if let Some(head) = workspace.head(&parent)? {
+            let base = workspace.base_of(&parent, &head)?;
+            return match beyond {
+                Ok((target, tip)) if workspace.repo.has_landed(&base, &head, &tip)? => {
+                    Ok((target, tip))
+                }
+                _ => Ok((parent.branch().to_owned(), head)),
+            };
+        }
+    }
+    // The remote's tip counts, unless the branch here is ahead of it.
+    let mut newest: Option<ObjectId> = None;
+    for tip in workspace.target_tips(task)? {
+        if newest
+            .as_ref()
+            .is_none_or(|newest| workspace.repo.reaches(&tip, newest).unwrap_or(false))
+        {
+            newest = Some(tip);
+        }
+    }
+    task.target().map(str::to_owned).zip(newest).ok_or_else(|| {
+        Error::refused(format!("{} has no target branch that this clone knows", task.name))
+            .hint(format!("cd \"$({})\"", task.command("path")))
+            .hint(format!("merge or rebase there yourself; then: {}", task.command("run")))
+    })
+}

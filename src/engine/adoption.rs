@@ -1,0 +1,69 @@
+//! Takes in the commits that a person has added to the task's branch on a remote.
+
+use crate::dispatch::{Progress, Session};
+use crate::domain::error::Result;
+use crate::domain::id::ObjectId;
+use crate::domain::record::Event;
+use crate::domain::task::Task;
+use crate::domain::text::{count, excerpt};
+use crate::phase::steps::merge::Merger;
+use crate::phase::steps::places::clean_task_worktree;
+use crate::store::locks::Slot;
+
+/// Asks no remote about a branch that was never pushed. One that is out of reach stops nothing.
+pub fn adopt(session: &Session) -> Result<()> {
+    let (workspace, task) = (session.workspace, session.task()?);
+    let repo = &workspace.repo;
+    let Some((remote, tip)) = remote_tip(session, &task)? else { return Ok(()) };
+    let Some(head) = workspace.head(&task)? else { return Ok(()) };
+    if repo.reaches(&head, &tip)?
+        || workspace.is_own_version(&task, &tip)?
+        || workspace.next_when_idle(&task)?.state.is_over()
+    {
+        return Ok(());
+    }
+    let lock = workspace.store.lock(&task.name, Slot::Task)?;
+    let worktree = clean_task_worktree(session, &task)?;
+    let name = format!("{remote}/{}", task.branch());
+    // What was pushed as a squash, or before a rebase, is here already under other ids. Saying so
+    // leaves only the person's commits to be merged.
+    if let Some(pushed) = task.last_handoff(None).map(|handoff| &handoff.value.head)
+        && repo.reaches(&tip, pushed)?
+        && !repo.reaches(&head, pushed)?
+    {
+        let message = format!("Merge what was handed off into {}", task.branch());
+        worktree.fast_forward(&repo.compose_commit(
+            &repo.tree_of(&head)?,
+            &[&head, pushed],
+            &message,
+        )?)?;
+    }
+    let added = count(repo.commits_between(&worktree.head()?, &tip)?.len(), "commit");
+    Merger { session, task: &task, worktree: &worktree, lock: &lock }.merge(&tip, &name)?;
+    let adopted = Event::Integrated { stages: Vec::new(), head: worktree.head()? };
+    workspace.store.append(&task.name, adopted)?;
+    session.tell(Progress::Notice(format!("Adopted {added} from {name}.")));
+    Ok(())
+}
+
+fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId)>> {
+    let repo = &session.workspace.repo;
+    let tracks = |remote: &String| {
+        let tracking = repo.reference(&format!("refs/remotes/{remote}/{}", task.branch()));
+        tracking.is_ok_and(|tip| tip.is_some())
+    };
+    let is_pushed = task.last_handoff(None).is_some() || repo.remotes()?.iter().any(tracks);
+    if !is_pushed || task.is_closed() {
+        return Ok(None);
+    }
+    let Some(remote) = session.workspace.remote_of(task)? else { return Ok(None) };
+    // The branch may have taken in a newer target, whose commits are not the task's.
+    match repo.fetch_branches(&remote, &[&[task.branch()], task.target().as_slice()].concat()) {
+        Ok(mut fetched) => Ok(fetched.tips.remove(task.branch()).map(|tip| (remote, tip))),
+        Err(error) => {
+            let reason = excerpt(&error.message, 200);
+            session.tell(Progress::Notice(format!("Going on without new commits: {reason}")));
+            Ok(None)
+        }
+    }
+}

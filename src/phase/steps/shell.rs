@@ -1,0 +1,192 @@
+//! Runs approved commands in a worktree, and leaves its tracked files as they were.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::assess::approved;
+use super::places::listed;
+use crate::dispatch::{Progress, Run, Session, interrupted};
+use crate::domain::check::{Check, CheckResult, CheckStatus};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::{Digest, ObjectId};
+use crate::domain::phase::Phase;
+use crate::domain::scope::is_manifest_or_lock;
+use crate::domain::task::Task;
+use crate::hooks;
+use crate::process::Ending;
+use crate::process::shell::Shell;
+use crate::store::locks::Lock;
+use crate::worktree::Worktree;
+
+/// Commands take turns across the clone. Unless a method says otherwise, the caller holds the turn.
+#[derive(Clone, Copy)]
+pub struct Commands<'a> {
+    pub run: &'a Run<'a>,
+    pub worktree: &'a Worktree,
+}
+
+/// Why a command is run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Setup,
+    Check,
+    /// A regression test without its fix.
+    ShouldFail,
+}
+
+impl Commands<'_> {
+    /// Readies a worktree for a person or for the user's commit hooks, if `setup` may run here.
+    /// A failure is told, and stops nothing.
+    pub fn set_up_outside_run(
+        session: &Session,
+        task: &Task,
+        worktree: &Worktree,
+        lock: &Lock,
+    ) -> Result<()> {
+        if !session.workspace.store.may_run_commands(task)?
+            || approved(task)?.1.commands.setup.is_empty()
+        {
+            return Ok(());
+        }
+        let (phase, stage) = (Phase::Implementation, worktree.owner.stage);
+        let mut run = Run::rendering(session, task.clone(), phase, stage, worktree.head()?)?;
+        run.lock = Some(&lock.file);
+        if let Some(failure) =
+            (Commands { run: &run, worktree }).set_up_in_turn(&worktree.snapshot()?)?
+        {
+            let error = setup_failed(task, &failure);
+            session.tell(Progress::Notice(format!("{error}; {}", error.hints[0])));
+        }
+        Ok(())
+    }
+
+    /// As [`Self::set_up`], and waits for its turn if there is something to run.
+    pub fn set_up_in_turn(&self, tree: &ObjectId) -> Result<Option<CheckResult>> {
+        if self.due_setup(tree)?.is_none() {
+            return Ok(None);
+        }
+        self.run.session.in_turn(|| self.set_up(tree))
+    }
+
+    /// Runs `setup` unless it has run here with these commands, manifests and lock files.
+    /// Returns the command that failed, if one did.
+    pub fn set_up(&self, tree: &ObjectId) -> Result<Option<CheckResult>> {
+        let Some(commands) = self.due_setup(tree)? else { return Ok(None) };
+        // Half a set-up serves neither the old manifests nor the new.
+        self.worktree.set_setup_key("")?;
+        for command in commands.iter().filter(|command| !self.run.task.is_check_waived(command)) {
+            let result = self.leaving_no_trace(Purpose::Setup, &Check::plain(command), tree)?;
+            hooks::ensure_live(&self.run.session.workspace.repo, &self.worktree.path)?;
+            if result.exit_code != Some(0) {
+                return Ok(Some(result));
+            }
+        }
+        let key = format!("{} {tree}", Digest::of_value(&commands));
+        self.worktree.set_setup_key(&key).map(|()| None)
+    }
+
+    fn due_setup(&self, tree: &ObjectId) -> Result<Option<&[String]>> {
+        let commands = &approved(&self.run.task)?.1.commands.setup[..];
+        if commands.is_empty() {
+            return Ok(None);
+        }
+        let key = self.worktree.setup_key()?.unwrap_or_default();
+        let last_tree = key.strip_prefix(Digest::of_value(&commands).as_str());
+        let last_tree = last_tree.and_then(|tree| tree.trim().parse::<ObjectId>().ok());
+        let repo = &self.run.session.workspace.repo;
+        let changed = last_tree.and_then(|last| repo.changed_paths(&last, tree).ok());
+        let is_due = changed.is_none_or(|paths| paths.iter().any(|path| is_manifest_or_lock(path)));
+        Ok(is_due.then_some(commands))
+    }
+
+    /// A failure is tried once more.
+    pub fn try_twice(&self, check: &Check, tree: &ObjectId) -> Result<CheckResult> {
+        let first = self.leaving_no_trace(Purpose::Check, check, tree)?;
+        if first.status != CheckStatus::Failed {
+            return Ok(first);
+        }
+        let second = self.leaving_no_trace(Purpose::Check, check, tree)?;
+        Ok(if second.passed() {
+            CheckResult { status: CheckStatus::Flaky, output: first.output, ..second }
+        } else {
+            second
+        })
+    }
+
+    /// Tracked files that the command changes are saved and put back; new files are by-products.
+    fn leaving_no_trace(
+        &self,
+        purpose: Purpose,
+        check: &Check,
+        tree: &ObjectId,
+    ) -> Result<CheckResult> {
+        let (before, head) = (self.worktree.changes()?, self.worktree.head()?);
+        let outcome = self.execute(purpose, check, tree);
+        let after = self.worktree.changes()?;
+        let new = |now: Vec<PathBuf>, earlier: &[PathBuf]| {
+            now.into_iter().filter(|path| !earlier.contains(path)).collect_vec()
+        };
+        self.worktree.note_byproducts(&new(after.untracked, &before.untracked))?;
+        let rewritten = new(after.tracked, &before.tracked);
+        let moved = self.worktree.head()? != head;
+        if rewritten.is_empty() && !moved {
+            return outcome;
+        }
+        let saved = self.worktree.save(&check.label)?;
+        self.worktree.discard(&rewritten)?;
+        if let Some(branch) = self.worktree.branch()?.filter(|_| moved) {
+            self.worktree.reset_to(&branch, &head)?;
+        }
+        let (label, what) =
+            (&check.label, if moved { "HEAD".to_owned() } else { listed(&rewritten) });
+        let notice = format!("`{label}` changed {what}; that is undone, and saved as {saved}");
+        self.run.session.tell(Progress::Notice(notice));
+        Ok(CheckResult { status: CheckStatus::ChangedFiles, ..outcome? })
+    }
+
+    pub fn execute(&self, purpose: Purpose, check: &Check, tree: &ObjectId) -> Result<CheckResult> {
+        let workspace = self.run.session.workspace;
+        let who = if purpose == Purpose::Setup { "setup" } else { "check" };
+        let (output, log) = workspace.store.local.new_output(&self.run.task.name, who)?;
+        let activity = self.run.begin(who, &check.label);
+        let mut env = self.run.environment();
+        env.push(("OKSTRA_PORT".to_owned(), self.worktree.port().to_string()));
+        // A check runs code that an agent wrote, so it may decide and push as little as a worker.
+        env.push(("OKSTRA_WORKER".to_owned(), who.to_owned()));
+        let ending = Shell {
+            command: &check.command,
+            directory: &self.worktree.path,
+            env: &env,
+            wrapper: workspace.settings.wrapper.as_deref(),
+            timeout: check.timeout_seconds.map_or(self.run.session.timeout, Duration::from_secs),
+            log: &log,
+            lock: self.run.lock,
+        }
+        .run()?;
+        let (status, exit_code) = match ending {
+            Ending::Exited(0) => (CheckStatus::Passed, Some(0)),
+            Ending::Exited(code) => (CheckStatus::Failed, Some(code)),
+            Ending::TimedOut => (CheckStatus::TimedOut, None),
+            Ending::Interrupted => return Err(interrupted()),
+        };
+        let (millis, output) = (activity.millis(), Some(output));
+        let result = CheckResult { exit_code, millis, output, ..check.unrun(tree, status) };
+        let should_fail = purpose == Purpose::ShouldFail;
+        let outcome = match should_fail && !result.passed() {
+            true => "fails, as it must".to_owned(),
+            false => status.to_string(),
+        };
+        activity.end(result.passed() != should_fail, outcome, None);
+        Ok(result)
+    }
+}
+
+/// For a failure that no change of the task's can have caused.
+pub fn setup_failed(task: &Task, failure: &CheckResult) -> Error {
+    let output = failure.output.as_deref().unwrap_or_default();
+    Error::refused(format!("the setup command `{}` failed", failure.command))
+        .hint(format!("see the output: {} {output}", task.command("show")))
+        .hint(format!("or change `setup` in the project file, then: {}", task.command("approve")))
+}

@@ -1,0 +1,93 @@
+//! Replays a branch's commits on another base, and holds a conflict while it is resolved.
+
+use std::path::PathBuf;
+use std::process::Output;
+
+use super::index::stage;
+use super::notes::Note;
+use super::switch::branch_ref;
+use super::{Merged, Worktree};
+use crate::domain::error::Result;
+use crate::domain::id::ObjectId;
+use crate::git::Git;
+
+impl Worktree {
+    /// Replays the commits after `base` on `onto`. No other branch moves.
+    pub fn rebase(&self, base: &ObjectId, onto: &ObjectId) -> Result<Merged> {
+        let _busy = self.occupy()?;
+        self.make_way_for(onto)?;
+        self.notes.write(Note::InTransit, self.head_target()?)?;
+        let output = self
+            .rebasing()
+            .args(["--merge", "--no-autosquash", "--no-autostash", "--no-update-refs"])
+            .args(["--no-fork-point", "-q", "--onto", onto.as_str(), base.as_str()])
+            .output()?;
+        self.after_rebase_step(&output)
+    }
+
+    /// Goes on with the working files as they are.
+    pub fn continue_rebase(&self) -> Result<Merged> {
+        stage(|| self.git(), &self.work()?)?;
+        self.after_rebase_step(&self.rebasing().arg("--continue").output()?)
+    }
+
+    /// From now until [`Self::release`], a crash undoes the merge or rebase that is in progress.
+    pub fn hold(&self, branch: &str) -> Result<()> {
+        self.notes.write(Note::InTransit, branch_ref(branch))
+    }
+
+    pub fn release(&self) -> Result<()> {
+        self.notes.clear(Note::InTransit)
+    }
+
+    /// Undoes the merge or rebase that is in progress.
+    pub fn abandon(&self, branch: &str) -> Result<()> {
+        self.quit_rebase()?;
+        self.check_out(&branch_ref(branch))?;
+        self.release()
+    }
+
+    /// The working files, conflict markers and all, as a commit that no ref names.
+    pub fn snapshot_commit(&self) -> Result<ObjectId> {
+        self.commit_tree(&self.snapshot()?, &[self.head()?], "Conflicts")
+    }
+
+    /// Gives these working files the content that `tree` has. The index stays as it is.
+    pub fn take_files(&self, tree: &ObjectId, paths: &[PathBuf]) -> Result<()> {
+        let mut entries = self.entries_between(&self.snapshot()?, tree)?;
+        entries.retain(|(path, _)| paths.contains(path));
+        let index = self.copy_index()?;
+        self.write_entries(|| self.git_with_index(&index), &entries)
+    }
+
+    pub(super) fn quit_rebase(&self) -> Result<()> {
+        if !self.is_rebasing() {
+            return Ok(());
+        }
+        let applying = self.admin_dir().join("rebase-apply/applying").exists();
+        self.git().args([if applying { "am" } else { "rebase" }, "--quit"]).run()
+    }
+
+    fn rebasing(&self) -> Git {
+        let settings =
+            ["rerere.enabled=false", "rebase.rebaseMerges=false", "merge.directoryRenames=false"];
+        let git = self.git().env("GIT_EDITOR", ":");
+        git.args(settings.iter().flat_map(|setting| ["-c", setting])).arg("rebase")
+    }
+
+    fn after_rebase_step(&self, output: &Output) -> Result<Merged> {
+        if output.status.success() {
+            self.update_submodules()?;
+            self.release()?;
+            return Ok(Merged::Clean(self.head()?));
+        }
+        if let Some(paths) = self.conflicts()?.filter(|paths| !paths.is_empty()) {
+            return Ok(Merged::Conflict(paths));
+        }
+        if self.is_rebasing() {
+            self.git().args(["rebase", "--abort"]).run()?;
+        }
+        self.release()?;
+        Err(self.failure("rebase", output))
+    }
+}
