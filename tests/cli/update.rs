@@ -64,7 +64,8 @@ fn a_conflict_that_the_executor_leaves_is_the_persons_to_finish() {
         let stop = sandbox.okstra(flags);
         let worktree = sandbox.task_worktree("greet");
         stop.exits(3).says("greet.sh").says(worktree.to_str().unwrap());
-        sandbox.okstra(&["run"]).exits(3).says("not finished");
+        sandbox.okstra(flags).exits(3).says("not finished");
+        sandbox.okstra(&["handoff"]).exits(3);
         let conclude =
             stop.stderr.lines().find_map(|line| line.split_once("there, then: ")).unwrap().1;
         sandbox.sh(&worktree, &format!("export GIT_EDITOR=true; {KEEP_BOTH}; {conclude}")).ok();

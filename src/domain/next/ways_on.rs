@@ -27,6 +27,7 @@ pub fn ways_on(
 ) -> Vec<String> {
     let flag = stage.map(|stage| format!(" --stage {}", stage.number)).unwrap_or_default();
     let worktree = format!("cd \"$({}{flag})\"", task.command("path"));
+    let in_worktree = [worktree.clone(), format!("commit there, then: {}", task.command("run"))];
     let last = stage.and_then(|stage| stage.last_attempt);
     let by_hand = last.is_none_or(|last| last.by == Hand::Person);
     let own_work = by_hand
@@ -42,9 +43,12 @@ pub fn ways_on(
         (None, _) if own_work && task.has_used_executor() => {
             hints.push(format!("{} 'Fix what final verification found'", task.command("revise")))
         }
-        _ if own_work => {
-            hints.extend([worktree.clone(), format!("commit there, then: {}", task.command("run"))])
+        _ if own_work => hints.extend(in_worktree.clone()),
+        // An executor that no longer changes anything disagrees with a finding, or is at its wits' end.
+        (Some(stage), _) if is_stalled(stage) && problems.iter().any(is_a_failed_check) => {
+            hints.extend(in_worktree.clone())
         }
+        (Some(stage), _) if is_stalled(stage) => {}
         (Some(stage), Some(last)) if last.is_fixable() && !problems.iter().any(is_about_scope) => {
             hints.push(format!("{} --fix-cycle {}", task.command("run"), stage.tries + 1));
         }
@@ -54,7 +58,7 @@ pub fn ways_on(
         hints.push(if hints.is_empty() { command } else { format!("or {purpose}: {command}") });
     }
     if hints.is_empty() {
-        hints.extend([worktree.clone(), format!("commit there, then: {}", task.command("run"))]);
+        hints.extend(in_worktree.clone());
     } else if hints[0] != worktree {
         hints.push(format!("or do it yourself, commit, and run again: {worktree}"));
     }
@@ -63,6 +67,14 @@ pub fn ways_on(
         outputs.take(3).map(|output| format!("see the output: {} {output}", task.command("show"))),
     );
     hints.into_iter().unique().collect()
+}
+
+fn is_stalled(stage: &StageProgress) -> bool {
+    matches!(stage.setbacks[..], [.., before, last] if before.left == last.left)
+}
+
+fn is_a_failed_check(problem: &Problem) -> bool {
+    matches!(problem, Problem::Check(_)) && problem.is_the_executors()
 }
 
 fn is_about_scope(problem: &Problem) -> bool {
