@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::hosting::Hosting;
 use super::new::unshared_base;
-use super::push_gate::Records;
 use super::run::mend_hooks;
+use super::{push_gate, sync};
 use crate::config::is_worker;
 use crate::domain::commit_message;
 use crate::domain::error::{Error, Result};
@@ -93,7 +93,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
         true => squashed(workspace, task, &head, old.as_ref(), &title)?,
         false => head,
     };
-    let notices = Vec::from_iter(unshared_base(workspace, task)?);
+    let mut notices = Vec::from_iter(unshared_base(workspace, task)?);
     let mut handoff = Handoff {
         stage,
         remote: hosting.remote.clone(),
@@ -102,7 +102,9 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
         tree,
         pull_request: task.last_handoff(stage).and_then(|last| last.pull_request.clone()),
     };
-    push(workspace, task, &handoff, old.as_ref())?;
+    sync::with_records(workspace, &hosting.remote, &task.name, |records| {
+        push(workspace, task, &handoff, old.as_ref(), records)
+    })?;
 
     let verdict = task.verdict_on(&handoff.tree, stage).map(|verdict| verdict.value);
     let section = pull_request::section(task, verdict);
@@ -130,6 +132,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
         let is_new = task.last_handoff(stage).is_none_or(|last| *last.value != handoff);
         Ok(Vec::from_iter(is_new.then(|| Event::HandedOff(handoff.clone()))))
     })?;
+    notices.extend(sync::share(workspace, Some(&hosting.remote), Some(&task.name)));
     let compare_link = base.as_deref().and_then(|base| hosting.compare_link(base, branch));
     let pushed = old.as_ref() != Some(&handoff.head);
     Ok(Delivered { handoff, pushed, base, title, body, outcome, compare_link, notices })
@@ -141,6 +144,7 @@ fn push(
     task: &Task,
     handoff: &Handoff,
     old: Option<&ObjectId>,
+    records: &[String],
 ) -> Result<()> {
     let (repo, Handoff { remote, branch, head, .. }) = (&workspace.repo, handoff);
     let destination = format!("refs/heads/{branch}");
@@ -156,7 +160,7 @@ fn push(
     let zero = "0".repeat(head.as_str().len());
     let line = format!("{head} {head} {destination} {}", old.map_or(&*zero, ObjectId::as_str));
     let outgoing = repo.outgoing_push(remote, line.as_bytes(), false)?;
-    gate::require_open(&gate::judge(&outgoing, &**repo, &Records(&workspace.store))?)?;
+    gate::require_open(&push_gate::refusals(repo, &workspace.store, &outgoing)?)?;
     mend_hooks(workspace)?;
     // The user's own pre-push hooks test the files around them, so those must be the pushed ones.
     let owner = Owner { task: task.name.clone(), stage: handoff.stage };
@@ -168,6 +172,7 @@ fn push(
         .args(["push", "-q", "--atomic", "--no-follow-tags"])
         .args(lease)
         .args(["--", remote, &format!("{head}:{destination}")])
+        .args(records)
         .run()
         .map_err(|error| error.hint(task.command("handoff")))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::decide::refuse_secret;
 use crate::config::is_worker;
-use crate::dispatch::{Limits, Observer, Session, roster};
+use crate::dispatch::{Limits, Observer, Progress, Session, roster};
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::forecast::{Forecast, forecast};
 use crate::domain::id::Digest;
@@ -53,7 +53,12 @@ pub fn run(
     }
     let _running = workspace.store.lock(&task.name, Slot::Process(std::process::id()))?;
     workspace.store.update(&task.name, |task| changes(task, order))?;
-    engine::run(&session, &order.goal)?;
+    let outcome = engine::run(&session, &order.goal);
+    if !interrupt::requested() {
+        let notices = super::sync::share(workspace, None, Some(&task.name));
+        notices.into_iter().for_each(|notice| session.tell(Progress::Notice(notice)));
+    }
+    outcome?;
     let task = session.task()?;
     let reported = order.goal.phase.and_then(|phase| side_track_result(&task, phase));
     let next = reported.map_or_else(|| engine::upcoming(&session, &task), Ok)?;

@@ -6,6 +6,7 @@ use super::decide::Decider;
 use crate::domain::attempt::Problem;
 use crate::domain::check::DB_TEST;
 use crate::domain::error::{Error, Result};
+use crate::domain::gate::task_trailers;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Event, Waived, Waiver};
 use crate::domain::task::Task;
@@ -21,11 +22,7 @@ pub fn waive(
     reason: &str,
     decider: Decider,
 ) -> Result<Task> {
-    let waiver = Waiver {
-        subject,
-        reason: decider.words(reason, "the reason")?,
-        channel: decider.channel(),
-    };
+    let waiver = waiver(subject, reason, decider)?;
     workspace.store.update(&task.name, |task| {
         let repeats = task.waivers().iter().any(|old| old.subject == waiver.subject);
         Ok(Vec::from_iter((!repeats).then(|| Event::Waived(waiver.clone()))))
@@ -137,4 +134,25 @@ pub fn commit(workspace: &Workspace, revision: &str) -> Result<Waived> {
     commit
         .map(|commit| Waived::Commit { commit })
         .ok_or_else(|| Error::bad_input(format!("{revision} names no commit")))
+}
+
+/// The one task that a waived commit's message names, if this clone has it.
+pub fn task_of(workspace: &Workspace, subject: &Waived) -> Option<Task> {
+    let Waived::Commit { commit } = subject else { return None };
+    let named = task_trailers(&workspace.repo.message_of(commit).ok()?);
+    workspace.store.load(&named.into_iter().unique().exactly_one().ok()?).ok()
+}
+
+/// Waives a commit of no task.
+pub fn waive_alone(
+    workspace: &Workspace,
+    subject: Waived,
+    reason: &str,
+    decider: Decider,
+) -> Result<()> {
+    workspace.store.add_waiver(&waiver(subject, reason, decider)?)
+}
+
+fn waiver(subject: Waived, reason: &str, decider: Decider) -> Result<Waiver> {
+    Ok(Waiver { subject, reason: decider.words(reason, "the reason")?, channel: decider.channel() })
 }

@@ -58,6 +58,9 @@ fn idle_facts(session: &Session, task: &Task) -> Result<Facts> {
 }
 
 fn perform(session: &Session, work: Work, goal: &Goal) -> Result<()> {
+    if work == Work::Verification {
+        session.workspace.store.require_signing_key(&session.task()?)?;
+    }
     let outcome = match work {
         Work::Analysis(phase) => return phase::analyse(session, phase),
         Work::Stages => scheduler::run(session, &goal.stages),

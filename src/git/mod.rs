@@ -15,6 +15,7 @@ mod remote_branch;
 mod remotes;
 mod repo;
 mod signers;
+mod transport;
 
 pub use command::{Git, nul_separated_paths};
 pub use diff::{FileStat, staged_paths};

@@ -10,7 +10,9 @@ mod merge;
 mod notes;
 mod redact;
 mod refs;
+mod repair;
 mod signatures;
+mod tracking;
 mod tree;
 mod waivers;
 
@@ -24,6 +26,7 @@ pub use self::book::Book;
 use self::contents::{FILES, RECORDS, signature_path};
 use self::local::Local;
 pub use self::merge::Merged;
+pub use self::tracking::Published;
 use self::tree::path_of;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::{Digest, ObjectId, TaskName};

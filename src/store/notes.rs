@@ -36,6 +36,10 @@ impl Store {
         }
     }
 
+    pub fn has_note(&self, commit: &ObjectId) -> bool {
+        self.repo.oid(commit).is_ok_and(|oid| self.repo.raw().find_note(Some(NOTES), oid).is_ok())
+    }
+
     /// Takes in another clone's notes. A note that both have changed gets the lines of both.
     pub fn merge_notes(&self, theirs: &ObjectId) -> Result<()> {
         let _turn = self.lock_refs()?;

@@ -78,6 +78,11 @@ impl Worktree {
         fs::read_dir(&self.path).is_ok_and(|mut entries| entries.next().is_some())
     }
 
+    /// False after the repository has moved, until [`Worktrees::relink`].
+    pub fn is_linked(&self) -> bool {
+        self.checkout.is_linked()
+    }
+
     pub fn head(&self) -> Result<ObjectId> {
         self.checkout.head()?.commit.ok_or_else(|| {
             Error::failed(format!("the branch of {} has no commit", self.path.display()))

@@ -29,6 +29,8 @@ enum Hook {
         /// The remote's URL
         url: Option<String>,
     },
+    /// On a server: apply the push gate, and refuse to drop or damage a record
+    PreReceive,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -36,6 +38,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Hook::PreCommit => commit_gate::pre_commit(),
         Hook::PrepareCommitMsg { file, .. } => commit_gate::prepare_message(&file),
         Hook::PrePush { remote, .. } => push_gate::pre_push(&remote, &standard_input()?),
+        Hook::PreReceive => push_gate::pre_receive(&standard_input()?),
     }
 }
 

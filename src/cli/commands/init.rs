@@ -1,3 +1,4 @@
+use crate::app::ci;
 use crate::app::init::{Setting, init, suggestions};
 use crate::cli::arguments::{parsed, workspace};
 use crate::cli::{prompts, terminal};
@@ -14,6 +15,9 @@ pub struct Arguments {
     /// The first part of each task's key [default: the folder's name]
     #[arg(long, value_name = "ID")]
     project_id: Option<String>,
+    /// Write a GitHub Actions workflow that applies the push gate, and share the records
+    #[arg(long)]
+    ci: bool,
     /// Save what the project's files suggest, without asking
     #[arg(long, short)]
     yes: bool,
@@ -46,7 +50,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         settings
             .extend(command.map(|command| Setting::Check { label: "test".to_owned(), command }));
     }
-    let done = init(&workspace, arguments.project_id.as_deref(), &settings)?;
+    let mut done = init(&workspace, arguments.project_id.as_deref(), &settings)?;
+    if arguments.ci {
+        done.extend(ci::set_up(&workspace)?);
+    }
     settings.iter().map(|setting| format!("saved {setting}")).chain(done).for_each(terminal::out);
     if !suggested.is_empty() {
         terminal::note("Suggested, and not saved (git okstra init --yes saves them):");

@@ -7,6 +7,8 @@ mod clean;
 mod close;
 mod demo;
 mod doctor;
+mod fsck;
+mod gate;
 mod handoff;
 mod hook;
 mod hooks;
@@ -24,6 +26,7 @@ mod select;
 mod status;
 mod stop;
 mod update;
+mod sync;
 mod wait;
 mod waive;
 
@@ -72,6 +75,9 @@ commands! {
     Stop => stop,
     Demo => demo,
     Doctor => doctor,
+    Sync => sync,
+    Gate => gate,
+    Fsck => fsck,
     Hooks => hooks,
     Hook => hook,
 }

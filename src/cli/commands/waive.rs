@@ -1,5 +1,5 @@
 use crate::app::waive;
-use crate::cli::arguments::{SecretArgument, TaskArgument, show_next};
+use crate::cli::arguments::{SecretArgument, TaskArgument, show_next, workspace};
 use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
@@ -18,7 +18,7 @@ pub struct Arguments {
     /// Overrule this finding of a reviewer
     #[arg(long, value_name = "ID", group = "what")]
     finding: Option<String>,
-    /// Let this one commit through the push gate
+    /// Let this one commit through the push gate; it needs no task
     #[arg(long, value_name = "REV", group = "what")]
     commit: Option<String>,
     /// The stage whose finding or content is meant
@@ -30,7 +30,20 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = arguments.secret.decider()?;
-    let (workspace, task) = arguments.task.open()?;
+    let workspace = workspace()?;
+    let task = match (&arguments.commit, &arguments.task.task) {
+        (Some(revision), None) => {
+            let subject = waive::commit(&workspace, revision)?;
+            let Some(task) = waive::task_of(&workspace, &subject) else {
+                waive::waive_alone(&workspace, subject.clone(), &arguments.reason, decider)?;
+                terminal::out(format!("Waived {subject}"));
+                terminal::note("A server or a CI job sees it after: git okstra sync");
+                return Ok(());
+            };
+            task
+        }
+        (_, task) => workspace.task(task.as_deref())?,
+    };
     let subject = match (&arguments.check, &arguments.finding, &arguments.commit) {
         (Some(label), ..) => waive::check(&workspace, &task, label)?,
         (_, Some(id), _) => waive::finding(&task, id, arguments.stage)?,

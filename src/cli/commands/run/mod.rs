@@ -8,7 +8,8 @@ pub use flags::Arguments;
 
 use crate::app::notify::notify;
 use crate::app::run::{self, Order};
-use crate::app::{approve, decide, detach, waive};
+use crate::app::{approve, decide, detach, sync, waive};
+use crate::cli::arguments::workspace;
 use crate::cli::progress::Display;
 use crate::cli::terminal;
 use crate::config::input;
@@ -21,7 +22,11 @@ use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let (workspace, task) = arguments.task.open()?;
+    let workspace = workspace()?;
+    if !arguments.how.render_only && !arguments.how.detached {
+        sync::share(&workspace, None, None).iter().for_each(terminal::note);
+    }
+    let task = workspace.task(arguments.task.task.as_deref())?;
     let mut order = arguments.order(&workspace, &task)?;
     let how = &arguments.how;
     if how.render_only {

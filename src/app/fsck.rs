@@ -1,0 +1,162 @@
+//! `fsck`: checks the records, and rebuilds what follows from them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::domain::error::{Error, Result};
+use crate::domain::id::ObjectId;
+use crate::domain::task::Task;
+use crate::domain::text::{count, shell_word};
+use crate::engine::write_notes;
+use crate::store::{Book, Store, TASKS};
+use crate::workspace::Workspace;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Checked {
+    pub tasks: usize,
+    pub problems: Vec<Problem>,
+    /// What is no fault of this clone's store.
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    pub problem: String,
+    pub repaired: bool,
+    pub next: Option<String>,
+}
+
+struct Checker<'a> {
+    workspace: &'a Workspace,
+    repair: bool,
+    checked: Checked,
+}
+
+pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
+    let (store, mut checker) =
+        (&workspace.store, Checker { workspace, repair, checked: Checked::default() });
+    if repair {
+        store.clear_caches()?;
+    }
+    for lock in store.stale_locks() {
+        let problem = format!("a crash left the lock {}", lock.display());
+        checker.found(problem, || Ok(std::fs::remove_file(&lock)?));
+    }
+    checker.check_records()?;
+    for (name, tip) in store.tips()? {
+        checker.checked.tasks += 1;
+        if let Ok(task) = store.load_at(&name, &tip) {
+            checker.check_derived(&task)?;
+        }
+    }
+    let worktrees = workspace.worktrees()?;
+    for worktree in worktrees.all()? {
+        if worktree.is_present() && !worktree.is_linked() {
+            let problem =
+                format!("{} has lost its link to the repository", worktree.path.display());
+            checker.found(problem, || worktrees.relink());
+        }
+    }
+    Ok(checker.checked)
+}
+
+impl Checker<'_> {
+    fn check_records(&mut self) -> Result<()> {
+        let Workspace { repo, store, .. } = self.workspace;
+        let mut copies = BTreeMap::<Book, Vec<(String, ObjectId)>>::new();
+        for remote in repo.remotes()? {
+            for (book, tip) in store.published(&remote)?.books() {
+                copies.entry(book).or_default().push((remote.clone(), tip.clone()));
+            }
+        }
+        for (book, tip) in store.books()? {
+            let fetched = copies.remove(&book).unwrap_or_default();
+            let others = Vec::from_iter(fetched.iter().map(|(_, tip)| tip.clone()));
+            if let Err(error) = store.validate(&book, &tip) {
+                self.found(format!("{book} is unreadable: {error}"), || {
+                    store.salvage(&book, &others)
+                });
+                continue;
+            }
+            for (remote, theirs) in fetched {
+                if !repo.reaches(&tip, &theirs).unwrap_or(false) {
+                    self.check_copy(&book, &remote, &theirs);
+                }
+            }
+        }
+        for (book, fetched) in copies {
+            fetched.iter().for_each(|(remote, theirs)| self.check_copy(&book, remote, theirs));
+        }
+        for (name, _) in repo.references(TASKS)?.iter().filter(|(name, _)| Book::at(name).is_none())
+        {
+            self.checked.notices.push(format!("{name} is not the name of a task, and is ignored"));
+        }
+        Ok(())
+    }
+
+    /// The next `sync` publishes a repaired copy.
+    fn check_copy(&mut self, book: &Book, remote: &str, theirs: &ObjectId) {
+        let store = &self.workspace.store;
+        if let Err(error) = store.validate(book, theirs) {
+            self.found(format!("the copy of {book} in {remote} is unreadable: {error}"), || {
+                store.salvage(book, std::slice::from_ref(theirs))
+            });
+            if let Some(problem) = self.checked.problems.last_mut().filter(|it| it.repaired) {
+                problem.next = Some(format!("git okstra sync {}", shell_word(remote)));
+            }
+        }
+    }
+
+    fn check_derived(&mut self, task: &Task) -> Result<()> {
+        let (Workspace { repo, store, .. }, name) = (self.workspace, &task.name);
+        for (reference, commit) in Store::keep_refs(&Book::Task(name.clone()), &task.ledger) {
+            if !repo.has_commit(&commit) {
+                self.checked.problems.push(Problem {
+                    problem: format!(
+                        "{name} names the commit {}, which is not here",
+                        commit.short()
+                    ),
+                    repaired: false,
+                    next: Some("git okstra sync".to_owned()),
+                });
+            } else if repo.reference(&reference)?.as_ref() != Some(&commit) {
+                let problem = format!("no ref keeps the commit {} of {name}", commit.short());
+                self.found(problem, || store.set_ref(&reference, &commit));
+            }
+        }
+        let stages = task.stages();
+        let mut finished = stages.iter().filter_map(|stage| stage.done);
+        if finished.any(|done| {
+            done.head != done.start && repo.has_commit(&done.head) && !store.has_note(&done.head)
+        }) {
+            let workspace = self.workspace;
+            self.found(format!("commits of {name} lack their notes"), || {
+                write_notes(workspace, task)
+            });
+        }
+        let void = task.ledger.entries().iter().filter(|entry| task.ledger.is_void(entry)).count();
+        if void > 0 {
+            let decisions = count(void, "decision");
+            self.checked.notices.push(format!("{name} has {decisions} that no allowed key signed"));
+        }
+        Ok(())
+    }
+
+    fn found(&mut self, problem: String, repair: impl FnOnce() -> Result<()>) {
+        self.checked.problems.push(match self.repair.then(repair) {
+            None => {
+                Problem { problem, repaired: false, next: Some("git okstra fsck --repair".into()) }
+            }
+            Some(Ok(())) => Problem { problem, repaired: true, next: None },
+            Some(Err(Error { message, hints, .. })) => Problem {
+                problem: match problem.ends_with(&message) {
+                    true => problem,
+                    false => format!("{problem}; it cannot be repaired: {message}"),
+                },
+                repaired: false,
+                next: hints.into_iter().next(),
+            },
+        });
+    }
+}

@@ -1,0 +1,39 @@
+//! What a crash can leave in the git directory, and what can be thrown away there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{NOTES, Store};
+use crate::domain::error::Result;
+
+/// Git holds a ref's lock for a moment, so one this old has no owner.
+const STALE: Duration = Duration::from_secs(10);
+
+impl Store {
+    /// The lock files that a crash has left on okstra's refs.
+    pub fn stale_locks(&self) -> Vec<PathBuf> {
+        let common = self.repo.common_dir();
+        let mut files = vec![common.join(format!("{NOTES}.lock"))];
+        let mut folders = vec![common.join("refs/okstra")];
+        while let Some(folder) = folders.pop() {
+            for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()) {
+                if path.is_dir() { folders.push(path) } else { files.push(path) }
+            }
+        }
+        files.retain(|path| path.extension().is_some_and(|end| end == "lock") && is_old(path));
+        files
+    }
+
+    pub fn clear_caches(&self) -> Result<()> {
+        match fs::remove_dir_all(self.local.path("cache")) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            removed => Ok(removed?),
+        }
+    }
+}
+
+fn is_old(path: &Path) -> bool {
+    let modified = path.metadata().and_then(|file| file.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STALE))
+}

@@ -1,0 +1,55 @@
+//! What was fetched from a remote. Nothing here counts until it is validated and merged.
+
+use std::collections::BTreeMap;
+
+use super::{Book, NOTES, Store};
+use crate::domain::error::Result;
+use crate::domain::id::{Digest, ObjectId};
+
+const REMOTES: &str = "refs/okstra/remotes/";
+/// All that is ever exchanged, below `refs/okstra/`, besides the notes.
+const SHARED: [&str; 3] = ["tasks", "waivers", "keep"];
+
+/// One remote's refs, under their names there.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Published(BTreeMap<String, ObjectId>);
+
+impl Published {
+    pub fn get(&self, reference: &str) -> Option<&ObjectId> {
+        self.0.get(reference)
+    }
+
+    pub fn books(&self) -> impl Iterator<Item = (Book, &ObjectId)> {
+        self.0.iter().filter_map(|(reference, tip)| Some((Book::at(reference)?, tip)))
+    }
+}
+
+impl Store {
+    /// `remote` is a name or a URL.
+    pub fn fetch(&self, remote: &str) -> Result<Published> {
+        let prefix = self.tracking_prefix(remote)?;
+        let mut refspecs =
+            SHARED.map(|kind| format!("+refs/okstra/{kind}/*:{prefix}{kind}/*")).to_vec();
+        // Only a pattern may name a ref that the remote lacks.
+        refspecs.push(format!("+{NOTES}*:{prefix}notes/okstra*"));
+        self.repo.mirror_refs(remote, &refspecs)?;
+        self.published(remote)
+    }
+
+    /// As of the last fetch.
+    pub fn published(&self, remote: &str) -> Result<Published> {
+        let prefix = self.tracking_prefix(remote)?;
+        let there = |(name, tip): (String, _)| match &name[prefix.len()..] {
+            "notes/okstra" => (NOTES.to_owned(), tip),
+            rest => (format!("refs/okstra/{rest}"), tip),
+        };
+        Ok(Published(self.repo.references(&prefix)?.into_iter().map(there).collect()))
+    }
+
+    /// A URL is no ref name, and may hold a password.
+    fn tracking_prefix(&self, remote: &str) -> Result<String> {
+        let name = self.repo.remote_for(remote)?;
+        let name = name.unwrap_or_else(|| format!("url-{}", Digest::of(remote).short()));
+        Ok(format!("{REMOTES}{name}/"))
+    }
+}
