@@ -48,7 +48,7 @@ impl<'a> Display<'a> {
     pub fn new(workspace: &'a Workspace, task: &Task) -> Self {
         let bars = MultiProgress::new();
         let live = (std::io::stderr().is_terminal() && !bars.is_hidden()).then(|| {
-            let footer = bars.add(ProgressBar::new_spinner().with_style(template("{wide_msg}")));
+            let footer = bars.add(ProgressBar::new_spinner().with_style(template("{msg}")));
             (bars, footer)
         });
         Self { workspace, task: task.name.clone(), live, state: Mutex::default() }
@@ -85,12 +85,14 @@ impl<'a> Display<'a> {
                 state.lines.insert(id, (label.clone(), self.start_line(label)));
             }
             Progress::Doing { id, text } => {
+                // A full line would wrap when the terminal echoes Ctrl-C, and stay on the screen.
+                let room = terminal::columns().saturating_sub(LABEL_COLUMNS + 16).max(8);
                 state
                     .lines
                     .get(&id)
                     .iter()
                     .flat_map(|(_, line)| line)
-                    .for_each(|line| line.set_message(one_line(&text)));
+                    .for_each(|line| line.set_message(excerpt(&text, room)));
             }
             Progress::Ended { id, ok, outcome, millis, usage } => {
                 let (label, line) = state.lines.remove(&id).unwrap_or_default();
@@ -136,7 +138,7 @@ impl<'a> Display<'a> {
     fn start_line(&self, label: String) -> Option<ProgressBar> {
         let (bars, footer) = self.live.as_ref()?;
         let line = ProgressBar::new_spinner()
-            .with_style(template("  {spinner:.cyan} {prefix} {elapsed:>6}  {wide_msg:.dim}"));
+            .with_style(template("  {spinner:.cyan} {prefix} {elapsed:>6}  {msg:.dim}"));
         let line = bars.insert_before(footer, line.with_prefix(label));
         line.enable_steady_tick(TICK);
         Some(line)

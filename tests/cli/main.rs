@@ -10,6 +10,8 @@ mod forge_stand_ins;
 mod handoff;
 mod hook_install;
 mod hook_install_tools;
+mod layers;
+mod manual;
 mod project;
 mod providers;
 mod providers_inside;
