@@ -2,14 +2,16 @@
 
 pub mod approve;
 pub mod brief;
-pub mod clean;
 pub mod ci;
+pub mod clean;
 pub mod commit_gate;
 pub mod decide;
 pub mod demo;
 pub mod detach;
+pub mod discuss;
 pub mod doctor;
 pub mod feedback;
+pub mod follow_up;
 pub mod fsck;
 pub mod handoff;
 mod hosting;
@@ -23,6 +25,6 @@ pub mod push_gate;
 pub mod report;
 pub mod run;
 mod session;
-pub mod update;
 pub mod sync;
+pub mod update;
 pub mod waive;

@@ -34,6 +34,22 @@ pub struct Created {
     pub notices: Vec<String>,
 }
 
+impl NewTask {
+    /// From `HEAD`, with nothing else said.
+    pub fn new(name: TaskName, brief: Input) -> Self {
+        Self {
+            name,
+            brief,
+            base_ref: None,
+            category: Category::Unknown,
+            related: Vec::new(),
+            branch: None,
+            allow_secret: false,
+            more: Vec::new(),
+        }
+    }
+}
+
 pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
     let Workspace { repo, store, .. } = workspace;
     let mut set = brief::read(&new.brief, new.allow_secret)?;

@@ -52,18 +52,7 @@ impl Roster {
         if self.workers.is_empty() {
             return Err(self.nobody());
         }
-        let mut seats: Vec<Seat> = Vec::new();
-        for worker in self.workers.iter().cycle().take(self.workers.len().max(at_least)) {
-            let mut seat = Seat::of(worker);
-            let earlier =
-                seats.iter().filter(|seat| seat.worker.provider == worker.provider).count();
-            if earlier > 0 {
-                seat.name = format!("{}-{}", worker.provider, earlier + 1);
-                seat.angle = Some(ANGLES[(earlier - 1) % ANGLES.len()]);
-            }
-            seats.push(seat);
-        }
-        Ok(seats)
+        Ok(seated(self.workers.iter().cycle().take(self.workers.len().max(at_least))))
     }
 
     pub fn writer(&self) -> Result<Seat> {
@@ -116,6 +105,21 @@ impl Roster {
             .hint("or bring your own plan: git okstra plan --from plan.yaml")
             .hint("and do its stages by hand: git okstra run --executor manual --workers none")
     }
+}
+
+/// One seat for each of `workers`.
+pub fn seated<'a>(workers: impl IntoIterator<Item = &'a Worker>) -> Vec<Seat> {
+    let mut seats: Vec<Seat> = Vec::new();
+    for worker in workers {
+        let mut seat = Seat::of(worker);
+        let earlier = seats.iter().filter(|seat| seat.worker.provider == worker.provider).count();
+        if earlier > 0 {
+            seat.name = format!("{}-{}", worker.provider, earlier + 1);
+            seat.angle = Some(ANGLES[(earlier - 1) % ANGLES.len()]);
+        }
+        seats.push(seat);
+    }
+    seats
 }
 
 /// What a report must say about its analysers.

@@ -1,6 +1,7 @@
 //! The phases. Each is its answer types, its prompts, and one function that composes the shared steps.
 
 mod discovery;
+pub mod discussion;
 mod error_analysis;
 pub mod implementation;
 mod options;
@@ -25,9 +26,18 @@ use crate::store::locks::Slot;
 
 /// Runs one read-only phase in the task's worktree.
 pub fn analyse(session: &Session, phase: Phase) -> Result<()> {
+    read_only(session, phase, compose)
+}
+
+/// Records `steps` as one run in the task's worktree, in which nothing may be written.
+pub fn read_only(
+    session: &Session,
+    phase: Phase,
+    steps: impl FnOnce(&Run) -> Result<Finish>,
+) -> Result<()> {
     let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
     let worktree = places::clean_task_worktree(session, &session.task()?)?;
-    let work = |run: &Run| places::read_only(run, &worktree, || compose(run));
+    let work = |run: &Run| places::read_only(run, &worktree, || steps(run));
     Run::record(session, (phase, None), (&worktree, &lock), worktree.head()?, work).map(drop)
 }
 

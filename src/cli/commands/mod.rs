@@ -6,6 +6,7 @@ mod brief;
 mod clean;
 mod close;
 mod demo;
+mod discuss;
 mod doctor;
 mod fsck;
 mod gate;
@@ -14,6 +15,7 @@ mod hook;
 mod hooks;
 mod init;
 mod list;
+mod memory;
 mod new;
 mod path;
 mod plan;
@@ -25,8 +27,8 @@ mod run;
 mod select;
 mod status;
 mod stop;
-mod update;
 mod sync;
+mod update;
 mod wait;
 mod waive;
 
@@ -78,6 +80,8 @@ commands! {
     Sync => sync,
     Gate => gate,
     Fsck => fsck,
+    Discuss => discuss,
+    Memory => memory,
     Hooks => hooks,
     Hook => hook,
 }

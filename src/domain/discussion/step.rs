@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::domain::finding::Class;
-use crate::domain::id::{Digest, TaskName};
+use crate::domain::citation::Citation;
+use crate::domain::finding::{Class, Finding, Stance};
+use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::question::Question;
-use crate::domain::record::Channel;
+use crate::domain::record::{Channel, Event};
 use crate::domain::report::research::{Alternative, Reply};
 use crate::domain::worker::Worker;
 
@@ -73,7 +74,7 @@ pub struct Content {
 #[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Kind {
     Requirement {
-        follow_up: Option<String>,
+        follow_up: Option<TaskName>,
     },
     Scope {
         side: Side,
@@ -105,6 +106,8 @@ pub enum Side {
 pub struct Cycle {
     /// Over all that it was given.
     pub input: Digest,
+    /// The code that it studied.
+    pub commit: ObjectId,
     pub summary: String,
     pub claims: Vec<Claim>,
     pub alternatives: Vec<Alternative>,
@@ -155,6 +158,65 @@ pub struct Place {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
     pub discussion: Place,
-    /// The follow-up task holds a copy of it.
     pub revision: Edition,
+}
+
+impl Step {
+    pub fn event(self, channel: Option<Channel>) -> Event {
+        Event::Discussion(Box::new(Turn { step: self, channel }))
+    }
+}
+
+impl Content {
+    pub fn key(&self) -> Digest {
+        Digest::of_value(self)
+    }
+}
+
+impl Kind {
+    /// The start of its items' ids.
+    pub fn letter(&self) -> char {
+        match self {
+            Self::Requirement { .. } => 'N',
+            Self::Scope { .. } => 'B',
+            Self::Decision { .. } => 'D',
+            Self::Material { .. } => 'M',
+            Self::Inquiry { .. } => 'A',
+        }
+    }
+}
+
+impl Claim {
+    pub fn of(finding: &Finding) -> Self {
+        let places = |evidence: &[Citation]| -> Vec<String> {
+            evidence.iter().filter(|each| each.holds()).map(Citation::to_string).collect()
+        };
+        let against = finding
+            .standing_votes()
+            .into_iter()
+            .filter(|vote| vote.counts_as() == Stance::Disagree);
+        Self {
+            id: finding.id.clone(),
+            text: finding.claim.clone(),
+            class: finding.class,
+            evidence: places(&finding.evidence),
+            objections: against
+                .map(|vote| {
+                    format!(
+                        "{}: {} ({})",
+                        vote.seat,
+                        vote.reason,
+                        places(&vote.evidence).join(", ")
+                    )
+                })
+                .collect(),
+        }
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}", self.task)?;
+        self.root.iter().try_for_each(|root| write!(formatter, " in {root}"))
+    }
 }

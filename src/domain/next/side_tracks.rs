@@ -1,6 +1,7 @@
 //! What a task needs next while it has had side tracks alone.
 
 use super::{Facts, Next, State, Work, stopped};
+use crate::domain::discussion::Discussion;
 use crate::domain::phase::Phase;
 use crate::domain::record::Conclusion;
 use crate::domain::report::improvements::ScanVerdict;
@@ -12,9 +13,23 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
     if task.has_begun_pipeline() {
         return pipeline;
     }
+    if let Ok(discussion) = Discussion::of(task) {
+        let (reason, mut hints) = discussion.next_question(task);
+        if discussion.is_complete {
+            return Next::stop(State::Reported, Phase::Discussion, reason, hints);
+        }
+        if facts.terminal {
+            hints = vec![task.command("discuss")];
+        }
+        hints.push(format!(
+            "or leave the discussion aside: {}",
+            again(task, Phase::RequirementsDiscovery)
+        ));
+        return Next::stop(State::NeedsAnswer, Phase::Discussion, reason, hints);
+    }
     let is_scan = task.scan().is_ok();
     let last = task.runs().into_iter().rfind(|run| run.start.position > task.brief().position);
-    let Some(run) = last.filter(|run| run.start.phase != Phase::Discussion) else {
+    let Some(run) = last else {
         let phase = Phase::ImprovementDiscovery;
         return if is_scan { Next::ready(task, phase, Work::Analysis(phase)) } else { pipeline };
     };

@@ -1,0 +1,260 @@
+//! A discussion on a terminal: one question at a time, and a menu behind each.
+
+use std::path::Path;
+
+use dialoguer::{Input, Select};
+use itertools::Itertools;
+use strum::{Display, VariantArray};
+
+use super::arguments::Spending;
+use super::{add, add_material, address, complete, follow_up, recover, research, show, withdraw};
+use crate::app::discuss::Table;
+use crate::app::discuss::research::Recovery;
+use crate::cli::terminal;
+use crate::domain::discussion::{Completion, Failure, Gap, Kind, Side};
+use crate::domain::error::{Error, Result};
+use crate::domain::question::Question;
+use crate::domain::text::{excerpt, one_line};
+use crate::process::interrupt;
+use crate::view::discussion as view;
+
+#[derive(Clone, Copy, PartialEq, Display, VariantArray)]
+enum Move {
+    #[strum(to_string = "Go on with the next question")]
+    GoOn,
+    #[strum(to_string = "Have the participants study what has been said")]
+    Research,
+    #[strum(to_string = "Read the draft, and complete the discussion")]
+    Complete,
+    #[strum(to_string = "Ask all participants")]
+    Ask,
+    #[strum(to_string = "Ask one participant")]
+    Address,
+    #[strum(to_string = "Add a requirement")]
+    Requirement,
+    #[strum(to_string = "Add something that is in scope")]
+    Inside,
+    #[strum(to_string = "Add something that is out of scope")]
+    Outside,
+    #[strum(to_string = "Record a decision")]
+    Decide,
+    #[strum(to_string = "Give them a file to read")]
+    Material,
+    #[strum(to_string = "Withdraw something")]
+    Withdraw,
+    #[strum(to_string = "Read the draft")]
+    Draft,
+    #[strum(to_string = "Make a follow-up task")]
+    FollowUp,
+    #[strum(to_string = "Reopen the discussion")]
+    Reopen,
+    #[strum(to_string = "Leave; all is saved")]
+    Leave,
+}
+
+/// Why an exchange ended early.
+enum Stop {
+    /// The person passed, with Escape or an empty line.
+    Passed,
+    /// They chose to, or the terminal is gone.
+    Left,
+    Fault(Error),
+}
+
+type Exchange<T = ()> = Result<T, Stop>;
+
+pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
+    let names = table.discussion()?.seats().into_iter().map(|seat| seat.name).join(", ");
+    terminal::note(format!("With {names}. Escape in a list, or an empty line, opens the menu."));
+    show::findings(&table.task)?;
+    let mut wants_menu = false;
+    loop {
+        let discussion = table.discussion()?;
+        let gap = discussion
+            .gaps()
+            .into_iter()
+            .next()
+            .filter(|_| !(wants_menu || discussion.is_complete));
+        terminal::note("");
+        let outcome = match &gap {
+            Some(gap) => close(gap, table, spending),
+            None => menu(table, spending),
+        };
+        wants_menu = gap.is_some() && matches!(outcome, Err(Stop::Passed));
+        match outcome {
+            Ok(()) | Err(Stop::Passed) => {}
+            Err(Stop::Fault(error)) if interrupt::requested() => return Err(error),
+            // The conversation itself offers the ways on.
+            Err(Stop::Fault(error)) => terminal::report(&Error { hints: Vec::new(), ..error }),
+            Err(Stop::Left) => {
+                if !discussion.is_complete {
+                    terminal::hints(&[table.task.command("discuss")]);
+                }
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> Exchange {
+    let question = gap.question(&table.task);
+    match gap {
+        Gap::Subject => {
+            terminal::note(question);
+            let own = (pick("The subject", &["Yes, that is it", "Let me put it differently"])?
+                == 1)
+                .then(|| line("The subject"))
+                .transpose()?;
+            table.confirm_subject(own.as_deref())?;
+        }
+        Gap::Cycle => {
+            let ways = [format!("Yes (about {} model calls)", calls(table)?), "Not yet".to_owned()];
+            if pick(&question, &ways)? == 1 {
+                return Err(Stop::Passed);
+            }
+            research(table, None, spending)?;
+        }
+        Gap::Failure(failure) => {
+            terminal::note(gap.to_string());
+            recover(table, &recovery(failure)?, None, spending)?;
+        }
+        Gap::Question(asked) => {
+            terminal::note(question);
+            answer(table, asked)?;
+        }
+        Gap::Requirement => add(table, Kind::Requirement { follow_up: None }, &line(&question)?)?,
+        &Gap::Scope(side) => add(table, Kind::Scope { side }, &line(&question)?)?,
+    }
+    Ok(())
+}
+
+fn recovery(failure: &Failure) -> Exchange<Recovery> {
+    let who = failure.participants.join(" and ");
+    let mut ways = vec!["Try again".to_owned()];
+    if !who.is_empty() {
+        ways.extend([format!("Replace {who}"), format!("Go on without {who}")]);
+    }
+    Ok(match pick("How shall it go on?", &ways)? {
+        0 => Recovery::Retry,
+        1 => Recovery::Replace(line("With which provider?")?.parse()?),
+        _ => Recovery::Reduce,
+    })
+}
+
+fn answer(table: &mut Table, question: &Question) -> Exchange {
+    let offered =
+        std::iter::once(&question.recommended).chain(&question.alternatives).collect_vec();
+    let ways = offered
+        .iter()
+        .map(|text| text.as_str())
+        .chain(["In my own words", "Leave this question out"]);
+    match pick("Your answer", &ways.collect_vec())? {
+        index if index < offered.len() => table.answer(&question.id, Some(offered[index]))?,
+        index if index == offered.len() => {
+            table.answer(&question.id, Some(&line("Your words")?))?
+        }
+        _ => withdraw(table, &question.id)?,
+    }
+    Ok(())
+}
+
+fn menu(table: &mut Table, spending: &Spending) -> Exchange {
+    let discussion = table.discussion()?;
+    let (draft, is_ready) = (discussion.draft(), discussion.gaps().is_empty());
+    let is_offered = |each: &&Move| match each {
+        Move::Leave | Move::Draft => true,
+        Move::FollowUp | Move::Reopen => discussion.is_complete,
+        _ if discussion.is_complete => false,
+        Move::GoOn => !is_ready,
+        Move::Complete => is_ready,
+        Move::Research => !discussion.is_researched(&table.task),
+        Move::Withdraw => !draft.items.is_empty(),
+        _ => true,
+    };
+    let moves = Move::VARIANTS.iter().filter(is_offered).collect_vec();
+    let chosen = match pick("What next?", &moves) {
+        Err(Stop::Passed) => Move::Leave,
+        picked => *moves[picked?],
+    };
+    match chosen {
+        Move::GoOn => {}
+        Move::Research => research(table, None, spending)?,
+        Move::Complete => conclude(table)?,
+        Move::Ask => {
+            let prompt = format!("Your question (about {} model calls)", calls(table)?);
+            research(table, Some(&line(&prompt)?), spending)?;
+        }
+        Move::Address => {
+            let names = discussion.seats().into_iter().map(|seat| seat.name).collect_vec();
+            address(table, &names[pick("Whom?", &names)?], &line("Your question")?, spending)?;
+        }
+        Move::Requirement => close(&Gap::Requirement, table, spending)?,
+        Move::Inside => close(&Gap::Scope(Side::In), table, spending)?,
+        Move::Outside => close(&Gap::Scope(Side::Out), table, spending)?,
+        Move::Decide => {
+            let text = line("What do you decide?")?;
+            add(
+                table,
+                Kind::Decision { reason: optional_line("Why? (may be left empty)")? },
+                &text,
+            )?;
+        }
+        Move::Material => add_material(table, Path::new(&line("The file")?), None)?,
+        Move::Withdraw => {
+            let items = draft.items.iter().map(|item| format!("{} {}", item.id, item.content.text));
+            withdraw(table, &draft.items[pick("Which?", &items.collect_vec())?].id)?;
+        }
+        Move::Draft => terminal::out(view::draft(&draft)),
+        Move::FollowUp => follow_up(table, &line("The new task's name")?.parse()?, None, None)?,
+        Move::Reopen => table.reopen(&line("What has changed?")?)?,
+        Move::Leave => return Err(Stop::Left),
+    }
+    Ok(())
+}
+
+/// The version that is confirmed is that of the very text that was shown.
+fn conclude(table: &mut Table) -> Exchange {
+    let draft = table.discussion()?.draft();
+    terminal::out(format!("{}\n ", view::draft(&draft)));
+    let direction = line("The direction, in your own words")?;
+    let mut accepted_risks = Vec::new();
+    while let Some(risk) = optional_line("A risk that you accept (empty when there is no more)")? {
+        accepted_risks.push(risk);
+    }
+    if pick("Publish this draft? A revision never changes", &["Not yet", "Publish it"])? == 1 {
+        complete(
+            table,
+            &Completion { version: draft.version().to_string(), direction, accepted_risks },
+        )?;
+    }
+    Ok(())
+}
+
+/// Of one cycle in which nothing is split or repaired.
+fn calls(table: &Table) -> Result<usize> {
+    let seats = table.discussion()?.participants.len();
+    Ok(if seats > 1 { 2 * seats + 1 } else { 2 })
+}
+
+fn pick(prompt: &str, ways: &[impl ToString]) -> Exchange<usize> {
+    let columns = usize::from(console::Term::stderr().size().1).saturating_sub(3);
+    let ways = ways.iter().map(|way| excerpt(&way.to_string(), columns));
+    let select = Select::new().with_prompt(one_line(prompt)).items(ways).default(0);
+    select.interact_opt().map_err(|_| Stop::Left)?.ok_or(Stop::Passed)
+}
+
+fn line(prompt: &str) -> Exchange<String> {
+    optional_line(prompt)?.ok_or(Stop::Passed)
+}
+
+fn optional_line(prompt: &str) -> Exchange<Option<String>> {
+    let input = Input::<String>::new().with_prompt(prompt).allow_empty(true);
+    let text = input.interact().map_err(|_| Stop::Left)?;
+    Ok(Some(text).filter(|text| !text.trim().is_empty()))
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Fault(error)
+    }
+}

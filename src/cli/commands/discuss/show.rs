@@ -1,0 +1,162 @@
+//! The subcommands that only read.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::arguments::Showing;
+use crate::app::discuss::follow_up::{Standing, standings};
+use crate::app::discuss::publish;
+use crate::cli::terminal;
+use crate::domain::discussion::{Discussion, Edition, LinkState, turns};
+use crate::domain::error::Result;
+use crate::domain::task::Task;
+use crate::domain::text::{excerpt, one_line};
+use crate::view::discussion as view;
+
+pub fn status(showing: &Showing) -> Result<()> {
+    let (_, task) = showing.task.open()?;
+    if !showing.json {
+        return standing(&task);
+    }
+    let discussion = Discussion::of(&task)?;
+    let (question, commands) = discussion.next_question(&task);
+    let revisions = discussion.editions.iter().map(|(edition, memory)| {
+        json!({"number": edition.number, "digest": edition.digest, "memory": memory})
+    });
+    terminal::json(&json!({
+        "task": task.key(),
+        "subject": discussion.draft().subject,
+        "complete": discussion.is_complete,
+        "participants": discussion.seats().iter().map(|seat| &seat.name).collect_vec(),
+        "researched": discussion.is_researched(&task),
+        "failure": discussion.failure,
+        "gaps": discussion.gaps().iter().map(ToString::to_string).collect_vec(),
+        "revisions": revisions.collect_vec(),
+        "next": {"question": question, "commands": commands},
+    }))
+}
+
+pub fn standing(task: &Task) -> Result<()> {
+    let discussion = Discussion::of(task)?;
+    terminal::out(view::status(task, &discussion));
+    terminal::hints(&discussion.next_question(task).1);
+    Ok(())
+}
+
+pub fn findings(task: &Task) -> Result<()> {
+    let cycle = Discussion::of(task)?.draft().cycle;
+    cycle.iter().for_each(|cycle| terminal::out(format!("\n{}", view::findings(cycle))));
+    Ok(())
+}
+
+pub fn draft(showing: &Showing) -> Result<()> {
+    let (_, task) = showing.task.open()?;
+    let discussion = Discussion::of(&task)?;
+    let draft = discussion.draft();
+    if showing.json {
+        return terminal::json(&json!({"version": draft.version(), "draft": draft}));
+    }
+    terminal::out(view::draft(&draft));
+    if discussion.is_complete || !discussion.gaps().is_empty() {
+        return super::ask_next(&task);
+    }
+    let confirm = format!(
+        "{} --version {}",
+        task.command("discuss confirm-completion"),
+        draft.version().short()
+    );
+    terminal::hints(&[
+        format!("{confirm} --direction '<the way to go>' --accept-risk '<a risk>'"),
+        "or with --no-risks, if you see none".to_owned(),
+    ]);
+    Ok(())
+}
+
+pub fn record(showing: &Showing) -> Result<()> {
+    let (_, task) = showing.task.open()?;
+    let discussion = Discussion::of(&task)?;
+    if !showing.json {
+        terminal::out(view::record(&task, &discussion));
+        return Ok(());
+    }
+    let steps = turns(&task).map(|turn| {
+        let record = &turn.entry.record;
+        json!({"at": record.at, "by": record.by, "channel": turn.channel, "step": turn.step})
+    });
+    terminal::json(&steps.collect_vec())
+}
+
+pub fn revision(showing: &Showing, name: Option<&str>) -> Result<()> {
+    let (workspace, task) = showing.task.open()?;
+    let edition = Discussion::of(&task)?.edition(&task, name)?.clone();
+    match showing.json {
+        true => terminal::out_bytes(&workspace.store.file(&task.name, &edition.digest)?),
+        false => terminal::out(view::revision(
+            &edition,
+            &publish::revision(&workspace, &task.name, &edition)?,
+        )),
+    }
+    Ok(())
+}
+
+pub fn links(showing: &Showing, with_impact: bool) -> Result<()> {
+    let (workspace, task) = showing.task.open()?;
+    let standings = standings(&workspace, &task)?;
+    if showing.json {
+        return terminal::json(&standings);
+    }
+    if standings.is_empty() {
+        terminal::note("No task follows from it yet.");
+    }
+    for standing in &standings {
+        terminal::out(link(standing));
+        impact(standing)
+            .iter()
+            .filter(|_| with_impact)
+            .for_each(|line| terminal::out(format!("  {line}")));
+    }
+    let waiting = standings.iter().find_map(|Standing { follow_up, state, .. }| match state {
+        LinkState::Behind if with_impact => {
+            let apply = follow_up.command("discuss apply");
+            Some(vec![format!("{apply} --choice adopt"), format!("or: {apply} --choice keep")])
+        }
+        LinkState::Behind => Some(vec![task.command("discuss impact")]),
+        LinkState::AmendmentPending => Some(vec![follow_up.command("run")]),
+        _ => None,
+    });
+    terminal::hints(&waiting.unwrap_or_default());
+    Ok(())
+}
+
+fn link(standing: &Standing) -> String {
+    let number = |edition: &Option<Edition>| {
+        edition.as_ref().map_or("unknown".to_owned(), |each| each.number.to_string())
+    };
+    let problem = standing.problem.as_ref().map(|problem| format!("\n  {}", one_line(problem)));
+    format!(
+        "{}: {}; pinned revision: {}, newest: {}{}",
+        standing.follow_up,
+        standing.state,
+        number(&standing.pinned),
+        number(&standing.newest),
+        problem.unwrap_or_default()
+    )
+}
+
+fn impact(standing: &Standing) -> Vec<String> {
+    let Some(differences) = &standing.differences else {
+        return vec!["impact: unknown".to_owned()];
+    };
+    let mut lines =
+        Vec::from_iter(differences.is_empty().then(|| "nothing differs for it".to_owned()));
+    for each in differences {
+        for (sign, text) in [('-', &each.before), ('+', &each.after)] {
+            lines.extend(
+                text.iter().map(|text| format!("{sign} {}: {}", each.id, excerpt(text, 400))),
+            );
+        }
+    }
+    let stages = standing.stages.iter().flatten();
+    lines.extend(stages.map(|title| format!("this touches the stage: {}", one_line(title))));
+    lines
+}

@@ -1,0 +1,166 @@
+//! A discussion as text for a terminal: its findings, draft, revisions and record.
+
+use itertools::Itertools;
+
+use crate::domain::discussion::{
+    Claim, Cycle, Discussion, Draft, Edition, Item, Kind, Revision, Step, turns,
+};
+use crate::domain::finding::Class;
+use crate::domain::report::research::Reply;
+use crate::domain::task::Task;
+use crate::domain::text::{count, excerpt, one_line};
+
+pub fn status(task: &Task, discussion: &Discussion) -> String {
+    let draft = discussion.draft();
+    let mut text = format!(
+        "Subject:      {}\nParticipants: {}\n",
+        draft.subject.as_deref().map_or("not confirmed".to_owned(), one_line),
+        discussion.seats().iter().map(|seat| &seat.name).join(", ")
+    );
+    if let Some(cycle) = &draft.cycle {
+        let disputed = cycle.claims.iter().filter(|claim| !claim.objections.is_empty()).count();
+        let age = if discussion.is_researched(task) { "" } else { "; more has been said since" };
+        text += &format!(
+            "Research:     {}, {disputed} disputed{age}\n",
+            count(cycle.claims.len(), "claim")
+        );
+    }
+    for (edition, registration) in &discussion.editions {
+        text += &format!("Published:    {}; its summary is {registration}\n", named(edition));
+    }
+    format!("{text}\n{}", discussion.next_question(task).0)
+}
+
+/// What the participants found, and where they disagree.
+pub fn findings(cycle: &Cycle) -> String {
+    let claims = |classes: &[Class]| {
+        cycle.claims.iter().filter(|claim| classes.contains(&claim.class)).map(claim).collect_vec()
+    };
+    let alternatives = cycle.alternatives.iter().map(|each| {
+        entry(&each.title, [format!("gain: {}", each.gain), format!("cost: {}", each.cost)])
+    });
+    [
+        format!("{}\n", one_line(&cycle.summary)),
+        section("Agreed by all", claims(&[Class::FullConsensus])),
+        section("Agreed by some", claims(&[Class::PartialConsensus])),
+        section("In dispute", claims(&[Class::Contested])),
+        section("Confirmed by nobody else", claims(&[Class::WorkerUnique])),
+        section("Refuted", claims(&[Class::Refuted])),
+        section("Alternatives", alternatives),
+        section("Bear in mind", cycle.caveats.iter().map(|caveat| entry(caveat, []))),
+    ]
+    .concat()
+}
+
+pub fn draft(draft: &Draft) -> String {
+    format!("Draft, version {}\n{}", draft.version().short(), contents(draft))
+}
+
+pub fn revision(edition: &Edition, revision: &Revision) -> String {
+    let risks = revision.accepted_risks.iter().map(|risk| entry(risk, []));
+    format!(
+        "Revision {} of {}\nDigest: {}\nDirection: {}\n{}{}",
+        edition.number,
+        revision.discussion,
+        edition.digest,
+        one_line(&revision.direction),
+        contents(&revision.draft),
+        section("Accepted risks", risks)
+    )
+}
+
+pub fn reply(reply: &Reply) -> Vec<String> {
+    let cited = reply.evidence.iter().map(|citation| match citation.holds() {
+        true => format!("see {citation}"),
+        false => format!("its quote from {citation} is not there"),
+    });
+    std::iter::once(format!("reply, not cross-verified: {}", one_line(&reply.answer)))
+        .chain(cited)
+        .collect()
+}
+
+/// Every step, oldest first, with who took it.
+pub fn record(task: &Task, discussion: &Discussion) -> String {
+    let mut lines = turns(task).map(|turn| {
+        let record = &turn.entry.record;
+        let who = turn.channel.map(|channel| format!("  [{}, {channel}]", record.by));
+        let what = excerpt(&step(&turn.step, discussion), 400);
+        format!("{}  {what}{}", record.at.format("%F %R"), who.unwrap_or_default())
+    });
+    lines.join("\n")
+}
+
+pub fn named(edition: &Edition) -> String {
+    format!("revision {} ({})", edition.number, edition.digest.short())
+}
+
+fn step(step: &Step, discussion: &Discussion) -> String {
+    let id = |key| discussion.id_of(key);
+    match step {
+        Step::Seated { participants } => {
+            format!("Participants: {}", participants.iter().join(", "))
+        }
+        Step::SubjectConfirmed { text } => format!("Subject: {text}"),
+        Step::Added(content) => {
+            format!("{} {}: {}", discussion.id_of(&content.key()), content.kind, content.text)
+        }
+        Step::Withdrawn { key } => format!("{} withdrawn", id(key)),
+        Step::Answered { key, text } => format!("{} answered: {text}", id(key)),
+        Step::Researched(cycle) => format!("Research: {}", cycle.summary),
+        Step::Replied { key, reply } => format!("Reply to {}: {}", id(key), reply.answer),
+        Step::Published(edition) => format!("Published {}", named(edition)),
+        Step::Reopened { reason } => format!("Reopened: {reason}"),
+        Step::Remembered { revision, registration } => {
+            format!("The summary of {} is {registration}", revision.short())
+        }
+        Step::FollowedUp(place) => format!("Follow-up: {place}"),
+        Step::Pinned(pin) => format!("Pinned to {} of {}", named(&pin.revision), pin.discussion),
+        Step::Amending(pin) => {
+            format!("Amending for {} of {}", named(&pin.revision), pin.discussion)
+        }
+        Step::Kept { revision } => format!("Did not adopt {}", revision.short()),
+    }
+}
+
+fn contents(draft: &Draft) -> String {
+    let mut text = format!(
+        "Subject: {}\n",
+        draft.subject.as_deref().map_or("not confirmed".to_owned(), one_line)
+    );
+    if let Some((edition, reason)) = &draft.reopened {
+        text += &format!("Reopened from {}: {}\n", named(edition), one_line(reason));
+    }
+    let items = draft.items.iter().sorted_by_key(|item| "NBDMA".find(item.content.kind.letter()));
+    text += &section("What you said", items.map(item));
+    let questions = draft.questions.iter().map(|asked| {
+        let answer =
+            asked.answer.as_ref().map_or("open".to_owned(), |text| format!("answer: {text}"));
+        entry(&format!("{} {}", asked.question.id, asked.question.text), [answer])
+    });
+    text += &section("Questions to you", questions);
+    text.extend(draft.cycle.iter().map(|cycle| format!("\nResearch: {}", findings(cycle))));
+    text
+}
+
+pub fn item(Item { id, content, reply: answer }: &Item) -> String {
+    let text = match content.kind {
+        Kind::Material { .. } => excerpt(&content.text, 200),
+        _ => content.text.clone(),
+    };
+    entry(&format!("{id} {}: {text}", content.kind), answer.iter().flat_map(reply))
+}
+
+fn claim(claim: &Claim) -> String {
+    let objections = claim.objections.iter().map(|objection| format!("against, {objection}"));
+    entry(&format!("{} ({}; {})", claim.text, claim.id, claim.evidence.join(", ")), objections)
+}
+
+fn entry(head: &str, details: impl IntoIterator<Item = String>) -> String {
+    let details = details.into_iter().map(|detail| format!("    {}\n", one_line(&detail)));
+    format!("  - {}\n{}", one_line(head), details.collect::<String>())
+}
+
+fn section(title: &str, entries: impl IntoIterator<Item = String>) -> String {
+    let entries: String = entries.into_iter().collect();
+    if entries.is_empty() { entries } else { format!("\n{title}\n{entries}") }
+}
