@@ -193,8 +193,10 @@ impl Spending {
             timeout: self.timeout.unwrap_or(settings.timeout),
             wait_for_quota: false,
         };
-        let display = Display::default();
-        act(table, Calls { limits, observer: &|progress| display.show(progress) })
+        let display = Display::new(table.workspace, &table.task);
+        let outcome = act(table, Calls { limits, observer: &|progress| display.show(progress) });
+        display.finish();
+        outcome
     }
 }
 
