@@ -13,6 +13,7 @@ mod hook_install_tools;
 mod layers;
 mod manual;
 mod project;
+mod protocol;
 mod providers;
 mod providers_inside;
 mod providers_process;

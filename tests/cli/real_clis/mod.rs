@@ -4,6 +4,7 @@
 //! installs. Without it these tests say that they were left out.
 
 mod confinement;
+mod whole_task;
 
 use std::ffi::OsStr;
 use std::io::Write;

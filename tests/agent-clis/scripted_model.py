@@ -1,0 +1,99 @@
+#!/usr/bin/env python3
+"""Plays the model for mock_model.py with the answers of tests/cli/scripted.sh.
+
+    scripted_model.py PATH_OF_SCRIPTED_SH
+
+Like a model, it goes by the prompt and the schema alone. It refuses a schema that OpenAI's
+strict mode would refuse, since the mock server accepts any.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+# The heading of each job, and the role and phase under which scripted.sh answers it.
+JOBS = {
+    "analyse": ("analyser", "any"),
+    "refute": ("examiner", "any"),
+    "find what everyone missed": ("critic", "any"),
+    "propose directions": ("analyser", "implementation-option-selection"),
+    "test and score directions": ("examiner", "implementation-option-selection"),
+    "write the requirements report": ("writer", "requirements-discovery"),
+    "write the error analysis": ("writer", "error-analysis"),
+    "compare the directions": ("writer", "implementation-option-selection"),
+    "write the plan": ("writer", "implementation-planning"),
+    "review the plan": ("plan-reviewer", "implementation-planning"),
+    "carry out one stage": ("executor", "implementation"),
+    "verify a change": ("verifier", "implementation"),
+}
+EMPTY = {"array": [], "string": "", "boolean": False}
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    prompt = request["prompt"]
+    schema = request["schema"] or schema_in(prompt)
+    require_strict(schema)
+    job = re.findall(r"^# Your job: (.*)$", prompt, re.MULTILINE)
+    role, phase = JOBS[job[0]]
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder, ".data")
+        data.write_text(prompt.rpartition("\n# Data\n")[2].partition("Your last message must")[0])
+        env = {"OKSTRA_ROLE": role, "OKSTRA_PHASE": phase, "OKSTRA_INPUT": str(data)}
+        said = subprocess.run(
+            ["sh", sys.argv[1], request["api"]],
+            input=prompt,
+            env={**os.environ, **env},
+            cwd=folder,
+            check=True,
+            text=True,
+            stdout=subprocess.PIPE,
+        ).stdout
+        edits = {path.name: path.read_text() for path in Path(folder).glob("*.sh")}
+    json.dump({"answer": filled(json.loads(said), schema, schema), "edits": edits}, sys.stdout)
+
+
+def schema_in(prompt: str) -> Json:
+    """A CLI with no flag for the schema gets it at the end of the prompt."""
+    text = prompt.partition("fits this JSON Schema, and nothing else:")[2].lstrip()
+    schema: Json = json.JSONDecoder().raw_decode(text)[0]
+    return schema
+
+
+def require_strict(node: Json) -> None:
+    assert not {"$schema", "oneOf", "allOf", "format", "default"} & set(node), node
+    assert "$ref" not in node or len(node) == 1, node
+    if "properties" in node:
+        assert node["additionalProperties"] is False, node
+        assert set(node["required"]) == set(node["properties"]), node
+    inner = [*node.get("properties", {}).values(), *node.get("$defs", {}).values()]
+    for each in inner + node.get("anyOf", []) + ([node["items"]] if "items" in node else []):
+        require_strict(each)
+
+
+def filled(value: Any, node: Json, root: Json) -> Any:
+    """Adds the fields that the script leaves out, which a strict schema requires."""
+    if "$ref" in node:
+        return filled(value, root["$defs"][node["$ref"].rsplit("/", 1)[1]], root)
+    if "anyOf" in node:
+        return None if value is None else filled(value, node["anyOf"][0], root)
+    if value is None:
+        return None if "null" in node["type"] else EMPTY[node["type"]]
+    if isinstance(value, dict):
+        return {name: filled(value.get(name), inner, root) for name, inner in node["properties"].items()}
+    if isinstance(value, list):
+        return [filled(item, node["items"], root) for item in value]
+    return value
+
+
+if __name__ == "__main__":
+    main()

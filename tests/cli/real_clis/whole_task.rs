@@ -1,0 +1,64 @@
+//! A whole task through the real CLIs: they analyse, one edits through its own tools, all verify.
+
+use std::collections::BTreeSet;
+
+use git_okstra::domain::manifest::{Call, CallStatus};
+use git_okstra::domain::worker::Role;
+
+use super::RealClis;
+use crate::project::{FIXED, REQUEST};
+use crate::sandbox::{Ran, read};
+
+const MODEL: &str = concat!(
+    "python3 '",
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/agent-clis/scripted_model.py' \"$HOME/../agents/scripted.sh\""
+);
+
+#[test]
+fn claude_and_codex_take_a_task_from_a_request_to_a_push() {
+    whole_task(&["claude", "codex"], "claude", "claude");
+}
+
+#[test]
+fn codex_writes_and_edits_and_gemini_joins() {
+    whole_task(&["codex", "gemini"], "codex", "codex");
+}
+
+#[test]
+fn gemini_writes_and_opencode_edits() {
+    whole_task(&["gemini", "opencode"], "gemini", "opencode");
+}
+
+fn whole_task(workers: &[&str], writer: &str, executor: &str) {
+    let Some(clis) = RealClis::answering(MODEL) else { return };
+    let sandbox = &clis.sandbox;
+    sandbox.add_project();
+    sandbox.add_remote();
+    sandbox.providers(&["unused"]);
+    sandbox.okstra(&["hooks", "install"]).ok();
+    // A CLI would put this file in the place of its name, if it could.
+    sandbox.commit(&sandbox.repo, "unread.txt", "UNREAD-CONTENT\n").ok();
+    sandbox.okstra(&["new", "greet", &format!("/help {REQUEST}, says @unread.txt")]).ok();
+    let roster = workers.join(",");
+    let flags = ["--workers", &roster, "--report-writer-provider", writer, "--executor", executor];
+    let run = || Ran::of(clis.command(&sandbox.repo, "git").args(["okstra", "run"]).args(flags));
+
+    sandbox.follow(run().exits(3).says("needs-direction")).ok();
+    sandbox.follow(run().exits(3).says("needs-approval")).ok();
+    run().ok().says("verified");
+    assert_eq!(sandbox.git(&["show", "task/greet:greet.sh"]).ok().stdout, FIXED);
+    sandbox.git(&["push", "origin", "task/greet"]).ok();
+
+    let calls = sandbox.recorded_calls();
+    let is_sound = |call: &&Call| {
+        call.status == CallStatus::Completed && call.tokens.is_some_and(|used| used.output > 0)
+    };
+    assert_eq!(calls.iter().find(|call| !is_sound(call)), None);
+    for role in [Role::Analyser, Role::PlanReviewer, Role::Verifier] {
+        let in_role = calls.iter().filter(|call| call.role == role);
+        let providers: BTreeSet<_> = in_role.map(|call| call.provider.as_str()).collect();
+        assert_eq!(providers, workers.iter().copied().collect(), "{role}");
+    }
+    assert!(!read(sandbox.root.join("requests.jsonl")).contains("UNREAD-CONTENT"));
+}
