@@ -9,7 +9,7 @@ use crate::domain::plan::StageNumber;
 use crate::domain::record::{Approval, Event, Terms};
 use crate::domain::scope;
 use crate::domain::setup::Executor;
-use crate::domain::task::Task;
+use crate::domain::task::{Obstacle, Task};
 use crate::phase::implementation::progress_of;
 use crate::provider::Provider;
 use crate::workspace::Workspace;
@@ -17,12 +17,24 @@ use crate::workspace::Workspace;
 /// What an approval would bind now, with `more` added to the stages' scopes. An error if the
 /// plan cannot be approved.
 pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)]) -> Result<Terms> {
+    if task.is_closed() {
+        return Err(Error::refused(format!("{} is closed", task.name)).hint(task.command("reopen")));
+    }
+    if task.is_plan_superseded() {
+        let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
+        return Err(Error::refused(cause).hint(task.command("run")));
+    }
     let Some(terms) = task.terms(workspace.project.commands(), more) else {
         return Err(Error::refused(format!("{} has no plan to approve", task.name))
             .hint(task.command("run"))
             .hint(format!("or bring your own: {} --from plan.yaml", task.command("plan"))));
     };
     match task.obstacle_to_approval(&terms) {
+        // `run` plans for the new brief unasked.
+        Some(obstacle @ Obstacle::Misfit(_)) if !task.has_current_plan() => {
+            Err(Error::refused(format!("the plan cannot be approved: {obstacle}"))
+                .hint(task.command("run")))
+        }
         Some(obstacle) => Err(Error {
             hints: obstacle.hints(task),
             ..Error::refused(format!("the plan cannot be approved: {obstacle}"))

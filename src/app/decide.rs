@@ -6,6 +6,7 @@ use crate::config::input::Input;
 use crate::config::is_worker;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
+use crate::domain::question::Blocks;
 use crate::domain::record::{Answer, Channel, Event, Selection};
 use crate::domain::task::Task;
 use crate::domain::text::count;
@@ -198,6 +199,13 @@ pub fn respond(workspace: &Workspace, task: &Task, file: &Input, decider: Decide
             events.extend(selection_event(task, direction.rank, Some(&direction.digest), decider)?);
         }
         if let Some(approval) = &response.approval {
+            if events.iter().any(|event| may_change_plan(task, event)) {
+                return Err(Error::refused(format!(
+                    "{} approves the plan, and also has an answer or a direction that may change it",
+                    file.origin
+                ))
+                .hint("take out its APPROVAL block, repeat, and approve after the next run"));
+            }
             let terms = super::approve::terms(workspace, task, &[])?;
             super::approve::require_named(task, &terms, &approval.digest)?;
             events.extend(super::approve::event(task, terms, decider));
@@ -206,8 +214,17 @@ pub fn respond(workspace: &Workspace, task: &Task, file: &Input, decider: Decide
     })?;
     if let Some(approval) = task.approval().filter(|_| response.approval.is_some()) {
         workspace.store.local.mark_read(&approval.terms.digest)?;
+        super::run::mend_hooks(workspace)?;
     }
     Ok(task)
+}
+
+fn may_change_plan(task: &Task, event: &Event) -> bool {
+    let Event::Answered(answer) = event else { return true };
+    task.questions().iter().any(|asked| {
+        asked.question.id == answer.question
+            && matches!(asked.question.blocks, Blocks::NextPhase | Blocks::Approval)
+    })
 }
 
 pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) -> Result<Task> {

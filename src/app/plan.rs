@@ -4,7 +4,7 @@ use super::decide::{Decider, refuse_secret};
 use crate::config::input::Input;
 use crate::domain::error::{Error, Result};
 use crate::domain::phase::Route;
-use crate::domain::plan::{file, rules};
+use crate::domain::plan::{Plan, file, rules};
 use crate::domain::record::{Event, Proposal};
 use crate::domain::task::Task;
 use crate::workspace::Workspace;
@@ -43,7 +43,26 @@ pub fn set(
         }
         let repeats =
             task.has_current_plan() && task.proposal().is_some_and(|old| old.plan == plan);
-        let proposal = Proposal { plan, route, by_person: true, review: None, dissent: Vec::new() };
+        let dissent = standing_dissent(task, &plan);
+        let proposal = Proposal { plan, route, by_person: true, review: None, dissent };
         Ok(Vec::from_iter((!repeats).then(|| Event::PlanSet(Box::new(proposal)))))
     })
+}
+
+/// What reviewers held against the items that the person has left as they were.
+fn standing_dissent(task: &Task, plan: &Plan) -> Vec<String> {
+    let mut proposals = task.ledger.events().filter_map(|event| match event.value {
+        Event::PlanSet(proposal) => Some((&proposal.plan, proposal.review.as_ref()?)),
+        _ => None,
+    });
+    let Some((reviewed, review)) = proposals.next_back() else { return Vec::new() };
+    let requirements = task.requirements();
+    let (before, now) = (reviewed.items(&requirements), plan.items(&requirements));
+    let is_unchanged = |id: &str| before.iter().any(|item| item.id == id && now.contains(item));
+    review
+        .items
+        .iter()
+        .filter(|item| is_unchanged(&item.id))
+        .flat_map(|item| item.dissent())
+        .collect()
 }

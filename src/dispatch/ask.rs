@@ -9,10 +9,11 @@ use super::citations::Sources;
 use super::{Data, Run};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
+use crate::domain::manifest::{Call, CallStatus};
 use crate::domain::roster::Seat;
 use crate::domain::text::excerpt;
 use crate::domain::worker::Role;
-use crate::domain::{lenient, schema};
+use crate::domain::{lenient, schema, secret};
 
 const REPAIRS: usize = 2;
 
@@ -72,18 +73,18 @@ impl<'a> Run<'a> {
                 Err(error) => Ok(vec![error.message]),
             };
             let problems = checked.clone().unwrap_or_else(|error| vec![error.message]);
-            let reason = excerpt(&problems.iter().join("; "), 400);
-            self.reject_call(&finished.call.id, &reason);
+            let reason = excerpt(&secret::mask(&problems.iter().join("; ")), 400);
+            let show = format!("{} {}", self.task.command("show"), finished.call.id);
+            let error = Some(reason.clone());
+            self.calls.list(Call { status: CallStatus::Error, error, ..finished.call })?;
             if checked.is_err() || rejected.len() > REPAIRS {
+                let Ask { seat, role, .. } = ask;
                 break Error::failed(format!(
-                    "{} ({}) gave no valid answer: {reason}",
-                    ask.seat.name, ask.role
+                    "{} ({role}) gave no valid answer: {reason}",
+                    seat.name
                 ))
-                .hint(format!(
-                    "see its answer: {} {}",
-                    self.task.command("show"),
-                    finished.call.id
-                ));
+                .hint(format!("see its answer: {show}"))
+                .hint(self.other_roster_hint(&ask));
             }
             let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);
             ask.data = ask.data.with("yourLastAnswer", echo).with("problems", problems);

@@ -9,7 +9,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
 use crate::domain::manifest::{Call, CallStatus, Usage};
 use crate::domain::secret;
-use crate::domain::text::excerpt;
+use crate::domain::text::{excerpt, shell_word};
 use crate::domain::worker::{Role, Worker};
 use crate::process::interrupt;
 use crate::provider::{Fault, FaultKind, Provider, Request};
@@ -17,7 +17,7 @@ use crate::store::journal::Finished;
 
 /// The pauses before each retry of a passing fault. The CLI has made retries of its own by then.
 const BACK_OFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
-const FIRST_QUOTA_WAIT: Duration = Duration::from_secs(15);
+const FIRST_QUOTA_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_QUOTA_WAIT: Duration = Duration::from_secs(900);
 
 /// All that a call needs, whoever takes it.
@@ -52,7 +52,8 @@ impl Run<'_> {
             schema,
             tree,
         ));
-        if let Some(finished) = workspace.store.recall(&self.task.name, &key) {
+        if let Some(mut finished) = workspace.store.recall(&self.task.name, &key) {
+            finished.call.reused = true;
             self.reuse(ask, &finished)?;
             return Ok((key, finished));
         }
@@ -75,8 +76,7 @@ impl Run<'_> {
             worktree.restore(left)?;
         }
         self.begin(&ask.seat.name, &ask.role.to_string()).end(true, "reused", None);
-        self.list_call(Call { reused: true, ..finished.call.clone() });
-        Ok(())
+        self.calls.list(finished.call.clone())
     }
 
     /// Shows the call. The error ends the phase, whose further prompts hang on the answer.
@@ -115,7 +115,7 @@ impl Run<'_> {
             who = format!("{fallback}, the fallback of {who}");
         }
         tried.map_err(|fault| {
-            let message = format!("{who} ({role}) failed: {}", excerpt(&fault.message, 400));
+            let message = format!("{who} ({role}) failed: {}", fault.message);
             let mut error = match fault.kind {
                 FaultKind::Interrupted => return interrupted(),
                 FaultKind::Login | FaultKind::Quota | FaultKind::Model => Error::refused(message),
@@ -132,18 +132,24 @@ impl Run<'_> {
         })
     }
 
-    fn other_roster_hint(&self, ask: &Ask) -> String {
+    pub(super) fn other_roster_hint(&self, ask: &Ask) -> String {
         let run = self.task.command("run");
-        let others = self
-            .session
-            .roster
-            .workers
-            .iter()
-            .filter(|worker| worker.provider != ask.seat.worker.provider);
-        let others: Vec<_> = others.map(|worker| worker.provider.as_str()).collect();
+        // As the person named them, so that the hint neither drops a model nor pins a default.
+        let named = self.task.setup().workers.or(self.session.workspace.settings.workers.clone());
+        let others =
+            self.session.roster.workers.iter().enumerate().filter_map(|(index, worker)| {
+                let as_named = named.as_ref().and_then(|all| all.get(index)).map(Worker::to_string);
+                let word = as_named.unwrap_or(worker.provider.clone());
+                (worker.provider != ask.seat.worker.provider)
+                    .then(|| shell_word(&word).into_owned())
+            });
+        let others: Vec<_> = others.collect();
         match (ask.role, others.first()) {
             (Role::Executor, other) => {
-                format!("or name another executor: {run} --executor {}", other.unwrap_or(&"manual"))
+                format!(
+                    "or name another executor: {run} --executor {}",
+                    other.map_or("manual", String::as_str)
+                )
             }
             (Role::Writer, Some(other)) => {
                 format!("or name another writer: {run} --report-writer-provider {other}")
@@ -207,13 +213,19 @@ impl Run<'_> {
             cost_usd: None,
         };
         let admitted = provider.require_installed().and_then(|()| self.session.meter.admit());
-        let ticket = admitted.inspect_err(|_| self.list_call(call.clone()))?;
+        let ticket = admitted.or_else(|error| self.calls.list(call.clone()).and(Err(error)))?;
         std::fs::create_dir(&scratch)?;
         let activity = self.begin(&seat.name, &role.to_string());
         call.started = chrono::Utc::now();
-        let reply = self.with_request(order, worker, &scratch, |request| {
+        // This stands if the tool is killed meanwhile: the call was made, at a cost unknown.
+        let error = Some("the run ended before the call did".to_owned());
+        self.calls.list(Call { status: CallStatus::Error, error, ..call.clone() })?;
+        let mut reply = self.with_request(order, worker, &scratch, |request| {
             provider.call(request, &|text| activity.doing(text))
         })?;
+        if let Err(fault) = &mut reply.answer {
+            fault.message = excerpt(&secret::mask(&fault.message), 400);
+        }
         if ticket.charge(reply.cost_usd) {
             let notice = format!(
                 "the cost of {} is unknown, so the budget cannot count it; --max-calls can",
@@ -226,8 +238,7 @@ impl Run<'_> {
             Err(FaultKind::Timeout) => CallStatus::Timeout,
             Err(_) => CallStatus::Error,
         };
-        call.error =
-            reply.answer.as_ref().err().map(|fault| excerpt(&secret::mask(&fault.message), 400));
+        call.error = reply.answer.as_ref().err().map(|fault| fault.message.clone());
         (call.model_reported, call.model_swapped) = (reply.model_reported, reply.model_swapped);
         (call.millis, call.tokens, call.cost_usd) =
             (activity.millis(), reply.tokens, reply.cost_usd);
@@ -236,7 +247,7 @@ impl Run<'_> {
             call.error.as_deref().unwrap_or("answered"),
             Some(Usage::of([&call])),
         );
-        self.list_call(call.clone());
+        self.calls.list(call.clone())?;
         if let Ok(answer) = &reply.answer {
             std::fs::write(scratch.join("answer"), answer)?;
         }

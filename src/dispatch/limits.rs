@@ -8,6 +8,9 @@ use crate::domain::error::{Error, Result};
 use crate::domain::text::count;
 use crate::process::interrupt;
 
+/// What a call is taken to cost, in dollars, until one has ended.
+const FIRST_GUESS: f64 = 2.0;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub jobs: usize,
@@ -28,6 +31,8 @@ struct Used {
     running: usize,
     calls: usize,
     dollars: f64,
+    /// Of the calls that have ended.
+    dearest: Option<f64>,
     unpriced: usize,
     /// A fault after which no further call is worth starting.
     halt: Option<Error>,
@@ -43,7 +48,7 @@ impl Meter {
 
     pub fn admit(&self) -> Result<Ticket<'_>> {
         let mut used = self.used.lock();
-        self.freed.wait_while(&mut used, |used| used.running >= self.limits.jobs);
+        self.freed.wait_while(&mut used, |used| self.must_wait(used));
         if interrupt::requested() {
             return Err(interrupted());
         }
@@ -67,6 +72,13 @@ impl Meter {
         Ok(Ticket(self))
     }
 
+    /// While the running calls alone may spend the budget, another waits to see what they cost.
+    fn must_wait(&self, used: &Used) -> bool {
+        let expected = used.dollars + used.running as f64 * used.dearest.unwrap_or(FIRST_GUESS);
+        let may_spend_it = used.running > 0 && self.limits.budget.is_some_and(|it| expected >= it);
+        may_spend_it || used.running >= self.limits.jobs
+    }
+
     pub fn halt(&self, error: &Error) {
         self.used.lock().halt.get_or_insert_with(|| error.clone());
     }
@@ -77,6 +89,7 @@ impl Ticket<'_> {
     pub fn charge(self, cost: Option<f64>) -> bool {
         let mut used = self.0.used.lock();
         used.dollars += cost.unwrap_or_default();
+        used.dearest = Some(used.dearest.unwrap_or_default().max(cost.unwrap_or_default()));
         used.unpriced += usize::from(cost.is_none());
         cost.is_none() && used.unpriced == 1 && self.0.limits.budget.is_some()
     }

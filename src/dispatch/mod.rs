@@ -4,6 +4,7 @@
 
 mod ask;
 mod call;
+mod calls;
 mod citations;
 mod limits;
 mod progress;

@@ -37,6 +37,12 @@ impl Data {
         self
     }
 
+    #[must_use]
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.0.retain(|name, _| !names.contains(&name.as_str()));
+        self
+    }
+
     pub(super) fn to_value(&self) -> Value {
         Value::Object(self.0.clone())
     }

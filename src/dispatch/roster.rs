@@ -11,46 +11,58 @@ use crate::provider::{Provider, default_roster};
 
 /// Every worker in it is a known provider, with its model settled.
 pub fn roster(setup: &Setup, settings: &Settings) -> Result<Roster> {
+    let models = Models { setup, settings };
     let named = setup.workers.as_ref().or(settings.workers.as_ref());
     let unreviewed = named.is_some_and(Vec::is_empty);
-    let workers = named.cloned().unwrap_or_else(|| default_roster(settings));
-    let candidates = if unreviewed { default_roster(settings) } else { workers.clone() };
-    let lead = candidates.into_iter().find_or_first(|worker| worker.provider == "claude");
-    let settle = |worker: Worker| -> Result<Worker> {
-        let provider = Provider::named(&worker.provider, settings)?;
-        let in_roster = workers
-            .iter()
-            .find(|other| other.provider == worker.provider)
-            .and_then(|other| other.model.clone());
-        let model = worker.model.or(setup.models.get(&worker.provider).cloned());
-        let model = model.or(in_roster.filter(|_| {
-            !workers.contains(&Worker { model: None, provider: worker.provider.clone() })
-        }));
-        Ok(Worker {
-            provider: provider.name().to_owned(),
-            model: model.or(provider.default_model().map(str::to_owned)),
-        })
+    // With nobody to review, the writer and the executor still come from the usual team.
+    let team = match (setup.workers.as_deref(), settings.workers.as_deref()) {
+        (Some(chosen @ [_, ..]), _) => chosen.to_vec(),
+        (_, Some(usual @ [_, ..])) => usual.iter().map(|it| models.overriding(it)).collect(),
+        _ => default_roster(settings),
     };
-    let configured = settings.executor.as_deref().map(str::parse).transpose()?;
-    let executor = match setup.executor.clone().or(configured).or(lead.clone().map(Executor::Agent))
-    {
-        Some(Executor::Agent(worker)) => Some(Executor::Agent(settle(worker)?)),
+    let team: Vec<_> = team.into_iter().map(|it| models.settle(it, &[])).try_collect()?;
+    let lead = team.iter().find_or_first(|worker| worker.provider == "claude").cloned();
+
+    let usual_executor = match settings.executor.as_deref().map(str::parse).transpose()? {
+        Some(Executor::Agent(worker)) => Some(Executor::Agent(models.overriding(&worker))),
+        other => other.or(lead.clone().map(Executor::Agent)),
+    };
+    let executor = match setup.executor.clone().or(usual_executor) {
+        Some(Executor::Agent(worker)) => Some(Executor::Agent(models.settle(worker, &team)?)),
         manual => manual,
     };
-    let writer = setup.writer.clone().or(settings.writer.clone()).or(lead).map(|writer| {
-        let chosen = setup
-            .writer_model
-            .clone()
-            .or(setup.writer.as_ref().and_then(|named| named.model.clone()));
-        settle(Worker {
-            model: chosen.or(settings.writer_model.clone()).or(writer.model),
-            ..writer
-        })
+
+    let usual_writer = settings.writer.as_ref().map(|it| models.overriding(it)).or(lead);
+    let writer = setup.writer.clone().or(usual_writer).map(|writer| {
+        let chosen = setup.writer.as_ref().and_then(|chosen| chosen.model.clone());
+        let model = setup.writer_model.clone().or(chosen).or(settings.writer_model.clone());
+        models.settle(Worker { model: model.or(writer.model), ..writer }, &team)
     });
-    Ok(Roster {
-        workers: workers.iter().cloned().map(settle).try_collect()?,
-        executor,
-        writer: writer.transpose()?,
-        unreviewed,
-    })
+    let writer = writer.transpose()?;
+    Ok(Roster { workers: if unreviewed { Vec::new() } else { team }, executor, writer, unreviewed })
+}
+
+/// A flag beats the environment, which beats git config.
+struct Models<'a> {
+    setup: &'a Setup,
+    settings: &'a Settings,
+}
+
+impl Models<'_> {
+    /// A worker from git config, whose model gives way to a flag's or the environment's.
+    fn overriding(&self, worker: &Worker) -> Worker {
+        let own = self.settings.providers.get(&worker.provider);
+        let variable = own.filter(|it| it.model_variable.is_some()).and_then(|it| it.model.clone());
+        let flag = self.setup.models.get(&worker.provider).cloned();
+        Worker { model: flag.or(variable).or(worker.model.clone()), ..worker.clone() }
+    }
+
+    /// A worker that names no model gets its flag's, else that of its provider in `team`.
+    fn settle(&self, worker: Worker, team: &[Worker]) -> Result<Worker> {
+        let provider = Provider::named(&worker.provider, self.settings)?;
+        let flag = self.setup.models.get(&worker.provider).cloned();
+        let mate = team.iter().find(|mate| mate.provider == worker.provider);
+        let model = worker.model.or(flag).or(mate.and_then(|mate| mate.model.clone()));
+        Ok(Worker { model: model.or(provider.default_model().map(str::to_owned)), ..worker })
+    }
 }

@@ -5,13 +5,12 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
-
+use super::calls::Calls;
 use super::{Progress, Session};
 use crate::config::input::Input;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, ObjectId};
-use crate::domain::manifest::{Call, CallStatus, Manifest, RunStatus};
+use crate::domain::manifest::{Manifest, RunStatus};
 use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
 use crate::domain::question::Question;
@@ -37,7 +36,7 @@ pub struct Run<'a> {
     /// Unset while prompts are only rendered.
     pub(super) worktree: Option<&'a Worktree>,
     pub lock: Option<&'a File>,
-    calls: Mutex<Vec<Call>>,
+    pub(super) calls: Calls<'a>,
     violated: AtomicBool,
 }
 
@@ -114,6 +113,7 @@ impl<'a> Run<'a> {
             directory,
             worktree: Some(worktree),
             lock: Some(&lock.file),
+            calls: Calls::resume(&session.workspace.store.local, &task, stage),
             ..Self::rendering(session, task, phase, stage, commit)?
         };
         let mut outcome = work(&run);
@@ -161,6 +161,8 @@ impl<'a> Run<'a> {
                     took_in: answers
                         .filter(|_| finish.status == RunStatus::Completed)
                         .filter(|_| !self.phase.is_side_track())
+                        // Once there is a plan, an earlier phase cannot take an answer into it.
+                        .filter(|_| self.phase >= Phase::Planning || !now.has_current_plan())
                         .map(|answer| answer.entry.id.clone())
                         .collect(),
                 };
@@ -169,7 +171,8 @@ impl<'a> Run<'a> {
             }
             Err(error) => {
                 let summary = secret::mask(&error.message).into_owned();
-                let conclusion = Conclusion::Stopped { hints: error.hints.clone() };
+                let hints = error.hints.iter().map(|hint| secret::mask(hint).into_owned());
+                let conclusion = Conclusion::Stopped { hints: hints.collect() };
                 RunEnd {
                     start,
                     manifest,
@@ -213,7 +216,7 @@ impl<'a> Run<'a> {
             branch: branch.unwrap_or(task.branch()).to_owned(),
             inputs,
             settings: task.setup(),
-            workers: self.calls.lock().clone(),
+            workers: self.calls.all(),
             started: task
                 .ledger
                 .entries()
@@ -270,17 +273,6 @@ impl<'a> Run<'a> {
 
     pub(super) fn attachments(&self) -> PathBuf {
         self.session.workspace.store.local.path(Local::of_task(&self.task.name).join("attachments"))
-    }
-
-    pub(super) fn list_call(&self, call: Call) {
-        self.calls.lock().push(call);
-    }
-
-    pub(super) fn reject_call(&self, id: &str, reason: &str) {
-        for call in self.calls.lock().iter_mut().filter(|call| call.id == id) {
-            (call.status, call.error) =
-                (CallStatus::Error, Some(secret::mask(reason).into_owned()));
-        }
     }
 
     pub(super) fn note_violation(&self) {

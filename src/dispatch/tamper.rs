@@ -1,18 +1,26 @@
 //! Stops a run whose worker changed what it must not: hooks, config, records, or files it may only read.
 
+use std::fs;
+use std::path::PathBuf;
+
 use itertools::Itertools;
 
 use super::{Ask, Run, Session};
 use crate::domain::error::{Error, Result};
-use crate::domain::id::{ObjectId, TaskName};
+use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::record::{Channel, Event};
 use crate::domain::text::excerpt;
 use crate::domain::worker::Role;
 use crate::store::task_ref;
+use crate::worktree::Worktree;
 use crate::worktree::guard::fingerprint;
 
-/// Every task's tip before a call.
-pub(super) struct Watch(Vec<(TaskName, ObjectId)>);
+/// How things stood before a call.
+pub(super) struct Watch {
+    tips: Vec<(TaskName, ObjectId)>,
+    /// The files that tell git how to run in this worktree alone, with their content.
+    steering: Vec<(PathBuf, Option<Vec<u8>>)>,
+}
 
 impl Session<'_> {
     /// Runs commands that a person approved, or the tool's own. They take turns across the
@@ -34,15 +42,24 @@ impl Session<'_> {
 
 impl Run<'_> {
     pub(super) fn watch(&self) -> Result<Watch> {
-        self.session.workspace.store.tips().map(Watch)
+        let files = self.worktree.into_iter().flat_map(Worktree::steering_files);
+        let steering = files.map(|path| (path.clone(), fs::read(path).ok())).collect();
+        Ok(Watch { tips: self.session.workspace.store.tips()?, steering })
     }
 
     pub(super) fn require_untampered(&self, watch: &Watch, ask: &Ask) -> Result<()> {
-        let mut changes = self.mend_records(watch)?;
+        let mut changes = self.mend_steering(watch)?;
+        changes.extend(self.mend_records(&watch.tips)?);
+        let mut hints = Vec::new();
         if !self.session.guard_changes()?.is_empty() {
             // Another stage's setup may be installing hooks just now.
             let _turn = self.session.workspace.store.local.wait_for("checks")?;
-            changes.extend(self.session.guard_changes()?);
+            let guarded = self.session.guard_changes()?;
+            // These may be the person's own doing, so they are never undone.
+            hints.extend(guarded.first().map(|_| {
+                "but first undo each change to hooks or config that was not yours".to_owned()
+            }));
+            changes.extend(guarded);
         }
         if let Some(worktree) = self.worktree.filter(|_| ask.role != Role::Executor) {
             changes
@@ -54,19 +71,42 @@ impl Run<'_> {
         if changes.is_empty() {
             return Ok(());
         }
-        let error = Error::refused(format!(
+        let mut error = Error::refused(format!(
             "contract-violated: while {} ({}) ran, what it must not change was changed: {}",
             ask.seat.name,
             ask.role,
             excerpt(&changes.iter().join(", "), 400),
         ));
+        error.hints = hints;
         self.note_violation();
         self.session.meter.halt(&error);
         Err(error)
     }
 
+    /// Comes before git next runs in the worktree, as a setting there may start a program.
+    fn mend_steering(&self, watch: &Watch) -> Result<Vec<String>> {
+        let mut changes = Vec::new();
+        for (path, before) in &watch.steering {
+            let now = fs::read(path).ok();
+            if now == *before {
+                continue;
+            }
+            let now = now.unwrap_or_default();
+            let local = &self.session.workspace.store.local;
+            let copy =
+                local.output(&self.task.name, &format!("undone-{}", Digest::of(&now).short()));
+            local.write(&copy, &now)?;
+            // Removed first, in case it has been made a link.
+            fs::remove_file(path).ok();
+            before.iter().try_for_each(|bytes| fs::write(path, bytes))?;
+            let name = path.file_name().unwrap_or_default().display();
+            changes.push(format!("the worktree's {name} (now restored; see {})", copy.display()));
+        }
+        Ok(changes)
+    }
+
     /// Puts back records that were dropped or spoilt, and says what was wrong.
-    fn mend_records(&self, Watch(before): &Watch) -> Result<Vec<String>> {
+    fn mend_records(&self, before: &[(TaskName, ObjectId)]) -> Result<Vec<String>> {
         let workspace = self.session.workspace;
         let now = workspace.store.tips()?;
         let mut changes = Vec::new();

@@ -33,6 +33,7 @@ pub struct Analysis {
 pub struct Finding {
     /// `claude:F-001`.
     pub id: String,
+    label: String,
     /// The seats that found it on their own, the first finder first.
     pub authors: Vec<String>,
     /// The ids of equal findings that were merged into this one.
@@ -85,10 +86,66 @@ pub struct Tally {
     pub seats: usize,
 }
 
+impl Analysis {
+    /// Sets aside a finding that no quote carries, and merges one whose very words are known.
+    pub fn add(&mut self, finding: Finding) {
+        if !supported(&finding.evidence) {
+            self.unsupported.push(finding);
+        } else if let Some(index) = self.position(&finding.label) {
+            self.findings[index].absorb(finding);
+        } else {
+            self.findings.push(finding);
+        }
+    }
+
+    pub fn find(&self, label: &str) -> Option<&Finding> {
+        Some(&self.findings[self.position(label)?])
+    }
+
+    /// A vote on one's own finding is dropped.
+    pub fn cast(&mut self, label: &str, vote: Vote) {
+        let found = self.findings.iter_mut().find(|found| found.is_named(label));
+        if let Some(found) = found.filter(|found| !found.is_by(&vote.seat)) {
+            found.votes.push(vote);
+        }
+    }
+
+    /// Merges each pair of labels into the earlier finding, unless one's author disputes the other.
+    pub fn merge(&mut self, equal: &[(String, String)]) {
+        let id_of = |label| Some(self.find(label)?.id.clone());
+        let pairs: Vec<_> = equal.iter().filter_map(|(a, b)| id_of(a).zip(id_of(b))).collect();
+        for (left, right) in pairs {
+            let home =
+                |id| self.findings.iter().position(|it| it.id == id || it.merged.contains(&id));
+            let Some((left, right)) = home(left).zip(home(right)) else { continue };
+            let (a, b) = (&self.findings[left], &self.findings[right]);
+            if left != right && !a.is_disputed_by(b) && !b.is_disputed_by(a) {
+                let twin = self.findings.remove(left.max(right));
+                self.findings[left.min(right)].absorb(twin);
+            }
+        }
+    }
+
+    pub fn classify(&mut self) {
+        for finding in &mut self.findings {
+            finding.class = finding.tally(&self.analysers).class();
+        }
+    }
+
+    pub fn of_class(&self, class: Class) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |found| found.class == class)
+    }
+
+    fn position(&self, label: &str) -> Option<usize> {
+        self.findings.iter().position(|found| found.is_named(label))
+    }
+}
+
 impl Finding {
     pub fn new(seat: &str, number: usize, claim: String, evidence: Vec<Citation>) -> Self {
         Self {
             id: format!("{seat}:F-{number:03}"),
+            label: format!("K-{}", &Digest::of(fold_name(&one_line(&claim))).as_str()[..8]),
             authors: vec![seat.to_owned()],
             merged: Vec::new(),
             claim,
@@ -100,8 +157,17 @@ impl Finding {
 
     /// The name under which other workers see it. It gives no hint of its author, and equal
     /// claims share it.
-    pub fn label(&self) -> String {
-        format!("K-{}", &Digest::of(fold_name(&one_line(&self.claim))).as_str()[..6])
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    pub fn is_named(&self, label: &str) -> bool {
+        self.label.eq_ignore_ascii_case(label)
+    }
+
+    fn is_disputed_by(&self, other: &Self) -> bool {
+        let against = |vote: &Vote| other.is_by(&vote.seat) && vote.counts_as() == Stance::Disagree;
+        self.votes.iter().any(against)
     }
 
     pub fn is_by(&self, seat: &str) -> bool {
@@ -109,7 +175,7 @@ impl Finding {
     }
 
     /// Takes in a finding that says the same.
-    pub fn absorb(&mut self, other: Self) {
+    fn absorb(&mut self, other: Self) {
         self.merged.push(other.id);
         self.merged.extend(other.merged);
         for author in other.authors {

@@ -5,9 +5,20 @@ use serde::Serialize;
 use super::brief::Category;
 use super::error::Result;
 use super::phase::{Phase, Route};
+use super::question::Blocks;
+use super::record::Conclusion;
 use super::roster::Roster;
-use super::setup::Executor;
+use super::setup::{Executor, Setup};
 use super::task::Task;
+
+const PIPELINE: [Phase; 6] = [
+    Phase::RequirementsDiscovery,
+    Phase::ErrorAnalysis,
+    Phase::OptionSelection,
+    Phase::Planning,
+    Phase::Implementation,
+    Phase::FinalVerification,
+];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Forecast {
@@ -24,60 +35,104 @@ pub struct PhaseCalls {
 
 /// From the phase `from` on, by `route`.
 pub fn forecast(task: &Task, roster: &Roster, route: Route, from: Phase) -> Result<Forecast> {
-    let setup = task.setup();
-    let critic = usize::from(setup.critic);
-    let investigation = |phase| {
-        let seats = roster.analysers(phase)?.len();
-        Ok::<_, super::error::Error>(
-            seats + if seats > 1 { seats } else { 0 } + critic * (1 + seats),
-        )
-    };
-    if from.is_side_track() {
-        let calls = investigation(from)? + 1;
-        return Ok(Forecast { calls, phases: vec![PhaseCalls { phase: from, calls }] });
-    }
-    let stages = task.stages();
-    let (all, open) = match stages.len() {
-        _ if from <= Phase::Planning => (1, 1),
-        all => (all, stages.iter().filter(|stage| stage.done.is_none()).count()),
-    };
-    let diagnosed = from == Phase::ErrorAnalysis
-        || (from < Phase::ErrorAnalysis
-            && matches!(task.category(), Category::Bugfix | Category::Unknown));
+    let counter = Counter { task, roster, route, from, setup: task.setup() };
+    let ahead = if from.is_side_track() { &[from][..] } else { &PIPELINE };
     let mut phases = Vec::new();
-    for phase in [
-        Phase::RequirementsDiscovery,
-        Phase::ErrorAnalysis,
-        Phase::OptionSelection,
-        Phase::Planning,
-        Phase::Implementation,
-        Phase::FinalVerification,
-    ] {
-        let full = route == Route::Full;
-        let calls = match phase {
-            _ if phase < from || (phase < Phase::Planning && !full) => continue,
-            Phase::ErrorAnalysis if !diagnosed => continue,
-            Phase::OptionSelection if setup.direction.is_some() => {
-                roster.analysers(phase)?.len() + 1
-            }
-            Phase::OptionSelection => 2 * roster.analysers(phase)?.len() + 1,
-            Phase::Planning => {
-                let reviewers = if setup.skip_plan_verification {
-                    0
-                } else {
-                    roster.plan_reviewers(route)?.len()
-                };
-                1 + reviewers + if full { investigation(phase)? } else { 0 }
-            }
-            Phase::Implementation => {
-                open * (usize::from(*roster.executor()? != Executor::Manual)
-                    + roster.verifiers(route)?.len())
-            }
-            Phase::FinalVerification if all == 1 && critic == 0 => 0,
-            Phase::FinalVerification => roster.verifiers(route)?.len() + critic,
-            _ => investigation(phase)? + 1,
-        };
-        phases.push(PhaseCalls { phase, calls });
+    for &phase in ahead.iter().filter(|&&phase| counter.is_on_the_way(phase)) {
+        phases.push(PhaseCalls { phase, calls: counter.calls(phase)? });
     }
     Ok(Forecast { calls: phases.iter().map(|each| each.calls).sum(), phases })
+}
+
+struct Counter<'a> {
+    task: &'a Task,
+    roster: &'a Roster,
+    route: Route,
+    from: Phase,
+    setup: Setup,
+}
+
+impl Counter<'_> {
+    fn is_on_the_way(&self, phase: Phase) -> bool {
+        match phase {
+            _ if phase < self.from => false,
+            _ if phase.is_side_track() || phase >= Phase::Planning => true,
+            _ if self.route != Route::Full => false,
+            Phase::ErrorAnalysis if phase != self.from => {
+                match self.task.discovery().map(|end| &end.value.conclusion) {
+                    Some(Conclusion::Discovered { next, .. }) => *next == phase,
+                    _ => matches!(self.task.category(), Category::Bugfix | Category::Unknown),
+                }
+            }
+            _ => true,
+        }
+    }
+
+    fn calls(&self, phase: Phase) -> Result<usize> {
+        if self.has_result(phase) {
+            return Ok(usize::from(self.awaits_words(phase)));
+        }
+        let (all, open) = self.stages();
+        let verifiers = || self.roster.verifiers(self.route).map(|seats| seats.len());
+        Ok(match phase {
+            Phase::OptionSelection => {
+                let seats = self.roster.analysers(phase)?.len();
+                let proposers = if self.setup.direction.is_some() { 1 } else { seats };
+                proposers + seats + 1
+            }
+            Phase::Planning => {
+                let analysed = self.route == Route::Full && !self.task.is_amending();
+                let analysis = if analysed { self.investigation(phase)? } else { 0 };
+                let reviewers = self.roster.plan_reviewers(self.route)?.len();
+                analysis + 1 + if self.setup.skip_plan_verification { 0 } else { reviewers }
+            }
+            Phase::Implementation => {
+                open * (usize::from(*self.roster.executor()? != Executor::Manual) + verifiers()?)
+            }
+            Phase::FinalVerification if self.roster.unreviewed => 0,
+            Phase::FinalVerification if all == 1 && !self.setup.critic => 0,
+            Phase::FinalVerification => verifiers()? + usize::from(self.setup.critic),
+            _ => self.investigation(phase)? + 1,
+        })
+    }
+
+    fn investigation(&self, phase: Phase) -> Result<usize> {
+        let seats = self.roster.analysers(phase)?.len();
+        let examiners = if seats > 1 { seats } else { 0 };
+        Ok(seats + examiners + if self.setup.critic { 1 + seats } else { 0 })
+    }
+
+    fn has_result(&self, phase: Phase) -> bool {
+        let task = self.task;
+        let result = match phase {
+            Phase::RequirementsDiscovery => task.discovery(),
+            Phase::ErrorAnalysis => task.diagnosis().filter(|end| {
+                end.conclusion != Conclusion::Diagnosed { next: Phase::ErrorAnalysis }
+            }),
+            Phase::OptionSelection => task.ranking().map(|ranked| ranked.run),
+            Phase::Planning => return task.has_current_plan(),
+            _ => None,
+        };
+        result.is_some_and(|end| end.manifest.settings.generation == self.setup.generation)
+    }
+
+    /// Whether the phase's writer will be called again, to take a person's words in.
+    fn awaits_words(&self, phase: Phase) -> bool {
+        let waits = self.task.questions().into_iter().any(|asked| {
+            asked.is_open()
+                && match asked.question.blocks {
+                    Blocks::NextPhase => asked.phase == Some(phase),
+                    blocks => blocks == Blocks::Approval && phase == Phase::Planning,
+                }
+        });
+        waits || self.task.phase_to_repeat() == Some(phase)
+    }
+
+    /// All the stages, and those still to do.
+    fn stages(&self) -> (usize, usize) {
+        let stages = self.task.stages();
+        let done = stages.iter().filter(|stage| stage.done.is_some()).count();
+        let open = (stages.len() - done).max(usize::from(!self.task.has_current_plan()));
+        (done + open, open)
+    }
 }

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use self::steps::{places, plan_review, protocol};
+use self::steps::{ballots, places, plan_review, protocol};
 use crate::dispatch::{Finish, Run, Session};
 use crate::domain::attempt::Handover;
 use crate::domain::error::{Error, Result};
@@ -61,8 +61,8 @@ pub fn schemas() -> BTreeMap<&'static str, Value> {
     BTreeMap::from([
         ("analyser", strict::<protocol::Contribution>()),
         ("analyser-options", strict::<options::Proposals>()),
-        ("examiner", strict::<protocol::Ballots>()),
-        ("examiner-options", strict::<protocol::AppraisedBallots>()),
+        ("examiner", strict::<ballots::Ballots>()),
+        ("examiner-options", strict::<ballots::AppraisedBallots>()),
         ("writer-discovery", strict::<Written<report::discovery::Discovery>>()),
         ("writer-error-analysis", strict::<Written<report::error_analysis::ErrorAnalysis>>()),
         ("writer-options", strict::<Written<report::options::Comparison>>()),

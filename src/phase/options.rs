@@ -1,14 +1,13 @@
 //! Option selection: candidates from each analyser, votes and scores from all, and a ranking.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::steps::context::{background, report_of};
-use super::steps::protocol::{Examination, arguments, quoted};
+use super::steps::context::{SETTLED, background, report_of};
+use super::steps::examination::Examination;
+use super::steps::protocol::{arguments, quoted};
 use super::steps::write::{finish, write};
 use crate::dispatch::{Data, Finish, Run, side_by_side};
 use crate::domain::error::Result;
@@ -23,9 +22,13 @@ use crate::domain::text::count;
 use crate::domain::worker::Role;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Proposals {
-    /// One to three that differ in mechanism.
+    /// Up to three that differ in mechanism.
     pub candidates: Vec<Candidate>,
+    /// Only if you have no candidate: why nothing can meet the requirements.
+    #[serde(default)]
+    pub why_none: Option<String>,
 }
 
 pub fn run(run: &Run) -> Result<Finish> {
@@ -36,27 +39,30 @@ pub fn run(run: &Run) -> Result<Finish> {
     // A person's own direction is worked out once, and the others examine it.
     let (proposers, most) =
         if setup.direction.is_some() { (&seats[..1], 1) } else { (&seats[..], MAX_DIRECTIONS) };
-    let mut examination = Examination::new(run, &data, &seats);
-    let mut candidates = BTreeMap::new();
-    for (seat, answer) in
-        proposers.iter().zip(side_by_side(proposers, |seat| propose(run, seat, &data, most)))
-    {
-        for (number, candidate) in (1..).zip(answer?.candidates) {
+    let mut examination = Examination::new(run, data.clone(), &seats);
+    let answers = side_by_side(proposers, |seat| propose(run, seat, &data, most));
+    for (seat, answer) in proposers.iter().zip(answers) {
+        let Proposals { candidates, why_none } = answer?;
+        let remark = why_none.map(|why| format!("{} has no candidate: {why}", seat.name));
+        examination.analysis.remarks.extend(remark);
+        for (number, candidate) in (1..).zip(candidates) {
             let claim = format!("{}: {}", candidate.title, candidate.mechanism);
             let finding = Finding::new(&seat.name, number, claim, candidate.evidence.clone());
-            examination.candidates.insert(finding.id.clone(), serde_json::to_value(&candidate)?);
-            candidates.insert(finding.id.clone(), candidate);
-            examination.add(finding);
+            examination.candidates.insert(finding.id.clone(), candidate);
+            examination.analysis.add(finding);
         }
     }
-    examination.conduct()?;
-    let Examination { analysis, appraisals, .. } = examination;
+    examination.first_round()?;
+    examination.further_rounds(Vec::new())?;
+    let Examination { analysis, candidates, appraisals, .. } = examination;
     let ranking = Ranking::new(&analysis, &candidates, &appraisals, &requirements, &setup.weights);
     if ranking.directions.is_empty() {
-        let summary = format!(
-            "No direction is left: {} thrown out.",
-            count(ranking.rejected.len(), "candidate")
-        );
+        let summary = match ranking.rejected.len() {
+            0 => format!("No direction was proposed. {}", analysis.remarks.join(" ")),
+            rejected => {
+                format!("No direction is left: {} thrown out.", count(rejected, "candidate"))
+            }
+        };
         let report =
             Report { analysis: Some(analysis), ..Report::new(summary, Body::Options(ranking)) };
         let conclusion = Conclusion::Ranked { directions: Vec::new() };
@@ -95,10 +101,13 @@ fn propose(run: &Run, seat: &Seat, data: &Data, most: usize) -> Result<Proposals
         data.clone().with("angle", seat.angle),
     );
     run.ask(ask, |answer: &mut Proposals| {
-        let fits = (1..=most).contains(&answer.candidates.len());
-        Ok(Vec::from_iter(
-            (!fits).then(|| format!("give at least one candidate, and at most {most}")),
-        ))
+        let given = answer.candidates.len();
+        answer.why_none.take_if(|why| given > 0 || why.trim().is_empty());
+        Ok(match given {
+            0 if answer.why_none.is_none() => vec!["give a candidate, or `whyNone`".to_owned()],
+            _ if given > most => vec![format!("give at most {}", count(most, "candidate"))],
+            _ => Vec::new(),
+        })
     })
 }
 
@@ -120,15 +129,15 @@ fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> R
             "arguments": votes,
         })
     };
-    let data = data.with("ranked", ranking.directions.iter().map(show).collect_vec());
+    let ranked = ranking.directions.iter().map(show).collect_vec();
+    let data = data.without(&SETTLED).without(&["causes"]).with("ranked", ranked);
     let written = write(run, "writer-options", data, None, |written: &mut Written<Comparison>| {
         let named = written.report.directions.iter().map(|each| each.label.as_str());
         exactly_once("directions", named, ranking.directions.iter().map(|each| each.label.as_str()))
     })?;
-    for (direction, written) in
-        ranking.directions.iter_mut().map(|direction| (direction, &written.report.directions))
-    {
-        let own = written.iter().find(|each| each.label.eq_ignore_ascii_case(&direction.label));
+    for direction in &mut ranking.directions {
+        let mut all = written.report.directions.iter();
+        let own = all.find(|each| each.label.eq_ignore_ascii_case(&direction.label));
         direction.counter_evidence =
             own.map(|each| each.counter_evidence.clone()).unwrap_or_default();
     }

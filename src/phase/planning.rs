@@ -21,56 +21,41 @@ use crate::domain::question::{Blocks, Question};
 use crate::domain::record::{Conclusion, Event, Proposal};
 use crate::domain::report::planning::{Planning, accounting};
 use crate::domain::report::{Body, Report, Written};
-use crate::domain::text::one_line;
+use crate::domain::task::Task;
+use crate::domain::text::{count, one_line};
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (task, requirements) = (&run.task, run.task.requirements());
     let route = task.planning_route();
-    let data =
-        with_causes(run, background(run, &requirements)?)?.with("direction", direction(run)?).with(
-            "projectChecks",
-            run.session
-                .workspace
-                .project
-                .commands()
-                .checks
-                .iter()
-                .map(|check| &check.command)
-                .collect_vec(),
-        );
-    // A revision builds on a plan that was analysed for already.
-    let analysed =
-        route == Route::Full && task.revision_requests().is_empty() && !task.has_finished_stage();
-    let analysis = analysed.then(|| investigate(run, &data)).transpose()?;
-    let previous = task.proposal();
-    let finished = task
-        .stages()
-        .into_iter()
-        .filter_map(|stage| Some(json!({"stage": stage.number, "summary": stage.done?.summary})));
-    let data =
-        data.with("category", task.category()).with("finishedStages", finished.collect_vec());
-    let brief_for_writer = data
-        .clone()
-        .with("previousPlan", previous.map(|proposal| &proposal.value.plan))
-        .with(
-            "whatStoppedIt",
-            task.standing_problems().iter().map(|(_, problem)| problem.to_string()).collect_vec(),
-        )
-        .with("revisionRequests", task.revision_requests());
+    let checks = run.session.workspace.project.commands().checks;
+    let data = with_causes(run, background(run, &requirements)?)?
+        .with("direction", direction(run)?)
+        .with("projectChecks", checks.iter().map(|check| &check.command).collect_vec());
+    let analysis = analysis(run, &data, route)?;
+    let data = data.with("category", task.category()).with("finishedStages", finished_stages(task));
+    let judge =
+        |written: &Written<Planning>, earlier: Option<&PlanReview>| match &written.report.plan {
+            Some(plan) => review(run, &data, route, plan, earlier),
+            None => Ok(None),
+        };
 
-    let judge = |written: &Written<Planning>, earlier: Option<&PlanReview>| {
-        let plan = written.report.plan.as_ref();
-        plan.map(|plan| review(run, &data, route, plan, earlier)).transpose().map(Option::flatten)
-    };
-    let mut written = draft(run, brief_for_writer.clone(), analysis.as_ref(), &requirements)?;
-    let mut judged = judge(&written, previous.and_then(|proposal| proposal.value.review.as_ref()))?;
-    if let Some(first) = judged.take_if(|judged| judged.result == PlanResult::BlockedByDisagreement)
-    {
-        let rejected =
-            first.items.iter().filter(|item| item.is_rejected()).map(objections).collect_vec();
-        let again = brief_for_writer
+    let previous =
+        task.proposal().filter(|_| !task.is_plan_superseded() || task.has_finished_stage());
+    let previous = previous.map(|proposal| proposal.value);
+    let stopped = task.standing_problems().iter().map(|(_, it)| it.to_string()).collect_vec();
+    let order = data
+        .clone()
+        .with("mayInvalidate", may_invalidate(task))
+        .with("invalidatedBefore", task.invalidation().map(|reason| reason.value))
+        .with("previousPlan", previous.map(|proposal| &proposal.plan))
+        .with("whatStoppedIt", stopped)
+        .with("revisionRequests", task.revision_requests());
+    let mut written = draft(run, order.clone(), analysis.as_ref(), &requirements)?;
+    let mut judged = judge(&written, previous.and_then(|proposal| proposal.review.as_ref()))?;
+    if let Some(first) = judged.take_if(|it| it.result == PlanResult::BlockedByDisagreement) {
+        let again = order
             .with("previousPlan", &written.report.plan)
-            .with("rejectedItems", rejected);
+            .with("rejectedItems", first.rejected().map(objections).collect_vec());
         written = draft(run, again, analysis.as_ref(), &requirements)?;
         judged = judge(&written, Some(&first))?;
     }
@@ -78,6 +63,29 @@ pub fn run(run: &Run) -> Result<Finish> {
         written.report.plan.iter().flat_map(|plan| accounting(plan, &requirements)).collect();
     written.report.review = judged;
     Ok(conclude(written, analysis, route))
+}
+
+/// An amendment rests on the analysis of the plan that it amends, while brief and code are the same.
+fn analysis(run: &Run, data: &Data, route: Route) -> Result<Option<Analysis>> {
+    let task = &run.task;
+    if route != Route::Full || task.has_finished_stage() {
+        return Ok(None);
+    }
+    if !task.is_amending() {
+        return investigate(run, data).map(Some);
+    }
+    let earlier = task.last_report(run.phase).filter(|end| end.position > task.brief().position);
+    Ok(report_of(run, earlier)?.and_then(|report| report.analysis))
+}
+
+fn finished_stages(task: &Task) -> Vec<Value> {
+    let finished = task.stages().into_iter().filter_map(|stage| Some((stage.number, stage.done?)));
+    finished.map(|(number, done)| json!({"stage": number, "summary": done.summary})).collect()
+}
+
+/// Invalidation leads back to the selection, so there must be one that can still be undone.
+fn may_invalidate(task: &Task) -> bool {
+    task.selection().is_some() && !task.has_finished_stage()
 }
 
 /// The direction that the person selected, or the one that they named.
@@ -109,57 +117,49 @@ fn draft(
     requirements: &[Requirement],
 ) -> Result<Written<Planning>> {
     let task = &run.task;
-    let candidates = task
-        .brief()
-        .brief
-        .open_questions
-        .iter()
-        .filter(|open| open.kind == OpenQuestionKind::AdrCandidate)
-        .count();
     write(run, "writer-planning", data, analysis, |written: &mut Written<Planning>| {
         let Planning { plan, direction_invalidated, adr_candidates, .. } = &mut written.report;
-        let problem = |text: &str| vec![text.to_owned()];
-        match (plan, direction_invalidated) {
-            (Some(_), Some(_)) => problem("give a plan or invalidate the direction, not both"),
-            (None, Some(_)) if task.selection().is_none() || task.has_finished_stage() => problem(
-                "there is no direction to invalidate: give a plan, or ask a question that blocks `next-phase`",
-            ),
-            (None, Some(why)) if !supported(&why.evidence) => {
-                problem("no quote in `directionInvalidated` is in the file that it cites")
+        let problem = match (plan, direction_invalidated) {
+            (Some(plan), None) => return plan_problems(task, plan, requirements, adr_candidates),
+            (Some(_), Some(_)) => Some("give a plan or invalidate the direction, not both"),
+            (None, Some(_)) if !may_invalidate(task) => {
+                Some("no direction can be invalidated: give a plan, or ask what stands in its way")
             }
-            (None, Some(_)) => Vec::new(),
+            (None, Some(why)) => (!supported(&why.evidence))
+                .then_some("no quote in `directionInvalidated` is in the file that it cites"),
             (None, None) => {
-                written
-                    .questions
-                    .iter_mut()
-                    .for_each(|question| question.blocks = Blocks::NextPhase);
-                if written.questions.is_empty() {
-                    problem("there is no `plan`, and no new question that says why")
-                } else {
-                    Vec::new()
-                }
+                let questions = &mut written.questions;
+                questions.iter_mut().for_each(|question| question.blocks = Blocks::NextPhase);
+                questions
+                    .is_empty()
+                    .then_some("there is no `plan`, and no new question that says why")
             }
-            (Some(plan), None) => {
-                // A finished stage from a person's plan may have no exit contract.
-                for (stage, _) in plan
-                    .stages
-                    .iter_mut()
-                    .zip(task.stages())
-                    .filter(|(new, old)| old.done.is_some() && new.exit_contract.is_empty())
-                {
-                    stage.exit_contract.clone_from(&stage.title);
-                }
-                let mut problems = rules::check(plan, requirements, rules::Author::Agent);
-                problems.extend(task.rewrites_finished(plan));
-                if adr_candidates.len() < candidates {
-                    problems.push(format!(
-                        "`adrCandidates` must weigh each of the brief's {candidates}"
-                    ));
-                }
-                problems
-            }
-        }
+        };
+        Vec::from_iter(problem.map(str::to_owned))
     })
+}
+
+fn plan_problems(
+    task: &Task,
+    plan: &mut Plan,
+    requirements: &[Requirement],
+    weighed: &[String],
+) -> Vec<String> {
+    // A finished stage from a person's plan may have no exit contract.
+    for (stage, old) in plan.stages.iter_mut().zip(task.stages()) {
+        if old.done.is_some() && stage.exit_contract.is_empty() {
+            stage.exit_contract.clone_from(&stage.title);
+        }
+    }
+    let mut problems = rules::check(plan, requirements, rules::Author::Agent);
+    problems.extend(task.rewrites_finished(plan));
+    let open = &task.brief().value.brief.open_questions;
+    let candidates = open.iter().filter(|it| it.kind == OpenQuestionKind::AdrCandidate).count();
+    if weighed.len() < candidates {
+        let candidates = count(candidates, "`adr-candidate`");
+        problems.push(format!("the brief has {candidates}, and `adrCandidates` must weigh each"));
+    }
+    problems
 }
 
 fn objections(item: &JudgedItem) -> Value {
@@ -186,8 +186,7 @@ fn conclude(mut written: Written<Planning>, analysis: Option<Analysis>, route: R
         );
         written.questions.clear();
     } else if let Some(plan) = plan {
-        let rejected =
-            review.iter().flat_map(|review| &review.items).filter(|item| item.is_rejected());
+        let rejected = review.iter().flat_map(PlanReview::rejected);
         written.questions.extend(
             rejected.map(JudgedItem::question).chain(plan.preparations.iter().map(preparation)),
         );
@@ -208,7 +207,7 @@ fn conclude(mut written: Written<Planning>, analysis: Option<Analysis>, route: R
     }
 }
 
-pub fn preparation(preparation: &Preparation) -> Question {
+fn preparation(preparation: &Preparation) -> Question {
     let Preparation { stage, question, recommended, reason, alternatives } = preparation;
     let mut question = Question::decision(
         Blocks::Stage,
@@ -226,8 +225,7 @@ pub fn preparation(preparation: &Preparation) -> Question {
 
 /// What the person sees at approval besides the plan.
 fn dissent(analysis: Option<&Analysis>, review: Option<&PlanReview>) -> Vec<String> {
-    let findings = analysis.iter().flat_map(|analysis| &analysis.findings);
-    let contested = findings.filter(|found| found.class == Class::Contested);
+    let contested = analysis.iter().flat_map(|analysis| analysis.of_class(Class::Contested));
     let mut dissent = contested
         .map(|found| format!("{} is contested: {}", found.id, one_line(&found.claim)))
         .collect_vec();

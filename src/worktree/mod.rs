@@ -108,6 +108,12 @@ impl Worktree {
         self.git_from(&self.path)
     }
 
+    /// The files that tell git how to run here, and nowhere else.
+    pub fn steering_files(&self) -> [PathBuf; 3] {
+        let admin = self.admin_dir();
+        [admin.join("config.worktree"), admin.join("commondir"), self.path.join(".git")]
+    }
+
     /// For commands that read no working file, and so work without the folder.
     fn git_without_files(&self) -> Git {
         self.git_from(self.admin_dir())

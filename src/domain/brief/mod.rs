@@ -10,7 +10,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-pub use self::labels::requirement_id;
+pub use self::labels::{requirement_id, says_nothing};
 pub use self::parse::parse;
 
 /// What the tool understood of a brief. The text itself is stored beside it, byte for byte.

@@ -139,8 +139,10 @@ fn before_approval(task: &Task, facts: &Facts) -> Next {
     let due =
         task.phase_to_repeat().or_else(|| if planned { None } else { task.phase_towards_plan() });
     // A question that blocks approval lets the work go on until planning has had its turn.
-    let planning_ran =
-        task.last_report(Phase::Planning).is_some_and(|end| end.position > task.brief().position);
+    let planning_ran = !task.is_plan_superseded()
+        && task
+            .last_report(Phase::Planning)
+            .is_some_and(|end| end.position > task.brief().position);
     let open = open_questions(task, |blocks| {
         blocks == Blocks::NextPhase || (blocks == Blocks::Approval && (planned || planning_ran))
     });
@@ -172,14 +174,14 @@ fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
         Some(ranked) if phase == Phase::OptionSelection && ranked.titles.is_empty() => {
             let hints = vec![
                 format!("{} --quick", task.command("run")),
-                format!("see why each was thrown out: {}", task.command("report")),
+                format!("see why: {}", task.command("report")),
                 format!(
                     "or name a direction: {} --direction '<how to do it>'",
                     task.command("run")
                 ),
+                format!("or ask anew: {} --fresh", task.command("run")),
             ];
-            Next::stop(State::Blocked, phase, "every candidate direction was thrown out", hints)
-                .retry(work)
+            Next::stop(State::Blocked, phase, one_line(&ranked.run.summary), hints).retry(work)
         }
         _ => Next::ready(task, phase, work),
     }

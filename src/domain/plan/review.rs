@@ -10,6 +10,9 @@ use crate::domain::id::Digest;
 use crate::domain::question::{Blocks, Question};
 use crate::domain::text::one_line;
 
+/// The recommended answer to a rejected item, and the one answer that never lets it stand.
+const HEED: &str = "Change the plan as the reviewers ask.";
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PlanReview {
@@ -66,21 +69,30 @@ pub enum ItemStance {
 impl PlanReview {
     pub fn new(items: Vec<JudgedItem>) -> Self {
         let nothing_judged = items.iter().all(|item| item.judges() == 0);
-        let result = if nothing_judged || items.iter().any(|item| item.votes.is_empty()) {
-            PlanResult::AbortedNonResult
-        } else if items.iter().any(JudgedItem::is_rejected) {
-            PlanResult::BlockedByDisagreement
-        } else if items.iter().any(|item| item.dissent().next().is_some()) {
-            PlanResult::PassedWithDissent
-        } else {
-            PlanResult::Passed
-        };
-        Self { result, items }
+        let mut review = Self { result: PlanResult::Passed, items };
+        if nothing_judged || review.items.iter().any(|item| item.votes.is_empty()) {
+            review.result = PlanResult::AbortedNonResult;
+        } else if review.rejected().next().is_some() {
+            review.result = PlanResult::BlockedByDisagreement;
+        } else if !review.dissent().is_empty() {
+            review.result = PlanResult::PassedWithDissent;
+        }
+        review
     }
 
-    /// One line for each objection, and for each item that nobody could check.
+    pub fn rejected(&self) -> impl Iterator<Item = &JudgedItem> {
+        self.items.iter().filter(|item| item.is_rejected())
+    }
+
+    /// One line for each objection, each item that nobody could check, and each silent reviewer.
     pub fn dissent(&self) -> Vec<String> {
-        self.items.iter().flat_map(JudgedItem::dissent).collect()
+        let votes = || self.items.iter().flat_map(|item| &item.votes);
+        let is_silent = |seat: &&String| {
+            votes().filter(|vote| vote.seat == **seat).all(|it| it.vote == ItemStance::Unchecked)
+        };
+        let silent = votes().map(|vote| &vote.seat).unique().filter(is_silent);
+        let silent = silent.map(|seat| format!("{seat} gave no judgement of the plan."));
+        self.items.iter().flat_map(JudgedItem::dissent).chain(silent).collect()
     }
 }
 
@@ -95,6 +107,11 @@ impl JudgedItem {
         !self.overruled && against >= 2 && against * 2 > self.judges()
     }
 
+    /// Takes in what the person answered to [`Self::question`].
+    pub fn hear(&mut self, answer: Option<&str>) {
+        self.overruled = answer.map_or(self.overruled, |answer| answer != HEED);
+    }
+
     pub fn question(&self) -> Question {
         Question::decision(
             Blocks::Approval,
@@ -104,7 +121,7 @@ impl JudgedItem {
                 self.subject,
                 self.objections().map(|vote| one_line(&vote.reason)).unique().join(" / "),
             ),
-            "Change the plan as the reviewers ask.",
+            HEED,
             "They judged it apart from each other, and came to the same result.",
             "Keep this item as it is.",
         )
@@ -114,7 +131,7 @@ impl JudgedItem {
         self.votes.iter().filter(|vote| vote.vote != ItemStance::Unchecked).count()
     }
 
-    fn dissent(&self) -> impl Iterator<Item = String> {
+    pub fn dissent(&self) -> impl Iterator<Item = String> {
         let Self { id, subject, .. } = self;
         let unchecked =
             (self.judges() == 0).then(|| format!("{id} ({subject}): no reviewer could check it"));

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::accounting::{self, Account};
-use crate::domain::brief::{Brief, Category, OpenQuestionKind, Requirement};
+use crate::domain::brief::{Brief, Category, OpenQuestionKind, Requirement, requirement_id};
 use crate::domain::citation::is_span_of;
 use crate::domain::id::TaskName;
 use crate::domain::phase::Phase;
@@ -82,7 +82,7 @@ impl Discovery {
 
     pub fn drafted(&self) -> Vec<Requirement> {
         let requirement =
-            |each: &Drafted| Requirement { id: each.id.to_uppercase(), text: each.text.clone() };
+            |each: &Drafted| Requirement { id: each.id.clone(), text: each.text.clone() };
         self.requirements.iter().map(requirement).collect()
     }
 
@@ -96,9 +96,14 @@ impl Discovery {
                 "the brief lists no requirements, so `requirements` must draft them".to_owned(),
             );
         }
+        // Plans name requirements in this one spelling.
+        let drafted_ids = self.requirements.iter_mut().map(|draft| &mut draft.id);
+        for id in drafted_ids.chain(self.accounting.iter_mut().map(|it| &mut it.requirement)) {
+            *id = requirement_id(id).unwrap_or(id.clone());
+        }
         let drafted = self.drafted();
         for (Requirement { id, .. }, draft) in drafted.iter().zip(&self.requirements) {
-            if !is_requirement_id(id) {
+            if requirement_id(id).is_none() {
                 problems.push(format!("the id {id} is not of the form EB-001, PB-001 or EO-001"));
             }
             if !is_span_of(&draft.quote, text) {
@@ -138,8 +143,4 @@ impl Discovery {
         }
         problems
     }
-}
-
-fn is_requirement_id(id: &str) -> bool {
-    matches!(id.split_once('-'), Some(("EB" | "PB" | "EO", number)) if number.parse::<u16>().is_ok())
 }

@@ -5,6 +5,7 @@
 pub mod accounting;
 pub mod discovery;
 pub mod error_analysis;
+pub mod grounding;
 pub mod improvements;
 pub mod options;
 pub mod planning;
@@ -89,11 +90,11 @@ impl<B> Written<B> {
         if self.summary.trim().is_empty() {
             problems.push("`summary` is empty".to_owned());
         }
-        let findings = analysis.iter().flat_map(|analysis| &analysis.findings);
-        for label in
-            findings.filter(|found| found.class == Class::Contested).map(|found| found.label())
-        {
-            if !self.dissent.iter().any(|dissent| dissent.finding.eq_ignore_ascii_case(&label)) {
+        for found in analysis.iter().flat_map(|analysis| analysis.of_class(Class::Contested)) {
+            let is_on_it =
+                |it: &Dissent| found.is_named(&it.finding) && !it.consequence.trim().is_empty();
+            if !self.dissent.iter().any(is_on_it) {
+                let label = found.label();
                 problems.push(format!("the contested finding {label} has no entry in `dissent`"));
             }
         }

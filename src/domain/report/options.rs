@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
 use super::accounting::{Account, AccountStatus};
-use crate::domain::brief::Requirement;
+use crate::domain::brief::{Requirement, says_nothing};
 use crate::domain::citation::{Citation, supported};
 use crate::domain::finding::{Analysis, Class, Finding};
 
@@ -90,7 +90,7 @@ pub struct Appraisal {
     #[schemars(skip)]
     pub seat: String,
     pub scores: Scores,
-    /// The strongest reason not to choose it.
+    /// The strongest reason not to choose it, in a sentence.
     pub against: String,
     /// Only faults that rule it out. Usually empty.
     #[serde(default)]
@@ -162,6 +162,21 @@ pub struct CounterEvidence {
     pub counter_evidence: String,
 }
 
+impl Candidate {
+    /// The faults that its own author names.
+    fn admissions(&self) -> impl Iterator<Item = String> {
+        let fields = [
+            (FaultKind::SafetyBlocker, &self.safety_blocker),
+            (FaultKind::OpenCriticalFact, &self.open_critical_fact),
+        ];
+        fields.into_iter().filter_map(|(kind, text)| {
+            // Models write "None" or "N/A" where null is meant.
+            let text = text.as_deref().filter(|text| !says_nothing(text))?;
+            Some(format!("{kind}: {text}"))
+        })
+    }
+}
+
 impl Criterion {
     fn default_weight(self) -> u32 {
         match self {
@@ -214,7 +229,10 @@ impl Ranking {
                 each.candidate == finding.id || finding.merged.contains(&each.candidate)
             };
             let on_it = appraisals.iter().filter(is_on_it).cloned().collect_vec();
-            let reasons = reasons_to_reject(finding, candidate, &on_it, analysis, requirements);
+            let mut reasons = reasons_to_reject(finding, candidate, &on_it, analysis, requirements);
+            // What one author admits holds for every candidate that is the same.
+            let twins = finding.merged.iter().filter_map(|id| candidates.get(id));
+            reasons.extend([candidate].into_iter().chain(twins).flat_map(Candidate::admissions));
             if reasons.is_empty() {
                 ranking.directions.push(ranking.score(finding, candidate, on_it));
             } else {
@@ -254,7 +272,7 @@ impl Ranking {
             self.weights.iter().map(|(&each, &weight)| mean(each) * f64::from(weight)).sum();
         Direction {
             id: finding.id.clone(),
-            label: finding.label(),
+            label: finding.label().to_owned(),
             candidate: candidate.clone(),
             scores: self.weights.keys().map(|&criterion| (criterion, mean(criterion))).collect(),
             total: weighted / self.weights.values().copied().map(f64::from).sum::<f64>().max(1.0),
@@ -282,17 +300,6 @@ fn reasons_to_reject(
     let missed = requirements.iter().filter(|requirement| !meets(&requirement.id));
     let mut reasons =
         missed.map(|each| format!("{}: {}", FaultKind::MissesRequirement, each.id)).collect_vec();
-    for (kind, admitted) in [
-        (FaultKind::SafetyBlocker, &candidate.safety_blocker),
-        (FaultKind::OpenCriticalFact, &candidate.open_critical_fact),
-    ] {
-        reasons.extend(
-            admitted
-                .iter()
-                .filter(|text| !text.trim().is_empty())
-                .map(|text| format!("{kind}: {text}")),
-        );
-    }
     // One analyser's word alone rules nothing out. It stays in the appraisal, for the person to see.
     let faults =
         appraisals.iter().flat_map(|each| each.faults.iter().map(move |fault| (&each.seat, fault)));

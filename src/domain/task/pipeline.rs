@@ -10,6 +10,7 @@ use crate::domain::ledger::{At, events};
 use crate::domain::phase::{Phase, Route};
 use crate::domain::question::Blocks;
 use crate::domain::record::{Conclusion, Event, RunEnd, Selection};
+use crate::domain::setup::Setup;
 
 /// The directions that a person may choose from.
 #[derive(Debug, Clone, Copy)]
@@ -36,11 +37,11 @@ impl Task {
         let run = self.last_report(Phase::OptionSelection).filter(|end| end.position > since)?;
         let (setup, used) = (self.setup(), &run.manifest.settings);
         let Conclusion::Ranked { directions } = &run.value.conclusion else { return None };
-        (setup.direction == used.direction && setup.weights == used.weights).then_some(Ranked {
-            run,
-            report: run.value.report.as_ref()?,
-            titles: directions,
-        })
+        // `--fresh` asks anew for what still waits for the person, and leaves their choice alone.
+        let is_chosen = || self.last_choice().is_some_and(|chosen| chosen > run.position);
+        let stands = (&setup.direction, &setup.weights) == (&used.direction, &used.weights)
+            && (setup.generation == used.generation || is_chosen());
+        stands.then_some(Ranked { run, report: run.value.report.as_ref()?, titles: directions })
     }
 
     /// The person's choice among the present directions, unless planning has invalidated it.
@@ -58,12 +59,20 @@ impl Task {
     /// Why planning last gave up on one of the present directions.
     pub fn invalidation(&self) -> Option<At<'_, String>> {
         let since = self.ranking()?.run.position;
-        self.run_ends().rev().take_while(|end| end.position > since).find_map(|end| {
-            match &end.value.conclusion {
-                Conclusion::DirectionInvalidated { reason } => Some(end.with(reason)),
-                _ => None,
-            }
+        self.last_invalidation().filter(|reason| reason.position > since)
+    }
+
+    fn last_invalidation(&self) -> Option<At<'_, String>> {
+        self.run_ends().rev().find_map(|end| match &end.value.conclusion {
+            Conclusion::DirectionInvalidated { reason } => Some(end.with(reason)),
+            _ => None,
         })
+    }
+
+    /// The position of the last selection, unless planning has invalidated it.
+    fn last_choice(&self) -> Option<usize> {
+        let choice = events!(self.ledger, Event::DirectionSelected(it) => it).next_back()?.position;
+        self.last_invalidation().is_none_or(|reason| reason.position < choice).then_some(choice)
     }
 
     /// The best of the directions that have not been tried.
@@ -86,33 +95,63 @@ impl Task {
     /// Whether a plan exists that nothing has outdated.
     pub fn has_current_plan(&self) -> bool {
         let Some(proposal) = self.proposal() else { return false };
-        if !self.revision_requests().is_empty() {
-            return false;
-        }
-        let chosen = events!(self.ledger, Event::DirectionSelected(choice) => choice).next_back();
-        let rechosen = chosen.is_some_and(|choice| choice.position > proposal.position);
-        let invalidated =
-            self.invalidation().is_some_and(|reason| reason.position > proposal.position);
         // A person's plan, or one approved for the new brief, outlasts a change of brief.
         let rebriefed = self.brief().position > proposal.position
             && !proposal.by_person
             && self.approval().is_none();
-        !(rechosen || invalidated || rebriefed)
+        !rebriefed && self.revision_requests().is_empty() && !self.is_plan_superseded()
     }
 
-    /// The phase that must run again to take a person's words in.
+    /// Whether the plan is to be made anew: for another direction, by the full route, or afresh.
+    pub fn is_plan_superseded(&self) -> bool {
+        let Some(proposal) = self.proposal() else { return false };
+        let (then, now) = (self.setup_at(proposal.position), self.setup());
+        let turned = self.last_choice().or(self.last_invalidation().map(|it| it.position));
+        let deepened = proposal.route == Route::Quick
+            && now.route == Some(Route::Full)
+            && then.route != now.route;
+        let was_approved = || {
+            self.last_approved().is_some_and(|(approval, _)| approval.position > proposal.position)
+        };
+        turned.is_some_and(|position| position > proposal.position)
+            || then.direction != now.direction
+            || ((deepened || then.generation != now.generation)
+                && !proposal.by_person
+                && !was_approved())
+    }
+
+    /// Whether the next plan builds on the present one, and so needs no analysis of its own.
+    pub fn is_amending(&self) -> bool {
+        let is_asked_for = !self.revision_requests().is_empty()
+            || (self.has_current_plan() && self.phase_to_repeat().is_some());
+        self.has_finished_stage() || (is_asked_for && !self.is_plan_superseded())
+    }
+
+    fn setup_at(&self, position: usize) -> Setup {
+        let mut all = events!(self.ledger, Event::Configured(setup) => setup);
+        all.rfind(|setup| setup.position < position).map(|it| it.value.clone()).unwrap_or_default()
+    }
+
+    /// The phase that must run again to take a person's words in. Words that hold no phase back
+    /// wait for the writer who is called next anyway.
     pub fn phase_to_repeat(&self) -> Option<Phase> {
-        let planned = self.has_current_plan();
-        let approved = self.approval().is_some();
+        if self.approval().is_some() {
+            return None;
+        }
+        let (planned, route) = (self.has_current_plan(), self.planning_route());
         let phases = self.questions().into_iter().filter_map(|asked| {
             match (asked.state, asked.question.blocks) {
+                (QuestionState::Open | QuestionState::Resolved, _) => None,
                 (_, Blocks::Stage | Blocks::Verdict) => None,
-                _ if approved => None,
-                (QuestionState::Reframed, _) => asked.phase,
-                (QuestionState::Answered, Blocks::NextPhase | Blocks::Approval) if planned => {
-                    Some(Phase::Planning)
+                // The plan has assumed the recommended answer.
+                (_, Blocks::Nothing)
+                    if asked.answer_text() == Some(&asked.question.recommended) =>
+                {
+                    None
                 }
-                (QuestionState::Answered, Blocks::NextPhase) => asked.phase,
+                _ if planned => Some(Phase::Planning),
+                (QuestionState::Answered, _) if route != Route::Full => None,
+                (_, Blocks::NextPhase) => asked.phase,
                 _ => None,
             }
         });
@@ -149,14 +188,15 @@ impl Task {
 
     /// The next phase on the way to a plan, or `None` while a direction has to be selected.
     pub fn phase_towards_plan(&self) -> Option<Phase> {
-        let revising = !self.revision_requests().is_empty()
-            && self.proposal().is_some()
-            && self.invalidation().is_none();
-        if self.planning_route() != Route::Full
-            || revising
-            || self.has_finished_stage()
-            || self.selection().is_some()
-        {
+        let is_full = self.planning_route() == Route::Full;
+        // Requirements that were drafted from an earlier brief are drafted again.
+        let lacks_requirements = self.discovery().is_none()
+            && self.last_report(Phase::RequirementsDiscovery).is_some()
+            && self.brief().brief.requirements.is_empty();
+        if is_full && lacks_requirements {
+            return Some(Phase::RequirementsDiscovery);
+        }
+        if !is_full || self.is_amending() || self.selection().is_some() {
             return Some(Phase::Planning);
         }
         match (

@@ -148,7 +148,10 @@ impl Task {
         let replaces = |event: &Event| match (event, asked.phase) {
             (Event::BriefSet(_), _) => true,
             (Event::PlanSet(proposal), Some(phase)) => {
-                proposal.by_person || phase >= Phase::Planning
+                // A person's edit that keeps a preparation has not settled it.
+                let mut open = proposal.plan.preparations.iter();
+                let is_kept = open.any(|it| it.question == asked.question.text);
+                !is_kept && (proposal.by_person || phase >= Phase::Planning)
             }
             (Event::Verdict(_), Some(Phase::FinalVerification)) => true,
             _ => false,

@@ -21,6 +21,9 @@ const MAX_BRIEF_BYTES: usize = 256 << 10;
 const MAX_GLOSSARY_BYTES: usize = 16 << 10;
 const MAX_MEMORY_BYTES: usize = 8 << 10;
 
+/// The names under which `background` gives what the project has settled.
+pub const SETTLED: [&str; 3] = ["glossary", "decisionRecords", "memory"];
+
 /// The request and its requirements: what every role gets.
 pub fn request(run: &Run, requirements: &[Requirement]) -> Result<Data> {
     let brief = run.inline_or_attach(run.brief_text()?, MAX_BRIEF_BYTES)?;
@@ -35,6 +38,7 @@ pub fn request(run: &Run, requirements: &[Requirement]) -> Result<Data> {
 pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
     let workspace = run.session.workspace;
     let folder = workspace.checkout.as_deref().map(|checkout| checkout.join(".okstra"));
+    let folder = folder.filter(|folder| !folder.is_symlink());
     let glossary = folder.as_ref().and_then(|folder| text_of(&folder.join("glossary.md")));
     let memory = Book::at(&workspace.settings.home).matching(
         &run.task.origin().project,
@@ -79,8 +83,9 @@ fn reaches_analysers(phase: Phase, asked: &Asked) -> bool {
 }
 
 fn decision_records(run: &Run, folder: &Path) -> Result<String> {
-    let paths =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).sorted();
+    let entries = fs::read_dir(folder).ok().filter(|_| !folder.is_symlink());
+    let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "md")).sorted();
     let record = |path: std::path::PathBuf| {
         Some(format!("--- {}\n{}", path.file_name()?.display(), text_of(&path)?))
     };

@@ -1,8 +1,10 @@
 //! The steps that phases share.
 
 pub mod assess;
+pub mod ballots;
 pub mod checks;
 pub mod context;
+pub mod examination;
 pub mod merge;
 pub mod places;
 pub mod plan_review;

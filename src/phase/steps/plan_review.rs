@@ -8,13 +8,14 @@ use serde_json::json;
 use super::context::answers;
 use super::or_silence;
 use crate::dispatch::{Data, Run, side_by_side};
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
 use crate::domain::phase::Route;
 use crate::domain::plan::Plan;
 use crate::domain::plan::items::Item;
-use crate::domain::plan::review::{ItemVote, JudgedItem, PlanReview};
+use crate::domain::plan::review::{ItemStance, ItemVote, JudgedItem, PlanReview};
 use crate::domain::report::accounting::exactly_once;
+use crate::domain::roster::Seat;
 use crate::domain::worker::Role;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -37,16 +38,17 @@ pub fn review(
         return Ok(None);
     }
     let carry_over = |Item { id, subject, content }: Item| {
-        let digest = Digest::of_value(&(content, setup.generation));
+        let digest = Digest::of_value(&(content, &task.brief().source, setup.generation));
         let judged = earlier
             .iter()
             .flat_map(|review| &review.items)
             .find(|old| old.id == id && old.digest == digest);
         match judged {
-            Some(old) => JudgedItem {
-                overruled: old.overruled || task.answer_to(&old.question().text).is_some(),
-                ..old.clone()
-            },
+            Some(old) => {
+                let mut item = old.clone();
+                item.hear(task.answer_to(&old.question().text).as_deref());
+                item
+            }
             None => JudgedItem { id, subject, digest, votes: Vec::new(), overruled: false },
         }
     };
@@ -57,6 +59,7 @@ pub fn review(
     }
     let data = data
         .clone()
+        .without(&["glossary", "memory"])
         .with("answers", answers(run, |_| true))
         .with("revisionRequests", task.revision_requests())
         .with("plan", plan)
@@ -64,23 +67,41 @@ pub fn review(
             "items",
             open.iter().map(|item| json!({"id": item.id, "judge": item.subject})).collect_vec(),
         );
-    let ballots = side_by_side(&seats, |seat| {
-        run.ask(
-            run.question_for(seat, Role::PlanReviewer, "plan-reviewer", data.clone()),
-            |answer: &mut Votes| {
-                let named = answer.votes.iter().map(|vote| vote.item.as_str());
-                Ok(exactly_once("votes", named, open.iter().map(|item| item.id.as_str())))
-            },
-        )
-    });
+    let open = open.into_iter().map(|item| item.id.clone()).collect_vec();
+    let ballots = side_by_side(&seats, |seat| or_silence(judge(run, seat, data.clone(), &open)));
+    let ballots: Vec<_> = ballots.into_iter().try_collect()?;
+    if ballots.iter().all(Result::is_err) {
+        return Ok(Some(PlanReview::new(items)));
+    }
     for (seat, ballot) in seats.iter().zip(ballots) {
-        for vote in or_silence(ballot)?.into_iter().flat_map(|answer| answer.votes) {
-            if let Some(item) =
-                items.iter_mut().find(|item| item.id.eq_ignore_ascii_case(&vote.item))
-            {
-                item.votes.push(ItemVote { seat: seat.name.clone(), ..vote });
-            }
+        for item in items.iter_mut().filter(|item| open.contains(&item.id)) {
+            let cast = ballot.iter().flatten().find(|it| it.item.eq_ignore_ascii_case(&item.id));
+            let vote = cast.cloned().unwrap_or(ItemVote {
+                item: item.id.clone(),
+                seat: String::new(),
+                vote: ItemStance::Unchecked,
+                reason: "Its call failed.".to_owned(),
+                evidence: Vec::new(),
+            });
+            item.votes.push(ItemVote { seat: seat.name.clone(), ..vote });
         }
     }
     Ok(Some(PlanReview::new(items)))
+}
+
+fn judge(run: &Run, seat: &Seat, data: Data, open: &[String]) -> Result<Vec<ItemVote>> {
+    let ask = run.question_for(seat, Role::PlanReviewer, "plan-reviewer", data);
+    let validate = |Votes { votes }: &mut Votes| {
+        let named = votes.iter().map(|vote| vote.item.as_str());
+        let mut problems = exactly_once("votes", named, open.iter().map(String::as_str));
+        let rejections = votes.iter().filter(|vote| vote.vote == ItemStance::Reject);
+        let bare = rejections.filter(|vote| vote.reason.trim().is_empty());
+        problems.extend(bare.map(|vote| format!("the rejection of {} has no reason", vote.item)));
+        // As a failure it is asked again by the next run, where an answer would be reused.
+        if problems.is_empty() && votes.iter().all(|vote| vote.vote == ItemStance::Unchecked) {
+            return Err(Error::failed("it could check no item"));
+        }
+        Ok(problems)
+    };
+    run.ask(ask, validate).map(|answer| answer.votes)
 }

@@ -11,8 +11,9 @@ use super::protocol::{arguments, quoted};
 use crate::dispatch::{Data, Finish, Run};
 use crate::domain::error::Result;
 use crate::domain::finding::{Analysis, Class, Finding};
+use crate::domain::question::Question;
 use crate::domain::record::Conclusion;
-use crate::domain::report::{Body, Report, Written};
+use crate::domain::report::{Body, Report, Written, grounding};
 use crate::domain::task::{Asked, QuestionState};
 use crate::domain::worker::Role;
 
@@ -28,8 +29,10 @@ where
     B: JsonSchema + Serialize + DeserializeOwned,
 {
     let questions = run.task.questions();
-    let is_ours =
-        |asked: &&Asked| asked.state == QuestionState::Reframed && asked.phase == Some(run.phase);
+    let is_ours = |asked: &&Asked| {
+        asked.state == QuestionState::Reframed
+            && asked.phase.is_some_and(|origin| origin <= run.phase)
+    };
     let reframed = questions.iter().filter(is_ours).collect_vec();
     let wish = |asked: &&Asked| json!({"id": asked.question.id, "question": asked.question.text, "wish": asked.answer.map(|answer| &answer.value.text)});
     let open =
@@ -38,15 +41,24 @@ where
         .with("answers", answers(run, |_| true))
         .with("openQuestions", open.collect_vec())
         .with("toReframe", reframed.iter().map(wish).collect_vec());
-    let reframed = reframed.iter().map(|asked| asked.question.id.as_str()).collect_vec();
-    let seat = run.session.roster.writer()?;
+    let ids = reframed.iter().map(|asked| asked.question.id.as_str()).collect_vec();
+    let (seat, brief) = (run.session.roster.writer()?, run.brief_text()?);
     run.ask(run.question_for(&seat, Role::Writer, job, data), |written: &mut Written<B>| {
+        written.dissent.retain(|it| analysis.is_some_and(|all| all.find(&it.finding).is_some()));
         written.questions.retain(|question| run.task.answer_to(&question.text).is_none());
-        for question in &mut written.questions {
-            question.replaces.take_if(|id| !reframed.contains(&id.as_str()));
-        }
-        Ok([written.problems(analysis, &reframed), validate(written)].concat())
+        written.questions.iter_mut().for_each(|question| succeed(question, &reframed));
+        let (common, own) = (written.problems(analysis, &ids), validate(written));
+        let stated = json!([written.summary, written.report]);
+        Ok([common, own, grounding::problems(&stated, analysis, &brief)].concat())
     })
+}
+
+/// A reframe opens no gate, so the better question blocks what the old one did.
+fn succeed(question: &mut Question, reframed: &[&Asked]) {
+    let named = question.replaces.take().unwrap_or_default();
+    if let Some(old) = reframed.iter().find(|old| old.question.id.eq_ignore_ascii_case(&named)) {
+        (question.replaces, question.blocks) = (Some(old.question.id.clone()), old.question.blocks);
+    }
 }
 
 /// A finished run whose report holds the analysis whole.
