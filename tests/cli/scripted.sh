@@ -2,7 +2,7 @@
 # A scripted provider: `sh scripted.sh NAME`. By default it answers every role well, for the bug
 # in `greet.sh`. A test overrides that with a file beside this one, named NAME.ROLE.PHASE,
 # NAME.ROLE, all.ROLE.PHASE or all.ROLE, which is sourced and may use what is defined here.
-# shellcheck disable=SC2317,SC2329,SC2034 # Overrides call these functions and read these variables.
+# shellcheck disable=SC2317,SC2329,SC2034,SC2119,SC2120 # Overrides call these functions and read these variables.
 set -eu
 NAME=$1
 HERE=${0%/*}
