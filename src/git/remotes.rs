@@ -18,6 +18,13 @@ impl Repo {
         Ok(self.remotes()?.into_iter().min_by_key(|name| name != "origin"))
     }
 
+    /// The default branch of the home remote, else of this repository.
+    pub fn trunk(&self) -> Result<Option<String>> {
+        let head = if self.raw().is_bare() { "HEAD" } else { "" };
+        let there = self.home_remote()?.and_then(|remote| self.default_branch(&remote));
+        Ok(there.or_else(|| self.default_under(head, "refs/heads/")))
+    }
+
     /// The remote's default branch. Only `clone` and `remote set-head` record it in every git
     /// version, so failing that it is the first of the usual names that the remote has.
     pub fn default_branch(&self, remote: &str) -> Option<String> {

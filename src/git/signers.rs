@@ -29,10 +29,7 @@ impl Repo {
     /// The signers of a task that is meant for `target`. Anyone can write a task that names any
     /// target, so the default branch's requirement yields only to a branch that it protects.
     pub fn signers_for(&self, target: Option<&str>) -> Result<Option<Signers>> {
-        let remote = self.home_remote()?;
-        let head = if self.raw().is_bare() { "HEAD" } else { "" };
-        let default = remote.as_ref().and_then(|remote| self.default_branch(remote));
-        let default = default.or_else(|| self.default_under(head, "refs/heads/"));
+        let (remote, default) = (self.home_remote()?, self.trunk()?);
         let tips = |branch: Option<&str>| -> Result<Vec<ObjectId>> {
             let Some(branch) = branch.filter(|name| super::is_valid_branch_name(name)) else {
                 return Ok(Vec::new());

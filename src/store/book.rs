@@ -71,15 +71,17 @@ impl Store {
             return Err(Error::failed(fault.clone()));
         }
         let ledger = self.ledger_at(tip)?;
+        match book {
+            Book::Task(name) => {
+                check_branches(&Task::new(name.clone(), ledger.clone())?, self.repo.trunk()?)?;
+            }
+            Book::Waivers => check_waivers(&ledger)?,
+        }
         let holds = |path: &String| contents.files.contains_key(path);
         for event in ledger.events() {
             if let Some(missing) = event.files().find(|file| !holds(&path_of(FILES, file))) {
                 return Err(Error::failed(format!("the file {} is missing", missing.short())));
             }
-        }
-        match book {
-            Book::Task(name) => check_branches(&Task::new(name.clone(), ledger.clone())?)?,
-            Book::Waivers => check_waivers(&ledger)?,
         }
         Ok((contents, ledger))
     }
@@ -120,13 +122,13 @@ impl Store {
 }
 
 /// A branch name becomes an argument of git, and all that is committed on it is gated.
-fn check_branches(task: &Task) -> Result<()> {
+fn check_branches(task: &Task, trunk: Option<String>) -> Result<()> {
     let is_odd = |name: &&str| !is_valid_branch_name(name) || name.starts_with('-');
     if let Some(name) = task.branches().chain(task.target()).find(is_odd) {
         return Err(Error::failed(format!("{name:?} is not a branch name")));
     }
-    match task.branches().find(|name| Some(*name) == task.target()) {
-        Some(name) => Err(Error::failed(format!("it claims its target {name} as its own branch"))),
+    match task.branches().find(|name| [task.target(), trunk.as_deref()].contains(&Some(name))) {
+        Some(name) => Err(Error::failed(format!("it claims {name} as its own branch"))),
         None => Ok(()),
     }
 }
