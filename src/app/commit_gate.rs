@@ -54,11 +54,8 @@ fn task_here(repo: &Arc<Repo>) -> Result<Option<(Task, Option<StageNumber>)>> {
         return Ok(Some((task, stage)));
     }
     let Some(branch) = branch else { return Ok(None) };
-    let Some(owned) = store.branch_owners()?.into_iter().find(|owned| owned.branch == branch)
-    else {
-        return Ok(None);
-    };
-    let task = store.load(&owned.task)?;
+    let Some(name) = store.owner_of_branch(&branch)? else { return Ok(None) };
+    let task = store.load(&name)?;
     let stage = task.stage_on(&branch);
     Ok(Some((task, stage)))
 }

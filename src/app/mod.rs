@@ -1,6 +1,7 @@
 //! Use cases. They return values, and neither print nor ask.
 
 pub mod approve;
+pub mod blame;
 pub mod brief;
 pub mod ci;
 pub mod clean;
@@ -8,16 +9,19 @@ pub mod commit_gate;
 pub mod decide;
 pub mod demo;
 pub mod detach;
+pub mod diff;
 pub mod discuss;
 pub mod doctor;
 pub mod feedback;
 pub mod follow_up;
 pub mod fsck;
+pub mod graph;
 pub mod handoff;
 mod hosting;
 pub mod init;
 pub mod list;
 pub mod new;
+pub mod note;
 pub mod notify;
 pub mod path;
 pub mod plan;
@@ -25,6 +29,7 @@ pub mod push_gate;
 pub mod report;
 pub mod run;
 mod session;
+pub mod show;
 pub mod sync;
 pub mod update;
 pub mod waive;

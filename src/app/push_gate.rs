@@ -96,8 +96,8 @@ pub fn refusals(repo: &Repo, store: &Store, push: &Push) -> Result<Vec<Refusal>>
 struct Records<'a> {
     store: &'a Store,
     signers: Option<&'a Signers>,
-    /// Any task may hold the waiver of a commit that is not its own. Finding it means reading
-    /// them all, which only a push that would be refused pays for.
+    /// Any task may hold the waiver of a commit that is not its own. Finding it means asking
+    /// of them all, which only a push that would be refused pays for.
     every_waiver: bool,
 }
 
@@ -124,7 +124,7 @@ impl Tasks for Records<'_> {
 
     /// A waiver that cannot be read opens nothing, and closes nothing else.
     fn waived_commits(&self) -> Result<Vec<ObjectId>> {
-        let tips = if self.every_waiver { self.store.tips()? } else { Vec::new() };
+        let tips = if self.every_waiver { self.store.tips_waiving_commits()? } else { Vec::new() };
         let tasks = tips.iter().filter_map(|(name, tip)| self.known(name, tip).ok());
         let of_no_task = self.store.waived_commits(self.signers).unwrap_or_default();
         Ok(tasks.flat_map(|known| known.waived_commits).chain(of_no_task).collect_vec())

@@ -5,6 +5,7 @@ mod commands;
 mod editor;
 mod progress;
 mod prompts;
+mod screen;
 mod terminal;
 
 use std::process::ExitCode;

@@ -16,6 +16,7 @@ pub mod ledger;
 pub mod lenient;
 pub mod manifest;
 pub mod next;
+pub mod overview;
 pub mod phase;
 pub mod plan;
 #[cfg(test)]
@@ -26,6 +27,7 @@ pub mod report;
 pub mod response;
 pub mod review;
 pub mod roster;
+pub mod schedule;
 pub mod schema;
 pub mod scope;
 pub mod secret;

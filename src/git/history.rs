@@ -9,6 +9,19 @@ use crate::domain::error::Result;
 use crate::domain::gate::{Commit, History};
 use crate::domain::id::ObjectId;
 
+impl Repo {
+    pub fn commit(&self, id: &ObjectId) -> Result<Commit> {
+        let raw = self.raw();
+        let commit = raw.find_commit(self.oid(id)?)?;
+        Ok(Commit {
+            id: id.clone(),
+            tree: object_id(commit.tree_id()),
+            parents: commit.parent_ids().map(object_id).collect(),
+            message: String::from_utf8_lossy(commit.message_raw_bytes()).into_owned(),
+        })
+    }
+}
+
 impl History for Repo {
     fn range(&self, tips: &[ObjectId], hidden: &[ObjectId]) -> Result<Vec<Commit>> {
         let raw = self.raw();
@@ -20,16 +33,7 @@ impl History for Repo {
         for commit in hidden {
             walk.hide(self.oid(commit)?)?;
         }
-        walk.map(|oid| {
-            let commit = raw.find_commit(oid?)?;
-            Ok(Commit {
-                id: object_id(commit.id()),
-                tree: object_id(commit.tree_id()),
-                parents: commit.parent_ids().map(object_id).collect(),
-                message: String::from_utf8_lossy(commit.message_raw_bytes()).into_owned(),
-            })
-        })
-        .collect()
+        walk.map(|oid| self.commit(&object_id(oid?))).collect()
     }
 
     fn first_parents(&self, tip: &ObjectId, base: &ObjectId) -> Result<Vec<ObjectId>> {

@@ -3,6 +3,7 @@
 //! git2 is silently wrong about working files under sparse checkout, LFS and filters, so all
 //! that touches them, the index, signing, effective config or the network goes through the CLI.
 
+mod blame;
 mod command;
 mod compose;
 mod diff;
@@ -17,6 +18,7 @@ mod repo;
 mod signers;
 mod transport;
 
+pub use blame::BlamedLine;
 pub use command::{Git, nul_separated_paths};
 pub use diff::{FileStat, staged_paths};
 pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};

@@ -64,7 +64,7 @@ impl Repo {
     }
 
     /// The refs under `prefix`, named without it.
-    pub(super) fn branches_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+    pub fn branches_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
         let references = self.references(prefix)?.into_iter();
         Ok(references.map(|(name, tip)| (name[prefix.len()..].to_owned(), tip)).collect())
     }

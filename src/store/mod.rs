@@ -2,6 +2,7 @@
 
 mod book;
 mod branches;
+mod cache;
 mod contents;
 pub mod journal;
 pub mod local;
@@ -23,6 +24,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 pub use self::book::Book;
+pub use self::cache::Trust;
 use self::contents::{FILES, RECORDS, signature_path};
 use self::local::Local;
 pub use self::merge::Merged;
@@ -217,7 +219,7 @@ impl Store {
         self.commit_files(tip, &files)
     }
 
-    fn existing_tip(&self, name: &TaskName) -> Result<ObjectId> {
+    pub fn existing_tip(&self, name: &TaskName) -> Result<ObjectId> {
         self.tip(name)?.ok_or_else(|| {
             Error::bad_input(format!("there is no task {name}")).hint("git okstra list --all")
         })

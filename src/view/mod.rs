@@ -1,7 +1,15 @@
 //! Domain values as text. Nothing here reads the repository or writes to the terminal.
 
+pub mod blame;
 pub mod discussion;
-pub mod overview;
+pub mod graph;
+pub mod list;
 pub mod pull_request;
+pub mod recap;
 pub mod report;
+pub mod runs;
+pub mod status;
+pub mod table;
 pub mod terms;
+pub mod timeline;
+pub mod usage;

@@ -129,7 +129,7 @@ fn prose(text: &str) -> Option<String> {
     Some(one_line(text)).filter(|text| !text.is_empty())
 }
 
-fn section(text: &mut String, heading: &str, lines: impl IntoIterator<Item = String>) {
+pub(super) fn section(text: &mut String, heading: &str, lines: impl IntoIterator<Item = String>) {
     let body = lines.into_iter().map(|line| format!("  {line}\n")).join("");
     if !body.is_empty() {
         write!(text, "\n{heading}\n{body}").expect("a string takes any text");

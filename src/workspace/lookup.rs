@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::Workspace;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
+use crate::domain::next::State;
 use crate::domain::task::Task;
 use crate::domain::text::nearest;
 use crate::worktree::owner_here;
@@ -16,10 +17,12 @@ impl Workspace {
     /// The task that `argument` names; without one, that of this worktree or branch, else the
     /// only open task.
     pub fn task(&self, argument: Option<&str>) -> Result<Task> {
-        match argument {
-            Some(argument) => self.store.load(&self.task_name(argument)?),
-            None => self.implied_task(),
-        }
+        self.store.load(&self.meant(argument)?)
+    }
+
+    /// The name of [`Self::task`], which need not be readable.
+    pub fn meant(&self, argument: Option<&str>) -> Result<TaskName> {
+        argument.map_or_else(|| self.implied_task(), |argument| self.task_name(argument))
     }
 
     /// `argument` is a key, `<group>/<id>`, or an `<id>` that one task alone has.
@@ -33,10 +36,7 @@ impl Workspace {
         match all.iter().filter(|known| bare && known.id() == name.id()).collect_vec()[..] {
             [only] => Ok(only.clone()),
             [] => {
-                let spellings =
-                    all.iter().map(|known| if bare { known.id() } else { known.as_str() });
-                let guess =
-                    nearest(argument, spellings).map(|guess| format!("; did you mean {guess}?"));
+                let guess = likeliest(&name, &all).map(|guess| format!("; did you mean {guess}?"));
                 Err(Error::bad_input(format!(
                     "there is no task {argument}{}",
                     guess.unwrap_or_default()
@@ -47,33 +47,38 @@ impl Workspace {
         }
     }
 
-    fn implied_task(&self) -> Result<Task> {
+    fn implied_task(&self) -> Result<TaskName> {
         if let Some(owner) = owner_here(&self.repo) {
-            return self.store.load(&owner.task);
+            return Ok(owner.task);
         }
-        let tips = self.store.tips()?;
-        if let [(name, tip)] = &tips[..] {
-            return self.store.load_at(name, tip);
-        }
-        let mut tasks =
-            tips.iter().filter_map(|(name, tip)| self.store.load_at(name, tip).ok()).collect_vec();
-        let branch = self.repo.current_branch();
-        if let Some(index) =
-            tasks.iter().position(|task| task.branches().any(|own| Some(own) == branch.as_deref()))
+        if let Some(branch) = self.repo.current_branch()
+            && let Some(name) = self.store.owner_of_branch(&branch)?
         {
-            return Ok(tasks.swap_remove(index));
+            return Ok(name);
         }
-        tasks.retain(|task| !self.next(task).is_ok_and(|next| next.state.is_over()));
-        match tasks.len() {
-            0 => Err(Error::bad_input("there is no open task")
+        if let [(only, _)] = &self.store.tips()?[..] {
+            return Ok(only.clone());
+        }
+        let tasks = self.overviews()?;
+        let (unreadable, readable): (Vec<_>, Vec<_>) = (tasks.iter())
+            .filter(|task| !task.state.is_over())
+            .partition(|task| task.state == State::Unreadable);
+        let open = if readable.is_empty() { unreadable } else { readable };
+        match open.iter().map(|task| &task.name).collect_vec()[..] {
+            [] => Err(Error::bad_input("there is no open task")
                 .hint("git okstra new <task> '<what you want>'")),
-            1 => Ok(tasks.remove(0)),
-            _ => Err(which_of(
-                "several tasks are open",
-                &tasks.iter().map(|task| &task.name).collect_vec(),
-            )),
+            [only] => Ok(only.clone()),
+            ref several => Err(which_of("several tasks are open", several)),
         }
     }
+}
+
+/// Ids are compared without their groups, or all tasks of one group would look alike.
+fn likeliest<'a>(typed: &TaskName, known: &'a [TaskName]) -> Option<&'a TaskName> {
+    let id = nearest(typed.id(), known.iter().map(TaskName::id))?;
+    let namesakes = known.iter().filter(|name| name.id() == id);
+    let group = nearest(typed.group(), namesakes.clone().map(TaskName::group));
+    namesakes.find_or_first(|name| Some(name.group()) == group)
 }
 
 fn which_of(problem: &str, names: &[&TaskName]) -> Error {

@@ -2,12 +2,13 @@
 
 mod facts;
 mod lookup;
+mod overviews;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::config::{Project, Settings};
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::git::Repo;
 use crate::store::Store;
 use crate::worktree::{Worktrees, user_checkout};
@@ -18,6 +19,8 @@ pub struct Workspace {
     pub settings: Settings,
     /// Read from the user's own checkout, never from a worktree that an agent writes.
     pub project: Project,
+    /// Why the project file cannot be read. Only [`Self::open_to_look`] goes on without it.
+    pub project_fault: Option<Error>,
     /// The user's own checkout. A bare repository may have none.
     pub checkout: Option<PathBuf>,
     /// Whether a person is there to be asked.
@@ -29,13 +32,25 @@ impl Workspace {
         Self::of(Repo::discover()?, terminal)
     }
 
+    /// For commands that change nothing.
+    pub fn open_to_look(terminal: bool) -> Result<Self> {
+        Self::despite_project(Repo::discover()?, terminal)
+    }
+
     pub fn of(repo: Repo, terminal: bool) -> Result<Self> {
+        let mut workspace = Self::despite_project(repo, terminal)?;
+        workspace.project_fault.take().map_or(Ok(workspace), Err)
+    }
+
+    fn despite_project(repo: Repo, terminal: bool) -> Result<Self> {
         let repo = Arc::new(repo);
         let checkout = user_checkout(&repo);
-        let project =
-            checkout.as_deref().map(Project::load).transpose()?.flatten().unwrap_or_default();
+        let (project, project_fault) = match checkout.as_deref().map(Project::load).transpose() {
+            Ok(project) => (project.flatten().unwrap_or_default(), None),
+            Err(fault) => (Project::default(), Some(fault)),
+        };
         let (store, settings) = (Store::new(Arc::clone(&repo)), Settings::load(&repo)?);
-        Ok(Self { repo, store, settings, project, checkout, terminal })
+        Ok(Self { repo, store, settings, project, project_fault, checkout, terminal })
     }
 
     /// The folder that holds this clone's worktrees.

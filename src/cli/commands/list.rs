@@ -1,25 +1,57 @@
-use crate::app::list;
-use crate::cli::arguments::workspace;
+use crate::app::list::select;
+use crate::cli::screen::{self, Format};
 use crate::cli::terminal;
 use crate::domain::error::Result;
+use crate::domain::overview::Overview;
+use crate::domain::text::{count, printable};
+use crate::view::list::tree;
+use crate::view::table::dim;
+use crate::workspace::Workspace;
 
-/// List tasks with their worktrees
+/// List tasks with their branches and worktrees
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Also closed and merged tasks
     #[arg(long, short)]
     all: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    /// Redraw it whenever something changes; with --json, print one line each time
+    #[arg(long, short)]
+    watch: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let mut tasks = list::all(&workspace()?)?;
-    tasks.retain(|task| arguments.all || !task.state.is_over());
-    if arguments.json {
-        return terminal::json(&tasks);
+pub fn run(Arguments { all, watch, format }: Arguments) -> Result<()> {
+    let wanted = |task: &Overview| all || !task.state.is_over();
+    if watch {
+        return screen::watch(!format.json, || {
+            // Opened anew, since the project file and the settings may have changed too.
+            let workspace = Workspace::open_to_look(terminal::is_interactive())?;
+            let (tasks, hidden) = select(&workspace, wanted)?;
+            if format.json {
+                return Ok(serde_json::to_string(&tasks)?);
+            }
+            let fault =
+                workspace.project_fault.map(|it| format!("warning: {}\n", printable(&it.message)));
+            Ok(fault.unwrap_or_default() + &text(&tasks, hidden))
+        });
     }
-    tasks.iter().for_each(|task| terminal::out(format!("{}  {}", task.name, task.state)));
+    let (tasks, hidden) = select(&screen::workspace()?, wanted)?;
+    format.print(&tasks, |tasks| text(tasks, hidden))?;
+    if tasks.is_empty() && !format.json {
+        terminal::hints(&["git okstra new <task> '<what you want>'".to_owned()]);
+    }
     Ok(())
+}
+
+fn text(tasks: &[Overview], hidden: usize) -> String {
+    let shown =
+        if tasks.is_empty() { "No open task.".to_owned() } else { tree(tasks, &screen::screen()) };
+    match hidden {
+        0 => shown,
+        _ => {
+            let more = format!("{} closed or merged: git okstra list --all", count(hidden, "task"));
+            format!("{shown}\n{}", dim(more))
+        }
+    }
 }

@@ -2,33 +2,44 @@
 
 mod answer;
 mod approve;
+mod blame;
 mod brief;
 mod clean;
 mod close;
 mod demo;
+mod diff;
 mod discuss;
 mod doctor;
 mod fsck;
 mod gate;
+mod graph;
 mod handoff;
 mod hook;
 mod hooks;
+mod inbox;
 mod init;
 mod list;
+mod log;
 mod memory;
 mod new;
+mod note;
 mod path;
 mod plan;
+mod recap;
 mod reopen;
 mod report;
 mod revise;
 mod revoke;
+mod rollup;
 mod run;
+mod schedule;
 mod select;
+mod show;
 mod status;
 mod stop;
 mod sync;
 mod update;
+mod usage;
 mod wait;
 mod waive;
 
@@ -58,6 +69,17 @@ commands! {
     Run => run,
     Status => status,
     List => list,
+    Inbox => inbox,
+    Log => log,
+    Show => show,
+    Diff => diff,
+    Blame => blame,
+    Usage => usage,
+    Recap => recap,
+    Rollup => rollup,
+    Schedule => schedule,
+    Graph => graph,
+    Note => note,
     Answer => answer,
     Select => select,
     Plan => plan,

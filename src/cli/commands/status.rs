@@ -1,29 +1,26 @@
 use crate::app::list;
-use crate::cli::arguments::{TaskArgument, workspace};
+use crate::cli::arguments::TaskArgument;
+use crate::cli::screen::{self, Format};
 use crate::cli::terminal;
 use crate::domain::error::Result;
+use crate::view::status::status;
 
 /// Show where a task stands, and what it needs next
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let workspace = workspace()?;
-    let name = match &arguments.task.task {
-        Some(argument) => workspace.task_name(argument)?,
-        None => workspace.task(None)?.name,
-    };
-    let overview = list::one(&workspace, &name)?;
-    if arguments.json {
-        return terminal::json(&overview);
+pub fn run(Arguments { task, format }: Arguments) -> Result<()> {
+    let workspace = screen::workspace()?;
+    let overview = list::one(&workspace, &workspace.meant(task.task.as_deref())?)?;
+    format.print(&overview, |overview| status(overview, &screen::screen()))?;
+    if !format.json {
+        terminal::note("");
+        terminal::hints(&overview.hints);
     }
-    terminal::out(format!("{} is {}: {}", overview.name, overview.state, overview.reason));
-    terminal::hints(&overview.hints);
     Ok(())
 }

@@ -5,17 +5,17 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::domain::brief::{Category, Requirement};
-use crate::domain::error::Error;
-use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::manifest::Usage;
-use crate::domain::next::{Facts, StageState, State, next, stage_states};
-use crate::domain::phase::{Phase, Route};
-use crate::domain::plan::StageNumber;
-use crate::domain::question::Blocks;
-use crate::domain::record::Channel;
-use crate::domain::task::{QuestionState, Task};
-use crate::domain::verdict::Outcome;
+use super::brief::{Category, Requirement};
+use super::error::Error;
+use super::id::{Digest, ObjectId, TaskName};
+use super::manifest::Usage;
+use super::next::{Facts, StageState, State, next, stage_states};
+use super::phase::{Phase, Route};
+use super::plan::StageNumber;
+use super::question::Blocks;
+use super::record::Channel;
+use super::task::{QuestionState, Task};
+use super::verdict::Outcome;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -231,8 +231,13 @@ impl Overview {
         if self.state.is_over() || matches!(self.state, State::Running | State::Unreadable) {
             return;
         }
-        self.state = State::Blocked;
-        self.reason.clone_from(&fault.message);
+        // Whether a plan can be approved depends on the project's checks.
+        if self.phase == Some(Phase::Planning)
+            && matches!(self.state, State::NeedsApproval | State::Blocked)
+        {
+            self.state = State::Blocked;
+            self.reason.clone_from(&fault.message);
+        }
         self.next = "git okstra doctor".to_owned();
         self.hints = std::iter::once(&self.next).chain(&fault.hints).unique().cloned().collect();
     }
@@ -245,6 +250,16 @@ impl Overview {
             None => {}
         }
         self.worktrees.push(place);
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = &QuestionOverview> {
+        self.questions.iter().filter(|question| question.state == QuestionState::Open)
+    }
+
+    /// A question that blocks nothing waits for a person too.
+    pub fn waits_for_person(&self) -> bool {
+        self.state.waits_for_person()
+            || (!self.state.is_over() && self.open_questions().next().is_some())
     }
 
     pub fn stages_done(&self) -> usize {

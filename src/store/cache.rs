@@ -1,0 +1,91 @@
+//! The local cache: tables of what was worked out from the records, a JSON row on each line.
+//!
+//! Each row names the tip that it came from, and its reader checks that. A table is replaced in
+//! one step, and may be lost or unwritable at any time: that costs time, and changes no answer.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::domain::error::Result;
+use crate::domain::id::Digest;
+use crate::domain::task::Task;
+
+/// The rules that made a row are those of one binary, so no version has to be raised by hand.
+static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
+    let binary = fs::metadata(std::env::current_exe().ok()?).ok()?;
+    let (size, seconds, nanos) = (binary.size(), binary.mtime(), binary.mtime_nsec());
+    Some(format!("{}-{size}-{seconds}.{nanos}", env!("CARGO_PKG_VERSION")))
+});
+
+#[derive(Default)]
+pub struct Table {
+    /// What its writer said of the table as a whole.
+    pub stamp: Option<Digest>,
+    text: String,
+}
+
+/// Whose signatures counted when a task was read. Its decisions stand or fall with that.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Trust(Option<String>, Option<Digest>);
+
+impl Store {
+    pub fn trust(&self, task: &Task) -> Trust {
+        let target = task.origin().target.clone();
+        let signers = self.signers_key(target.as_deref()).unwrap_or_default();
+        Trust(target, signers)
+    }
+
+    pub fn holds(&self, Trust(target, signers): &Trust) -> bool {
+        self.signers_key(target.as_deref()).is_ok_and(|now| now == *signers)
+    }
+
+    fn signers_key(&self, target: Option<&str>) -> Result<Option<Digest>> {
+        Ok(self.signers(target)?.map(|it| Digest::of_value(&(it.key(), it.required, it.of_trunk))))
+    }
+
+    /// Empty if it is missing, cut short, or another binary's.
+    pub fn cached(&self, name: &str) -> Table {
+        let Some(build) = BUILD.as_deref() else { return Table::default() };
+        let text = fs::read_to_string(self.local.path("cache").join(name)).unwrap_or_default();
+        let (header, rows) = text.split_once('\n').unwrap_or_default();
+        match serde_json::from_str::<(&str, usize, Option<Digest>)>(header) {
+            Ok((by, length, stamp)) if by == build && length == rows.len() => Table { stamp, text },
+            _ => Table::default(),
+        }
+    }
+
+    pub fn cache<T: Serialize>(
+        &self,
+        name: &str,
+        stamp: Option<&Digest>,
+        rows: impl IntoIterator<Item = T>,
+    ) {
+        // The objects of a push in quarantine may yet be thrown away.
+        if std::env::var_os("GIT_QUARANTINE_PATH").is_some() || !self.incoming.is_empty() {
+            return;
+        }
+        let line = |row| Some(serde_json::to_string(&row).ok()? + "\n");
+        let Some(rows) = rows.into_iter().map(line).collect::<Option<String>>() else { return };
+        let header = serde_json::json!([*BUILD, rows.len(), stamp]);
+        self.local.write(format!("cache/{name}"), format!("{header}\n{rows}").as_bytes()).ok();
+    }
+}
+
+impl Table {
+    pub fn rows<T: DeserializeOwned>(&self) -> impl Iterator<Item = T> {
+        self.text.lines().skip(1).filter_map(|line| serde_json::from_str(line).ok())
+    }
+
+    /// Parses only the rows whose JSON holds `text`.
+    pub fn rows_with<T: DeserializeOwned>(&self, text: &str) -> impl Iterator<Item = T> {
+        // One search of the whole is far quicker than one for each line, and mostly finds nothing.
+        let searched = if self.text.contains(text) { self.text.as_str() } else { "" };
+        let lines = searched.lines().skip(1).filter(move |line| line.contains(text));
+        lines.filter_map(|line| serde_json::from_str(line).ok())
+    }
+}

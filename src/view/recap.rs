@@ -1,0 +1,114 @@
+//! A task's story so far, for someone who comes back to it.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::status::standing;
+use super::table::{bold, hanging, person};
+use super::terms::section;
+use super::timeline::describe;
+use crate::domain::overview::Overview;
+use crate::domain::phase::Phase;
+use crate::domain::record::{Conclusion, Event};
+use crate::domain::task::{StageProgress, Task};
+use crate::domain::text::{count, one_line};
+
+#[derive(Serialize)]
+pub struct Recap {
+    #[serde(flatten)]
+    pub task: Overview,
+    pub story: Vec<Chapter>,
+}
+
+#[derive(Serialize)]
+pub struct Chapter {
+    pub heading: &'static str,
+    pub items: Vec<String>,
+}
+
+impl Recap {
+    pub fn of(task: &Task, overview: Overview) -> Self {
+        let asked = overview.requirements.iter().map(|each| format!("{}: {}", each.id, each.text));
+        let open = overview.open_questions().map(|each| format!("{}: {}", each.id, each.text));
+        let planned = task.proposal().map(|proposal| {
+            format!("{} ({})", proposal.plan.summary, count(proposal.plan.stages.len(), "stage"))
+        });
+        let verdict = task.verdicts().next_back().and_then(|it| describe(&it.entry.record.event));
+        let story = [
+            ("Asked for", asked.collect()),
+            ("Found", findings(task)),
+            ("Planned", Vec::from_iter(planned)),
+            ("Decided", decisions(task, &overview)),
+            ("Built", task.stages().iter().filter_map(|stage| built(task, stage)).collect()),
+            ("Verified", verdict.into_iter().chain(overview.notices.clone()).collect()),
+            ("Still open", open.collect()),
+        ];
+        let told = story.into_iter().filter(|(_, items)| !items.is_empty());
+        let story = told.map(|(heading, items)| Chapter { heading, items }).collect();
+        Self { task: overview, story }
+    }
+
+    pub fn text(&self, width: usize) -> String {
+        let lead = format!("{}  ", bold(&self.task.name));
+        let mut text = hanging(&lead, &one_line(&self.task.title), width) + "\n";
+        for Chapter { heading, items } in &self.story {
+            let item = |item: &String| hanging("- ", &one_line(item), width.saturating_sub(2));
+            let body = items.iter().map(item).join("\n");
+            section(&mut text, &bold(heading), body.lines().map(str::to_owned));
+        }
+        format!("{text}\n{}", standing(&self.task, width))
+    }
+}
+
+/// The last word of each analysis.
+fn findings(task: &Task) -> Vec<String> {
+    let reports = task.run_ends().rev().filter(|end| {
+        end.manifest.phase < Phase::Planning
+            && !matches!(end.conclusion, Conclusion::Stopped { .. })
+    });
+    let newest =
+        reports.unique_by(|end| end.manifest.phase as u8).sorted_by_key(|end| end.position);
+    newest.map(|end| format!("{}: {}", end.manifest.phase.short(), end.summary)).collect()
+}
+
+fn decisions(task: &Task, overview: &Overview) -> Vec<String> {
+    let decisions = task.ledger.events().filter_map(|event| {
+        let context = match event.value {
+            Event::Answered(answer) => {
+                overview.questions.iter().find(|it| it.id == answer.question).map(|it| &it.text)
+            }
+            Event::DirectionSelected(choice) => (task.ranking())
+                .filter(|ranked| *ranked.report == choice.report)
+                .and_then(|ranked| ranked.titles.get(choice.rank.checked_sub(1)?)),
+            Event::Directed { .. }
+            | Event::RevisionRequested { .. }
+            | Event::Approved(_)
+            | Event::Revoked { .. }
+            | Event::Waived(_)
+            | Event::HandedOff(_)
+            | Event::Closed { .. }
+            | Event::Noted { .. } => None,
+            Event::Reopened { .. } => {
+                return Some(format!("{} reopened it", person(&event.entry.record.by)));
+            }
+            _ => return None,
+        };
+        let context = context.map(|context| format!(" ({context})")).unwrap_or_default();
+        Some(format!("{}: {}{context}", person(&event.entry.record.by), describe(event.value)?))
+    });
+    decisions.collect()
+}
+
+fn built(task: &Task, progress: &StageProgress) -> Option<String> {
+    let last = progress.last_attempt?;
+    let (number, attempts) = (progress.number, count(task.attempts_at(progress.number), "attempt"));
+    let outcome = match progress.done {
+        Some(done) => {
+            format!("is done at {}, after {attempts}. {}", done.head.short(), done.summary)
+        }
+        None => {
+            format!("is not done after {attempts}: {}", last.assessment.problems.iter().join("; "))
+        }
+    };
+    Some(format!("Stage {number} ({}) {outcome}", progress.stage.title))
+}

@@ -1,0 +1,143 @@
+//! One task in full: what it is, where it stands, and what a person should know.
+
+use itertools::Itertools;
+
+use super::list::{Screen, changes};
+use super::table::{self, bold, dim, hanging};
+use super::terms::section;
+use crate::domain::next::State;
+use crate::domain::overview::{Overview, PlanOverview, QuestionOverview};
+use crate::domain::text::{count, one_line, printable};
+
+/// What [`section`] puts before each line.
+const INDENT: usize = 2;
+
+pub fn status(task: &Overview, screen: &Screen) -> String {
+    let room = screen.width.saturating_sub(INDENT);
+    let mut text =
+        hanging(&format!("{}  ", bold(&task.name)), &one_line(&task.title), screen.width);
+    text = format!("{}\n{}\n", text.trim_end(), standing(task, screen.width));
+    let mut add = |heading: &str, items: Vec<String>| {
+        section(
+            &mut text,
+            &bold(heading),
+            items.iter().flat_map(|it| it.lines().map(str::to_owned)),
+        );
+    };
+    let item =
+        |label: &str, body: &str| hanging(&format!("{}  ", one_line(label)), &one_line(body), room);
+    add("Task", facts(task, screen));
+    add("Requirements", task.requirements.iter().map(|each| item(&each.id, &each.text)).collect());
+    let directions = task.directions.iter().map(|each| {
+        let mark = if each.selected { " (selected)" } else { "" };
+        item(&each.rank.to_string(), &format!("{}{mark}", each.title))
+    });
+    add("Directions", directions.collect());
+    add("Stages", stages(task, screen));
+    add("Questions", task.questions.iter().flat_map(|each| question(each, room)).collect());
+    let waivers = task.waivers.iter().map(|each| {
+        let by = table::person(&each.by);
+        item("-", &format!("{}, by {by} ({}): {}", each.subject, each.channel, each.reason))
+    });
+    add("Waivers", waivers.collect());
+    let changed = task.plan.as_ref().filter(|plan| plan.commands_changed == Some(true)).map(|_| {
+        format!(
+            "The project's commands have changed. The approved ones run until you approve again: \
+             git okstra approve {}",
+            task.name
+        )
+    });
+    add("Notices", task.notices.iter().chain(&changed).map(|notice| item("-", notice)).collect());
+    text
+}
+
+/// The state and its cause.
+pub fn standing(task: &Overview, width: usize) -> String {
+    let (first, rest) = task.reason.split_once('\n').unwrap_or((&task.reason, ""));
+    let headline = hanging(&format!("{}: ", table::state(task.state)), &one_line(first), width);
+    // Questions and directions have sections of their own.
+    let is_listed = matches!(task.state, State::NeedsAnswer | State::NeedsDirection);
+    let details = reason_lines(if is_listed { "" } else { rest }, width);
+    std::iter::once(headline).chain(details).join("\n")
+}
+
+pub fn reason_lines(reason: &str, width: usize) -> Vec<String> {
+    let indented =
+        |line: &str| hanging(if line.starts_with(' ') { "    " } else { "  " }, line.trim(), width);
+    printable(reason).lines().map(indented).collect()
+}
+
+fn facts(task: &Overview, screen: &Screen) -> Vec<String> {
+    let kind = task.category.zip(task.route).map(|(category, route)| match category.to_string() {
+        unknown if unknown == "unknown" => format!("{route} route"),
+        category => format!("{category}, {route} route"),
+    });
+    let branch = task.branch.as_ref().map(|branch| {
+        let target = task.target.as_ref().map(|target| format!(" → {target}"));
+        let distance = task.ahead.zip(task.behind).map(|(a, b)| format!(", {a} ahead, {b} behind"));
+        one_line(&format!("{branch}{}{}", target.unwrap_or_default(), distance.unwrap_or_default()))
+    });
+    let own = task.worktrees.iter().find(|place| place.stage.is_none());
+    let usage = (task.usage.calls > 0)
+        .then(|| format!("{}, cost {}", count(task.usage.calls, "call"), task.usage.cost()));
+    let facts = [
+        ("key", Some(one_line(&task.key))),
+        ("kind", kind),
+        ("phase", task.phase.map(|phase| phase.to_string())),
+        ("branch", branch),
+        ("stacked on", task.parent.as_ref().map(ToString::to_string)),
+        ("worktree", own.map(|place| format!("{} ({})", screen.path(&place.path), changes(own)))),
+        ("plan", task.plan.as_ref().map(plan)),
+        ("verdict", task.verdict.map(|verdict| verdict.to_string())),
+        ("push gate", Some(task.gate.to_string())),
+        ("pull request", task.pull_request.as_deref().map(one_line)),
+        ("usage", usage),
+    ];
+    let rows = facts.into_iter().filter_map(|(label, value)| Some(vec![dim(label), value?]));
+    table::aligned(&rows.collect_vec(), &[])
+}
+
+fn plan(plan: &PlanOverview) -> String {
+    let digest = plan.digest.as_ref().map(|digest| format!(", digest {}", digest.short()));
+    let approved = if plan.approved { "approved" } else { "not approved" };
+    format!("{approved}{}", digest.unwrap_or_default())
+}
+
+fn stages(task: &Overview, screen: &Screen) -> Vec<String> {
+    let rows = task.stages.iter().map(|stage| {
+        let after = match &stage.depends_on[..] {
+            [] => String::new(),
+            earlier => dim(format!(" (after {})", earlier.iter().join(", "))),
+        };
+        vec![
+            stage.number.to_string(),
+            table::stage_state(stage.state),
+            one_line(&stage.title) + &after,
+        ]
+    });
+    let lines = table::fitted(&rows.collect_vec(), &[0], screen.width.saturating_sub(INDENT));
+    let with_worktree = |(stage, line): (_, String)| {
+        let place = task.worktrees.iter().find(|place| place.stage == Some(stage));
+        let below =
+            place.map(|it| format!("\n   {} ({})", dim(screen.path(&it.path)), changes(place)));
+        line + &below.unwrap_or_default()
+    };
+    (1..).zip(lines).map(with_worktree).collect()
+}
+
+fn question(question: &QuestionOverview, room: usize) -> Vec<String> {
+    let QuestionOverview { id, text, state, blocks, .. } = question;
+    let detail =
+        |label: &str, body: &str| hanging(&format!("  {} ", dim(label)), &one_line(body), room);
+    let lead = format!("{}  ", one_line(id));
+    let Some(answer) = &question.answer else {
+        let mut lines = vec![
+            hanging(&lead, &one_line(&format!("{text} ({state}, blocks {blocks})")), room),
+            detail("recommended:", &question.recommended),
+            detail("because:", &question.reason),
+        ];
+        lines.extend(question.alternatives.iter().map(|other| detail("or:", other)));
+        return lines;
+    };
+    vec![hanging(&lead, &one_line(&format!("{text} ({state})")), room), detail("answer:", answer)]
+}

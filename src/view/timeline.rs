@@ -1,0 +1,214 @@
+//! A task's records as a timeline: what happened, when, by whom, and through which channel.
+
+use chrono::{DateTime, Local, Utc};
+use console::style;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::table::{bold, dim, hanging, person};
+use crate::domain::attempt::Problem;
+use crate::domain::id::Digest;
+use crate::domain::ledger::At;
+use crate::domain::manifest::{CallStatus, RunStatus};
+use crate::domain::phase::Phase;
+use crate::domain::plan::StageNumber;
+use crate::domain::record::{Conclusion, Event, RunEnd};
+use crate::domain::task::Task;
+use crate::domain::text::{count, one_line};
+use crate::domain::verdict::Outcome;
+
+#[derive(Debug, Serialize)]
+pub struct Moment {
+    pub record: Digest,
+    pub at: DateTime<Utc>,
+    pub by: String,
+    /// Set for a person's decision.
+    pub channel: Option<String>,
+    /// The record's type, such as `run-finished`.
+    pub kind: String,
+    pub text: String,
+    pub errors: Vec<Failure>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Failure {
+    pub text: String,
+    /// The id under which `show` prints what is left of it.
+    pub output: Option<String>,
+}
+
+/// Oldest first. A run that has ended is told once, at its end.
+pub fn timeline(task: &Task, clone: &str, is_running: bool) -> Vec<Moment> {
+    let open_runs = task.runs().into_iter().filter(|run| run.end.is_none());
+    let open_runs = open_runs.map(|run| run.start.position).collect_vec();
+    let entries = task.ledger.entries().iter().enumerate();
+    let events =
+        entries.map(|(position, entry)| At { position, entry, value: &entry.record.event });
+    let told = events.filter(|event| {
+        !matches!(event.value, Event::RunStarted(_)) || open_runs.contains(&event.position)
+    });
+    let moment = |event: At<Event>| {
+        let mut moment = Moment::of(event);
+        if matches!(event.value, Event::RunStarted(_))
+            && event.entry.record.clone == clone
+            && !(is_running && is_newest_start(task, event))
+        {
+            let text = "it was interrupted, and left no result".to_owned();
+            moment.errors.push(Failure { text, output: None });
+        }
+        if task.ledger.is_void(event.entry) {
+            let text =
+                "it lacks the signature that the project requires, and does not count".to_owned();
+            moment.errors.push(Failure { text, output: None });
+        }
+        moment
+    };
+    told.map(moment).collect()
+}
+
+fn is_newest_start(task: &Task, event: At<Event>) -> bool {
+    let Event::RunStarted(start) = event.value else { return false };
+    task.last_run(start.phase, start.stage).is_some_and(|run| run.start.position == event.position)
+}
+
+impl Moment {
+    fn of(event: At<Event>) -> Self {
+        // The stored form names every kind of record, and its channel, in the same way.
+        let stored = serde_json::to_value(event.value).unwrap_or_default();
+        let tagged = stored.as_object().and_then(|object| object.iter().next());
+        let kind = tagged.map(|(kind, _)| kind.clone()).unwrap_or_default();
+        let channel = tagged.and_then(|(_, body)| body["channel"].as_str()).map(str::to_owned);
+        let errors = match event.value {
+            Event::RunFinished(end) => failures(end),
+            Event::Verdict(verdict) if verdict.result == Outcome::Blocked => {
+                verdict.assessment.problems.iter().map(Failure::of).collect()
+            }
+            _ => Vec::new(),
+        };
+        let text = describe(event.value).unwrap_or_else(|| kind.replace('-', " "));
+        let (record, at, by) =
+            (event.entry.id.clone(), event.entry.record.at, event.entry.record.by.clone());
+        Self { record, at, by, channel, kind, text, errors }
+    }
+}
+
+impl Failure {
+    fn of(problem: &Problem) -> Self {
+        Self { text: problem.to_string(), output: problem.output().map(str::to_owned) }
+    }
+}
+
+/// `None` where the record's kind says it all.
+pub fn describe(event: &Event) -> Option<String> {
+    let why = |reason: &Option<String>| reason.iter().map(|it| format!(": {it}")).join("");
+    Some(match event {
+        Event::Created(origin) => {
+            format!("created on {}, with the branch {}", origin.base.short(), origin.branch)
+        }
+        Event::BriefSet(set) => format!("brief: {}", set.brief.title),
+        Event::Configured(_) => "chose how it is run".to_owned(),
+        Event::Directed { text } => format!("directive: {text}"),
+        Event::RunStarted(start) => {
+            format!("run {} started ({})", start.number, run_subject(start.phase, start.stage))
+        }
+        Event::RunFinished(end) => {
+            let run = &end.manifest;
+            let subject = run_subject(run.phase, run.stage);
+            let summary = Some(end.summary.clone()).filter(|summary| !summary.is_empty());
+            format!("run {} {} ({subject}){}", run.number, run.status, why(&summary))
+        }
+        Event::Answered(answer) if answer.reframe => {
+            format!("asked to reframe {}: {}", answer.question, answer.text)
+        }
+        Event::Answered(answer) => format!("answered {}: {}", answer.question, answer.text),
+        Event::DirectionSelected(choice) => format!("selected direction {}", choice.rank),
+        Event::PlanSet(proposal) => {
+            let stages = count(proposal.plan.stages.len(), "stage");
+            format!("plan of {stages}: {}", proposal.plan.summary)
+        }
+        Event::RevisionRequested { text, .. } => format!("asked for a revision: {text}"),
+        Event::Approved(approval) => format!("approved the plan {}", approval.terms.digest.short()),
+        Event::Revoked { reason, .. } => format!("revoked the approval{}", why(reason)),
+        Event::StageOpened(opening) => {
+            let from =
+                opening.start.iter().map(|start| format!(", from {}", start.short())).join("");
+            format!("stage {} is on {}{from}", opening.stage, opening.branch)
+        }
+        Event::Integrated { stages, head } if stages.is_empty() => {
+            format!("the task branch is at {}", head.short())
+        }
+        Event::Integrated { stages, head } => {
+            format!("the task branch has stage {} at {}", stages.iter().join(", "), head.short())
+        }
+        Event::Rebased { base, .. } => format!("updated onto {}", base.short()),
+        Event::Verdict(verdict) => {
+            let stage = verdict.stage.iter().map(|stage| format!(" (stage {stage})")).join("");
+            format!("verdict on {}{stage}: {}", verdict.head.short(), verdict.result)
+        }
+        Event::Waived(waiver) => format!("waived {}: {}", waiver.subject, waiver.reason),
+        Event::HandedOff(handoff) => {
+            format!(
+                "handed off to {}/{}{}",
+                handoff.remote,
+                handoff.branch,
+                why(&handoff.pull_request)
+            )
+        }
+        Event::Closed { reason, .. } => format!("closed{}", why(reason)),
+        Event::Noted { text } => format!("note: {text}"),
+        Event::Yielded { .. } => {
+            "gave way to another clone, which published the same work first".to_owned()
+        }
+        _ => return None,
+    })
+}
+
+pub fn run_subject(phase: Phase, stage: Option<StageNumber>) -> String {
+    stage.map_or(phase.short().to_owned(), |stage| format!("{}, stage {stage}", phase.short()))
+}
+
+fn failures(end: &RunEnd) -> Vec<Failure> {
+    let calls = end.manifest.workers.iter();
+    let failed =
+        calls.filter(|call| matches!(call.status, CallStatus::Error | CallStatus::Timeout));
+    let mut failures = failed
+        .map(|call| Failure {
+            text: format!(
+                "{} ({}): {}",
+                call.seat,
+                call.role,
+                call.error.clone().unwrap_or(call.status.to_string())
+            ),
+            output: Some(call.id.clone()),
+        })
+        .collect_vec();
+    if let Conclusion::Attempted(attempt) = &end.conclusion {
+        failures.extend(attempt.assessment.problems.iter().map(Failure::of));
+    }
+    if failures.is_empty() && end.manifest.status != RunStatus::Completed {
+        let (text, number) = (format!("it ended as {}", end.manifest.status), end.manifest.number);
+        failures.push(Failure { text, output: Some(number.to_string()) });
+    }
+    failures
+}
+
+pub fn log(task: &Task, moments: &[Moment], width: usize) -> String {
+    let (mut lines, mut heading) = (Vec::new(), String::new());
+    for moment in moments {
+        let at = moment.at.with_timezone(&Local);
+        let now = format!("{}  {}", at.format("%Y-%m-%d"), one_line(&moment.by));
+        if now != heading {
+            lines.push(bold(&now));
+            heading = now;
+        }
+        let decided = moment.channel.iter().map(|it| format!(" [{}, {it}]", person(&moment.by)));
+        let text = one_line(&moment.text) + &decided.format("").to_string();
+        lines.push(hanging(&format!("  {}  ", dim(at.format("%H:%M:%S"))), &text, width));
+        for Failure { text, output } in &moment.errors {
+            lines.push(hanging(&format!("{:12}{} ", "", style("✗").red()), &one_line(text), width));
+            let command = |id: &String| format!("{} {}", task.command("show"), one_line(id));
+            lines.extend(output.iter().map(|id| format!("{:14}{}", "", dim(command(id)))));
+        }
+    }
+    lines.join("\n")
+}

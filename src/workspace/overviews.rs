@@ -1,0 +1,182 @@
+//! Where tasks stand. A task is loaded again only if something that its facts rest on has moved.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::Workspace;
+use crate::domain::error::Result;
+use crate::domain::gate::History;
+use crate::domain::id::{Digest, ObjectId, TaskName};
+use crate::domain::next::State;
+use crate::domain::overview::{Gate, Overview};
+use crate::store::Trust;
+
+/// An overview, and what it was made from.
+#[derive(Serialize, Deserialize)]
+struct Row {
+    tip: ObjectId,
+    trust: Trust,
+    /// The task's branch, here and on each remote.
+    heads: Vec<Option<ObjectId>>,
+    /// Its target, likewise.
+    targets: Vec<Option<ObjectId>>,
+    /// The standing approval, if its commands have not been read in this clone.
+    unread: Option<Digest>,
+    overview: Overview,
+}
+
+/// One reading of all branches, which the rows share.
+struct Survey<'a> {
+    workspace: &'a Workspace,
+    /// Those of each remote, then those of this clone.
+    branches: Vec<HashMap<String, ObjectId>>,
+    distances: HashMap<(ObjectId, ObjectId), Option<(usize, usize)>>,
+    ancestry: HashMap<(ObjectId, ObjectId), bool>,
+    changed: bool,
+}
+
+impl Workspace {
+    /// Every task, by name, without its worktrees.
+    pub fn overviews(&self) -> Result<Vec<Overview>> {
+        let tips = self.store.tips()?;
+        if tips.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Hints differ on a terminal, and a person and a script often take turns.
+        let name = if self.terminal { "overviews" } else { "overviews-for-scripts" };
+        let stamp = Some(Digest::of_value(&(
+            self.project.commands(),
+            self.store.local.clone_id().ok(),
+            self.repo.remotes()?,
+            self.repo.shallow_commits()?,
+        )));
+        let table = self.store.cached(name);
+        let rows = table.rows::<Row>().take_while(|_| table.stamp == stamp);
+        let mut known: HashMap<_, _> = rows.map(|row| (row.overview.name.clone(), row)).collect();
+        let mut survey = Survey::new(self)?;
+        let rows = tips.into_iter().map(|(name, tip)| survey.row(&name, tip, known.remove(&name)));
+        let rows = rows.collect_vec();
+        if survey.changed {
+            self.store.cache(name, stamp.as_ref(), rows.iter().filter(|row| row.lasts()));
+        }
+        Ok(rows.into_iter().map(|row| self.finish(row)).collect())
+    }
+
+    /// One task, without its worktrees.
+    pub fn overview(&self, name: &TaskName) -> Result<Overview> {
+        let tip = self.store.existing_tip(name)?;
+        Ok(self.finish(Survey::new(self)?.row(name, tip, None)))
+    }
+
+    fn finish(&self, Row { mut overview, .. }: Row) -> Overview {
+        self.project_fault.iter().for_each(|fault| overview.without_project(fault));
+        overview
+    }
+}
+
+impl Row {
+    /// Whether it holds for as long as the refs that it names stand still.
+    fn lasts(&self) -> bool {
+        let Overview { state, parent, .. } = &self.overview;
+        // An open stacked task also goes by what has become of its parent.
+        state.is_over()
+            || (parent.is_none() && !matches!(state, State::Running | State::Unreadable))
+    }
+}
+
+impl<'a> Survey<'a> {
+    fn new(workspace: &'a Workspace) -> Result<Self> {
+        let remotes = workspace.repo.remotes()?.into_iter().map(|it| format!("refs/remotes/{it}/"));
+        let mut branches = Vec::new();
+        for prefix in remotes.chain(["refs/heads/".to_owned()]) {
+            branches.push(workspace.repo.branches_under(&prefix)?.into_iter().collect());
+        }
+        let (distances, ancestry) = Default::default();
+        Ok(Self { workspace, branches, distances, ancestry, changed: false })
+    }
+
+    fn row(&mut self, name: &TaskName, tip: ObjectId, known: Option<Row>) -> Row {
+        if let Some(mut row) = known.filter(|row| row.tip == tip && self.stands(row)) {
+            let targets = self.tips_of(row.overview.target.as_deref());
+            if targets == row.targets {
+                return row;
+            }
+            if self.outlasts_move(&row, &targets) {
+                row.targets = targets;
+                self.measure(&mut row);
+                self.changed = true;
+                return row;
+            }
+        }
+        let row = self.load(name, &tip).unwrap_or_else(|error| Row {
+            tip,
+            trust: Trust::default(),
+            heads: Vec::new(),
+            targets: Vec::new(),
+            unread: None,
+            overview: Overview::unreadable(name, &self.workspace.project_id(), error),
+        });
+        self.changed |= row.lasts();
+        row
+    }
+
+    fn stands(&self, row: &Row) -> bool {
+        let (store, overview) = (&self.workspace.store, &row.overview);
+        row.heads == self.tips_of(overview.branch.as_deref())
+            && store.holds(&row.trust)
+            && row.unread.as_ref().is_none_or(|approval| !store.local.is_read(approval))
+            && (overview.state.is_over() || store.activity(&overview.name).owner.is_none())
+    }
+
+    /// The target decides only whether released work has landed, and that is undone only by
+    /// taking commits off it.
+    fn outlasts_move(&mut self, row: &Row, targets: &[Option<ObjectId>]) -> bool {
+        let repo = &self.workspace.repo;
+        let mut is_kept = |old: &ObjectId| {
+            targets.iter().flatten().any(|new| {
+                let known = self.ancestry.entry((new.clone(), old.clone()));
+                *known.or_insert_with(|| repo.reaches(new, old).unwrap_or(false))
+            })
+        };
+        match row.overview.state {
+            State::Closed => true,
+            State::Merged => row.targets.iter().flatten().all(&mut is_kept),
+            _ => row.overview.gate == Gate::Closed,
+        }
+    }
+
+    fn load(&mut self, name: &TaskName, tip: &ObjectId) -> Result<Row> {
+        let task = self.workspace.store.load_at(name, tip)?;
+        let facts = self.workspace.facts(&task)?;
+        let unread = task.approval().filter(|_| !facts.commands_read);
+        let mut row = Row {
+            tip: tip.clone(),
+            trust: self.workspace.store.trust(&task),
+            heads: self.tips_of(Some(task.branch())),
+            targets: self.tips_of(task.target()),
+            unread: unread.map(|approval| approval.terms.digest.clone()),
+            overview: Overview { head: self.workspace.head(&task)?, ..Overview::of(&task, &facts) },
+        };
+        self.measure(&mut row);
+        Ok(row)
+    }
+
+    /// Against whichever copy of the target has come furthest.
+    fn measure(&mut self, Row { overview, targets, .. }: &mut Row) {
+        let Some(head) = overview.head.as_ref().filter(|_| !overview.state.is_over()) else {
+            return;
+        };
+        let distances = targets.iter().flatten().filter_map(|target| {
+            let known = self.distances.entry((head.clone(), target.clone()));
+            *known.or_insert_with(|| self.workspace.repo.ahead_behind(head, target).ok())
+        });
+        (overview.ahead, overview.behind) =
+            distances.min_by_key(|&(ahead, behind)| (ahead, std::cmp::Reverse(behind))).unzip();
+    }
+
+    fn tips_of(&self, branch: Option<&str>) -> Vec<Option<ObjectId>> {
+        self.branches.iter().map(|place| place.get(branch?).cloned()).collect()
+    }
+}
