@@ -55,7 +55,7 @@ is_ours() {
 
 # Some tools replace a hook whenever they are installed, and do not run the one they found.
 mend() {
-    for gate in pre-commit prepare-commit-msg pre-push; do
+    for gate in pre-commit prepare-commit-msg commit-msg pre-push; do
         if is_ours "$folder/$gate" || { is_ours "$folder/$gate.legacy" && uses_legacy "$folder/$gate"; }; then
             [ -z "$home" ] || [ "$folder" -ef "$home" ] && continue
         fi
@@ -136,6 +136,11 @@ pre-commit | prepare-commit-msg)
     else
         say_gone "did not run"
     fi
+    ;;
+commit-msg)
+    [ -z "$theirs" ] || "$theirs" "$@" || exit
+    # The file is there if prepare-commit-msg has left the trailers for after the editor.
+    [ ! -e "$1.okstra" ] || [ -z "$binary" ] || "$binary" hook commit-msg "$1" || exit
     ;;
 pre-push)
     # Ours comes first: theirs may upload things, as Git LFS does.

@@ -19,12 +19,12 @@ pub fn pre_commit() -> Result<()> {
 }
 
 /// Adds the trailers that the message lacks. A commit picked from another task names both.
-pub fn prepare_message(file: &Path) -> Result<()> {
+pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Result<()> {
     let repo = Arc::new(Repo::discover()?);
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
     let message = String::from_utf8_lossy(&std::fs::read(file)?).into_owned();
     let mut lines = trailers(&task, stage, task.approved().map(|(_, terms)| terms));
-    if message.lines().any(|line| line == lines[0]) {
+    if message.lines().any(|line| line == lines[0]) || deferred()? {
         return Ok(());
     }
     let arguments = lines.drain(..).map(|line| format!("--trailer={line}"));

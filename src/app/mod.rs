@@ -5,6 +5,7 @@ pub mod blame;
 pub mod brief;
 pub mod ci;
 pub mod clean;
+pub mod commit_editor;
 pub mod commit_gate;
 pub mod decide;
 pub mod demo;

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use crate::config::is_worker;
 use crate::domain::error::{Error, Result};
 use crate::domain::gate::{self, Known, Lookup, Push, RefLine, Refusal, TaskBranch, Tasks};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::task::Task;
 use crate::git::{Repo, Signers};
+use crate::hooks;
 use crate::store::{Book, KEEP, Store, TASKS};
 
 /// `lines` is what git gives the hook on stdin.
@@ -18,6 +17,16 @@ pub fn pre_push(remote: &str, lines: &[u8]) -> Result<()> {
     let repo = Arc::new(Repo::discover()?);
     let push = repo.outgoing_push(remote, lines, is_worker())?;
     gate::require_open(&refusals(&repo, &Store::new(Arc::clone(&repo)), &push)?)
+}
+
+/// Applies the gate if its hook will not, and puts the hook back for the next push.
+pub fn guard(remote: &str, lines: &[u8]) -> Result<()> {
+    let repo = Repo::discover()?;
+    if !hooks::is_push_gate_displaced(&repo)? {
+        return Ok(());
+    }
+    let mended = hooks::ensure_live(&repo, repo.checkout().unwrap_or(repo.common_dir()));
+    pre_push(remote, lines).and(mended)
 }
 
 /// What stands against merging `BASE..HEAD`.
@@ -127,6 +136,6 @@ impl Tasks for Records<'_> {
         let tips = if self.every_waiver { self.store.tips_waiving_commits()? } else { Vec::new() };
         let tasks = tips.iter().filter_map(|(name, tip)| self.known(name, tip).ok());
         let of_no_task = self.store.waived_commits(self.signers).unwrap_or_default();
-        Ok(tasks.flat_map(|known| known.waived_commits).chain(of_no_task).collect_vec())
+        Ok(tasks.flat_map(|known| known.waived_commits).chain(of_no_task).collect())
     }
 }

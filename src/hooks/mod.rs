@@ -5,6 +5,7 @@
 //! Where they live elsewhere, `core.hooksPath` is redirected to a folder of ours that calls them.
 
 mod folder;
+mod guard;
 mod probe;
 mod redirect;
 mod shim;
@@ -31,9 +32,12 @@ const GATES: [&str; 3] = ["pre-commit", "prepare-commit-msg", "pre-push"];
 /// Runs `hooks install` when another tool has displaced a gate.
 const WATCHER: &str = "post-index-change";
 
+/// Adds the trailers to a message that was typed in an editor.
+const AFTER_EDITOR: &str = "commit-msg";
+
 /// Passed on from a redirected folder, whether or not the user has them yet.
 const COMMON_HOOKS: &str = "applypatch-msg pre-applypatch post-applypatch pre-merge-commit \
-    commit-msg post-commit pre-rebase post-checkout post-merge post-rewrite pre-auto-gc \
+    post-commit pre-rebase post-checkout post-merge post-rewrite pre-auto-gc \
     sendemail-validate";
 
 /// Passed on only if the user has them: they run very often, or change git by merely existing.
@@ -76,6 +80,12 @@ pub fn ensure_live(repo: &Repo, worktree: &Path) -> Result<()> {
     redirect::copy_ignored_hooks(common, worktree, &HooksPaths::of(worktree)?)
 }
 
+/// Whether git will not run our `pre-push` here, although the user has installed it.
+pub fn is_push_gate_displaced(repo: &Repo) -> Result<bool> {
+    let status = status(repo)?;
+    Ok(status.installed && status.hooks.iter().any(|hook| hook.name == "pre-push" && !hook.fires))
+}
+
 /// Puts every file back as it was, and says what was done.
 pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
     let common = repo.common_dir();
@@ -84,6 +94,7 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
     let was_installed = recorded_binary(common)?.is_some();
     leave_default_folder(common, &mut done)?;
     leave_own_folder(common, &mut done)?;
+    guard::remove(common)?;
     if was_installed {
         fs::remove_file(common.join(RECORD))?;
         remove_if_empty(&common.join("okstra"))?;
@@ -101,6 +112,7 @@ fn arrange(
     binary: &Path,
     done: &mut Vec<String>,
 ) -> Result<Status> {
+    guard::add(common, binary)?;
     let paths = HooksPaths::of(worktree)?;
     if needs_redirect(common, worktree, &paths)? {
         let own = Folder::new(common.join(redirect::FOLDER));
@@ -174,7 +186,7 @@ fn leave_own_folder(common: &Path, done: &mut Vec<String>) -> Result<()> {
 }
 
 fn our_hooks() -> Vec<&'static str> {
-    [&GATES[..], &[WATCHER]].concat()
+    [&GATES[..], &[AFTER_EDITOR, WATCHER]].concat()
 }
 
 fn recorded_binary(common: &Path) -> Result<Option<PathBuf>> {

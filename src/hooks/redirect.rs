@@ -75,7 +75,9 @@ pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
     let folder = common.join(FOLDER);
     let main = main_checkout(common).map_or(folder.clone(), |_| Path::new(".git").join(FOLDER));
     for (file, value) in [("main.config", &main), ("linked.config", &folder)] {
-        let text = [b"[core]\n\thooksPath = \"", &escaped(value)[..], b"\"\n"].concat();
+        let text =
+            [b"[core]\n\thooksPath = \"", &escaped(value.as_os_str().as_bytes())[..], b"\"\n"]
+                .concat();
         if fs::read(folder.join(file)).ok().as_ref() != Some(&text) {
             replace(&folder.join(file), &text, 0o644)?;
         }
@@ -150,7 +152,7 @@ fn worktree_configs(common: &Path) -> Result<Vec<(PathBuf, &'static str)>> {
 }
 
 /// Changes a config file as text, under git's own lock. `git config` could not undo it exactly.
-fn edit(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
+pub(super) fn edit(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
     let Ok(file) = file.canonicalize() else { return Ok(()) };
     let text = fs::read(&file)?;
     if change(&text) == text {
@@ -167,18 +169,18 @@ fn edit(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-fn without(text: &[u8], include: &str) -> Vec<u8> {
+pub(super) fn without(text: &[u8], include: &str) -> Vec<u8> {
     let Some(start) = find(text, include.as_bytes()) else { return text.to_vec() };
     let (before, after) = (&text[..start], &text[start + include.len()..]);
-    let joins_lines = !before.ends_with(b"\n") && !after.is_empty();
+    let joins_lines = !before.ends_with(b"\n") && after.first().is_some_and(|&byte| byte != b'\n');
     [before, if joins_lines { b"\n" } else { b"" }, after].concat()
 }
 
-fn escaped(path: &Path) -> Vec<u8> {
+pub(super) fn escaped(value: &[u8]) -> Vec<u8> {
     let escape = |&byte| match byte {
         b'"' | b'\\' => vec![b'\\', byte],
         b'\n' => b"\\n".to_vec(),
         _ => vec![byte],
     };
-    path.as_os_str().as_bytes().iter().flat_map(escape).collect()
+    value.iter().flat_map(escape).collect()
 }

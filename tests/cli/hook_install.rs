@@ -29,6 +29,7 @@ impl Hooked {
         let script = format!(
             r#"[ "$1" = hook ] || ACTION=$2 BINARY=$0 exec '{}' --exact hook_install::{STAND_IN} --nocapture
             shift
+            [ "$1" != guard ] || exit 0
             echo "ours $*" >>~/log
             [ "$1" != pre-push ] || cat >~/our-input
             [ ! -e ~/refuse ]"#,

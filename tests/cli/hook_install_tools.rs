@@ -7,21 +7,25 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use crate::hook_install::{Hooked, WORK};
-use crate::sandbox::{write, write_script};
+use crate::sandbox::{Sandbox, write, write_script};
 
 fn with_tools(tools: &[&str]) -> Option<Hooked> {
+    Some(Hooked::new()).filter(|hooked| link_tools(&hooked.sandbox, tools))
+}
+
+/// False, with a notice, where the tools are not installed.
+pub fn link_tools(sandbox: &Sandbox, tools: &[&str]) -> bool {
     let Some(folder) = std::env::var_os("OKSTRA_TEST_HOOK_TOOLS") else {
         // The test harness would swallow `eprintln!`.
         let notice = format!("left out: {}; set OKSTRA_TEST_HOOK_TOOLS\n", tools[0]);
         std::io::stderr().write_all(notice.as_bytes()).unwrap();
-        return None;
+        return false;
     };
-    let hooked = Hooked::new();
     for tool in tools {
         let program = Path::new(&folder).join(tool).canonicalize().unwrap();
-        symlink(program, hooked.sandbox.root.join("bin").join(tool)).unwrap();
+        symlink(program, sandbox.root.join("bin").join(tool)).unwrap();
     }
-    Some(hooked)
+    true
 }
 
 /// Installs the tool before and after ours, and again in both worktrees as `npm install` would.
@@ -63,17 +67,17 @@ fn lives_with(tools: &[&str], files: &[(&str, &str)], install: &str) {
     }
 }
 
-const HUSKY: [(&str, &str); 2] = [
+pub const HUSKY: [(&str, &str); 2] = [
     (".husky/pre-commit", "echo theirs pre-commit >>~/log\n"),
     (".husky/pre-push", "echo theirs pre-push >>~/log\n"),
 ];
 
-const LEFTHOOK: &str = "\
+pub const LEFTHOOK: &str = "\
 pre-commit: {jobs: [{run: 'echo theirs pre-commit >>~/log'}]}
 pre-push: {jobs: [{run: 'echo theirs pre-push >>~/log'}]}
 ";
 
-const PRE_COMMIT: &str = "\
+pub const PRE_COMMIT: &str = "\
 default_install_hook_types: [pre-commit, pre-push]
 repos:
 - repo: local

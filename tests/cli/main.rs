@@ -31,6 +31,7 @@ mod stage_stops;
 mod stages;
 mod team;
 mod team_gates;
+mod team_hooks;
 mod team_merges;
 mod team_records;
 mod team_signatures;

@@ -85,7 +85,7 @@ fn the_fold_ignores_arrival_order_and_no_clones_stricter_decision_is_lost() {
         assert_eq!(facts(&fold(&all)), facts(&merged), "seed {seed}");
 
         // What holds after the merge was decided in knowledge of everything that stands against it.
-        let knows_all = |position, against: fn(&Event) -> bool| {
+        let knows_all = |position: usize, against: fn(&Event) -> bool| {
             let id = &merged.ledger.entries()[position].id;
             let holders = clones.iter().filter(|clone| clone.iter().any(|entry| entry.id == *id));
             holders
@@ -128,8 +128,7 @@ fn a_merge_is_commutative_and_idempotent() {
             members[here].okstra(&format!("revise greet 'Change {round}.{step}'")).ok();
             pull(random.usize(..3), here);
         }
-        let mut pairs =
-            (0..3).tuple_combinations().flat_map(|(a, b)| [(a, b), (b, a)]).collect_vec();
+        let mut pairs = [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)];
         random.shuffle(&mut pairs);
         pairs.iter().for_each(|&(here, there)| pull(here, there));
         assert!(members.iter().map(|member| member.tip(&format!("{GREET}^{{tree}}"))).all_equal());

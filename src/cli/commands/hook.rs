@@ -1,7 +1,7 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use crate::app::{commit_gate, push_gate};
+use crate::app::{commit_editor, commit_gate, push_gate};
 use crate::domain::error::Result;
 
 /// Run one gate, as git calls it
@@ -22,8 +22,20 @@ enum Hook {
         /// Where the message comes from
         source: Vec<String>,
     },
+    /// Add the task's trailers to a message that was typed in an editor
+    CommitMsg {
+        /// The file that holds the message
+        file: PathBuf,
+    },
     /// Refuse to push a task's commits that no verdict or waiver covers
     PrePush {
+        /// The remote's name, or its URL
+        remote: String,
+        /// The remote's URL
+        url: Option<String>,
+    },
+    /// Stand in for a pre-push hook that another tool has displaced
+    Guard {
         /// The remote's name, or its URL
         remote: String,
         /// The remote's URL
@@ -36,7 +48,14 @@ enum Hook {
 pub fn run(arguments: Arguments) -> Result<()> {
     match arguments.hook {
         Hook::PreCommit => commit_gate::pre_commit(),
-        Hook::PrepareCommitMsg { file, .. } => commit_gate::prepare_message(&file),
+        Hook::PrepareCommitMsg { file, source } => commit_gate::add_trailers(&file, || {
+            commit_editor::defer(&file, source.first().map(String::as_str))
+        }),
+        Hook::CommitMsg { file } => match commit_editor::was_written(&file)? {
+            true => commit_gate::add_trailers(&file, || Ok(false)),
+            false => Ok(()),
+        },
+        Hook::Guard { remote, .. } => push_gate::guard(&remote, &standard_input()?),
         Hook::PrePush { remote, .. } => push_gate::pre_push(&remote, &standard_input()?),
         Hook::PreReceive => push_gate::pre_receive(&standard_input()?),
     }
