@@ -3,6 +3,7 @@
 
 mod asking;
 mod clean;
+mod crashes;
 mod detached;
 mod first_steps;
 mod forge;
@@ -21,6 +22,7 @@ mod push_rule;
 mod push_rule_places;
 mod push_rule_world;
 mod real_clis;
+mod repository_kinds;
 mod routes;
 mod sandbox;
 mod seeing_cache;
@@ -38,6 +40,7 @@ mod team_signatures;
 mod team_sync;
 mod terminal;
 mod update;
+mod whole_task;
 mod worktree_changes;
 mod worktree_crashes;
 mod worktree_diffs;

@@ -44,9 +44,9 @@ fn type_through(sandbox: &Sandbox, page: &str) {
                     .exits(0);
             }
             ["git", "okstra", "run", ..] => {
-                drop(sandbox.sh(&directory, &format!("{{ {line}\n}} || [ $? = 3 ]")).ok())
+                _ = sandbox.sh(&directory, &format!("{{ {line}\n}} || [ $? = 3 ]")).ok()
             }
-            _ => drop(sandbox.sh(&directory, line).ok()),
+            _ => _ = sandbox.sh(&directory, line).ok(),
         }
     }
 }
