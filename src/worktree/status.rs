@@ -15,7 +15,10 @@ use crate::domain::id::Digest;
 use crate::domain::text::shell_word;
 use crate::git::{Git, nul_separated_paths};
 
-const STATUS_INDEX: &str = "status-index-";
+/// Each way of looking has its own copy of the index. Written without its untracked cache being
+/// checked, a copy would make that cache look newer than it is, and new files would go unseen.
+const EXACT_INDEX: &str = "status-index-";
+const CACHING_INDEX: &str = "glance-index-";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Changes {
@@ -57,7 +60,8 @@ impl Worktree {
 
     /// For showing. Unlike [`Self::changes`], it lets git trust the times of folders.
     pub fn is_dirty(&self) -> Result<bool> {
-        let changes = self.status_with(|git| git.args(["-c", "core.preloadIndex=false"]))?;
+        let changes =
+            self.status_with(CACHING_INDEX, |git| git.args(["-c", "core.preloadIndex=false"]))?;
         Ok(changes.iter().any(|change| !change.byproduct))
     }
 
@@ -91,18 +95,18 @@ impl Worktree {
     }
 
     pub(super) fn status(&self) -> Result<Vec<Change>> {
-        self.status_with(|git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"))
+        self.status_with(EXACT_INDEX, |git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"))
     }
 
     /// Git may refresh a private copy of the index, and keep its untracked cache there. Without
     /// that, it would read again at each call every file that is as new as the index.
-    fn status_with(&self, tune: impl FnOnce(Git) -> Git) -> Result<Vec<Change>> {
+    fn status_with(&self, copy: &str, tune: impl FnOnce(Git) -> Git) -> Result<Vec<Change>> {
         if !self.is_present() {
             return Ok(Vec::new());
         }
         // In a submodule, git would refresh the real index.
         if !self.has_submodules()
-            && let Ok(index) = self.status_index()
+            && let Ok(index) = self.status_index(copy)
         {
             let git = tune(self.git_with_index(&index)).env("GIT_OPTIONAL_LOCKS", "1").args([
                 "-c",
@@ -136,16 +140,16 @@ impl Worktree {
     }
 
     /// The private copy that belongs to the index as it is now.
-    fn status_index(&self) -> Result<PathBuf> {
+    fn status_index(&self, prefix: &str) -> Result<PathBuf> {
         let file = File::open(self.admin_dir().join("index"))?;
         let (real, mut checksum) = (file.metadata()?, [0; 8]);
         file.read_exact_at(&mut checksum, real.size().saturating_sub(8))?;
         let identity = (real.ino(), real.size(), real.ctime(), real.ctime_nsec(), checksum);
-        let name = format!("{STATUS_INDEX}{}", Digest::of_value(&identity).short());
+        let name = format!("{prefix}{}", Digest::of_value(&identity).short());
         let copy = self.notes.folder().join(name);
         if !copy.exists() {
             for entry in fs::read_dir(self.notes.folder())?.flatten() {
-                if entry.file_name().as_bytes().starts_with(STATUS_INDEX.as_bytes()) {
+                if entry.file_name().as_bytes().starts_with(prefix.as_bytes()) {
                     fs::remove_file(entry.path())?;
                 }
             }
