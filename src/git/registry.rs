@@ -31,7 +31,7 @@ pub struct Head {
 impl Repo {
     /// The git directory of the worktree that the command was started in.
     pub fn admin_dir(&self) -> PathBuf {
-        self.raw().path().to_owned()
+        self.raw_here().path().to_owned()
     }
 
     pub fn linked_checkouts(&self) -> Result<Vec<Checkout>> {
@@ -61,7 +61,7 @@ impl Repo {
     pub fn main_checkout(&self) -> Option<Checkout> {
         let admin_dir = self.common_dir().to_owned();
         let path = match self.checkout() {
-            Some(here) if !self.raw().is_worktree() => here.to_owned(),
+            Some(here) if !self.raw_here().is_worktree() => here.to_owned(),
             _ => Repository::open(&admin_dir).ok()?.workdir()?.canonicalize().ok()?,
         };
         path.join(".git").exists().then_some(Checkout { path, admin_dir })

@@ -14,6 +14,8 @@ use crate::domain::id::ObjectId;
 /// Threads share one `Repo`, and take turns at git2.
 pub struct Repo {
     raw: ReentrantMutex<Repository>,
+    /// Set where `raw` is not the worktree that the command was started in.
+    worktree: Option<ReentrantMutex<Repository>>,
     common_dir: PathBuf,
     checkout: Option<PathBuf>,
 }
@@ -40,7 +42,19 @@ impl Repo {
     fn new(raw: Repository) -> Result<Self> {
         let common_dir = raw.commondir().canonicalize()?;
         let checkout = raw.workdir().map(Path::canonicalize).transpose()?;
-        Ok(Self { raw: ReentrantMutex::new(raw), common_dir, checkout })
+        // libgit2 looks for the `shallow` file in a linked worktree's own git directory, and so
+        // walks off the end of the history there.
+        let (raw, worktree) = if raw.is_worktree() && raw.is_shallow() {
+            (Repository::open(&common_dir)?, Some(ReentrantMutex::new(raw)))
+        } else {
+            (raw, None)
+        };
+        Ok(Self { raw: ReentrantMutex::new(raw), worktree, common_dir, checkout })
+    }
+
+    /// git2, for what differs from one worktree to the next, such as `HEAD`.
+    pub(super) fn raw_here(&self) -> ReentrantMutexGuard<'_, Repository> {
+        self.worktree.as_ref().unwrap_or(&self.raw).lock()
     }
 
     /// git2 itself, for `git` and `store`. Hold it briefly, and never while taking a file lock.
@@ -92,14 +106,14 @@ impl Repo {
 
     /// The branch that is checked out where the command was started, even an unborn one.
     pub fn current_branch(&self) -> Option<String> {
-        let raw = self.raw();
+        let raw = self.raw_here();
         let head = raw.find_reference("HEAD").ok()?;
         Some(head.symbolic_target().ok()??.strip_prefix("refs/heads/")?.to_owned())
     }
 
     /// The commit that a revision such as `HEAD~1` or `v1.0` names.
     pub fn resolve_commit(&self, revision: &str) -> Option<ObjectId> {
-        let raw = self.raw();
+        let raw = self.raw_here();
         Some(object_id(raw.revparse_single(revision).ok()?.peel_to_commit().ok()?.id()))
     }
 
