@@ -14,6 +14,7 @@ mod port;
 mod rebase;
 mod remove;
 mod save;
+mod sparse;
 mod status;
 mod switch;
 mod worktrees;

@@ -108,6 +108,9 @@ fn ensure(
         start,
         hand_on,
     )?;
+    if let Some((plan, terms)) = task.approved() {
+        worktree.widen_sparse_checkout(&terms.patterns(plan, |_| true))?;
+    }
     hooks::ensure_live(&workspace.repo, &worktree.path)?;
     Ok(worktree)
 }
