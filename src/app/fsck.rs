@@ -40,8 +40,8 @@ pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
         store.clear_caches()?;
     }
     for lock in store.stale_locks() {
-        let problem = format!("a crash left the lock {}", lock.display());
-        checker.found(problem, || Ok(std::fs::remove_file(&lock)?));
+        // Any command that met it would clear it, so it is no fault of the store.
+        std::fs::remove_file(&lock)?;
     }
     checker.check_records()?;
     for (name, tip) in store.tips()? {

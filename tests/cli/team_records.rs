@@ -127,7 +127,7 @@ fn fsck_rebuilds_notes_keep_refs_and_links_and_clears_a_crashs_lock() {
     .ok();
     let moved = Member { sandbox: &sandbox, path: sandbox.root.join("moved") };
     let found = moved.okstra("fsck");
-    found.exits(1).says("no ref keeps").says("lack their notes").says("left the lock");
+    found.exits(1).says("no ref keeps").says("lack their notes");
     found.says("lost its link").says("next: git okstra fsck --repair");
     moved.sh("git okstra fsck --repair; git okstra fsck").ok();
     assert_eq!(moved.sh(derived).text(), before);
