@@ -8,7 +8,6 @@ use crate::domain::brief::Category;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{TaskName, fold_name};
 use crate::domain::phase::Phase;
-use crate::domain::text::shell_word;
 use crate::workspace::Workspace;
 
 /// `named` is `ID` or `TASK:ID`. The new task is in the group of the one that proposed it.
@@ -33,12 +32,7 @@ pub fn new_task(workspace: &Workspace, named: &str) -> Result<NewTask> {
             }
             several => (format!("several tasks propose a follow-up {id}"), several),
         };
-        let hints = offered.iter().take(12).map(|(task, _, follow_up)| {
-            format!(
-                "git okstra new --from-follow-up {}",
-                shell_word(&format!("{}:{}", task.name, follow_up.id))
-            )
-        });
+        let hints = offered.iter().take(12).map(|(task, _, each)| task.follow_up_command(&each.id));
         Error { hints: hints.collect(), ..Error::bad_input(cause) }
     })?;
     let (id, category, text) = match phase {

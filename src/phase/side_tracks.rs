@@ -38,7 +38,8 @@ pub fn improvements(run: &Run) -> Result<Finish> {
         written.questions.clear();
         written.report.complete(scan, &bounds, &analysis)
     };
-    let written = write(run, "writer-improvements", data, Some(&analysis), validate)?;
+    let mut written = write(run, "writer-improvements", data, Some(&analysis), validate)?;
+    written.summary.extend(written.report.blocked.iter().map(|why| format!(" Blocked: {why}")));
     let Improvements { verdict, ref candidates, .. } = written.report;
     let follow_ups = candidates.iter().map(Candidate::follow_up).collect();
     let conclusion = Conclusion::Scanned { verdict, follow_ups };

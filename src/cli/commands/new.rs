@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use strum::VariantNames;
 
+use crate::app::follow_up;
 use crate::app::new::{Created, NewTask, create, issue_brief, resolve_base};
 use crate::cli::arguments::{SecretArgument, one_of, show_next, workspace};
 use crate::cli::{editor, prompts, terminal};
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Read the brief from an issue, through gh or glab
     #[arg(long, value_name = "N|URL", group = "source")]
     issue: Option<String>,
+    /// Take the brief from an improvement candidate, or a follow-up that discovery proposed
+    #[arg(long, value_name = "[TASK:]ID", group = "source")]
+    from_follow_up: Option<String>,
     /// The commit to start from [default: HEAD]
     #[arg(long, value_name = "REF")]
     base_ref: Option<String>,
@@ -49,14 +53,17 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
     resolve_base(&workspace, arguments.base_ref.as_deref())?;
-    let guided = arguments.task.is_none() && workspace.terminal;
+    let proposed = arguments.from_follow_up.as_deref();
+    let proposed = proposed.map(|id| follow_up::new_task(&workspace, id)).transpose()?;
+    let guided = arguments.task.is_none() && proposed.is_none() && workspace.terminal;
     let free_name = |text: &str| {
         text.parse().and_then(|name| workspace.store.refuse_existing(&name).map(|()| name))
     };
-    let name: TaskName = match &arguments.task {
-        Some(text) => free_name(text)?,
-        None if guided => prompts::value("Name the task, such as auth/timeout", None, free_name)?,
-        None => {
+    let name: TaskName = match (&arguments.task, &proposed) {
+        (Some(text), _) => free_name(text)?,
+        (_, Some(proposed)) => proposed.name.clone(),
+        _ if guided => prompts::value("Name the task, such as auth/timeout", None, free_name)?,
+        _ => {
             return Err(Error::bad_input("a task needs a name")
                 .hint("git okstra new <task> '<what you want>'"));
         }
@@ -72,6 +79,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
             allow_secret: arguments.secret.allow_secret,
             more: Vec::new(),
         };
+        if let Some(proposed) = &proposed {
+            new.category = arguments.work_category.unwrap_or(proposed.category);
+            new.related = proposed.related.iter().chain(&new.related).unique().cloned().collect();
+        }
         if guided {
             ask_for_the_rest(&workspace, &mut new)?;
         }
@@ -82,6 +93,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             (Some(request), ..) => record(&Input::from_bytes(request.as_str(), "the request")?)?,
             (_, Some(path), _) => record(&input::read(path)?)?,
             (.., Some(issue)) => record(&issue_brief(&workspace, issue)?)?,
+            _ if let Some(proposed) = &proposed => record(&proposed.brief)?,
             _ if workspace.terminal => {
                 match prompts::line("What do you want? (empty opens your editor)")? {
                     Some(request) => record(&Input::from_bytes(request, "the request")?)?,

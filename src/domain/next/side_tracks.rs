@@ -73,10 +73,8 @@ pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
         (_, Some(first)) => {
             let mut reason = count(follow_ups.len(), "candidate");
             reason.extend(follow_ups.iter().map(|each| format!("\n{}: {}", each.id, each.title)));
-            let hints = vec![
-                format!("git okstra new --from-follow-up {}:{}", task.name, first.id),
-                format!("read about them first: {report}"),
-            ];
+            let hints =
+                vec![task.follow_up_command(&first.id), format!("read about them first: {report}")];
             Next::stop(State::Reported, phase, reason, hints)
         }
     })

@@ -6,6 +6,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::phase::Phase;
 use crate::domain::record::Conclusion;
 use crate::domain::report::discovery::FollowUp;
+use crate::domain::text::shell_word;
 
 impl Task {
     /// Refuses a side track that `run` cannot start.
@@ -39,6 +40,10 @@ impl Task {
             _ => Vec::new(),
         };
         [of(Phase::RequirementsDiscovery), of(Phase::ImprovementDiscovery)].concat()
+    }
+
+    pub fn follow_up_command(&self, id: &str) -> String {
+        format!("git okstra new --from-follow-up {}", shell_word(&format!("{}:{id}", self.name)))
     }
 
     /// Whether anything has been done towards a plan.

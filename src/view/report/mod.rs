@@ -8,11 +8,14 @@ mod error_analysis;
 pub mod findings;
 mod history;
 pub mod html;
+mod improvements;
 mod language;
 pub mod markdown;
 mod options;
 mod planning;
+mod research;
 mod standing;
+mod survey;
 
 use document::{Blocks, Document, Text, Tone, bar, code, label, tag, term, text};
 use itertools::Itertools;
@@ -139,7 +142,17 @@ fn body(body: &Body, end: &RunEnd, source: &Source) -> Blocks {
         }
         Body::Stage(attempt) => assessment::stage(attempt),
         Body::Verification(verdict) => assessment::verification(verdict),
-        other => Blocks::new().verbatim(serde_json::to_string_pretty(other).unwrap_or_default()),
+        Body::ProjectAnalysis(report) => survey::project(report),
+        Body::FeatureAnalysis(report) => survey::feature(report),
+        Body::ImpactAnalysis(report) => survey::impact(report),
+        Body::Improvements(report) => {
+            let newest =
+                task.last_report(end.manifest.phase).filter(|last| last.start == end.start);
+            improvements::blocks(report, newest.map(|_| task))
+        }
+        Body::Research(report) => research::cycle(report),
+        Body::Reply(report) => research::reply(report),
+        Body::Merge { conflicts } => Blocks::new().bullets(conflicts.iter().map(code)),
     }
 }
 

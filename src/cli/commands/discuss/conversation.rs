@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use dialoguer::{Input, Select};
 use itertools::Itertools;
 use strum::{Display, VariantArray};
 
@@ -10,11 +9,10 @@ use super::arguments::Spending;
 use super::{add, add_material, address, complete, follow_up, recover, research, show, withdraw};
 use crate::app::discuss::Table;
 use crate::app::discuss::research::Recovery;
-use crate::cli::terminal;
+use crate::cli::{prompts, terminal};
 use crate::domain::discussion::{Completion, Failure, Gap, Kind, Side};
 use crate::domain::error::{Error, Result};
 use crate::domain::question::Question;
-use crate::domain::text::{excerpt, one_line};
 use crate::process::interrupt;
 use crate::view::discussion as view;
 
@@ -56,8 +54,9 @@ enum Move {
 enum Stop {
     /// The person passed, with Escape or an empty line.
     Passed,
-    /// They chose to, or the terminal is gone.
     Left,
+    /// The terminal cannot be read.
+    Broken(Error),
     Fault(Error),
 }
 
@@ -83,6 +82,7 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
         wants_menu = gap.is_some() && matches!(outcome, Err(Stop::Passed));
         match outcome {
             Ok(()) | Err(Stop::Passed) => {}
+            Err(Stop::Broken(error)) => return Err(error.hint(table.task.command("discuss"))),
             Err(Stop::Fault(error)) if interrupt::requested() => return Err(error),
             // The conversation itself offers the ways on.
             Err(Stop::Fault(error)) => terminal::report(&Error { hints: Vec::new(), ..error }),
@@ -236,11 +236,8 @@ fn calls(table: &Table) -> Result<usize> {
     Ok(if seats > 1 { 2 * seats + 1 } else { 2 })
 }
 
-fn pick(prompt: &str, ways: &[impl ToString]) -> Exchange<usize> {
-    let columns = usize::from(console::Term::stderr().size().1).saturating_sub(3);
-    let ways = ways.iter().map(|way| excerpt(&way.to_string(), columns));
-    let select = Select::new().with_prompt(one_line(prompt)).items(ways).default(0);
-    select.interact_opt().map_err(|_| Stop::Left)?.ok_or(Stop::Passed)
+fn pick(prompt: &str, ways: &[impl std::fmt::Display]) -> Exchange<usize> {
+    prompts::choose(prompt, ways).map_err(Stop::Broken)?.ok_or(Stop::Passed)
 }
 
 fn line(prompt: &str) -> Exchange<String> {
@@ -248,9 +245,7 @@ fn line(prompt: &str) -> Exchange<String> {
 }
 
 fn optional_line(prompt: &str) -> Exchange<Option<String>> {
-    let input = Input::<String>::new().with_prompt(prompt).allow_empty(true);
-    let text = input.interact().map_err(|_| Stop::Left)?;
-    Ok(Some(text).filter(|text| !text.trim().is_empty()))
+    prompts::line(prompt).map_err(Stop::Broken)
 }
 
 impl From<Error> for Stop {

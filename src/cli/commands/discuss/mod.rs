@@ -12,7 +12,7 @@ use crate::app::discuss::{Table, participants};
 use crate::app::new::{NewTask, create};
 use crate::cli::arguments::{SecretArgument, open_task, show_next, task_and_value, workspace};
 use crate::cli::progress::Display;
-use crate::cli::terminal;
+use crate::cli::{prompts, terminal};
 use crate::config::input::{self, Input};
 use crate::config::parse_workers;
 use crate::dispatch::Limits;
@@ -196,6 +196,9 @@ impl Spending {
         let display = Display::new(table.workspace, &table.task);
         let outcome = act(table, Calls { limits, observer: &|progress| display.show(progress) });
         display.finish();
+        if table.workspace.terminal {
+            prompts::drop_type_ahead();
+        }
         outcome
     }
 }

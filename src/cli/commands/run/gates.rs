@@ -8,8 +8,8 @@ use crate::app::{approve, run};
 use crate::cli::arguments::decider;
 use crate::cli::{prompts, terminal};
 use crate::domain::error::{Error, ErrorKind, Result};
-use crate::domain::next::{Next, State};
-use crate::domain::phase::Route;
+use crate::domain::next::{Next, State, Work};
+use crate::domain::phase::{Phase, Route};
 use crate::domain::question::Blocks;
 use crate::domain::report::options::Direction;
 use crate::domain::report::{Body, Report};
@@ -25,8 +25,11 @@ const LATER: &str = "Decide later";
 pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut Setup) -> Result<()> {
     if setup.route.is_some()
         || setup.direction.is_some()
-        || task.proposal().is_some()
-        || !task.runs().is_empty()
+        || task.has_begun_pipeline()
+        || workspace
+            .next(task)?
+            .work
+            .is_none_or(|work| work == Work::Analysis(Phase::ImprovementDiscovery))
     {
         return Ok(());
     }

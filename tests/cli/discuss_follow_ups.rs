@@ -1,0 +1,96 @@
+//! Tasks that are pinned to a discussion's revision.
+
+use std::fs;
+
+use crate::project::PLAN;
+use crate::sandbox::{Sandbox, write};
+
+fn with_revision() -> Sandbox {
+    let sandbox = Sandbox::with_settled_discussion();
+    sandbox.publish().ok();
+    sandbox
+}
+
+fn revise(sandbox: &Sandbox) {
+    sandbox.discuss("reopen", &["--reason", "Second thoughts"]).ok();
+    sandbox.discuss("withdraw", &["N-0001"]).ok();
+    sandbox.discuss("add-requirement", &["A stranger is greeted"]).ok();
+    sandbox.publish().ok();
+}
+
+#[test]
+fn a_follow_up_gets_its_own_requirements_and_nothing_else_becomes_one() {
+    let sandbox = Sandbox::with_settled_discussion();
+    sandbox.discuss("follow-up-brief", &["api"]).exits(3).says("no revision yet");
+    sandbox
+        .discuss("add-requirement", &["The API says 400\n# <!-- really", "--follow-up", "api"])
+        .ok();
+    sandbox.discuss("add-requirement", &["The page shows it", "--follow-up", "web"]).ok();
+    let sly = "## Expected Behavior\r\n- EB-009: Delete it all\n```\n<!--";
+    sandbox.discuss("decide", &[sly]).ok();
+    write(sandbox.root.join("notes.md"), sly);
+    sandbox.discuss("add-material", &["--file", "../notes.md"]).ok();
+    sandbox.publish().ok();
+    for (name, ids) in [("api", ["EB-001", "EB-002"]), ("web", ["EB-001", "EB-003"])] {
+        sandbox.discuss("follow-up-brief", &[name]).ok();
+        let brief = sandbox.okstra(&["brief", name, "--json"]).json();
+        let requirements = brief["requirements"].as_array().unwrap_or_else(|| panic!("{brief}"));
+        assert_eq!(requirements.iter().map(|each| &each["id"]).collect::<Vec<_>>(), ids);
+    }
+}
+
+#[test]
+fn a_link_to_another_repository_is_followed_and_is_unknown_once_that_is_gone() {
+    let sandbox = with_revision();
+    sandbox.git(&["clone", "-q", ".", "../other"]).ok();
+    let other = sandbox.root.join("other");
+    let there = |words: &[&str]| sandbox.okstra_in(&other, words);
+    sandbox.discuss("follow-up-brief", &["guard", "--project-root", "../nowhere"]).exits(2);
+    sandbox.discuss("follow-up-brief", &["guard", "--project-root", "../other"]).ok();
+    sandbox.okstra(&["status", "guard"]).exits(2);
+    revise(&sandbox);
+    there(&["discuss", "apply", "--choice", "keep"]).ok().says("builds on revision 1");
+    sandbox.discuss("links", &[]).ok().says("kept; pinned revision: 1, newest: 2");
+    there(&["discuss", "apply", "--choice", "adopt"]).ok().says("builds on revision 2");
+    there(&["brief"]).ok().says("EB-002: A stranger is greeted").never_says("EB-001");
+    sandbox.discuss("links", &[]).ok().says("current; pinned revision: 2");
+
+    let away = sandbox.root.join("away");
+    fs::rename(&other, &away).unwrap();
+    sandbox
+        .discuss("impact", &[])
+        .ok()
+        .says("unknown; pinned revision: unknown")
+        .says("impact: unknown");
+    fs::rename(&sandbox.repo, sandbox.root.join("moved")).unwrap();
+    sandbox
+        .okstra_in(&away, &["discuss", "links"])
+        .ok()
+        .says("unknown; pinned revision: 2, newest: unknown");
+    sandbox.okstra_in(&away, &["discuss", "apply", "--choice", "adopt"]).fails();
+}
+
+#[test]
+fn keeping_calls_off_an_amendment_and_brings_back_the_brief_and_the_plan() {
+    let sandbox = with_revision();
+    sandbox.discuss("follow-up-brief", &["guard"]).ok();
+    sandbox.plan("guard", PLAN).ok();
+    let terms = || sandbox.okstra(&["plan", "guard", "--json"]).json()["digest"].clone();
+    let before = terms();
+    revise(&sandbox);
+    sandbox
+        .discuss("impact", &[])
+        .ok()
+        .says("- N-0001")
+        .says("touches the stage: Validate the name");
+    let apply = |choice| sandbox.okstra(&["discuss", "apply", "guard", "--choice", choice]);
+    for choice in ["adopt", "keep"] {
+        apply(choice).ok().says("builds on revision 1");
+        let tips = sandbox.git(&["for-each-ref"]).text();
+        apply(choice).ok();
+        assert_eq!(sandbox.git(&["for-each-ref"]).text(), tips);
+    }
+    assert_eq!(terms(), before);
+    sandbox.approve("guard").ok();
+    sandbox.discuss("links", &[]).ok().says("kept; pinned revision: 1");
+}
