@@ -105,6 +105,7 @@ fn an_approval_that_borrows_the_digest_of_read_commands_runs_nothing() {
     ann.write_event(approval);
     ann.okstra("run").exits(3);
     assert!(!sandbox.root.join("home/ran").exists());
+    ann.approve("greet", "--commands").exits(3).says("no standing approval");
     ann.approve("greet", "").ok();
     ann.okstra("run").ok();
 }

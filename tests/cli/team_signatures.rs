@@ -177,3 +177,17 @@ fn a_project_without_signers_starts_no_signing_program() {
     ann.sh("git okstra sync; git push origin task/greet").ok();
     assert!(!sandbox.root.join("home/signed").exists());
 }
+
+#[test]
+fn a_key_that_only_an_agent_holds_signs_too() {
+    let sandbox = signed_project(true);
+    if !(sandbox.allow("ssh-agent") && sandbox.allow("ssh-add")) {
+        return;
+    }
+    let ann = sandbox.first_member();
+    ann.sh(r#"git config user.signingKey "key::$(cat $PWD.key.pub)""#).ok();
+    let waive = "git okstra waive --commit HEAD --reason Read";
+    ann.sh(waive).exits(3).says("cannot sign");
+    ann.sh(&format!("ssh-agent -a $TMPDIR/agent sh -c 'ssh-add -q $PWD.key; {waive}'")).ok();
+    ann.sh("git ls-tree refs/okstra/waivers/commits").says("signatures");
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::project::PLAN;
 use crate::sandbox::{Sandbox, write_script};
-use crate::team::{GREET, PARTS, plan_of_parts, together};
+use crate::team::{GREET, Member, PARTS, plan_of_parts, together};
 
 #[test]
 fn one_plans_another_approves_two_run_stages_at_once_and_all_end_alike() {
@@ -212,4 +212,56 @@ fn a_shared_handoff_heeds_a_revocation_elsewhere_and_a_run_goes_on_without_the_r
     sandbox.guard_remote();
     ann.sh("rm ../remote.git/hooks/update; git okstra handoff --no-pr").ok();
     assert_eq!(sandbox.server().tip(GREET), ann.tip(GREET));
+}
+
+#[test]
+fn shallow_partial_and_sha256_clones_take_a_task_over() {
+    for (init, clone) in
+        [("", "--depth 1"), ("", "--filter=blob:none"), ("--object-format=sha256", "")]
+    {
+        let sandbox = Sandbox::empty();
+        let ann = sandbox.first_member();
+        ann.sh(&format!("git init -q {init}; git commit -q --allow-empty -m Start")).ok();
+        sandbox.add_project();
+        sandbox.providers(&["ann"]);
+        ann.sh(&format!(
+            "git clone -q --bare . ../remote.git; git -C ../remote.git config uploadpack.allowFilter true
+            git remote add origin ../remote.git"
+        ))
+        .ok();
+        ann.start("greet", PLAN);
+        ann.approve("greet", "").ok();
+        ann.sh(&format!("git okstra run --stage 1; git push -q origin {GREET}; git okstra sync"))
+            .ok();
+        sandbox.commit(&ann.path, "later", "Later\n").ok();
+        ann.sh(&format!(
+            "git push -q origin main; git clone -q {clone} file://$PWD/../remote.git ../bea"
+        ))
+        .ok();
+
+        let bea = Member { sandbox: &sandbox, path: sandbox.root.join("bea") };
+        bea.sync().ok();
+        bea.approve("greet", "--commands").ok();
+        bea.sh("git okstra run; git okstra sync; git okstra fsck").ok();
+        ann.sync().ok();
+        assert_eq!(ann.state("greet"), "verified", "{init} {clone}");
+    }
+}
+
+#[test]
+fn two_clones_that_each_merged_the_stages_end_with_one_task_branch() {
+    let sandbox = Sandbox::with_approved(&plan_of_parts(&["", ""]));
+    sandbox.script("all.executor", PARTS);
+    let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
+    ann.sh("git okstra run --stage 1,2; git okstra sync").ok();
+    bea.sync().ok();
+    bea.approve("greet", "--commands").ok();
+    for member in [&ann, &bea] {
+        member.okstra("run").ok();
+    }
+    assert_ne!(ann.tip("task/greet"), bea.tip("task/greet"));
+    ann.sync().ok();
+    bea.sync().ok().says("saved as");
+    assert_eq!(bea.tip("task/greet"), ann.tip("task/greet"));
+    assert_eq!(bea.state("greet"), "verified");
 }

@@ -10,7 +10,7 @@ use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::secret;
 use crate::domain::text::shell_word;
-use crate::store::{Book, Merged, NOTES, Published, Store};
+use crate::store::{Book, KEEP, Merged, NOTES, Published, Store};
 use crate::workspace::Workspace;
 
 /// A race is lost only when another clone wins it, so this is how many may push at one moment.
@@ -114,7 +114,15 @@ impl<'a> Exchange<'a> {
             _ => repo.push_refs(&remote, refspecs),
         };
         let mut books = self.workspace.store.books()?;
-        books.retain(|(book, tip)| self.published.get(&book.reference()) != Some(tip));
+        // Records that were pushed by hand may have gone without their commits.
+        let kept = repo.references(KEEP)?.into_iter().map(|(name, _)| name);
+        let unsent = kept.filter(|name| self.published.get(name).is_none());
+        let lacking: BTreeSet<_> = unsent
+            .filter_map(|name| name[KEEP.len()..].rsplit_once('/')?.0.parse().ok().map(Book::Task))
+            .collect();
+        books.retain(|(book, tip)| {
+            self.published.get(&book.reference()) != Some(tip) || lacking.contains(book)
+        });
         let books: Vec<_> = books.into_iter().map(|(book, _)| book).collect();
         let again = format!("git okstra sync {}", shell_word(&self.synced.remote));
         for batch in books.chunks(TASKS_IN_A_PUSH) {
@@ -149,7 +157,7 @@ impl<'a> Exchange<'a> {
                 }
             }
             push(&Vec::from_iter(parcels.iter().flat_map(|parcel| parcel.refspecs.clone())))?;
-            for Parcel { book, records, .. } in parcels {
+            for Parcel { book, records, .. } in parcels.into_iter().filter(|it| it.records > 0) {
                 exchange.synced.sent.insert(book.to_string(), records);
             }
             Ok(())
@@ -183,13 +191,15 @@ impl<'a> Exchange<'a> {
         let Workspace { store, repo, .. } = self.workspace;
         let theirs = self.published.get(&book.reference());
         let ours = store.book_tip(book)?.filter(|_| !self.left_out.contains(book));
-        let Some(ours) = ours.filter(|ours| Some(ours) != theirs) else { return Ok(None) };
+        let Some(ours) = ours else { return Ok(None) };
         let (contents, ledger) =
             store.validate(book, &ours).context(|| "the copy in this clone is unreadable")?;
         let known = theirs.and_then(|theirs| store.validate(book, theirs).ok()).unwrap_or_default();
         let mut refs = Store::keep_refs(book, &ledger);
         refs.retain(|(name, commit)| self.published.get(name).is_none() && repo.has_commit(commit));
-        refs.push((book.reference(), ours));
+        if Some(&ours) != theirs {
+            refs.push((book.reference(), ours));
+        }
         Ok(Some(Parcel {
             book: book.clone(),
             refspecs: refs.iter().map(|(name, commit)| format!("{commit}:{name}")).collect(),

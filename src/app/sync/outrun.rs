@@ -86,7 +86,7 @@ fn move_branch(
         return repo.git().args(["update-ref", &name, to.as_str(), from.as_str()]).succeeds();
     }
     for worktree in workspace.worktrees()?.all()? {
-        if worktree.branch()?.as_deref() == Some(branch) && !worktree.is_dirty()? {
+        if worktree.branch()?.as_deref() == Some(branch) && worktree.changes()?.is_empty() {
             return worktree.reset_to(branch, to).map(|()| true);
         }
     }

@@ -28,8 +28,10 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = decider()?;
     let (workspace, task) = arguments.task.open()?;
-    let standing =
-        task.approval().filter(|_| arguments.commands).map(|approval| approval.terms.clone());
+    let standing = task
+        .approval()
+        .filter(|approval| arguments.commands && task.is_true(&approval.terms))
+        .map(|approval| approval.terms.clone());
     if arguments.commands && standing.is_none() {
         return Err(Error::refused(format!("{} has no standing approval", task.name))
             .hint(task.command("approve")));
