@@ -58,7 +58,13 @@ pub fn run(
         let notices = super::sync::share(workspace, None, Some(&task.name));
         notices.into_iter().for_each(|notice| session.tell(Progress::Notice(notice)));
     }
-    outcome?;
+    // The task's next step says nothing of a side track, so its way on is given here.
+    let again =
+        order.goal.phase.filter(|phase| phase.is_side_track()).map(|phase| task.run_again(phase));
+    outcome.map_err(|error| Error {
+        hints: again.into_iter().chain(error.hints).collect(),
+        ..error
+    })?;
     let task = session.task()?;
     let reported = order.goal.phase.and_then(|phase| side_track_result(&task, phase));
     let next = reported.map_or_else(|| engine::upcoming(&session, &task), Ok)?;

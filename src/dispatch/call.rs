@@ -133,7 +133,7 @@ impl Run<'_> {
     }
 
     pub(super) fn other_roster_hint(&self, ask: &Ask) -> String {
-        let run = self.task.command("run");
+        let run = self.task.run_again(self.phase);
         // As the person named them, so that the hint neither drops a model nor pins a default.
         let named = self.task.setup().workers.or(self.session.workspace.settings.workers.clone());
         let others =

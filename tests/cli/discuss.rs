@@ -83,7 +83,7 @@ fn a_discussion_survives_a_failure_is_published_and_reaches_its_follow_up_by_an_
     sandbox.discuss("confirm-subject", &[]).ok();
 
     // One participant fails, and is replaced. The others are not paid for twice.
-    sandbox.discuss("research", &[]).exits(1).says("or replace cy");
+    sandbox.discuss("research", &[]).exits(1).says("or replace cy").never_says("okstra run");
     sandbox.publish().exits(3).says("the last run has no result");
     let found = sandbox.discuss("recover replace", &["--with", "dee"]);
     found.ok().says("Refuted\n  - Names are checked").says("against, dee").says("Q-0001");

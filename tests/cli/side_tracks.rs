@@ -27,6 +27,7 @@ fn with_scan() -> Sandbox {
 #[test]
 fn each_analysis_is_cross_verified_and_has_its_own_prompt_and_page() {
     let sandbox = Sandbox::with_task();
+    sandbox.script("all.analyser", r#"echo "{\"findings\":[$(finding "$KEY saw it")]}""#);
     for (phase, report, job, heading) in [
         (
             "project-analysis",
@@ -119,8 +120,7 @@ fn evidence_outside_the_scope_carries_no_candidate_and_one_inside_becomes_a_task
 
     sandbox.okstra(&["new", "--from-follow-up", "I-007"]).exits(2).says("health/scan:I-001");
     sandbox.okstra(&["new", "--from-follow-up", "i-001"]).ok().says("health:imp-i-001");
-    let status = sandbox.status("imp-i-001");
-    assert!(status.to_string().contains("health/scan"), "{status}");
+    sandbox.okstra(&["graph"]).ok().says("related");
     sandbox
         .okstra(&["brief", "imp-i-001"])
         .ok()

@@ -139,9 +139,10 @@ impl Table<'_> {
         self.task = session.task()?;
         let ways_on =
             self.discussion()?.failure.map(|failure| Gap::Failure(failure).hints(&self.task));
-        outcome.map_err(|error| Error {
-            hints: [ways_on.unwrap_or_default(), error.hints].concat(),
-            ..error
+        outcome.map_err(|mut error| {
+            // `recover` takes the place of the ways on that `run` has.
+            error.hints.retain(|hint| !hint.contains(&self.task.command("run")));
+            Error { hints: [ways_on.unwrap_or_default(), error.hints].concat(), ..error }
         })
     }
 

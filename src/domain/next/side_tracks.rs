@@ -22,8 +22,9 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
             hints = vec![task.command("discuss")];
         }
         hints.push(format!(
-            "or leave the discussion aside: {}",
-            again(task, Phase::RequirementsDiscovery)
+            "or leave the discussion aside: {} --task-type {}",
+            task.command("run"),
+            Phase::RequirementsDiscovery
         ));
         return Next::stop(State::NeedsAnswer, Phase::Discussion, reason, hints);
     }
@@ -37,7 +38,7 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
     // A plain `run` goes on to the pipeline, unless the brief asks for nothing but a scan.
     let mut next = match stopped(task, facts, run, Work::Analysis(phase)) {
         Some(mut stop) => {
-            stop.hints[0] = again(task, phase);
+            stop.hints[0] = task.run_again(phase);
             stop
         }
         None => match side_track_result(task, phase) {
@@ -63,7 +64,7 @@ pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
         (ScanVerdict::Blocked, _) => {
             let hints = vec![
                 format!("{} --edit", task.command("brief")),
-                format!("or scan anew: {} --fresh", again(task, phase)),
+                format!("or scan anew: {} --fresh", task.run_again(phase)),
             ];
             Next::stop(State::Blocked, phase, summary, hints)
         }
@@ -78,8 +79,4 @@ pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
             Next::stop(State::Reported, phase, reason, hints)
         }
     })
-}
-
-fn again(task: &Task, phase: Phase) -> String {
-    format!("{} --task-type {phase}", task.command("run"))
 }

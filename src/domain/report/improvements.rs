@@ -186,3 +186,50 @@ impl Candidate {
         FollowUp { id: self.id.clone(), title, request }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::domain::citation::CitationStatus;
+
+    /// `count` candidates under `lens`, on one finding of `class` that cites `path`.
+    fn problems(count: usize, lens: Lens, class: Class, path: &str) -> String {
+        let scan = Scan {
+            priority_lenses: vec![Lens::Security],
+            scan_scope: vec!["src".into()],
+            out_of_scope: vec!["src/generated".into()],
+            candidate_cap: 2,
+        };
+        let status = CitationStatus::Verified;
+        let cited = Citation { path: path.into(), line: 1, quote: "a line".into(), status };
+        let finding = Finding { class, ..Finding::new("ann", 1, "It leaks".into(), vec![cited]) };
+        let candidate = json!({
+            "title": "Leak", "lens": lens, "severity": "low", "effort": "small", "problem": "p",
+            "outcome": "o", "findings": [finding.label()], "nextPhase": "error-analysis",
+        });
+        let mut report: Improvements =
+            serde_json::from_value(json!({"candidates": vec![candidate; count]})).unwrap();
+        let analysis = Analysis { findings: vec![finding], ..Analysis::default() };
+        report.complete(&scan, &Bounds::of(&scan).unwrap(), &analysis).join("\n")
+    }
+
+    #[test]
+    fn only_a_standing_finding_inside_the_scope_carries_a_candidate() {
+        assert_eq!(problems(2, Lens::Security, Class::Contested, "src/a.rs"), "");
+        assert!(problems(1, Lens::Security, Class::Refuted, "src/a.rs").contains("no label"));
+        for path in ["lib/a.rs", "src/generated/a.rs", BRIEF_PATH] {
+            let found = problems(1, Lens::Security, Class::FullConsensus, path);
+            assert!(found.contains("no evidence inside"), "{path}");
+        }
+    }
+
+    #[test]
+    fn the_cap_and_the_lenses_bind_the_writer() {
+        assert!(problems(3, Lens::Security, Class::FullConsensus, "src/a.rs").contains("best 2"));
+        assert!(
+            problems(1, Lens::Tests, Class::FullConsensus, "src/a.rs").contains("not asked for")
+        );
+    }
+}

@@ -42,6 +42,12 @@ impl Task {
         [of(Phase::RequirementsDiscovery), of(Phase::ImprovementDiscovery)].concat()
     }
 
+    /// The command that takes up `phase` after a stop. A side track is never due by itself.
+    pub fn run_again(&self, phase: Phase) -> String {
+        let run = self.command("run");
+        if phase.is_side_track() { format!("{run} --task-type {phase}") } else { run }
+    }
+
     pub fn follow_up_command(&self, id: &str) -> String {
         format!("git okstra new --from-follow-up {}", shell_word(&format!("{}:{id}", self.name)))
     }
