@@ -59,6 +59,19 @@ fn a_check_that_fails_at_the_base_too_costs_no_fix_cycle_also_in_a_stages_verdic
 }
 
 #[test]
+fn a_suite_that_the_bug_itself_breaks_can_be_sent_back_to_the_executor() {
+    let plan = PLAN.replace("    checks: [sh test.sh]\n", "");
+    let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"test": "sh test.sh"}}), &plan);
+    sandbox.script(
+        "ann.executor",
+        "if [ $N = 1 ]; then echo '# No.' >>greet.sh; else fix; fi; finished",
+    );
+    let stop = sandbox.okstra(&["run"]);
+    let (_, rest) = stop.exits(3).stderr.split_once("or have it fixed: ").unwrap();
+    sandbox.sh(&sandbox.repo, rest.lines().next().unwrap()).ok();
+}
+
+#[test]
 fn the_base_is_tried_with_its_own_setup() {
     let project = json!({"setup": ["cat package.json >installed || true"], "qaCommands": {"lint": "! grep bad installed"}});
     let sandbox = Sandbox::with_project_file(

@@ -187,6 +187,28 @@ fn stray_files_are_saved_aside_before_the_checks() {
 }
 
 #[test]
+fn a_file_that_setup_made_is_committed_if_the_plan_names_it() {
+    let plan = PLAN.replace("[greet.sh]", "[greet.sh, Cargo.lock]");
+    let sandbox = Sandbox::with_project_file(json!({"setup": ["touch Cargo.lock cache"]}), &plan);
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.changed(), "Cargo.lock\ngreet.sh");
+}
+
+#[test]
+fn a_long_address_stays_whole_in_the_commit_message_unless_a_hook_refuses_it() {
+    let address = format!("https://example.com{}", "/page".repeat(30));
+    for hook in ["true", "! grep '.\\{100\\}' \"$1\""] {
+        let sandbox = Sandbox::with_approved(PLAN);
+        sandbox.with_users_hook("commit-msg", hook);
+        sandbox.script("ann.executor", &format!("fix; echo '{}'", json!({"summary": address})));
+        sandbox.okstra(&["run"]).ok();
+        let message = sandbox.git(&["log", "-1", "--format=%B", "task/greet"]).text();
+        assert!(message.starts_with("Validate the name"));
+        assert_eq!(message.contains(&address), hook == "true");
+    }
+}
+
+#[test]
 fn a_pre_commit_hooks_refusal_goes_to_the_executor_and_its_formatting_is_kept() {
     let sandbox = Sandbox::with_approved(PLAN);
     let hook = "! grep DEBUG greet.sh || exit 1; echo '# Formatted.' >>greet.sh; git add greet.sh";

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Facts;
 use crate::domain::attempt::{Hand, Problem};
-use crate::domain::check::CheckStatus;
+use crate::domain::check::{CheckResult, CheckStatus};
 use crate::domain::task::{StageProgress, Task};
 use crate::domain::text::{excerpt, shell_word};
 
@@ -62,6 +62,12 @@ pub fn ways_on(
     } else if hints[0] != worktree {
         hints.push(format!("or do it yourself, commit, and run again: {worktree}"));
     }
+    // The bug that the task is about may be what fails at the base.
+    if let Some(check) = problems.iter().find_map(failing_at_base).filter(|_| !by_hand) {
+        let directive = format!("Make this pass: {}", excerpt(&check.command, 200));
+        let run = task.command("run");
+        hints.push(format!("or have it fixed: {run} --directive {}", shell_word(&directive)));
+    }
     let outputs = problems.iter().filter_map(Problem::output);
     hints.extend(
         outputs.take(3).map(|output| format!("see the output: {} {output}", task.command("show"))),
@@ -75,6 +81,13 @@ fn is_stalled(stage: &StageProgress) -> bool {
 
 fn is_a_failed_check(problem: &Problem) -> bool {
     matches!(problem, Problem::Check(_)) && problem.is_the_executors()
+}
+
+fn failing_at_base(problem: &Problem) -> Option<&CheckResult> {
+    match problem {
+        Problem::Check(check) if check.status == CheckStatus::FailsAtBase => Some(check),
+        _ => None,
+    }
 }
 
 fn is_about_scope(problem: &Problem) -> bool {

@@ -55,7 +55,11 @@ fn messages(run: &Run, stage: StageNumber, summary: &str) -> Result<Vec<String>>
     let subjects = templates.into_iter().map(|template| {
         commit_message::subject(template, &task.name, task.category(), plan, stage)
     });
-    let lines = textwrap::Options::new(72).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    // A path or an address stays whole.
+    let lines = textwrap::Options::new(72)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
     // An agent's words must not pass for a trailer, which would tie the commit to another task.
     let body = Some(textwrap::fill(&one_line(summary), lines))
         .filter(|body| !body.is_empty() && task_trailers(body).is_empty());

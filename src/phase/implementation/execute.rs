@@ -84,6 +84,10 @@ fn edit(
     progress: &StageProgress,
     start: &ObjectId,
 ) -> Result<Handover> {
+    // A file that the plan names outright is work, even if a check has made it before.
+    let (plan, terms) = approved(&run.task)?;
+    let named = terms.patterns(plan, |number| number == progress.number);
+    worktree.forget_byproducts(&named.into_iter().map(PathBuf::from).collect_vec())?;
     let outcome = call(run, progress, |handover| {
         take_back_commits(run, worktree, progress)?;
         let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
