@@ -91,7 +91,7 @@ fn edit(
     let outcome = call(run, progress, |handover| {
         take_back_commits(run, worktree, progress)?;
         let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
-        if run.commit == *start && !excused && !worktree.is_dirty()? {
+        if run.commit == *start && !excused && worktree.changes()?.is_empty() {
             return Err(Error::failed("it reported the stage as done, and changed no file"));
         }
         Ok(Vec::new())

@@ -86,7 +86,7 @@ fn whose_turn(
     let (anchor, is_as_we_left_it) = match progress.broken_off() {
         // Its edits, and any commit that came of them, are ours to go on with.
         Some(run) => (&run.start.value.head, run.end.is_none_or(|end| end.manifest.head == head)),
-        None if !worktree.is_dirty()? => (&head, true),
+        None if worktree.changes()?.is_empty() => (&head, true),
         None => {
             let left = last.filter(|last| last.by != Hand::Person || progress.fresh_start);
             (&head, left.map(|last| &last.value.left) == Some(&worktree.snapshot()?))
@@ -131,7 +131,8 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
         assessment = assess(&bench, &change)?;
     }
     assessment.notices.extend(work.notices);
-    let left = if worktree.is_dirty()? { worktree.snapshot()? } else { repo.tree_of(&head)? };
+    let left =
+        if assessment.problems.is_empty() { repo.tree_of(&head)? } else { worktree.snapshot()? };
     let attempt = Attempt {
         stage: number,
         by,
