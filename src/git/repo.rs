@@ -88,9 +88,14 @@ impl Repo {
 
     /// The full names and targets of the refs under `prefix`, which ends in a slash.
     pub fn references(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        self.references_matching(&format!("{prefix}*"))
+    }
+
+    /// Likewise for a glob, whose `*` also matches a slash.
+    pub fn references_matching(&self, glob: &str) -> Result<Vec<(String, ObjectId)>> {
         let raw = self.raw();
         let mut references = Vec::new();
-        for reference in raw.references_glob(&format!("{prefix}*"))? {
+        for reference in raw.references_glob(glob)? {
             let reference = reference?;
             if let (Ok(name), Some(target)) = (reference.name(), reference.target()) {
                 references.push((name.to_owned(), object_id(target)));

@@ -9,15 +9,20 @@ use chrono::{DateTime, TimeDelta, Utc};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::cache::{Table, Trust};
-use super::{Store, TASKS};
+use super::cache::Trust;
+use super::{Book, Store, TASKS};
 use crate::domain::error::Result;
 use crate::domain::gate::TaskBranch;
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::ledger::events;
 use crate::domain::record::{Event, Waived, Waiver};
 
-const TABLE: &str = "tasks";
+const SUMMARIES: &str = "tasks";
+/// The least that the commit hooks need of the summaries.
+const OWNERS: &str = "branches";
+
+/// A branch and its task. An unreadable task is listed with no branch.
+type Owned = (Option<String>, TaskName);
 
 /// What follows from one tip.
 #[derive(Serialize, Deserialize)]
@@ -33,11 +38,18 @@ struct Summary {
     waives_commits: bool,
 }
 
+impl Summary {
+    fn owned(self) -> impl Iterator<Item = Owned> {
+        let branches = self.branches.into_iter().map(Some).pad_using(1, |_| None);
+        branches.map(move |branch| (branch, self.name.clone()))
+    }
+}
+
 impl Store {
     /// Every task branch and stage branch. An unreadable task has none.
     pub fn branch_owners(&self) -> Result<Vec<TaskBranch>> {
         let mut owners = Vec::new();
-        for Summary { name, base, branches, .. } in self.summaries(&self.cached(TABLE))? {
+        for Summary { name, base, branches, .. } in self.summaries()? {
             let Some(base) = base else { continue };
             let owned = |branch| TaskBranch { task: name.clone(), branch, base: base.clone() };
             owners.extend(branches.into_iter().map(owned));
@@ -47,23 +59,35 @@ impl Store {
 
     /// Every ordinary commit asks this, so while no task's ref has moved, none is read.
     pub fn owner_of_branch(&self, branch: &str) -> Result<Option<TaskName>> {
-        let table = self.cached(TABLE);
-        let is_mended = |row: Summary| self.load_at(&row.name, &row.tip).is_ok();
-        let is_current = table.stamp.is_some()
-            && table.stamp == self.refs_stamp()
-            && !table.rows_with(r#""base":null"#).any(is_mended);
-        let candidates = if is_current {
+        // Taken before the refs are read, so that a change in between shows next time.
+        let (stamp, table) = (self.refs_stamp(), self.cached(OWNERS));
+        let is_mended = |(_, name): Owned| self.load(&name).is_ok();
+        let is_current =
+            stamp.is_some() && stamp == table.stamp && !table.rows_with("[null,").any(is_mended);
+        let rows: Vec<Owned> = if is_current {
             table.rows_with(&serde_json::to_string(branch)?).collect()
         } else {
-            self.summaries(&table)?
+            self.summaries()?.into_iter().flat_map(Summary::owned).collect()
         };
-        let owns = |row: &Summary| row.branches.iter().any(|own| own == branch);
-        Ok(candidates.into_iter().find(owns).map(|row| row.name))
+        if !is_current && stamp.is_some() && !rows.is_empty() {
+            self.cache(OWNERS, stamp.as_ref(), &rows);
+        }
+        Ok(rows.into_iter().find(|(own, _)| own.as_deref() == Some(branch)).map(|(_, name)| name))
+    }
+
+    /// The tasks that have this id, in whichever group. No other task's ref is read.
+    pub fn tasks_with_id(&self, id: &str) -> Result<Vec<TaskName>> {
+        let found = self.repo.references_matching(&format!("{TASKS}*/{id}"))?.into_iter();
+        let named = |(reference, _): (String, _)| match Book::at(&reference)? {
+            Book::Task(name) => Some(name),
+            Book::Waivers => None,
+        };
+        Ok(found.filter_map(named).collect())
     }
 
     /// The readable tasks in which a single commit was ever waived.
     pub fn tips_waiving_commits(&self) -> Result<Vec<(TaskName, ObjectId)>> {
-        let rows = self.summaries(&self.cached(TABLE))?.into_iter();
+        let rows = self.summaries()?.into_iter();
         let waiving = rows.filter(|row| row.waives_commits);
         Ok(waiving.map(|row| (row.name, row.tip)).collect())
     }
@@ -73,15 +97,14 @@ impl Store {
         let of_task = |Summary { name, judged, .. }| {
             judged.into_iter().map(move |(base, head)| (name.clone(), base, head))
         };
-        Ok(self.summaries(&self.cached(TABLE))?.into_iter().flat_map(of_task).collect())
+        Ok(self.summaries()?.into_iter().flat_map(of_task).collect())
     }
 
-    fn summaries(&self, table: &Table) -> Result<Vec<Summary>> {
-        // Taken before the refs are read, so that a change in between shows next time.
-        let stamp = self.refs_stamp();
+    fn summaries(&self) -> Result<Vec<Summary>> {
+        let table = self.cached(SUMMARIES);
         let mut known: HashMap<_, _> =
             table.rows::<Summary>().map(|row| (row.name.clone(), row)).collect();
-        let mut changed = stamp != table.stamp;
+        let mut changed = false;
         let mut rows = Vec::new();
         for (name, tip) in self.tips()? {
             rows.push(
@@ -95,9 +118,8 @@ impl Store {
                 },
             );
         }
-        // A repository that has never had a task gets no file.
-        if (changed && !rows.is_empty()) || !known.is_empty() {
-            self.cache(TABLE, stamp.as_ref(), &rows);
+        if changed || !known.is_empty() {
+            self.cache(SUMMARIES, None, &rows);
         }
         Ok(rows)
     }

@@ -1,7 +1,8 @@
 //! The local cache: tables of what was worked out from the records, a JSON row on each line.
 //!
-//! Each row names the tip that it came from, and its reader checks that. A table is replaced in
-//! one step, and may be lost or unwritable at any time: that costs time, and changes no answer.
+//! A row names the tip that it came from, or its table has a stamp, and the reader checks that.
+//! A table is replaced in one step, and may be lost or unwritable at any time: that costs time,
+//! and changes no answer.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;

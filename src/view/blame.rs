@@ -65,7 +65,8 @@ fn one(span: &Span, width: usize) -> String {
     let heading = format!("{}  {source}  {}", bold(&lines), dim(text));
     let Some(task) = &origin.task else { return heading };
 
-    let mut rows = vec![("task", format!("{task} {}", origin.title.as_deref().unwrap_or("")))];
+    let mut rows =
+        vec![("task", std::iter::once(task.as_str()).chain(origin.title.as_deref()).join(": "))];
     rows.extend(origin.unreadable.clone().map(|cause| ("records", cause)));
     let title = origin.stage_title.as_deref().unwrap_or("");
     rows.extend(origin.stage.map(|number| ("stage", format!("{number} {title}"))));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::table::{bold, dim, hanging, person};
-use crate::domain::attempt::Problem;
+use crate::domain::attempt::{Hand, Problem};
 use crate::domain::id::Digest;
 use crate::domain::ledger::At;
 use crate::domain::manifest::{CallStatus, RunStatus};
@@ -183,9 +183,12 @@ fn failures(end: &RunEnd) -> Vec<Failure> {
         })
         .collect_vec();
     if let Conclusion::Attempted(attempt) = &end.conclusion {
-        failures.extend(attempt.assessment.problems.iter().map(Failure::of));
-    }
-    if failures.is_empty() && end.manifest.status != RunStatus::Completed {
+        // A stage that waits for a person's first commit has not failed.
+        let fails = |problem: &&Problem| {
+            attempt.by != Hand::Person || **problem != Problem::NothingCommitted
+        };
+        failures.extend(attempt.assessment.problems.iter().filter(fails).map(Failure::of));
+    } else if failures.is_empty() && end.manifest.status != RunStatus::Completed {
         let (text, number) = (format!("it ended as {}", end.manifest.status), end.manifest.number);
         failures.push(Failure { text, output: Some(number.to_string()) });
     }

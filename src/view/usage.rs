@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::list;
 use super::table::{self, bold};
+use crate::domain::id::TaskName;
 use crate::domain::manifest::{Call, CallStatus, Usage};
-use crate::domain::next::State;
 use crate::domain::overview::Overview;
 use crate::domain::task::Task;
 use crate::domain::text::{count, one_line};
@@ -65,7 +65,7 @@ impl Breakdown {
         }
         Self {
             total,
-            by_task: by(|(task, ..): &(&crate::domain::id::TaskName, _, _)| task.to_string()),
+            by_task: by(|(task, ..): &(&TaskName, _, _)| task.to_string()),
             by_phase: by_phase.collect(),
             by_provider: by(|(.., call)| call.provider.clone()),
             unreadable,
@@ -88,7 +88,7 @@ impl Breakdown {
         let mut lines = table::aligned(&rows, &[1, 2, 3, 4, 5]);
         if self.total.unpriced_calls > 0 {
             lines.push(format!(
-                "\nThe cost of {} is unknown: no figure came with it, and its model has\n\
+                "\nThe cost of {} is unknown: no figure was reported, and the model has\n\
                  no price in okstra.model.<name>.price.",
                 count(self.total.unpriced_calls, "call")
             ));
@@ -173,18 +173,18 @@ impl Rollup {
         let states = self.states.iter().map(|(state, tasks)| format!("{tasks} {state}")).join(", ");
         let cost =
             self.cost_usd.map_or(at_least(self.known_cost_usd), |cost| format!("${cost:.2}"));
-        let waiting = self.tasks.iter().filter(|task| task.waits_for_person()).count();
-        let running = self.tasks.iter().any(|task| task.state == State::Running);
+        let (tasks, stages) = (count(self.tasks.len(), "task"), count(self.stages, "stage"));
         let totals = format!(
-            "{}: {states}. {waiting} waiting for a person. {} of {} done. {}{}, cost {cost}.",
-            count(self.tasks.len(), "task"),
+            "{} of {stages} done, {}, cost {cost}",
             self.stages_done,
-            count(self.stages, "stage"),
-            count(self.calls, "call"),
-            if running { " so far" } else { "" },
+            count(self.calls, "call")
         );
-        let tasks = list::summary(&self.tasks, width.saturating_sub(2));
-        let heading = table::hanging(&format!("{}  ", bold(&self.group)), &totals, width);
-        format!("{heading}\n  {}", tasks.join("\n  "))
+        let heading = table::hanging(
+            &format!("{}  ", bold(&self.group)),
+            &format!("{tasks}: {states}"),
+            width,
+        );
+        let rows = list::summary(&self.tasks, width.saturating_sub(2));
+        format!("{heading}\n  {}\n  {}", rows.join("\n  "), table::dim(totals))
     }
 }

@@ -32,10 +32,11 @@ impl Workspace {
         if !bare && self.store.tip(&name)?.is_some() {
             return Ok(name);
         }
-        let all = self.store.tips()?.into_iter().map(|(name, _)| name).collect_vec();
-        match all.iter().filter(|known| bare && known.id() == name.id()).collect_vec()[..] {
+        let namesakes = if bare { self.store.tasks_with_id(name.id())? } else { Vec::new() };
+        match namesakes.iter().collect_vec()[..] {
             [only] => Ok(only.clone()),
             [] => {
+                let all = self.store.tips()?.into_iter().map(|(name, _)| name).collect_vec();
                 let guess = likeliest(&name, &all).map(|guess| format!("; did you mean {guess}?"));
                 Err(Error::bad_input(format!(
                     "there is no task {argument}{}",

@@ -27,11 +27,13 @@ struct Row {
     overview: Overview,
 }
 
-/// One reading of all branches, which the rows share.
+/// What git has been asked so far, which the rows share.
 struct Survey<'a> {
     workspace: &'a Workspace,
-    /// Those of each remote, then those of this clone.
-    branches: Vec<HashMap<String, ObjectId>>,
+    /// Where branches are kept: for each remote, then for this clone.
+    prefixes: Vec<String>,
+    /// Those under each prefix, if many will be asked for.
+    branches: Option<Vec<HashMap<String, ObjectId>>>,
     distances: HashMap<(ObjectId, ObjectId), Option<(usize, usize)>>,
     ancestry: HashMap<(ObjectId, ObjectId), bool>,
     changed: bool,
@@ -55,7 +57,7 @@ impl Workspace {
         let table = self.store.cached(name);
         let rows = table.rows::<Row>().take_while(|_| table.stamp == stamp);
         let mut known: HashMap<_, _> = rows.map(|row| (row.overview.name.clone(), row)).collect();
-        let mut survey = Survey::new(self)?;
+        let mut survey = Survey::new(self)?.of_all_branches()?;
         let rows = tips.into_iter().map(|(name, tip)| survey.row(&name, tip, known.remove(&name)));
         let rows = rows.collect_vec();
         if survey.changed {
@@ -89,12 +91,16 @@ impl Row {
 impl<'a> Survey<'a> {
     fn new(workspace: &'a Workspace) -> Result<Self> {
         let remotes = workspace.repo.remotes()?.into_iter().map(|it| format!("refs/remotes/{it}/"));
-        let mut branches = Vec::new();
-        for prefix in remotes.chain(["refs/heads/".to_owned()]) {
-            branches.push(workspace.repo.branches_under(&prefix)?.into_iter().collect());
-        }
+        let prefixes = remotes.chain(["refs/heads/".to_owned()]).collect();
         let (distances, ancestry) = Default::default();
-        Ok(Self { workspace, branches, distances, ancestry, changed: false })
+        Ok(Self { workspace, prefixes, branches: None, distances, ancestry, changed: false })
+    }
+
+    fn of_all_branches(mut self) -> Result<Self> {
+        let read =
+            |prefix: &String| self.workspace.repo.branches_under(prefix).map(HashMap::from_iter);
+        self.branches = Some(self.prefixes.iter().map(read).collect::<Result<_>>()?);
+        Ok(self)
     }
 
     fn row(&mut self, name: &TaskName, tip: ObjectId, known: Option<Row>) -> Row {
@@ -177,6 +183,10 @@ impl<'a> Survey<'a> {
     }
 
     fn tips_of(&self, branch: Option<&str>) -> Vec<Option<ObjectId>> {
-        self.branches.iter().map(|place| place.get(branch?).cloned()).collect()
+        let read = |prefix| self.workspace.repo.reference(&format!("{prefix}{}", branch?)).ok()?;
+        match &self.branches {
+            Some(known) => known.iter().map(|place| place.get(branch?).cloned()).collect(),
+            None => self.prefixes.iter().map(read).collect(),
+        }
     }
 }

@@ -23,10 +23,11 @@ impl Sandbox {
 
     /// Commits outside any task until the cache vouches for the refs as they are.
     fn settle_cache(&self) {
+        let table = self.repo.join(".git/okstra/cache/branches");
+        fs::remove_file(&table).ok();
         for _ in 0..100 {
             self.git(&["commit", "-q", "--allow-empty", "-m", "Other work"]).ok();
-            let table = read(self.repo.join(".git/okstra/cache/tasks"));
-            if !table.lines().next().unwrap().ends_with("null]") {
+            if table.exists() {
                 return;
             }
             sleep(Duration::from_millis(50));
@@ -102,7 +103,7 @@ fn a_cache_that_is_cut_short_garbled_or_unwritable_changes_nothing() {
     sandbox.settle_cache();
     sandbox.git(&["checkout", "-qB", "task/greet"]).ok();
     let expected = sandbox.okstra(&["list", "--json"]).json();
-    let header = read(cache.join("tasks")).lines().next().unwrap().to_owned() + "\n";
+    let header = read(cache.join("branches")).lines().next().unwrap().to_owned() + "\n";
     let check = || {
         sandbox.git(&["commit", "--allow-empty", "-m", "Early"]).fails().says("no approved plan");
         assert_eq!(sandbox.okstra(&["list", "--json"]).json(), expected);
@@ -144,4 +145,13 @@ fn readers_and_writers_at_once_each_see_their_own_task() {
     });
     assert_eq!(sandbox.listed_state(), "ready");
     assert_eq!(sandbox.okstra(&["list", "--json"]).json().as_array().unwrap().len(), 6);
+}
+
+#[test]
+fn a_cached_approval_falls_once_the_project_requires_signatures() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    assert_eq!(sandbox.listed_state(), "ready");
+    sandbox.commit(&sandbox.repo, ".okstra/project.json", r#"{"requireSignature": true}"#).ok();
+    assert_eq!(sandbox.listed_state(), "needs-approval");
+    sandbox.okstra(&["log", "--errors"]).ok().says("approved the plan").says("lacks the signature");
 }

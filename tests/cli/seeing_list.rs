@@ -169,6 +169,9 @@ fn a_mistyped_task_or_group_gets_a_suggestion_and_a_far_one_none() {
     sandbox.okstra(&["log", "general/zzz"]).exits(2).never_says("did you mean");
     sandbox.okstra(&["rollup", "auht"]).exits(2).says("did you mean auth?");
     sandbox.okstra(&["status"]).exits(2).says("several tasks are open");
+    sandbox.okstra(&["new", "web/timeout", REQUEST]).ok();
+    sandbox.git(&["pack-refs", "--all"]).ok();
+    sandbox.okstra(&["status", "TimeOut"]).exits(2).says("auth/timeout, web/timeout");
 }
 
 #[test]
