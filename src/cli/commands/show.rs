@@ -11,7 +11,7 @@ use crate::view::runs::{call_row, finished_runs};
 use crate::view::table::{GAP, bold};
 use crate::workspace::Workspace;
 
-const KINDS: [&str; 5] = ["call-", "check-", "commit-", "setup-", "regression-"];
+const KINDS: [&str; 4] = ["call-", "check-", "commit-", "setup-"];
 
 /// Show a run's manifest, a call's prompt and answer, or a check's output
 #[derive(clap::Args)]
