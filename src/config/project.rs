@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::input::{self, Input};
 use crate::domain::check::{Check, ProjectCommands};
 use crate::domain::commit_message;
-use crate::domain::error::{Context, Result};
+use crate::domain::error::{Context, Error, Result};
 use crate::domain::lenient::{Document, fold};
 use crate::domain::plan::rules::rewrites_files;
 use crate::domain::scope::Scope;
@@ -154,11 +154,17 @@ fn saved(root: &Path) -> Result<Option<Input>> {
 /// Sets the keys of the object `changes` in the project file, which is made if need be. An object
 /// is merged into the one that is there, and all else keeps its value and its place.
 ///
-/// Returns whether the file changed. A change that would make it invalid is refused.
+/// Returns whether the file changed. A change that would make it invalid, or lose a comment,
+/// is refused.
 pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
+    let mut has_comments = false;
     let before = saved(root)?.map(|input| match serde_json::from_str(&input.text) {
         Ok(value) => Project::parse(&input.text, PATH).map(|_| value),
-        Err(_) => Document::parse(&input.text, PATH)?.clean::<Project>(),
+        Err(_) => {
+            let document = Document::parse(&input.text, PATH)?;
+            has_comments = document.has_comments();
+            document.clean::<Project>()
+        }
     });
     let before = before.transpose()?;
     let mut after = before.clone().unwrap_or_else(|| json!({}));
@@ -169,6 +175,10 @@ pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
     }
     if before.as_ref() == Some(&after) {
         return Ok(false);
+    }
+    if has_comments {
+        return Err(Error::refused(format!("{PATH} has comments, which writing it would lose"))
+            .hint(format!("set this in it by hand: {changes}")));
     }
     let text = serde_json::to_string_pretty(&after)? + "\n";
     Project::parse(&text, PATH)?;

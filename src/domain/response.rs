@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::error::{Error, Result};
-use super::lenient::{fold, unix_text};
+use super::lenient::{fault_at, fenced, fold, unix_text};
 use super::text::{excerpt, nearest};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -44,9 +44,12 @@ const APPROVAL: &str = "APPROVAL";
 type Fault = (usize, String);
 
 pub fn parse(text: &str, origin: &str) -> Result<Response> {
-    let at_line =
-        |(line, cause): Fault| Error::bad_input(format!("{origin}, line {line}: {cause}"));
-    let text = unix_text(text);
+    let at_line = |(line, cause): Fault| fault_at(origin, line, cause);
+    let text = console::strip_ansi_codes(&unix_text(text)).replace('\u{a0}', " ");
+    // What a chat says around a fence is no part of the last value in it.
+    let names = |text: &str| text.lines().filter_map(block_name).count();
+    let inside = fenced(&text, origin).ok().flatten();
+    let text = inside.filter(|inside| names(inside) == names(&text)).unwrap_or(text);
     let blocks = blocks(&text).map_err(at_line)?;
     if blocks.is_empty() {
         return Err(Error::bad_input(format!(
@@ -92,8 +95,9 @@ fn blocks(text: &str) -> Result<Vec<Block<'_>>, Fault> {
 }
 
 fn block_name(line: &str) -> Option<String> {
+    let is_bare_id = line.starts_with(['C', 'c']) && !line.trim_end().contains(' ') && line.contains('-');
     let line = line.trim();
-    if !line.starts_with('#') && !line.starts_with("**") {
+    if !line.starts_with('#') && !line.starts_with("**") && !is_bare_id {
         return None;
     }
     let heading = line.trim_start_matches(['#', '*', '`', ' ']);
@@ -108,9 +112,10 @@ fn block_name(line: &str) -> Option<String> {
 
 /// `- **Name:** rest`, with or without the bullet and the emphasis.
 fn field(line: &str) -> Option<(&str, &str)> {
-    let (name, rest) = line.split_once(':')?;
+    let (name, rest) = line.split_once([':', '：'])?;
     let rest = if name.matches("**").count() == 1 { rest.trim_start_matches('*') } else { rest };
-    let name = name.trim_matches([' ', '\u{a0}', '\t', '-', '+', '*']);
+    let name = name.trim_start_matches(|c: char| c.is_ascii_digit() || " \t-+*•.)".contains(c));
+    let name = name.strip_prefix("[x]").unwrap_or(name).trim_matches([' ', '*', '_']);
     (!name.is_empty() && name.chars().all(char::is_alphabetic)).then(|| (name, rest.trim()))
 }
 
@@ -140,7 +145,8 @@ impl<'a> Block<'a> {
                 self.fields.push(Field { name, line, lines: vec![first] });
                 return Ok(());
             }
-            if text.starts_with(['-', '*', '+']) {
+            let is_slip = |name: &&str| written.len() > 5 && strsim::osa_distance(name, written) == 1;
+            if text.starts_with(['-', '*', '+', '•']) || known.iter().any(is_slip) {
                 let advice = match nearest(written, known.iter().copied()) {
                     Some(name) => format!("did you mean `{name}`?"),
                     None => format!(
@@ -155,7 +161,7 @@ impl<'a> Block<'a> {
             self.fields.last_mut().filter(|field| matches!(field.name, "Value" | "Rationale"));
         match (open, unquoted(text)) {
             (Some(field), Some(quoted)) => field.lines.push((quoted, true)),
-            _ if matches!(bare, "---" | "```") => {}
+            _ if bare == "```" || bare.len() >= 3 && bare.trim_matches(['-', '=']).is_empty() => {}
             (Some(field), None) if !bare.starts_with('#') => field.lines.push((bare, false)),
             (None, _) if bare.is_empty() => {}
             _ => {

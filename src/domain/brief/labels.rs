@@ -5,6 +5,16 @@ use crate::domain::lenient::fold;
 
 const EMPHASIS: [char; 3] = ['*', '_', '`'];
 
+/// Folded, and in the singular.
+const NAMES: [(Section, &[&str]); 6] = [
+    (Section::Requirements("EB"), &["expectedbehavior", "기대동작", "예상동작"]),
+    (Section::Requirements("PB"), &["preservedbehavior", "유지동작", "유지할동작", "보존동작"]),
+    (Section::Requirements("EO"), &["expectedoutcome", "기대결과", "예상결과"]),
+    (Section::ExternalGates, &["externalgate", "외부게이트"]),
+    (Section::OpenQuestions, &["openquestion", "열린질문", "미해결질문"]),
+    (Section::Other, &["actualbehavior", "currentbehavior", "observedbehavior", "actual", "note", "context", "additionalcontext", "background", "outofscope", "nongoal", "stepstoreproduce", "toreproduce", "environment", "screenshot", "reference", "sourcematerial", "실제동작", "실제결과", "현재동작", "재현방법", "배경", "참고"]),
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
     /// With the prefix of its ids.
@@ -18,20 +28,25 @@ pub enum Section {
 impl Section {
     /// Reads `2. Expected behaviour (EB):` and the like.
     pub fn named(label: &str) -> Option<Self> {
-        let name = fold(label.split('(').next()?);
+        let (name, gloss) = label.split_once('(').unwrap_or((label, ""));
+        // A name in another language may have the English one after it.
+        Self::spelled(name).or_else(|| Self::spelled(gloss).filter(|_| !name.is_ascii()))
+    }
+
+    fn spelled(name: &str) -> Option<Self> {
+        let name = fold(name);
         let name = name.trim_start_matches(|c: char| c.is_ascii_digit());
-        Some(match name.strip_suffix('s').unwrap_or(name) {
-            "expectedbehavior" => Self::Requirements("EB"),
-            "preservedbehavior" => Self::Requirements("PB"),
-            "expectedoutcome" => Self::Requirements("EO"),
-            "externalgate" => Self::ExternalGates,
-            "openquestion" => Self::OpenQuestions,
-            "actualbehavior" | "currentbehavior" | "observedbehavior" | "actual" | "note"
-            | "context" | "additionalcontext" | "background" | "outofscope" | "nongoal"
-            | "stepstoreproduce" | "toreproduce" | "environment" | "screenshot" | "reference"
-            | "sourcematerial" => Self::Other,
-            _ => return None,
-        })
+        let name = name.strip_suffix('s').unwrap_or(name);
+        // One slip in a long name must not drop all that the section holds.
+        let is_named = |known: &str| {
+            known == name
+                || known.is_ascii()
+                    && known.len() >= 12
+                    && known.len().abs_diff(name.len()) <= 1
+                    && strsim::osa_distance(known, name) == 1
+        };
+        let (section, _) = NAMES.iter().find(|(_, names)| names.iter().copied().any(is_named))?;
+        Some(*section)
     }
 
     /// Reads a line that is a section's name, or starts with one and a colon, and what follows it.

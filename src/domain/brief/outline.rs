@@ -5,6 +5,13 @@ use comrak::nodes::NodeValue;
 use comrak::{Arena, Options, parse_document};
 use itertools::Itertools;
 
+use crate::domain::error::{Error, Result};
+
+/// Far past the row of `>` that a pasted log may have as a rule.
+const MAX_DEPTH: usize = 1000;
+/// Each row is filled up to the width of its table, so a small text can hold a huge table.
+const MAX_CELLS: usize = 200_000;
+
 pub struct Line {
     pub number: usize,
     pub text: String,
@@ -26,8 +33,9 @@ pub enum Role {
 }
 
 /// HTML comments and the head of a table are left out.
-pub fn outline(text: &str) -> Vec<Line> {
+pub fn outline(text: &str) -> Result<Vec<Line>> {
     let source = text.split('\n').collect_vec();
+    require_bounds(&source)?;
     let line = |number: usize| source.get(number.wrapping_sub(1)).copied().unwrap_or_default();
     let arena = Arena::new();
     let mut options = Options::default();
@@ -83,11 +91,12 @@ pub fn outline(text: &str) -> Vec<Line> {
         for number in start.line..=last {
             let text = if number == start.line { first() } else { line(number) };
             let text = without_comments(text.trim_start().trim_start_matches("> "));
-            match text
-                .strip_prefix(['•', '◦', '–'])
-                .or_else(|| text.strip_prefix("- "))
-                .or_else(|| text.strip_prefix("* "))
-            {
+            if let Some((level, title)) = foreign_heading(&text) {
+                push(number, title, Role::Heading(level));
+                role = Role::Paragraph;
+                continue;
+            }
+            match after_bullet(&text) {
                 Some(item) => push(number, item, Role::Item),
                 None if is_only_tags(&text) => continue,
                 None => push(number, &text, role),
@@ -95,7 +104,44 @@ pub fn outline(text: &str) -> Vec<Line> {
             role = Role::Continuation;
         }
     }
-    lines
+    Ok(lines)
+}
+
+fn require_bounds(source: &[&str]) -> Result<()> {
+    let (mut columns, mut cells) = (0, 0);
+    for (number, line) in (1..).zip(source) {
+        let opening = line.bytes().take_while(|byte| b"> \t-*+[".contains(byte));
+        let depth = opening.filter(|byte| b">[".contains(byte)).count();
+        if line.trim().is_empty() {
+            columns = 0;
+        } else if line.contains('-') && line.bytes().all(|byte| b"|-: \t>".contains(&byte)) {
+            columns = columns.max(line.matches('|').count());
+        }
+        cells += columns;
+        let cause = if depth > MAX_DEPTH {
+            format!("nested over {MAX_DEPTH} levels deep")
+        } else if cells > MAX_CELLS {
+            format!("the tables are past the limit of {MAX_CELLS} cells")
+        } else {
+            continue;
+        };
+        return Err(Error::bad_input(format!("line {number}: {cause}")));
+    }
+    Ok(())
+}
+
+/// The text of a list item that Markdown does not see as one.
+fn after_bullet(text: &str) -> Option<&str> {
+    let bullets = ["•", "◦", "–", "☐", "☑", "- ", "* ", "\\- ", "\\* "];
+    let cramped = || text.strip_prefix('-').filter(|rest| rest.starts_with(char::is_uppercase));
+    bullets.iter().find_map(|bullet| text.strip_prefix(bullet)).or_else(cramped)
+}
+
+/// A heading as HTML or Jira has it: `<h2>Text</h2>` or `h2. Text`.
+fn foreign_heading(text: &str) -> Option<(u8, &str)> {
+    let (level, rest) = text.trim_start_matches('<').strip_prefix('h')?.split_at_checked(1)?;
+    let title = rest.strip_prefix(". ").or_else(|| Some(rest.strip_prefix('>')?.rsplit_once("</h")?.0))?;
+    Some((level.parse().ok().filter(|level| (1..=6).contains(level))?, title))
 }
 
 /// Four spaces before a list make it code in Markdown, which nobody means.

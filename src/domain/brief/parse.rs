@@ -6,14 +6,31 @@ use super::labels::{Section, leading_id, says_nothing, tagged_question, without_
 use super::outline::{Line, Role, outline};
 use super::{Brief, OpenQuestion, OpenQuestionKind, Requirement, scan};
 use crate::domain::error::{Error, Result};
-use crate::domain::lenient::unix_text;
+use crate::domain::lenient::{fenced, unix_text};
 use crate::domain::text::{excerpt, one_line, printable};
 
-/// Fails only on an id that is used twice or has no text, and on faulty front matter for a scan.
+/// Fails only on an id that is used twice or has no text, on faulty front matter for a scan, and
+/// on nesting or tables past their limits.
 pub fn parse(text: &str) -> Result<Brief> {
     let text = printable(&unix_text(text)).replace('\u{a0}', " ");
-    let (scan, body) = scan::split(&text)?;
-    let lines = outline(&body);
+    let brief = read(&textwrap::dedent(&text))?;
+    // A brief that is saved from a chat has all of its structure inside one code fence.
+    let is_bare = |brief: &Brief| *brief == Brief { title: brief.title.clone(), ..Brief::default() };
+    if is_bare(&brief)
+        && let Ok(Some(inside)) = fenced(&text, "")
+    {
+        let is_all = text.trim_start().starts_with("```");
+        let is_markdown = ["```markdown\n", "```md\n"].iter().any(|fence| text.contains(fence));
+        if is_all || is_markdown {
+            return read(&inside).map(|inner| if is_bare(&inner) && !is_all { brief } else { inner });
+        }
+    }
+    Ok(brief)
+}
+
+fn read(text: &str) -> Result<Brief> {
+    let (scan, body) = scan::split(text)?;
+    let lines = outline(&body)?;
     let mut reader = Reader::default();
     for line in &lines {
         reader.read(line);

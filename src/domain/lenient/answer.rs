@@ -2,12 +2,16 @@
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::MAX_DEPTH;
 use super::conform::{Conformer, UnknownKeys, listing, property, typed};
+use super::wrapping::plain_json;
 use crate::domain::error::{Error, Result};
 use crate::domain::schema;
+
+/// A value takes a hundred times more memory than its two bytes of text.
+const MAX_VALUES: usize = 100_000;
 
 /// Reads an agent's answer. An error's message is written to be sent back for repair.
 pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
@@ -16,10 +20,12 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
     let mut found: Option<Value> = None;
     // A faulty attempt after a good one may be the real answer, so it is never passed over.
     let mut last_fault = None;
-    let mut rest = text;
-    while let Some(candidate) = next_object(&mut rest)? {
+    let (mut rest, mut values) = (text, 0);
+    let has_one_brace = text.match_indices('{').nth(1).is_none();
+    while let Some(candidate) = next_object(&mut rest, &mut values)? {
         let known = |key: &str| property(&schema, key).is_some();
-        let value = match serde_json::from_str::<Value>(candidate) {
+        let plain = plain_json(candidate);
+        let value = match serde_json::from_str::<Value>(plain.as_deref().unwrap_or(candidate)) {
             Ok(value) => value,
             Err(error) => {
                 if found.is_none() || candidate.split('"').any(known) {
@@ -29,7 +35,9 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
             }
         };
         let keys = value.as_object().into_iter().flat_map(|object| object.keys());
-        if !keys.map(String::as_str).any(known) && !is_all_of(candidate, text) {
+        // An empty object is an answer only if it is the only object there is.
+        let is_all = has_one_brace && value.as_object().is_some_and(Map::is_empty);
+        if !keys.map(String::as_str).any(known) && !is_all {
             continue;
         }
         match conformer.conform(&value, &schema) {
@@ -55,15 +63,9 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
     }
 }
 
-/// An empty object is an answer only if it is the only object there is.
-fn is_all_of(candidate: &str, text: &str) -> bool {
-    let is_empty = candidate.trim_matches(['{', '}']).trim().is_empty();
-    is_empty && text.match_indices('{').nth(1).is_none()
-}
-
 /// The next stretch that starts like a JSON object, up to its closing brace. A broken object is
 /// taken whole, so that no object inside it is mistaken for the answer.
-fn next_object<'a>(rest: &mut &'a str) -> Result<Option<&'a str>> {
+fn next_object<'a>(rest: &mut &'a str, values: &mut usize) -> Result<Option<&'a str>> {
     let opens = |at: &usize| rest[at + 1..].trim_start().starts_with(['"', '}']);
     let Some(start) = rest.match_indices('{').map(|(at, _)| at).find(opens) else {
         return Ok(None);
@@ -80,6 +82,10 @@ fn next_object<'a>(rest: &mut &'a str) -> Result<Option<&'a str>> {
             b'{' | b'[' if !in_string => depth += 1,
             b'}' | b']' if !in_string => depth -= 1,
             _ => {}
+        }
+        *values += usize::from(!in_string && matches!(byte, b'{' | b'[' | b','));
+        if *values > MAX_VALUES {
+            return Err(Error::failed(format!("the answer is past the limit of {MAX_VALUES} values")));
         }
         if depth > MAX_DEPTH {
             return Err(Error::failed(format!(

@@ -99,7 +99,8 @@ impl Conformer<'_> {
         } else if allows("integer") {
             scalar(value, "a whole number", |text| {
                 let digits = text.trim().strip_suffix(".0").unwrap_or(text.trim());
-                digits.parse::<i64>().ok().map(Value::from)
+                let least = schema["minimum"].as_i64().unwrap_or(i64::MIN);
+                digits.parse::<i64>().ok().filter(|number| *number >= least).map(Value::from)
             })
         } else if allows("number") {
             scalar(value, "a number", |text| text.trim().parse().ok().map(Value::Number))
@@ -162,6 +163,7 @@ impl Conformer<'_> {
                 (Some(known), _) => known,
                 (None, free @ (Value::Object(_) | Value::Bool(true))) => (key, free),
                 (None, _) if self.unknown_keys == UnknownKeys::Ignore => continue,
+                (None, _) if key == "$schema" => continue,
                 (None, _) => return Err(here(unknown_key(key, schema))),
             };
             if entry.is_null()
@@ -197,7 +199,7 @@ pub fn listing(schema: &Value) -> String {
 fn unknown_key(key: &str, schema: &Value) -> Fault {
     Fault::new(match nearest(key, keys(schema)) {
         Some(known) => format!("unknown key; did you mean `{known}`?"),
-        None => format!("unknown key{}", listing(schema)),
+        None => format!("unknown key{}; text that holds `: ` goes in quotes", listing(schema)),
     })
 }
 

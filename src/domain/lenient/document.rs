@@ -12,7 +12,8 @@ use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 
 use super::conform::{Conformer, Fault, UnknownKeys, typed};
-use super::{MAX_DEPTH, fold, unix_text};
+use super::wrapping::{fenced, plain_json, untitled};
+use super::{MAX_DEPTH, fault_at, fold, unix_text};
 use crate::domain::error::{Error, Result};
 use crate::domain::schema;
 use crate::domain::text::excerpt;
@@ -22,11 +23,13 @@ const MAX_WEIGHT: usize = 24 << 20;
 const NODE_WEIGHT: usize = 128;
 
 const QUOTE_IT: &str = "put text in quotes if it starts with one of * ! & [ { ` @ or holds `: `";
+const STRAIGHTEN_IT: &str = "type straight quotes: \"like these\"";
 
 pub struct Document {
     origin: String,
     value: Value,
     lines: Lines,
+    has_comments: bool,
 }
 
 /// Has the shape of the value that it belongs to.
@@ -38,8 +41,12 @@ struct Lines {
 
 impl Document {
     pub fn parse(text: &str, origin: &str) -> Result<Self> {
-        let text = unix_text(text);
+        // Text that is copied from a web page has no-break spaces where it shows spaces.
+        let written = unix_text(text).replace('\u{a0}', " ");
+        let written = fenced(&written, origin)?.unwrap_or_else(|| untitled(written));
+        let text = plain_json(&written).unwrap_or_else(|| written.clone());
         let mut reader = Reader {
+            text: &text,
             events: Parser::new_from_str(&text),
             origin,
             anchors: HashMap::new(),
@@ -51,7 +58,14 @@ impl Document {
                 return Err(fault_at(origin, lines.line, "a second document starts here"));
             }
         }
-        Ok(Self { origin: origin.to_owned(), value, lines })
+        let has_comments = written.bytes().zip(text.bytes()).any(|(was, is)| was != is && was != b',')
+            || text.split_whitespace().any(|word| word.starts_with('#'));
+        Ok(Self { origin: origin.to_owned(), value, lines, has_comments })
+    }
+
+    /// It may be wrong about a `#` inside quotes, and then says yes.
+    pub fn has_comments(&self) -> bool {
+        self.has_comments
     }
 
     /// The value as written.
@@ -76,14 +90,28 @@ impl Document {
 
     /// An error about the entry that `keys` lead to.
     pub fn fault(&self, keys: &[&str], cause: impl Display) -> Error {
-        let positions = keys.iter().scan(&self.value, |value, key| {
-            let entries = value.as_object()?.iter();
-            let (position, (_, inner)) =
-                entries.enumerate().find(|(_, (name, _))| fold(name) == fold(key))?;
+        fault_at(&self.origin, self.line_of(keys), format!("`{}`: {cause}", keys.join(".")))
+    }
+
+    /// The line of the entry that `keys` lead to, or of the last one on the way that exists.
+    /// The key of a list's item is its position, from 0.
+    pub fn line_of(&self, keys: &[&str]) -> usize {
+        self.line(keys.iter().scan(&self.value, |value, key| {
+            let (position, inner) = match *value {
+                Value::Array(items) => {
+                    let filled = items.iter().enumerate();
+                    filled.filter(|(_, item)| !item.is_null()).nth(key.parse().ok()?)?
+                }
+                Value::Object(entries) => {
+                    let key = fold(key);
+                    let (position, name) = entries.keys().find_position(|name| fold(name) == key)?;
+                    (position, &entries[name])
+                }
+                _ => return None,
+            };
             *value = inner;
             Some(position)
-        });
-        fault_at(&self.origin, self.line(positions), format!("`{}`: {cause}", keys.join(".")))
+        }))
     }
 
     fn read_with<T: JsonSchema + DeserializeOwned>(&self, unknown_keys: UnknownKeys) -> Result<T> {
@@ -106,12 +134,9 @@ impl Document {
     }
 }
 
-fn fault_at(origin: &str, line: usize, cause: impl Display) -> Error {
-    Error::bad_input(format!("{origin}, line {line}: {cause}"))
-}
-
 struct Reader<'a, Events> {
     events: Events,
+    text: &'a str,
     origin: &'a str,
     anchors: HashMap<usize, Anchored>,
     weight: usize,
@@ -126,8 +151,8 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
     /// The next value, or none at the end of the collection or file that holds it.
     fn node(&mut self, depth: usize) -> Result<Option<(Value, Lines)>> {
         let weight_before = self.weight;
-        let Some((event, line)) = self.next_event()? else { return Ok(None) };
-        let origin = self.origin;
+        let Some((event, span)) = self.next_event()? else { return Ok(None) };
+        let (origin, line) = (self.origin, span.start.line());
         let fault = |cause: &str| fault_at(origin, line, cause);
         let too_deep = || fault(&format!("nested over {MAX_DEPTH} levels deep"));
         if depth > MAX_DEPTH {
@@ -144,7 +169,12 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
             }
             Event::Scalar { value, style, anchor_id, .. } => {
                 self.grow(value.len(), line)?;
-                let is_null = matches!(style, ScalarStyle::Plain { .. })
+                let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                let after = span.end.byte_offset().and_then(|end| self.text.get(end..));
+                if is_plain && let Some((cause, hint)) = slip(&value, after.unwrap_or_default()) {
+                    return Err(fault(cause).hint(hint));
+                }
+                let is_null = is_plain
                     && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
                 (if is_null { Value::Null } else { value.into() }, anchor_id)
             }
@@ -191,18 +221,16 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
         Ok(Value::Object(entries))
     }
 
-    fn next_event(&mut self) -> Result<Option<(Event<'a>, usize)>> {
+    fn next_event(&mut self) -> Result<Option<(Event<'a>, Span)>> {
         for event in &mut self.events {
-            let (event, span) = event.map_err(|error| {
-                fault_at(self.origin, error.marker().line(), error.info()).hint(QUOTE_IT)
-            })?;
+            let (event, span) = event.map_err(|error| syntax_fault(&error, self.text, self.origin))?;
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
                 Event::Scalar { .. }
                 | Event::SequenceStart { .. }
                 | Event::MappingStart { .. }
                 | Event::Alias { .. }
-                | Event::UnresolvedAlias { .. } => return Ok(Some((event, span.start.line()))),
+                | Event::UnresolvedAlias { .. } => return Ok(Some((event, span))),
                 _ => {}
             }
         }
@@ -219,6 +247,44 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
     }
 }
 
+/// What is wrong with unquoted text that YAML would take in a sense that nobody means.
+fn slip(text: &str, after: &str) -> Option<(&'static str, &'static str)> {
+    let is_in_curly_quotes = text
+        .strip_prefix(['“', '‘'])
+        .is_some_and(|rest| !rest.trim_end_matches(['”', '’']).contains(['”', '’']));
+    let comment = after.trim_start_matches(' ').strip_prefix('#');
+    if is_in_curly_quotes {
+        Some(("these are curly quotes, as a word processor types them", STRAIGHTEN_IT))
+    } else if text.starts_with("// ") || text.starts_with("/* ") {
+        Some(("only valid JSON can hold such a comment", "take it out, or start it with `#`"))
+    } else if comment.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
+        Some(("YAML reads ` #` as the start of a comment", "put the text in quotes"))
+    } else {
+        None
+    }
+}
+
+/// YAML's own words seldom name what the writer did.
+fn syntax_fault(error: &ScanError, text: &str, origin: &str) -> Error {
+    let (line, cause) = (error.marker().line(), error.info().to_string());
+    let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    if cause.contains("recursion limit") {
+        return fault_at(origin, line, format!("nested over {MAX_DEPTH} levels deep"));
+    }
+    let hint = if written.contains(['“', '”']) {
+        STRAIGHTEN_IT
+    } else if text.trim_start().starts_with(['{', '/']) {
+        "look for a missing comma, quote or bracket there or just before"
+    } else if cause.contains("tab") {
+        "indent with spaces"
+    } else if written.trim_start().starts_with("```") {
+        "keep only what is inside the code fence"
+    } else {
+        QUOTE_IT
+    };
+    fault_at(origin, line, cause).hint(hint)
+}
+
 fn height(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(height).max().unwrap_or(0),
@@ -227,35 +293,3 @@ fn height(value: &Value) -> usize {
     }
 }
 
-/// What the one code fence of a Markdown text holds, on the same line numbers; else the text.
-///
-/// Only a fence in the first column counts: inside YAML, a fence is always indented.
-pub fn unfenced(text: &str, origin: &str) -> Result<String> {
-    let text = unix_text(text);
-    let lines = text.split('\n').collect_vec();
-    let fences = lines.iter().positions(|line| line.starts_with("```") || line.starts_with("~~~"));
-    let (open, close) = match fences.collect_vec()[..] {
-        [] => return Ok(text),
-        [open] => return Err(fault_at(origin, open + 1, "this code fence is never closed")),
-        [open, close] => (open, close),
-        [_, _, second, ..] => {
-            return Err(fault_at(origin, second + 1, "a second code block starts here; keep one"));
-        }
-    };
-    Ok(format!("{}{}\n", "\n".repeat(open + 1), lines[open + 1..close].join("\n")))
-}
-
-/// Splits a Markdown text with `\n` line ends into its front matter and the rest.
-/// The front matter keeps its opening `---`, and so its line numbers.
-pub fn front_matter(text: &str) -> Option<(&str, &str)> {
-    let mut end = text.len() - text.trim_start().len();
-    let mut lines = text[end..].split_inclusive('\n');
-    end += lines.next().filter(|line| line.trim_end() == "---")?.len();
-    for line in lines {
-        if matches!(line.trim_end(), "---" | "...") {
-            return Some((&text[..end], &text[end + line.len()..]));
-        }
-        end += line.len();
-    }
-    None
-}

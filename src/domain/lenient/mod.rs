@@ -7,9 +7,15 @@ mod conform;
 mod document;
 #[cfg(test)]
 mod tests;
+mod wrapping;
+
+use std::fmt::Display;
 
 pub use answer::answer;
-pub use document::{Document, front_matter, unfenced};
+pub use document::Document;
+pub use wrapping::{fenced, front_matter};
+
+use super::error::Error;
 
 /// Nothing that we read is nested a quarter as deep.
 const MAX_DEPTH: usize = 64;
@@ -30,7 +36,11 @@ pub fn fold(word: &str) -> String {
     })
 }
 
+pub fn fault_at(origin: &str, line: usize, cause: impl Display) -> Error {
+    Error::bad_input(format!("{origin}, line {line}: {cause}"))
+}
+
 /// `text` without a byte order mark, and with `\n` at the end of its lines.
 pub fn unix_text(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+    text.trim_start_matches(['\u{feff}', '\u{200b}']).replace("\r\n", "\n").replace('\r', "\n")
 }

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::Plan;
 use crate::domain::error::Result;
-use crate::domain::lenient::{Document, unfenced};
+use crate::domain::lenient::Document;
 
 /// Reads YAML or JSON, bare or in a Markdown code fence. The structural rules are in `rules`.
 pub fn parse(text: &str, origin: &str) -> Result<Plan> {
-    Document::parse(&unfenced(text, origin)?, origin)?.read()
+    Document::parse(text, origin)?.read()
 }
 
 pub fn to_yaml(plan: &Plan) -> String {

@@ -11,7 +11,7 @@ use globset::{ErrorKind, Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-pub use self::overlap::{overlap, overlapping_pairs};
+pub use self::overlap::{are_comparable, overlap, overlapping_pairs};
 use super::error::{Error, Result};
 
 /// These decide what runs and whose word counts, so no folder or glob brings them into a scope.

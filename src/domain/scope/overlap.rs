@@ -9,6 +9,27 @@ use super::{is_glob, names_folders, normalise};
 /// Past this many alternatives, a pattern stands for all that lies below its fixed folders.
 const MAX_ALTERNATIVES: usize = 64;
 
+/// About half a second's work.
+const MAX_COMPARISONS: usize = 300_000_000;
+
+/// Whether [`overlapping_pairs`] is quick for these. Each wildcard pattern is held against all
+/// that lies below its fixed folders, character by character.
+pub fn are_comparable<'a>(patterns: impl IntoIterator<Item = &'a String>) -> bool {
+    let shapes = patterns.into_iter().map(|pattern| {
+        let Shape { fixed, is_literal, alternatives } = Shape::of(pattern);
+        (fixed, is_literal, alternatives.len() * (pattern.len() + 1))
+    });
+    let shapes = shapes.sorted().collect_vec();
+    let mut size_before = vec![0];
+    shapes.iter().for_each(|(.., size)| size_before.push(size_before[size_before.len() - 1] + size));
+    let work = shapes.iter().enumerate().map(|(at, (fixed, is_literal, size))| {
+        let below = shapes[at + 1..].partition_point(|(other, ..)| other.starts_with(fixed));
+        let sizes = size_before[at + 1 + below] - size_before[at + 1];
+        if *is_literal { below * 10 } else { size.saturating_mul(sizes) }
+    });
+    work.fold(0, usize::saturating_add) <= MAX_COMPARISONS
+}
+
 pub fn overlap(a: &str, b: &str) -> bool {
     Shape::of(a).meets(&Shape::of(b))
 }
