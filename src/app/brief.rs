@@ -7,6 +7,7 @@ use crate::config::input::Input;
 use crate::domain::brief;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::Digest;
+use crate::domain::lenient::front_matter;
 use crate::domain::question::Question;
 use crate::domain::record::{BriefSet, Event};
 use crate::domain::task::Task;
@@ -25,6 +26,9 @@ pub fn read(input: &Input, allow_secret: bool) -> Result<BriefSet> {
     }
     refuse_secret(&input.text, &input.origin, allow_secret)?;
     let brief = brief::parse(&input.text).context(|| &input.origin)?;
+    // Front matter says how to scan, and is no part of the request.
+    let below = front_matter(text).filter(|_| brief.scan.is_some()).map(|(_, rest)| rest.trim());
+    let text = below.filter(|rest| !rest.is_empty()).unwrap_or(text);
     let request = match text.char_indices().nth(REQUEST_CHARS) {
         Some((cut, _)) => format!("{}… (the brief has the rest)", &text[..cut]),
         None => text.to_owned(),

@@ -6,6 +6,7 @@ use strum::Display;
 
 use super::brief::{OpenQuestion, OpenQuestionKind};
 use super::plan::StageNumber;
+use super::text::one_line;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -60,6 +61,18 @@ pub enum Blocks {
 }
 
 impl Question {
+    /// Its id and text, and below them a line for each answer that it offers.
+    pub fn with_offers(&self) -> String {
+        let [text, recommended, why] =
+            [&self.text, &self.recommended, &self.reason].map(|text| one_line(text));
+        let others = self.alternatives.iter().map(|other| format!("\n  or: {}", one_line(other)));
+        format!(
+            "{}: {text}\n  recommended: {recommended}\n  because: {why}{}",
+            self.id,
+            others.collect::<String>()
+        )
+    }
+
     /// A decision that the tool itself asks for.
     pub fn decision(
         blocks: Blocks,

@@ -110,6 +110,7 @@ fn evidence_outside_the_scope_carries_no_candidate_and_one_inside_becomes_a_task
             .contains("no evidence inside the scope")
     );
     assert_eq!(sandbox.calls_to("requirements-discovery"), 0);
+    sandbox.okstra(&["status", "scan"]).ok().never_says("priority-lenses");
     let report = sandbox.okstra(&["report", "scan"]);
     report
         .ok()

@@ -65,22 +65,7 @@ impl Gap {
             Self::Subject => format!("Is this the subject: {}", task.title()),
             Self::Failure(_) => format!("How shall it go on? For now, {self}"),
             Self::Cycle => "Shall the participants research the subject?".to_owned(),
-            Self::Question(question) => {
-                let [text, recommended, why] =
-                    [&question.text, &question.recommended, &question.reason]
-                        .map(|text| one_line(text));
-                let mut lines = format!(
-                    "{}: {text}\n  recommended: {recommended}\n  because: {why}",
-                    question.id
-                );
-                lines.extend(
-                    question
-                        .alternatives
-                        .iter()
-                        .map(|other| format!("\n  or: {}", one_line(other))),
-                );
-                lines
-            }
+            Self::Question(question) => question.with_offers(),
             Self::Requirement => "What must be true when the work is done?".to_owned(),
             Self::Scope(Side::In) => "What is in scope?".to_owned(),
             Self::Scope(Side::Out) => "What is out of scope?".to_owned(),

@@ -228,7 +228,7 @@ impl Discussion {
     pub fn edition(&self, task: &Task, name: Option<&str>) -> Result<&Edition> {
         let all = self.editions.iter().map(|(edition, _)| edition);
         let Some(name) = name else {
-            return all.last().ok_or_else(|| {
+            return all.clone().next_back().ok_or_else(|| {
                 Error::refused(format!("the discussion of {} has no revision yet", task.name))
                     .hint(task.command("discuss"))
             });

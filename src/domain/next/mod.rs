@@ -345,16 +345,7 @@ impl Next {
         let mut reason = format!("{} for you", count(open.len(), "question"));
         let mut hints = Vec::new();
         for question in open.iter().map(|asked| asked.question) {
-            let [text, recommended, why] =
-                [&question.text, &question.recommended, &question.reason]
-                    .map(|text| one_line(text));
-            reason += &format!(
-                "\n{}: {text}\n  recommended: {recommended}\n  because: {why}",
-                question.id
-            );
-            reason.extend(
-                question.alternatives.iter().map(|other| format!("\n  or: {}", one_line(other))),
-            );
+            reason += &format!("\n{}", question.with_offers());
             hints.push(format!("{} {} --recommended", task.command("answer"), question.id));
         }
         hints.push(format!(

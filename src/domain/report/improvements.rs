@@ -204,7 +204,8 @@ mod tests {
         };
         let status = CitationStatus::Verified;
         let cited = Citation { path: path.into(), line: 1, quote: "a line".into(), status };
-        let finding = Finding { class, ..Finding::new("ann", 1, "It leaks".into(), vec![cited]) };
+        let mut finding = Finding::new("ann", 1, "It leaks".into(), vec![cited]);
+        finding.class = class;
         let candidate = json!({
             "title": "Leak", "lens": lens, "severity": "low", "effort": "small", "problem": "p",
             "outcome": "o", "findings": [finding.label()], "nextPhase": "error-analysis",
