@@ -90,7 +90,8 @@ impl Counter<'_> {
                 open * (usize::from(*self.roster.executor()? != Executor::Manual) + verifiers()?)
             }
             Phase::FinalVerification if self.roster.unreviewed => 0,
-            Phase::FinalVerification if all == 1 && !self.setup.critic => 0,
+            // A single stage's review serves.
+            Phase::FinalVerification if all == 1 => usize::from(self.setup.critic),
             Phase::FinalVerification => verifiers()? + usize::from(self.setup.critic),
             _ => self.investigation(phase)? + 1,
         })

@@ -15,6 +15,7 @@ use crate::domain::finding::{Analysis, Finding};
 use crate::domain::manifest::RunStatus;
 use crate::domain::record::Conclusion;
 use crate::domain::report::accounting::exactly_once;
+use crate::domain::report::discovery::Discovery;
 use crate::domain::report::options::{Candidate, Comparison, Direction, MAX_DIRECTIONS, Ranking};
 use crate::domain::report::{Body, Report, Written};
 use crate::domain::roster::Seat;
@@ -33,7 +34,7 @@ pub struct Proposals {
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (requirements, setup) = (run.task.requirements(), run.task.setup());
-    let data = with_causes(run, background(run, &requirements)?)?
+    let data = with_results(run, background(run, &requirements)?)?
         .with("requestedDirection", &setup.direction);
     let seats = run.session.roster.analysers(run.phase)?;
     // A person's own direction is worked out once, and the others examine it.
@@ -74,12 +75,17 @@ pub fn run(run: &Run) -> Result<Finish> {
     compare(run, data, analysis, ranking)
 }
 
-/// `data` with the causes that error analysis found, if it ran.
-pub fn with_causes(run: &Run, data: Data) -> Result<Data> {
+/// `data` with the terms that discovery settled, and the causes found, or else its summary.
+pub fn with_results(run: &Run, mut data: Data) -> Result<Data> {
+    let discovery = report_of(run, run.task.discovery())?;
+    if let Some(Report { body: Body::Discovery(Discovery { terms, .. }), .. }) = &discovery {
+        let terms = terms.iter().map(|it| json!({"term": it.term, "definition": it.definition}));
+        data = data.with("terms", terms.collect_vec());
+    }
     let Some(Report { body: Body::ErrorAnalysis(diagnosis), .. }) =
         report_of(run, run.task.diagnosis())?
     else {
-        return Ok(data);
+        return Ok(data.with("discovery", discovery.map(|report| report.summary)));
     };
     let causes = diagnosis.causes.iter().map(|cause| {
         json!({
@@ -118,6 +124,7 @@ fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> R
         let against = direction
             .appraisals
             .iter()
+            .unique_by(|each| (&each.against, each.faults.len()))
             .map(|each| json!({"against": each.against, "faults": each.faults}));
         json!({
             "label": direction.label,
@@ -130,7 +137,7 @@ fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> R
         })
     };
     let ranked = ranking.directions.iter().map(show).collect_vec();
-    let data = data.without(&SETTLED).without(&["causes"]).with("ranked", ranked);
+    let data = data.without(&SETTLED).without(&["causes", "discovery"]).with("ranked", ranked);
     let written = write(run, "writer-options", data, None, |written: &mut Written<Comparison>| {
         let named = written.report.directions.iter().map(|each| each.label.as_str());
         exactly_once("directions", named, ranking.directions.iter().map(|each| each.label.as_str()))

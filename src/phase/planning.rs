@@ -3,13 +3,14 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::options::with_causes;
+use super::options::with_results;
 use super::steps::context::{background, report_of};
 use super::steps::plan_review::review;
-use super::steps::protocol::{investigate, quoted};
+use super::steps::protocol::{arguments, investigate, quoted};
 use super::steps::write::{finish, write};
 use crate::dispatch::{Data, Finish, Run};
 use crate::domain::brief::{OpenQuestionKind, Requirement};
+use crate::domain::check::ProjectCommands;
 use crate::domain::citation::supported;
 use crate::domain::error::Result;
 use crate::domain::finding::{Analysis, Class};
@@ -27,9 +28,10 @@ use crate::domain::text::{count, one_line};
 pub fn run(run: &Run) -> Result<Finish> {
     let (task, requirements) = (&run.task, run.task.requirements());
     let route = task.planning_route();
-    let checks = run.session.workspace.project.commands().checks;
-    let data = with_causes(run, background(run, &requirements)?)?
+    let ProjectCommands { setup, checks, .. } = run.session.workspace.project.commands();
+    let data = with_results(run, background(run, &requirements)?)?
         .with("direction", direction(run)?)
+        .with("projectSetup", setup)
         .with("projectChecks", checks.iter().map(|check| &check.command).collect_vec());
     let analysis = analysis(run, &data, route)?;
     let data = data.with("category", task.category()).with("finishedStages", finished_stages(task));
@@ -93,19 +95,21 @@ fn direction(run: &Run) -> Result<Value> {
     let Some(selection) = run.task.selection() else {
         return Ok(json!(run.task.setup().direction));
     };
-    let Some(Report { body: Body::Options(ranking), .. }) =
+    let Some(Report { body: Body::Options(ranking), analysis, .. }) =
         report_of(run, run.task.ranking().map(|ranked| ranked.run))?
     else {
         return Ok(Value::Null);
     };
     Ok(ranking.directions.get(selection.rank.wrapping_sub(1)).map_or(Value::Null, |direction| {
         let chosen = &direction.candidate;
+        let examined = analysis.as_ref().and_then(|analysis| analysis.find(&direction.label));
         json!({
             "title": chosen.title,
             "mechanism": chosen.mechanism,
             "boundary": chosen.boundary,
             "invariants": chosen.invariants,
             "counterEvidence": direction.counter_evidence,
+            "arguments": examined.map(arguments),
         })
     }))
 }

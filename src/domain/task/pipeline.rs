@@ -199,6 +199,7 @@ impl Task {
         if !is_full || self.is_amending() || self.selection().is_some() {
             return Some(Phase::Planning);
         }
+        let compared = self.last_report(Phase::OptionSelection);
         match (
             self.ranking(),
             self.diagnosis().or(self.discovery()).map(|end| &end.value.conclusion),
@@ -207,6 +208,10 @@ impl Task {
             (Some(_), _) => Some(Phase::OptionSelection),
             (None, Some(Conclusion::Discovered { next, .. } | Conclusion::Diagnosed { next })) => {
                 Some(*next)
+            }
+            // The person has gone straight to the options, which a brief with requirements allows.
+            (None, _) if compared.is_some_and(|end| end.position > self.brief().position) => {
+                Some(Phase::OptionSelection)
             }
             (None, _) => Some(Phase::RequirementsDiscovery),
         }

@@ -59,7 +59,7 @@ pub fn review(
     }
     let data = data
         .clone()
-        .without(&["glossary", "memory"])
+        .without(&["glossary", "memory", "causes", "discovery"])
         .with("answers", answers(run, |_| true))
         .with("revisionRequests", task.revision_requests())
         .with("plan", plan)

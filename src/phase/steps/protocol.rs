@@ -57,7 +57,8 @@ pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
         contribute(run, seat, Role::Analyser, data.clone().with("angle", seat.angle))
     });
     // A claim about the code is tested against the code alone.
-    let mut examination = Examination::new(run, data.clone().without(&SETTLED), &seats);
+    let bare = data.clone().without(&SETTLED).without(&["causes", "discovery"]);
+    let mut examination = Examination::new(run, bare, &seats);
     for answer in answers {
         let (findings, remarks) = answer?;
         findings.into_iter().for_each(|found| examination.analysis.add(found));

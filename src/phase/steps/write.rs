@@ -35,8 +35,8 @@ where
     };
     let reframed = questions.iter().filter(is_ours).collect_vec();
     let wish = |asked: &&Asked| json!({"id": asked.question.id, "question": asked.question.text, "wish": asked.answer.map(|answer| &answer.value.text)});
-    let open =
-        questions.iter().filter(|asked| asked.is_open()).map(|asked| &asked.question.value.text);
+    let open = questions.iter().filter(|asked| asked.is_open()).map(|asked| asked.question);
+    let open = open.map(|it| json!({"question": it.text, "assumed": it.recommended}));
     let data = with_findings(data, analysis)
         .with("answers", answers(run, |_| true))
         .with("openQuestions", open.collect_vec())
