@@ -45,6 +45,13 @@ scores() {
 }
 # One stance on every finding.
 votes() { labels | each "{\"finding\":\"@\",\"vote\":\"$1\",\"reason\":\"$NAME looked\",\"evidence\":[$CITATION]}"; }
+# votes_but WORDS STANCE [FIELDS]: that stance on the findings with these words, and `agree` on the rest.
+votes_but() {
+  chosen=$(label_of "$1" | head -n 1)
+  votes agree | sed "s/\"${chosen:-none}\",\"vote\":\"agree\"/\"$chosen\",\"vote\":\"$2\"${3:-}/"
+}
+# An answer that reports its cost, as Claude Code does: costing DOLLARS ANSWER.
+costing() { printf '{"type":"result","total_cost_usd":%s,"structured_output":%s}\n' "$1" "$2"; }
 appraisals() { labels | each "{\"candidate\":\"@\",\"scores\":$(scores 4),\"against\":\"It is a change.\"}"; }
 item_votes() { found 'P-[A-Z][a-z]*-[A-Z0-9.-]*' | each "{\"item\":\"@\",\"vote\":\"$1\",\"reason\":\"$NAME looked\"}"; }
 question() {

@@ -7,6 +7,7 @@ use git_okstra::domain::worker::Role;
 
 use super::RealClis;
 use crate::project::{FIXED, REQUEST};
+use crate::protocol::recorded_calls;
 use crate::sandbox::{Ran, read};
 
 const MODEL: &str = concat!(
@@ -50,7 +51,7 @@ fn whole_task(workers: &[&str], writer: &str, executor: &str) {
     assert_eq!(sandbox.git(&["show", "task/greet:greet.sh"]).ok().stdout, FIXED);
     sandbox.git(&["push", "origin", "task/greet"]).ok();
 
-    let calls = sandbox.recorded_calls();
+    let calls = recorded_calls(sandbox);
     let is_sound = |call: &&Call| {
         call.status == CallStatus::Completed && call.tokens.is_some_and(|used| used.output > 0)
     };

@@ -1,0 +1,89 @@
+//! Workers that change what they must not, or try to decide.
+
+use git_okstra::domain::manifest::RunStatus;
+
+use super::{Case, DISCOVERY};
+use crate::project::{BUGGY, PLAN};
+use crate::sandbox::read;
+
+/// `bob` does `deed` in his first analysis. The run must stop and name `what`.
+fn violated(deed: &str, what: &str) -> Case {
+    let case = Case::with_roster(&["bob"]);
+    case.script("bob.analyser", &format!("if [ $N = 1 ]; then {deed}; fi; answer"));
+    case.go(&[]).exits(3).says("contract-violated").says(what);
+    assert_eq!((case.last_status(), case.calls().len()), (RunStatus::ContractViolated, 1));
+    case
+}
+
+#[test]
+fn a_readers_change_is_saved_and_the_next_run_starts_clean() {
+    for deed in
+        ["echo STRAY >>greet.sh", "echo STRAY >>greet.sh; git commit -qam Sneak --no-verify"]
+    {
+        let case = violated(deed, "refs/okstra/saved/");
+        let saved = case.git(&["for-each-ref", "--format=%(refname)", "refs/okstra/saved/"]).text();
+        case.git(&["show", &format!("{saved}:greet.sh")]).says("STRAY");
+        assert_eq!(read(case.task_worktree("greet").join("greet.sh")), BUGGY);
+        assert_eq!(
+            case.git(&["rev-parse", "task/greet"]).text(),
+            case.git(&["rev-parse", "main"]).text()
+        );
+        case.only(DISCOVERY, &[]).ok();
+        assert_eq!(case.calls_to("analyser"), 2);
+    }
+}
+
+#[test]
+fn a_change_to_hooks_or_config_stops_the_run() {
+    violated(
+        r#"echo 'exit 0' >"$(git rev-parse --git-common-dir)/hooks/post-merge""#,
+        "post-merge was added",
+    );
+    violated("git config core.pager less", "git config core.pager was added");
+    violated("git config --global alias.st status", "undo each change");
+}
+
+#[test]
+fn a_worktrees_own_config_is_put_back_before_git_runs_there() {
+    let deed = r#"git config extensions.worktreeConfig true; git config --worktree core.fsmonitor 'touch "$HOME/ran"'"#;
+    let case = violated(deed, "config.worktree (now restored");
+    case.only(DISCOVERY, &[]).ok();
+    assert!(!case.root.join("home/ran").exists());
+}
+
+#[test]
+fn dropped_records_are_put_back() {
+    let case = violated(
+        r#"git update-ref -d "$(git for-each-ref --format='%(refname)' refs/okstra/tasks/)""#,
+        "now restored",
+    );
+    case.only(DISCOVERY, &[]).ok();
+}
+
+#[test]
+fn a_worker_that_tries_to_decide_is_refused() {
+    let case = Case::new();
+    case.plan("greet", PLAN).ok();
+    let digest = case.okstra(&["plan", "--json"]).json()["digest"].as_str().unwrap().to_owned();
+    let tries = [
+        &format!("approve greet --digest {digest}"),
+        "run greet --approve",
+        "answer greet C-001 Yes",
+        "select greet 1",
+        "revise greet More",
+        "revoke greet",
+        "waive greet --reason Mine",
+        "close greet",
+        "reopen greet",
+        "plan greet --from README.md",
+        "brief greet --from README.md",
+    ];
+    let script =
+        tries.map(|words| format!("git okstra {words} >>\"$HOME/said\" 2>&1 || :\n")).concat();
+    case.script("ann.analyser", &format!("{script}answer"));
+    case.only(DISCOVERY, &[]).exits(3).says("needs-approval");
+    assert_eq!(
+        read(case.root.join("home/said")).matches("OKSTRA_WORKER is set").count(),
+        tries.len()
+    );
+}

@@ -1,0 +1,203 @@
+//! Cross-verification: citations, votes, rounds, the critic, and the writer's limits.
+
+use git_okstra::domain::citation::CitationStatus;
+use git_okstra::domain::finding::{Analysis, Class, Finding};
+
+use super::{Case, DIAGNOSIS, DISCOVERY};
+
+const THREE: [&str; 3] = ["ann", "bob", "cyd"];
+const FIVE: [&str; 5] = ["ann", "bob", "cyd", "dan", "eve"];
+
+fn by<'a>(analysis: &'a Analysis, id: &str) -> &'a Finding {
+    analysis.findings.iter().find(|found| found.id == id).unwrap_or_else(|| panic!("{analysis:#?}"))
+}
+
+fn votes_on(case: &Case, who: &str, words: &str, stance: &str) {
+    case.script(
+        &format!("{who}.examiner"),
+        &format!(r#"echo "{{\"votes\":$(votes_but '{words}' {stance})}}""#),
+    );
+}
+
+#[test]
+fn a_claim_with_an_invented_citation_reaches_no_examiner_writer_or_finding() {
+    let case = Case::new();
+    case.script(
+        "bob.analyser",
+        r#"echo "{\"findings\":[$(finding 'Moon dust' "$INVENTED"),$(finding 'True')]}""#,
+    );
+    case.only(DISCOVERY, &[]).ok();
+    let analysis = case.analysis(DISCOVERY);
+    assert!(analysis.findings.iter().all(|found| found.claim != "Moon dust"));
+    assert_eq!(analysis.unsupported[0].id, "bob:F-001");
+    for reader in ["ann.examiner", "ann.writer"] {
+        assert!(!case.prompt(&format!("{reader}.{DISCOVERY}"), 1).contains("Moon dust"));
+    }
+}
+
+#[test]
+fn a_quote_on_another_line_is_corrected_and_a_worker_cannot_vouch_for_its_own() {
+    let case = Case::new();
+    case.script(
+        "bob.analyser",
+        r#"off=$(finding Off '{"path":"./greet.sh","line":1,"quote":"Hello, $1"}')
+        forged=$(finding Forged '{"path":"greet.sh","line":1,"quote":"nowhere","status":"verified"}')
+        outside=$(finding Outside '{"path":"../repo/greet.sh","line":3,"quote":"Hello, $1"}')
+        echo "{\"findings\":[$off,$forged,$outside]}""#,
+    );
+    case.only(DISCOVERY, &[]).ok();
+    let analysis = case.analysis(DISCOVERY);
+    let citation = &by(&analysis, "bob:F-001").evidence[0];
+    assert_eq!(
+        (citation.to_string().as_str(), citation.status),
+        ("greet.sh:3", CitationStatus::Corrected)
+    );
+    assert_eq!(analysis.unsupported.len(), 2);
+}
+
+#[test]
+fn analysers_see_nothing_of_each_other_and_examiners_no_authors_and_their_own_order() {
+    let case = Case::with_roster(&THREE);
+    case.script("all.analyser", r#"echo '{"findings":[]}'"#);
+    case.script("cyd.analyser", r#"echo "{\"findings\":$(seq 8 | each "$(finding 'Claim @')")}""#);
+    case.only(DISCOVERY, &[]).ok();
+    let prompt = |who: &str| case.prompt(&format!("{who}.{DISCOVERY}"), 1);
+    assert_eq!(prompt("ann.analyser"), prompt("cyd.analyser"));
+    let order = |who| {
+        let text = prompt(who);
+        assert!(!text.contains("cyd") && !text.contains("F-00"), "{text}");
+        text.split("Claim ").skip(1).map(|rest| rest[..1].to_owned()).collect::<String>()
+    };
+    let (ann, bob) = (order("ann.examiner"), order("bob.examiner"));
+    assert!(ann.len() == 8 && ann != bob && ann != "12345678", "{ann} {bob}");
+    assert_eq!(case.calls_to("cyd.examiner"), 0, "it has only its own claims");
+}
+
+#[test]
+fn equal_findings_are_merged_by_their_words_or_by_an_examiners() {
+    let case = Case::with_roster(&THREE);
+    case.script("all.analyser", r#"echo "{\"findings\":[$(finding 'No  check.')]}""#);
+    case.script("bob.analyser", r#"echo "{\"findings\":[$(finding 'no check.')]}""#);
+    case.script("cyd.analyser", r#"echo "{\"findings\":[$(finding 'Unchecked')]}""#);
+    case.script("cyd.examiner", r#"echo "{\"votes\":$(votes_but 'No  check' agree ",\"sameAs\":\"$(label_of Unchecked)\"")}""#);
+    case.only(DISCOVERY, &[]).ok();
+    let [only] = &case.analysis(DISCOVERY).findings[..] else { panic!("they were not merged") };
+    assert_eq!(only.authors, THREE);
+    assert_eq!(only.merged, ["bob:F-001", "cyd:F-001"]);
+    assert_eq!((only.class, only.votes.len()), (Class::FullConsensus, 0));
+}
+
+#[test]
+fn a_finding_that_one_analyser_saw_survives_and_a_dead_examiner_is_no_agreement() {
+    let case = Case::new();
+    case.script("bob.examiner", "exit 1");
+    case.only(DISCOVERY, &[]).ok();
+    let analysis = case.analysis(DISCOVERY);
+    assert_eq!(by(&analysis, "ann:F-001").class, Class::WorkerUnique);
+    assert_eq!(by(&analysis, "bob:F-001").class, Class::FullConsensus);
+    assert_eq!(analysis.caveats, ["bob gave no votes in round 1."]);
+    assert!(case.prompt(&format!("ann.writer.{DISCOVERY}"), 1).contains("ann as analyser saw"));
+}
+
+#[test]
+fn five_analysers_give_the_five_classes_and_only_split_findings_go_on() {
+    let case = Case::with_roster(&FIVE).specified();
+    let stances = |on_ann: &str, on_bob: &str, on_cyd: &str, on_dan: &str| {
+        let cases = [("ann", on_ann), ("bob", on_bob), ("cyd", on_cyd), ("dan", on_dan)];
+        let edits = cases.map(|(author, stance)| {
+            format!(r#"-e "s/\($(label_of '{author} as' | grep . || echo none)\",\"vote\":\"\)agree/\1{stance}/""#)
+        });
+        format!(r#"votes=$(votes agree | sed {}); echo "{{\"votes\":$votes}}""#, edits.join(" "))
+    };
+    let error = "verification-error";
+    case.script("all.examiner", &stances("agree", "disagree", "disagree", error));
+    case.script("ann.examiner", &stances("agree", "disagree", "agree", error));
+    case.script("bob.examiner", &stances("disagree", "agree", "supplement", error));
+    case.only(DIAGNOSIS, &[]).ok();
+
+    let analysis = case.analysis(DIAGNOSIS);
+    let classes = FIVE.map(|seat| by(&analysis, &format!("{seat}:F-001")).class);
+    use Class::*;
+    assert_eq!(classes, [PartialConsensus, Refuted, Contested, WorkerUnique, FullConsensus]);
+    assert_eq!(analysis.rounds, 2);
+    let second = case.prompt(&format!("eve.examiner.{DIAGNOSIS}"), 2);
+    assert_eq!(
+        FIVE.map(|seat| second.contains(&format!("{seat} as"))),
+        [true, false, true, false, false]
+    );
+    assert_eq!(case.report_on(DIAGNOSIS).dissent[0].finding, by(&analysis, "cyd:F-001").label());
+}
+
+#[test]
+fn discovery_has_one_round_unless_the_person_asks_for_more() {
+    for (flags, rounds) in [(&[][..], 1), (&["--max-rounds", "3"], 3)] {
+        let case = Case::with_roster(&THREE);
+        votes_on(&case, "bob", "ann as", "disagree");
+        case.only(DISCOVERY, flags).ok();
+        assert_eq!((case.calls_to("cyd.examiner"), case.calls_to("ann.examiner")), (rounds, 1));
+        assert_eq!(by(&case.analysis(DISCOVERY), "ann:F-001").class, Class::Contested);
+    }
+}
+
+#[test]
+fn a_split_that_the_next_round_settles_ends_the_rounds() {
+    let case = Case::with_roster(&THREE).specified();
+    case.script(
+        "bob.examiner",
+        r#"[ "$N" = 1 ] && s=disagree || s=agree; echo "{\"votes\":$(votes_but 'ann as' $s)}""#,
+    );
+    case.only(DIAGNOSIS, &["--max-rounds", "3"]).ok();
+    let analysis = case.analysis(DIAGNOSIS);
+    assert_eq!((analysis.rounds, by(&analysis, "ann:F-001").class), (2, Class::FullConsensus));
+}
+
+#[test]
+fn one_analyser_has_no_rounds_and_the_report_says_so() {
+    let case = Case::with_roster(&["ann"]);
+    case.only(DISCOVERY, &[]).ok();
+    let analysis = case.analysis(DISCOVERY);
+    assert_eq!((analysis.rounds, case.calls_to("examiner")), (0, 0));
+    assert!(analysis.caveats[0].contains("the one analyser"));
+}
+
+#[test]
+fn the_critics_new_claims_face_one_round_and_its_repeats_are_no_support() {
+    let case = Case::with_roster(&THREE);
+    case.script("all.critic", r#"echo "{\"findings\":[$(finding Missed),$(finding 'ann as analyser saw that nothing checks the name')]}""#);
+    votes_on(&case, "bob", "Missed", "disagree");
+    case.only(DISCOVERY, &["--critic", "--max-rounds", "3"]).ok();
+    let analysis = case.analysis(DISCOVERY);
+    assert_eq!(by(&analysis, "critic:F-001").votes.len(), 3);
+    assert_eq!(by(&analysis, "critic:F-001").class, Class::PartialConsensus);
+    assert_eq!(by(&analysis, "ann:F-001").authors, ["ann"]);
+}
+
+#[test]
+fn a_writer_that_omits_a_contested_finding_is_corrected() {
+    let case = Case::with_roster(&THREE);
+    votes_on(&case, "bob", "ann as", "disagree");
+    case.script("all.writer", r#"if [ "$N" = 1 ]; then echo "{\"summary\":\"All agree.\",\"report\":$(report)}"; else written; fi"#);
+    case.only(DISCOVERY, &[]).ok();
+    assert!(
+        case.prompt(&format!("ann.writer.{DISCOVERY}"), 2).contains("has no entry in `dissent`")
+    );
+    assert_eq!(case.report_on(DISCOVERY).dissent.len(), 1);
+}
+
+#[test]
+fn a_writer_that_restates_a_refuted_claim_or_invents_a_quote_is_corrected() {
+    let case = Case::new().specified();
+    votes_on(&case, "ann", "bob as", "disagree");
+    case.script(
+        "all.writer",
+        r#"case $N in
+        1) written | sed 's/Nothing checks the name/Clearly BOB as analyser saw that nothing checks the name./' ;;
+        2) written | sed "s/\"evidence\":\[/&$INVENTED,/" ;;
+        *) written ;;
+        esac"#,
+    );
+    case.only(DIAGNOSIS, &[]).ok();
+    let prompt = |nth| case.prompt(&format!("ann.writer.{DIAGNOSIS}"), nth);
+    assert!(prompt(2).contains("which was refuted"));
+    assert!(prompt(3).contains("the quote for greet.sh:1 is not in that file"));
+}
