@@ -35,6 +35,8 @@ pub struct PhaseCalls {
 
 /// From the phase `from` on, by `route`.
 pub fn forecast(task: &Task, roster: &Roster, route: Route, from: Phase) -> Result<Forecast> {
+    // The route of a plan that stands decides who verifies, whichever would lead to the next one.
+    let route = if task.has_current_plan() { task.route() } else { route };
     let counter = Counter { task, roster, route, from, setup: task.setup() };
     let ahead = if from.is_side_track() { &[from][..] } else { &PIPELINE };
     let mut phases = Vec::new();
