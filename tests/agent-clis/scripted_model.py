@@ -4,7 +4,8 @@
     scripted_model.py PATH_OF_SCRIPTED_SH
 
 Like a model, it goes by the prompt and the schema alone. It refuses a schema that OpenAI's
-strict mode would refuse, since the mock server accepts any.
+strict mode would refuse, since the mock server accepts any. A prompt with no job gets
+the least answer that fits its schema.
 """
 
 from __future__ import annotations
@@ -35,7 +36,7 @@ JOBS = {
     "carry out one stage": ("executor", "implementation"),
     "verify a change": ("verifier", "implementation"),
 }
-EMPTY = {"array": [], "string": "", "boolean": False}
+EMPTY = {"array": [], "string": "", "boolean": False, "integer": 1}
 
 
 def main() -> None:
@@ -44,6 +45,9 @@ def main() -> None:
     schema = request["schema"] or schema_in(prompt)
     require_strict(schema)
     job = re.findall(r"^# Your job: (.*)$", prompt, re.MULTILINE)
+    if not job:
+        json.dump({"answer": filled({}, schema, schema)}, sys.stdout)
+        return
     role, phase = JOBS[job[0]]
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, ".data")
@@ -87,7 +91,11 @@ def filled(value: Any, node: Json, root: Json) -> Any:
     if "anyOf" in node:
         return None if value is None else filled(value, node["anyOf"][0], root)
     if value is None:
-        return None if "null" in node["type"] else EMPTY[node["type"]]
+        if "null" in node["type"]:
+            return None
+        if node["type"] == "object":
+            return filled({}, node, root)
+        return node["enum"][0] if "enum" in node else EMPTY[node["type"]]
     if isinstance(value, dict):
         return {name: filled(value.get(name), inner, root) for name, inner in node["properties"].items()}
     if isinstance(value, list):

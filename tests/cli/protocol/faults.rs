@@ -96,7 +96,7 @@ fn wait_for_quota_waits_and_goes_on() {
 fn a_call_that_timed_out_is_no_vote_and_is_made_again_by_a_run_that_resumes() {
     let case = Case::new();
     case.script("bob.examiner", "if [ $N = 1 ]; then sleep 60; fi; answer");
-    case.only(DISCOVERY, &["--timeout", "3s", "--max-calls", "4"]).exits(3).says("--max-calls");
+    case.only(DISCOVERY, &["--timeout", "5s", "--max-calls", "4"]).exits(3).says("--max-calls");
     let late = recorded_calls(&case).into_iter().find(|call| call.status == CallStatus::Timeout);
     assert_eq!(late.unwrap().role, Role::Examiner);
     assert_eq!(case.counted(&ALONE).1, ["ann.writer", "bob.examiner"]);

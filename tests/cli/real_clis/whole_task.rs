@@ -31,6 +31,19 @@ fn gemini_writes_and_opencode_edits() {
     whole_task(&["gemini", "opencode"], "gemini", "opencode");
 }
 
+#[test]
+fn the_clis_that_take_a_schema_accept_every_one() {
+    let Some(clis) = RealClis::answering(MODEL) else { return };
+    let script = r#"for schema in "$0"/schemas/*.json; do
+        echo "$schema"
+        echo Answer | claude -p --output-format json --json-schema "$(cat "$schema")" | grep '"structured_output"'
+        echo Answer | codex exec --json --ephemeral --output-schema "$schema" - | grep turn.completed
+    done"#;
+    let arguments = ["-ec", script, env!("CARGO_MANIFEST_DIR")];
+    let said = Ran::of(clis.command(&clis.sandbox.repo, "sh").args(arguments)).text();
+    assert_eq!(said.matches("turn.completed").count(), git_okstra::phase::schemas().len());
+}
+
 fn whole_task(workers: &[&str], writer: &str, executor: &str) {
     let Some(clis) = RealClis::answering(MODEL) else { return };
     let sandbox = &clis.sandbox;
