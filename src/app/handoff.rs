@@ -114,11 +114,14 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
     if let Some((forge, base)) = forge.zip(base.as_deref()) {
         let head = hosting.source(branch);
         let published = forge.find(head).and_then(|open| {
-            // People may have changed an open one's title, and filled in its template.
+            // People may have changed an open one's title and base, and filled in its template.
             body = open
                 .as_ref()
                 .map_or(body.clone(), |open| pull_request::within(&open.body, &section));
             let title = open.as_ref().map_or(&title, |open| &open.title);
+            let keeps_base =
+                request.base.is_none() && task.target() == task.origin().target.as_deref();
+            let base = open.as_ref().filter(|_| keeps_base).map_or(base, |open| &open.base);
             forge.publish(Proposal { title, body: &body, base, head, draft: request.draft })
         });
         let published = published.map_err(|error| {

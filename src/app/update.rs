@@ -58,7 +58,8 @@ pub fn update(
     let updated = bring_in(&session, &session.task()?, (target, tip), rebase);
     updated.map_err(|error| {
         let flag = if rebase { " --rebase" } else { "" };
-        error.hint(format!("then: {}{flag}", task.command("update")))
+        let then = if error.hints.is_empty() { "" } else { "then: " };
+        error.hint(format!("{then}{}{flag}", task.command("update")))
     })
 }
 

@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use crate::dispatch::Session;
 use crate::domain::error::{Error, Result};
-use crate::domain::next::{Facts, Next, Work, next};
+use crate::domain::next::{Next, Work, next};
 use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
 use crate::domain::task::Task;
@@ -50,11 +50,7 @@ pub fn run(session: &Session, goal: &Goal) -> Result<()> {
 
 /// What the task needs next, apart from the runs that are under way.
 pub fn upcoming(session: &Session, task: &Task) -> Result<Next> {
-    Ok(next(task, &idle_facts(session, task)?))
-}
-
-fn idle_facts(session: &Session, task: &Task) -> Result<Facts> {
-    Ok(Facts { runner: None, ..session.workspace.facts(task)? })
+    session.workspace.next_when_idle(task)
 }
 
 fn perform(session: &Session, work: Work, goal: &Goal) -> Result<()> {
@@ -79,7 +75,7 @@ impl Goal {
             None if self.stages.is_empty() => return Ok(None),
             phase => phase.unwrap_or(Phase::Implementation),
         };
-        let facts = idle_facts(session, task)?;
+        let facts = session.workspace.idle_facts(task)?;
         let next = next(task, &facts);
         let closed = || Error {
             hints: next.hints.clone(),

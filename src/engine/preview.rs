@@ -1,6 +1,6 @@
 //! `--render-only`: the first prompts of the work that is due, with nothing started or recorded.
 
-use super::{Goal, idle_facts, upcoming};
+use super::{Goal, upcoming};
 use crate::dispatch::{Run, Session};
 use crate::domain::error::Result;
 use crate::domain::next::{StageState, Work, stage_states};
@@ -17,7 +17,7 @@ pub fn render(session: &Session, task: &Task, goal: &Goal) -> Result<()> {
         Some(Work::Analysis(phase)) => Run::rendered(phase::compose(&run(phase, None)?)),
         Some(Work::Verification) => verification::render(&run(Phase::FinalVerification, None)?),
         Some(Work::Stages) => {
-            let states = stage_states(task, &idle_facts(session, task)?);
+            let states = stage_states(task, &session.workspace.idle_facts(task)?);
             let ready = states
                 .iter()
                 .filter(|(_, state)| *state == StageState::Ready)

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 
-use super::idle_facts;
 use crate::dispatch::Session;
 use crate::domain::error::Result;
 use crate::domain::next::{StageState, stage_states};
@@ -22,7 +21,7 @@ pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
         let mut running = 0;
         loop {
             let task = session.task()?;
-            let states = stage_states(&task, &idle_facts(session, &task)?);
+            let states = stage_states(&task, &session.workspace.idle_facts(&task)?);
             let startable = states.iter().filter(|(stage, state)| {
                 // One that another process runs is tried too, to be refused with its owner's name.
                 !matches!(state, StageState::Waiting | StageState::Done)

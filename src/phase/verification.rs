@@ -6,14 +6,13 @@ use itertools::Itertools;
 
 use super::implementation::progress_of;
 use super::steps::assess::{Change, approved, assess};
-use super::steps::checks::{Bench, regression_label};
+use super::steps::checks::Bench;
+use super::steps::evidence::{requirement_evidence, stage_notices};
 use super::steps::merge::Merger;
 use super::steps::places::{clean_task_worktree, git_in, listed};
 use super::steps::review::review;
 use crate::dispatch::{Finish, Run, Session};
-use crate::domain::attempt::{Assessment, Hand, Problem};
-use crate::domain::brief::{Category, Requirement};
-use crate::domain::check::CheckResult;
+use crate::domain::attempt::{Assessment, Problem};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::manifest::RunStatus;
@@ -23,10 +22,9 @@ use crate::domain::question::Question;
 use crate::domain::record::{Conclusion, Event};
 use crate::domain::report::{Body, Report};
 use crate::domain::review::Review;
-use crate::domain::text::{count, excerpt};
+use crate::domain::text::count;
 use crate::domain::verdict::{
-    Outcome, RequirementEvidence, Verdict, condition_question, consents, lost_tests_question,
-    phase_to_return_to,
+    Outcome, Verdict, condition_question, consents, lost_tests_question, phase_to_return_to,
 };
 use crate::store::locks::Slot;
 use crate::worktree::Worktree;
@@ -125,18 +123,14 @@ fn judge(
     }
     let conditions = open_conditions(run, &mut assessment);
     assessment.notices =
-        stage_notices(run, &change).into_iter().chain(assessment.notices).unique().collect();
+        stage_notices(run, &change)?.into_iter().chain(assessment.notices).unique().collect();
     let verdict = Verdict {
         result: Outcome::of(&assessment.problems, &conditions),
         stage: run.stage,
         tree: workspace.repo.tree_of(&change.head)?,
         approval: change.terms.digest.clone(),
         return_to: phase_to_return_to(&assessment.problems),
-        requirements: change
-            .requirements()
-            .into_iter()
-            .map(|each| evidence_for(run, &change, &assessment, each))
-            .collect(),
+        requirements: requirement_evidence(run, &change, &assessment)?,
         base: change.base,
         head: change.head,
         assessment,
@@ -177,90 +171,6 @@ fn open_conditions(run: &Run, assessment: &mut Assessment) -> Vec<Question> {
             && !task.answer_to(&question.text).is_some_and(|answer| consents(&answer))
     });
     open
-}
-
-fn stage_notices(run: &Run, change: &Change) -> Vec<String> {
-    let done = run
-        .task
-        .stages()
-        .into_iter()
-        .filter_map(|stage| stage.done)
-        .filter(|done| change.numbers.contains(&done.stage))
-        .collect_vec();
-    let demonstrated = done.iter().any(|done| {
-        let label = [regression_label(done.stage, 1), regression_label(done.stage, 2)];
-        done.assessment.checks.iter().any(|check| check.passed() && label.contains(&check.label))
-    });
-    let mut notices = done.iter().flat_map(|done| done.assessment.notices.clone()).collect_vec();
-    for stage in run.task.stages().iter().filter(|stage| change.numbers.contains(&stage.number)) {
-        let problems = stage.setbacks.iter().flat_map(|attempt| &attempt.assessment.problems);
-        let told = excerpt(&problems.map(ToString::to_string).unique().join("; "), 400);
-        let number = stage.number;
-        notices.extend(
-            (!told.is_empty())
-                .then(|| format!("Stage {number} was not accepted at first: {told}.")),
-        );
-    }
-    if run.task.category() == Category::Bugfix && !demonstrated {
-        notices.push(
-            "The fix is not demonstrated: no regression test failed first and then passed."
-                .to_owned(),
-        );
-    }
-    let by_hand =
-        done.iter().filter(|done| done.by == Hand::Person).map(|done| done.stage).join(", ");
-    notices.extend(
-        (!by_hand.is_empty() && done.iter().any(|done| done.by != Hand::Person))
-            .then(|| format!("Done by hand: stage {by_hand}.")),
-    );
-    notices
-}
-
-fn evidence_for(
-    run: &Run,
-    change: &Change,
-    assessment: &Assessment,
-    Requirement { id, text }: Requirement,
-) -> RequirementEvidence {
-    let stages = change
-        .plan
-        .stages_covering(&id)
-        .filter(|number| change.numbers.contains(number))
-        .collect_vec();
-    let covering =
-        run.task.stages().into_iter().filter(|stage| stages.contains(&stage.number)).collect_vec();
-    let is_theirs = |check: &CheckResult| {
-        let own = covering.iter().flat_map(|each| {
-            each.stage.checks.iter().chain(each.stage.regression.iter().map(|test| &test.command))
-        });
-        own.chain(change.terms.commands.checks.iter().map(|check| &check.command))
-            .contains(&check.command)
-    };
-    let proofs = assessment
-        .review
-        .iter()
-        .flat_map(|review| &review.opinions)
-        .flat_map(|seat| &seat.opinion.requirements);
-    let cited = proofs
-        .filter(|proof| proof.requirement.eq_ignore_ascii_case(&id))
-        .flat_map(|proof| &proof.evidence);
-    RequirementEvidence {
-        commits: covering.iter().filter_map(|stage| Some(stage.done?.head.clone())).collect(),
-        checks: assessment
-            .checks
-            .iter()
-            .filter(|check| check.passed() && is_theirs(check))
-            .map(|check| check.label.clone())
-            .collect(),
-        citations: cited
-            .filter(|citation| citation.holds())
-            .unique_by(|citation| citation.to_string())
-            .cloned()
-            .collect(),
-        id,
-        text,
-        stages,
-    }
 }
 
 fn summary(verdict: &Verdict) -> String {

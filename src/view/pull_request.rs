@@ -1,8 +1,8 @@
 //! The text of a pull request. Words from briefs and agents stay text in it.
 
-use comrak::escape_commonmark_inline;
 use itertools::Itertools;
 
+use super::report::markdown::escape;
 use crate::domain::check::CheckResult;
 use crate::domain::record::Waiver;
 use crate::domain::review::Objection;
@@ -158,7 +158,8 @@ fn name_of(identity: &str) -> String {
 
 /// The hosts notify whoever follows an `@`, escaped or not. A word joiner stops that.
 fn text(words: &str) -> String {
-    escape_commonmark_inline(&one_line(words)).replace('@', "@\u{2060}")
+    // With its end escaped too, no text can pass for one of our markers.
+    escape(&one_line(words)).replace('@', "@\u{2060}").replace("-->", "--\\>")
 }
 
 #[cfg(test)]

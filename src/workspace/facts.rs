@@ -15,7 +15,11 @@ impl Workspace {
 
     /// What the task would need if nobody were running it, as the holder of its lock sees it.
     pub fn next_when_idle(&self, task: &Task) -> Result<Next> {
-        Ok(next(task, &Facts { runner: None, ..self.facts(task)? }))
+        Ok(next(task, &self.idle_facts(task)?))
+    }
+
+    pub fn idle_facts(&self, task: &Task) -> Result<Facts> {
+        Ok(Facts { runner: None, ..self.facts(task)? })
     }
 
     pub fn facts(&self, task: &Task) -> Result<Facts> {

@@ -86,13 +86,17 @@ fn it_opens_a_pull_request_in_the_template_and_repeating_it_keeps_what_people_wr
     ] {
         assert!(body.contains(part), "{part} is not in {body}");
     }
-    assert!(!body.contains("<b>"));
+    assert!(body.contains("Refuse \\<b>empty"));
 
     open_pull_request(&gh, &body.replace("[ ]", "[x]"));
     let records = sandbox.git(&["for-each-ref"]).text();
     sandbox.okstra(&["handoff"]).ok().says("already").says("up to date");
     assert_eq!(sandbox.git(&["for-each-ref"]).text(), records);
     sandbox.okstra(&["run"]).ok().says("handed-off");
+
+    let moved = json!([{"number": 7, "title": "Mine", "body": body, "baseRefName": "release"}]);
+    gh.answers("pr-list", moved);
+    sandbox.okstra(&["handoff"]).ok().says("up to date");
 }
 
 #[test]

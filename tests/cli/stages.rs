@@ -172,6 +172,15 @@ fn deleting_the_failing_test_needs_the_persons_yes() {
 }
 
 #[test]
+fn a_commit_on_a_finished_stages_branch_is_reported_and_never_cleaned_away() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.okstra(&["run", "--stage", "1"]).ok();
+    sandbox.commit(&sandbox.stage_worktree("greet", 1), "greet.sh", "# Late.\n").ok();
+    sandbox.okstra(&["run"]).ok().says("task/greet-s1 has commits");
+    sandbox.okstra(&["clean"]).exits(3).says("task/greet-s1 has work");
+}
+
+#[test]
 fn stray_files_are_saved_aside_before_the_checks() {
     let sandbox =
         Sandbox::with_approved(&PLAN.replace("sh test.sh", "sh test.sh, test ! -e scratch.txt"));

@@ -24,7 +24,9 @@ fn a_clean_update_repeats_the_checks_and_calls_no_model() {
         let updated = sandbox.okstra(flags);
         sandbox.okstra(&["handoff"]).exits(3);
         sandbox.follow(updated.ok()).ok().says("sh test.sh");
-        sandbox.okstra(&["handoff"]).ok();
+        let commit =
+            sandbox.git(&["log", "-1", "--format=%H", "task/greet", "--", "greet.sh"]).text();
+        sandbox.okstra(&["handoff"]).ok().says(&format!("Commits: {}", &commit[..8]));
         assert_eq!((sandbox.calls(), sandbox.git(&["rev-parse", "main"]).text()), (calls, main));
         sandbox.on_remote(&["merge-base", "--is-ancestor", "main", "task/greet"]).ok();
         let merges = sandbox.on_remote(&["rev-list", "--merges", "task/greet"]).text();

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::context::request;
 use super::places::{self, git_in, listed, names};
 use super::shell::Commands;
-use crate::dispatch::{Ask, Finish, Progress, Run, Session};
+use crate::dispatch::{Finish, Progress, Run, Session};
 use crate::domain::attempt::{Hand, Handover};
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::id::ObjectId;
@@ -146,7 +146,7 @@ impl Merger<'_> {
                 .with("finishedStages", summaries.collect_vec())
                 .with("conflicts", names(paths));
             let seat = Seat::of(worker);
-            let ask: Ask = run.question_for(&seat, Role::Executor, "executor-merge", data);
+            let ask = run.question_for(&seat, Role::Executor, "executor-merge", data);
             let handover = run.ask(ask, |_: &mut Handover| Ok(Vec::new()))?;
             let left = bench.snapshot()?;
             let mut others = self.session.workspace.repo.changed_paths(conflicted, &left)?;
@@ -157,12 +157,9 @@ impl Merger<'_> {
                     bench.save("beyond the conflict")?,
                     listed(&others)
                 )));
-                bench.discard(
-                    &others
-                        .into_iter()
-                        .filter(|path| !self.is_tracked(conflicted, path))
-                        .collect_vec(),
-                )?;
+                let untracked = bench.changes()?.untracked;
+                others.retain(|path| untracked.contains(path));
+                bench.discard(&others)?;
             }
             let objects = handover.plan_is_wrong.is_some_and(|reason| !reason.trim().is_empty());
             let (status, outcome) = if objects || bench.has_conflict_markers(paths)? {
@@ -181,11 +178,6 @@ impl Merger<'_> {
             Err(_) => Ok(None),
             Ok(_) => Ok(resolved),
         }
-    }
-
-    fn is_tracked(&self, commit: &ObjectId, path: &std::path::Path) -> bool {
-        let file = self.session.workspace.repo.file_at(commit, &path.to_string_lossy());
-        !file.is_ok_and(|file| file.is_none())
     }
 
     /// The worktree of the last stage that an agent finished, unless someone has edited it since.

@@ -4,6 +4,7 @@ pub mod assess;
 pub mod ballots;
 pub mod checks;
 pub mod context;
+pub mod evidence;
 pub mod examination;
 pub mod merge;
 pub mod places;

@@ -133,7 +133,7 @@ fn node(node: &Node) -> Text {
     text![code(&node.id), &node.text, node.tag.as_ref().map(|(name, tone)| tag(name, *tone)), after]
 }
 
-fn escape(words: &str) -> String {
+pub fn escape(words: &str) -> String {
     let words = printable(words).replace(['\n', '\t'], " ");
     let escaped = |found: &regex::Captures| -> String {
         found[0]
