@@ -33,4 +33,5 @@ mod session;
 pub mod show;
 pub mod sync;
 pub mod update;
+pub mod skills;
 pub mod waive;

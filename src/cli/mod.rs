@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod editor;
+mod help;
 mod progress;
 mod prompts;
 mod screen;
@@ -10,7 +11,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
 
 use crate::process::interrupt;
 
@@ -27,7 +28,12 @@ pub struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = Cli::parse().command.run() else { return ExitCode::SUCCESS };
+    let Err(error) = parse().run() else { return ExitCode::SUCCESS };
     terminal::report(&error);
     ExitCode::from(if interrupt::requested() { INTERRUPTED } else { error.kind as u8 })
+}
+
+fn parse() -> commands::Command {
+    let parsed = Cli::from_arg_matches_mut(&mut help::command().get_matches());
+    parsed.unwrap_or_else(|error| error.exit()).command
 }

@@ -6,6 +6,7 @@ mod blame;
 mod brief;
 mod clean;
 mod close;
+mod completions;
 mod demo;
 mod diff;
 mod discuss;
@@ -21,6 +22,7 @@ mod init;
 mod list;
 mod log;
 mod memory;
+mod man;
 mod new;
 mod note;
 mod path;
@@ -35,6 +37,7 @@ mod run;
 mod schedule;
 mod select;
 mod show;
+mod skills;
 mod status;
 mod stop;
 mod sync;
@@ -105,5 +108,8 @@ commands! {
     Discuss => discuss,
     Memory => memory,
     Hooks => hooks,
+    Skills => skills,
+    Completions => completions,
+    Man => man,
     Hook => hook,
 }
