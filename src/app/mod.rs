@@ -34,4 +34,6 @@ pub mod show;
 pub mod sync;
 pub mod update;
 pub mod skills;
+pub mod sync;
+pub mod update;
 pub mod waive;

@@ -108,6 +108,22 @@ impl Sandbox {
     }
 }
 
+/// The folder of tools that a variable names. Without it, the test says that it was left out.
+pub fn tool_folder(variable: &str) -> Option<std::ffi::OsString> {
+    let folder = std::env::var_os(variable);
+    if folder.is_none() {
+        left_out(&format!("{variable} is not set"));
+    }
+    folder
+}
+
+/// Past the test runner's capture, so that it shows although the test passes.
+pub fn left_out(cause: &str) {
+    let line =
+        format!("left out, as {cause}: {}\n", std::thread::current().name().unwrap_or_default());
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}
+
 pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
     fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
     fs::write(path, content).unwrap();

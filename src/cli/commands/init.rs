@@ -59,6 +59,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         terminal::note("Suggested, and not saved (git okstra init --yes saves them):");
         suggested.iter().for_each(|setting| terminal::note(format!("  {setting}")));
     }
+    if workspace.terminal && !arguments.yes && workspace.project.project_id.is_none() {
+        super::man::offer()?;
+    }
     advise(&workspace);
     Ok(())
 }

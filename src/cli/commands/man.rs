@@ -29,24 +29,42 @@ pub fn run(arguments: Arguments) -> Result<()> {
             return Ok(());
         }
     };
-    terminal::out(format!("Wrote the manual pages to {}", folder.display()));
+    announce(&folder);
     Ok(())
 }
 
-/// Returns the folder. `man` derives its search path from `PATH`, so it is the program's place
-/// there that counts, and not where a link leads.
+/// Asks a person who has `man`, and not yet the pages. A failure is only worth a remark.
+pub fn offer() -> Result<()> {
+    let is_missing = folder().is_some_and(|folder| !folder.join("git-okstra.1").exists());
+    let question = "Install the manual pages, so that `git okstra --help` works?";
+    if is_missing && which::which("man").is_ok() && terminal::confirm(question, true)? {
+        match install() {
+            Ok(folder) => announce(&folder),
+            Err(error) => terminal::report(&error),
+        }
+    }
+    Ok(())
+}
+
+/// Returns the folder.
 pub fn install() -> Result<PathBuf> {
-    let program = which::which("git-okstra").ok();
-    let Some(prefix) = program.as_deref().and_then(|program| program.ancestors().nth(2)) else {
-        return Err(Error::bad_input(
-            "git-okstra is not on PATH, so `man` would not find its pages",
-        )
-        .hint("git okstra man --output <folder>"));
-    };
-    let folder = prefix.join("share/man/man1");
-    write_pages(&folder)
-        .map_err(|error| error.hint("git okstra man --output ~/.local/share/man/man1"))?;
+    let elsewhere = "git okstra man --output ~/.local/share/man/man1";
+    let folder = folder().ok_or_else(|| {
+        Error::bad_input("git-okstra is not on PATH, so `man` would not find its pages")
+            .hint(elsewhere)
+    })?;
+    write_pages(&folder).map_err(|error| error.hint(elsewhere))?;
     Ok(folder)
+}
+
+/// `man` derives its search path from `PATH`, so it is the program's place there that counts, and
+/// not where a link leads.
+fn folder() -> Option<PathBuf> {
+    Some(which::which("git-okstra").ok()?.ancestors().nth(2)?.join("share/man/man1"))
+}
+
+fn announce(folder: &Path) {
+    terminal::out(format!("Wrote the manual pages to {}", folder.display()));
 }
 
 fn write_pages(folder: &Path) -> Result<()> {

@@ -34,3 +34,35 @@ impl Language {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use include_dir::{Dir, include_dir};
+    use regex::Regex;
+    use strum::VariantNames;
+
+    use super::*;
+    use crate::domain::phase::Phase;
+
+    #[test]
+    fn every_label_and_phase_has_its_korean() {
+        static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/view/report");
+        let label = Regex::new(r#"[^"\w]"([A-Z][a-z ][^"{]*)""#).unwrap();
+        let files = SOURCES.files().chain(SOURCES.dirs().flat_map(Dir::files));
+        let code = files.filter_map(|file| file.contents_utf8()?.split("#[cfg(test)]").next());
+        let labels =
+            code.flat_map(|code| label.captures_iter(code)).map(|found| found.extract::<1>().1[0]);
+        let all: Vec<_> = labels.chain(Phase::VARIANTS.iter().copied()).collect();
+        let missing: Vec<_> = all.iter().filter(|label| !KOREAN.contains_key(**label)).collect();
+        assert!(all.len() > 100);
+        assert!(missing.is_empty(), "add these to templates/report/ko.json: {missing:?}");
+    }
+
+    #[test]
+    fn a_project_may_name_korean_in_any_usual_way() {
+        for name in ["ko", "ko-KR", "ko_KR.UTF-8", " Korean ", "한국어"] {
+            assert_eq!(Language::of_project(Some(name)), Language::Ko, "{name}");
+        }
+        assert_eq!(Language::of_project(Some("Konkani")), Language::En);
+    }
+}

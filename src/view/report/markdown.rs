@@ -149,3 +149,52 @@ fn fence(text: &str, at_least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(at_least.max(longest + 1))
 }
+
+#[cfg(test)]
+mod tests {
+    use comrak::nodes::NodeValue;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::document::Tone;
+    use super::*;
+
+    /// The kinds of node that a GitHub-flavoured reader makes of it, and their text.
+    fn read(words: &str) -> (Vec<std::mem::Discriminant<NodeValue>>, String) {
+        let blocks = Blocks::new()
+            .paragraph(Text::lines([words, words]))
+            .bullets([words])
+            .callout(Tone::Good, words)
+            .rows(["Finding", "Evidence"], [[words.into(), code(words)]])
+            .verbatim(words);
+        let document = Document {
+            title: words.to_owned(),
+            subtitle: Text::default(),
+            sections: vec![(words.into(), blocks)],
+        };
+        let mut options = comrak::Options::default();
+        (options.extension.table, options.extension.strikethrough) = (true, true);
+        let arena = comrak::Arena::new();
+        let (mut kinds, mut text) = (Vec::new(), String::new());
+        for node in
+            comrak::parse_document(&arena, &render(&document, Language::En), &options).descendants()
+        {
+            match &node.data.borrow().value {
+                NodeValue::Text(words) => text += words,
+                other => kinds.push(std::mem::discriminant(other)),
+            }
+        }
+        (kinds, text.split_whitespace().collect())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #[test]
+        fn any_text_stays_text(words in r"(&lt;|&#35;|<b>|1\.|[-+*_`~|\\#>=:!\[\]()a가 \n\t]){1,8}") {
+            prop_assume!(!words.trim().is_empty());
+            let (kinds, text) = read("@");
+            let bare: String = words.split_whitespace().collect();
+            prop_assert_eq!(read(&words), (kinds, text.replace('@', &bare)));
+        }
+    }
+}

@@ -5,16 +5,16 @@
 
 mod confinement;
 mod whole_task;
+mod skills;
 
 use std::ffi::OsStr;
-use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
 
-use crate::sandbox::{Ran, Sandbox, write};
+use crate::sandbox::{Ran, Sandbox, tool_folder, write};
 
 const URL: &str = "http://127.0.0.1:8099";
 
@@ -36,13 +36,7 @@ impl RealClis {
     }
 
     fn new(mock: [String; 2]) -> Option<Self> {
-        let Some(programs) = std::env::var_os("OKSTRA_TEST_CLIS") else {
-            let test = std::thread::current().name().unwrap_or_default().to_owned();
-            // Past the test runner's capture, so that it shows although the test passes.
-            let line = format!("left out, as OKSTRA_TEST_CLIS is not set: {test}\n");
-            std::io::stderr().write_all(line.as_bytes()).unwrap();
-            return None;
-        };
+        let programs = tool_folder("OKSTRA_TEST_CLIS")?;
         let sandbox = Sandbox::new();
         for cli in ["claude", "codex", "gemini", "opencode"] {
             let program = Path::new(&programs).join(cli).canonicalize();
