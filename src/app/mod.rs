@@ -35,5 +35,7 @@ pub mod sync;
 pub mod update;
 pub mod skills;
 pub mod sync;
+pub mod sync;
+pub mod update;
 pub mod update;
 pub mod waive;

@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Look at a task", "report inbox log show diff blame recap rollup schedule graph path"),
     ("Steer a task", "brief plan revise revoke waive note wait stop update close reopen clean"),
     ("Side tracks", "discuss memory"),
-    ("Teams and checks", "sync gate fsck"),
+    ("Teams and checks", "sync gate hook fsck"),
     ("Set up", "doctor hooks skills completions man"),
     // Takes every command that no other group names.
     ("More", ""),

@@ -16,7 +16,6 @@ fn help_shows_the_everyday_commands_first_and_every_command_in_a_group() {
     for command in offered.lines().filter(|command| *command != "help") {
         assert!(listed.contains(&command), "{command} is not in the help");
     }
-    assert!(!listed.contains(&"hook"));
 }
 
 #[test]
@@ -97,7 +96,7 @@ fn bash_and_zsh_complete_a_task_after_git_okstra() {
         zsh.args(["-fc", TYPIST, "zsh", start, &setup]);
         zsh.args(["git okstra status gre", "git -C . okstra status gre", "git-okstra status gre"]);
         let seen = Ran::of(&mut zsh).text();
-        assert_eq!(seen.matches("An empty name must be refused").count(), 3, "{shell}: {seen}");
+        assert_eq!(seen.matches("general/greet is ready").count(), 3, "{shell}: {seen}");
     }
 }
 
@@ -108,7 +107,7 @@ fn fish_completes_a_task_after_git_okstra() {
         return;
     }
     let script = sandbox.okstra(&["completions", "fish"]).text();
-    write(sandbox.root.join("home/.config/fish/completions/git-okstra.fish"), script);
+    write(sandbox.root.join("home/.config/fish/conf.d/git-okstra.fish"), script);
     for line in ["git okstra status gre", "git okstra status ", "git-okstra status gre"] {
         let mut fish = sandbox.command(&sandbox.repo, "fish");
         assert_eq!(

@@ -30,9 +30,9 @@ said() {
   *.writer.error*) written "{\"symptom\":\"empty name\",\"accounting\":$(accounting),\"nextPhase\":\"implementation-option-selection\",\"causes\":[$(cause RC-1 'Nothing checks the name' high ''),$(cause RC-2 'The exit code is always 0' medium '"RC-1"'),$(cause RC-3 'A caller drops it' low '')]}" ;;
   cat.analyser.*option*) echo "{\"candidates\":[$(candidate 'Delete the script' ',"safetyBlocker":"It breaks every caller"')]}" ;;
   *.writer.*option*) written '' "$(question nothing 'Is a blank a name?'),$(question nothing 'Is a digit a name?'),$(question nothing 'Which exit code?')" ;;
-  *.writer.*planning) written "{\"plan\":{\"summary\":\"Reject empty names\",\"approach\":\"Guard the entry.\",\"rollback\":\"Revert.\",\"variationPoints\":[\"None\"],\"stages\":[$(stage 'Validate the name' greet.sh ''),$(stage 'Describe the rule' 2.md ''),$(stage 'Announce it' 3.md 1,2)]}}" ;;
+  *.writer.*planning) written "{\"plan\":{\"summary\":\"Reject empty names\",\"approach\":\"Guard the entry.\",\"rollback\":\"Revert.\",\"variationPoints\":[\"None\"],\"stages\":[$(stage 'Validate the name' greet.sh ''),$(stage 'Describe the rule' README.md ''),$(stage 'Announce it' NEWS.md 1,2)]}}" ;;
   bob.plan-reviewer.*) echo "{\"votes\":$(item_votes accept | sed 's/"accept"/"reject"/')}" ;;
-  *.executor.*) if [ "$OKSTRA_STAGE" = 1 ]; then fix; else cat "$HERE/markup" >"$OKSTRA_STAGE.md"; fi; finished ;;
+  *.executor.*) case $OKSTRA_STAGE in 1) fix ;; 2) cat "$HERE/markup" >README.md ;; 3) echo Refused >NEWS.md ;; esac; finished ;;
   *.verifier.*) echo "{\"verdict\":\"pass\",\"findings\":[$(finding 'No message is printed'),$(finding 'It leaks' "$INVENTED")],\"risks\":[{\"risk\":\"A caller breaks\",\"trigger\":\"No argument\"}]}" ;;
   *) answer ;;
   esac
@@ -45,6 +45,7 @@ impl Sandbox {
     pub fn with_disputed_task() -> Self {
         let sandbox = Self::project();
         sandbox.providers(&["ann", "bob", "cat"]);
+        sandbox.commit(&sandbox.repo, "NEWS.md", "Nothing yet\n").ok();
         let in_json = MARKUP.replace('"', r#"\\""#).replace('&', r"\&");
         sandbox.script("markup", MARKUP);
         sandbox.script("markup.sed", &format!("s#\"({TEXT_FIELDS})\":\"[^\"]*#& {in_json}#g\n"));
@@ -74,11 +75,11 @@ fn a_report_shows_every_disagreement_and_no_unsupported_claim_as_a_finding() {
     assert!(dropped.contains("A ghost did it") && !findings.contains("A ghost did it"));
     assert!(
         line_with(findings, "at fault")
-            .ends_with("| **refuted** | Found it | **disagree** | **disagree** |")
+            .ends_with("| **refuted** | **Found it** | **disagree** | **disagree** |")
     );
     assert!(
         line_with(findings, "loses spaces")
-            .ends_with("| **contested** | Found it | **agree** | **disagree** |")
+            .ends_with("| **contested** | **Found it** | **agree** | **disagree** |")
     );
     assert!(line_with(findings, "If the other side is right").contains("Little."));
     assert!(line_with(findings, "`RC-2`").ends_with("After RC-1"));

@@ -14,7 +14,7 @@ use crate::store::Store;
 #[command(after_help = "To set it up:
   bash  git okstra completions bash > ~/.local/share/bash-completion/completions/git-okstra
   zsh   git okstra completions zsh > \"${fpath[1]}/_git-okstra\"
-  fish  git okstra completions fish > ~/.config/fish/completions/git-okstra.fish")]
+  fish  git okstra completions fish > ~/.config/fish/conf.d/git-okstra.fish")]
 pub struct Arguments {
     /// The shell
     shell: Shell,
@@ -91,6 +91,10 @@ fn candidates(root: &Command, before: &[String], typed: &str) -> Vec<Candidate> 
                 Some((format!("--{}", option.get_long()?), first_line(option.get_help())))
             })
             .collect();
+    }
+    // The one task that `new` takes must not exist yet.
+    if command.get_name() == "new" {
+        return Vec::new();
     }
     let inner = command.get_subcommands().filter(|inner| !inner.is_hide_set());
     let inner = inner.map(|inner| (inner.get_name().to_owned(), first_line(inner.get_about())));

@@ -23,6 +23,7 @@ mod list;
 mod log;
 mod memory;
 mod man;
+mod memory;
 mod new;
 mod note;
 mod path;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::document::{Blocks, Text, Tone, code, label, tag, text};
+use super::document::{Blocks, Label, Text, Tone, code, label, tag, text};
 use crate::domain::brief::Requirement;
 use crate::domain::citation::Citation;
 use crate::domain::finding::{Analysis, Class, Finding, Stance, Vote};
@@ -15,13 +15,13 @@ pub fn caveats(analysis: &Analysis) -> Blocks {
     Blocks::new().callout(Tone::Warning, Text::lines(analysis.caveats.iter().map(caveat)))
 }
 
-pub fn analysis(analysis: &Analysis, dissent: &[Dissent]) -> Blocks {
+pub fn analysis(heading: Label, analysis: &Analysis, dissent: &[Dissent]) -> Blocks {
     let of_class = |class| analysis.findings.iter().filter(move |found| found.class == class);
     let contested = of_class(Class::Contested).map(|found| details(found, dissent));
     let others = analysis.findings.iter().filter(|found| found.class != Class::Contested);
     let unsupported = analysis.unsupported.iter().map(|found| text![code(&found.id), &found.claim]);
     Blocks::new()
-        .part(label("Findings and votes"), votes(analysis))
+        .part(label(heading), votes(analysis))
         .part(label("Contested findings"), Blocks::new().then(contested))
         .folded(
             label("Evidence and reasons"),
@@ -41,7 +41,7 @@ fn votes(analysis: &Analysis) -> Blocks {
     let row = |found: &Finding| {
         let votes = found.standing_votes();
         let of_seat = |seat: &String| match votes.iter().find(|vote| vote.seat == *seat) {
-            _ if found.is_by(seat) => label("Found it"),
+            _ if found.is_by(seat) => tag("Found it", Tone::Neutral),
             Some(vote) => stance(vote),
             None => "–".into(),
         };

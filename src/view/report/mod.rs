@@ -23,6 +23,7 @@ pub use language::Language;
 
 use crate::domain::id::ObjectId;
 use crate::domain::next::{Next, StageState};
+use crate::domain::phase::Phase;
 use crate::domain::record::{Conclusion, RunEnd, Terms};
 use crate::domain::report::{Body, Report};
 use crate::domain::task::Task;
@@ -98,16 +99,20 @@ pub fn document(source: &Source) -> Document {
 fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blocks {
     let analysis =
         report.as_ref().and_then(|report| Some((report.analysis.as_ref()?, &report.dissent)));
+    let votes = match end.manifest.phase {
+        Phase::OptionSelection => "Votes on whether each candidate can work",
+        _ => "Findings and votes",
+    };
     let hints = match &end.conclusion {
         Conclusion::Stopped { hints } => &hints[..],
         _ => &[],
     };
     let blocks = Blocks::new()
         .paragraph(report.as_ref().map_or(&end.summary, |report| &report.summary))
-        .bullets(hints.iter().map(code))
+        .bullets(hints.iter().map(|hint| standing::hint(hint)))
         .then(analysis.map(|(analysis, _)| findings::caveats(analysis)))
         .then(report.as_ref().map(|report| body(&report.body, end, source)))
-        .then(analysis.map(|(analysis, dissent)| findings::analysis(analysis, dissent)))
+        .then(analysis.map(|(analysis, dissent)| findings::analysis(votes, analysis, dissent)))
         .then([history::mishaps(&end.manifest)]);
     let outdated = is_outdated.then(|| tag("Outdated", Tone::Warning));
     let head = Blocks::new().paragraph(text![

@@ -32,9 +32,15 @@ pub fn summary(Source { task, next, verdict, .. }: &Source) -> Blocks {
                 Text::lines(verdict.iter().flat_map(|verdict| &verdict.assessment.notices)),
             ),
             ("External gates", Text::lines(&task.brief().brief.external_gates)),
-            ("Next command", Text::lines(next.hints.iter().map(code))),
+            ("Next command", Text::lines(next.hints.iter().map(|each| hint(each)))),
         ])
         .table("Waivers", ["Waived", "Reason", "By"], waivers)
+}
+
+/// A hint may have words before its command.
+pub fn hint(hint: &str) -> Text {
+    let (words, command) = hint.split_at(hint.find("git okstra ").unwrap_or(0));
+    text![words.trim_end(), code(command)]
 }
 
 pub fn needs(source: &Source) -> Blocks {
@@ -76,9 +82,9 @@ fn question(asked: &Asked) -> Blocks {
         .then(|| text![label("Blocks:"), tag(question.blocks, Tone::Warning)]);
     let form =
         Form::Question { question: question.clone(), can_be_reframed: asked.can_be_reframed() };
-    let body =
-        Blocks::new().paragraph(Text::dotted([term(question.kind), holds.into()])).form(form);
-    Blocks::new().card(text![code(&question.id), &question.text], body)
+    let body = Blocks::new().paragraph(holds).form(form);
+    Blocks::new()
+        .card(text![code(&question.id), &question.text, tag(question.kind, Tone::Neutral)], body)
 }
 
 pub fn plan(source: &Source) -> Blocks {
@@ -108,7 +114,10 @@ pub fn request(Source { task, .. }: &Source) -> Blocks {
     let questions = task.questions();
     let answers = questions.iter().filter_map(|asked| {
         let answer = asked.answer?;
-        let words = Text::lines([Some(&answer.text), answer.rationale.as_ref()]);
+        let words = Text::lines([
+            text![&answer.text],
+            answer.rationale.as_ref().map(|why| text![tag("Reason", Tone::Neutral), why]).into(),
+        ]);
         Some([
             text![code(&asked.question.id), &asked.question.text],
             words,

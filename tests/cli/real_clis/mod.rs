@@ -4,8 +4,8 @@
 //! installs. Without it these tests say that they were left out.
 
 mod confinement;
-mod whole_task;
 mod skills;
+mod whole_task;
 
 use std::ffi::OsStr;
 use std::os::unix::fs::symlink;

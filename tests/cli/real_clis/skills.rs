@@ -34,7 +34,7 @@ fn plays(host: &str, arguments: &[&str], place: &[&str]) {
         format!("git okstra approve greet --digest {digest}"),
         "git-okstra close greet".to_owned(),
         "git okstra run greet --executor manual --workers none --qa-waiver lint".to_owned(),
-        "git okstra status greet".to_owned(),
+        "git okstra report greet".to_owned(),
     ];
     let model = json!({"commands": commands, "answer": "Done"});
     write(sandbox.root.join("home/model.json"), model.to_string());
@@ -48,6 +48,6 @@ fn plays(host: &str, arguments: &[&str], place: &[&str]) {
         let name = skill.unwrap().file_name().into_string().unwrap();
         assert!(sent.contains(&name), "{host} did not tell the model of {name}");
     }
-    assert!(sent.contains(REQUEST), "`status` did not run");
+    assert!(sent.contains(REQUEST), "`report` did not run");
     assert_eq!(records(), before);
 }

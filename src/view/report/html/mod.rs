@@ -129,6 +129,9 @@ impl Page {
     }
 
     fn label(self, label: &str) -> Html {
-        escaped(self.0.say(label))
+        // Markdown keeps names such as `needs-approval` for agents; a person reads words.
+        let is_name = label.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+        let said = self.0.say(label);
+        if is_name { escaped(&said.replace('-', " ")) } else { escaped(said) }
     }
 }
