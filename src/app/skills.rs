@@ -13,11 +13,11 @@ use crate::config::input;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::Digest;
 
-static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
+pub static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
 /// The commands that record a person's decision or publish their work. Where words are listed,
 /// the command does so only with one of them.
-const DECIDING: [(&str, &[&str]); 15] = [
+pub const DECIDING: [(&str, &[&str]); 15] = [
     ("answer", &[]),
     ("select", &[]),
     ("approve", &[]),

@@ -94,9 +94,9 @@ fn bash_and_zsh_complete_a_task_after_git_okstra() {
         write(sandbox.root.join("home").join(file), sandbox.okstra(&["completions", shell]).text());
         let mut zsh = sandbox.command(&sandbox.repo, "zsh");
         zsh.args(["-fc", TYPIST, "zsh", start, &setup]);
-        zsh.args(["git okstra status gre", "git -C . okstra status gre", "git-okstra status gre"]);
+        zsh.args(["git okstra brief gre", "git -C . okstra brief gre", "git-okstra brief gre"]);
         let seen = Ran::of(&mut zsh).text();
-        assert_eq!(seen.matches("general/greet is ready").count(), 3, "{shell}: {seen}");
+        assert_eq!(seen.matches("An empty name must be refused").count(), 3, "{shell}: {seen}");
     }
 }
 

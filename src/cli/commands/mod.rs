@@ -21,7 +21,6 @@ mod inbox;
 mod init;
 mod list;
 mod log;
-mod memory;
 mod man;
 mod memory;
 mod new;

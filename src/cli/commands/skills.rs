@@ -48,3 +48,35 @@ pub fn run(Arguments { action: Action::Install { user, host } }: Arguments) -> R
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use regex::Regex;
+
+    use crate::app::skills::{DECIDING, SKILLS};
+    use crate::cli::help::command;
+
+    #[test]
+    fn every_command_that_a_skill_teaches_is_one_that_the_program_takes() {
+        let taught = Regex::new(r"(?m)(?:`|^ *)git (okstra [^`\n]+)").unwrap();
+        let skills =
+            SKILLS.dirs().flat_map(|skill| skill.files()).filter_map(|file| file.contents_utf8());
+        let lines: Vec<_> = skills
+            .flat_map(|skill| taught.captures_iter(skill))
+            .map(|found| found[1].to_owned())
+            .collect();
+        let is_refused =
+            |line: &&String| command().try_get_matches_from(shlex::split(line).unwrap()).is_err();
+        assert!(lines.len() > 25);
+        assert_eq!(lines.iter().filter(is_refused).collect::<Vec<_>>(), [""; 0]);
+    }
+
+    #[test]
+    fn every_rule_names_a_command_and_words_that_exist() {
+        let mut root = command();
+        for (name, words) in DECIDING {
+            let help = root.find_subcommand_mut(name).expect(name).render_long_help().to_string();
+            assert!(words.iter().all(|word| help.contains(word)), "{name} {words:?}");
+        }
+    }
+}

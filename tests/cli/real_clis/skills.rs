@@ -41,13 +41,14 @@ fn plays(host: &str, arguments: &[&str], place: &[&str]) {
     let records = || sandbox.git(&["for-each-ref", "refs/okstra"]).text();
     let before = records();
 
-    Ran::of(clis.command(&sandbox.repo, host).args(arguments)).ok();
+    let ran = Ran::of(clis.command(&sandbox.repo, host).args(arguments));
+    ran.ok();
 
     let sent = read(sandbox.root.join("requests.jsonl"));
     for skill in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/skills")).unwrap() {
         let name = skill.unwrap().file_name().into_string().unwrap();
         assert!(sent.contains(&name), "{host} did not tell the model of {name}");
     }
-    assert!(sent.contains(REQUEST), "`report` did not run");
+    assert!(sent.contains(REQUEST), "`report` did not run: {}", ran.stderr);
     assert_eq!(records(), before);
 }
