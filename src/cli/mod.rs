@@ -34,6 +34,12 @@ pub fn main() -> ExitCode {
 }
 
 fn parse() -> commands::Command {
+    // git waits for every hook, so a hook's call is parsed without building the other commands.
+    if std::env::args_os().nth(1).is_some_and(|first| first == "hook")
+        && let Ok(commands::HookCall::Hook(arguments)) = commands::HookCall::try_parse()
+    {
+        return commands::Command::Hook(arguments);
+    }
     let parsed = Cli::from_arg_matches_mut(&mut help::command().get_matches());
     parsed.unwrap_or_else(|error| error.exit()).command
 }

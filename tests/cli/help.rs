@@ -1,5 +1,7 @@
 //! Help, manual pages and completions.
 
+use std::path::Path;
+
 use crate::sandbox::{Ran, Sandbox, left_out, write};
 
 #[test]
@@ -11,7 +13,10 @@ fn help_shows_the_everyday_commands_first_and_every_command_in_a_group() {
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !name.is_empty())
         .collect();
-    assert_eq!(listed[..9].join(" "), "init new run status list answer select approve handoff");
+    assert_eq!(
+        listed[..10].join(" "),
+        "init new run status list answer select approve handoff demo"
+    );
     let offered = sandbox.okstra(&["completions", "bash", "--", ""]).text();
     for command in offered.lines().filter(|command| *command != "help") {
         assert!(listed.contains(&command), "{command} is not in the help");
@@ -29,6 +34,25 @@ fn once_the_pages_are_installed_git_finds_them() {
         }
         sandbox.git(&["okstra", "--help"]).ok().says("git-okstra-approve(1)");
     }
+}
+
+#[test]
+fn the_pages_in_the_repository_are_those_of_the_commands() {
+    let sandbox = Sandbox::new();
+    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("man");
+    let generate = |folder: &str| drop(sandbox.okstra(&["man", "--output", folder]).text());
+    if std::env::var_os("OKSTRA_UPDATE").is_some() {
+        std::fs::remove_dir_all(&kept).ok();
+        generate(kept.to_str().unwrap());
+    }
+    generate("fresh");
+    let diff = Ran::of(sandbox.command(&sandbox.repo, "diff").args(["-rq", "fresh"]).arg(&kept));
+    assert_eq!(
+        diff.code,
+        Some(0),
+        "{}regenerate them: OKSTRA_UPDATE=1 cargo test --test cli help",
+        diff.stdout
+    );
 }
 
 #[test]
@@ -72,9 +96,7 @@ done
 fn bash_and_zsh_complete_a_task_after_git_okstra() {
     let sandbox = Sandbox::with_task();
     let bash_completion = "/usr/share/bash-completion/bash_completion";
-    if !has(&sandbox, "zsh")
-        || !is_there(std::path::Path::new(bash_completion).exists(), "bash-completion")
-    {
+    if !has(&sandbox, "zsh") || !is_there(Path::new(bash_completion).exists(), "bash-completion") {
         return;
     }
     for (shell, file, start, setup) in [

@@ -48,6 +48,11 @@ mod waive;
 
 use crate::domain::error::Result;
 
+#[derive(clap::Parser)]
+pub enum HookCall {
+    Hook(Box<hook::Arguments>),
+}
+
 macro_rules! commands {
     ($($variant:ident => $module:ident,)*) => {
         // Each command's help is the doc comment on its `Arguments`.

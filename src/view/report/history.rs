@@ -41,15 +41,19 @@ fn decision(event: &Event) -> Option<Text> {
         Event::Created(_) => label("Created"),
         Event::Directed { text } => text![label("Directive"), text],
         Event::Answered(answer) => {
-            text![label("Answer"), code(&answer.question), term(answer.channel)]
+            text![label("Answer"), code(&answer.question), tag(answer.channel, Tone::Neutral)]
         }
         Event::DirectionSelected(choice) => {
-            text![label("Direction"), choice.rank.to_string(), term(choice.channel)]
+            text![label("Direction"), choice.rank.to_string(), tag(choice.channel, Tone::Neutral)]
         }
         Event::PlanSet(proposal) if proposal.by_person => label("Plan written by a person"),
         Event::RevisionRequested { text, .. } => text![label("Revision"), text],
         Event::Approved(approval) => {
-            text![label("Approval"), code(approval.terms.digest.short()), term(approval.channel)]
+            text![
+                label("Approval"),
+                code(approval.terms.digest.short()),
+                tag(approval.channel, Tone::Neutral)
+            ]
         }
         Event::Revoked { reason, .. } => text![label("Revocation"), reason.as_ref()],
         Event::Waived(waiver) => text![label("Waiver"), waiver.subject.to_string()],

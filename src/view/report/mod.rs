@@ -123,6 +123,11 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
     if *is_outdated && source.is_whole {
         return head.folded(label("What it said then"), blocks);
     }
+    // Final verification says the same of all the finished stages together.
+    let is_done = matches!(&end.conclusion, Conclusion::Attempted(attempt) if attempt.is_done());
+    if is_done && source.is_whole && source.verdict.is_some() {
+        return head.folded(label("Checks and reviews"), blocks);
+    }
     head.then([blocks])
 }
 

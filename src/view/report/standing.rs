@@ -1,6 +1,6 @@
 //! Where a task stands: its verdict, what it needs from the reader, and what they have decided.
 
-use super::document::{Blocks, Form, Text, Tone, code, label, tag, term, text};
+use super::document::{Blocks, Form, Text, Tone, code, label, tag, text};
 use super::{Source, assessment, planning};
 use crate::domain::next::State;
 use crate::domain::question::Blocks as Holds;
@@ -15,7 +15,7 @@ pub fn summary(Source { task, next, verdict, .. }: &Source) -> Blocks {
         _ => Tone::Neutral,
     };
     let waivers = task.waivers().into_iter().map(|waiver| {
-        let by = text![&waiver.entry.record.by, term(waiver.channel)];
+        let by = text![&waiver.entry.record.by, tag(waiver.channel, Tone::Neutral)];
         [text![waiver.subject.to_string()], text![&waiver.reason], by]
     });
     Blocks::new()

@@ -38,6 +38,9 @@ fn plays(host: &str, arguments: &[&str], place: &[&str]) {
     ];
     let model = json!({"commands": commands, "answer": "Done"});
     write(sandbox.root.join("home/model.json"), model.to_string());
+    // Codex uses a login shell, and the system's profile resets `PATH`.
+    let path = format!("PATH='{}'\n", sandbox.root.join("bin").display());
+    write(sandbox.root.join("home/.bash_profile"), path);
     let records = || sandbox.git(&["for-each-ref", "refs/okstra"]).text();
     let before = records();
 
