@@ -41,11 +41,15 @@ fn listing(command: &Command) -> StyledStr {
     let shown = command.get_subcommands().filter(|each| !each.is_hide_set());
     let shown = shown.sorted_by_key(|each| each.get_display_order()).collect_vec();
     let width = shown.iter().map(|each| each.get_name().len()).max().unwrap_or(0);
+    // clap would wrap a long line too, but back to the left margin.
+    let columns = console::Term::stdout().size_checked().map_or(100, |(_, columns)| columns.into());
+    let (room, indent) = (usize::clamp(columns, 40, 100) - width - 5, " ".repeat(width + 4));
     let mut text = String::new();
     for (group, members) in &shown.iter().chunk_by(|each| place(each.get_name()).0) {
         text += &format!("{header}{}:{header:#}\n", GROUPS[group].0);
         for member in members {
             let about = member.get_about().map(ToString::to_string).unwrap_or_default();
+            let about = textwrap::wrap(&about, room).join(&format!("\n{indent}"));
             text += &format!("  {literal}{:width$}{literal:#}  {about}\n", member.get_name());
         }
         text += "\n";

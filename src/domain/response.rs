@@ -95,7 +95,8 @@ fn blocks(text: &str) -> Result<Vec<Block<'_>>, Fault> {
 }
 
 fn block_name(line: &str) -> Option<String> {
-    let is_bare_id = line.starts_with(['C', 'c']) && !line.trim_end().contains(' ') && line.contains('-');
+    let is_bare_id =
+        line.starts_with(['C', 'c']) && !line.trim_end().contains(' ') && line.contains('-');
     let line = line.trim();
     if !line.starts_with('#') && !line.starts_with("**") && !is_bare_id {
         return None;
@@ -145,7 +146,8 @@ impl<'a> Block<'a> {
                 self.fields.push(Field { name, line, lines: vec![first] });
                 return Ok(());
             }
-            let is_slip = |name: &&str| written.len() > 5 && strsim::osa_distance(name, written) == 1;
+            let is_slip =
+                |name: &&str| written.len() > 5 && strsim::osa_distance(name, written) == 1;
             if text.starts_with(['-', '*', '+', '•']) || known.iter().any(is_slip) {
                 let advice = match nearest(written, known.iter().copied()) {
                     Some(name) => format!("did you mean `{name}`?"),

@@ -140,7 +140,8 @@ fn after_bullet(text: &str) -> Option<&str> {
 /// A heading as HTML or Jira has it: `<h2>Text</h2>` or `h2. Text`.
 fn foreign_heading(text: &str) -> Option<(u8, &str)> {
     let (level, rest) = text.trim_start_matches('<').strip_prefix('h')?.split_at_checked(1)?;
-    let title = rest.strip_prefix(". ").or_else(|| Some(rest.strip_prefix('>')?.rsplit_once("</h")?.0))?;
+    let title =
+        rest.strip_prefix(". ").or_else(|| Some(rest.strip_prefix('>')?.rsplit_once("</h")?.0))?;
     Some((level.parse().ok().filter(|level| (1..=6).contains(level))?, title))
 }
 

@@ -15,14 +15,16 @@ pub fn parse(text: &str) -> Result<Brief> {
     let text = printable(&unix_text(text)).replace('\u{a0}', " ");
     let brief = read(&textwrap::dedent(&text))?;
     // A brief that is saved from a chat has all of its structure inside one code fence.
-    let is_bare = |brief: &Brief| *brief == Brief { title: brief.title.clone(), ..Brief::default() };
+    let is_bare =
+        |brief: &Brief| *brief == Brief { title: brief.title.clone(), ..Brief::default() };
     if is_bare(&brief)
         && let Ok(Some(inside)) = fenced(&text, "")
     {
         let is_all = text.trim_start().starts_with("```");
         let is_markdown = ["```markdown\n", "```md\n"].iter().any(|fence| text.contains(fence));
         if is_all || is_markdown {
-            return read(&inside).map(|inner| if is_bare(&inner) && !is_all { brief } else { inner });
+            return read(&inside)
+                .map(|inner| if is_bare(&inner) && !is_all { brief } else { inner });
         }
     }
     Ok(brief)

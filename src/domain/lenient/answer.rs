@@ -85,7 +85,9 @@ fn next_object<'a>(rest: &mut &'a str, values: &mut usize) -> Result<Option<&'a 
         }
         *values += usize::from(!in_string && matches!(byte, b'{' | b'[' | b','));
         if *values > MAX_VALUES {
-            return Err(Error::failed(format!("the answer is past the limit of {MAX_VALUES} values")));
+            return Err(Error::failed(format!(
+                "the answer is past the limit of {MAX_VALUES} values"
+            )));
         }
         if depth > MAX_DEPTH {
             return Err(Error::failed(format!(

@@ -58,8 +58,9 @@ impl Document {
                 return Err(fault_at(origin, lines.line, "a second document starts here"));
             }
         }
-        let has_comments = written.bytes().zip(text.bytes()).any(|(was, is)| was != is && was != b',')
-            || text.split_whitespace().any(|word| word.starts_with('#'));
+        let has_comments =
+            written.bytes().zip(text.bytes()).any(|(was, is)| was != is && was != b',')
+                || text.split_whitespace().any(|word| word.starts_with('#'));
         Ok(Self { origin: origin.to_owned(), value, lines, has_comments })
     }
 
@@ -104,7 +105,8 @@ impl Document {
                 }
                 Value::Object(entries) => {
                     let key = fold(key);
-                    let (position, name) = entries.keys().find_position(|name| fold(name) == key)?;
+                    let (position, name) =
+                        entries.keys().find_position(|name| fold(name) == key)?;
                     (position, &entries[name])
                 }
                 _ => return None,
@@ -174,8 +176,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
                 if is_plain && let Some((cause, hint)) = slip(&value, after.unwrap_or_default()) {
                     return Err(fault(cause).hint(hint));
                 }
-                let is_null = is_plain
-                    && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
+                let is_null = is_plain && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
                 (if is_null { Value::Null } else { value.into() }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } => {
@@ -223,7 +224,8 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'
 
     fn next_event(&mut self) -> Result<Option<(Event<'a>, Span)>> {
         for event in &mut self.events {
-            let (event, span) = event.map_err(|error| syntax_fault(&error, self.text, self.origin))?;
+            let (event, span) =
+                event.map_err(|error| syntax_fault(&error, self.text, self.origin))?;
             match event {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
                 Event::Scalar { .. }
@@ -292,4 +294,3 @@ fn height(value: &Value) -> usize {
         _ => 0,
     }
 }
-

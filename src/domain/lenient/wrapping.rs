@@ -13,7 +13,8 @@ pub fn fenced(text: &str, origin: &str) -> Result<Option<String>> {
     let lines = text.split('\n').collect_vec();
     let is_fence = |line: &&str| line.starts_with("```") || line.starts_with("~~~");
     let Some(open) = lines.iter().position(is_fence) else { return Ok(None) };
-    let marks = &lines[open][..lines[open].len() - lines[open].trim_start_matches(['`', '~']).len()];
+    let marks =
+        &lines[open][..lines[open].len() - lines[open].trim_start_matches(['`', '~']).len()];
     let close = (open + 1..lines.len())
         .find(|&at| lines[at].starts_with(marks))
         .ok_or_else(|| fault_at(origin, open + 1, "this code fence is never closed"))?;

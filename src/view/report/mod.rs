@@ -124,7 +124,7 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
         return head.folded(label("What it said then"), blocks);
     }
     // Final verification says the same of all the finished stages together.
-    let is_done = matches!(&end.conclusion, Conclusion::Attempted(attempt) if attempt.is_done());
+    let is_done = matches!(&end.conclusion, Conclusion::Attempted(attempt) if attempt.is_done() && attempt.assessment.notices.is_empty());
     if is_done && source.is_whole && source.verdict.is_some() {
         return head.folded(label("Checks and reviews"), blocks);
     }
