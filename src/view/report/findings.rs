@@ -53,7 +53,7 @@ fn votes(analysis: &Analysis) -> Blocks {
 }
 
 fn details(found: &Finding, dissent: &[Dissent]) -> Blocks {
-    let consequence = dissent.iter().find(|each| each.finding.eq_ignore_ascii_case(&found.label()));
+    let consequence = dissent.iter().find(|each| each.finding.eq_ignore_ascii_case(found.label()));
     let vote = |vote: &Vote| {
         [
             text![&vote.seat],
