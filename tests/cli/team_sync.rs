@@ -224,10 +224,8 @@ fn shallow_partial_and_sha256_clones_take_a_task_over() {
         ann.sh(&format!("git init -q {init}; git commit -q --allow-empty -m Start")).ok();
         sandbox.add_project();
         sandbox.providers(&["ann"]);
-        ann.sh(&format!(
-            "git clone -q --bare . ../remote.git; git -C ../remote.git config uploadpack.allowFilter true
-            git remote add origin ../remote.git"
-        ))
+        ann.sh("git clone -q --bare . ../remote.git; git -C ../remote.git config uploadpack.allowFilter true
+            git remote add origin ../remote.git")
         .ok();
         ann.start("greet", PLAN);
         ann.approve("greet", "").ok();
