@@ -22,7 +22,7 @@ use crate::domain::task::Task;
 use crate::domain::text::{count, excerpt, one_line};
 use crate::workspace::Workspace;
 
-const LABEL_COLUMNS: usize = 28;
+const LABEL_COLUMNS: usize = 35;
 const TICK: Duration = Duration::from_millis(120);
 
 /// With more stages than this, the footer only counts them.

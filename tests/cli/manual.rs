@@ -64,6 +64,7 @@ fn the_readme_takes_a_task_to_its_remote() {
 fn the_first_task_page_works_with_agents_and_without() {
     let sandbox = Sandbox::project();
     let page = read(Path::new(ROOT).join("docs/first-task.md"));
+    sandbox.sh(&sandbox.repo, "git remote set-url origin \"${PWD%/*}/remote.git\"").ok();
     write(sandbox.repo.join("plan.yaml"), blocks(&page, &["yaml"])[0]);
     type_through(&sandbox, &page);
     assert_eq!(sandbox.status("greet")["state"], "handed-off");

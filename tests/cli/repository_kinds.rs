@@ -20,7 +20,7 @@ fn repository(init: &str, seed: &str, take: &str) -> Sandbox {
     let publish = format!(
         "{seed}
         git init -q --bare {init} ../remote.git; git -C ../remote.git config uploadpack.allowFilter true
-        git push -q ../remote.git main; cd ..; mv repo seed; remote=file://$PWD/remote.git
+        remote=file://${{PWD%/*}}/remote.git; git push -q \"$remote\" main; cd ..; mv repo seed
         {take}; pwd"
     );
     sandbox.repo = sandbox.sh(&sandbox.repo, &publish).text().lines().last().unwrap().into();
