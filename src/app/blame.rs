@@ -48,14 +48,16 @@ pub fn blame(workspace: &Workspace, path: &Path, line: Option<usize>) -> Result<
         commit: Some(line.commit).filter(|commit| !commit.is_zero()),
         origin: origins.remove(&line.number).unwrap_or_default(),
     });
-    let join = |first: Span, next: Span| {
-        if (&first.commit, &first.origin) == (&next.commit, &next.origin) {
-            Ok(Span { last_line: next.last_line, ..first })
-        } else {
-            Err((first, next))
+    let mut joined: Vec<Span> = Vec::new();
+    for span in spans {
+        match joined.last_mut() {
+            Some(last) if (&last.commit, &last.origin) == (&span.commit, &span.origin) => {
+                last.last_line = span.last_line;
+            }
+            _ => joined.push(span),
         }
-    };
-    Ok(spans.coalesce(join).collect())
+    }
+    Ok(joined)
 }
 
 /// The origins of one commit's `lines` of one file, by their numbers.

@@ -4,9 +4,11 @@ use chrono::{DateTime, Local, Utc};
 use console::style;
 use itertools::Itertools;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::table::{bold, dim, hanging, person};
 use crate::domain::attempt::{Hand, Problem};
+use crate::domain::discussion::Step;
 use crate::domain::id::Digest;
 use crate::domain::ledger::At;
 use crate::domain::manifest::{CallStatus, RunStatus};
@@ -73,11 +75,8 @@ fn is_newest_start(task: &Task, event: At<Event>) -> bool {
 
 impl Moment {
     fn of(event: At<Event>) -> Self {
-        // The stored form names every kind of record, and its channel, in the same way.
-        let stored = serde_json::to_value(event.value).unwrap_or_default();
-        let tagged = stored.as_object().and_then(|object| object.iter().next());
-        let kind = tagged.map(|(kind, _)| kind.clone()).unwrap_or_default();
-        let channel = tagged.and_then(|(_, body)| body["channel"].as_str()).map(str::to_owned);
+        let (kind, fields) = stored_form(event.value);
+        let channel = fields["channel"].as_str().map(str::to_owned);
         let errors = match event.value {
             Event::RunFinished(end) => failures(end),
             Event::Verdict(verdict) if verdict.result == Outcome::Blocked => {
@@ -159,8 +158,27 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Yielded { .. } => {
             "gave way to another clone, which published the same work first".to_owned()
         }
+        Event::Discussion(turn) => format!("discussion: {}", turn_text(&turn.step)),
         _ => return None,
     })
+}
+
+fn turn_text(step: &Step) -> String {
+    let words = match step {
+        Step::SubjectConfirmed { text } | Step::Answered { text, .. } => Some(text),
+        Step::Added(content) => Some(&content.text),
+        Step::Reopened { reason } => Some(reason),
+        _ => None,
+    };
+    std::iter::once(&stored_form(step).0.replace('-', " ")).chain(words).join(": ")
+}
+
+/// The name under which a kind of record is stored, and its fields.
+fn stored_form(variant: &impl Serialize) -> (String, Value) {
+    match serde_json::to_value(variant) {
+        Ok(Value::Object(tagged)) => tagged.into_iter().next().unwrap_or_default(),
+        _ => Default::default(),
+    }
 }
 
 pub fn run_subject(phase: Phase, stage: Option<StageNumber>) -> String {
