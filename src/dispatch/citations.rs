@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Run;
-use crate::domain::citation::{BRIEF_PATH, Citation, CitationStatus};
+use crate::domain::citation::{BRIEF_PATH, Citation, CitationStatus, Source};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
 use crate::domain::{scope, secret};
@@ -16,7 +16,7 @@ pub(super) struct Sources<'a> {
     run: &'a Run<'a>,
     /// A quote may be in any of them: a verifier cites deleted lines too.
     commits: &'a [ObjectId],
-    texts: HashMap<String, Vec<String>>,
+    texts: HashMap<String, Vec<Source>>,
 }
 
 impl<'a> Sources<'a> {
@@ -54,9 +54,9 @@ impl<'a> Sources<'a> {
         Ok(())
     }
 
-    fn read(&self, path: &str) -> Result<Vec<String>> {
+    fn read(&self, path: &str) -> Result<Vec<Source>> {
         if path == BRIEF_PATH {
-            return Ok(vec![self.run.brief_text()?]);
+            return Ok(vec![Source::new(&self.run.brief_text()?)]);
         }
         if scope::fault(&globset::escape(path)).is_some() {
             return Ok(Vec::new());
@@ -64,6 +64,6 @@ impl<'a> Sources<'a> {
         let repo = &self.run.session.workspace.repo;
         let files =
             self.commits.iter().filter_map(|commit| repo.file_at(commit, path).ok().flatten());
-        Ok(files.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()).collect())
+        Ok(files.map(|bytes| Source::new(&encoding_rs::UTF_8.decode(&bytes).0)).collect())
     }
 }

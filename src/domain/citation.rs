@@ -1,6 +1,7 @@
 //! Citations, and the test that each must pass: its quote is in the file that it names.
 
 use std::fmt;
+use std::ops::Range;
 
 use itertools::Itertools;
 use schemars::JsonSchema;
@@ -44,9 +45,9 @@ impl Citation {
         self.status != CitationStatus::NotFound
     }
 
-    /// Looks for the quote in `content`, whatever its spacing and line ends.
-    pub fn check(&mut self, content: &str) {
-        let places = places_of(&self.quote, content);
+    /// Looks for the quote in `source`, whatever its spacing and line ends.
+    pub fn check(&mut self, source: &Source) {
+        let places = source.places_of(&self.quote);
         let nearest = places.iter().copied().min_by_key(|line| line.abs_diff(self.line));
         self.status = match nearest {
             Some(line) if line == self.line => CitationStatus::Verified,
@@ -75,22 +76,38 @@ pub fn is_span_of(words: &str, text: &str) -> bool {
     !squeeze(words).is_empty() && squeeze(text).contains(&squeeze(words))
 }
 
-/// The lines on which `quote` starts.
-fn places_of(quote: &str, content: &str) -> Vec<usize> {
-    let quote = squeeze(quote);
-    let lines = (1..).zip(content.lines().map(squeeze)).filter(|(_, line)| !line.is_empty());
-    if quote.chars().count() < MIN_FRAGMENT_CHARS {
-        return lines.filter(|(_, line)| *line == quote).map(|(number, _)| number).collect();
+/// A text with its spacing evened out, once for all the quotes that are looked for in it.
+pub struct Source {
+    /// Each line that is not blank, and a space after it.
+    joined: String,
+    /// Where each of those lines is in `joined`, and its number.
+    lines: Vec<(Range<usize>, usize)>,
+}
+
+impl Source {
+    pub fn new(content: &str) -> Self {
+        let (mut joined, mut lines) = (String::new(), Vec::new());
+        for (number, line) in (1..).zip(content.lines().map(squeeze)) {
+            if !line.is_empty() {
+                lines.push((joined.len()..joined.len() + line.len(), number));
+                joined.push_str(&line);
+                joined.push(' ');
+            }
+        }
+        Self { joined, lines }
     }
-    let mut joined = String::new();
-    let mut starts = Vec::new();
-    for (number, line) in lines {
-        starts.push((joined.len(), number));
-        joined.push_str(&line);
-        joined.push(' ');
+
+    /// The lines on which `quote` starts.
+    fn places_of(&self, quote: &str) -> Vec<usize> {
+        let (Self { joined, lines }, quote) = (self, squeeze(quote));
+        if quote.chars().count() < MIN_FRAGMENT_CHARS {
+            let whole = lines.iter().filter(|(place, _)| joined[place.clone()] == quote);
+            return whole.map(|(_, number)| *number).collect();
+        }
+        let line_at =
+            |offset| lines[lines.partition_point(|(place, _)| place.start <= offset) - 1].1;
+        joined.match_indices(&quote).map(|(offset, _)| line_at(offset)).dedup().collect()
     }
-    let line_at = |offset| starts[starts.partition_point(|&(start, _)| start <= offset) - 1].1;
-    joined.match_indices(&quote).map(|(offset, _)| line_at(offset)).dedup().collect()
 }
 
 fn squeeze(text: &str) -> String {
@@ -105,7 +122,7 @@ mod tests {
     fn checked(line: usize, quote: &str, content: &str) -> (CitationStatus, usize) {
         let mut citation =
             Citation { path: "a".into(), line, quote: quote.into(), status: Verified };
-        citation.check(content);
+        citation.check(&Source::new(content));
         (citation.status, citation.line)
     }
 
