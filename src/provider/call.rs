@@ -68,7 +68,7 @@ impl Provider {
 
         let mut stdout = ClippedLog::create(&file("stdout"), KEPT_AT_EACH_END)?;
         let mut stderr = ClippedLog::create(&file("stderr"), KEPT_AT_EACH_END)?;
-        let mut transcript = Transcript::new(self.adapter());
+        let mut transcript = self.transcript();
         let root = format!("{}/", request.directory.display());
         let progress = |text: &str| progress(&excerpt(&text.replace(&root, ""), ACTIVITY_COLUMNS));
         let child = Supervised {
@@ -97,6 +97,11 @@ impl Provider {
             answer: reply.answer.map_err(|fault| self.with_fix(request, fault)),
             ..reply
         })
+    }
+
+    /// An empty reader of this provider's output.
+    pub fn transcript(&self) -> Transcript {
+        Transcript::new(self.adapter())
     }
 
     fn model<'a>(&'a self, request: &Request<'a>) -> Option<&'a str> {
