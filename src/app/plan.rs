@@ -3,6 +3,7 @@
 use super::decide::{Decider, refuse_secret};
 use crate::config::input::Input;
 use crate::domain::error::{Error, Result};
+use crate::domain::lenient::Document;
 use crate::domain::phase::Route;
 use crate::domain::plan::{Plan, file, rules};
 use crate::domain::record::{Event, Proposal};
@@ -17,11 +18,13 @@ pub fn set(
     route: Route,
     decider: Decider,
 ) -> Result<Task> {
-    let written = file::parse(&input.text, &input.origin)?;
+    let document = Document::parse(&input.text, &input.origin)?;
+    let written: Plan = document.read()?;
     refuse_secret(&input.text, &input.origin, decider.allow_secret)?;
     workspace.store.update(&task.name, |task| {
         let mut plan = written.clone();
-        let mut problems = rules::check(&mut plan, &task.requirements(), rules::Author::Person);
+        let found = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
+        let mut problems = file::with_lines(&document, &found);
         problems.extend(task.rewrites_finished(&plan));
         if !plan.preparations.is_empty()
             && task.proposal().is_none_or(|old| old.plan.preparations != plan.preparations)

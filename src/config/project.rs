@@ -15,9 +15,8 @@ use crate::domain::check::{Check, ProjectCommands};
 use crate::domain::commit_message;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::lenient::{Document, fold};
-use crate::domain::plan::rules::rewrites_files;
+use crate::domain::plan::rules::{self, rewrites_files};
 use crate::domain::scope::Scope;
-use crate::domain::text::printable;
 
 /// From the root of a checkout.
 pub const PATH: &str = ".okstra/project.json";
@@ -112,7 +111,7 @@ impl QaCommand {
             return Some("a check needs a label".to_owned());
         }
         if let Some(cause) = command_fault(&self.command) {
-            return Some(cause.to_owned());
+            return Some(cause);
         }
         if let Some(part) = rewrites_files(&self.command) {
             return Some(format!(
@@ -126,12 +125,9 @@ impl QaCommand {
     }
 }
 
-fn command_fault(command: &str) -> Option<&'static str> {
-    if command.trim().is_empty() {
-        return Some("a command is empty");
-    }
-    (printable(command) != command)
-        .then_some("a command holds a control character, which approval cannot show")
+fn command_fault(command: &str) -> Option<String> {
+    let fault = if command.trim().is_empty() { "is empty" } else { rules::command_fault(command)? };
+    Some(format!("a command {fault}"))
 }
 
 fn seconds(timeout: &str) -> Option<u64> {

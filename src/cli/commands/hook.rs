@@ -2,7 +2,10 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use crate::app::{commit_editor, commit_gate, push_gate};
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
+
+/// Room for about half a million refs.
+const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 /// Run one gate, as git calls it
 #[derive(clap::Args)]
@@ -63,6 +66,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
 fn standard_input() -> Result<Vec<u8>> {
     let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input)?;
+    std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut input)?;
+    if input.len() as u64 == MAX_INPUT_BYTES {
+        return Err(Error::bad_input("the list of refs is past the limit of 64 MiB")
+            .hint("push fewer refs at a time"));
+    }
     Ok(input)
 }

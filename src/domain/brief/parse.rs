@@ -9,8 +9,11 @@ use crate::domain::error::{Error, Result};
 use crate::domain::lenient::{fenced, unix_text};
 use crate::domain::text::{excerpt, one_line, printable};
 
+/// Each may become a question that a person has to answer before anything runs.
+const MAX_QUESTIONS: usize = 200;
+
 /// Fails only on an id that is used twice or has no text, on faulty front matter for a scan, and
-/// on nesting or tables past their limits.
+/// on nesting, tables or questions past their limits.
 pub fn parse(text: &str) -> Result<Brief> {
     let text = printable(&unix_text(text)).replace('\u{a0}', " ");
     let brief = read(&textwrap::dedent(&text))?;
@@ -44,6 +47,12 @@ fn read(text: &str) -> Result<Brief> {
         let (kind, text) = tagged_question(text);
         OpenQuestion { kind, text: text.to_owned() }
     });
+    let mut asked = items.iter().filter(|item| item.section == Section::OpenQuestions);
+    if let Some(Item { line, .. }) = asked.nth(MAX_QUESTIONS) {
+        let cause =
+            format!("line {line}: the open questions are past the limit of {MAX_QUESTIONS}");
+        return Err(Error::bad_input(cause).hint("keep those that this task must settle"));
+    }
     let requirements = requirements(&items)?;
     Ok(Brief {
         title: title(&lines, &requirements),

@@ -99,8 +99,7 @@ impl Conformer<'_> {
         } else if allows("integer") {
             scalar(value, "a whole number", |text| {
                 let digits = text.trim().strip_suffix(".0").unwrap_or(text.trim());
-                let least = schema["minimum"].as_i64().unwrap_or(i64::MIN);
-                digits.parse::<i64>().ok().filter(|number| *number >= least).map(Value::from)
+                digits.parse::<u64>().ok().map(Value::from)
             })
         } else if allows("number") {
             scalar(value, "a number", |text| text.trim().parse().ok().map(Value::Number))

@@ -3,12 +3,24 @@
 use serde_json::Value;
 
 use super::Plan;
+use super::rules::Problem;
 use crate::domain::error::Result;
 use crate::domain::lenient::Document;
+
+const MAX_LISTED: usize = 50;
 
 /// Reads YAML or JSON, bare or in a Markdown code fence. The structural rules are in `rules`.
 pub fn parse(text: &str, origin: &str) -> Result<Plan> {
     Document::parse(text, origin)?.read()
+}
+
+/// The problems of the plan in `document`, each after its line.
+pub fn with_lines(document: &Document, problems: &[Problem]) -> Vec<String> {
+    let (listed, rest) = problems.split_at(problems.len().min(MAX_LISTED));
+    let listed = listed.iter().map(|Problem { at, text }| {
+        format!("line {}: {text}", document.line_of(&at.split('/').collect::<Vec<_>>()))
+    });
+    listed.chain((!rest.is_empty()).then(|| format!("and {} more", rest.len()))).collect()
 }
 
 pub fn to_yaml(plan: &Plan) -> String {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 
 pub use super::rewrites::rewrites_files;
-use super::{Plan, Stage, StageNumber};
+use super::{Plan, Regression, Stage, StageNumber};
 use crate::domain::brief::{Requirement, requirement_id};
 use crate::domain::scope;
 use crate::domain::text::{count, excerpt, printable};
@@ -23,11 +23,25 @@ pub enum Author {
     Agent,
 }
 
+pub struct Problem {
+    /// The way to the entry in a plan's file, such as `stages/0/files`.
+    pub at: String,
+    pub text: String,
+}
+
 /// Brings `plan` to its one spelling, and returns all that is wrong with it, a sentence each.
 pub fn check(plan: &mut Plan, requirements: &[Requirement], author: Author) -> Vec<String> {
+    problems(plan, requirements, author).into_iter().map(|problem| problem.text).collect()
+}
+
+/// [`check`], with the place of each problem.
+pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -> Vec<Problem> {
     if plan.stages.len() > MAX_STAGES {
         let stages = plan.stages.len();
-        return vec![format!("the plan has {stages} stages, and the limit is {MAX_STAGES}")];
+        return at(
+            "stages",
+            [format!("the plan has {stages} stages, and the limit is {MAX_STAGES}")],
+        );
     }
     for stage in &mut plan.stages {
         normalise(stage, requirements);
@@ -36,21 +50,34 @@ pub fn check(plan: &mut Plan, requirements: &[Requirement], author: Author) -> V
         record.path = normal_path(&record.path);
     }
     let mut problems = Vec::new();
-    problems.extend(text_fault("the summary", &plan.summary, true));
-    problems.extend(text_fault("the approach", &plan.approach, author == Author::Agent));
-    problems.extend(text_fault("the rollback", &plan.rollback, author == Author::Agent));
+    problems.extend(at("summary", text_fault("the summary", &plan.summary, true)));
+    let is_agent = author == Author::Agent;
+    problems.extend(at("approach", text_fault("the approach", &plan.approach, is_agent)));
+    problems.extend(at("rollback", text_fault("the rollback", &plan.rollback, is_agent)));
     if plan.stages.is_empty() {
-        problems.push("the plan has no stages".to_owned());
+        problems.extend(at("stages", ["the plan has no stages".to_owned()]));
     }
     let known = requirements.iter().map(|requirement| requirement.id.as_str()).collect();
     for (number, stage) in plan.numbered() {
-        let found = [content_problems(stage, author), link_problems(plan, stage, &known)];
-        problems.extend(found.concat().iter().map(|problem| format!("stage {number}: {problem}")));
+        let found =
+            content_problems(stage, author).into_iter().chain(link_problems(plan, stage, &known));
+        problems.extend(found.map(|Problem { at, text }| Problem {
+            at: in_stage(number, &at),
+            text: format!("stage {number}: {text}"),
+        }));
     }
     problems.extend(order_problems(plan));
-    problems.extend(coverage_problems(plan, requirements, author));
+    problems.extend(at("stages", coverage_problems(plan, requirements, author)));
     problems.extend(attachment_problems(plan));
     problems
+}
+
+fn at(place: &str, texts: impl IntoIterator<Item = String>) -> Vec<Problem> {
+    texts.into_iter().map(|text| Problem { at: place.to_owned(), text }).collect()
+}
+
+fn in_stage(number: StageNumber, place: &str) -> String {
+    format!("stages/{}/{place}", number - 1)
 }
 
 fn normalise(stage: &mut Stage, requirements: &[Requirement]) {
@@ -82,59 +109,86 @@ fn normal_path(written: &str) -> String {
     if scope::fault(&path).is_some() { path } else { scope::normalise(&path) }
 }
 
-fn content_problems(stage: &Stage, author: Author) -> Vec<String> {
-    let mut problems = Vec::new();
-    problems.extend(text_fault("the title", &stage.title, true));
-    problems.extend(text_fault("`exitContract`", &stage.exit_contract, author == Author::Agent));
-    problems.extend(text_fault("`carriesIn`", &stage.carries_in, false));
+fn content_problems(stage: &Stage, author: Author) -> Vec<Problem> {
+    let mut problems = at("title", text_fault("the title", &stage.title, true));
+    let contract = text_fault("`exitContract`", &stage.exit_contract, author == Author::Agent);
+    problems.extend(at("exitContract", contract));
+    problems.extend(at("carriesIn", text_fault("`carriesIn`", &stage.carries_in, false)));
     if !(1..=MAX_STEPS).contains(&stage.steps.len()) {
         let steps = count(stage.steps.len(), "step");
-        problems.push(format!("it has {steps}, and needs 1 to {MAX_STEPS}"));
+        problems.extend(at("steps", [format!("it has {steps}, and needs 1 to {MAX_STEPS}")]));
     }
     for (number, step) in (1..).zip(&stage.steps) {
-        problems.extend(text_fault(&format!("step {number}"), &step.action, true));
-        for text in step.command.iter().chain(&step.expected) {
-            problems.extend(text_fault(&format!("a part of step {number}"), text, false));
-        }
+        let parts = step.command.iter().chain(&step.expected);
+        let found =
+            (text_fault(&format!("step {number}"), &step.action, true).into_iter())
+                .chain(parts.filter_map(|text| {
+                    text_fault(&format!("a part of step {number}"), text, false)
+                }))
+                .chain(step.files.iter().flat_map(|path| path_faults(path)));
+        problems.extend(at(&format!("steps/{}", number - 1), found));
     }
     if stage.patterns().next().is_none() {
-        problems.push("`files` is empty; list all that the stage may touch".to_owned());
+        problems.extend(at(
+            "files",
+            ["`files` is empty; list all that the stage may touch".to_owned()],
+        ));
     }
-    let regression_files = stage.regression.iter().flat_map(|regression| &regression.files);
-    for path in stage.patterns().chain(regression_files).unique() {
-        let shown = excerpt(path, 100);
-        problems.extend(scope::fault(path).map(|fault| format!("the path `{shown}` {fault}")));
-        if path.contains(", ") && !path.contains('{') {
-            problems.push(format!("`{shown}` looks like several paths; write them as [a, b]"));
-        }
-        if matches!(path.as_str(), "TBD" | "..." | "…")
-            || path.starts_with("path/to/")
-            || is_blank_to_fill(path)
-        {
-            problems.push(format!("the path `{shown}` is placeholder text"));
-        }
+    for (index, path) in stage.files.iter().enumerate() {
+        problems.extend(at(&format!("files/{index}"), path_faults(path)));
     }
-    for command in commands(stage) {
-        problems.extend(text_fault("a check", command, true));
-        if printable(command) != *command {
-            problems.push("a check holds a control character, which approval cannot show".into());
-        }
-        problems.extend(rewrites_files(command).map(|part| {
-            let command = excerpt(command, 100);
-            format!("the check `{command}` rewrites files (`{part}`); use a form that only reports")
-        }));
+    for (index, command) in stage.checks.iter().enumerate() {
+        problems.extend(at(&format!("checks/{index}"), check_faults(command)));
     }
-    if stage.regression.as_ref().is_some_and(|regression| regression.files.is_empty()) {
-        problems.push("`regression.files` is empty; list the test's own files".to_owned());
+    if let Some(Regression { command, files }) = &stage.regression {
+        let mut found = check_faults(command);
+        found.extend(files.iter().flat_map(|path| path_faults(path)));
+        if files.is_empty() {
+            found.push("`regression.files` is empty; list the test's own files".to_owned());
+        }
+        problems.extend(at("regression", found));
     }
     problems
+}
+
+fn path_faults(path: &str) -> Vec<String> {
+    let shown = excerpt(path, 100);
+    let mut faults =
+        Vec::from_iter(scope::fault(path).map(|fault| format!("the path `{shown}` {fault}")));
+    if path.contains(", ") && !path.contains('{') {
+        faults.push(format!("`{shown}` looks like several paths; write them as [a, b]"));
+    }
+    if matches!(path, "TBD" | "..." | "…") || path.starts_with("path/to/") || is_blank_to_fill(path)
+    {
+        faults.push(format!("the path `{shown}` is placeholder text"));
+    }
+    faults
+}
+
+fn check_faults(command: &str) -> Vec<String> {
+    let mut faults = Vec::from_iter(text_fault("a check", command, true));
+    faults.extend(command_fault(command).map(|fault| format!("a check {fault}")));
+    faults.extend(rewrites_files(command).map(|part| {
+        let command = excerpt(command, 100);
+        format!("the check `{command}` rewrites files (`{part}`); use a form that only reports")
+    }));
+    faults
+}
+
+/// Why a shell command would not do what it seems to, to follow the command in a sentence.
+pub fn command_fault(command: &str) -> Option<&'static str> {
+    if printable(command) != command {
+        return Some("holds a control character, which approval cannot show");
+    }
+    (command.contains(" “") && !command.contains(['"', '\'']))
+        .then_some("has curly quotes, which are no quotes to a shell; type straight ones")
 }
 
 fn commands(stage: &Stage) -> impl Iterator<Item = &String> {
     stage.checks.iter().chain(stage.regression.iter().map(|regression| &regression.command))
 }
 
-fn link_problems(plan: &Plan, stage: &Stage, requirements: &BTreeSet<&str>) -> Vec<String> {
+fn link_problems(plan: &Plan, stage: &Stage, requirements: &BTreeSet<&str>) -> Vec<Problem> {
     let mut problems = Vec::new();
     let known = || excerpt(&requirements.iter().join(", "), 200);
     if stage.covers.is_empty() {
@@ -145,15 +199,17 @@ fn link_problems(plan: &Plan, stage: &Stage, requirements: &BTreeSet<&str>) -> V
         let unknown = excerpt(&unknown, 100);
         problems.push(format!("it covers {unknown}, but the requirements are: {}", known()));
     }
+    let mut problems = at("covers", problems);
     for missing in stage.depends_on.iter().filter(|number| plan.stage(**number).is_none()) {
         let last = plan.stages.len();
-        problems.push(format!("it depends on stage {missing}, but the stages are 1 to {last}"));
+        let text = format!("it depends on stage {missing}, but the stages are 1 to {last}");
+        problems.extend(at("dependsOn", [text]));
     }
     problems
 }
 
 /// Cycles, and files shared by stages that may run side by side.
-fn order_problems(plan: &Plan) -> Vec<String> {
+fn order_problems(plan: &Plan) -> Vec<Problem> {
     let ancestors = plan.numbered().map(|(number, _)| plan.ancestors(number)).collect_vec();
     let follows = |later: StageNumber, earlier| ancestors[later - 1].contains(&earlier);
     let numbers = || 1..=plan.stages.len();
@@ -164,9 +220,12 @@ fn order_problems(plan: &Plan) -> Vec<String> {
         })
         .unique();
     let mut problems = cycles
-        .map(|cycle| match cycle[..] {
-            [only] => format!("stage {only} depends on itself"),
-            _ => format!("stages {} depend on each other in a cycle", cycle.iter().join(", ")),
+        .map(|cycle| Problem {
+            at: in_stage(cycle[0], "dependsOn"),
+            text: match cycle[..] {
+                [only] => format!("stage {only} depends on itself"),
+                _ => format!("stages {} depend on each other in a cycle", cycle.iter().join(", ")),
+            },
         })
         .collect_vec();
 
@@ -179,13 +238,19 @@ fn order_problems(plan: &Plan) -> Vec<String> {
         left != right && !follows(left, right) && !follows(right, left)
     };
     let paths = owned.iter().map(|(_, path)| *path);
+    if plan.stages.len() > 1 && !scope::are_comparable(paths.clone()) {
+        let text = "there are too many wildcard patterns to compare; start each with its folder";
+        problems.extend(at("stages", [text.to_owned()]));
+        return problems;
+    }
     for (left, right) in scope::overlapping_pairs(paths, side_by_side, MAX_SHARED_FILES) {
         let ((first, a), (second, b)) = (owned[left], owned[right]);
         let shared = if a == b { format!("`{a}`") } else { format!("files (`{a}` and `{b}`)") };
-        problems.push(format!(
+        let text = format!(
             "stages {first} and {second} share {shared}, and neither depends on the other; \
              add `dependsOn`, or give the files to one stage"
-        ));
+        );
+        problems.extend(at(&in_stage(second, "files"), [text]));
     }
     problems
 }
@@ -207,9 +272,10 @@ fn coverage_problems(plan: &Plan, requirements: &[Requirement], author: Author) 
 }
 
 /// Preparations and decision records.
-fn attachment_problems(plan: &Plan) -> Vec<String> {
-    let mut problems = Vec::new();
+fn attachment_problems(plan: &Plan) -> Vec<Problem> {
+    let mut placed = Vec::new();
     for (number, preparation) in (1..).zip(&plan.preparations) {
+        let mut problems = Vec::new();
         if plan.stage(preparation.stage).is_none() {
             let stage = preparation.stage;
             problems
@@ -222,10 +288,12 @@ fn attachment_problems(plan: &Plan) -> Vec<String> {
         ] {
             problems.extend(text_fault(&format!("the {part} of preparation {number}"), text, true));
         }
+        placed.extend(at(&format!("preparations/{}", number - 1), problems));
     }
     let steps = plan.stages.iter().flat_map(|stage| &stage.steps);
     let written: HashSet<_> = steps.flat_map(|step| &step.files).collect();
-    for record in &plan.decision_records {
+    for (index, record) in plan.decision_records.iter().enumerate() {
+        let mut problems = Vec::new();
         let path = excerpt(&record.path, 100);
         if !is_decision_path(&record.path) {
             problems.push(format!("the decision record `{path}` must be named .okstra/decisions/NNNN-slug.md, with a number for NNNN"));
@@ -234,11 +302,17 @@ fn attachment_problems(plan: &Plan) -> Vec<String> {
             problems.push(format!("no step lists the decision record `{path}` in its `files`"));
         }
         problems.extend(text_fault(&format!("the draft of `{path}`"), &record.draft, true));
+        placed.extend(at(&format!("decisionRecords/{index}"), problems));
     }
-    for text in plan.risks.iter().chain(&plan.test_seams).chain(&plan.variation_points) {
-        problems.extend(text_fault("a risk, test seam or variation point", text, false));
+    for (key, texts) in [
+        ("risks", &plan.risks),
+        ("testSeams", &plan.test_seams),
+        ("variationPoints", &plan.variation_points),
+    ] {
+        let fault = |text: &String| text_fault("a risk, test seam or variation point", text, false);
+        placed.extend(at(key, texts.iter().filter_map(fault)));
     }
-    problems
+    placed
 }
 
 fn is_decision_path(path: &str) -> bool {
