@@ -65,6 +65,7 @@ fn a_push_is_judged_by_what_it_sends_and_the_users_hook_hears_all_of_it() {
     sandbox.okstra(&["hooks", "uninstall"]).ok();
     write_script(sandbox.repo.join(".git/hooks/pre-push"), "cut -d' ' -f3 >~/heard");
     sandbox.okstra(&["hooks", "install"]).ok();
+    sandbox.sh(&sandbox.repo, r#"git remote set-url origin "$PWD/../remote.git""#).ok();
     let worktree = sandbox.task_worktree("greet");
     sandbox.commit(&worktree, "greet.sh", FIXED).ok();
     sandbox.git(&["tag", "-am", "One", "v1", "task/greet"]).ok();
