@@ -68,7 +68,11 @@ impl Worktree {
             return Ok(());
         }
         let output = self.run_merge(commit, &["--ff-only"])?;
-        if output.status.success() { Ok(()) } else { Err(self.failure("fast-forward", &output)) }
+        if !output.status.success() {
+            self.turn_back(commit)?;
+            return Err(self.failure("fast-forward", &output));
+        }
+        Ok(())
     }
 
     /// Fast-forwards where it can. A hook may edit the message of a clean merge but not refuse
@@ -85,7 +89,9 @@ impl Worktree {
         let mut output =
             self.run_merge(commit, &["--ff", "--no-edit", "--no-log", "-m", message])?;
         match self.conflicts()? {
-            Some(paths) if !paths.is_empty() => return Ok(Merged::Conflict(paths)),
+            Some(paths) if !paths.is_empty() => {
+                return self.release().map(|()| Merged::Conflict(paths));
+            }
             Some(_) => output = self.committing(message).arg("--no-verify").output()?,
             None => {}
         }
@@ -94,8 +100,10 @@ impl Worktree {
             if self.is_merging() || said(&output).contains("failed to write commit object") {
                 self.git().args(["reset", "-q", "--merge"]).run()?;
             }
+            self.turn_back(commit)?;
             return Err(self.failure("merge", &output));
         }
+        self.release()?;
         Ok(Merged::Clean(self.head()?))
     }
 
@@ -142,9 +150,24 @@ impl Worktree {
             .input(message)
     }
 
+    /// Takes back what git wrote of `commit` before it failed, as it does on a full disk. If this
+    /// fails too, the worktree stays in transit and is mended when it is next used.
+    pub(super) fn turn_back(&self, commit: &ObjectId) -> Result<()> {
+        let Some(home) = self.notes.text(Note::InTransit)? else { return Ok(()) };
+        self.check_out(&home)?;
+        let arriving = self.entries_between(&self.head()?, commit)?;
+        let arriving: HashSet<_> = arriving.iter().map(|(path, _)| path).collect();
+        let mut written = self.changes()?.untracked;
+        written.retain(|path| arriving.contains(path));
+        self.discard(&written)?;
+        self.release()
+    }
+
+    /// After a failure, a worktree that was clean is still in transit. One with work in it never is.
     fn run_merge(&self, commit: &ObjectId, flags: &[&str]) -> Result<Output> {
         let _busy = self.occupy()?;
         self.make_way_for(commit)?;
+        let had_work = !self.changes()?.is_empty();
         let mut git = self.git();
         if let Some(branch) = self.branch()?.filter(|branch| !branch.contains('=')) {
             git = git.args(["-c", &format!("branch.{branch}.mergeOptions=")]);
@@ -163,7 +186,9 @@ impl Worktree {
         if output.status.success() {
             self.update_submodules()?;
         }
-        self.notes.clear(Note::InTransit)?;
+        if output.status.success() || had_work {
+            self.release()?;
+        }
         Ok(output)
     }
 

@@ -16,12 +16,16 @@ impl Worktree {
     pub fn rebase(&self, base: &ObjectId, onto: &ObjectId) -> Result<Merged> {
         let _busy = self.occupy()?;
         self.make_way_for(onto)?;
+        let had_work = !self.changes()?.is_empty();
         self.notes.write(Note::InTransit, self.head_target()?)?;
         let output = self
             .rebasing()
             .args(["--merge", "--no-autosquash", "--no-autostash", "--no-update-refs"])
             .args(["--no-fork-point", "-q", "--onto", onto.as_str(), base.as_str()])
             .output()?;
+        if !(output.status.success() || had_work || self.is_rebasing()) {
+            self.turn_back(onto)?;
+        }
         self.after_rebase_step(&output)
     }
 

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::project::REQUEST;
+use crate::project::{PLAN, REQUEST};
 use crate::sandbox::{Sandbox, read, write};
 
 /// A whole task by the full route: each command, and the exit codes that it may end with when
@@ -210,4 +210,21 @@ fn a_write_that_fails_is_an_error_and_the_next_command_goes_on() {
             assert!(ran.code.is_some_and(|code| code <= 3), "{ran:?}");
         }
     });
+}
+
+/// A filter that fails stands in for a disk that fills up between two files.
+#[test]
+fn a_merge_that_fails_half_way_is_not_taken_for_a_persons_work() {
+    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[a.txt, greet.sh]"));
+    sandbox.script("ann.executor", "echo new >a.txt; fix; finished");
+    let worktree = sandbox.task_worktree("greet");
+    let full = format!("[ \"$PWD\" != '{}' ] && cat", worktree.display());
+    write(sandbox.repo.join(".git/info/attributes"), "greet.sh filter=disk\n");
+    for (key, value) in [("required", "true"), ("clean", "cat"), ("smudge", &full)] {
+        sandbox.git(&["config", &format!("filter.disk.{key}"), value]).ok();
+    }
+    sandbox.okstra(&["run"]).exits(1).says("filter");
+    sandbox.git(&["config", "filter.disk.smudge", "cat"]).ok();
+    sandbox.okstra(&["run"]).ok().says("verified");
+    assert_eq!(sandbox.calls_to("executor"), 1);
 }
