@@ -6,6 +6,7 @@ pub mod config;
 pub mod dispatch;
 pub mod domain;
 pub mod engine;
+pub mod files;
 pub mod forge;
 pub mod git;
 pub mod hooks;

@@ -1,7 +1,7 @@
 //! Runs that outlive their caller: `run --detach`, `wait` and `stop`.
 
 use std::ffi::OsString;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::task::Task;
-use crate::process;
 use crate::store::local::Local;
 use crate::workspace::Workspace;
+use crate::{files, process};
 
 const GLANCE: Duration = Duration::from_millis(25);
 
@@ -112,8 +112,8 @@ pub fn wait(
     log.as_mut().map(|log| log.seek(SeekFrom::End(0))).transpose()?;
     let mut unsaid = Vec::new();
     loop {
-        let running =
-            is_detached(workspace, name) || workspace.store.activity(name).owner.is_some();
+        let running = files::is_locked(&log_path(workspace, name))
+            || workspace.store.activity(name).owner.is_some();
         log.as_mut().map(|log| log.read_to_end(&mut unsaid)).transpose()?;
         let whole_lines = unsaid.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         String::from_utf8_lossy(unsaid.drain(..whole_lines).as_slice()).lines().for_each(&told);
@@ -137,11 +137,6 @@ pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
         );
     }
     Ok(processes.len())
-}
-
-fn is_detached(workspace: &Workspace, name: &TaskName) -> bool {
-    File::open(log_path(workspace, name))
-        .is_ok_and(|log| matches!(log.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 pub fn log_path(workspace: &Workspace, name: &TaskName) -> PathBuf {

@@ -1,7 +1,7 @@
 //! Installs the skills, and the rules by which a host asks before a deciding command.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
@@ -12,6 +12,7 @@ use strum::{Display, EnumString, VariantNames};
 use crate::config::input;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::Digest;
+use crate::files::{Mode, save};
 
 pub static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
@@ -82,7 +83,9 @@ pub fn install(place: &Place, hosts: &[Host]) -> Result<Vec<(PathBuf, Outcome)>>
         }
     }
     for file in files.iter().filter(|file| file.outcome == Outcome::Wrote) {
-        replace(&file.path, &file.text)
+        // People keep these files as links into a repository of their settings.
+        let target = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+        save(&target, file.text.as_bytes(), Mode::AsBefore)
             .context(|| format!("cannot write {}", file.path.display()))?;
     }
     Ok(files.into_iter().map(|file| (file.path, file.outcome)).collect())
@@ -163,17 +166,4 @@ fn existing(path: &Path) -> Result<Option<String>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         _ => Ok(Some(input::read(path)?.text)),
     }
-}
-
-/// In one step, through a link if it is one, and with the mode that the file had.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let Ok(target) = path.canonicalize() else {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        return fs::write(path, text);
-    };
-    let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(target.metadata()?.permissions())?;
-    file.as_file().sync_data()?;
-    Ok(file.persist(target).map(drop)?)
 }

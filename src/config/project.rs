@@ -1,8 +1,6 @@
 //! The project file: settings that a team tracks in its repository.
 
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -17,6 +15,7 @@ use crate::domain::error::{Context, Error, Result};
 use crate::domain::lenient::{Document, fold};
 use crate::domain::plan::rules::{self, rewrites_files};
 use crate::domain::scope::Scope;
+use crate::files::{self, Mode};
 
 /// From the root of a checkout.
 pub const PATH: &str = ".okstra/project.json";
@@ -178,7 +177,8 @@ pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
     }
     let text = serde_json::to_string_pretty(&after)? + "\n";
     Project::parse(&text, PATH)?;
-    replace(&root.join(PATH), &text).context(|| format!("cannot write {PATH}"))?;
+    files::save(&root.join(PATH), text.as_bytes(), Mode::AsBefore)
+        .context(|| format!("cannot write {PATH}"))?;
     Ok(true)
 }
 
@@ -191,19 +191,6 @@ fn merge(value: &mut Value, change: &Value) {
         Value::String(_) if value["command"].is_string() => value["command"] = change.clone(),
         _ => *value = change.clone(),
     }
-}
-
-/// Readers see the old file or the new one, and a crash leaves no lock behind.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let permissions =
-        fs::metadata(path).map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }
 
 #[cfg(test)]

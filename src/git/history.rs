@@ -1,13 +1,12 @@
 //! History as the push gate sees it.
 
-use std::io::ErrorKind;
-
 use git2::Sort;
 
 use super::{Repo, object_id};
 use crate::domain::error::Result;
 use crate::domain::gate::{Commit, History};
 use crate::domain::id::ObjectId;
+use crate::files::if_present;
 
 impl Repo {
     pub fn commit(&self, id: &ObjectId) -> Result<Commit> {
@@ -85,9 +84,7 @@ impl History for Repo {
     }
 
     fn shallow_commits(&self) -> Result<Vec<ObjectId>> {
-        match std::fs::read_to_string(self.common_dir().join("shallow")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            text => text?.lines().map(str::parse).collect(),
-        }
+        let text = if_present(std::fs::read_to_string(self.common_dir().join("shallow")))?;
+        text.unwrap_or_default().lines().map(str::parse).collect()
     }
 }

@@ -7,7 +7,7 @@ mod tests;
 
 use std::cmp::Reverse;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use chrono::{SecondsFormat, Utc};
@@ -20,6 +20,7 @@ use crate::domain::id::{Digest, fold_name};
 use crate::domain::lenient::unix_text;
 use crate::domain::secret;
 use crate::domain::text::one_line;
+use crate::files::{self, Mode};
 
 pub struct Book {
     folder: PathBuf,
@@ -68,8 +69,7 @@ impl Book {
             Entry { id: id.short().to_owned(), about, body: body.trim_matches('\n').to_owned() };
         let file = Input::from_bytes(entry.to_markdown(), "the memory entry")?;
         let path = self.path(&entry.id);
-        let is_new = self
-            .create(&path, &file.bytes)
+        let is_new = files::save_new(&path, &file.bytes, Mode::Private)
             .context(|| format!("cannot write {}", path.display()))?;
         Ok(Added { entry: self.read(&entry.id)?, is_new })
     }
@@ -153,18 +153,6 @@ impl Book {
             _ => format!("{typed:?} names several memory entries: {}", ids.join(", ")),
         };
         Err(Error::bad_input(cause).hint("see them all: git okstra memory list"))
-    }
-
-    /// False if the file exists. It appears whole or not at all.
-    fn create(&self, path: &Path, bytes: &[u8]) -> Result<bool> {
-        fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        match file.persist_noclobber(path) {
-            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            persisted => Ok(persisted.map(|_| true)?),
-        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -16,6 +15,7 @@ use crate::domain::gate::TaskBranch;
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::ledger::events;
 use crate::domain::record::{Event, Waived, Waiver};
+use crate::files::if_present;
 
 const SUMMARIES: &str = "tasks";
 /// The least that the commit hooks need of the summaries.
@@ -168,10 +168,7 @@ impl Store {
         }
         let mut marks = Vec::new();
         for path in paths {
-            let file = match fs::metadata(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                file => file.ok()?,
-            };
+            let Some(file) = if_present(fs::metadata(&path)).ok()? else { continue };
             let nanos = u32::try_from(file.ctime_nsec()).ok()?;
             let tick = TimeDelta::milliseconds(if nanos == 0 { 2000 } else { 50 });
             if now - DateTime::from_timestamp(file.ctime(), nanos)? < tick {

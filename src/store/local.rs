@@ -1,7 +1,6 @@
 //! The clone's own folder, `<git common dir>/okstra`. Nothing in it is ever uploaded.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -10,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::error::{Context, Result};
 use crate::domain::id::{Digest, TaskName};
+use crate::files::{self, Mode};
 
 pub struct Local {
     root: PathBuf,
@@ -48,22 +48,14 @@ impl Local {
     /// Replaces a file in one step, on disk before this returns.
     pub fn write(&self, relative: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
         let path = self.path(&relative);
-        let folder = self.folder(relative.as_ref().parent().unwrap_or(Path::new("")))?;
-        let replace = || -> std::io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(bytes)?;
-            file.as_file().sync_data()?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        replace().context(|| format!("cannot write {}", path.display()))
+        self.folder(relative.as_ref().parent().unwrap_or(Path::new("")))?;
+        files::save(&path, bytes, Mode::Private)
+            .context(|| format!("cannot write {}", path.display()))
     }
 
     /// Waits for the clone-wide lock `name`. It is held until the file is dropped.
     pub fn wait_for(&self, name: &str) -> Result<File> {
-        let path = self.folder("locks")?.join(format!("{name}.lock"));
-        let file = File::create(&path).context(|| format!("cannot open {}", path.display()))?;
-        file.lock()?;
-        Ok(file)
+        files::lock(&self.folder("locks")?.join(format!("{name}.lock")))
     }
 
     /// The folder, relative to this one, with a task's prompts, transcripts and check output.

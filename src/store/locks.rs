@@ -1,7 +1,7 @@
 //! Who is running what. Each lock is the operating system's, and ends with its process.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -10,6 +10,7 @@ use super::Store;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
 use crate::domain::plan::StageNumber;
+use crate::files;
 
 /// Long enough for a look at the lock to end, or for a killed run's workers to be stopped.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -45,24 +46,17 @@ impl Store {
             Slot::Process(id) => (format!("process-{id}"), task.to_string()),
         };
         let path = self.local.folder(folder_of(task))?.join(name);
-        let mut file = File::options().create(true).write(true).truncate(false).open(&path)?;
         let deadline = Instant::now() + PATIENCE;
-        loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_millis(10))
-                }
-                Err(TryLockError::WouldBlock) => {
-                    return Err(Error::refused(format!(
-                        "{what} is busy: {} is running it",
-                        owner_at(&path)
-                    ))
-                    .hint(format!("git okstra status {task}")));
-                }
+        let mut file = loop {
+            if let Some(file) = files::try_lock(&path)? {
+                break file;
             }
-        }
+            if Instant::now() >= deadline {
+                let message = format!("{what} is busy: {} is running it", owner_at(&path));
+                return Err(Error::refused(message).hint(format!("git okstra status {task}")));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        };
         file.set_len(0)?;
         write!(file, "{} (pid {})", self.identity(), std::process::id())?;
         Ok(Lock { file, temporary: matches!(slot, Slot::Process(_)).then_some(path) })
@@ -72,9 +66,7 @@ impl Store {
         let mut activity = Activity::default();
         for entry in fs::read_dir(self.local.path(folder_of(task))).into_iter().flatten().flatten()
         {
-            let held = File::open(entry.path())
-                .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
-            if !held {
+            if !files::is_locked(&entry.path()) {
                 continue;
             }
             activity.owner = Some(owner_at(&entry.path()));

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{NOTES, Store};
 use crate::domain::error::Result;
+use crate::files::if_present;
 
 /// Git holds a ref's lock for a moment, so one this old has no owner.
 const STALE: Duration = Duration::from_secs(10);
@@ -26,10 +27,8 @@ impl Store {
     }
 
     pub fn clear_caches(&self) -> Result<()> {
-        match fs::remove_dir_all(self.local.path("cache")) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-            removed => Ok(removed?),
-        }
+        if_present(fs::remove_dir_all(self.local.path("cache")))?;
+        Ok(())
     }
 }
 

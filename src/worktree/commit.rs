@@ -8,9 +8,10 @@ use std::process::Output;
 
 use super::Worktree;
 use super::index::stage;
-use super::notes::{Note, if_present};
+use super::notes::Note;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
+use crate::files::if_present;
 use crate::git::Git;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

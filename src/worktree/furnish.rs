@@ -5,8 +5,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use super::Worktree;
-use super::notes::if_present;
 use crate::domain::error::{Context, Result};
+use crate::files::if_present;
 use crate::git::{Git, nul_separated_paths};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";

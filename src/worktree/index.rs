@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::Worktree;
-use super::notes::if_present;
 use super::status::Change;
 use crate::domain::error::{Context, Result};
 use crate::domain::id::ObjectId;
+use crate::files::if_present;
 use crate::git::{Git, nul_separated_paths};
 
 /// What a tree has at a path: a mode and an object id, as git prints them.

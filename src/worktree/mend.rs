@@ -7,8 +7,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::Worktree;
-use super::notes::{Note, if_present};
+use super::notes::Note;
 use crate::domain::error::{Context, Result};
+use crate::files::if_present;
 use crate::git::{Git, linked_git_dir, nul_separated_paths};
 
 /// A lock younger than this may belong to a git that we cannot see.

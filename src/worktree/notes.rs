@@ -1,13 +1,11 @@
 //! Small files in a worktree's git directory. They go when the worktree goes.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use super::Owner;
 use crate::domain::error::{Context, Result};
+use crate::files::{self, Mode, if_present};
 
 #[derive(Debug, Clone)]
 pub(super) struct Notes(PathBuf);
@@ -57,14 +55,8 @@ impl Notes {
 
     /// Replaces the note in one step.
     pub fn write(&self, note: Note, content: impl AsRef<[u8]>) -> Result<()> {
-        let write = || -> io::Result<()> {
-            fs::create_dir_all(&self.0)?;
-            let mut file = NamedTempFile::new_in(&self.0)?;
-            file.write_all(content.as_ref())?;
-            file.persist(self.path(note))?;
-            Ok(())
-        };
-        write().context(|| format!("cannot write {}", self.path(note).display()))
+        files::replace(&self.path(note), content.as_ref(), Mode::Private)
+            .context(|| format!("cannot write {}", self.path(note).display()))
     }
 
     pub fn clear(&self, note: Note) -> Result<()> {
@@ -78,34 +70,5 @@ impl Notes {
 
     pub fn set_owner(&self, owner: &Owner) -> Result<()> {
         self.write(Note::Owner, serde_json::to_vec(owner)?)
-    }
-}
-
-/// Waits for an OS lock, which ends with the returned file or with the process.
-pub(super) fn lock(path: &Path) -> Result<File> {
-    let file = open_lock(path)?;
-    file.lock().context(|| format!("cannot lock {}", path.display()))?;
-    Ok(file)
-}
-
-pub(super) fn try_lock(path: &Path) -> Result<Option<File>> {
-    let file = open_lock(path)?;
-    Ok(file.try_lock().is_ok().then_some(file))
-}
-
-fn open_lock(path: &Path) -> Result<File> {
-    let open = || {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        File::options().create(true).append(true).open(path)
-    };
-    open().context(|| format!("cannot open {}", path.display()))
-}
-
-pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        result => result.map(Some),
     }
 }

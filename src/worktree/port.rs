@@ -6,9 +6,10 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use super::Worktree;
-use super::notes::{Note, if_present, lock};
+use super::notes::Note;
 use crate::domain::error::Result;
 use crate::domain::id::Digest;
+use crate::files::{if_present, lock};
 
 /// Ten apart, so that a project can count up from its port, and below the ephemeral range.
 const FIRST_PORT: u16 = 20_000;

@@ -5,10 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::branch_name::numbered;
-use super::notes::{Note, if_present, lock};
+use super::notes::Note;
 use super::{Worktree, Worktrees};
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::text::shell_word;
+use crate::files::{if_present, lock};
 
 impl Worktrees<'_> {
     /// Refuses while it has changes or a detached commit that `save` has not kept. The branch

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::Worktree;
-use super::notes::{Note, lock};
+use super::notes::Note;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::text::shell_word;
+use crate::files::lock;
 use crate::git::Repo;
 
 impl Worktree {

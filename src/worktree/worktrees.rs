@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use super::branch_name::numbered;
 use super::mend::{branch_lock, clear_stale_lock};
-use super::notes::{Note, Notes, lock, try_lock};
+use super::notes::{Note, Notes};
 use super::remove::{delete_folder, unregister};
 use super::switch::{branch_ref, refuse_if_checked_out};
 use super::{Owner, Worktree, user_checkout};
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
+use crate::files::{lock, try_lock};
 use crate::git::{Checkout, Git, Repo, linked_git_dir};
 
 pub struct Worktrees<'a> {

@@ -1,0 +1,108 @@
+//! Plain files: replacing one in a single step, and locking one.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::domain::error::{Context, Result};
+
+/// Who may use a file that is written.
+#[derive(Debug, Clone, Copy)]
+pub enum Mode {
+    Private,
+    Exactly(u32),
+    /// That of the file which is replaced, or for a new one what the umask allows.
+    AsBefore,
+}
+
+/// Readers see the old file or the new one, and a crash leaves no lock behind.
+pub fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    draft(path, bytes, mode)?.persist(path)?;
+    Ok(())
+}
+
+/// As [`replace`], and the content is on disk before this returns.
+pub fn save(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    let file = draft(path, bytes, mode)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// As [`save`], but a file that exists stays, and the answer is then false.
+pub fn save_new(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<bool> {
+    let file = draft(path, bytes, mode)?;
+    file.as_file().sync_data()?;
+    match file.persist_noclobber(path) {
+        Ok(_) => Ok(true),
+        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(failure) => Err(failure.error),
+    }
+}
+
+/// It lies beside `path`, since a rename cannot cross file systems.
+fn draft(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let (under_umask, exact) = match mode {
+        Mode::Private => (0o600, None),
+        Mode::Exactly(bits) => (0o600, Some(Permissions::from_mode(bits))),
+        Mode::AsBefore => match fs::metadata(path) {
+            Ok(old) => (0o600, Some(old.permissions())),
+            Err(_) => (0o666, None),
+        },
+    };
+    let permissions = Permissions::from_mode(under_umask);
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    if let Some(exact) = exact {
+        file.as_file().set_permissions(exact)?;
+    }
+    Ok(file)
+}
+
+/// `None` where the error is only that the file is not there.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
+/// Waits for an OS lock, which ends with the returned file or with the process.
+pub fn lock(path: &Path) -> Result<File> {
+    let file = open_lock(path)?;
+    file.lock().context(|| format!("cannot lock {}", path.display()))?;
+    Ok(file)
+}
+
+/// `None` while someone else holds the lock.
+pub fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = open_lock(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => {
+            Err(error).context(|| format!("cannot lock {}", path.display()))
+        }
+    }
+}
+
+/// Asking holds the lock for a moment, so whoever wants it must try more than once.
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn open_lock(path: &Path) -> Result<File> {
+    let open = || {
+        path.parent().map(fs::create_dir_all).transpose()?;
+        File::options().create(true).append(true).open(path)
+    };
+    open().context(|| format!("cannot open {}", path.display()))
+}
