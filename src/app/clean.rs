@@ -11,9 +11,9 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::next::State;
 use crate::domain::record::Event;
+use crate::domain::refs::{HEADS, saved_ref, tracking_ref};
 use crate::domain::task::Task;
 use crate::domain::text::shell_word;
-use crate::store::SAVED;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
 use crate::worktree::Worktree;
@@ -118,7 +118,7 @@ impl Sweep<'_> {
                     "{branch} has work that is neither merged nor pushed"
                 )));
             }
-            let name = format!("{SAVED}{}/branch-{}", task.name, tip.short());
+            let name = saved_ref(&task.name, &format!("branch-{}", tip.short()));
             store.set_ref(&name, tip)?;
             let restore = format!("git branch {} {}", shell_word(branch), shell_word(&name));
             self.cleaned.saved.push(Saved { what: format!("the branch {branch}"), restore });
@@ -138,9 +138,7 @@ impl Sweep<'_> {
             store
                 .append(&task.name, Event::Integrated { stages: Vec::new(), head: tip.clone() })?;
         }
-        repo.git()
-            .args(["update-ref", "-d", &format!("refs/heads/{branch}"), tip.as_str()])
-            .run()?;
+        repo.delete_branch(branch, &tip)?;
         self.cleaned.branches.push(branch.to_owned());
         Ok(())
     }
@@ -176,7 +174,7 @@ impl Sweep<'_> {
         if is_done_here || stage.is_some_and(|stage| stage.start() == Some(tip)) {
             return Ok(true);
         }
-        let is_other = |name: &str| match name.strip_prefix("refs/heads/") {
+        let is_other = |name: &str| match name.strip_prefix(HEADS) {
             Some(name) => !task.branches().contains(name) || (is_stage && name == task.branch()),
             None => true,
         };
@@ -189,7 +187,7 @@ impl Sweep<'_> {
             return Ok(true);
         }
         for remote in repo.remotes()? {
-            let pushed = repo.reference(&format!("refs/remotes/{remote}/{branch}"))?;
+            let pushed = repo.reference(&tracking_ref(&remote, branch))?;
             // `handoff --squash` pushes the same files in another commit.
             if pushed.is_some_and(|pushed| repo.tree_of(&pushed) == repo.tree_of(tip)) {
                 return Ok(true);

@@ -15,6 +15,7 @@ use crate::domain::id::ObjectId;
 use crate::domain::next::State;
 use crate::domain::plan::{Plan, StageNumber};
 use crate::domain::record::{Event, Handoff};
+use crate::domain::refs::branch_ref;
 use crate::domain::task::Task;
 use crate::domain::text::{one_line, shell_word};
 use crate::domain::trailers::trailers;
@@ -150,7 +151,7 @@ fn push(
     records: &[String],
 ) -> Result<()> {
     let (repo, Handoff { remote, branch, head, .. }) = (&workspace.repo, handoff);
-    let destination = format!("refs/heads/{branch}");
+    let destination = branch_ref(branch);
     let mut lease = None;
     if let Some(old) = old.filter(|old| !repo.reaches(head, old).unwrap_or(false)) {
         if !workspace.is_own_version(task, old)? {

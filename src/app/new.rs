@@ -8,6 +8,7 @@ use crate::domain::brief::Category;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::record::{Event, Origin};
+use crate::domain::refs::{HEADS, branch_of, branch_ref};
 use crate::domain::task::Task;
 use crate::domain::text::{count, shell_word};
 use crate::forge::read_issue;
@@ -94,7 +95,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
         .args([
             "update-ref",
             "--create-reflog",
-            &format!("refs/heads/{}", task.branch()),
+            &branch_ref(task.branch()),
             task.base().as_str(),
             "",
         ])
@@ -178,10 +179,7 @@ fn target_of(
                 ])
                 .text()
                 .unwrap_or_default();
-            let on_remote = remotes
-                .iter()
-                .find_map(|remote| full.strip_prefix(&format!("refs/remotes/{remote}/")));
-            full.strip_prefix("refs/heads/").or(on_remote).map(str::to_owned)
+            branch_of(&full, &remotes).map(str::to_owned)
         }
     };
     if let Some(target) =
@@ -190,10 +188,10 @@ fn target_of(
         return Ok(Some(target));
     }
     let holding = repo
-        .references("refs/heads/")?
+        .branches_under(HEADS)?
         .into_iter()
         .filter(|(_, tip)| repo.reaches(tip, base).unwrap_or(false));
     let taken = workspace.store.branch_owners()?;
-    let names = holding.map(|(name, _)| name["refs/heads/".len()..].to_owned());
+    let names = holding.map(|(name, _)| name);
     Ok(names.filter(|name| !taken.iter().any(|owned| owned.branch == *name)).exactly_one().ok())
 }

@@ -23,6 +23,7 @@ pub mod plan;
 mod properties;
 pub mod question;
 pub mod record;
+pub mod refs;
 pub mod report;
 pub mod response;
 pub mod review;

@@ -4,6 +4,7 @@ use crate::dispatch::{Progress, Session};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
 use crate::domain::record::Event;
+use crate::domain::refs::tracking_ref;
 use crate::domain::task::Task;
 use crate::domain::text::{count, excerpt};
 use crate::phase::steps::merge::Merger;
@@ -49,7 +50,7 @@ pub fn adopt(session: &Session) -> Result<()> {
 fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId)>> {
     let repo = &session.workspace.repo;
     let tracks = |remote: &String| {
-        let tracking = repo.reference(&format!("refs/remotes/{remote}/{}", task.branch()));
+        let tracking = repo.reference(&tracking_ref(remote, task.branch()));
         tracking.is_ok_and(|tip| tip.is_some())
     };
     let is_pushed = task.last_handoff(None).is_some() || repo.remotes()?.iter().any(tracks);

@@ -6,6 +6,7 @@ use super::{Repo, object_id};
 use crate::domain::error::Result;
 use crate::domain::gate::{Commit, History};
 use crate::domain::id::ObjectId;
+use crate::domain::refs::{HEADS, tracking_prefix};
 use crate::files::if_present;
 
 impl Repo {
@@ -53,9 +54,9 @@ impl History for Repo {
     }
 
     fn branch_tips(&self) -> Result<Vec<(String, ObjectId)>> {
-        let mut tips = self.branches_under("refs/heads/")?;
+        let mut tips = self.branches_under(HEADS)?;
         for remote in self.remotes()? {
-            tips.extend(self.branches_under(&format!("refs/remotes/{remote}/"))?);
+            tips.extend(self.branches_under(&tracking_prefix(&remote))?);
         }
         tips.sort();
         tips.dedup();

@@ -11,6 +11,7 @@ use crate::domain::gate::{
     History, Protection, Push, RefLine, Update, is_exempt, parse_pre_push, parse_pre_receive,
 };
 use crate::domain::id::ObjectId;
+use crate::domain::refs::{HEADS, branch_of, tracking_prefix, tracking_ref};
 
 const PROJECT_FILE: &str = ".okstra/project.json";
 
@@ -57,7 +58,7 @@ impl Repo {
 
     /// The push that `pre-receive` was called for.
     pub fn incoming_push(&self, input: &[u8]) -> Result<Push> {
-        let site = self.site("HEAD", "refs/heads/")?;
+        let site = self.site("HEAD", HEADS)?;
         let updates = self.updates(parse_pre_receive(input)?, &site)?;
         Ok(Push { updates, landed: site.landed().collect(), by_worker: false })
     }
@@ -74,7 +75,7 @@ impl Repo {
         let remotes = self.remotes()?;
         let site = match self.home_remote()? {
             Some(remote) => self.remote_site(&remote)?,
-            None => self.site("", "refs/heads/")?,
+            None => self.site("", HEADS)?,
         };
         let old = match base {
             "" => {
@@ -136,8 +137,7 @@ impl Repo {
         let raw = self.raw();
         let reference = raw.resolve_reference_from_short_name(revision).ok();
         let name = reference.as_ref().filter(|_| !revision.is_empty())?.name().ok()?;
-        let tracking = |remote| name.strip_prefix(&format!("refs/remotes/{remote}/"));
-        name.strip_prefix("refs/heads/").or(remotes.iter().find_map(tracking)).map(str::to_owned)
+        branch_of(name, remotes).map(str::to_owned)
     }
 
     fn updates(&self, lines: Vec<RefLine>, site: &Site) -> Result<Vec<Update>> {
@@ -159,7 +159,7 @@ impl Repo {
         }
         // A forced push may replace commits that were never fetched.
         let old = old.and_then(|old| self.resolve_commit(old.as_str()));
-        let branch = destination.strip_prefix("refs/heads/");
+        let branch = destination.strip_prefix(HEADS);
         let protected = match (branch, &old) {
             (Some(branch), Some(old)) => self.protection_at(old)?.protects(branch),
             (Some(branch), None) => site.protection.protects(branch),
@@ -181,7 +181,7 @@ impl Repo {
     }
 
     fn remote_site(&self, remote: &str) -> Result<Site> {
-        self.site(&format!("refs/remotes/{remote}/HEAD"), &format!("refs/remotes/{remote}/"))
+        self.site(&tracking_ref(remote, "HEAD"), &tracking_prefix(remote))
     }
 
     fn site(&self, head: &str, prefix: &str) -> Result<Site> {

@@ -11,6 +11,7 @@ use super::repo::found;
 use super::{Repo, object_id};
 use crate::domain::error::{Context, Result};
 use crate::domain::id::ObjectId;
+use crate::domain::refs::HEADS;
 
 /// A worktree as the registry has it. Its folder may be gone.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -76,12 +77,9 @@ impl Repo {
     /// The names of local branches, and of each remote's branches as that remote calls them.
     pub fn branch_names_anywhere(&self) -> Result<Vec<String>> {
         let remotes = self.remotes()?;
-        let mut names = Vec::new();
-        for (name, _) in self.references("refs/heads/")? {
-            names.push(name["refs/heads/".len()..].to_owned());
-        }
-        for (name, _) in self.references("refs/remotes/")? {
-            let name = &name["refs/remotes/".len()..];
+        let mut names: Vec<_> =
+            self.branches_under(HEADS)?.into_iter().map(|(name, _)| name).collect();
+        for (name, _) in self.branches_under("refs/remotes/")? {
             let known = remotes.iter().filter_map(|r| name.strip_prefix(r)?.strip_prefix('/'));
             let branch = known.min_by_key(|rest| rest.len()).or(name.split_once('/').map(|s| s.1));
             names.extend(branch.map(str::to_owned));
@@ -98,7 +96,7 @@ impl Checkout {
         let raw = Repository::open_ext(&self.admin_dir, flags, [""; 0])
             .context(|| format!("cannot open the worktree {}", self.path.display()))?;
         let head = raw.find_reference("HEAD")?;
-        let branch = head.symbolic_target()?.and_then(|name| name.strip_prefix("refs/heads/"));
+        let branch = head.symbolic_target()?.and_then(|name| name.strip_prefix(HEADS));
         let commit = found(raw.refname_to_id("HEAD"))?.map(object_id);
         Ok(Head { branch: branch.map(str::to_owned), commit })
     }
@@ -113,7 +111,7 @@ impl Checkout {
     fn holds(&self, branch: &str) -> bool {
         let rebases = |state: &str| {
             fs::read_to_string(self.admin_dir.join(state).join("head-name"))
-                .is_ok_and(|name| name.trim_end().strip_prefix("refs/heads/") == Some(branch))
+                .is_ok_and(|name| name.trim_end().strip_prefix(HEADS) == Some(branch))
         };
         self.head().is_ok_and(|head| head.branch.as_deref() == Some(branch))
             || rebases("rebase-merge")

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Repo;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::ObjectId;
+use crate::domain::refs::{HEADS, branch_ref, tracking_ref};
 
 /// What a remote has at this moment.
 #[derive(Debug, Default)]
@@ -20,17 +21,17 @@ impl Repo {
         let listing = self
             .git()
             .args(["ls-remote", "--symref", "--", remote, "HEAD"])
-            .args(branches.iter().map(|branch| format!("refs/heads/{branch}")))
+            .args(branches.iter().map(|branch| branch_ref(branch)))
             .text()
             .context(|| format!("cannot reach the remote {remote}"))?;
         let mut fetched = Fetched::default();
         let mut refspecs = Vec::new();
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
-            let wanted = name.strip_prefix("refs/heads/").filter(|name| branches.contains(name));
+            let wanted = name.strip_prefix(HEADS).filter(|name| branches.contains(name));
             if let Some(target) = value.strip_prefix("ref: refs/heads/") {
                 fetched.default_branch.get_or_insert_with(|| target.to_owned());
             } else if let Some(branch) = wanted {
-                let (tip, tracking) = (value.parse()?, format!("refs/remotes/{remote}/{branch}"));
+                let (tip, tracking) = (value.parse()?, tracking_ref(remote, branch));
                 if self.reference(&tracking)?.as_ref() != Some(&tip) {
                     refspecs.push(format!("+{name}:{tracking}"));
                 }

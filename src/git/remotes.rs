@@ -3,6 +3,7 @@
 use super::Repo;
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
+use crate::domain::refs::{HEADS, tracking_prefix};
 
 /// Taken for the default branch, in this order, where a remote's `HEAD` is not recorded.
 pub(super) const USUAL_DEFAULTS: [&str; 3] = ["main", "master", "trunk"];
@@ -22,13 +23,13 @@ impl Repo {
     pub fn trunk(&self) -> Result<Option<String>> {
         let head = if self.raw().is_bare() { "HEAD" } else { "" };
         let there = self.home_remote()?.and_then(|remote| self.default_branch(&remote));
-        Ok(there.or_else(|| self.default_under(head, "refs/heads/")))
+        Ok(there.or_else(|| self.default_under(head, HEADS)))
     }
 
     /// The remote's default branch. Only `clone` and `remote set-head` record it in every git
     /// version, so failing that it is the first of the usual names that the remote has.
     pub fn default_branch(&self, remote: &str) -> Option<String> {
-        let prefix = format!("refs/remotes/{remote}/");
+        let prefix = tracking_prefix(remote);
         self.default_under(&format!("{prefix}HEAD"), &prefix)
     }
 

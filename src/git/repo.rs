@@ -10,6 +10,7 @@ use super::Git;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::gate::History;
 use crate::domain::id::ObjectId;
+use crate::domain::refs::{HEADS, branch_ref};
 
 /// Threads share one `Repo`, and take turns at git2.
 pub struct Repo {
@@ -106,14 +107,19 @@ impl Repo {
     }
 
     pub fn branch_head(&self, branch: &str) -> Result<Option<ObjectId>> {
-        self.reference(&format!("refs/heads/{branch}"))
+        self.reference(&branch_ref(branch))
+    }
+
+    /// Fails unless the branch is at `expected`.
+    pub fn delete_branch(&self, branch: &str, expected: &ObjectId) -> Result<()> {
+        self.git().args(["update-ref", "-d", &branch_ref(branch), expected.as_str()]).run()
     }
 
     /// The branch that is checked out where the command was started, even an unborn one.
     pub fn current_branch(&self) -> Option<String> {
         let raw = self.raw_here();
         let head = raw.find_reference("HEAD").ok()?;
-        Some(head.symbolic_target().ok()??.strip_prefix("refs/heads/")?.to_owned())
+        Some(head.symbolic_target().ok()??.strip_prefix(HEADS)?.to_owned())
     }
 
     /// The commit that a revision such as `HEAD~1` or `v1.0` names.

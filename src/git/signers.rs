@@ -8,6 +8,7 @@ use super::Repo;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::{Digest, ObjectId};
 use crate::domain::lenient::unix_text;
+use crate::domain::refs::{branch_ref, tracking_ref};
 use crate::process;
 
 pub const ALLOWED_SIGNERS: &str = ".okstra/allowed_signers";
@@ -34,8 +35,8 @@ impl Repo {
             let Some(branch) = branch.filter(|name| super::is_valid_branch_name(name)) else {
                 return Ok(Vec::new());
             };
-            let there = remote.iter().map(|remote| format!("refs/remotes/{remote}/{branch}"));
-            let names = there.chain([format!("refs/heads/{branch}")]);
+            let there = remote.iter().map(|remote| tracking_ref(remote, branch));
+            let names = there.chain([branch_ref(branch)]);
             let mut tips: Vec<_> = names
                 .filter_map(|name| self.reference(&name).transpose())
                 .collect::<Result<_>>()?;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Store;
 use super::local::Local;
-use super::{SAVED, Store};
 use crate::domain::error::Result;
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::manifest::Call;
+use crate::domain::refs::saved_ref;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finished {
@@ -50,5 +51,5 @@ fn entry_path(task: &TaskName, key: &Digest) -> PathBuf {
 }
 
 fn trees_of(task: &TaskName) -> String {
-    format!("{SAVED}{task}/journal/")
+    saved_ref(task, "journal/")
 }

@@ -4,11 +4,12 @@ use git2::Oid;
 
 use super::book::Book;
 use super::contents::Contents;
-use super::{KEEP, SAVED, Store};
+use super::{KEEP, Store};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::ledger::{Ledger, events};
 use crate::domain::record::Event;
+use crate::domain::refs::saved_ref;
 use crate::git::object_id;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,7 +56,7 @@ impl Store {
     pub fn replace(&self, name: &TaskName, theirs: &ObjectId) -> Result<String> {
         let (_turn, book) = (self.lock_refs()?, Book::Task(name.clone()));
         let (ours, (_, ledger)) = (self.existing_tip(name)?, self.validate(&book, theirs)?);
-        let saved = format!("{SAVED}{name}/records-{}", ours.short());
+        let saved = saved_ref(name, &format!("records-{}", ours.short()));
         self.pin(&saved, &ours)?;
         self.keep_commits(&book, &ledger)?;
         self.pin(&book.reference(), theirs).map(|()| saved)

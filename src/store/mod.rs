@@ -40,7 +40,6 @@ use crate::git::{Repo, Signers};
 pub const TASKS: &str = "refs/okstra/tasks/";
 pub const NOTES: &str = "refs/notes/okstra";
 pub const KEEP: &str = "refs/okstra/keep/";
-pub const SAVED: &str = "refs/okstra/saved/";
 
 pub struct Store {
     repo: Arc<Repo>,

@@ -6,6 +6,7 @@ use super::Workspace;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::next::{Facts, Next, next};
+use crate::domain::refs::tracking_ref;
 use crate::domain::task::Task;
 
 impl Workspace {
@@ -108,7 +109,7 @@ impl Workspace {
         let Some(target) = task.target() else { return Ok(Vec::new()) };
         let mut tips = Vec::new();
         for remote in self.repo.remotes()? {
-            tips.extend(self.repo.reference(&format!("refs/remotes/{remote}/{target}"))?);
+            tips.extend(self.repo.reference(&tracking_ref(&remote, target))?);
         }
         tips.extend(self.repo.branch_head(target)?);
         tips.dedup();

@@ -11,6 +11,7 @@ use crate::domain::gate::History;
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::next::State;
 use crate::domain::overview::{Gate, Overview};
+use crate::domain::refs::{HEADS, tracking_prefix};
 use crate::store::Trust;
 
 /// An overview, and what it was made from.
@@ -90,8 +91,8 @@ impl Row {
 
 impl<'a> Survey<'a> {
     fn new(workspace: &'a Workspace) -> Result<Self> {
-        let remotes = workspace.repo.remotes()?.into_iter().map(|it| format!("refs/remotes/{it}/"));
-        let prefixes = remotes.chain(["refs/heads/".to_owned()]).collect();
+        let remotes = workspace.repo.remotes()?.into_iter().map(|it| tracking_prefix(&it));
+        let prefixes = remotes.chain([HEADS.to_owned()]).collect();
         let (distances, ancestry) = Default::default();
         Ok(Self { workspace, prefixes, branches: None, distances, ancestry, changed: false })
     }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::Worktree;
 use super::notes::Note;
 use crate::domain::error::{Context, Result};
+use crate::domain::refs::branch_ref;
 use crate::files::if_present;
 use crate::git::{Git, linked_git_dir, nul_separated_paths};
 
@@ -109,7 +110,7 @@ impl Worktree {
 }
 
 pub(super) fn branch_lock(common_dir: &Path, branch: &str) -> PathBuf {
-    common_dir.join(format!("refs/heads/{branch}.lock"))
+    common_dir.join(branch_ref(branch) + ".lock")
 }
 
 /// Git's lock files name no owner, so one is stale when it is old and no git works in `folder`.

@@ -5,10 +5,10 @@ use std::process::Output;
 
 use super::index::stage;
 use super::notes::Note;
-use super::switch::branch_ref;
 use super::{Merged, Worktree};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
+use crate::domain::refs::branch_ref;
 use crate::git::Git;
 
 impl Worktree {

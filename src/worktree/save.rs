@@ -9,6 +9,7 @@ use super::notes::Note;
 use super::status::Change;
 use crate::domain::error::Result;
 use crate::domain::id::{Digest, ObjectId};
+use crate::domain::refs::{HEADS, saved_ref};
 use crate::domain::text::printable;
 
 /// All that a worktree holds, as objects.
@@ -99,12 +100,12 @@ impl Worktree {
             ])
             .args(["refs/heads", "refs/remotes", "refs/tags", "refs/okstra"])
             .text()?;
-        Ok(names.lines().any(|name| branch.is_none() || name.strip_prefix("refs/heads/") != branch))
+        Ok(names.lines().any(|name| branch.is_none() || name.strip_prefix(HEADS) != branch))
     }
 
     pub(super) fn keep(&self, commit: &ObjectId) -> Result<String> {
         let time = chrono::Utc::now().format("%Y%m%d-%H%M%S");
-        let name = format!("refs/okstra/saved/{}/{time}-{}", self.owner.task, commit.short());
+        let name = saved_ref(&self.owner.task, &format!("{time}-{}", commit.short()));
         self.git_without_files().args(["update-ref", &name, commit.as_str()]).run()?;
         Ok(name)
     }

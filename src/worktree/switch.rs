@@ -8,6 +8,7 @@ use super::Worktree;
 use super::notes::Note;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
+use crate::domain::refs::branch_ref;
 use crate::domain::text::shell_word;
 use crate::files::lock;
 use crate::git::Repo;
@@ -173,10 +174,6 @@ impl Worktree {
         }
         Ok(())
     }
-}
-
-pub(super) fn branch_ref(branch: &str) -> String {
-    format!("refs/heads/{branch}")
 }
 
 /// `own` is the git directory of the worktree that may hold the branch.

@@ -7,11 +7,12 @@ use super::branch_name::numbered;
 use super::mend::{branch_lock, clear_stale_lock};
 use super::notes::{Note, Notes};
 use super::remove::{delete_folder, unregister};
-use super::switch::{branch_ref, refuse_if_checked_out};
+use super::switch::refuse_if_checked_out;
 use super::{Owner, Worktree, user_checkout};
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
+use crate::domain::refs::branch_ref;
 use crate::files::{lock, try_lock};
 use crate::git::{Checkout, Git, Repo, linked_git_dir};
 

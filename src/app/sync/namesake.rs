@@ -4,9 +4,10 @@
 use super::exchange::Exchange;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{ObjectId, TaskName};
+use crate::domain::refs::saved_ref;
 use crate::domain::text::{excerpt, shell_word};
+use crate::store::Book;
 use crate::store::locks::Slot;
-use crate::store::{Book, SAVED};
 use crate::workspace::Workspace;
 
 pub(super) fn report(workspace: &Workspace, book: &Book, theirs: &ObjectId, remote: &str) -> Error {
@@ -52,13 +53,11 @@ pub fn take_theirs(
     for branch in ours.branches() {
         let Some(head) = repo.branch_head(branch)? else { continue };
         if head != *ours.base() {
-            let reference = format!("{SAVED}{name}/namesake-{}", head.short());
+            let reference = saved_ref(name, &format!("namesake-{}", head.short()));
             store.set_ref(&reference, &head)?;
             saved.push(reference);
         }
-        repo.git()
-            .args(["update-ref", "-d", &format!("refs/heads/{branch}"), head.as_str()])
-            .run()?;
+        repo.delete_branch(branch, &head)?;
     }
     saved.push(store.replace(name, tip)?);
     saved.dedup();

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::domain::error::Result;
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::record::{Conclusion, Event};
+use crate::domain::refs::{branch_ref, saved_ref};
 use crate::domain::task::Task;
-use crate::store::SAVED;
 use crate::workspace::Workspace;
 
 /// Returns what to tell the person. `theirs` has been merged.
@@ -32,7 +32,7 @@ pub(super) fn give_way(
         if winner == Some(lost) {
             continue;
         }
-        let saved = format!("{SAVED}{name}/outrun-{}", lost.short());
+        let saved = saved_ref(name, &format!("outrun-{}", lost.short()));
         store.set_ref(&saved, lost)?;
         let moved = winner.map_or(Ok(true), |to| move_branch(workspace, branch, lost, to));
         let stays = if moved.unwrap_or(false) { "" } else { ", and the branch is left as it is" };
@@ -82,7 +82,7 @@ fn move_branch(
         return Ok(false);
     }
     if repo.checkouts_of(branch)?.is_empty() {
-        let name = format!("refs/heads/{branch}");
+        let name = branch_ref(branch);
         return repo.git().args(["update-ref", &name, to.as_str(), from.as_str()]).succeeds();
     }
     for worktree in workspace.worktrees()?.all()? {

@@ -9,8 +9,7 @@ use super::owners::Owners;
 use super::{Cause, Cover, History, Known, Lookup, Push, Refusal, Tasks, Update, is_exempt};
 use crate::domain::error::Result;
 use crate::domain::id::{ObjectId, TaskName};
-
-const SAVED_WORK: &str = "refs/okstra/saved/";
+use crate::domain::refs::SAVED;
 
 /// Everything that stands against a push. With no refusal, it may go ahead.
 pub fn judge(push: &Push, history: &dyn History, tasks: &dyn Tasks) -> Result<Vec<Refusal>> {
@@ -23,12 +22,7 @@ pub fn judge(push: &Push, history: &dyn History, tasks: &dyn Tasks) -> Result<Ve
             continue;
         }
         let Some(tip) = &update.tip else { continue };
-        if update
-            .source
-            .iter()
-            .chain([&update.destination])
-            .any(|name| name.starts_with(SAVED_WORK))
-        {
+        if update.source.iter().chain([&update.destination]).any(|name| name.starts_with(SAVED)) {
             refusals.push(refuse(Cause::SavedWork));
         } else if !is_exempt(&update.destination) {
             let gate = match &mut gate {

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{Commit, History, Push, TaskBranch, Tasks, task_trailers};
 use crate::domain::error::Result;
 use crate::domain::id::{ObjectId, TaskName};
+use crate::domain::refs::HEADS;
 
 pub struct Owners<'a> {
     history: &'a dyn History,
@@ -28,7 +29,7 @@ impl<'a> Owners<'a> {
 
     /// The tasks whose own branch this ref is.
     pub fn of_reference(&self, reference: &str) -> &[TaskBranch] {
-        reference.strip_prefix("refs/heads/").map_or(&[], |branch| self.of_branch(branch))
+        reference.strip_prefix(HEADS).map_or(&[], |branch| self.of_branch(branch))
     }
 
     fn of_branch(&self, branch: &str) -> &[TaskBranch] {

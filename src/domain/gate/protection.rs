@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::domain::lenient::Document;
+use crate::domain::refs::HEADS;
 
 /// Every other key is ignored, as that version may be older or newer than this program.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -39,7 +40,7 @@ impl Protection {
 
     pub fn protects(&self, branch: &str) -> bool {
         self.patterns.iter().any(|pattern| {
-            let pattern = pattern.strip_prefix("refs/heads/").unwrap_or(pattern);
+            let pattern = pattern.strip_prefix(HEADS).unwrap_or(pattern);
             pattern == branch
                 || pattern.contains(['*', '?', '[', '{'])
                     && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(branch))
