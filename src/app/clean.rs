@@ -68,7 +68,7 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
     let mut worktrees = workspace.worktrees()?.all()?;
     worktrees.retain(|worktree| worktree.owner.task == task.name);
     if worktrees.iter().any(|worktree| Some(&*worktree.path) == workspace.repo.checkout()) {
-        let away = workspace.checkout.as_deref().unwrap_or(workspace.repo.common_dir());
+        let away = workspace.directory();
         let flag = if force { " --force" } else { "" };
         return Err(Error::refused("you are in a worktree that would be removed").hint(format!(
             "cd {} && {}{flag}",

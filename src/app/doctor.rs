@@ -143,7 +143,7 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
 }
 
 fn gates(repo: &Repo) -> Result<Vec<Diagnosis>> {
-    let place = repo.checkout().unwrap_or(repo.common_dir());
+    let place = repo.directory();
     let diagnose = |hook: hooks::HookStatus| {
         let broken = |why: &str| {
             Diagnosis::new(hook.name, Health::Failed, why).fix("git okstra hooks install")

@@ -45,7 +45,7 @@ impl Hosting {
                 && task.stacked_on().is_none()
         });
         let upstream = upstream.unwrap_or(remote.clone());
-        let directory = repo.checkout().unwrap_or(repo.common_dir());
+        let directory = repo.directory();
         let forge = url_of(&upstream).and_then(|url| Forge::for_remote(directory, &url));
         Ok(Self { project: project_of(&upstream), remote, upstream, pushed_to, forge })
     }

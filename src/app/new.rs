@@ -142,7 +142,7 @@ pub fn issue_brief(workspace: &Workspace, reference: &str) -> Result<Input> {
     let url = remotes
         .into_iter()
         .find_map(|remote| workspace.settings.get(&format!("remote.{remote}.url")));
-    let directory = workspace.checkout.as_deref().unwrap_or(workspace.repo.common_dir());
+    let directory = workspace.directory();
     Input::from_bytes(read_issue(directory, reference, url)?, format!("issue {reference}"))
 }
 

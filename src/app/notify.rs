@@ -24,7 +24,7 @@ pub fn notify(workspace: &Workspace, task: &Task, next: &Next) -> Result<()> {
     let log = workspace.store.local.folder("")?.join("notify.log");
     let shell = Shell {
         command,
-        directory: workspace.checkout.as_deref().unwrap_or(workspace.repo.common_dir()),
+        directory: workspace.directory(),
         env: &env.map(|(name, value)| (name.to_owned(), value)),
         wrapper: None,
         timeout: TIME_LIMIT,

@@ -25,7 +25,7 @@ pub fn guard(remote: &str, lines: &[u8]) -> Result<()> {
     if !hooks::is_push_gate_displaced(&repo)? {
         return Ok(());
     }
-    let mended = hooks::ensure_live(&repo, repo.checkout().unwrap_or(repo.common_dir()));
+    let mended = hooks::ensure_live(&repo, repo.directory());
     pre_push(remote, lines).and(mended)
 }
 

@@ -1,7 +1,7 @@
 //! What this clone knows of its remotes, without asking them.
 
 use super::Repo;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::refs::{HEADS, tracking_prefix};
 
@@ -17,6 +17,45 @@ impl Repo {
     /// `origin`, else the first remote.
     pub fn home_remote(&self) -> Result<Option<String>> {
         Ok(self.remotes()?.into_iter().min_by_key(|name| name != "origin"))
+    }
+
+    /// The remote that `branch` is taken from: the one that it tracks, else `upstream`, `origin`
+    /// or the only one.
+    pub fn source_remote(&self, branch: Option<&str>) -> Result<Option<String>> {
+        let tracked = branch.and_then(|branch| self.setting(&format!("branch.{branch}.remote")));
+        self.first_remote_of([tracked, Some("upstream".into()), Some("origin".into())])
+    }
+
+    /// The remote that new branches go to. In a fork that is `origin`, whatever `target` tracks.
+    pub fn push_remote(&self, target: Option<&str>) -> Result<Option<String>> {
+        let preferred = [self.setting("remote.pushDefault"), Some("origin".into())];
+        self.first_remote_of(preferred.into_iter().chain([self.source_remote(target)?]))
+    }
+
+    pub fn require_remote(&self, name: &str) -> Result<()> {
+        if self.remotes()?.iter().any(|remote| remote == name) {
+            return Ok(());
+        }
+        Err(Error::bad_input(format!("there is no remote {name}")).hint("git remote -v"))
+    }
+
+    /// The remote's address after `insteadOf`, then as it is written. Either may name the host.
+    pub fn remote_urls(&self, remote: &str) -> Vec<String> {
+        let rewritten = self.git().args(["remote", "get-url", "--", remote]).text().ok();
+        rewritten.into_iter().chain(self.setting(&format!("remote.{remote}.url"))).collect()
+    }
+
+    fn first_remote_of(
+        &self,
+        names: impl IntoIterator<Item = Option<String>>,
+    ) -> Result<Option<String>> {
+        let remotes = self.remotes()?;
+        let only = remotes.first().filter(|_| remotes.len() == 1).cloned();
+        Ok(names.into_iter().flatten().find(|name| remotes.contains(name)).or(only))
+    }
+
+    fn setting(&self, key: &str) -> Option<String> {
+        self.git().args(["config", "--get", key]).text().ok()
     }
 
     /// The default branch of the home remote, else of this repository.
@@ -58,7 +97,7 @@ impl Repo {
 
     /// A URL in a form that is equal for its common spellings.
     fn place(&self, url: &str) -> String {
-        let here = self.checkout().unwrap_or(self.common_dir());
+        let here = self.directory();
         let local = here.join(url.trim_start_matches("file://")).canonicalize();
         let place = local.map_or_else(|_| url.to_owned(), |path| path.display().to_string());
         place.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()

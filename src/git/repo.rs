@@ -73,9 +73,14 @@ impl Repo {
         self.checkout.as_deref()
     }
 
+    /// Where a program runs that works on this repository: the checkout, else the git directory.
+    pub fn directory(&self) -> &Path {
+        self.checkout().unwrap_or(&self.common_dir)
+    }
+
     /// The git CLI, where the command was started.
     pub fn git(&self) -> Git {
-        Git::at(self.checkout().unwrap_or(&self.common_dir))
+        Git::at(self.directory())
     }
 
     pub fn oid(&self, id: &ObjectId) -> Result<Oid> {

@@ -86,7 +86,7 @@ impl Repo {
         fs::write(&message, bytes)?;
         let program = self.config_path("gpg.ssh.program").unwrap_or_else(|| "ssh-keygen".into());
         let mut command = process::command(&program);
-        command.current_dir(self.checkout().unwrap_or(self.common_dir()));
+        command.current_dir(self.directory());
         command.args(["-Y", "sign", "-n", NAMESPACE, "-f"]);
         match key.strip_prefix("key::").or(key.starts_with("ssh-").then_some(key)) {
             Some(literal) => fs::write(&public, literal).map(|()| command.arg(&public))?,

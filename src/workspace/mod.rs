@@ -4,7 +4,7 @@ mod facts;
 mod lookup;
 mod overviews;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::config::{Project, Settings};
@@ -53,6 +53,11 @@ impl Workspace {
         Ok(Self { repo, store, settings, project, project_fault, checkout, terminal })
     }
 
+    /// The user's own checkout, else the git directory.
+    pub fn directory(&self) -> &Path {
+        self.checkout.as_deref().unwrap_or(self.repo.common_dir())
+    }
+
     /// The folder that holds this clone's worktrees.
     pub fn worktrees_root(&self) -> Result<PathBuf> {
         Ok(self.settings.home.join("worktrees").join(self.store.local.clone_id()?))
@@ -65,7 +70,7 @@ impl Workspace {
     /// The project file's, else the folder's name, in the characters that a task key allows.
     pub fn project_id(&self) -> String {
         self.project.project_id.clone().unwrap_or_else(|| {
-            let folder = self.checkout.as_deref().unwrap_or(self.repo.common_dir());
+            let folder = self.directory();
             let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             let words = name.trim_end_matches(".git").split(|c: char| !c.is_alphanumeric());
             let id = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");

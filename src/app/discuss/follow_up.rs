@@ -120,7 +120,7 @@ impl Table<'_> {
         let other = other.filter(|other| other.repo.common_dir() != here.repo.common_dir());
         let there = other.as_ref().unwrap_or(here);
         let place = |task: &TaskName, workspace: &Workspace| {
-            let folder = workspace.checkout.as_deref().unwrap_or(workspace.repo.common_dir());
+            let folder = workspace.directory();
             Place {
                 task: task.clone(),
                 root: other.is_some().then(|| folder.to_string_lossy().into_owned()),
