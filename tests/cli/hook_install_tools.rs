@@ -2,12 +2,11 @@
 //!
 //! `.ci/install-hook-tools` installs them; `OKSTRA_TEST_HOOK_TOOLS` names its `bin` folder.
 
-use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use crate::hook_install::{Hooked, WORK};
-use crate::sandbox::{Sandbox, write, write_script};
+use crate::sandbox::{Sandbox, tool_folder, write, write_script};
 
 fn with_tools(tools: &[&str]) -> Option<Hooked> {
     Some(Hooked::new()).filter(|hooked| link_tools(&hooked.sandbox, tools))
@@ -15,10 +14,7 @@ fn with_tools(tools: &[&str]) -> Option<Hooked> {
 
 /// False, with a notice, where the tools are not installed.
 pub fn link_tools(sandbox: &Sandbox, tools: &[&str]) -> bool {
-    let Some(folder) = std::env::var_os("OKSTRA_TEST_HOOK_TOOLS") else {
-        // The test harness would swallow `eprintln!`.
-        let notice = format!("left out: {}; set OKSTRA_TEST_HOOK_TOOLS\n", tools[0]);
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    let Some(folder) = tool_folder("OKSTRA_TEST_HOOK_TOOLS") else {
         return false;
     };
     for tool in tools {

@@ -1,10 +1,9 @@
 //! A whole task, gates included, in each kind of repository and from each kind of place.
 
-use std::io::Write;
 use std::path::Path;
 
 use crate::project::REQUEST;
-use crate::sandbox::{Sandbox, read, write};
+use crate::sandbox::{Sandbox, left_out, read, write};
 
 /// Makes the project with `init` as its `git init` flags, runs `seed` in it, pushes it, and runs
 /// `take`, which leaves a checkout in `repo` beside it.
@@ -81,15 +80,11 @@ fn whole_task(sandbox: &Sandbox) {
     sandbox.assert_sound();
 }
 
-fn left_out(what: &str) {
-    writeln!(std::io::stderr(), "left out: a whole task {what}").ok();
-}
-
 #[test]
 fn reftable() {
     let probe = Sandbox::empty();
     if probe.git(&["init", "-q", "--ref-format=reftable"]).code != Some(0) {
-        return left_out("with reftable, which needs git 2.45");
+        return left_out("reftable needs git 2.45");
     }
     whole_task(&cloned("--ref-format=reftable", ":"));
 }
@@ -140,7 +135,7 @@ fn large_file_storage() {
     let tools =
         std::env::var_os("OKSTRA_TEST_HOOK_TOOLS").map(|tools| Path::new(&tools).join("git-lfs"));
     let Some(lfs) = tools else {
-        return left_out("with Git LFS: OKSTRA_TEST_HOOK_TOOLS is not set");
+        return;
     };
     let seed = format!(
         "ln -s '{}' ../bin/; git lfs install; git lfs track '*.bin'; echo large >far/a.bin; git add .; git commit -qm Large",
