@@ -101,7 +101,7 @@ impl<'a> Display<'a> {
                     bars.remove(line);
                 });
                 let mark = if ok { style("✓").green() } else { style("✗").red() };
-                let spent = usage.iter().flat_map(|usage| spending(usage));
+                let spent = usage.iter().flat_map(spending);
                 let details = [one_line(&outcome)].into_iter().chain(spent).join(", ");
                 self.print(format!(
                     "  {} {label} {:>6}  {details}",
