@@ -1,6 +1,5 @@
 //! The project file: settings that a team tracks in its repository.
 
-use std::fs;
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -195,6 +194,8 @@ fn merge(value: &mut Value, change: &Value) {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn error(text: &str) -> String {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::project::REQUEST;
-use crate::sandbox::{Sandbox, left_out, read, write};
+use crate::sandbox::{Sandbox, left_out, read, tool_folder, write};
 
 /// Makes the project with `init` as its `git init` flags, runs `seed` in it, pushes it, and runs
 /// `take`, which leaves a checkout in `repo` beside it.
@@ -133,7 +133,7 @@ fn a_required_filter() {
 #[test]
 fn large_file_storage() {
     let tools =
-        std::env::var_os("OKSTRA_TEST_HOOK_TOOLS").map(|tools| Path::new(&tools).join("git-lfs"));
+        tool_folder("OKSTRA_TEST_HOOK_TOOLS").map(|tools| Path::new(&tools).join("git-lfs"));
     let Some(lfs) = tools else {
         return;
     };
