@@ -64,19 +64,29 @@ pub fn waves(candidates: &[Candidate]) -> Vec<Slot> {
         named.filter_map(|(name, why)| Some((*positions.get(name)?, why))).collect_vec()
     });
     let links = links.collect_vec();
-    let mut conflicts = shared_files(candidates);
+    let mut linked = vec![BTreeMap::new(); candidates.len()];
     for (task, links) in links.iter().enumerate() {
         for &(other, why) in links.iter().rev() {
-            conflicts[task].insert(other, why.to_owned());
-            conflicts[other].insert(task, why.to_owned());
+            linked[task].insert(other, why.to_owned());
+            linked[other].insert(task, why.to_owned());
         }
     }
 
+    let overlaps = overlaps(candidates);
+    // Tasks with the same pattern follow each other, so only the last of them can hold one back.
+    let mut last_with = HashMap::new();
     let (mut waves, mut slots) = (vec![0; candidates.len()], Vec::new());
     for task in linked_first(&links) {
-        let latest = conflicts[task].keys().map(|&other| waves[other]).max().unwrap_or(0);
-        let holding =
-            conflicts[task].iter().filter(|(other, _)| latest > 0 && waves[**other] == latest);
+        let mut conflicts = std::mem::take(&mut linked[task]);
+        let patterns = candidates[task].files.iter().flatten();
+        for own in patterns.clone() {
+            for &other in overlaps[own].iter().filter_map(|pattern| last_with.get(pattern)) {
+                conflicts.entry(other).or_insert_with(|| format!("shares {own}"));
+            }
+        }
+        last_with.extend(patterns.map(|pattern| (pattern, task)));
+        let latest = conflicts.keys().map(|&other| waves[other]).max().unwrap_or(0);
+        let holding = conflicts.iter().filter(|(other, _)| latest > 0 && waves[**other] == latest);
         let wait = |(&other, why): (&usize, &String)| Wait {
             task: candidates[other].name.clone(),
             reason: why.clone(),
@@ -95,23 +105,14 @@ pub fn waves(candidates: &[Candidate]) -> Vec<Slot> {
     slots
 }
 
-/// For each task, the others that it shares a file with, and which.
-fn shared_files(candidates: &[Candidate]) -> Vec<BTreeMap<usize, String>> {
-    let owned = candidates
-        .iter()
-        .enumerate()
-        .flat_map(|(at, task)| task.files.iter().flatten().map(move |pattern| (at, pattern)));
-    let (owners, patterns): (Vec<_>, Vec<_>) = owned.unzip();
-    let apart = |left: usize, right: usize| owners[left] != owners[right];
-    let mut shared = vec![BTreeMap::new(); candidates.len()];
-    for (left, right) in overlapping_pairs(patterns.iter().copied(), apart, usize::MAX) {
-        for (own, other) in [(left, right), (right, left)] {
-            shared[owners[own]]
-                .entry(owners[other])
-                .or_insert_with(|| format!("shares {}", patterns[own]));
-        }
-    }
-    shared
+/// For each distinct pattern, those that can match the same path, itself among them.
+fn overlaps(candidates: &[Candidate]) -> HashMap<&String, Vec<&String>> {
+    let all = candidates.iter().flat_map(|task| task.files.iter().flatten());
+    let patterns = all.unique().collect_vec();
+    let pairs = overlapping_pairs(patterns.iter().copied(), |_, _| true, usize::MAX);
+    let both_ways = pairs.into_iter().flat_map(|(left, right)| [(left, right), (right, left)]);
+    let pairs = both_ways.chain((0..patterns.len()).map(|own| (own, own)));
+    pairs.map(|(own, other)| (patterns[own], patterns[other])).into_group_map()
 }
 
 /// The given order, but with each task after those that it links to. A cycle is cut anywhere.
@@ -152,6 +153,14 @@ mod tests {
         let tasks =
             [task("a", &[], &["src/a.rs"]), task("b", &[], &["src/**"]), task("c", &[], &["docs"])];
         assert_eq!(planned(&tasks), "a1 c1 b2");
+    }
+
+    #[test]
+    fn many_tasks_on_one_file_each_wait_for_the_one_before() {
+        let tasks = (0..5000).map(|n| task(&format!("t{n}"), &[], &["Cargo.toml"])).collect_vec();
+        let last = waves(&tasks).pop().unwrap();
+        assert_eq!(last.wave, 5000);
+        assert_eq!(last.after.iter().map(|wait| wait.task.id()).collect_vec(), ["t4998"]);
     }
 
     #[test]
