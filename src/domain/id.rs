@@ -84,6 +84,10 @@ impl FromStr for TaskName {
 
 /// The form in which names are compared.
 pub fn fold_name(text: &str) -> String {
+    // Every task's name is folded each time that the refs are listed.
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     caseless::default_case_fold_str(&text.nfkd().collect::<String>()).nfkc().collect()
 }
 
