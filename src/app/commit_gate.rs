@@ -15,7 +15,8 @@ use crate::worktree::owner_here;
 pub fn pre_commit() -> Result<()> {
     let repo = Arc::new(Repo::discover()?);
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
-    judge_commit(&task, stage, &staged_paths()?, repo.admin_dir().join("MERGE_HEAD").exists())
+    let merging = repo.admin_dir().join("MERGE_HEAD").exists();
+    judge_commit(&task, stage, &staged_paths(merging)?, merging)
 }
 
 /// Adds the trailers that the message lacks. A commit picked from another task names both.

@@ -121,8 +121,7 @@ impl Repo {
 
 /// For `pre-commit`: what the commit being made changes. In a merge, that is what differs from
 /// the automatic result.
-pub fn staged_paths() -> Result<Vec<PathBuf>> {
-    let merging = Git::here().args(["rev-parse", "-q", "--verify", "MERGE_HEAD"]).succeeds()?;
+pub fn staged_paths(merging: bool) -> Result<Vec<PathBuf>> {
     // Unlike `diff-index`, `diff --cached` copes with an unborn branch.
     Git::here()
         .args(["diff", "--cached", "--no-relative", "--no-color", "-O/dev/null"])

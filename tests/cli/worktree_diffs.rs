@@ -45,7 +45,7 @@ fn staged_paths_in_a_merge_are_those_that_differ_from_the_automatic_result() {
             git config diff.relative true",
         );
         std::env::set_current_dir(project.repo.join("src")).unwrap();
-        assert_eq!(staged_paths().unwrap(), paths(&["docs/d", "src/a"]));
+        assert_eq!(staged_paths(true).unwrap(), paths(&["docs/d", "src/a"]));
     });
 }
 
