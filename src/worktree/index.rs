@@ -43,9 +43,11 @@ impl Worktree {
         Ok(copy.into_temp_path())
     }
 
+    /// No hook runs: `post-index-change` is about the real index.
     pub(super) fn git_with_index(&self, index: &Path) -> Git {
         let git = self.git().env("GIT_INDEX_FILE", index);
-        git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"])
+        let settings = ["core.splitIndex=false", "core.safecrlf=false", "core.hooksPath=/dev/null"];
+        git.args(settings.into_iter().flat_map(|setting| ["-c", setting]))
     }
 
     /// For each path that differs, what `to` has there.
