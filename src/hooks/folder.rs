@@ -60,10 +60,7 @@ impl Folder {
             }
         }
         let text = [shim.text(name, is_lefthook(&chained))?, appended].concat();
-        if !(is_executable(&place) && fs::read(&place)? == text) {
-            replace(&place, &text, 0o755)?;
-        }
-        Ok(())
+        replace(&place, &text, 0o755)
     }
 
     /// Another tool has renamed, replaced or removed our hook. It meant the one that we chain.
@@ -167,7 +164,12 @@ pub fn move_all(from: &Path, to: &Path, done: &mut Vec<String>) -> Result<()> {
 }
 
 /// Writes a file so that a hook which is running from it, or starts now, sees a whole one.
+/// One that is right already is left alone.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == content) && (mode & 0o100 == 0 || is_executable(path))
+    {
+        return Ok(());
+    }
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.write_all(content)?;
     file.as_file().set_permissions(Permissions::from_mode(mode))?;

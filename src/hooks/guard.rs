@@ -20,9 +20,7 @@ pub fn add(common: &Path, binary: &Path) -> Result<()> {
     let command = [b"test ! -x ", &binary[..], b" || ", &binary[..], b" hook guard"].concat();
     let head = b"[hook \"okstra-guard\"]\n\tevent = pre-push\n\tcommand = \"";
     let text = [head, &escaped(&command)[..], b"\"\n"].concat();
-    if fs::read(common.join(FILE)).ok().as_ref() != Some(&text) {
-        replace(&common.join(FILE), &text, 0o644)?;
-    }
+    replace(&common.join(FILE), &text, 0o644)?;
     edit(&common.join("config"), |text| match find(text, INCLUDE.as_bytes()) {
         Some(_) => text.to_vec(),
         None => [text, INCLUDE.as_bytes()].concat(),

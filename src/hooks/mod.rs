@@ -62,7 +62,7 @@ pub fn install(repo: &Repo, binary: &Path) -> Result<Vec<String>> {
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
 
     let mut done = Vec::new();
-    let status = arrange(common, worktree, &binary, &mut done)?;
+    let status = arrange(common, worktree, &HooksPaths::of(worktree)?, &binary, &mut done)?;
     let verb = if was_live { "hooks are in place" } else { "installed hooks" };
     done.insert(0, format!("{verb}: {} in {}", GATES.join(", "), status.folder.display()));
     Ok(done)
@@ -76,8 +76,9 @@ pub fn ensure_live(repo: &Repo, worktree: &Path) -> Result<()> {
     // An upgrade may have moved the program.
     let binary = if shim::is_executable(&binary) { binary } else { std::env::current_exe()? };
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
-    arrange(common, worktree, &binary, &mut Vec::new())?;
-    redirect::copy_ignored_hooks(common, worktree, &HooksPaths::of(worktree)?)
+    let paths = HooksPaths::of(worktree)?;
+    arrange(common, worktree, &paths, &binary, &mut Vec::new())?;
+    redirect::copy_ignored_hooks(common, worktree, &paths)
 }
 
 /// Whether git will not run our `pre-push` here, although the user has installed it.
@@ -109,12 +110,13 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
 fn arrange(
     common: &Path,
     worktree: &Path,
+    paths: &HooksPaths,
     binary: &Path,
     done: &mut Vec<String>,
 ) -> Result<Status> {
     guard::add(common, binary)?;
-    let paths = HooksPaths::of(worktree)?;
-    if needs_redirect(common, worktree, &paths)? {
+    let redirected = needs_redirect(common, worktree, paths)?;
+    if redirected {
         let own = Folder::new(common.join(redirect::FOLDER));
         let theirs = Folder::new(paths.their_folder(common, worktree));
         let mut names = our_hooks();
@@ -122,7 +124,7 @@ fn arrange(
         names.extend(RARE_HOOKS.split_whitespace().filter(|name| theirs.path.join(name).exists()));
         own.occupy(&names, &Shim { binary, home: Some(&own.path) }, done)?;
         leave_default_folder(common, done)?;
-        redirect::add(common, worktree, &paths)?;
+        redirect::add(common, worktree, paths)?;
         if !paths.leads_to_us() {
             done.push(format!("the hooks in {} keep running", theirs.path.display()));
         }
@@ -135,7 +137,10 @@ fn arrange(
         )?;
     }
 
-    let status = status::status_in(common, worktree)?;
+    let status = match redirected == paths.leads_to_us() {
+        true => status::status_under(common, worktree, paths)?,
+        false => status::status_in(common, worktree)?,
+    };
     match status.hooks.iter().find(|hook| !hook.fires) {
         None => Ok(status),
         Some(hook) => {

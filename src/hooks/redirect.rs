@@ -78,9 +78,7 @@ pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
         let text =
             [b"[core]\n\thooksPath = \"", &escaped(value.as_os_str().as_bytes())[..], b"\"\n"]
                 .concat();
-        if fs::read(folder.join(file)).ok().as_ref() != Some(&text) {
-            replace(&folder.join(file), &text, 0o644)?;
-        }
+        replace(&folder.join(file), &text, 0o644)?;
     }
     if paths.leads_to_us() {
         return Ok(());

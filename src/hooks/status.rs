@@ -42,7 +42,10 @@ pub fn status(repo: &Repo) -> Result<Status> {
 }
 
 pub(super) fn status_in(common: &Path, worktree: &Path) -> Result<Status> {
-    let paths = HooksPaths::of(worktree)?;
+    status_under(common, worktree, &HooksPaths::of(worktree)?)
+}
+
+pub(super) fn status_under(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<Status> {
     let folder =
         Folder::new(paths.effective().map_or(common.join("hooks"), |path| worktree.join(path)));
     let recorded = recorded_binary(common)?;
