@@ -134,6 +134,7 @@ class Template:
             names[digest(record)] = digest(copy)
             files.append(stored("records", copy))
         yield commit(f"refs/okstra/tasks/{group}/{task}", files, "Add records")
+        yield f"reset refs/heads/task/{task}\nfrom {self.kept[0]}\n\n".encode()
         for kept in self.kept:
             yield f"reset refs/okstra/keep/{group}/{task}/{kept}\nfrom {kept}\n\n".encode()
 
@@ -157,7 +158,7 @@ def planned_template(place: Place) -> Template:
     """A task that the quick route has planned, and that waits for approval."""
     place.okstra("new", "template", REQUEST)
     place.okstra("run", "template", "--quick", code=3)
-    place.okstra("clean", "template", "--force")
+    place.git("worktree", "remove", "--force", str(worktree(place, "template")))
     return Template(place, "template")
 
 

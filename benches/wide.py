@@ -16,7 +16,7 @@ Timings = Iterator[tuple[str, float]]
 LOOKS = """status @; log @; show @; diff @; plan @; brief @; usage @; recap @; graph @; report @
     report @ --html; path @; wait @; run @; gate main..task/@"""
 SURVEYS = """list; list --json; inbox; usage; rollup; schedule; graph; doctor; fsck; hooks status
-    hook pre-commit; memory list; memory search greeter; skills install --help; completions bash"""
+    hook pre-commit; memory list; memory search greeter; completions bash; man"""
 CHANGES = """note @ Remember; waive @ --reason Urgent; handoff @ --no-pr; update @; revise @ Shorter
     revoke @; close @; reopen @; clean @ --force"""
 
@@ -58,9 +58,12 @@ def tour(place: Place, tasks: int, records: int) -> Timings:
     yield from map(often, lines(LOOKS) + lines(SURVEYS))
     checkout = inputs.worktree(place, "greet")
     yield "`blame`", place.okstra("blame", "greet.sh:3", at=checkout).seconds
-    yield once("discuss talk 'How to greet'", 3)
+    yield once("skills install")
+    yield once("discuss talk 'How to greet'")
     yield often("discuss status talk")
-    yield once("sync", note=", the first")
+    copies = [f"refs/okstra/{kind}/group-*" for kind in ("tasks", "keep")]
+    place.git("push", "-q", "origin", *(f"{pattern}:{pattern}" for pattern in copies))
+    yield once("sync", note=", sending three tasks and first seeing the rest")
     yield once("sync", note=", with nothing new")
 
     inputs.fast_import(place, [inputs.Template(place, "greet").lengthened(records)])
