@@ -13,7 +13,7 @@ use crate::domain::next::State;
 use crate::domain::record::Event;
 use crate::domain::refs::{HEADS, saved_ref, tracking_ref};
 use crate::domain::task::Task;
-use crate::domain::text::shell_word;
+use crate::domain::text::{shell_path, shell_word};
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
 use crate::worktree::Worktree;
@@ -72,7 +72,7 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
         let flag = if force { " --force" } else { "" };
         return Err(Error::refused("you are in a worktree that would be removed").hint(format!(
             "cd {} && {}{flag}",
-            shell_word(&away.to_string_lossy()),
+            shell_path(away),
             task.command("clean")
         )));
     }
@@ -152,7 +152,7 @@ impl Sweep<'_> {
             self.cleaned.saved.push(Saved { what: format!("the files of {place}"), restore });
         }
         if let Some(modules) = self.workspace.worktrees()?.remove(worktree)? {
-            let restore = format!("ls {}", shell_word(&modules.to_string_lossy()));
+            let restore = format!("ls {}", shell_path(&modules));
             self.cleaned
                 .saved
                 .push(Saved { what: format!("the submodules' repositories of {place}"), restore });

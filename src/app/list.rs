@@ -10,7 +10,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::{ObjectId, TaskName, fold_name};
 use crate::domain::overview::{Overview, Place};
 use crate::domain::task::Task;
-use crate::domain::text::nearest;
+use crate::domain::text::{did_you_mean, nearest};
 use crate::workspace::Workspace;
 use crate::worktree::Worktree;
 
@@ -40,8 +40,8 @@ pub fn of_group(workspace: &Workspace, group: Option<&str>) -> Result<Vec<Overvi
     let group = fold_name(typed.trim_end_matches('/'));
     let groups = tasks.iter().map(|task| task.name.group()).dedup();
     if !groups.clone().contains(&group.as_str()) {
-        let guess = nearest(&group, groups).map(|guess| format!("; did you mean {guess}?"));
-        let message = format!("there is no group {typed}{}", guess.unwrap_or_default());
+        let guess = nearest(&group, groups);
+        let message = format!("there is no group {typed}{}", did_you_mean(guess));
         return Err(Error::bad_input(message).hint("git okstra rollup"));
     }
     tasks.retain(|task| task.name.group() == group);

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::domain::error::{Error, Result};
 use crate::domain::manifest::Call;
 use crate::domain::task::Task;
-use crate::domain::text::nearest;
+use crate::domain::text::{did_you_mean, nearest};
 use crate::view::runs::finished_runs;
 use crate::workspace::Workspace;
 
@@ -44,10 +44,9 @@ pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<F
         [only] => only.clone(),
         [] => {
             let guess = nearest(typed, ids.iter().map(String::as_str))
-                .filter(|guess| strsim::levenshtein(guess, typed) <= 2)
-                .map(|guess| format!("; did you mean {guess}?"));
+                .filter(|guess| strsim::levenshtein(guess, typed) <= 2);
             let message =
-                format!("{} has no {typed} in this clone{}", task.name, guess.unwrap_or_default());
+                format!("{} has no {typed} in this clone{}", task.name, did_you_mean(guess));
             return Err(Error::bad_input(message).hint(task.command("show")));
         }
         ref several => {

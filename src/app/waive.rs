@@ -10,7 +10,7 @@ use crate::domain::gate::task_trailers;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Event, Waived, Waiver};
 use crate::domain::task::Task;
-use crate::domain::text::nearest;
+use crate::domain::text::{did_you_mean, nearest};
 use crate::phase::implementation::progress_of;
 use crate::phase::steps::checks::regression_label;
 use crate::workspace::Workspace;
@@ -91,9 +91,8 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
     if known.iter().any(|known| known == label) {
         return Ok(Waived::Check { label: label.to_owned() });
     }
-    let guess = nearest(label, known.iter().map(String::as_str))
-        .map(|guess| format!("; did you mean `{guess}`?"));
-    Err(Error::bad_input(format!("there is no check `{label}`{}", guess.unwrap_or_default()))
+    let guess = nearest(label, known.iter().map(String::as_str)).map(|guess| format!("`{guess}`"));
+    Err(Error::bad_input(format!("there is no check `{label}`{}", did_you_mean(guess)))
         .hint(task.command("plan")))
 }
 

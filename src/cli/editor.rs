@@ -2,6 +2,7 @@
 
 use crate::config::input::{self, Input};
 use crate::domain::error::{Error, Result};
+use crate::domain::text::shell_path;
 use crate::process;
 use crate::workspace::Workspace;
 
@@ -34,10 +35,7 @@ pub fn edit<T>(
     } else {
         Err(Error::failed(format!("the editor ended with {status}")))
     };
-    let kept = format!(
-        "your text is kept; once it is right: {retry} {}",
-        crate::domain::text::shell_word(&path.to_string_lossy())
-    );
+    let kept = format!("your text is kept; once it is right: {retry} {}", shell_path(&path));
     let taken = edited
         .and_then(|input| take(&input))
         .map_err(|error| Error { hints: vec![kept], ..error })?;

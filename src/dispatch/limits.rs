@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use crate::domain::error::{Error, Result};
-use crate::domain::text::count;
+use crate::domain::text::{count, dollars};
 use crate::process::interrupt;
 
 /// What a call is taken to cost, in dollars, until one has ended.
@@ -63,8 +63,9 @@ impl Meter {
         }
         if let Some(budget) = self.limits.budget.filter(|&budget| used.dollars >= budget) {
             return Err(Error::refused(format!(
-                "the budget of ${budget:.2} is spent: this run cost ${:.2}",
-                used.dollars
+                "the budget of {} is spent: this run cost {}",
+                dollars(budget),
+                dollars(used.dollars)
             )));
         }
         used.running += 1;

@@ -10,6 +10,7 @@ use tera::{Context, Tera};
 
 use crate::domain::error::Result;
 use crate::domain::phase::Phase;
+use crate::domain::text::fence;
 
 static PROMPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/prompts");
 
@@ -76,8 +77,7 @@ fn section(name: &str, value: &Value) -> String {
         Value::Array(items) => ("json", format!("[{}]", items.iter().join(",\n "))),
         other => ("json", other.to_string()),
     };
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = fence(&text, 3);
     format!("\n## {name}\n{fence}{kind}\n{text}\n{fence}\n")
 }
 

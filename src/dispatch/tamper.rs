@@ -9,7 +9,7 @@ use super::{Ask, Run, Session};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::record::{Channel, Event};
-use crate::domain::text::excerpt;
+use crate::domain::text::listing;
 use crate::domain::worker::Role;
 use crate::store::task_ref;
 use crate::worktree::Worktree;
@@ -75,7 +75,7 @@ impl Run<'_> {
             "contract-violated: while {} ({}) ran, what it must not change was changed: {}",
             ask.seat.name,
             ask.role,
-            excerpt(&changes.iter().join(", "), 400),
+            listing(&changes),
         ));
         error.hints = hints;
         self.note_violation();

@@ -11,7 +11,7 @@ use super::id::ObjectId;
 use super::plan::StageNumber;
 use super::review::{Objection, Review};
 use super::test_changes::TestChange;
-use super::text::{excerpt, one_line};
+use super::text::{listing, one_line};
 
 /// The executor's answer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -141,15 +141,14 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |paths: &[String]| excerpt(&paths.join(", "), 400);
         formatter.write_str(&match self {
             Self::NothingCommitted => "nothing is committed yet".to_owned(),
-            Self::Uncommitted { paths } => format!("uncommitted changes in {}", list(paths)),
+            Self::Uncommitted { paths } => format!("uncommitted changes in {}", listing(paths)),
             Self::OutOfScope { paths } => {
-                format!("changes outside the approved scope: {}", list(paths))
+                format!("changes outside the approved scope: {}", listing(paths))
             }
             Self::NeedsScope { paths } => {
-                format!("the executor needs files outside the approved scope: {}", list(paths))
+                format!("the executor needs files outside the approved scope: {}", listing(paths))
             }
             Self::PlanIsWrong { reason } => {
                 format!("the executor says that the plan is wrong: {}", one_line(reason))

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::error::{Error, Result};
 use super::plan::StageNumber;
 use super::task::Task;
-use super::text::{excerpt, shell_word};
+use super::text::{listing, shell_word};
 
 /// `stage` is unset on the task's own branch. A merge may touch what any stage may.
 pub fn judge_commit(
@@ -50,14 +50,11 @@ pub fn judge_commit(
     let (whose, flag) = stage.map_or(("the plan".to_owned(), String::new()), |n| {
         (format!("stage {n}"), format!(" --stage {n}"))
     });
-    Err(refuse(format!(
-        "outside the approved scope of {whose}: {}",
-        excerpt(&outside.join(", "), 400)
-    ))
-    .hint(format!("leave it out: git restore --staged -- {}", shell_word(first)))
-    .hint(format!(
-        "or widen the scope: {}{flag} --scope {}",
-        task.command("approve"),
-        shell_word(first)
-    )))
+    Err(refuse(format!("outside the approved scope of {whose}: {}", listing(&outside)))
+        .hint(format!("leave it out: git restore --staged -- {}", shell_word(first)))
+        .hint(format!(
+            "or widen the scope: {}{flag} --scope {}",
+            task.command("approve"),
+            shell_word(first)
+        )))
 }

@@ -11,6 +11,7 @@ use super::id::{Digest, ObjectId};
 use super::phase::Phase;
 use super::plan::StageNumber;
 use super::setup::Setup;
+use super::text::dollars;
 use super::worker::{Role, Tokens};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -111,9 +112,9 @@ impl Usage {
     /// `$1.20`, `unknown`, or `$1.20+` when only a part is known.
     pub fn cost(&self) -> String {
         match self.unpriced_calls {
-            0 => format!("${:.2}", self.known_cost_usd),
+            0 => dollars(self.known_cost_usd),
             unpriced if unpriced == self.calls => "unknown".to_owned(),
-            _ => format!("${:.2}+", self.known_cost_usd),
+            _ => dollars(self.known_cost_usd) + "+",
         }
     }
 }

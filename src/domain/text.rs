@@ -1,6 +1,8 @@
 //! Keeps other people's text as text, wherever it is shown or pasted.
 
 use std::borrow::Cow;
+use std::fmt::Display;
+use std::path::Path;
 
 use itertools::Itertools;
 
@@ -29,6 +31,10 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
 }
 
+pub fn shell_path(path: &Path) -> String {
+    shell_word(&path.to_string_lossy()).into_owned()
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
@@ -43,6 +49,31 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
 /// `1 stage`, `2 stages`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Paths or names on one line, cut short where there are many.
+pub fn listing(items: impl IntoIterator<Item = impl Display>) -> String {
+    excerpt(&items.into_iter().join(", "), 400)
+}
+
+/// What follows the news that a name is unknown. It is empty without a guess.
+pub fn did_you_mean(guess: Option<impl Display>) -> String {
+    guess.map(|guess| format!("; did you mean {guess}?")).unwrap_or_default()
+}
+
+pub fn dollars(amount: f64) -> String {
+    format!("${amount:.2}")
+}
+
+/// Git's `Name <email>` without the address.
+pub fn person(identity: &str) -> String {
+    one_line(identity.split(" <").next().unwrap_or(identity))
+}
+
+/// More backticks than `text` has in a row.
+pub fn fence(text: &str, at_least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(at_least.max(longest + 1))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use crate::domain::check::CheckResult;
 use crate::domain::record::Waiver;
 use crate::domain::review::Objection;
 use crate::domain::task::Task;
-use crate::domain::text::{count, one_line};
+use crate::domain::text::{count, one_line, person};
 use crate::domain::verdict::{RequirementEvidence, Verdict};
 
 /// Only what stands between these is replaced later, so that people may edit the rest.
@@ -153,7 +153,7 @@ fn list(heading: &str, items: impl IntoIterator<Item = String>) -> Option<String
 
 /// A git identity without its address.
 fn name_of(identity: &str) -> String {
-    text(identity.split('<').next().unwrap_or_default())
+    text(&person(identity))
 }
 
 /// The hosts notify whoever follows an `@`, escaped or not. A word joiner stops that.

@@ -4,14 +4,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::status::standing;
-use super::table::{bold, hanging, person};
+use super::table::{bold, hanging};
 use super::terms::section;
 use super::timeline::describe;
 use crate::domain::overview::Overview;
 use crate::domain::phase::Phase;
 use crate::domain::record::{Conclusion, Event};
 use crate::domain::task::{StageProgress, Task};
-use crate::domain::text::{count, one_line};
+use crate::domain::text::{count, one_line, person};
 
 #[derive(Serialize)]
 pub struct Recap {

@@ -7,7 +7,7 @@ use super::table::{self, bold, dim, hanging};
 use super::terms::section;
 use crate::domain::next::State;
 use crate::domain::overview::{Overview, PlanOverview, QuestionOverview};
-use crate::domain::text::{count, one_line, printable};
+use crate::domain::text::{count, one_line, person, printable};
 
 /// What [`section`] puts before each line.
 const INDENT: usize = 2;
@@ -36,7 +36,7 @@ pub fn status(task: &Overview, screen: &Screen) -> String {
     add("Stages", stages(task, screen));
     add("Questions", task.questions.iter().flat_map(|each| question(each, room)).collect());
     let waivers = task.waivers.iter().map(|each| {
-        let by = table::person(&each.by);
+        let by = person(&each.by);
         item("-", &format!("{}, by {by} ({}): {}", each.subject, each.channel, each.reason))
     });
     add("Waivers", waivers.collect());

@@ -121,11 +121,6 @@ pub fn age(then: DateTime<Utc>, now: DateTime<Utc>) -> String {
     unit.map_or("now".to_owned(), |(length, name)| format!("{}{name}", minutes / length))
 }
 
-/// Git's `Name <email>` without the address.
-pub fn person(identity: &str) -> String {
-    crate::domain::text::one_line(identity.split(" <").next().unwrap_or(identity))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

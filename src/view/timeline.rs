@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::table::{bold, dim, hanging, person};
+use super::table::{bold, dim, hanging};
 use crate::domain::attempt::{Hand, Problem};
 use crate::domain::discussion::Step;
 use crate::domain::id::Digest;
@@ -16,7 +16,7 @@ use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Conclusion, Event, RunEnd};
 use crate::domain::task::Task;
-use crate::domain::text::{count, one_line};
+use crate::domain::text::{count, one_line, person};
 use crate::domain::verdict::Outcome;
 
 #[derive(Debug, Serialize)]

@@ -11,7 +11,7 @@ use crate::domain::id::TaskName;
 use crate::domain::manifest::{Call, CallStatus, Usage};
 use crate::domain::overview::Overview;
 use crate::domain::task::Task;
-use crate::domain::text::{count, one_line};
+use crate::domain::text::{count, dollars, one_line};
 use crate::domain::worker::Tokens;
 
 #[derive(Serialize)]
@@ -130,7 +130,7 @@ impl Sum {
 
 /// A cost of which only this much is known.
 fn at_least(known: f64) -> String {
-    if known > 0.0 { format!("${known:.2}+") } else { "unknown".to_owned() }
+    if known > 0.0 { dollars(known) + "+" } else { "unknown".to_owned() }
 }
 
 /// How far a group's tasks have come.
@@ -171,8 +171,7 @@ impl Rollup {
 
     pub fn text(&self, width: usize) -> String {
         let states = self.states.iter().map(|(state, tasks)| format!("{tasks} {state}")).join(", ");
-        let cost =
-            self.cost_usd.map_or(at_least(self.known_cost_usd), |cost| format!("${cost:.2}"));
+        let cost = self.cost_usd.map_or(at_least(self.known_cost_usd), dollars);
         let (tasks, stages) = (count(self.tasks.len(), "task"), count(self.stages, "stage"));
         let totals = format!(
             "{} of {stages} done, {}, cost {cost}",

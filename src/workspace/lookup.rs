@@ -7,7 +7,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
 use crate::domain::next::State;
 use crate::domain::task::Task;
-use crate::domain::text::nearest;
+use crate::domain::text::{did_you_mean, nearest};
 use crate::worktree::owner_here;
 
 /// How many tasks an error lists by name.
@@ -37,12 +37,9 @@ impl Workspace {
             [only] => Ok(only.clone()),
             [] => {
                 let all = self.store.tips()?.into_iter().map(|(name, _)| name).collect_vec();
-                let guess = likeliest(&name, &all).map(|guess| format!("; did you mean {guess}?"));
-                Err(Error::bad_input(format!(
-                    "there is no task {argument}{}",
-                    guess.unwrap_or_default()
-                ))
-                .hint("git okstra list --all"))
+                let guess = likeliest(&name, &all);
+                Err(Error::bad_input(format!("there is no task {argument}{}", did_you_mean(guess)))
+                    .hint("git okstra list --all"))
             }
             ref several => Err(which_of(&format!("several tasks have the id {argument}"), several)),
         }

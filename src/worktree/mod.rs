@@ -33,7 +33,7 @@ pub use worktrees::Worktrees;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::plan::StageNumber;
-use crate::domain::text::shell_word;
+use crate::domain::text::shell_path;
 use crate::git::{Checkout, Git, Repo};
 
 /// Settings that would hide a change, or start work that nobody asked for.
@@ -139,7 +139,7 @@ impl Worktree {
 
     /// A git command for a person to run here.
     fn command(&self, arguments: &str) -> String {
-        format!("git -C {} {arguments}", shell_word(&self.path.to_string_lossy()))
+        format!("git -C {} {arguments}", shell_path(&self.path))
     }
 }
 

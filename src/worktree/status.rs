@@ -12,7 +12,7 @@ use super::index::{Entry, nul_separated};
 use super::notes::Note;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
-use crate::domain::text::shell_word;
+use crate::domain::text::shell_path;
 use crate::git::{Git, nul_separated_paths};
 
 /// Each way of looking has its own copy of the index. Written without its untracked cache being
@@ -167,7 +167,7 @@ impl Worktree {
             None => "is a git repository of its own",
         };
         let message = format!("{} {what}, which no commit here can hold", place.display());
-        let place = shell_word(&place.to_string_lossy()).into_owned();
+        let place = shell_path(&place);
         Err(Error::refused(message)
             .hint(format!("commit and push its work, or move it away; see: git -C {place} status")))
     }

@@ -3,7 +3,7 @@ use console::style;
 use crate::app::demo::Demo;
 use crate::cli::terminal;
 use crate::domain::error::Result;
-use crate::domain::text::shell_word;
+use crate::domain::text::shell_path;
 
 /// Watch a bug go from request to pushed fix, with no agent and no key
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub fn run(_: Arguments) -> Result<()> {
     step("git diff -U0 main task/timeout -- session.sh | tail -n 2", 0)?;
 
     say("Look around. All of it is in one temporary folder, which you can delete:");
-    terminal::out(format!("  . {}", shell_word(&demo.entrance().to_string_lossy())));
+    terminal::out(format!("  . {}", shell_path(&demo.entrance())));
     terminal::out(
         "  git okstra list\n  git okstra report --html --open\n  git log --notes=okstra -1 task/timeout",
     );

@@ -10,7 +10,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
 use crate::domain::task::Task;
-use crate::domain::text::{excerpt, shell_word};
+use crate::domain::text::{listing, shell_word};
 use crate::hooks;
 use crate::workspace::Workspace;
 use crate::worktree::{Owner, Worktree};
@@ -141,7 +141,7 @@ pub fn git_in(worktree: &Worktree) -> String {
 }
 
 pub fn listed(paths: &[PathBuf]) -> String {
-    excerpt(&names(paths).join(", "), 400)
+    listing(names(paths))
 }
 
 pub fn names(paths: &[PathBuf]) -> Vec<String> {

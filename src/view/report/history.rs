@@ -7,6 +7,7 @@ use crate::domain::ledger::At;
 use crate::domain::manifest::{Call, CallStatus, Manifest, RunStatus, Usage};
 use crate::domain::record::Event;
 use crate::domain::task::Task;
+use crate::domain::text::person;
 
 /// Bars are laid end to end: on a true axis, one night's wait for a person would flatten them all.
 pub fn timeline(task: &Task) -> Blocks {
@@ -18,10 +19,9 @@ pub fn timeline(task: &Task) -> Blocks {
         let record = &event.entry.record;
         let when = text![record.at.format("%Y-%m-%d\u{a0}%H:%M").to_string()];
         let Event::RunFinished(end) = event.value else {
-            let person = record.by.split(" <").next();
             return Some([
                 when,
-                Text::dotted([decision(event.value)?, person.into()]),
+                Text::dotted([decision(event.value)?, person(&record.by).into()]),
                 Text::default(),
             ]);
         };

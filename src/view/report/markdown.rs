@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::Language;
 use super::document::{Block, Blocks, Document, Form, Node, Span, Text, code, label, tag, text};
-use crate::domain::text::{one_line, printable};
+use crate::domain::text::{fence, one_line, printable};
 
 /// An underscore inside a word is no emphasis, and paths and names are full of them.
 static INLINE_MARKUP: LazyLock<Regex> =
@@ -149,12 +149,6 @@ pub fn escape(words: &str) -> String {
             .collect()
     };
     INLINE_MARKUP.replace_all(&words, escaped).into_owned()
-}
-
-/// More backticks than `text` has in a row.
-fn fence(text: &str, at_least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(at_least.max(longest + 1))
 }
 
 #[cfg(test)]
