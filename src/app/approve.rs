@@ -17,9 +17,7 @@ use crate::workspace::Workspace;
 /// What an approval would bind now, with `more` added to the stages' scopes. An error if the
 /// plan cannot be approved.
 pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)]) -> Result<Terms> {
-    if task.is_closed() {
-        return Err(Error::refused(format!("{} is closed", task.name)).hint(task.command("reopen")));
-    }
+    task.refuse_if_closed()?;
     if task.is_plan_superseded() {
         let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
         return Err(Error::refused(cause).hint(task.command("run")));

@@ -16,6 +16,7 @@ use crate::domain::ledger::events;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Event, Waived};
 use crate::domain::task::Task;
+use crate::domain::trailers::{PLAN_TRAILER, STAGE_TRAILER, trailer};
 use crate::git::{BlamedLine, Repo};
 use crate::view::blame::{Approver, Origin, Span};
 use crate::workspace::Workspace;
@@ -143,7 +144,7 @@ fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Origin {
         Waived::Commit { commit: waived } => *waived == commit.id,
         _ => false,
     });
-    let plan = trailer(commit, "Okstra-Plan");
+    let plan = trailer(commit, PLAN_TRAILER);
     let approvals = || events!(task.ledger, Event::Approved(approval) => approval);
     let approval =
         approvals().rfind(|approval| Some(approval.terms.digest.as_str()) == plan).or_else(|| {
@@ -181,11 +182,5 @@ fn stage_of(
     let made_it = task.stages().into_iter().find(|stage| {
         stage.last_attempt.is_some_and(|attempt| holds(&attempt.head) && !holds(&attempt.start))
     });
-    made_it.map(|stage| stage.number).or_else(|| trailer(commit, "Okstra-Stage")?.parse().ok())
-}
-
-/// The value that the message gives `key`, unless it gives several, as a squash may.
-fn trailer<'a>(commit: &'a Commit, key: &str) -> Option<&'a str> {
-    let value = |line: &'a str| Some(line.trim().strip_prefix(key)?.strip_prefix(':')?.trim());
-    commit.message.lines().filter_map(value).all_equal_value().ok()
+    made_it.map(|stage| stage.number).or_else(|| trailer(commit, STAGE_TRAILER)?.parse().ok())
 }

@@ -161,8 +161,8 @@ fn push(
         }
         lease = Some(format!("--force-with-lease={destination}:{old}"));
     }
-    let zero = "0".repeat(head.as_str().len());
-    let line = format!("{head} {head} {destination} {}", old.map_or(&*zero, ObjectId::as_str));
+    let zero = head.zeroed();
+    let line = format!("{head} {head} {destination} {}", old.unwrap_or(&zero));
     let outgoing = repo.outgoing_push(remote, line.as_bytes(), false)?;
     gate::require_open(&push_gate::refusals(repo, &workspace.store, &outgoing)?)?;
     mend_hooks(workspace)?;

@@ -13,11 +13,11 @@ use crate::domain::commit_message;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::lenient::{Document, fold};
 use crate::domain::plan::rules::{self, rewrites_files};
-use crate::domain::scope::Scope;
+use crate::domain::scope::{PROJECT_FILE, Scope};
 use crate::files::{self, Mode};
 
 /// From the root of a checkout.
-pub const PATH: &str = ".okstra/project.json";
+pub const PATH: &str = PROJECT_FILE;
 
 const DEFAULT_DB_PATHS: [&str; 2] = ["migrations/", "*.sql"];
 

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check::{CheckResult, CheckStatus};
+use super::citation::places;
 use super::id::ObjectId;
 use super::plan::StageNumber;
 use super::review::{Objection, Review};
@@ -179,7 +179,7 @@ impl fmt::Display for Problem {
             }
             Self::Finding(objection) => {
                 let places =
-                    objection.evidence.iter().filter(|citation| citation.holds()).join(", ");
+                    places(&objection.evidence).join(", ");
                 one_line(&format!("{}: {} ({places})", objection.id, objection.claim))
             }
         })

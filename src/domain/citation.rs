@@ -71,6 +71,11 @@ pub fn supported(evidence: &[Citation]) -> bool {
     evidence.iter().any(Citation::holds)
 }
 
+/// Where the citations that hold are, as `path:line`.
+pub fn places(evidence: &[Citation]) -> Vec<String> {
+    evidence.iter().filter(|citation| citation.holds()).map(Citation::to_string).collect()
+}
+
 /// Whether `text` has these very words, however it is wrapped.
 pub fn is_span_of(words: &str, text: &str) -> bool {
     !squeeze(words).is_empty() && squeeze(text).contains(&squeeze(words))

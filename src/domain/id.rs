@@ -123,6 +123,11 @@ impl ObjectId {
         &self.0[..8]
     }
 
+    /// "No object", in this id's hash function.
+    pub fn zeroed(&self) -> Self {
+        Self("0".repeat(self.0.len()))
+    }
+
     /// Git's word for "no object", in a hook's input.
     pub fn is_zero(&self) -> bool {
         self.0.bytes().all(|digit| digit == b'0')

@@ -95,6 +95,17 @@ pub struct Usage {
     pub unpriced_calls: usize,
 }
 
+impl Call {
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, CallStatus::Error | CallStatus::Timeout)
+    }
+
+    /// The one that answered, or failing that the one that was asked for.
+    pub fn model_used(&self) -> Option<&String> {
+        self.model_reported.as_ref().or(self.model.as_ref())
+    }
+}
+
 impl Usage {
     /// Each call counts once, however many runs list it.
     pub fn of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Self {

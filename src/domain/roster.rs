@@ -128,9 +128,9 @@ pub fn caveats(seats: &[Seat]) -> Vec<String> {
         return vec![format!("{} was the one analyser, so nothing was cross-examined.", only.name)];
     }
     let shared = seats.iter().map(|seat| &seat.worker.provider).duplicates().map(|provider| {
-        let names =
+        let mut names =
             seats.iter().filter(|seat| seat.worker.provider == *provider).map(|seat| &seat.name);
-        format!("{} share a vendor, so their errors may agree.", { names }.join(" and "))
+        format!("{} share a vendor, so their errors may agree.", names.join(" and "))
     });
     shared.collect()
 }

@@ -23,4 +23,4 @@ pub use command::{Git, nul_separated_paths};
 pub use diff::{FileStat, staged_paths};
 pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};
-pub use signers::{ALLOWED_SIGNERS, Signers};
+pub use signers::Signers;

@@ -12,8 +12,7 @@ use crate::domain::gate::{
 };
 use crate::domain::id::ObjectId;
 use crate::domain::refs::{HEADS, branch_of, tracking_prefix, tracking_ref};
-
-const PROJECT_FILE: &str = ".okstra/project.json";
+use crate::domain::scope::PROJECT_FILE;
 
 /// The branches of one repository that is pushed to, as far as they are known here.
 #[derive(Default)]

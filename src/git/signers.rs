@@ -9,9 +9,8 @@ use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::{Digest, ObjectId};
 use crate::domain::lenient::unix_text;
 use crate::domain::refs::{branch_ref, tracking_ref};
+use crate::domain::scope::ALLOWED_SIGNERS;
 use crate::process;
-
-pub const ALLOWED_SIGNERS: &str = ".okstra/allowed_signers";
 
 /// Git's own, so that its signer lists and signing programs serve. A record is JSON, and so can
 /// never pass for a commit or a tag.

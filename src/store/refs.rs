@@ -25,7 +25,7 @@ impl Store {
     pub(super) fn swap(&self, name: &str, old: Option<&ObjectId>, new: &ObjectId) -> Result<bool> {
         let expected = match old {
             Some(old) => self.repo.oid(old)?,
-            None => self.repo.oid(&"0".repeat(new.as_str().len()).parse()?)?,
+            None => self.repo.oid(&new.zeroed())?,
         };
         let new = self.repo.oid(new)?;
         let mut tries = 0;

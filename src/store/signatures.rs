@@ -11,9 +11,10 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, ObjectId};
 use crate::domain::ledger::Ledger;
 use crate::domain::record::Event;
+use crate::domain::scope::ALLOWED_SIGNERS;
 use crate::domain::task::Task;
 use crate::domain::trust::Weight;
-use crate::git::{ALLOWED_SIGNERS, Signers};
+use crate::git::Signers;
 
 impl Store {
     /// The signers of tasks that were created for `target`. They are looked up once.

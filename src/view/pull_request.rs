@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::report::markdown::escape;
 use crate::domain::check::CheckResult;
+use crate::domain::citation::places;
 use crate::domain::record::Waiver;
 use crate::domain::review::Objection;
 use crate::domain::task::Task;
@@ -122,7 +123,7 @@ fn check(result: &CheckResult) -> String {
 }
 
 fn objection(objection: &Objection) -> String {
-    let places = objection.evidence.iter().filter(|citation| citation.holds()).join(", ");
+    let places = places(&objection.evidence).join(", ");
     let weight = match objection.severity {
         _ if objection.waived => "overruled".to_owned(),
         Some(severity) if !places.is_empty() => format!("{severity}, {places}"),

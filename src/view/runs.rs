@@ -86,7 +86,7 @@ impl FinishedRun<'_> {
 }
 
 pub fn call_row(call: &Call) -> Row {
-    let model = call.model_reported.as_ref().or(call.model.as_ref());
+    let model = call.model_used();
     let remarks = [
         model.cloned(),
         call.model_swapped.then(|| "not the model asked for".to_owned()),

@@ -11,7 +11,7 @@ use crate::domain::attempt::{Hand, Problem};
 use crate::domain::discussion::Step;
 use crate::domain::id::Digest;
 use crate::domain::ledger::At;
-use crate::domain::manifest::{CallStatus, RunStatus};
+use crate::domain::manifest::RunStatus;
 use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Conclusion, Event, RunEnd};
@@ -187,8 +187,7 @@ pub fn run_subject(phase: Phase, stage: Option<StageNumber>) -> String {
 
 fn failures(end: &RunEnd) -> Vec<Failure> {
     let calls = end.manifest.workers.iter();
-    let failed =
-        calls.filter(|call| matches!(call.status, CallStatus::Error | CallStatus::Timeout));
+    let failed = calls.filter(|call| call.has_failed());
     let mut failures = failed
         .map(|call| Failure {
             text: format!(

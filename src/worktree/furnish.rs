@@ -75,8 +75,8 @@ impl Worktree {
     /// As `git worktree add` does. The hook's verdict changes nothing. Says whether one ran.
     fn run_post_checkout(&self) -> Result<bool> {
         let head = self.head()?;
-        let nothing = "0".repeat(head.as_str().len());
-        let hook = ["hook", "run", "post-checkout", "--", &nothing, head.as_str(), "1"];
+        let nothing = head.zeroed();
+        let hook = ["hook", "run", "post-checkout", "--", nothing.as_str(), head.as_str(), "1"];
         let output = self.git().args(hook).output()?;
         Ok(!String::from_utf8_lossy(&output.stderr).contains("cannot find a hook"))
     }

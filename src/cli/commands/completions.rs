@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use crate::cli::{help, terminal};
 use crate::domain::error::Result;
+use crate::domain::id::DEFAULT_GROUP;
 use crate::git::Repo;
 use crate::store::Store;
 
@@ -122,7 +123,7 @@ fn tasks() -> Result<Vec<Candidate>> {
     let uses = tips.iter().counts_by(|(name, _)| name.id());
     let spellings = tips.iter().flat_map(|(name, _)| {
         let is_unique = uses[name.id()] == 1;
-        let whole = (!is_unique || name.group() != "general")
+        let whole = (!is_unique || name.group() != DEFAULT_GROUP)
             .then(|| format!("{}/{}", name.group(), name.id()));
         whole.into_iter().chain(is_unique.then(|| name.id().to_owned()))
     });

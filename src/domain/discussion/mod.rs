@@ -17,7 +17,6 @@ pub use self::step::*;
 use super::error::{Error, Result};
 use super::id::Digest;
 use super::ledger::{At, events};
-use super::manifest::CallStatus;
 use super::phase::Phase;
 use super::question::Question;
 use super::record::Event;
@@ -93,11 +92,7 @@ impl Discussion {
     /// The discussion, if it may still be changed.
     pub fn open(task: &Task) -> Result<Self> {
         let discussion = Self::of(task)?;
-        if task.is_closed() {
-            return Err(
-                Error::refused(format!("{} is closed", task.name)).hint(task.command("reopen"))
-            );
-        }
+        task.refuse_if_closed()?;
         if discussion.is_complete {
             return Err(Error::refused("the discussion is complete, and a revision never changes")
                 .hint(format!("{} --reason '<why>'", task.command("discuss reopen"))));
@@ -264,10 +259,7 @@ impl Failure {
     fn of(task: &Task) -> Option<Self> {
         let run = task.last_run(Phase::Discussion, None).filter(|run| !run.concluded())?;
         let calls = run.end.iter().flat_map(|end| &end.value.manifest.workers);
-        let failed = calls
-            .rev()
-            .unique_by(|call| &call.seat)
-            .filter(|call| matches!(call.status, CallStatus::Error | CallStatus::Timeout));
+        let failed = calls.rev().unique_by(|call| &call.seat).filter(|call| call.has_failed());
         Some(Self {
             participants: failed.map(|call| call.seat.clone()).sorted().collect(),
             reason: run.end.map_or("it has not finished".to_owned(), |end| end.summary.clone()),

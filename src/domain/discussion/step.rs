@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::domain::citation::Citation;
+use crate::domain::citation::places;
 use crate::domain::finding::{Class, Finding, Stance};
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::question::Question;
@@ -188,9 +188,6 @@ impl Kind {
 
 impl Claim {
     pub fn of(finding: &Finding) -> Self {
-        let places = |evidence: &[Citation]| -> Vec<String> {
-            evidence.iter().filter(|each| each.holds()).map(Citation::to_string).collect()
-        };
         let against = finding
             .standing_votes()
             .into_iter()

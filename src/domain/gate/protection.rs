@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::domain::lenient::Document;
 use crate::domain::refs::HEADS;
+use crate::domain::scope::is_glob;
 
 /// Every other key is ignored, as that version may be older or newer than this program.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -42,7 +43,7 @@ impl Protection {
         self.patterns.iter().any(|pattern| {
             let pattern = pattern.strip_prefix(HEADS).unwrap_or(pattern);
             pattern == branch
-                || pattern.contains(['*', '?', '[', '{'])
+                || is_glob(pattern)
                     && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(branch))
         })
     }

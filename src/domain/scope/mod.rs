@@ -14,8 +14,11 @@ use unicode_normalization::UnicodeNormalization;
 pub use self::overlap::{are_comparable, overlap, overlapping_pairs};
 use super::error::{Error, Result};
 
+pub const PROJECT_FILE: &str = ".okstra/project.json";
+pub const ALLOWED_SIGNERS: &str = ".okstra/allowed_signers";
+
 /// These decide what runs and whose word counts, so no folder or glob brings them into a scope.
-const GUARDED: [&str; 2] = [".okstra/project.json", ".okstra/allowed_signers"];
+const GUARDED: [&str; 2] = [PROJECT_FILE, ALLOWED_SIGNERS];
 
 /// Manifests, each with the lock files that are derived from it.
 const MANIFESTS: &[(&str, &[&str])] = &[
@@ -193,7 +196,7 @@ fn is_lock_of(lock: &Path, manifest: &Path) -> bool {
         && lock.parent().is_some_and(|folder| manifest.starts_with(folder))
 }
 
-fn is_glob(pattern: &str) -> bool {
+pub(super) fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?', '[', '{'])
 }
 

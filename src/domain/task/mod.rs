@@ -135,6 +135,15 @@ impl Task {
             .any(|event| matches!(event.value, Event::Closed { .. }))
     }
 
+    pub fn refuse_if_closed(&self) -> Result<()> {
+        if self.is_closed() {
+            return Err(
+                Error::refused(format!("{} is closed", self.name)).hint(self.command("reopen"))
+            );
+        }
+        Ok(())
+    }
+
     /// `git okstra <verb> <task>`, ready to paste.
     pub fn command(&self, verb: &str) -> String {
         format!("git okstra {verb} {}", self.name)

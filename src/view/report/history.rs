@@ -99,10 +99,7 @@ pub fn cost(runs: &[&Manifest]) -> Blocks {
 }
 
 fn worker(call: &Call) -> String {
-    [Some(&call.provider), call.model_reported.as_ref().or(call.model.as_ref())]
-        .into_iter()
-        .flatten()
-        .join(":")
+    [Some(&call.provider), call.model_used()].into_iter().flatten().join(":")
 }
 
 /// The calls that did not go as the roster had them.
