@@ -9,7 +9,6 @@ use crate::domain::task::Task;
 use crate::domain::text::count;
 use crate::git::FileStat;
 use crate::workspace::Workspace;
-use crate::worktree::Owner;
 
 #[derive(Serialize)]
 pub struct Change {
@@ -47,8 +46,7 @@ pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Resu
     };
     let attempted = stage.last_attempt.map(|attempt| attempt.head.clone());
     let head = workspace.repo.branch_head(branch)?.or(attempted).unwrap_or_else(|| start.clone());
-    let owner = Owner { task: task.name.clone(), stage: Some(number) };
-    let files = match workspace.worktrees()?.find(&owner)? {
+    let files = match workspace.worktree_of(task, Some(number))? {
         Some(worktree) if worktree.is_dirty()? => Some(worktree.snapshot()?),
         _ => None,
     };

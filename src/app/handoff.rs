@@ -26,7 +26,6 @@ use crate::phase::steps::places::{git_in, listed};
 use crate::store::locks::Slot;
 use crate::view::pull_request;
 use crate::workspace::Workspace;
-use crate::worktree::Owner;
 
 /// Work reaches these by a pull request, whichever of them is the default branch.
 const TRUNKS: [&str; 6] = ["main", "master", "prod", "preprod", "staging", "dev"];
@@ -167,8 +166,7 @@ fn push(
     gate::require_open(&push_gate::refusals(repo, &workspace.store, &outgoing)?)?;
     mend_hooks(workspace)?;
     // The user's own pre-push hooks test the files around them, so those must be the pushed ones.
-    let owner = Owner { task: task.name.clone(), stage: handoff.stage };
-    let worktree = workspace.worktrees()?.find(&owner)?.filter(|found| found.is_present());
+    let worktree = workspace.worktree_of(task, handoff.stage)?.filter(|found| found.is_present());
     let is_relative = |url: &String| !url.contains(':') && !url.starts_with('/');
     let worktree = worktree.filter(|_| !repo.remote_urls(remote).first().is_some_and(is_relative));
     worktree
@@ -220,8 +218,7 @@ fn released<'a>(
 }
 
 fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<()> {
-    let owner = Owner { task: task.name.clone(), stage };
-    let Some(worktree) = workspace.worktrees()?.find(&owner)? else { return Ok(()) };
+    let Some(worktree) = workspace.worktree_of(task, stage)? else { return Ok(()) };
     let changes = worktree.changes()?;
     if changes.is_empty() {
         return Ok(());

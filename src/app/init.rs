@@ -11,8 +11,7 @@ use crate::domain::error::{Context, Result};
 use crate::domain::text::one_line;
 use crate::hooks;
 use crate::workspace::Workspace;
-
-const WORKTREE_INCLUDE: &str = ".worktreeinclude";
+use crate::worktree::INCLUDE_FILE;
 
 /// One thing that `init` can save.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,7 +33,7 @@ pub fn suggestions(workspace: &Workspace) -> Vec<Setting> {
     let mut settings: Vec<_> =
         checks.map(|(label, command)| Setting::Check { label, command }).collect();
     settings.extend(setup.into_iter().filter(|_| project.setup.is_empty()).map(Setting::Setup));
-    let has_includes = root.join(WORKTREE_INCLUDE).symlink_metadata().is_ok();
+    let has_includes = root.join(INCLUDE_FILE).symlink_metadata().is_ok();
     settings.extend(worktree_include.into_iter().filter(|_| !has_includes).map(Setting::Include));
     settings.extend(
         commit_message.filter(|_| project.commit_message.is_none()).map(Setting::CommitMessage),
@@ -87,9 +86,8 @@ fn write_includes(root: &Path, settings: &[Setting]) -> Result<Option<String>> {
     if lines.is_empty() {
         return Ok(None);
     }
-    fs::write(root.join(WORKTREE_INCLUDE), lines)
-        .context(|| format!("cannot write {WORKTREE_INCLUDE}"))?;
-    Ok(Some(format!("wrote {WORKTREE_INCLUDE}")))
+    fs::write(root.join(INCLUDE_FILE), lines).context(|| format!("cannot write {INCLUDE_FILE}"))?;
+    Ok(Some(format!("wrote {INCLUDE_FILE}")))
 }
 
 impl std::fmt::Display for Setting {

@@ -13,7 +13,6 @@ use crate::phase::steps::places::{task_worktree, tell_rescued};
 use crate::phase::steps::shell::Commands;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
-use crate::worktree::Owner;
 
 pub fn worktree(
     workspace: &Workspace,
@@ -21,10 +20,7 @@ pub fn worktree(
     stage: Option<StageNumber>,
     observer: Observer,
 ) -> Result<PathBuf> {
-    let existing = workspace
-        .worktrees()?
-        .find(&Owner { task: task.name.clone(), stage })?
-        .filter(|found| found.is_present());
+    let existing = workspace.worktree_of(task, stage)?.filter(|found| found.is_present());
     // A run may be at work in it, and a stage whose approval has lapsed still holds its work.
     if let Some(found) = existing.filter(|_| {
         workspace.store.activity(&task.name).owner.is_some()

@@ -138,7 +138,7 @@ pub fn commit(workspace: &Workspace, revision: &str) -> Result<Waived> {
 /// The one task that a waived commit's message names, if this clone has it.
 pub fn task_of(workspace: &Workspace, subject: &Waived) -> Option<Task> {
     let Waived::Commit { commit } = subject else { return None };
-    let named = task_trailers(&workspace.repo.message_of(commit).ok()?);
+    let named = task_trailers(&workspace.repo.commit(commit).ok()?.message);
     workspace.store.load(&named.into_iter().unique().exactly_one().ok()?).ok()
 }
 

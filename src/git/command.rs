@@ -79,6 +79,11 @@ impl Git {
         Ok(self.output()?.status.success())
     }
 
+    /// Whether the user's config has commits signed where this git runs.
+    pub fn signs_commits(self) -> bool {
+        self.args(["config", "--type=bool", "commit.gpgSign"]).text().is_ok_and(|it| it == "true")
+    }
+
     /// Stdout without its last newline.
     pub fn text(self) -> Result<String> {
         Ok(self.path()?.to_string_lossy().into_owned())

@@ -12,10 +12,9 @@ impl Repo {
         parents: &[&ObjectId],
         message: &str,
     ) -> Result<ObjectId> {
-        let signs = self.git().args(["config", "--type=bool", "commit.gpgSign"]).text();
         self.git()
             .args(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree.as_str()])
-            .args(signs.is_ok_and(|signs| signs == "true").then_some("-S"))
+            .args(self.git().signs_commits().then_some("-S"))
             .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
             .input(format!("{message}\n"))
             .object_id()

@@ -137,12 +137,6 @@ impl Repo {
         self.oid(commit).is_ok_and(|oid| self.raw().find_commit(oid).is_ok())
     }
 
-    pub fn message_of(&self, commit: &ObjectId) -> Result<String> {
-        let raw = self.raw();
-        Ok(String::from_utf8_lossy(raw.find_commit(self.oid(commit)?)?.message_raw_bytes())
-            .into_owned())
-    }
-
     pub fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {
         Ok(object_id(self.raw().find_commit(self.oid(commit)?)?.tree_id()))
     }

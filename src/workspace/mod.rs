@@ -9,9 +9,11 @@ use std::sync::Arc;
 
 use crate::config::{Project, Settings};
 use crate::domain::error::{Error, Result};
+use crate::domain::plan::StageNumber;
+use crate::domain::task::Task;
 use crate::git::Repo;
 use crate::store::Store;
-use crate::worktree::{Worktrees, user_checkout};
+use crate::worktree::{Owner, Worktree, Worktrees, user_checkout};
 
 pub struct Workspace {
     pub repo: Arc<Repo>,
@@ -65,6 +67,11 @@ impl Workspace {
 
     pub fn worktrees(&self) -> Result<Worktrees<'_>> {
         Ok(Worktrees::new(&self.repo, self.worktrees_root()?))
+    }
+
+    /// That of one stage, or with `None` the task's own. Its folder may be gone.
+    pub fn worktree_of(&self, task: &Task, stage: Option<StageNumber>) -> Result<Option<Worktree>> {
+        self.worktrees()?.find(&Owner { task: task.name.clone(), stage })
     }
 
     /// The project file's, else the folder's name, in the characters that a task key allows.

@@ -209,12 +209,12 @@ impl Worktree {
         let place = self.path.display();
         let error = Error::failed(format!("cannot {doing} in {place}: {}", said(output)));
         let has_identity = |role| self.git().args(["var", role]).succeeds().unwrap_or(true);
-        let signs = self.git().args(["config", "--type=bool", "commit.gpgSign"]).text();
+
         if !has_identity("GIT_AUTHOR_IDENT") || !has_identity("GIT_COMMITTER_IDENT") {
             error
                 .hint("tell git your name: git config --global user.name 'Your Name'")
                 .hint("and your address: git config --global user.email you@example.com")
-        } else if signs.is_ok_and(|signs| signs == "true") {
+        } else if self.git().signs_commits() {
             error.hint(format!(
                 "commits are signed here, so unlock your key and try it: {}",
                 self.command("commit-tree -S -m test 'HEAD^{tree}'")

@@ -9,7 +9,7 @@ use crate::domain::error::{Context, Result};
 use crate::files::if_present;
 use crate::git::{Git, nul_separated_paths};
 
-const INCLUDE_FILE: &str = ".worktreeinclude";
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {

@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
+pub use furnish::INCLUDE_FILE;
 use notes::{Note, Notes};
 pub use status::Changes;
 pub use worktrees::Worktrees;
