@@ -2,9 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{
-    Client, Comment, Forge, Outcome, Proposal, Published, PullRequest, Source, issue_brief,
-};
+use super::issue::issue_brief;
+use super::{Client, Comment, Forge, Outcome, Proposal, Published, PullRequest, Source};
 use crate::domain::error::{Error, Result};
 
 const LISTED_FIELDS: &str =

@@ -6,10 +6,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::issue::issue_brief;
 use super::project::encode;
-use super::{
-    Comment, Forge, Outcome, Project, Proposal, Published, PullRequest, Source, issue_brief,
-};
+use super::{Comment, Forge, Outcome, Project, Proposal, Published, PullRequest, Source};
 use crate::domain::error::Result;
 
 #[derive(Deserialize)]

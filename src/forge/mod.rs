@@ -1,19 +1,22 @@
 //! Issues and pull requests, through `gh` and `glab`. What they return is other people's text.
 
+mod client;
 mod github;
 mod gitlab;
+mod issue;
 mod project;
 mod template;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use self::client::Client;
+pub use issue::read_issue;
 pub use project::Project;
 use serde::de::DeserializeOwned;
 pub use template::pull_request_template;
 
-use crate::domain::error::{Context, Error, Result};
-use crate::domain::text::{excerpt, printable};
-use crate::process;
+use crate::domain::error::{Context, Result};
+use crate::domain::text::excerpt;
 
 /// The lower of the two hosts' limits, in characters.
 const MAX_TITLE: usize = 240;
@@ -151,99 +154,11 @@ impl Forge {
     }
 }
 
-/// An issue as a brief: its title, its text and its address. `reference` is a URL, or a number
-/// in the project at `remote_url`.
-pub fn read_issue(directory: &Path, reference: &str, remote_url: Option<&str>) -> Result<String> {
-    let reference = reference.trim();
-    let client = |kind| Client { kind, directory: directory.to_owned() };
-    let (project, number) = match reference.trim_start_matches('#').parse::<u64>() {
-        Ok(number) => (remote_url.and_then(Project::parse), number),
-        Err(_) => match Project::of_issue(reference) {
-            Some((Kind::GitLab, project, number)) => {
-                return gitlab::issue(&Forge { project, client: client(Kind::GitLab) }, number);
-            }
-            Some((Kind::GitHub, project, number)) => {
-                let url = format!("{}/issues/{number}", project.url());
-                return github::issue(&client(Kind::GitHub), &url);
-            }
-            None => {
-                return Err(Error::bad_input(format!("{reference:?} names no issue"))
-                    .hint("give its number or its address, such as: --issue 42"));
-            }
-        },
-    };
-    let serving = || Forge::for_remote(directory, remote_url?).map(|forge| forge.kind());
-    match (project.as_ref().and_then(Project::kind).or_else(serving), project) {
-        (Some(Kind::GitLab), Some(project)) => {
-            gitlab::issue(&Forge { project, client: client(Kind::GitLab) }, number)
-        }
-        // In a fork, `gh` knows best whose issues are meant.
-        _ => github::issue(&client(Kind::GitHub), &number.to_string()),
-    }
-}
-
-#[derive(Debug, Clone)]
-struct Client {
-    kind: Kind,
-    directory: PathBuf,
-}
-
-impl Client {
-    fn program(&self) -> &'static str {
-        match self.kind {
-            Kind::GitHub => "gh",
-            Kind::GitLab => "glab",
-        }
-    }
-
-    fn is_installed(&self) -> bool {
-        which::which(self.program()).is_ok()
-    }
-
-    fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let program = self.program();
-        if !self.is_installed() {
-            return Err(Error::failed(format!("{program} is not installed"))
-                .hint(format!("install it, then log in: {program} auth login")));
-        }
-        let mut command = process::command(program);
-        command.current_dir(&self.directory).args(arguments);
-        // Either would put colour codes into the JSON.
-        command.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
-        let output = process::output(&mut command, input.as_bytes())
-            .context(|| format!("cannot run {program}"))?;
-        if !output.status.success() {
-            let reason = printable(&String::from_utf8_lossy(&output.stderr));
-            return Err(Error::failed(format!(
-                "{program} {} failed: {}",
-                arguments[0],
-                reason.trim()
-            ))
-            .hint(format!("see whether you are logged in: {program} auth status")));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-    }
-
-    fn json<T: DeserializeOwned>(&self, arguments: &[&str], input: &str) -> Result<T> {
-        serde_json::from_str(&self.run(arguments, input)?).context(|| self.unreadable())
-    }
-
-    fn unreadable(&self) -> String {
-        format!("cannot read the answer of {}", self.program())
-    }
-}
-
 impl PullRequest {
     /// Hosts trim a text, and a browser saves it with CRLF.
     fn says(&self, title: &str, body: &str, base: &str) -> bool {
         self.title == title && self.base == base && self.body.trim().lines().eq(body.trim().lines())
     }
-}
-
-fn issue_brief(title: &str, body: Option<&str>, url: &str) -> String {
-    let parts =
-        [&format!("# {}", title.trim()), body.unwrap_or_default().trim(), &format!("Issue: {url}")];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
 fn within_limit(body: &str) -> String {

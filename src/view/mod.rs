@@ -7,6 +7,7 @@ pub mod list;
 pub mod pull_request;
 pub mod recap;
 pub mod report;
+pub mod rollup;
 pub mod runs;
 pub mod status;
 pub mod table;

@@ -3,7 +3,7 @@ use itertools::Itertools;
 use crate::app::list;
 use crate::cli::screen::{self, Format};
 use crate::domain::error::Result;
-use crate::view::usage::Rollup;
+use crate::view::rollup::Rollup;
 
 /// Sum up how far a group's tasks have come
 #[derive(clap::Args)]
