@@ -2,6 +2,7 @@ use itertools::Itertools;
 
 use crate::app::clean::{Cleaned, clean, merged_tasks};
 use crate::cli::arguments::{TaskArgument, workspace};
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::{Error, Result};
 
@@ -16,9 +17,8 @@ pub struct Arguments {
     /// Remove the rest too, after saving its work under a ref
     #[arg(long)]
     force: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -33,7 +33,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     let outcomes = tasks.iter().map(|task| clean(&workspace, task, arguments.force));
     let (cleaned, refusals): (Vec<_>, Vec<_>) = outcomes.partition_result();
-    if arguments.json {
+    if arguments.format.json {
         terminal::json(&cleaned)?;
     } else {
         cleaned.iter().for_each(show);

@@ -2,6 +2,7 @@ use console::style;
 use serde_json::json;
 
 use crate::app::doctor::{Health, examine};
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::{Error, Result};
 use crate::domain::text::{count, one_line};
@@ -11,20 +12,19 @@ const INDENT: &str = "                     ";
 /// Check git, the agent CLIs, the hooks and the store; no model is called
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let found = examine()?;
     let failed = found.iter().filter(|each| each.health == Health::Failed).count();
-    if arguments.json {
+    if arguments.format.json {
         terminal::json(&json!({"ok": failed == 0, "checks": found}))?;
     }
     let columns =
         console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
-    for each in found.iter().filter(|_| !arguments.json) {
+    for each in found.iter().filter(|_| !arguments.format.json) {
         let mark = match each.health {
             Health::Ok => style("✓").green(),
             Health::Warning => style("!").yellow(),

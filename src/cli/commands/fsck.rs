@@ -2,6 +2,7 @@ use itertools::Itertools;
 
 use crate::app::fsck::fsck;
 use crate::cli::arguments::workspace;
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::{Error, Result};
 use crate::domain::text::count;
@@ -12,14 +13,13 @@ pub struct Arguments {
     /// Mend what can be mended; no record is deleted
     #[arg(long)]
     repair: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let checked = fsck(&workspace()?, arguments.repair)?;
-    if arguments.json {
+    if arguments.format.json {
         terminal::json(&checked)?;
     } else {
         for each in &checked.problems {

@@ -3,6 +3,7 @@ use serde_json::json;
 use crate::app::push_gate;
 use crate::app::sync::{Direction, sync};
 use crate::cli::arguments::workspace;
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::domain::gate::require_open;
@@ -16,9 +17,8 @@ pub struct Arguments {
     /// Fetch the team's records first
     #[arg(long)]
     fetch: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -28,7 +28,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         synced.problems.iter().for_each(|problem| terminal::note(problem.to_string()));
     }
     let refusals = push_gate::range(arguments.range.as_deref())?;
-    if arguments.json {
+    if arguments.format.json {
         terminal::json(&json!({"open": refusals.is_empty(), "refusals": refusals}))?;
     } else if refusals.is_empty() {
         terminal::out("The gate is open");

@@ -1,5 +1,6 @@
 use crate::app::handoff::{Delivered, Request, hand_off};
 use crate::cli::arguments::TaskArgument;
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
@@ -28,17 +29,16 @@ pub struct Arguments {
     /// Only push
     #[arg(long)]
     no_pr: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { task, stage, remote, base, draft, squash, no_pr, json } = arguments;
+    let Arguments { task, stage, remote, base, draft, squash, no_pr, format } = arguments;
     let (workspace, task) = task.open()?;
     let request = Request { stage, remote, base, draft, squash, no_pull_request: no_pr };
     let delivered = hand_off(&workspace, &task, &request)?;
-    if json {
+    if format.json {
         return terminal::json(&delivered);
     }
     let Delivered { handoff, pushed, title, body, outcome, compare_link, notices, .. } = delivered;

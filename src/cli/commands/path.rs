@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::app::path::worktree;
 use crate::cli::arguments::TaskArgument;
 use crate::cli::progress::Display;
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
@@ -17,9 +18,8 @@ pub struct Arguments {
     /// That of this stage
     #[arg(long, value_name = "N")]
     stage: Option<StageNumber>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -28,7 +28,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let path = worktree(&workspace, &task, arguments.stage, &|progress| display.show(progress));
     display.finish();
     let path = path?;
-    if arguments.json {
+    if arguments.format.json {
         return terminal::json(&json!({"path": path.to_string_lossy()}));
     }
     terminal::out_bytes(&[path.as_os_str().as_bytes(), b"\n"].concat());

@@ -1,5 +1,6 @@
 use crate::app::sync::{Direction, sync, take_theirs};
 use crate::cli::arguments::workspace;
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::domain::text::count;
@@ -15,9 +16,8 @@ pub struct Arguments {
     /// Give this name to the remote's task, and save the different task that has it here
     #[arg(long, value_name = "TASK")]
     take_theirs: Option<String>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -29,7 +29,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let direction = if arguments.fetch_only { Direction::FetchOnly } else { Direction::Both };
     let synced = sync(&workspace, remote, direction)?;
-    if arguments.json {
+    if arguments.format.json {
         terminal::json(&synced)?;
         return synced.require_whole();
     }

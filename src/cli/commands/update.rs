@@ -1,6 +1,7 @@
 use crate::app::update::{How, Updated, update};
 use crate::cli::arguments::{TaskArgument, show_next};
 use crate::cli::progress::Display;
+use crate::cli::screen::Format;
 use crate::cli::terminal;
 use crate::domain::error::Result;
 
@@ -12,9 +13,8 @@ pub struct Arguments {
     /// Replay the task's commits on the target, in place of a merge
     #[arg(long)]
     rebase: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -23,7 +23,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let updated = update(&workspace, &task, arguments.rebase, &|progress| display.show(progress));
     display.finish();
     let updated = updated?;
-    if arguments.json {
+    if arguments.format.json {
         return terminal::json(&updated);
     }
     let Updated { how, target, base, retargeted, .. } = updated;

@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 
 use crate::app::discuss::follow_up::Choice;
 use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
+use crate::cli::screen::Format;
 use crate::config::{parse_dollars, parse_duration};
 use crate::domain::id::TaskName;
 use crate::domain::worker::Worker;
@@ -231,9 +232,8 @@ pub struct Recovering {
 pub struct Showing {
     #[command(flatten)]
     pub task: TaskArgument,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args)]

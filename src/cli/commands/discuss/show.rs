@@ -15,7 +15,7 @@ use crate::view::discussion as view;
 
 pub fn status(showing: &Showing) -> Result<()> {
     let (_, task) = showing.task.open()?;
-    if !showing.json {
+    if !showing.format.json {
         return standing(&task);
     }
     let discussion = Discussion::of(&task)?;
@@ -53,7 +53,7 @@ pub fn draft(showing: &Showing) -> Result<()> {
     let (_, task) = showing.task.open()?;
     let discussion = Discussion::of(&task)?;
     let draft = discussion.draft();
-    if showing.json {
+    if showing.format.json {
         return terminal::json(&json!({"version": draft.version(), "draft": draft}));
     }
     terminal::out(view::draft(&draft));
@@ -75,7 +75,7 @@ pub fn draft(showing: &Showing) -> Result<()> {
 pub fn record(showing: &Showing) -> Result<()> {
     let (_, task) = showing.task.open()?;
     let discussion = Discussion::of(&task)?;
-    if !showing.json {
+    if !showing.format.json {
         terminal::out(view::record(&task, &discussion));
         return Ok(());
     }
@@ -89,7 +89,7 @@ pub fn record(showing: &Showing) -> Result<()> {
 pub fn revision(showing: &Showing, name: Option<&str>) -> Result<()> {
     let (workspace, task) = showing.task.open()?;
     let edition = Discussion::of(&task)?.edition(&task, name)?.clone();
-    match showing.json {
+    match showing.format.json {
         true => terminal::out_bytes(&workspace.store.file(&task.name, &edition.digest)?),
         false => terminal::out(view::revision(
             &edition,
@@ -102,7 +102,7 @@ pub fn revision(showing: &Showing, name: Option<&str>) -> Result<()> {
 pub fn links(showing: &Showing, with_impact: bool) -> Result<()> {
     let (workspace, task) = showing.task.open()?;
     let standings = standings(&workspace, &task)?;
-    if showing.json {
+    if showing.format.json {
         return terminal::json(&standings);
     }
     if standings.is_empty() {
