@@ -73,13 +73,13 @@ pub fn install(place: &Place, hosts: &[Host]) -> Result<Vec<(PathBuf, Outcome)>>
             }
             Host::Codex => {
                 let path = place.folder(".codex", Some("CODEX_HOME")).join("rules/okstra.rules");
-                files.push(sealed(path, &codex_rules(), ("#", ""))?);
+                files.push(sealed(path, &codex_rules(), "#", "")?);
                 place.folder(".agents", None)
             }
         };
         for skill in SKILLS.dirs().flat_map(Dir::files) {
             let text = String::from_utf8_lossy(skill.contents());
-            files.push(sealed(skills.join("skills").join(skill.path()), &text, ("<!--", " -->"))?);
+            files.push(sealed(skills.join("skills").join(skill.path()), &text, "<!--", " -->")?);
         }
     }
     for file in files.iter().filter(|file| file.outcome == Outcome::Wrote) {
@@ -109,7 +109,7 @@ struct Planned {
 }
 
 /// A last line with the digest of the rest tells an earlier version's file from an edited one.
-fn sealed(path: PathBuf, body: &str, (open, close): (&str, &str)) -> Result<Planned> {
+fn sealed(path: PathBuf, body: &str, open: &str, close: &str) -> Result<Planned> {
     let seal = |body: &str| format!("{body}\n{open} {SEAL} {}{close}\n", Digest::of(body).short());
     let is_ours = |old: &str| {
         old.rsplit_once(&format!("\n{open} {SEAL}")).is_some_and(|(body, _)| seal(body) == old)

@@ -55,7 +55,7 @@ pub fn update(
     }
     // A rebase would otherwise replace them on the remote.
     engine::adopt(&session)?;
-    let updated = bring_in(&session, &session.task()?, (target, tip), rebase);
+    let updated = bring_in(&session, &session.task()?, target, tip, rebase);
     updated.map_err(|error| {
         let flag = if rebase { " --rebase" } else { "" };
         let then = if error.hints.is_empty() { "" } else { "then: " };
@@ -66,7 +66,8 @@ pub fn update(
 fn bring_in(
     session: &Session,
     task: &Task,
-    (target, tip): (String, ObjectId),
+    target: String,
+    tip: ObjectId,
     rebase: bool,
 ) -> Result<Updated> {
     let (workspace, repo) = (session.workspace, &session.workspace.repo);

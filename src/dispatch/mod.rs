@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 pub use progress::{Activity, Observer, Progress};
 pub use prompt::Data;
 pub use roster::roster;
-pub use run::{Finish, Run};
+pub use run::{Finish, Run, Site};
 
 use self::limits::Meter;
 use crate::domain::error::Result;

@@ -40,6 +40,15 @@ pub struct Run<'a> {
     violated: AtomicBool,
 }
 
+/// What a run is for, and where it works. The caller holds the lock.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub phase: Phase,
+    pub stage: Option<StageNumber>,
+    pub worktree: &'a Worktree,
+    pub lock: &'a Lock,
+}
+
 /// What a run came to.
 pub struct Finish {
     pub status: RunStatus,
@@ -93,8 +102,7 @@ impl<'a> Run<'a> {
     /// Records the start, does the work, and records how it ended, also if that is an error.
     pub fn record(
         session: &'a Session,
-        (phase, stage): (Phase, Option<StageNumber>),
-        (worktree, lock): (&'a Worktree, &'a Lock),
+        Site { phase, stage, worktree, lock }: Site<'a>,
         commit: ObjectId,
         work: impl FnOnce(&Self) -> Result<Finish>,
     ) -> Result<Task> {

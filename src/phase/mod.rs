@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use self::steps::{ballots, places, plan_review, protocol};
-use crate::dispatch::{Finish, Run, Session};
+use crate::dispatch::{Finish, Run, Session, Site};
 use crate::domain::attempt::Handover;
 use crate::domain::error::{Error, Result};
 use crate::domain::phase::Phase;
@@ -38,7 +38,8 @@ pub fn read_only(
     let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
     let worktree = places::clean_task_worktree(session, &session.task()?)?;
     let work = |run: &Run| places::read_only(run, &worktree, || steps(run));
-    Run::record(session, (phase, None), (&worktree, &lock), worktree.head()?, work).map(drop)
+    let site = Site { phase, stage: None, worktree: &worktree, lock: &lock };
+    Run::record(session, site, worktree.head()?, work).map(drop)
 }
 
 /// A read-only phase's steps.

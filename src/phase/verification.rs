@@ -11,7 +11,7 @@ use super::steps::evidence::{requirement_evidence, stage_notices};
 use super::steps::merge::Merger;
 use super::steps::places::{clean_task_worktree, git_in, listed};
 use super::steps::review::review;
-use crate::dispatch::{Finish, Run, Session};
+use crate::dispatch::{Finish, Run, Session, Site};
 use crate::domain::attempt::{Assessment, Problem};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
@@ -65,14 +65,8 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
             approved(&run.task)?.0.ancestors(number).into_iter().chain([number]).collect();
         worktree.with_other_content(&head, None, || judge(run, &worktree, numbers, head.clone()))
     };
-    Run::record(
-        session,
-        (Phase::FinalVerification, stage),
-        (&worktree, &lock),
-        worktree.head()?,
-        work,
-    )
-    .map(drop)
+    let site = Site { phase: Phase::FinalVerification, stage, worktree: &worktree, lock: &lock };
+    Run::record(session, site, worktree.head()?, work).map(drop)
 }
 
 /// Shows the verifiers' calls for the task branch as it is.

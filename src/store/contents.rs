@@ -64,7 +64,7 @@ impl Store {
             if total > MAX_TOTAL_BYTES {
                 return Err(Error::failed("it is larger than the limit of 512 MiB"));
             }
-            match fault(&raw, &path, (blob, mode), size) {
+            match fault(&raw, &path, blob, mode, size) {
                 Some(fault) => contents.faults.push(format!("{path:.24} {fault}")),
                 None => drop(contents.files.insert(path, blob)),
             }
@@ -73,12 +73,7 @@ impl Store {
     }
 }
 
-fn fault(
-    raw: &Repository,
-    path: &str,
-    (blob, mode): (Oid, i32),
-    size: usize,
-) -> Option<&'static str> {
+fn fault(raw: &Repository, path: &str, blob: Oid, mode: i32, size: usize) -> Option<&'static str> {
     let folder = path.split('/').next().unwrap_or_default();
     if mode != i32::from(FileMode::Blob) || ![RECORDS, FILES, SIGNATURES].contains(&folder) {
         return Some("is no part of the format");

@@ -205,7 +205,7 @@ impl Store {
             let bytes = serde_json::to_vec(&record)?;
             let id = Digest::of(&bytes);
             if let Some(signers) = signers
-                && let Some(signature) = self.sign(signers, (&record.event, ledger), &bytes)?
+                && let Some(signature) = self.sign(signers, &record.event, ledger, &bytes)?
             {
                 files.push((signature_path(&id, &signature), signature));
             }

@@ -114,7 +114,8 @@ impl Store {
     pub(super) fn sign(
         &self,
         signers: &Signers,
-        (event, ledger): (&Event, &Ledger),
+        event: &Event,
+        ledger: &Ledger,
         bytes: &[u8],
     ) -> Result<Option<Vec<u8>>> {
         let sign = || {

@@ -17,7 +17,7 @@ use super::steps::checks::Bench;
 use super::steps::merge::Merger;
 use super::steps::places::names;
 use super::steps::shell::{Commands, setup_failed};
-use crate::dispatch::{Finish, Run, Session};
+use crate::dispatch::{Finish, Run, Session, Site};
 use crate::domain::attempt::{Assessment, Attempt, Hand, Problem};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
@@ -40,18 +40,21 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
         return Ok(());
     }
     let worktree = open(session, &task, number)?;
-    let (phase, place) = ((Phase::Implementation, Some(number)), (&worktree, &lock));
+    let site = Site {
+        phase: Phase::Implementation,
+        stage: Some(number),
+        worktree: &worktree,
+        lock: &lock,
+    };
     let merger = Merger { session, task: &session.task()?, worktree: &worktree, lock: &lock };
     if let Err(conflict) = merge_dependencies(&merger, number) {
-        return Run::record(session, phase, place, worktree.head()?, |_| Err(conflict)).map(drop);
+        return Run::record(session, site, worktree.head()?, |_| Err(conflict)).map(drop);
     }
     let mut task = session.task()?;
     loop {
         approved(&task)?;
         let (hand, anchor) = whose_turn(session, &task, &progress_of(&task, number)?, &worktree)?;
-        task = Run::record(session, phase, place, anchor, |run| {
-            attempt(run, &worktree, number, hand)
-        })?;
+        task = Run::record(session, site, anchor, |run| attempt(run, &worktree, number, hand))?;
         let progress = progress_of(&task, number)?;
         let goes_on = hand != Hand::Person && progress.wants_executor(task.setup().fix_cycles());
         if progress.done.is_some() || !goes_on {

@@ -38,7 +38,7 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     };
     let head =
         progress.last_attempt.map(|last| &last.value.head).or(progress.start()).unwrap_or(&first);
-    let worktree = places::stage_worktree(session, task, number, (&branch, head))?;
+    let worktree = places::stage_worktree(session, task, number, &branch, head)?;
     let held = worktree.branch()?;
     // An interrupted executor may have left the branch; that is put right with its edits.
     if held.as_deref() == Some(&branch) || progress.broken_off().is_some() {

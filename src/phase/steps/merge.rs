@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::context::request;
+use super::or_silence;
 use super::places::{self, git_in, listed, names};
 use super::shell::Commands;
-use crate::dispatch::{Finish, Progress, Run, Session};
+use crate::dispatch::{Finish, Progress, Run, Session, Site};
 use crate::domain::attempt::{Hand, Handover};
-use crate::domain::error::{Error, ErrorKind, Result};
+use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::manifest::RunStatus;
 use crate::domain::phase::Phase;
@@ -115,16 +116,16 @@ impl Merger<'_> {
             return Ok(false);
         }
         let conflicted = worktree.snapshot_commit()?;
-        let ask = |place| self.ask(worker, place, &conflicted, paths);
+        let ask = |bench, lock| self.ask(worker, bench, lock, &conflicted, paths);
         let resolved = if worktree.owner.stage.is_some() {
-            let resolved = ask((worktree, self.lock))?;
+            let resolved = ask(worktree, self.lock)?;
             let changed = workspace.repo.changed_paths(&conflicted, &worktree.snapshot()?)?;
             worktree.take_files(&conflicted, &changed)?;
             resolved
         } else {
             // No agent writes in the task's worktree, so it gets the conflict in a stage's.
             let Some((bench, lock)) = self.finished_stages_worktree()? else { return Ok(false) };
-            bench.with_other_content(&conflicted, None, || ask((&bench, &lock)))?
+            bench.with_other_content(&conflicted, None, || ask(&bench, &lock))?
         };
         let Some(tree) = resolved else { return Ok(false) };
         worktree.take_files(&tree, paths).map(|()| true)
@@ -134,7 +135,8 @@ impl Merger<'_> {
     fn ask(
         &self,
         worker: &Worker,
-        (bench, lock): (&Worktree, &Lock),
+        bench: &Worktree,
+        lock: &Lock,
         conflicted: &ObjectId,
         paths: &[PathBuf],
     ) -> Result<Option<ObjectId>> {
@@ -172,12 +174,9 @@ impl Merger<'_> {
             let report = Report::new(summary, Body::Merge { conflicts: names(paths) });
             Ok(Finish { status, ..Finish::completed(report, Conclusion::Reported, Vec::new()) })
         };
-        let phase = (Phase::Implementation, None);
-        match Run::record(self.session, phase, (bench, lock), conflicted.clone(), work) {
-            Err(error) if error.kind != ErrorKind::Failed => Err(error),
-            Err(_) => Ok(None),
-            Ok(_) => Ok(resolved),
-        }
+        let site = Site { phase: Phase::Implementation, stage: None, worktree: bench, lock };
+        let recorded = or_silence(Run::record(self.session, site, conflicted.clone(), work))?;
+        Ok(resolved.filter(|_| recorded.is_ok()))
     }
 
     /// The worktree of the last stage that an agent finished, unless someone has edited it since.
@@ -191,7 +190,7 @@ impl Merger<'_> {
         };
         let lock = workspace.store.lock(&self.task.name, Slot::Stage(done.stage))?;
         let bench =
-            places::stage_worktree(self.session, self.task, done.stage, (branch, &done.head))?;
+            places::stage_worktree(self.session, self.task, done.stage, branch, &done.head)?;
         Ok(bench.changes()?.is_empty().then_some((bench, lock)))
     }
 

@@ -21,7 +21,7 @@ pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
         Error::refused(format!("this clone lacks the commits of {}", task.name))
             .hint("git okstra sync")
     })?;
-    let worktree = ensure(workspace, task, None, (task.branch(), &head), &[])?;
+    let worktree = ensure(workspace, task, None, task.branch(), &head, &[])?;
     if worktree.branch()?.as_deref() == Some(task.branch())
         && worktree.head()? != head
         && worktree.changes()?.tracked.is_empty()
@@ -71,7 +71,8 @@ pub fn stage_worktree(
     session: &Session,
     task: &Task,
     number: StageNumber,
-    (branch, start): (&str, &ObjectId),
+    branch: &str,
+    start: &ObjectId,
 ) -> Result<Worktree> {
     let stages = task.stages();
     let own = stages.iter().find(|each| each.number == number);
@@ -81,7 +82,7 @@ pub fn stage_worktree(
         .map(|each| each.number)
         .sorted_by_key(|done| !own.is_some_and(|own| own.stage.depends_on.contains(done)))
         .collect_vec();
-    let worktree = ensure(session.workspace, task, Some(number), (branch, start), &hand_on)?;
+    let worktree = ensure(session.workspace, task, Some(number), branch, start, &hand_on)?;
     tell_rescued(session, &worktree);
     Ok(worktree)
 }
@@ -99,7 +100,8 @@ fn ensure(
     workspace: &Workspace,
     task: &Task,
     stage: Option<StageNumber>,
-    (branch, start): (&str, &ObjectId),
+    branch: &str,
+    start: &ObjectId,
     hand_on: &[StageNumber],
 ) -> Result<Worktree> {
     let worktree = workspace.worktrees()?.ensure(
