@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::PathBuf;
 
-use itertools::Itertools;
-
 use super::{Ask, Run, Session};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, ObjectId, TaskName};
