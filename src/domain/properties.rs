@@ -9,7 +9,7 @@ use super::plan::{Plan, Stage, Step, file, rules};
 use super::{brief, commit_message, lenient, response, scope, secret, test_changes};
 
 /// Pieces of every format, so that random joins of them get past the first checks.
-const PIECES: &str = "\n¦\n¦\n¦\r¦ ¦  ¦\t¦- ¦+¦-¦# ¦## ¦> ¦**¦*¦`¦```¦---¦|¦|-|¦: ¦:¦,¦/¦.¦\\¦\"¦'¦{¦}¦[¦]¦&a ¦*a¦!¦?¦~¦null¦1¦a¦é¦한¦•¦\0¦\u{feff}¦\
+const PIECES: &str = "\n¦\n¦\n¦\r¦ ¦  ¦\t¦- ¦+¦-¦# ¦## ¦> ¦**¦*¦`¦```¦---¦|¦|-|¦: ¦:¦,¦/¦.¦\\¦\"¦'¦{¦}¦[¦]¦&a ¦*a¦!¦?¦~¦null¦1¦a¦é¦한¦•¦\0¦\u{feff}¦“¦\u{a0}¦// ¦\
     <!--¦-->¦[ ] ¦EB-1¦Expected behavior¦Open questions¦terminology¦scope: codebase¦summary¦stages¦{\"summary\":¦\
     ## C-1\n¦## APPROVAL\n¦- Value:¦- Digest: ab¦diff --git a/tests/a.rs b/tests/a.rs\n¦diff --git ¦@@ -1 +1 @@ ¦#[test]¦fn a() {¦\
     token=¦q7Zr2Lm9Xc4V¦://¦@¦sh -c ¦npm ";

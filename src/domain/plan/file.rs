@@ -23,10 +23,15 @@ pub fn with_lines(document: &Document, problems: &[Problem]) -> Vec<String> {
     listed.chain((!rest.is_empty()).then(|| format!("and {} more", rest.len()))).collect()
 }
 
+/// A plan with text that reading would take for a slip is written as JSON, where all is quoted.
 pub fn to_yaml(plan: &Plan) -> String {
     let mut value = serde_json::to_value(plan).expect("a plan is plain data");
     prune(&mut value, "");
-    serde_saphyr::to_string(&value).expect("plain data can be written as YAML")
+    let yaml = serde_saphyr::to_string(&value).expect("plain data can be written as YAML");
+    if parse(&yaml, "").as_ref() == Ok(plan) {
+        return yaml;
+    }
+    format!("{value:#}\n").replace('\u{a0}', "\\u00a0")
 }
 
 /// Leaves out what reading would fill in again.

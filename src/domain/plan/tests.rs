@@ -180,3 +180,11 @@ fn commands_that_rewrite_files_are_told_from_their_look_alikes() {
         assert_eq!(rewrites_files(command), None, "{command}");
     }
 }
+
+#[test]
+fn text_that_looks_like_a_slip_survives_an_edit() {
+    for summary in ["“a", "“a”", "// a", "a\u{a0}b", "a #1", "a\n```\nb"] {
+        let plan = Plan { summary: summary.into(), ..parse(CLEAN, "").unwrap() };
+        assert_eq!(parse(&to_yaml(&plan), "p.yaml"), Ok(plan));
+    }
+}
