@@ -45,6 +45,10 @@ pub fn run(session: &Session, goal: &Goal) -> Result<()> {
         done.push(work);
         perform(session, work, goal)?;
     }
+    if done.is_empty() {
+        // The last run may have ended between its verdict and its notes.
+        write_notes(session.workspace, &session.task()?)?;
+    }
     Ok(())
 }
 
