@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod disk;
 mod editor;
 mod help;
 mod progress;
@@ -28,7 +29,7 @@ pub struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = parse().run() else { return ExitCode::SUCCESS };
+    let Err(error) = parse().run().map_err(disk::explained) else { return ExitCode::SUCCESS };
     terminal::report(&error);
     ExitCode::from(if interrupt::requested() { INTERRUPTED } else { error.kind as u8 })
 }

@@ -228,3 +228,31 @@ fn a_merge_that_fails_half_way_is_not_taken_for_a_persons_work() {
     sandbox.okstra(&["run"]).ok().says("verified");
     assert_eq!(sandbox.calls_to("executor"), 1);
 }
+
+#[test]
+fn notes_that_a_run_did_not_get_to_are_written_by_the_next() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.okstra(&["run"]).ok();
+    sandbox.git(&["update-ref", "-d", "refs/notes/okstra"]).ok();
+    sandbox.okstra(&["run"]).ok();
+    sandbox.assert_sound();
+}
+
+#[test]
+fn a_full_disk_is_named_as_the_cause() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let on_small_disk = |script: &str| {
+        let mount = "mount -t tmpfs -o size=2m tmpfs ../disk";
+        sandbox
+            .sh(&sandbox.repo, &format!("mkdir -p ../disk; unshare -rm sh -ec '{mount}; {script}'"))
+    };
+    if !(sandbox.allow("unshare") && sandbox.allow("mount")) || on_small_disk(":").code != Some(0) {
+        return drop(writeln!(
+            std::io::stderr(),
+            "left out: a full disk, which needs `unshare -rm`"
+        ));
+    }
+    let script = "cp -a . ../disk/repo; cd ../disk/repo; yes >../filler || :
+        git okstra run && exit 9; rm ../filler; git okstra run; git okstra fsck";
+    on_small_disk(script).ok().says("is full: make room").says("verified");
+}
