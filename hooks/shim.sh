@@ -2,6 +2,7 @@
 # git-okstra: begin
 # This runs okstra's gate and the hook that was here before. The part between the two marks is
 # rewritten; lines after it are kept. To undo: git okstra hooks uninstall
+# A padded `git lfs` line above is never run: it is what `git lfs install` expects to find.
 # shellcheck disable=SC3013 # -ef is in every sh, and in POSIX since 2024
 name=@NAME@
 binary=@BINARY@
@@ -41,7 +42,7 @@ if [ -n "$home" ] && [ ! -x "$theirs" ]; then
         value=${values%%"$newline"*}
         values=${values#*"$newline"}
         case $value in
-        '' | */okstra-hooks) ;;
+        '' | */okstra-hooks | */okstra-standby/*) ;;
         .git/*) theirs=$folder/../${value#.git/}/$name ;;
         *) theirs=$value/$name ;;
         esac
@@ -50,7 +51,11 @@ fi
 [ -f "$theirs" ] && [ -x "$theirs" ] || theirs=
 
 is_ours() {
-    [ -x "$1" ] && { read -r line && read -r line; } <"$1" && [ "$line" = '# git-okstra: begin' ]
+    [ -x "$1" ] || return 1
+    for _ in 1 2 3 4; do
+        read -r line && [ "$line" = '# git-okstra: begin' ] && return 0
+    done <"$1"
+    return 1
 }
 
 # Some tools replace a hook whenever they are installed, and do not run the one they found.

@@ -59,8 +59,7 @@ impl Folder {
                 done.push(format!("your {name} hook keeps running, from {}", chained.display()));
             }
         }
-        let text = [shim.text(name, is_lefthook(&chained))?, appended].concat();
-        replace(&place, &text, 0o755)
+        replace(&place, &[shim.text(name, &chained)?, appended].concat(), 0o755)
     }
 
     /// Another tool has renamed, replaced or removed our hook. It meant the one that we chain.

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::folder::replace;
 use super::redirect::{edit, escaped, without};
 use super::shim::find;
+use super::standby;
 use crate::domain::error::Result;
 
 const FILE: &str = "okstra/guard.config";
@@ -19,7 +20,7 @@ pub fn add(common: &Path, binary: &Path) -> Result<()> {
     // With the binary gone, the hook file says so.
     let command = [b"test ! -x ", &binary[..], b" || ", &binary[..], b" hook guard"].concat();
     let head = b"[hook \"okstra-guard\"]\n\tevent = pre-push\n\tcommand = \"";
-    let text = [head, &escaped(&command)[..], b"\"\n"].concat();
+    let text = [head, &escaped(&command)[..], b"\"\n", standby::INCLUDE].concat();
     replace(&common.join(FILE), &text, 0o644)?;
     edit(&common.join("config"), |text| match find(text, INCLUDE.as_bytes()) {
         Some(_) => text.to_vec(),

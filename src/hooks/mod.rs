@@ -6,9 +6,11 @@
 
 mod folder;
 mod guard;
+mod lfs;
 mod probe;
 mod redirect;
 mod shim;
+mod standby;
 mod status;
 
 use std::ffi::OsString;
@@ -25,7 +27,7 @@ use self::folder::Folder;
 use self::redirect::HooksPaths;
 use self::shim::Shim;
 use crate::domain::error::{Error, Result};
-use crate::git::Repo;
+use crate::git::{Git, Repo};
 
 const GATES: [&str; 3] = ["pre-commit", "prepare-commit-msg", "pre-push"];
 
@@ -44,10 +46,9 @@ const COMMON_HOOKS: &str = "applypatch-msg pre-applypatch post-applypatch pre-me
 const RARE_HOOKS: &str = "reference-transaction push-to-checkout proc-receive pre-receive update \
     post-receive post-update p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit";
 
-/// Signs of a tool that wants `.git/hooks`, and of one that may set `core.hooksPath` any day.
+/// Signs of a tool that wants `.git/hooks`.
 const WANTS_DEFAULT_FOLDER: [&str; 5] =
     [".pre-commit-config.yaml", "lefthook.yml", "lefthook.yaml", ".lefthook.yml", "lefthook.toml"];
-const MAY_GET_HUSKY: [&str; 2] = ["package.json", ".husky"];
 
 /// Holds the binary's path, and exists for as long as the user wants the hooks.
 const RECORD: &str = "okstra/hooks-binary";
@@ -93,6 +94,7 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
     let _lock = lock(common)?;
     let mut done = Vec::new();
     let was_installed = recorded_binary(common)?.is_some();
+    standby::remove(common, &mut done)?;
     leave_default_folder(common, &mut done)?;
     leave_own_folder(common, &mut done)?;
     guard::remove(common)?;
@@ -115,29 +117,34 @@ fn arrange(
     done: &mut Vec<String>,
 ) -> Result<Status> {
     guard::add(common, binary)?;
+    standby::hand_over(common, done)?;
+    let theirs = Folder::new(paths.their_folder(common, worktree));
+    let mut names = our_hooks();
+    names.extend(COMMON_HOOKS.split_whitespace());
+    names.extend(RARE_HOOKS.split_whitespace().filter(|name| theirs.path.join(name).exists()));
     let redirected = needs_redirect(common, worktree, paths)?;
+    // With `core.hooksPath` set, `git lfs install` makes no folder that would give it away.
+    let awaits_lfs = !redirected && !folder::exists(&common.join("lfs"));
+    let shim = Shim { binary, home: None, underneath: None, awaits_lfs };
     if redirected {
         let own = Folder::new(common.join(redirect::FOLDER));
-        let theirs = Folder::new(paths.their_folder(common, worktree));
-        let mut names = our_hooks();
-        names.extend(COMMON_HOOKS.split_whitespace());
-        names.extend(RARE_HOOKS.split_whitespace().filter(|name| theirs.path.join(name).exists()));
-        own.occupy(&names, &Shim { binary, home: Some(&own.path) }, done)?;
-        leave_default_folder(common, done)?;
+        let shim = Shim { home: Some(&own.path), underneath: Some(&theirs.path), ..shim };
+        own.occupy(&names, &shim, done)?;
+        if leave_default_folder(common, done)? {
+            // The hooks that were given back there decide how ours begin.
+            own.occupy(&names, &shim, done)?;
+        }
         redirect::add(common, worktree, paths)?;
         if !paths.leads_to_us() {
             done.push(format!("the hooks in {} keep running", theirs.path.display()));
         }
     } else {
         leave_own_folder(common, done)?;
-        Folder::new(common.join("hooks")).occupy(
-            &our_hooks(),
-            &Shim { binary, home: None },
-            done,
-        )?;
+        Folder::new(common.join("hooks")).occupy(&our_hooks(), &shim, done)?;
     }
+    standby::add(common, &names, &shim)?;
 
-    let status = match redirected == paths.leads_to_us() {
+    let status = match redirected == paths.leads_to_us() && !paths.is_on_standby {
         true => status::status_under(common, worktree, paths)?,
         false => status::status_in(common, worktree)?,
     };
@@ -165,16 +172,28 @@ fn needs_redirect(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<
     let is_in_use = GATES
         .iter()
         .any(|name| Folder::new(common.join("hooks")).place(name).extension().is_some());
-    Ok(!is_in_use && !has(&WANTS_DEFAULT_FOLDER) && (has(&MAY_GET_HUSKY) || paths.leads_to_us()))
+    if is_in_use || has(&WANTS_DEFAULT_FOLDER) {
+        return Ok(false);
+    }
+    Ok(paths.leads_to_us() || has(&standby::HOOK_FOLDERS) || tracks_hooks(worktree))
 }
 
-fn leave_default_folder(common: &Path, done: &mut Vec<String>) -> Result<()> {
+/// A project that keeps hooks among its files will have `core.hooksPath` pointed at them.
+fn tracks_hooks(worktree: &Path) -> bool {
+    let patterns =
+        ["pre-commit", "commit-msg", "pre-push"].map(|name| format!(":(top,glob)**/{name}"));
+    let list = Git::at(worktree).args(["--no-literal-pathspecs", "ls-files", "-z", "--"]);
+    list.args(patterns).bytes().is_ok_and(|files| !files.is_empty())
+}
+
+/// Whether ours were there.
+fn leave_default_folder(common: &Path, done: &mut Vec<String>) -> Result<bool> {
     let default = Folder::new(common.join("hooks"));
     if default.path.is_symlink() || !default.holds_ours(&our_hooks()) {
-        return Ok(());
+        return Ok(false);
     }
     default.vacate(&our_hooks(), done)?;
-    remove_if_empty(&default.path)
+    remove_if_empty(&default.path).map(|()| true)
 }
 
 fn leave_own_folder(common: &Path, done: &mut Vec<String>) -> Result<()> {

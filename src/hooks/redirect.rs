@@ -15,6 +15,7 @@ use itertools::Itertools;
 
 use super::folder::{entries, exists, replace};
 use super::shim::find;
+use super::standby;
 use crate::domain::error::{Error, Result};
 use crate::git::{Git, nul_separated_paths};
 
@@ -31,7 +32,11 @@ const LINKED_WORKTREE_INCLUDE: &str =
     "\n# git-okstra hooks\n[includeIf \"gitdir:/\"]\n\tpath = ../../okstra-hooks/linked.config\n";
 
 /// Every `core.hooksPath` that config files set for one worktree. The last one counts.
-pub struct HooksPaths(Vec<PathBuf>);
+pub struct HooksPaths {
+    values: Vec<PathBuf>,
+    /// The standby hooks have taken over. Their path is not among the values.
+    pub is_on_standby: bool,
+}
 
 impl HooksPaths {
     pub fn of(worktree: &Path) -> Result<Self> {
@@ -43,11 +48,15 @@ impl HooksPaths {
         }
         let values = output.stdout.split(|&byte| byte == 0).tuples();
         let lasting = values.filter(|(scope, _)| *scope != b"command");
-        Ok(Self(lasting.map(|(_, value)| OsStr::from_bytes(value).into()).collect()))
+        let mut values: Vec<PathBuf> =
+            lasting.map(|(_, value)| OsStr::from_bytes(value).into()).collect();
+        let is_on_standby = values.last().is_some_and(|path| path.ends_with(standby::HOOKS_PATH));
+        values.retain(|path| !path.ends_with(standby::HOOKS_PATH));
+        Ok(Self { values, is_on_standby })
     }
 
     pub fn effective(&self) -> Option<&Path> {
-        self.0.last().map(PathBuf::as_path)
+        self.values.last().map(PathBuf::as_path)
     }
 
     pub fn leads_to_us(&self) -> bool {
@@ -56,7 +65,7 @@ impl HooksPaths {
 
     /// The value that would count without us.
     pub fn theirs(&self) -> Option<&Path> {
-        self.0.iter().rev().map(PathBuf::as_path).find(|path| !path.ends_with(FOLDER))
+        self.values.iter().rev().map(PathBuf::as_path).find(|path| !path.ends_with(FOLDER))
     }
 
     /// The folder whose hooks git would run without us.
@@ -75,10 +84,7 @@ pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
     let folder = common.join(FOLDER);
     let main = main_checkout(common).map_or(folder.clone(), |_| Path::new(".git").join(FOLDER));
     for (file, value) in [("main.config", &main), ("linked.config", &folder)] {
-        let text =
-            [b"[core]\n\thooksPath = \"", &escaped(value.as_os_str().as_bytes())[..], b"\"\n"]
-                .concat();
-        replace(&folder.join(file), &text, 0o644)?;
+        replace(&folder.join(file), &hooks_path_setting(value), 0o644)?;
     }
     if paths.leads_to_us() {
         return Ok(());
@@ -93,6 +99,10 @@ pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
     edit(&git_dir.join("config.worktree"), |text| {
         [&without(text, include), include.as_bytes()].concat()
     })
+}
+
+pub fn hooks_path_setting(value: &Path) -> Vec<u8> {
+    [b"[core]\n\thooksPath = \"", &escaped(value.as_os_str().as_bytes())[..], b"\"\n"].concat()
 }
 
 pub fn remove(common: &Path) -> Result<()> {

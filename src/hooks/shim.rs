@@ -5,25 +5,52 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use super::lfs;
 use crate::domain::error::{Error, Result};
 
 const TEMPLATE: &str = include_str!("../../hooks/shim.sh");
-const START: &[u8] = b"#!/bin/sh\n# git-okstra: begin\n";
+const STANDBY_TEMPLATE: &str = include_str!("../../hooks/standby.sh");
+const START: &[u8] = b"# git-okstra: begin";
 const END: &[u8] = b"\n# git-okstra: end\n";
 
+#[derive(Clone, Copy)]
 pub struct Shim<'a> {
     pub binary: &'a Path,
     /// The folder's own path, if `core.hooksPath` is what leads to it.
     pub home: Option<&'a Path>,
+    /// With `home`: the folder whose hooks git would run without us.
+    pub underneath: Option<&'a Path>,
+    /// Git LFS has never run in this repository, and the standby hooks would notice it.
+    pub awaits_lfs: bool,
 }
 
 impl Shim<'_> {
-    pub fn text(&self, name: &str, chains_lefthook: bool) -> Result<Vec<u8>> {
+    /// `chained` is where the hook that had this place is kept.
+    pub fn text(&self, name: &str, chained: &Path) -> Result<Vec<u8>> {
+        let underneath = self.underneath.map(|folder| folder.join(name));
+        let theirs =
+            [Some(chained), underneath.as_deref()].into_iter().flatten().find(|hook| hook.exists());
+        let opening = lfs::opening(name, theirs, self.awaits_lfs);
+        self.fill(TEMPLATE, name, opening.as_deref(), is_lefthook(chained))
+    }
+
+    pub fn standby_text(&self, name: &str) -> Result<Vec<u8>> {
+        self.fill(STANDBY_TEMPLATE, name, None, false)
+    }
+
+    fn fill(
+        &self,
+        template: &str,
+        name: &str,
+        opening: Option<&[u8]>,
+        chains_lefthook: bool,
+    ) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         let quoted =
             |path: &Path| shlex::bytes::try_quote(path.as_os_str().as_bytes()).map(Vec::from);
-        for line in TEMPLATE.lines() {
+        for line in template.lines() {
             match line {
+                "#!/bin/sh" => text.extend(opening.unwrap_or(line.as_bytes())),
                 "name=@NAME@" => text.extend(format!("name={name}").bytes()),
                 "binary=@BINARY@" => text.extend([b"binary=", &quoted(self.binary)?[..]].concat()),
                 "home=@HOME@" => {
@@ -42,8 +69,11 @@ impl Shim<'_> {
     }
 }
 
+/// The mark is on the second line, or after the lines that are there for Git LFS.
 pub fn is_ours(path: &Path) -> bool {
-    !path.is_symlink() && fs::read(path).is_ok_and(|text| text.starts_with(START))
+    let is_marked =
+        |text: Vec<u8>| text.split(|&byte| byte == b'\n').take(4).any(|line| line == START);
+    !path.is_symlink() && fs::read(path).is_ok_and(is_marked)
 }
 
 /// What somebody added to the end of one of our hooks.

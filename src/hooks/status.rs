@@ -59,6 +59,7 @@ pub(super) fn status_under(common: &Path, worktree: &Path, paths: &HooksPaths) -
             true if !is_executable(&place) => Some("the hook is not executable"),
             true if binary.is_none() => Some("git-okstra is gone from where it was installed"),
             true => None,
+            false if paths.is_on_standby && binary.is_some() => None,
             false if !installed => Some("not installed"),
             false if paths.effective().is_some() && !paths.leads_to_us() => {
                 Some("core.hooksPath leads to another folder")

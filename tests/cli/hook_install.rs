@@ -125,7 +125,7 @@ fn installing_twice_changes_nothing_and_uninstalling_restores_all() {
         "true",
         "rm -r .git/hooks",
         "echo 'exit 1' >.git/hooks/pre-commit; ln -s ../../gone .git/hooks/pre-push",
-        "echo {} >package.json; printf '[a]\\n\\tb = c' >>.git/config; chmod 600 .git/config",
+        "mkdir .husky; printf '[a]\\n\\tb = c' >>.git/config; chmod 600 .git/config",
         "git config core.hooksPath .githooks",
     ] {
         let hooked = Hooked::new();
@@ -152,7 +152,7 @@ fn installing_twice_changes_nothing_and_uninstalling_restores_all() {
 fn the_users_hooks_fire_with_ours_in_every_worktree_wherever_they_live() {
     for (folder, setup) in [
         (".git/hooks", "true"),
-        (".git/hooks", "echo {} >package.json; git add .; git commit -qnm Add"),
+        (".git/hooks", "mkdir .hooks; touch .hooks/a; git add .; git commit -qnm Add"),
         (".git/mine", "git config core.hooksPath .git/mine"),
         ("tracked", "git add .; git commit -qm Add; git config core.hooksPath tracked"),
         ("tracked", "git add .; git commit -qm Add; rm -r .git/hooks; ln -s ../tracked .git/hooks"),
@@ -177,6 +177,24 @@ fn the_users_hooks_fire_with_ours_in_every_worktree_wherever_they_live() {
             hooked.assert_all_fire(directory);
             assert_eq!(hooked.sandbox.git_in(directory, &["status", "--porcelain"]).text(), "");
         }
+    }
+}
+
+#[test]
+fn a_hooks_path_that_is_first_set_later_turns_no_gate_off() {
+    for (folder, is_tracked) in [(".githooks", false), (".husky/_", false), ("tools/git", true)] {
+        let hooked = Hooked::new();
+        let repo = &hooked.sandbox.repo;
+        if is_tracked {
+            hooked.their_hooks_in(&repo.join(folder));
+            hooked.sh("git add .; git commit -qm Add").ok();
+        }
+        hooked.install();
+        hooked.their_hooks_in(&repo.join(folder));
+        hooked.sh(&format!("git config core.hooksPath {folder}")).ok();
+        hooked.call(repo, "status").never_says("\"fires\":false");
+        assert_eq!(hooked.calls(repo, "git push -q"), ["ours pre-push", "theirs pre-push"]);
+        hooked.assert_all_fire(repo);
     }
 }
 

@@ -98,10 +98,12 @@ fn pre_commit_and_our_hooks_both_fire() {
 }
 
 #[test]
-fn a_node_project_may_take_up_husky_or_lefthook_later() {
+fn a_project_may_take_up_any_of_the_tools_later() {
     for (tools, files, install) in [
         (&["husky", "node"][..], &HUSKY[..], "husky"),
         (&["lefthook"], &[("lefthook.yml", LEFTHOOK)], "lefthook install"),
+        (&["pre-commit"], &[(".pre-commit-config.yaml", PRE_COMMIT)], "pre-commit install"),
+        (&["lefthook"], &[("lefthook.yml", LEFTHOOK), (".hooks/a", "")], "lefthook install"),
     ] {
         let Some(hooked) = with_tools(tools) else { return };
         let repo = &hooked.sandbox.repo;
@@ -132,7 +134,8 @@ fn a_hook_that_pre_commit_had_set_aside_outlives_its_next_install() {
 #[test]
 fn large_files_are_uploaded_whichever_came_first() {
     for (before, after) in [
-        ("git lfs install", "git lfs install --skip-repo"),
+        ("git lfs install", "git lfs install"),
+        ("true", "git lfs install"),
         ("true", "git lfs install --skip-repo"),
         ("true", "git lfs install --force"),
     ] {
@@ -151,13 +154,18 @@ fn large_files_are_uploaded_whichever_came_first() {
 }
 
 #[test]
-fn a_node_project_may_take_up_pre_commit_after_one_more_install() {
-    let Some(hooked) = with_tools(&["pre-commit"]) else { return };
-    let repo = &hooked.sandbox.repo;
-    write(repo.join("package.json"), "{}");
-    hooked.install();
-    write(repo.join(".pre-commit-config.yaml"), PRE_COMMIT);
-    hooked.install();
-    hooked.sh("git add .; pre-commit install").ok();
-    hooked.assert_all_fire(repo);
+fn git_lfs_installs_again_and_again_and_the_next_push_is_gated() {
+    for before in
+        ["true", "git lfs install", "git config core.hooksPath .githooks; git lfs install"]
+    {
+        for after in ["git lfs install", "git lfs track '*.bin'; git lfs install"] {
+            let Some(hooked) = with_tools(&["git-lfs"]) else { return };
+            hooked.sh(before).ok();
+            hooked.install();
+            for _ in 0..2 {
+                let calls = hooked.calls(&hooked.sandbox.repo, &format!("{after}; git push -q"));
+                assert_eq!(calls, ["ours pre-push"], "{before}; {after}");
+            }
+        }
+    }
 }
