@@ -211,6 +211,47 @@ fn a_stacked_task_does_not_carry_its_parent_through() {
 }
 
 #[test]
+fn stacked_tasks_may_be_squashed_into_one_commit_once_all_are_verified() {
+    sealed(|| {
+        let mut world = World::new();
+        world.task(
+            "a",
+            "main",
+            "edit own 1 a; git commit -q --amend -m A -m 'Okstra-Task: p:general:a'",
+        );
+        world.task(
+            "b",
+            "fix/a",
+            "edit own 9 b; git commit -q --amend -m B -m 'Okstra-Task: p:general:b'",
+        );
+        world.verify("b");
+        world.sh(&format!("{MOVE_MAIN}; git merge -q --squash fix/b; git commit -q --no-edit"));
+        assert_eq!(world.judge(&world.push("origin main")).len(), 2);
+        world.verify("a");
+        world.passes("origin main");
+        world.sh("echo more >>own; git commit -qa --amend --no-edit");
+        let refusals = world.judge(&world.push("origin main"));
+        assert!(refusals[0].otherwise.as_ref().unwrap().contains("waive --commit"));
+    });
+}
+
+#[test]
+fn a_squash_that_names_no_task_reaches_a_protected_branch_if_it_is_a_verified_change() {
+    sealed(|| {
+        let world = World::new();
+        world.protect(r#""main""#);
+        let world = verified(world);
+        world.sh(&format!("{MOVE_MAIN}; git merge -q --squash fix/a; git commit -qm Mine"));
+        world.passes("origin main");
+        world.sh("git tag good; echo more >>own; git commit -qa --amend --no-edit");
+        world.refuses("origin main", Cause::Protected);
+        world.sh("git reset -q --hard good; git push -q origin main");
+        world.sh("echo more >>own; git commit -qam More; git revert --no-edit HEAD");
+        world.refuses("origin main", Cause::Protected);
+    });
+}
+
+#[test]
 fn work_that_slipped_onto_a_side_branch_is_still_new_to_the_default_branch() {
     sealed(|| {
         let mut world = World::new();

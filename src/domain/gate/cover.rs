@@ -16,6 +16,8 @@ pub struct Coverage<'a> {
     covered: HashSet<usize>,
     failed: HashSet<usize>,
     tried: HashSet<(usize, ObjectId)>,
+    /// A run of commits that changes nothing in all is not taken for a cover's change.
+    needs_effect: bool,
     /// Why a cover could not be tried, if one could not.
     pub obstacle: Option<Cause>,
 }
@@ -25,7 +27,13 @@ impl<'a> Coverage<'a> {
         let covered =
             covers.iter().flat_map(|cover| graph.between(&cover.base, &cover.head)).collect();
         let (failed, tried) = Default::default();
-        Self { history, graph, covers, covered, failed, tried, obstacle: None }
+        Self { history, graph, covers, covered, failed, tried, needs_effect: false, obstacle: None }
+    }
+
+    /// For commits that name no task. A change that has landed merges to no effect anywhere, and
+    /// would otherwise vouch for any commit that a later one undoes.
+    pub fn of_unnamed(history: &'a dyn History, graph: &'a Graph, covers: Vec<Cover>) -> Self {
+        Self { needs_effect: true, ..Self::new(history, graph, covers) }
     }
 
     /// Ask about parents first.
@@ -65,6 +73,9 @@ impl<'a> Coverage<'a> {
                 continue;
             }
             let Some(tree) = history.clean_merge(base, start, head)? else { continue };
+            if self.needs_effect && history.tree(start).as_ref() == Some(&tree) {
+                continue;
+            }
             for &end in graph.with_tree(&tree) {
                 if graph.first_parents(end).any(|parent| parent == start) {
                     self.covered.extend(graph.between(start, &graph.commits[end].id));
@@ -76,6 +87,23 @@ impl<'a> Coverage<'a> {
         }
         Ok(false)
     }
+}
+
+/// The covers, and each chain of them in which one starts where the other ends: stacked tasks
+/// may be squashed into one commit.
+pub fn with_chains(covers: Vec<Cover>) -> Vec<Cover> {
+    let mut chains = covers.clone();
+    let mut next = 0;
+    while let Some(chain) = chains.get(next).cloned() {
+        for cover in covers.iter().filter(|cover| cover.base == chain.head) {
+            let longer = Cover { base: chain.base.clone(), head: cover.head.clone() };
+            if !chains.contains(&longer) {
+                chains.push(longer);
+            }
+        }
+        next += 1;
+    }
+    chains
 }
 
 /// Whether one of the `landed` branches has the cover's change: merged, squashed or rebased.

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::slice::from_ref;
 
-use super::cover::{Coverage, has_landed};
+use super::cover::{Coverage, has_landed, with_chains};
 use super::graph::Graph;
 use super::owners::Owners;
-use super::{Cause, Cover, History, Known, Lookup, Push, Refusal, Tasks, Update, is_exempt};
+use super::{
+    Cause, Commit, Cover, History, Known, Lookup, Push, Refusal, Tasks, Update, is_exempt,
+};
 use crate::domain::error::Result;
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::refs::SAVED;
@@ -86,7 +88,9 @@ impl<'a> Gate<'a> {
                     continue;
                 }
             };
-            let (open, coverage) = self.uncovered(&graph, task, known, positions);
+            let is_covered_as_it_was = !known.covers.is_empty();
+            let (mut open, coverage) = self.uncovered(&graph, task, known, positions);
+            self.drop_squashed_stacks(&graph, &needs.by_task, task, &mut open);
             if !open.is_empty() {
                 let only_merges = open.iter().all(|&at| graph.commits[at].parents.len() > 1);
                 let is_own = self
@@ -97,13 +101,21 @@ impl<'a> Gate<'a> {
                 let plain =
                     if only_merges && !is_own { Cause::EditedMerge } else { Cause::Unverified };
                 let obstacle = needs.obstacles.get(&open[0]).or(coverage.obstacle.as_ref());
-                refusals.push(refuse(Some(task), &open, self.explain(obstacle, plain)));
+                let refusal = refuse(Some(task), &open, self.explain(obstacle, plain));
+                let may_be_copy = is_covered_as_it_was && !is_own;
+                refusals.push(if may_be_copy { refusal.or_waive() } else { refusal });
             }
             coverages.push(coverage);
         }
 
         let mut open = needs.of_no_task;
         open.retain(|&at| !coverages.iter_mut().any(|coverage| coverage.includes(at)));
+        if !open.is_empty() {
+            // A squash with a message of its own names no task, so any task's change may be it.
+            let covers = self.standing_covers(&self.owners.tasks());
+            let mut coverage = Coverage::of_unnamed(self.history, &graph, covers);
+            open.retain(|&at| !coverage.includes(at));
+        }
         if let Some(first) = open.first() {
             let cause = self.explain(needs.obstacles.get(first), Cause::Protected);
             refusals.push(refuse(None, &open, cause));
@@ -174,6 +186,41 @@ impl<'a> Gate<'a> {
             return standing;
         }
         attempt(self.landed_covers(task, &known).chain(&known.covers).cloned().collect())
+    }
+
+    /// Takes out of `open` the commits that hold `task`'s change together with that of the tasks
+    /// which it is stacked on or under.
+    fn drop_squashed_stacks(
+        &mut self,
+        graph: &Graph,
+        by_task: &BTreeMap<TaskName, Vec<usize>>,
+        task: &TaskName,
+        open: &mut Vec<usize>,
+    ) {
+        let sharing = by_task.iter().filter(|(other, positions)| {
+            *other == task || open.first().is_some_and(|first| positions.contains(first))
+        });
+        let sharing: Vec<_> = sharing.map(|(name, _)| name.clone()).collect();
+        if sharing.len() < 2 {
+            return;
+        }
+        let own = self.standing_covers(from_ref(task));
+        let mut chains = with_chains(self.standing_covers(&sharing));
+        chains.retain(|chain| {
+            let line = self.history.range(from_ref(&chain.head), from_ref(&chain.base));
+            let is_own = |commit: &Commit| own.iter().any(|cover| cover.head == commit.id);
+            line.is_ok_and(|line| line.iter().any(is_own))
+        });
+        let mut coverage = Coverage::new(self.history, graph, chains);
+        open.retain(|&at| !coverage.includes(at));
+    }
+
+    fn standing_covers(&mut self, tasks: &[TaskName]) -> Vec<Cover> {
+        tasks
+            .iter()
+            .filter_map(|task| self.load(task).ok())
+            .flat_map(|known| known.covers)
+            .collect()
     }
 
     fn landed_covers<'k>(

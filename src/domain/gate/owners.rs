@@ -27,6 +27,10 @@ impl<'a> Owners<'a> {
         !self.branches.is_empty()
     }
 
+    pub fn tasks(&self) -> Vec<TaskName> {
+        self.branches.values().flatten().map(|own| own.task.clone()).sorted().dedup().collect()
+    }
+
     /// The tasks whose own branch this ref is.
     pub fn of_reference(&self, reference: &str) -> &[TaskBranch] {
         reference.strip_prefix(HEADS).map_or(&[], |branch| self.of_branch(branch))

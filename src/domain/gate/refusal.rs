@@ -22,6 +22,9 @@ pub struct Refusal {
     pub cause: Cause,
     /// The command that leads on.
     pub next: String,
+    /// What leads on if the task is verified already, and the commit is an edited copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub otherwise: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -54,20 +57,29 @@ impl Refusal {
         cause: Cause,
     ) -> Self {
         let name = task.map_or("", TaskName::as_str);
-        let first = commits.first().map_or("HEAD", ObjectId::short);
         let next = match cause {
             Cause::Worker => "git okstra handoff".into(),
             Cause::SavedWork => "git push <remote> <branch>".into(),
             Cause::Unverified | Cause::UnverifiedTip => format!("git okstra run {name}"),
-            Cause::EditedMerge | Cause::Protected => {
-                format!("git okstra waive --commit {first} --reason '<why>'")
-            }
+            Cause::EditedMerge | Cause::Protected => waive_first(&commits),
             Cause::UnknownTask | Cause::MissingCommits => "git okstra sync".into(),
             Cause::UnreadableTask(_) => "git okstra fsck".into(),
             Cause::ShallowHistory => "git fetch --unshallow".into(),
             Cause::MissingObjects(_) => "git fetch --refetch --no-filter".into(),
         };
-        Self { reference: reference.to_owned(), commits, task: task.cloned(), cause, next }
+        Self {
+            reference: reference.to_owned(),
+            commits,
+            task: task.cloned(),
+            cause,
+            next,
+            otherwise: None,
+        }
+    }
+
+    pub(super) fn or_waive(self) -> Self {
+        let otherwise = (self.cause == Cause::Unverified).then(|| waive_first(&self.commits));
+        Self { otherwise, ..self }
     }
 
     fn lead_in(&self) -> &'static str {
@@ -81,6 +93,11 @@ impl Refusal {
             Cause::ShallowHistory | Cause::MissingObjects(_) => "fetch what is missing",
         }
     }
+}
+
+fn waive_first(commits: &[ObjectId]) -> String {
+    let first = commits.first().map_or("HEAD", ObjectId::short);
+    format!("git okstra waive --commit {first} --reason '<why>'")
 }
 
 impl Display for Refusal {
@@ -118,5 +135,8 @@ pub fn require_open(refusals: &[Refusal]) -> Result<()> {
     let error =
         Error::refused(format!("the push gate is closed\n  {}", refusals.iter().join("\n  ")));
     let hints = refusals.iter().map(|refusal| format!("{}: {}", refusal.lead_in(), refusal.next));
-    Err(hints.unique().fold(error, Error::hint))
+    let others = refusals.iter().filter_map(|refusal| refusal.otherwise.as_ref());
+    let others =
+        others.map(|waive| format!("for a copy that differs from what was verified: {waive}"));
+    Err(hints.chain(others).unique().fold(error, Error::hint))
 }
