@@ -7,6 +7,18 @@ use std::path::{Path, PathBuf};
 use crate::domain::error::Result;
 use crate::git::Git;
 
+/// Left by `pre-commit`. Without it the commit skips hooks, and `commit-msg` will not run either.
+const HOOKS_RUN: &str = "okstra-hooks-run";
+
+pub fn note_that_hooks_run(admin_dir: &Path) -> Result<()> {
+    Ok(fs::write(admin_dir.join(HOOKS_RUN), "")?)
+}
+
+/// Answers once for each [`note_that_hooks_run`].
+pub fn do_hooks_run(admin_dir: &Path) -> bool {
+    fs::remove_file(admin_dir.join(HOOKS_RUN)).is_ok()
+}
+
 /// Whether the trailers have to wait for `commit-msg`. If so, that hook is asked to run.
 pub fn defer(file: &Path, source: Option<&str>) -> Result<bool> {
     let is_untyped = matches!(source, None | Some("" | "template"));

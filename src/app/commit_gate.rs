@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::commit_editor;
 use crate::domain::commit_gate::judge_commit;
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
@@ -16,7 +17,8 @@ pub fn pre_commit() -> Result<()> {
     let repo = Arc::new(Repo::discover()?);
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
     let merging = repo.admin_dir().join("MERGE_HEAD").exists();
-    judge_commit(&task, stage, &staged_paths(merging)?, merging)
+    judge_commit(&task, stage, &staged_paths(merging)?, merging)?;
+    commit_editor::note_that_hooks_run(&repo.admin_dir())
 }
 
 /// Adds the trailers that the message lacks. A commit picked from another task names both.
@@ -25,7 +27,8 @@ pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Res
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
     let message = String::from_utf8_lossy(&std::fs::read(file)?).into_owned();
     let mut lines = trailers(&task, stage, task.approved().map(|(_, terms)| terms));
-    if message.lines().any(|line| line == lines[0]) || deferred()? {
+    let hooks_run = commit_editor::do_hooks_run(&repo.admin_dir());
+    if message.lines().any(|line| line == lines[0]) || hooks_run && deferred()? {
         return Ok(());
     }
     let arguments = lines.drain(..).map(|line| format!("--trailer={line}"));

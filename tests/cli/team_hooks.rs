@@ -80,7 +80,7 @@ fn from_git_2_54_a_push_is_gated_straight_after_a_tool_displaced_the_hook() {
         let sandbox = Sandbox::project();
         let ann = sandbox.first_member();
         if ann.sh("git hook list --allow-unknown-hook-name x").code == Some(129) {
-            return;
+            return crate::sandbox::left_out("git is older than 2.54");
         }
         ann.unverified_greet();
         let refused = ann.sh("git push origin task/greet");
@@ -104,7 +104,9 @@ fn a_message_from_an_editor_gets_its_trailers_once_and_an_empty_one_aborts() {
     for flags in ["", "-v", "-s", "-t ~/template", "-m ''"] {
         commit("true", flags).fails().says("Aborting commit");
     }
-    for flags in ["", "-v", "-s", "-t ~/template", "--amend", "-e -m Given", "--squash HEAD"] {
+    for flags in
+        ["", "-v", "-s", "-t ~/template", "--amend", "-e -m Given", "--squash HEAD", "--no-verify"]
+    {
         commit("type-in", flags).ok();
         assert_has_trailers(&sandbox, &stage, flags);
     }
