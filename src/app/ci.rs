@@ -26,6 +26,9 @@ pub fn set_up(workspace: &Workspace) -> Result<Vec<String>> {
             .context(|| format!("cannot write {WORKFLOW}"))?;
     }
     let mut done = vec![format!("{} {WORKFLOW}", if is_new { "wrote" } else { "kept" })];
+    if is_new {
+        done.push("it builds git okstra from source: set the Actions variables OKSTRA_SOURCE_REPOSITORY and OKSTRA_SOURCE_COMMIT".to_owned());
+    }
     if project::edit(root, &json!({"share": true}))? {
         done.push("set share: `run` and `handoff` now upload the records".to_owned());
     }

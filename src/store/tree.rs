@@ -131,7 +131,7 @@ pub(super) fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
         Some(newer) if newer > FORMAT => Err(Error::failed(format!(
             "it is in format {newer}, which is newer than this version's format {FORMAT}"
         ))
-        .hint("upgrade: cargo install git-okstra")),
+        .hint("install a newer version of git okstra")),
         _ => Err(Error::failed("it names no format version")),
     }
 }

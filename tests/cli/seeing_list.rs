@@ -118,7 +118,7 @@ fn an_unreadable_task_hides_no_other_and_says_why() {
     sandbox.okstra(&["list"]).ok();
     sandbox.put_in_newer_format("general/future");
     assert_eq!(states(&sandbox.okstra(&["list", "--json"]).json()), ["unreadable", "ready"]);
-    sandbox.okstra(&["status", "future"]).ok().says("format 999").says("next: cargo install");
+    sandbox.okstra(&["status", "future"]).ok().says("format 999").says("install a newer version");
     assert_eq!(sandbox.status("future")["usage"]["costUsd"], Value::Null);
     for view in ["list", "inbox", "usage", "rollup", "schedule", "graph"] {
         sandbox.okstra(&[view]).ok().says("unreadable");
