@@ -255,7 +255,9 @@ pub fn revoke(
     decider: Decider,
 ) -> Result<Task> {
     let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
-    workspace.store.append(&task.name, Event::Revoked { reason, channel: decider.channel })
+    workspace
+        .store
+        .append(&task.name, Event::Revoked { commit: None, reason, channel: decider.channel })
 }
 
 pub fn close(

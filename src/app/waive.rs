@@ -7,6 +7,7 @@ use crate::domain::attempt::Problem;
 use crate::domain::check::DB_TEST;
 use crate::domain::error::{Error, Result};
 use crate::domain::gate::task_trailers;
+use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Event, Waived, Waiver};
 use crate::domain::task::Task;
@@ -128,16 +129,13 @@ pub fn finding(task: &Task, id: &str, stage: Option<StageNumber>) -> Result<Waiv
     }
 }
 
-pub fn commit(workspace: &Workspace, revision: &str) -> Result<Waived> {
+pub fn commit(workspace: &Workspace, revision: &str) -> Result<ObjectId> {
     let commit = workspace.repo.resolve_commit(revision);
-    commit
-        .map(|commit| Waived::Commit { commit })
-        .ok_or_else(|| Error::bad_input(format!("{revision} names no commit")))
+    commit.ok_or_else(|| Error::bad_input(format!("{revision} names no commit")))
 }
 
 /// The one task that a waived commit's message names, if this clone has it.
-pub fn task_of(workspace: &Workspace, subject: &Waived) -> Option<Task> {
-    let Waived::Commit { commit } = subject else { return None };
+pub fn task_of(workspace: &Workspace, commit: &ObjectId) -> Option<Task> {
     let named = task_trailers(&workspace.repo.commit(commit).ok()?.message);
     workspace.store.load(&named.into_iter().unique().exactly_one().ok()?).ok()
 }
@@ -145,11 +143,39 @@ pub fn task_of(workspace: &Workspace, subject: &Waived) -> Option<Task> {
 /// Waives a commit of no task.
 pub fn waive_alone(
     workspace: &Workspace,
-    subject: Waived,
+    commit: &ObjectId,
     reason: &str,
     decider: Decider,
+) -> Result<Waived> {
+    let subject = Waived::Commit { commit: commit.clone() };
+    let decision = Event::Waived(waiver(subject.clone(), reason, decider)?);
+    workspace.store.decide_on_commit(commit, &decision).map(|_| subject)
+}
+
+/// Withdraws what [`waive_alone`] recorded, and refuses if the commit stays waived by a task.
+pub fn revoke_alone(
+    workspace: &Workspace,
+    commit: &ObjectId,
+    reason: Option<&str>,
+    decider: Decider,
 ) -> Result<()> {
-    workspace.store.add_waiver(&waiver(subject, reason, decider)?)
+    let store = &workspace.store;
+    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
+    let decision =
+        Event::Revoked { commit: Some(commit.clone()), reason, channel: decider.channel() };
+    let was_waived = store.decide_on_commit(commit, &decision)?;
+    let tips = store.tips_waiving_commits()?;
+    let mut tasks = tips.iter().filter_map(|(name, tip)| store.load_at(name, tip).ok());
+    match tasks.find(|task| task.known_to_gate().waived_commits.contains(commit)) {
+        Some(task) => Err(Error::refused(format!(
+            "{} is waived in {}, whose waivers are revoked together with its approval",
+            commit.short(),
+            task.name
+        ))
+        .hint(task.command("revoke"))),
+        None if was_waived => Ok(()),
+        None => Err(Error::bad_input(format!("{} is not waived", commit.short()))),
+    }
 }
 
 fn waiver(subject: Waived, reason: &str, decider: Decider) -> Result<Waiver> {

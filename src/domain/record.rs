@@ -61,6 +61,9 @@ pub enum Event {
     },
     Approved(Approval),
     Revoked {
+        /// Among the waivers of no task: the commit whose waiver is withdrawn.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        commit: Option<ObjectId>,
         reason: Option<String>,
         channel: Channel,
     },

@@ -137,7 +137,11 @@ pub(super) fn check_waivers(ledger: &Ledger) -> Result<()> {
     let owner = Book::Waivers.owner();
     let stray = ledger.events().find(|event| {
         event.entry.record.task != owner
-            || !matches!(event.value, Event::Waived(Waiver { subject: Waived::Commit { .. }, .. }))
+            || !matches!(
+                event.value,
+                Event::Waived(Waiver { subject: Waived::Commit { .. }, .. })
+                    | Event::Revoked { commit: Some(_), .. }
+            )
     });
     stray.map_or(Ok(()), |event| {
         Err(Error::failed(format!("the record {} waives no commit", event.entry.id.short())))

@@ -12,29 +12,24 @@ impl Store {
     /// Those that count for the default branch's signers, and for `also`.
     pub fn waived_commits(&self, also: Option<&Signers>) -> Result<Vec<ObjectId>> {
         let Some(tip) = self.book_tip(&Book::Waivers)? else { return Ok(Vec::new()) };
-        let ledger = self.under(also, &tip, self.waivers_at(&tip)?)?;
-        let commits = events!(
-            ledger,
-            Event::Waived(Waiver { subject: Waived::Commit { commit }, .. }) => commit
-        );
-        Ok(commits.map(|commit| commit.value.clone()).collect())
+        Ok(standing(&self.under(also, &tip, self.waivers_at(&tip)?)?))
     }
 
-    /// `waiver` names a commit.
-    pub fn add_waiver(&self, waiver: &Waiver) -> Result<()> {
+    /// Records the waiver of `commit` or its revocation. False if that would change nothing.
+    pub fn decide_on_commit(&self, commit: &ObjectId, decision: &Event) -> Result<bool> {
         let _turn = self.lock_refs()?;
         loop {
             let old = self.book_tip(&Book::Waivers)?;
             let ledger = old.as_ref().map_or(Ok(Ledger::default()), |tip| self.waivers_at(tip))?;
-            if events!(ledger, Event::Waived(old) => old).any(|old| old.subject == waiver.subject) {
-                return Ok(());
+            if standing(&ledger).contains(commit) == matches!(decision, Event::Waived(_)) {
+                return Ok(false);
             }
-            let (change, signers) = (Event::Waived(waiver.clone()).into(), self.signers(None)?);
+            let (change, signers) = (decision.clone().into(), self.signers(None)?);
             let new =
                 self.write(&Book::Waivers, old.as_ref(), &ledger, change, signers.as_deref())?;
             self.waivers_at(&new)?;
             if self.swap(WAIVERS, old.as_ref(), &new)? {
-                return Ok(());
+                return Ok(true);
             }
         }
     }
@@ -44,4 +39,18 @@ impl Store {
         let ledger = ledger.context(|| "the waived commits are unreadable")?;
         self.under(self.signers(None)?.as_deref(), tip, ledger)
     }
+}
+
+/// A waiver that was given without knowledge of a revocation falls to it.
+fn standing(ledger: &Ledger) -> Vec<ObjectId> {
+    let waived = events!(
+        ledger,
+        Event::Waived(Waiver { subject: Waived::Commit { commit }, .. }) => commit
+    );
+    let standing = waived.filter(|waived| {
+        ledger.follows_all(waived.position, |event| {
+            matches!(event, Event::Revoked { commit: Some(commit), .. } if commit == waived.value)
+        })
+    });
+    standing.map(|waived| waived.value.clone()).collect()
 }

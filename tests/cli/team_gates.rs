@@ -25,6 +25,29 @@ fn a_waiver_covers_the_present_content_only_and_a_revocation_takes_it_back() {
 }
 
 #[test]
+fn a_waiver_of_no_task_can_be_revoked_and_falls_to_a_revocation_it_did_not_know() {
+    let sandbox = Sandbox::project();
+    sandbox.set_policy(json!({"protectedBranches": ["main"]}));
+    sandbox.guard_remote();
+    let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
+    sandbox.commit(&ann.path, "notes", "Typo\n").ok();
+    ann.sh("git push origin main:typo").ok();
+    bea.sh("git pull -q origin typo").ok();
+    ann.okstra("revoke --commit HEAD").exits(2).says("is not waived");
+    let waive = "git okstra waive --commit HEAD --reason Typo";
+    ann.sh(&format!("{waive}; git okstra revoke --commit HEAD; git okstra sync")).ok();
+    ann.sh("git push origin main").fails().says("waive --commit");
+
+    bea.sh(&format!("{waive}; git okstra sync")).ok();
+    bea.sh("git push --no-verify origin main").fails().says("remote:").says("protected");
+    bea.sh(&format!("{waive}; git okstra sync; git push origin main")).ok();
+
+    ann.sh("git okstra new greet Greet; git commit --allow-empty -m Other").ok();
+    ann.okstra("waive greet --commit HEAD --reason Typo").ok();
+    ann.okstra("revoke --commit HEAD").exits(3).says("next: git okstra revoke");
+}
+
+#[test]
 fn a_commit_of_no_task_reaches_a_protected_branch_by_a_waiver_that_syncs() {
     let sandbox = Sandbox::project();
     sandbox.set_policy(json!({"protectedBranches": ["main"]}));
@@ -134,6 +157,8 @@ fn init_ci_writes_a_workflow_whose_commands_apply_the_gate() {
     let path = sandbox.repo.join(".github/workflows/okstra.yml");
     if sandbox.allow("actionlint") {
         ann.sh("actionlint").ok();
+    } else {
+        crate::sandbox::left_out("actionlint is not on PATH");
     }
     let workflow = read(&path);
     write(&path, format!("{workflow}# Ours\n"));
@@ -142,7 +167,7 @@ fn init_ci_writes_a_workflow_whose_commands_apply_the_gate() {
 
     ann.unverified_greet();
     ann.sh("git push --no-verify origin task/greet; git okstra sync").ok();
-    let (job, commands) = (sandbox.member("job"), workflow.split_once("run: |").unwrap().1);
+    let (job, commands) = (sandbox.member("job"), workflow.rsplit_once("run: |").unwrap().1);
     let script = format!("BASE=main HEAD={}\n{commands}", ann.tip("task/greet"));
     job.sh(&script).exits(3).says("no verdict or waiver covers");
     ann.sh("git okstra waive --reason Read; git okstra sync").ok();

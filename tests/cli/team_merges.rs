@@ -39,7 +39,7 @@ fn act(entries: &mut Vec<Arc<Entry>>, done: &Task, random: &mut fastrand::Rng) {
         0 => again(|event| matches!(event, Event::PlanSet(_))),
         1 => again(|event| matches!(event, Event::BriefSet(_))),
         2 => again(|event| matches!(event, Event::Verdict(_))),
-        3 => Event::Revoked { reason: None, channel },
+        3 => Event::Revoked { commit: None, reason: None, channel },
         4 => Event::RevisionRequested { text: text.clone(), channel },
         5 => Event::Closed { reason: None, channel },
         6 => Event::Reopened { channel },

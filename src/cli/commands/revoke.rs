@@ -1,5 +1,5 @@
-use crate::app::decide;
-use crate::cli::arguments::{SecretArgument, TaskArgument, show_next};
+use crate::app::{decide, waive};
+use crate::cli::arguments::{SecretArgument, TaskArgument, show_next, workspace};
 use crate::cli::terminal;
 use crate::domain::error::Result;
 
@@ -8,6 +8,9 @@ use crate::domain::error::Result;
 pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
+    /// Withdraw only the waiver of this commit, which belongs to no task
+    #[arg(long, value_name = "REV", conflicts_with = "task")]
+    commit: Option<String>,
     /// Why, for the record
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -17,6 +20,14 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = arguments.secret.decider()?;
+    if let Some(revision) = &arguments.commit {
+        let workspace = workspace()?;
+        let commit = waive::commit(&workspace, revision)?;
+        waive::revoke_alone(&workspace, &commit, arguments.reason.as_deref(), decider)?;
+        terminal::out(format!("Revoked the waiver of {}", commit.short()));
+        terminal::note("A server or a CI job sees it after: git okstra sync");
+        return Ok(());
+    }
     let (workspace, task) = arguments.task.open()?;
     let task = decide::revoke(&workspace, &task, arguments.reason.as_deref(), decider)?;
     terminal::out(format!("Revoked the approval and the waivers of {}", task.name));

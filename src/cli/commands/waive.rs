@@ -3,6 +3,7 @@ use crate::cli::arguments::{SecretArgument, TaskArgument, show_next, workspace};
 use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
+use crate::domain::record::Waived;
 
 /// Let the task's present content through unverified, or excuse one check, finding or commit
 #[derive(clap::Args)]
@@ -33,9 +34,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
     let task = match (&arguments.commit, &arguments.task.task) {
         (Some(revision), None) => {
-            let subject = waive::commit(&workspace, revision)?;
-            let Some(task) = waive::task_of(&workspace, &subject) else {
-                waive::waive_alone(&workspace, subject.clone(), &arguments.reason, decider)?;
+            let commit = waive::commit(&workspace, revision)?;
+            let Some(task) = waive::task_of(&workspace, &commit) else {
+                let subject = waive::waive_alone(&workspace, &commit, &arguments.reason, decider)?;
                 terminal::out(format!("Waived {subject}"));
                 terminal::note("A server or a CI job sees it after: git okstra sync");
                 return Ok(());
@@ -47,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let subject = match (&arguments.check, &arguments.finding, &arguments.commit) {
         (Some(label), ..) => waive::check(&workspace, &task, label)?,
         (_, Some(id), _) => waive::finding(&task, id, arguments.stage)?,
-        (.., Some(revision)) => waive::commit(&workspace, revision)?,
+        (.., Some(revision)) => Waived::Commit { commit: waive::commit(&workspace, revision)? },
         _ => waive::content(&workspace, &task, arguments.stage)?,
     };
     let task = waive::waive(&workspace, &task, subject.clone(), &arguments.reason, decider)?;
