@@ -14,6 +14,7 @@ use crate::domain::record::Event;
 use crate::domain::refs::{HEADS, saved_ref, tracking_ref};
 use crate::domain::task::Task;
 use crate::domain::text::{shell_path, shell_word};
+use crate::phase::steps::places::listed;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
 use crate::worktree::Worktree;
@@ -151,7 +152,15 @@ impl Sweep<'_> {
                 format!("git worktree add --detach {} {}", shell_word(&place), shell_word(&name));
             self.cleaned.saved.push(Saved { what: format!("the files of {place}"), restore });
         }
-        if let Some(modules) = self.workspace.worktrees()?.remove(worktree)? {
+        let worktrees = self.workspace.worktrees()?;
+        if (self.force || !worktree.holds_unsaved_work()?)
+            && let Some((folder, files)) = worktrees.keep_loose_files(worktree)?
+        {
+            let what = format!("the ignored files of {place}: {}", listed(&files));
+            let restore = format!("ls -A {}", shell_path(&folder));
+            self.cleaned.saved.push(Saved { what, restore });
+        }
+        if let Some(modules) = worktrees.remove(worktree)? {
             let restore = format!("ls {}", shell_path(&modules));
             self.cleaned
                 .saved

@@ -31,6 +31,10 @@ pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Res
     if message.lines().any(|line| line == lines[0]) || hooks_run && deferred()? {
         return Ok(());
     }
+    // `git merge -m` leaves its last line open, and the trailers would then join the subject.
+    if !message.ends_with('\n') {
+        std::fs::write(file, [std::fs::read(file)?, b"\n".to_vec()].concat())?;
+    }
     let arguments = lines.drain(..).map(|line| format!("--trailer={line}"));
     Git::here()
         .args([

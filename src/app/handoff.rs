@@ -82,6 +82,8 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
     if hosting.upstream != hosting.remote {
         there = repo.fetch_branches(&hosting.upstream, base.as_slice())?;
     }
+    // The fetch may have shown that it is merged, and a push would bring a deleted branch back.
+    released(workspace, task, stage)?;
     let forge = hosting.forge.as_ref().filter(|_| !request.no_pull_request);
     if let Some(base) = base.filter(|base| forge.is_some() && !there.tips.contains_key(*base)) {
         return Err(missing_base(task, base, &hosting.upstream));
@@ -132,7 +134,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
         (handoff.pull_request, outcome) = (Some(published.url), Some(published.outcome));
     }
     workspace.store.update(&task.name, |task| {
-        let is_new = task.last_handoff(stage).is_none_or(|last| *last.value != handoff);
+        let is_new = task.current_handoff(stage).is_none_or(|last| *last.value != handoff);
         Ok(Vec::from_iter(is_new.then(|| Event::HandedOff(handoff.clone()))))
     })?;
     notices.extend(sync::share(workspace, Some(&hosting.remote), Some(&task.name)));

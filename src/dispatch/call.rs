@@ -14,6 +14,7 @@ use crate::domain::worker::{Role, Worker};
 use crate::process::interrupt;
 use crate::provider::{Fault, FaultKind, Provider, Request};
 use crate::store::journal::Finished;
+use crate::worktree::REFLOG_MARK;
 
 /// The pauses before each retry of a passing fault. The CLI has made retries of its own by then.
 const BACK_OFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
@@ -261,6 +262,8 @@ impl Run<'_> {
         scratch: &std::path::Path,
         use_it: impl FnOnce(&Request) -> T,
     ) -> T {
+        let mut env = self.environment();
+        env.push((REFLOG_MARK.0.to_owned(), REFLOG_MARK.1.to_owned()));
         use_it(&Request {
             role: order.ask.role,
             model: worker.model.as_deref(),
@@ -270,7 +273,7 @@ impl Run<'_> {
             directory: &self.directory,
             scratch,
             readable: &Vec::from_iter(Some(self.attachments()).filter(|folder| folder.exists())),
-            env: &self.environment(),
+            env: &env,
             timeout: self.session.timeout,
             lock: self.lock,
         })

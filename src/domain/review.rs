@@ -124,6 +124,11 @@ impl Objection {
     pub fn blocks(&self) -> bool {
         self.severity != Some(Severity::Minor) && supported(&self.evidence) && !self.waived
     }
+
+    /// Whether it would block, if only its evidence held.
+    pub fn lacks_evidence(&self) -> bool {
+        self.severity != Some(Severity::Minor) && !supported(&self.evidence)
+    }
 }
 
 impl Review {

@@ -3,6 +3,7 @@
 use crate::dispatch::{Progress, Session};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
+use crate::domain::next::State;
 use crate::domain::record::Event;
 use crate::domain::refs::tracking_ref;
 use crate::domain::task::Task;
@@ -26,6 +27,16 @@ pub fn adopt(session: &Session) -> Result<()> {
     let lock = workspace.store.lock(&task.name, Slot::Task)?;
     let worktree = clean_task_worktree(session, &task)?;
     let name = format!("{remote}/{}", task.branch());
+    // Rebased on the host, with nothing new here: a merge would have each commit twice.
+    if task.last_handoff(None).is_some_and(|last| last.head == head)
+        && !repo.reaches(&tip, &head)?
+    {
+        worktree.reset_to(task.branch(), &tip)?;
+        workspace.store.append(&task.name, Event::Integrated { stages: Vec::new(), head: tip })?;
+        let notice = format!("Adopted {name}, which was rewritten there; it was {}.", head.short());
+        session.tell(Progress::Notice(notice));
+        return Ok(());
+    }
     // What was pushed as a squash, or before a rebase, is here already under other ids. Saying so
     // leaves only the person's commits to be merged.
     if let Some(pushed) = task.last_handoff(None).map(|handoff| &handoff.value.head)
@@ -60,7 +71,18 @@ fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId
     let Some(remote) = session.workspace.remote_of(task)? else { return Ok(None) };
     // The branch may have taken in a newer target, whose commits are not the task's.
     match repo.fetch_branches(&remote, &[&[task.branch()], task.target().as_slice()].concat()) {
-        Ok(mut fetched) => Ok(fetched.tips.remove(task.branch()).map(|tip| (remote, tip))),
+        Ok(mut fetched) => {
+            let tip = fetched.tips.remove(task.branch());
+            if tip.is_none() && session.workspace.next_when_idle(task)?.state == State::HandedOff {
+                session.tell(Progress::Notice(format!(
+                    "{remote} no longer has {}, and the target lacks this version of it. \
+                     If it was merged with changes, or dropped: {}",
+                    task.branch(),
+                    task.command("close")
+                )));
+            }
+            Ok(tip.map(|tip| (remote, tip)))
+        }
         Err(error) => {
             let reason = excerpt(&error.message, 200);
             session.tell(Progress::Notice(format!("Going on without new commits: {reason}")));

@@ -95,13 +95,18 @@ impl Workspace {
     pub fn is_own_version(&self, task: &Task, commit: &ObjectId) -> Result<bool> {
         let (repo, tree) = (&self.repo, self.repo.tree_of(commit)?);
         let recorded = task.ledger.events().flat_map(|event| event.value.commits());
+        let (mut has_known_files, mut builds_on_known) = (false, false);
         for known in recorded.unique().filter(|known| repo.has_commit(known)) {
-            let is_squashed = repo.tree_of(known)? == tree && known != &task.origin().base;
-            if is_squashed || repo.reaches(known, commit)? {
+            if repo.reaches(known, commit)? {
                 return Ok(true);
             }
+            let has_same_files = repo.tree_of(known)? == tree;
+            let was_pushed = task.last_handoff(None).is_some_and(|last| last.head == *known);
+            has_known_files |= has_same_files;
+            // A revert has known files too, and is someone's work all the same.
+            builds_on_known |= (has_same_files || was_pushed) && repo.reaches(commit, known)?;
         }
-        Ok(false)
+        Ok(has_known_files && !builds_on_known)
     }
 
     /// The target branch's commits: on each remote, then here.

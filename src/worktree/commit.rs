@@ -6,9 +6,9 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Output;
 
-use super::Worktree;
 use super::index::stage;
 use super::notes::Note;
+use super::{REFLOG_MARK, Worktree};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::files::if_present;
@@ -146,6 +146,7 @@ impl Worktree {
 
     fn committing(&self, message: &str) -> Git {
         self.git()
+            .env(REFLOG_MARK.0, REFLOG_MARK.1)
             .args(["-c", "rerere.enabled=false", "commit", "-q", "--allow-empty"])
             .args(["--cleanup=whitespace", "--file=-"])
             .input(message)

@@ -3,11 +3,13 @@
 //! Nothing here touches the user's own checkout, index, stash or branch, and nothing is deleted
 //! that exists nowhere else.
 
+mod authorship;
 mod branch_name;
 mod commit;
 mod furnish;
 pub mod guard;
 mod index;
+mod loose;
 mod mend;
 mod notes;
 mod port;
@@ -24,6 +26,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
 pub use furnish::INCLUDE_FILE;

@@ -19,6 +19,8 @@ pub(super) enum Note {
     /// The included files and the `post-checkout` hook are still due.
     Unfurnished,
     Byproducts,
+    /// A digest of the files that the executor left; empty if they are a person's.
+    Left,
     SetupKey,
     Port,
     /// A digest of the state that was saved last.

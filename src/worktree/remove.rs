@@ -55,7 +55,7 @@ impl Worktree {
         let never_filled =
             self.notes.has(Note::InTransit) && !self.admin_dir().join("index").exists();
         let has_changes = if self.is_present() {
-            !never_filled && !self.changes()?.is_empty()
+            !never_filled && !self.reveal_hidden_edits().and_then(|()| self.changes())?.is_empty()
         } else {
             self.has_staged_changes()?
         };

@@ -65,6 +65,27 @@ impl Worktree {
         Ok(changes.iter().any(|change| !change.byproduct))
     }
 
+    /// Drops the `assume-unchanged` and `skip-worktree` marks, under which git overlooks an edit.
+    /// A sparse checkout keeps the latter for the files that it leaves out.
+    pub fn reveal_hidden_edits(&self) -> Result<()> {
+        let listing = self.git().args(["ls-files", "-v", "-z"]).bytes()?;
+        let is_sparse = || {
+            let setting = self.git().args(["config", "--type=bool", "core.sparseCheckout"]).text();
+            setting.is_ok_and(|setting| setting == "true")
+        };
+        for (flag, tags) in [("--no-assume-unchanged", b"hs"), ("--no-skip-worktree", b"Ss")] {
+            let records = listing.split_inclusive(|&byte| byte == 0);
+            let marked = records.filter(|record| tags.contains(&record[0]));
+            let paths: Vec<u8> = marked.flat_map(|record| &record[2..]).copied().collect();
+            // There, git itself drops the mark from a file that is present.
+            if paths.is_empty() || (flag == "--no-skip-worktree" && is_sparse()) {
+                continue;
+            }
+            self.git().args(["update-index", flag, "-z", "--stdin"]).input(paths).run()?;
+        }
+        Ok(())
+    }
+
     /// Remembers untracked files that setup or checks left. They are never committed, saved,
     /// discarded or counted as a change.
     pub fn note_byproducts(&self, paths: &[PathBuf]) -> Result<()> {

@@ -20,7 +20,7 @@ impl Sandbox {
         until(|| self.status("greet")["state"] != "running");
     }
 
-    fn start_run(&self, marker: &str) -> Child {
+    pub fn start_run(&self, marker: &str) -> Child {
         let mut command = self.command(&self.repo, "git-okstra");
         let child =
             command.arg("run").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -29,7 +29,7 @@ impl Sandbox {
         child
     }
 
-    fn signal(&self, mut run: Child, signal: &str) {
+    pub fn signal(&self, mut run: Child, signal: &str) {
         self.sh(&self.root, &format!("kill -{signal} {}", run.id())).ok();
         assert!(!run.wait().unwrap().success());
     }

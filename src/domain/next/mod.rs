@@ -265,7 +265,7 @@ fn verification(task: &Task, facts: &Facts) -> Next {
 }
 
 fn release(task: &Task, facts: &Facts, why: &str) -> Next {
-    match task.last_handoff(None).filter(|handoff| facts.tree.as_ref() == Some(&handoff.tree)) {
+    match task.current_handoff(None).filter(|handoff| facts.tree.as_ref() == Some(&handoff.tree)) {
         Some(handoff) => {
             let place = handoff
                 .pull_request

@@ -62,6 +62,11 @@ pub fn ways_on(
     } else if hints[0] != worktree {
         hints.push(format!("or do it yourself, commit, and run again: {worktree}"));
     }
+    let is_unfinished = problems.iter().any(|each| matches!(each, Problem::Uncommitted { .. }));
+    if by_hand && is_unfinished && task.has_used_executor() {
+        let run = task.command("run");
+        hints.push(format!("or leave them to the executor: {run} --directive 'Finish the stage'"));
+    }
     // The bug that the task is about may be what fails at the base.
     if let Some(check) = problems.iter().find_map(failing_at_base).filter(|_| !by_hand) {
         let directive = format!("Make this pass: {}", excerpt(&check.command, 200));

@@ -133,6 +133,14 @@ impl Task {
         known
     }
 
+    /// The last hand-off, unless an update has given the task another base or target since.
+    pub fn current_handoff(&self, stage: Option<StageNumber>) -> Option<At<'_, Handoff>> {
+        self.last_handoff(stage).filter(|handoff| {
+            let mut later = self.ledger.events().filter(|event| event.position > handoff.position);
+            !later.any(|event| matches!(event.value, Event::Rebased { .. }))
+        })
+    }
+
     pub fn last_handoff(&self, stage: Option<StageNumber>) -> Option<At<'_, Handoff>> {
         events!(self.ledger, Event::HandedOff(handoff) if handoff.stage == stage => handoff)
             .next_back()

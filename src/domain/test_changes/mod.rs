@@ -1,6 +1,7 @@
 //! Which existing tests a diff deletes, skips or changes. Reviewers are told; nothing is blocked.
 
 mod diff;
+mod runners;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use self::diff::File;
+pub use self::runners::{is_runner_setting, steers};
 use self::syntax::{Line, is_test_path};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,6 +110,9 @@ fn in_file<'a>(
             .filter(|line| !has_moved(line, &mut moves.removed))
             .map(|line| (Kind::Skipped, line.owner)),
     );
+    let written = new.iter().filter(|line| !line.text.is_empty());
+    let cuts = written.tuple_windows().filter(|(line, next): &(&Line, &Line)| line.cuts_off(next));
+    found.extend(cuts.map(|(line, _)| (Kind::Skipped, line.owner)));
     let removed = old.iter().filter(|line| line.is_edited && line.matters());
     found.extend(
         removed

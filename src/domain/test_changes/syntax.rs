@@ -43,6 +43,10 @@ static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+static EARLY_END: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:(?:exit|return)(?: 0)?|(?:sys|process|os)\.[eE]xit\(0?\));?(?: *(?:#|//).*)?$")
+});
+
 pub fn is_test_path(path: &str) -> bool {
     TEST_PATH.is_match(path) && !path.ends_with(".md")
 }
@@ -61,6 +65,15 @@ pub struct Line<'a> {
 impl Line<'_> {
     pub fn skips(&self) -> bool {
         self.is_test_code && SKIP.is_match(self.text)
+    }
+
+    /// Whether it is a new line that ends its test before `next`, which was there already.
+    pub fn cuts_off(&self, next: &Self) -> bool {
+        self.is_edited
+            && !next.is_edited
+            && next.matters()
+            && self.owner == next.owner
+            && EARLY_END.is_match(self.text)
     }
 
     /// Whether a test can get weaker by losing this line.

@@ -1,4 +1,4 @@
-use super::find;
+use super::{find, steers};
 
 fn file(path: &str, heading: &str, lines: &str) -> String {
     format!(
@@ -27,6 +27,8 @@ fn each_language_has_its_skips_and_deletions_named() {
         ("a b.test.ts", "-it('adds', () => {\n+it.only('adds', () => {", "skipped `adds`"),
         ("test_a.py", "+@pytest.mark.xfail\n def test_a():", "skipped `test_a`"),
         ("a_test.go", " func TestA(t *testing.T) {\n+\tt.Skip()", "skipped `TestA`"),
+        ("tests/a.sh", "+exit 0\n grep -q a b", "skipped"),
+        ("test_a.py", " def test_a():\n+    return\n     assert a()", "skipped `test_a`"),
         ("ATest.java", "-  @Test\n   void adds() {", "deleted `adds`"),
         ("spec/a_spec.rb", "-  it \"adds\" do\n-    expect(1)\n-  end", "deleted `adds`"),
         ("tests/greet.sh", "-[ \"$(greet)\" = hi ]\n+true", "changed"),
@@ -55,4 +57,12 @@ fn a_test_file_that_is_deleted_or_renamed_out_of_reach_is_named_once() {
         diff --git a/a_test.go b/a.txt\nrename from a_test.go\nrename to a.txt\n\
         diff --git a/b_test.go b/c_test.go\nrename from b_test.go\nrename to c_test.go\n";
     assert_eq!(found(diff), ["tests/한.sh: deleted", "a_test.go: deleted"]);
+}
+
+#[test]
+fn a_check_is_steered_by_the_files_that_it_names_and_by_its_runners_settings() {
+    assert!(steers("ci/check.sh", "cd . && ./ci/check.sh --all"));
+    assert!(steers("web/package.json", "npm test"));
+    assert!(steers("tests/conftest.py", ".venv/bin/pytest -q"));
+    assert!(!steers("check.sh", "sh ci/check.sh") && !steers("Makefile", "npm test"));
 }

@@ -36,6 +36,9 @@ pub fn edit_and_commit(
     let scope = terms.scope(plan, |number| number == progress.number)?;
     let last = progress.last_attempt.map(|last| last.value);
     take_back_commits(run, worktree, progress)?;
+    if progress.broken_off().is_some_and(|killed| killed.end.is_none()) {
+        tell_found_edits(run, worktree)?;
+    }
     let (handover, earlier) = match last.filter(|_| by == Hand::Recheck) {
         Some(last) => {
             let handover = Handover { summary: last.summary.clone(), ..Handover::default() };
@@ -78,6 +81,19 @@ pub fn edit_and_commit(
     Ok(work)
 }
 
+/// Nothing says whether the executor made them before the kill, or a person after it.
+fn tell_found_edits(run: &Run, worktree: &Worktree) -> Result<()> {
+    let changes = worktree.changes()?;
+    if !changes.is_empty() {
+        run.session.tell(Progress::Notice(format!(
+            "The edits found after the killed run count as the executor's, and are saved as {}: {}",
+            worktree.save("Found after a killed run")?,
+            listed(&[changes.tracked, changes.untracked].concat())
+        )));
+    }
+    Ok(())
+}
+
 fn edit(
     run: &Run,
     worktree: &Worktree,
@@ -103,8 +119,15 @@ fn edit(
 /// An executor's own commits have passed no scope check and perhaps no hook. Their edits stay.
 fn take_back_commits(run: &Run, worktree: &Worktree, progress: &StageProgress) -> Result<()> {
     let branch = progress.branch().unwrap_or_default();
+    worktree.reveal_hidden_edits()?;
     if worktree.head()? == run.commit && worktree.branch()?.as_deref() == Some(branch) {
         return Ok(());
+    }
+    if worktree.has_persons_commit(branch, &run.commit)? {
+        return Err(Error::refused(format!(
+            "someone committed in {} while the executor worked, so the stage is theirs to finish",
+            worktree.path.display()
+        )));
     }
     worktree.uncommit_to(branch, &run.commit)
 }

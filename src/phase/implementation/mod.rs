@@ -54,7 +54,16 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
     loop {
         approved(&task)?;
         let (hand, anchor) = whose_turn(session, &task, &progress_of(&task, number)?, &worktree)?;
-        task = Run::record(session, site, anchor, |run| attempt(run, &worktree, number, hand))?;
+        task = Run::record(session, site, anchor, |run| {
+            if hand == Hand::Person {
+                worktree.leave_to_person()?;
+                return attempt(run, &worktree, number, hand);
+            }
+            worktree.lend_to_executor()?;
+            let outcome = attempt(run, &worktree, number, hand);
+            let noted = worktree.note_executors_files();
+            outcome.and_then(|finish| noted.map(|()| finish))
+        })?;
         let progress = progress_of(&task, number)?;
         let goes_on = hand != Hand::Person && progress.wants_executor(task.setup().fix_cycles());
         if progress.done.is_some() || !goes_on {
@@ -88,7 +97,13 @@ fn whose_turn(
     let is_taken_over = last.is_some_and(|last| last.by == Hand::Person && last.head != last.start);
     let (anchor, is_as_we_left_it) = match progress.broken_off() {
         // Its edits, and any commit that came of them, are ours to go on with.
-        Some(run) => (&run.start.value.head, run.end.is_none_or(|end| end.manifest.head == head)),
+        Some(run) => {
+            let (anchor, branch) = (&run.start.value.head, progress.branch().unwrap_or_default());
+            let is_untouched = run.end.is_none_or(|end| end.manifest.head == head)
+                && !worktree.has_persons_commit(branch, anchor)?
+                && !worktree.has_persons_changes()?;
+            (anchor, is_untouched)
+        }
         None if worktree.changes()?.is_empty() => (&head, true),
         None => {
             let left = last.filter(|last| last.by != Hand::Person || progress.fresh_start);

@@ -12,7 +12,7 @@ use crate::domain::task::Task;
 use crate::domain::text::shell_word;
 use crate::phase::steps::assess::approved;
 use crate::phase::steps::merge::Merger;
-use crate::phase::steps::places::{self, git_in};
+use crate::phase::steps::places::{self, git_in, listed};
 use crate::store::locks::Lock;
 use crate::workspace::Workspace;
 use crate::worktree::{Worktree, free_branch_name};
@@ -51,10 +51,25 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     }
     // It holds the stage as an earlier plan had it, from another start. That branch stays.
     let changes = worktree.changes()?;
-    if !changes.is_empty() {
-        worktree.save("replanned")?;
-        worktree.discard(&[changes.tracked, changes.untracked].concat())?;
+    let (earlier, paths) =
+        (held.unwrap_or_default(), [changes.tracked, changes.untracked].concat());
+    let mut notice = format!("Stage {number} has other dependencies now, so it starts anew");
+    if worktree.has_persons_changes()? {
+        let git = git_in(&worktree);
+        return Err(Error::refused(format!(
+            "{notice}, and you have changes in {}",
+            listed(&paths)
+        ))
+        .hint(format!("{git} stash --include-untracked"))
+        .hint(format!("then: {}", task.command("run"))));
     }
+    notice += &format!("; its earlier commits stay on {earlier}");
+    if !paths.is_empty() {
+        notice +=
+            &format!(", and the executor's edits are saved as {}", worktree.save("replanned")?);
+        worktree.discard(&paths)?;
+    }
+    session.tell(Progress::Notice(notice));
     worktree.reset_to(&branch, &workspace.repo.branch_head(&branch)?.unwrap_or(head.clone()))?;
     Ok(worktree)
 }
@@ -67,6 +82,9 @@ pub fn open_for_person(
     lock: &Lock,
 ) -> Result<Worktree> {
     let worktree = open(session, task, number)?;
+    if progress_of(task, number)?.last_run.is_none() {
+        worktree.leave_to_person()?;
+    }
     match merge_dependencies(
         &Merger { session, task: &session.task()?, worktree: &worktree, lock },
         number,

@@ -20,7 +20,8 @@ use crate::domain::plan::{Plan, Stage, StageNumber};
 use crate::domain::record::Terms;
 use crate::domain::review::Review;
 use crate::domain::task::Task;
-use crate::domain::test_changes;
+use crate::domain::test_changes::{self, is_runner_setting, steers};
+use crate::domain::text::{excerpt, one_line};
 
 /// The work of some stages, from `base` to `head`.
 pub struct Change<'a> {
@@ -108,11 +109,11 @@ pub fn assess(bench: &Bench, change: &Change) -> Result<Assessment> {
             assessment.review.iter().flat_map(Review::blockers).cloned().map(Problem::Finding),
         );
     }
-    assessment.notices = notices(change, &assessment);
+    assessment.notices = notices(run, change, &assessment);
     Ok(assessment)
 }
 
-fn notices(change: &Change, assessment: &Assessment) -> Vec<String> {
+fn notices(run: &Run, change: &Change, assessment: &Assessment) -> Vec<String> {
     let about = |check: &CheckResult| match check.status {
         CheckStatus::Flaky => {
             Some(format!("The check `{}` is flaky: it failed once, then passed.", check.label))
@@ -128,6 +129,23 @@ fn notices(change: &Change, assessment: &Assessment) -> Vec<String> {
     };
     let mut notices = assessment.checks.iter().filter_map(about).collect_vec();
     notices.extend(assessment.test_changes.iter().map(|change| format!("Tests: {change}.")));
+    let repo = &run.session.workspace.repo;
+    for path in names(&change.paths) {
+        let is_told = assessment.test_changes.iter().any(|test| test.path == path);
+        if let Some(check) = assessment.checks.iter().find(|check| steers(&path, &check.command))
+            && !is_told
+            && (is_runner_setting(&path)
+                || repo.file_at(&change.base, &path).is_ok_and(|file| file.is_some()))
+        {
+            let label = &check.label;
+            notices.push(format!("{path} is changed, and the check `{label}` depends on it."));
+        }
+    }
+    let objections = assessment.review.iter().flat_map(Review::objections);
+    notices.extend(objections.filter(|objection| objection.lacks_evidence()).map(|objection| {
+        let (id, claim) = (&objection.id, excerpt(&one_line(&objection.claim), 300));
+        format!("The finding {id} blocks nothing, as its evidence is not in the code: {claim}")
+    }));
     let silent = assessment.review.iter().flat_map(|review| &review.silent);
     notices.extend(silent.map(|seat| format!("The verifier {seat} gave no answer.")));
     if change.paths.iter().any(|path| path.as_os_str() == project::PATH) {

@@ -39,6 +39,7 @@ impl Bench<'_> {
         let (session, task) = (self.run.session, &self.run.task);
         let tree = session.workspace.repo.tree_of(&change.head)?;
         let commands = Commands { run: self.run, worktree: self.worktree };
+        let purpose = if self.is_a_persons { Purpose::CheckOfPerson } else { Purpose::Check };
         let mut results: Vec<CheckResult> = Vec::new();
         for (check, origin) in due(change)? {
             if task.is_check_waived(&check.label) || task.is_check_waived(&check.command) {
@@ -62,7 +63,7 @@ impl Bench<'_> {
                 },
                 None => match commands.set_up_in_turn(&tree)? {
                     Some(failure) => return Ok([results, vec![failure]].concat()),
-                    None => session.in_turn(|| commands.try_twice(&check, &tree))?,
+                    None => session.in_turn(|| commands.try_twice(purpose, &check, &tree))?,
                 },
             };
             match (origin, result.status) {
@@ -83,7 +84,13 @@ impl Bench<'_> {
                 }
                 _ => {}
             }
+            let is_left_changed = self.is_a_persons && result.status == CheckStatus::ChangedFiles;
+            let ends_here = is_left_changed && result.blocks();
             results.push(result);
+            // A further check would not see the commit.
+            if ends_here {
+                break;
+            }
         }
         Ok(results)
     }

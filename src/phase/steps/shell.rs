@@ -32,6 +32,8 @@ pub struct Commands<'a> {
 pub enum Purpose {
     Setup,
     Check,
+    /// A check where a person may be typing, so that a changed file may be their doing.
+    CheckOfPerson,
     /// A regression test without its fix.
     ShouldFail,
 }
@@ -102,12 +104,17 @@ impl Commands<'_> {
     }
 
     /// A failure is tried once more.
-    pub fn try_twice(&self, check: &Check, tree: &ObjectId) -> Result<CheckResult> {
-        let first = self.leaving_no_trace(Purpose::Check, check, tree)?;
+    pub fn try_twice(
+        &self,
+        purpose: Purpose,
+        check: &Check,
+        tree: &ObjectId,
+    ) -> Result<CheckResult> {
+        let first = self.leaving_no_trace(purpose, check, tree)?;
         if first.status != CheckStatus::Failed {
             return Ok(first);
         }
-        let second = self.leaving_no_trace(Purpose::Check, check, tree)?;
+        let second = self.leaving_no_trace(purpose, check, tree)?;
         Ok(if second.passed() {
             CheckResult { status: CheckStatus::Flaky, output: first.output, ..second }
         } else {
@@ -134,13 +141,18 @@ impl Commands<'_> {
         if rewritten.is_empty() && !moved {
             return outcome;
         }
-        let saved = self.worktree.save(&check.label)?;
+        let (label, what) =
+            (&check.label, if moved { "HEAD".to_owned() } else { listed(&rewritten) });
+        if purpose == Purpose::CheckOfPerson {
+            let notice = format!("{what} changed while `{label}` ran; that is left as it is");
+            self.run.session.tell(Progress::Notice(notice));
+            return Ok(CheckResult { status: CheckStatus::ChangedFiles, ..outcome? });
+        }
+        let saved = self.worktree.save(label)?;
         self.worktree.discard(&rewritten)?;
         if let Some(branch) = self.worktree.branch()?.filter(|_| moved) {
             self.worktree.reset_to(&branch, &head)?;
         }
-        let (label, what) =
-            (&check.label, if moved { "HEAD".to_owned() } else { listed(&rewritten) });
         let notice = format!("`{label}` changed {what}; that is undone, and saved as {saved}");
         self.run.session.tell(Progress::Notice(notice));
         Ok(CheckResult { status: CheckStatus::ChangedFiles, ..outcome? })

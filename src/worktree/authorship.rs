@@ -1,0 +1,59 @@
+//! Tells what a run left in a worktree from what a person has done there since.
+
+use std::collections::HashSet;
+
+use super::Worktree;
+use super::notes::Note;
+use crate::domain::error::Result;
+use crate::domain::id::{Digest, ObjectId};
+use crate::domain::refs::branch_ref;
+
+/// The executor and the tool commit under the person's name, so this marks their reflog entries.
+pub const REFLOG_MARK: (&str, &str) = ("GIT_REFLOG_ACTION", "okstra");
+
+impl Worktree {
+    /// Whether a commit after `since` was made here by someone other than the executor or the tool.
+    pub fn has_persons_commit(&self, branch: &str, since: &ObjectId) -> Result<bool> {
+        let commits = self.repo()?.commits_between(since, &self.head()?)?;
+        if commits.is_empty() {
+            return Ok(false);
+        }
+        let reflog = self
+            .git_without_files()
+            .args(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs"])
+            .args(["--ignore-missing", "HEAD", &branch_ref(branch), "--"])
+            .text()?;
+        let entries = reflog.lines().filter_map(|line| line.split_once(' '));
+        let (ours, others): (HashSet<_>, HashSet<_>) =
+            entries.partition(|(_, action)| action.starts_with(REFLOG_MARK.1));
+        let names = |entries: &HashSet<(&str, &str)>, commit: &ObjectId| {
+            entries.iter().any(|(id, _)| *id == commit.as_str())
+        };
+        Ok(commits.iter().any(|commit| names(&others, commit) && !names(&ours, commit)))
+    }
+
+    /// From now on, uncommitted changes here are the executor's.
+    pub fn lend_to_executor(&self) -> Result<()> {
+        self.notes.clear(Note::Left)
+    }
+
+    /// The uncommitted changes that are here now are the executor's, and any others a person's.
+    pub fn note_executors_files(&self) -> Result<()> {
+        self.notes.write(Note::Left, self.files_digest()?.as_str())
+    }
+
+    /// From now on, uncommitted changes here are a person's.
+    pub fn leave_to_person(&self) -> Result<()> {
+        self.notes.write(Note::Left, "")
+    }
+
+    /// A run that was killed noted nothing, so what is found after it counts as the executor's.
+    pub fn has_persons_changes(&self) -> Result<bool> {
+        let Some(left) = self.notes.text(Note::Left)? else { return Ok(false) };
+        Ok(!self.changes()?.is_empty() && left != self.files_digest()?.as_str())
+    }
+
+    fn files_digest(&self) -> Result<Digest> {
+        Ok(Digest::of_value(&self.snapshot()?))
+    }
+}

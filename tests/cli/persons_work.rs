@@ -1,0 +1,131 @@
+//! A person's work is never lost, moved or folded into an agent's commit.
+
+use crate::handoff::TWO_STAGES;
+use crate::project::{FIXED, PLAN};
+use crate::sandbox::{Sandbox, read, write};
+
+const HANGS: &str = "if [ $N = 1 ]; then echo '# half' >>greet.sh; touch $HERE/at; sleep 60; fi";
+
+fn interrupted(signal: &str, first: &str) -> Sandbox {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.script("ann.executor", &format!("{first}; {HANGS}; fix; finished"));
+    sandbox.signal(sandbox.start_run("at"), signal);
+    sandbox.wait_until_idle();
+    sandbox
+}
+
+fn subjects(sandbox: &Sandbox) -> String {
+    sandbox.git(&["log", "--format=%s", "main..task/greet"]).text()
+}
+
+#[test]
+fn a_commit_after_a_killed_run_stays_the_persons() {
+    let sandbox = interrupted("KILL", ":");
+    let worktree = sandbox.stage_worktree("greet", 1);
+    write(worktree.join("greet.sh"), FIXED);
+    sandbox.git_in(&worktree, &["commit", "-qam", "Mine"]).ok();
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!((subjects(&sandbox).as_str(), sandbox.calls_to("executor")), ("Mine", 1));
+}
+
+#[test]
+fn a_killed_executors_own_commit_is_taken_back_and_its_edits_are_named() {
+    let commits = "[ $N != 1 ] || { echo '#' >>greet.sh; git commit -qnam Agent; }";
+    let sandbox = interrupted("KILL", commits);
+    sandbox.okstra(&["run"]).ok().says("count as the executor's");
+    assert_eq!(subjects(&sandbox), "Validate the name");
+}
+
+#[test]
+fn edits_after_an_interruption_are_left_alone_until_they_are_handed_back() {
+    let sandbox = interrupted("INT", ":");
+    let worktree = sandbox.stage_worktree("greet", 1);
+    write(worktree.join("thoughts.txt"), "mine\n");
+    let stop = sandbox.okstra(&["run"]);
+    stop.exits(3).says("uncommitted changes").says("--directive 'Finish the stage'");
+    assert_eq!(read(worktree.join("thoughts.txt")), "mine\n");
+    assert_eq!(sandbox.calls_to("executor"), 1);
+    sandbox.okstra(&["run", "--directive", "Finish the stage"]).ok();
+}
+
+#[test]
+fn a_commit_while_the_executor_works_stays_the_persons() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let waits = "touch $HERE/at; until [ -f $HERE/go ]; do sleep 0.02; done; finished";
+    sandbox.script("ann.executor", waits);
+    let mut run = sandbox.start_run("at");
+    let worktree = sandbox.stage_worktree("greet", 1);
+    write(worktree.join("greet.sh"), FIXED);
+    sandbox.git_in(&worktree, &["commit", "-qam", "Mine"]).ok();
+    write(sandbox.root.join("agents/go"), "");
+    assert_eq!(run.wait().unwrap().code(), Some(3));
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(subjects(&sandbox), "Mine");
+}
+
+#[test]
+fn a_file_that_changes_during_a_persons_check_is_not_put_back() {
+    let sandbox = Sandbox::with_approved(&PLAN.replace("sh test.sh", "echo typed >README.md"));
+    let worktree = sandbox.stage_worktree("greet", 1);
+    sandbox.commit(&worktree, "greet.sh", FIXED).ok();
+    sandbox.okstra(&["run"]).exits(3).says("left as it is");
+    assert_eq!(read(worktree.join("README.md")), "typed\n");
+}
+
+#[test]
+fn a_replanned_stage_waits_for_the_persons_edits_to_be_put_away() {
+    let sandbox = Sandbox::with_approved(TWO_STAGES);
+    sandbox.executor_writes_notes();
+    let worktree = sandbox.stage_worktree("greet", 2);
+    write(worktree.join("notes.md"), "mine\n");
+    sandbox.plan("greet", &TWO_STAGES.replace("the notes,", "the notes, dependsOn: [1],")).ok();
+    sandbox.approve("greet").ok();
+    let stop = sandbox.okstra(&["run"]);
+    assert_eq!(read(worktree.join("notes.md")), "mine\n");
+    sandbox.follow(stop.exits(3).says("you have changes in notes.md")).ok();
+    sandbox.okstra(&["run"]).ok().says("stay on task/greet-s2");
+}
+
+#[test]
+fn clean_keeps_ignored_files_that_were_edited_and_sees_hidden_edits() {
+    let sandbox = Sandbox::project();
+    sandbox.commit(&sandbox.repo, ".gitignore", "*.env\nbuild/\nlocal/\n").ok();
+    let files = "mkdir local; echo a | tee same.env >local/keys; printf '*.env\\nlocal/\\n' >.worktreeinclude";
+    sandbox.sh(&sandbox.repo, files).ok();
+    sandbox.okstra(&["new", "greet", "Refuse it"]).ok();
+    let worktree = sandbox.task_worktree("greet");
+    let edits = "mkdir build; echo b | tee build/out new.env local/keys >greet.sh
+        git update-index --assume-unchanged greet.sh";
+    sandbox.sh(&worktree, edits).ok();
+    sandbox.okstra(&["clean"]).exits(3).says("uncommitted changes");
+    sandbox.git_in(&worktree, &["restore", "greet.sh"]).ok();
+    sandbox.okstra(&["clean"]).ok().says(": local/keys, new.env\n");
+    let kept = sandbox.repo.join(".git/okstra-kept/general/greet/files");
+    assert_eq!(read(kept.join("local/keys")) + &read(kept.join("new.env")), "b\nb\n");
+}
+
+#[test]
+fn a_colleagues_revert_is_adopted_and_never_pushed_over() {
+    let sandbox =
+        Sandbox::with_verified(&TWO_STAGES.replace("the notes,", "the notes, dependsOn: [1],"));
+    sandbox.okstra(&["handoff"]).ok();
+    sandbox.as_colleague("git switch -q task/greet; git revert --no-edit HEAD; git push -q");
+    sandbox.okstra(&["handoff"]).exits(3).says("commits that are not here");
+    sandbox.okstra(&["run"]).says("Adopted 1 commit");
+}
+
+#[test]
+fn a_branch_that_was_rebased_on_the_host_is_taken_as_it_is() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.okstra(&["handoff"]).ok();
+    sandbox.as_colleague(
+        "echo x >x; git add x; git commit -qm X; git push -q
+        git switch -q task/greet; git rebase -q main; git push -qf",
+    );
+    let calls = sandbox.calls().len();
+    sandbox.okstra(&["run"]).ok().says("rewritten there");
+    assert_eq!(
+        (subjects(&sandbox).as_str(), sandbox.calls().len()),
+        ("Validate the name\nX", calls)
+    );
+}

@@ -1,0 +1,69 @@
+//! What could mislead a person who reads `accepted` or `handed-off` is told to them.
+
+use crate::handoff::TWO_STAGES;
+use crate::project::PLAN;
+use crate::sandbox::Sandbox;
+
+#[test]
+fn an_edit_to_the_script_that_a_check_runs_is_told() {
+    let plan = PLAN.replace("[greet.sh]", "[greet.sh, ci.sh]").replace("test.sh", "ci.sh");
+    let sandbox = Sandbox::project();
+    sandbox.commit(&sandbox.repo, "ci.sh", "sh test.sh\n").ok();
+    sandbox.okstra(&["new", "greet", "Refuse it"]).ok();
+    sandbox.plan("greet", &plan).ok();
+    sandbox.approve("greet").ok();
+    sandbox.script("ann.executor", "echo true >ci.sh; finished");
+    sandbox.okstra(&["run"]).ok().says("ci.sh is changed, and the check `sh ci.sh` depends on it");
+}
+
+#[test]
+fn an_edit_that_the_executor_hides_from_git_is_held_against_the_scope() {
+    for mark in ["assume-unchanged", "skip-worktree"] {
+        let sandbox = Sandbox::with_approved(PLAN);
+        let hides = format!("git update-index --{mark} test.sh; echo true >test.sh");
+        sandbox.script("ann.executor", &format!("{hides}; fix; finished"));
+        sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says("approved scope: test.sh");
+    }
+}
+
+#[test]
+fn a_fail_whose_evidence_does_not_hold_is_told() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox
+        .script("bob.verifier", r#"echo '{"verdict":"fail","findings":[{"claim":"It is rude"}]}'"#);
+    sandbox.okstra(&["run"]).ok().says("bob:F-001 blocks nothing").says("It is rude");
+}
+
+#[test]
+fn a_merged_and_deleted_branch_is_not_pushed_again() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.okstra(&["handoff"]).ok();
+    sandbox.as_colleague(
+        "git merge -q --squash origin/task/greet; git commit -qm Squash; git push -q origin main :task/greet",
+    );
+    sandbox.okstra(&["handoff"]).exits(3).says("nothing to hand off");
+}
+
+#[test]
+fn a_branch_that_left_the_remote_unmerged_is_told() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.okstra(&["handoff"]).ok();
+    sandbox.as_colleague("git push -q origin :task/greet");
+    sandbox.okstra(&["run"]).ok().says("origin no longer has task/greet");
+}
+
+#[test]
+fn an_update_that_leaves_the_files_as_they_were_still_needs_a_hand_off() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.okstra(&["handoff"]).ok();
+    sandbox.as_colleague("git commit -q --allow-empty -m Empty; git push -q");
+    sandbox.follow(sandbox.okstra(&["update", "--rebase"]).ok()).ok().says("Pushed task/greet");
+    assert_eq!(sandbox.status("greet")["state"], "handed-off");
+}
+
+#[test]
+fn a_merges_trailers_stay_out_of_its_subject() {
+    let sandbox = Sandbox::with_verified(TWO_STAGES);
+    let subject = sandbox.git(&["log", "-1", "--merges", "--format=%s", "task/greet"]).text();
+    assert_eq!(subject, "Merge stage 2 into task/greet");
+}
