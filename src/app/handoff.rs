@@ -22,6 +22,7 @@ use crate::domain::trailers::trailers;
 use crate::forge::{Outcome, Proposal, pull_request_template};
 use crate::git::Git;
 use crate::phase::implementation::progress_of;
+use crate::phase::steps::evidence::left_out_commits;
 use crate::phase::steps::places::{git_in, listed};
 use crate::store::locks::Slot;
 use crate::view::pull_request;
@@ -91,11 +92,15 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
     let base = base.map(str::to_owned).or(there.default_branch);
 
     let (tree, title) = (repo.tree_of(&head)?, title(workspace, task, stage));
+    let stages = task.stages();
+    let left_out: Vec<_> =
+        stages.iter().map(|each| left_out_commits(repo, each, &head)).try_collect()?;
     let commit = match request.squash {
         true => squashed(workspace, task, &head, old.as_ref(), &title)?,
         false => head,
     };
     let mut notices = Vec::from_iter(unshared_base(workspace, task)?);
+    notices.extend(left_out.into_iter().flatten());
     let mut handoff = Handoff {
         stage,
         remote: hosting.remote.clone(),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::domain::error::{Error, Result};
-use crate::domain::next::Next;
+use crate::domain::next::{Next, State};
 use crate::domain::task::Task;
 use crate::domain::text::one_line;
 use crate::process::Ending;
@@ -15,6 +15,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// The facts go in the environment, so that nobody's text becomes part of a command.
 pub fn notify(workspace: &Workspace, task: &Task, next: &Next) -> Result<()> {
     let Some(command) = &workspace.settings.notify else { return Ok(()) };
+    // The run that holds the task will tell of its own end.
+    if next.state == State::Running {
+        return Ok(());
+    }
     let env = [
         ("OKSTRA_TASK", task.key()),
         ("OKSTRA_STATE", next.state.to_string()),

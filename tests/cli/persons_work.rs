@@ -129,3 +129,21 @@ fn a_branch_that_was_rebased_on_the_host_is_taken_as_it_is() {
         ("Validate the name\nX", calls)
     );
 }
+
+#[test]
+fn a_commit_on_the_task_branch_during_final_verification_stays() {
+    let mine =
+        "echo '# Mine' >>greet.sh; env -u OKSTRA_WORKER -u GIT_REFLOG_ACTION git commit -qnam Mine";
+    let once = format!(
+        "[ $OKSTRA_PHASE != final-verification ] || grep -q Mine greet.sh || {{ {mine}; }}"
+    );
+    for (check, verifier) in [(once.as_str(), ":"), ("true", once.as_str())] {
+        let project = serde_json::json!({"qaCommands": {"slow": check}});
+        let sandbox = Sandbox::with_project_file(project, TWO_STAGES);
+        sandbox.executor_writes_notes();
+        sandbox.script("bob.verifier", &format!("{verifier}; pass"));
+        sandbox.okstra(&["run"]).exits(3);
+        sandbox.okstra(&["run"]).ok();
+        assert!(subjects(&sandbox).starts_with("Mine\n"));
+    }
+}

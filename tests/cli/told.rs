@@ -67,3 +67,21 @@ fn a_merges_trailers_stay_out_of_its_subject() {
     let subject = sandbox.git(&["log", "-1", "--merges", "--format=%s", "task/greet"]).text();
     assert_eq!(subject, "Merge stage 2 into task/greet");
 }
+
+#[test]
+fn a_hand_off_names_a_stages_branch_whose_later_commits_it_leaves_out() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.commit(&sandbox.stage_worktree("greet", 1), "greet.sh", "later\n").ok();
+    sandbox.okstra(&["handoff"]).ok().says("task/greet-s1 has commits that are no part");
+}
+
+#[test]
+fn a_run_that_finds_the_task_busy_sends_no_notification() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.git(&["config", "okstra.notify", "touch \"$HOME/notified\""]).ok();
+    sandbox.script("ann.executor", "touch $HERE/at; sleep 60");
+    let first = sandbox.start_run("at");
+    sandbox.okstra(&["run"]).exits(3).says("busy");
+    sandbox.signal(first, "INT");
+    assert!(!sandbox.root.join("home/notified").exists());
+}

@@ -17,6 +17,7 @@ use crate::domain::task::StageProgress;
 use crate::domain::text::excerpt;
 use crate::domain::trailers::trailers;
 use crate::domain::verdict::RequirementEvidence;
+use crate::git::Repo;
 
 pub fn requirement_evidence(
     run: &Run,
@@ -80,12 +81,7 @@ pub fn stage_notices(run: &Run, change: &Change) -> Result<Vec<String>> {
         if !told.is_empty() {
             notices.push(format!("Stage {} was not accepted at first: {told}.", stage.number));
         }
-        if let Some((branch, done)) = stage.branch().zip(stage.done)
-            && let Some(tip) = repo.branch_head(branch)?.filter(|tip| *tip != done.head)
-            && !repo.reaches(&change.head, &tip)?
-        {
-            notices.push(format!("{branch} has commits that are no part of the finished stage."));
-        }
+        notices.extend(left_out_commits(repo, stage, &change.head)?);
     }
     let demonstrated = done.iter().any(|done| {
         let labels = [regression_label(done.stage, 1), regression_label(done.stage, 2)];
@@ -103,6 +99,20 @@ pub fn stage_notices(run: &Run, change: &Change) -> Result<Vec<String>> {
         notices.push(format!("Done by hand: stage {}.", by_hand.iter().join(", ")));
     }
     Ok(notices)
+}
+
+/// A notice if someone has added to a finished stage's branch, and `head` lacks that.
+pub fn left_out_commits(
+    repo: &Repo,
+    stage: &StageProgress,
+    head: &ObjectId,
+) -> Result<Option<String>> {
+    let Some((branch, done)) = stage.branch().zip(stage.done) else { return Ok(None) };
+    let Some(tip) = repo.branch_head(branch)?.filter(|tip| *tip != done.head) else {
+        return Ok(None);
+    };
+    let notice = format!("{branch} has commits that are no part of the finished stage.");
+    Ok((!repo.reaches(head, &tip)?).then_some(notice))
 }
 
 fn stages_of<'a>(run: &'a Run, change: &Change) -> Vec<StageProgress<'a>> {

@@ -128,6 +128,12 @@ pub fn read_only<T>(run: &Run, worktree: &Worktree, work: impl FnOnce() -> Resul
     if written.is_empty() && worktree.head()? == head {
         return outcome;
     }
+    if let Some(branch) = &branch
+        && worktree.has_persons_commit(branch, &head)?
+    {
+        let place = worktree.path.display();
+        return Err(Error::refused(format!("someone committed in {place} while workers read it")));
+    }
     let saved = worktree.save("read-only")?;
     worktree.discard(&written)?;
     if let Some(branch) = branch {

@@ -143,7 +143,9 @@ impl Commands<'_> {
         }
         let (label, what) =
             (&check.label, if moved { "HEAD".to_owned() } else { listed(&rewritten) });
-        if purpose == Purpose::CheckOfPerson {
+        // A person may add commits to the task's branch at any time.
+        let is_on_task_branch = self.worktree.branch()?.as_deref() == Some(self.run.task.branch());
+        if purpose == Purpose::CheckOfPerson || (moved && is_on_task_branch) {
             let notice = format!("{what} changed while `{label}` ran; that is left as it is");
             self.run.session.tell(Progress::Notice(notice));
             return Ok(CheckResult { status: CheckStatus::ChangedFiles, ..outcome? });
