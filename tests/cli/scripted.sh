@@ -59,7 +59,7 @@ question() {
     "$1" "$2" "${3:-}"
 }
 plan() {
-  printf '{"summary":"Reject empty names","approach":"Guard the entry.","rollback":"Revert the commit.","variationPoints":["None: one rule."],'
+  printf '{"summary":"Reject empty names","approach":"Guard the entry.","rollback":"Revert the commit.","testSeams":["test.sh runs the script."],"variationPoints":["None: one rule."],'
   printf '"stages":[{"title":"Validate the name","covers":%s,"files":["greet.sh"],"exitContract":"An empty name fails.",' "$(requirements | each '"@"')"
   printf '"steps":[{"action":"%s"}],"checks":["sh test.sh"]}]}' "${1:-Refuse an empty name}"
 }
@@ -92,6 +92,7 @@ pass() { echo '{"verdict":"pass"}'; }
 
 answer() {
   case $OKSTRA_ROLE.$OKSTRA_PHASE in
+  critic.*option*) echo "{\"candidates\":[$(candidate "what everyone missed")]}" ;;
   analyser.*option*) echo "{\"candidates\":[$(candidate "a guard from $NAME")]}" ;;
   examiner.*option*) echo "{\"votes\":$(votes agree),\"appraisals\":$(appraisals)}" ;;
   verifier.* | critic.final*) pass ;;

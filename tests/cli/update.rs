@@ -227,7 +227,7 @@ fn review_comments_become_a_further_stage_once() {
         stage("Notes", "notes.md", "Write them"),
     ];
     let plan = json!({"plan": {"summary": "Reject empty names", "approach": "Guard.", "rollback": "Revert.",
-        "variationPoints": ["None: one rule."], "stages": stages}});
+        "testSeams": ["The script."], "variationPoints": ["None: one rule."], "stages": stages}});
     write(sandbox.root.join("agents/revised"), plan.to_string());
     sandbox.script("ann.writer", "written \"$(cat $HERE/revised)\"");
     sandbox.follow(sandbox.okstra(&["run"]).exits(3).says("needs-approval")).ok();

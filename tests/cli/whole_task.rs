@@ -20,7 +20,7 @@ impl Sandbox {
     pub fn script_three_stages(&self) {
         let stages = STAGES.replace(r#""files":["greet.sh"]"#, r#""files":["greet.sh","test.sh"]"#);
         let plan = format!(
-            r#"{{"plan":{{"summary":"Reject empty names","approach":"Guard.","rollback":"Revert.","variationPoints":["None."],"stages":{stages}}}}}"#
+            r#"{{"plan":{{"summary":"Reject empty names","approach":"Guard.","rollback":"Revert.","testSeams":["The script."],"variationPoints":["None."],"stages":{stages}}}}}"#
         );
         self.script("all.writer.implementation-planning", &format!("written '{plan}'"));
         let executor = format!(

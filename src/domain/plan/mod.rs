@@ -36,7 +36,7 @@ pub struct Plan {
     /// Design work that a person must settle before a stage can start. Usually empty.
     #[serde(default)]
     pub preparations: Vec<Preparation>,
-    /// Where tests reach the changed behaviour.
+    /// Where tests reach the changed behaviour. At least one entry.
     #[serde(default)]
     pub test_seams: Vec<String>,
     /// What is expected to vary and where the design allows for it, or one entry on why nothing is.
