@@ -80,7 +80,8 @@ impl Counter<'_> {
             Phase::OptionSelection => {
                 let seats = self.roster.analysers(phase)?.len();
                 let proposers = if self.setup.direction.is_some() { 1 } else { seats };
-                proposers + seats + 1
+                let is_searched = self.setup.critic && self.setup.direction.is_none();
+                proposers + seats + 1 + if is_searched { 1 + seats } else { 0 }
             }
             Phase::Planning => {
                 let analysed = self.route == Route::Full && !self.task.is_amending();

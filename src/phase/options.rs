@@ -11,7 +11,7 @@ use super::steps::protocol::{arguments, quoted};
 use super::steps::write::{finish, write};
 use crate::dispatch::{Data, Finish, Run, side_by_side};
 use crate::domain::error::Result;
-use crate::domain::finding::{Analysis, Finding};
+use crate::domain::finding::Analysis;
 use crate::domain::manifest::RunStatus;
 use crate::domain::record::Conclusion;
 use crate::domain::report::accounting::exactly_once;
@@ -46,15 +46,19 @@ pub fn run(run: &Run) -> Result<Finish> {
         let Proposals { candidates, why_none } = answer?;
         let remark = why_none.map(|why| format!("{} has no candidate: {why}", seat.name));
         examination.analysis.remarks.extend(remark);
-        for (number, candidate) in (1..).zip(candidates) {
-            let claim = format!("{}: {}", candidate.title, candidate.mechanism);
-            let finding = Finding::new(&seat.name, number, claim, candidate.evidence.clone());
-            examination.candidates.insert(finding.id.clone(), candidate);
-            examination.analysis.add(finding);
-        }
+        let proposed = examination.enter(seat, candidates);
+        proposed.into_iter().for_each(|finding| examination.analysis.add(finding));
     }
-    examination.first_round()?;
-    examination.further_rounds(Vec::new())?;
+    if setup.critic && setup.direction.is_some() {
+        let caveat = "No critic looked for other directions, since one was named.";
+        examination.analysis.caveats.push(caveat.to_owned());
+    }
+    let is_searched = setup.critic && setup.direction.is_none();
+    let critic = is_searched.then(|| run.session.roster.critic()).transpose()?;
+    let missed = examination
+        .first_round_beside(critic.as_ref(), |seat, known| search(run, seat, &data, known))?;
+    let late = critic.zip(missed).map(|(seat, missed)| examination.enter(&seat, missed));
+    examination.further_rounds(late.unwrap_or_default())?;
     let Examination { analysis, candidates, appraisals, .. } = examination;
     let ranking = Ranking::new(&analysis, &candidates, &appraisals, &requirements, &setup.weights);
     if ranking.directions.is_empty() {
@@ -115,6 +119,17 @@ fn propose(run: &Run, seat: &Seat, data: &Data, most: usize) -> Result<Proposals
             _ => Vec::new(),
         })
     })
+}
+
+/// The critic's candidates, which differ from those `known`.
+fn search(run: &Run, seat: &Seat, data: &Data, known: Value) -> Result<Vec<Candidate>> {
+    let data = data.clone().with("proposed", known);
+    let ask = run.question_for(seat, Role::Critic, "critic-options", data);
+    let answer = run.ask(ask, |answer: &mut Proposals| {
+        let too_many = answer.candidates.len() > MAX_DIRECTIONS;
+        Ok(Vec::from_iter(too_many.then(|| format!("give at most {MAX_DIRECTIONS} candidates"))))
+    })?;
+    Ok(answer.candidates)
 }
 
 fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> Result<Finish> {

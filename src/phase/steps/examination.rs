@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::ballots::{AppraisedBallots, Ballot, Paper};
 use super::or_silence;
 use super::protocol::{arguments, quoted};
-use crate::dispatch::{Data, Run, side_by_side};
+use crate::dispatch::{Data, Run, joined, side_by_side};
 use crate::domain::error::Result;
 use crate::domain::finding::{Analysis, Finding, Stance, Vote};
 use crate::domain::id::Digest;
@@ -21,7 +21,7 @@ pub struct Examination<'a> {
     data: Data,
     seats: &'a [Seat],
     pub analysis: Analysis,
-    /// By finding id. If there are any, round 1 also appraises them.
+    /// By finding id. Each is appraised in the first round that it faces.
     pub candidates: BTreeMap<String, Candidate>,
     /// Each names its candidate by finding id.
     pub appraisals: Vec<Appraisal>,
@@ -37,9 +37,28 @@ impl<'a> Examination<'a> {
         Self { run, data, seats, analysis, candidates: BTreeMap::new(), appraisals: Vec::new() }
     }
 
-    /// Every finding faces this round.
-    pub fn first_round(&mut self) -> Result<()> {
-        self.round(1, |_| true)
+    /// The findings that stand for a seat's candidates.
+    pub fn enter(&mut self, seat: &Seat, candidates: Vec<Candidate>) -> Vec<Finding> {
+        let enter = |(number, candidate): (_, Candidate)| {
+            let claim = format!("{}: {}", candidate.title, candidate.mechanism);
+            let finding = Finding::new(&seat.name, number, claim, candidate.evidence.clone());
+            self.candidates.insert(finding.id.clone(), candidate);
+            finding
+        };
+        (1..).zip(candidates).map(enter).collect()
+    }
+
+    /// Every finding faces this round, while the critic is shown them and makes its `search`.
+    pub fn first_round_beside<T: Send>(
+        &mut self,
+        critic: Option<&Seat>,
+        search: impl FnOnce(&Seat, Value) -> Result<T> + Send,
+    ) -> Result<Option<T>> {
+        let known = critic.map(|seat| (seat, self.shown(seat, &self.analysis.findings)));
+        std::thread::scope(|scope| {
+            let search = known.map(|(seat, known)| scope.spawn(move || search(seat, known)));
+            self.round(1, |_| true).and(search.map(joined).transpose())
+        })
     }
 
     /// Split findings go on until the last round, and `late` ones face one round whatever the
@@ -62,7 +81,7 @@ impl<'a> Examination<'a> {
     }
 
     /// Findings with their authors hidden, in an order of the reader's own.
-    pub fn shown<'f>(&self, reader: &Seat, all: impl IntoIterator<Item = &'f Finding>) -> Value {
+    fn shown<'f>(&self, reader: &Seat, all: impl IntoIterator<Item = &'f Finding>) -> Value {
         let place = |found: &&Finding| {
             Digest::of_value(&(&self.run.task.name, &reader.name, found.label()))
         };
@@ -83,7 +102,14 @@ impl<'a> Examination<'a> {
     }
 
     fn round(&mut self, round: usize, is_due: impl Fn(&Finding) -> bool + Sync) -> Result<()> {
-        let answers = side_by_side(self.seats, |seat| self.examine(seat, round, &is_due));
+        let unscored = self.analysis.findings.iter().filter(|found| {
+            self.candidates.contains_key(&found.id)
+                && self.appraisals.iter().all(|each| each.candidate != found.id)
+        });
+        let unscored = unscored.map(|found| found.id.clone()).collect_vec();
+        let is_appraising = !unscored.is_empty();
+        let answers =
+            side_by_side(self.seats, |seat| self.examine(seat, round, is_appraising, &is_due));
         let due = self.analysis.findings.iter().filter(|found| is_due(found));
         let due = due.map(|found| found.label().to_owned()).collect_vec();
         let mut equal = Vec::new();
@@ -93,7 +119,7 @@ impl<'a> Examination<'a> {
             let AppraisedBallots { votes, appraisals } = match or_silence(answer)? {
                 Ok(answer) => answer,
                 // Candidates are ranked on everyone's scores, so there a failure stops the run.
-                Err(error) if self.is_appraising(round) => return Err(error),
+                Err(error) if is_appraising => return Err(error),
                 Err(error) => {
                     let caveat = format!("{} gave no votes in round {round}.", seat.name);
                     self.analysis.caveats.push(caveat);
@@ -106,7 +132,8 @@ impl<'a> Examination<'a> {
                 equal.extend(same_as.map(|own| (finding, own)));
             }
             for appraisal in appraisals {
-                let Some(found) = self.analysis.find(&appraisal.candidate) else { continue };
+                let found = self.analysis.find(&appraisal.candidate);
+                let Some(found) = found.filter(|it| unscored.contains(&it.id)) else { continue };
                 let (candidate, seat) = (found.id.clone(), seat.name.clone());
                 self.appraisals.push(Appraisal { candidate, seat, ..appraisal });
             }
@@ -120,6 +147,7 @@ impl<'a> Examination<'a> {
         &self,
         seat: &Seat,
         round: usize,
+        is_appraising: bool,
         is_due: impl Fn(&Finding) -> bool,
     ) -> Option<Result<AppraisedBallots>> {
         let due = self.analysis.findings.iter().filter(|found| is_due(found));
@@ -127,21 +155,16 @@ impl<'a> Examination<'a> {
         let paper = Paper { seat, own, others };
         let data = self.data.clone().with("round", (round > 1).then_some(round));
         let others = self.shown(seat, paper.others.iter().copied());
-        if self.is_appraising(round) {
+        if is_appraising {
             let own = self.shown(seat, paper.own.iter().copied());
             let data = data.with("yourOwn", own).with("toExamine", others);
-            let has_work = !self.analysis.findings.is_empty();
-            return has_work.then(|| paper.vote_and_appraise(self.run, data));
+            return Some(paper.vote_and_appraise(self.run, data));
         }
         // Its own findings are shown only so that it can name their twins.
         let own = paper.own.iter().filter(|_| round == 1);
         let own = own.map(|found| json!({"label": found.label(), "claim": found.claim}));
         let data = data.with("yourOwn", own.collect_vec()).with("toExamine", others);
         (!paper.others.is_empty()).then(|| paper.vote(self.run, data))
-    }
-
-    fn is_appraising(&self, round: usize) -> bool {
-        round == 1 && !self.candidates.is_empty()
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::context::{SETTLED, report_of};
 use super::examination::Examination;
-use crate::dispatch::{Data, Run, joined, side_by_side};
+use crate::dispatch::{Data, Run, side_by_side};
 use crate::domain::citation::Citation;
 use crate::domain::error::Result;
 use crate::domain::finding::{Analysis, Finding, Stance};
@@ -65,15 +65,10 @@ pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
         examination.analysis.remarks.extend(remarks);
     }
     let critic = setup.critic.then(|| run.session.roster.critic()).transpose()?;
-    let search = critic.as_ref().map(|seat| {
-        let known = examination.shown(seat, &examination.analysis.findings);
-        move || contribute(run, seat, Role::Critic, data.clone().with("findings", known))
-    });
-    let (first, missed) = std::thread::scope(|scope| {
-        let search = search.map(|search| scope.spawn(search));
-        (examination.first_round(), search.map(joined))
-    });
-    let (late, remarks) = first.and(missed.transpose())?.unwrap_or_default();
+    let missed = examination.first_round_beside(critic.as_ref(), |seat, known| {
+        contribute(run, seat, Role::Critic, data.clone().with("findings", known))
+    })?;
+    let (late, remarks) = missed.unwrap_or_default();
     examination.analysis.remarks.extend(remarks);
     examination.further_rounds(late)?;
     Ok(Analysis { inputs, ..examination.analysis })

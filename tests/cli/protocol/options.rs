@@ -170,3 +170,15 @@ fn an_invalidated_direction_goes_back_to_the_person_and_the_next_is_never_taken_
     case.follow(&stop).ok();
     case.go(&[]).exits(3).says("needs-approval");
 }
+
+#[test]
+fn a_critics_candidate_is_voted_on_and_scored_like_the_others() {
+    let case = Case::of_three();
+    case.proposes("bob", "$(candidate Baseless | sed s/Greets/Hails/)");
+    let flags = ["--critic", "--task-type", "implementation-option-selection"];
+    let forecast = case.go(&[&flags[..], &["--render-only", "--json"]].concat()).json();
+    case.go(&flags).exits(3).says("needs-direction");
+    assert_eq!((forecast["calls"].as_u64(), case.calls().len()), (Some(11), 11));
+    assert!(case.titles().contains(&"what everyone missed".to_owned()));
+    assert!(case.ranking().directions.iter().all(|each| each.appraisals.len() == 3));
+}
