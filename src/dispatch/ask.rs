@@ -56,9 +56,13 @@ impl<'a> Run<'a> {
         T: JsonSchema + Serialize + DeserializeOwned,
     {
         let schema = schema::strict::<T>();
-        let mut rejected = Vec::new();
+        let (asked, mut rejected) = (ask.data.clone(), Vec::new());
+        // How many answers had been rejected when the seat's fallback took over.
+        let mut replaced_after = None;
         let failure = loop {
-            let (key, finished) = self.answer(&ask, &schema, rejected.len())?;
+            let (key, finished) =
+                self.answer(&ask, &schema, rejected.len(), replaced_after.is_some())?;
+            let by_fallback = finished.call.fallback_for.is_some();
             rejected.push(key);
             let checked = match lenient::answer::<T>(&finished.answer) {
                 Ok(answer) => {
@@ -77,10 +81,15 @@ impl<'a> Run<'a> {
             let show = format!("{} {}", self.task.command("show"), finished.call.id);
             let error = Some(reason.clone());
             self.calls.list(Call { status: CallStatus::Error, error, ..finished.call })?;
-            if checked.is_err() || rejected.len() > REPAIRS {
+            if checked.is_err() || rejected.len() - replaced_after.unwrap_or(0) > REPAIRS {
+                if !by_fallback && replaced_after.is_none() && self.fallback(ask.seat)?.is_some() {
+                    (ask.data, replaced_after) = (asked.clone(), Some(rejected.len()));
+                    continue;
+                }
                 let Ask { seat, role, .. } = ask;
                 break Error::failed(format!(
-                    "{} ({role}) gave no valid answer: {reason}",
+                    "{}{} ({role}) gave no valid answer: {reason}",
+                    if by_fallback { "the fallback of " } else { "" },
                     seat.name
                 ))
                 .hint(format!("see its answer: {show}"))

@@ -8,6 +8,7 @@ use super::{Ask, Progress, Run, interrupted};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
 use crate::domain::manifest::{Call, CallStatus, Usage};
+use crate::domain::roster::Seat;
 use crate::domain::secret;
 use crate::domain::text::{excerpt, shell_word};
 use crate::domain::worker::{Role, Worker};
@@ -31,12 +32,13 @@ struct Order<'a> {
 type Tried = std::result::Result<(Call, String), Fault>;
 
 impl Run<'_> {
-    /// The answer, and its key in the journal.
+    /// The answer, and its key in the journal. Once the seat is `replaced`, its fallback gives it.
     pub(super) fn answer(
         &self,
         ask: &Ask,
         schema: &Value,
         repair: usize,
+        replaced: bool,
     ) -> Result<(Digest, Finished)> {
         let order = Order { ask, prompt: ask.data.render(ask.job, self.phase)?, schema };
         let workspace = self.session.workspace;
@@ -60,7 +62,7 @@ impl Run<'_> {
         }
         let Some(worktree) = self.worktree else { return Err(self.render(&order)?) };
         let watch = self.watch()?;
-        let called = self.call_with_fallback(&order);
+        let called = self.call_with_fallback(&order, replaced);
         self.require_untampered(&watch, ask)?;
         let (call, answer) = called?;
         let left = (ask.role == Role::Executor).then(|| worktree.snapshot()).transpose()?;
@@ -96,24 +98,34 @@ impl Run<'_> {
         Ok(Error::refused(Self::RENDERED))
     }
 
-    fn call_with_fallback(&self, order: &Order) -> Result<(Call, String)> {
-        let Ask { seat, role, .. } = *order.ask;
+    pub(super) fn fallback(&self, seat: &Seat) -> Result<Option<(Provider, Worker)>> {
         let settings = &self.session.workspace.settings;
-        let provider = Provider::named(&seat.worker.provider, settings)?;
-        let mut tried = self.call_with_retries(order, &provider, &seat.worker)?;
+        let own = Provider::named(&seat.worker.provider, settings)?;
+        let Some(mut worker) = own.fallback().map(str::parse::<Worker>).transpose()? else {
+            return Ok(None);
+        };
+        let provider = Provider::named(&worker.provider, settings)?;
+        worker.model = worker.model.or(provider.default_model().map(str::to_owned));
+        Ok(Some((provider, worker)))
+    }
+
+    fn call_with_fallback(&self, order: &Order, replaced: bool) -> Result<(Call, String)> {
+        let Ask { seat, role, .. } = *order.ask;
+        let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
+        let mut tried = match replaced {
+            true => Err(Fault::new(FaultKind::Other, "it gave no valid answer")),
+            false => self.call_with_retries(order, &provider, &seat.worker)?,
+        };
         let mut who = seat.name.clone();
-        if let (Err(fault), Some(fallback)) = (&tried, provider.fallback())
+        if let Err(fault) = &tried
             && !matches!(fault.kind, FaultKind::Interrupted | FaultKind::Model)
+            && let Some((provider, worker)) = self.fallback(seat)?
         {
             self.session.tell(Progress::Notice(format!(
-                "{} failed, so its fallback {fallback} takes the call",
-                seat.name
+                "{who} failed, so its fallback {worker} takes the call"
             )));
-            let mut worker: Worker = fallback.parse()?;
-            let provider = Provider::named(&worker.provider, settings)?;
-            worker.model = worker.model.or(provider.default_model().map(str::to_owned));
             tried = self.call_with_retries(order, &provider, &worker)?;
-            who = format!("{fallback}, the fallback of {who}");
+            who = format!("{worker}, the fallback of {who}");
         }
         tried.map_err(|fault| {
             let message = format!("{who} ({role}) failed: {}", fault.message);

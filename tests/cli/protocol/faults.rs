@@ -86,6 +86,20 @@ fn a_named_fallback_takes_the_call_and_the_manifest_says_so() {
 }
 
 #[test]
+fn a_named_fallback_takes_over_once_the_repairs_are_used_up() {
+    let case = Case::with_roster(&["bob", "cyd"]);
+    case.config("okstra.workers", "bob");
+    case.config("okstra.provider.bob.fallback", "cyd");
+    case.script("bob.analyser", "echo rubbish");
+    case.script("cyd.analyser", "echo rubbish");
+    case.go(&ALONE).exits(1).says("the fallback of bob (analyser) gave no valid answer");
+    assert_eq!((case.calls_to("bob.analyser"), case.calls_to("cyd.analyser")), (3, 3));
+    case.script("cyd.analyser", "answer");
+    case.go(&ALONE).ok().says("its fallback cyd");
+    assert!(!case.prompt("cyd.analyser.requirements-discovery", 4).contains("yourLastAnswer"));
+}
+
+#[test]
 fn wait_for_quota_waits_and_goes_on() {
     let case = Case::with_roster(&["ann"]);
     case.script("ann.analyser", &failing_once("Usage limit reached"));
