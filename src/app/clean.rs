@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::config::is_worker;
+use crate::app::caller::refuse_worker;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::next::State;
@@ -61,9 +61,7 @@ pub fn merged_tasks(workspace: &Workspace) -> Result<Vec<Task>> {
 
 /// Each branch goes with its worktrees, or stays with them.
 pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned> {
-    if is_worker() {
-        return Err(Error::refused("a worker may not clean up (OKSTRA_WORKER is set)"));
-    }
+    refuse_worker("a worker may not clean up")?;
     workspace.refuse_if_running(task)?;
     let _lock = workspace.store.lock(&task.name, Slot::Task)?;
     let mut worktrees = workspace.worktrees()?.all()?;

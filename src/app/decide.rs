@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
+use super::caller::refuse_worker;
 use crate::config::input::Input;
-use crate::config::is_worker;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
 use crate::domain::question::Blocks;
@@ -28,11 +28,7 @@ pub enum Reply {
 
 impl Decider {
     pub fn new(terminal: bool) -> Result<Self> {
-        if is_worker() {
-            return Err(Error::refused(
-                "only a person decides, and this was called by a worker (OKSTRA_WORKER is set)",
-            ));
-        }
+        refuse_worker("only a person decides, and this was called by a worker")?;
         Ok(Self {
             channel: if terminal { Channel::Terminal } else { Channel::Relayed },
             allow_secret: false,

@@ -7,7 +7,7 @@ use super::hosting::Hosting;
 use super::new::unshared_base;
 use super::run::mend_hooks;
 use super::{push_gate, sync};
-use crate::config::is_worker;
+use crate::app::caller::refuse_worker;
 use crate::domain::commit_message;
 use crate::domain::error::{Error, Result};
 use crate::domain::gate;
@@ -27,6 +27,7 @@ use crate::phase::steps::places::{git_in, listed};
 use crate::store::locks::Slot;
 use crate::view::pull_request;
 use crate::workspace::Workspace;
+use crate::worktree::hold;
 
 /// Work reaches these by a pull request, whichever of them is the default branch.
 const TRUNKS: [&str; 6] = ["main", "master", "prod", "preprod", "staging", "dev"];
@@ -58,9 +59,8 @@ pub struct Delivered {
 }
 
 pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result<Delivered> {
-    if is_worker() {
-        return Err(Error::refused("a worker may not hand off (OKSTRA_WORKER is set)"));
-    }
+    refuse_worker("a worker may not hand off")?;
+    hold::require_none(&workspace.repo)?;
     let (repo, stage) = (&workspace.repo, request.stage);
     let _lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
     let (branch, head) = released(workspace, task, stage)?;

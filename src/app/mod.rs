@@ -3,6 +3,7 @@
 pub mod approve;
 pub mod blame;
 pub mod brief;
+pub mod caller;
 pub mod ci;
 pub mod clean;
 pub mod commit_editor;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::config::is_worker;
+use super::caller::is_worker;
 use crate::domain::error::{Error, Result};
 use crate::domain::gate::{self, Known, Lookup, Push, RefLine, Refusal, TaskBranch, Tasks};
 use crate::domain::id::{ObjectId, TaskName};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::decide::refuse_secret;
-use crate::config::is_worker;
+use crate::app::caller::refuse_worker;
 use crate::dispatch::{Limits, Observer, Progress, Session, roster};
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::forecast::{Forecast, forecast};
@@ -22,6 +22,7 @@ use crate::process::interrupt;
 use crate::provider::Provider;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
+use crate::worktree::hold;
 
 pub struct Order {
     pub goal: Goal,
@@ -39,9 +40,8 @@ pub fn run(
     order: &Order,
     observer: Observer,
 ) -> Result<(Task, Next)> {
-    if is_worker() {
-        return Err(Error::refused("a worker may not start a run (OKSTRA_WORKER is set)"));
-    }
+    refuse_worker("a worker may not start a run")?;
+    hold::require_none(&workspace.repo)?;
     interrupt::install()?;
     mend_hooks(workspace)?;
     let session = session(workspace, task, order, observer)?;
@@ -99,6 +99,10 @@ pub fn calls_by(workspace: &Workspace, task: &Task, setup: &Setup, route: Route)
 
 /// Puts back a gate that another tool has displaced in the user's checkout.
 pub fn mend_hooks(workspace: &Workspace) -> Result<()> {
+    // A worker's hook must stay where the person is told to look for it.
+    if hold::require_none(&workspace.repo).is_err() {
+        return Ok(());
+    }
     workspace
         .checkout
         .as_deref()

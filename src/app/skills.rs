@@ -32,7 +32,7 @@ pub const DECIDING: [(&str, &[&str]); 15] = [
     ("run", &["--approve", "--clarification-response", "--qa-waiver"]),
     ("plan", &["--from", "--edit"]),
     ("brief", &["--from", "--edit"]),
-    ("hooks", &["uninstall"]),
+    ("hooks", &["uninstall", "accept"]),
     ("memory", &["add", "remove"]),
 ];
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::session::plain_session;
-use crate::config::is_worker;
+use crate::app::caller::refuse_worker;
 use crate::dispatch::{Observer, Session};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
@@ -15,6 +15,7 @@ use crate::phase::steps::places::clean_task_worktree;
 use crate::process::interrupt;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
+use crate::worktree::hold;
 
 #[derive(Debug, Serialize)]
 pub struct Updated {
@@ -41,9 +42,8 @@ pub fn update(
     rebase: bool,
     observer: Observer,
 ) -> Result<Updated> {
-    if is_worker() {
-        return Err(Error::refused("a worker may not update a task (OKSTRA_WORKER is set)"));
-    }
+    refuse_worker("a worker may not update a task")?;
+    hold::require_none(&workspace.repo)?;
     workspace.refuse_if_running(task)?;
     interrupt::install()?;
     let session = plain_session(workspace, task, observer)?;

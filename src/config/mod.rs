@@ -3,8 +3,7 @@
 mod settings;
 
 pub use settings::{
-    Price, ProviderSettings, Settings, home, is_worker, parse_dollars, parse_duration,
-    parse_workers,
+    Price, ProviderSettings, Settings, home, parse_dollars, parse_duration, parse_workers,
 };
 pub mod input;
 pub mod project;

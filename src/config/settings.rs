@@ -120,11 +120,6 @@ fn home_in(environment: &dyn Fn(&str) -> Option<OsString>) -> Result<PathBuf> {
     Ok(std::path::absolute(user_home.join(below))?)
 }
 
-/// Whether an agent that the tool started is the caller.
-pub fn is_worker() -> bool {
-    std::env::var_os("OKSTRA_WORKER").is_some()
-}
-
 /// `90s`, `10m`, `1h 30m`, or a bare number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration> {
     let duration = match text.trim().parse() {

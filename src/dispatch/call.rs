@@ -61,9 +61,9 @@ impl Run<'_> {
             return Ok((key, finished));
         }
         let Some(worktree) = self.worktree else { return Err(self.render(&order)?) };
-        let watch = self.watch()?;
+        let watch = self.watch(ask)?;
         let called = self.call_with_fallback(&order, replaced);
-        self.require_untampered(&watch, ask)?;
+        self.require_untampered(watch, ask)?;
         let (call, answer) = called?;
         let left = (ask.role == Role::Executor).then(|| worktree.snapshot()).transpose()?;
         let finished = Finished { call, answer, left };

@@ -12,12 +12,14 @@ use crate::domain::worker::Role;
 use crate::store::task_ref;
 use crate::worktree::Worktree;
 use crate::worktree::guard::fingerprint;
+use crate::worktree::hold::{self, Watched};
 
 /// How things stood before a call.
 pub(super) struct Watch {
     tips: Vec<(TaskName, ObjectId)>,
     /// The files that tell git how to run in this worktree alone, with their content.
     steering: Vec<(PathBuf, Option<Vec<u8>>)>,
+    call: Watched,
 }
 
 impl Session<'_> {
@@ -39,26 +41,39 @@ impl Session<'_> {
 }
 
 impl Run<'_> {
-    pub(super) fn watch(&self) -> Result<Watch> {
-        let files = self.worktree.into_iter().flat_map(Worktree::steering_files);
-        let steering = files.map(|path| (path.clone(), fs::read(path).ok())).collect();
-        Ok(Watch { tips: self.session.workspace.store.tips()?, steering })
+    pub(super) fn watch(&self, ask: &Ask) -> Result<Watch> {
+        let workspace = self.session.workspace;
+        // Another task's worker may have changed them since this run began.
+        hold::require_none(&workspace.repo)?;
+        let files = self.worktree.into_iter().flat_map(Worktree::steering_files).collect_vec();
+        let steering = files.iter().map(|path| (path.clone(), fs::read(path).ok())).collect();
+        let who = format!("{} ({})", ask.seat.name, ask.role);
+        let before = self.session.guard.lock().clone();
+        let call = Watched::begin(&workspace.repo, who, before, files)?;
+        Ok(Watch { tips: workspace.store.tips()?, steering, call })
     }
 
-    pub(super) fn require_untampered(&self, watch: &Watch, ask: &Ask) -> Result<()> {
-        let mut changes = self.mend_steering(watch)?;
+    pub(super) fn require_untampered(&self, watch: Watch, ask: &Ask) -> Result<()> {
+        let mut changes = self.mend_steering(&watch)?;
         changes.extend(self.mend_records(&watch.tips)?);
-        let mut hints = Vec::new();
-        if !self.session.guard_changes()?.is_empty() {
+        let (repo, mut hints) = (&self.session.workspace.repo, Vec::new());
+        let mut guarded = self.session.guard_changes()?;
+        if !guarded.is_empty() {
             // Another stage's setup may be installing hooks just now.
             let _turn = self.session.workspace.store.local.wait_for("checks")?;
-            let guarded = self.session.guard_changes()?;
-            // These may be the person's own doing, so they are never undone.
-            hints.extend(guarded.first().map(|_| {
-                "but first undo each change to hooks or config that was not yours".to_owned()
-            }));
-            changes.extend(guarded);
+            guarded = self.session.guard_changes()?;
         }
+        if guarded.is_empty() {
+            watch.call.release();
+        } else {
+            // These may be the person's own doing, so they are never undone.
+            watch.call.keep(repo)?;
+            hints.push(format!(
+                "but first undo each change to hooks or config, or if it is yours: {}",
+                hold::ACCEPT
+            ));
+        }
+        changes.extend(guarded);
         if let Some(worktree) = self.worktree.filter(|_| ask.role != Role::Executor) {
             changes
                 .extend(worktree.changes()?.tracked.iter().map(|path| path.display().to_string()));

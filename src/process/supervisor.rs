@@ -10,8 +10,9 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -27,6 +28,7 @@ use signal_hook::consts::SIGCHLD;
 use super::{descendants, interrupt};
 use crate::domain::error::{Context, Error, Result};
 
+const NAME: &str = "git-okstra";
 const FLAG: &str = "--supervise";
 
 /// From SIGTERM to SIGKILL: time for a program to remove its own lock files.
@@ -44,17 +46,28 @@ const CANNOT_RUN: i32 = 127;
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// Call this first in `main`. It returns at once, unless this process is a supervisor.
-pub fn serve_if_asked() {
+///
+/// `cut_short` gets the tool's process id, once a child that did not end by itself is gone.
+pub fn serve_if_asked(cut_short: fn(u32) -> Result<()>) {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_none_or(|first| first != FLAG) {
         return;
     }
-    let code = serve(&arguments.collect::<Vec<_>>()).unwrap_or_else(|error| {
+    let code = serve(&arguments.collect::<Vec<_>>(), cut_short).unwrap_or_else(|error| {
         // This stderr is the child's log, never a terminal.
         let _ = writeln!(std::io::stderr(), "{error}");
         CANNOT_RUN
     });
     std::process::exit(code);
+}
+
+/// The inode of the lock of each supervisor from which this process descends.
+pub fn locks_above() -> Vec<u64> {
+    let lock = |line: String| {
+        let rest = line.strip_prefix(&format!("{NAME} {FLAG} "))?;
+        rest.split(' ').next()?.split_once(':')?.1.parse().ok()
+    };
+    descendants::command_lines_above().into_iter().filter_map(lock).collect()
 }
 
 /// Names the `git-okstra` binary, for a program that links this library but has another `main`.
@@ -74,12 +87,13 @@ pub(super) fn command(
         None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
         None => std::env::current_exe()?,
     };
+    let inode = lock.map(File::metadata).transpose()?.map(|metadata| metadata.ino());
     let lock = lock.map(File::as_raw_fd);
     let mut command = super::command(program);
     command
-        .arg0("git-okstra")
+        .arg0(NAME)
         .arg(FLAG)
-        .arg(lock.map_or("-".to_owned(), |descriptor| descriptor.to_string()))
+        .arg(lock.zip(inode).map_or("-".to_owned(), |(lock, inode)| format!("{lock}:{inode}")))
         .arg(std::path::absolute(stdin.unwrap_or(Path::new("/dev/null")))?)
         .args(words);
     // SAFETY: between fork and exec this makes two system calls and allocates nothing.
@@ -98,11 +112,13 @@ fn set_flags(descriptor: RawFd, flags: FdFlag) -> nix::Result<()> {
     fcntl(unsafe { BorrowedFd::borrow_raw(descriptor) }, FcntlArg::F_SETFD(flags)).map(drop)
 }
 
-fn serve(arguments: &[OsString]) -> Result<i32> {
+fn serve(arguments: &[OsString], cut_short: fn(u32) -> Result<()>) -> Result<i32> {
     let [lock, stdin, program, arguments @ ..] = arguments else {
         return Err(Error::bad_input(format!("{FLAG} is for the tool's own use")));
     };
-    if let Ok(descriptor) = lock.to_string_lossy().parse::<u32>() {
+    let tool = parent_id();
+    let lock = lock.to_str().and_then(|lock| lock.split_once(':')?.0.parse::<u32>().ok());
+    if let Some(descriptor) = lock {
         set_flags(descriptor.try_into()?, FdFlag::FD_CLOEXEC)?;
     }
     #[cfg(target_os = "linux")]
@@ -130,7 +146,12 @@ fn serve(arguments: &[OsString]) -> Result<i32> {
             break;
         }
     }
+    let was_running = family.code.is_none();
     family.end();
+    if lock.is_some() && (was_running || parent_id() != tool) {
+        // Without it, the next run judges by what it finds then.
+        let _ = cut_short(tool);
+    }
     Ok(family.code.unwrap_or(128 + Signal::SIGKILL as i32))
 }
 

@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Store;
+use super::local::Local;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
 use crate::domain::plan::StageNumber;
 use crate::files;
+
+const FOLDER: &str = "locks/tasks";
 
 /// Long enough for a look at the lock to end, or for a killed run's workers to be stopped.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -90,8 +94,16 @@ impl Drop for Lock {
     }
 }
 
+/// Whether `inode` is that of a task's lock in this clone.
+pub fn is_task_lock(local: &Local, inode: u64) -> bool {
+    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let tasks = entries(local.path(FOLDER)).flat_map(|group| entries(group.path()));
+    let mut locks = tasks.flat_map(|task| entries(task.path()));
+    locks.any(|lock| lock.metadata().is_ok_and(|metadata| metadata.ino() == inode))
+}
+
 fn folder_of(task: &TaskName) -> PathBuf {
-    Path::new("locks/tasks").join(task.as_str())
+    Path::new(FOLDER).join(task.as_str())
 }
 
 fn owner_at(path: &Path) -> String {

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 use crate::domain::error::Result;
 use crate::domain::id::Digest;
@@ -21,7 +23,7 @@ const EVERYDAY_KEYS: [&str; 6] = [
 ];
 
 /// A digest for each hook file and setting. It holds no value, since one may be a secret.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Guard(BTreeMap<String, Digest>);
 
 pub fn fingerprint(repo: &Repo) -> Result<Guard> {
@@ -54,6 +56,28 @@ impl Guard {
             (before, after) => (before != after).then(|| format!("{name} was changed")),
         };
         names.into_iter().filter_map(describe).collect()
+    }
+
+    /// A line for each change from `before` to `after` that is not undone in `self`.
+    pub fn still_has(&self, before: &Guard, after: &Guard) -> Vec<String> {
+        let is_file = |name: &String| name.starts_with('/');
+        let changed = |name: &String| before.0.get(name) != after.0.get(name);
+        // Mending the tool's hooks moves a foreign one aside, from where it still runs.
+        let planted = |digest: &Digest| {
+            after.0.iter().any(|(name, it)| it == digest && is_file(name))
+                && before.0.values().all(|it| it != digest)
+        };
+        let mut lasting = before.clone();
+        lasting.0.retain(|name, _| !changed(name));
+        let kept = self.0.iter().filter(|(name, digest)| changed(name) || planted(digest));
+        lasting.0.extend(kept.map(|(name, digest)| (name.clone(), digest.clone())));
+        lasting.changes_since(before)
+    }
+
+    #[must_use]
+    pub fn with_files(mut self, files: &[PathBuf]) -> Self {
+        files.iter().for_each(|path| self.add(path, 0));
+        self
     }
 
     fn add(&mut self, path: &Path, depth: usize) {

@@ -8,6 +8,7 @@ mod branch_name;
 mod commit;
 mod furnish;
 pub mod guard;
+pub mod hold;
 mod index;
 mod loose;
 mod mend;
