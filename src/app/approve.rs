@@ -59,7 +59,8 @@ pub fn require_named(task: &Task, terms: &Terms, digest: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::refused(format!("the digest {digest} is not that of the plan as it is now"))
-        .hint(format!("read what you would approve: {}", task.command("plan"))))
+        .hint(task.command("plan"))
+        .hint("its last line has the digest; give at least four digits"))
 }
 
 /// Approves `shown`, if that is still what an approval would bind.

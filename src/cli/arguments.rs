@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::terminal;
 use crate::app::decide::Decider;
+use crate::app::list;
 use crate::domain::error::Result;
 use crate::domain::task::Task;
 use crate::workspace::Workspace;
@@ -58,6 +59,35 @@ pub fn task_and_value(
     second: Option<String>,
 ) -> (Option<String>, Option<String>) {
     if second.is_some() { (first, second) } else { (None, first) }
+}
+
+/// How a command that changes a task prints its result.
+#[derive(Args, Clone, Copy)]
+pub struct Outcome {
+    /// Print the task as `status --json` does; all else goes to stderr
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Outcome {
+    pub fn tell(self, text: impl AsRef<str>) {
+        if self.json { terminal::note(text) } else { terminal::out(text) }
+    }
+
+    /// The task as it stands now, if JSON is wanted.
+    pub fn show(self, workspace: &Workspace, task: &Task) -> Result<()> {
+        if self.json { terminal::json(&list::one(workspace, &task.name)?) } else { Ok(()) }
+    }
+
+    pub fn show_next(self, workspace: &Workspace, task: &Task) -> Result<()> {
+        self.show(workspace, task).and_then(|()| show_next(workspace, task))
+    }
+
+    /// Ends a decision about a commit that belongs to no task.
+    pub fn show_taskless(self, decision: &serde_json::Value) -> Result<()> {
+        terminal::note("A server or a CI job sees it after: git okstra sync");
+        if self.json { terminal::json(decision) } else { Ok(()) }
+    }
 }
 
 /// Says what a task needs now that a command has changed it.

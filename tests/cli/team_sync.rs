@@ -263,3 +263,17 @@ fn two_clones_that_each_merged_the_stages_end_with_one_task_branch() {
     assert_eq!(bea.tip("task/greet"), ann.tip("task/greet"));
     assert_eq!(bea.state("greet"), "verified");
 }
+
+#[test]
+fn run_approve_does_not_approve_a_plan_that_it_has_only_just_fetched() {
+    let sandbox = Sandbox::project();
+    sandbox.set_policy(json!({"share": true}));
+    let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
+    ann.start("greet", &plan_of_parts(&[""]));
+    ann.sync().ok();
+    bea.sync().ok();
+    bea.plan("greet", &plan_of_parts(&["", ""]));
+    bea.sync().ok();
+    ann.okstra("run greet --approve").exits(3).says("has just changed the plan");
+    assert_eq!((ann.state("greet").as_str(), sandbox.calls().len()), ("needs-approval", 0));
+}

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
 use crate::app::decide::{self, Reply};
-use crate::cli::arguments::{SecretArgument, open_task, show_next};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, SecretArgument, open_task};
 use crate::config::input;
 use crate::domain::error::{Error, Result};
 
@@ -26,9 +25,13 @@ pub struct Arguments {
     from: Option<PathBuf>,
     #[command(flatten)]
     secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
-pub fn run(Arguments { mut words, recommended, reframe, from, secret }: Arguments) -> Result<()> {
+pub fn run(
+    Arguments { mut words, recommended, reframe, from, secret, outcome }: Arguments,
+) -> Result<()> {
     let decider = secret.decider()?;
     let usage = || {
         Error::bad_input("name a question, and give its answer")
@@ -38,8 +41,8 @@ pub fn run(Arguments { mut words, recommended, reframe, from, secret }: Argument
         let (workspace, task) = open_task(words.first().map(String::as_str))?;
         let file = input::read(&path)?;
         let task = decide::respond(&workspace, &task, &file, decider)?;
-        terminal::out(format!("Took in {}", file.origin));
-        return show_next(&workspace, &task);
+        outcome.tell(format!("Took in {}", file.origin));
+        return outcome.show_next(&workspace, &task);
     }
     let reply = match reframe {
         Some(text) => Reply::Reframe(text),
@@ -49,6 +52,6 @@ pub fn run(Arguments { mut words, recommended, reframe, from, secret }: Argument
     let id = words.pop().filter(|_| words.len() <= 1).ok_or_else(usage)?;
     let (workspace, task) = open_task(words.first().map(String::as_str))?;
     let task = decide::answer(&workspace, &task, &id, &reply, decider)?;
-    terminal::out(format!("Recorded your words on {}", id.to_uppercase()));
-    show_next(&workspace, &task)
+    outcome.tell(format!("Recorded your words on {}", id.to_uppercase()));
+    outcome.show_next(&workspace, &task)
 }

@@ -1,5 +1,7 @@
+use std::io::{IsTerminal, stdout};
+
 use crate::app::approve::{approve, executor_notice, require_named, terms, widening};
-use crate::cli::arguments::{TaskArgument, decider, show_next};
+use crate::cli::arguments::{Outcome, TaskArgument, decider};
 use crate::cli::terminal;
 use crate::domain::error::{Error, Result};
 use crate::domain::plan::StageNumber;
@@ -23,6 +25,8 @@ pub struct Arguments {
     /// Let the commands of an approval from another clone run on this machine
     #[arg(long, conflicts_with = "scope")]
     commands: bool,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -43,13 +47,19 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(digest) = &arguments.digest {
         require_named(&task, &present, digest).or_else(|_| require_named(&task, &shown, digest))?;
     }
-    terminal::out(for_approval(&task, &shown, executor_notice(&workspace, &task).as_deref()));
+    let text = for_approval(&task, &shown, executor_notice(&workspace, &task).as_deref());
+    // Whoever is asked must see the plan, also while stdout goes elsewhere.
+    match arguments.digest.is_none() && workspace.terminal && !stdout().is_terminal() {
+        true => terminal::note(text),
+        false => arguments.outcome.tell(text),
+    }
     if arguments.digest.is_none() {
         let mut again = format!("{} --digest {}", task.command("approve"), present.digest.short());
         again.extend(more.iter().map(|(_, path)| format!(" --scope {}", shell_word(path))));
         again.extend(arguments.stage.map(|stage| format!(" --stage {stage}")));
         again.extend(arguments.commands.then_some(" --commands"));
         if !workspace.terminal {
+            arguments.outcome.show(&workspace, &task)?;
             return Err(Error::refused(
                 "without a terminal, an approval must name the digest of what it approves",
             )
@@ -65,6 +75,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
     } else {
         approve(&workspace, &task, &shown, &more, decider)?
     };
-    terminal::out(format!("Approved {}", shown.digest.short()));
-    show_next(&workspace, &task)
+    arguments.outcome.tell(format!("Approved {}", shown.digest.short()));
+    arguments.outcome.show_next(&workspace, &task)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::app::brief::replace;
-use crate::cli::arguments::{SecretArgument, TaskArgument, show_next};
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
 use crate::cli::{editor, terminal};
 use crate::config::input::{self, Input};
 use crate::domain::error::Result;
@@ -20,8 +20,8 @@ pub struct Arguments {
     /// Open it in your editor
     #[arg(long, group = "how")]
     edit: bool,
-    /// Print JSON
-    #[arg(long, group = "how")]
+    /// Print JSON; after a change, the task as `status --json` does
+    #[arg(long)]
     json: bool,
     #[command(flatten)]
     secret: SecretArgument,
@@ -29,6 +29,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
+    let outcome = Outcome { json: arguments.json };
     let stored = || workspace.store.file(&task.name, &task.brief().source);
     let changed = if let Some(path) = &arguments.from {
         replace(&workspace, &task, &input::read(path)?, arguments.secret.decider()?)?
@@ -55,12 +56,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         return Ok(());
     };
     if changed.brief().entry.id == task.brief().entry.id {
-        terminal::out("The brief is unchanged");
+        outcome.tell("The brief is unchanged");
     } else {
-        terminal::out(format!(
+        outcome.tell(format!(
             "Replaced the brief{}",
             if task.approval().is_some() { "; the approval is stale" } else { "" }
         ));
     }
-    show_next(&workspace, &changed)
+    outcome.show_next(&workspace, &changed)
 }

@@ -1,6 +1,5 @@
 use crate::app::decide;
-use crate::cli::arguments::{SecretArgument, TaskArgument};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
 use crate::domain::error::Result;
 
 /// End a task; its records, branches and worktrees stay
@@ -13,12 +12,14 @@ pub struct Arguments {
     reason: Option<String>,
     #[command(flatten)]
     secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = arguments.secret.decider()?;
     let (workspace, task) = arguments.task.open()?;
     let task = decide::close(&workspace, &task, arguments.reason.as_deref(), decider)?;
-    terminal::out(format!("Closed {}", task.name));
-    Ok(())
+    arguments.outcome.tell(format!("Closed {}", task.name));
+    arguments.outcome.show(&workspace, &task)
 }

@@ -1,6 +1,10 @@
+use itertools::Itertools;
+use serde_json::json;
+
 use crate::app::ci;
 use crate::app::init::{Setting, init, suggestions};
 use crate::cli::arguments::{parsed, workspace};
+use crate::cli::screen::Format;
 use crate::cli::{prompts, terminal};
 use crate::domain::error::{Error, Result};
 use crate::provider::default_roster;
@@ -21,6 +25,8 @@ pub struct Arguments {
     /// Save what the project's files suggest, without asking
     #[arg(long, short)]
     yes: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -53,6 +59,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut done = init(&workspace, arguments.project_id.as_deref(), &settings)?;
     if arguments.ci {
         done.extend(ci::set_up(&workspace)?);
+    }
+    if arguments.format.json {
+        let listed = |all: &[Setting]| all.iter().map(Setting::to_string).collect_vec();
+        let (saved, suggested) = (listed(&settings), listed(&suggested));
+        return terminal::json(&json!({"saved": saved, "done": done, "suggested": suggested}));
     }
     settings.iter().map(|setting| format!("saved {setting}")).chain(done).for_each(terminal::out);
     if !suggested.is_empty() {

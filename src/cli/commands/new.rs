@@ -5,7 +5,7 @@ use strum::VariantNames;
 
 use crate::app::follow_up;
 use crate::app::new::{Created, NewTask, create, issue_brief, resolve_base};
-use crate::cli::arguments::{SecretArgument, one_of, show_next, workspace};
+use crate::cli::arguments::{Outcome, SecretArgument, one_of, workspace};
 use crate::cli::{editor, prompts, terminal};
 use crate::config::input::{self, Input};
 use crate::config::parse_workers;
@@ -48,6 +48,8 @@ pub struct Arguments {
     branch: Option<String>,
     #[command(flatten)]
     secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -112,14 +114,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
             }
         };
     let meant_for = task.target().map(|target| format!(", for {target}")).unwrap_or_default();
-    terminal::out(format!(
+    arguments.outcome.tell(format!(
         "Created {} on the branch {}, from {}{meant_for}",
         task.key(),
         task.branch(),
         task.base().short()
     ));
     notices.iter().for_each(terminal::note);
-    show_next(&workspace, &task)
+    arguments.outcome.show_next(&workspace, &task)
 }
 
 fn task_names<'a>(

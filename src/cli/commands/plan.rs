@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::app::approve::executor_notice;
 use crate::app::plan::set;
-use crate::cli::arguments::{SecretArgument, TaskArgument, show_next};
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
 use crate::cli::{editor, terminal};
 use crate::config::input;
 use crate::domain::error::{Error, Result};
@@ -31,8 +31,8 @@ pub struct Arguments {
     /// Print the plan alone, in the form that --from reads
     #[arg(long, group = "how")]
     yaml: bool,
-    /// Print JSON
-    #[arg(long, group = "how")]
+    /// Print JSON; after a change, the task as `status --json` does
+    #[arg(long, conflicts_with = "yaml")]
     json: bool,
     #[command(flatten)]
     secret: SecretArgument,
@@ -40,6 +40,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
+    let outcome = Outcome { json: arguments.json };
     let task = if let Some(path) = &arguments.from {
         set(&workspace, &task, &input::read(path)?, Route::OwnPlan, arguments.secret.decider()?)?
     } else if arguments.edit {
@@ -54,8 +55,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     } else {
         return show(&workspace, &task, &arguments);
     };
-    terminal::out(format!("The plan of {} has {}", task.name, count(task.stages().len(), "stage")));
-    show_next(&workspace, &task)
+    outcome.tell(format!("The plan of {} has {}", task.name, count(task.stages().len(), "stage")));
+    outcome.show_next(&workspace, &task)
 }
 
 fn show(workspace: &Workspace, task: &Task, arguments: &Arguments) -> Result<()> {

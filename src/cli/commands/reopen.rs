@@ -1,6 +1,5 @@
 use crate::app::decide;
-use crate::cli::arguments::{TaskArgument, decider, show_next};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, TaskArgument, decider};
 use crate::domain::error::Result;
 
 /// Take up a closed task again
@@ -8,12 +7,14 @@ use crate::domain::error::Result;
 pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = decider()?;
     let (workspace, task) = arguments.task.open()?;
     let task = decide::reopen(&workspace, &task, decider)?;
-    terminal::out(format!("{} is open", task.name));
-    show_next(&workspace, &task)
+    arguments.outcome.tell(format!("{} is open", task.name));
+    arguments.outcome.show_next(&workspace, &task)
 }

@@ -1,6 +1,5 @@
 use crate::app::{decide, feedback};
-use crate::cli::arguments::{SecretArgument, open_task, show_next, task_and_value};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, SecretArgument, open_task, task_and_value};
 use crate::domain::error::{Error, Result};
 
 /// Ask for a changed plan
@@ -18,6 +17,8 @@ pub struct Arguments {
     from_pr: bool,
     #[command(flatten)]
     secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -26,8 +27,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let (workspace, task) = open_task(arguments.task.as_deref())?;
         let text = feedback::from_pull_request(&workspace, &task)?;
         let task = decide::revise(&workspace, &task, &text, decider)?;
-        terminal::out(format!("{text}\n\nThe next run revises the plan"));
-        return show_next(&workspace, &task);
+        arguments.outcome.tell(format!("{text}\n\nThe next run revises the plan"));
+        return arguments.outcome.show_next(&workspace, &task);
     }
     let (task, text) = task_and_value(arguments.task, arguments.text);
     let (workspace, task) = open_task(task.as_deref())?;
@@ -38,6 +39,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
             .hint(format!("{} '<what to change>'", task.command("revise")))
     })?;
     let task = decide::revise(&workspace, &task, &text, decider)?;
-    terminal::out("The next run revises the plan");
-    show_next(&workspace, &task)
+    arguments.outcome.tell("The next run revises the plan");
+    arguments.outcome.show_next(&workspace, &task)
 }

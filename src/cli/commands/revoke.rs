@@ -1,6 +1,5 @@
 use crate::app::{decide, waive};
-use crate::cli::arguments::{SecretArgument, TaskArgument, show_next, workspace};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument, workspace};
 use crate::domain::error::Result;
 
 /// Withdraw a task's approval and its waivers
@@ -16,6 +15,8 @@ pub struct Arguments {
     reason: Option<String>,
     #[command(flatten)]
     secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -24,12 +25,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let workspace = workspace()?;
         let commit = waive::commit(&workspace, revision)?;
         waive::revoke_alone(&workspace, &commit, arguments.reason.as_deref(), decider)?;
-        terminal::out(format!("Revoked the waiver of {}", commit.short()));
-        terminal::note("A server or a CI job sees it after: git okstra sync");
-        return Ok(());
+        arguments.outcome.tell(format!("Revoked the waiver of {}", commit.short()));
+        return arguments.outcome.show_taskless(&serde_json::json!({"revoked": commit}));
     }
     let (workspace, task) = arguments.task.open()?;
     let task = decide::revoke(&workspace, &task, arguments.reason.as_deref(), decider)?;
-    terminal::out(format!("Revoked the approval and the waivers of {}", task.name));
-    show_next(&workspace, &task)
+    arguments.outcome.tell(format!("Revoked the approval and the waivers of {}", task.name));
+    arguments.outcome.show_next(&workspace, &task)
 }

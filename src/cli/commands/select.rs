@@ -1,6 +1,5 @@
 use crate::app::decide;
-use crate::cli::arguments::{decider, open_task, show_next, task_and_value};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, decider, open_task, task_and_value};
 use crate::domain::error::{Error, Result};
 
 /// Choose one of the ranked directions
@@ -15,6 +14,8 @@ pub struct Arguments {
     /// Refuse unless the directions are those of the report with this digest
     #[arg(long)]
     digest: Option<String>,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -27,6 +28,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = open_task(task.as_deref())?;
     let task = decide::select(&workspace, &task, rank, arguments.digest.as_deref(), decider)?;
     let title = task.ranking().and_then(|ranked| ranked.titles.get(rank - 1));
-    terminal::out(format!("Selected direction {rank}: {}", title.map_or("", String::as_str)));
-    show_next(&workspace, &task)
+    arguments
+        .outcome
+        .tell(format!("Selected direction {rank}: {}", title.map_or("", String::as_str)));
+    arguments.outcome.show_next(&workspace, &task)
 }

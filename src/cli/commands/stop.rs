@@ -1,6 +1,5 @@
 use crate::app::detach;
-use crate::cli::arguments::{TaskArgument, show_next};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, TaskArgument};
 use crate::domain::error::Result;
 
 /// Interrupt a task's run; finished calls and edits are kept
@@ -8,15 +7,17 @@ use crate::domain::error::Result;
 pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
     let stopped = detach::stop(&workspace, &task)?;
-    terminal::out(if stopped == 0 {
+    arguments.outcome.tell(if stopped == 0 {
         format!("{} is not running", task.name)
     } else {
         format!("Stopped {}", task.name)
     });
-    show_next(&workspace, &workspace.store.load(&task.name)?)
+    arguments.outcome.show_next(&workspace, &workspace.store.load(&task.name)?)
 }

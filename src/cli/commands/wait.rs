@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::run::conclude;
 use crate::app::detach;
-use crate::cli::arguments::{TaskArgument, parsed};
+use crate::cli::arguments::{Outcome, TaskArgument, parsed};
 use crate::cli::terminal;
 use crate::config::parse_duration;
 use crate::domain::error::{Error, Result};
@@ -16,11 +16,16 @@ pub struct Arguments {
     /// Give up after this long, such as 90s or 10m, with exit code 1; the run goes on
     #[arg(long, value_name = "TIME", value_parser = parsed(parse_duration))]
     timeout: Option<Duration>,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
-    if !detach::wait(&workspace, &task.name, arguments.timeout, |line| terminal::note(line))? {
+    let ended =
+        detach::wait(&workspace, &task.name, arguments.timeout, |line| terminal::note(line))?;
+    arguments.outcome.show(&workspace, &task)?;
+    if !ended {
         return Err(Error::failed(format!("{} is still running", task.name))
             .hint(task.command("wait"))
             .hint(format!("or end it: {}", task.command("stop"))));
@@ -30,5 +35,5 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let task = workspace.store.load(&task.name)?;
     let next = workspace.next(&task)?;
-    conclude(&task, next.state == State::Ready, next)
+    conclude(&task, next.state == State::Ready, next, arguments.outcome)
 }

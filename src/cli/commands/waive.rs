@@ -1,6 +1,5 @@
 use crate::app::waive;
-use crate::cli::arguments::{SecretArgument, TaskArgument, show_next, workspace};
-use crate::cli::terminal;
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument, workspace};
 use crate::domain::error::Result;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::Waived;
@@ -27,6 +26,8 @@ pub struct Arguments {
     stage: Option<StageNumber>,
     #[command(flatten)]
     secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -37,9 +38,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let commit = waive::commit(&workspace, revision)?;
             let Some(task) = waive::task_of(&workspace, &commit) else {
                 let subject = waive::waive_alone(&workspace, &commit, &arguments.reason, decider)?;
-                terminal::out(format!("Waived {subject}"));
-                terminal::note("A server or a CI job sees it after: git okstra sync");
-                return Ok(());
+                arguments.outcome.tell(format!("Waived {subject}"));
+                return arguments.outcome.show_taskless(&serde_json::json!({"waived": subject}));
             };
             task
         }
@@ -52,6 +52,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
         _ => waive::content(&workspace, &task, arguments.stage)?,
     };
     let task = waive::waive(&workspace, &task, subject.clone(), &arguments.reason, decider)?;
-    terminal::out(format!("Waived {subject}"));
-    show_next(&workspace, &task)
+    arguments.outcome.tell(format!("Waived {subject}"));
+    arguments.outcome.show_next(&workspace, &task)
 }

@@ -128,3 +128,24 @@ fn a_persons_words_with_a_likely_secret_are_refused() {
     case.rebrief(&text).exits(2).says("line 1");
     case.okstra(&["revise", &text, "--allow-secret"]).ok();
 }
+
+#[test]
+fn with_json_each_step_prints_the_task_and_nothing_else_whatever_its_exit_code() {
+    let case = Case::new();
+    let step = |words: &[&str], code, state: &str| {
+        let ran = case.okstra(&[words, &["--json"]].concat());
+        let shown: serde_json::Value = serde_json::from_str(&ran.exits(code).stdout).unwrap();
+        assert_eq!(shown["state"], state, "{words:?}");
+        shown
+    };
+    step(&["run"], 3, "needs-direction");
+    step(&["select", "1"], 0, "ready");
+    step(&["run"], 3, "needs-approval");
+    let shown = step(&["approve"], 3, "needs-approval");
+    step(&["approve", "--digest", shown["plan"]["digest"].as_str().unwrap()], 0, "ready");
+    assert_eq!(step(&["run"], 0, "verified"), step(&["status"], 0, "verified"));
+    step(&["wait"], 0, "verified");
+    step(&["close"], 0, "closed");
+    step(&["new", "other", "Anything"], 0, "ready");
+    step(&["plan", "--from", &case.file("plan.yaml", crate::project::PLAN)], 0, "needs-approval");
+}

@@ -151,8 +151,8 @@ pub struct How {
     /// This process is the one that --detach started
     #[arg(long, hide = true)]
     pub detached: bool,
-    /// With --render-only, print JSON
-    #[arg(long, requires = "render_only")]
+    /// Print the task as `status --json` does, however the run ends; or what --render-only shows
+    #[arg(long)]
     pub json: bool,
     #[command(flatten)]
     pub secret: SecretArgument,

@@ -9,7 +9,7 @@ pub use flags::Arguments;
 use crate::app::notify::notify;
 use crate::app::run::{self, Order};
 use crate::app::{approve, decide, detach, sync, waive};
-use crate::cli::arguments::workspace;
+use crate::cli::arguments::{Outcome, workspace};
 use crate::cli::progress::Display;
 use crate::cli::terminal;
 use crate::config::input;
@@ -20,14 +20,23 @@ use crate::domain::task::Task;
 use crate::process::interrupt;
 use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
+use crate::worktree::hold;
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
+    let load = || workspace.task(arguments.task.task.as_deref());
+    let digest = |task: &Task| task.terms(workspace.project.commands(), &[]).map(|it| it.digest);
+    let seen = arguments.how.approve.then(|| load().ok().as_ref().and_then(digest));
     if !arguments.how.render_only && !arguments.how.detached {
+        hold::require_none(&workspace.repo)?;
         sync::share(&workspace, None, None).iter().for_each(terminal::note);
     }
-    let task = workspace.task(arguments.task.task.as_deref())?;
-    let mut order = arguments.order(&workspace, &task)?;
+    let task = load()?;
+    if seen.is_some_and(|seen| seen != digest(&task)) {
+        let cause = "another clone has just changed the plan, so --approve does not approve it";
+        return Err(Error::refused(cause).hint(task.command("approve")));
+    }
+    let order = arguments.order(&workspace, &task)?;
     let how = &arguments.how;
     if how.render_only {
         return preview::show(&workspace, &task, &order, how.json);
@@ -38,26 +47,40 @@ pub fn run(arguments: Arguments) -> Result<()> {
             .and_then(|(task, next)| ending(&task, is_part_done(&task, &order, &next), &next));
         return detach::record_ending(&workspace, &task.name, &outcome);
     }
-    let mut task = decide_first(&workspace, task, &arguments)?;
+    let outcome = Outcome { json: how.json };
+    let ended = attend(&workspace, task.clone(), order, &arguments, outcome);
+    ended.and(outcome.show(&workspace, &task))
+}
+
+/// Runs, and on a terminal asks at each gate and goes on.
+fn attend(
+    workspace: &Workspace,
+    task: Task,
+    mut order: Order,
+    arguments: &Arguments,
+    outcome: Outcome,
+) -> Result<()> {
+    let how = &arguments.how;
+    let mut task = decide_first(workspace, task, arguments)?;
     if how.detach {
-        return start_detached(&workspace, &task);
+        return start_detached(workspace, &task, outcome);
     }
     let asks = workspace.terminal && !how.yes;
     if asks && order.goal.phase.is_none() {
-        gates::offer_routes(&workspace, &task, &mut order.setup)?;
+        gates::offer_routes(workspace, &task, &mut order.setup)?;
     }
     loop {
         let next;
-        (task, next) = work(&workspace, &task, &order)?;
+        (task, next) = work(workspace, &task, &order)?;
         let decided = if asks {
-            gates::ask(&workspace, &task, &next, how.secret.allow_secret)?
+            gates::ask(workspace, &task, &next, how.secret.allow_secret)?
         } else {
             false
         };
         if !decided || order.goal.phase.is_some() {
             let task = workspace.store.load(&task.name)?;
             let next = if decided { workspace.next(&task)? } else { next };
-            return conclude(&task, is_part_done(&task, &order, &next), next);
+            return conclude(&task, is_part_done(&task, &order, &next), next, outcome);
         }
     }
 }
@@ -89,12 +112,12 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
     })
 }
 
-fn start_detached(workspace: &Workspace, task: &Task) -> Result<()> {
+fn start_detached(workspace: &Workspace, task: &Task, outcome: Outcome) -> Result<()> {
     let arguments = std::env::args_os()
         .skip(1)
         .map(|word| if word == "--detach" { OsString::from("--detached") } else { word });
     let id = detach::start(workspace, task, arguments)?;
-    terminal::out(format!("{} runs in the background, as process {id}", task.name));
+    outcome.tell(format!("{} runs in the background, as process {id}", task.name));
     let log = detach::log_path(workspace, &task.name);
     terminal::hints(&[
         task.command("wait"),
@@ -161,14 +184,14 @@ fn ending(task: &Task, part_done: bool, next: &Next) -> Result<()> {
     Err(Error { hints: next.hints.clone(), ..Error::refused(standing(task, next)) })
 }
 
-pub fn conclude(task: &Task, part_done: bool, next: Next) -> Result<()> {
+pub fn conclude(task: &Task, part_done: bool, next: Next, outcome: Outcome) -> Result<()> {
     ending(task, part_done, &next)?;
-    terminal::out(standing(task, &next));
+    outcome.tell(standing(task, &next));
     let verdict = task.standing_verdicts().into_iter().next_back();
     verdict
         .iter()
         .flat_map(|verdict| &verdict.assessment.notices)
-        .for_each(|notice| terminal::out(format!("  {notice}")));
+        .for_each(|notice| outcome.tell(format!("  {notice}")));
     terminal::hints(&next.hints[..1]);
     Ok(())
 }
