@@ -1,15 +1,20 @@
 //! Questions on a terminal. Callers make sure that there is one.
 
 use std::fmt::Display;
+use std::io::IsTerminal;
 
-use console::{Term, style};
+use console::{Term, measure_text_width, style};
 use dialoguer::theme::ColorfulTheme;
-use dialoguer::{Input, MultiSelect, Select};
+use dialoguer::{MultiSelect, Select};
 use itertools::Itertools;
+use nix::sys::signal::{Signal, raise};
 use nix::sys::termios::{FlushArg, tcflush};
+use rustyline::error::ReadlineError;
+use rustyline::{Behavior, Config, DefaultEditor};
 
+use super::terminal;
 use crate::domain::error::{Error, Result};
-use crate::domain::text::excerpt;
+use crate::domain::text::{excerpt, one_line, printable};
 use crate::process::interrupt;
 
 /// The index of the chosen item, or `None` after Escape. The first is preselected.
@@ -44,10 +49,7 @@ pub fn choose_any<T: Display>(question: &str, items: Vec<T>) -> Result<Vec<T>> {
 
 /// A line of text, or `None` if it is left empty.
 pub fn line(question: &str) -> Result<Option<String>> {
-    let text: String = ask(|theme| {
-        Input::with_theme(theme).with_prompt(question).allow_empty(true).interact_text()
-    })?;
-    Ok(Some(text).filter(|text| !text.trim().is_empty()))
+    Ok(Some(edit(question, None)?).filter(|text| !text.trim().is_empty()))
 }
 
 /// Asks until `parse` takes the answer.
@@ -56,16 +58,49 @@ pub fn value<T>(
     default: Option<&str>,
     parse: impl Fn(&str) -> Result<T>,
 ) -> Result<T> {
-    let text: String = ask(|theme| {
-        let input = Input::with_theme(theme)
-            .with_prompt(question)
-            .validate_with(|text: &String| parse(text).map(drop));
-        default
-            .into_iter()
-            .fold(input, |input, default| input.default(default.to_owned()))
-            .interact_text()
-    })?;
-    parse(&text)
+    loop {
+        match parse(&edit(question, default)?) {
+            Err(error) => terminal::report(&Error { hints: Vec::new(), ..error }),
+            parsed => return parsed,
+        }
+    }
+}
+
+/// The line editor knows how wide each character is, and takes pasted lines as one answer.
+fn edit(question: &str, default: Option<&str>) -> Result<String> {
+    interrupt::install()?;
+    let behavior =
+        if std::io::stdout().is_terminal() { Behavior::Stdio } else { Behavior::PreferTerm };
+    let paint = |text: &str| style(one_line(text)).for_stderr();
+    let offer = default.map(|text| format!(" ({})", one_line(text))).unwrap_or_default();
+    let (bold, rest) = (paint(question).bold(), style(format!("{offer} ›")).for_stderr().dim());
+    let styled = format!("{} {bold}{rest} ", paint("?").yellow());
+    let prompt = (printable(&styled), styled);
+    let typed = DefaultEditor::with_config(Config::builder().behavior(behavior).build()).and_then(
+        |mut editor| {
+            // Only an editor with a helper draws the styled prompt.
+            editor.set_helper(Some(()));
+            editor.readline(&prompt)
+        },
+    );
+    let typed = match typed {
+        Ok(text) => text,
+        Err(ReadlineError::Interrupted) => {
+            // The editor read Ctrl-C as a key.
+            raise(Signal::SIGINT)?;
+            return Err(Error::refused("interrupted"));
+        }
+        Err(ReadlineError::Eof) => return Err(Error::refused("no answer was given")),
+        Err(error) => return Err(Error::failed(format!("cannot read the terminal: {error}"))),
+    };
+    let answer = default.filter(|_| typed.trim().is_empty()).unwrap_or(&typed);
+    let width = measure_text_width(&prompt.0) + measure_text_width(&typed);
+    if !typed.contains('\n') && width < usize::from(Term::stderr().size().1) {
+        Term::stderr().clear_last_lines(1)?;
+        let (mark, dot) = (paint("✔").green(), paint("·").dim());
+        terminal::note_styled(format!("{mark} {bold} {dot} {}", paint(answer).green()));
+    }
+    Ok(answer.to_owned())
 }
 
 /// Keys that were pressed while a run went on must decide nothing.
