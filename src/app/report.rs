@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::approve::{executor_notice, terms};
+use crate::domain::discussion::Discussion;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::ledger::At;
@@ -46,8 +47,13 @@ pub fn source<'a>(
     let runs: Vec<_> = selected(task, selection)?.into_iter().map(read).try_collect()?;
     let is_whole = selection == Selection::Whole;
     let is_due = next.state == State::NeedsApproval;
+    let edition = Discussion::of(task).ok().and_then(|mut discussion| discussion.editions.pop());
+    let revision = edition.map(|(edition, _)| {
+        workspace.store.json(&task.name, &edition.digest).map(|revision| (edition, revision))
+    });
     Ok(Source {
         task,
+        revision: revision.transpose()?,
         stages: stage_states(task, &facts).into_iter().map(|(_, state)| state).collect(),
         verdict: facts
             .tree
@@ -170,7 +176,8 @@ pub fn open(page: &Path) -> Result<()> {
     let mut command = crate::process::command(opener);
     command.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.spawn().map(drop).map_err(|error| {
-        Error::failed(format!("cannot start {opener}: {error}"))
-            .hint(format!("open {} in a browser", page.display()))
+        Error::failed(format!(
+            "the page is written, but open it in a browser yourself: cannot start {opener}: {error}"
+        ))
     })
 }

@@ -71,7 +71,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn tell(self, text: impl AsRef<str>) {
-        if self.json { terminal::note(text) } else { terminal::out(text) }
+        if self.json { terminal::note(text) } else { terminal::page(text) }
     }
 
     /// The task as it stands now, if JSON is wanted.

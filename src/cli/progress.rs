@@ -9,7 +9,7 @@ use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use super::terminal;
+use super::{screen, terminal};
 use crate::dispatch::Progress;
 use crate::domain::finding::Class;
 use crate::domain::id::TaskName;
@@ -59,7 +59,8 @@ impl<'a> Display<'a> {
         match progress {
             Progress::RunStarted { number, phase, stage } => {
                 let title = style(format!(
-                    "{phase}{}",
+                    "{}{}",
+                    if self.live.is_some() { phase.title().to_owned() } else { phase.to_string() },
                     stage.map(|stage| format!(", stage {stage}")).unwrap_or_default()
                 ));
                 self.print(format!(
@@ -103,11 +104,12 @@ impl<'a> Display<'a> {
                 let mark = if ok { style("✓").green() } else { style("✗").red() };
                 let spent = usage.iter().flat_map(spending);
                 let details = [one_line(&outcome)].into_iter().chain(spent).join(", ");
-                self.print(format!(
-                    "  {} {label} {:>6}  {details}",
-                    mark.for_stderr(),
-                    duration(millis)
-                ));
+                let line = format!("  {} {label} {:>6}", mark.for_stderr(), duration(millis));
+                let width = console::measure_text_width(&format!("{line}  {details}"));
+                self.print(match self.live.is_some() && width > screen::width() {
+                    true => format!("{line}\n{}", terminal::fitted(format!("    {details}"))),
+                    false => format!("{line}  {details}"),
+                });
                 usage.iter().for_each(|usage| add(&mut state.spent, usage));
             }
             Progress::Notice(text) => self.paragraph(&text),
@@ -152,11 +154,7 @@ impl<'a> Display<'a> {
     }
 
     fn paragraph(&self, text: &str) {
-        let columns = if self.live.is_some() { terminal::columns() } else { usize::MAX };
-        self.print(textwrap::fill(
-            &one_line(text),
-            textwrap::Options::new(columns).initial_indent("  ").subsequent_indent("    "),
-        ));
+        self.print(terminal::fitted(format!("  {}", one_line(text))));
     }
 
     fn follow_stages(&self, state: &mut State, phase: Phase) {

@@ -54,7 +54,7 @@ pub fn open_task(argument: Option<&str>) -> Result<(Workspace, Task)> {
 pub fn warn<'a>(errors: impl IntoIterator<Item = &'a Error>) {
     for error in errors {
         let label = style("warning:").for_stderr().yellow().bold();
-        terminal::note_styled(format!("{label} {}", printable(&error.message)));
+        terminal::note_styled(terminal::fitted(format!("{label} {}", printable(&error.message))));
     }
 }
 

@@ -3,10 +3,12 @@
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
 use console::style;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::domain::error::{Error, ErrorKind, Result};
-use crate::domain::text::printable;
+use crate::domain::text::{acts_on_terminal, printable};
+use crate::view::table::folded;
 
 /// Without a terminal nothing ever prompts.
 pub fn is_interactive() -> bool {
@@ -16,6 +18,30 @@ pub fn is_interactive() -> bool {
 /// A result. Control sequences are taken out, wherever the text came from.
 pub fn out(text: impl AsRef<str>) {
     out_styled(printable(text.as_ref()));
+}
+
+/// A result for a person to read: on a terminal its lines fit, and its headings stand out.
+pub fn page(text: impl AsRef<str>) {
+    out_styled(laid_out(text.as_ref(), &console::Term::stdout()));
+}
+
+/// The same, as a part of a question.
+pub fn page_note(text: impl AsRef<str>) {
+    note_styled(laid_out(text.as_ref(), &console::Term::stderr()));
+}
+
+/// A heading is a line at the margin with an indented one below it.
+fn laid_out(text: &str, term: &console::Term) -> String {
+    let text = printable(text);
+    if !term.is_term() {
+        return text;
+    }
+    let mut lines = text.split('\n').chain([""]).tuple_windows().map(|(line, below)| {
+        let is_heading = !line.is_empty() && !line.starts_with(' ') && below.starts_with(' ');
+        let fitted = style(folded(line, prose_width(term)));
+        if is_heading { fitted.bold() } else { fitted }
+    });
+    lines.join("\n")
 }
 
 /// A result whose parts were made printable before they were coloured.
@@ -28,14 +54,28 @@ pub fn out_bytes(bytes: &[u8]) {
     stdout().write_all(bytes).ok();
 }
 
+/// JSON allows raw characters that a terminal acts on. As escapes, they mean the same.
 pub fn json(value: &impl Serialize) -> Result<()> {
-    out_styled(serde_json::to_string_pretty(value)?);
+    let text = serde_json::to_string_pretty(value)?;
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match acts_on_terminal(character) {
+            true => escaped += &format!("\\u{:04x}", u32::from(character)),
+            false => escaped.push(character),
+        }
+    }
+    out_styled(escaped);
     Ok(())
 }
 
 /// Progress or a remark.
 pub fn note(text: impl AsRef<str>) {
-    note_styled(printable(text.as_ref()));
+    note_styled(fitted(printable(text.as_ref())));
+}
+
+/// On a terminal, text for stderr with its long lines broken between words.
+pub fn fitted(text: String) -> String {
+    if stderr().is_terminal() { folded(&text, columns()) } else { text }
 }
 
 pub fn note_styled(text: impl AsRef<str>) {
@@ -55,7 +95,7 @@ pub fn report(error: &Error) {
         ErrorKind::Refused => style("okstra:").yellow(),
         ErrorKind::Failed | ErrorKind::BadInput => style("error:").red(),
     };
-    note_styled(format!("{} {}", label.for_stderr().bold(), printable(&error.message)));
+    note_styled(fitted(format!("{} {}", label.for_stderr().bold(), printable(&error.message))));
     hints(&error.hints);
 }
 
@@ -68,5 +108,9 @@ pub fn confirm(question: &str, default: bool) -> Result<bool> {
 
 /// How wide prose on stderr may be.
 pub fn columns() -> usize {
-    usize::from(console::Term::stderr().size().1).clamp(40, 100)
+    prose_width(&console::Term::stderr())
+}
+
+fn prose_width(term: &console::Term) -> usize {
+    usize::from(term.size().1).clamp(40, 100)
 }

@@ -40,6 +40,24 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// For a heading.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::ProjectAnalysis => "Project analysis",
+            Self::FeatureAnalysis => "Feature analysis",
+            Self::ChangeImpactAnalysis => "Change impact analysis",
+            Self::ImprovementDiscovery => "Improvement discovery",
+            Self::Discussion => "Discussion",
+            Self::RequirementsDiscovery => "Requirements discovery",
+            Self::ErrorAnalysis => "Error analysis",
+            Self::OptionSelection => "Option selection",
+            Self::Planning => "Planning",
+            Self::Implementation => "Implementation",
+            Self::FinalVerification => "Final verification",
+            Self::ReleaseHandoff => "Hand-off",
+        }
+    }
+
     /// One word, for narrow columns.
     pub fn short(self) -> &'static str {
         match self {

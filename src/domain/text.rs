@@ -8,11 +8,12 @@ use itertools::Itertools;
 
 /// Removes what a terminal would act on, or what would reorder a line. Newlines and tabs stay.
 pub fn printable(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    console::strip_ansi_codes(text)
-        .chars()
-        .filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || reorders(c)))
-        .collect()
+    console::strip_ansi_codes(text).chars().filter(|&c| !acts_on_terminal(c)).collect()
+}
+
+pub fn acts_on_terminal(character: char) -> bool {
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
 }
 
 /// `text` on one line, with single spaces.

@@ -28,6 +28,9 @@ pub fn status(task: &Task, discussion: &Discussion) -> String {
     for (edition, registration) in &discussion.editions {
         text += &format!("Published:    {}; its summary is {registration}\n", named(edition));
     }
+    if let Some((_, reason)) = draft.reopened.as_ref().filter(|_| !discussion.is_complete) {
+        text += &format!("Reopened:     {}\n", one_line(reason));
+    }
     format!("{text}\n{}", discussion.next_question(task).0)
 }
 

@@ -7,6 +7,7 @@ use super::table::{self, bold, dim, hanging};
 use super::terms::section;
 use crate::domain::next::State;
 use crate::domain::overview::{Overview, PlanOverview, QuestionOverview};
+use crate::domain::phase::Phase;
 use crate::domain::text::{count, one_line, person, printable};
 
 /// What [`section`] puts before each line.
@@ -55,8 +56,9 @@ pub fn status(task: &Overview, screen: &Screen) -> String {
 pub fn standing(task: &Overview, width: usize) -> String {
     let (first, rest) = task.reason.split_once('\n').unwrap_or((&task.reason, ""));
     let headline = hanging(&format!("{}: ", table::state(task.state)), &one_line(first), width);
-    // Questions and directions have sections of their own.
-    let is_listed = matches!(task.state, State::NeedsAnswer | State::NeedsDirection);
+    // Questions and directions have sections of their own, except in a discussion.
+    let is_listed = matches!(task.state, State::NeedsAnswer | State::NeedsDirection)
+        && task.phase != Some(Phase::Discussion);
     let details = reason_lines(if is_listed { "" } else { rest }, width);
     std::iter::once(headline).chain(details).join("\n")
 }

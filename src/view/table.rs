@@ -1,8 +1,11 @@
 //! Columns that line up in any script, and the small forms that go into them.
 
+use std::sync::LazyLock;
+
 use chrono::{DateTime, Utc};
 use console::{Alignment, Style, measure_text_width, pad_str, style, truncate_str};
 use itertools::Itertools;
+use regex::Regex;
 
 use crate::domain::next::{StageState, State};
 
@@ -69,12 +72,37 @@ pub fn fitted(rows: &[Row], numeric: &'static [usize], room: usize) -> Vec<Strin
 /// `text` after `lead`, with its further lines indented as far.
 pub fn hanging(lead: &str, text: &str, room: usize) -> String {
     let indent = " ".repeat(measure_text_width(lead));
-    // A path or a command must stay in one piece.
-    let options = textwrap::Options::new(room.saturating_sub(indent.len()).max(20))
+    let options = whole_words(room.saturating_sub(indent.len()).max(20));
+    format!("{lead}{}", textwrap::wrap(text, options).join(&format!("\n{indent}")))
+}
+
+/// Breaks each line that is wider than `room` between words, and hangs the rest under its text.
+/// A command stays in one piece, so that it can be read and pasted as it is.
+pub fn folded(text: &str, room: usize) -> String {
+    static LEAD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^ *(?:- |\S+(?: \S+)?  +|\S+: )?").expect("the pattern is valid")
+    });
+    let fold = |line: &str| {
+        let marks = ["$ ", "  > ", "git okstra "].into_iter().filter_map(|mark| line.find(mark));
+        let (words, command) = line.split_at(marks.min().unwrap_or(line.len()));
+        if measure_text_width(words) <= room {
+            return line.to_owned();
+        }
+        let lead = LEAD.find(words).map_or("", |lead| lead.as_str());
+        let indent = " ".repeat(measure_text_width(lead).min(room / 4));
+        let options = whole_words(room).initial_indent(lead).subsequent_indent(&indent);
+        let space = if command.is_empty() { "" } else { &words[words.trim_end().len()..] };
+        format!("{}{space}{command}", textwrap::fill(&words[lead.len()..], options))
+    };
+    text.split('\n').map(fold).join("\n")
+}
+
+/// A path or an option must stay in one piece.
+fn whole_words<'a>(room: usize) -> textwrap::Options<'a> {
+    textwrap::Options::new(room)
         .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    format!("{lead}{}", textwrap::wrap(text, options).join(&format!("\n{indent}")))
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
 }
 
 pub fn header(titles: &[&str]) -> Row {
@@ -135,6 +163,24 @@ mod tests {
             let widths = rows.each_ref().map(|row| measure_text_width(&columns.line(row)));
             assert_eq!(widths, [room.min(18); 2]);
         }
+    }
+
+    #[test]
+    fn long_lines_break_between_words_and_commands_do_not_break() {
+        let step = "  step 1  이름이 비어 있으면 거절하고 see-also/some-file.rs too";
+        assert_eq!(
+            folded(step, 40),
+            "  step 1  이름이 비어 있으면 거절하고\n          see-also/some-file.rs too"
+        );
+        let long = "a  b ".repeat(20);
+        for line in [format!("  check  $ {long}"), format!("     > {long}")] {
+            assert_eq!(folded(&line, 40), line);
+        }
+        let told = format!("{}then: git okstra run {long}", "word ".repeat(12));
+        assert!(
+            folded(&told, 40)
+                .ends_with(&format!("\nword word word word then: git okstra run {long}"))
+        );
     }
 
     #[test]

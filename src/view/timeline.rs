@@ -105,7 +105,12 @@ pub fn describe(event: &Event) -> Option<String> {
             format!("created on {}, with the branch {}", origin.base.short(), origin.branch)
         }
         Event::BriefSet(set) => format!("brief: {}", set.brief.title),
-        Event::Configured(_) => "chose how it is run".to_owned(),
+        Event::Configured(setup) => {
+            let route = setup.route.map(|route| format!("{route} route"));
+            let workers = setup.workers.iter().map(|all| format!("by {}", all.iter().join(", ")));
+            let chosen = route.into_iter().chain(workers).map(|part| format!(", {part}"));
+            format!("run settings changed{}", chosen.collect::<String>())
+        }
         Event::Directed { text } => format!("directive: {text}"),
         Event::RunStarted(start) => {
             format!("run {} started ({})", start.number, run_subject(start.phase, start.stage))

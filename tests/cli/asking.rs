@@ -63,3 +63,32 @@ fn bare_init_and_new_guide_the_person() {
     sandbox.okstra(&["run", "--quick"]).exits(3);
     assert_eq!(sandbox.calls_to("ann."), 0);
 }
+
+#[test]
+fn typing_edits_whole_characters_and_pasted_lines_are_one_answer() {
+    let sandbox = Sandbox::project();
+    let pasted = "\x1b[200~첫 줄\r둘째 줄\x1b[201~";
+    let mut terminal = sandbox.on_terminal(&["new", "greet"]);
+    terminal.sees("What do you want?").types(&[pasted, "지움\x7f\x7f", ENTER]);
+    terminal.sees("git okstra run").exits(0);
+    assert_eq!(sandbox.okstra(&["brief"]).text(), "첫 줄\n둘째 줄");
+    sandbox.on_terminal(&["new"]).sees("Name the task").types(&["\x03"]).exits(130);
+}
+
+#[test]
+fn a_plan_is_broken_between_words_on_a_terminal_alone() {
+    let sandbox = Sandbox::with_task();
+    let action = format!("{}finally", "carefully ".repeat(9));
+    sandbox.plan("greet", &crate::project::PLAN.replace("Refuse an empty name", &action)).ok();
+    sandbox.okstra(&["plan"]).ok().says(&action);
+    sandbox.on_terminal(&["plan"]).sees("carefully\r\n              carefully finally").exits(0);
+}
+
+#[test]
+fn the_first_init_offers_the_manual_pages() {
+    let sandbox = Sandbox::new();
+    sandbox.program("man", "exit 0");
+    let mut terminal = sandbox.on_terminal(&["init", "--qa", "test=true"]);
+    terminal.sees("Install the manual pages").types(&[ENTER]).sees("Wrote the manual").exits(0);
+    assert!(sandbox.root.join("share/man/man1/git-okstra.1").is_file());
+}

@@ -94,3 +94,69 @@ fn keeping_calls_off_an_amendment_and_brings_back_the_brief_and_the_plan() {
     sandbox.approve("guard").ok();
     sandbox.discuss("links", &[]).ok().says("kept; pinned revision: 1");
 }
+
+#[test]
+fn adopting_shows_the_edits_that_leave_with_the_old_brief() {
+    let sandbox = with_revision();
+    for name in ["edited", "plain"] {
+        sandbox.discuss("follow-up-brief", &[name]).ok();
+    }
+    let brief = sandbox.okstra(&["brief", "edited"]).text();
+    write(sandbox.root.join("brief.md"), format!("{brief}\n\nMind the callers.\n"));
+    sandbox.okstra(&["brief", "edited", "--from", "../brief.md"]).ok();
+    revise(&sandbox);
+    let adopt = |name| sandbox.okstra(&["discuss", "apply", name, "--choice", "adopt"]);
+    adopt("edited").ok().says("+Mind the callers.");
+    adopt("plain").ok().never_says("edits of yours");
+}
+
+#[test]
+fn what_another_clone_said_meanwhile_is_never_taken_as_confirmed() {
+    // The longer history sorts last, so both orders are tried.
+    for additions in [1, 4] {
+        let sandbox = Sandbox::with_settled_discussion();
+        let (first, second) = (sandbox.first_member(), sandbox.member("second"));
+        first.sync().ok();
+        second.sync().ok();
+        first.okstra("discuss decide talk 'Keep it small'").ok();
+        sandbox.publish().ok();
+        let published = sandbox.discuss("revision-show", &["--json"]).text();
+        for number in 0..additions {
+            second.okstra(&format!("discuss add-requirement talk 'Unseen {number}'")).ok();
+        }
+        for member in [&first, &second, &first] {
+            member.sync().ok();
+        }
+        for member in [&first, &second] {
+            assert_eq!(member.okstra("discuss status talk --json").json()["complete"], false);
+            member.okstra("discuss status talk").ok().says("another clone");
+            assert_eq!(member.okstra("discuss revision-show talk --json").text(), published);
+        }
+        for _ in 0..2 {
+            sandbox.publish().ok().says("revision 2");
+        }
+        sandbox.discuss("revision-show", &[]).ok().says("Unseen 0").says("Keep it small");
+    }
+}
+
+#[test]
+fn the_report_shows_the_revision_and_after_a_reopening_the_draft() {
+    let sandbox = with_revision();
+    let report = || sandbox.okstra(&["report", "talk"]);
+    report()
+        .ok()
+        .says("## Published revision 1")
+        .says("Old callers fail")
+        .says("N-0001")
+        .says("Translations");
+    sandbox.discuss("reopen", &["--reason", "Second thoughts"]).ok();
+    report().ok().says("Draft").says("Second thoughts").never_says("Old callers fail");
+}
+
+#[test]
+fn status_shows_the_recommendation_that_its_next_command_would_take() {
+    let sandbox = Sandbox::with_discussion();
+    sandbox.discuss("confirm-subject", &[]).ok();
+    sandbox.discuss("research", &[]).ok();
+    sandbox.okstra(&["status"]).ok().says("--recommended").says("recommended: Refuse it.");
+}

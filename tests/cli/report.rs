@@ -85,9 +85,7 @@ fn a_report_shows_every_disagreement_and_no_unsupported_claim_as_a_finding() {
     assert!(line_with(findings, "`RC-2`").ends_with("After RC-1"));
 
     let whole = sandbox.report(&[]);
-    assert!(
-        whole.find("## Needed from you").unwrap() < whole.find("## implementation-option").unwrap()
-    );
+    assert!(whole.find("## Needed from you").unwrap() < whole.find("## Option selection").unwrap());
     assert!(line_with(&whole, "It breaks every caller").contains("Delete the script"));
     assert_eq!(line_with(&whole, "requirement-fit"), "| requirement-fit | 3 | 4.00 | 4.00 |");
     assert!(line_with(&whole, "**Total**").contains(&format!("| {} |", sandbox.calls().len())));
@@ -140,4 +138,27 @@ fn the_page_stays_out_of_the_checkout_and_speaks_the_language_of_the_project() {
     assert!(read(sandbox.repo.join("page.html")).contains("<h2>현재 상태</h2>"));
     assert!(sandbox.report(&["--language", "en"]).contains("## Where it stands"));
     sandbox.okstra(&["report", "--open"]).exits(1).says("in a browser").says(&path);
+}
+
+#[test]
+fn open_hands_the_page_to_the_desktop_or_says_that_it_cannot() {
+    let sandbox = Sandbox::with_task();
+    let open = || sandbox.okstra(&["report", "--open", "--output", "../page.html"]);
+    open().exits(1).says("page.html").says("open it in a browser");
+    for opener in ["open", "xdg-open"] {
+        sandbox.program(opener, r#"cp "$1" "$HOME/part" && mv "$HOME/part" "$HOME/opened""#);
+    }
+    open().ok();
+    let wait = "for _ in $(seq 300); do [ -f ~/opened ] || sleep 0.1; done; cmp ~/opened page.html";
+    sandbox.sh(&sandbox.root, wait).ok();
+}
+
+#[test]
+fn json_keeps_every_character_and_none_that_a_terminal_acts_on_is_raw() {
+    let sandbox = Sandbox::project();
+    let request = "a\u{9b}2J\u{202e}b\u{7f}";
+    sandbox.okstra(&["new", "odd", request]).ok();
+    let shown = sandbox.okstra(&["brief", "--json"]);
+    assert!(shown.text().is_ascii());
+    assert_eq!(shown.json()["text"], request);
 }

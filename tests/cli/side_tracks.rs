@@ -179,3 +179,15 @@ fn what_discovery_splits_off_becomes_a_task() {
     sandbox.okstra(&["new", "other/name", "--from-follow-up", "greet:trim"]).ok();
     sandbox.okstra(&["brief", "other/name"]).ok().says("Spaces are trimmed.");
 }
+
+#[test]
+fn a_call_that_two_phases_share_is_charged_to_the_first() {
+    let sandbox = Sandbox::with_task();
+    for (phase, part) in [("project-analysis", "components"), ("feature-analysis", "flow")] {
+        writes(&sandbox, phase, &format!(r#"written "{{\"{part}\":[$(point Greeter)]}}""#));
+        sandbox.okstra(&["run", "--task-type", phase]).ok();
+    }
+    assert_eq!(sandbox.calls().len(), 8);
+    let report = sandbox.okstra(&["report"]);
+    report.ok().says("| Project analysis | 5 |").says("| Feature analysis | 3 |");
+}

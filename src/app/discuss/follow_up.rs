@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::Serialize;
+use similar::TextDiff;
 
 use super::Table;
 use super::publish::revision;
@@ -149,6 +150,18 @@ impl Table<'_> {
             Ok(Vec::from_iter(is_new.then(|| Step::FollowedUp(place.clone()).event(None))))
         })?;
         Ok((place, created))
+    }
+
+    /// How the follow-up's brief differs from the one that its revision gave it, as a patch.
+    pub fn brief_edits(&self) -> Result<String> {
+        let (link, name) = (link_of(&self.task)?, &self.task.name);
+        let edition = link.pending.as_ref().unwrap_or(&link.pin.revision);
+        let given = at(self.workspace, &link.pin.discussion, |there, source| {
+            revision(there, &source.name, edition)?.brief(name)
+        })?;
+        let present = self.workspace.store.file(name, &self.task.brief().source)?;
+        let present = Input::from_bytes(present, "the brief")?.text;
+        Ok(TextDiff::from_lines(&given, &present).unified_diff().context_radius(1).to_string())
     }
 
     /// Records the person's choice on the newest revision, in a follow-up task.

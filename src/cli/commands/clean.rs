@@ -26,7 +26,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let tasks = if arguments.merged {
         merged_tasks(&workspace)?
     } else {
-        let task = workspace.task(arguments.task.task.as_deref())?;
+        let task = workspace
+            .task(arguments.task.task.as_deref())
+            .map_err(|error| error.hint("or clean every merged task: git okstra clean --merged"))?;
         // Without the remote, less is known to be merged, and so less is removed.
         workspace.fetch_target(&task).ok();
         vec![task]

@@ -65,7 +65,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let (saved, suggested) = (listed(&settings), listed(&suggested));
         return terminal::json(&json!({"saved": saved, "done": done, "suggested": suggested}));
     }
-    settings.iter().map(|setting| format!("saved {setting}")).chain(done).for_each(terminal::out);
+    settings.iter().map(|setting| format!("saved {setting}")).chain(done).for_each(terminal::page);
     if !suggested.is_empty() {
         terminal::note("Suggested, and not saved (git okstra init --yes saves them):");
         suggested.iter().for_each(|setting| terminal::note(format!("  {setting}")));

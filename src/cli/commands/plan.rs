@@ -78,10 +78,10 @@ fn show(workspace: &Workspace, task: &Task, arguments: &Arguments) -> Result<()>
         shown["dissent"] = json!(proposal.dissent);
         return terminal::json(&shown);
     }
-    terminal::out(if arguments.yaml {
-        to_yaml(&proposal.plan)
+    if arguments.yaml {
+        terminal::out(to_yaml(&proposal.plan));
     } else {
-        for_approval(task, &terms, executor_notice(workspace, task).as_deref())
-    });
+        terminal::page(for_approval(task, &terms, executor_notice(workspace, task).as_deref()));
+    }
     Ok(())
 }

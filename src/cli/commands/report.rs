@@ -29,8 +29,8 @@ pub struct Arguments {
     /// Open the page in your browser; implies --html
     #[arg(long)]
     open: bool,
-    /// Write the page here, not into the git directory
-    #[arg(long, value_name = "FILE", requires = "html")]
+    /// Write the page here, not into the git directory; implies --html
+    #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The language of the labels [default: the project's]
     #[arg(long, value_parser = one_of::<Language>())]
@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let language = arguments
         .language
         .unwrap_or_else(|| Language::of_project(workspace.project.language.as_deref()));
-    if !arguments.html && !arguments.open {
+    if !arguments.html && !arguments.open && arguments.output.is_none() {
         terminal::out(markdown::render(&document(&source), language));
         return Ok(());
     }

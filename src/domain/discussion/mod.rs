@@ -6,6 +6,8 @@ mod gap;
 mod link;
 mod revision;
 mod step;
+#[cfg(test)]
+mod tests;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -81,7 +83,13 @@ pub struct Failure {
 impl Discussion {
     pub fn of(task: &Task) -> Result<Self> {
         let mut discussion = Self { failure: Failure::of(task), ..Self::default() };
-        turns(task).for_each(|turn| discussion.take(&turn.step));
+        for turn in turns(task) {
+            discussion.take(&turn.step);
+            if discussion.is_complete && is_unconfirmed(task, turn) {
+                let reason = "another clone changed the discussion at the same time".to_owned();
+                discussion.take(&Step::Reopened { reason });
+            }
+        }
         if discussion.participants.is_empty() {
             return Err(Error::bad_input(format!("{} has no discussion", task.name))
                 .hint(task.command("discuss")));
@@ -140,7 +148,9 @@ impl Discussion {
             }
             Step::Published(edition) => {
                 let reason = "it has not been tried".to_owned();
-                self.editions.push((edition.clone(), Registration::Pending { reason }));
+                if self.editions.iter().all(|(known, _)| known != edition) {
+                    self.editions.push((edition.clone(), Registration::Pending { reason }));
+                }
                 self.is_complete = true;
             }
             Step::Reopened { reason } => {
@@ -265,6 +275,28 @@ impl Failure {
             reason: run.end.map_or("it has not finished".to_owned(), |end| end.summary.clone()),
         })
     }
+}
+
+/// Whether, with `turn` taken, a complete discussion holds something that its publisher never saw.
+fn is_unconfirmed(task: &Task, turn: At<Turn>) -> bool {
+    let changes_draft = |step: &Step| {
+        matches!(
+            step,
+            Step::SubjectConfirmed { .. }
+                | Step::Added(_)
+                | Step::Withdrawn { .. }
+                | Step::Answered { .. }
+                | Step::Replied { .. }
+                | Step::Researched(_)
+        )
+    };
+    let Step::Published(edition) = &turn.step else { return changes_draft(&turn.step) };
+    let known = task.ledger.known_to(turn.position);
+    let earlier = turns(task).take_while(|other| other.position < turn.position);
+    earlier.filter(|other| !known[other.position]).any(|other| match &other.step {
+        Step::Published(rival) => rival != edition,
+        step => changes_draft(step),
+    })
 }
 
 pub fn turns(task: &Task) -> impl Iterator<Item = At<'_, Turn>> {

@@ -275,7 +275,7 @@ fn release(task: &Task, facts: &Facts, why: &str) -> Next {
             Next::stop(
                 State::HandedOff,
                 Phase::ReleaseHandoff,
-                format!("it is handed off: {place}"),
+                format!("it waits to be merged: {place}"),
                 hints,
             )
         }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::document::{Blocks, Text, Tone, bar, code, label, tag, term, text};
+use crate::domain::discussion::Step;
 use crate::domain::ledger::At;
 use crate::domain::manifest::{Call, CallStatus, Manifest, RunStatus, Usage};
 use crate::domain::record::Event;
@@ -62,12 +63,23 @@ fn decision(event: &Event) -> Option<Text> {
         }
         Event::Closed { reason, .. } => text![label("Closed"), reason.as_ref()],
         Event::Reopened { .. } => label("Reopened"),
+        Event::Discussion(turn) => match &turn.step {
+            Step::Published(edition) => {
+                text![label("Published revision"), edition.number.to_string()]
+            }
+            Step::Reopened { reason } => text![label("Reopened"), reason],
+            _ => return None,
+        },
         _ => return None,
     })
 }
 
 pub fn cost(runs: &[&Manifest]) -> Blocks {
-    let calls = || runs.iter().flat_map(|run| run.workers.iter().map(move |call| (*run, call)));
+    // A call that a later phase reused was paid for in the first.
+    let calls = || {
+        let all = runs.iter().flat_map(|run| run.workers.iter().map(move |call| (*run, call)));
+        all.filter(|(_, call)| call.status != CallStatus::NotRun).unique_by(|(_, call)| &call.id)
+    };
     let whole = Usage::of(calls().map(|(_, call)| call));
     if whole.calls == 0 {
         return Blocks::new();

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
+use crate::domain::phase::Phase;
+
 static KOREAN: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../templates/report/ko.json"))
         .expect("the embedded labels are a JSON object")
@@ -29,7 +31,7 @@ impl Language {
 
     pub fn say(self, label: &str) -> &str {
         match self {
-            Self::En => label,
+            Self::En => label.parse().map(Phase::title).unwrap_or(label),
             Self::Ko => KOREAN.get(label).map_or(label, String::as_str),
         }
     }
@@ -42,7 +44,11 @@ mod tests {
     use strum::VariantNames;
 
     use super::*;
-    use crate::domain::phase::Phase;
+
+    #[test]
+    fn a_phase_is_named_in_words() {
+        assert_eq!(Language::En.say("final-verification"), "Final verification");
+    }
 
     #[test]
     fn every_label_and_phase_has_its_korean() {

@@ -21,6 +21,7 @@ use document::{Blocks, Document, Text, Tone, bar, code, label, tag, term, text};
 use itertools::Itertools;
 pub use language::Language;
 
+use crate::domain::discussion::{Edition, Revision};
 use crate::domain::id::ObjectId;
 use crate::domain::next::{Next, StageState};
 use crate::domain::phase::Phase;
@@ -45,6 +46,8 @@ pub struct Source<'a> {
     /// False if the reader asked for certain runs alone.
     pub is_whole: bool,
     pub change: Option<Change>,
+    /// The newest of the task's discussion.
+    pub revision: Option<(Edition, Revision)>,
 }
 
 pub struct Reported<'a> {
@@ -74,6 +77,7 @@ pub fn document(source: &Source) -> Document {
     let top = [
         (label("Where it stands"), standing::summary(source)),
         (label("Needed from you"), of_whole(standing::needs)),
+        research::standing(source),
         (label("Requirements"), of_whole(standing::request)),
         (label("Plan"), of_whole(standing::plan)),
     ];

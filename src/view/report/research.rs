@@ -1,8 +1,66 @@
-//! The reports of a discussion's runs.
+//! A discussion: what stands in it, and the reports of its runs.
 
-use super::document::{Blocks, Text, Tone, tag, text};
+use super::Source;
+use super::document::{Blocks, Text, Tone, code, label, tag, text};
 use super::findings::evidence;
+use crate::domain::discussion::{Discussion, Draft, Item, Kind, Side};
 use crate::domain::report::research::{Reply, Research};
+
+/// The newest revision of a complete discussion, or else its draft.
+pub fn standing(source: &Source) -> (Text, Blocks) {
+    let discussion = Discussion::of(source.task).ok().filter(|_| source.is_whole);
+    match (discussion, &source.revision) {
+        (None, _) => Default::default(),
+        (Some(discussion), Some((edition, revision))) if discussion.is_complete => {
+            let blocks = Blocks::new()
+                .facts([
+                    ("Direction", text![&revision.direction]),
+                    ("Accepted risks", Text::lines(&revision.accepted_risks)),
+                    ("Digest", code(edition.digest.short())),
+                ])
+                .then([contents(&revision.draft)]);
+            (text![label("Published revision"), edition.number.to_string()], blocks)
+        }
+        (Some(discussion), _) => {
+            let draft = discussion.draft();
+            let head = Blocks::new().facts([("Version", code(draft.version().short()))]);
+            (label("Draft"), head.then([contents(&draft)]))
+        }
+    }
+}
+
+fn contents(draft: &Draft) -> Blocks {
+    let item = |item: &Item| {
+        let (words, detail) = match &item.content.kind {
+            Kind::Material { title } => (title, None),
+            Kind::Decision { reason } => (&item.content.text, reason.clone()),
+            Kind::Requirement { follow_up: Some(name) } => {
+                (&item.content.text, Some(format!("→ {name}")))
+            }
+            _ => (&item.content.text, None),
+        };
+        let reply =
+            item.reply.iter().map(|it| text![tag("Not cross-verified", Tone::Warning), &it.answer]);
+        Text::lines([text![code(&item.id), words], detail.into()].into_iter().chain(reply))
+    };
+    let items = |wanted: fn(&Kind) -> bool| draft.items_where(wanted).map(item);
+    let questions = draft.questions.iter().map(|asked| {
+        let answer = asked.answer.as_ref().map_or(tag("open", Tone::Warning), Text::from);
+        [text![code(&asked.question.id), &asked.question.text], answer]
+    });
+    Blocks::new()
+        .facts([
+            ("Subject", draft.subject.as_ref().into()),
+            ("Reopened", draft.reopened.as_ref().map(|(_, reason)| reason).into()),
+        ])
+        .list("Requirements", items(|kind| matches!(kind, Kind::Requirement { .. })))
+        .list("In scope", items(|kind| *kind == Kind::Scope { side: Side::In }))
+        .list("Out of scope", items(|kind| *kind == Kind::Scope { side: Side::Out }))
+        .list("Decisions", items(|kind| matches!(kind, Kind::Decision { .. })))
+        .list("Materials", items(|kind| matches!(kind, Kind::Material { .. })))
+        .list("Your questions", items(|kind| matches!(kind, Kind::Inquiry { .. })))
+        .table("Answers", ["Question", "Answer"], questions)
+}
 
 pub fn cycle(research: &Research) -> Blocks {
     let rows = research

@@ -204,7 +204,7 @@ fn menu(table: &mut Table, spending: &Spending) -> Exchange {
             let items = draft.items.iter().map(|item| format!("{} {}", item.id, item.content.text));
             withdraw(table, &draft.items[pick("Which?", &items.collect_vec())?].id)?;
         }
-        Move::Draft => terminal::out(view::draft(&draft)),
+        Move::Draft => terminal::page(view::draft(&draft)),
         Move::FollowUp => follow_up(table, &line("The new task's name")?.parse()?, None, None)?,
         Move::Reopen => table.reopen(&line("What has changed?")?)?,
         Move::Leave => return Err(Stop::Left),
@@ -215,7 +215,7 @@ fn menu(table: &mut Table, spending: &Spending) -> Exchange {
 /// The version that is confirmed is that of the very text that was shown.
 fn conclude(table: &mut Table) -> Exchange {
     let draft = table.discussion()?.draft();
-    terminal::out(format!("{}\n ", view::draft(&draft)));
+    terminal::page(format!("{}\n ", view::draft(&draft)));
     let direction = line("The direction, in your own words")?;
     let mut accepted_risks = Vec::new();
     while let Some(risk) = optional_line("A risk that you accept (empty when there is no more)")? {

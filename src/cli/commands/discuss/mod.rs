@@ -36,7 +36,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         Action::Links(showing) => show::links(&showing, false),
         Action::Impact(showing) => show::links(&showing, true),
         Action::ConfirmSubject { who, subject } => who.speak(|table| {
-            terminal::out(format!("Subject: {}", table.confirm_subject(subject.as_deref())?));
+            terminal::page(format!("Subject: {}", table.confirm_subject(subject.as_deref())?));
             Ok(())
         }),
         Action::Research { who, spending } => who.speak(|table| research(table, None, &spending)),
@@ -217,7 +217,7 @@ fn research(table: &mut Table, question: Option<&str>, spending: &Spending) -> R
 fn address(table: &mut Table, name: &str, text: &str, spending: &Spending) -> Result<()> {
     let id = spending.calling(table, |table, calls| table.address(name, text, calls))?;
     let items = table.discussion()?.draft().items;
-    items.iter().filter(|item| item.id == id).for_each(|item| terminal::out(view::item(item)));
+    items.iter().filter(|item| item.id == id).for_each(|item| terminal::page(view::item(item)));
     Ok(())
 }
 
@@ -234,7 +234,7 @@ fn recover(
     }
     let mut replied = table.discussion()?.draft().items;
     replied.retain(|item| item.reply.is_some() && owed.iter().any(|(_, owed)| owed.id == item.id));
-    replied.iter().for_each(|item| terminal::out(view::item(item)));
+    replied.iter().for_each(|item| terminal::page(view::item(item)));
     if replied.is_empty() { show::findings(&table.task) } else { Ok(()) }
 }
 
@@ -246,13 +246,13 @@ fn answer(mut words: Vec<String>, recommended: bool, secret: &SecretArgument) ->
     })?;
     sit(words.first().map(String::as_str), secret, |table| {
         table.answer(&id, text.as_deref())?;
-        terminal::out(format!("Recorded your answer to {}", id.to_uppercase()));
+        terminal::page(format!("Recorded your answer to {}", id.to_uppercase()));
         ask_next(&table.task)
     })
 }
 
 fn add(table: &mut Table, kind: Kind, text: &str) -> Result<()> {
-    terminal::out(format!("Recorded {}", table.add(kind, text)?));
+    terminal::page(format!("Recorded {}", table.add(kind, text)?));
     Ok(())
 }
 
@@ -267,13 +267,13 @@ fn add_material(table: &mut Table, file: &Path, title: Option<String>) -> Result
 
 fn withdraw(table: &mut Table, id: &str) -> Result<()> {
     table.withdraw(id)?;
-    terminal::out(format!("Withdrew {}", id.to_uppercase()));
+    terminal::page(format!("Withdrew {}", id.to_uppercase()));
     Ok(())
 }
 
 fn complete(table: &mut Table, completion: &Completion) -> Result<()> {
     let (edition, registration) = table.complete(completion)?;
-    terminal::out(format!("Published {}; its summary is {registration}", named(&edition)));
+    terminal::page(format!("Published {}; its summary is {registration}", named(&edition)));
     if !matches!(registration, Registration::Registered { .. }) {
         terminal::note(format!("To try that again: {}", table.task.command("discuss memory-sync")));
     }
@@ -288,7 +288,7 @@ fn memory_sync(table: &mut Table, revision: Option<&str>, file: Option<&Path>) -
     let again =
         format!("{} --revision {}", table.task.command("discuss memory-sync"), edition.number);
     match registration {
-        Registration::Registered { .. } => terminal::out(outcome),
+        Registration::Registered { .. } => terminal::page(outcome),
         Registration::Pending { .. } => return Err(Error::failed(outcome).hint(again)),
         Registration::Refused { .. } => {
             return Err(Error::refused(outcome).hint(format!("{again} --file <your own summary>")));
@@ -305,7 +305,7 @@ fn follow_up(
 ) -> Result<()> {
     let (place, created) = table.follow_up(name, revision, root)?;
     let pinned = Link::of(&created.task).map(|link| named(&link.pin.revision)).unwrap_or_default();
-    terminal::out(format!(
+    terminal::page(format!(
         "{place} follows from {pinned}, on the branch {}",
         created.task.branch()
     ));
@@ -315,12 +315,20 @@ fn follow_up(
 }
 
 fn apply(table: &mut Table, choice: Choice) -> Result<()> {
+    let (brief, edits) = (table.task.brief().source.clone(), table.brief_edits()?);
     table.apply(choice)?;
+    if !edits.is_empty() && table.task.brief().source != brief {
+        terminal::out(format!(
+            "The brief is replaced, and no longer has these edits of yours:\n{edits}\
+             To make them again: {} --edit\n ",
+            table.task.command("brief")
+        ));
+    }
     if let Some(Link { pin, pending, .. }) = Link::of(&table.task) {
         let pending = pending.map(|edition| {
             format!("; amendment-pending: approving an amended plan adopts {}", named(&edition))
         });
-        terminal::out(format!(
+        terminal::page(format!(
             "{} builds on {}{}",
             table.task.name,
             named(&pin.revision),

@@ -1,5 +1,7 @@
 //! The subcommands that only read.
 
+use std::io::IsTerminal;
+
 use itertools::Itertools;
 use serde_json::json;
 
@@ -38,14 +40,14 @@ pub fn status(showing: &Showing) -> Result<()> {
 
 pub fn standing(task: &Task) -> Result<()> {
     let discussion = Discussion::of(task)?;
-    terminal::out(view::status(task, &discussion));
+    terminal::page(view::status(task, &discussion));
     terminal::hints(&discussion.next_question(task).1);
     Ok(())
 }
 
 pub fn findings(task: &Task) -> Result<()> {
     let cycle = Discussion::of(task)?.draft().cycle;
-    cycle.iter().for_each(|cycle| terminal::out(format!("\n{}", view::findings(cycle))));
+    cycle.iter().for_each(|cycle| terminal::page(format!("\n{}", view::findings(cycle))));
     Ok(())
 }
 
@@ -56,7 +58,7 @@ pub fn draft(showing: &Showing) -> Result<()> {
     if showing.format.json {
         return terminal::json(&json!({"version": draft.version(), "draft": draft}));
     }
-    terminal::out(view::draft(&draft));
+    terminal::page(view::draft(&draft));
     if discussion.is_complete || !discussion.gaps().is_empty() {
         return super::ask_next(&task);
     }
@@ -76,7 +78,7 @@ pub fn record(showing: &Showing) -> Result<()> {
     let (_, task) = showing.task.open()?;
     let discussion = Discussion::of(&task)?;
     if !showing.format.json {
-        terminal::out(view::record(&task, &discussion));
+        terminal::page(view::record(&task, &discussion));
         return Ok(());
     }
     let steps = turns(&task).map(|turn| {
@@ -90,8 +92,12 @@ pub fn revision(showing: &Showing, name: Option<&str>) -> Result<()> {
     let (workspace, task) = showing.task.open()?;
     let edition = Discussion::of(&task)?.edition(&task, name)?.clone();
     match showing.format.json {
+        true if std::io::stdout().is_terminal() => {
+            terminal::json(&publish::revision(&workspace, &task.name, &edition)?)?;
+        }
+        // Into a file or a pipe go the very bytes that the digest names.
         true => terminal::out_bytes(&workspace.store.file(&task.name, &edition.digest)?),
-        false => terminal::out(view::revision(
+        false => terminal::page(view::revision(
             &edition,
             &publish::revision(&workspace, &task.name, &edition)?,
         )),
@@ -109,11 +115,11 @@ pub fn links(showing: &Showing, with_impact: bool) -> Result<()> {
         terminal::note("No task follows from it yet.");
     }
     for standing in &standings {
-        terminal::out(link(standing));
+        terminal::page(link(standing));
         impact(standing)
             .iter()
             .filter(|_| with_impact)
-            .for_each(|line| terminal::out(format!("  {line}")));
+            .for_each(|line| terminal::page(format!("  {line}")));
     }
     let waiting = standings.iter().find_map(|Standing { follow_up, state, .. }| match state {
         LinkState::Behind if with_impact => {

@@ -169,8 +169,8 @@ impl Gate<'_> {
     fn approval(&self) -> Result<bool> {
         let Self { workspace, task, decider } = *self;
         let terms = approve::terms(workspace, task, &[])?;
-        terminal::note(format!(
-            "\n{}\n ",
+        terminal::page_note(format!(
+            "\n{} ",
             for_approval(task, &terms, approve::executor_notice(workspace, task).as_deref())
         ));
         if terminal::confirm("Approve this plan and its commands?", false)? {
@@ -187,12 +187,10 @@ impl Gate<'_> {
 fn heading(text: &str) {
     terminal::note_styled(format!(
         "\n{}",
-        style(textwrap::fill(&one_line(text), terminal::columns())).for_stderr().bold()
+        style(terminal::fitted(one_line(text))).for_stderr().bold()
     ));
 }
 
 fn paragraph(label: &str, text: &str) {
-    let options =
-        textwrap::Options::new(terminal::columns()).initial_indent("  ").subsequent_indent("    ");
-    terminal::note(textwrap::fill(&format!("{label}: {}", one_line(text)), options));
+    terminal::note(format!("  {label}: {}", one_line(text)));
 }

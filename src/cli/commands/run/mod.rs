@@ -152,7 +152,7 @@ fn decide_first(workspace: &Workspace, mut task: Task, arguments: &Arguments) ->
             return Ok(task);
         }
         let terms = approve::terms(workspace, &task, &[])?;
-        terminal::note(for_approval(
+        terminal::page_note(for_approval(
             &task,
             &terms,
             approve::executor_notice(workspace, &task).as_deref(),

@@ -130,8 +130,8 @@ impl Page {
 
     fn label(self, label: &str) -> Html {
         // Markdown keeps names such as `needs-approval` for agents; a person reads words.
-        let is_name = label.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
         let said = self.0.say(label);
+        let is_name = said.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
         if is_name { escaped(&said.replace('-', " ")) } else { escaped(said) }
     }
 }
