@@ -27,8 +27,14 @@ const STOP_PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Serialize, Deserialize)]
 struct Ending {
     tip: Option<ObjectId>,
-    /// The exit code, the message and the hints.
-    error: Option<(u8, String, Vec<String>)>,
+    failure: Option<Failure>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Failure {
+    exit_code: u8,
+    message: String,
+    hints: Vec<String>,
 }
 
 /// Starts this program with `arguments`, and returns its process id once it has taken the task up.
@@ -63,10 +69,10 @@ pub fn start(
     while !workspace.store.activity(&task.name).processes.contains(&child.id()) {
         if child.try_wait()?.is_some() {
             // Bad input is the caller's to hear of at once. A stop for a person is what `wait` tells.
-            ending(workspace, &task.name)
-                .filter(|error| error.kind == ErrorKind::BadInput)
-                .map_or(Ok(()), Err)?;
-            break;
+            match ending(workspace, &task.name) {
+                Some(error) if error.kind == ErrorKind::BadInput => return Err(error),
+                _ => break,
+            }
         }
         std::thread::sleep(GLANCE / 5);
     }
@@ -79,11 +85,12 @@ pub fn leave_session() -> Result<()> {
 }
 
 pub fn record_ending(workspace: &Workspace, name: &TaskName, outcome: &Result<()>) -> Result<()> {
-    let error = outcome
-        .as_ref()
-        .err()
-        .map(|error| (error.kind as u8, error.message.clone(), error.hints.clone()));
-    let ending = Ending { tip: workspace.store.tip(name)?, error };
+    let failure = outcome.clone().err().map(|Error { kind, message, hints }| Failure {
+        exit_code: kind as u8,
+        message,
+        hints,
+    });
+    let ending = Ending { tip: workspace.store.tip(name)?, failure };
     workspace.store.local.write(ending_path(name), &serde_json::to_vec(&ending)?)
 }
 
@@ -92,10 +99,10 @@ pub fn ending(workspace: &Workspace, name: &TaskName) -> Option<Error> {
     let ending: Ending =
         serde_json::from_slice(&fs::read(workspace.store.local.path(ending_path(name))).ok()?)
             .ok()?;
-    let (code, message, hints) =
-        ending.error.filter(|_| workspace.store.tip(name).ok() == Some(ending.tip))?;
+    let Failure { exit_code, message, hints } =
+        ending.failure.filter(|_| workspace.store.tip(name).ok() == Some(ending.tip))?;
     let kind =
-        [ErrorKind::BadInput, ErrorKind::Refused].into_iter().find(|kind| *kind as u8 == code);
+        [ErrorKind::BadInput, ErrorKind::Refused].into_iter().find(|kind| *kind as u8 == exit_code);
     Some(Error { kind: kind.unwrap_or(ErrorKind::Failed), message, hints })
 }
 

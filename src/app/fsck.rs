@@ -34,8 +34,8 @@ struct Checker<'a> {
 }
 
 pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
-    let (store, mut checker) =
-        (&workspace.store, Checker { workspace, repair, checked: Checked::default() });
+    let store = &workspace.store;
+    let mut checker = Checker { workspace, repair, checked: Checked::default() };
     if repair {
         store.clear_caches()?;
     }

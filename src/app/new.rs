@@ -54,9 +54,9 @@ impl NewTask {
 pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
     let Workspace { repo, store, .. } = workspace;
     let mut set = brief::read(&new.brief, new.allow_secret)?;
-    (1..)
-        .zip(&mut set.questions)
-        .for_each(|(number, question)| question.id = format!("C-{number:03}"));
+    for (number, question) in (1..).zip(&mut set.questions) {
+        question.id = format!("C-{number:03}");
+    }
     store.refuse_existing(&new.name)?;
     let base = resolve_base(workspace, new.base_ref.as_deref())?;
     let target = target_of(workspace, new.base_ref.as_deref(), &base)?;

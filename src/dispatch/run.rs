@@ -287,7 +287,7 @@ impl<'a> Run<'a> {
         self.violated.store(true, Ordering::Relaxed);
     }
 
-    pub fn is_violated(&self) -> bool {
+    fn is_violated(&self) -> bool {
         self.violated.load(Ordering::Relaxed)
     }
 }

@@ -43,7 +43,9 @@ pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
                 return Ok(());
             }
             let ending = endings.recv()?.unwrap_or_else(|panic| resume_unwind(panic));
-            outcome = std::mem::replace(&mut outcome, Ok(())).and(ending);
+            if outcome.is_ok() {
+                outcome = ending;
+            }
             running -= 1;
         }
     })?;

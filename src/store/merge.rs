@@ -80,9 +80,10 @@ impl Store {
         let all = self.salvageable(book, all);
         let new = self.commit_union(&tips, all.files.iter(), "Keep the sound records")?;
         self.validate(book, &new)?;
-        self.swap(&book.reference(), ours.as_ref(), &new)?
-            .then_some(())
-            .ok_or_else(|| Error::failed(format!("{book} was just changed by another process")))
+        if !self.swap(&book.reference(), ours.as_ref(), &new)? {
+            return Err(Error::failed(format!("{book} was just changed by another process")));
+        }
+        Ok(())
     }
 
     /// As far as it can be read.

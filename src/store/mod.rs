@@ -141,9 +141,10 @@ impl Store {
         self.refuse_existing(name)?;
         let tip = self.write(&Book::Task(name.clone()), None, &Ledger::default(), change, None)?;
         let task = self.load_at(name, &tip)?;
-        self.swap(&task_ref(name), None, &tip)?
-            .then_some(task)
-            .ok_or_else(|| Error::failed(format!("{name} was just created by another process")))
+        if !self.swap(&task_ref(name), None, &tip)? {
+            return Err(Error::failed(format!("{name} was just created by another process")));
+        }
+        Ok(task)
     }
 
     pub fn refuse_existing(&self, name: &TaskName) -> Result<()> {

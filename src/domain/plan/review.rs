@@ -102,7 +102,7 @@ impl JudgedItem {
     }
 
     /// A lone reviewer is no majority.
-    pub fn is_rejected(&self) -> bool {
+    fn is_rejected(&self) -> bool {
         let against = self.objections().count();
         !self.overruled && against >= 2 && against * 2 > self.judges()
     }

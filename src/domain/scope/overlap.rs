@@ -21,9 +21,9 @@ pub fn are_comparable<'a>(patterns: impl IntoIterator<Item = &'a String>) -> boo
     });
     let shapes = shapes.sorted().collect_vec();
     let mut size_before = vec![0];
-    shapes
-        .iter()
-        .for_each(|(.., size)| size_before.push(size_before[size_before.len() - 1] + size));
+    for (at, (.., size)) in shapes.iter().enumerate() {
+        size_before.push(size_before[at] + size);
+    }
     let work = shapes.iter().enumerate().map(|(at, (fixed, is_literal, size))| {
         let below = shapes[at + 1..].partition_point(|(other, ..)| other.starts_with(fixed));
         let sizes = size_before[at + 1 + below] - size_before[at + 1];
