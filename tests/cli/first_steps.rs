@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::forge_stand_ins::StandIn;
+use crate::forge::stand_ins::StandIn;
 use crate::project::{PLAN, REQUEST};
 use crate::sandbox::{Sandbox, read, write};
 

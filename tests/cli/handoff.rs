@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::forge_stand_ins::StandIn;
+use crate::forge::stand_ins::StandIn;
 use crate::project::{FIXED, PLAN};
 use crate::sandbox::{Ran, Sandbox, write};
 

@@ -7,7 +7,7 @@ use git_okstra::provider::FaultKind;
 use serde_json::{Value, json};
 
 use super::RealClis;
-use crate::providers_inside::{Inside, passes, test_binary};
+use crate::providers::inside::{Inside, passes, test_binary};
 use crate::sandbox::{read, write};
 
 macro_rules! for_each_cli {

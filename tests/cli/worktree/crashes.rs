@@ -12,7 +12,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use crate::sandbox::{Ran, write};
-use crate::worktree_fixture::{Project, owner};
+use crate::worktree::fixture::{Project, owner};
 
 const TEST: &str = "worktree_crashes::a_life_that_is_killed_at_any_instant_reaches_the_same_end";
 /// Set for the child that lives the life.

@@ -9,7 +9,7 @@ use git_okstra::worktree::{Worktrees, free_branch_name, guard};
 use itertools::Itertools;
 
 use crate::sandbox::{read, write_script};
-use crate::worktree_fixture::{Project, owner, sealed};
+use crate::worktree::fixture::{Project, owner, sealed};
 
 pub const SUBMODULE: &str =
     "git init -q ../lib; (cd ../lib; echo l > l; git add l; git commit -qm L)

@@ -2,7 +2,7 @@
 
 use git_okstra::git::staged_paths;
 
-use crate::worktree_fixture::{Project, paths, sealed};
+use crate::worktree::fixture::{Project, paths, sealed};
 
 #[test]
 fn attributes_hide_no_text_and_a_rename_has_both_sides() {

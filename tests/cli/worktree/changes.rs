@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use git_okstra::worktree::{Committed, Merged};
 
 use crate::sandbox::{read, write_script};
-use crate::worktree_fixture::{Project, paths, sealed};
+use crate::worktree::fixture::{Project, paths, sealed};
 
 #[test]
 fn dirtiness_follows_every_quick_change_and_never_writes_the_index() {

@@ -4,7 +4,7 @@ use git_okstra::git::Repo;
 use git_okstra::worktree::{Merged, owner_here, user_checkout};
 
 use crate::sandbox::{Sandbox, read};
-use crate::worktree_fixture::{FILES, Project, owner, paths, sealed};
+use crate::worktree::fixture::{FILES, Project, owner, paths, sealed};
 
 const USER_STATE: &str = "git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s -t
     git --no-optional-locks status --porcelain -uall; git stash list; git config --local -l";
@@ -154,7 +154,7 @@ fn with_lfs_where_it_is_installed() {
 
 #[test]
 fn with_a_submodule() {
-    sealed(|| live_a_whole_life(&Project::with(crate::worktree_life::SUBMODULE)));
+    sealed(|| live_a_whole_life(&Project::with(crate::worktree::life::SUBMODULE)));
 }
 
 #[test]

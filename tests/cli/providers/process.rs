@@ -12,7 +12,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-use crate::providers_inside::{Inside, again, sealed, test_binary};
+use crate::providers::inside::{Inside, again, sealed, test_binary};
 use crate::sandbox::{Sandbox, read};
 
 /// Starts a child, an orphan, and on Linux an orphan in a session of its own.
@@ -68,7 +68,7 @@ fn a_check_loses_the_git_variables_of_a_hook() {
     let sandbox = Sandbox::empty();
     let mut command = sandbox.command(&sandbox.repo, test_binary());
     command.envs([("GIT_DIR", ".git"), ("GIT_INDEX_FILE", "index")]);
-    crate::providers_inside::passes(command, &sandbox);
+    crate::providers::inside::passes(command, &sandbox);
 }
 
 #[test]

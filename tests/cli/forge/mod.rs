@@ -1,5 +1,7 @@
 //! Issues and pull requests, against stand-ins for `gh` and `glab`.
 
+pub mod stand_ins;
+
 use std::path::{Path, PathBuf};
 
 use git_okstra::domain::error::ErrorKind;
@@ -8,8 +10,8 @@ use git_okstra::forge::{
 };
 use serde_json::{Value, json};
 
-use crate::forge_stand_ins::StandIn;
-use crate::worktree_fixture::{self, sealed};
+use crate::forge::stand_ins::StandIn;
+use crate::worktree::fixture::{self, sealed};
 
 const PROPOSAL: Proposal = Proposal {
     title: "--Fix\nit",

@@ -1,5 +1,8 @@
 //! Providers, played by scripts and by output captured from the real CLIs.
 
+pub mod inside;
+mod process;
+
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
@@ -9,8 +12,8 @@ use git_okstra::provider::{self, FaultKind, Provider, Reply};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::providers_inside::{Inside, sealed};
-use crate::providers_process::peak_megabytes;
+use crate::providers::inside::{Inside, sealed};
+use crate::providers::process::peak_megabytes;
 use crate::sandbox::{read, write, write_script};
 
 const CAPTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agent-clis/captures");

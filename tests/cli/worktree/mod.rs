@@ -1,0 +1,8 @@
+//! The worktree library.
+
+mod changes;
+mod crashes;
+mod diffs;
+pub mod fixture;
+mod kinds;
+mod life;
