@@ -45,7 +45,7 @@ impl Run<'_> {
         let workspace = self.session.workspace;
         // Another task's worker may have changed them since this run began.
         hold::require_none(&workspace.repo)?;
-        let files = self.worktree.into_iter().flat_map(Worktree::steering_files).collect_vec();
+        let files: Vec<_> = self.worktree.into_iter().flat_map(Worktree::steering_files).collect();
         let steering = files.iter().map(|path| (path.clone(), fs::read(path).ok())).collect();
         let who = format!("{} ({})", ask.seat.name, ask.role);
         let before = self.session.guard.lock().clone();

@@ -165,7 +165,7 @@ fn an_issue_becomes_a_brief() {
 #[test]
 fn the_default_template_is_found_or_else_the_only_one() {
     sealed(|| {
-        let project = worktree_fixture::Project::with("mkdir -p .github/PULL_REQUEST_TEMPLATE");
+        let project = fixture::Project::with("mkdir -p .github/PULL_REQUEST_TEMPLATE");
         for (script, expected) in [
             ("echo one > .github/PULL_REQUEST_TEMPLATE/a.md", Some("one\n")),
             ("echo two > .github/PULL_REQUEST_TEMPLATE/b.md", None),
