@@ -81,6 +81,7 @@ error*.writer.*)
 *.writer.*)
     printf '{"summary":"One stage: a test that fails, then the fix.","report":{"plan":{"summary":"Expire sessions after 30 minutes",'
     printf '"approach":"Correct the factor in is_expired.","rollback":"Revert the commit.","variationPoints":["None: the limit is a setting already."],'
+    printf '"testSeams":["test.sh calls is_expired with an idle time."],'
     printf '"stages":[{"title":"Convert session minutes to seconds correctly","covers":["EB-001"],"files":["session.sh","test.sh"],'
     printf '"steps":[{"action":"Test both sides of the 30-minute limit"},{"action":"Multiply by 60"}],'
     printf '"regression":{"command":"sh test.sh","files":["test.sh"]},"exitContract":"A session lasts exactly 30 minutes."}]}}}'
