@@ -40,6 +40,7 @@ mod skills;
 mod stage_checks;
 mod stage_stops;
 mod stages;
+mod stored_data;
 mod team;
 mod team_gates;
 mod team_hooks;
