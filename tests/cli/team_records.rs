@@ -64,7 +64,7 @@ fn a_bad_record_is_refused_by_the_server_and_by_sync_and_harms_no_other_task() {
         assert_eq!(ann.tip(GREET), sound);
         ann.sh("git push origin task/greet").fails().says("no verdict or waiver covers");
     }
-    ann.okstra("fsck --repair").exits(1).says("upgrade");
+    ann.okstra("fsck --repair").exits(1).says("install a newer version");
     assert_eq!(ann.tip(GREET), sound);
 }
 

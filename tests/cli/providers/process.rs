@@ -46,9 +46,14 @@ fn wait_for(path: &Path) {
     }
 }
 
+/// On Linux, `getrusage` would also count the process that started this one.
 pub fn peak_megabytes() -> i64 {
-    let unit = if cfg!(target_os = "macos") { 1 << 20 } else { 1 << 10 };
-    getrusage(UsageWho::RUSAGE_SELF).unwrap().max_rss() / unit
+    if cfg!(target_os = "macos") {
+        return getrusage(UsageWho::RUSAGE_SELF).unwrap().max_rss() >> 20;
+    }
+    let status = read("/proc/self/status");
+    let mark = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    mark.trim_end_matches("kB").trim().parse::<i64>().unwrap() >> 10
 }
 
 #[test]
