@@ -103,10 +103,7 @@ pub fn mend_hooks(workspace: &Workspace) -> Result<()> {
     if hold::require_none(&workspace.repo).is_err() {
         return Ok(());
     }
-    workspace
-        .checkout
-        .as_deref()
-        .map_or(Ok(()), |checkout| hooks::ensure_live(&workspace.repo, checkout))
+    hooks::ensure_live(&workspace.repo, workspace.directory())
 }
 
 fn session<'a>(

@@ -100,11 +100,11 @@ impl Run<'_> {
     fn mend_steering(&self, watch: &Watch) -> Result<Vec<String>> {
         let mut changes = Vec::new();
         for (path, before) in &watch.steering {
-            let now = fs::read(path).ok();
-            if now == *before {
+            // Claude Code's sandbox makes an empty file where it forbids one.
+            let now = fs::read(path).unwrap_or_default();
+            if now == before.as_deref().unwrap_or_default() {
                 continue;
             }
-            let now = now.unwrap_or_default();
             let local = &self.session.workspace.store.local;
             let copy =
                 local.output(&self.task.name, &format!("undone-{}", Digest::of(&now).short()));

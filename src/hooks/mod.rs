@@ -63,7 +63,11 @@ pub fn install(repo: &Repo, binary: &Path) -> Result<Vec<String>> {
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
 
     let mut done = Vec::new();
-    let status = arrange(common, worktree, &HooksPaths::of(worktree)?, &binary, &mut done)?;
+    // With `core.hooksPath` set, `git lfs install` makes no folder that would give it away.
+    let paths = HooksPaths::of(worktree)?;
+    let awaits_lfs =
+        !folder::exists(&common.join("lfs")) && !needs_redirect(common, worktree, &paths)?;
+    let status = arrange(common, worktree, &paths, Shim::of(&binary, awaits_lfs), &mut done)?;
     let verb = if was_live { "hooks are in place" } else { "installed hooks" };
     done.insert(0, format!("{verb}: {} in {}", GATES.join(", "), status.folder.display()));
     Ok(done)
@@ -78,7 +82,8 @@ pub fn ensure_live(repo: &Repo, worktree: &Path) -> Result<()> {
     let binary = if shim::is_executable(&binary) { binary } else { std::env::current_exe()? };
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
     let paths = HooksPaths::of(worktree)?;
-    arrange(common, worktree, &paths, &binary, &mut Vec::new())?;
+    // Claude Code's sandbox makes the same folder as Git LFS, which would wake the standby hooks.
+    arrange(common, worktree, &paths, Shim::of(&binary, false), &mut Vec::new())?;
     redirect::copy_ignored_hooks(common, worktree, &paths)
 }
 
@@ -113,19 +118,16 @@ fn arrange(
     common: &Path,
     worktree: &Path,
     paths: &HooksPaths,
-    binary: &Path,
+    shim: Shim,
     done: &mut Vec<String>,
 ) -> Result<Status> {
-    guard::add(common, binary)?;
+    guard::add(common, shim.binary)?;
     standby::hand_over(common, done)?;
     let theirs = Folder::new(paths.their_folder(common, worktree));
     let mut names = our_hooks();
     names.extend(COMMON_HOOKS.split_whitespace());
     names.extend(RARE_HOOKS.split_whitespace().filter(|name| theirs.path.join(name).exists()));
     let redirected = needs_redirect(common, worktree, paths)?;
-    // With `core.hooksPath` set, `git lfs install` makes no folder that would give it away.
-    let awaits_lfs = !redirected && !folder::exists(&common.join("lfs"));
-    let shim = Shim { binary, home: None, underneath: None, awaits_lfs };
     if redirected {
         let own = Folder::new(common.join(redirect::FOLDER));
         let shim = Shim { home: Some(&own.path), underneath: Some(&theirs.path), ..shim };

@@ -24,7 +24,12 @@ pub struct Shim<'a> {
     pub awaits_lfs: bool,
 }
 
-impl Shim<'_> {
+impl<'a> Shim<'a> {
+    /// For the default folder.
+    pub fn of(binary: &'a Path, awaits_lfs: bool) -> Self {
+        Self { binary, home: None, underneath: None, awaits_lfs }
+    }
+
     /// `chained` is where the hook that had this place is kept.
     pub fn text(&self, name: &str, chained: &Path) -> Result<Vec<u8>> {
         let underneath = self.underneath.map(|folder| folder.join(name));

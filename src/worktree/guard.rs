@@ -80,13 +80,17 @@ impl Guard {
         self
     }
 
+    /// An empty file runs nothing, and sandboxes leave some behind.
     fn add(&mut self, path: &Path, depth: usize) {
         let Ok(metadata) = path.metadata() else { return };
         if metadata.is_dir() && depth > 0 {
             for entry in fs::read_dir(path).into_iter().flatten().flatten() {
                 self.add(&entry.path(), depth - 1);
             }
-        } else if metadata.is_file() && path.extension().is_none_or(|end| end != "sample") {
+        } else if metadata.is_file()
+            && metadata.len() > 0
+            && path.extension().is_none_or(|end| end != "sample")
+        {
             let mut content = fs::read(path).unwrap_or_default();
             content.push(u8::from(metadata.mode() & 0o100 != 0));
             self.0.insert(path.display().to_string(), Digest::of(content));

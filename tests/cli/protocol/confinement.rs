@@ -103,6 +103,18 @@ fn a_worktrees_own_config_is_put_back_before_git_runs_there() {
     assert!(!case.root.join("home/ran").exists());
 }
 
+/// As Claude Code's does on Linux.
+#[test]
+fn the_empty_files_and_folders_that_a_sandbox_leaves_are_no_change() {
+    let sandbox = crate::sandbox::Sandbox::with_task();
+    sandbox.plan("greet", PLAN).ok();
+    let leftovers = r#"own=$(git rev-parse --git-dir) all=$(git rev-parse --git-common-dir)
+        touch "$own/config.worktree" "$all/config.worktree" "$all/info/attributes"
+        mkdir -p "$all/lfs/tmp"; answer"#;
+    sandbox.script("all.executor", leftovers);
+    sandbox.okstra(&["run", "--approve"]).ok().says("verified");
+}
+
 #[test]
 fn dropped_records_are_put_back() {
     let case = violated(
