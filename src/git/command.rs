@@ -19,7 +19,8 @@ impl Git {
     /// Git in the repository or worktree that holds `directory`.
     pub fn at(directory: &Path) -> Self {
         let mut command = process::command("git");
-        command.current_dir(directory);
+        // A replacement would show checks and verifiers other content than a push sends.
+        command.current_dir(directory).env("GIT_NO_REPLACE_OBJECTS", "1");
         Self::new(command)
     }
 

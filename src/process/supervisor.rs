@@ -130,6 +130,8 @@ fn serve(arguments: &[OsString], cut_short: fn(u32) -> Result<()>) -> Result<i32
     // In a group of its own, a child's `kill 0` spares the supervisor.
     let child = super::command(program)
         .args(arguments)
+        // What `git -c` set was meant for this repository, not for each that a test makes.
+        .env_remove("GIT_CONFIG_PARAMETERS")
         .stdin(File::open(stdin)?)
         .process_group(0)
         .spawn()

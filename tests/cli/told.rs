@@ -85,3 +85,14 @@ fn a_run_that_finds_the_task_busy_sends_no_notification() {
     sandbox.signal(first, "INT");
     assert!(!sandbox.root.join("home/notified").exists());
 }
+
+#[test]
+fn a_replacement_in_git_shows_the_checks_nothing_but_what_is_committed() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let swap = "fix; good=$(git hash-object -w greet.sh); echo 'exit 0' >bad; git replace $(git hash-object -w bad) $good; mv bad greet.sh";
+    let passes_here = "touch ok.log; echo ok.log >>$(git rev-parse --git-path info/exclude)";
+    sandbox.plan("greet", &PLAN.replace("sh test.sh", "test -f ok.log || sh test.sh")).ok();
+    sandbox.approve("greet").ok();
+    sandbox.script("ann.executor", &format!("{swap}; {passes_here}; finished"));
+    sandbox.okstra(&["run"]).exits(3).says("the verdict is blocked");
+}
