@@ -47,7 +47,7 @@ pub fn judge_commit(
     let scope = terms.scope(plan, |number| merging || stage.is_none_or(|own| own == number))?;
     let outside = scope.outside(paths).into_iter().map(|path| path.to_string_lossy()).collect_vec();
     let Some(first) = outside.first() else { return Ok(()) };
-    let (whose, flag) = stage.map_or(("the plan".to_owned(), String::new()), |n| {
+    let (whose, flag) = stage.map_or((format!("the task {}", task.name), String::new()), |n| {
         (format!("stage {n}"), format!(" --stage {n}"))
     });
     Err(refuse(format!("outside the approved scope of {whose}: {}", listing(&outside)))

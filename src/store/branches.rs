@@ -149,7 +149,7 @@ impl Store {
             name,
             tip,
             trust: self.trust(&task),
-            base: Some(task.base().clone()),
+            base: Some(task.last_known_base().clone()),
             branches: task.branches().map(str::to_owned).collect(),
             judged: judged.unique().collect(),
             waives_commits: waivers.any(|waiver| matches!(waiver.subject, Waived::Commit { .. })),

@@ -102,6 +102,18 @@ impl Task {
                 .is_some_and(|verdict| verdict.result == Outcome::Accepted)
     }
 
+    /// The base as it was last recorded. A verdict or waiver has a newer one than [`Self::base`]
+    /// if a person has rebased the branch, and what lies below that is not the task's.
+    pub fn last_known_base(&self) -> &ObjectId {
+        let base = self.ledger.events().rev().find_map(|event| match event.value {
+            Event::Verdict(verdict) if verdict.stage.is_none() => Some(&verdict.base),
+            Event::Rebased { base, .. }
+            | Event::Waived(Waiver { subject: Waived::Content { base, .. }, .. }) => Some(base),
+            _ => None,
+        });
+        base.unwrap_or(self.base())
+    }
+
     /// What the push gate needs to know.
     pub fn known_to_gate(&self) -> Known {
         let accepted = |verdict: &At<Verdict>| verdict.result == Outcome::Accepted;
