@@ -1,5 +1,6 @@
 //! Keeps the files that git does not look after, such as an edited `.env`, past their worktree.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,11 +13,13 @@ use crate::domain::error::{Context, Result};
 
 /// A larger file was not typed by a person.
 const MAX_BYTES: u64 = 1 << 20;
+/// Nor was a folder with more in it.
+const MAX_FILES: usize = 100;
 
 impl Worktrees<'_> {
     /// Copies the ignored text files that the user's checkout does not have, and returns the folder
-    /// and their paths. No ref holds them, since they may be secrets. In a folder that git knows
-    /// nothing of, such as a build's, only what the include file names counts.
+    /// and their paths. No ref holds them, since they may be secrets. In a large folder that git
+    /// knows nothing of, such as a build's, only what the include file names counts.
     pub fn keep_loose_files(&self, worktree: &Worktree) -> Result<Option<(PathBuf, Vec<PathBuf>)>> {
         let source = user_checkout(&worktree.repo()?);
         let mut files = worktree.untracked_outside_builds(source.as_deref())?;
@@ -46,7 +49,13 @@ impl Worktree {
             return Ok(Vec::new());
         }
         let others = || self.git().args(["ls-files", "-z", "--others"]);
-        let mut paths = others().arg("--directory").paths()?;
+        let tops: HashSet<_> = others().arg("--directory").paths()?.into_iter().collect();
+        let top_of = |path: &PathBuf| path.ancestors().find_map(|folder| tops.get(folder));
+        let is_build = |files: &Vec<PathBuf>| {
+            files.len() > MAX_FILES || files.iter().any(|file| file.ends_with("CACHEDIR.TAG"))
+        };
+        let folders = others().paths()?.into_iter().into_group_map_by(top_of).into_values();
+        let mut paths = folders.filter(|files| !is_build(files)).concat();
         let include = source.map(|source| source.join(INCLUDE_FILE));
         if let Some(include) = include.filter(|include| include.is_file()) {
             paths.extend(others().args(["--ignored", "--exclude-from"]).arg(include).paths()?);
