@@ -15,6 +15,7 @@ use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::task::Task;
 use crate::store::local::Local;
+use crate::store::locks::busy;
 use crate::workspace::Workspace;
 use crate::{files, process};
 
@@ -52,8 +53,7 @@ pub fn start(
         if Instant::now() > deadline {
             let owner =
                 workspace.store.activity(&task.name).owner.unwrap_or("a detached run".to_owned());
-            return Err(Error::refused(format!("{} is busy: {owner} is running it", task.name))
-                .hint(task.command("wait")));
+            return Err(busy(&task.name, task.name.as_str(), &owner));
         }
         std::thread::sleep(GLANCE);
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::hosting::Hosting;
 use super::new::unshared_base;
 use super::run::mend_hooks;
+use super::squash::squashed;
 use super::{push_gate, sync};
 use crate::app::caller::refuse_worker;
 use crate::domain::commit_message;
@@ -17,13 +18,12 @@ use crate::domain::plan::{Plan, StageNumber};
 use crate::domain::record::{Event, Handoff};
 use crate::domain::refs::branch_ref;
 use crate::domain::task::Task;
-use crate::domain::text::{one_line, shell_word};
-use crate::domain::trailers::trailers;
+use crate::domain::text::shell_word;
 use crate::forge::{Outcome, Proposal, pull_request_template};
 use crate::git::Git;
 use crate::phase::implementation::progress_of;
 use crate::phase::steps::evidence::left_out_commits;
-use crate::phase::steps::places::{git_in, listed};
+use crate::phase::steps::places::listed;
 use crate::store::locks::Slot;
 use crate::view::pull_request;
 use crate::workspace::Workspace;
@@ -67,9 +67,9 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
     require_clean(workspace, task, stage)?;
     let hosting = Hosting::of(workspace, task, request.remote.as_deref())?;
     let base = request.base.as_deref().or(task.target());
-    let mut there = repo.fetch_branches(&hosting.remote, &[&[branch], base.as_slice()].concat())?;
-    let old = there.tips.remove(branch);
-    let is_default = there.default_branch.as_deref() == Some(branch);
+    let mut destination = repo.fetch_pushed(&hosting.remote, branch)?;
+    let old = destination.tips.remove(branch);
+    let is_default = destination.default_branch.as_deref() == Some(branch);
     if TRUNKS.iter().any(|trunk| trunk.eq_ignore_ascii_case(branch))
         || is_default
         || base == Some(branch)
@@ -80,9 +80,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
             shell_word(&format!("{branch}:refs/heads/task/{}", task.name.id()))
         )));
     }
-    if hosting.upstream != hosting.remote {
-        there = repo.fetch_branches(&hosting.upstream, base.as_slice())?;
-    }
+    let there = repo.fetch_branches(&hosting.upstream, base.as_slice())?;
     // The fetch may have shown that it is merged, and a push would bring a deleted branch back.
     released(workspace, task, stage)?;
     let forge = hosting.forge.as_ref().filter(|_| !request.no_pull_request);
@@ -91,16 +89,18 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
     }
     let base = base.map(str::to_owned).or(there.default_branch);
 
-    let (tree, title) = (repo.tree_of(&head)?, title(workspace, task, stage));
-    let stages = task.stages();
-    let left_out: Vec<_> =
-        stages.iter().map(|each| left_out_commits(repo, each, &head)).try_collect()?;
-    let commit = match request.squash {
-        true => squashed(workspace, task, &head, old.as_ref(), &title)?,
-        false => head,
-    };
+    let (tree, titles) = (repo.tree_of(&head)?, titles(workspace, task, stage));
     let mut notices = Vec::from_iter(unshared_base(workspace, task)?);
-    notices.extend(left_out.into_iter().flatten());
+    notices.extend(left_out(workspace, task, &head)?);
+    notices.extend(hosting.doubt.clone().filter(|_| !request.no_pull_request));
+    let commit = match request.squash {
+        true => squashed(workspace, task, stage, &head, old.as_ref(), &titles)?,
+        false => head.clone(),
+    };
+    let title = match commit == head {
+        true => titles[0].clone(),
+        false => repo.commit(&commit)?.message.lines().next().unwrap_or_default().to_owned(),
+    };
     let mut handoff = Handoff {
         stage,
         remote: hosting.remote.clone(),
@@ -137,6 +137,12 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
             Error { message, ..error }.hint(format!("then: {}", task.command("handoff")))
         })?;
         (handoff.pull_request, outcome) = (Some(published.url), Some(published.outcome));
+    }
+    if let Some(base) = request.base.as_deref().filter(|base| there.tips.contains_key(*base))
+        && stage.is_none()
+        && !task.branches().chain(task.target()).contains(base)
+    {
+        notices.push(retarget(workspace, task, &head, base)?);
     }
     workspace.store.update(&task.name, |task| {
         let is_new = task.current_handoff(stage).is_none_or(|last| *last.value != handoff);
@@ -175,7 +181,7 @@ fn push(
     // The user's own pre-push hooks test the files around them, so those must be the pushed ones.
     let worktree = workspace.worktree_of(task, handoff.stage)?.filter(|found| found.is_present());
     let is_relative = |url: &String| !url.contains(':') && !url.starts_with('/');
-    let worktree = worktree.filter(|_| !repo.remote_urls(remote).first().is_some_and(is_relative));
+    let worktree = worktree.filter(|_| !repo.push_urls(remote).first().is_some_and(is_relative));
     worktree
         .map_or_else(|| repo.git(), |worktree| Git::at(&worktree.path))
         .args(["push", "-q", "--atomic", "--no-follow-tags"])
@@ -230,9 +236,9 @@ fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>)
     if changes.is_empty() {
         return Ok(());
     }
-    let (place, paths) = (worktree.path.display(), [changes.tracked, changes.untracked].concat());
+    let (place, paths) = (worktree.path.display(), changes.all());
     Err(Error::refused(format!("{place} has changes that would be left out: {}", listed(&paths)))
-        .hint(format!("{} status", git_in(&worktree)))
+        .hint(worktree.command("status"))
         .hint(format!("commit or undo them; then: {}", task.command("run"))))
 }
 
@@ -248,44 +254,41 @@ fn missing_base(task: &Task, base: &str, remote: &str) -> Error {
     error.hint(format!("or name another: {} --base <branch>", task.command("handoff")))
 }
 
-/// It follows the project's commit convention, since a squash merge makes it a subject.
-fn title(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> String {
-    let Some(plan) = task.proposal().map(|proposal| &proposal.value.plan) else {
-        return one_line(task.title());
-    };
-    let whole = Plan { summary: plan.summary.clone(), ..Plan::default() };
+/// Best first. They follow the project's commit convention, since a squash merge makes a pull
+/// request's title a subject.
+fn titles(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Vec<String> {
+    let plan = task.proposal().map(|proposal| &proposal.value.plan);
+    let summary = plan.map_or(task.title(), |plan| &plan.summary).to_owned();
+    let whole = Plan { summary, ..Plan::default() };
+    let plan = plan.filter(|_| stage.is_some()).unwrap_or(&whole);
     let template = workspace.project.commit_message.as_deref();
-    let plan = if stage.is_some() { plan } else { &whole };
-    commit_message::subject(template, &task.name, task.category(), plan, stage.unwrap_or(1))
+    commit_message::subjects(template, &task.name, task.category(), plan, stage.unwrap_or(1))
 }
 
-/// One commit with `head`'s content. It is only pushed: the branch here keeps the verified commits.
-fn squashed(
-    workspace: &Workspace,
-    task: &Task,
-    head: &ObjectId,
-    pushed: Option<&ObjectId>,
-    subject: &str,
-) -> Result<ObjectId> {
-    let repo = &workspace.repo;
-    let (base, tree) = (workspace.base_of(task, head)?, repo.tree_of(head)?);
-    for candidate in pushed.into_iter().chain([head]) {
-        if repo.tree_of(candidate)? == tree
-            && repo.reaches(candidate, &base)?
-            && repo.commits_between(&base, candidate)?.len() == 1
-        {
-            return Ok(candidate.clone());
-        }
+/// Notices of a person's commits that `head` lacks: on a finished stage's branch, or where they
+/// have taken the task's worktree.
+fn left_out(workspace: &Workspace, task: &Task, head: &ObjectId) -> Result<Vec<String>> {
+    let mut notices = Vec::new();
+    for stage in task.stages() {
+        notices.extend(left_out_commits(&workspace.repo, &stage, head)?);
     }
-    let mut held = Vec::new();
-    for progress in task.stages() {
-        if let Some(done) = progress.done
-            && (task.integrated().contains(&progress.number) || repo.reaches(head, &done.head)?)
-        {
-            held.push(format!("- {}", one_line(&progress.stage.title)));
-        }
+    if let Some(worktree) = workspace.worktree_of(task, None)?
+        && worktree.branch()?.as_deref() != Some(task.branch())
+        && let Ok(other) = worktree.head()
+        && !workspace.repo.reaches(head, &other)?
+    {
+        let place = worktree.path.display();
+        notices.push(format!("{place} is not on {}, and its commits are left out.", task.branch()));
     }
-    let terms = task.approved().map(|(_, terms)| terms);
-    let parts = [subject.to_owned(), held.join("\n"), trailers(task, None, terms).join("\n")];
-    repo.compose_commit(&tree, &[&base], &parts.iter().filter(|part| !part.is_empty()).join("\n\n"))
+    Ok(notices)
+}
+
+/// The work is meant for `base` from now on, so `update` follows it and a merge into it is seen.
+fn retarget(workspace: &Workspace, task: &Task, head: &ObjectId, base: &str) -> Result<String> {
+    let (target, head) = (Some(base.to_owned()), head.clone());
+    let event = Event::Rebased { base: workspace.base_of(task, &head)?, head, target };
+    Ok(match workspace.store.append(&task.name, event) {
+        Ok(_) => format!("{} now has {base} as its target.", task.name),
+        Err(error) => format!("{} keeps its target: {error}", task.name),
+    })
 }

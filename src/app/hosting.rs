@@ -2,6 +2,7 @@
 
 use crate::domain::error::{Error, Result};
 use crate::domain::task::Task;
+use crate::domain::text::shell_word;
 use crate::forge::{Forge, Project, Source};
 use crate::workspace::Workspace;
 
@@ -14,6 +15,8 @@ pub struct Hosting {
     project: Option<Project>,
     /// Unset without a `gh` or `glab` that serves the upstream's host.
     pub forge: Option<Forge>,
+    /// A notice if a remote named `upstream` is passed over, as in a plain clone of a fork.
+    pub doubt: Option<String>,
 }
 
 impl Hosting {
@@ -32,11 +35,10 @@ impl Hosting {
             })?,
         };
         repo.require_remote(&remote)?;
-        let url_of = |remote: &str| {
-            repo.remote_urls(remote).into_iter().find(|url| Project::parse(url).is_some())
-        };
+        let hosted = |urls: Vec<String>| urls.into_iter().find(|url| Project::parse(url).is_some());
+        let url_of = |remote: &str| hosted(repo.remote_urls(remote));
         let project_of = |remote: &str| url_of(remote).and_then(|url| Project::parse(&url));
-        let pushed_to = project_of(&remote);
+        let pushed_to = hosted(repo.push_urls(&remote)).and_then(|url| Project::parse(&url));
         let host = |project: Option<Project>| project.map(|project| project.host);
         // A pull request cannot cross hosts, and a stacked one stays beside its parent's branch.
         let upstream = repo.source_remote(task.target())?.filter(|upstream| {
@@ -47,7 +49,17 @@ impl Hosting {
         let upstream = upstream.unwrap_or(remote.clone());
         let directory = repo.directory();
         let forge = url_of(&upstream).and_then(|url| Forge::for_remote(directory, &url));
-        Ok(Self { project: project_of(&upstream), remote, upstream, pushed_to, forge })
+        let (project, other) = (project_of(&upstream), project_of("upstream"));
+        let may_be_fork =
+            other.is_some() && other != project && host(other) == host(project.clone());
+        let doubt = task.target().filter(|_| may_be_fork && task.stacked_on().is_none());
+        let doubt = doubt.map(shell_word).map(|target| {
+            format!(
+                "The pull request is for {upstream}. To make it for upstream: \
+                 git fetch upstream && git branch -u upstream/{target} {target}"
+            )
+        });
+        Ok(Self { project, remote, upstream, pushed_to, forge, doubt })
     }
 
     pub fn source<'a>(&'a self, branch: &'a str) -> Source<'a> {

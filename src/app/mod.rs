@@ -33,6 +33,7 @@ pub mod run;
 mod session;
 pub mod show;
 pub mod skills;
+mod squash;
 pub mod sync;
 pub mod update;
 pub mod waive;

@@ -8,8 +8,10 @@ use crate::dispatch::{Observer, Session};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::record::Event;
+use crate::domain::refs::tracking_ref;
 use crate::domain::task::Task;
 use crate::engine;
+use crate::git::Repo;
 use crate::phase::steps::merge::Merger;
 use crate::phase::steps::places::clean_task_worktree;
 use crate::process::interrupt;
@@ -23,7 +25,7 @@ pub struct Updated {
     pub target: String,
     pub base: ObjectId,
     pub head: ObjectId,
-    /// Whether the task was stacked, and now follows its parent's target.
+    /// Whether the task has another target now: its parent has landed, or its target is gone.
     pub retargeted: bool,
 }
 
@@ -56,7 +58,8 @@ pub fn update(
     // A rebase would otherwise replace them on the remote.
     engine::adopt(&session)?;
     let updated = bring_in(&session, &session.task()?, target, tip, rebase);
-    updated.map_err(|error| {
+    updated.map_err(|mut error| {
+        error.hints.retain(|hint| *hint != format!("then: {}", task.command("run")));
         let flag = if rebase { " --rebase" } else { "" };
         let then = if error.hints.is_empty() { "" } else { "then: " };
         error.hint(format!("{then}{}{flag}", task.command("update")))
@@ -82,7 +85,7 @@ fn bring_in(
         (How::Unchanged, old_base)
     } else if repo.reaches(&head, &tip)? {
         (How::Unchanged, tip)
-    } else if rebase || retargeted || (is_rewritten && task.stacked_on().is_some()) {
+    } else if rebase || ((retargeted || is_rewritten) && task.stacked_on().is_some()) {
         // Merged later, finished stages would bring the replaced commits back.
         if is_rewritten {
             merger.integrate()?;
@@ -123,19 +126,24 @@ fn destination(workspace: &Workspace, task: &Task) -> Result<(String, ObjectId)>
             };
         }
     }
-    // The remote's tip counts, unless the branch here is ahead of it.
-    let mut newest: Option<ObjectId> = None;
-    for tip in workspace.target_tips(task)? {
-        if newest
-            .as_ref()
-            .is_none_or(|newest| workspace.repo.reaches(&tip, newest).unwrap_or(false))
-        {
-            newest = Some(tip);
+    // A target that is gone was renamed, or has been merged itself.
+    let targets = task.target().map(str::to_owned).into_iter().chain(workspace.repo.trunk()?);
+    for target in targets {
+        if let Some(tip) = newest_tip(&workspace.repo, &target)? {
+            return Ok((target, tip));
         }
     }
-    task.target().map(str::to_owned).zip(newest).ok_or_else(|| {
-        Error::refused(format!("{} has no target branch that this clone knows", task.name))
-            .hint(format!("cd \"$({})\"", task.command("path")))
-            .hint(format!("merge or rebase there yourself; then: {}", task.command("run")))
+    Err(Error::refused(format!("{} has no target branch that this clone knows", task.name))
+        .hint(format!("cd \"$({})\"", task.command("path")))
+        .hint(format!("merge or rebase there yourself; then: {}", task.command("run"))))
+}
+
+/// The tip on the remote that `branch` comes from, unless the branch here is ahead of that.
+fn newest_tip(repo: &Repo, branch: &str) -> Result<Option<ObjectId>> {
+    let tracking = repo.source_remote(Some(branch))?.map(|remote| tracking_ref(&remote, branch));
+    let there = tracking.map(|name| repo.reference(&name)).transpose()?.flatten();
+    Ok(match (there, repo.branch_head(branch)?) {
+        (Some(there), Some(here)) if repo.reaches(&here, &there)? => Some(here),
+        (there, here) => there.or(here),
     })
 }

@@ -1,4 +1,4 @@
-//! The first line of a stage's commit, from the project's template.
+//! The messages of the tool's commits, from the project's template.
 
 use itertools::Itertools;
 
@@ -8,11 +8,34 @@ use super::plan::{Plan, StageNumber};
 use super::text::{excerpt, nearest, one_line};
 
 const DEFAULT_TEMPLATE: &str = "{title}";
+/// What most hooks that read a message ask for.
+const CONVENTIONAL: &str = "{type}: {subject}";
 const PLACEHOLDERS: [&str; 8] =
     ["title", "summary", "task", "id", "group", "stage", "type", "subject"];
 
+/// The messages to offer the user's hooks, best first.
+pub fn choices(subjects: &[String], body: &str, trailers: &[String]) -> Vec<String> {
+    let trailers = trailers.join("\n");
+    let message = |(body, subject): (&str, &String)| {
+        [subject, body, &trailers].iter().filter(|part| !part.is_empty()).join("\n\n")
+    };
+    [body, ""].into_iter().cartesian_product(subjects).map(message).unique().collect()
+}
+
+/// The project's subject, or without a template the plain one and then a conventional one.
+pub fn subjects(
+    template: Option<&str>,
+    task: &TaskName,
+    category: Category,
+    plan: &Plan,
+    stage: StageNumber,
+) -> Vec<String> {
+    let templates = [template].into_iter().chain(template.is_none().then_some(Some(CONVENTIONAL)));
+    templates.map(|template| subject(template, task, category, plan, stage)).collect()
+}
+
 /// Always one line, so that no text from a plan can add a trailer.
-pub fn subject(
+fn subject(
     template: Option<&str>,
     task: &TaskName,
     category: Category,

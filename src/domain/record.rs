@@ -256,6 +256,9 @@ pub struct Opening {
     pub branch: String,
     pub depends_on: Vec<StageNumber>,
     pub start: Option<ObjectId>,
+    /// The start that it had before it took in a newer target branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<ObjectId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -70,7 +70,8 @@ fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId
     }
     let Some(remote) = session.workspace.remote_of(task)? else { return Ok(None) };
     // The branch may have taken in a newer target, whose commits are not the task's.
-    match repo.fetch_branches(&remote, &[&[task.branch()], task.target().as_slice()].concat()) {
+    session.workspace.fetch_target(task).ok();
+    match repo.fetch_pushed(&remote, task.branch()) {
         Ok(mut fetched) => {
             let tip = fetched.tips.remove(task.branch());
             if tip.is_none() && session.workspace.next_when_idle(task)?.state == State::HandedOff {

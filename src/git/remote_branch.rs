@@ -18,9 +18,20 @@ pub struct Fetched {
 impl Repo {
     /// Brings the remote-tracking refs of `branches` up to date, and no other ref.
     pub fn fetch_branches(&self, remote: &str, branches: &[&str]) -> Result<Fetched> {
+        self.fetch_from(remote, remote, branches)
+    }
+
+    /// Likewise for a branch that is pushed to `remote`, which may send pushes to a fork.
+    pub fn fetch_pushed(&self, remote: &str, branch: &str) -> Result<Fetched> {
+        let pushed_to = self.push_urls(remote).into_iter().next();
+        let elsewhere = pushed_to.filter(|url| self.remote_urls(remote).first() != Some(url));
+        self.fetch_from(remote, elsewhere.as_deref().unwrap_or(remote), &[branch])
+    }
+
+    fn fetch_from(&self, remote: &str, address: &str, branches: &[&str]) -> Result<Fetched> {
         let listing = self
             .git()
-            .args(["ls-remote", "--symref", "--", remote, "HEAD"])
+            .args(["ls-remote", "--symref", "--", address, "HEAD"])
             .args(branches.iter().map(|branch| branch_ref(branch)))
             .text()
             .context(|| format!("cannot reach the remote {remote}"))?;
@@ -42,7 +53,7 @@ impl Repo {
             self.git()
                 .args(["fetch", "-q", "--no-tags", "--no-prune", "--no-write-fetch-head"])
                 .args(["--no-recurse-submodules", "--no-auto-maintenance", "--refmap="])
-                .args(["--", remote])
+                .args(["--", address])
                 .args(refspecs)
                 .run()?;
         }

@@ -19,11 +19,15 @@ impl Repo {
         Ok(self.remotes()?.into_iter().min_by_key(|name| name != "origin"))
     }
 
-    /// The remote that `branch` is taken from: the one that it tracks, else `upstream`, `origin`
-    /// or the only one.
+    /// The remote that `branch` is taken from: the one that `gh` or `glab` has as its default, else
+    /// the one that it tracks, `upstream`, `origin` or the only one.
     pub fn source_remote(&self, branch: Option<&str>) -> Result<Option<String>> {
         let tracked = branch.and_then(|branch| self.setting(&format!("branch.{branch}.remote")));
-        self.first_remote_of([tracked, Some("upstream".into()), Some("origin".into())])
+        let marked = ["config", "--name-only", "--get-regexp", r"^remote\..*\.(gh|glab)-resolved$"];
+        let marked = self.git().args(marked).arg("^base$").text().unwrap_or_default();
+        let name = |key: &str| Some(key.strip_prefix("remote.")?.rsplit_once('.')?.0.to_owned());
+        let chosen = marked.lines().find_map(name);
+        self.first_remote_of([chosen, tracked, Some("upstream".into()), Some("origin".into())])
     }
 
     /// The remote that new branches go to. In a fork that is `origin`, whatever `target` tracks.
@@ -43,6 +47,13 @@ impl Repo {
     pub fn remote_urls(&self, remote: &str) -> Vec<String> {
         let rewritten = self.git().args(["remote", "get-url", "--", remote]).text().ok();
         rewritten.into_iter().chain(self.setting(&format!("remote.{remote}.url"))).collect()
+    }
+
+    /// Likewise, the address that its pushes go to.
+    pub fn push_urls(&self, remote: &str) -> Vec<String> {
+        let rewritten = self.git().args(["remote", "get-url", "--push", "--", remote]).text().ok();
+        let written = |key| self.setting(&format!("remote.{remote}.{key}"));
+        rewritten.into_iter().chain(written("pushurl").or_else(|| written("url"))).collect()
     }
 
     fn first_remote_of(

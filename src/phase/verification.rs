@@ -9,7 +9,7 @@ use super::steps::assess::{Change, approved, assess};
 use super::steps::checks::Bench;
 use super::steps::evidence::{requirement_evidence, stage_notices};
 use super::steps::merge::Merger;
-use super::steps::places::{clean_task_worktree, git_in, listed};
+use super::steps::places::{clean_task_worktree, listed};
 use super::steps::review::review;
 use crate::dispatch::{Finish, Run, Session, Site};
 use crate::domain::attempt::{Assessment, Problem};
@@ -41,7 +41,7 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
             listed(&untracked)
         );
         return Err(Error::refused(message)
-            .hint(format!("{} status", git_in(&worktree)))
+            .hint(worktree.command("status"))
             .hint(format!("commit or move them; then: {}", task.command("run"))));
     }
     let merger = Merger { session, task: &task, worktree: &worktree, lock: &lock };

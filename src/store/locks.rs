@@ -56,8 +56,7 @@ impl Store {
                 break file;
             }
             if Instant::now() >= deadline {
-                let message = format!("{what} is busy: {} is running it", owner_at(&path));
-                return Err(Error::refused(message).hint(format!("git okstra status {task}")));
+                return Err(busy(task, &what, &owner_at(&path)));
             }
             std::thread::sleep(Duration::from_millis(10));
         };
@@ -92,6 +91,13 @@ impl Drop for Lock {
             fs::remove_file(path).ok();
         }
     }
+}
+
+/// The refusal while `owner` runs `what`: the task, or one of its stages.
+pub fn busy(task: &TaskName, what: &str, owner: &str) -> Error {
+    Error::refused(format!("{what} is busy: {owner} is running it"))
+        .hint(format!("git okstra wait {task}"))
+        .hint(format!("or end that run: git okstra stop {task}"))
 }
 
 /// Whether `inode` is that of a task's lock in this clone.

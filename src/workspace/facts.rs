@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use super::Workspace;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
 use crate::domain::next::{Facts, Next, next};
 use crate::domain::refs::tracking_ref;
 use crate::domain::task::Task;
+use crate::store::locks::busy;
 
 impl Workspace {
     pub fn next(&self, task: &Task) -> Result<Next> {
@@ -67,10 +68,8 @@ impl Workspace {
     }
 
     pub fn refuse_if_running(&self, task: &Task) -> Result<()> {
-        self.store.activity(&task.name).owner.map_or(Ok(()), |owner| {
-            let message = format!("{} is busy: {owner} is running it", task.name);
-            Err(Error::refused(message).hint(task.command("status")))
-        })
+        let owner = self.store.activity(&task.name).owner;
+        owner.map_or(Ok(()), |owner| Err(busy(&task.name, task.name.as_str(), &owner)))
     }
 
     /// Brings the target's remote-tracking ref up to date, if there is a remote.

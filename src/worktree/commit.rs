@@ -33,12 +33,7 @@ pub enum Merged {
 impl Worktree {
     /// Commits all changes less by-products, or concludes a merge. With nothing to commit or
     /// amend, it returns `HEAD`.
-    pub fn commit_all(
-        &self,
-        message: &str,
-        amend: bool,
-        env: &[(String, String)],
-    ) -> Result<Committed> {
+    pub fn commit_all(&self, message: &str, amend: bool) -> Result<Committed> {
         let mut changes = self.status()?;
         changes.retain(|change| !(change.byproduct && change.at_head.is_none()));
         if let Err(refusal) = self.refuse_foreign(&changes) {
@@ -50,11 +45,10 @@ impl Worktree {
         }
         stage(|| self.git(), &changes)?;
         // Git writes this file only once `pre-commit` has passed.
-        let draft = self.admin_dir().join("COMMIT_EDITMSG");
+        let draft = self.draft();
         if_present(fs::remove_file(&draft))?;
-        let git =
-            env.iter().fold(self.committing(message), |git, (name, value)| git.env(name, value));
-        let output = git.args((amend && !merging).then_some("--amend")).output()?;
+        let output =
+            self.committing(message).args((amend && !merging).then_some("--amend")).output()?;
         match output.status.code() {
             Some(0) => Ok(Committed::Made(self.head()?)),
             // Git's own faults end with 128.
@@ -62,6 +56,20 @@ impl Worktree {
             Some(1) => Ok(Committed::Refused(said(&output))),
             _ => Err(self.failure("commit", &output)),
         }
+    }
+
+    /// `message` as the user's hooks would leave it in a commit, or what one said against it.
+    pub fn pass_message_hooks(&self, message: &str) -> Result<Result<String, String>> {
+        let draft = self.draft();
+        fs::write(&draft, format!("{message}\n"))?;
+        for (hook, source) in [("prepare-commit-msg", Some("message")), ("commit-msg", None)] {
+            let git = self.git().args(["hook", "run", "--ignore-missing", hook, "--"]);
+            let output = git.arg(&draft).args(source).output()?;
+            if !output.status.success() {
+                return Ok(Err(said(&output)));
+            }
+        }
+        Ok(Ok(String::from_utf8_lossy(&fs::read(draft)?).trim().to_owned()))
     }
 
     pub fn fast_forward(&self, commit: &ObjectId) -> Result<()> {
@@ -142,6 +150,11 @@ impl Worktree {
 
     fn is_merging(&self) -> bool {
         self.admin_dir().join("MERGE_HEAD").exists()
+    }
+
+    /// Where hooks look for a commit's message, also those that pass over their argument.
+    fn draft(&self) -> PathBuf {
+        self.admin_dir().join("COMMIT_EDITMSG")
     }
 
     fn committing(&self, message: &str) -> Git {

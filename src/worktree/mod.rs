@@ -18,6 +18,7 @@ mod rebase;
 mod remove;
 mod save;
 mod sparse;
+mod stash;
 mod status;
 mod switch;
 mod worktrees;
@@ -143,7 +144,7 @@ impl Worktree {
     }
 
     /// A git command for a person to run here.
-    fn command(&self, arguments: &str) -> String {
+    pub fn command(&self, arguments: &str) -> String {
         format!("git -C {} {arguments}", shell_path(&self.path))
     }
 }

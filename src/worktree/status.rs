@@ -28,6 +28,10 @@ pub struct Changes {
 }
 
 impl Changes {
+    pub fn all(&self) -> Vec<PathBuf> {
+        [&self.tracked[..], &self.untracked].concat()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tracked.is_empty() && self.untracked.is_empty()
     }

@@ -124,6 +124,19 @@ fn a_squash_is_pushed_once_and_the_verified_commits_stay() {
 }
 
 #[test]
+fn a_squashs_message_goes_through_the_users_hooks() {
+    let sandbox = Sandbox::with_verified(TWO_STAGES);
+    sandbox.with_users_hook("commit-msg", "echo 'name a ticket'; exit 1");
+    sandbox.okstra(&["handoff", "--squash"]).exits(3).says("name a ticket");
+    sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();
+    sandbox.with_users_hook("prepare-commit-msg", "echo 'Ticket: 7' >>\"$1\"");
+    sandbox.with_users_hook("commit-msg", "grep -q ^Ticket \"$1\" && grep -q ^chore: \"$1\"");
+    let handed = sandbox.okstra(&["handoff", "--squash", "--json"]).json();
+    assert_eq!(handed["title"], "chore: reject empty names");
+    sandbox.on_remote(&["log", "-1", "task/greet"]).says("chore: reject").says("Ticket: 7");
+}
+
+#[test]
 fn it_refuses_a_worker_a_dirty_worktree_and_a_later_commit_until_that_is_waived() {
     let sandbox = Sandbox::with_verified(PLAN);
     sandbox.sh(&sandbox.repo, "OKSTRA_WORKER=ann git okstra handoff").exits(3).says("worker");

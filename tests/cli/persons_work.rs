@@ -37,6 +37,29 @@ fn a_killed_executors_own_commit_is_taken_back_and_its_edits_are_named() {
 }
 
 #[test]
+fn edits_that_a_fix_cycle_finds_are_not_put_down_to_a_kill() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let strays = "git checkout -q README.md; [ $N != 1 ] || echo more >>README.md; fix; finished";
+    sandbox.script("ann.executor", strays);
+    sandbox.okstra(&["run"]).ok().never_says("killed");
+    assert_eq!(sandbox.git(&["for-each-ref", "refs/okstra/saved"]).text(), "");
+}
+
+#[test]
+fn a_stash_entry_that_the_executor_pops_can_be_put_back() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.sh(&sandbox.repo, "for n in 1 2; do echo $n >README.md; git stash -q; done").ok();
+    let entries = || sandbox.git(&["stash", "list", "--format=%H"]).text();
+    let before = entries();
+    sandbox.script("ann.executor", "git stash -q; git stash pop -q; git restore .; fix; finished");
+    let ran = sandbox.okstra(&["run"]);
+    let (_, command) = ran.ok().stderr.split_once("To put it back: ").unwrap();
+    sandbox.git(&["gc", "-q", "--prune=now"]).ok();
+    sandbox.sh(&sandbox.repo, command.lines().next().unwrap()).ok();
+    assert_eq!(entries(), before);
+}
+
+#[test]
 fn edits_after_an_interruption_are_left_alone_until_they_are_handed_back() {
     let sandbox = interrupted("INT", ":");
     let worktree = sandbox.stage_worktree("greet", 1);
@@ -89,17 +112,18 @@ fn a_replanned_stage_waits_for_the_persons_edits_to_be_put_away() {
 #[test]
 fn clean_keeps_ignored_files_that_were_edited_and_sees_hidden_edits() {
     let sandbox = Sandbox::project();
-    sandbox.commit(&sandbox.repo, ".gitignore", "*.env\nbuild/\nlocal/\n").ok();
+    sandbox.commit(&sandbox.repo, ".gitignore", "*.env\nbuild/\ncache/\nlocal/\nnotes/\n").ok();
     let files = "mkdir local; echo a | tee same.env >local/keys; printf '*.env\\nlocal/\\n' >.worktreeinclude";
     sandbox.sh(&sandbox.repo, files).ok();
     sandbox.okstra(&["new", "greet", "Refuse it"]).ok();
     let worktree = sandbox.task_worktree("greet");
-    let edits = "mkdir build; echo b | tee build/out new.env local/keys >greet.sh
+    let edits = "mkdir -p build cache notes/old
+        echo b | tee $(seq -f build/%g 101) cache/CACHEDIR.TAG notes/old/idea.md new.env local/keys >greet.sh
         git update-index --assume-unchanged greet.sh";
     sandbox.sh(&worktree, edits).ok();
     sandbox.okstra(&["clean"]).exits(3).says("uncommitted changes");
     sandbox.git_in(&worktree, &["restore", "greet.sh"]).ok();
-    sandbox.okstra(&["clean"]).ok().says(": local/keys, new.env\n");
+    sandbox.okstra(&["clean"]).ok().says(": local/keys, new.env, notes/old/idea.md\n");
     let kept = sandbox.repo.join(".git/okstra-kept/general/greet/files");
     assert_eq!(read(kept.join("local/keys")) + &read(kept.join("new.env")), "b\nb\n");
 }

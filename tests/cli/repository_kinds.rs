@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::project::REQUEST;
-use crate::sandbox::{Sandbox, left_out, read, tool_folder, write};
+use crate::sandbox::{Sandbox, has_reftable, read, tool_folder, write};
 
 /// Makes the project with `init` as its `git init` flags, runs `seed` in it, pushes it, and runs
 /// `take`, which leaves a checkout in `repo` beside it.
@@ -82,11 +82,9 @@ fn whole_task(sandbox: &Sandbox) {
 
 #[test]
 fn reftable() {
-    let probe = Sandbox::empty();
-    if probe.git(&["init", "-q", "--ref-format=reftable"]).code != Some(0) {
-        return left_out("reftable needs git 2.45");
+    if has_reftable() {
+        whole_task(&cloned("--ref-format=reftable", ":"));
     }
-    whole_task(&cloned("--ref-format=reftable", ":"));
 }
 
 #[test]

@@ -117,6 +117,15 @@ pub fn tool_folder(variable: &str) -> Option<std::ffi::OsString> {
     folder
 }
 
+/// If not, the test says that it was left out.
+pub fn has_reftable() -> bool {
+    let has = Sandbox::empty().git(&["init", "-q", "--ref-format=reftable"]).code == Some(0);
+    if !has {
+        left_out("reftable needs git 2.45");
+    }
+    has
+}
+
 /// Past the test runner's capture, so that it shows although the test passes.
 pub fn left_out(cause: &str) {
     let line =

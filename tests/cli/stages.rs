@@ -274,19 +274,20 @@ fn a_persons_commit_past_the_hooks_is_checked_against_the_scope() {
 
 #[test]
 fn git_variables_of_a_calling_hook_reach_no_worker_or_check() {
-    let elsewhere = "cd \"$(mktemp -d)\" && git init -q && touch x && git add .";
+    let elsewhere =
+        "cd \"$(mktemp -d)\" && git init -q && touch x && git add . && ! git config hooks.own";
     let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"other": elsewhere}}), PLAN);
     sandbox.script("ann.executor", &format!("({elsewhere}); fix; finished"));
     sandbox.git(&["worktree", "add", "-q", "../linked"]).ok();
     let linked = sandbox.root.join("linked");
-    let as_a_hook = "export GIT_DIR=$(git rev-parse --absolute-git-dir); GIT_INDEX_FILE=$GIT_DIR/index git okstra run";
+    let as_a_hook = "export GIT_DIR=$(git rev-parse --absolute-git-dir); GIT_INDEX_FILE=$GIT_DIR/index git -c hooks.own=1 okstra run";
     sandbox.sh(&linked, as_a_hook).ok();
     assert_eq!(sandbox.git_in(&linked, &["status", "--porcelain"]).text(), "");
     assert_eq!(sandbox.changed(), "greet.sh");
 }
 
 impl Sandbox {
-    fn with_users_hook(&self, name: &str, script: &str) {
+    pub fn with_users_hook(&self, name: &str, script: &str) {
         self.okstra(&["hooks", "uninstall"]).ok();
         write_script(self.repo.join(".git/hooks").join(name), script);
         self.okstra(&["hooks", "install"]).ok();

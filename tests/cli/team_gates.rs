@@ -156,6 +156,8 @@ fn init_ci_writes_a_workflow_whose_commands_apply_the_gate() {
     ann.okstra("init --ci").ok().says("wrote .github/workflows/okstra.yml").says("set share");
     let path = sandbox.repo.join(".github/workflows/okstra.yml");
     if sandbox.allow("actionlint") {
+        let matrix = include_str!("../../docs/teams.md").split("```yaml\n").nth(1).unwrap();
+        write(path.with_file_name("stages.yml"), matrix.split("```").next().unwrap());
         ann.sh("actionlint").ok();
     } else {
         crate::sandbox::left_out("actionlint is not on PATH");

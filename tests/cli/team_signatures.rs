@@ -182,7 +182,7 @@ fn a_project_without_signers_starts_no_signing_program() {
 fn a_key_that_only_an_agent_holds_signs_too() {
     let sandbox = signed_project(true);
     if !(sandbox.allow("ssh-agent") && sandbox.allow("ssh-add")) {
-        return;
+        return crate::sandbox::left_out("ssh-agent is not on PATH");
     }
     let ann = sandbox.first_member();
     ann.sh(r#"git config user.signingKey "key::$(cat $PWD.key.pub)""#).ok();

@@ -29,7 +29,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Updated { how, target, base, retargeted, .. } = updated;
     let (branch, base) = (task.branch(), base.short());
     if retargeted {
-        terminal::out(format!("The task that {} was stacked on has landed in {target}", task.name));
+        terminal::out(match task.stacked_on() {
+            Some(_) => format!("The task that {} was stacked on has landed in {target}", task.name),
+            None => format!("{} has no other target here, so it now follows {target}", task.name),
+        });
     }
     terminal::out(match how {
         How::Unchanged => format!("{branch} is up to date with {target}"),

@@ -314,11 +314,14 @@ fn open_questions(task: &Task, blocks: impl Fn(Blocks) -> bool) -> Vec<Asked<'_>
         .collect()
 }
 
-/// Whether a person has decided something since, which may have removed a blocker.
+/// Whether a person has decided or updated something since, which may have removed a blocker.
 fn is_decided_since(task: &Task, position: usize) -> bool {
     let mut later = task.ledger.events().skip(position + 1);
     later.any(|event| {
-        matches!(event.value, Event::Waived(_) | Event::Approved(_) | Event::Answered(_))
+        matches!(
+            event.value,
+            Event::Waived(_) | Event::Approved(_) | Event::Answered(_) | Event::Rebased { .. }
+        )
     })
 }
 

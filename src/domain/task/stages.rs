@@ -18,6 +18,7 @@ pub struct StageProgress<'a> {
     pub number: StageNumber,
     pub stage: &'a Stage,
     pub opening: Option<At<'a, Opening>>,
+    earlier_starts: Vec<&'a ObjectId>,
     pub last_run: Option<Run<'a>>,
     pub last_attempt: Option<At<'a, Attempt>>,
     /// If two clones finished it, the first in the records' order.
@@ -37,6 +38,7 @@ impl Task {
             number,
             stage,
             opening: None,
+            earlier_starts: Vec::new(),
             last_run: None,
             last_attempt: None,
             done: None,
@@ -53,6 +55,10 @@ impl Task {
                 && progress.stage.depends_on == opening.depends_on
             {
                 progress.opening = Some(opening);
+                match &opening.value.moved_from {
+                    Some(start) => progress.earlier_starts.push(start),
+                    None => progress.earlier_starts.clear(),
+                }
             }
         }
         let fresh_since = self.last_fresh_start();
@@ -167,8 +173,11 @@ impl<'a> StageProgress<'a> {
         self.last_run = Some(run);
         let Some(end) = run.end else { return };
         let Conclusion::Attempted(attempt) = &end.value.conclusion else { return };
-        // An attempt from another start belongs to an opening that a new plan has replaced.
-        if self.start() != Some(&attempt.start) && !attempt.is_done() {
+        // An attempt from another start belongs to an opening that a new plan has replaced, unless
+        // its commit has followed the stage onto a newer target.
+        let has_followed =
+            attempt.head != attempt.start && self.earlier_starts.contains(&&attempt.start);
+        if self.start() != Some(&attempt.start) && !has_followed && !attempt.is_done() {
             return;
         }
         self.last_attempt = Some(end.with(attempt));

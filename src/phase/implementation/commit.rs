@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use itertools::Itertools;
-
 use crate::dispatch::Run;
 use crate::domain::attempt::Problem;
 use crate::domain::commit_message;
@@ -14,9 +12,6 @@ use crate::domain::text::one_line;
 use crate::domain::trailers::trailers;
 use crate::phase::steps::assess::approved;
 use crate::worktree::{Committed, Worktree};
-
-/// What most hooks that read a message ask for.
-const CONVENTIONAL: &str = "{type}: {subject}";
 
 /// Returns why there is no commit, if there is none.
 pub fn commit(
@@ -34,7 +29,7 @@ pub fn commit(
     };
     let mut first_refusal = None;
     for message in messages(run, stage, summary)? {
-        match worktree.commit_all(&message, amend, &[])? {
+        match worktree.commit_all(&message, amend)? {
             Committed::Made(_) => return Ok(None),
             Committed::Refused(text) => {
                 return Ok(Some(Problem::CommitRefused { output: log(&text)? }));
@@ -48,13 +43,8 @@ pub fn commit(
 /// Best first. The executor has no say in the subject, so a refusal of it is ours to get past.
 fn messages(run: &Run, stage: StageNumber, summary: &str) -> Result<Vec<String>> {
     let (task, (plan, terms)) = (&run.task, approved(&run.task)?);
-    let templates = match run.session.workspace.project.commit_message.as_deref() {
-        Some(template) => vec![Some(template)],
-        None => vec![None, Some(CONVENTIONAL)],
-    };
-    let subjects = templates.into_iter().map(|template| {
-        commit_message::subject(template, &task.name, task.category(), plan, stage)
-    });
+    let template = run.session.workspace.project.commit_message.as_deref();
+    let subjects = commit_message::subjects(template, &task.name, task.category(), plan, stage);
     // A path or an address stays whole.
     let lines = textwrap::Options::new(72)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
@@ -62,15 +52,7 @@ fn messages(run: &Run, stage: StageNumber, summary: &str) -> Result<Vec<String>>
         .break_words(false);
     // An agent's words must not pass for a trailer, which would tie the commit to another task.
     let body = Some(textwrap::fill(&one_line(summary), lines))
-        .filter(|body| !body.is_empty() && task_trailers(body).is_empty());
-    let trailers = trailers(task, Some(stage), Some(terms)).join("\n");
-    let message = |(body, subject): (Option<String>, String)| {
-        [Some(subject), body, Some(trailers.clone())].into_iter().flatten().join("\n\n")
-    };
-    Ok([body, None]
-        .into_iter()
-        .cartesian_product(subjects.collect_vec())
-        .map(message)
-        .unique()
-        .collect())
+        .filter(|body| task_trailers(body).is_empty())
+        .unwrap_or_default();
+    Ok(commit_message::choices(&subjects, &body, &trailers(task, Some(stage), Some(terms))))
 }

@@ -12,6 +12,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::scope::{self, Scope};
 use crate::domain::task::StageProgress;
+use crate::domain::text::shell_word;
 use crate::phase::steps::assess::{approved, require_standing};
 use crate::phase::steps::places::{listed, names};
 use crate::worktree::Worktree;
@@ -35,10 +36,6 @@ pub fn edit_and_commit(
     let (repo, (plan, terms)) = (&run.session.workspace.repo, approved(&run.task)?);
     let scope = terms.scope(plan, |number| number == progress.number)?;
     let last = progress.last_attempt.map(|last| last.value);
-    take_back_commits(run, worktree, progress)?;
-    if progress.broken_off().is_some_and(|killed| killed.end.is_none()) {
-        tell_found_edits(run, worktree)?;
-    }
     let (handover, earlier) = match last.filter(|_| by == Hand::Recheck) {
         Some(last) => {
             let handover = Handover { summary: last.summary.clone(), ..Handover::default() };
@@ -81,14 +78,19 @@ pub fn edit_and_commit(
     Ok(work)
 }
 
-/// Nothing says whether the executor made them before the kill, or a person after it.
-fn tell_found_edits(run: &Run, worktree: &Worktree) -> Result<()> {
+/// Takes up what the run before this one has left. `earlier` is the stage as that run left it.
+pub fn pick_up(run: &Run, worktree: &Worktree, earlier: &StageProgress) -> Result<()> {
+    take_back_commits(run, worktree, earlier)?;
+    if earlier.broken_off().is_none_or(|killed| killed.end.is_some()) {
+        return Ok(());
+    }
+    // Nothing says whether the executor made them before the kill, or a person after it.
     let changes = worktree.changes()?;
     if !changes.is_empty() {
         run.session.tell(Progress::Notice(format!(
             "The edits found after the killed run count as the executor's, and are saved as {}: {}",
             worktree.save("Found after a killed run")?,
-            listed(&[changes.tracked, changes.untracked].concat())
+            listed(&changes.all())
         )));
     }
     Ok(())
@@ -104,6 +106,7 @@ fn edit(
     let (plan, terms) = approved(&run.task)?;
     let named = terms.patterns(plan, |number| number == progress.number);
     worktree.forget_byproducts(&named.into_iter().map(PathBuf::from).collect_vec())?;
+    let stashed = worktree.stash_entries()?;
     let outcome = call(run, progress, |handover| {
         take_back_commits(run, worktree, progress)?;
         let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
@@ -112,6 +115,13 @@ fn edit(
         }
         Ok(Vec::new())
     });
+    // The person may have taken it themselves, so it is not put back.
+    for saved in worktree.keep_unstashed(&stashed)? {
+        run.session.tell(Progress::Notice(format!(
+            "An entry left your stash while the executor worked. To put it back: git stash store {}",
+            shell_word(&saved)
+        )));
+    }
     take_back_commits(run, worktree, progress)?;
     outcome
 }
@@ -140,7 +150,7 @@ fn outside(
     start: &ObjectId,
 ) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let (repo, changes) = (&run.session.workspace.repo, worktree.changes()?);
-    let touched = [changes.tracked, changes.untracked.clone()].concat();
+    let touched = changes.all();
     // A lock file is in scope through its manifest, which an earlier attempt may have committed.
     let all = [repo.changed_paths(start, &run.commit)?, touched.clone()].concat();
     let outside = scope.outside(&all).into_iter().filter(|path| touched.contains(path));

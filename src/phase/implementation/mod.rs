@@ -1,6 +1,7 @@
 //! One stage, from its worktree to a commit that checks and verifiers accept.
 
 mod briefing;
+mod catch_up;
 mod commit;
 mod execute;
 mod opening;
@@ -8,6 +9,7 @@ mod opening;
 use std::collections::BTreeSet;
 
 pub use briefing::render;
+use catch_up::{catch_up, is_caught_up};
 use itertools::Itertools;
 pub use opening::open_for_person;
 use opening::{merge_dependencies, open};
@@ -29,7 +31,7 @@ use crate::domain::report::{Body, Report};
 use crate::domain::setup::Executor;
 use crate::domain::task::{StageProgress, Task};
 use crate::domain::text::count;
-use crate::store::locks::Slot;
+use crate::store::locks::{Lock, Slot};
 use crate::worktree::Worktree;
 
 /// Makes attempts at a stage until it is done, or until another would not help.
@@ -46,21 +48,22 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
         worktree: &worktree,
         lock: &lock,
     };
-    let merger = Merger { session, task: &session.task()?, worktree: &worktree, lock: &lock };
-    if let Err(conflict) = merge_dependencies(&merger, number) {
+    if let Err(conflict) = take_in_other_work(session, number, &worktree, &lock) {
         return Run::record(session, site, worktree.head()?, |_| Err(conflict)).map(drop);
     }
     let mut task = session.task()?;
     loop {
         approved(&task)?;
-        let (hand, anchor) = whose_turn(session, &task, &progress_of(&task, number)?, &worktree)?;
+        let progress = progress_of(&task, number)?;
+        let (hand, anchor) = whose_turn(session, &task, &progress, &worktree)?;
         task = Run::record(session, site, anchor, |run| {
             if hand == Hand::Person {
                 worktree.leave_to_person()?;
                 return attempt(run, &worktree, number, hand);
             }
             worktree.lend_to_executor()?;
-            let outcome = attempt(run, &worktree, number, hand);
+            let outcome = execute::pick_up(run, &worktree, &progress)
+                .and_then(|()| attempt(run, &worktree, number, hand));
             let noted = worktree.note_executors_files();
             outcome.and_then(|finish| noted.map(|()| finish))
         })?;
@@ -70,6 +73,20 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
             return Ok(());
         }
     }
+}
+
+/// Its dependencies, and then a newer target branch.
+fn take_in_other_work(
+    session: &Session,
+    number: StageNumber,
+    worktree: &Worktree,
+    lock: &Lock,
+) -> Result<()> {
+    merge_dependencies(&Merger { session, task: &session.task()?, worktree, lock }, number)?;
+    let task = &session.task()?;
+    let progress = progress_of(task, number)?;
+    let turn = whose_turn(session, task, &progress, worktree)?;
+    catch_up(&Merger { session, task, worktree, lock }, &progress, turn)
 }
 
 pub fn progress_of(task: &Task, number: StageNumber) -> Result<StageProgress<'_>> {
@@ -110,9 +127,13 @@ fn whose_turn(
             (&head, left.map(|last| &last.value.left) == Some(&worktree.snapshot()?))
         }
     };
+    let is_expected = match expected.zip(progress.start()) {
+        Some((work, start)) => is_caught_up(&session.workspace.repo, anchor, work, start)?,
+        None => false,
+    };
     let is_ours = *session.roster.executor()? != Executor::Manual
         && is_as_we_left_it
-        && expected == Some(anchor)
+        && is_expected
         && (!is_taken_over || progress.fresh_start);
     Ok(match is_ours {
         true if progress.wants_executor(task.setup().fix_cycles()) => {

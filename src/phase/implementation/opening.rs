@@ -9,10 +9,9 @@ use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Event, Opening};
 use crate::domain::task::Task;
-use crate::domain::text::shell_word;
 use crate::phase::steps::assess::approved;
 use crate::phase::steps::merge::Merger;
-use crate::phase::steps::places::{self, git_in, listed};
+use crate::phase::steps::places::{self, listed};
 use crate::store::locks::Lock;
 use crate::workspace::Workspace;
 use crate::worktree::{Worktree, free_branch_name};
@@ -31,7 +30,13 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
                 free_branch_name(&workspace.repo, &wanted, &|name| task.branches().contains(name))?;
             let (depends_on, start) =
                 (progress.stage.depends_on.clone(), rest.is_empty().then(|| first.clone()));
-            let opening = Opening { stage: number, branch: branch.clone(), depends_on, start };
+            let opening = Opening {
+                stage: number,
+                branch: branch.clone(),
+                depends_on,
+                start,
+                moved_from: None,
+            };
             workspace.store.append(&task.name, Event::StageOpened(opening))?;
             branch
         }
@@ -45,22 +50,18 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
         return Ok(worktree);
     }
     if !held.as_deref().is_some_and(|held| task.branches().contains(held)) {
-        worktree.require_free(&branch)?;
-        return Err(Error::refused(format!("the worktree of stage {number} is not on {branch}"))
-            .hint(format!("{} switch {}", git_in(&worktree), shell_word(&branch))));
+        return Err(places::off_its_branch(workspace, &worktree, &branch)?);
     }
     // It holds the stage as an earlier plan had it, from another start. That branch stays.
     let changes = worktree.changes()?;
-    let (earlier, paths) =
-        (held.unwrap_or_default(), [changes.tracked, changes.untracked].concat());
+    let (earlier, paths) = (held.unwrap_or_default(), changes.all());
     let mut notice = format!("Stage {number} has other dependencies now, so it starts anew");
     if worktree.has_persons_changes()? {
-        let git = git_in(&worktree);
         return Err(Error::refused(format!(
             "{notice}, and you have changes in {}",
             listed(&paths)
         ))
-        .hint(format!("{git} stash --include-untracked"))
+        .hint(worktree.command("stash --include-untracked"))
         .hint(format!("then: {}", task.command("run"))));
     }
     notice += &format!("; its earlier commits stay on {earlier}");

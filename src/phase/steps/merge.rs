@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::context::request;
 use super::or_silence;
-use super::places::{self, git_in, listed, names};
+use super::places::{self, listed, names};
 use super::shell::Commands;
 use crate::dispatch::{Finish, Progress, Run, Session, Site};
 use crate::domain::attempt::{Hand, Handover};
@@ -60,7 +60,7 @@ impl Merger<'_> {
         let concluded = is_new
             && self.resolving(&branch, &paths, || {
                 Commands::set_up_outside_run(self.session, self.task, worktree, self.lock)?;
-                Ok(matches!(worktree.commit_all(&message, false, &[])?, Committed::Made(_)))
+                Ok(matches!(worktree.commit_all(&message, false)?, Committed::Made(_)))
             })? == Some(true);
         if concluded && self.session.workspace.repo.reaches(&worktree.head()?, commit)? {
             return Ok(());
@@ -81,7 +81,7 @@ impl Merger<'_> {
                 continue;
             }
             let next = self.resolving(&branch, &paths, || worktree.continue_rebase())?;
-            let conclude = || format!("add -u && {} rebase --continue", git_in(worktree));
+            let conclude = || format!("add -u && {}", worktree.command("rebase --continue"));
             step = next.ok_or_else(|| self.left_to_person(what, &paths, &conclude()))?;
         }
         let head = worktree.head()?;
@@ -197,15 +197,14 @@ impl Merger<'_> {
     fn branch(&self) -> Result<String> {
         let place = self.worktree.path.display();
         self.worktree.branch()?.ok_or_else(|| {
-            Error::refused(format!("{place} is on no branch"))
-                .hint(format!("{} status", git_in(self.worktree)))
+            Error::refused(format!("{place} is on no branch")).hint(self.worktree.command("status"))
         })
     }
 
     fn left_to_person(&self, what: &str, paths: &[PathBuf], conclude: &str) -> Error {
-        let (place, git) = (self.worktree.path.display(), git_in(self.worktree));
+        let place = self.worktree.path.display();
         Error::refused(format!("{what} conflicts with other work, in {place}: {}", listed(paths)))
-            .hint(format!("{git} status"))
-            .hint(format!("resolve the conflict there, then: {git} {conclude}"))
+            .hint(self.worktree.command("status"))
+            .hint(format!("resolve the conflict there, then: {}", self.worktree.command(conclude)))
     }
 }

@@ -36,15 +36,16 @@ pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
 pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     let worktree = task_worktree(session.workspace, task)?;
     tell_rescued(session, &worktree);
-    let (place, git) = (worktree.path.display(), git_in(&worktree));
+    let place = worktree.path.display();
     let again = format!("then: {}", task.command("run"));
     if let Some(paths) = worktree.conflicts()? {
         return Err(Error::refused(format!(
             "a merge or rebase is not finished in {place}: {}",
             listed(&paths)
         ))
-        .hint(format!("{git} status"))
-        .hint(format!("resolve and commit it; {again}")));
+        .hint(worktree.command("status"))
+        .hint("resolve and commit it")
+        .hint(again));
     }
     let changed = worktree.changes()?.tracked;
     if !changed.is_empty() {
@@ -52,19 +53,22 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
             "the task's worktree {place} has uncommitted changes: {}",
             listed(&changed)
         ))
-        .hint(format!("{git} status"))
-        .hint(format!("commit or undo them; {again}")));
-    }
-    if worktree.branch()?.as_deref() != Some(task.branch()) {
-        worktree.require_free(task.branch())?;
-        return Err(Error::refused(format!(
-            "the task's worktree {place} is not on {}",
-            task.branch()
-        ))
-        .hint(format!("{git} switch {}", shell_word(task.branch())))
+        .hint(worktree.command("status"))
+        .hint("commit or undo them")
         .hint(again));
     }
+    if worktree.branch()?.as_deref() != Some(task.branch()) {
+        return Err(off_its_branch(session.workspace, &worktree, task.branch())?.hint(again));
+    }
     Ok(worktree)
+}
+
+/// The refusal for a worktree that a person has taken off `branch`, or whose branch they renamed.
+pub fn off_its_branch(workspace: &Workspace, worktree: &Worktree, branch: &str) -> Result<Error> {
+    worktree.require_free(branch)?;
+    let create = if workspace.repo.branch_head(branch)?.is_none() { "-c " } else { "" };
+    Ok(Error::refused(format!("the worktree {} is not on {branch}", worktree.path.display()))
+        .hint(worktree.command(&format!("switch {create}{}", shell_word(branch)))))
 }
 
 /// A stage's worktree. One that an agent has finished hands its own on, a dependency's first.
@@ -144,10 +148,6 @@ pub fn read_only<T>(run: &Run, worktree: &Worktree, work: impl FnOnce() -> Resul
     let notice = format!("what a read-only worker wrote is saved as {saved}");
     run.session.tell(Progress::Notice(notice.clone()));
     outcome.map_err(|error| Error { message: format!("{}; {notice}", error.message), ..error })
-}
-
-pub fn git_in(worktree: &Worktree) -> String {
-    format!("git -C {}", shell_word(&worktree.path.to_string_lossy()))
 }
 
 pub fn listed(paths: &[PathBuf]) -> String {

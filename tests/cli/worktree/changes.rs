@@ -80,12 +80,12 @@ fn saving_keeps_the_index_too_and_needs_no_identity_or_key() {
         assert!(saved.starts_with("refs/okstra/saved/g/t/"));
         let shown = project.git(&["show", &format!("{saved}:src/a"), &format!("{saved}^2:src/a")]);
         assert_eq!(shown.text(), "file\nstaged");
-        assert!(stage.commit_all("x", false, &[]).unwrap_err().hints[0].contains("user.name"));
+        assert!(stage.commit_all("x", false).unwrap_err().hints[0].contains("user.name"));
 
         project.run(&stage.path, "git init -q nested");
         assert!(stage.save("Why").unwrap_err().message.contains("nested is a git repository"));
         assert!(stage.discard(&paths(&["nested"])).is_err());
-        assert!(matches!(stage.commit_all("x", false, &[]).unwrap(), Committed::Refused(_)));
+        assert!(matches!(stage.commit_all("x", false).unwrap(), Committed::Refused(_)));
     });
 }
 
@@ -94,13 +94,13 @@ fn a_hook_may_refuse_a_commit_but_not_a_clean_merge() {
     sealed(|| {
         let project = Project::new();
         let (stage, other) = (project.stage(1), project.change(&project.stage(2), "touch b"));
-        let lint = "grep -q ^fix: \"$1\" || { echo \"bad subject $MARK\"; exit 128; }";
+        let lint = "grep -q ^fix: \"$1\" || { echo \"bad subject\"; exit 128; }";
         write_script(project.repo.join(".git/hooks/commit-msg"), lint);
         project.run(&stage.path, "touch a");
-        let refused = stage.commit_all("Oops", false, &[("MARK".into(), "1".into())]).unwrap();
-        assert_eq!(refused, Committed::MessageRefused("bad subject 1".into()));
+        let refused = stage.commit_all("Oops", false).unwrap();
+        assert_eq!(refused, Committed::MessageRefused("bad subject".into()));
         project.change(&stage, "");
-        stage.commit_all("fix: again\n\n# kept", true, &[]).unwrap();
+        stage.commit_all("fix: again\n\n# kept", true).unwrap();
         assert_eq!(project.run(&stage.path, "git log --format=%B main.."), "fix: again\n\n# kept");
         assert!(matches!(stage.merge(&other, "Stage 2").unwrap(), Merged::Clean(_)));
         assert_eq!(stage.conflicts().unwrap(), None);
@@ -116,7 +116,7 @@ fn a_signing_failure_is_an_error_and_leaves_no_half_merge() {
         project.run(&project.repo, "git config commit.gpgSign true; git config gpg.program false");
         assert!(stage.merge(&other, "Merge").unwrap_err().hints[0].contains("signed"));
         assert_eq!((stage.conflicts().unwrap(), stage.is_dirty().unwrap()), (None, false));
-        assert!(stage.commit_all("x", true, &[]).unwrap_err().hints[0].contains("signed"));
+        assert!(stage.commit_all("x", true).unwrap_err().hints[0].contains("signed"));
     });
 }
 

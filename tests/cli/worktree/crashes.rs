@@ -60,7 +60,7 @@ fn live(home: &Path) {
     let commits = [(1, "one", "src/a"), (2, "two", "src/new")].map(|(stage, branch, file)| {
         let worktree = worktrees.ensure(&owner(stage), branch, &base, &[]).unwrap();
         write(worktree.path.join(file), branch);
-        let Committed::Made(commit) = worktree.commit_all("Work", false, &[]).unwrap() else {
+        let Committed::Made(commit) = worktree.commit_all("Work", false).unwrap() else {
             panic!("no hook is there to refuse")
         };
         worktree.with_other_content(&base, None, || Ok(())).unwrap();

@@ -21,9 +21,21 @@ pub fn sealed<F: FnOnce()>(test: F) {
     let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");
     let (_crate, name) = path.split_once("::").unwrap();
     let sandbox = Sandbox::empty();
-    sandbox.allow("git-lfs");
+    allow_lfs(&sandbox);
     let mut child = sandbox.command(&sandbox.repo, env::current_exe().unwrap());
     Ran::of(child.args(["--exact", name]).env(SEALED, "1")).ok().says("1 passed");
+}
+
+pub fn git_lfs() -> Option<PathBuf> {
+    let tools =
+        env::var_os("OKSTRA_TEST_HOOK_TOOLS").map(|tools| Path::new(&tools).join("git-lfs"));
+    tools.or_else(|| which::which("git-lfs").ok())
+}
+
+fn allow_lfs(sandbox: &Sandbox) {
+    if let Some(program) = git_lfs() {
+        std::os::unix::fs::symlink(program, sandbox.root.join("bin/git-lfs")).unwrap();
+    }
 }
 
 pub struct Project {
@@ -57,7 +69,7 @@ impl Project {
     /// `script` starts in the empty folder `repo`, and leaves the user's checkout there.
     pub fn made_by(script: &str) -> Self {
         let sandbox = Sandbox::empty();
-        sandbox.allow("git-lfs");
+        allow_lfs(&sandbox);
         sandbox.sh(&sandbox.repo, script).ok();
         let home = sandbox.root.join("it's 한글/worktrees/clone");
         Self { opened: Repo::open(&sandbox.repo).unwrap(), home, sandbox }
@@ -86,7 +98,7 @@ impl Project {
     #[track_caller]
     pub fn change(&self, worktree: &Worktree, script: &str) -> ObjectId {
         self.run(&worktree.path, script);
-        match worktree.commit_all("fix: change", false, &[]).unwrap() {
+        match worktree.commit_all("fix: change", false).unwrap() {
             Committed::Made(commit) => commit,
             Committed::Refused(reason) | Committed::MessageRefused(reason) => panic!("{reason}"),
         }

@@ -3,8 +3,8 @@
 use git_okstra::git::Repo;
 use git_okstra::worktree::{Merged, owner_here, user_checkout};
 
-use crate::sandbox::{Sandbox, read};
-use crate::worktree::fixture::{FILES, Project, owner, paths, sealed};
+use crate::sandbox::{has_reftable, left_out, read};
+use crate::worktree::fixture::{FILES, Project, git_lfs, owner, paths, sealed};
 
 const USER_STATE: &str = "git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s -t
     git --no-optional-locks status --porcelain -uall; git stash list; git config --local -l";
@@ -95,11 +95,12 @@ fn with_sha256() {
 }
 
 #[test]
-fn with_reftable_where_git_has_it() {
-    sealed(|| {
-        let init = "git init -q --ref-format=reftable || git init -q";
-        live_a_whole_life(&Project::made_by(&format!("{init}; {FILES}")));
-    });
+fn with_reftable() {
+    if !has_reftable() {
+        return;
+    }
+    let init = "git init -q --ref-format=reftable";
+    sealed(|| live_a_whole_life(&Project::made_by(&format!("{init}; {FILES}"))));
 }
 
 #[test]
@@ -144,12 +145,12 @@ fn with_a_filter() {
 }
 
 #[test]
-fn with_lfs_where_it_is_installed() {
-    sealed(|| {
-        let lfs = Sandbox::empty().allow("git-lfs");
-        let track = if lfs { "git lfs install --local; git lfs track 'src/*'" } else { ":" };
-        live_a_whole_life(&Project::made_by(&format!("git init -q; {track}; {FILES}")));
-    });
+fn with_lfs() {
+    if git_lfs().is_none() {
+        return left_out("git-lfs is neither in OKSTRA_TEST_HOOK_TOOLS nor on PATH");
+    }
+    let track = "git lfs install --local; git lfs track 'src/*'";
+    sealed(|| live_a_whole_life(&Project::made_by(&format!("git init -q; {track}; {FILES}"))));
 }
 
 #[test]
