@@ -67,3 +67,21 @@ fn for_the_user_it_needs_no_repository_and_follows_a_moved_folder() {
     assert!(home.join(".agents/skills/okstra-write-brief/SKILL.md").is_file());
     assert!(!home.join(".claude").exists());
 }
+
+#[test]
+fn every_option_that_a_skill_names_exists() {
+    let manual = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/man")).unwrap();
+    let manual: String =
+        manual.map(|page| read(page.unwrap().path()).replace("\\-", "-")).collect();
+    let option = regex::Regex::new(r"--[a-z][a-z-]+").unwrap();
+    for skill in git_okstra::app::skills::SKILLS.dirs().flat_map(|folder| folder.files()) {
+        for found in option.find_iter(skill.contents_utf8().unwrap()).map(|it| it.as_str()) {
+            // That one is git's.
+            assert!(
+                manual.contains(found) || found == "--no-verify",
+                "{found} in {:?}",
+                skill.path()
+            );
+        }
+    }
+}
