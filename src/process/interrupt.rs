@@ -19,18 +19,27 @@ static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// Readable from the first signal on. Nobody reads it, so it wakes every waiting thread.
 static ALARM: OnceLock<UnixStream> = OnceLock::new();
 
-/// From now on SIGINT, SIGTERM or SIGHUP ends all supervised children. A second one exits at once.
+/// One Ctrl-C comes twice: from the terminal, and from git, which passes it on to its subcommand.
+const ECHO: Duration = Duration::from_millis(500);
+
+/// From now on SIGINT, SIGTERM or SIGHUP ends all supervised children. A later one exits at once.
 pub fn install() -> Result<()> {
     let (alarm, trigger) = UnixStream::pair()?;
     if ALARM.set(alarm).is_err() {
         return Ok(());
     }
+    let is_overdue = Arc::<AtomicBool>::default();
     let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
     for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
-        flag::register_conditional_shutdown(signal, 128 + signal, REQUESTED.clone())?;
+        flag::register_conditional_shutdown(signal, 128 + signal, is_overdue.clone())?;
         flag::register(signal, REQUESTED.clone())?;
         low_level::pipe::register(signal, trigger.try_clone()?)?;
     }
+    std::thread::Builder::new().spawn(move || {
+        while sleep(Duration::from_secs(3600)) {}
+        std::thread::sleep(ECHO);
+        is_overdue.store(true, Ordering::SeqCst);
+    })?;
     Ok(())
 }
 

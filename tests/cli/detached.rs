@@ -64,3 +64,11 @@ fn notify_runs_when_a_person_is_needed_and_when_the_task_is_done() {
     sandbox.git(&["config", "okstra.notify", "false"]).ok();
     sandbox.okstra(&["run"]).ok().says("okstra.notify failed");
 }
+
+#[test]
+fn a_signal_that_git_passes_on_a_second_time_still_gives_an_orderly_stop() {
+    let sandbox = with_waiting_executor();
+    let script = "git-okstra run & until [ -f ../began ]; do sleep 0.05; done
+        kill -INT $!; kill -TERM $!; wait $!";
+    sandbox.sh(&sandbox.repo, script).exits(130).says("interrupted");
+}
