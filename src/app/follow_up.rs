@@ -6,8 +6,10 @@ use super::new::NewTask;
 use crate::config::input::Input;
 use crate::domain::brief::Category;
 use crate::domain::error::{Error, Result};
-use crate::domain::id::{TaskName, fold_name};
+use crate::domain::id::{Digest, TaskName, fold_name};
+use crate::domain::ledger::events;
 use crate::domain::phase::Phase;
+use crate::domain::record::Event;
 use crate::workspace::Workspace;
 
 /// `named` is `ID` or `TASK:ID`. The new task is in the group of the one that proposed it.
@@ -45,7 +47,17 @@ pub fn new_task(workspace: &Workspace, named: &str) -> Result<NewTask> {
             format!("# {}\n\n{}\n", follow_up.title, follow_up.request),
         ),
     };
-    let name = format!("{}/{id}", source.name.group()).parse()?;
+    // Each scan counts from I-001, so the name may be taken by another candidate's task.
+    let (brief, mut taken) = (Digest::of(&text), 0);
+    let name = loop {
+        let suffix = if taken == 0 { String::new() } else { format!("-{}", taken + 1) };
+        let name = format!("{}/{id}{suffix}", source.name.group()).parse()?;
+        let Ok(other) = workspace.store.load(&name) else { break name };
+        if events!(other.ledger, Event::BriefSet(set) => set).any(|set| set.source == brief) {
+            break name;
+        }
+        taken += 1;
+    };
     Ok(NewTask {
         category,
         related: vec![source.name.clone()],

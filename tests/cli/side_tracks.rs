@@ -128,6 +128,13 @@ fn evidence_outside_the_scope_carries_no_candidate_and_one_inside_becomes_a_task
         .says("EB-001: An empty name is refused")
         .says("greet.sh:2");
     sandbox.follow(&ran).exits(2).says("exists already");
+
+    // A later scan counts from I-001 again.
+    let later = r#"written "{\"candidates\":[$(improvement Inside | sed s/Fix:/Mend:/)],$EMPTY}""#;
+    writes(&sandbox, "improvement-discovery", later);
+    let ran = sandbox.okstra(&["run", "scan", "--task-type", "improvement-discovery", "--fresh"]);
+    sandbox.follow(ran.ok()).ok().says("health:imp-i-001-2");
+    sandbox.follow(&ran).exits(2).says("imp-i-001-2 exists already");
 }
 
 #[test]
