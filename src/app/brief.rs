@@ -54,8 +54,11 @@ pub fn replace(
         if task.brief().source == set.source {
             return Ok(Change::default());
         }
-        let set =
-            BriefSet { questions: task.number_questions(set.questions.clone()), ..set.clone() };
-        Ok(Change { events: vec![Event::BriefSet(set)], files: vec![input.bytes.clone()] })
+        Ok(Change { events: vec![event(task, set.clone())], files: vec![input.bytes.clone()] })
     })
+}
+
+/// What gives `task` a further brief, whose questions are numbered after those that it has.
+pub fn event(task: &Task, set: BriefSet) -> Event {
+    Event::BriefSet(BriefSet { questions: task.number_questions(set.questions), ..set })
 }

@@ -72,11 +72,14 @@ impl<'a> Display<'a> {
             }
             Progress::RunFinished { number, phase, status, summary, .. } => {
                 self.findings(number).iter().for_each(|line| self.paragraph(line));
-                // A run that stopped is told of once, as the command's error.
-                if matches!(
-                    status,
-                    RunStatus::Completed | RunStatus::Blocked | RunStatus::DirectionInvalidated
-                ) {
+                // A run that stopped is told of once, as the command's error; a discussion's
+                // summary heads its findings.
+                if phase != Phase::Discussion
+                    && matches!(
+                        status,
+                        RunStatus::Completed | RunStatus::Blocked | RunStatus::DirectionInvalidated
+                    )
+                {
                     self.paragraph(&summary);
                 }
                 self.follow_stages(state, phase);

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 
 use console::{Term, measure_text_width, style};
 use dialoguer::theme::ColorfulTheme;
-use dialoguer::{MultiSelect, Select};
+use dialoguer::{Confirm, MultiSelect, Select};
 use itertools::Itertools;
 use nix::sys::signal::{Signal, raise};
 use nix::sys::termios::{FlushArg, tcflush};
@@ -45,6 +45,18 @@ pub fn choose_any<T: Display>(question: &str, items: Vec<T>) -> Result<Vec<T>> {
         .filter(|(index, _)| chosen.contains(index))
         .map(|(_, item)| item)
         .collect())
+}
+
+/// Escape or `q` is a no.
+pub fn confirm(question: &str, default: bool) -> Result<bool> {
+    let answer = ask(|theme| {
+        Confirm::with_theme(theme)
+            .with_prompt(question)
+            .default(default)
+            .wait_for_newline(true)
+            .interact_opt()
+    })?;
+    Ok(answer.unwrap_or(false))
 }
 
 /// A line of text, or `None` if it is left empty.

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write, stdout};
 use std::time::Duration;
 
-use console::{Term, measure_text_width, style};
+use console::{Style, Term, measure_text_width, style};
 use serde::Serialize;
 
 use super::terminal;
@@ -53,8 +53,7 @@ pub fn open_task(argument: Option<&str>) -> Result<(Workspace, Task)> {
 
 pub fn warn<'a>(errors: impl IntoIterator<Item = &'a Error>) {
     for error in errors {
-        let label = style("warning:").for_stderr().yellow().bold();
-        terminal::note_styled(terminal::fitted(format!("{label} {}", printable(&error.message))));
+        terminal::labelled("warning:", Style::new().yellow(), &error.message);
     }
 }
 

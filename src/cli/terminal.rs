@@ -2,13 +2,13 @@
 
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 
-use console::style;
+use console::{Style, Term, measure_text_width, style};
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::text::{acts_on_terminal, printable};
-use crate::view::table::folded;
+use crate::view::table::{folded, split_hint};
 
 /// Without a terminal nothing ever prompts.
 pub fn is_interactive() -> bool {
@@ -22,16 +22,16 @@ pub fn out(text: impl AsRef<str>) {
 
 /// A result for a person to read: on a terminal its lines fit, and its headings stand out.
 pub fn page(text: impl AsRef<str>) {
-    out_styled(laid_out(text.as_ref(), &console::Term::stdout()));
+    out_styled(laid_out(text.as_ref(), &Term::stdout()));
 }
 
 /// The same, as a part of a question.
 pub fn page_note(text: impl AsRef<str>) {
-    note_styled(laid_out(text.as_ref(), &console::Term::stderr()));
+    note_styled(laid_out(text.as_ref(), &Term::stderr()));
 }
 
 /// A heading is a line at the margin with an indented one below it.
-fn laid_out(text: &str, term: &console::Term) -> String {
+fn laid_out(text: &str, term: &Term) -> String {
     let text = printable(text);
     if !term.is_term() {
         return text;
@@ -82,35 +82,49 @@ pub fn note_styled(text: impl AsRef<str>) {
     writeln!(stderr(), "{}", text.as_ref().trim_end_matches('\n')).ok();
 }
 
-/// The first is the next command.
+/// The first is the next command. On a terminal, one that does not fit beside the words before it
+/// gets a line of its own.
 pub fn hints(hints: &[String]) {
     for (index, hint) in hints.iter().enumerate() {
         let label = style(if index == 0 { "next:" } else { "     " }).for_stderr().cyan().bold();
-        note_styled(format!("{label} {}", printable(hint)));
+        let hint = printable(hint);
+        let line = format!("{label} {hint}");
+        let is_long = stderr().is_terminal()
+            && measure_text_width(&line) > usize::from(Term::stderr().size().1);
+        match split_hint(&hint) {
+            (words, command) if is_long && !words.is_empty() => {
+                note_styled(format!("{label} {words}\n        {command}"));
+            }
+            _ => note_styled(line),
+        }
     }
 }
 
 pub fn report(error: &Error) {
-    let label = match error.kind {
-        ErrorKind::Refused => style("okstra:").yellow(),
-        ErrorKind::Failed | ErrorKind::BadInput => style("error:").red(),
-    };
-    note_styled(fitted(format!("{} {}", label.for_stderr().bold(), printable(&error.message))));
+    match error.kind {
+        ErrorKind::Refused => labelled("okstra:", Style::new().yellow(), &error.message),
+        ErrorKind::Failed | ErrorKind::BadInput => {
+            labelled("error:", Style::new().red(), &error.message);
+        }
+    }
     hints(&error.hints);
 }
 
-/// Escape or `q` is a no.
-pub fn confirm(question: &str, default: bool) -> Result<bool> {
-    let prompt =
-        dialoguer::Confirm::new().with_prompt(question).default(default).wait_for_newline(true);
-    Ok(prompt.interact_opt()?.unwrap_or(false))
+/// On a terminal, all further lines stand under the first one's text.
+pub fn labelled(label: &str, colour: Style, message: &str) {
+    let mut text = format!("{label} {}", printable(message));
+    if stderr().is_terminal() {
+        text = fitted(text.replace('\n', &format!("\n{}", " ".repeat(label.len() + 1))));
+    }
+    let rest = text.strip_prefix(label).unwrap_or(&text);
+    note_styled(format!("{}{rest}", colour.for_stderr().bold().apply_to(label)));
 }
 
 /// How wide prose on stderr may be.
 pub fn columns() -> usize {
-    prose_width(&console::Term::stderr())
+    prose_width(&Term::stderr())
 }
 
-fn prose_width(term: &console::Term) -> usize {
+fn prose_width(term: &Term) -> usize {
     usize::from(term.size().1).clamp(40, 100)
 }

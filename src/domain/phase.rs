@@ -58,7 +58,7 @@ impl Phase {
         }
     }
 
-    /// One word, for narrow columns.
+    /// For narrow columns.
     pub fn short(self) -> &'static str {
         match self {
             Self::ProjectAnalysis | Self::FeatureAnalysis => "analysis",
@@ -66,7 +66,7 @@ impl Phase {
             Self::ImprovementDiscovery => "improvements",
             Self::Discussion => "discussion",
             Self::RequirementsDiscovery => "discovery",
-            Self::ErrorAnalysis => "diagnosis",
+            Self::ErrorAnalysis => "error-analysis",
             Self::OptionSelection => "options",
             Self::Planning => "planning",
             Self::Implementation => "implementation",

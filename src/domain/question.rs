@@ -61,6 +61,11 @@ pub enum Blocks {
 }
 
 impl Question {
+    /// The recommended answer, and then the others.
+    pub fn offers(&self) -> Vec<&str> {
+        std::iter::once(&self.recommended).chain(&self.alternatives).map(String::as_str).collect()
+    }
+
     /// Its id and text, and below them a line for each answer that it offers.
     pub fn with_offers(&self) -> String {
         let [text, recommended, why] =

@@ -5,7 +5,7 @@
 
 use std::io::Write;
 
-use git2::{Config, Index, Oid, Repository};
+use git2::{Config, Index, MergeFileInput, MergeFileOptions, Oid, Repository};
 
 use super::repo::found;
 use super::{Repo, object_id};
@@ -72,4 +72,18 @@ fn merge_trees(plain: &Repository, base: Oid, ours: Oid, theirs: Oid) -> Result<
 
 fn write_if_clean(plain: &Repository, mut index: Index) -> Result<Option<Oid>> {
     Ok(if index.has_conflicts() { None } else { Some(index.write_tree_to(plain)?) })
+}
+
+/// Both sides' edits of `base`, each side as its label and its text. Where they collide, the
+/// result has conflict markers.
+pub fn merge_text(base: &str, ours: (&str, &str), theirs: (&str, &str)) -> Result<String> {
+    let [base, our_text, their_text] = [base, ours.1, theirs.1].map(|text| {
+        let mut input = MergeFileInput::new();
+        input.content(text.as_bytes());
+        input
+    });
+    let mut options = MergeFileOptions::new();
+    options.our_label(ours.0)?.their_label(theirs.0)?;
+    let merged = git2::merge_file(&base, &our_text, &their_text, Some(&mut options))?;
+    Ok(String::from_utf8_lossy(merged.content()).into_owned())
 }

@@ -21,6 +21,7 @@ mod transport;
 pub use blame::BlamedLine;
 pub use command::{Git, nul_separated_paths};
 pub use diff::{FileStat, staged_paths};
+pub use merge::merge_text;
 pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};
 pub use signers::Signers;

@@ -6,9 +6,10 @@ use crate::domain::discussion::{
     Claim, Cycle, Discussion, Draft, Edition, Item, Kind, Revision, Step, turns,
 };
 use crate::domain::finding::Class;
+use crate::domain::id::Digest;
 use crate::domain::report::research::Reply;
 use crate::domain::task::Task;
-use crate::domain::text::{count, excerpt, one_line};
+use crate::domain::text::{count, excerpt, one_line, person};
 
 pub fn status(task: &Task, discussion: &Discussion) -> String {
     let draft = discussion.draft();
@@ -83,11 +84,11 @@ pub fn reply(reply: &Reply) -> Vec<String> {
 }
 
 /// Every step, oldest first, with who took it.
-pub fn record(task: &Task, discussion: &Discussion) -> String {
+pub fn record(task: &Task) -> String {
     let mut lines = turns(task).map(|turn| {
         let record = &turn.entry.record;
-        let who = turn.channel.map(|channel| format!("  [{}, {channel}]", record.by));
-        let what = excerpt(&step(&turn.step, discussion), 400);
+        let who = turn.channel.map(|channel| format!("  [{}, {channel}]", person(&record.by)));
+        let what = step(task, &turn.step);
         format!("{}  {what}{}", record.at.format("%F %R"), who.unwrap_or_default())
     });
     lines.join("\n")
@@ -97,15 +98,18 @@ pub fn named(edition: &Edition) -> String {
     format!("revision {} ({})", edition.number, edition.digest.short())
 }
 
-fn step(step: &Step, discussion: &Discussion) -> String {
-    let id = |key| discussion.id_of(key);
-    match step {
+/// One line, which a material's whole text would swamp.
+pub fn step(task: &Task, step: &Step) -> String {
+    let id = |key: &Digest| {
+        Discussion::of(task).map(|discussion| discussion.id_of(key).to_owned()).unwrap_or_default()
+    };
+    let text = match step {
         Step::Seated { participants } => {
             format!("Participants: {}", participants.iter().join(", "))
         }
         Step::SubjectConfirmed { text } => format!("Subject: {text}"),
         Step::Added(content) => {
-            format!("{} {}: {}", discussion.id_of(&content.key()), content.kind, content.text)
+            format!("{} {}: {}", id(&content.key()), content.kind, content.text)
         }
         Step::Withdrawn { key } => format!("{} withdrawn", id(key)),
         Step::Answered { key, text } => format!("{} answered: {text}", id(key)),
@@ -122,7 +126,8 @@ fn step(step: &Step, discussion: &Discussion) -> String {
             format!("Amending for {} of {}", named(&pin.revision), pin.discussion)
         }
         Step::Kept { revision } => format!("Did not adopt {}", revision.short()),
-    }
+    };
+    excerpt(&text, 400)
 }
 
 fn contents(draft: &Draft) -> String {

@@ -33,7 +33,8 @@ impl Recap {
         let planned = task.proposal().map(|proposal| {
             format!("{} ({})", proposal.plan.summary, count(proposal.plan.stages.len(), "stage"))
         });
-        let verdict = task.verdicts().next_back().and_then(|it| describe(&it.entry.record.event));
+        let verdict =
+            task.verdicts().next_back().and_then(|it| describe(task, &it.entry.record.event));
         let story = [
             ("Asked for", asked.collect()),
             ("Found", findings(task)),
@@ -88,13 +89,18 @@ fn decisions(task: &Task, overview: &Overview) -> Vec<String> {
             | Event::HandedOff(_)
             | Event::Closed { .. }
             | Event::Noted { .. } => None,
+            Event::Discussion(turn) if turn.channel.is_some() => None,
             Event::Reopened { .. } => {
                 return Some(format!("{} reopened it", person(&event.entry.record.by)));
             }
             _ => return None,
         };
         let context = context.map(|context| format!(" ({context})")).unwrap_or_default();
-        Some(format!("{}: {}{context}", person(&event.entry.record.by), describe(event.value)?))
+        Some(format!(
+            "{}: {}{context}",
+            person(&event.entry.record.by),
+            describe(task, event.value)?
+        ))
     });
     decisions.collect()
 }

@@ -28,7 +28,10 @@ pub fn status(task: &Overview, screen: &Screen) -> String {
     let item =
         |label: &str, body: &str| hanging(&format!("{}  ", one_line(label)), &one_line(body), room);
     add("Task", facts(task, screen));
-    add("Requirements", task.requirements.iter().map(|each| item(&each.id, &each.text)).collect());
+    if !is_side_track(task) {
+        let requirements = task.requirements.iter().map(|each| item(&each.id, &each.text));
+        add("Requirements", requirements.collect());
+    }
     let directions = task.directions.iter().map(|each| {
         let mark = if each.selected { " (selected)" } else { "" };
         item(&each.rank.to_string(), &format!("{}{mark}", each.title))
@@ -69,6 +72,11 @@ pub fn reason_lines(reason: &str, width: usize) -> Vec<String> {
     printable(reason).lines().map(indented).collect()
 }
 
+/// An analysis or a discussion takes no route, and its request is no requirement.
+fn is_side_track(task: &Overview) -> bool {
+    task.phase.is_some_and(Phase::is_side_track)
+}
+
 fn facts(task: &Overview, screen: &Screen) -> Vec<String> {
     let kind = task.category.zip(task.route).map(|(category, route)| match category.to_string() {
         unknown if unknown == "unknown" => format!("{route} route"),
@@ -84,7 +92,7 @@ fn facts(task: &Overview, screen: &Screen) -> Vec<String> {
         .then(|| format!("{}, cost {}", count(task.usage.calls, "call"), task.usage.cost()));
     let facts = [
         ("key", Some(one_line(&task.key))),
-        ("kind", kind),
+        ("kind", kind.filter(|_| !is_side_track(task))),
         ("phase", task.phase.map(|phase| phase.to_string())),
         ("branch", branch),
         ("stacked on", task.parent.as_ref().map(ToString::to_string)),

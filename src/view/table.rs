@@ -83,7 +83,8 @@ pub fn folded(text: &str, room: usize) -> String {
         Regex::new(r"^ *(?:- |\S+(?: \S+)?  +|\S+: )?").expect("the pattern is valid")
     });
     let fold = |line: &str| {
-        let marks = ["$ ", "  > ", "git okstra "].into_iter().filter_map(|mark| line.find(mark));
+        let marks = ["$ ", "  > "].into_iter().filter_map(|mark| line.find(mark));
+        let marks = marks.chain(command_start(line));
         let (words, command) = line.split_at(marks.min().unwrap_or(line.len()));
         if measure_text_width(words) <= room {
             return line.to_owned();
@@ -95,6 +96,19 @@ pub fn folded(text: &str, room: usize) -> String {
         format!("{}{space}{command}", textwrap::fill(&words[lead.len()..], options))
     };
     text.split('\n').map(fold).join("\n")
+}
+
+/// The words of a hint, which may be none, and the command that follows them.
+pub fn split_hint(hint: &str) -> (&str, &str) {
+    let (words, command) = hint.split_at(command_start(hint).unwrap_or(0));
+    (words.trim_end(), command)
+}
+
+fn command_start(line: &str) -> Option<usize> {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:^|: )(cd ["'/]|git -C )|(git okstra )"#).expect("the pattern is valid")
+    });
+    Some(COMMAND.captures(line)?.iter().flatten().last()?.start())
 }
 
 /// A path or an option must stay in one piece.

@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::table::{bold, dim, hanging};
 use crate::domain::attempt::{Hand, Problem};
-use crate::domain::discussion::Step;
 use crate::domain::id::Digest;
 use crate::domain::ledger::At;
 use crate::domain::manifest::RunStatus;
@@ -50,7 +49,7 @@ pub fn timeline(task: &Task, clone: &str, is_running: bool) -> Vec<Moment> {
         !matches!(event.value, Event::RunStarted(_)) || open_runs.contains(&event.position)
     });
     let moment = |event: At<Event>| {
-        let mut moment = Moment::of(event);
+        let mut moment = Moment::of(task, event);
         if matches!(event.value, Event::RunStarted(_))
             && event.entry.record.clone == clone
             && !(is_running && is_newest_start(task, event))
@@ -74,7 +73,7 @@ fn is_newest_start(task: &Task, event: At<Event>) -> bool {
 }
 
 impl Moment {
-    fn of(event: At<Event>) -> Self {
+    fn of(task: &Task, event: At<Event>) -> Self {
         let (kind, fields) = stored_form(event.value);
         let channel = fields["channel"].as_str().map(str::to_owned);
         let errors = match event.value {
@@ -84,7 +83,7 @@ impl Moment {
             }
             _ => Vec::new(),
         };
-        let text = describe(event.value).unwrap_or_else(|| kind.replace('-', " "));
+        let text = describe(task, event.value).unwrap_or_else(|| kind.replace('-', " "));
         let (record, at, by) =
             (event.entry.id.clone(), event.entry.record.at, event.entry.record.by.clone());
         Self { record, at, by, channel, kind, text, errors }
@@ -98,7 +97,7 @@ impl Failure {
 }
 
 /// `None` where the record's kind says it all.
-pub fn describe(event: &Event) -> Option<String> {
+pub fn describe(task: &Task, event: &Event) -> Option<String> {
     let why = |reason: &Option<String>| reason.iter().map(|it| format!(": {it}")).join("");
     Some(match event {
         Event::Created(origin) => {
@@ -163,19 +162,9 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Yielded { .. } => {
             "gave way to another clone, which published the same work first".to_owned()
         }
-        Event::Discussion(turn) => format!("discussion: {}", turn_text(&turn.step)),
+        Event::Discussion(turn) => super::discussion::step(task, &turn.step),
         _ => return None,
     })
-}
-
-fn turn_text(step: &Step) -> String {
-    let words = match step {
-        Step::SubjectConfirmed { text } | Step::Answered { text, .. } => Some(text),
-        Step::Added(content) => Some(&content.text),
-        Step::Reopened { reason } => Some(reason),
-        _ => None,
-    };
-    std::iter::once(&stored_form(step).0.replace('-', " ")).chain(words).join(": ")
 }
 
 /// The name under which a kind of record is stored, and its fields.

@@ -13,7 +13,7 @@ fn a_whole_task_takes_one_run_on_a_terminal() {
     );
     let mut run = sandbox.on_terminal(&["run"]);
     run.sees("(27 model calls)").sees("(4 model calls)").types(&[ENTER]);
-    run.sees("Is a blank name empty?").sees("Decide later").types(&[ENTER]);
+    run.sees("Is a blank name empty?").sees("or: Allow it.").sees("Decide later").types(&[ENTER]);
     run.sees("Against: It is a change.").sees("Decide later").types(&[DOWN, ENTER]);
     run.sees("$ sh test.sh").sees("Approve this plan").types(&["y", ENTER]);
     run.sees("verified").sees("git okstra handoff").exits(0);
@@ -91,4 +91,16 @@ fn the_first_init_offers_the_manual_pages() {
     let mut terminal = sandbox.on_terminal(&["init", "--qa", "test=true"]);
     terminal.sees("Install the manual pages").types(&[ENTER]).sees("Wrote the manual").exits(0);
     assert!(sandbox.root.join("share/man/man1/git-okstra.1").is_file());
+}
+
+#[test]
+fn a_long_hint_has_its_command_on_a_line_of_its_own() {
+    let sandbox = Sandbox::project();
+    let name = "a-group-of-some-length/and-a-task-of-some-length";
+    sandbox.okstra(&["new", name, REQUEST]).ok();
+    sandbox.okstra(&["run", "--quick"]).exits(3).says("or ask for a change: git okstra revise");
+    sandbox
+        .on_terminal(&["status"])
+        .sees("or ask for a change:\r\n        git okstra revise")
+        .exits(0);
 }

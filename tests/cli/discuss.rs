@@ -194,10 +194,7 @@ fn every_subcommand_may_be_repeated_and_then_records_and_calls_nothing() {
     twice("memory-sync", &[]);
     twice("follow-up-brief", &["guard"]);
     twice("reopen", &["--reason", "More"]);
-    sandbox
-        .discuss("record", &[])
-        .ok()
-        .says("D-0001 withdrawn  [Test <test@example.com>, relayed]");
+    sandbox.discuss("record", &[]).ok().says("D-0001 withdrawn  [Test, relayed]");
 }
 
 #[test]
@@ -263,8 +260,10 @@ fn on_a_terminal_a_discussion_needs_no_subcommand() {
     let mut terminal = sandbox.on_terminal(&["discuss"]);
     terminal.sees("Yes, that is it").types(&[ENTER]);
     terminal.sees("about 7 model calls").types(&[ENTER]);
-    terminal.sees("Go on without cy").types(&[DOWN, DOWN, ENTER]);
+    terminal.sees("Go on without cy").types(&[DOWN, ENTER]);
+    terminal.sees("With whom?").sees("provider:model").types(&[DOWN, DOWN, ENTER]);
     terminal
+        .sees("dee analyser")
         .sees("Agreed by all")
         .sees("Is a blank name empty?")
         .sees("In my own words")
@@ -272,8 +271,8 @@ fn on_a_terminal_a_discussion_needs_no_subcommand() {
     terminal.sees("What must be true").types(&["It is refused", ENTER]);
     terminal.sees("What is in scope").types(&["The script", ENTER]);
     terminal.sees("What is out of scope").types(&["The rest", ENTER]);
-    terminal.sees("Leave; all is saved").types(&[DOWN, ENTER]);
-    terminal.sees("Draft, version").sees("The direction").types(&["Exit early", ENTER]);
+    terminal.sees("Leave; all is saved").types(&[ENTER]);
+    terminal.sees("Draft, version").sees("Which way").types(&["Exit early", ENTER]);
     terminal.sees("A risk that you accept").types(&[ENTER]);
     terminal.sees("Publish it").types(&[DOWN, ENTER]);
     terminal.sees("Published revision 1").sees("Leave; all is saved").types(&["q"]).exits(0);
@@ -283,4 +282,29 @@ fn on_a_terminal_a_discussion_needs_no_subcommand() {
         .says("answer: Allow it.")
         .says("Out of scope: The rest");
     sandbox.discuss("record", &[]).ok().says("terminal]");
+}
+
+#[test]
+fn a_slip_begins_no_discussion() {
+    let sandbox = Sandbox::with_task();
+    let before = sandbox.git(&["for-each-ref"]).text();
+    sandbox.okstra(&["discuss", "stauts", "greet"]).exits(2).says("did you mean status?");
+    sandbox.okstra(&["discuss", "drat"]).exits(2).says("did you mean draft?");
+    let bare = sandbox.okstra(&["discuss"]);
+    bare.exits(2).says("has no discussion");
+    assert_eq!(sandbox.git(&["for-each-ref"]).text(), before);
+    sandbox.follow(&bare).ok().says("Is this the subject");
+    sandbox.okstra(&["discuss", "drafts", "Who may read a draft?"]).ok();
+}
+
+#[test]
+fn a_finished_discussion_tells_its_decisions_and_is_no_work_to_schedule() {
+    let sandbox = Sandbox::with_settled_discussion();
+    sandbox.publish().ok();
+    sandbox.okstra(&["recap"]).ok().says("Test: N-0001 Requirement: An empty name is refused");
+    sandbox.okstra(&["log"]).ok().says("Q-0001 answered: Refuse it.");
+    sandbox.okstra(&["schedule"]).ok().never_says("talk");
+    for command in ["status", "report"] {
+        sandbox.okstra(&[command]).ok().never_says("EB-001").never_says("route");
+    }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::project::PLAN;
-use crate::sandbox::{Sandbox, write};
+use crate::sandbox::{Sandbox, read, write};
 
 fn with_revision() -> Sandbox {
     let sandbox = Sandbox::with_settled_discussion();
@@ -95,19 +95,48 @@ fn keeping_calls_off_an_amendment_and_brings_back_the_brief_and_the_plan() {
     sandbox.discuss("links", &[]).ok().says("kept; pinned revision: 1");
 }
 
+fn edit_brief(sandbox: &Sandbox, old: &str, new: &str) {
+    let brief = sandbox.okstra(&["brief", "guard"]).text();
+    assert!(brief.contains(old), "{brief}");
+    write(sandbox.root.join("brief.md"), brief.replace(old, new));
+    sandbox.okstra(&["brief", "guard", "--from", "../brief.md"]).ok();
+}
+
 #[test]
-fn adopting_shows_the_edits_that_leave_with_the_old_brief() {
+fn edits_of_the_brief_outlast_adopting_and_keeping() {
     let sandbox = with_revision();
-    for name in ["edited", "plain"] {
-        sandbox.discuss("follow-up-brief", &[name]).ok();
-    }
-    let brief = sandbox.okstra(&["brief", "edited"]).text();
-    write(sandbox.root.join("brief.md"), format!("{brief}\n\nMind the callers.\n"));
-    sandbox.okstra(&["brief", "edited", "--from", "../brief.md"]).ok();
+    sandbox.discuss("follow-up-brief", &["guard"]).ok();
+    edit_brief(&sandbox, "## What was", "Mind the callers.\n\n## What was");
+    sandbox.plan("guard", PLAN).ok();
     revise(&sandbox);
-    let adopt = |name| sandbox.okstra(&["discuss", "apply", name, "--choice", "adopt"]);
-    adopt("edited").ok().says("+Mind the callers.");
-    adopt("plain").ok().never_says("edits of yours");
+    let apply = |choice| sandbox.okstra(&["discuss", "apply", "guard", "--choice", choice]);
+    let brief = || sandbox.okstra(&["brief", "guard"]);
+    apply("adopt").ok();
+    brief().says("Mind the callers.").says("EB-002").never_says("EB-001");
+    edit_brief(&sandbox, "callers.", "callers, and the docs.");
+    apply("keep").ok();
+    brief().says("callers, and the docs.").says("EB-001").never_says("EB-002");
+}
+
+#[test]
+fn an_edit_that_conflicts_with_the_revision_stops_it_until_the_person_has_resolved_it() {
+    let sandbox = with_revision();
+    sandbox.discuss("follow-up-brief", &["guard"]).ok();
+    edit_brief(&sandbox, "is refused", "is refused politely");
+    revise(&sandbox);
+    let tips = sandbox.git(&["for-each-ref"]).text();
+    let adopt = || sandbox.okstra(&["discuss", "apply", "guard", "--choice", "adopt"]);
+    let stop = adopt();
+    sandbox.follow(stop.exits(3).says("conflict")).exits(3).says("conflict");
+    assert_eq!(sandbox.git(&["for-each-ref"]).text(), tips);
+
+    let file = stop.stderr.split_whitespace().last().unwrap();
+    let marked = read(file);
+    let resolved = marked.lines().filter(|line| !line.starts_with(['<', '=', '>']));
+    write(file, resolved.collect::<Vec<_>>().join("\n"));
+    adopt().exits(3);
+    sandbox.follow(&stop).ok().says("builds on revision 2");
+    sandbox.okstra(&["brief", "guard"]).says("refused politely").says("A stranger is greeted");
 }
 
 #[test]

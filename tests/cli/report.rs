@@ -162,3 +162,15 @@ fn json_keeps_every_character_and_none_that_a_terminal_acts_on_is_raw() {
     assert!(shown.text().is_ascii());
     assert_eq!(shown.json()["text"], request);
 }
+
+#[test]
+fn the_page_has_the_whole_request_and_shows_backticks_as_code() {
+    let sandbox = Sandbox::project();
+    let brief = "Refuse it\n\nCall `greet <b>` first.\n\n## Expected Behavior\n- A lone ` stays";
+    sandbox.okstra(&["new", "greet", &brief.replace("lone `", "`pair`")]).ok();
+    let page = || read(sandbox.report(&["--html"]));
+    assert!(page().contains("Call <code>greet &lt;b&gt;</code> first."));
+    write(sandbox.root.join("brief.md"), brief);
+    sandbox.okstra(&["brief", "--from", "../brief.md"]).ok();
+    assert!(page().contains("A lone ` stays"));
+}

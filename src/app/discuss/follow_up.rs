@@ -3,11 +3,9 @@
 use std::path::Path;
 
 use serde::Serialize;
-use similar::TextDiff;
 
 use super::Table;
 use super::publish::revision;
-use crate::app::brief;
 use crate::app::new::{Created, NewTask, create};
 use crate::config::input::Input;
 use crate::domain::discussion::{
@@ -15,12 +13,9 @@ use crate::domain::discussion::{
 };
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
-use crate::domain::ledger::events;
-use crate::domain::record::{BriefSet, Event};
 use crate::domain::task::Task;
 use crate::domain::text::shell_word;
 use crate::git::Repo;
-use crate::store::Change;
 use crate::workspace::Workspace;
 
 /// How a follow-up stands to its discussion. What is unset is unknown.
@@ -36,13 +31,6 @@ pub struct Standing {
     pub stages: Option<Vec<String>>,
     /// Why it is unknown.
     pub problem: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-pub enum Choice {
-    Adopt,
-    Keep,
 }
 
 /// The task's own link, if it is a follow-up, and those of its discussion's follow-ups.
@@ -151,68 +139,9 @@ impl Table<'_> {
         })?;
         Ok((place, created))
     }
-
-    /// How the follow-up's brief differs from the one that its revision gave it, as a patch.
-    pub fn brief_edits(&self) -> Result<String> {
-        let (link, name) = (link_of(&self.task)?, &self.task.name);
-        let edition = link.pending.as_ref().unwrap_or(&link.pin.revision);
-        let given = at(self.workspace, &link.pin.discussion, |there, source| {
-            revision(there, &source.name, edition)?.brief(name)
-        })?;
-        let present = self.workspace.store.file(name, &self.task.brief().source)?;
-        let present = Input::from_bytes(present, "the brief")?.text;
-        Ok(TextDiff::from_lines(&given, &present).unified_diff().context_radius(1).to_string())
-    }
-
-    /// Records the person's choice on the newest revision, in a follow-up task.
-    pub fn apply(&mut self, choice: Choice) -> Result<()> {
-        let link = link_of(&self.task)?;
-        let (newest, revision) = at(self.workspace, &link.pin.discussion, |there, source| {
-            let newest = newest_after(source, &link)?;
-            Ok((newest.clone(), revision(there, &source.name, &newest)?))
-        })?;
-        let channel = self.decider.channel();
-        self.task = self.workspace.store.update(&self.task.name, |task| {
-            let link = link_of(task)?;
-            let pin = Pin { revision: newest.clone(), ..link.pin.clone() };
-            match (choice, link.state(Some(&newest))) {
-                (_, LinkState::Current)
-                | (Choice::Keep, LinkState::Kept)
-                | (Choice::Adopt, LinkState::AmendmentPending) => Ok(Change::default()),
-                (Choice::Keep, _) => {
-                    let kept = Step::Kept { revision: newest.digest.clone() }.event(Some(channel));
-                    Ok([restored(task, &link), vec![kept]].concat().into())
-                }
-                (Choice::Adopt, _) => {
-                    let input = Input::from_bytes(revision.brief(&task.name)?, "the new brief")?;
-                    let set = Event::BriefSet(brief::read(&input, self.decider.allow_secret)?);
-                    let text = format!(
-                        "The brief now follows from revision {} of its discussion. Amend the plan to fit it.",
-                        newest.number
-                    );
-                    let events = match task.proposal() {
-                        None => vec![Step::Pinned(pin).event(Some(channel)), set],
-                        Some(_) => vec![Step::Amending(pin).event(Some(channel)), set, Event::RevisionRequested { text, channel }],
-                    };
-                    Ok(Change { events, files: vec![input.bytes] })
-                }
-            }
-        })?;
-        Ok(())
-    }
 }
 
-/// What puts back the brief and the plan that stood before an amendment began.
-fn restored(task: &Task, link: &Link) -> Vec<Event> {
-    let Some(since) = link.amending_since else { return Vec::new() };
-    let brief = events!(task.ledger, Event::BriefSet(set) => set).rfind(|set| set.position < since);
-    let plan =
-        events!(task.ledger, Event::PlanSet(plan) => plan).rfind(|plan| plan.position < since);
-    let brief = brief.map(|set| Event::BriefSet(BriefSet::clone(&set)));
-    brief.into_iter().chain(plan.map(|plan| Event::PlanSet(plan.value.clone()))).collect()
-}
-
-fn link_of(task: &Task) -> Result<Link> {
+pub(super) fn link_of(task: &Task) -> Result<Link> {
     Link::of(task).ok_or_else(|| {
         Error::bad_input(format!("{} follows from no discussion", task.name))
             .hint(task.command("discuss links"))
@@ -220,13 +149,13 @@ fn link_of(task: &Task) -> Result<Link> {
 }
 
 /// The newest revision of `source`, which must be the discussion that the link was made to.
-fn newest_after(source: &Task, link: &Link) -> Result<Edition> {
+pub(super) fn newest_after(source: &Task, link: &Link) -> Result<Edition> {
     let discussion = Discussion::of(source)?;
     discussion.edition(source, Some(link.pin.revision.digest.as_str()))?;
     discussion.edition(source, None).cloned()
 }
 
-fn at<T>(
+pub(super) fn at<T>(
     here: &Workspace,
     place: &Place,
     read: impl FnOnce(&Workspace, &Task) -> Result<T>,

@@ -1,5 +1,6 @@
 //! What a person says in a discussion. Saying the same again records nothing.
 
+pub mod apply;
 pub mod follow_up;
 pub mod publish;
 pub mod research;

@@ -2,7 +2,7 @@ use std::io::{IsTerminal, stdout};
 
 use crate::app::approve::{approve, executor_notice, require_named, terms, widening};
 use crate::cli::arguments::{Outcome, TaskArgument, decider};
-use crate::cli::terminal;
+use crate::cli::{prompts, terminal};
 use crate::domain::error::{Error, Result};
 use crate::domain::plan::StageNumber;
 use crate::domain::text::shell_word;
@@ -65,7 +65,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             )
             .hint(again));
         }
-        if !terminal::confirm("Approve this plan and its commands?", false)? {
+        if !prompts::confirm("Approve this plan and its commands?", false)? {
             return Err(Error::refused("the plan is not approved")
                 .hint(format!("{} '<what to change>'", task.command("revise"))));
         }

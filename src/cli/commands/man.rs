@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use clap::Command;
 use clap_mangen::Man;
 
-use crate::cli::{help, terminal};
+use crate::cli::{help, prompts, terminal};
 use crate::domain::error::{Context, Error, Result};
 
 /// Print the manual page, or install the pages so that `git okstra --help` works
@@ -37,7 +37,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 pub fn offer() -> Result<()> {
     let is_missing = folder().is_some_and(|folder| !folder.join("git-okstra.1").exists());
     let question = "Install the manual pages, so that `git okstra --help` works?";
-    if is_missing && which::which("man").is_ok() && terminal::confirm(question, true)? {
+    if is_missing && which::which("man").is_ok() && prompts::confirm(question, true)? {
         match install() {
             Ok(folder) => announce(&folder),
             Err(error) => terminal::report(&error),

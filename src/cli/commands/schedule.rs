@@ -6,6 +6,7 @@ use itertools::Itertools;
 use crate::app::list;
 use crate::cli::screen::{self, Format};
 use crate::domain::error::Result;
+use crate::domain::next::State;
 use crate::domain::overview::Overview;
 use crate::domain::schedule::{Candidate, Slot, waves};
 use crate::domain::text::one_line;
@@ -23,7 +24,8 @@ pub struct Arguments {
 pub fn run(Arguments { group, format }: Arguments) -> Result<()> {
     let workspace = screen::workspace()?;
     let mut open = list::of_group(&workspace, group.as_deref())?;
-    open.retain(|task| !task.state.is_over());
+    // A finished analysis or discussion has no work to place.
+    open.retain(|task| !task.state.is_over() && task.state != State::Reported);
     // What is nearest to landing should not have to wait.
     open.sort_by_key(|task| (Reverse(task.phase), task.created));
     let (tasks, unreadable) = list::load(&workspace, open.iter().map(|task| &task.name));

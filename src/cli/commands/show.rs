@@ -95,7 +95,7 @@ fn contents(workspace: &Workspace, task: &Task, format: &Format) -> Result<()> {
     if !others.is_empty() {
         blocks.push(format!(
             "{}\n  {}",
-            bold("other output"),
+            bold("other output: earlier tries, checks at the base, and unfinished runs"),
             others.iter().map(|id| one_line(id)).join("\n  ")
         ));
     }

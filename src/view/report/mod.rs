@@ -17,7 +17,7 @@ mod research;
 mod standing;
 mod survey;
 
-use document::{Blocks, Document, Text, Tone, bar, code, label, tag, term, text};
+use document::{Blocks, Document, Text, Tone, bar, code, label, tag, text};
 use itertools::Itertools;
 pub use language::Language;
 
@@ -74,11 +74,19 @@ pub fn document(source: &Source) -> Document {
     } else {
         source.runs.iter().map(|run| &run.end.manifest).collect()
     };
+    let needs = of_whole(standing::needs);
+    // An analysis or a discussion takes no route, and its request is no requirement.
+    let is_side_track = source.next.phase.is_side_track();
+    let request = match is_side_track {
+        true => (label("Request"), of_whole(|source| standing::words(source.task))),
+        false => (label("Requirements"), of_whole(standing::requirements)),
+    };
+    let route = (!is_side_track).then(|| standing::route(task.route()));
     let top = [
-        (label("Where it stands"), standing::summary(source)),
-        (label("Needed from you"), of_whole(standing::needs)),
+        (label("Where it stands"), standing::summary(source, !needs.is_empty())),
+        (label("Needed from you"), needs),
         research::standing(source),
-        (label("Requirements"), of_whole(standing::request)),
+        request,
         (label("Plan"), of_whole(standing::plan)),
     ];
     let runs =
@@ -90,7 +98,7 @@ pub fn document(source: &Source) -> Document {
     ];
     Document {
         title: task.title().to_owned(),
-        subtitle: Text::dotted([code(task.key()), code(task.branch()), term(task.route())]),
+        subtitle: Text::dotted([code(task.key()), code(task.branch()), route.into()]),
         sections: top
             .into_iter()
             .chain(runs)

@@ -3,11 +3,13 @@
 use super::document::{Blocks, Form, Text, Tone, code, label, tag, text};
 use super::{Source, assessment, planning};
 use crate::domain::next::State;
+use crate::domain::phase::{Phase, Route};
 use crate::domain::question::Blocks as Holds;
-use crate::domain::task::Asked;
+use crate::domain::task::{Asked, Task};
+use crate::view::table::split_hint;
 use crate::view::terms::for_approval;
 
-pub fn summary(Source { task, next, verdict, .. }: &Source) -> Blocks {
+pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> Blocks {
     let tone = match next.state {
         State::Verified | State::HandedOff | State::Merged => Tone::Good,
         State::Blocked | State::Unreadable => Tone::Bad,
@@ -18,8 +20,14 @@ pub fn summary(Source { task, next, verdict, .. }: &Source) -> Blocks {
         let by = text![&waiver.entry.record.by, tag(waiver.channel, Tone::Neutral)];
         [text![waiver.subject.to_string()], text![&waiver.reason], by]
     });
+    // The forms show the questions and directions in full, though not those of a discussion.
+    let is_shown_below = has_forms
+        && matches!(next.state, State::NeedsAnswer | State::NeedsDirection)
+        && next.phase != Phase::Discussion;
+    let reason = next.reason.lines().next().filter(|_| is_shown_below).unwrap_or(&next.reason);
+    let hints = next.hints.iter().filter(|hint| !hint.contains(&task.command("report")));
     Blocks::new()
-        .callout(tone, Text::lines([tag(next.state, tone), text![&next.reason]]))
+        .callout(tone, Text::lines([tag(next.state, tone), text![reason]]))
         .facts([
             (
                 "Verdict",
@@ -27,20 +35,25 @@ pub fn summary(Source { task, next, verdict, .. }: &Source) -> Blocks {
                     .map(|verdict| text![assessment::outcome(verdict), code(verdict.head.short())])
                     .into(),
             ),
-            (
-                "Notices",
-                Text::lines(verdict.iter().flat_map(|verdict| &verdict.assessment.notices)),
-            ),
             ("External gates", Text::lines(&task.brief().brief.external_gates)),
-            ("Next command", Text::lines(next.hints.iter().map(|each| hint(each)))),
+            ("Next command", Text::lines(hints.map(|each| hint(each)))),
         ])
+        .list("Notices", verdict.iter().flat_map(|verdict| &verdict.assessment.notices))
         .table("Waivers", ["Waived", "Reason", "By"], waivers)
 }
 
 /// A hint may have words before its command.
 pub fn hint(hint: &str) -> Text {
-    let (words, command) = hint.split_at(hint.find("git okstra ").unwrap_or(0));
-    text![words.trim_end(), code(command)]
+    let (words, command) = split_hint(hint);
+    text![words, code(command)]
+}
+
+pub fn route(route: Route) -> Text {
+    label(match route {
+        Route::Full => "Full route",
+        Route::Quick => "Quick route",
+        Route::OwnPlan => "Own plan",
+    })
 }
 
 pub fn needs(source: &Source) -> Blocks {
@@ -63,10 +76,14 @@ pub fn needs(source: &Source) -> Blocks {
             Blocks::new().verbatim(shown).form(Form::Approval { digest: terms.digest.to_string() });
         Blocks::new().card(label("Approve the plan"), form)
     });
+    let (optional, blocking): (Vec<_>, Vec<_>) = (questions.iter())
+        .filter(|asked| asked.is_open())
+        .partition(|asked| asked.question.blocks == Holds::Nothing);
     let forms = Blocks::new()
-        .then(questions.iter().filter(|asked| asked.is_open()).map(question))
+        .then(blocking.into_iter().map(question))
         .then(direction)
-        .then(approval);
+        .then(approval)
+        .then(optional.into_iter().map(question));
     if forms.is_empty() {
         return forms;
     }
@@ -78,8 +95,10 @@ pub fn needs(source: &Source) -> Blocks {
 
 fn question(asked: &Asked) -> Blocks {
     let question = asked.question.value;
-    let holds = (question.blocks != Holds::Nothing)
-        .then(|| text![label("Blocks:"), tag(question.blocks, Tone::Warning)]);
+    let holds = match question.blocks {
+        Holds::Nothing => label("Nothing waits for this answer."),
+        held => text![label("Blocks:"), tag(held, Tone::Warning)],
+    };
     let form =
         Form::Question { question: question.clone(), can_be_reframed: asked.can_be_reframed() };
     let body = Blocks::new().paragraph(holds).form(form);
@@ -110,7 +129,13 @@ pub fn plan(source: &Source) -> Blocks {
         .list("Scope added at approval", widened)
 }
 
-pub fn request(Source { task, .. }: &Source) -> Blocks {
+/// The person's own words, unless the title has them all.
+pub fn words(task: &Task) -> Blocks {
+    let request = &task.brief().request;
+    Blocks::new().paragraph((request != task.title()).then_some(request))
+}
+
+pub fn requirements(Source { task, .. }: &Source) -> Blocks {
     let questions = task.questions();
     let answers = questions.iter().filter_map(|asked| {
         let answer = asked.answer?;
@@ -126,5 +151,6 @@ pub fn request(Source { task, .. }: &Source) -> Blocks {
     });
     Blocks::new()
         .bullets(task.requirements().iter().map(|each| text![code(&each.id), &each.text]))
+        .folded(label("Request"), words(task))
         .table("Answers", ["Question", "Answer", "State"], answers)
 }

@@ -38,10 +38,10 @@ pub fn feature(report: &FeatureAnalysis) -> Blocks {
 pub fn impact(report: &ImpactAnalysis) -> Blocks {
     let impacts = report.impacts.iter().map(|each| {
         let Point { title, detail, evidence: cited } = &each.place;
-        [Text::lines([title, detail]), term(each.reach), level(each.risk), evidence(cited)]
+        [text![title], text![detail], term(each.reach), level(each.risk), evidence(cited)]
     });
     Blocks::new()
-        .table("What it touches", ["Place", "Reach", "Risk", "Evidence"], impacts)
+        .table("What it touches", ["Place", "Detail", "Reach", "Risk", "Evidence"], impacts)
         .then([
             points("Compatibility", &report.compatibility),
             points("Tests", &report.tests),

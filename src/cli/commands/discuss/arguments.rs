@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
-use crate::app::discuss::follow_up::Choice;
+use crate::app::discuss::apply::Choice;
 use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
 use crate::cli::screen::Format;
 use crate::config::{parse_dollars, parse_duration};
@@ -188,6 +188,9 @@ pub enum Action {
         /// If the task has a plan, adopting takes an amended plan and your approval
         #[arg(long, value_parser = one_of::<Choice>(), ignore_case = true)]
         choice: Choice,
+        /// The brief to go on with, where your edits of it conflict with the revision
+        #[arg(long, value_name = "FILE")]
+        from: Option<PathBuf>,
     },
     /// Try again to put a revision's summary into the memory
     MemorySync {

@@ -7,23 +7,24 @@ use strum::{Display, VariantArray};
 
 use super::arguments::Spending;
 use super::{add, add_material, address, complete, follow_up, recover, research, show, withdraw};
-use crate::app::discuss::Table;
 use crate::app::discuss::research::Recovery;
+use crate::app::discuss::{Table, publish};
 use crate::cli::{prompts, terminal};
 use crate::domain::discussion::{Completion, Failure, Gap, Kind, Side};
 use crate::domain::error::{Error, Result};
 use crate::domain::question::Question;
 use crate::process::interrupt;
+use crate::provider::{self, Provider};
 use crate::view::discussion as view;
 
 #[derive(Clone, Copy, PartialEq, Display, VariantArray)]
 enum Move {
     #[strum(to_string = "Go on with the next question")]
     GoOn,
-    #[strum(to_string = "Have the participants study what has been said")]
-    Research,
     #[strum(to_string = "Read the draft, and complete the discussion")]
     Complete,
+    #[strum(to_string = "Have the participants study what has been said")]
+    Research,
     #[strum(to_string = "Ask all participants")]
     Ask,
     #[strum(to_string = "Ask one participant")]
@@ -42,8 +43,10 @@ enum Move {
     Withdraw,
     #[strum(to_string = "Read the draft")]
     Draft,
-    #[strum(to_string = "Make a follow-up task")]
+    #[strum(to_string = "Make a task of what was settled")]
     FollowUp,
+    #[strum(to_string = "Read the revision")]
+    Revision,
     #[strum(to_string = "Reopen the discussion")]
     Reopen,
     #[strum(to_string = "Leave; all is saved")]
@@ -66,6 +69,9 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
     let names = table.discussion()?.seats().into_iter().map(|seat| seat.name).join(", ");
     terminal::note(format!("With {names}. Escape in a list, or an empty line, opens the menu."));
     show::findings(&table.task)?;
+    if let Some(failure) = table.discussion()?.failure {
+        terminal::note(Gap::Failure(failure).to_string());
+    }
     let mut wants_menu = false;
     loop {
         let discussion = table.discussion()?;
@@ -84,8 +90,11 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
             Ok(()) | Err(Stop::Passed) => {}
             Err(Stop::Broken(error)) => return Err(error.hint(table.task.command("discuss"))),
             Err(Stop::Fault(error)) if interrupt::requested() => return Err(error),
-            // The conversation itself offers the ways on.
-            Err(Stop::Fault(error)) => terminal::report(&Error { hints: Vec::new(), ..error }),
+            Err(Stop::Fault(mut error)) => {
+                // The conversation itself offers those ways on, but not a login's fix.
+                error.hints.retain(|hint| !hint.contains("git okstra discuss"));
+                terminal::report(&error);
+            }
             Err(Stop::Left) => {
                 if !discussion.is_complete {
                     terminal::hints(&[table.task.command("discuss")]);
@@ -108,18 +117,15 @@ fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> Exchange {
             table.confirm_subject(own.as_deref())?;
         }
         Gap::Cycle => {
-            let ways = [format!("Yes (about {} model calls)", calls(table)?), "Not yet".to_owned()];
+            let ways = [format!("Yes ({})", cost(table)?), "Not yet".to_owned()];
             if pick(&question, &ways)? == 1 {
                 return Err(Stop::Passed);
             }
             research(table, None, spending)?;
         }
-        Gap::Failure(failure) => {
-            terminal::note(gap.to_string());
-            recover(table, &recovery(failure)?, None, spending)?;
-        }
+        Gap::Failure(failure) => recover(table, &recovery(table, failure)?, None, spending)?,
         Gap::Question(asked) => {
-            terminal::note(question);
+            terminal::page_note(question);
             answer(table, asked)?;
         }
         Gap::Requirement => add(table, Kind::Requirement { follow_up: None }, &line(&question)?)?,
@@ -128,7 +134,7 @@ fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> Exchange {
     Ok(())
 }
 
-fn recovery(failure: &Failure) -> Exchange<Recovery> {
+fn recovery(table: &Table, failure: &Failure) -> Exchange<Recovery> {
     let who = failure.participants.join(" and ");
     let mut ways = vec!["Try again".to_owned()];
     if !who.is_empty() {
@@ -136,18 +142,26 @@ fn recovery(failure: &Failure) -> Exchange<Recovery> {
     }
     Ok(match pick("How shall it go on?", &ways)? {
         0 => Recovery::Retry,
-        1 => Recovery::Replace(line("With which provider?")?.parse()?),
+        1 => {
+            let settings = &table.workspace.settings;
+            let mut names = provider::names(settings);
+            names.retain(|name| {
+                Provider::named(name, settings).and_then(|it| it.require_installed()).is_ok()
+            });
+            names.sort_by_key(|name| failure.participants.iter().any(|failed| failed == name));
+            let ways = [&names[..], &["Another, as provider:model"]].concat();
+            Recovery::Replace(match names.get(pick("With whom?", &ways)?) {
+                Some(name) => name.parse()?,
+                None => line("The provider and its model")?.parse()?,
+            })
+        }
         _ => Recovery::Reduce,
     })
 }
 
 fn answer(table: &mut Table, question: &Question) -> Exchange {
-    let offered =
-        std::iter::once(&question.recommended).chain(&question.alternatives).collect_vec();
-    let ways = offered
-        .iter()
-        .map(|text| text.as_str())
-        .chain(["In my own words", "Leave this question out"]);
+    let offered = question.offers();
+    let ways = offered.iter().copied().chain(["In my own words", "Leave this question out"]);
     match pick("Your answer", &ways.collect_vec())? {
         index if index < offered.len() => table.answer(&question.id, Some(offered[index]))?,
         index if index == offered.len() => {
@@ -162,17 +176,22 @@ fn menu(table: &mut Table, spending: &Spending) -> Exchange {
     let discussion = table.discussion()?;
     let (draft, is_ready) = (discussion.draft(), discussion.gaps().is_empty());
     let is_offered = |each: &&Move| match each {
-        Move::Leave | Move::Draft => true,
-        Move::FollowUp | Move::Reopen => discussion.is_complete,
+        Move::Leave => true,
+        Move::FollowUp | Move::Revision | Move::Reopen => discussion.is_complete,
         _ if discussion.is_complete => false,
-        Move::GoOn => !is_ready,
+        Move::GoOn | Move::Draft => !is_ready,
         Move::Complete => is_ready,
         Move::Research => !discussion.is_researched(&table.task),
         Move::Withdraw => !draft.items.is_empty(),
         _ => true,
     };
     let moves = Move::VARIANTS.iter().filter(is_offered).collect_vec();
-    let chosen = match pick("What next?", &moves) {
+    let cost = cost(table)?;
+    let ways = moves.iter().map(|each| match each {
+        Move::Research | Move::Ask => format!("{each} ({cost})"),
+        _ => each.to_string(),
+    });
+    let chosen = match pick("What next?", &ways.collect_vec()) {
         Err(Stop::Passed) => Move::Leave,
         picked => *moves[picked?],
     };
@@ -180,10 +199,7 @@ fn menu(table: &mut Table, spending: &Spending) -> Exchange {
         Move::GoOn => {}
         Move::Research => research(table, None, spending)?,
         Move::Complete => conclude(table)?,
-        Move::Ask => {
-            let prompt = format!("Your question (about {} model calls)", calls(table)?);
-            research(table, Some(&line(&prompt)?), spending)?;
-        }
+        Move::Ask => research(table, Some(&line("Your question")?), spending)?,
         Move::Address => {
             let names = discussion.seats().into_iter().map(|seat| seat.name).collect_vec();
             address(table, &names[pick("Whom?", &names)?], &line("Your question")?, spending)?;
@@ -205,7 +221,14 @@ fn menu(table: &mut Table, spending: &Spending) -> Exchange {
             withdraw(table, &draft.items[pick("Which?", &items.collect_vec())?].id)?;
         }
         Move::Draft => terminal::page(view::draft(&draft)),
-        Move::FollowUp => follow_up(table, &line("The new task's name")?.parse()?, None, None)?,
+        Move::Revision => {
+            let edition = discussion.edition(&table.task, None)?;
+            let revision = publish::revision(table.workspace, &table.task.name, edition)?;
+            terminal::page(view::revision(edition, &revision));
+        }
+        Move::FollowUp => {
+            follow_up(table, &line("Name the task, such as auth/timeout")?.parse()?, None, None)?
+        }
         Move::Reopen => table.reopen(&line("What has changed?")?)?,
         Move::Leave => return Err(Stop::Left),
     }
@@ -216,9 +239,9 @@ fn menu(table: &mut Table, spending: &Spending) -> Exchange {
 fn conclude(table: &mut Table) -> Exchange {
     let draft = table.discussion()?.draft();
     terminal::page(format!("{}\n ", view::draft(&draft)));
-    let direction = line("The direction, in your own words")?;
+    let direction = line("Which way shall the work go?")?;
     let mut accepted_risks = Vec::new();
-    while let Some(risk) = optional_line("A risk that you accept (empty when there is no more)")? {
+    while let Some(risk) = optional_line("A risk that you accept (empty if no more)")? {
         accepted_risks.push(risk);
     }
     if pick("Publish this draft? A revision never changes", &["Not yet", "Publish it"])? == 1 {
@@ -231,9 +254,9 @@ fn conclude(table: &mut Table) -> Exchange {
 }
 
 /// Of one cycle in which nothing is split or repaired.
-fn calls(table: &Table) -> Result<usize> {
+fn cost(table: &Table) -> Result<String> {
     let seats = table.discussion()?.participants.len();
-    Ok(if seats > 1 { 2 * seats + 1 } else { 2 })
+    Ok(format!("about {} model calls", if seats > 1 { 2 * seats + 1 } else { 2 }))
 }
 
 fn pick(prompt: &str, ways: &[impl std::fmt::Display]) -> Exchange<usize> {

@@ -4,9 +4,11 @@ mod show;
 
 use std::path::Path;
 
+use clap::Subcommand;
+
 pub use self::arguments::Arguments;
 use self::arguments::{Action, Recover, Recovering, Saying, Speaking, Spending};
-use crate::app::discuss::follow_up::Choice;
+use crate::app::discuss::apply::Choice;
 use crate::app::discuss::research::{Calls, Recovery};
 use crate::app::discuss::{Table, participants};
 use crate::app::new::{NewTask, create};
@@ -22,7 +24,11 @@ use crate::domain::discussion::{
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, TaskName};
 use crate::domain::task::Task;
+use crate::domain::text::{did_you_mean, nearest};
 use crate::view::discussion::{self as view, named};
+use crate::workspace::Workspace;
+
+const BEGIN_ONE: &str = "or begin a new one: git okstra discuss <task> '<what to discuss>'";
 
 pub fn run(mut arguments: Arguments) -> Result<()> {
     let Some(action) = arguments.action.take() else { return begin(arguments) };
@@ -83,8 +89,10 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
                 follow_up(table, &name.parse()?, which.revision.as_deref(), project_root.as_deref())
             })
         }
-        Action::Apply { who, choice } => {
-            sit(who.task.task.as_deref(), &who.secret, |table| apply(table, choice))
+        Action::Apply { who, choice, from } => {
+            sit(who.task.task.as_deref(), &who.secret, |table| {
+                apply(table, choice, from.as_deref())
+            })
         }
         Action::MemorySync { task, which, file } => {
             sit(task.task.as_deref(), &SecretArgument { allow_secret: false }, |table| {
@@ -99,6 +107,7 @@ fn begin(arguments: Arguments) -> Result<()> {
     let (workspace, decider) = (workspace()?, arguments.secret.decider()?);
     let named = arguments.workers.as_deref().map(parse_workers).transpose()?;
     let seating = |setup| participants(&workspace, setup, named.clone(), arguments.participants);
+    refuse_slip(&workspace, &arguments)?;
     let task = match (arguments.task.task.as_deref(), &arguments.subject) {
         (Some(name), Some(subject)) => {
             let name: TaskName = name.parse()?;
@@ -115,10 +124,13 @@ fn begin(arguments: Arguments) -> Result<()> {
                 }
             }
         }
-        (name, _) => workspace.task(name).map_err(|error| {
-            error.hint("or begin one: git okstra discuss <task> '<what to discuss>'")
-        })?,
+        (name, _) => workspace.task(name).map_err(|error| error.hint(BEGIN_ONE))?,
     };
+    // A discussion holds up its task, so none begins on one that was only guessed.
+    if arguments.task.task.is_none() && Discussion::of(&task).is_err() {
+        let cause = format!("{} has no discussion; name it to begin one", task.name);
+        return Err(Error::bad_input(cause).hint(task.command("discuss")).hint(BEGIN_ONE));
+    }
     let mut table = Table { workspace: &workspace, task, decider };
     if table.discussion().is_err() || named.is_some() || arguments.participants.is_some() {
         table.seat(&seating(table.task.setup())?)?;
@@ -127,6 +139,21 @@ fn begin(arguments: Arguments) -> Result<()> {
         return conversation::hold(&mut table, &arguments.spending);
     }
     show::standing(&table.task)
+}
+
+/// A mistyped subcommand reads as a task's name, and `discuss stauts talk` would make that task.
+fn refuse_slip(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
+    let is_task = |word: &str| workspace.task_name(word).is_ok();
+    let Some(word) = arguments.task.task.as_deref().filter(|word| !is_task(word)) else {
+        return Ok(());
+    };
+    let command = Action::augment_subcommands(clap::Command::new("discuss"));
+    let meant = nearest(word, command.get_subcommands().map(clap::Command::get_name));
+    let Some(meant) = meant.filter(|_| arguments.subject.as_deref().is_none_or(is_task)) else {
+        return Ok(());
+    };
+    let cause = format!("{word} is no task and no subcommand{}", did_you_mean(Some(meant)));
+    Err(Error::bad_input(cause).hint("git okstra discuss -h").hint(BEGIN_ONE))
 }
 
 fn sit(
@@ -273,7 +300,10 @@ fn withdraw(table: &mut Table, id: &str) -> Result<()> {
 
 fn complete(table: &mut Table, completion: &Completion) -> Result<()> {
     let (edition, registration) = table.complete(completion)?;
-    terminal::page(format!("Published {}; its summary is {registration}", named(&edition)));
+    terminal::page(format!(
+        "Published {}\nIts summary for the memory is {registration}",
+        named(&edition)
+    ));
     if !matches!(registration, Registration::Registered { .. }) {
         terminal::note(format!("To try that again: {}", table.task.command("discuss memory-sync")));
     }
@@ -314,16 +344,8 @@ fn follow_up(
     Ok(())
 }
 
-fn apply(table: &mut Table, choice: Choice) -> Result<()> {
-    let (brief, edits) = (table.task.brief().source.clone(), table.brief_edits()?);
-    table.apply(choice)?;
-    if !edits.is_empty() && table.task.brief().source != brief {
-        terminal::out(format!(
-            "The brief is replaced, and no longer has these edits of yours:\n{edits}\
-             To make them again: {} --edit\n ",
-            table.task.command("brief")
-        ));
-    }
+fn apply(table: &mut Table, choice: Choice, from: Option<&Path>) -> Result<()> {
+    table.apply(choice, from.map(input::read).transpose()?.as_ref())?;
     if let Some(Link { pin, pending, .. }) = Link::of(&table.task) {
         let pending = pending.map(|edition| {
             format!("; amendment-pending: approving an amended plan adopts {}", named(&edition))

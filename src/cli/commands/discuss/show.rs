@@ -76,9 +76,9 @@ pub fn draft(showing: &Showing) -> Result<()> {
 
 pub fn record(showing: &Showing) -> Result<()> {
     let (_, task) = showing.task.open()?;
-    let discussion = Discussion::of(&task)?;
+    Discussion::of(&task)?;
     if !showing.format.json {
-        terminal::page(view::record(&task, &discussion));
+        terminal::page(view::record(&task));
         return Ok(());
     }
     let steps = turns(&task).map(|turn| {

@@ -84,25 +84,22 @@ impl Gate<'_> {
 
     fn answer(&self, asked: &Asked) -> Result<bool> {
         let question = asked.question;
-        heading(&format!("{}: {}", question.id, question.text));
-        paragraph("Recommended", &question.recommended);
-        paragraph("Because", &question.reason);
-        let offered = [&question.recommended]
-            .into_iter()
-            .chain(&question.alternatives)
-            .cloned()
-            .collect_vec();
+        // The menu cuts long answers short, so each is shown in full first.
+        terminal::page_note(format!("\n{}", question.with_offers()));
+        let offered = question.offers();
         let others = ["Answer in my own words", "Ask for a better question"]
             .into_iter()
             .take(1 + usize::from(asked.can_be_reframed()));
-        let items = offered.iter().map(String::as_str).chain(others).chain([LATER]).collect_vec();
+        let items = offered.iter().copied().chain(others).chain([LATER]).collect_vec();
         loop {
             let reply = match prompts::choose("Your answer", &items)?
                 .filter(|&index| index + 1 < items.len())
             {
                 None => return Ok(false),
                 Some(0) => Some(Reply::Recommended),
-                Some(index) if index < offered.len() => Some(Reply::Words(offered[index].clone())),
+                Some(index) if index < offered.len() => {
+                    Some(Reply::Words(offered[index].to_owned()))
+                }
                 Some(index) if index == offered.len() => {
                     prompts::line("Your words")?.map(Reply::Words)
                 }
@@ -173,7 +170,7 @@ impl Gate<'_> {
             "\n{} ",
             for_approval(task, &terms, approve::executor_notice(workspace, task).as_deref())
         ));
-        if terminal::confirm("Approve this plan and its commands?", false)? {
+        if prompts::confirm("Approve this plan and its commands?", false)? {
             return approve::approve(workspace, task, &terms, &[], decider).map(|_| true);
         }
         let change = prompts::line("What should change? (empty to decide later)")?;

@@ -48,6 +48,20 @@ pub fn render(document: &Document, language: Language) -> Result<String> {
     Ok(Tera::one_off(PAGE, &context, false)?)
 }
 
+/// Workers and the tool alike put code between backticks. Where these pair off, it shows as code.
+fn prose(words: &str) -> Html {
+    let parts: Vec<_> = words.split('`').collect();
+    let is_span = |code: &&str| !code.is_empty() && !code.contains('\n');
+    if parts.len() % 2 == 0 || !parts.iter().skip(1).step_by(2).all(is_span) {
+        return escaped(words);
+    }
+    let part = |(index, part): (usize, &str)| match index % 2 {
+        0 => escaped(part),
+        _ => element("code", [escaped(part)]),
+    };
+    parts.into_iter().enumerate().map(part).collect()
+}
+
 #[derive(Clone, Copy)]
 struct Page(Language);
 
@@ -114,7 +128,7 @@ impl Page {
 
     fn text(self, text: &Text) -> Html {
         let span = |span: &Span| match span {
-            Span::Words(words) => escaped(words),
+            Span::Words(words) => prose(words),
             Span::Label(label) => self.label(label),
             Span::Code(code) => element("code", [escaped(code)]),
             Span::Tag(name, tone) => element_with(
