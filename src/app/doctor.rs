@@ -8,12 +8,13 @@ use serde::Serialize;
 use crate::config::project;
 use crate::dispatch::{roster, side_by_side};
 use crate::domain::error::{Error, Result};
-use crate::domain::setup::{Executor, Setup};
+use crate::domain::setup::Setup;
 use crate::domain::text::count;
 use crate::git::{Git, Repo};
 use crate::hooks;
 use crate::provider::{self, Provider};
 use crate::workspace::Workspace;
+use crate::worktree::hold;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 
@@ -51,6 +52,8 @@ pub fn examine() -> Result<Vec<Diagnosis>> {
         Err(error) => found.push(Diagnosis::of_error("settings", error)),
     }
     found.extend(gates(&repo).unwrap_or_else(|error| vec![Diagnosis::of_error("hooks", error)]));
+    found
+        .extend(hold::require_none(&repo).err().map(|error| Diagnosis::of_error("changes", error)));
     Ok(found)
 }
 
@@ -99,16 +102,7 @@ fn project_file(workspace: &Workspace) -> Diagnosis {
 fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
     let settings = &workspace.settings;
     let roster = roster(&Setup::default(), settings)?;
-    let executor = roster.executor.iter().filter_map(|executor| {
-        if let Executor::Agent(worker) = executor { Some(worker) } else { None }
-    });
-    let needed = roster
-        .workers
-        .iter()
-        .chain(&roster.writer)
-        .chain(executor)
-        .map(|worker| worker.provider.as_str())
-        .collect_vec();
+    let needed = roster.everyone().map(|worker| worker.provider.as_str()).collect_vec();
     let all: Vec<_> = provider::names(settings)
         .into_iter()
         .map(|name| Provider::named(name, settings))

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::citations::Sources;
-use super::{Data, Run};
+use super::roster::fallback;
+use super::{Data, Progress, Run};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::manifest::{Call, CallStatus};
@@ -81,8 +82,15 @@ impl<'a> Run<'a> {
             let show = format!("{} {}", self.task.command("show"), finished.call.id);
             let error = Some(reason.clone());
             self.calls.list(Call { status: CallStatus::Error, error, ..finished.call })?;
+            self.session.tell(Progress::Notice(format!(
+                "the answer of {} ({}) is rejected: {}",
+                ask.seat.name,
+                ask.role,
+                excerpt(&reason, 120)
+            )));
             if checked.is_err() || rejected.len() - replaced_after.unwrap_or(0) > REPAIRS {
-                if !by_fallback && replaced_after.is_none() && self.fallback(ask.seat)?.is_some() {
+                let stand_in = fallback(&ask.seat.worker, &self.session.workspace.settings)?;
+                if !by_fallback && replaced_after.is_none() && stand_in.is_some() {
                     (ask.data, replaced_after) = (asked.clone(), Some(rejected.len()));
                     continue;
                 }

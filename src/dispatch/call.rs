@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::roster::fallback;
 use super::{Ask, Progress, Run, interrupted};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
 use crate::domain::manifest::{Call, CallStatus, Usage};
-use crate::domain::roster::Seat;
+
 use crate::domain::secret;
-use crate::domain::text::{excerpt, shell_word};
+use crate::domain::text::excerpt;
 use crate::domain::worker::{Role, Worker};
 use crate::process::interrupt;
 use crate::provider::{Fault, FaultKind, Provider, Request};
@@ -98,86 +99,29 @@ impl Run<'_> {
         Ok(Error::refused(Self::RENDERED))
     }
 
-    pub(super) fn fallback(&self, seat: &Seat) -> Result<Option<(Provider, Worker)>> {
-        let settings = &self.session.workspace.settings;
-        let own = Provider::named(&seat.worker.provider, settings)?;
-        let Some(mut worker) = own.fallback().map(str::parse::<Worker>).transpose()? else {
-            return Ok(None);
-        };
-        let provider = Provider::named(&worker.provider, settings)?;
-        worker.model = worker.model.or(provider.default_model().map(str::to_owned));
-        Ok(Some((provider, worker)))
-    }
-
     fn call_with_fallback(&self, order: &Order, replaced: bool) -> Result<(Call, String)> {
-        let Ask { seat, role, .. } = *order.ask;
-        let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
+        let seat = order.ask.seat;
         let mut tried = match replaced {
             true => Err(Fault::new(FaultKind::Other, "it gave no valid answer")),
-            false => self.call_with_retries(order, &provider, &seat.worker)?,
+            false => self.call_with_retries(order, &seat.worker)?,
         };
-        let mut who = seat.name.clone();
+        let mut stand_in = None;
         if let Err(fault) = &tried
             && !matches!(fault.kind, FaultKind::Interrupted | FaultKind::Model)
-            && let Some((provider, worker)) = self.fallback(seat)?
+            && let Some(worker) = fallback(&seat.worker, &self.session.workspace.settings)?
         {
             self.session.tell(Progress::Notice(format!(
-                "{who} failed, so its fallback {worker} takes the call"
+                "{} failed, so its fallback {worker} takes the call",
+                seat.name
             )));
-            tried = self.call_with_retries(order, &provider, &worker)?;
-            who = format!("{worker}, the fallback of {who}");
+            tried = self.call_with_retries(order, &worker)?;
+            stand_in = Some(worker);
         }
-        tried.map_err(|fault| {
-            let message = format!("{who} ({role}) failed: {}", fault.message);
-            let mut error = match fault.kind {
-                FaultKind::Interrupted => return interrupted(),
-                FaultKind::Login | FaultKind::Quota | FaultKind::Model => Error::refused(message),
-                FaultKind::Passing | FaultKind::Timeout | FaultKind::Other => {
-                    Error::failed(message)
-                }
-            };
-            error.hints.extend(fault.fix);
-            error.hints.push(self.other_roster_hint(order.ask));
-            if matches!(fault.kind, FaultKind::Login | FaultKind::Quota | FaultKind::Model) {
-                self.session.meter.halt(&error);
-            }
-            error
-        })
+        tried.map_err(|fault| self.failure(order.ask, stand_in.as_ref(), fault))
     }
 
-    pub(super) fn other_roster_hint(&self, ask: &Ask) -> String {
-        let run = self.task.run_again(self.phase);
-        // As the person named them, so that the hint neither drops a model nor pins a default.
-        let named = self.task.setup().workers.or(self.session.workspace.settings.workers.clone());
-        let others =
-            self.session.roster.workers.iter().enumerate().filter_map(|(index, worker)| {
-                let as_named = named.as_ref().and_then(|all| all.get(index)).map(Worker::to_string);
-                let word = as_named.unwrap_or(worker.provider.clone());
-                (worker.provider != ask.seat.worker.provider)
-                    .then(|| shell_word(&word).into_owned())
-            });
-        let others: Vec<_> = others.collect();
-        match (ask.role, others.first()) {
-            (Role::Executor, other) => {
-                format!(
-                    "or name another executor: {run} --executor {}",
-                    other.map_or("manual", String::as_str)
-                )
-            }
-            (Role::Writer, Some(other)) => {
-                format!("or name another writer: {run} --report-writer-provider {other}")
-            }
-            (_, Some(_)) => format!("or go on with fewer: {run} --workers {}", others.join(",")),
-            (_, None) => format!("or name another roster: {run} --workers <providers>"),
-        }
-    }
-
-    fn call_with_retries(
-        &self,
-        order: &Order,
-        provider: &Provider,
-        worker: &Worker,
-    ) -> Result<Tried> {
+    fn call_with_retries(&self, order: &Order, worker: &Worker) -> Result<Tried> {
+        let provider = &Provider::named(&worker.provider, &self.session.workspace.settings)?;
         let mut back_off = BACK_OFF.into_iter();
         let mut quota_wait = FIRST_QUOTA_WAIT;
         loop {

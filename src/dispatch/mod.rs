@@ -6,6 +6,7 @@ mod ask;
 mod call;
 mod calls;
 mod citations;
+mod failure;
 mod limits;
 mod progress;
 mod prompt;
@@ -54,8 +55,8 @@ impl<'a> Session<'a> {
         let guard = Mutex::new(fingerprint(&workspace.repo)?);
         Ok(Self {
             workspace,
+            roster: Roster { task: Some(name.clone()), ..roster },
             name,
-            roster,
             timeout: limits.timeout,
             observer,
             meter: Meter::new(limits),

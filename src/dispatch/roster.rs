@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::config::Settings;
-use crate::domain::error::Result;
+use crate::domain::error::{Context, Result};
 use crate::domain::roster::Roster;
 use crate::domain::setup::{Executor, Setup};
 use crate::domain::worker::Worker;
@@ -39,7 +39,18 @@ pub fn roster(setup: &Setup, settings: &Settings) -> Result<Roster> {
         models.settle(Worker { model: model.or(writer.model), ..writer }, &team)
     });
     let writer = writer.transpose()?;
-    Ok(Roster { workers: if unreviewed { Vec::new() } else { team }, executor, writer, unreviewed })
+    let workers = if unreviewed { Vec::new() } else { team };
+    let roster = Roster { task: None, workers, executor, writer, unreviewed };
+    roster.everyone().try_for_each(|worker| fallback(worker, settings).map(drop))?;
+    Ok(roster)
+}
+
+/// Who stands in for `worker`, if the person has named anyone.
+pub(super) fn fallback(worker: &Worker, settings: &Settings) -> Result<Option<Worker>> {
+    let own = Provider::named(&worker.provider, settings)?;
+    let models = Models { setup: &Setup::default(), settings };
+    let stand_in = own.fallback().map(|name| models.settle(name.parse()?, &[]));
+    stand_in.transpose().context(|| format!("git config okstra.provider.{}.fallback", own.name()))
 }
 
 /// A flag beats the environment, which beats git config.

@@ -10,7 +10,7 @@ use super::{Progress, Session};
 use crate::config::input::Input;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, ObjectId};
-use crate::domain::manifest::{Manifest, RunStatus};
+use crate::domain::manifest::{Call, Manifest, RunStatus};
 use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
 use crate::domain::question::Question;
@@ -244,6 +244,10 @@ impl<'a> Run<'a> {
             }
             _ => false,
         })
+    }
+
+    pub fn calls_so_far(&self) -> Vec<Call> {
+        self.calls.all()
     }
 
     pub fn brief_text(&self) -> Result<String> {

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::error::{Error, Result};
+use super::id::TaskName;
 use super::phase::{Phase, Route};
 use super::setup::Executor;
 use super::worker::Worker;
@@ -20,6 +21,8 @@ const ANGLES: [&str; 4] = [
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Roster {
+    /// The task that its hints name.
+    pub task: Option<TaskName>,
     pub workers: Vec<Worker>,
     /// Unset when no agent is to be had and the person named none.
     pub executor: Option<Executor>,
@@ -43,6 +46,14 @@ impl Seat {
 }
 
 impl Roster {
+    pub fn everyone(&self) -> impl Iterator<Item = &Worker> {
+        let executor = match &self.executor {
+            Some(Executor::Agent(worker)) => Some(worker),
+            _ => None,
+        };
+        self.workers.iter().chain(&self.writer).chain(executor)
+    }
+
     pub fn analysers(&self, phase: Phase) -> Result<Vec<Seat>> {
         self.seats(if phase == Phase::OptionSelection { OPTION_ANALYSERS } else { 1 })
     }
@@ -94,16 +105,19 @@ impl Roster {
     }
 
     fn nobody(&self) -> Error {
+        let task = self.task.iter().map(|name| format!(" {name}")).join("");
         let error = if self.unreviewed {
             Error::bad_input("this step needs an agent, and the task's roster is `none`")
-                .hint("name one: git okstra run --workers claude")
+                .hint(format!("name one: git okstra run{task} --workers claude"))
         } else {
             Error::bad_input("no agent CLI is installed: neither `claude` nor `codex` is on PATH")
                 .hint("install one: npm install -g @anthropic-ai/claude-code")
         };
-        error
-            .hint("or bring your own plan: git okstra plan --from plan.yaml")
-            .hint("and do its stages by hand: git okstra run --executor manual --workers none")
+        error.hint(format!("or bring your own plan: git okstra plan{task} --from plan.yaml")).hint(
+            format!(
+                "and do its stages by hand: git okstra run{task} --executor manual --workers none"
+            ),
+        )
     }
 }
 

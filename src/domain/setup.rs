@@ -35,6 +35,17 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Replaces any model that was chosen for `provider` before, as in `claude:sonnet`.
+    pub fn choose_model(&mut self, provider: &str, model: &str) {
+        let executor = match &mut self.executor {
+            Some(Executor::Agent(worker)) => Some(worker),
+            _ => None,
+        };
+        let named = self.workers.iter_mut().flatten().chain(&mut self.writer).chain(executor);
+        named.filter(|worker| worker.provider == provider).for_each(|worker| worker.model = None);
+        self.models.insert(provider.to_owned(), model.to_owned());
+    }
+
     pub fn fix_cycles(&self) -> usize {
         self.fix_cycles.unwrap_or(DEFAULT_FIX_CYCLES)
     }

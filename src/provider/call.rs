@@ -154,21 +154,16 @@ impl Provider {
                 "wait for the quota, or name a stand-in: git config {} PROVIDER",
                 key("fallback")
             )),
+            // A roster or a flag has named this one.
+            FaultKind::Model if self.model(request) != self.default_model() => None,
             FaultKind::Model => Some(match &self.settings.model_variable {
-                _ if self.model(request) != self.default_model() => format!(
-                    "the roster or a model flag asks for {}; name another: git okstra run --workers {}:MODEL",
-                    self.model(request).unwrap_or_default(),
-                    self.name
-                ),
                 Some(variable) => format!("name another model: export {variable}=MODEL"),
                 None => format!("name another model: git config {} MODEL", key("model")),
             }),
             FaultKind::Timeout => {
                 let limit = humantime::format_duration(request.timeout);
                 fault.message = format!("it gave no answer within {limit}");
-                let longer = humantime::format_duration(request.timeout.saturating_mul(2));
-                let longer = shell_word(&longer.to_string()).into_owned();
-                Some(format!("allow more time: git okstra run --timeout {longer}"))
+                None
             }
             FaultKind::Passing | FaultKind::Interrupted | FaultKind::Other => None,
         };

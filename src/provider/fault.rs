@@ -6,6 +6,7 @@ use std::fmt;
 pub struct Fault {
     pub kind: FaultKind,
     pub message: String,
+    /// What would put it right in the provider's own settings.
     pub fix: Option<String>,
 }
 

@@ -12,6 +12,7 @@ use crate::dispatch::{Data, Run, joined, side_by_side};
 use crate::domain::error::Result;
 use crate::domain::finding::{Analysis, Finding, Stance, Vote};
 use crate::domain::id::Digest;
+use crate::domain::manifest::{Call, CallStatus};
 use crate::domain::report::options::{Appraisal, Candidate};
 use crate::domain::roster::{self, Seat};
 use crate::domain::worker::Role;
@@ -77,6 +78,7 @@ impl<'a> Examination<'a> {
             })?;
         }
         self.analysis.classify();
+        self.analysis.caveats.extend(stand_ins(self.run, self.seats));
         Ok(())
     }
 
@@ -191,4 +193,21 @@ fn left_out(run: &Run, seats: &[Seat]) -> Vec<String> {
     });
     let caveat = |provider| format!("{provider} failed, and the run went on without it.");
     failed.map(|call| &call.provider).unique().map(caveat).collect()
+}
+
+/// A line for each seat whose findings or votes are a fallback's.
+fn stand_ins(run: &Run, seats: &[Seat]) -> Vec<String> {
+    let caveat = |Call { seat, provider, .. }: Call| {
+        let has_own_seat = seats.iter().any(|it| it.name != seat && it.worker.provider == provider);
+        let effect = if has_own_seat {
+            ", so where the two agree, one vendor agrees with itself"
+        } else {
+            ""
+        };
+        format!("{provider} stood in for {seat}{effect}.")
+    };
+    let calls = run.calls_so_far().into_iter();
+    let calls =
+        calls.filter(|call| call.fallback_for.is_some() && call.status == CallStatus::Completed);
+    calls.map(caveat).sorted().dedup().collect()
 }

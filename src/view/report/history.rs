@@ -126,7 +126,8 @@ pub fn mishaps(run: &Manifest) -> Blocks {
             }),
         ];
         let what = Text::spaced(what);
-        (!what.is_empty()).then(|| text![&call.seat, term(call.role), what])
+        let who = if call.fallback_for.is_some() { &call.provider } else { &call.seat };
+        (!what.is_empty()).then(|| text![who, term(call.role), what])
     };
     Blocks::new().list("Calls that went wrong", run.workers.iter().map(mishap))
 }

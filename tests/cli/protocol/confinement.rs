@@ -69,6 +69,7 @@ fn the_stop_holds_until_the_change_is_undone_and_other_edits_are_the_persons() {
 #[test]
 fn only_a_person_accepts_a_change() {
     let case = violated("git config core.pager less", "git okstra hooks accept");
+    case.okstra(&["doctor"]).exits(1).says("core.pager was added");
     case.sh(&case.repo, "OKSTRA_WORKER=bob git okstra hooks accept").exits(3);
     case.follow(case.go(&[]).exits(3)).ok().says("Accepted: git config core.pager was added");
     case.only(DISCOVERY, &[]).ok();

@@ -19,6 +19,7 @@ fn rubbish_is_sent_back_twice_and_the_next_run_asks_that_worker_anew() {
     case.script("bob.analyser", "echo 'I had a lovely time.'");
     let stop = case.go(&ALONE);
     stop.exits(1).says("bob (analyser) gave no valid answer").says("--workers ann");
+    stop.says("the answer of bob (analyser) is rejected: the answer holds no JSON object");
     assert_eq!(case.calls_to("bob.analyser"), 3);
     let repair = case.prompt(&format!("bob.analyser.{DISCOVERY}"), 2);
     assert!(repair.contains("I had a lovely time.") && repair.contains("holds no JSON object"));
@@ -83,6 +84,54 @@ fn a_named_fallback_takes_the_call_and_the_manifest_says_so() {
     case.go(&ALONE).ok().says("its fallback cyd");
     let call = recorded_calls(&case).into_iter().find(|call| call.provider == "cyd").unwrap();
     assert_eq!((call.seat.as_str(), call.fallback_for.as_deref()), ("bob", Some("bob")));
+    assert_eq!(case.analysis(DISCOVERY).caveats, ["cyd stood in for bob."]);
+}
+
+#[test]
+fn a_fallback_that_has_a_seat_of_its_own_is_no_second_opinion() {
+    let case = Case::new();
+    case.config("okstra.provider.bob.fallback", "ann");
+    case.script("bob.analyser", "exit 1");
+    case.go(&ALONE).ok();
+    let report = case.okstra(&["report"]);
+    report.says("one vendor agrees with itself").says("ann analyser **Stood in for** bob");
+}
+
+#[test]
+fn an_unknown_fallback_is_named_before_any_call() {
+    let case = Case::new();
+    case.config("okstra.provider.bob.fallback", "nobody");
+    case.go(&[]).exits(2).says("okstra.provider.bob.fallback");
+    case.okstra(&["doctor"]).exits(1).says("okstra.provider.bob.fallback");
+    assert_eq!(case.calls().len(), 0);
+}
+
+#[test]
+fn each_way_on_names_the_task_and_the_setting_that_failed() {
+    let case = Case::new();
+    let run = "git okstra run general/greet";
+    case.go(&["--workers", "none"]).exits(2).says(&format!("{run} --workers claude"));
+    case.script("bob.analyser", &failing_once("Unknown model"));
+    case.go(&["--workers", "ann,bob:x"]).exits(3).says(&format!("{run} --workers ann,bob:MODEL"));
+    case.script("all.critic", "exit 1");
+    case.go(&["--critic"]).exits(1).says(&format!("{run} --critic=false"));
+    case.script("ann.writer", &failing_once("Unknown model"));
+    case.go(&["--critic=false", "--lead-model", "x"])
+        .exits(3)
+        .says(&format!("{run} --report-writer-model MODEL"));
+    case.script("ann.writer", "sleep 60");
+    case.go(&["--timeout", "1s"]).exits(1).says(&format!("{run} --timeout 2s"));
+}
+
+#[test]
+fn a_flag_replaces_the_model_that_an_earlier_run_named() {
+    let case = Case::with_roster(&["claude", "bob"]);
+    for role in ["all.analyser", "all.writer"] {
+        case.script(role, r#"printf '%s ' "$NAME:$OKSTRA_MODEL" >>"$HOME/chosen"; answer"#);
+    }
+    case.only(DISCOVERY, &["--workers", "claude:old", "--lead-model", "lead"]).ok();
+    case.only(DISCOVERY, &["--claude-model", "new", "--report-writer-provider", "bob"]).ok();
+    assert_eq!(read(case.root.join("home/chosen")), "claude:old claude:lead claude:new bob: ");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
 use crate::config::{parse_dollars, parse_duration, parse_workers};
 use crate::dispatch::Limits;
 use crate::domain::error::{Error, Result};
+use crate::domain::lenient::fold;
 use crate::domain::phase::{Phase, Route};
 use crate::domain::plan::StageNumber;
 use crate::domain::report::options::Criterion;
@@ -170,15 +171,16 @@ impl Arguments {
         };
         Ok(Order {
             goal: Goal { phase: self.what.task_type, stages: self.what.stage.clone() },
-            setup: self.setup(workspace, task.setup())?,
+            setup: self.setup(workspace, task)?,
             directive: self.what.directive.clone().filter(|text| !text.trim().is_empty()),
             limits,
             allow_secret: self.how.secret.allow_secret,
         })
     }
 
-    fn setup(&self, workspace: &Workspace, mut setup: Setup) -> Result<Setup> {
+    fn setup(&self, workspace: &Workspace, task: &Task) -> Result<Setup> {
         let Self { what, who, how_far: far, .. } = self;
+        let mut setup = task.setup();
         let flagged = what.quick.then_some(Route::Quick).or(what.full.then_some(Route::Full));
         setup.route = flagged.or(setup.route).or(workspace
             .project
@@ -188,33 +190,46 @@ impl Arguments {
         setup.direction =
             what.direction.clone().or(setup.direction).filter(|text| !text.trim().is_empty());
         setup.generation += u32::from(what.fresh);
-        setup.workers = who.workers.as_deref().map(parse_workers).transpose()?.or(setup.workers);
-        setup.executor = who.executor.clone().or(setup.executor);
-        setup.writer = who.report_writer_provider.clone().or(setup.writer);
-        setup.writer_model =
-            who.report_writer_model.clone().or(who.lead_model.clone()).or(setup.writer_model);
-        for (provider, model) in [
-            ("claude", &who.claude_model),
-            ("codex", &who.codex_model),
-            ("antigravity", &who.antigravity_model),
-        ] {
-            setup.models.extend(model.clone().map(|model| (provider.to_owned(), model)));
-        }
-        setup.critic = who.critic.unwrap_or(setup.critic);
+        who.apply(&mut setup)?;
         setup.fix_cycles = far.fix_cycle.map(usize::from).or(setup.fix_cycles);
         setup.max_rounds = far.max_rounds.map(usize::from).or(setup.max_rounds);
         setup.weights.extend(far.weight.iter().copied());
+        // It lasts across the gates on the way to a plan, and no further.
+        setup.skip_plan_verification &= task.proposal().is_none();
         setup.skip_plan_verification |= far.no_plan_verification;
         Ok(setup)
     }
 }
 
+impl Who {
+    /// What is named now beats what an earlier run named.
+    fn apply(&self, setup: &mut Setup) -> Result<()> {
+        for (provider, model) in [
+            ("claude", &self.claude_model),
+            ("codex", &self.codex_model),
+            ("antigravity", &self.antigravity_model),
+        ] {
+            model.iter().for_each(|model| setup.choose_model(provider, model));
+        }
+        if let Some(workers) = &self.workers {
+            setup.workers = Some(parse_workers(workers)?);
+        }
+        if let Some(writer) = &self.report_writer_provider {
+            (setup.writer, setup.writer_model) = (Some(writer.clone()), None);
+        }
+        let writer_model = self.report_writer_model.clone().or(self.lead_model.clone());
+        setup.writer_model = writer_model.or(setup.writer_model.take());
+        setup.executor = self.executor.clone().or(setup.executor.take());
+        setup.critic = self.critic.unwrap_or(setup.critic);
+        Ok(())
+    }
+}
+
 fn parse_weight(text: &str) -> Result<(Criterion, u32)> {
     let (name, weight) = text.split_once('=').unwrap_or((text, ""));
-    let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
-    let criterion = Criterion::VARIANTS
-        .iter()
-        .find(|criterion| letters(&criterion.to_string()) == letters(name));
+
+    let criterion =
+        Criterion::VARIANTS.iter().find(|criterion| fold(&criterion.to_string()) == fold(name));
     let criterion = criterion.ok_or_else(|| {
         Error::bad_input(format!("the criteria are {}", Criterion::VARIANTS.iter().join(", ")))
     })?;
