@@ -45,6 +45,16 @@ impl Citation {
         self.status != CitationStatus::NotFound
     }
 
+    /// Whether both hold, and share a line.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let end = |it: &Self| it.line + it.quote.trim().lines().count();
+        self.holds()
+            && other.holds()
+            && self.path == other.path
+            && self.line < end(other)
+            && other.line < end(self)
+    }
+
     /// Looks for the quote in `source`, whatever its spacing and line ends.
     pub fn check(&mut self, source: &Source) {
         let places = source.places_of(&self.quote);

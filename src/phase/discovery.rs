@@ -31,7 +31,7 @@ pub fn run(run: &Run) -> Result<Finish> {
         category: discovery.category,
         requirements: discovery.drafted(),
         follow_ups: discovery.follow_ups.clone(),
-        next: discovery.next(),
+        next: discovery.next_phase.phase(),
     };
     Ok(finish(written, Some(analysis), Body::Discovery, conclusion))
 }

@@ -32,6 +32,13 @@ pub struct Proposals {
     pub why_none: Option<String>,
 }
 
+impl Proposals {
+    fn excess(&self, most: usize) -> Vec<String> {
+        let problem = || format!("give at most {}", count(most, "candidate"));
+        Vec::from_iter((self.candidates.len() > most).then(problem))
+    }
+}
+
 pub fn run(run: &Run) -> Result<Finish> {
     let (requirements, setup) = (run.task.requirements(), run.task.setup());
     let data = with_results(run, background(run, &requirements)?)?
@@ -115,8 +122,7 @@ fn propose(run: &Run, seat: &Seat, data: &Data, most: usize) -> Result<Proposals
         answer.why_none.take_if(|why| given > 0 || why.trim().is_empty());
         Ok(match given {
             0 if answer.why_none.is_none() => vec!["give a candidate, or `whyNone`".to_owned()],
-            _ if given > most => vec![format!("give at most {}", count(most, "candidate"))],
-            _ => Vec::new(),
+            _ => answer.excess(most),
         })
     })
 }
@@ -125,11 +131,7 @@ fn propose(run: &Run, seat: &Seat, data: &Data, most: usize) -> Result<Proposals
 fn search(run: &Run, seat: &Seat, data: &Data, known: Value) -> Result<Vec<Candidate>> {
     let data = data.clone().with("proposed", known);
     let ask = run.question_for(seat, Role::Critic, "critic-options", data);
-    let answer = run.ask(ask, |answer: &mut Proposals| {
-        let too_many = answer.candidates.len() > MAX_DIRECTIONS;
-        Ok(Vec::from_iter(too_many.then(|| format!("give at most {MAX_DIRECTIONS} candidates"))))
-    })?;
-    Ok(answer.candidates)
+    Ok(run.ask(ask, |answer: &mut Proposals| Ok(answer.excess(MAX_DIRECTIONS)))?.candidates)
 }
 
 fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> Result<Finish> {

@@ -1,14 +1,15 @@
 //! Requirement accounting: every requirement is named exactly once, with what became of it.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use strum::Display;
 
-use crate::domain::brief::Requirement;
+use crate::domain::brief::{Requirement, requirement_id};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Account {
     /// The requirement's id, such as EB-001.
+    #[serde(deserialize_with = "one_spelling")]
     pub requirement: String,
     pub status: AccountStatus,
     /// If addressed, by what; otherwise, why not.
@@ -23,6 +24,11 @@ pub enum AccountStatus {
     Deferred,
     NotApplicable,
     Blocked,
+}
+
+/// Reads `eb-1` as `EB-001`, which is how plans name it.
+pub(super) fn one_spelling<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    String::deserialize(from).map(|id| requirement_id(&id).unwrap_or(id))
 }
 
 pub fn problems(accounts: &[Account], requirements: &[Requirement]) -> Vec<String> {

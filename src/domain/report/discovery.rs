@@ -31,6 +31,7 @@ pub struct Discovery {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Drafted {
     /// EB-NNN (must become true), PB-NNN (must stay true) or EO-NNN (a result beyond the code's behaviour).
+    #[serde(deserialize_with = "accounting::one_spelling")]
     pub id: String,
     /// One statement that can be checked.
     pub text: String,
@@ -76,10 +77,6 @@ impl AfterDiscovery {
 }
 
 impl Discovery {
-    pub fn next(&self) -> Phase {
-        self.next_phase.phase()
-    }
-
     pub fn drafted(&self) -> Vec<Requirement> {
         let requirement =
             |each: &Drafted| Requirement { id: each.id.clone(), text: each.text.clone() };
@@ -95,11 +92,6 @@ impl Discovery {
             problems.push(
                 "the brief lists no requirements, so `requirements` must draft them".to_owned(),
             );
-        }
-        // Plans name requirements in this one spelling.
-        let drafted_ids = self.requirements.iter_mut().map(|draft| &mut draft.id);
-        for id in drafted_ids.chain(self.accounting.iter_mut().map(|it| &mut it.requirement)) {
-            *id = requirement_id(id).unwrap_or(id.clone());
         }
         let drafted = self.drafted();
         for (Requirement { id, .. }, draft) in drafted.iter().zip(&self.requirements) {

@@ -4,16 +4,16 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::domain::citation::{Citation, is_span_of};
+use crate::domain::citation::{Citation, is_span_of, places};
 use crate::domain::finding::{Analysis, Class, Finding};
 use crate::domain::text::excerpt;
 
 /// What must be repaired in `written`, whose citations have been checked. A refuted claim is known
-/// by its very words only; in other words it passes.
+/// by its very words, or by resting on the same lines.
 pub fn problems(written: &Value, analysis: Option<&Analysis>, brief: &str) -> Vec<String> {
-    let (mut texts, mut citations) = (Vec::new(), Vec::new());
-    collect(written, &mut texts, &mut citations);
-    let missing = citations.iter().filter(|citation| !citation.holds()).map(|citation| {
+    let (mut texts, mut grounds) = (Vec::new(), Vec::new());
+    collect(written, &mut texts, &mut grounds);
+    let missing = grounds.iter().flatten().filter(|citation| !citation.holds()).map(|citation| {
         format!("the quote for {citation} is not in that file: copy it exactly, or leave it out")
     });
     let restated = analysis.into_iter().flat_map(|analysis| refuted(analysis, brief));
@@ -21,7 +21,29 @@ pub fn problems(written: &Value, analysis: Option<&Analysis>, brief: &str) -> Ve
         restated.filter(|found| texts.iter().any(|text| states(text, found))).map(|found| {
             format!("leave out the claim {:?}, which was refuted", excerpt(&found.claim, 200))
         });
-    missing.chain(restated).unique().collect()
+    let reworded = grounds.iter().filter_map(|evidence| {
+        let found = refuted_on(evidence, analysis?)?;
+        Some(format!(
+            "a statement rests only on {}, as did the refuted claim {:?}: leave it out if it says \
+             the same, else add a citation of what makes it hold",
+            places(evidence).join(", "),
+            excerpt(&found.claim, 200)
+        ))
+    });
+    missing.chain(restated).chain(reworded).unique().collect()
+}
+
+/// The refuted finding that has cited all of `evidence`, where neither an examiner nor a standing
+/// finding has cited any of it.
+fn refuted_on<'a>(evidence: &[Citation], analysis: &'a Analysis) -> Option<&'a Finding> {
+    let is_among = |all: &[Citation], citation| all.iter().any(|it| it.overlaps(citation));
+    let found = analysis
+        .of_class(Class::Refuted)
+        .find(|found| evidence.iter().all(|citation| is_among(&found.evidence, citation)))?;
+    let standing = analysis.findings.iter().filter(|found| found.class != Class::Refuted);
+    let votes = analysis.findings.iter().flat_map(|found| &found.votes);
+    let mut sound = standing.map(|it| &it.evidence).chain(votes.map(|it| &it.evidence));
+    (!sound.any(|all| evidence.iter().any(|citation| is_among(all, citation)))).then_some(found)
 }
 
 /// Words that the brief or a standing finding has too may be repeated for their sake.
@@ -35,15 +57,21 @@ fn refuted<'a>(analysis: &'a Analysis, brief: &str) -> Vec<&'a Finding> {
 }
 
 fn states(text: &str, finding: &Finding) -> bool {
-    is_span_of(&finding.claim.trim().trim_end_matches('.').to_lowercase(), &text.to_lowercase())
+    let bare = |text: &str| text.to_lowercase().replace(['`', '*', '"', '\'', '“', '”', '’'], "");
+    is_span_of(bare(&finding.claim).trim().trim_end_matches('.'), &bare(text))
 }
 
-fn collect<'a>(value: &'a Value, texts: &mut Vec<&'a str>, citations: &mut Vec<Citation>) {
-    match (value, Citation::deserialize(value)) {
-        (Value::Object(_), Ok(citation)) => citations.push(citation),
-        (Value::Object(fields), _) => fields.values().for_each(|it| collect(it, texts, citations)),
-        (Value::Array(items), _) => items.iter().for_each(|it| collect(it, texts, citations)),
-        (Value::String(text), _) => texts.push(text),
+/// Each of `grounds` is the evidence of one statement.
+fn collect<'a>(value: &'a Value, texts: &mut Vec<&'a str>, grounds: &mut Vec<Vec<Citation>>) {
+    let evidence = match value {
+        Value::Array(_) => Vec::deserialize(value).unwrap_or_default(),
+        _ => Vec::from_iter(Citation::deserialize(value)),
+    };
+    match value {
+        _ if !evidence.is_empty() => grounds.push(evidence),
+        Value::Object(fields) => fields.values().for_each(|it| collect(it, texts, grounds)),
+        Value::Array(items) => items.iter().for_each(|it| collect(it, texts, grounds)),
+        Value::String(text) => texts.push(text),
         _ => {}
     }
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, VariantArray};
 
 use super::accounting::{Account, AccountStatus};
 use crate::domain::brief::{Requirement, says_nothing};
 use crate::domain::citation::{Citation, supported};
-use crate::domain::finding::{Analysis, Class, Finding};
+use crate::domain::finding::{Analysis, Class, Finding, Tally};
 
 pub const MAX_DIRECTIONS: usize = 3;
 const FEASIBILITY_VOTES: usize = 2;
@@ -49,12 +49,11 @@ pub struct Candidate {
     Serialize,
     Deserialize,
     Display,
-    EnumString,
     VariantArray,
     JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Criterion {
     RequirementFit,
     ArchitectureFit,
@@ -295,7 +294,7 @@ fn reasons_to_reject(
     let meets = |id: &str| {
         let addressed =
             candidate.accounting.iter().filter(|each| each.status == AccountStatus::Addressed);
-        addressed.into_iter().any(|account| account.requirement.eq_ignore_ascii_case(id))
+        addressed.into_iter().any(|account| account.requirement == id)
     };
     let missed = requirements.iter().filter(|requirement| !meets(&requirement.id));
     let mut reasons =
@@ -307,12 +306,9 @@ fn reasons_to_reject(
         .unique_by(|(seat, fault)| (*seat, fault.kind))
         .duplicates_by(|(_, fault)| fault.kind);
     reasons.extend(seconded.map(|(_, fault)| format!("{}: {}", fault.kind, fault.detail)));
-    let support = finding.tally(&analysis.analysers).support;
+    let Tally { support, seats, .. } = finding.tally(&analysis.analysers);
     if support < FEASIBILITY_VOTES || finding.class == Class::Refuted {
-        reasons.push(format!(
-            "too few votes for its feasibility: {support} of {}",
-            analysis.analysers.len() - 1
-        ));
+        reasons.push(format!("too few votes for its feasibility: {support} of {seats}"));
     }
     reasons
 }

@@ -19,7 +19,10 @@ pub fn blocks(discovery: &Discovery, requirements: &[Requirement]) -> Blocks {
         .iter()
         .map(|each| [code(&each.id), Text::lines([&each.title, &each.request])]);
     Blocks::new()
-        .facts([("Category", term(discovery.category)), ("Next phase", term(discovery.next()))])
+        .facts([
+            ("Category", term(discovery.category)),
+            ("Next phase", term(discovery.next_phase.phase())),
+        ])
         .table("Drafted requirements", ["Requirement", "Words of the brief"], drafted)
         .then([coverage(&discovery.accounting, requirements)])
         .table("Terms", ["Term", "Definition"], terms)

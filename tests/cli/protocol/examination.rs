@@ -201,3 +201,17 @@ fn a_writer_that_restates_a_refuted_claim_or_invents_a_quote_is_corrected() {
     assert!(prompt(2).contains("which was refuted"));
     assert!(prompt(3).contains("the quote for greet.sh:1 is not in that file"));
 }
+
+#[test]
+fn a_refuted_claim_in_other_words_is_known_by_the_lines_that_it_rests_on() {
+    let case = Case::new().specified();
+    let shell = r#"CITATION='{"path":"greet.sh","line":1,"quote":"/bin/sh"}'"#;
+    case.script("bob.analyser", &format!("{shell}; answer"));
+    votes_on(&case, "ann", "bob as", "disagree");
+    case.script("all.writer", &format!("if [ $N = 1 ]; then {shell}; fi; written"));
+    case.only(DIAGNOSIS, &[]).ok();
+    assert!(
+        case.prompt(&format!("ann.writer.{DIAGNOSIS}"), 2).contains("rests only on greet.sh:1")
+    );
+    assert_eq!(case.calls_to("writer"), 2);
+}

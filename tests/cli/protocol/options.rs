@@ -182,3 +182,10 @@ fn a_critics_candidate_is_voted_on_and_scored_like_the_others() {
     assert!(case.titles().contains(&"what everyone missed".to_owned()));
     assert!(case.ranking().directions.iter().all(|each| each.appraisals.len() == 3));
 }
+
+#[test]
+fn a_candidate_is_not_lost_to_the_spelling_of_a_requirements_id() {
+    let case = Case::of_three();
+    case.proposes("all", "$(candidate Guard | sed s/EB-001/eb-1/)");
+    case.only(OPTIONS, &[]).exits(3).says("1. Guard");
+}
