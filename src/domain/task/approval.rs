@@ -11,7 +11,7 @@ use crate::domain::check::{DB_TEST, ProjectCommands};
 use crate::domain::error::Result;
 use crate::domain::id::Digest;
 use crate::domain::ledger::{At, events};
-use crate::domain::plan::review::PlanResult;
+use crate::domain::plan::review::{PlanResult, PlanReview};
 use crate::domain::plan::{Plan, Stage, StageNumber, rules};
 use crate::domain::question::Blocks;
 use crate::domain::record::{Approval, Event, Proposal, Terms};
@@ -135,7 +135,10 @@ impl Task {
         let database = Scope::filter(&terms.commands.db_paths).ok().filter(|_| !tested)?;
         let mut patterns = terms.patterns(&proposal.plan, |_| true).into_iter();
         patterns
-            .find(|pattern| database.contains(Path::new(pattern)))
+            // A folder may be written without its slash.
+            .find(|path| {
+                [Path::new(path), &Path::new(path).join("*")].iter().any(|it| database.contains(it))
+            })
             .cloned()
             .map(Obstacle::NoDbTest)
     }
@@ -163,6 +166,7 @@ impl Terms {
 impl Obstacle {
     /// The ways past it, best first.
     pub fn hints(&self, task: &Task) -> Vec<String> {
+        let edit = format!("or change it yourself: {} --edit", task.command("plan"));
         match self {
             Self::Unanswered(ids) => ids
                 .iter()
@@ -171,9 +175,23 @@ impl Obstacle {
             Self::NotTakenIn(_) | Self::RevisionPending => {
                 vec![task.command("run")]
             }
-            Self::Verification(_) | Self::Misfit(_) => vec![
+            Self::Verification(_) => {
+                let review = task.proposal().and_then(|proposal| proposal.value.review.as_ref());
+                let rejected = review.into_iter().flat_map(PlanReview::rejected);
+                let questions = task.questions();
+                let keep = rejected.filter_map(|item| {
+                    let text = item.question().text;
+                    let asked = questions.iter().rfind(|asked| asked.question.text == text)?;
+                    let (answer, id) = (task.command("answer"), &asked.question.id);
+                    Some(format!("or let {} stand: {answer} {id} 'Keep it'", item.id))
+                });
+                let revise =
+                    format!("{} 'Meet the objections of the reviewers'", task.command("revise"));
+                [revise, edit].into_iter().chain(keep).collect()
+            }
+            Self::Misfit(_) => vec![
                 format!("{} 'Make the plan meet the requirements'", task.command("revise")),
-                format!("or change it yourself: {} --edit", task.command("plan")),
+                edit,
             ],
             Self::NoDbTest(_) => vec![
                 format!("{} --check {DB_TEST} --reason 'No local database'", task.command("waive")),

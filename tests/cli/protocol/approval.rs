@@ -149,3 +149,11 @@ fn with_json_each_step_prints_the_task_and_nothing_else_whatever_its_exit_code()
     step(&["new", "other", "Anything"], 0, "ready");
     step(&["plan", "--from", &case.file("plan.yaml", crate::project::PLAN)], 0, "needs-approval");
 }
+
+#[test]
+fn a_database_folder_counts_with_or_without_its_slash() {
+    for folder in ["migrations", "db/migrations", "db/migrations/"] {
+        let case = Case::with_own(&PLAN.replace("greet.sh", folder));
+        case.approve("greet").exits(3).says("db-test");
+    }
+}

@@ -199,3 +199,26 @@ fn fresh_asks_anew_for_a_plan_that_waits_and_leaves_an_approved_one() {
     case.follow(stop.says("needs-approval")).ok();
     assert_eq!(case.counted(&["--fresh"]).1, ["ann.executor", "ann.verifier", "bob.verifier"]);
 }
+
+#[test]
+fn a_planner_that_does_not_heed_the_reviewers_can_still_be_overruled() {
+    let case = Case::new();
+    case.script("all.plan-reviewer", REJECT_THE_STEP);
+    let case = case.selected();
+    case.follow(case.go(&[]).exits(3)).ok();
+    case.go(&[])
+        .exits(3)
+        .says("let P-Step-1.1 stand: git okstra answer general/greet C-001 'Keep it'");
+    case.okstra(&["answer", "C-001", "Keep it"]).ok();
+    case.go(&[]).exits(3).says("needs-approval");
+}
+
+#[test]
+fn skipping_verification_does_not_reach_a_later_revision() {
+    let case = Case::new();
+    case.go(&["--quick", "--no-plan-verification"]).exits(3);
+    assert_eq!(case.verification(), None);
+    case.okstra(&["revise", "Say it shorter"]).ok();
+    case.go(&[]).exits(3);
+    assert_eq!(case.verification(), Some(PlanResult::Passed));
+}
