@@ -86,7 +86,7 @@ fn answer_event(
     decider: Decider,
 ) -> Result<Option<Event>> {
     let questions = task.questions();
-    let named = questions.iter().filter(|asked| asked.question.id.eq_ignore_ascii_case(id));
+    let named = questions.iter().filter(|asked| asked.question.id == id);
     let Some(asked) = named.find_or_last(|asked| asked.is_open()) else {
         let open = questions
             .iter()

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::input::{self, Input};
+use super::parse_duration;
 use crate::domain::check::{Check, ProjectCommands};
 use crate::domain::commit_message;
 use crate::domain::error::{Context, Error, Result};
@@ -62,14 +63,15 @@ impl Project {
 
     pub fn parse(text: &str, origin: &str) -> Result<Self> {
         let document = Document::parse(text, origin)?;
-        let project: Self = document.read()?;
+        let mut project: Self = document.read()?;
+        project.project_id = project.project_id.map(|id| id.trim().to_owned());
         for (label, check) in &project.qa_commands {
             if let Some(cause) = check.fault(label) {
                 return Err(document.fault(&["qaCommands", label], cause));
             }
         }
         if let Some(id) = &project.project_id
-            && (id.trim().is_empty() || id.contains(|c: char| c == ':' || c.is_control()))
+            && (id.is_empty() || id.contains(|c: char| c == ':' || c.is_control()))
         {
             return Err(document.fault(&["projectId"], "must be a name on one line, without `:`"));
         }
@@ -129,14 +131,7 @@ fn command_fault(command: &str) -> Option<String> {
 }
 
 fn seconds(timeout: &str) -> Option<u64> {
-    let duration = || Some(humantime::parse_duration(timeout).ok()?.as_secs());
-    timeout
-        .trim()
-        .trim_end_matches(".0")
-        .parse()
-        .ok()
-        .or_else(duration)
-        .filter(|seconds| *seconds > 0)
+    Some(parse_duration(timeout).ok()?.as_secs()).filter(|seconds| *seconds > 0)
 }
 
 fn saved(root: &Path) -> Result<Option<Input>> {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::brief::{OpenQuestion, OpenQuestionKind};
+use super::lenient::fold;
 use super::plan::StageNumber;
 use super::text::one_line;
 
@@ -113,4 +114,12 @@ impl Question {
             },
         )
     }
+}
+
+/// `c-1` and `C001` are `C-001`, and `ca-2` is `CA-002`.
+pub fn question_id(word: &str) -> Option<String> {
+    let word = fold(word);
+    let (prefix, number) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
+    let number: u32 = number.parse().ok()?;
+    matches!(prefix, "c" | "ca").then(|| format!("{}-{number:03}", prefix.to_uppercase()))
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::error::{Error, Result};
 use super::lenient::{fault_at, fenced, fold, unix_text};
+use super::question::question_id;
 use super::text::{excerpt, nearest};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -105,10 +106,7 @@ fn block_name(line: &str) -> Option<String> {
     if let Some(name) = [DIRECTION, APPROVAL].into_iter().find(|name| fold(name) == fold(heading)) {
         return Some(name.to_owned());
     }
-    let word = fold(heading.split([' ', ':']).next()?);
-    let (prefix, number) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
-    let number: u32 = number.parse().ok()?;
-    matches!(prefix, "c" | "ca").then(|| format!("{}-{number:03}", prefix.to_uppercase()))
+    question_id(heading.split([' ', ':']).next()?)
 }
 
 /// `- **Name:** rest`, with or without the bullet and the emphasis.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Workspace;
 use crate::domain::error::{Error, Result};
-use crate::domain::id::TaskName;
+use crate::domain::id::{TaskName, fold_name};
 use crate::domain::next::State;
 use crate::domain::task::Task;
 use crate::domain::text::{did_you_mean, nearest};
@@ -27,7 +27,7 @@ impl Workspace {
 
     /// `argument` is a key, `<group>/<id>`, or an `<id>` that one task alone has.
     pub fn task_name(&self, argument: &str) -> Result<TaskName> {
-        let name: TaskName = argument.parse()?;
+        let name = self.parse_name(argument)?;
         let bare = !argument.contains(['/', ':']);
         if !bare && self.store.tip(&name)?.is_some() {
             return Ok(name);
@@ -43,6 +43,20 @@ impl Workspace {
             }
             ref several => Err(which_of(&format!("several tasks have the id {argument}"), several)),
         }
+    }
+
+    /// Refuses the key of another project, whose task may have the same name as one here.
+    pub fn parse_name(&self, argument: &str) -> Result<TaskName> {
+        let name: TaskName = argument.parse()?;
+        let Some((project, _)) = argument.split_once(':') else { return Ok(name) };
+        let (ours, is_meant) = (self.project_id(), |id: &str| fold_name(id) == fold_name(project));
+        // A task keeps its key when its project gets another id.
+        if is_meant(&ours) || self.store.load(&name).is_ok_and(|it| is_meant(&it.origin().project))
+        {
+            return Ok(name);
+        }
+        Err(Error::bad_input(format!("{argument} is of the project {project}, and this is {ours}"))
+            .hint(format!("for this project's task, write {name}")))
     }
 
     fn implied_task(&self) -> Result<TaskName> {

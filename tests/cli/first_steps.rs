@@ -115,7 +115,9 @@ fn bad_input_writes_nothing() {
         (&["new", "a", REQUEST, "--branch", "a..b"], "not a valid branch name"),
         (&["new", "a", REQUEST, "--related-tasks", "nothing"], "no task nothing"),
         (&["new", "a", "--task-brief", "missing.md"], "missing.md"),
-        (&["run", "gret"], "did you mean greet"),
+        (&["new", "other:general:a", REQUEST], "of the project other"),
+        (&["close", "other:general:greet"], "of the project other"),
+        (&["run", "gret"], "did you mean general/greet"),
         (&["run", "--workers", "clade"], "claude"),
         (&["run", "--workers", "claude"], "npm install"),
         (&["run", "--weight", "beauty=2"], "reversibility"),
@@ -132,7 +134,11 @@ fn without_an_agent_run_names_the_ways_on_and_records_nothing() {
     let sandbox = Sandbox::new();
     sandbox.okstra(&["new", "a", REQUEST]).ok();
     let before = okstra_refs(&sandbox);
-    sandbox.okstra(&["run"]).exits(2).says("no agent CLI is installed").says("plan --from");
+    sandbox
+        .okstra(&["run"])
+        .exits(2)
+        .says("no agent CLI is installed")
+        .says("plan general/a --from");
     assert_eq!(okstra_refs(&sandbox), before);
 }
 

@@ -4,6 +4,7 @@ use crate::app::decide::{self, Reply};
 use crate::cli::arguments::{Outcome, SecretArgument, open_task};
 use crate::config::input;
 use crate::domain::error::{Error, Result};
+use crate::domain::question::question_id;
 
 /// Answer a question, or a verdict's condition
 #[derive(clap::Args)]
@@ -34,10 +35,14 @@ pub fn run(
 ) -> Result<()> {
     let decider = secret.decider()?;
     let usage = || {
-        Error::bad_input("name a question, and give its answer")
+        Error::bad_input("name a question, and give its answer as one argument, in quotes")
             .hint("git okstra answer [TASK] C-001 '<answer>'")
     };
     if let Some(path) = from {
+        if words.len() > 1 {
+            return Err(Error::bad_input("a response file names its own questions")
+                .hint("git okstra answer [TASK] --from FILE"));
+        }
         let (workspace, task) = open_task(words.first().map(String::as_str))?;
         let file = input::read(&path)?;
         let task = decide::respond(&workspace, &task, &file, decider)?;
@@ -49,9 +54,10 @@ pub fn run(
         None if recommended => Reply::Recommended,
         None => Reply::Words(words.pop().ok_or_else(usage)?),
     };
-    let id = words.pop().filter(|_| words.len() <= 1).ok_or_else(usage)?;
+    let id = words.pop().filter(|_| words.len() <= 1);
+    let id = id.as_deref().and_then(question_id).ok_or_else(usage)?;
     let (workspace, task) = open_task(words.first().map(String::as_str))?;
     let task = decide::answer(&workspace, &task, &id, &reply, decider)?;
-    outcome.tell(format!("Recorded your words on {}", id.to_uppercase()));
+    outcome.tell(format!("Recorded your words on {id}"));
     outcome.show_next(&workspace, &task)
 }

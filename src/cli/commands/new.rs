@@ -59,7 +59,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let proposed = proposed.map(|id| follow_up::new_task(&workspace, id)).transpose()?;
     let guided = arguments.task.is_none() && proposed.is_none() && workspace.terminal;
     let free_name = |text: &str| {
-        text.parse().and_then(|name| workspace.store.refuse_existing(&name).map(|()| name))
+        workspace
+            .parse_name(text)
+            .and_then(|name| workspace.store.refuse_existing(&name).map(|()| name))
     };
     let name: TaskName = match (&arguments.task, &proposed) {
         (Some(text), _) => free_name(text)?,

@@ -7,7 +7,10 @@ const EMPHASIS: [char; 3] = ['*', '_', '`'];
 
 /// Folded, and in the singular.
 const NAMES: [(Section, &[&str]); 6] = [
-    (Section::Requirements("EB"), &["expectedbehavior", "기대동작", "예상동작"]),
+    (
+        Section::Requirements("EB"),
+        &["expectedbehavior", "expectedresult", "acceptancecriteria", "기대동작", "예상동작"],
+    ),
     (Section::Requirements("PB"), &["preservedbehavior", "유지동작", "유지할동작", "보존동작"]),
     (Section::Requirements("EO"), &["expectedoutcome", "기대결과", "예상결과"]),
     (Section::ExternalGates, &["externalgate", "외부게이트"]),
@@ -16,6 +19,7 @@ const NAMES: [(Section, &[&str]); 6] = [
         Section::Other,
         &[
             "actualbehavior",
+            "actualresult",
             "currentbehavior",
             "observedbehavior",
             "actual",

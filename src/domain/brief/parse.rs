@@ -58,7 +58,8 @@ fn read(text: &str) -> Result<Brief> {
         title: title(&lines, &requirements),
         requirements,
         external_gates: texts(Section::ExternalGates).cloned().collect(),
-        open_questions: questions.collect(),
+        // A template may leave a tag with nothing after it.
+        open_questions: questions.filter(|question| !says_nothing(&question.text)).collect(),
         scan,
     })
 }
@@ -252,7 +253,8 @@ fn requirements(items: &[Item]) -> Result<Vec<Requirement>> {
 
 /// The first line, unless that only names a section.
 fn title(lines: &[Line], requirements: &[Requirement]) -> String {
-    const OPENINGS: [&str; 6] = ["summary", "description", "problem", "brief", "title", "goal"];
+    const OPENINGS: [&str; 7] =
+        ["describe the bug", "summary", "description", "problem", "brief", "title", "goal"];
     let texts = lines.iter().map(|line| without_checkbox(&line.text));
     let title =
         texts.map(|text| Section::opened_by(text).map_or(text, |(_, rest)| rest)).find(|text| {

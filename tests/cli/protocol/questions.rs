@@ -145,3 +145,25 @@ fn a_response_file_cannot_approve_a_plan_that_its_own_answer_may_change() {
         .says("may change it");
     assert!(case.record().approval().is_none());
 }
+
+#[test]
+fn an_id_is_read_as_it_is_typed_and_a_misplaced_word_is_no_answer() {
+    let case = Case::asking("next-phase");
+    case.go(&[]).exits(3);
+    for words in [&["greet", "C-001"][..], &["C-001", "thirty", "minutes"]] {
+        case.okstra(&[&["answer"], words].concat()).exits(2).says("as one argument, in quotes");
+    }
+    case.okstra(&["answer", "c1", "Yes"]).ok().says("C-001");
+    assert_eq!(case.states(), [QuestionState::Answered]);
+}
+
+#[test]
+fn a_brief_from_a_template_keeps_its_expected_results_and_asks_no_empty_question() {
+    let case = Case::new();
+    let brief = "# Names\n## Expected result\n- Refused\n## Acceptance criteria\n- Exit 1\n\
+                 ## Preserved Behavior\n- Greets\n## Open Questions\n- intent-check:\n";
+    case.rebrief(brief).ok();
+    let texts = case.record().requirements().into_iter().map(|it| format!("{} {}", it.id, it.text));
+    assert_eq!(texts.collect::<Vec<_>>(), ["EB-001 Refused", "EB-002 Exit 1", "PB-001 Greets"]);
+    assert_eq!(case.states(), []);
+}
