@@ -3,12 +3,13 @@
 use super::steps::context::background;
 use super::steps::protocol::investigate;
 use super::steps::write::{finish, write};
-use crate::dispatch::{Finish, Run};
+use crate::dispatch::{Finish, Progress, Run};
 use crate::domain::brief::Category;
 use crate::domain::error::Result;
 use crate::domain::record::Conclusion;
-use crate::domain::report::discovery::Discovery;
+use crate::domain::report::discovery::{Discovery, FollowUp};
 use crate::domain::report::{Body, Written};
+use crate::domain::text::excerpt;
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (brief, text) = (&run.task.brief().value.brief, run.brief_text()?);
@@ -27,6 +28,13 @@ pub fn run(run: &Run) -> Result<Finish> {
         },
     )?;
     let discovery = &written.report;
+    for FollowUp { id, title, .. } in &discovery.follow_ups {
+        run.session.tell(Progress::Notice(format!(
+            "{} could be a task of its own: {}",
+            excerpt(title, 80),
+            run.task.follow_up_command(id)
+        )));
+    }
     let conclusion = Conclusion::Discovered {
         category: discovery.category,
         requirements: discovery.drafted(),

@@ -181,7 +181,10 @@ fn what_discovery_splits_off_becomes_a_task() {
     let more =
         r#""followUps":[{"id":"trim","title":"Trim names","request":"Spaces are trimmed."}],"#;
     sandbox.script("all.writer", &format!(r#"written "$(report | sed 's/^{{/{{{}/')""#, more));
-    sandbox.okstra(&["run", "--task-type", "requirements-discovery"]).ok();
+    sandbox
+        .okstra(&["run", "--task-type", "requirements-discovery"])
+        .ok()
+        .says("--from-follow-up general/greet:trim");
     sandbox.okstra(&["new", "--from-follow-up", "trim"]).ok().says("general:trim");
     sandbox.okstra(&["new", "other/name", "--from-follow-up", "greet:trim"]).ok();
     sandbox.okstra(&["brief", "other/name"]).ok().says("Spaces are trimmed.");
