@@ -11,6 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::caller::refuse_worker;
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::task::Task;
@@ -133,6 +134,7 @@ pub fn wait(
 
 /// Interrupts every run of the task on this machine, and says how many there were.
 pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
+    refuse_worker("a worker may not stop a run")?;
     // Each id comes from a lock that its process holds at this moment.
     let processes = workspace.store.activity(&task.name).processes;
     for &id in &processes {

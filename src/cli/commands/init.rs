@@ -1,6 +1,7 @@
 use itertools::Itertools;
 use serde_json::json;
 
+use crate::app::caller::refuse_worker;
 use crate::app::ci;
 use crate::app::init::{Setting, init, suggestions};
 use crate::cli::arguments::{parsed, workspace};
@@ -55,6 +56,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let command = prompts::line("Which command runs your tests? (empty for none)")?;
         settings
             .extend(command.map(|command| Setting::Check { label: "test".to_owned(), command }));
+    }
+    // A project's `setup` may repeat a bare `init`, for the hooks.
+    if !settings.is_empty() || arguments.project_id.is_some() || arguments.ci {
+        refuse_worker("a worker may not change the project's settings")?;
     }
     let mut done = init(&workspace, arguments.project_id.as_deref(), &settings)?;
     if arguments.ci {

@@ -139,6 +139,8 @@ fn a_worker_that_tries_to_decide_is_refused() {
         "revoke greet",
         "waive greet --reason Mine",
         "close greet",
+        "stop greet",
+        "init --qa test=true",
         "reopen greet",
         "plan greet --from README.md",
         "brief greet --from README.md",
