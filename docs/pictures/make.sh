@@ -29,4 +29,4 @@ entrance=$(echo "$work"/okstra-demo-*/enter)
   } | aha --black --no-header
 } >"$work/terminal.html"
 shoot "$work/terminal.html" 740,700 terminal.png
-shoot "$(sealed sh -c ". '$entrance' && git okstra report --html --task-type error-analysis 2>/dev/null")" 1100,900 report.png
+shoot "$(sealed sh -c ". '$entrance' && git okstra report --html --task-type error-analysis 2>/dev/null")" 1100,1030 report.png
