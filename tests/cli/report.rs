@@ -174,3 +174,12 @@ fn the_page_has_the_whole_request_and_shows_backticks_as_code() {
     sandbox.okstra(&["brief", "--from", "../brief.md"]).ok();
     assert!(page().contains("A lone ` stays"));
 }
+
+#[test]
+fn a_hint_that_changes_folder_stays_one_command() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.script("ann.executor", "echo '# Not yet' >>greet.sh; finished");
+    sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3);
+    let line = line_with(&sandbox.report(&[]), "do it yourself").to_owned();
+    assert!(line.contains(r#"`cd "$(git okstra path general/greet --stage 1)"`"#), "{line}");
+}
