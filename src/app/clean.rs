@@ -17,7 +17,7 @@ use crate::domain::text::{shell_path, shell_word};
 use crate::phase::steps::places::listed;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
-use crate::worktree::Worktree;
+use crate::worktree::{Worktree, refuse_if_checked_out};
 
 #[derive(Debug, Serialize)]
 pub struct Cleaned {
@@ -28,6 +28,11 @@ pub struct Cleaned {
     pub saved: Vec<Saved>,
     /// Why each thing that stays is kept.
     pub kept: Vec<String>,
+    /// The ways past those reasons.
+    #[serde(skip)]
+    pub hints: Vec<String>,
+    #[serde(skip)]
+    pub yields_to_force: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -75,9 +80,16 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
             task.command("clean")
         )));
     }
-    let (worktrees_gone, branches, saved, kept) = Default::default();
-    let cleaned =
-        Cleaned { task: task.name.clone(), worktrees: worktrees_gone, branches, saved, kept };
+    let (worktrees_gone, branches, saved, kept, hints) = Default::default();
+    let cleaned = Cleaned {
+        task: task.name.clone(),
+        worktrees: worktrees_gone,
+        branches,
+        saved,
+        kept,
+        hints,
+        yields_to_force: false,
+    };
     let mut sweep = Sweep { workspace, task, force, cleaned };
     // The task's branch goes last, since it is what keeps the stages' work.
     for branch in task.branches().collect_vec().into_iter().rev() {
@@ -89,6 +101,7 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
         let own = worktrees.extract_if(.., serves).collect_vec();
         if let Err(error) = sweep.remove(branch, &own) {
             sweep.cleaned.kept.push(error.message);
+            sweep.cleaned.hints.extend(error.hints);
         }
     }
     Ok(sweep.cleaned)
@@ -113,6 +126,7 @@ impl Sweep<'_> {
             && !self.is_kept_elsewhere(branch, tip)?
         {
             if !self.force {
+                self.cleaned.yields_to_force = true;
                 return Err(Error::refused(format!(
                     "{branch} has work that is neither merged nor pushed"
                 )));
@@ -124,12 +138,7 @@ impl Sweep<'_> {
         }
         worktrees.iter().try_for_each(|worktree| self.remove_worktree(worktree))?;
         let Some(tip) = tip else { return Ok(()) };
-        if let Some(holder) = repo.checkouts_of(branch)?.first() {
-            return Err(Error::refused(format!(
-                "{branch} is checked out in {}",
-                holder.path.display()
-            )));
-        }
+        refuse_if_checked_out(repo, branch, None)?;
         // With the branch gone, the records alone say where it was.
         if branch == task.branch()
             && self.workspace.head(task)?.as_ref() != Some(task.recorded_head())
@@ -144,14 +153,16 @@ impl Sweep<'_> {
 
     fn remove_worktree(&mut self, worktree: &Worktree) -> Result<()> {
         let place = worktree.path.to_string_lossy();
-        if self.force && worktree.holds_unsaved_work()? {
+        let has_work = worktree.holds_unsaved_work()?;
+        self.cleaned.yields_to_force |= has_work && !self.force;
+        if self.force && has_work {
             let name = worktree.save("Before a forced clean")?;
             let restore =
                 format!("git worktree add --detach {} {}", shell_word(&place), shell_word(&name));
             self.cleaned.saved.push(Saved { what: format!("the files of {place}"), restore });
         }
         let worktrees = self.workspace.worktrees()?;
-        if (self.force || !worktree.holds_unsaved_work()?)
+        if (self.force || !has_work)
             && let Some((folder, files)) = worktrees.keep_loose_files(worktree)?
         {
             let what = format!("the ignored files of {place}: {}", listed(&files));

@@ -34,6 +34,7 @@ pub use commit::{Committed, Merged};
 pub use furnish::INCLUDE_FILE;
 use notes::{Note, Notes};
 pub use status::Changes;
+pub use switch::refuse_if_checked_out;
 pub use worktrees::Worktrees;
 
 use crate::domain::error::{Error, Result};

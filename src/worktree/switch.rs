@@ -177,7 +177,7 @@ impl Worktree {
 }
 
 /// `own` is the git directory of the worktree that may hold the branch.
-pub(super) fn refuse_if_checked_out(repo: &Repo, branch: &str, own: Option<&Path>) -> Result<()> {
+pub fn refuse_if_checked_out(repo: &Repo, branch: &str, own: Option<&Path>) -> Result<()> {
     let holders = repo.checkouts_of(branch)?;
     let Some(holder) = holders.iter().find(|holder| Some(&*holder.admin_dir) != own) else {
         return Ok(());

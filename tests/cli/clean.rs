@@ -99,3 +99,10 @@ fn a_branch_in_the_users_own_checkout_stays() {
     sandbox.okstra(&["clean", "--force"]).exits(3).says("checked out");
     assert_eq!(branches(&sandbox), "task/greet");
 }
+
+#[test]
+fn what_force_cannot_remove_names_its_own_way_on() {
+    let sandbox = Sandbox::with_task();
+    sandbox.sh(&sandbox.repo, "git worktree lock \"$(git okstra path)\"").ok();
+    sandbox.okstra(&["clean"]).exits(3).says("git worktree unlock").never_says("--force");
+}

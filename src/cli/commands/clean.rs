@@ -42,14 +42,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let kept = cleaned.iter().filter(|each| !each.kept.is_empty()).map(|each| {
         let error = Error::refused(format!("kept of {}:\n  {}", each.task, each.kept.join("\n  ")));
-        let error = error.hint(format!("git okstra status {}", each.task));
-        match arguments.force {
-            true => error,
-            false => error.hint(format!(
-                "or save that work and remove it: git okstra clean {} --force",
-                each.task
-            )),
-        }
+        let status = each.hints.is_empty().then(|| format!("git okstra status {}", each.task));
+        let force = each.yields_to_force.then(|| {
+            format!("or save that work and remove it: git okstra clean {} --force", each.task)
+        });
+        Error { hints: each.hints.iter().cloned().chain(status).chain(force).collect(), ..error }
     });
     let refusal = refusals.into_iter().chain(kept).reduce(|first, other| Error {
         message: format!("{first}\n{other}"),
