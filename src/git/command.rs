@@ -53,6 +53,11 @@ impl Git {
         self
     }
 
+    pub fn ending_with_us(mut self) -> Self {
+        process::end_with_caller(&mut self.command);
+        self
+    }
+
     /// Whatever the exit status.
     pub fn output(&mut self) -> Result<Output> {
         process::output(&mut self.command, &self.input)

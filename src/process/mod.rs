@@ -47,6 +47,19 @@ pub fn inheriting(program: impl AsRef<OsStr>) -> Command {
     Command::new(program)
 }
 
+/// On Linux, has the child ended if the thread that waits for it dies, as under `kill -9`. Unlike
+/// a supervised child it keeps the terminal, where a key's passphrase may be asked for.
+#[cfg_attr(target_os = "linux", expect(unsafe_code, reason = "std cannot ask for this signal"))]
+pub fn end_with_caller(command: &mut Command) -> &mut Command {
+    #[cfg(target_os = "linux")]
+    // SAFETY: between fork and exec this makes one system call and allocates nothing.
+    unsafe {
+        use nix::sys::{prctl::set_pdeathsig, signal::SIGTERM};
+        std::os::unix::process::CommandExt::pre_exec(command, || Ok(set_pdeathsig(SIGTERM)?));
+    }
+    command
+}
+
 /// Runs a short-lived command to its end, with `input` on its stdin.
 pub fn output(command: &mut Command, input: &[u8]) -> std::io::Result<Output> {
     if input.is_empty() {

@@ -157,8 +157,10 @@ impl Worktree {
         self.admin_dir().join("COMMIT_EDITMSG")
     }
 
+    /// Behind a slow hook, a killed run's commit would otherwise land in the middle of the next.
     fn committing(&self, message: &str) -> Git {
         self.git()
+            .ending_with_us()
             .env(REFLOG_MARK.0, REFLOG_MARK.1)
             .args(["-c", "rerere.enabled=false", "commit", "-q", "--allow-empty"])
             .args(["--cleanup=whitespace", "--file=-"])

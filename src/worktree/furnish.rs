@@ -27,7 +27,9 @@ impl Worktree {
         };
         update().or_else(|_| self.clone_users_submodules().and_then(|()| update())).map_err(
             |error| {
-                error.hint("to do without one of them: git config submodule.<name>.active false")
+                error
+                    .hint("if its commit was made in a stage's worktree, push it from there first")
+                    .hint("or to do without it: git config submodule.<name>.active false")
             },
         )
     }

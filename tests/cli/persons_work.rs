@@ -37,6 +37,21 @@ fn a_killed_executors_own_commit_is_taken_back_and_its_edits_are_named() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_commit_whose_run_was_killed_in_a_slow_hook_does_not_land_in_the_next_run() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let first_waits = "cd ~/../agents; if [ -f at ]; then touch go; sleep 1; exit; fi
+        touch at; until [ -f go ]; do sleep 0.02; done";
+    sandbox.with_users_hook("pre-commit", first_waits);
+    sandbox.signal(sandbox.start_run("at"), "KILL");
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(
+        (subjects(&sandbox).as_str(), sandbox.calls_to("executor")),
+        ("Validate the name", 1)
+    );
+}
+
+#[test]
 fn edits_that_a_fix_cycle_finds_are_not_put_down_to_a_kill() {
     let sandbox = Sandbox::with_approved(PLAN);
     let strays = "git checkout -q README.md; [ $N != 1 ] || echo more >>README.md; fix; finished";

@@ -96,3 +96,11 @@ fn a_replacement_in_git_shows_the_checks_nothing_but_what_is_committed() {
     sandbox.script("ann.executor", &format!("{swap}; {passes_here}; finished"));
     sandbox.okstra(&["run"]).exits(3).says("the verdict is blocked");
 }
+
+#[test]
+fn a_planned_file_that_git_ignores_is_told() {
+    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, names.gen]"));
+    sandbox.sh(&sandbox.repo, "echo '*.gen' >>.git/info/exclude").ok();
+    sandbox.script("ann.executor", "fix; echo Ada >names.gen; finished");
+    sandbox.okstra(&["run"]).ok().says("names.gen, but git ignores it").never_says("greet.sh, but");
+}

@@ -33,7 +33,7 @@ pub(super) fn catch_up(
             return Ok(());
         }
         merger.merge(base, target)?;
-    } else if lacks_update && has_failed_a_check(progress) {
+    } else if lacks_update && has_failed_a_check(progress) && worktree.conflicts()?.is_none() {
         session.tell(Progress::Notice(format!(
             "Stage {} is older than the update. To build on the newer {target}: {}",
             progress.number,

@@ -75,6 +75,15 @@ pub fn edit_and_commit(
         work.own_commit |= refusal.is_none();
         work.problems.extend(if refusal.is_some() { refusal } else { left_by_hooks(worktree)? });
     }
+    let is_left_out = |path: &&String| {
+        worktree.path.join(path).is_file()
+            && worktree.head().and_then(|head| repo.file_at(&head, path)) == Ok(None)
+    };
+    let named = terms.patterns(plan, |number| number == progress.number);
+    for path in named.into_iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
+        work.notices
+            .push(format!("The plan names {path}, but git ignores it, so it is not committed."));
+    }
     Ok(work)
 }
 
