@@ -126,12 +126,16 @@ fn destination(workspace: &Workspace, task: &Task) -> Result<(String, ObjectId)>
             };
         }
     }
+    let repo = &workspace.repo;
     // A target that is gone was renamed, or has been merged itself.
-    let targets = task.target().map(str::to_owned).into_iter().chain(workspace.repo.trunk()?);
-    for target in targets {
-        if let Some(tip) = newest_tip(&workspace.repo, &target)? {
-            return Ok((target, tip));
-        }
+    let target = match workspace.target_tips(task)?.is_empty() {
+        true => repo.trunk()?,
+        false => task.target().map(str::to_owned),
+    };
+    if let Some(target) = target
+        && let Some(tip) = newest_tip(repo, &target)?.or(workspace.target_tips(task)?.pop())
+    {
+        return Ok((target, tip));
     }
     Err(Error::refused(format!("{} has no target branch that this clone knows", task.name))
         .hint(format!("cd \"$({})\"", task.command("path")))

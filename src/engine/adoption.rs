@@ -69,10 +69,10 @@ fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId
         return Ok(None);
     }
     let Some(remote) = session.workspace.remote_of(task)? else { return Ok(None) };
-    // The branch may have taken in a newer target, whose commits are not the task's.
-    session.workspace.fetch_target(task).ok();
     match repo.fetch_pushed(&remote, task.branch()) {
         Ok(mut fetched) => {
+            // The branch may have taken in a newer target, whose commits are not the task's.
+            session.workspace.fetch_target(task).ok();
             let tip = fetched.tips.remove(task.branch());
             if tip.is_none() && session.workspace.next_when_idle(task)?.state == State::HandedOff {
                 session.tell(Progress::Notice(format!(

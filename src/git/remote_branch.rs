@@ -34,7 +34,8 @@ impl Repo {
             .args(["ls-remote", "--symref", "--", address, "HEAD"])
             .args(branches.iter().map(|branch| branch_ref(branch)))
             .text()
-            .context(|| format!("cannot reach the remote {remote}"))?;
+            .context(|| format!("cannot reach the remote {remote}"))
+            .map_err(|error| error.hint("git remote --verbose"))?;
         let mut fetched = Fetched::default();
         let mut refspecs = Vec::new();
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {

@@ -142,6 +142,17 @@ fn an_update_takes_nothing_from_a_remote_that_the_target_does_not_come_from() {
 }
 
 #[test]
+fn a_target_that_only_another_remote_has_is_followed_there() {
+    let sandbox = Sandbox::project();
+    sandbox.as_colleague("git switch -qc topic");
+    sandbox.sh(&sandbox.repo, "git remote add -f colleague ../other").ok();
+    sandbox.okstra(&["new", "greet", REQUEST, "--base-ref", "colleague/topic"]).ok();
+    sandbox.sh(&sandbox.root.join("other"), "touch theirs; git add .; git commit -qm More").ok();
+    sandbox.git(&["fetch", "-q", "colleague"]).ok();
+    sandbox.okstra(&["update"]).ok().says("Merged topic");
+}
+
+#[test]
 fn a_renamed_task_branch_is_told_at_the_hand_off_and_its_commits_come_back() {
     let sandbox = Sandbox::with_verified(PLAN);
     let worktree = sandbox.task_worktree("greet");
