@@ -146,6 +146,7 @@ fn selection_event(
     saw: Option<&str>,
     decider: Decider,
 ) -> Result<Option<Event>> {
+    task.refuse_if_closed()?;
     let Some(ranked) = task.ranking().filter(|ranked| !ranked.titles.is_empty()) else {
         return Err(Error::refused(format!("{} has no directions to select from", task.name))
             .hint(task.command("status")));
@@ -226,6 +227,7 @@ fn may_change_plan(task: &Task, event: &Event) -> bool {
 pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) -> Result<Task> {
     let text = decider.words(text, "the revision")?;
     workspace.store.update(&task.name, |task| {
+        task.refuse_if_closed()?;
         if task.proposal().is_none() {
             return Err(Error::refused(format!("{} has no plan to revise yet", task.name)).hint(
                 format!(

@@ -22,6 +22,7 @@ pub fn set(
     let written: Plan = document.read()?;
     refuse_secret(&input.text, &input.origin, decider.allow_secret)?;
     workspace.store.update(&task.name, |task| {
+        task.refuse_if_closed()?;
         let mut plan = written.clone();
         let found = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
         let mut problems = file::with_lines(&document, &found);

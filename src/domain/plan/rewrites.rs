@@ -17,6 +17,9 @@ const REWRITING_FLAGS: &str = "--fix --fix-only --write --snapshot-update --upda
 const REPORTING_FLAGS: &str = "--check --check-only --diff -diff --dry-run --verify-no-changes \
     --frozen-lockfile --immutable --frozen --locked --no-save --help --version";
 
+/// These name a folder or a package, and may come before the subcommand.
+const PLACE_FLAGS: &str = "-w --workspace --prefix -C --dir --directory --cwd --filter --project";
+
 /// Programs, and the short flags or subcommands with which they rewrite.
 const REWRITING_WORDS: &[(&str, &str)] = &[
     ("prettier gofmt goimports gofumpt shfmt codespell typos", "-w"),
@@ -123,8 +126,11 @@ fn program_rewrites(program: &str, arguments: &[&str]) -> Option<String> {
     if arguments.iter().any(|argument| among(REPORTING_FLAGS, argument)) {
         return None;
     }
-    let operands =
-        arguments.iter().copied().filter(|word| !word.starts_with(['-', '+'])).collect_vec();
+    let after_flag = std::iter::once(&"").chain(arguments).zip(arguments);
+    let operands = after_flag
+        .filter(|(before, word)| !among(PLACE_FLAGS, before) && !word.starts_with(['-', '+']))
+        .map(|(_, word)| *word)
+        .collect_vec();
     let (_, subcommands) = REWRITING_COMMANDS.iter().find(|(name, _)| *name == program)?;
     let found = subcommands
         .iter()

@@ -159,6 +159,8 @@ fn commands_that_rewrite_files_are_told_from_their_look_alikes() {
         "uv run ruff format",
         "./node_modules/.bin/jest -u",
         "cargo fmt",
+        "npm -w web install",
+        "go -C api mod tidy",
     ] {
         assert!(rewrites_files(command).is_some(), "{command}");
     }

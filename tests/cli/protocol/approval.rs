@@ -115,6 +115,10 @@ fn a_closed_task_takes_no_approval_and_no_run_until_it_is_reopened() {
     ] {
         case.go(&[&["greet"], flags].concat()).exits(3).says("reopen");
     }
+    case.plan("greet", PLAN).exits(3).says("reopen");
+    for verb in ["select", "revise"] {
+        case.okstra(&[verb, "greet", "1"]).exits(3).says("reopen");
+    }
     assert_eq!(case.calls().len(), 0);
     case.okstra(&["reopen", "greet"]).ok();
     case.go(&["--approve"]).ok();
