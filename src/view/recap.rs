@@ -28,7 +28,12 @@ pub struct Chapter {
 
 impl Recap {
     pub fn of(task: &Task, overview: Overview) -> Self {
-        let asked = overview.requirements.iter().map(|each| format!("{}: {}", each.id, each.text));
+        // The request of an analysis or a discussion is no requirement.
+        let is_side_track = overview.phase.is_some_and(Phase::is_side_track);
+        let asked = overview.requirements.iter().map(|each| match is_side_track {
+            true => each.text.clone(),
+            false => format!("{}: {}", each.id, each.text),
+        });
         let open = overview.open_questions().map(|each| format!("{}: {}", each.id, each.text));
         let planned = task.proposal().map(|proposal| {
             format!("{} ({})", proposal.plan.summary, count(proposal.plan.stages.len(), "stage"))
