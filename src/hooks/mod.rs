@@ -53,6 +53,13 @@ const WANTS_DEFAULT_FOLDER: [&str; 5] =
 /// Holds the binary's path, and exists for as long as the user wants the hooks.
 const RECORD: &str = "okstra/hooks-binary";
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    Install,
+    /// Before and during a run, when only what git does now counts.
+    Upkeep,
+}
+
 /// Installs or mends the hooks, and says what was done.
 pub fn install(repo: &Repo, binary: &Path) -> Result<Vec<String>> {
     let (common, worktree) = (repo.common_dir(), working_place(repo));
@@ -63,11 +70,8 @@ pub fn install(repo: &Repo, binary: &Path) -> Result<Vec<String>> {
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
 
     let mut done = Vec::new();
-    // With `core.hooksPath` set, `git lfs install` makes no folder that would give it away.
     let paths = HooksPaths::of(worktree)?;
-    let awaits_lfs =
-        !folder::exists(&common.join("lfs")) && !needs_redirect(common, worktree, &paths)?;
-    let status = arrange(common, worktree, &paths, Shim::of(&binary, awaits_lfs), &mut done)?;
+    let status = arrange(common, worktree, &paths, &binary, Occasion::Install, &mut done)?;
     let verb = if was_live { "hooks are in place" } else { "installed hooks" };
     done.insert(0, format!("{verb}: {} in {}", GATES.join(", "), status.folder.display()));
     Ok(done)
@@ -82,8 +86,7 @@ pub fn ensure_live(repo: &Repo, worktree: &Path) -> Result<()> {
     let binary = if shim::is_executable(&binary) { binary } else { std::env::current_exe()? };
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
     let paths = HooksPaths::of(worktree)?;
-    // Claude Code's sandbox makes the same folder as Git LFS, which would wake the standby hooks.
-    arrange(common, worktree, &paths, Shim::of(&binary, false), &mut Vec::new())?;
+    arrange(common, worktree, &paths, &binary, Occasion::Upkeep, &mut Vec::new())?;
     redirect::copy_ignored_hooks(common, worktree, &paths)
 }
 
@@ -118,16 +121,22 @@ fn arrange(
     common: &Path,
     worktree: &Path,
     paths: &HooksPaths,
-    shim: Shim,
+    binary: &Path,
+    occasion: Occasion,
     done: &mut Vec<String>,
 ) -> Result<Status> {
-    guard::add(common, shim.binary)?;
+    guard::add(common, binary)?;
     standby::hand_over(common, done)?;
     let theirs = Folder::new(paths.their_folder(common, worktree));
     let mut names = our_hooks();
     names.extend(COMMON_HOOKS.split_whitespace());
     names.extend(RARE_HOOKS.split_whitespace().filter(|name| theirs.path.join(name).exists()));
-    let redirected = needs_redirect(common, worktree, paths)?;
+    let redirected = needs_redirect(common, worktree, paths, occasion)?;
+    // With `core.hooksPath` set, `git lfs install` makes no folder that would give it away. Claude
+    // Code's sandbox makes the same folder, so once workers may run, it says nothing.
+    let awaits_lfs =
+        occasion == Occasion::Install && !redirected && !folder::exists(&common.join("lfs"));
+    let shim = Shim { binary, home: None, underneath: None, awaits_lfs };
     if redirected {
         let own = Folder::new(common.join(redirect::FOLDER));
         let shim = Shim { home: Some(&own.path), underneath: Some(&theirs.path), ..shim };
@@ -160,7 +169,12 @@ fn arrange(
     }
 }
 
-fn needs_redirect(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<bool> {
+fn needs_redirect(
+    common: &Path,
+    worktree: &Path,
+    paths: &HooksPaths,
+    occasion: Occasion,
+) -> Result<bool> {
     // A linked `hooks` folder may be tracked, or shared with other repositories.
     if paths.theirs().is_some()
         || common.join("hooks").is_symlink()
@@ -177,7 +191,9 @@ fn needs_redirect(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<
     if is_in_use || has(&WANTS_DEFAULT_FOLDER) {
         return Ok(false);
     }
-    Ok(paths.leads_to_us() || has(&standby::HOOK_FOLDERS) || tracks_hooks(worktree))
+    Ok(paths.leads_to_us()
+        || has(&standby::HOOK_FOLDERS)
+        || occasion == Occasion::Install && tracks_hooks(worktree))
 }
 
 /// A project that keeps hooks among its files will have `core.hooksPath` pointed at them.

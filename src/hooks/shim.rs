@@ -24,12 +24,7 @@ pub struct Shim<'a> {
     pub awaits_lfs: bool,
 }
 
-impl<'a> Shim<'a> {
-    /// For the default folder.
-    pub fn of(binary: &'a Path, awaits_lfs: bool) -> Self {
-        Self { binary, home: None, underneath: None, awaits_lfs }
-    }
-
+impl Shim<'_> {
     /// `chained` is where the hook that had this place is kept.
     pub fn text(&self, name: &str, chained: &Path) -> Result<Vec<u8>> {
         let underneath = self.underneath.map(|folder| folder.join(name));
