@@ -13,6 +13,7 @@ use crate::process;
 pub struct Git {
     command: Command,
     input: Vec<u8>,
+    only_looks: bool,
 }
 
 impl Git {
@@ -30,7 +31,7 @@ impl Git {
     }
 
     fn new(command: Command) -> Self {
-        Self { command, input: Vec::new() }
+        Self { command, input: Vec::new(), only_looks: false }
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
@@ -53,6 +54,11 @@ impl Git {
         self
     }
 
+    /// Says that it changes no working file, ref or real index.
+    pub fn looking(self) -> Self {
+        Self { only_looks: true, ..self }
+    }
+
     pub fn ending_with_us(mut self) -> Self {
         process::end_with_caller(&mut self.command);
         self
@@ -60,6 +66,7 @@ impl Git {
 
     /// Whatever the exit status.
     pub fn output(&mut self) -> Result<Output> {
+        let _stir = (!self.only_looks).then(process::Stir::begin);
         process::output(&mut self.command, &self.input)
             .map_err(|error| Error::failed(format!("cannot run git: {error}")))
     }

@@ -1,5 +1,6 @@
 //! The one place that starts a child process.
 
+mod calm;
 mod clipped;
 mod descendants;
 pub mod interrupt;
@@ -11,6 +12,7 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
+pub use calm::{Calm, Stir};
 pub use clipped::ClippedLog;
 pub use supervised::{Ending, Stream, Supervised, wrapped};
 

@@ -16,7 +16,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
-use super::{interrupt, supervisor};
+use super::{Stir, interrupt, supervisor};
 use crate::domain::error::{Context, Result};
 
 const CHUNK: usize = 64 * 1024;
@@ -62,6 +62,7 @@ impl Supervised<'_> {
         if interrupt::requested() {
             return Ok(Ending::Interrupted);
         }
+        let _stir = Stir::begin();
         let mut running =
             self.start().context(|| format!("cannot run in {}", self.directory.display()))?;
         let watched = running.watch(self.timeout, sink);

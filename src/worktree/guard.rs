@@ -27,7 +27,7 @@ const EVERYDAY_KEYS: [&str; 6] = [
 pub struct Guard(BTreeMap<String, Digest>);
 
 pub fn fingerprint(repo: &Repo) -> Result<Guard> {
-    let listing = repo.git().args(["config", "-z", "--list"]).text()?;
+    let listing = repo.git().args(["config", "-z", "--list"]).looking().text()?;
     let mut settings = BTreeMap::<&str, Vec<&str>>::new();
     for setting in listing.split_terminator('\0') {
         let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
@@ -41,7 +41,7 @@ pub fn fingerprint(repo: &Repo) -> Result<Guard> {
     guard.add(&repo.common_dir().join("info/attributes"), 0);
     if settings.contains_key("core.hookspath") {
         let hooks = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
-        guard.add(&repo.git().args(hooks).path()?, 1);
+        guard.add(&repo.git().args(hooks).looking().path()?, 1);
     }
     Ok(guard)
 }

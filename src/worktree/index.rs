@@ -13,9 +13,10 @@ use crate::domain::error::{Context, Result};
 use crate::domain::id::ObjectId;
 use crate::files::if_present;
 use crate::git::{Git, nul_separated_paths};
+use crate::process::Stir;
 
 /// What a tree has at a path: a mode and an object id, as git prints them.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(super) struct Entry(String);
 
 impl Entry {
@@ -99,7 +100,7 @@ impl Worktree {
 
     /// Deletes a file and the folders that it leaves empty. It never follows a symbolic link.
     pub(super) fn delete_file(&self, path: &Path) -> Result<()> {
-        let file = self.path.join(path);
+        let (file, _stir) = (self.path.join(path), Stir::begin());
         if self.is_behind_symlink(path) || file.symlink_metadata().is_ok_and(|file| file.is_dir()) {
             return Ok(());
         }

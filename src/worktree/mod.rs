@@ -15,6 +15,7 @@ mod mend;
 mod notes;
 mod port;
 mod rebase;
+mod recent;
 mod remove;
 mod save;
 mod sparse;
@@ -33,6 +34,8 @@ pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
 pub use furnish::INCLUDE_FILE;
 use notes::{Note, Notes};
+use recent::Recent;
+use status::Change;
 pub use status::Changes;
 pub use switch::refuse_if_checked_out;
 pub use worktrees::Worktrees;
@@ -59,6 +62,8 @@ pub struct Worktree {
     pub rescued: Option<String>,
     checkout: Checkout,
     notes: Notes,
+    /// The last status and snapshot, if they may be shared.
+    recent: Option<(Recent<Vec<Change>>, Recent<ObjectId>)>,
 }
 
 /// Whom a worktree serves. Its path does not say, since a stage hands it on in place.
@@ -72,7 +77,13 @@ pub struct Owner {
 impl Worktree {
     fn new(checkout: Checkout, owner: Owner) -> Self {
         let notes = Notes::of(&checkout.admin_dir);
-        Self { path: checkout.path.clone(), owner, rescued: None, checkout, notes }
+        Self { path: checkout.path.clone(), owner, rescued: None, checkout, notes, recent: None }
+    }
+
+    /// For a run, whose every change to the files is made by a child or by this type.
+    #[must_use]
+    pub fn sharing_looks(self) -> Self {
+        Self { recent: Some(Default::default()), ..self }
     }
 
     /// `None` for a worktree that is not okstra's.

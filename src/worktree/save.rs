@@ -24,7 +24,8 @@ struct State {
 impl Worktree {
     /// The tree of the working files, less ignored ones and by-products. The index stays as it is.
     pub fn snapshot(&self) -> Result<ObjectId> {
-        self.tree_with(&self.status()?)
+        let look = || self.tree_with(&self.status()?);
+        self.recent.as_ref().map_or_else(look, |(_, snapshot)| snapshot.or_look(look))
     }
 
     /// Keeps the working files, the index and `HEAD` under a new ref, and returns its name.
@@ -146,8 +147,9 @@ impl Worktree {
             return self.repo()?.tree_of(&self.head()?);
         }
         let index = self.copy_index()?;
-        stage(|| self.git_with_index(&index), changes)?;
-        self.git_with_index(&index).arg("write-tree").object_id()
+        let git = || self.git_with_index(&index).looking();
+        stage(git, changes)?;
+        git().arg("write-tree").object_id()
     }
 
     fn index_tree(&self) -> Result<ObjectId> {

@@ -12,7 +12,7 @@ impl Worktree {
             return Ok(Vec::new());
         }
         let entries = self.git_without_files().args(["rev-list", "--walk-reflogs", STASH, "--"]);
-        entries.text()?.lines().map(str::parse).collect()
+        entries.looking().text()?.lines().map(str::parse).collect()
     }
 
     /// Saves each of the `earlier` entries that has left the stash, and returns the refs.

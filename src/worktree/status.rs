@@ -14,6 +14,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
 use crate::domain::text::shell_path;
 use crate::git::{Git, nul_separated_paths};
+use crate::process::Stir;
 
 /// Each way of looking has its own copy of the index. Written without its untracked cache being
 /// checked, a copy would make that cache look newer than it is, and new files would go unseen.
@@ -38,6 +39,7 @@ impl Changes {
 }
 
 /// One record of `git status --porcelain=v2`.
+#[derive(Debug, Clone)]
 pub(super) struct Change {
     pub path: PathBuf,
     /// What `HEAD` has there. `None` for an untracked file.
@@ -72,7 +74,7 @@ impl Worktree {
     /// Drops the `assume-unchanged` and `skip-worktree` marks, under which git overlooks an edit.
     /// A sparse checkout keeps the latter for the files that it leaves out.
     pub fn reveal_hidden_edits(&self) -> Result<()> {
-        let listing = self.git().args(["ls-files", "-v", "-z"]).bytes()?;
+        let listing = self.git().args(["ls-files", "-v", "-z"]).looking().bytes()?;
         let is_sparse = || {
             let setting = self.git().args(["config", "--type=bool", "core.sparseCheckout"]).text();
             setting.is_ok_and(|setting| setting == "true")
@@ -98,7 +100,7 @@ impl Worktree {
         }
         let mut byproducts = self.byproducts()?;
         byproducts.extend(paths.iter().cloned());
-        self.notes.write(Note::Byproducts, nul_separated(&byproducts))
+        self.set_byproducts(&byproducts)
     }
 
     /// Makes by-products count as work again.
@@ -107,7 +109,12 @@ impl Worktree {
         for path in paths {
             byproducts.remove(path);
         }
-        self.notes.write(Note::Byproducts, nul_separated(&byproducts))
+        self.set_byproducts(&byproducts)
+    }
+
+    fn set_byproducts(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
+        let _stir = Stir::begin();
+        self.notes.write(Note::Byproducts, nul_separated(paths))
     }
 
     pub fn byproducts(&self) -> Result<BTreeSet<PathBuf>> {
@@ -120,7 +127,9 @@ impl Worktree {
     }
 
     pub(super) fn status(&self) -> Result<Vec<Change>> {
-        self.status_with(EXACT_INDEX, |git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"))
+        let look =
+            || self.status_with(EXACT_INDEX, |git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"));
+        self.recent.as_ref().map_or_else(look, |(status, _)| status.or_look(look))
     }
 
     /// Git may refresh a private copy of the index, and keep its untracked cache there. Without
@@ -151,6 +160,7 @@ impl Worktree {
         let output = git
             .args(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"])
             .args(["--ignore-submodules=none", "--no-show-stash"])
+            .looking()
             .bytes()?;
         let records = output.split(|&byte| byte == 0);
         let mut changes: Vec<Change> = records.filter_map(parse_record).collect();

@@ -120,7 +120,7 @@ fn ensure(
         worktree.widen_sparse_checkout(&terms.patterns(plan, |_| true))?;
     }
     hooks::ensure_live(&workspace.repo, &worktree.path)?;
-    Ok(worktree)
+    Ok(worktree.sharing_looks())
 }
 
 /// Runs workers that may only read. Whatever they write is saved and then taken out again.
