@@ -126,6 +126,11 @@ pub fn has_reftable() -> bool {
     has
 }
 
+/// The arguments with which this binary runs the present test alone.
+pub fn this_test() -> [String; 2] {
+    ["--exact", std::thread::current().name().unwrap()].map(str::to_owned)
+}
+
 /// Past the test runner's capture, so that it shows although the test passes.
 pub fn left_out(cause: &str) {
     let line =

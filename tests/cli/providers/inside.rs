@@ -13,7 +13,7 @@ use git_okstra::provider::{Provider, Reply, Request};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::{Ran, Sandbox, this_test};
 
 const ROOT: &str = "OKSTRA_TEST_ROOT";
 
@@ -40,7 +40,7 @@ pub fn test_binary() -> PathBuf {
 
 /// Makes a command that starts [`test_binary`] run the present test again.
 pub fn again(mut command: Command, sandbox: &Sandbox) -> Command {
-    command.args(["--exact", std::thread::current().name().unwrap()]).env(ROOT, &sandbox.root);
+    command.args(this_test()).env(ROOT, &sandbox.root);
     command
 }
 

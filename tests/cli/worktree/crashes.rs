@@ -11,10 +11,9 @@ use git_okstra::worktree::{Committed, Merged, Worktrees};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use crate::sandbox::{Ran, write};
+use crate::sandbox::{Ran, this_test, write};
 use crate::worktree::fixture::{Project, owner};
 
-const TEST: &str = "worktree_crashes::a_life_that_is_killed_at_any_instant_reaches_the_same_end";
 /// Set for the child that lives the life.
 const HOME: &str = "OKSTRA_TEST_WORKTREES";
 
@@ -25,7 +24,7 @@ fn a_life_that_is_killed_at_any_instant_reaches_the_same_end() {
     }
     let life = |project: &Project| {
         let mut child = project.command(&project.repo, env::current_exe().unwrap());
-        child.args(["--exact", TEST]).env(HOME, &project.home).process_group(0);
+        child.args(this_test()).env(HOME, &project.home).process_group(0);
         child
     };
     let whole = Project::new();

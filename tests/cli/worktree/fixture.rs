@@ -8,22 +8,20 @@ use git_okstra::domain::id::ObjectId;
 use git_okstra::git::Repo;
 use git_okstra::worktree::{Committed, Owner, Worktree, Worktrees};
 
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::{Ran, Sandbox, this_test};
 
 const SEALED: &str = "OKSTRA_TEST_IS_SEALED";
 
 /// Runs the calling test in a child with a sandbox's environment, since the library's own git
-/// calls inherit that of their process. The test must be the closure's only caller.
-pub fn sealed<F: FnOnce()>(test: F) {
+/// calls inherit that of their process.
+pub fn sealed(test: impl FnOnce()) {
     if env::var_os(SEALED).is_some() {
         return test();
     }
-    let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");
-    let (_crate, name) = path.split_once("::").unwrap();
     let sandbox = Sandbox::empty();
     allow_lfs(&sandbox);
     let mut child = sandbox.command(&sandbox.repo, env::current_exe().unwrap());
-    Ran::of(child.args(["--exact", name]).env(SEALED, "1")).ok().says("1 passed");
+    Ran::of(child.args(this_test()).env(SEALED, "1")).ok().says("1 passed");
 }
 
 pub fn git_lfs() -> Option<PathBuf> {

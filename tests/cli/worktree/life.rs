@@ -51,7 +51,8 @@ fn a_failed_start_leaves_no_branch_and_no_worktree() {
     sealed(|| {
         let project = Project::with(&format!("{SUBMODULE}; rm -rf ../lib .git/modules"));
         let made = project.worktrees().ensure(&owner(1), "fix/t", &project.commit_id("HEAD"), &[]);
-        assert!(made.unwrap_err().hints[0].contains("submodule.<name>.active"));
+        let error = made.unwrap_err();
+        assert!(error.hints[1].contains("submodule.<name>.active"), "{error:?}");
         assert_eq!(project.opened.branch_head("fix/t").unwrap(), None);
         assert!(project.opened.linked_checkouts().unwrap().is_empty());
     });
@@ -266,8 +267,9 @@ fn a_branch_name_is_never_one_that_is_taken() {
 #[test]
 fn the_guard_sees_hooks_and_config_but_not_everyday_work() {
     sealed(|| {
-        let project =
-            Project::with("git config core.hooksPath .husky; mkdir .husky; touch .husky/pre-push");
+        let project = Project::with(
+            "git config core.hooksPath .husky; mkdir .husky; echo : >.husky/pre-push",
+        );
         let before = guard::fingerprint(&project.opened).unwrap();
         let changes = || guard::fingerprint(&project.opened).unwrap().changes_since(&before);
         project.stage(1);
