@@ -115,3 +115,17 @@ fn a_worker_that_exits_well_with_an_error_or_nothing_is_no_vote_and_the_run_resu
         }
     }
 }
+
+#[test]
+fn a_worktree_that_cannot_be_made_leaves_no_branch_and_can_be_made_later() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    write(sandbox.repo.join(".git/info/attributes"), "greet.sh filter=broken\n");
+    for (key, value) in [("required", "true"), ("clean", "cat"), ("smudge", "false")] {
+        sandbox.git(&["config", &format!("filter.broken.{key}"), value]).ok();
+    }
+    sandbox.okstra(&["run"]).exits(1).says("cannot make a worktree").says("filter");
+    assert_eq!(sandbox.git(&["branch", "--list", "task/greet-*"]).text(), "");
+    assert_eq!(sandbox.git(&["worktree", "list"]).text().lines().count(), 1);
+    sandbox.git(&["config", "filter.broken.smudge", "cat"]).ok();
+    sandbox.okstra(&["run"]).ok().says("verified");
+}
