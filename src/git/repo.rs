@@ -117,6 +117,7 @@ impl Repo {
 
     /// Fails unless the branch is at `expected`.
     pub fn delete_branch(&self, branch: &str, expected: &ObjectId) -> Result<()> {
+        self.clear_stale_ref_lock(&branch_ref(branch))?;
         self.git().args(["update-ref", "-d", &branch_ref(branch), expected.as_str()]).run()
     }
 

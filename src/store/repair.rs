@@ -14,15 +14,9 @@ const STALE: Duration = Duration::from_secs(10);
 impl Store {
     /// The lock files that a crash has left on okstra's refs.
     pub fn stale_locks(&self) -> Vec<PathBuf> {
-        let common = self.repo.common_dir();
-        let mut files = vec![common.join(format!("{NOTES}.lock"))];
-        let mut folders = vec![common.join("refs/okstra")];
-        while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()) {
-                if path.is_dir() { folders.push(path) } else { files.push(path) }
-            }
-        }
-        files.retain(|path| path.extension().is_some_and(|end| end == "lock") && is_old(path));
+        let mut files = self.repo.ref_locks("refs/okstra");
+        files.push(self.repo.common_dir().join(format!("{NOTES}.lock")));
+        files.retain(|path| is_old(path));
         files
     }
 

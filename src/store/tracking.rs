@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Book, NOTES, Store};
 use crate::domain::error::Result;
 use crate::domain::id::{Digest, ObjectId};
+use crate::git::clear_stale_lock;
 
 const REMOTES: &str = "refs/okstra/remotes/";
 /// All that is ever exchanged, below `refs/okstra/`, besides the notes.
@@ -32,7 +33,14 @@ impl Store {
             SHARED.map(|kind| format!("+refs/okstra/{kind}/*:{prefix}{kind}/*")).to_vec();
         // Only a pattern may name a ref that the remote lacks.
         refspecs.push(format!("+{NOTES}*:{prefix}notes/okstra*"));
-        self.repo.mirror_refs(remote, &refspecs)?;
+        if let Err(error) = self.repo.mirror_refs(remote, &refspecs) {
+            let locks = self.repo.ref_locks(&prefix);
+            if locks.is_empty() {
+                return Err(error);
+            }
+            locks.iter().try_for_each(|lock| clear_stale_lock(lock, self.repo.directory()))?;
+            self.repo.mirror_refs(remote, &refspecs)?;
+        }
         self.published(remote)
     }
 

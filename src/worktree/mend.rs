@@ -3,20 +3,13 @@
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use super::Worktree;
 use super::notes::Note;
 use crate::domain::error::{Context, Result};
 use crate::domain::refs::branch_ref;
 use crate::files::if_present;
-use crate::git::{Git, linked_git_dir, nul_separated_paths};
-
-/// A lock younger than this may belong to a git that we cannot see.
-const LOCK_GRACE: Duration = Duration::from_secs(1);
-/// After this long a live git's lock is left to it, and git reports the clash.
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+use crate::git::{Git, clear_stale_lock, linked_git_dir, nul_separated_paths};
 
 impl Worktree {
     /// Finishes whatever was left unfinished. The caller occupies the worktree.
@@ -111,32 +104,6 @@ impl Worktree {
 
 pub(super) fn branch_lock(common_dir: &Path, branch: &str) -> PathBuf {
     common_dir.join(branch_ref(branch) + ".lock")
-}
-
-/// Git's lock files name no owner, so one is stale when it is old and no git works in `folder`.
-pub(super) fn clear_stale_lock(lock: &Path, folder: &Path) -> Result<()> {
-    let start = Instant::now();
-    while let Ok(metadata) = lock.metadata()
-        && start.elapsed() < LOCK_PATIENCE
-    {
-        let age = metadata.modified()?.elapsed().unwrap_or_default().max(start.elapsed());
-        if age >= LOCK_GRACE && !git_works_in(folder) {
-            if_present(fs::remove_file(lock))?;
-            break;
-        }
-        sleep(Duration::from_millis(20));
-    }
-    Ok(())
-}
-
-/// Only a system with `/proc` can tell.
-fn git_works_in(folder: &Path) -> bool {
-    fs::read_dir("/proc").into_iter().flatten().flatten().any(|process| {
-        let read = |name| fs::read(process.path().join(name)).unwrap_or_default();
-        fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd.starts_with(folder))
-            && read("comm") == b"git\n"
-            && !read("cmdline").split(|&byte| byte == 0).any(|word| word == b"okstra")
-    })
 }
 
 /// `git worktree repair` would also rewrite the entries that a copied repository has inherited.

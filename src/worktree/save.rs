@@ -107,6 +107,7 @@ impl Worktree {
     pub(super) fn keep(&self, commit: &ObjectId) -> Result<String> {
         let time = chrono::Utc::now().format("%Y%m%d-%H%M%S");
         let name = saved_ref(&self.owner.task, &format!("{time}-{}", commit.short()));
+        self.repo()?.clear_stale_ref_lock(&name)?;
         self.git_without_files().args(["update-ref", &name, commit.as_str()]).run()?;
         Ok(name)
     }

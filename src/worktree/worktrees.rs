@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::branch_name::numbered;
-use super::mend::{branch_lock, clear_stale_lock};
+use super::mend::branch_lock;
 use super::notes::{Note, Notes};
 use super::remove::{delete_folder, unregister};
 use super::switch::refuse_if_checked_out;
@@ -14,7 +14,7 @@ use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
 use crate::domain::refs::branch_ref;
 use crate::files::{lock, try_lock};
-use crate::git::{Checkout, Git, Repo, linked_git_dir};
+use crate::git::{Checkout, Git, Repo, clear_stale_lock, linked_git_dir};
 
 pub struct Worktrees<'a> {
     repo: &'a Repo,

@@ -190,9 +190,20 @@ fn a_copy_goes_on_and_leaves_the_original_alone() {
 
 #[test]
 fn locks_that_a_crash_left_are_cleared() {
-    let locks = "cd .git; for name in refs/okstra/tasks/general/greet refs/notes/okstra worktrees/*/index; do
+    let locks = "cd .git; for name in refs/okstra/tasks/general/greet refs/notes/okstra refs/heads/task/* worktrees/*/index; do
+        case $name in *.lock) continue ;; esac
         if [ -e $name ]; then touch -t 202001010000 $name.lock; fi; done";
     survives(|sandbox| _ = sandbox.sh(&sandbox.repo, locks).ok());
+}
+
+#[test]
+fn a_lock_that_a_killed_fetch_left_is_cleared() {
+    let sandbox = Sandbox::with_task();
+    sandbox.okstra(&["sync"]).ok();
+    let lock = sandbox.repo.join(".git/refs/okstra/remotes/origin/tasks/general/greet.lock");
+    write(&lock, "");
+    sandbox.okstra(&["sync"]).ok();
+    assert!(!lock.exists());
 }
 
 /// A limit on file size stands in for the disk: each write past it fails, as on a full one.
