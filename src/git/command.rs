@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -57,6 +58,12 @@ impl Git {
     /// Says that it changes no working file, ref or real index.
     pub fn looking(self) -> Self {
         Self { only_looks: true, ..self }
+    }
+
+    /// Out of reach of a signal to our process group, so that it runs to its end.
+    pub fn apart(mut self) -> Self {
+        self.command.process_group(0);
+        self
     }
 
     pub fn ending_with_us(mut self) -> Self {

@@ -118,7 +118,8 @@ impl Repo {
     /// Fails unless the branch is at `expected`.
     pub fn delete_branch(&self, branch: &str, expected: &ObjectId) -> Result<()> {
         self.clear_stale_ref_lock(&branch_ref(branch))?;
-        self.git().args(["update-ref", "-d", &branch_ref(branch), expected.as_str()]).run()
+        // Killed, it would leave `packed-refs.lock`, of which nobody can tell that it is stale.
+        self.git().apart().args(["update-ref", "-d", &branch_ref(branch), expected.as_str()]).run()
     }
 
     /// The branch that is checked out where the command was started, even an unborn one.

@@ -74,11 +74,7 @@ impl<'a> Worktrees<'a> {
         let roll_back = |_: &Error| {
             if created && self.repo.checkouts_of(branch).is_ok_and(|holders| holders.is_empty()) {
                 // The error that led here is the one to report.
-                drop(
-                    self.git()
-                        .args(["update-ref", "-d", &branch_ref(branch), start.as_str()])
-                        .run(),
-                );
+                drop(self.repo.delete_branch(branch, start));
             }
         };
         if let Some(worktree) = self.take_over(owner, branch, hand_on).inspect_err(roll_back)? {
