@@ -1,6 +1,7 @@
 //! Feeds seeded mutations of sound input to each parser, and prints any that panics or is slow.
 //!
-//!     cargo run --manifest-path fuzz/Cargo.toml -- SECONDS [SEED]
+//!     cargo run --example fuzz -- SECONDS [SEED]
+#![expect(clippy::print_stdout, reason = "this is a program of its own")]
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -72,7 +73,7 @@ fn events(text: &str) {
 
 /// The code blocks of a page of the manual.
 fn examples(page: &str) -> Vec<String> {
-    let page = fs::read_to_string(format!("{}/../docs/{page}.md", env!("CARGO_MANIFEST_DIR")));
+    let page = fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR")));
     let page = page.unwrap();
     let blocks = page.split("```").skip(1).step_by(2);
     blocks.map(|block| block.split_once('\n').unwrap().1.to_owned()).collect()
@@ -80,7 +81,7 @@ fn examples(page: &str) -> Vec<String> {
 
 /// The last lines of each capture, which have the answer and the usage.
 fn captures() -> Vec<String> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/agent-clis/captures");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agent-clis/captures");
     let list = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut files: Vec<_> = list(&folder).flat_map(|cli| list(&cli).collect::<Vec<_>>()).collect();
     files.retain(|file| file.extension().is_some_and(|ending| ending == "jsonl"));
