@@ -12,7 +12,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{FromArgMatches, Parser};
+use clap::{Arg, Command, FromArgMatches, Parser};
 
 use crate::process::interrupt;
 
@@ -29,7 +29,8 @@ pub struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    let Err(error) = parse().run().map_err(disk::explained) else { return ExitCode::SUCCESS };
+    let outcome = parse().run().and_then(|()| terminal::all_written());
+    let Err(error) = outcome.map_err(disk::explained) else { return ExitCode::SUCCESS };
     terminal::report(&error);
     ExitCode::from(if interrupt::requested() { INTERRUPTED } else { error.kind as u8 })
 }
@@ -41,6 +42,26 @@ fn parse() -> commands::Command {
     {
         return commands::Command::Hook(arguments);
     }
-    let parsed = Cli::from_arg_matches_mut(&mut help::command().get_matches());
+    let mut command = help::command();
+    if std::env::args_os().any(|word| is_text_with_a_dash(&word.to_string_lossy())) {
+        command = taking_dashes(command);
+    }
+    let parsed = Cli::from_arg_matches_mut(&mut command.get_matches());
     parsed.unwrap_or_else(|error| error.exit()).command
+}
+
+/// Such as a Markdown list, or `--force is ignored`. No flag has a space in its name.
+fn is_text_with_a_dash(word: &str) -> bool {
+    let name = word.split('=').next().unwrap_or(word);
+    name.starts_with('-') && name.contains(char::is_whitespace)
+}
+
+/// Not for every call, since a mistyped flag would then pass for text.
+fn taking_dashes(command: Command) -> Command {
+    let relaxed = |argument: Arg| {
+        let is_list = argument.get_num_args().is_some_and(|range| range.max_values() > 1);
+        let takes_one = argument.get_action().takes_values() && !is_list;
+        if takes_one { argument.allow_hyphen_values(true) } else { argument }
+    };
+    command.mut_args(relaxed).mut_subcommands(taking_dashes)
 }

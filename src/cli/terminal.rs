@@ -1,6 +1,7 @@
 //! Output, and whether a person is there. Results go to stdout; all else to stderr.
 
-use std::io::{IsTerminal, Write, stderr, stdin, stdout};
+use std::io::{self, IsTerminal, Write, stderr, stdin, stdout};
+use std::sync::OnceLock;
 
 use console::{Style, Term, measure_text_width, style};
 use itertools::Itertools;
@@ -9,6 +10,8 @@ use serde::Serialize;
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::text::{acts_on_terminal, printable};
 use crate::view::table::{folded, split_hint};
+
+static WRITE_FAULT: OnceLock<io::Error> = OnceLock::new();
 
 /// Without a terminal nothing ever prompts.
 pub fn is_interactive() -> bool {
@@ -50,8 +53,19 @@ pub fn out_styled(text: impl AsRef<str>) {
 }
 
 pub fn out_bytes(bytes: &[u8]) {
+    let mut out = stdout().lock();
     // A reader that has gone, such as `head`, is no failure of ours.
-    stdout().write_all(bytes).ok();
+    if let Err(error) = out.write_all(bytes).and_then(|()| out.flush())
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        WRITE_FAULT.set(error).ok();
+    }
+}
+
+/// Fails if a result was cut short, so that no script goes on with half a file.
+pub fn all_written() -> Result<()> {
+    let fault = WRITE_FAULT.get();
+    fault.map_or(Ok(()), |error| Err(Error::failed(format!("cannot write to stdout: {error}"))))
 }
 
 /// JSON allows raw characters that a terminal acts on. As escapes, they mean the same.

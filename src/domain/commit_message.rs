@@ -34,7 +34,7 @@ pub fn subjects(
     templates.map(|template| subject(template, task, category, plan, stage)).collect()
 }
 
-/// Always one line, so that no text from a plan can add a trailer.
+/// Always one line, and quoted if it reads as a trailer, so that no text from a plan can add one.
 fn subject(
     template: Option<&str>,
     task: &TaskName,
@@ -59,7 +59,8 @@ fn subject(
         filled += text;
         filled.extend(placeholder.map(value));
     }
-    one_line(&filled)
+    let line = one_line(&filled);
+    if line.to_lowercase().starts_with("okstra-") { format!("\"{line}\"") } else { line }
 }
 
 /// What is wrong with a template.

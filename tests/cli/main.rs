@@ -34,6 +34,7 @@ mod repository_kinds;
 mod routes;
 mod sandbox;
 mod saved_files;
+mod scripting;
 mod seeing_cache;
 mod seeing_history;
 mod seeing_list;
