@@ -35,3 +35,10 @@ fn a_title_cannot_tie_a_commit_to_another_task() {
     let sandbox = Sandbox::with_verified(&plan.replace("Reject empty names", "'okstra-task: x'"));
     sandbox.okstra(&["handoff", "--no-pr"]).ok();
 }
+
+#[test]
+fn a_small_cost_does_not_show_as_none() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.script("ann.executor", "fix; costing 0.004 \"$(finished)\"");
+    sandbox.okstra(&["run"]).ok().says("<$0.01").never_says("$0.00");
+}
