@@ -62,6 +62,7 @@ pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -
         base: workspace.base_of(task, &head)?,
         tree: workspace.repo.tree_of(&head)?,
         head,
+        stage,
     })
 }
 

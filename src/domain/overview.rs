@@ -141,7 +141,7 @@ impl Overview {
         let next = next(task, facts);
         let verdict = facts.tree.as_ref().and_then(|tree| task.verdict_on(tree, None));
         let gate = match &facts.tree {
-            Some(tree) if task.waiver_on(tree).is_some() => Gate::Waived,
+            Some(tree) if task.waiver_on(tree, None).is_some() => Gate::Waived,
             Some(tree) if task.is_releasable(tree, None) => Gate::Open,
             _ => Gate::Closed,
         };

@@ -275,6 +275,9 @@ pub enum Waived {
         base: ObjectId,
         head: ObjectId,
         tree: ObjectId,
+        /// Set if it is one stage's branch, and not the task's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stage: Option<StageNumber>,
     },
     Check {
         label: String,

@@ -91,6 +91,10 @@ impl Goal {
             task.approval().is_some() && task.has_current_plan() && facts.commands_read;
         let (work, open) = match phase {
             _ if task.is_closed() => return Err(closed()),
+            Phase::Implementation | Phase::FinalVerification if task.proposal().is_none() => {
+                let message = format!("{phase} cannot run yet: there is no plan");
+                return Err(Error { message, ..closed() });
+            }
             Phase::Implementation | Phase::FinalVerification if !may_run_commands => {
                 return Err(closed());
             }

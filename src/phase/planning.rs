@@ -76,7 +76,7 @@ fn analysis(run: &Run, data: &Data, route: Route) -> Result<Option<Analysis>> {
     if !task.is_amending() {
         return investigate(run, data).map(Some);
     }
-    let earlier = task.last_report(run.phase).filter(|end| end.position > task.brief().position);
+    let earlier = task.last_report(run.phase).filter(|end| task.follows_brief(end.position));
     Ok(report_of(run, earlier)?.and_then(|report| report.analysis))
 }
 

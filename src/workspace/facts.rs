@@ -29,11 +29,14 @@ impl Workspace {
         let tree = head.as_ref().map(|head| self.repo.tree_of(head)).transpose()?;
         let activity = self.store.activity(&task.name);
         // Work that reached the target with no verdict or waiver is still work to be verified.
-        let released =
-            head.filter(|_| tree.as_ref().is_some_and(|tree| task.is_releasable(tree, None)));
+        let is_released = tree.as_ref().is_some_and(|tree| task.is_releasable(tree, None));
+        let landed = match &head {
+            Some(head) if is_released => self.has_landed(task, head)?,
+            _ => self.has_landed_by_stage(task, head.as_ref())?,
+        };
         Ok(Facts {
             clone: self.store.local.clone_id()?.to_owned(),
-            landed: released.map(|head| self.has_landed(task, &head)).transpose()?.unwrap_or(false),
+            landed,
             tree,
             runner: activity.owner,
             running_stages: activity.stages,
@@ -137,6 +140,19 @@ impl Workspace {
             }
         }
         Ok(base)
+    }
+
+    /// Whether the target has taken in each stage's own branch, and the task's has nothing more.
+    fn has_landed_by_stage(&self, task: &Task, head: Option<&ObjectId>) -> Result<bool> {
+        let Some(stages) = task.handed_off_by_stage() else { return Ok(false) };
+        let (repo, tips) = (&self.repo, self.target_tips(task)?);
+        let is_in =
+            |from, to| tips.iter().any(|tip| repo.has_landed(from, to, tip).unwrap_or(false));
+        Ok(stages.iter().all(|work| is_in(&work.start, &work.head))
+            && match head {
+                Some(head) => repo.changed_paths(&self.base_of(task, head)?, head)?.is_empty(),
+                None => true,
+            })
     }
 
     pub fn has_landed(&self, task: &Task, head: &ObjectId) -> Result<bool> {

@@ -9,7 +9,7 @@ use super::Workspace;
 use crate::domain::error::Result;
 use crate::domain::gate::History;
 use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::next::State;
+use crate::domain::next::{StageState, State};
 use crate::domain::overview::{Gate, Overview};
 use crate::domain::refs::{HEADS, tracking_prefix};
 use crate::store::Trust;
@@ -147,9 +147,14 @@ impl<'a> Survey<'a> {
                 *known.or_insert_with(|| repo.reaches(new, old).unwrap_or(false))
             })
         };
+        let stages = &row.overview.stages;
         match row.overview.state {
             State::Closed => true,
             State::Merged => row.targets.iter().flatten().all(&mut is_kept),
+            // Finished stages may have been handed off one by one.
+            _ if stages.iter().map(|it| it.state).all_equal_value() == Ok(StageState::Done) => {
+                false
+            }
             _ => row.overview.gate == Gate::Closed,
         }
     }

@@ -35,6 +35,7 @@ mod routes;
 mod sandbox;
 mod saved_files;
 mod scripting;
+mod second_thoughts;
 mod seeing_cache;
 mod seeing_history;
 mod seeing_list;

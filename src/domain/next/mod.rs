@@ -113,7 +113,7 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
     };
     let phase = next.phase;
     let waived = facts.tree.as_ref().is_some_and(|tree| {
-        task.waiver_on(tree).is_some_and(|waiver| !is_replanned_since(task, waiver.position))
+        task.waiver_on(tree, None).is_some_and(|waiver| !is_replanned_since(task, waiver.position))
     });
     if task.is_closed() {
         Next::stop(State::Closed, phase, "it is closed", vec![task.command("reopen")])
@@ -140,9 +140,7 @@ fn before_approval(task: &Task, facts: &Facts) -> Next {
         task.phase_to_repeat().or_else(|| if planned { None } else { task.phase_towards_plan() });
     // A question that blocks approval lets the work go on until planning has had its turn.
     let planning_ran = !task.is_plan_superseded()
-        && task
-            .last_report(Phase::Planning)
-            .is_some_and(|end| end.position > task.brief().position);
+        && task.last_report(Phase::Planning).is_some_and(|end| task.follows_brief(end.position));
     let open = open_questions(task, |blocks| {
         blocks == Blocks::NextPhase || (blocks == Blocks::Approval && (planned || planning_ran))
     });
@@ -250,7 +248,7 @@ fn verification(task: &Task, facts: &Facts) -> Next {
     let conditions = open_questions(task, |blocks| blocks == Blocks::Verdict);
     match verdict {
         Some(verdict) if verdict.result == Outcome::ConditionalAccept && !conditions.is_empty() => {
-            Next::answer(task, phase, &conditions)
+            ask_conditions(task, &conditions)
         }
         Some(verdict)
             if verdict.result == Outcome::Blocked && !is_decided_since(task, verdict.position) =>
@@ -262,6 +260,24 @@ fn verification(task: &Task, facts: &Facts) -> Next {
         }
         _ => Next::ready(task, phase, work),
     }
+}
+
+/// Verifiers may raise a condition again after any answer but a yes.
+fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
+    let mut next = Next::answer(task, Phase::FinalVerification, open);
+    let all = task.questions();
+    let mut answered = all.iter().filter(|asked| asked.answer_text().is_some());
+    if let Some(earlier) =
+        answered.rfind(|earlier| open.iter().any(|it| it.question.text == earlier.question.text))
+    {
+        next.reason += &format!(
+            "\nYour answer to {} did not settle it for the verifiers; one that starts with \"Yes\" does.",
+            earlier.question.id
+        );
+        next.hints
+            .push(format!("or have it put right: {} '<what to change>'", task.command("revise")));
+    }
+    next
 }
 
 fn release(task: &Task, facts: &Facts, why: &str) -> Next {
@@ -327,7 +343,12 @@ fn is_decided_since(task: &Task, position: usize) -> bool {
 
 fn is_replanned_since(task: &Task, position: usize) -> bool {
     let mut later = task.ledger.events().skip(position + 1);
-    later.any(|event| matches!(event.value, Event::PlanSet(_) | Event::RevisionRequested { .. }))
+    later.any(|event| {
+        matches!(
+            event.value,
+            Event::BriefSet(_) | Event::PlanSet(_) | Event::RevisionRequested { .. }
+        )
+    })
 }
 
 impl Next {

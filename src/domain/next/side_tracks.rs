@@ -29,7 +29,7 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
         return Next::stop(State::NeedsAnswer, Phase::Discussion, reason, hints);
     }
     let is_scan = task.scan().is_ok();
-    let last = task.runs().into_iter().rfind(|run| run.start.position > task.brief().position);
+    let last = task.runs().into_iter().rfind(|run| task.follows_brief(run.start.position));
     let Some(run) = last else {
         let phase = Phase::ImprovementDiscovery;
         return if is_scan { Next::ready(task, phase, Work::Analysis(phase)) } else { pipeline };

@@ -15,6 +15,8 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::scope::overlap;
+
 /// Stages are numbered from 1, in the plan's order.
 pub type StageNumber = usize;
 
@@ -142,6 +144,12 @@ impl Plan {
 }
 
 impl Stage {
+    /// Whether work on `earlier`, which had this number in another plan, is a start on this stage.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        self.title == earlier.title
+            || self.files.iter().any(|new| earlier.files.iter().any(|old| overlap(old, new)))
+    }
+
     /// Every path, folder and glob that the stage may touch.
     pub fn patterns(&self) -> impl Iterator<Item = &String> {
         self.files.iter().chain(self.steps.iter().flat_map(|step| &step.files))

@@ -26,17 +26,25 @@ pub enum Obstacle {
     Verification(PlanResult),
     /// The brief has changed, and the plan does not fit its requirements.
     Misfit(Vec<String>),
+    /// It was written without knowledge of a finished stage, and changes that.
+    RewritesFinished(Vec<String>),
     NoDbTest(String),
 }
 
 impl Task {
     /// An approval stands until a revocation, or a change of brief or plan, follows it or is
-    /// concurrent with it. Of two that were given apart, the narrower counts.
+    /// concurrent with it, or its plan turns out to rewrite a stage that another clone finished.
+    /// Of two that were given apart, the narrower counts.
     pub fn approval(&self) -> Option<At<'_, Approval>> {
         let voids = |event: &Event| {
             matches!(event, Event::Revoked { .. } | Event::BriefSet(_) | Event::PlanSet(_))
         };
-        let plan = &self.proposal()?.entry.id;
+        let proposal = self.proposal()?;
+        let is_replanned = events!(self.ledger, Event::PlanSet(it) => it).nth(1).is_some();
+        if is_replanned && !self.rewrites_finished(&proposal.plan).is_empty() {
+            return None;
+        }
+        let plan = &proposal.entry.id;
         let latest =
             self.ledger.unsuperseded(events!(self.ledger, Event::Approved(approval) => approval));
         latest
@@ -125,6 +133,10 @@ impl Task {
         if let Some(result @ PlanResult::BlockedByDisagreement) = result {
             return Some(Obstacle::Verification(result));
         }
+        let rewritten = self.rewrites_finished(&proposal.plan);
+        if !rewritten.is_empty() {
+            return Some(Obstacle::RewritesFinished(rewritten));
+        }
         let misfits =
             rules::check(&mut proposal.plan.clone(), &terms.requirements, rules::Author::Person);
         if !misfits.is_empty() {
@@ -193,6 +205,9 @@ impl Obstacle {
                 format!("{} 'Make the plan meet the requirements'", task.command("revise")),
                 edit,
             ],
+            Self::RewritesFinished(_) => {
+                vec![format!("{} 'Keep the finished stages'", task.command("revise")), edit]
+            }
             Self::NoDbTest(_) => vec![
                 format!("{} --check {DB_TEST} --reason 'No local database'", task.command("waive")),
                 format!("or add the check: git okstra init --qa {DB_TEST}='<command>'"),
@@ -217,6 +232,11 @@ impl fmt::Display for Obstacle {
             Self::Misfit(problems) => {
                 write!(formatter, "the plan does not fit the brief: {}", problems.join("; "))
             }
+            Self::RewritesFinished(problems) => write!(
+                formatter,
+                "the plan was changed while another clone worked on it: {}",
+                problems.join("; ")
+            ),
             Self::NoDbTest(path) => {
                 write!(
                     formatter,

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::Task;
-use crate::domain::attempt::Problem;
+use crate::domain::attempt::{Assessment, Attempt, Problem};
+use crate::domain::check::CheckStatus;
 use crate::domain::gate::{Cover, Known};
 use crate::domain::id::ObjectId;
 use crate::domain::ledger::{At, events};
@@ -30,8 +31,18 @@ impl Task {
         by_tree
             .into_values()
             .filter_map(last_word)
+            .filter(|verdict| !self.rests_on_revoked_waiver(verdict))
             .sorted_by_key(|verdict| verdict.position)
             .collect()
+    }
+
+    /// Approving the same plan again brings its verdicts back, but not the waivers.
+    fn rests_on_revoked_waiver(&self, verdict: &Verdict) -> bool {
+        let Assessment { checks, review, .. } = &verdict.assessment;
+        let mut unrun = checks.iter().filter(|check| check.status == CheckStatus::Waived);
+        let mut overruled = review.iter().flat_map(Review::objections).filter(|it| it.waived);
+        unrun.any(|check| ![&check.label, &check.command].iter().any(|it| self.is_check_waived(it)))
+            || overruled.any(|objection| !self.is_finding_waived(objection))
     }
 
     pub fn verdict_on(
@@ -77,8 +88,19 @@ impl Task {
         waivers.filter(|waiver| self.ledger.follows_all(waiver.position, revokes)).collect()
     }
 
-    pub fn waiver_on(&self, content: &ObjectId) -> Option<At<'_, Waiver>> {
-        let names_it = |waiver: &At<Waiver>| matches!(&waiver.subject, Waived::Content { tree, .. } if tree == content);
+    /// The task's branch can come to hold the very content of a waived stage. That stands for the
+    /// task only if the branch has every other stage.
+    pub fn waiver_on(&self, content: &ObjectId, of: Option<StageNumber>) -> Option<At<'_, Waiver>> {
+        let is_last = |stage| {
+            let held = self.integrated();
+            self.stages().iter().all(|it| it.number == stage || held.contains(&it.number))
+        };
+        let names_it = |waiver: &At<Waiver>| match &waiver.subject {
+            Waived::Content { tree, stage, .. } => {
+                tree == content && (of.is_some() || stage.is_none_or(is_last))
+            }
+            _ => false,
+        };
         self.waivers().into_iter().rfind(names_it)
     }
 
@@ -96,7 +118,7 @@ impl Task {
 
     /// Whether this content is accepted or waived.
     pub fn is_releasable(&self, tree: &ObjectId, stage: Option<StageNumber>) -> bool {
-        self.waiver_on(tree).is_some()
+        self.waiver_on(tree, stage).is_some()
             || self
                 .verdict_on(tree, stage)
                 .is_some_and(|verdict| verdict.result == Outcome::Accepted)
@@ -151,6 +173,17 @@ impl Task {
             let mut later = self.ledger.events().filter(|event| event.position > handoff.position);
             !later.any(|event| matches!(event.value, Event::Rebased { .. }))
         })
+    }
+
+    /// The work of every stage, if all of it has been handed off on the stages' own branches.
+    pub fn handed_off_by_stage(&self) -> Option<Vec<&Attempt>> {
+        let stages = self.stages();
+        let is_carried = |number| stages.iter().any(|it| it.stage.depends_on.contains(&number));
+        let work = stages.iter().map(|it| {
+            let done = it.done?.value;
+            (self.last_handoff(Some(it.number)).is_some() || is_carried(it.number)).then_some(done)
+        });
+        work.collect::<Option<Vec<_>>>().filter(|work| !work.is_empty())
     }
 
     pub fn last_handoff(&self, stage: Option<StageNumber>) -> Option<At<'_, Handoff>> {

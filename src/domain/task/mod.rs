@@ -119,6 +119,13 @@ impl Task {
         events!(self.ledger, Event::PlanSet(proposal) => &**proposal).next_back()
     }
 
+    /// Whether the record at `position` was written for the present brief. One from another
+    /// clone can come later in the order, and yet not have known it.
+    pub fn follows_brief(&self, position: usize) -> bool {
+        let brief = self.brief().position;
+        position > brief && self.ledger.known_to(position)[brief]
+    }
+
     pub fn directives(&self) -> Vec<&str> {
         events!(self.ledger, Event::Directed { text } => text)
             .map(|text| text.value.as_str())

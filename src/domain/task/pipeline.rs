@@ -22,19 +22,23 @@ pub struct Ranked<'a> {
 
 impl Task {
     pub fn discovery(&self) -> Option<At<'_, RunEnd>> {
-        self.last_report(Phase::RequirementsDiscovery)
-            .filter(|end| end.position > self.brief().position)
+        self.report_after(Phase::RequirementsDiscovery, None)
     }
 
     pub fn diagnosis(&self) -> Option<At<'_, RunEnd>> {
-        let since = self.discovery().map_or(self.brief().position, |end| end.position);
-        self.last_report(Phase::ErrorAnalysis).filter(|end| end.position > since)
+        self.report_after(Phase::ErrorAnalysis, self.discovery())
+    }
+
+    /// A phase's last report, unless the brief or the report that it builds on is newer.
+    fn report_after(&self, phase: Phase, basis: Option<At<RunEnd>>) -> Option<At<'_, RunEnd>> {
+        self.last_report(phase).filter(|end| {
+            self.follows_brief(end.position) && basis.is_none_or(|it| it.position < end.position)
+        })
     }
 
     pub fn ranking(&self) -> Option<Ranked<'_>> {
-        let since =
-            self.diagnosis().or(self.discovery()).map_or(self.brief().position, |end| end.position);
-        let run = self.last_report(Phase::OptionSelection).filter(|end| end.position > since)?;
+        let run =
+            self.report_after(Phase::OptionSelection, self.diagnosis().or(self.discovery()))?;
         let (setup, used) = (self.setup(), &run.manifest.settings);
         let Conclusion::Ranked { directions } = &run.value.conclusion else { return None };
         // `--fresh` asks anew for what still waits for the person, and leaves their choice alone.
@@ -96,7 +100,7 @@ impl Task {
     pub fn has_current_plan(&self) -> bool {
         let Some(proposal) = self.proposal() else { return false };
         // A person's plan, or one approved for the new brief, outlasts a change of brief.
-        let rebriefed = self.brief().position > proposal.position
+        let rebriefed = !self.follows_brief(proposal.position)
             && !proposal.by_person
             && self.approval().is_none();
         !rebriefed && self.revision_requests().is_empty() && !self.is_plan_superseded()
@@ -210,7 +214,7 @@ impl Task {
                 Some(*next)
             }
             // The person has gone straight to the options, which a brief with requirements allows.
-            (None, _) if compared.is_some_and(|end| end.position > self.brief().position) => {
+            (None, _) if compared.is_some_and(|end| self.follows_brief(end.position)) => {
                 Some(Phase::OptionSelection)
             }
             (None, _) => Some(Phase::RequirementsDiscovery),

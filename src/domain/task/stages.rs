@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use serde_json::json;
 
 use super::{Run, Task};
 use crate::domain::attempt::{Attempt, Hand};
@@ -47,12 +48,18 @@ impl Task {
             fresh_start: false,
         };
         let mut stages: Vec<_> = proposal.value.plan.numbered().map(blank).collect();
-        let yielded = self.yielded();
+        let (yielded, plans) = (self.yielded(), self.plans());
+        let is_towards = |position, progress: &StageProgress| {
+            let then = self.stage_known_to(position, &plans, progress.number);
+            then.is_some_and(|then| progress.stage.continues(then))
+        };
         let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
         for opening in openings.filter(|opening| !yielded.contains(&opening.entry.id)) {
-            // An opening from an earlier plan serves only if the stage still starts from the same work.
+            // An opening from an earlier plan serves only if the stage is still the same work, from
+            // the same start.
             if let Some(progress) = stages.get_mut(opening.stage.wrapping_sub(1))
                 && progress.stage.depends_on == opening.depends_on
+                && is_towards(opening.position, progress)
             {
                 progress.opening = Some(opening);
                 match &opening.value.moved_from {
@@ -67,11 +74,32 @@ impl Task {
         }) {
             let index = run.start.stage.and_then(|number| number.checked_sub(1));
             let Some(progress) = index.and_then(|index| stages.get_mut(index)) else { continue };
-            if progress.opening.is_some() && progress.done.is_none() {
+            if progress.opening.is_some()
+                && progress.done.is_none()
+                && is_towards(run.start.position, progress)
+            {
                 progress.take_in(run, fresh_since);
             }
         }
         stages
+    }
+
+    fn plans(&self) -> Vec<At<'_, Plan>> {
+        events!(self.ledger, Event::PlanSet(proposal) => &proposal.plan).collect()
+    }
+
+    /// A stage as it was in the last of `plans` that the writer of a record knew.
+    fn stage_known_to<'a>(
+        &self,
+        position: usize,
+        plans: &[At<'a, Plan>],
+        number: StageNumber,
+    ) -> Option<&'a Stage> {
+        if let Ok(unchanged) = plans.iter().map(|plan| plan.value.stage(number)).all_equal_value() {
+            return unchanged;
+        }
+        let known = self.ledger.known_to(position);
+        plans.iter().rfind(|plan| known[plan.position])?.value.stage(number)
     }
 
     pub fn stage(&self, number: StageNumber) -> Option<StageProgress<'_>> {
@@ -127,23 +155,34 @@ impl Task {
             .chain(openings.map(|opening| opening.value.branch.as_str()).unique())
     }
 
-    /// Finished stages are never rewritten: what `plan` would change of them.
+    /// Finished stages are never rewritten: what `plan` would change of them. That can be the
+    /// current plan, if it was written in a clone that did not know of them.
     pub fn rewrites_finished(&self, plan: &Plan) -> Vec<String> {
-        let work =
-            |stage: &Stage| (stage.title.clone(), stage.files.clone(), stage.depends_on.clone());
-        let stages = self.stages().into_iter().filter(|progress| progress.done.is_some());
-        let changed = stages.filter(|progress| {
-            plan.stage(progress.number).is_none_or(|new| {
-                work(new) != work(progress.stage) || new.steps != progress.stage.steps
-            })
+        let (yielded, plans) = (self.yielded(), self.plans());
+        let ends = self.run_ends().filter(|end| !yielded.contains(&end.start));
+        let finished = ends.filter_map(|end| match &end.conclusion {
+            Conclusion::Attempted(attempt) if attempt.is_done() => {
+                Some((attempt.stage, self.stage_known_to(end.position, &plans, attempt.stage)?))
+            }
+            _ => None,
         });
-        let problem = |StageProgress { number, .. }| {
+        let work = |stage: &Stage| {
+            let Stage { title, files, steps, depends_on, .. } = stage.clone();
+            json!({"title": title, "files": files, "steps": steps, "dependsOn": depends_on})
+        };
+        let differs = |plan: &Plan, number, built| {
+            plan.stage(number).is_none_or(|new| new != built && work(new) != work(built))
+        };
+        let problem = |(number, built)| {
+            let is_shown = self.proposal().is_some_and(|now| !differs(&now.plan, number, built));
+            let was = if is_shown { "they are".to_owned() } else { format!("in {}", work(built)) };
             format!(
-                "stage {number} is finished, so its title, files, steps and dependencies must stay as they are: \
+                "stage {number} is finished, so its title, files, steps and dependencies must stay as {was}: \
                  put the change in a further stage"
             )
         };
-        changed.map(problem).collect()
+        let finished = finished.unique_by(|(number, _)| *number);
+        finished.filter(|(number, built)| differs(plan, *number, built)).map(problem).collect()
     }
 
     /// The position of the last new plan, directive, executor or `--fresh`.

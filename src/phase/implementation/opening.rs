@@ -55,7 +55,8 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     // It holds the stage as an earlier plan had it, from another start. That branch stays.
     let changes = worktree.changes()?;
     let (earlier, paths) = (held.unwrap_or_default(), changes.all());
-    let mut notice = format!("Stage {number} has other dependencies now, so it starts anew");
+    let mut notice =
+        format!("Stage {number} has other files or dependencies now, so it starts anew");
     if worktree.has_persons_changes()? {
         return Err(Error::refused(format!(
             "{notice}, and you have changes in {}",

@@ -44,10 +44,12 @@ pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
 /// Refuses once a person has taken back the approval, or closed the task, since `run` began.
 pub fn require_standing(run: &Run) -> Result<()> {
     let now = run.session.task()?;
-    if now.approval().is_some() && !now.is_closed() {
-        return Ok(());
-    }
-    Err(Error::refused("the approval was withdrawn during the run; the work so far is kept"))
+    let cause = match now.approval() {
+        _ if now.is_closed() => "the task was closed",
+        None => "the approval was withdrawn",
+        Some(_) => return Ok(()),
+    };
+    Err(Error::refused(format!("{cause} during the run; the work so far is kept")))
 }
 
 impl<'a> Change<'a> {

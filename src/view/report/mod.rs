@@ -146,9 +146,8 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
 fn body(body: &Body, end: &RunEnd, source: &Source) -> Blocks {
     let task = source.task;
     // Under another brief, the same ids named other requirements.
-    let is_current = task
-        .run_ends()
-        .any(|each| each.start == end.start && each.position > task.brief().position);
+    let is_current =
+        task.run_ends().any(|each| each.start == end.start && task.follows_brief(each.position));
     let requirements = if is_current { task.requirements() } else { Vec::new() };
     match body {
         Body::Discovery(report) => discovery::blocks(report, &requirements),
