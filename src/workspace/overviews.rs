@@ -57,7 +57,8 @@ impl Workspace {
         )));
         let table = self.store.cached(name);
         let rows = table.rows::<Row>().take_while(|_| table.stamp == stamp);
-        let mut known: HashMap<_, _> = rows.map(|row| (row.overview.name.clone(), row)).collect();
+        let mut known = HashMap::with_capacity(tips.len());
+        known.extend(rows.map(|row| (row.overview.name.clone(), row)));
         let mut survey = Survey::new(self)?.of_all_branches()?;
         let rows = tips.into_iter().map(|(name, tip)| survey.row(&name, tip, known.remove(&name)));
         let rows = rows.collect_vec();
