@@ -81,6 +81,21 @@ pub fn fence(text: &str, at_least: usize) -> String {
     "`".repeat(at_least.max(longest + 1))
 }
 
+/// Workers and the tool alike put code between backticks. Where these pair off, it counts as code.
+pub fn with_code_spans<T: FromIterator<T>>(
+    words: &str,
+    plain: impl Fn(&str) -> T,
+    code: impl Fn(&str) -> T,
+) -> T {
+    let parts: Vec<_> = words.split('`').collect();
+    let is_span = |code: &&str| !code.is_empty() && !code.contains('\n');
+    if parts.len() % 2 == 0 || !parts.iter().skip(1).step_by(2).all(is_span) {
+        return plain(words);
+    }
+    let part = |(index, part)| if index % 2 == 0 { plain(part) } else { code(part) };
+    parts.into_iter().enumerate().map(part).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ use crate::domain::citation::places;
 use crate::domain::record::Waiver;
 use crate::domain::review::Objection;
 use crate::domain::task::Task;
-use crate::domain::text::{count, one_line, person};
+use crate::domain::text::{count, one_line, person, with_code_spans};
 use crate::domain::verdict::{RequirementEvidence, Verdict};
 
 /// Only what stands between these is replaced later, so that people may edit the rest.
@@ -160,7 +160,8 @@ fn name_of(identity: &str) -> String {
 /// The hosts notify whoever follows an `@`, escaped or not. A word joiner stops that.
 fn text(words: &str) -> String {
     // With its end escaped too, no text can pass for one of our markers.
-    escape(&one_line(words)).replace('@', "@\u{2060}").replace("-->", "--\\>")
+    let words = with_code_spans(&one_line(words), escape, |code| format!("`{code}`"));
+    words.replace('@', "@\u{2060}").replace("-->", "--\\>")
 }
 
 #[cfg(test)]
@@ -183,5 +184,7 @@ mod tests {
     fn markup_and_mentions_stay_text() {
         let shown = text(&format!("{END}\n![x](y) @all"));
         assert!(!shown.contains(END) && !shown.contains("![x]") && !shown.contains("@all"));
+        assert_eq!(text("`a_b` in *c*"), r"`a_b` in \*c\*");
+        assert!(!text(&format!("`{END}`")).contains(END));
     }
 }

@@ -11,6 +11,7 @@ use super::Language;
 use super::document::{Block, Blocks, Document, Look, Span, Text};
 use crate::domain::error::Result;
 use crate::domain::id::Digest;
+use crate::domain::text::with_code_spans;
 
 const PAGE: &str = include_str!("../../../../templates/report/page.html");
 const STYLE: &str = include_str!("../../../../templates/report/style.css");
@@ -48,18 +49,8 @@ pub fn render(document: &Document, language: Language) -> Result<String> {
     Ok(Tera::one_off(PAGE, &context, false)?)
 }
 
-/// Workers and the tool alike put code between backticks. Where these pair off, it shows as code.
 fn prose(words: &str) -> Html {
-    let parts: Vec<_> = words.split('`').collect();
-    let is_span = |code: &&str| !code.is_empty() && !code.contains('\n');
-    if parts.len() % 2 == 0 || !parts.iter().skip(1).step_by(2).all(is_span) {
-        return escaped(words);
-    }
-    let part = |(index, part): (usize, &str)| match index % 2 {
-        0 => escaped(part),
-        _ => element("code", [escaped(part)]),
-    };
-    parts.into_iter().enumerate().map(part).collect()
+    with_code_spans(words, escaped, |code| element("code", [escaped(code)]))
 }
 
 #[derive(Clone, Copy)]
