@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 
-use super::decide::Decider;
+use super::decide::{Decider, refuse_secret};
+use crate::config::project;
 use crate::dispatch::roster;
 use crate::domain::error::{Error, Result};
+use crate::domain::ledger::events;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Approval, Event, Terms};
 use crate::domain::scope;
@@ -75,16 +77,23 @@ pub fn approve(
     let task = workspace.store.update(&task.name, |task| {
         let terms = terms(workspace, task, more)?;
         require_named(task, &terms, shown.digest.as_str())?;
-        Ok(Vec::from_iter(event(task, terms, decider)))
+        Ok(Vec::from_iter(event(task, terms, decider)?))
     })?;
     super::run::mend_hooks(workspace)?;
     Ok(task)
 }
 
 /// `None` if these terms stand already.
-pub(super) fn event(task: &Task, terms: Terms, decider: Decider) -> Option<Event> {
+pub(super) fn event(task: &Task, terms: Terms, decider: Decider) -> Result<Option<Event>> {
+    let is_recorded = events!(task.ledger, Event::Approved(approval) => approval)
+        .any(|approval| approval.terms.commands == terms.commands);
+    let checks = terms.commands.checks.iter().map(|check| (&*check.label, &check.command));
+    for (label, command) in checks.chain(terms.commands.setup.iter().map(|it| ("setup", it))) {
+        let origin = format!("the command `{label}` in {}", project::PATH);
+        refuse_secret(command, &origin, decider.allow_secret || is_recorded)?;
+    }
     let stands = task.approval().is_some_and(|approval| approval.terms == terms);
-    (!stands).then(|| Event::Approved(Approval { terms, channel: decider.channel() }))
+    Ok((!stands).then(|| Event::Approved(Approval { terms, channel: decider.channel() })))
 }
 
 /// Who will write the code, and whether their shell is confined.

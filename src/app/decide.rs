@@ -205,7 +205,7 @@ pub fn respond(workspace: &Workspace, task: &Task, file: &Input, decider: Decide
             }
             let terms = super::approve::terms(workspace, task, &[])?;
             super::approve::require_named(task, &terms, &approval.digest)?;
-            events.extend(super::approve::event(task, terms, decider));
+            events.extend(super::approve::event(task, terms, decider)?);
         }
         Ok(events)
     })?;

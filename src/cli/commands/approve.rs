@@ -1,7 +1,7 @@
 use std::io::{IsTerminal, stdout};
 
 use crate::app::approve::{approve, executor_notice, require_named, terms, widening};
-use crate::cli::arguments::{Outcome, TaskArgument, decider};
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
 use crate::cli::{prompts, terminal};
 use crate::domain::error::{Error, Result};
 use crate::domain::plan::StageNumber;
@@ -26,11 +26,13 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "scope")]
     commands: bool,
     #[command(flatten)]
+    secret: SecretArgument,
+    #[command(flatten)]
     outcome: Outcome,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let decider = decider()?;
+    let decider = arguments.secret.decider()?;
     let (workspace, task) = arguments.task.open()?;
     let standing = task
         .approval()
@@ -58,6 +60,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         again.extend(more.iter().map(|(_, path)| format!(" --scope {}", shell_word(path))));
         again.extend(arguments.stage.map(|stage| format!(" --stage {stage}")));
         again.extend(arguments.commands.then_some(" --commands"));
+        again.extend(decider.allow_secret.then_some(" --allow-secret"));
         if !workspace.terminal {
             arguments.outcome.show(&workspace, &task)?;
             return Err(Error::refused(

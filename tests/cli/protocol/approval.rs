@@ -134,6 +134,31 @@ fn a_persons_words_with_a_likely_secret_are_refused() {
 }
 
 #[test]
+fn a_project_command_with_a_likely_secret_is_recorded_only_if_the_person_says_so() {
+    let case = Case::with_own(PLAN);
+    let check = format!("test=TOKEN=ghp_{} true", "a1B2c3D4e".repeat(4));
+    case.okstra(&["init", "--qa", &check]).ok();
+    case.approve("greet").exits(2).says("the command `test`").says("--allow-secret");
+    case.git(&["grep", "ghp_", "refs/okstra/tasks/general/greet"]).exits(1);
+    case.follow(case.okstra(&["approve", "--allow-secret"]).exits(3)).ok();
+    case.okstra(&["revoke"]).ok();
+    case.approve("greet").ok();
+}
+
+#[test]
+fn a_task_that_is_closed_during_its_analysis_gets_no_further_call() {
+    let case = Case::with_roster(&["ann"]);
+    case.script(
+        "ann.analyser",
+        "touch $HOME/begun; until [ -e $HOME/closed ]; do sleep 0.05; done; answer",
+    );
+    let script = "git okstra run & until [ -e $HOME/begun ]; do sleep 0.05; done
+        git okstra close greet || :; touch $HOME/closed; wait $!";
+    case.sh(&case.repo, script).exits(3).says("is closed");
+    assert_eq!(case.calls().len(), 1);
+}
+
+#[test]
 fn with_json_each_step_prints_the_task_and_nothing_else_whatever_its_exit_code() {
     let case = Case::new();
     let step = |words: &[&str], code, state: &str| {
