@@ -17,7 +17,7 @@ pub struct Adapter {
     pub install: &'static str,
     pub login: &'static str,
     /// Arguments with which the CLI exits 0 only when it is logged in.
-    pub login_check: Option<&'static [&'static str]>,
+    pub login_check: fn() -> Option<&'static [&'static str]>,
     /// Variables that log it in without that check noticing.
     pub key_variables: &'static [&'static str],
     pub default_model: Option<&'static str>,

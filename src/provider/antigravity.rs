@@ -11,7 +11,7 @@ pub const ADAPTER: Adapter = Adapter {
     program: "agy",
     install: "see https://antigravity.google",
     login: "agy",
-    login_check: None,
+    login_check: || None,
     key_variables: &[],
     default_model: None,
     exit_statuses: &[],

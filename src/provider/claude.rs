@@ -16,7 +16,7 @@ pub const ADAPTER: Adapter = Adapter {
     program: "claude",
     install: "npm install -g @anthropic-ai/claude-code",
     login: "claude auth login",
-    login_check: Some(&["auth", "status"]),
+    login_check: || Some(&["auth", "status"]),
     key_variables: &[],
     default_model: Some("opus"),
     exit_statuses: &[],
@@ -24,6 +24,9 @@ pub const ADAPTER: Adapter = Adapter {
     launch,
     events,
 };
+
+const PLACEHOLDERS: &str = "\n\n`git status` may list untracked names such as `.bashrc`, `.idea` and \
+    `.claude/`. They are your sandbox's placeholders: leave them, and do not ignore them in git.\n";
 
 fn launch(request: &Request) -> Launch {
     let mut launch = Launch::reading(prompt::with_guides(request));
@@ -45,6 +48,7 @@ fn launch(request: &Request) -> Launch {
                 "filesystem": {"denyWrite": git_dir.collect::<Vec<_>>()},
             }});
             launch.args(["--settings", &sandbox.to_string()]);
+            launch.stdin += PLACEHOLDERS;
         }
     } else {
         // Without `--restricted`, a user's own rule that allows Bash would let this role write.

@@ -1,5 +1,7 @@
 //! OpenAI's Codex CLI.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use super::adapter::{Adapter, Event, Launch, SCHEMA_FILE, number, text};
@@ -11,7 +13,7 @@ pub const ADAPTER: Adapter = Adapter {
     program: "codex",
     install: "npm install -g @openai/codex",
     login: "codex login",
-    login_check: Some(&["login", "status"]),
+    login_check,
     key_variables: &["CODEX_API_KEY"],
     default_model: None,
     exit_statuses: &[],
@@ -19,6 +21,15 @@ pub const ADAPTER: Adapter = Adapter {
     launch,
     events,
 };
+
+/// `login status` knows only of OpenAI's own service, and not of a gateway, Azure or a local model.
+fn login_check() -> Option<&'static [&'static str]> {
+    let chosen = std::env::var_os("CODEX_HOME").map(PathBuf::from);
+    let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(".codex")));
+    let config = folder.and_then(|folder| std::fs::read_to_string(folder.join("config.toml")).ok());
+    let has_other_service = config.is_some_and(|config| config.contains("[model_providers"));
+    (!has_other_service).then_some(&["login", "status"])
+}
 
 /// With no prompt among its arguments, codex reads stdin. Both sandboxes may read everywhere.
 fn launch(request: &Request) -> Launch {

@@ -11,7 +11,7 @@ pub const ADAPTER: Adapter = Adapter {
     program: "gemini",
     install: "npm install -g @google/gemini-cli",
     login: "gemini",
-    login_check: None,
+    login_check: || None,
     key_variables: &["GEMINI_API_KEY"],
     default_model: None,
     // 41 is its own code for no login. The others are the status modulo 256.

@@ -11,7 +11,7 @@ pub const ADAPTER: Adapter = Adapter {
     program: "opencode",
     install: "npm install -g opencode-ai",
     login: "opencode auth login",
-    login_check: None,
+    login_check: || None,
     key_variables: &[],
     default_model: None,
     exit_statuses: &[],

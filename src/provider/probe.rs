@@ -36,7 +36,8 @@ impl Provider {
         };
         let is_number = |word: &&str| word.starts_with(|first: char| first.is_ascii_digit());
         let has_key = adapter.key_variables.iter().any(|name| std::env::var_os(name).is_some());
-        let logged_in = has_key.then_some(true).or_else(|| Some(ask(adapter.login_check?)?.0 == 0));
+        let logged_in =
+            has_key.then_some(true).or_else(|| Some(ask((adapter.login_check)()?)?.0 == 0));
         Probe {
             found: true,
             version: printed.split_whitespace().find(is_number).map(|word| excerpt(word, 40)),

@@ -223,6 +223,9 @@ fn the_default_roster_is_the_best_of_what_is_installed() {
         }
         let probe = inside.provider("codex").probe();
         assert_eq!((probe.version.as_deref(), probe.logged_in), (Some("1.2"), Some(false)));
+        let gateway = "model_provider = 'own'\n[model_providers.own]\n";
+        crate::sandbox::write(inside.root.join("home/.codex/config.toml"), gateway);
+        assert_eq!(inside.provider("codex").probe().logged_in, None);
         let error = Provider::named("cladue", &inside.settings()).unwrap_err();
         assert!(error.message.contains("did you mean claude?"));
     });
