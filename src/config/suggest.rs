@@ -109,11 +109,12 @@ impl Survey<'_> {
     fn python(&mut self) {
         let files =
             ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
-        let settings = files.map(|name| self.text(name)).concat();
+        let settings = files.map(|name| self.text(name)).join("\n");
         let (runner, install) = if self.has("uv.lock") {
             ("uv run --frozen ", Some("uv sync --frozen"))
         } else if self.has("poetry.lock") {
-            ("poetry run ", Some("poetry install"))
+            // Poetry would install the worktree into the environment that the user has active.
+            ("env -u VIRTUAL_ENV poetry run ", Some("env -u VIRTUAL_ENV poetry install"))
         } else {
             ("python3 -m ", None)
         };
@@ -121,8 +122,13 @@ impl Survey<'_> {
         if settings.contains("[tool.ruff") || self.has("ruff.toml") || self.has(".ruff.toml") {
             self.check("python", "lint", format!("{runner}ruff check --no-fix"));
         }
-        if settings.contains("[tool.mypy") || self.has("mypy.ini") {
-            self.check("python", "typecheck", format!("{runner}mypy ."));
+        let mypy =
+            ["mypy.ini", ".mypy.ini"].map(|name| self.text(name) + "\n").concat() + &settings;
+        if let Some(keys) = section_keys(&mypy, &["[mypy]", "[tool.mypy]"]) {
+            // A path would override the project's own choice, which often leaves the tests out.
+            let has_choice = keys.iter().any(|key| ["files", "packages", "modules"].contains(key));
+            let path = if has_choice { "" } else { " ." };
+            self.check("python", "typecheck", format!("{runner}mypy{path}"));
         }
         if settings.contains("pytest") || self.has("pytest.ini") || self.has("conftest.py") {
             self.check("python", "test", format!("{runner}pytest"));
@@ -173,6 +179,14 @@ impl Survey<'_> {
             || self.text("package.json").contains("commitlint")
             || self.text(".pre-commit-config.yaml").contains("conventional-pre-commit")
     }
+}
+
+/// The keys of the first section of an INI or TOML text that has one of these headers.
+fn section_keys<'a>(text: &'a str, headers: &[&str]) -> Option<Vec<&'a str>> {
+    let mut lines = text.lines().skip_while(|line| !headers.contains(&line.trim()));
+    lines.next()?;
+    let body = lines.take_while(|line| !line.starts_with('['));
+    Some(body.filter_map(|line| Some(line.split_once('=')?.0.trim())).collect())
 }
 
 /// Follows the scripts that a script names, and those that npm runs around it.
@@ -254,6 +268,17 @@ mod tests {
         assert_eq!(found.setup, ["pnpm install --frozen-lockfile"]);
         assert_eq!(found.worktree_include, ["/.env"]);
         assert_eq!(found.commit_message.as_deref(), Some("{type}: {subject}"));
+    }
+
+    #[test]
+    fn mypy_checks_the_files_that_the_project_has_chosen() {
+        for (name, text, expected) in [
+            ("pyproject.toml", "[tool.mypy]\nfiles = ['src']\n", "mypy"),
+            ("setup.cfg", "[mypy]\nstrict = true\n[options]\npackages = find:\n", "mypy ."),
+        ] {
+            let expected = format!("typecheck=python3 -m {expected}");
+            assert_eq!(checks(&suggest(&[(name, text)])), [expected]);
+        }
     }
 
     #[test]
