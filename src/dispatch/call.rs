@@ -220,6 +220,10 @@ impl Run<'_> {
         use_it: impl FnOnce(&Request) -> T,
     ) -> T {
         let mut env = self.environment();
+        // These lead to files that an agent wrote, which a wrapper must not load.
+        if order.ask.role == Role::Executor && self.session.workspace.settings.wrapper.is_none() {
+            env.extend(self.worktree.and_then(|it| it.own_environment().ok()).unwrap_or_default());
+        }
         env.push((REFLOG_MARK.0.to_owned(), REFLOG_MARK.1.to_owned()));
         use_it(&Request {
             role: order.ask.role,

@@ -6,6 +6,7 @@
 mod authorship;
 mod branch_name;
 mod commit;
+mod environment;
 mod furnish;
 pub mod guard;
 pub mod hold;

@@ -170,7 +170,7 @@ impl Commands<'_> {
         // A check runs code that an agent wrote, so it may decide and push as little as a worker.
         env.push(("OKSTRA_WORKER".to_owned(), who.to_owned()));
         let ending = Shell {
-            command: &check.command,
+            command: &(self.worktree.own_exports()? + &check.command),
             directory: &self.worktree.path,
             env: &env,
             wrapper: workspace.settings.wrapper.as_deref(),

@@ -1,0 +1,139 @@
+//! Makes commands in a worktree find its code, where the user's environment leads to another copy.
+//!
+//! With an editable install of the user's checkout, tests would import that, and judge code that
+//! the change never touched.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::Worktree;
+use crate::domain::error::Result;
+use crate::domain::text::shell_path;
+
+const PYTHON_PATH: &str = "PYTHONPATH";
+const LIBRARY_PATHS: [&str; 4] = [PYTHON_PATH, "NODE_PATH", "RUBYLIB", "PERL5LIB"];
+/// Each as a variable, and as a key of cargo's config.
+const CARGO_FOLDERS: [(&str, &str); 3] = [
+    ("CARGO_TARGET_DIR", "target-dir"),
+    ("CARGO_BUILD_TARGET_DIR", "target-dir"),
+    ("CARGO_BUILD_BUILD_DIR", "build-dir"),
+];
+
+impl Worktree {
+    /// For a program that the tool starts here. `PATH` stays, so that no file that an agent wrote
+    /// stands in for that program.
+    pub fn own_environment(&self) -> Result<Vec<(String, String)>> {
+        let searched = self.own_folders(&LIBRARY_PATHS)?.into_iter().map(|(name, own)| {
+            let all = own.into_iter().chain(folders_in(name));
+            (name, all.map(|folder| folder.display().to_string()).join(":"))
+        });
+        let built = self.own_build_folders().map(|(name, own)| (name, own.display().to_string()));
+        Ok(searched.chain(built).map(|(name, value)| (name.to_owned(), value)).collect())
+    }
+
+    /// The same and `PATH`, as the start of a shell command. So it holds inside a wrapper, and
+    /// not for the wrapper itself.
+    pub fn own_exports(&self) -> Result<String> {
+        let names = [&LIBRARY_PATHS[..], &["PATH"]].concat();
+        let searched = self.own_folders(&names)?.into_iter().map(|(name, own)| {
+            let own = own.iter().map(|folder| shell_path(folder)).join(":");
+            format!("export {name}={own}\"${{{name}:+:${name}}}\"; ")
+        });
+        let built = self.own_build_folders();
+        let built = built.map(|(name, own)| format!("export {name}={}; ", shell_path(&own)));
+        Ok(searched.chain(built).collect())
+    }
+
+    /// For each search path, this worktree's own copies of the folders that it has in a checkout.
+    fn own_folders(&self, names: &[&'static str]) -> Result<Vec<(&'static str, Vec<PathBuf>)>> {
+        let repo = self.repo()?;
+        let checkouts = repo.main_checkout().into_iter().chain(repo.linked_checkouts()?);
+        let roots = checkouts.filter_map(|it| it.path.canonicalize().ok()).collect_vec();
+        let own = |folder: PathBuf| {
+            let folder = Some(folder).filter(|it| it.is_absolute())?.canonicalize().ok()?;
+            let inner = roots.iter().filter_map(|root| folder.strip_prefix(root).ok());
+            let own = self.path.join(inner.min_by_key(|rest| rest.as_os_str().len())?);
+            own.is_dir().then(|| own.components().collect::<PathBuf>())
+        };
+        let found = names.iter().map(|&name| {
+            let installed = if name == PYTHON_PATH { editable_installs() } else { Vec::new() };
+            (name, folders_in(name).into_iter().chain(installed).filter_map(own).unique().collect())
+        });
+        Ok(found.filter(|(_, own): &(_, Vec<_>)| !own.is_empty()).collect())
+    }
+
+    /// In a folder that worktrees share, cargo takes one's build for another's if it is newer.
+    fn own_build_folders(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        let above = self.path.ancestors().skip(1).map(Path::to_owned).chain(env::home_dir());
+        let homes = above.map(|folder| folder.join(".cargo")).chain(folders_in("CARGO_HOME"));
+        let config = homes.flat_map(|home| fs::read_to_string(home.join("config.toml"))).join("\n");
+        let is_shared = move |(name, key): &(&str, &str)| {
+            let mut settings = config.lines().filter_map(|line| line.split_once('='));
+            let in_config = settings.find(|(it, _)| it.trim().trim_start_matches("build.") == *key);
+            let folder = match env::var(name) {
+                Ok(folder) => Some(folder).filter(|folder| folder.starts_with(['/', '{'])),
+                Err(_) => in_config.map(|(_, folder)| folder.to_owned()),
+            };
+            folder.is_some_and(|folder| !folder.contains("{workspace"))
+        };
+        let is_ignored = || {
+            let ask = self.git().args(["check-ignore", "-q", "target/"]).looking();
+            ask.succeeds().unwrap_or(false)
+        };
+        let shared = CARGO_FOLDERS.into_iter().filter(is_shared);
+        shared.filter(move |_| is_ignored()).map(|(name, _)| (name, self.path.join("target")))
+    }
+}
+
+fn folders_in(variable: &str) -> Vec<PathBuf> {
+    let value = env::var_os(variable).filter(|value| !value.is_empty());
+    value.iter().flat_map(env::split_paths).collect()
+}
+
+/// The folders that the user's Pythons import from in place. No Python is started to ask.
+fn editable_installs() -> Vec<PathBuf> {
+    let mut prefixes = folders_in("VIRTUAL_ENV");
+    prefixes.extend(env::home_dir().map(|home| home.join(".local")));
+    for programs in folders_in("PATH") {
+        let prefix = programs.parent().unwrap_or(&programs);
+        match programs.ends_with("shims") {
+            true => prefixes.extend(entries(&prefix.join("versions"))),
+            false => prefixes.push(prefix.to_owned()),
+        }
+    }
+    let is_python = |folder: &PathBuf| {
+        folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python"))
+    };
+    let libraries = prefixes.iter().unique().flat_map(|prefix| entries(&prefix.join("lib")));
+    let sites = libraries.filter(is_python).map(|library| library.join("site-packages"));
+    let (mut named, mut projects) = (Vec::new(), Vec::new());
+    for entry in sites.flat_map(|site| entries(&site)) {
+        match entry.extension().and_then(|end| end.to_str()) {
+            Some("pth") => {
+                named.extend(fs::read_to_string(&entry).unwrap_or_default().lines().map_into());
+            }
+            Some("dist-info") => projects.extend(editable_project(&entry)),
+            _ => {}
+        }
+    }
+    // Setuptools may install an import hook, which names no folder in a `.pth` file.
+    projects.retain(|project| !named.iter().any(|folder: &PathBuf| folder.starts_with(project)));
+    named.extend(projects.into_iter().flat_map(|project| [project.join("src"), project]));
+    named
+}
+
+fn editable_project(dist_info: &Path) -> Option<PathBuf> {
+    let origin = fs::read(dist_info.join("direct_url.json")).ok()?;
+    let origin: Value = serde_json::from_slice(&origin).ok()?;
+    let path = percent_decode_str(origin["url"].as_str()?.strip_prefix("file://")?);
+    (origin["dir_info"]["editable"] == true).then(|| path.decode_utf8_lossy().as_ref().into())
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).sorted().collect()
+}
