@@ -18,7 +18,6 @@ use std::time::Duration;
 
 pub use ask::Ask;
 pub use limits::{Limits, interrupted};
-use parking_lot::Mutex;
 pub use progress::{Activity, Observer, Progress};
 pub use prompt::Data;
 pub use roster::roster;
@@ -30,7 +29,7 @@ use crate::domain::id::TaskName;
 use crate::domain::roster::Roster;
 use crate::domain::task::Task;
 use crate::workspace::Workspace;
-use crate::worktree::guard::{Guard, fingerprint};
+use crate::worktree::excuse::Baseline;
 
 /// One `run` command's work on one task. Its threads share it.
 pub struct Session<'a> {
@@ -41,7 +40,7 @@ pub struct Session<'a> {
     observer: Observer<'a>,
     meter: Meter,
     /// The repository's hooks and config, as the tool or the person last left them.
-    guard: Mutex<Guard>,
+    guard: Baseline,
 }
 
 impl<'a> Session<'a> {
@@ -52,7 +51,7 @@ impl<'a> Session<'a> {
         limits: Limits,
         observer: Observer<'a>,
     ) -> Result<Self> {
-        let guard = Mutex::new(fingerprint(&workspace.repo)?);
+        let guard = Baseline::now(&workspace.repo)?;
         Ok(Self {
             workspace,
             roster: Roster { task: Some(name.clone()), ..roster },

@@ -11,7 +11,7 @@ use crate::domain::text::listing;
 use crate::domain::worker::Role;
 use crate::store::task_ref;
 use crate::worktree::Worktree;
-use crate::worktree::guard::fingerprint;
+use crate::worktree::excuse::excusing;
 use crate::worktree::hold::{self, Watched};
 
 /// How things stood before a call.
@@ -27,16 +27,7 @@ impl Session<'_> {
     /// clone, and what they do to hooks and config is not held against a worker.
     pub fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _turn = self.workspace.store.local.wait_for("checks")?;
-        let untouched = self.guard_changes()?.is_empty();
-        let outcome = work();
-        if untouched {
-            *self.guard.lock() = fingerprint(&self.workspace.repo)?;
-        }
-        outcome
-    }
-
-    fn guard_changes(&self) -> Result<Vec<String>> {
-        Ok(fingerprint(&self.workspace.repo)?.changes_since(&self.guard.lock()))
+        excusing(&self.workspace.repo, work)
     }
 }
 
@@ -48,7 +39,7 @@ impl Run<'_> {
         let files: Vec<_> = self.worktree.into_iter().flat_map(Worktree::steering_files).collect();
         let steering = files.iter().map(|path| (path.clone(), fs::read(path).ok())).collect();
         let who = format!("{} ({})", ask.seat.name, ask.role);
-        let before = self.session.guard.lock().clone();
+        let before = self.session.guard.clone();
         let call = Watched::begin(&workspace.repo, who, before, files)?;
         Ok(Watch { tips: workspace.store.tips()?, steering, call })
     }
@@ -57,12 +48,7 @@ impl Run<'_> {
         let mut changes = self.mend_steering(&watch)?;
         changes.extend(self.mend_records(&watch.tips)?);
         let (repo, mut hints) = (&self.session.workspace.repo, Vec::new());
-        let mut guarded = self.session.guard_changes()?;
-        if !guarded.is_empty() {
-            // Another stage's setup may be installing hooks just now.
-            let _turn = self.session.workspace.store.local.wait_for("checks")?;
-            guarded = self.session.guard_changes()?;
-        }
+        let guarded = self.session.guard.changes(repo)?;
         if guarded.is_empty() {
             watch.call.release();
         } else {

@@ -58,6 +58,14 @@ impl Local {
         files::lock(&self.folder("locks")?.join(format!("{name}.lock")))
     }
 
+    /// Holds the lock `name` beside others who share it, against those who wait for it.
+    pub fn share(&self, name: &str) -> Result<File> {
+        let path = self.folder("locks")?.join(format!("{name}.lock"));
+        let file = File::options().create(true).append(true).open(path)?;
+        file.lock_shared()?;
+        Ok(file)
+    }
+
     /// The folder, relative to this one, with a task's prompts, transcripts and check output.
     pub fn of_task(task: &TaskName) -> PathBuf {
         Path::new("tasks").join(task.as_str())

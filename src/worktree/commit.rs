@@ -13,6 +13,11 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::files::if_present;
 use crate::git::Git;
+use crate::store::local::Local;
+
+/// Commits take turns across the clone. All worktrees share one stash, where lint-staged keeps a
+/// backup that it finds again by its message.
+const COMMITS: &str = "commits";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Committed {
@@ -47,8 +52,11 @@ impl Worktree {
         // Git writes this file only once `pre-commit` has passed.
         let draft = self.draft();
         if_present(fs::remove_file(&draft))?;
-        let output =
-            self.committing(message).args((amend && !merging).then_some("--amend")).output()?;
+        let turn = Local::new(self.common_dir()).wait_for(COMMITS)?;
+        let output = self.run_with_hooks(
+            self.committing(message).args((amend && !merging).then_some("--amend")),
+        )?;
+        drop(turn);
         match output.status.code() {
             Some(0) => Ok(Committed::Made(self.head()?)),
             // Git's own faults end with 128.
@@ -64,7 +72,7 @@ impl Worktree {
         fs::write(&draft, format!("{message}\n"))?;
         for (hook, source) in [("prepare-commit-msg", Some("message")), ("commit-msg", None)] {
             let git = self.git().args(["hook", "run", "--ignore-missing", hook, "--"]);
-            let output = git.arg(&draft).args(source).output()?;
+            let output = self.run_with_hooks(git.arg(&draft).args(source))?;
             if !output.status.success() {
                 return Ok(Err(said(&output)));
             }
@@ -101,7 +109,7 @@ impl Worktree {
             Some(paths) if !paths.is_empty() => {
                 return self.release().map(|()| Merged::Conflict(paths));
             }
-            Some(_) => output = self.committing(message).arg("--no-verify").output()?,
+            Some(_) => output = self.run_with_hooks(self.committing(message).arg("--no-verify"))?,
             None => {}
         }
         if !output.status.success() {
@@ -190,13 +198,13 @@ impl Worktree {
             git = git.args(["-c", &format!("branch.{branch}.mergeOptions=")]);
         }
         self.notes.write(Note::InTransit, self.head_target()?)?;
-        let output = git
+        let git = git
             .args(["-c", "rerere.enabled=false", "-c", "merge.directoryRenames=false"])
             .args(["merge", "-q", "--strategy=ort", "--no-autostash", "--no-verify-signatures"])
             .arg("--cleanup=whitespace")
             .args(flags)
-            .arg(commit.as_str())
-            .output()?;
+            .arg(commit.as_str());
+        let output = self.run_with_hooks(git)?;
         if output.status.code().is_none() {
             return Err(Error::failed("git merge was interrupted"));
         }

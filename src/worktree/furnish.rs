@@ -79,7 +79,7 @@ impl Worktree {
         let head = self.head()?;
         let nothing = head.zeroed();
         let hook = ["hook", "run", "post-checkout", "--", nothing.as_str(), head.as_str(), "1"];
-        let output = self.git().args(hook).output()?;
+        let output = self.run_with_hooks(self.git().args(hook))?;
         Ok(!String::from_utf8_lossy(&output.stderr).contains("cannot find a hook"))
     }
 

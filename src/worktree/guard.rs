@@ -26,6 +26,10 @@ const EVERYDAY_KEYS: [&str; 6] = [
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Guard(BTreeMap<String, Digest>);
 
+/// What one piece of work changed: for each name, its digest before and after.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Shift(BTreeMap<String, [Option<Digest>; 2]>);
+
 pub fn fingerprint(repo: &Repo) -> Result<Guard> {
     let listing = repo.git().args(["config", "-z", "--list"]).looking().text()?;
     let mut settings = BTreeMap::<&str, Vec<&str>>::new();
@@ -56,6 +60,33 @@ impl Guard {
             (before, after) => (before != after).then(|| format!("{name} was changed")),
         };
         names.into_iter().filter_map(describe).collect()
+    }
+
+    pub(super) fn shift_from(&self, earlier: &Guard) -> Option<Shift> {
+        let names = self.0.keys().chain(earlier.0.keys());
+        let both =
+            names.map(|name| (name.clone(), [earlier, self].map(|it| it.0.get(name).cloned())));
+        let changed: BTreeMap<_, _> = both.filter(|(_, [from, to])| from != to).collect();
+        (!changed.is_empty()).then_some(Shift(changed))
+    }
+
+    /// Follows each shift that starts from a state known here. Any other may have carried a
+    /// worker's change on, as when a planted hook is moved aside.
+    pub(super) fn after(&self, shifts: impl Iterator<Item = Shift>) -> Guard {
+        // Pieces of work overlap, so one may start from an earlier state than the last.
+        let mut states = vec![self.clone()];
+        for Shift(changes) in shifts {
+            let is_known =
+                |name, from: Option<&Digest>| states.iter().any(|it| it.0.get(name) == from);
+            if !changes.iter().all(|(name, [from, _])| is_known(name, from.as_ref())) {
+                continue;
+            }
+            let mut next = states[states.len() - 1].clone();
+            next.0.retain(|name, _| !changes.contains_key(name));
+            next.0.extend(changes.into_iter().filter_map(|(name, [_, to])| Some((name, to?))));
+            states.push(next);
+        }
+        states.swap_remove(states.len() - 1)
     }
 
     /// A line for each change from `before` to `after` that is not undone in `self`.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::excuse::Baseline;
 use super::guard::{Guard, fingerprint};
 use crate::domain::error::{Error, Result};
 use crate::domain::text::excerpt;
@@ -33,15 +34,22 @@ struct Hold {
     place: PathBuf,
     /// Files that count besides hooks and config.
     files: Vec<PathBuf>,
-    before: Guard,
+    #[serde(flatten)]
+    since: Baseline,
     after: Option<Guard>,
 }
 
 impl Watched {
-    pub fn begin(repo: &Repo, who: String, before: Guard, files: Vec<PathBuf>) -> Result<Self> {
+    pub fn begin(
+        repo: &Repo,
+        who: String,
+        mut since: Baseline,
+        files: Vec<PathBuf>,
+    ) -> Result<Self> {
         let local = Local::new(repo.common_dir());
         let place = repo.checkout().unwrap_or(repo.common_dir()).to_owned();
-        let hold = Hold { who, place, before: before.with_files(&files), files, after: None };
+        since.before = since.before.with_files(&files);
+        let hold = Hold { who, place, since, files, after: None };
         let name = format!("{}-{:x}", std::process::id(), fastrand::u64(..));
         let path = local.folder(HOLDS)?.join(name);
         let _turn = local.wait_for(HOLDS)?;
@@ -127,7 +135,8 @@ fn held(repo: &Repo) -> Result<Vec<(PathBuf, Vec<Change>)>> {
                 hold.after = Some(now.clone());
                 hold.write(&path)?;
             }
-            let lasting = hold.after.iter().flat_map(|after| now.still_has(&hold.before, after));
+            let before = hold.since.expected(repo)?;
+            let lasting = hold.after.iter().flat_map(|after| now.still_has(&before, after));
             changes.extend(lasting.map(|change| (change, hold.who.clone())));
         }
         if changes.is_empty() {

@@ -7,6 +7,7 @@ mod authorship;
 mod branch_name;
 mod commit;
 mod environment;
+pub mod excuse;
 mod furnish;
 pub mod guard;
 pub mod hold;

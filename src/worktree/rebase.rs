@@ -18,11 +18,11 @@ impl Worktree {
         self.make_way_for(onto)?;
         let had_work = !self.changes()?.is_empty();
         self.notes.write(Note::InTransit, self.head_target()?)?;
-        let output = self
+        let git = self
             .rebasing()
             .args(["--merge", "--no-autosquash", "--no-autostash", "--no-update-refs"])
-            .args(["--no-fork-point", "-q", "--onto", onto.as_str(), base.as_str()])
-            .output()?;
+            .args(["--no-fork-point", "-q", "--onto", onto.as_str(), base.as_str()]);
+        let output = self.run_with_hooks(git)?;
         if !(output.status.success() || had_work || self.is_rebasing()) {
             self.turn_back(onto)?;
         }
@@ -32,7 +32,7 @@ impl Worktree {
     /// Goes on with the working files as they are.
     pub fn continue_rebase(&self) -> Result<Merged> {
         stage(|| self.git(), &self.work()?)?;
-        self.after_rebase_step(&self.rebasing().arg("--continue").output()?)
+        self.after_rebase_step(&self.run_with_hooks(self.rebasing().arg("--continue"))?)
     }
 
     /// From now until [`Self::release`], a crash undoes the merge or rebase that is in progress.

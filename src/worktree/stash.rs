@@ -11,8 +11,11 @@ impl Worktree {
         if self.repo()?.reference(STASH)?.is_none() {
             return Ok(Vec::new());
         }
-        let entries = self.git_without_files().args(["rev-list", "--walk-reflogs", STASH, "--"]);
-        entries.looking().text()?.lines().map(str::parse).collect()
+        let entries = self.git_without_files().args(["log", "--walk-reflogs", "--format=%H %gs"]);
+        let entries = entries.args(["--no-show-signature", STASH, "--"]).looking().text()?;
+        // That one lasts only as long as a commit, such as another stage's.
+        let lasting = entries.lines().filter(|line| !line.contains("lint-staged automatic backup"));
+        lasting.filter_map(|line| line.split(' ').next()).map(str::parse).collect()
     }
 
     /// Saves each of the `earlier` entries that has left the stash, and returns the refs.
