@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::branch_name::numbered;
 use super::furnish::INCLUDE_FILE;
+use super::scraps::is_in_cache;
 use super::{Worktree, Worktrees, user_checkout};
 use crate::domain::error::{Context, Result};
 
@@ -15,6 +16,8 @@ use crate::domain::error::{Context, Result};
 const MAX_BYTES: u64 = 1 << 20;
 /// Nor was a folder with more in it.
 const MAX_FILES: usize = 100;
+/// A file by which a folder is known as a tool's: a cache or a coverage report.
+const MADE_BY_A_TOOL: [&str; 3] = ["CACHEDIR.TAG", "coverage-final.json", "lcov.info"];
 
 impl Worktrees<'_> {
     /// Copies the ignored text files that the user's checkout does not have, and returns the folder
@@ -52,10 +55,12 @@ impl Worktree {
         let tops: HashSet<_> = others().arg("--directory").paths()?.into_iter().collect();
         let top_of = |path: &PathBuf| path.ancestors().find_map(|folder| tops.get(folder));
         let is_build = |files: &Vec<PathBuf>| {
-            files.len() > MAX_FILES || files.iter().any(|file| file.ends_with("CACHEDIR.TAG"))
+            files.len() > MAX_FILES
+                || files.iter().any(|file| MADE_BY_A_TOOL.iter().any(|name| file.ends_with(name)))
         };
         let folders = others().paths()?.into_iter().into_group_map_by(top_of).into_values();
         let mut paths = folders.filter(|files| !is_build(files)).concat();
+        paths.retain(|path| !is_in_cache(path));
         let include = source.map(|source| source.join(INCLUDE_FILE));
         if let Some(include) = include.filter(|include| include.is_file()) {
             paths.extend(others().args(["--ignored", "--exclude-from"]).arg(include).paths()?);

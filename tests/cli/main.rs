@@ -28,6 +28,7 @@ mod push_rule;
 mod push_rule_places;
 mod push_rule_world;
 mod real_clis;
+mod real_tools;
 mod report;
 mod report_page;
 mod repository_kinds;

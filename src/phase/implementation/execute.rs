@@ -10,12 +10,16 @@ use crate::dispatch::{Progress, Run};
 use crate::domain::attempt::{Hand, Handover, Problem};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
+use crate::domain::plan::StageNumber;
 use crate::domain::scope::{self, Scope};
 use crate::domain::task::StageProgress;
 use crate::domain::text::shell_word;
 use crate::phase::steps::assess::{approved, require_standing};
 use crate::phase::steps::places::{listed, names};
-use crate::worktree::Worktree;
+use crate::worktree::{Changes, Worktree, is_scrap};
+
+/// One formatter's result may be work for another.
+const COMMIT_TRIES: usize = 3;
 
 #[derive(Default)]
 pub struct Work {
@@ -50,6 +54,7 @@ pub fn edit_and_commit(
         problems: requests(&scope, handover, earlier),
         notices: Vec::new(),
     };
+    let named = terms.patterns(plan, |number| number == progress.number);
     let (strays, edited) = outside(run, worktree, &scope, start)?;
     if work.problems.is_empty() && !edited.is_empty() {
         work.problems.push(Problem::OutOfScope { paths: names(&edited) });
@@ -57,29 +62,31 @@ pub fn edit_and_commit(
     if !work.problems.is_empty() {
         return Ok(work);
     }
-    if !strays.is_empty() {
-        let (number, saved, paths) = (progress.number, worktree.save("stray")?, listed(&strays));
-        worktree.discard(&strays)?;
-        let notice = format!(
-            "New files outside the scope of stage {number} are left out, and saved as {saved}: {paths}"
-        );
-        run.session.tell(Progress::Notice(notice.clone()));
-        work.notices.push(notice);
+    let mut scraps = scraps(run, worktree, start)?;
+    scraps.retain(|path| !strays.contains(path) && !named.iter().any(|name| path == *name));
+    if !strays.is_empty() || !scraps.is_empty() {
+        let (number, saved) = (progress.number, worktree.save("stray")?);
+        worktree.discard(&[&strays[..], &scraps].concat())?;
+        let kinds = [("New files outside the scope", strays), ("Scratch files", scraps)];
+        for (kind, paths) in kinds.iter().filter(|(_, paths)| !paths.is_empty()) {
+            let paths = listed(paths);
+            let notice =
+                format!("{kind} of stage {number} are left out, and saved as {saved}: {paths}");
+            run.session.tell(Progress::Notice(notice.clone()));
+            work.notices.push(notice);
+        }
     }
     let tree = worktree.snapshot()?;
     if tree == repo.tree_of(start)? {
         work.problems.push(Problem::NothingCommitted);
     } else if tree != repo.tree_of(&run.commit)? {
-        // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
-        let refusal = commit(run, worktree, progress.number, &work.summary, work.own_commit)?;
-        work.own_commit |= refusal.is_none();
-        work.problems.extend(if refusal.is_some() { refusal } else { left_by_hooks(worktree)? });
+        let problem = commit_formatted(run, worktree, progress.number, &scope, tree, &mut work)?;
+        work.problems.extend(problem);
     }
     let is_left_out = |path: &&String| {
         worktree.path.join(path).is_file()
             && worktree.head().and_then(|head| repo.file_at(&head, path)) == Ok(None)
     };
-    let named = terms.patterns(plan, |number| number == progress.number);
     for path in named.into_iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
         work.notices
             .push(format!("The plan names {path}, but git ignores it, so it is not committed."));
@@ -163,19 +170,58 @@ fn outside(
     // A lock file is in scope through its manifest, which an earlier attempt may have committed.
     let all = [repo.changed_paths(start, &run.commit)?, touched.clone()].concat();
     let outside = scope.outside(&all).into_iter().filter(|path| touched.contains(path));
-    // A file that the executor staged is as new as one that it did not.
-    let is_new = |path: &PathBuf| {
-        changes.untracked.contains(path)
-            || repo.file_at(&run.commit, &path.to_string_lossy()).is_ok_and(|file| file.is_none())
-                && worktree.path.join(path).is_file()
-    };
-    Ok(outside.unique().cloned().partition(is_new))
+    Ok(outside.unique().cloned().partition(|path| is_new(run, worktree, &changes, path)))
 }
 
-fn left_by_hooks(worktree: &Worktree) -> Result<Option<Problem>> {
-    let left = worktree.changes()?;
-    worktree.note_byproducts(&left.untracked)?;
-    Ok((!left.tracked.is_empty()).then(|| Problem::Uncommitted { paths: names(&left.tracked) }))
+/// A file that the executor staged is as new as one that it did not.
+fn is_new(run: &Run, worktree: &Worktree, changes: &Changes, path: &PathBuf) -> bool {
+    let repo = &run.session.workspace.repo;
+    changes.untracked.contains(path)
+        || repo.file_at(&run.commit, &path.to_string_lossy()).is_ok_and(|file| file.is_none())
+            && worktree.path.join(path).is_file()
+}
+
+fn scraps(run: &Run, worktree: &Worktree, start: &ObjectId) -> Result<Vec<PathBuf>> {
+    let changes = worktree.changes()?;
+    let (new, mut changed): (Vec<_>, Vec<_>) =
+        changes.all().into_iter().partition(|path| is_new(run, worktree, &changes, path));
+    changed.extend(run.session.workspace.repo.changed_paths(start, &run.commit)?);
+    let is_changed = |path: &Path| changed.iter().any(|it| it == path);
+    Ok(new.into_iter().filter(|path| is_scrap(&worktree.path, path, is_changed)).collect())
+}
+
+/// Commits `tree`, the working files. A formatter among the hooks rewrites files and then refuses,
+/// or leaves its edits unstaged. As a person would, this commits again, which costs no fix cycle.
+fn commit_formatted(
+    run: &Run,
+    worktree: &Worktree,
+    stage: StageNumber,
+    scope: &Scope,
+    mut tree: ObjectId,
+    work: &mut Work,
+) -> Result<Option<Problem>> {
+    let mut problem = None;
+    for _ in 0..COMMIT_TRIES {
+        let untracked = worktree.changes()?.untracked;
+        // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
+        let refusal = commit(run, worktree, stage, &work.summary, work.own_commit)?;
+        work.own_commit |= refusal.is_none();
+        let mut left = worktree.changes()?;
+        left.untracked.retain(|path| !untracked.contains(path));
+        worktree.note_byproducts(&left.untracked)?;
+        let unstaged = || Problem::Uncommitted { paths: names(&left.tracked) };
+        problem = refusal.or_else(|| (!left.tracked.is_empty()).then(unstaged));
+        if problem.is_none() {
+            break;
+        }
+        let formatted = worktree.snapshot()?;
+        let rewritten = run.session.workspace.repo.changed_paths(&tree, &formatted)?;
+        if rewritten.is_empty() || !scope.outside(&rewritten).is_empty() {
+            break;
+        }
+        tree = formatted;
+    }
+    Ok(problem)
 }
 
 /// What the executor asks of the person, now or, if nothing has settled it, last time.
