@@ -72,6 +72,21 @@ fn a_suite_that_the_bug_itself_breaks_can_be_sent_back_to_the_executor() {
 }
 
 #[test]
+fn a_suite_that_takes_two_stages_to_mend_can_be_left_to_the_verdict() {
+    let first = "stages:\n  - {title: Say it, files: [README.md], steps: [{action: Say it}]}\n";
+    let plan = PLAN.replace("stages:\n", first).replace("checks: [sh test.sh]", "dependsOn: [1]");
+    let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"test": "sh test.sh"}}), &plan);
+    let work = "if [ $OKSTRA_STAGE = 1 ]; then echo No. >>README.md; else fix; fi; finished";
+    sandbox.script("ann.executor", work);
+    sandbox.okstra(&["run"]).exits(3).says(r#"give it "when": "final""#);
+    let project = json!({"qaCommands": {"test": {"command": "sh test.sh", "when": "final"}}});
+    write(sandbox.repo.join(".okstra/project.json"), project.to_string());
+    sandbox.approve("greet").ok();
+    sandbox.okstra(&["run"]).ok().says("1 of 1 check passed");
+    assert_eq!(sandbox.calls_to("executor"), 2);
+}
+
+#[test]
 fn the_base_is_tried_with_its_own_setup() {
     let project = json!({"setup": ["cat package.json >installed || true"], "qaCommands": {"lint": "! grep bad installed"}});
     let sandbox = Sandbox::with_project_file(

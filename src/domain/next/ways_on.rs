@@ -73,6 +73,15 @@ pub fn ways_on(
         let run = task.command("run");
         hints.push(format!("or have it fixed: {run} --directive {}", shell_word(&directive)));
     }
+    // Unlike a waiver, this keeps the check for the verdict.
+    if problems.iter().find_map(failing_at_base).is_some()
+        && task.stages().iter().filter(|each| each.done.is_none()).count() > 1
+    {
+        hints.push(format!(
+            r#"or if later stages mend it, give it "when": "final" in the project file, then: {}"#,
+            task.command("approve")
+        ));
+    }
     let outputs = problems.iter().filter_map(Problem::output);
     hints.extend(
         outputs.take(3).map(|output| format!("see the output: {} {output}", task.command("show"))),
