@@ -1,6 +1,6 @@
 //! Who is running what. Each lock is the operating system's, and ends with its process.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
@@ -65,6 +65,13 @@ impl Store {
         Ok(Lock { file, temporary: matches!(slot, Slot::Process(_)).then_some(path) })
     }
 
+    /// The names of the tasks that have ever run in this clone. No other has any activity.
+    pub fn run_here(&self) -> HashSet<String> {
+        let root = self.local.path(FOLDER);
+        let name = |folder: PathBuf| Some(folder.strip_prefix(&root).ok()?.to_str()?.to_owned());
+        entries(root.clone()).flat_map(entries).filter_map(name).collect()
+    }
+
     pub fn activity(&self, task: &TaskName) -> Activity {
         let mut activity = Activity::default();
         for entry in fs::read_dir(self.local.path(folder_of(task))).into_iter().flatten().flatten()
@@ -102,10 +109,12 @@ pub fn busy(task: &TaskName, what: &str, owner: &str) -> Error {
 
 /// Whether `inode` is that of a task's lock in this clone.
 pub fn is_task_lock(local: &Local, inode: u64) -> bool {
-    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-    let tasks = entries(local.path(FOLDER)).flat_map(|group| entries(group.path()));
-    let mut locks = tasks.flat_map(|task| entries(task.path()));
+    let mut locks = entries(local.path(FOLDER)).flat_map(entries).flat_map(entries);
     locks.any(|lock| lock.metadata().is_ok_and(|metadata| metadata.ino() == inode))
+}
+
+fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn folder_of(task: &TaskName) -> PathBuf {

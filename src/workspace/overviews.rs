@@ -1,6 +1,6 @@
 //! Where tasks stand. A task is loaded again only if something that its facts rest on has moved.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,8 @@ struct Survey<'a> {
     prefixes: Vec<String>,
     /// Those under each prefix, if many will be asked for.
     branches: Option<Vec<HashMap<String, ObjectId>>>,
+    /// Filled with `branches`. Only a row from the cache asks it.
+    run_here: HashSet<String>,
     distances: HashMap<(ObjectId, ObjectId), Option<(usize, usize)>>,
     ancestry: HashMap<(ObjectId, ObjectId), bool>,
     changed: bool,
@@ -94,14 +96,23 @@ impl<'a> Survey<'a> {
     fn new(workspace: &'a Workspace) -> Result<Self> {
         let remotes = workspace.repo.remotes()?.into_iter().map(|it| tracking_prefix(&it));
         let prefixes = remotes.chain([HEADS.to_owned()]).collect();
-        let (distances, ancestry) = Default::default();
-        Ok(Self { workspace, prefixes, branches: None, distances, ancestry, changed: false })
+        let (run_here, distances, ancestry) = Default::default();
+        Ok(Self {
+            workspace,
+            prefixes,
+            branches: None,
+            run_here,
+            distances,
+            ancestry,
+            changed: false,
+        })
     }
 
     fn of_all_branches(mut self) -> Result<Self> {
         let read =
             |prefix: &String| self.workspace.repo.branches_under(prefix).map(HashMap::from_iter);
         self.branches = Some(self.prefixes.iter().map(read).collect::<Result<_>>()?);
+        self.run_here = self.workspace.store.run_here();
         Ok(self)
     }
 
@@ -135,7 +146,9 @@ impl<'a> Survey<'a> {
         row.heads == self.tips_of(overview.branch.as_deref())
             && store.holds(&row.trust)
             && row.unread.as_ref().is_none_or(|approval| !store.local.is_read(approval))
-            && (overview.state.is_over() || store.activity(&overview.name).owner.is_none())
+            && (overview.state.is_over()
+                || !self.run_here.contains(overview.name.as_str())
+                || store.activity(&overview.name).owner.is_none())
     }
 
     /// The target decides only whether released work has landed, and that is undone only by
