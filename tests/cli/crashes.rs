@@ -33,6 +33,10 @@ const STEPS: [(&[&str], &[i32]); 9] = [
 fn project() -> Sandbox {
     let sandbox = Sandbox::project();
     sandbox.script_three_stages();
+    // A server does not die with its client.
+    if sandbox.allow("setsid") {
+        sandbox.git(&["config", "remote.origin.receivepack", "setsid git receive-pack"]).ok();
+    }
     sandbox
 }
 

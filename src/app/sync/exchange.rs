@@ -18,6 +18,8 @@ use crate::worktree::hold;
 const RACES: u64 = 32;
 /// How often a push is repeated that met a ref's lock, but no winner.
 const LOCKED_TRIES: u64 = 3;
+/// What a remote says while another push, such as a killed run's, holds a ref or the same pack.
+const BUSY: [&str; 2] = ["cannot lock", "unable to migrate objects"];
 /// Keeps a push's command line within every system's limit.
 const TASKS_IN_A_PUSH: usize = 40;
 
@@ -180,7 +182,8 @@ impl<'a> Exchange<'a> {
             let Err(error) = attempt(self) else { return Ok(()) };
             lost += 1;
             std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * lost)));
-            let may_be_locked = lost < LOCKED_TRIES && error.message.contains("cannot lock");
+            let may_be_locked =
+                lost < LOCKED_TRIES && BUSY.iter().any(|sign| error.message.contains(sign));
             if lost == RACES || !(self.receive().unwrap_or(false) || may_be_locked) {
                 return Err(error);
             }
