@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
@@ -74,10 +74,22 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// What is in `folder`, in no order. One that is missing or cannot be read has nothing.
+pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
 /// Waits for an OS lock, which ends with the returned file or with the process.
 pub fn lock(path: &Path) -> Result<File> {
     let file = open_lock(path)?;
     file.lock().context(|| format!("cannot lock {}", path.display()))?;
+    Ok(file)
+}
+
+/// As [`lock`], beside others who share it.
+pub fn lock_shared(path: &Path) -> Result<File> {
+    let file = open_lock(path)?;
+    file.lock_shared().context(|| format!("cannot lock {}", path.display()))?;
     Ok(file)
 }
 

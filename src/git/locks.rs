@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::Repo;
 use crate::domain::error::Result;
-use crate::files::if_present;
+use crate::files::{entries, if_present};
 
 /// A lock younger than this may belong to a git that we cannot see.
 const LOCK_GRACE: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ impl Repo {
     pub fn ref_locks(&self, prefix: &str) -> Vec<PathBuf> {
         let (mut files, mut folders) = (Vec::new(), vec![self.common_dir().join(prefix)]);
         while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()) {
+            for path in entries(folder) {
                 if path.is_dir() { folders.push(path) } else { files.push(path) }
             }
         }

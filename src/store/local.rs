@@ -60,10 +60,7 @@ impl Local {
 
     /// Holds the lock `name` beside others who share it, against those who wait for it.
     pub fn share(&self, name: &str) -> Result<File> {
-        let path = self.folder("locks")?.join(format!("{name}.lock"));
-        let file = File::options().create(true).append(true).open(path)?;
-        file.lock_shared()?;
-        Ok(file)
+        files::lock_shared(&self.folder("locks")?.join(format!("{name}.lock")))
     }
 
     /// The folder, relative to this one, with a task's prompts, transcripts and check output.

@@ -12,7 +12,7 @@ use super::local::Local;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
 use crate::domain::plan::StageNumber;
-use crate::files;
+use crate::files::{self, entries};
 
 const FOLDER: &str = "locks/tasks";
 
@@ -69,7 +69,7 @@ impl Store {
     pub fn run_here(&self) -> HashSet<String> {
         let root = self.local.path(FOLDER);
         let name = |folder: PathBuf| Some(folder.strip_prefix(&root).ok()?.to_str()?.to_owned());
-        entries(root.clone()).flat_map(entries).filter_map(name).collect()
+        entries(&root).flat_map(entries).filter_map(name).collect()
     }
 
     pub fn activity(&self, task: &TaskName) -> Activity {
@@ -111,10 +111,6 @@ pub fn busy(task: &TaskName, what: &str, owner: &str) -> Error {
 pub fn is_task_lock(local: &Local, inode: u64) -> bool {
     let mut locks = entries(local.path(FOLDER)).flat_map(entries).flat_map(entries);
     locks.any(|lock| lock.metadata().is_ok_and(|metadata| metadata.ino() == inode))
-}
-
-fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn folder_of(task: &TaskName) -> PathBuf {

@@ -135,5 +135,5 @@ fn editable_project(dist_info: &Path) -> Option<PathBuf> {
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).sorted().collect()
+    crate::files::entries(folder).sorted().collect()
 }

@@ -14,6 +14,7 @@ use super::excuse::Baseline;
 use super::guard::{Guard, fingerprint};
 use crate::domain::error::{Error, Result};
 use crate::domain::text::excerpt;
+use crate::files::entries;
 use crate::git::Repo;
 use crate::store::local::Local;
 
@@ -149,8 +150,7 @@ fn held(repo: &Repo) -> Result<Vec<(PathBuf, Vec<Change>)>> {
 }
 
 fn files(local: &Local) -> Vec<PathBuf> {
-    let entries = fs::read_dir(local.path(HOLDS)).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).sorted().collect()
+    entries(local.path(HOLDS)).sorted().collect()
 }
 
 fn seal(repo: &Repo, path: &Path) -> Result<()> {
