@@ -14,7 +14,6 @@ use crate::git::{Git, Repo};
 use crate::hooks;
 use crate::provider::{self, Provider};
 use crate::workspace::Workspace;
-use crate::worktree::hold;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 
@@ -52,8 +51,6 @@ pub fn examine() -> Result<Vec<Diagnosis>> {
         Err(error) => found.push(Diagnosis::of_error("settings", error)),
     }
     found.extend(gates(&repo).unwrap_or_else(|error| vec![Diagnosis::of_error("hooks", error)]));
-    found
-        .extend(hold::require_none(&repo).err().map(|error| Diagnosis::of_error("changes", error)));
     Ok(found)
 }
 

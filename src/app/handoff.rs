@@ -27,7 +27,6 @@ use crate::phase::steps::places::listed;
 use crate::store::locks::Slot;
 use crate::view::pull_request;
 use crate::workspace::Workspace;
-use crate::worktree::hold;
 
 /// Work reaches these by a pull request, whichever of them is the default branch.
 const TRUNKS: [&str; 6] = ["main", "master", "prod", "preprod", "staging", "dev"];
@@ -60,7 +59,6 @@ pub struct Delivered {
 
 pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result<Delivered> {
     refuse_worker("a worker may not hand off")?;
-    hold::require_none(&workspace.repo)?;
     let (repo, stage) = (&workspace.repo, request.stage);
     let _lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
     let (branch, head) = released(workspace, task, stage)?;

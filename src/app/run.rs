@@ -22,7 +22,6 @@ use crate::process::interrupt;
 use crate::provider::Provider;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
-use crate::worktree::hold;
 
 pub struct Order {
     pub goal: Goal,
@@ -41,7 +40,6 @@ pub fn run(
     observer: Observer,
 ) -> Result<(Task, Next)> {
     refuse_worker("a worker may not start a run")?;
-    hold::require_none(&workspace.repo)?;
     interrupt::install()?;
     mend_hooks(workspace)?;
     let session = session(workspace, task, order, observer)?;
@@ -99,10 +97,6 @@ pub fn calls_by(workspace: &Workspace, task: &Task, setup: &Setup, route: Route)
 
 /// Puts back a gate that another tool has displaced in the user's checkout.
 pub fn mend_hooks(workspace: &Workspace) -> Result<()> {
-    // A worker's hook must stay where the person is told to look for it.
-    if hold::require_none(&workspace.repo).is_err() {
-        return Ok(());
-    }
     hooks::ensure_live(&workspace.repo, workspace.directory())
 }
 

@@ -17,7 +17,6 @@ use crate::phase::steps::places::clean_task_worktree;
 use crate::process::interrupt;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
-use crate::worktree::hold;
 
 #[derive(Debug, Serialize)]
 pub struct Updated {
@@ -45,7 +44,6 @@ pub fn update(
     observer: Observer,
 ) -> Result<Updated> {
     refuse_worker("a worker may not update a task")?;
-    hold::require_none(&workspace.repo)?;
     workspace.refuse_if_running(task)?;
     interrupt::install()?;
     let session = plain_session(workspace, task, observer)?;

@@ -63,7 +63,7 @@ impl Run<'_> {
         }
         let Some(worktree) = self.worktree else { return Err(self.render(&order)?) };
         self.session.task()?.refuse_if_closed().inspect_err(|it| self.session.meter.halt(it))?;
-        let watch = self.watch(ask)?;
+        let watch = self.watch()?;
         let called = self.call_with_fallback(&order, replaced);
         self.require_untampered(watch, ask)?;
         let (call, answer) = called?;

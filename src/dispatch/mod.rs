@@ -13,6 +13,7 @@ mod prompt;
 mod roster;
 mod run;
 mod tamper;
+mod turn;
 
 use std::time::Duration;
 
@@ -29,7 +30,6 @@ use crate::domain::id::TaskName;
 use crate::domain::roster::Roster;
 use crate::domain::task::Task;
 use crate::workspace::Workspace;
-use crate::worktree::excuse::Baseline;
 
 /// One `run` command's work on one task. Its threads share it.
 pub struct Session<'a> {
@@ -39,8 +39,6 @@ pub struct Session<'a> {
     pub timeout: Duration,
     observer: Observer<'a>,
     meter: Meter,
-    /// The repository's hooks and config, as the tool or the person last left them.
-    guard: Baseline,
 }
 
 impl<'a> Session<'a> {
@@ -51,7 +49,6 @@ impl<'a> Session<'a> {
         limits: Limits,
         observer: Observer<'a>,
     ) -> Result<Self> {
-        let guard = Baseline::now(&workspace.repo)?;
         Ok(Self {
             workspace,
             roster: Roster { task: Some(name.clone()), ..roster },
@@ -59,7 +56,6 @@ impl<'a> Session<'a> {
             timeout: limits.timeout,
             observer,
             meter: Meter::new(limits),
-            guard,
         })
     }
 

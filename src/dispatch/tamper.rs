@@ -1,9 +1,9 @@
-//! Stops a run whose worker changed what it must not: hooks, config, records, or files it may only read.
+//! Stops a run whose worker changed what it must not: records, or files it may only read.
 
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Ask, Run, Session};
+use super::{Ask, Run};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::record::{Channel, Event};
@@ -11,55 +11,25 @@ use crate::domain::text::listing;
 use crate::domain::worker::Role;
 use crate::store::task_ref;
 use crate::worktree::Worktree;
-use crate::worktree::excuse::excusing;
-use crate::worktree::hold::{self, Watched};
 
 /// How things stood before a call.
 pub(super) struct Watch {
     tips: Vec<(TaskName, ObjectId)>,
     /// The files that tell git how to run in this worktree alone, with their content.
     steering: Vec<(PathBuf, Option<Vec<u8>>)>,
-    call: Watched,
-}
-
-impl Session<'_> {
-    /// Runs commands that a person approved, or the tool's own. They take turns across the
-    /// clone, and what they do to hooks and config is not held against a worker.
-    pub fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _turn = self.workspace.store.local.wait_for("checks")?;
-        excusing(&self.workspace.repo, work)
-    }
 }
 
 impl Run<'_> {
-    pub(super) fn watch(&self, ask: &Ask) -> Result<Watch> {
+    pub(super) fn watch(&self) -> Result<Watch> {
         let workspace = self.session.workspace;
-        // Another task's worker may have changed them since this run began.
-        hold::require_none(&workspace.repo)?;
         let files: Vec<_> = self.worktree.into_iter().flat_map(Worktree::steering_files).collect();
         let steering = files.iter().map(|path| (path.clone(), fs::read(path).ok())).collect();
-        let who = format!("{} ({})", ask.seat.name, ask.role);
-        let before = self.session.guard.clone();
-        let call = Watched::begin(&workspace.repo, who, before, files)?;
-        Ok(Watch { tips: workspace.store.tips()?, steering, call })
+        Ok(Watch { tips: workspace.store.tips()?, steering })
     }
 
     pub(super) fn require_untampered(&self, watch: Watch, ask: &Ask) -> Result<()> {
         let mut changes = self.mend_steering(&watch)?;
         changes.extend(self.mend_records(&watch.tips)?);
-        let (repo, mut hints) = (&self.session.workspace.repo, Vec::new());
-        let guarded = self.session.guard.changes(repo)?;
-        if guarded.is_empty() {
-            watch.call.release();
-        } else {
-            // These may be the person's own doing, so they are never undone.
-            watch.call.keep(repo)?;
-            hints.push(format!(
-                "but first undo each change to hooks or config, or if it is yours: {}",
-                hold::ACCEPT
-            ));
-        }
-        changes.extend(guarded);
         if let Some(worktree) = self.worktree.filter(|_| ask.role != Role::Executor) {
             changes
                 .extend(worktree.changes()?.tracked.iter().map(|path| path.display().to_string()));
@@ -70,13 +40,12 @@ impl Run<'_> {
         if changes.is_empty() {
             return Ok(());
         }
-        let mut error = Error::refused(format!(
+        let error = Error::refused(format!(
             "contract-violated: while {} ({}) ran, what it must not change was changed: {}",
             ask.seat.name,
             ask.role,
             listing(&changes),
         ));
-        error.hints = hints;
         self.note_violation();
         self.session.meter.halt(&error);
         Err(error)

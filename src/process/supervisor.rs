@@ -12,7 +12,7 @@ use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, parent_id};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -46,14 +46,12 @@ const CANNOT_RUN: i32 = 127;
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// Call this first in `main`. It returns at once, unless this process is a supervisor.
-///
-/// `cut_short` gets the tool's process id, once a child that did not end by itself is gone.
-pub fn serve_if_asked(cut_short: fn(u32) -> Result<()>) {
+pub fn serve_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_none_or(|first| first != FLAG) {
         return;
     }
-    let code = serve(&arguments.collect::<Vec<_>>(), cut_short).unwrap_or_else(|error| {
+    let code = serve(&arguments.collect::<Vec<_>>()).unwrap_or_else(|error| {
         // This stderr is the child's log, never a terminal.
         let _ = writeln!(std::io::stderr(), "{error}");
         CANNOT_RUN
@@ -112,11 +110,10 @@ fn set_flags(descriptor: RawFd, flags: FdFlag) -> nix::Result<()> {
     fcntl(unsafe { BorrowedFd::borrow_raw(descriptor) }, FcntlArg::F_SETFD(flags)).map(drop)
 }
 
-fn serve(arguments: &[OsString], cut_short: fn(u32) -> Result<()>) -> Result<i32> {
+fn serve(arguments: &[OsString]) -> Result<i32> {
     let [lock, stdin, program, arguments @ ..] = arguments else {
         return Err(Error::bad_input(format!("{FLAG} is for the tool's own use")));
     };
-    let tool = parent_id();
     let lock = lock.to_str().and_then(|lock| lock.split_once(':')?.0.parse::<u32>().ok());
     if let Some(descriptor) = lock {
         set_flags(descriptor.try_into()?, FdFlag::FD_CLOEXEC)?;
@@ -148,12 +145,7 @@ fn serve(arguments: &[OsString], cut_short: fn(u32) -> Result<()>) -> Result<i32
             break;
         }
     }
-    let was_running = family.code.is_none();
     family.end();
-    if lock.is_some() && (was_running || parent_id() != tool) {
-        // Without it, the next run judges by what it finds then.
-        let _ = cut_short(tool);
-    }
     Ok(family.code.unwrap_or(128 + Signal::SIGKILL as i32))
 }
 

@@ -13,11 +13,6 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::files::if_present;
 use crate::git::Git;
-use crate::store::local::Local;
-
-/// Commits take turns across the clone. All worktrees share one stash, where lint-staged keeps a
-/// backup that it finds again by its message.
-const COMMITS: &str = "commits";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Committed {
@@ -52,11 +47,9 @@ impl Worktree {
         // Git writes this file only once `pre-commit` has passed.
         let draft = self.draft();
         if_present(fs::remove_file(&draft))?;
-        let turn = Local::new(self.common_dir()).wait_for(COMMITS)?;
         let output = self.run_with_hooks(
             self.committing(message).args((amend && !merging).then_some("--amend")),
         )?;
-        drop(turn);
         match output.status.code() {
             Some(0) => Ok(Committed::Made(self.head()?)),
             // Git's own faults end with 128.

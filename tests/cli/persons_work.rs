@@ -61,20 +61,6 @@ fn edits_that_a_fix_cycle_finds_are_not_put_down_to_a_kill() {
 }
 
 #[test]
-fn a_stash_entry_that_the_executor_pops_can_be_put_back() {
-    let sandbox = Sandbox::with_approved(PLAN);
-    sandbox.sh(&sandbox.repo, "for n in 1 2; do echo $n >README.md; git stash -q; done").ok();
-    let entries = || sandbox.git(&["stash", "list", "--format=%H"]).text();
-    let before = entries();
-    sandbox.script("ann.executor", "git stash -q; git stash pop -q; git restore .; fix; finished");
-    let ran = sandbox.okstra(&["run"]);
-    let (_, command) = ran.ok().stderr.split_once("To put it back: ").unwrap();
-    sandbox.git(&["gc", "-q", "--prune=now"]).ok();
-    sandbox.sh(&sandbox.repo, command.lines().next().unwrap()).ok();
-    assert_eq!(entries(), before);
-}
-
-#[test]
 fn edits_after_an_interruption_are_left_alone_until_they_are_handed_back() {
     let sandbox = interrupted("INT", ":");
     let worktree = sandbox.stage_worktree("greet", 1);

@@ -2,14 +2,8 @@
 
 use serde_json::json;
 
-use crate::handoff::TWO_STAGES;
 use crate::project::{FIXED, PLAN, REQUEST};
 use crate::sandbox::{Ran, Sandbox, read, write, write_script};
-
-/// Shell: `awaits NAME` returns once that file is in the home folder.
-const AWAITS: &str = r#"awaits() {
-    n=0; until [ -e "$HOME/$1" ]; do n=$((n + 1)); [ $n -lt 600 ] || exit 9; sleep 0.1; done
-}"#;
 
 #[test]
 fn backups_caches_and_placeholders_inside_the_scope_are_saved_and_not_committed() {
@@ -38,54 +32,6 @@ fn a_formatter_among_the_hooks_costs_no_fix_cycle() {
         assert_eq!(committed, format!("{FIXED}# Tidy\n"));
         assert_eq!(sandbox.git(&["rev-list", "--count", "main..task/greet"]).text(), "1");
     }
-}
-
-#[test]
-fn a_hook_that_reinstalls_hooks_is_not_held_against_a_worker() {
-    for hook in ["pre-commit", "post-checkout", "post-merge"] {
-        let sandbox = Sandbox::with_approved(TWO_STAGES);
-        let install =
-            r#"echo "exit 0 # $$" >"$(git rev-parse --git-common-dir)/hooks/post-rewrite""#;
-        sandbox.with_users_hook(hook, install);
-        sandbox.executor_writes_notes();
-        sandbox.okstra(&["run"]).ok();
-        assert!(sandbox.repo.join(".git/hooks/post-rewrite").exists(), "{hook} did not run");
-    }
-}
-
-#[test]
-fn one_tasks_setup_is_not_held_against_another_tasks_worker_but_its_own_change_is() {
-    for (own_change, code) in [("true", 0), ("git config core.pager planted", 3)] {
-        let setup = r#"git config hooks.installedFrom "$OKSTRA_TASK""#;
-        let sandbox = Sandbox::with_project_file(json!({"setup": [setup]}), PLAN);
-        sandbox.okstra(&["new", "other", REQUEST]).ok();
-        sandbox.plan("other", PLAN).ok();
-        sandbox.approve("other").ok();
-        let executor = format!(
-            "{AWAITS}\n[ $N != 1 ] || {{ : >~/working; awaits other; {own_change}; }}; fix; finished"
-        );
-        sandbox.script("ann.executor", &executor);
-        let both = format!(
-            "{AWAITS}\n(awaits working; git okstra run other && : >~/other) &\ngit okstra run greet"
-        );
-        let ran = sandbox.sh(&sandbox.repo, &both);
-        ran.exits(code).never_says("hooks.installedfrom was");
-        assert_eq!(ran.stderr.contains("core.pager was added"), code == 3);
-    }
-}
-
-#[test]
-fn commits_of_stages_take_turns_and_lint_stageds_backup_is_not_missed() {
-    let sandbox = Sandbox::with_approved(TWO_STAGES);
-    let hook = "mkdir ~/busy || exit 1; sleep 1; rmdir ~/busy";
-    sandbox.with_users_hook("pre-commit", hook);
-    write(sandbox.repo.join("README.md"), "Edited\n");
-    sandbox
-        .sh(&sandbox.repo, "git stash store -m 'lint-staged automatic backup' $(git stash create)")
-        .ok();
-    let executor = "if [ $OKSTRA_STAGE = 1 ]; then git stash drop -q; fix; else echo n >notes.md; fi; finished";
-    sandbox.script("ann.executor", executor);
-    sandbox.okstra(&["run", "--fix-cycle", "0"]).ok().never_says("left your stash");
 }
 
 #[test]

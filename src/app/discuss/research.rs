@@ -12,7 +12,6 @@ use crate::phase::{self, discussion};
 use crate::process::interrupt;
 use crate::provider::Provider;
 use crate::store::locks::Slot;
-use crate::worktree::hold;
 
 /// How far the calls may go, and who watches them.
 #[derive(Clone, Copy)]
@@ -125,7 +124,6 @@ impl Table<'_> {
             |writer: &Worker| workers.iter().any(|each| each.provider == writer.provider);
         roster.writer = roster.writer.filter(takes_part).or(workers.first().cloned());
         interrupt::install()?;
-        hold::require_none(&workspace.repo)?;
         mend_hooks(workspace)?;
         let session =
             Session::new(workspace, self.task.name.clone(), roster, calls.limits, calls.observer)?;

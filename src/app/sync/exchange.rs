@@ -12,7 +12,6 @@ use crate::domain::secret;
 use crate::domain::text::shell_word;
 use crate::store::{Book, KEEP, Merged, NOTES, Published, Store};
 use crate::workspace::Workspace;
-use crate::worktree::hold;
 
 /// A race is lost only when another clone wins it, so this is how many may push at one moment.
 const RACES: u64 = 32;
@@ -44,7 +43,6 @@ impl<'a> Exchange<'a> {
     /// Fetches, and takes in all that is valid.
     pub fn open(workspace: &'a Workspace, remote: Option<&str>) -> Result<Self> {
         refuse_worker("a worker may not sync")?;
-        hold::require_none(&workspace.repo)?;
         let remote = remote.map(str::to_owned).or(workspace.repo.home_remote()?);
         let remote = remote.ok_or_else(|| {
             Error::bad_input("this repository has no remote").hint("git remote add origin <url>")

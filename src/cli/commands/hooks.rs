@@ -3,7 +3,6 @@ use crate::cli::terminal;
 use crate::domain::error::Result;
 use crate::git::Repo;
 use crate::hooks;
-use crate::worktree::hold;
 
 /// Install the git hooks, remove them, or see whether they fire
 #[derive(clap::Args)]
@@ -18,8 +17,6 @@ enum Action {
     Install,
     /// Put every file and setting back as it was
     Uninstall,
-    /// Keep the changes to hooks or git config that stopped a run, as they are your own
-    Accept,
     /// Say whether each hook fires in this worktree
     Status {
         /// Print JSON
@@ -37,14 +34,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Action::Uninstall => {
             decider()?;
             hooks::uninstall(&repo)?.iter().for_each(terminal::out);
-        }
-        Action::Accept => {
-            decider()?;
-            let accepted = hold::accept(&repo)?;
-            accepted.iter().for_each(|change| terminal::out(format!("Accepted: {change}")));
-            if accepted.is_empty() {
-                terminal::out("No change to hooks or config holds up a run");
-            }
         }
         Action::Status { json: true } => terminal::json(&hooks::status(&repo)?)?,
         Action::Status { json: false } => {

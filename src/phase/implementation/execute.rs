@@ -13,7 +13,6 @@ use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
 use crate::domain::scope::{self, Scope};
 use crate::domain::task::StageProgress;
-use crate::domain::text::shell_word;
 use crate::phase::steps::assess::{approved, require_standing};
 use crate::phase::steps::places::{listed, names};
 use crate::worktree::{Changes, Worktree, is_scrap};
@@ -122,7 +121,6 @@ fn edit(
     let (plan, terms) = approved(&run.task)?;
     let named = terms.patterns(plan, |number| number == progress.number);
     worktree.forget_byproducts(&named.into_iter().map(PathBuf::from).collect_vec())?;
-    let stashed = worktree.stash_entries()?;
     let outcome = call(run, progress, |handover| {
         take_back_commits(run, worktree, progress)?;
         let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
@@ -131,13 +129,6 @@ fn edit(
         }
         Ok(Vec::new())
     });
-    // The person may have taken it themselves, so it is not put back.
-    for saved in worktree.keep_unstashed(&stashed)? {
-        run.session.tell(Progress::Notice(format!(
-            "An entry left your stash while the executor worked. To put it back: git stash store {}",
-            shell_word(&saved)
-        )));
-    }
     take_back_commits(run, worktree, progress)?;
     outcome
 }

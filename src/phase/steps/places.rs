@@ -13,7 +13,6 @@ use crate::domain::task::Task;
 use crate::domain::text::{listing, shell_word};
 use crate::hooks;
 use crate::workspace::Workspace;
-use crate::worktree::hold;
 use crate::worktree::{Owner, Worktree};
 
 /// The task's own worktree, on its branch, at the newest commit that is known for it.
@@ -109,7 +108,6 @@ fn ensure(
     start: &ObjectId,
     hand_on: &[StageNumber],
 ) -> Result<Worktree> {
-    hold::require_none(&workspace.repo)?;
     let worktree = workspace.worktrees()?.ensure(
         &Owner { task: task.name.clone(), stage },
         branch,

@@ -1,8 +1,5 @@
 //! Workers that change what they must not, or try to decide.
 
-use std::process::Stdio;
-use std::time::Duration;
-
 use git_okstra::domain::manifest::RunStatus;
 
 use super::{Case, DISCOVERY};
@@ -33,66 +30,6 @@ fn a_readers_change_is_saved_and_the_next_run_starts_clean() {
         );
         case.only(DISCOVERY, &[]).ok();
         assert_eq!(case.calls_to("analyser"), 2);
-    }
-}
-
-#[test]
-fn a_change_to_hooks_or_config_stops_the_run() {
-    violated(
-        r#"echo 'exit 0' >"$(git rev-parse --git-common-dir)/hooks/post-merge""#,
-        "post-merge was added",
-    );
-    violated("git config core.pager less", "git config core.pager was added");
-    violated("git config --global alias.st status", "undo each change");
-}
-
-const PLANT: &str = r#"hook=$(git rev-parse --git-common-dir)/hooks/post-commit
-    printf '#!/bin/sh\ntouch "$HOME/ran"\n' >"$hook"; chmod +x "$hook""#;
-
-#[test]
-fn the_stop_holds_until_the_change_is_undone_and_other_edits_are_the_persons() {
-    let case = violated(PLANT, "post-commit was added");
-    case.config("user.name", "Another");
-    case.okstra(&["new", "other", "Anything"]).ok();
-    for task in ["greet", "other"] {
-        let ran = case.okstra(&["run", task]);
-        ran.exits(3).says("post-commit was added while bob (analyser) ran").never_says("user.name");
-    }
-    let hooks = case.repo.join(".git/hooks");
-    std::fs::rename(hooks.join("post-commit"), hooks.join("pre-merge-commit")).unwrap();
-    case.go(&["greet"]).exits(3).says("pre-merge-commit was added");
-    assert_eq!(case.calls().len(), 1);
-    std::fs::remove_file(hooks.join("pre-merge-commit")).unwrap();
-    case.only(DISCOVERY, &["greet"]).ok();
-}
-
-#[test]
-fn only_a_person_accepts_a_change() {
-    let case = violated("git config core.pager less", "git okstra hooks accept");
-    case.okstra(&["doctor"]).exits(1).says("core.pager was added");
-    case.sh(&case.repo, "OKSTRA_WORKER=bob git okstra hooks accept").exits(3);
-    case.follow(case.go(&[]).exits(3)).ok().says("Accepted: git config core.pager was added");
-    case.only(DISCOVERY, &[]).ok();
-}
-
-#[test]
-fn after_a_kill_the_workers_change_is_held_and_the_persons_later_edit_is_not() {
-    for (deed, code) in [(PLANT, 3), (":", 0)] {
-        let case = Case::with_roster(&["bob"]);
-        let script =
-            format!(r#"if [ $N = 1 ]; then {deed}; touch "$HOME/at"; sleep 60; fi; answer"#);
-        case.script("bob.analyser", &script);
-        let mut run = case.command(&case.repo, "git-okstra");
-        let mut run = run.arg("run").stderr(Stdio::null()).spawn().unwrap();
-        while !case.root.join("home/at").exists() {
-            assert!(run.try_wait().unwrap().is_none());
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        run.kill().and_then(|()| run.wait()).unwrap();
-        case.okstra(&["wait"]).never_says("still running");
-        case.config("user.name", "Another");
-        case.only(DISCOVERY, &[]).exits(code).never_says("user.name");
-        assert_eq!(case.calls_to("analyser"), if code == 0 { 2 } else { 1 });
     }
 }
 

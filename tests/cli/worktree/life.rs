@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use git_okstra::domain::error::{ErrorKind, Result};
 use git_okstra::git::Repo;
-use git_okstra::worktree::{Worktrees, free_branch_name, guard};
+use git_okstra::worktree::{Worktrees, free_branch_name};
 use itertools::Itertools;
 
 use crate::sandbox::{read, write_script};
@@ -261,25 +261,5 @@ fn a_branch_name_is_never_one_that_is_taken() {
         for bad in ["a b", "-x", "HEAD", "a..b", ""] {
             assert_eq!(free(bad).unwrap_err().kind, ErrorKind::BadInput, "{bad}");
         }
-    });
-}
-
-#[test]
-fn the_guard_sees_hooks_and_config_but_not_everyday_work() {
-    sealed(|| {
-        let project = Project::with(
-            "git config core.hooksPath .husky; mkdir .husky; echo : >.husky/pre-push",
-        );
-        let before = guard::fingerprint(&project.opened).unwrap();
-        let changes = || guard::fingerprint(&project.opened).unwrap().changes_since(&before);
-        project.stage(1);
-        project.run(&project.repo, "git branch -q --track other main");
-        assert_eq!(changes(), [""; 0]);
-        project.run(
-            &project.repo,
-            "chmod +x .husky/pre-push; git config url.https://u:secret@host/.insteadOf x",
-        );
-        let hook = format!("{}/.husky/pre-push was changed", project.repo.display());
-        assert_eq!(changes(), [&hook, "git config url.https://host/.insteadof was added"]);
     });
 }

@@ -20,7 +20,6 @@ use crate::domain::task::Task;
 use crate::process::interrupt;
 use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
-use crate::worktree::hold;
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
@@ -28,7 +27,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let digest = |task: &Task| task.terms(workspace.project.commands(), &[]).map(|it| it.digest);
     let seen = arguments.how.approve.then(|| load().ok().as_ref().and_then(digest));
     if !arguments.how.render_only && !arguments.how.detached {
-        hold::require_none(&workspace.repo)?;
         sync::share(&workspace, None, None).iter().for_each(terminal::note);
     }
     let task = load()?;
