@@ -10,6 +10,7 @@ use tera::{Context, Tera};
 
 use crate::domain::error::Result;
 use crate::domain::phase::Phase;
+use crate::domain::secret;
 use crate::domain::text::fence;
 
 static PROMPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/prompts");
@@ -66,7 +67,7 @@ impl Data {
         if self.0.contains_key("problems") {
             prompt += &format!("\n{}", TEMPLATES.render("repair.md", &context)?);
         }
-        Ok(prompt)
+        Ok(secret::mask_own(&prompt).into_owned())
     }
 }
 

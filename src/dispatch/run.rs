@@ -274,7 +274,7 @@ impl<'a> Run<'a> {
         }
         let path = self.attachments().join(format!("{}.txt", Digest::of(&text).short()));
         if self.worktree.is_some() {
-            self.session.workspace.store.local.write(&path, text.as_bytes())?;
+            self.session.workspace.store.local.write(&path, secret::mask_own(&text).as_bytes())?;
         }
         Ok(format!(
             "Too long to show here ({} lines). All of it is in the file {}",

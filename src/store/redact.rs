@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Change;
 use crate::domain::error::Result;
-use crate::domain::id::Digest;
+use crate::domain::id::{Digest, ObjectId};
 use crate::domain::ledger::Ledger;
 use crate::domain::record::Event;
 use crate::domain::secret;
@@ -39,6 +39,8 @@ fn mask(value: &mut Value, ledger: &Ledger) -> bool {
     match value {
         Value::Array(items) => items.iter_mut().fold(false, any),
         Value::Object(fields) => fields.values_mut().fold(false, any),
+        // An included file may name a commit, and a record must go on naming it too.
+        Value::String(text) if text.parse::<ObjectId>().is_ok() => false,
         Value::String(text) if secret::find(text).is_some() && !is_recorded(text, ledger) => {
             *text = secret::mask(text).into_owned();
             true

@@ -3,6 +3,7 @@
 mod facts;
 mod lookup;
 mod overviews;
+mod secrets;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use crate::config::{Project, Settings};
 use crate::domain::error::{Error, Result};
 use crate::domain::plan::StageNumber;
+use crate::domain::secret;
 use crate::domain::task::Task;
 use crate::git::Repo;
 use crate::store::Store;
@@ -47,6 +49,8 @@ impl Workspace {
     fn despite_project(repo: Repo, terminal: bool) -> Result<Self> {
         let repo = Arc::new(repo);
         let checkout = user_checkout(&repo);
+        let source = checkout.clone();
+        secret::learn(move || secrets::read(source.as_deref()));
         let (project, project_fault) = match checkout.as_deref().map(Project::load).transpose() {
             Ok(project) => (project.flatten().unwrap_or_default(), None),
             Err(fault) => (Project::default(), Some(fault)),

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Worktree;
 use crate::domain::error::{Context, Result};
@@ -10,6 +10,25 @@ use crate::files::if_present;
 use crate::git::{Git, nul_separated_paths};
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// The ignored files of the checkout `source` that its include file names, relative to it.
+pub fn included(source: &Path) -> Result<Vec<PathBuf>> {
+    if !source.join(INCLUDE_FILE).is_file() {
+        return Ok(Vec::new());
+    }
+    let named = Git::at(source)
+        .looking()
+        .args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])
+        .bytes()?;
+    // Without `./`, a name that starts with a colon would be read as pathspec magic.
+    let named = named.split_inclusive(|&byte| byte == 0).flat_map(|name| [b"./", name].concat());
+    let ignored = Git::at(source)
+        .looking()
+        .args(["check-ignore", "--no-index", "-z", "--stdin"])
+        .input(named.collect::<Vec<u8>>())
+        .output()?;
+    Ok(nul_separated_paths(&ignored.stdout).map(|path| path.iter().skip(1).collect()).collect())
+}
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {
@@ -85,26 +104,14 @@ impl Worktree {
 
     /// Copies the ignored files that the include file names. Says whether there were any.
     fn copy_included(&self, source: &Path) -> Result<bool> {
-        if !source.join(INCLUDE_FILE).is_file() {
-            return Ok(false);
-        }
-        let named = Git::at(source)
-            .args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])
-            .bytes()?;
-        // Without `./`, a name that starts with a colon would be read as pathspec magic.
-        let named =
-            named.split_inclusive(|&byte| byte == 0).flat_map(|name| [b"./", name].concat());
-        let ignored = Git::at(source)
-            .args(["check-ignore", "--no-index", "-z", "--stdin"])
-            .input(named.collect::<Vec<u8>>())
-            .output()?;
-        for path in nul_separated_paths(&ignored.stdout) {
-            let (from, to) = (source.join(&path), self.path.join(&path));
-            if to.symlink_metadata().is_err() && !self.is_behind_symlink(&path) {
+        let included = included(source)?;
+        for path in &included {
+            let (from, to) = (source.join(path), self.path.join(path));
+            if to.symlink_metadata().is_err() && !self.is_behind_symlink(path) {
                 self.copy_file(&from, &to).context(|| format!("cannot copy {}", from.display()))?;
             }
         }
-        Ok(!ignored.stdout.is_empty())
+        Ok(!included.is_empty())
     }
 
     fn copy_file(&self, from: &Path, to: &Path) -> std::io::Result<()> {

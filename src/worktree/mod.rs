@@ -32,7 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
-pub use furnish::INCLUDE_FILE;
+pub use furnish::{INCLUDE_FILE, included};
 use notes::{Note, Notes};
 use recent::Recent;
 pub use scraps::is_scrap;

@@ -18,6 +18,7 @@ mod hook_install_tools;
 mod layers;
 mod limits;
 mod manual;
+mod masking;
 mod memory;
 mod moved_targets;
 mod persons_work;

@@ -1,13 +1,24 @@
-//! Finds likely secrets in text, before it enters a record or the memory.
+//! Finds likely secrets in text, before it enters a record, a commit or the memory.
+//!
+//! A secret is found by its pattern, or because it is one of the user's own.
+
+mod own;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use itertools::Itertools;
 use regex::bytes::{Regex, RegexBuilder};
 
+pub use self::own::OwnSecrets;
+
 const MASK: &str = "[secret removed]";
+
+type Reader = Box<dyn FnOnce() -> OwnSecrets + Send>;
+
+/// They belong to the whole process, as its environment does, so no caller can leave them out.
+static OWN: OnceLock<LazyLock<OwnSecrets, Reader>> = OnceLock::new();
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Found {
@@ -93,16 +104,30 @@ const RULES: [Rule; 14] = [
     },
 ];
 
+/// From now on the user's own secrets are found too. `read` runs when text is first searched.
+pub fn learn(read: impl FnOnce() -> OwnSecrets + Send + 'static) {
+    OWN.get_or_init(|| LazyLock::new(Box::new(read)));
+}
+
 /// The first likely secret.
 pub fn find(text: &str) -> Option<Found> {
-    let (place, kind) = places(text).into_iter().next()?;
+    let (place, kind) = places(text).into_iter().min_by_key(|(place, _)| place.start)?;
     Some(Found { kind, line: 1 + text[..place.start].matches('\n').count() })
 }
 
 /// `text` with each likely secret replaced.
 pub fn mask(text: &str) -> Cow<'_, str> {
+    replace(text, places(text))
+}
+
+/// Replaces only the user's own secrets. For text that quotes code, whose samples must stay.
+pub fn mask_own(text: &str) -> Cow<'_, str> {
+    replace(text, own_places(text))
+}
+
+fn replace<'a>(text: &'a str, places: Vec<(Range<usize>, &str)>) -> Cow<'a, str> {
     let (mut masked, mut done) = (String::new(), 0);
-    for (place, _) in places(text) {
+    for (place, _) in places.into_iter().sorted_by_key(|(place, _)| place.start) {
         if place.start >= done {
             masked += &text[done..place.start];
             masked += MASK;
@@ -112,7 +137,11 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     if done == 0 { Cow::Borrowed(text) } else { Cow::Owned(masked + &text[done..]) }
 }
 
-/// In the text's order. Each starts and ends with an ASCII character.
+fn own_places(text: &str) -> Vec<(Range<usize>, &'static str)> {
+    OWN.get().map(|own| own.places(text)).unwrap_or_default()
+}
+
+/// In no order. A pattern's match starts and ends with an ASCII character.
 fn places(text: &str) -> Vec<(Range<usize>, &'static str)> {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
     let lower = text.to_ascii_lowercase();
@@ -133,7 +162,7 @@ fn places(text: &str) -> Vec<(Range<usize>, &'static str)> {
                 .map(|place| (place, rule.kind)),
         );
     }
-    places.sort_by_key(|(place, _)| place.start);
+    places.extend(own_places(text));
     places
 }
 

@@ -1,0 +1,54 @@
+//! Reads the user's own secrets, so that they can be masked.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use crate::domain::secret::OwnSecrets;
+use crate::git::Git;
+use crate::worktree::included;
+
+/// A larger file is data or a program, and no list of settings.
+const LARGEST_FILE: u64 = 256 << 10;
+/// Of an included folder with very many files, those nearest the top are read.
+const MOST_FILES: usize = 500;
+/// What a package manager has installed holds none of the user's secrets.
+const INSTALLED: [&str; 4] = ["node_modules", "site-packages", "vendor", "target"];
+
+pub(super) fn read(checkout: Option<&Path>) -> OwnSecrets {
+    let mut own = OwnSecrets::default();
+    for (name, value) in std::env::vars_os() {
+        own.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    let Some(checkout) = checkout else { return own };
+    for file in settings_files(checkout) {
+        if let Ok(text) = fs::read_to_string(&file) {
+            own.add_file(&file.file_name().unwrap_or_default().to_string_lossy(), &text);
+        }
+    }
+    // What the project's tracked files say is no secret. Git fails when it finds none of them.
+    let guessable = own.guessable().join("\n");
+    if !guessable.is_empty() {
+        let search = Git::at(checkout).looking().input(guessable).args(["grep", "-IFoh", "-f-"]);
+        let search = search.args(["--no-color", "--no-line-number", "--no-column"]);
+        search.text().unwrap_or_default().lines().for_each(|value| own.forget(value));
+    }
+    own
+}
+
+/// Where they cannot be listed, no worktree gets them either.
+fn settings_files(checkout: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_installed =
+        |path: &PathBuf| path.iter().any(|part| INSTALLED.iter().any(|it| part == *it));
+    let is_small = |path: &PathBuf| {
+        fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE)
+    };
+    let included = included(checkout).unwrap_or_default().into_iter();
+    included
+        .filter(|path| !is_installed(path))
+        .sorted_by_key(|path| path.components().count())
+        .map(|path| checkout.join(path))
+        .filter(is_small)
+        .take(MOST_FILES)
+}
