@@ -159,7 +159,7 @@ impl Worktree {
     }
 
     /// Behind a slow hook, a killed run's commit would otherwise land in the middle of the next.
-    fn committing(&self, message: &str) -> Git {
+    pub(super) fn committing(&self, message: &str) -> Git {
         self.git()
             .ending_with_us()
             .env(REFLOG_MARK.0, REFLOG_MARK.1)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Output;
 
-use super::index::stage;
+use super::index::nul_separated;
 use super::notes::Note;
 use super::{Merged, Worktree};
 use crate::domain::error::Result;
@@ -29,9 +29,42 @@ impl Worktree {
         self.after_rebase_step(&output)
     }
 
-    /// Goes on with the working files as they are.
+    /// The tree of what git has merged so far, with the conflicting `paths` as they are on disk.
+    /// Unlike a snapshot, it holds no other file that is lying about.
+    pub fn merged_so_far(&self, paths: &[PathBuf]) -> Result<ObjectId> {
+        let index = self.copy_index()?;
+        add(self.git_with_index(&index), paths)?;
+        self.git_with_index(&index).arg("write-tree").object_id()
+    }
+
+    /// Leaves the index at the tree `merged`, but for `paths`, which it takes from disk.
+    pub fn stage_resolution(&self, merged: &ObjectId, paths: &[PathBuf]) -> Result<()> {
+        add(self.git(), paths)?;
+        let staged = self.git().arg("write-tree").object_id()?;
+        let mut others = self.repo()?.changed_paths(merged, &staged)?;
+        others.retain(|path| !paths.contains(path));
+        if others.is_empty() {
+            return Ok(());
+        }
+        self.git()
+            .args(["--literal-pathspecs", "restore", "--staged", "--source", merged.as_str()])
+            .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+            .input(nul_separated(&others))
+            .run()
+    }
+
+    /// Commits the index as the merge that is in progress. False if a hook refuses it.
+    pub fn conclude_merge(&self, message: &str) -> Result<bool> {
+        let output = self.run_with_hooks(self.committing(message))?;
+        match output.status.code() {
+            // Git's own faults end with 128.
+            Some(code @ (0 | 1)) => Ok(code == 0),
+            _ => Err(self.failure("commit", &output)),
+        }
+    }
+
+    /// Goes on with what is staged.
     pub fn continue_rebase(&self) -> Result<Merged> {
-        stage(|| self.git(), &self.work()?)?;
         self.after_rebase_step(&self.run_with_hooks(self.rebasing().arg("--continue"))?)
     }
 
@@ -94,4 +127,11 @@ impl Worktree {
         self.release()?;
         Err(self.failure("rebase", output))
     }
+}
+
+/// Stages `paths` as they are on disk, or as deleted.
+fn add(git: Git, paths: &[PathBuf]) -> Result<()> {
+    git.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+        .input(nul_separated(paths))
+        .run()
 }

@@ -36,15 +36,18 @@ fn a_clean_update_repeats_the_checks_and_calls_no_model() {
 }
 
 #[test]
-fn a_conflict_goes_to_the_executor_outside_the_tasks_worktree_and_only_its_resolution_counts() {
+fn a_conflict_goes_to_the_executor_and_only_its_resolution_is_committed() {
     for flags in [&["update"][..], &["update", "--rebase"]] {
         let sandbox = Sandbox::with_verified(PLAN);
         sandbox.as_colleague(SAME_LINES);
-        let extras = "echo 'exit 0' >test.sh; touch stray; pwd >$HERE/place";
+        let worktree = sandbox.task_worktree("greet");
+        write(worktree.join("mine"), "Not for the commit\n");
+        let extras = "echo 'exit 0' >test.sh; touch stray; echo more >>mine";
         sandbox.script("ann.executor", &format!("{KEEP_BOTH}; {extras}; finished"));
         sandbox.okstra(flags).ok().says("left out").says("test.sh");
-        let worktree = sandbox.task_worktree("greet");
-        assert_ne!(read(sandbox.root.join("agents/place")).trim(), worktree.to_str().unwrap());
+        assert_eq!(read(worktree.join("mine")), "Not for the commit\n");
+        sandbox.git(&["log", "--oneline", "--glob=refs/okstra/saved", "-Smore"]).says("resolution");
+        sandbox.sh(&worktree, "rm mine").ok();
         assert_eq!(
             sandbox.git(&["diff", "--name-only", "origin/main", "task/greet"]).text(),
             "greet.sh"
@@ -75,6 +78,24 @@ fn a_conflict_that_the_executor_leaves_is_the_persons_to_finish() {
         sandbox.okstra(&["run"]).ok();
         sandbox.okstra(&["handoff"]).ok();
     }
+}
+
+#[test]
+fn a_conflict_without_markers_is_resolved_only_by_an_edit_or_a_deletion() {
+    let binary = "printf 'a\\0b' >greet.sh";
+    for (theirs, flag) in [("git rm -q greet.sh", "--rebase"), (binary, "--")] {
+        let sandbox = Sandbox::with_verified(PLAN);
+        sandbox.as_colleague(&format!("{theirs}; git commit -qam Theirs; git push -q"));
+        let before = sandbox.git(&["rev-parse", "task/greet"]).text();
+        sandbox.script("ann.executor", "finished");
+        sandbox.okstra(&["update", flag]).exits(3).says("conflicts with other work");
+        assert_eq!(sandbox.git(&["rev-parse", "task/greet"]).text(), before);
+    }
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.as_colleague("git rm -q greet.sh; git commit -qm Theirs; git push -q");
+    sandbox.script("ann.executor", "rm greet.sh; finished");
+    sandbox.okstra(&["update"]).ok();
+    sandbox.git(&["cat-file", "-e", "task/greet:greet.sh"]).fails();
 }
 
 #[test]

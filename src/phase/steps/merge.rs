@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::context::request;
 use super::or_silence;
-use super::places::{self, listed, names};
+use super::places::{listed, names};
 use super::shell::Commands;
 use crate::dispatch::{Finish, Progress, Run, Session, Site};
-use crate::domain::attempt::{Hand, Handover};
+use crate::domain::attempt::Handover;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::manifest::RunStatus;
@@ -20,8 +20,8 @@ use crate::domain::roster::Seat;
 use crate::domain::setup::Executor;
 use crate::domain::task::Task;
 use crate::domain::worker::{Role, Worker};
-use crate::store::locks::{Lock, Slot};
-use crate::worktree::{Committed, Merged, Worktree};
+use crate::store::locks::Lock;
+use crate::worktree::{Merged, Worktree};
 
 /// Brings other work into one worktree, whose lock the caller holds.
 pub struct Merger<'a> {
@@ -60,7 +60,7 @@ impl Merger<'_> {
         let concluded = is_new
             && self.resolving(&branch, &paths, || {
                 Commands::set_up_outside_run(self.session, self.task, worktree, self.lock)?;
-                Ok(matches!(worktree.commit_all(&message, false)?, Committed::Made(_)))
+                worktree.conclude_merge(&message)
             })? == Some(true);
         if concluded && self.session.workspace.repo.reaches(&worktree.head()?, commit)? {
             return Ok(());
@@ -77,6 +77,7 @@ impl Merger<'_> {
             // With the whole result known, no step on the way is worth a call.
             if let Some(tree) = &expected {
                 worktree.take_files(tree, &paths)?;
+                worktree.stage_resolution(&worktree.merged_so_far(&paths)?, &paths)?;
                 step = worktree.continue_rebase()?;
                 continue;
             }
@@ -101,46 +102,31 @@ impl Merger<'_> {
         paths: &[PathBuf],
         conclude: impl FnOnce() -> Result<T>,
     ) -> Result<Option<T>> {
-        self.worktree.hold(branch)?;
-        match self.resolve(paths).and_then(|resolved| resolved.then(conclude).transpose()) {
-            Ok(outcome) => self.worktree.release().map(|()| outcome),
-            Err(error) => self.worktree.abandon(branch).and(Err(error)),
-        }
-    }
-
-    /// Of the executor's edits, only those to the conflicting files count.
-    fn resolve(&self, paths: &[PathBuf]) -> Result<bool> {
         let (Session { workspace, roster, .. }, worktree) = (self.session, self.worktree);
-        let Some(Executor::Agent(worker)) = &roster.executor else { return Ok(false) };
-        if !workspace.store.may_run_commands(self.task)? {
-            return Ok(false);
-        }
-        let conflicted = worktree.snapshot_commit()?;
-        let ask = |bench, lock| self.ask(worker, bench, lock, &conflicted, paths);
-        let resolved = if worktree.owner.stage.is_some() {
-            let resolved = ask(worktree, self.lock)?;
-            let changed = workspace.repo.changed_paths(&conflicted, &worktree.snapshot()?)?;
-            worktree.take_files(&conflicted, &changed)?;
-            resolved
-        } else {
-            // No agent writes in the task's worktree, so it gets the conflict in a stage's.
-            let Some((bench, lock)) = self.finished_stages_worktree()? else { return Ok(false) };
-            bench.with_other_content(&conflicted, None, || ask(&bench, &lock))?
+        let worker = match &roster.executor {
+            Some(Executor::Agent(worker)) if workspace.store.may_run_commands(self.task)? => worker,
+            _ => return worktree.release().map(|()| None),
         };
-        let Some(tree) = resolved else { return Ok(false) };
-        worktree.take_files(&tree, paths).map(|()| true)
+        worktree.hold(branch)?;
+        let conflicted = worktree.snapshot_commit()?;
+        let resolved = self.resolve(worker, &conflicted, paths);
+        let error = match resolved.and_then(|resolved| resolved.then(conclude).transpose()) {
+            Ok(outcome) => return worktree.release().map(|()| outcome),
+            Err(error) => error,
+        };
+        if worktree.snapshot()? != workspace.repo.tree_of(&conflicted)? {
+            let saved = worktree.save("an unfinished resolution")?;
+            self.session.tell(Progress::Notice(format!("The edits so far are saved as {saved}")));
+        }
+        worktree.abandon(branch).and(Err(error))
     }
 
-    /// One run of the executor. Returns the tree that it left, if no conflict is left in that.
-    fn ask(
-        &self,
-        worker: &Worker,
-        bench: &Worktree,
-        lock: &Lock,
-        conflicted: &ObjectId,
-        paths: &[PathBuf],
-    ) -> Result<Option<ObjectId>> {
-        let mut resolved = None;
+    /// One run of the executor. If it resolves every conflict, the index is ready to be committed,
+    /// with none of the other edits. If not, the files are as git left them.
+    fn resolve(&self, worker: &Worker, conflicted: &ObjectId, paths: &[PathBuf]) -> Result<bool> {
+        let (repo, worktree) = (&self.session.workspace.repo, self.worktree);
+        let (merged, head) = (worktree.merged_so_far(paths)?, worktree.head()?);
+        let mut resolved = false;
         let work = |run: &Run| {
             let stages = run.task.stages();
             let summaries = stages.iter().filter_map(|stage| Some(stage.done?.summary.clone()));
@@ -150,48 +136,52 @@ impl Merger<'_> {
             let seat = Seat::of(worker);
             let ask = run.question_for(&seat, Role::Executor, "executor-merge", data);
             let handover = run.ask(ask, |_: &mut Handover| Ok(Vec::new()))?;
-            let left = bench.snapshot()?;
-            let mut others = self.session.workspace.repo.changed_paths(conflicted, &left)?;
-            others.retain(|path| !paths.contains(path));
-            if !others.is_empty() {
-                self.session.tell(Progress::Notice(format!(
-                    "The executor's edits beyond the conflict are left out, and saved as {}: {}",
-                    bench.save("beyond the conflict")?,
-                    listed(&others)
-                )));
-                let untracked = bench.changes()?.untracked;
-                others.retain(|path| untracked.contains(path));
-                bench.discard(&others)?;
-            }
             let objects = handover.plan_is_wrong.is_some_and(|reason| !reason.trim().is_empty());
-            let (status, outcome) = if objects || bench.has_conflict_markers(paths)? {
-                (RunStatus::Blocked, "could not resolve")
-            } else {
-                resolved = Some(left);
-                (RunStatus::Completed, "resolved")
+            resolved = !objects && self.is_settled(conflicted, paths)?;
+            let (status, outcome) = match resolved {
+                true => (RunStatus::Completed, "resolved"),
+                false => (RunStatus::Blocked, "could not resolve"),
             };
             let summary = format!("The executor {outcome} the conflict in {}.", listed(paths));
             let report = Report::new(summary, Body::Merge { conflicts: names(paths) });
             Ok(Finish { status, ..Finish::completed(report, Conclusion::Reported, Vec::new()) })
         };
-        let site = Site { phase: Phase::Implementation, stage: None, worktree: bench, lock };
+        let site = Site { phase: Phase::Implementation, stage: None, worktree, lock: self.lock };
         let recorded = or_silence(Run::record(self.session, site, conflicted.clone(), work))?;
-        Ok(resolved.filter(|_| recorded.is_ok()))
+        if worktree.head()? != head || worktree.conflicts()?.is_none() {
+            let place = worktree.path.display();
+            return Err(Error::refused(format!(
+                "someone ended the merge in {place} while the executor worked on it"
+            ))
+            .hint(worktree.command("log --stat -1")));
+        }
+        let resolved = resolved && recorded.is_ok();
+        // Nobody can tell the executor's edits from those that a person made meanwhile.
+        let mut unwanted = repo.changed_paths(conflicted, &worktree.snapshot()?)?;
+        unwanted.retain(|path| !(resolved && paths.contains(path)));
+        if !unwanted.is_empty() {
+            self.session.tell(Progress::Notice(format!(
+                "Edits that are no part of a resolution are left out, and saved as {}: {}",
+                worktree.save("no part of a resolution")?,
+                listed(&unwanted)
+            )));
+            worktree.take_files(conflicted, &unwanted)?;
+        }
+        if resolved {
+            worktree.stage_resolution(&merged, paths)?;
+        }
+        Ok(resolved)
     }
 
-    /// The worktree of the last stage that an agent finished, unless someone has edited it since.
-    fn finished_stages_worktree(&self) -> Result<Option<(Worktree, Lock)>> {
-        let workspace = self.session.workspace;
-        let stages = self.task.stages();
-        let mut finished =
-            stages.iter().rev().filter_map(|stage| Some((stage.done?, stage.branch()?)));
-        let Some((done, branch)) = finished.find(|(done, _)| done.by != Hand::Person) else {
-            return Ok(None);
-        };
-        let lock = workspace.store.lock(&self.task.name, Slot::Stage(done.stage))?;
-        let bench =
-            places::stage_worktree(self.session, self.task, done.stage, branch, &done.head)?;
-        Ok(bench.changes()?.is_empty().then_some((bench, lock)))
+    /// Whether each conflicting file was edited or deleted, and has no marker left. A conflict over
+    /// a binary or deleted file never had markers, so their absence alone shows nothing.
+    fn is_settled(&self, conflicted: &ObjectId, paths: &[PathBuf]) -> Result<bool> {
+        let (repo, worktree) = (&self.session.workspace.repo, self.worktree);
+        let edited = repo.changed_paths(conflicted, &worktree.snapshot()?)?;
+        let is_absent = |path: &PathBuf| worktree.path.join(path).symlink_metadata().is_err();
+        Ok(paths.iter().any(|path| edited.contains(path))
+            && paths.iter().all(|path| edited.contains(path) || is_absent(path))
+            && !worktree.has_conflict_markers(paths)?)
     }
 
     fn branch(&self) -> Result<String> {
