@@ -14,6 +14,7 @@ pub mod memory;
 pub mod phase;
 pub mod process;
 pub mod provider;
+pub mod room;
 pub mod store;
 pub mod view;
 pub mod workspace;

@@ -14,7 +14,7 @@ use crate::domain::commit_message;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::lenient::{Document, fold};
 use crate::domain::plan::rules::{self, rewrites_files};
-use crate::domain::scope::{PROJECT_FILE, Scope};
+use crate::domain::scope::{self, PROJECT_FILE, Scope};
 use crate::files::{self, Mode};
 
 /// From the root of a checkout.
@@ -29,6 +29,8 @@ pub struct Project {
     #[schemars(with = "std::collections::BTreeMap<String, QaCommand>")]
     pub qa_commands: IndexMap<String, QaCommand>,
     pub setup: Vec<String>,
+    /// Ignored folders, such as `target`, that one clean room hands on to the next.
+    pub keep: Vec<String>,
     pub commit_message: Option<String>,
     /// `full` or `quick`.
     #[schemars(extend("enum" = ["full", "quick"]))]
@@ -81,6 +83,9 @@ impl Project {
         if let Some(cause) = project.setup.iter().find_map(|command| command_fault(command)) {
             return Err(document.fault(&["setup"], cause));
         }
+        if let Some(cause) = project.keep.iter().find_map(|folder| keep_fault(folder)) {
+            return Err(document.fault(&["keep"], cause));
+        }
         Scope::filter(project.db_paths.iter().flatten())
             .map_err(|error| document.fault(&["dbPaths"], error))?;
         Ok(project)
@@ -100,6 +105,7 @@ impl Project {
         ProjectCommands {
             checks: checks.collect(),
             setup: self.setup.clone(),
+            keep: self.keep.iter().map(|folder| scope::normalise(folder)).collect(),
             db_paths: self.db_paths.clone().unwrap_or_else(default_db_paths),
         }
     }
@@ -128,6 +134,14 @@ impl QaCommand {
 fn command_fault(command: &str) -> Option<String> {
     let fault = if command.trim().is_empty() { "is empty" } else { rules::command_fault(command)? };
     Some(format!("a command {fault}"))
+}
+
+fn keep_fault(folder: &str) -> Option<String> {
+    let is_one_folder = !folder.contains(['*', '?']) && scope::normalise(folder) != ".";
+    let fault = scope::fault(folder).or_else(|| {
+        (!is_one_folder).then(|| "must name one folder, such as `target`".to_owned())
+    })?;
+    Some(format!("`{folder}` {fault}"))
 }
 
 fn seconds(timeout: &str) -> Option<u64> {
@@ -203,7 +217,7 @@ mod tests {
             \"timeout\": \"2m\", \"when\": \"Final\", \"paths\": \"web\"}, \"a\": {\"command\": true, \"timeout\": 5}},
             \"setup\": \"npm ci\", \"route\": \"Quick\", \"share\": true, \"language\": \"\\ud83d\\ude00\"}";
         let project = Project::parse(text, "p.json").unwrap();
-        let ProjectCommands { checks, setup, db_paths } = project.commands();
+        let ProjectCommands { checks, setup, db_paths, .. } = project.commands();
         assert_eq!(
             checks.iter().map(|check| &check.command).collect::<Vec<_>>(),
             ["cargo test", "make e2e", "true"]

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::calls::Calls;
@@ -24,6 +25,7 @@ use crate::store::local::Local;
 use crate::store::locks::Lock;
 use crate::worktree::Worktree;
 
+#[derive(Clone)]
 pub struct Run<'a> {
     pub session: &'a Session<'a>,
     /// As it was when the run began.
@@ -36,8 +38,8 @@ pub struct Run<'a> {
     /// Unset while prompts are only rendered.
     pub(super) worktree: Option<&'a Worktree>,
     pub lock: Option<&'a File>,
-    pub(super) calls: Calls<'a>,
-    violated: AtomicBool,
+    pub(super) calls: Arc<Calls<'a>>,
+    violated: Arc<AtomicBool>,
 }
 
 /// What a run is for, and where it works. The caller holds the lock.
@@ -77,7 +79,6 @@ impl<'a> Run<'a> {
         commit: ObjectId,
     ) -> Result<Self> {
         let directory = session.workspace.worktrees_root()?.join(task.name.as_str());
-        let (calls, violated) = Default::default();
         Ok(Self {
             session,
             task,
@@ -87,9 +88,14 @@ impl<'a> Run<'a> {
             directory,
             worktree: None,
             lock: None,
-            calls,
-            violated,
+            calls: Arc::default(),
+            violated: Arc::default(),
         })
+    }
+
+    /// The same run, with its workers started in `folder`.
+    pub fn in_folder(&self, folder: &Path) -> Self {
+        Self { directory: folder.to_owned(), ..self.clone() }
     }
 
     /// Drops the error with which a rendering run ends.
@@ -121,7 +127,7 @@ impl<'a> Run<'a> {
             directory,
             worktree: Some(worktree),
             lock: Some(&lock.file),
-            calls: Calls::resume(&session.workspace.store.local, &task, stage),
+            calls: Calls::resume(&session.workspace.store.local, &task, stage).into(),
             ..Self::rendering(session, task, phase, stage, commit)?
         };
         let mut outcome = work(&run);

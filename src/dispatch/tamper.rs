@@ -30,7 +30,9 @@ impl Run<'_> {
     pub(super) fn require_untampered(&self, watch: Watch, ask: &Ask) -> Result<()> {
         let mut changes = self.mend_steering(&watch)?;
         changes.extend(self.mend_records(&watch.tips)?);
-        if let Some(worktree) = self.worktree.filter(|_| ask.role != Role::Executor) {
+        if let Some(worktree) =
+            self.worktree.filter(|it| it.path == self.directory && ask.role != Role::Executor)
+        {
             changes
                 .extend(worktree.changes()?.tracked.iter().map(|path| path.display().to_string()));
             changes.extend(

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::id::ObjectId;
+use super::id::{Digest, ObjectId};
 
 /// The label of the check that a change under `dbPaths` needs.
 pub const DB_TEST: &str = "db-test";
@@ -15,6 +15,9 @@ pub struct ProjectCommands {
     pub checks: Vec<Check>,
     pub setup: Vec<String>,
     pub db_paths: Vec<String>,
+    /// Ignored folders that one clean room hands on to the next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +47,9 @@ pub struct CheckResult {
     pub millis: u64,
     /// The name of its output among the clone's local files. Output never enters a record.
     pub output: Option<String>,
+    /// A digest of all that ran in its clean room, itself included. Unset if it ran in none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<Digest>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -84,6 +90,7 @@ impl Check {
             exit_code: None,
             millis: 0,
             output: None,
+            room: None,
         }
     }
 }

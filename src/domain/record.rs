@@ -24,7 +24,7 @@ use super::report::improvements::ScanVerdict;
 use super::setup::Setup;
 use super::verdict::Verdict;
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

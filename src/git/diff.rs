@@ -20,7 +20,26 @@ pub struct FileStat {
     pub removed: usize,
 }
 
+/// A path that differs between two trees.
+pub struct ChangedEntry {
+    pub path: PathBuf,
+    /// Git's mode before and after, such as `0o100644`. Zero where the path is absent.
+    pub modes: [u32; 2],
+}
+
 impl Repo {
+    pub fn changed_entries(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<ChangedEntry>> {
+        let raw = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+        let records = self.git().args(raw).args([from.as_str(), to.as_str(), "--"]).paths()?;
+        let entry = |record: &[PathBuf]| {
+            let mut fields = record[0].to_str()?.strip_prefix(':')?.split(' ');
+            let mut mode = || u32::from_str_radix(fields.next()?, 8).ok();
+            Some(ChangedEntry { modes: [mode()?, mode()?], path: record[1].clone() })
+        };
+        let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
+        entries.ok_or_else(|| Error::failed("git diff-tree printed a line of an unknown form"))
+    }
+
     /// Between two commits or trees, with both sides of a rename.
     pub fn changed_paths(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<PathBuf>> {
         if from == to {

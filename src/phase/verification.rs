@@ -6,10 +6,9 @@ use itertools::Itertools;
 
 use super::implementation::progress_of;
 use super::steps::assess::{Change, approved, assess};
-use super::steps::checks::Bench;
 use super::steps::evidence::{requirement_evidence, stage_notices};
 use super::steps::merge::Merger;
-use super::steps::places::{clean_task_worktree, listed};
+use super::steps::places::clean_task_worktree;
 use super::steps::review::review;
 use crate::dispatch::{Finish, Run, Session, Site};
 use crate::domain::attempt::{Assessment, Problem};
@@ -27,23 +26,12 @@ use crate::domain::verdict::{
     Outcome, Verdict, condition_question, consents, lost_tests_question, phase_to_return_to,
 };
 use crate::store::locks::Slot;
-use crate::worktree::Worktree;
 
 /// Verifies the task branch, or one finished stage with all that it depends on.
 pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
     let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
     let task = session.task()?;
     let worktree = clean_task_worktree(session, &task)?;
-    let untracked = worktree.changes()?.untracked;
-    if !untracked.is_empty() {
-        let message = format!(
-            "checks must see exactly what is committed, and the task's worktree has other files: {}",
-            listed(&untracked)
-        );
-        return Err(Error::refused(message)
-            .hint(worktree.command("status"))
-            .hint(format!("commit or move them; then: {}", task.command("run"))));
-    }
     let merger = Merger { session, task: &task, worktree: &worktree, lock: &lock };
     let integrated = if stage.is_none() { merger.integrate() } else { Ok(()) };
     let work = |run: &Run| {
@@ -53,7 +41,6 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
             let head = run.commit.clone();
             return judge(
                 run,
-                &worktree,
                 approved(&run.task)?.0.numbered().map(|(number, _)| number).collect(),
                 head,
             );
@@ -63,7 +50,7 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
             done.ok_or_else(|| Error::refused(format!("stage {number} is not done")))?.head.clone();
         let numbers =
             approved(&run.task)?.0.ancestors(number).into_iter().chain([number]).collect();
-        worktree.with_other_content(&head, None, || judge(run, &worktree, numbers, head.clone()))
+        judge(run, numbers, head)
     };
     let site = Site { phase: Phase::FinalVerification, stage, worktree: &worktree, lock: &lock };
     Run::record(session, site, worktree.head()?, work).map(drop)
@@ -83,24 +70,10 @@ pub fn render(run: &Run) -> Result<()> {
     ))
 }
 
-fn judge(
-    run: &Run,
-    worktree: &Worktree,
-    numbers: BTreeSet<StageNumber>,
-    head: ObjectId,
-) -> Result<Finish> {
+fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Finish> {
     let (task, workspace) = (&run.task, run.session.workspace);
     let change = Change::new(run, numbers, workspace.base_of(task, &head)?, head)?;
-    let (since, here) = (task.last_fresh_start(), workspace.store.local.clone_id()?);
-    let earlier = task
-        .verdicts()
-        .filter(|verdict| verdict.position > since && verdict.entry.record.clone == here);
-    let passed = earlier
-        .flat_map(|verdict| &verdict.value.assessment.checks)
-        .filter(|check| check.passed())
-        .collect_vec();
-    let mut assessment =
-        assess(&Bench { run, worktree, is_a_persons: false, passed: &passed }, &change)?;
+    let mut assessment = assess(run, &change, None)?;
     if change.paths.is_empty() {
         assessment.problems.push(Problem::NothingCommitted);
     }

@@ -127,7 +127,7 @@ impl Store {
 
 pub(super) fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
     match format_of(raw, root) {
-        Some(FORMAT) => Ok(()),
+        Some(1..=FORMAT) => Ok(()),
         Some(newer) if newer > FORMAT => Err(Error::failed(format!(
             "it is in format {newer}, which is newer than this version's format {FORMAT}"
         ))

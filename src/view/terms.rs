@@ -71,8 +71,13 @@ fn binding(plan: &Plan, terms: &Terms) -> String {
     }
     section(
         &mut text,
-        "Setup, in each worktree",
+        "Setup, in each worktree and clean room",
         terms.commands.setup.iter().map(|line| command(line)),
+    );
+    section(
+        &mut text,
+        "Kept from one clean room to the next",
+        terms.commands.keep.iter().map(|folder| one_line(folder)),
     );
     section(&mut text, "Project checks", terms.commands.checks.iter().map(project_check));
     section(&mut text, "Risks", plan.risks.iter().map(|risk| one_line(risk)));

@@ -14,6 +14,7 @@ use serde_json::Value;
 use super::Worktree;
 use crate::domain::error::Result;
 use crate::domain::text::shell_path;
+use crate::git::{Git, Repo};
 
 const PYTHON_PATH: &str = "PYTHONPATH";
 const LIBRARY_PATHS: [&str; 4] = [PYTHON_PATH, "NODE_PATH", "RUBYLIB", "PERL5LIB"];
@@ -24,23 +25,39 @@ const CARGO_FOLDERS: [(&str, &str); 3] = [
     ("CARGO_BUILD_BUILD_DIR", "build-dir"),
 ];
 
+/// A folder in which commands run: a worktree, or a room.
+pub struct Place<'a> {
+    pub path: &'a Path,
+    pub port: u16,
+    /// The tool's own git for these files.
+    pub git: Box<dyn Fn() -> Git + 'a>,
+}
+
 impl Worktree {
+    pub fn place(&self) -> Place<'_> {
+        Place { path: &self.path, port: self.port(), git: Box::new(|| self.git()) }
+    }
+
     /// For a program that the tool starts here. `PATH` stays, so that no file that an agent wrote
     /// stands in for that program.
     pub fn own_environment(&self) -> Result<Vec<(String, String)>> {
-        let searched = self.own_folders(&LIBRARY_PATHS)?.into_iter().map(|(name, own)| {
-            let all = own.into_iter().chain(folders_in(name));
-            (name, all.map(|folder| folder.display().to_string()).join(":"))
-        });
-        let built = self.own_build_folders().map(|(name, own)| (name, own.display().to_string()));
+        let place = self.place();
+        let searched =
+            place.own_folders(&self.repo()?, &LIBRARY_PATHS)?.into_iter().map(|(name, own)| {
+                let all = own.into_iter().chain(folders_in(name));
+                (name, all.map(|folder| folder.display().to_string()).join(":"))
+            });
+        let built = place.own_build_folders().map(|(name, own)| (name, own.display().to_string()));
         Ok(searched.chain(built).map(|(name, value)| (name.to_owned(), value)).collect())
     }
+}
 
+impl Place<'_> {
     /// The same and `PATH`, as the start of a shell command. So it holds inside a wrapper, and
     /// not for the wrapper itself.
-    pub fn own_exports(&self) -> Result<String> {
+    pub fn own_exports(&self, repo: &Repo) -> Result<String> {
         let names = [&LIBRARY_PATHS[..], &["PATH"]].concat();
-        let searched = self.own_folders(&names)?.into_iter().map(|(name, own)| {
+        let searched = self.own_folders(repo, &names)?.into_iter().map(|(name, own)| {
             let own = own.iter().map(|folder| shell_path(folder)).join(":");
             format!("export {name}={own}\"${{{name}:+:${name}}}\"; ")
         });
@@ -50,8 +67,11 @@ impl Worktree {
     }
 
     /// For each search path, this worktree's own copies of the folders that it has in a checkout.
-    fn own_folders(&self, names: &[&'static str]) -> Result<Vec<(&'static str, Vec<PathBuf>)>> {
-        let repo = self.repo()?;
+    fn own_folders(
+        &self,
+        repo: &Repo,
+        names: &[&'static str],
+    ) -> Result<Vec<(&'static str, Vec<PathBuf>)>> {
         let checkouts = repo.main_checkout().into_iter().chain(repo.linked_checkouts()?);
         let roots = checkouts.filter_map(|it| it.path.canonicalize().ok()).collect_vec();
         let own = |folder: PathBuf| {
@@ -82,7 +102,7 @@ impl Worktree {
             folder.is_some_and(|folder| !folder.contains("{workspace"))
         };
         let is_ignored = || {
-            let ask = self.git().args(["check-ignore", "-q", "target/"]).looking();
+            let ask = (self.git)().args(["check-ignore", "-q", "target/"]).looking();
             ask.succeeds().unwrap_or(false)
         };
         let shared = CARGO_FOLDERS.into_iter().filter(is_shared);

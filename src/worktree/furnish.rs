@@ -1,34 +1,9 @@
 //! What a new worktree needs beyond its tracked files: submodules, included files, the hook.
 
-use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Worktree;
-use crate::domain::error::{Context, Result};
-use crate::files::if_present;
-use crate::git::{Git, nul_separated_paths};
-
-pub const INCLUDE_FILE: &str = ".worktreeinclude";
-
-/// The ignored files of the checkout `source` that its include file names, relative to it.
-pub fn included(source: &Path) -> Result<Vec<PathBuf>> {
-    if !source.join(INCLUDE_FILE).is_file() {
-        return Ok(Vec::new());
-    }
-    let named = Git::at(source)
-        .looking()
-        .args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])
-        .bytes()?;
-    // Without `./`, a name that starts with a colon would be read as pathspec magic.
-    let named = named.split_inclusive(|&byte| byte == 0).flat_map(|name| [b"./", name].concat());
-    let ignored = Git::at(source)
-        .looking()
-        .args(["check-ignore", "--no-index", "-z", "--stdin"])
-        .input(named.collect::<Vec<u8>>())
-        .output()?;
-    Ok(nul_separated_paths(&ignored.stdout).map(|path| path.iter().skip(1).collect()).collect())
-}
+use super::{Worktree, copy_included};
+use crate::domain::error::Result;
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {
@@ -85,9 +60,9 @@ impl Worktree {
     }
 
     pub(super) fn furnish(&self, user_checkout: Option<&Path>) -> Result<()> {
-        let copied = user_checkout.map(|source| self.copy_included(source)).transpose()?;
+        let copied = user_checkout.map(|source| copy_included(source, &self.path)).transpose()?;
         // A copied secret must never be committed, even where this commit does not ignore it.
-        if self.run_post_checkout()? || copied == Some(true) {
+        if self.run_post_checkout()? || copied.is_some_and(|paths| !paths.is_empty()) {
             self.note_byproducts(&self.changes()?.untracked)?;
         }
         Ok(())
@@ -100,33 +75,5 @@ impl Worktree {
         let hook = ["hook", "run", "post-checkout", "--", nothing.as_str(), head.as_str(), "1"];
         let output = self.run_with_hooks(self.git().args(hook))?;
         Ok(!String::from_utf8_lossy(&output.stderr).contains("cannot find a hook"))
-    }
-
-    /// Copies the ignored files that the include file names. Says whether there were any.
-    fn copy_included(&self, source: &Path) -> Result<bool> {
-        let included = included(source)?;
-        for path in &included {
-            let (from, to) = (source.join(path), self.path.join(path));
-            if to.symlink_metadata().is_err() && !self.is_behind_symlink(path) {
-                self.copy_file(&from, &to).context(|| format!("cannot copy {}", from.display()))?;
-            }
-        }
-        Ok(!included.is_empty())
-    }
-
-    fn copy_file(&self, from: &Path, to: &Path) -> std::io::Result<()> {
-        let kind = from.symlink_metadata()?.file_type();
-        if kind.is_dir() {
-            return Ok(());
-        }
-        to.parent().map(fs::create_dir_all).transpose()?;
-        if kind.is_symlink() {
-            return symlink(fs::read_link(from)?, to);
-        }
-        // A crash must not leave half a file under the real name.
-        let partial = self.path.with_extension("partial");
-        if_present(fs::remove_file(&partial))?;
-        reflink_copy::reflink_or_copy(from, &partial)?;
-        fs::rename(partial, to)
     }
 }

@@ -101,7 +101,9 @@ impl Worktree {
     /// Deletes a file and the folders that it leaves empty. It never follows a symbolic link.
     pub(super) fn delete_file(&self, path: &Path) -> Result<()> {
         let (file, _stir) = (self.path.join(path), Stir::begin());
-        if self.is_behind_symlink(path) || file.symlink_metadata().is_ok_and(|file| file.is_dir()) {
+        if is_behind_symlink(&self.path, path)
+            || file.symlink_metadata().is_ok_and(|file| file.is_dir())
+        {
             return Ok(());
         }
         if_present(fs::remove_file(&file))
@@ -113,11 +115,11 @@ impl Worktree {
         }
         Ok(())
     }
+}
 
-    pub(super) fn is_behind_symlink(&self, path: &Path) -> bool {
-        let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-        folders.map(|folder| self.path.join(folder)).any(|folder| folder.is_symlink())
-    }
+pub fn is_behind_symlink(root: &Path, path: &Path) -> bool {
+    let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+    folders.map(|folder| root.join(folder)).any(|folder| folder.is_symlink())
 }
 
 /// Makes the index that `git` uses agree with the working files, less by-products.
@@ -136,6 +138,6 @@ pub(super) fn stage(git: impl Fn() -> Git, changes: &[Change]) -> Result<()> {
     })
 }
 
-pub(super) fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+pub fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use super::INCLUDE_FILE;
 use super::branch_name::numbered;
-use super::furnish::INCLUDE_FILE;
 use super::scraps::is_in_cache;
 use super::{Worktree, Worktrees, user_checkout};
 use crate::domain::error::{Context, Result};

@@ -1,9 +1,9 @@
-//! Gives each worktree a port of its own. All clones under one home share the claims.
+//! Gives each worktree and room a port of its own. All clones under one home share the claims.
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::Path;
 
 use super::Worktree;
 use super::notes::Note;
@@ -19,35 +19,38 @@ const SLOTS: u16 = 1_270;
 impl Worktree {
     pub fn port(&self) -> u16 {
         let noted = self.notes.text(Note::Port).ok().flatten().and_then(|port| port.parse().ok());
-        noted.unwrap_or(FIRST_PORT + self.preferred_slot() * SPACING)
+        noted.unwrap_or(FIRST_PORT + preferred_slot(&self.path) * SPACING)
     }
 
-    /// A claim is a link to the worktree, and lapses when the folder goes.
     pub(super) fn claim_port(&self) -> Result<()> {
-        let claims = self.claims_folder();
-        let claim = |port: u16| claims.join(port.to_string());
-        let is_ours = |port| fs::read_link(claim(port)).is_ok_and(|holder| holder == self.path);
-        if is_ours(self.port()) {
+        // Beside the clones' folders: a worktree is `<clone>/<group>/<id>/<name>`.
+        let claims = self.path.ancestors().nth(4).unwrap_or(self.notes.folder()).join(".ports");
+        if holds(&claims, self.port(), &self.path) {
             return Ok(());
         }
-        let _claiming = lock(&claims.join("lock"))?;
-        let first = self.preferred_slot();
-        let mut ports = (0..SLOTS).map(|step| FIRST_PORT + (first + step) % SLOTS * SPACING);
-        let Some(port) = ports.find(|&port| is_ours(port) || !claim(port).exists()) else {
-            return Ok(());
-        };
-        if_present(fs::remove_file(claim(port)))?;
-        symlink(&self.path, claim(port))?;
-        self.notes.write(Note::Port, port.to_string())
+        self.notes.write(Note::Port, claim_port(&claims, &self.path)?.to_string())
     }
+}
 
-    /// Beside the clones' folders: a worktree is `<clone>/<group>/<id>/<name>`.
-    fn claims_folder(&self) -> PathBuf {
-        self.path.ancestors().nth(4).unwrap_or(self.notes.folder()).join(".ports")
-    }
+/// A claim is a link in `claims` to `folder`, and lapses when that folder goes.
+pub fn claim_port(claims: &Path, folder: &Path) -> Result<u16> {
+    let _claiming = lock(&claims.join("lock"))?;
+    let (first, claim) = (preferred_slot(folder), |port: u16| claims.join(port.to_string()));
+    let mut ports = (0..SLOTS).map(|step| FIRST_PORT + (first + step) % SLOTS * SPACING);
+    let Some(port) = ports.find(|&port| holds(claims, port, folder) || !claim(port).exists())
+    else {
+        return Ok(FIRST_PORT + first * SPACING);
+    };
+    if_present(fs::remove_file(claim(port)))?;
+    symlink(folder, claim(port))?;
+    Ok(port)
+}
 
-    fn preferred_slot(&self) -> u16 {
-        let digest = Digest::of(self.path.as_os_str().as_bytes());
-        u16::from_str_radix(&digest.as_str()[..4], 16).expect("a digest is hexadecimal") % SLOTS
-    }
+fn holds(claims: &Path, port: u16, folder: &Path) -> bool {
+    fs::read_link(claims.join(port.to_string())).is_ok_and(|holder| holder == folder)
+}
+
+fn preferred_slot(folder: &Path) -> u16 {
+    let digest = Digest::of(folder.as_os_str().as_bytes());
+    u16::from_str_radix(&digest.as_str()[..4], 16).expect("a digest is hexadecimal") % SLOTS
 }

@@ -104,7 +104,7 @@ pub(super) fn unregister(admin_dir: &Path) -> Result<()> {
     delete_folder(admin_dir)
 }
 
-pub(super) fn delete_folder(folder: &Path) -> Result<()> {
+pub fn delete_folder(folder: &Path) -> Result<()> {
     if if_present(fs::remove_dir_all(folder)).is_ok() {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 
 mod asking;
 mod clean;
+mod clean_room;
 mod crashes;
 mod detached;
 mod discuss;

@@ -174,11 +174,12 @@ fn with_no_verifiers_answer_the_stage_is_not_done_and_the_executor_is_not_called
 }
 
 #[test]
-fn what_passes_only_with_an_executors_ignored_file_is_blocked_in_the_end() {
+fn what_passes_only_with_an_executors_ignored_file_goes_back_to_the_executor() {
     let sandbox = Sandbox::with_approved(&PLAN.replace("sh test.sh", "test -f local.env"));
     write(sandbox.repo.join(".git/info/exclude"), "local.env\n");
     sandbox.script("ann.executor", "fix; touch local.env; finished");
-    sandbox.okstra(&["run"]).exits(3).says("the verdict is blocked").says("revise");
+    sandbox.okstra(&["run"]).exits(3).says("the check `test -f local.env` failed");
+    assert_eq!(sandbox.calls_to("executor"), 3);
 }
 
 #[test]

@@ -35,7 +35,8 @@ fn plan_of(dependencies: &[&[usize]]) -> String {
 
 #[test]
 fn ready_stages_run_side_by_side_and_a_later_one_gets_their_work_and_a_warm_worktree() {
-    let project = json!({"setup": ["echo $OKSTRA_PORT >>\"$HOME/setups\"; touch cache"]});
+    let project =
+        json!({"setup": ["[ -d .git ] || echo $OKSTRA_PORT >>\"$HOME/setups\"; touch cache"]});
     let sandbox = Sandbox::with_project_file(project, &plan_of(&[&[], &[], &[1, 2]]));
     let meet = "touch $HERE/at$OKSTRA_STAGE; until [ -f $HERE/at1 ] && [ -f $HERE/at2 ]; do sleep 0.02; done";
     let third = "[ $OKSTRA_STAGE != 3 ] || cat f1 f2 cache >&2";
@@ -44,7 +45,7 @@ fn ready_stages_run_side_by_side_and_a_later_one_gets_their_work_and_a_warm_work
     assert_eq!(sandbox.changed(), "f1\nf2\nf3");
     assert!(sandbox.prompt("ann.executor.implementation.3", 1).contains("Write f2"));
     let ports = read(sandbox.root.join("home/setups"));
-    assert_eq!((ports.lines().count(), ports.lines().unique().count()), (3, 3), "{ports}");
+    assert_eq!((ports.lines().count(), ports.lines().unique().count()), (2, 2), "{ports}");
 }
 
 #[test]

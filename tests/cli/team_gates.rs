@@ -120,12 +120,12 @@ fn ci_and_the_server_need_the_records_and_say_how_to_get_them() {
     ann.sh("git push origin task/greet:main").fails().says("no record here");
     ann.sh(&format!("git push --dry-run origin {GREET}; git okstra new bad Bad")).ok();
     ann.sh(&format!("git push --atomic origin task/greet:main {GREET}")).ok();
-    ann.write_file("refs/okstra/tasks/general/bad", "format", "2\n");
+    ann.write_file("refs/okstra/tasks/general/bad", "format", "999\n");
     ann.sh("rm ../remote.git/hooks/pre-receive; git push origin refs/okstra/tasks/general/bad")
         .ok();
     assert_eq!(job.okstra("gate --fetch --json").json(), json!({"open": true, "refusals": []}));
 
-    job.write_file(GREET, "format", "2\n");
+    job.write_file(GREET, "format", "999\n");
     job.okstra("gate").exits(3).says("newer than this version's format");
     job.sh("git push origin HEAD:refs/heads/x").ok();
     job.okstra("gate nowhere..HEAD").exits(2);

@@ -39,7 +39,7 @@ const DAMAGES: [Damage; 9] = [
     }),
     ("newer than this version's format", |member| {
         member.write_record(GREET, "in some later form");
-        member.write_file(GREET, "format", "2\n");
+        member.write_file(GREET, "format", "999\n");
     }),
 ];
 

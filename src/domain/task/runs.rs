@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Task;
+use crate::domain::attempt::Assessment;
 use crate::domain::ledger::{At, events};
 use crate::domain::manifest::{Call, Usage};
 use crate::domain::phase::Phase;
@@ -52,6 +53,18 @@ impl Task {
             .map(|start| start.number)
             .max()
             .unwrap_or(0)
+    }
+
+    /// What each attempt and verdict made of its change, oldest first.
+    pub fn assessments(&self) -> impl DoubleEndedIterator<Item = At<'_, Assessment>> {
+        self.ledger.events().filter_map(|event| match event.value {
+            Event::Verdict(verdict) => Some(event.with(&verdict.assessment)),
+            Event::RunFinished(end) => match &end.conclusion {
+                Conclusion::Attempted(attempt) => Some(event.with(&attempt.assessment)),
+                _ => None,
+            },
+            _ => None,
+        })
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {

@@ -15,11 +15,11 @@ pub use opening::open_for_person;
 use opening::{merge_dependencies, open};
 
 use super::steps::assess::{Change, approved, assess};
-use super::steps::checks::Bench;
 use super::steps::merge::Merger;
 use super::steps::places::names;
 use super::steps::shell::{Commands, setup_failed};
-use crate::dispatch::{Finish, Run, Session, Site};
+use super::steps::trial::guess;
+use crate::dispatch::{Finish, Run, Session, Site, joined};
 use crate::domain::attempt::{Assessment, Attempt, Hand, Problem};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
@@ -155,19 +155,25 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     if let Some(failure) = failure.filter(|_| run.commit == start) {
         return Err(setup_failed(&run.task, &failure));
     }
-    let work = match by {
-        Hand::Person => execute::Work {
-            problems: unfinished_by_hand(run, worktree, &progress, &start)?,
-            ..Default::default()
-        },
-        _ => execute::edit_and_commit(run, worktree, &progress, &start, by)?,
+    let (work, guess) = match by {
+        Hand::Person => {
+            let problems = unfinished_by_hand(run, worktree, &progress, &start)?;
+            (execute::Work { problems, ..Default::default() }, None)
+        }
+        _ => {
+            let (work, guess) = std::thread::scope(|scope| {
+                let guess = (by == Hand::Executor).then(|| scope.spawn(|| guess(run, number)));
+                (execute::edit_and_commit(run, worktree, &progress, &start, by), guess.map(joined))
+            });
+            // A fault that spoilt the guess comes up again in the room that takes its place.
+            (work?, guess.and_then(Result::ok).flatten())
+        }
     };
     let head = worktree.head()?;
     let mut assessment = Assessment { problems: work.problems, ..Assessment::default() };
     if assessment.problems.is_empty() {
         let change = Change::new(run, BTreeSet::from([number]), start.clone(), head.clone())?;
-        let bench = Bench { run, worktree, is_a_persons: by == Hand::Person, passed: &[] };
-        assessment = assess(&bench, &change)?;
+        assessment = assess(run, &change, guess)?;
     }
     assessment.notices.extend(work.notices);
     let left =

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::checks::Bench;
-use super::places::{names, read_only};
+use super::checks::check;
+use super::places::names;
 use super::review::review;
+use super::trial::bare_room;
 use crate::config::project;
 use crate::dispatch::Run;
 use crate::domain::attempt::{Assessment, Problem};
@@ -22,6 +23,7 @@ use crate::domain::review::Review;
 use crate::domain::task::Task;
 use crate::domain::test_changes::{self, is_runner_setting, steers};
 use crate::domain::text::{excerpt, one_line};
+use crate::room::Guess;
 
 /// The work of some stages, from `base` to `head`.
 pub struct Change<'a> {
@@ -41,12 +43,16 @@ pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
     })
 }
 
-/// Refuses once a person has taken back the approval, or closed the task, since `run` began.
+/// Refuses once a person has withdrawn or replaced the approval, or closed the task, since `run`
+/// began. One that only widens a scope replaces nothing.
 pub fn require_standing(run: &Run) -> Result<()> {
-    let now = run.session.task()?;
-    let cause = match now.approval() {
+    let (now, then) = (run.session.task()?, approved(&run.task)?.1);
+    let cause = match now.approved() {
         _ if now.is_closed() => "the task was closed",
         None => "the approval was withdrawn",
+        Some((_, now)) if (&now.plan, &now.commands) != (&then.plan, &then.commands) => {
+            "the approval was replaced"
+        }
         Some(_) => return Ok(()),
     };
     Err(Error::refused(format!("{cause} during the run; the work so far is kept")))
@@ -78,8 +84,7 @@ impl<'a> Change<'a> {
 }
 
 /// Each step runs only if the one before found nothing: verifiers cost money.
-pub fn assess(bench: &Bench, change: &Change) -> Result<Assessment> {
-    let run = bench.run;
+pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assessment> {
     let scope = change.terms.scope(change.plan, |number| change.numbers.contains(&number))?;
     let outside = scope.outside(&change.paths).into_iter().cloned().collect_vec();
     if !outside.is_empty() {
@@ -89,7 +94,7 @@ pub fn assess(bench: &Bench, change: &Change) -> Result<Assessment> {
         });
     }
     let diff = run.session.workspace.repo.diff(&change.base, &change.head)?;
-    let checks = bench.check(change)?;
+    let checks = check(run, change, guess)?;
     let mut assessment = Assessment {
         problems: checks
             .iter()
@@ -103,10 +108,11 @@ pub fn assess(bench: &Bench, change: &Change) -> Result<Assessment> {
     };
     if assessment.problems.is_empty() {
         require_standing(run)?;
-        let ask = || review(run, change, &diff, &assessment);
-        // In a person's worktree a new file may be theirs, so nothing is taken out of it.
-        assessment.review =
-            if bench.is_a_persons { ask() } else { read_only(run, bench.worktree, ask) }?;
+        if !run.session.roster.verifiers(run.task.route())?.is_empty() {
+            // There they see the commit, and nothing that a person or a command has left beside it.
+            let room = bare_room(run, &change.head)?;
+            assessment.review = review(&run.in_folder(&room.path), change, &diff, &assessment)?;
+        }
         assessment.problems.extend(
             assessment.review.iter().flat_map(Review::blockers).cloned().map(Problem::Finding),
         );

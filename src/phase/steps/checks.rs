@@ -3,26 +3,15 @@
 use itertools::Itertools;
 
 use super::assess::Change;
-use super::places::clean_task_worktree;
-use super::shell::{Commands, Purpose};
+use super::shell::Purpose;
+use super::trial::{Trial, circumstances, trial};
 use crate::dispatch::Run;
 use crate::domain::check::{Check, CheckResult, CheckStatus, DB_TEST};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
 use crate::domain::plan::{Regression, StageNumber};
 use crate::domain::scope::Scope;
-use crate::store::locks::Slot;
-use crate::worktree::Worktree;
-
-/// Where a change is checked.
-pub struct Bench<'a> {
-    pub run: &'a Run<'a>,
-    pub worktree: &'a Worktree,
-    /// A person's files are never swapped for the base's, so that is done in the task's worktree.
-    pub is_a_persons: bool,
-    /// Results that need no repeating.
-    pub passed: &'a [&'a CheckResult],
-}
+use crate::room::Guess;
 
 /// What a result has to be compared with.
 enum Origin<'a> {
@@ -33,112 +22,144 @@ enum Origin<'a> {
     Nowhere,
 }
 
-impl Bench<'_> {
-    /// The stages' checks, then the project's.
-    pub fn check(&self, change: &Change) -> Result<Vec<CheckResult>> {
-        let (session, task) = (self.run.session, &self.run.task);
-        let tree = session.workspace.repo.tree_of(&change.head)?;
-        let commands = Commands { run: self.run, worktree: self.worktree };
-        let purpose = if self.is_a_persons { Purpose::CheckOfPerson } else { Purpose::Check };
-        let mut results: Vec<CheckResult> = Vec::new();
-        for (check, origin) in due(change)? {
-            if task.is_check_waived(&check.label) || task.is_check_waived(&check.command) {
-                results.push(check.unrun(&tree, CheckStatus::Waived));
-                continue;
-            }
-            if let Origin::Nowhere = origin {
-                results.push(check.unrun(&tree, CheckStatus::Missing));
-                continue;
-            }
-            let known = results.iter().chain(self.passed.iter().copied()).find(|known| {
-                (&known.command, &known.tree) == (&check.command, &tree)
-                    && (known.passed() || known.status == CheckStatus::Failed)
-            });
-            let is_repeat = known.is_some();
-            let mut result = match known {
-                Some(known) => CheckResult {
-                    label: check.label.clone(),
-                    external: check.external,
-                    ..known.clone()
-                },
-                None => match commands.set_up_in_turn(&tree)? {
-                    Some(failure) => return Ok([results, vec![failure]].concat()),
-                    None => session.in_turn(|| commands.try_twice(purpose, &check, &tree))?,
-                },
-            };
-            match (origin, result.status) {
-                (Origin::Regression(test), _) if result.passed() && !change.is_final => {
-                    let unfixed = self.at_base(&check, change, &change.base, &test.files)?;
-                    if let Some(unfixed) = unfixed.filter(CheckResult::passed) {
-                        (result.status, result.output) =
-                            (CheckStatus::PassesWithoutFix, unfixed.output);
-                    }
-                }
-                // What a stage's own check runs is meant to fail at the base.
-                (Origin::Project, CheckStatus::Failed) if !check.external && !is_repeat => {
-                    let at_base =
-                        self.at_base(&check, change, &self.untouched_base(change)?, &[])?;
-                    if at_base.is_some_and(|at_base| !at_base.passed()) {
-                        result.status = CheckStatus::FailsAtBase;
-                    }
-                }
-                _ => {}
-            }
-            let is_left_changed = self.is_a_persons && result.status == CheckStatus::ChangedFiles;
-            let ends_here = is_left_changed && result.blocks();
-            results.push(result);
-            // A further check would not see the commit.
-            if ends_here {
-                break;
-            }
+/// The stages' checks, then the project's, in a clean room. A command that is due twice runs once.
+pub fn check(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Vec<CheckResult>> {
+    let (task, tree) = (&run.task, run.session.workspace.repo.tree_of(&change.head)?);
+    let due = due(change)?;
+    let excuse = |(check, origin): &(Check, Origin)| match origin {
+        _ if task.is_check_waived(&check.label) || task.is_check_waived(&check.command) => {
+            Some(CheckStatus::Waived)
         }
-        Ok(results)
-    }
-
-    /// The commit below `change` that holds none of the task's work.
-    fn untouched_base(&self, change: &Change) -> Result<ObjectId> {
-        let repo = &self.run.session.workspace.repo;
-        let fork =
-            repo.merge_base(self.run.task.base(), &change.base)?.filter(|_| !change.is_final);
-        Ok(fork.unwrap_or(change.base.clone()))
-    }
-
-    /// One run of `check` on `base`, with the change's version of the `overlay` files. `None` if
-    /// `setup` fails there.
-    fn at_base(
-        &self,
-        check: &Check,
-        change: &Change,
-        base: &ObjectId,
-        overlay: &[String],
-    ) -> Result<Option<CheckResult>> {
-        let (session, task) = (self.run.session, &self.run.task);
-        let filter = Scope::new(overlay)?;
-        let paths = change.paths.iter().filter(|path| filter.contains(path)).cloned().collect_vec();
-        let tree = session.workspace.repo.tree_of(base)?;
-        let (purpose, place) = match overlay {
-            [] => (Purpose::Check, "at the base"),
-            _ => (Purpose::ShouldFail, "without the fix"),
+        Origin::Nowhere => Some(CheckStatus::Missing),
+        _ => None,
+    };
+    let to_run = due.iter().filter(|it| excuse(it).is_none());
+    let (checks, origins): (Vec<_>, Vec<_>) = to_run
+        .unique_by(|(check, _)| &check.command)
+        .map(|(it, origin)| (it.clone(), origin))
+        .unzip();
+    let mut ran = match known(run, &tree, &checks)? {
+        Some(results) => results,
+        None => match trial(run, &change.head, guess, Purpose::Check, &checks)? {
+            Trial::Ran(results) => results,
+            Trial::SetupFailed(failure) => return Ok(vec![blame_setup(run, change, failure)?]),
+        },
+    };
+    try_failures_again(run, change, &checks, &mut ran)?;
+    try_failures_at_base(run, change, (&checks, &origins), &mut ran)?;
+    let result_of = |entry @ (check, origin): &(Check, Origin)| {
+        let found = ran.iter().find(|result| result.command == check.command);
+        let (Some(found), None) = (found, excuse(entry)) else {
+            return Ok(check.unrun(&tree, excuse(entry).unwrap_or(CheckStatus::Missing)));
         };
-        let check = Check { label: format!("{} {place}", check.label), ..check.clone() };
-        let once = |worktree: &Worktree| {
-            let commands = Commands { run: self.run, worktree };
-            let is_ready = commands.set_up(&tree)?.is_none();
-            is_ready.then(|| commands.execute(purpose, &check, &tree)).transpose()
-        };
-        let overlay = Some((&change.head, &paths[..]));
-        session.in_turn(|| {
-            if self.is_a_persons {
-                let _lock = session.workspace.store.lock(&task.name, Slot::Task)?;
-                let worktree = clean_task_worktree(session, task)?;
-                worktree.with_other_content(base, overlay, || once(&worktree))
-            } else if change.is_final && self.run.stage.is_some() {
-                self.worktree.with_yet_other_content(base, overlay, || once(self.worktree))
-            } else {
-                self.worktree.with_other_content(base, overlay, || once(self.worktree))
+        let result =
+            CheckResult { label: check.label.clone(), external: check.external, ..found.clone() };
+        match origin {
+            Origin::Regression(test) if result.passed() && !change.is_final => {
+                try_without_fix(run, change, (check, test), result)
             }
-        })
+            _ => Ok(result),
+        }
+    };
+    due.iter().map(result_of).collect()
+}
+
+/// The results of an earlier trial in this clone that was the same in every way, and blocked nothing.
+fn known(run: &Run, tree: &ObjectId, checks: &[Check]) -> Result<Option<Vec<CheckResult>>> {
+    let (since, here) =
+        (run.task.last_fresh_start(), run.session.workspace.store.local.clone_id()?);
+    let earlier = run.task.assessments().filter(|it| it.position > since);
+    let earlier = earlier.filter(|it| it.entry.record.clone == here);
+    let earlier = earlier.flat_map(|it| &it.value.checks).filter(|it| !it.blocks()).collect_vec();
+    let mut results = Vec::new();
+    for count in 1..=checks.len() {
+        let room = Some(circumstances(run, &checks[..count])?);
+        let same = earlier.iter().rfind(|result| result.room == room && result.tree == *tree);
+        let Some(&result) = same else { return Ok(None) };
+        results.push(result.clone());
     }
+    Ok(Some(results))
+}
+
+/// The second try has a room of its own, with the checks before it run again, so it starts from
+/// the same state as the first. An external check only advises, and gets no second try.
+fn try_failures_again(
+    run: &Run,
+    change: &Change,
+    checks: &[Check],
+    results: &mut [CheckResult],
+) -> Result<()> {
+    let Some(last) = results.iter().rposition(has_failed) else { return Ok(()) };
+    let again = trial(run, &change.head, None, Purpose::Check, &checks[..=last])?;
+    for (index, result) in results.iter_mut().enumerate() {
+        if has_failed(result) && again.passed(index) == Some(true) {
+            (result.status, result.exit_code) = (CheckStatus::Flaky, Some(0));
+        }
+    }
+    Ok(())
+}
+
+fn has_failed(result: &CheckResult) -> bool {
+    result.status == CheckStatus::Failed && !result.external
+}
+
+/// Only the project's checks: what a stage's own check runs is meant to fail at the base.
+fn try_failures_at_base(
+    run: &Run,
+    change: &Change,
+    (checks, origins): (&[Check], &[&Origin]),
+    results: &mut [CheckResult],
+) -> Result<()> {
+    let projects = origins.iter().positions(|it| matches!(it, Origin::Project)).collect_vec();
+    let Some(last) = projects.iter().rposition(|&index| has_failed(&results[index])) else {
+        return Ok(());
+    };
+    let labelled = projects[..=last].iter().map(|&index| relabelled(&checks[index], "at the base"));
+    let base = untouched_base(run, change)?;
+    let at_base = trial(run, &base, None, Purpose::Check, &labelled.collect_vec())?;
+    for (position, index) in projects.into_iter().enumerate() {
+        if has_failed(&results[index]) && at_base.passed(position) == Some(false) {
+            results[index].status = CheckStatus::FailsAtBase;
+        }
+    }
+    Ok(())
+}
+
+fn blame_setup(run: &Run, change: &Change, failure: CheckResult) -> Result<CheckResult> {
+    Ok(match trial(run, &untouched_base(run, change)?, None, Purpose::Check, &[])? {
+        Trial::SetupFailed(_) => CheckResult { status: CheckStatus::FailsAtBase, ..failure },
+        Trial::Ran(_) => failure,
+    })
+}
+
+/// Runs a regression test on the change's base, with only the test's own files changed.
+fn try_without_fix(
+    run: &Run,
+    change: &Change,
+    (check, test): (&Check, &Regression),
+    result: CheckResult,
+) -> Result<CheckResult> {
+    let filter = Scope::new(&test.files)?;
+    let paths = change.paths.iter().filter(|path| filter.contains(path)).cloned().collect_vec();
+    let unfixed = run.session.workspace.repo.overlay(&change.base, &change.head, &paths)?;
+    let check = relabelled(check, "without the fix");
+    let unfixed = trial(run, &unfixed, None, Purpose::ShouldFail, &[check])?;
+    Ok(match unfixed.result(0).filter(|unfixed| unfixed.passed()) {
+        Some(CheckResult { output, .. }) => {
+            CheckResult { status: CheckStatus::PassesWithoutFix, output: output.clone(), ..result }
+        }
+        None => result,
+    })
+}
+
+fn relabelled(check: &Check, place: &str) -> Check {
+    Check { label: format!("{} {place}", check.label), ..check.clone() }
+}
+
+/// The commit below `change` that holds none of the task's work.
+fn untouched_base(run: &Run, change: &Change) -> Result<ObjectId> {
+    let fork = run.session.workspace.repo.merge_base(run.task.base(), &change.base)?;
+    Ok(fork.filter(|_| !change.is_final).unwrap_or(change.base.clone()))
 }
 
 fn due<'c>(change: &'c Change) -> Result<Vec<(Check, Origin<'c>)>> {

@@ -12,6 +12,7 @@ pub mod plan_review;
 pub mod protocol;
 pub mod review;
 pub mod shell;
+pub mod trial;
 pub mod write;
 
 use crate::domain::error::{ErrorKind, Result};

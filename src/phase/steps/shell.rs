@@ -1,11 +1,11 @@
-//! Runs approved commands in a worktree, and leaves its tracked files as they were.
+//! Runs one approved command, and readies a worktree with `setup`.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::assess::approved;
+use super::assess::{approved, require_standing};
 use super::places::listed;
 use crate::dispatch::{Progress, Run, Session, interrupted};
 use crate::domain::check::{Check, CheckResult, CheckStatus};
@@ -18,7 +18,7 @@ use crate::hooks;
 use crate::process::Ending;
 use crate::process::shell::Shell;
 use crate::store::locks::Lock;
-use crate::worktree::Worktree;
+use crate::worktree::{Place, Worktree};
 
 /// Commands take turns across the clone. Unless a method says otherwise, the caller holds the turn.
 #[derive(Clone, Copy)]
@@ -31,9 +31,9 @@ pub struct Commands<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Setup,
+    /// A `setup` that may turn out to be for nothing, and so is not shown.
+    EarlySetup,
     Check,
-    /// A check where a person may be typing, so that a changed file may be their doing.
-    CheckOfPerson,
     /// A regression test without its fix.
     ShouldFail,
 }
@@ -78,8 +78,8 @@ impl Commands<'_> {
         let Some(commands) = self.due_setup(tree)? else { return Ok(None) };
         // Half a set-up serves neither the old manifests nor the new.
         self.worktree.set_setup_key("")?;
-        for command in commands.iter().filter(|command| !self.run.task.is_check_waived(command)) {
-            let result = self.leaving_no_trace(Purpose::Setup, &Check::plain(command), tree)?;
+        for command in &commands {
+            let result = self.leaving_no_trace(&Check::plain(command), tree)?;
             hooks::ensure_live(&self.run.session.workspace.repo, &self.worktree.path)?;
             if result.exit_code != Some(0) {
                 return Ok(Some(result));
@@ -89,8 +89,8 @@ impl Commands<'_> {
         self.worktree.set_setup_key(&key).map(|()| None)
     }
 
-    fn due_setup(&self, tree: &ObjectId) -> Result<Option<&[String]>> {
-        let commands = &approved(&self.run.task)?.1.commands.setup[..];
+    fn due_setup(&self, tree: &ObjectId) -> Result<Option<Vec<&String>>> {
+        let commands = setup_commands(&self.run.task)?;
         if commands.is_empty() {
             return Ok(None);
         }
@@ -103,34 +103,10 @@ impl Commands<'_> {
         Ok(is_due.then_some(commands))
     }
 
-    /// A failure is tried once more.
-    pub fn try_twice(
-        &self,
-        purpose: Purpose,
-        check: &Check,
-        tree: &ObjectId,
-    ) -> Result<CheckResult> {
-        let first = self.leaving_no_trace(purpose, check, tree)?;
-        if first.status != CheckStatus::Failed {
-            return Ok(first);
-        }
-        let second = self.leaving_no_trace(purpose, check, tree)?;
-        Ok(if second.passed() {
-            CheckResult { status: CheckStatus::Flaky, output: first.output, ..second }
-        } else {
-            second
-        })
-    }
-
     /// Tracked files that the command changes are saved and put back; new files are by-products.
-    fn leaving_no_trace(
-        &self,
-        purpose: Purpose,
-        check: &Check,
-        tree: &ObjectId,
-    ) -> Result<CheckResult> {
+    fn leaving_no_trace(&self, check: &Check, tree: &ObjectId) -> Result<CheckResult> {
         let (before, head) = (self.worktree.changes()?, self.worktree.head()?);
-        let outcome = self.execute(purpose, check, tree);
+        let outcome = execute(self.run, &self.worktree.place(), Purpose::Setup, check, tree);
         let after = self.worktree.changes()?;
         let new = |now: Vec<PathBuf>, earlier: &[PathBuf]| {
             now.into_iter().filter(|path| !earlier.contains(path)).collect_vec()
@@ -145,7 +121,7 @@ impl Commands<'_> {
             (&check.label, if moved { "HEAD".to_owned() } else { listed(&rewritten) });
         // A person may add commits to the task's branch at any time.
         let is_on_task_branch = self.worktree.branch()?.as_deref() == Some(self.run.task.branch());
-        if purpose == Purpose::CheckOfPerson || (moved && is_on_task_branch) {
+        if moved && is_on_task_branch {
             let notice = format!("{what} changed while `{label}` ran; that is left as it is");
             self.run.session.tell(Progress::Notice(notice));
             return Ok(CheckResult { status: CheckStatus::ChangedFiles, ..outcome? });
@@ -159,42 +135,59 @@ impl Commands<'_> {
         self.run.session.tell(Progress::Notice(notice));
         Ok(CheckResult { status: CheckStatus::ChangedFiles, ..outcome? })
     }
+}
 
-    pub fn execute(&self, purpose: Purpose, check: &Check, tree: &ObjectId) -> Result<CheckResult> {
-        let workspace = self.run.session.workspace;
-        let who = if purpose == Purpose::Setup { "setup" } else { "check" };
-        let (output, log) = workspace.store.local.new_output(&self.run.task.name, who)?;
-        let activity = self.run.begin(who, &check.label);
-        let mut env = self.run.environment();
-        env.push(("OKSTRA_PORT".to_owned(), self.worktree.port().to_string()));
-        // A check runs code that an agent wrote, so it may decide and push as little as a worker.
-        env.push(("OKSTRA_WORKER".to_owned(), who.to_owned()));
-        let ending = Shell {
-            command: &(self.worktree.own_exports()? + &check.command),
-            directory: &self.worktree.path,
-            env: &env,
-            wrapper: workspace.settings.wrapper.as_deref(),
-            timeout: check.timeout_seconds.map_or(self.run.session.timeout, Duration::from_secs),
-            log: &log,
-            lock: self.run.lock,
-        }
-        .run()?;
-        let (status, exit_code) = match ending {
-            Ending::Exited(0) => (CheckStatus::Passed, Some(0)),
-            Ending::Exited(code) => (CheckStatus::Failed, Some(code)),
-            Ending::TimedOut => (CheckStatus::TimedOut, None),
-            Ending::Interrupted => return Err(interrupted()),
-        };
-        let (millis, output) = (activity.millis(), Some(output));
-        let result = CheckResult { exit_code, millis, output, ..check.unrun(tree, status) };
+/// The approved `setup`, less what a person has waived.
+pub fn setup_commands(task: &Task) -> Result<Vec<&String>> {
+    let commands = approved(task)?.1.commands.setup.iter();
+    Ok(commands.filter(|command| !task.is_check_waived(command)).collect())
+}
+
+/// The one place that starts an approved command, and so the one that asks if it still is.
+pub fn execute(
+    run: &Run,
+    place: &Place,
+    purpose: Purpose,
+    check: &Check,
+    tree: &ObjectId,
+) -> Result<CheckResult> {
+    require_standing(run)?;
+    let workspace = run.session.workspace;
+    let who =
+        if matches!(purpose, Purpose::Setup | Purpose::EarlySetup) { "setup" } else { "check" };
+    let (output, log) = workspace.store.local.new_output(&run.task.name, who)?;
+    let activity = (purpose != Purpose::EarlySetup).then(|| run.begin(who, &check.label));
+    let mut env = run.environment();
+    env.push(("OKSTRA_PORT".to_owned(), place.port.to_string()));
+    // A check runs code that an agent wrote, so it may decide and push as little as a worker.
+    env.push(("OKSTRA_WORKER".to_owned(), who.to_owned()));
+    let ending = Shell {
+        command: &(place.own_exports(&workspace.repo)? + &check.command),
+        directory: place.path,
+        env: &env,
+        wrapper: workspace.settings.wrapper.as_deref(),
+        timeout: check.timeout_seconds.map_or(run.session.timeout, Duration::from_secs),
+        log: &log,
+        lock: run.lock,
+    }
+    .run()?;
+    let (status, exit_code) = match ending {
+        Ending::Exited(0) => (CheckStatus::Passed, Some(0)),
+        Ending::Exited(code) => (CheckStatus::Failed, Some(code)),
+        Ending::TimedOut => (CheckStatus::TimedOut, None),
+        Ending::Interrupted => return Err(interrupted()),
+    };
+    let mut result = CheckResult { exit_code, output: Some(output), ..check.unrun(tree, status) };
+    if let Some(activity) = activity {
+        result.millis = activity.millis();
         let should_fail = purpose == Purpose::ShouldFail;
         let outcome = match should_fail && !result.passed() {
             true => "fails, as it must".to_owned(),
             false => status.to_string(),
         };
         activity.end(result.passed() != should_fail, outcome, None);
-        Ok(result)
     }
+    Ok(result)
 }
 
 /// For a failure that no change of the task's can have caused.

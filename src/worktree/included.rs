@@ -1,0 +1,134 @@
+//! Copies the ignored files that `.worktreeinclude` names into a worktree or a room.
+//!
+//! No copy leads back to the user's checkout: a write through it would change their files, and an
+//! import through it would test their code in place of the change.
+
+use std::fs;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use regex::bytes::{Captures, Regex};
+use walkdir::WalkDir;
+
+use super::is_behind_symlink;
+use crate::domain::error::{Context, Result};
+use crate::files::{self, Mode, if_present};
+use crate::git::{Git, nul_separated_paths};
+
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// Where installers write the absolute path of a project: launchers, and editable installs.
+const INSTALL_FOLDERS: [&str; 3] = ["bin", ".bin", "site-packages"];
+const MAX_LAUNCHER_BYTES: u64 = 1 << 20;
+
+/// The files of `checkout` that git ignores and the include file names.
+pub fn included(checkout: &Path) -> Result<Vec<PathBuf>> {
+    if !checkout.join(INCLUDE_FILE).is_file() {
+        return Ok(Vec::new());
+    }
+    let named = Git::at(checkout)
+        .args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])
+        .bytes()?;
+    // Without `./`, a name that starts with a colon would be read as pathspec magic.
+    let named = named.split_inclusive(|&byte| byte == 0).flat_map(|name| [b"./", name].concat());
+    let ignored = Git::at(checkout)
+        .args(["check-ignore", "--no-index", "-z", "--stdin"])
+        .input(named.collect::<Vec<u8>>())
+        .output()?;
+    Ok(nul_separated_paths(&ignored.stdout).map(|it| it.components().skip(1).collect()).collect())
+}
+
+/// Files that `root` has already stay as they are. Returns the paths of all included files.
+pub fn copy_included(checkout: &Path, root: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = included(checkout)?;
+    // A link is made once all that it may lead to is there.
+    paths.sort_by_cached_key(|path| checkout.join(path).is_symlink());
+    let copier = Copier { checkout, root };
+    for path in &paths {
+        let (from, to) = (checkout.join(path), root.join(path));
+        if to.symlink_metadata().is_err() && !is_behind_symlink(root, path) {
+            copier.copy(&from, &to).context(|| format!("cannot copy {}", from.display()))?;
+        }
+    }
+    Ok(paths)
+}
+
+struct Copier<'a> {
+    checkout: &'a Path,
+    root: &'a Path,
+}
+
+impl Copier<'_> {
+    fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let kind = from.symlink_metadata()?.file_type();
+        if !kind.is_symlink() {
+            return if kind.is_file() { self.copy_file(from, to) } else { Ok(()) };
+        }
+        let Ok(target) = from.canonicalize() else { return Ok(()) };
+        to.parent().map(fs::create_dir_all).transpose()?;
+        let own = target.strip_prefix(self.checkout).map(|inner| self.root.join(inner));
+        match own {
+            Ok(own) if own.exists() => symlink(own, to),
+            // An interpreter finds its libraries from where it is installed.
+            Err(_) if is_program(&target) => symlink(target, to),
+            _ if target.is_dir() => self.copy_folder(&target, to),
+            _ => self.copy(&target, to),
+        }
+    }
+
+    fn copy_folder(&self, from: &Path, to: &Path) -> io::Result<()> {
+        // A link to a folder above the checkout or the copy would never end.
+        if self.checkout.starts_with(from) || self.root.starts_with(from) {
+            return Ok(());
+        }
+        for entry in WalkDir::new(from).min_depth(1) {
+            let entry = entry?;
+            let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+            let target = entry.path().canonicalize().unwrap_or_default();
+            match target.strip_prefix(from) {
+                _ if entry.file_type().is_dir() => fs::create_dir_all(copy)?,
+                Ok(inner) if entry.path_is_symlink() => symlink(to.join(inner), copy)?,
+                _ if target.is_dir() && !target.starts_with(self.checkout) => {}
+                _ => self.copy(entry.path(), &copy)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_file(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if let Some(text) = self.redirected(from)? {
+            return files::replace(to, &text, Mode::Exactly(from.metadata()?.permissions().mode()));
+        }
+        to.parent().map(fs::create_dir_all).transpose()?;
+        // A crash must not leave half a file under the real name.
+        let partial = self.root.with_extension("partial");
+        if_present(fs::remove_file(&partial))?;
+        reflink_copy::reflink_or_copy(from, &partial)?;
+        fs::rename(partial, to)
+    }
+
+    /// The text of an installed file that names the checkout, with the copy's root in its place.
+    fn redirected(&self, file: &Path) -> io::Result<Option<Vec<u8>>> {
+        let folder = file.parent().unwrap_or(file);
+        if !INSTALL_FOLDERS.iter().any(|name| folder.ends_with(name))
+            || file.metadata()?.len() > MAX_LAUNCHER_BYTES
+        {
+            return Ok(None);
+        }
+        let (text, checkout) = (fs::read(file)?, self.checkout.to_string_lossy());
+        if text.contains(&0) || !String::from_utf8_lossy(&text).contains(&*checkout) {
+            return Ok(None);
+        }
+        let whole_path = format!(r#"{}([/:"'\s]|$)"#, regex::escape(&checkout));
+        let whole_path = Regex::new(&whole_path).map_err(io::Error::other)?;
+        let own = |found: &Captures| [self.root.as_os_str().as_bytes(), &found[1]].concat();
+        Ok(Some(whole_path.replace_all(&text, own).into_owned()))
+    }
+}
+
+fn is_program(file: &Path) -> bool {
+    file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        && file.parent().is_some_and(|folder| folder.ends_with("bin"))
+}
