@@ -9,7 +9,7 @@ use super::citations::Sources;
 use super::roster::fallback;
 use super::{Data, Progress, Run};
 use crate::domain::error::{Error, Result};
-use crate::domain::id::ObjectId;
+use crate::domain::id::{Digest, ObjectId};
 use crate::domain::manifest::{Call, CallStatus};
 use crate::domain::roster::Seat;
 use crate::domain::text::excerpt;
@@ -34,6 +34,14 @@ pub struct Ask<'a> {
     pub attempt: usize,
 }
 
+/// An answer as it came.
+pub struct Heard {
+    /// Its key in the journal.
+    pub key: Digest,
+    pub provider: String,
+    pub text: String,
+}
+
 impl<'a> Run<'a> {
     pub fn question_for<'s>(
         &self,
@@ -48,10 +56,19 @@ impl<'a> Run<'a> {
     /// `validate` returns the problems to repair, or an error for an answer that is past repair.
     ///
     /// An error of kind `Failed` means that this worker gave no answer. Any other stops the run.
-    pub fn ask<T>(
+    pub fn ask<T>(&self, ask: Ask, validate: impl Fn(&mut T) -> Result<Vec<String>>) -> Result<T>
+    where
+        T: JsonSchema + Serialize + DeserializeOwned,
+    {
+        self.ask_and_note(ask, validate, &mut Vec::new())
+    }
+
+    /// As [`Self::ask`], and adds every answer to `heard`, the rejected ones too.
+    pub fn ask_and_note<T>(
         &self,
         mut ask: Ask,
         validate: impl Fn(&mut T) -> Result<Vec<String>>,
+        heard: &mut Vec<Heard>,
     ) -> Result<T>
     where
         T: JsonSchema + Serialize + DeserializeOwned,
@@ -64,6 +81,8 @@ impl<'a> Run<'a> {
             let (key, finished) =
                 self.answer(&ask, &schema, rejected.len(), replaced_after.is_some())?;
             let by_fallback = finished.call.fallback_for.is_some();
+            let (provider, text) = (finished.call.provider.clone(), finished.answer.clone());
+            heard.push(Heard { key: key.clone(), provider, text });
             rejected.push(key);
             let checked = match lenient::answer::<T>(&finished.answer) {
                 Ok(answer) => {

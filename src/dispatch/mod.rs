@@ -17,7 +17,7 @@ mod turn;
 
 use std::time::Duration;
 
-pub use ask::Ask;
+pub use ask::{Ask, Heard};
 pub use limits::{Limits, interrupted};
 pub use progress::{Activity, Observer, Progress};
 pub use prompt::Data;

@@ -93,6 +93,11 @@ pub enum Problem {
     TestsLost {
         question: String,
     },
+    /// A person answered no to a condition of the verdict on this content.
+    ConditionRefused {
+        question: String,
+        text: String,
+    },
     Check(CheckResult),
     Finding(Objection),
 }
@@ -125,6 +130,7 @@ impl Problem {
             | Self::NeedsScope { .. }
             | Self::PlanIsWrong { .. }
             | Self::MessageRefused { .. }
+            | Self::ConditionRefused { .. }
             | Self::TestsLost { .. } => false,
         }
     }
@@ -156,6 +162,7 @@ impl fmt::Display for Problem {
             Self::TestsLost { question } => {
                 format!("tests were deleted or skipped, and your answer to {question} is not a yes")
             }
+            Self::ConditionRefused { question, text } => format!("you said no to {question}: {text}"),
             Self::CommitRefused { .. } => "a commit hook refused the commit".to_owned(),
             Self::MessageRefused { .. } => {
                 "a commit hook refused the message; `commitMessage` in the project file sets its form".to_owned()

@@ -6,6 +6,7 @@ pub mod check;
 pub mod citation;
 pub mod commit_gate;
 pub mod commit_message;
+pub mod condition;
 pub mod discussion;
 pub mod error;
 pub mod finding;

@@ -11,6 +11,9 @@ use super::worker::Worker;
 /// Option selection needs two votes for a candidate from others than its author.
 const OPTION_ANALYSERS: usize = 3;
 
+/// The name of the critic's seat.
+pub const CRITIC: &str = "critic";
+
 /// Further calls to one provider each look from another side.
 const ANGLES: [&str; 4] = [
     "Start from the tests and the callers: what do they rely on, and what would break?",
@@ -75,21 +78,35 @@ impl Roster {
     }
 
     pub fn critic(&self) -> Result<Seat> {
-        Ok(Seat { name: "critic".to_owned(), ..self.other_than(self.writer.as_ref())? })
+        Ok(Seat { name: CRITIC.to_owned(), ..self.other_than(self.writing_provider())? })
     }
 
     pub fn plan_reviewers(&self, route: Route) -> Result<Vec<Seat>> {
-        self.reviewers(route, self.writer.as_ref())
+        self.reviewers(route, self.writing_provider())
     }
 
     pub fn verifiers(&self, route: Route) -> Result<Vec<Seat>> {
         match &self.executor {
-            Some(Executor::Agent(executor)) => self.reviewers(route, Some(executor)),
+            Some(Executor::Agent(executor)) => self.reviewers(route, Some(&executor.provider)),
             _ => self.reviewers(route, None),
         }
     }
 
-    fn reviewers(&self, route: Route, author: Option<&Worker>) -> Result<Vec<Seat>> {
+    /// The verifiers of code that `authors` wrote, who need not be the roster's executor.
+    pub fn verifiers_of(&self, route: Route, authors: &[String]) -> Result<Vec<Seat>> {
+        if authors.is_empty() {
+            return self.verifiers(route);
+        }
+        let seats = authors.iter().map(|author| self.reviewers(route, Some(author)));
+        let seats: Vec<Seat> = seats.flatten_ok().try_collect()?;
+        Ok(seats.into_iter().unique_by(|seat| seat.name.clone()).collect())
+    }
+
+    fn writing_provider(&self) -> Option<&str> {
+        self.writer.as_ref().map(|writer| writer.provider.as_str())
+    }
+
+    fn reviewers(&self, route: Route, author: Option<&str>) -> Result<Vec<Seat>> {
         match route {
             _ if self.unreviewed => Ok(Vec::new()),
             Route::Quick => Ok(vec![self.other_than(author)?]),
@@ -98,9 +115,8 @@ impl Roster {
     }
 
     /// A seat of another provider than `author`'s, if there is one.
-    fn other_than(&self, author: Option<&Worker>) -> Result<Seat> {
-        let differs =
-            |seat: &Seat| author.is_none_or(|author| author.provider != seat.worker.provider);
+    fn other_than(&self, author: Option<&str>) -> Result<Seat> {
+        let differs = |seat: &Seat| author != Some(&seat.worker.provider);
         self.seats(1)?.into_iter().find_or_first(differs).ok_or_else(|| self.nobody())
     }
 

@@ -1,6 +1,5 @@
 //! The verdict on one tree. It follows from the evidence; no worker's word sets it.
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -9,9 +8,7 @@ use super::citation::Citation;
 use super::id::{Digest, ObjectId};
 use super::phase::Phase;
 use super::plan::StageNumber;
-use super::question::{Blocks, Question, QuestionKind};
-use super::review::Condition;
-use super::test_changes::{Kind, TestChange};
+use super::question::Question;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -70,38 +67,4 @@ pub fn phase_to_return_to(problems: &[Problem]) -> Option<Phase> {
         _ if problems.iter().any(replan) => Some(Phase::Planning),
         _ => Some(Phase::Implementation),
     }
-}
-
-/// A verifier's condition, as the question that a person answers.
-pub fn condition_question(condition: &Condition) -> Question {
-    Question {
-        kind: QuestionKind::DataPoint,
-        ..Question::decision(
-            Blocks::Verdict,
-            condition.condition.clone(),
-            "Yes, I have checked this, and it holds.",
-            &format!("The evidence needed: {}", condition.evidence_needed),
-            "No, it does not hold.",
-        )
-    }
-}
-
-/// Passing checks mean little once an agent has removed tests, so a person is asked about that.
-pub fn lost_tests_question(changes: &[TestChange]) -> Option<Question> {
-    let lost = changes.iter().filter(|change| change.kind != Kind::Changed).join("; ");
-    (!lost.is_empty()).then(|| {
-        Question::decision(
-            Blocks::Verdict,
-            format!("The executor deleted or skipped tests. Is that what you want? {lost}"),
-            "No, keep the tests.",
-            "A check cannot fail on a test that does not run.",
-            "Yes, they may go.",
-        )
-    })
-}
-
-/// Whether an answer is a plain yes. Anything else is not consent.
-pub fn consents(answer: &str) -> bool {
-    let first = answer.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
-    first.is_some_and(|word| ["yes", "y", "ok", "네", "예"].contains(&word.to_lowercase().as_str()))
 }

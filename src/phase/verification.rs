@@ -17,14 +17,10 @@ use crate::domain::id::ObjectId;
 use crate::domain::manifest::RunStatus;
 use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
-use crate::domain::question::Question;
 use crate::domain::record::{Conclusion, Event};
 use crate::domain::report::{Body, Report};
-use crate::domain::review::Review;
 use crate::domain::text::count;
-use crate::domain::verdict::{
-    Outcome, Verdict, condition_question, consents, lost_tests_question, phase_to_return_to,
-};
+use crate::domain::verdict::{Outcome, Verdict, phase_to_return_to};
 use crate::store::locks::Slot;
 
 /// Verifies the task branch, or one finished stage with all that it depends on.
@@ -88,13 +84,15 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
             task.command("waive")
         )));
     }
-    let conditions = open_conditions(run, &mut assessment);
+    let tree = workspace.repo.tree_of(&change.head)?;
+    let stages = change.numbers.iter().copied().collect_vec();
+    let conditions = task.open_conditions(&tree, &stages, &mut assessment);
     assessment.notices =
         stage_notices(run, &change)?.into_iter().chain(assessment.notices).unique().collect();
     let verdict = Verdict {
         result: Outcome::of(&assessment.problems, &conditions),
         stage: run.stage,
-        tree: workspace.repo.tree_of(&change.head)?,
+        tree,
         approval: change.terms.digest.clone(),
         return_to: phase_to_return_to(&assessment.problems),
         requirements: requirement_evidence(run, &change, &assessment)?,
@@ -111,33 +109,6 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
         events: vec![Event::Verdict(verdict)],
         ..Finish::completed(report, Conclusion::Reported, conditions)
     })
-}
-
-/// The conditions that a person has yet to confirm. A refusal to let tests go is a problem.
-fn open_conditions(run: &Run, assessment: &mut Assessment) -> Vec<Question> {
-    let task = &run.task;
-    let mut open =
-        assessment.review.iter().flat_map(Review::conditions).map(condition_question).collect_vec();
-    if let Some(question) =
-        lost_tests_question(&assessment.test_changes).filter(|_| task.has_used_executor())
-    {
-        match task
-            .questions()
-            .iter()
-            .rfind(|asked| asked.question.text == question.text && asked.answer_text().is_some())
-        {
-            Some(asked) if asked.answer_text().is_some_and(consents) => {}
-            Some(asked) => {
-                assessment.problems.push(Problem::TestsLost { question: asked.question.id.clone() })
-            }
-            None => open.push(question),
-        }
-    }
-    open.retain(|question| {
-        assessment.problems.is_empty()
-            && !task.answer_to(&question.text).is_some_and(|answer| consents(&answer))
-    });
-    open
 }
 
 fn summary(verdict: &Verdict) -> String {

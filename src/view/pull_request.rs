@@ -6,7 +6,7 @@ use super::report::markdown::escape;
 use crate::domain::check::CheckResult;
 use crate::domain::citation::places;
 use crate::domain::record::Waiver;
-use crate::domain::review::Objection;
+use crate::domain::review::{Objection, Review};
 use crate::domain::task::Task;
 use crate::domain::text::{count, one_line, person, with_code_spans};
 use crate::domain::verdict::{RequirementEvidence, Verdict};
@@ -40,6 +40,8 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
     let problems = assessment.iter().flat_map(|each| &each.problems);
     let checks = assessment.iter().flat_map(|each| &each.checks);
     let notices = assessment.iter().flat_map(|each| &each.notices);
+    let self_review = review.and_then(Review::self_review);
+    let notices = notices.filter(|notice| Some(*notice) != self_review.as_ref());
     let parts = [
         Some(text(proposal.map_or(task.title(), |proposal| &proposal.plan.summary))),
         Some(standing(task, verdict)),
@@ -93,8 +95,10 @@ fn standing(task: &Task, verdict: Option<&Verdict>) -> String {
     };
     let part = verdict.stage.map(|stage| format!(" for stage {stage}")).unwrap_or_default();
     let approver = task.approval().map(|approval| name_of(&approval.entry.record.by));
+    let self_review = verdict.assessment.review.as_ref().and_then(Review::self_review);
+    let self_review = self_review.map(|said| format!(" {}", text(&said))).unwrap_or_default();
     format!(
-        "**Verdict{part}: {}** at {}, {judges}. The plan was approved by {}.",
+        "**Verdict{part}: {}** at {}, {judges}.{self_review} The plan was approved by {}.",
         verdict.result,
         verdict.head.short(),
         approver.unwrap_or_default()

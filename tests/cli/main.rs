@@ -22,6 +22,7 @@ mod manual;
 mod masking;
 mod memory;
 mod moved_targets;
+mod objections;
 mod persons_work;
 mod project;
 mod protocol;

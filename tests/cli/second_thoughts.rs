@@ -96,7 +96,7 @@ fn a_condition_that_comes_again_says_what_settles_it() {
     sandbox.okstra(&["run"]).exits(3).never_says("did not settle");
     sandbox.okstra(&["answer", "CA-001", "They signed on Monday"]).ok();
     sandbox.okstra(&["run"]).exits(3).says("CA-001 did not settle").says("okstra revise");
-    sandbox.okstra(&["answer", "CA-002", "Yes, on Monday"]).ok();
+    sandbox.okstra(&["answer", "CA-002", "Yes"]).ok();
     sandbox.okstra(&["run"]).ok();
 }
 

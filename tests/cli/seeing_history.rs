@@ -150,7 +150,7 @@ fn blame_gives_no_verdict_to_a_line_that_came_after_it() {
 #[test]
 fn usage_counts_each_call_once_and_never_takes_unknown_for_zero() {
     let sandbox = Sandbox::with_approved(PLAN);
-    sandbox.script("all.verifier", r#"[ "$NAME" = ann ] || [ "$N" -gt 1 ] || exit 1; pass"#);
+    sandbox.script("all.verifier", r#"[ "$NAME" = bob ] || [ "$N" -gt 1 ] || exit 1; pass"#);
     sandbox.okstra(&["run"]).ok();
     let usage = sandbox.okstra(&["usage", "--json"]).json();
     assert_eq!(usage["calls"], sandbox.calls().len());

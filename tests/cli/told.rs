@@ -27,14 +27,6 @@ fn an_edit_that_the_executor_hides_from_git_is_held_against_the_scope() {
 }
 
 #[test]
-fn a_fail_whose_evidence_does_not_hold_is_told() {
-    let sandbox = Sandbox::with_approved(PLAN);
-    sandbox
-        .script("bob.verifier", r#"echo '{"verdict":"fail","findings":[{"claim":"It is rude"}]}'"#);
-    sandbox.okstra(&["run"]).ok().says("bob:F-001 blocks nothing").says("It is rude");
-}
-
-#[test]
 fn a_merged_and_deleted_branch_is_not_pushed_again() {
     let sandbox = Sandbox::with_verified(PLAN);
     sandbox.okstra(&["handoff"]).ok();

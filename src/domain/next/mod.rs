@@ -14,6 +14,7 @@ use strum::Display;
 pub use ways_on::{approve_command, ways_on};
 
 use super::check::ProjectCommands;
+use super::condition::consents;
 use super::id::ObjectId;
 use super::manifest::RunStatus;
 use super::phase::Phase;
@@ -262,7 +263,7 @@ fn verification(task: &Task, facts: &Facts) -> Next {
     }
 }
 
-/// Verifiers may raise a condition again after any answer but a yes.
+/// A condition comes again after any answer but a yes, and after a change of the code.
 fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
     let mut next = Next::answer(task, Phase::FinalVerification, open);
     let all = task.questions();
@@ -270,10 +271,11 @@ fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
     if let Some(earlier) =
         answered.rfind(|earlier| open.iter().any(|it| it.question.text == earlier.question.text))
     {
-        next.reason += &format!(
-            "\nYour answer to {} did not settle it for the verifiers; one that starts with \"Yes\" does.",
-            earlier.question.id
-        );
+        let why = match earlier.answer_text().is_some_and(consents) {
+            true => "was given for other content",
+            false => "did not settle it: only the offered yes, or a bare \"yes\", does",
+        };
+        next.reason += &format!("\nYour answer to {} {why}.", earlier.question.id);
         next.hints
             .push(format!("or have it put right: {} '<what to change>'", task.command("revise")));
     }

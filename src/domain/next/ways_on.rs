@@ -132,6 +132,7 @@ fn decision(
         Problem::OutOfScope { .. } | Problem::NeedsScope { .. } => revise(&problem.to_string()),
         Problem::PlanIsWrong { reason } => revise(reason),
         Problem::TestsLost { .. } => revise("Bring back the tests that were deleted or skipped"),
+        Problem::ConditionRefused { text, .. } => revise(&format!("Put this right: {text}")),
         Problem::Finding(objection) if objection.needs_new_plan => revise(&objection.claim),
         Problem::Finding(objection) => (
             "overrule the finding",

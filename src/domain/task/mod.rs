@@ -1,6 +1,7 @@
 //! A task: its records, and every fact that follows from them.
 
 mod approval;
+mod conditions;
 mod delivery;
 mod pipeline;
 mod questions;

@@ -22,7 +22,6 @@ use crate::domain::record::Terms;
 use crate::domain::review::Review;
 use crate::domain::task::Task;
 use crate::domain::test_changes::{self, is_runner_setting, steers};
-use crate::domain::text::{excerpt, one_line};
 use crate::room::Guess;
 
 /// The work of some stages, from `base` to `head`.
@@ -149,11 +148,6 @@ fn notices(run: &Run, change: &Change, assessment: &Assessment) -> Vec<String> {
             notices.push(format!("{path} is changed, and the check `{label}` depends on it."));
         }
     }
-    let objections = assessment.review.iter().flat_map(Review::objections);
-    notices.extend(objections.filter(|objection| objection.lacks_evidence()).map(|objection| {
-        let (id, claim) = (&objection.id, excerpt(&one_line(&objection.claim), 300));
-        format!("The finding {id} blocks nothing, as its evidence is not in the code: {claim}")
-    }));
     let silent = assessment.review.iter().flat_map(|review| &review.silent);
     notices.extend(silent.map(|seat| format!("The verifier {seat} gave no answer.")));
     if change.paths.iter().any(|path| path.as_os_str() == project::PATH) {

@@ -1,19 +1,23 @@
 //! The verifiers' review of a change. The same change is never reviewed twice.
 
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::assess::Change;
 use super::context::{answers, request};
 use super::or_silence;
-use crate::dispatch::{Ask, Data, Run, side_by_side};
+use crate::dispatch::{Ask, Data, Heard, Run, side_by_side};
 use crate::domain::attempt::Assessment;
+use crate::domain::condition::{consents, is_about_lost_tests, refuses};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
+use crate::domain::lenient;
+use crate::domain::manifest::CallStatus;
 use crate::domain::question::Blocks;
-use crate::domain::review::{Opinion, Review, SeatOpinion};
-use crate::domain::roster::Seat;
-use crate::domain::verdict::{consents, lost_tests_question};
+use crate::domain::review::{Judgement, Opinion, Review, SeatOpinion};
+use crate::domain::roster::{CRITIC, Seat};
 use crate::domain::worker::Role;
 
 const MAX_DIFF_BYTES: usize = 96 << 10;
@@ -26,57 +30,75 @@ pub fn review(
     so_far: &Assessment,
 ) -> Result<Option<Review>> {
     let task = &run.task;
-    let mut seats = run.session.roster.verifiers(task.route())?;
+    let mut seats = run.session.roster.verifiers_of(task.route(), &authors(run, change))?;
     if seats.is_empty() {
         return Ok(None);
     }
     let with_critic = change.is_final && task.setup().critic;
     seats.extend(with_critic.then(|| run.session.roster.critic()).transpose()?);
     let stages = change.stages().map(|(number, stage)| json!({"number": number, "title": stage.title, "exitContract": stage.exit_contract}));
-    let about_tests = lost_tests_question(&so_far.test_changes).map(|question| question.text);
-    // A plain yes settles a condition. Any other answer is for the verifiers to weigh.
+    // A person's own words may show a fault, so the verifiers weigh them.
     let to_weigh = answers(run, |asked| {
         asked.question.blocks == Blocks::Verdict
-            && Some(&asked.question.text) != about_tests.as_ref()
-            && !asked.answer_text().is_some_and(consents)
+            && !is_about_lost_tests(&asked.question)
+            && !asked.answer_text().is_some_and(|answer| consents(answer) || refuses(answer))
     });
     let standard = request(run, &change.requirements())?
         .with("stages", stages.collect_vec())
         .with("conditionAnswers", to_weigh);
     let whole = change.numbers.len() == change.plan.stages.len();
     let against = Digest::of_value(&(&standard, whole, with_critic, task.setup().generation));
-    let mut review = match earlier(run, change, &against) {
-        Some(review) => review.clone(),
-        None => {
-            let checks = so_far
-                .checks
-                .iter()
-                .map(|check| json!({"command": check.command, "status": check.status}));
-            let data = standard
-                .with("partOfPlan", (!whole).then_some(&change.plan.summary))
-                .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))
-                .with("earlierConditions", earlier_conditions(run, change))
-                .with("checks", checks.unique_by(Value::to_string).collect_vec())
-                .with(
-                    "testChanges",
-                    so_far.test_changes.iter().map(ToString::to_string).collect_vec(),
-                )
-                .with("diff", run.inline_or_attach(diff.to_owned(), MAX_DIFF_BYTES)?);
-            commission(run, change, &seats, &data, against)?
-        }
-    };
-    review.overrule(|objection| task.is_finding_waived(objection));
-    Ok(Some(review))
+    if let Some(review) = earlier(run, change, &against) {
+        return Ok(Some(review));
+    }
+    let checks =
+        so_far.checks.iter().map(|check| json!({"command": check.command, "status": check.status}));
+    let data = standard
+        .with("partOfPlan", (!whole).then_some(&change.plan.summary))
+        .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))
+        .with("earlierConditions", earlier_conditions(run, change))
+        .with("checks", checks.unique_by(Value::to_string).collect_vec())
+        .with("testChanges", so_far.test_changes.iter().map(ToString::to_string).collect_vec())
+        .with("diff", run.inline_or_attach(diff.to_owned(), MAX_DIFF_BYTES)?);
+    commission(run, change, &seats, &data, against).map(Some)
 }
 
-/// A review of this very change, be it on another base since a clean rebase or merge.
-fn earlier<'a>(run: &'a Run, change: &Change, against: &Digest) -> Option<&'a Review> {
+/// The providers that answered as the executor of these stages, fallbacks included.
+fn authors(run: &Run, change: &Change) -> Vec<String> {
+    let manifests = run.task.run_ends().map(|end| &end.value.manifest);
+    let recorded = manifests
+        .filter(|manifest| manifest.stage.is_none_or(|stage| change.numbers.contains(&stage)))
+        .flat_map(|manifest| manifest.workers.clone());
+    let calls = recorded.chain(run.calls_so_far());
+    let written =
+        calls.filter(|call| call.role == Role::Executor && call.status == CallStatus::Completed);
+    written.map(|call| call.provider).unique().collect()
+}
+
+/// `review` with the authors and the waivers of today.
+fn up_to_date(run: &Run, change: &Change, mut review: Review) -> Review {
+    review.authors = authors(run, change);
+    review.overrule(|objection| run.task.is_finding_waived(objection));
+    review
+}
+
+/// The author whose work would pass without the review of another provider that the roster has.
+fn unchecked_author<'a>(run: &Run, review: &'a Review) -> Option<&'a str> {
+    let passes = review.blockers().next().is_none();
+    review.lacks_other_provider(&run.session.roster.workers).filter(|_| passes)
+}
+
+/// A review of this very change, be it on another base since a clean rebase or merge. It must
+/// meet the rules that a new one would.
+fn earlier(run: &Run, change: &Change, against: &Digest) -> Option<Review> {
     let repo = &run.session.workspace.repo;
     let tree = repo.tree_of(&change.head).ok()?;
-    run.task.reviews().filter(|review| review.against == *against).find(|review| {
+    let same = run.task.reviews().filter(|review| review.against == *against).find(|review| {
         repo.clean_merge(&review.base, &change.base, &review.head)
             .is_ok_and(|merged| merged.as_ref() == Some(&tree))
-    })
+    });
+    let review = up_to_date(run, change, same?.clone());
+    unchecked_author(run, &review).is_none().then_some(review)
 }
 
 fn earlier_conditions(run: &Run, change: &Change) -> Vec<String> {
@@ -95,31 +117,87 @@ fn commission(
 ) -> Result<Review> {
     let (base, head) = (change.base.clone(), change.head.clone());
     let outcomes = side_by_side(seats, |seat| {
-        let is_critic = seat.name == "critic";
-        let (role, job) = if is_critic {
-            (Role::Critic, "critic-verification")
-        } else {
-            (Role::Verifier, "verifier")
+        let (role, job) = match seat.name == CRITIC {
+            true => (Role::Critic, "critic-verification"),
+            false => (Role::Verifier, "verifier"),
         };
         let ask = Ask {
             commits: vec![head.clone(), base.clone()],
             ..run.question_for(seat, role, job, data.clone())
         };
-        run.ask(ask, |opinion: &mut Opinion| Ok(opinion.complete(&seat.name)))
+        let mut heard = Vec::new();
+        hear(run, ask, &mut heard).map(|opinion| (opinion, heard))
     });
-    let mut review = Review { base, head, against, opinions: Vec::new(), silent: Vec::new() };
-    let mut failure = None;
+    let (mut opinions, mut silent) = (Vec::new(), Vec::new());
+    let (mut failure, mut by_stand_ins) = (None, Vec::new());
     for (seat, outcome) in seats.iter().zip(outcomes) {
         match or_silence(outcome)? {
-            Ok(opinion) => review.opinions.push(SeatOpinion { seat: seat.name.clone(), opinion }),
+            Ok((opinion, heard)) => {
+                if opinion.provider.as_ref() != Some(&seat.worker.provider) {
+                    by_stand_ins.extend(heard);
+                }
+                opinions.push(opinion);
+            }
             Err(error) => {
-                review.silent.push(seat.name.clone());
+                silent.push(seat.name.clone());
                 failure.get_or_insert(error);
             }
         }
     }
-    match failure.filter(|_| review.opinions.iter().all(|opinion| opinion.seat == "critic")) {
-        Some(error) => Err(Error { message: format!("no verifier answered: {error}"), ..error }),
-        None => Ok(review),
+    let review = Review { base, head, against, opinions, silent, authors: Vec::new() };
+    let review = up_to_date(run, change, review);
+    let lack = match unchecked_author(run, &review) {
+        _ if review.opinions.iter().all(|it| it.seat == CRITIC) => {
+            "no verifier answered".to_owned()
+        }
+        Some(author) => {
+            format!("{author} wrote this change, and no other provider has reviewed it")
+        }
+        None => return Ok(review),
+    };
+    // The next run must ask those seats again, and not find their stand-ins' answers.
+    by_stand_ins.iter().for_each(|it| run.session.workspace.store.forget(&run.task.name, &it.key));
+    let cause = failure.unwrap_or_else(|| Error::failed("it answered as the other's fallback"));
+    Err(Error { message: format!("{lack}: {cause}"), ..cause })
+}
+
+/// One seat's opinion. An objection that lacks its proof goes back to its author once.
+fn hear(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion> {
+    let first = hear_once(run, ask.clone(), heard)?;
+    let flaws = first.opinion.flaws();
+    if flaws.is_empty() {
+        return Ok(first);
     }
+    let answer = heard.last().map(|last| last.text.clone());
+    let data = ask.data.clone().with("yourLastAnswer", answer).with("problems", flaws);
+    Ok(match or_silence(hear_once(run, Ask { data, ..ask }, heard))? {
+        Ok(second) if second.provider == first.provider => {
+            SeatOpinion { opinion: first.opinion.repaired_by(second.opinion), ..first }
+        }
+        _ => first,
+    })
+}
+
+/// A `fail` stands even if the rest of its answer cannot be read.
+fn hear_once(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion> {
+    #[derive(Deserialize, JsonSchema)]
+    struct Gist {
+        verdict: Judgement,
+    }
+    let (seat, known) = (ask.seat.name.clone(), heard.len());
+    let complete = |opinion: &mut Opinion| {
+        opinion.complete(&seat);
+        Ok(Vec::new())
+    };
+    let outcome = or_silence(run.ask_and_note(ask, complete, heard))?;
+    let fail = heard[known..].iter().find(|answer| {
+        lenient::answer::<Gist>(&answer.text).is_ok_and(|gist| gist.verdict == Judgement::Fail)
+    });
+    let (opinion, by) = match (outcome, fail) {
+        (Ok(opinion), None) => (opinion, heard.last()),
+        (Ok(opinion), _) if opinion.verdict == Judgement::Fail => (opinion, heard.last()),
+        (_, Some(_)) => (Opinion::bare_fail(), fail),
+        (Err(error), None) => return Err(error),
+    };
+    Ok(SeatOpinion { seat, provider: by.map(|answer| answer.provider.clone()), opinion })
 }

@@ -86,7 +86,7 @@ fn review(review: &Review) -> Blocks {
         .then(review.opinions.iter().map(opinion))
 }
 
-fn judgement(SeatOpinion { seat, opinion }: &SeatOpinion) -> Text {
+fn judgement(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Text {
     text![
         seat,
         tag(
@@ -96,7 +96,7 @@ fn judgement(SeatOpinion { seat, opinion }: &SeatOpinion) -> Text {
     ]
 }
 
-fn opinion(SeatOpinion { seat, opinion }: &SeatOpinion) -> Blocks {
+fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Blocks {
     let (findings, dropped): (Vec<_>, Vec<_>) =
         opinion.findings.iter().partition(|each| supported(&each.evidence));
     let claim = |each: &Objection| text![code(&each.id), &each.claim];
@@ -122,7 +122,7 @@ fn opinion(SeatOpinion { seat, opinion }: &SeatOpinion) -> Blocks {
             opinion.risks.iter().map(|each| [text![&each.risk], text![&each.trigger]]),
         )
         .folded(
-            label("Dropped claims: no quote of theirs is in the code"),
+            label("Unproved claims: no quote of theirs is in the code"),
             Blocks::new().bullets(dropped.into_iter().map(claim)),
         );
     Blocks::new().part(text![seat], body)
