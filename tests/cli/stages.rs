@@ -108,6 +108,7 @@ fn path_runs_setup_only_once_the_plan_is_approved_and_again_after_a_manifest_cha
     let stage = sandbox.stage_worktree("greet", 1);
     sandbox.script("ann.executor", "fix; echo {} | tee package.json >package-lock.json; finished");
     sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.stage_worktree("greet", 1), stage);
     assert_eq!(read(stage.join("setups")), "ran\nran\n");
     assert_eq!(sandbox.changed(), "greet.sh\npackage-lock.json\npackage.json");
 }
