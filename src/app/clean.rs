@@ -17,14 +17,14 @@ use crate::domain::text::{shell_path, shell_word};
 use crate::phase::steps::places::listed;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
-use crate::worktree::{Worktree, refuse_if_checked_out};
+use crate::worktree::{Shelved, Worktree, refuse_if_checked_out};
 
 #[derive(Debug, Serialize)]
 pub struct Cleaned {
     pub task: TaskName,
     pub worktrees: Vec<PathBuf>,
     pub branches: Vec<String>,
-    /// What `--force` saved first, each with the command that brings it back.
+    /// What was saved first, each with the command that brings it back.
     pub saved: Vec<Saved>,
     /// Why each thing that stays is kept.
     pub kept: Vec<String>,
@@ -161,15 +161,13 @@ impl Sweep<'_> {
                 format!("git worktree add --detach {} {}", shell_word(&place), shell_word(&name));
             self.cleaned.saved.push(Saved { what: format!("the files of {place}"), restore });
         }
-        let worktrees = self.workspace.worktrees()?;
-        if (self.force || !has_work)
-            && let Some((folder, files)) = worktrees.keep_loose_files(worktree)?
-        {
-            let what = format!("the ignored files of {place}: {}", listed(&files));
+        let remains = self.workspace.worktrees()?.remove(worktree)?;
+        for Shelved { folder, paths } in remains.files {
+            let what = format!("the ignored files of {place}: {}", listed(&paths));
             let restore = format!("ls -A {}", shell_path(&folder));
             self.cleaned.saved.push(Saved { what, restore });
         }
-        if let Some(modules) = worktrees.remove(worktree)? {
+        if let Some(modules) = remains.submodules {
             let restore = format!("ls {}", shell_path(&modules));
             self.cleaned
                 .saved

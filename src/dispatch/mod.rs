@@ -7,6 +7,7 @@ mod call;
 mod calls;
 mod citations;
 mod failure;
+mod kept;
 mod limits;
 mod progress;
 mod prompt;

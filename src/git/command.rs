@@ -14,7 +14,6 @@ use crate::process;
 pub struct Git {
     command: Command,
     input: Vec<u8>,
-    only_looks: bool,
 }
 
 impl Git {
@@ -32,7 +31,7 @@ impl Git {
     }
 
     fn new(command: Command) -> Self {
-        Self { command, input: Vec::new(), only_looks: false }
+        Self { command, input: Vec::new() }
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
@@ -55,11 +54,6 @@ impl Git {
         self
     }
 
-    /// Says that it changes no working file, ref or real index.
-    pub fn looking(self) -> Self {
-        Self { only_looks: true, ..self }
-    }
-
     /// Out of reach of a signal to our process group, so that it runs to its end.
     pub fn apart(mut self) -> Self {
         self.command.process_group(0);
@@ -73,7 +67,6 @@ impl Git {
 
     /// Whatever the exit status.
     pub fn output(&mut self) -> Result<Output> {
-        let _stir = (!self.only_looks).then(process::Stir::begin);
         process::output(&mut self.command, &self.input)
             .map_err(|error| Error::failed(format!("cannot run git: {error}")))
     }

@@ -46,7 +46,7 @@ impl Repo {
             return Ok(Vec::new());
         }
         let git = self.git().args(["--no-replace-objects", "diff-tree", "-r"]).args(NAMES_ONLY);
-        git.args([from.as_str(), to.as_str(), "--"]).looking().paths()
+        git.args([from.as_str(), to.as_str(), "--"]).paths()
     }
 
     /// A unified diff in which a file is binary only if its content is.
@@ -133,7 +133,6 @@ impl Repo {
             .args(["--no-ext-diff", "--no-textconv", "--ignore-submodules=none"])
             .args(format)
             .args([from.as_str(), to.as_str(), "--"])
-            .looking()
             .bytes()?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     }

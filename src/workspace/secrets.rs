@@ -30,7 +30,7 @@ pub(super) fn read(checkout: Option<&Path>) -> OwnSecrets {
     // What the project's tracked files say is no secret. Git fails when it finds none of them.
     let guessable = own.guessable().join("\n");
     if !guessable.is_empty() {
-        let search = Git::at(checkout).looking().input(guessable).args(["grep", "-IFoh", "-f-"]);
+        let search = Git::at(checkout).input(guessable).args(["grep", "-IFoh", "-f-"]);
         let search = search.args(["--no-color", "--no-line-number", "--no-column"]);
         search.text().unwrap_or_default().lines().for_each(|value| own.forget(value));
     }

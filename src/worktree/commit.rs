@@ -1,13 +1,11 @@
 //! Commits and merges through git, so that the user's hooks and signing apply.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Output;
 
 use super::index::stage;
-use super::notes::Note;
 use super::{REFLOG_MARK, Worktree};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
@@ -35,11 +33,11 @@ impl Worktree {
     /// amend, it returns `HEAD`.
     pub fn commit_all(&self, message: &str, amend: bool) -> Result<Committed> {
         let mut changes = self.status()?;
+        let merging = self.is_merging();
         changes.retain(|change| !(change.byproduct && change.at_head.is_none()));
         if let Err(refusal) = self.refuse_foreign(&changes) {
             return Ok(Committed::Refused(refusal.message));
         }
-        let merging = self.is_merging();
         if !amend && !merging && changes.iter().all(|change| change.byproduct) {
             return Ok(Committed::Made(self.head()?));
         }
@@ -79,7 +77,7 @@ impl Worktree {
         }
         let output = self.run_merge(commit, &["--ff-only"])?;
         if !output.status.success() {
-            self.turn_back(commit)?;
+            self.turn_back()?;
             return Err(self.failure("fast-forward", &output));
         }
         Ok(())
@@ -106,11 +104,7 @@ impl Worktree {
             None => {}
         }
         if !output.status.success() {
-            // Git has staged the result by the time that it finds it cannot sign.
-            if self.is_merging() || said(&output).contains("failed to write commit object") {
-                self.git().args(["reset", "-q", "--merge"]).run()?;
-            }
-            self.turn_back(commit)?;
+            self.turn_back()?;
             return Err(self.failure("merge", &output));
         }
         self.release()?;
@@ -149,7 +143,7 @@ impl Worktree {
         ["rebase-merge", "rebase-apply"].iter().any(|state| self.admin_dir().join(state).exists())
     }
 
-    fn is_merging(&self) -> bool {
+    pub(super) fn is_merging(&self) -> bool {
         self.admin_dir().join("MERGE_HEAD").exists()
     }
 
@@ -168,58 +162,20 @@ impl Worktree {
             .input(message)
     }
 
-    /// Takes back what git wrote of `commit` before it failed, as it does on a full disk. If this
-    /// fails too, the worktree stays in transit and is mended when it is next used.
-    pub(super) fn turn_back(&self, commit: &ObjectId) -> Result<()> {
-        let Some(home) = self.notes.text(Note::InTransit)? else { return Ok(()) };
-        self.check_out(&home)?;
-        let arriving = self.entries_between(&self.head()?, commit)?;
-        let arriving: HashSet<_> = arriving.iter().map(|(path, _)| path).collect();
-        let mut written = self.changes()?.untracked;
-        written.retain(|path| arriving.contains(path));
-        self.discard(&written)?;
-        self.release()
-    }
-
-    /// After a failure, a worktree that was clean is still in transit. One with work in it never is.
     fn run_merge(&self, commit: &ObjectId, flags: &[&str]) -> Result<Output> {
         let _busy = self.occupy()?;
-        self.make_way_for(commit)?;
-        let had_work = !self.changes()?.is_empty();
         let mut git = self.git();
         if let Some(branch) = self.branch()?.filter(|branch| !branch.contains('=')) {
             git = git.args(["-c", &format!("branch.{branch}.mergeOptions=")]);
         }
-        self.notes.write(Note::InTransit, self.head_target()?)?;
         let git = git
             .args(["-c", "rerere.enabled=false", "-c", "merge.directoryRenames=false"])
             .args(["merge", "-q", "--strategy=ort", "--no-autostash", "--no-verify-signatures"])
-            .arg("--cleanup=whitespace")
+            .args(["--cleanup=whitespace", "--no-overwrite-ignore"])
             .args(flags)
             .arg(commit.as_str());
-        let output = self.run_with_hooks(git)?;
-        if output.status.code().is_none() {
-            return Err(Error::failed("git merge was interrupted"));
-        }
-        if output.status.success() {
-            self.update_submodules()?;
-        }
-        if output.status.success() || had_work {
-            self.release()?;
-        }
-        Ok(output)
-    }
-
-    /// A by-product gives way to a file that `commit` tracks, as an ignored file would.
-    pub(super) fn make_way_for(&self, commit: &ObjectId) -> Result<()> {
-        if self.byproducts()?.is_empty() {
-            return Ok(());
-        }
-        let arriving = self.entries_between(&self.head()?, commit)?;
-        let arriving: HashSet<_> = arriving.iter().map(|(path, _)| path).collect();
-        let status = self.status()?;
-        let mut in_the_way = status.iter().filter(|c| c.byproduct && arriving.contains(&c.path));
-        in_the_way.try_for_each(|change| self.delete_file(&change.path))
+        let arriving = self.paths_between(&self.head()?, commit)?;
+        self.travel(&self.head_target()?, commit, &arriving, git)
     }
 
     pub(super) fn failure(&self, doing: &str, output: &Output) -> Error {

@@ -102,7 +102,7 @@ impl Place<'_> {
             folder.is_some_and(|folder| !folder.contains("{workspace"))
         };
         let is_ignored = || {
-            let ask = (self.git)().args(["check-ignore", "-q", "target/"]).looking();
+            let ask = (self.git)().args(["check-ignore", "-q", "target/"]);
             ask.succeeds().unwrap_or(false)
         };
         let shared = CARGO_FOLDERS.into_iter().filter(is_shared);

@@ -13,7 +13,6 @@ use crate::domain::error::{Context, Result};
 use crate::domain::id::ObjectId;
 use crate::files::if_present;
 use crate::git::{Git, nul_separated_paths};
-use crate::process::Stir;
 
 /// What a tree has at a path: a mode and an object id, as git prints them.
 #[derive(Debug, Clone)]
@@ -71,7 +70,8 @@ impl Worktree {
         Ok(entries.collect())
     }
 
-    /// Puts `entries` into the index that `git` uses, and into the working files.
+    /// Puts `entries` into the index that `git` uses, and into the working files. The caller
+    /// has saved the changes that git shows there.
     pub(super) fn write_entries(
         &self,
         git: impl Fn() -> Git,
@@ -79,6 +79,7 @@ impl Worktree {
     ) -> Result<()> {
         let (absent, present): (Vec<_>, Vec<_>) =
             entries.iter().partition(|(_, entry)| entry.is_absent());
+        self.shelve_unseen(present.iter().map(|(path, _)| path))?;
         let mut info = Vec::new();
         for (path, entry) in absent.iter().chain(&present) {
             info.extend([entry.0.as_bytes(), b"\t", path.as_os_str().as_bytes(), b"\0"].concat());
@@ -100,7 +101,7 @@ impl Worktree {
 
     /// Deletes a file and the folders that it leaves empty. It never follows a symbolic link.
     pub(super) fn delete_file(&self, path: &Path) -> Result<()> {
-        let (file, _stir) = (self.path.join(path), Stir::begin());
+        let file = self.path.join(path);
         if is_behind_symlink(&self.path, path)
             || file.symlink_metadata().is_ok_and(|file| file.is_dir())
         {

@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::Worktree;
 use super::notes::Note;
+use super::{Maker, Worktree};
 use crate::domain::error::{Context, Result};
 use crate::domain::refs::branch_ref;
 use crate::files::if_present;
@@ -13,17 +13,15 @@ use crate::git::{Git, clear_stale_lock, linked_git_dir, nul_separated_paths};
 
 impl Worktree {
     /// Finishes whatever was left unfinished. The caller occupies the worktree.
-    pub(super) fn mend(&mut self, branch: &str, user_checkout: Option<&Path>) -> Result<()> {
+    pub(super) fn mend(&self, branch: &str, user_checkout: Option<&Path>) -> Result<()> {
         self.clear_stale_locks(Some(branch))?;
         if !self.is_present() {
             self.start_afresh()?;
         }
         self.relink()?;
-        if let Some(target) = self.notes.text(Note::InTransit)? {
-            self.arrive(&target)?;
-        }
+        self.turn_back()?;
         if self.notes.has(Note::Unfurnished) {
-            self.furnish(user_checkout)?;
+            self.making(Maker::Tool, || self.furnish(user_checkout))?;
             self.notes.clear(Note::Unfurnished)?;
         }
         self.claim_port()
@@ -51,30 +49,22 @@ impl Worktree {
     }
 
     /// The index and `HEAD` outlive a deleted folder, and may hold the only copy of something.
-    fn start_afresh(&mut self) -> Result<()> {
+    fn start_afresh(&self) -> Result<()> {
         if self.has_staged_changes()? {
-            self.rescued = Some(self.save("Staged changes of a worktree that was deleted")?);
+            let (saved, place) =
+                (self.save("Staged changes of a worktree that was deleted")?, self.path.display());
+            self.tell_later(&format!(
+                "The staged changes of {place}, which was deleted, are saved as {saved}"
+            ))?;
         }
         if !self.notes.has(Note::InTransit) {
-            self.notes.write(Note::InTransit, self.head_target()?)?;
+            self.depart(&self.head_target()?, None)?;
         }
         self.notes.write(Note::Unfurnished, "")?;
         self.notes.clear(Note::SetupKey)?;
         self.notes.clear(Note::Byproducts)?;
         if_present(fs::remove_file(self.admin_dir().join("index")))?;
         fs::create_dir_all(&self.path).context(|| format!("cannot make {}", self.path.display()))
-    }
-
-    /// A person may have worked here since the crash, so what is found is saved first.
-    fn arrive(&mut self, target: &str) -> Result<()> {
-        let had_files = self.admin_dir().join("index").exists();
-        if had_files && (!self.changes()?.is_empty() || self.has_stranded_commit()?) {
-            self.rescued = Some(self.save("What an interrupted checkout or check left")?);
-            self.discard(&self.changes()?.untracked)?;
-        }
-        self.quit_rebase()?;
-        self.check_out(target)?;
-        self.notes.clear(Note::InTransit)
     }
 
     fn relink_submodules(&self, git: Git, folder: &Path) -> Result<()> {

@@ -11,18 +11,19 @@ mod furnish;
 mod hooks;
 mod included;
 mod index;
-mod loose;
+mod ledger;
 mod mend;
 mod notes;
 mod port;
 mod rebase;
-mod recent;
 mod remove;
 mod save;
 mod scraps;
+mod shelf;
 mod sparse;
 mod status;
 mod switch;
+mod transit;
 mod worktrees;
 
 use std::fs;
@@ -36,12 +37,12 @@ pub use commit::{Committed, Merged};
 pub use environment::Place;
 pub use included::{INCLUDE_FILE, copy_included, included};
 pub use index::{is_behind_symlink, nul_separated};
+pub use ledger::{Ledger, Maker};
 use notes::{Note, Notes};
 pub use port::claim_port;
-use recent::Recent;
-pub use remove::delete_folder;
+pub use remove::{Remains, delete_folder};
 pub use scraps::is_scrap;
-use status::Change;
+pub use shelf::Shelved;
 pub use status::Changes;
 pub use switch::refuse_if_checked_out;
 pub use worktrees::{Worktrees, real_path};
@@ -64,12 +65,8 @@ const SETTINGS: [&str; 4] = [
 pub struct Worktree {
     pub path: PathBuf,
     pub owner: Owner,
-    /// The ref under which `ensure` saved what an interrupted step had left here.
-    pub rescued: Option<String>,
     checkout: Checkout,
     notes: Notes,
-    /// The last status and snapshot, if they may be shared.
-    recent: Option<(Recent<Vec<Change>>, Recent<ObjectId>)>,
 }
 
 /// Whom a worktree serves. Its path does not say, since a stage hands it on in place.
@@ -83,13 +80,7 @@ pub struct Owner {
 impl Worktree {
     fn new(checkout: Checkout, owner: Owner) -> Self {
         let notes = Notes::of(&checkout.admin_dir);
-        Self { path: checkout.path.clone(), owner, rescued: None, checkout, notes, recent: None }
-    }
-
-    /// For a run, whose every change to the files is made by a child or by this type.
-    #[must_use]
-    pub fn sharing_looks(self) -> Self {
-        Self { recent: Some(Default::default()), ..self }
+        Self { path: checkout.path.clone(), owner, checkout, notes }
     }
 
     /// `None` for a worktree that is not okstra's.

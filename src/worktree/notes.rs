@@ -14,11 +14,16 @@ pub(super) struct Notes(PathBuf);
 #[strum(serialize_all = "kebab-case")]
 pub(super) enum Note {
     Owner,
-    /// The working files are being replaced. It names where `HEAD` belongs after a crash.
+    /// The working files are being replaced. It names where `HEAD` belongs after a crash, and
+    /// the commit that is arriving, if one is.
     InTransit,
     /// The included files and the `post-checkout` hook are still due.
     Unfurnished,
     Byproducts,
+    /// Who made each file that git does not track.
+    Ledger,
+    /// What was moved out of the way, until the person is told.
+    Untold,
     /// A digest of the files that the executor left; empty if they are a person's.
     Left,
     SetupKey,

@@ -1,10 +1,10 @@
 //! Replays a branch's commits on another base, and holds a conflict while it is resolved.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Output;
 
 use super::index::nul_separated;
-use super::notes::Note;
 use super::{Merged, Worktree};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
@@ -15,18 +15,14 @@ impl Worktree {
     /// Replays the commits after `base` on `onto`. No other branch moves.
     pub fn rebase(&self, base: &ObjectId, onto: &ObjectId) -> Result<Merged> {
         let _busy = self.occupy()?;
-        self.make_way_for(onto)?;
-        let had_work = !self.changes()?.is_empty();
-        self.notes.write(Note::InTransit, self.head_target()?)?;
+        let (home, head) = (self.head_target()?, self.head()?);
+        let mut arriving = self.paths_between(&head, onto)?;
+        arriving.extend(self.paths_in_commits(base, &head)?);
         let git = self
             .rebasing()
             .args(["--merge", "--no-autosquash", "--no-autostash", "--no-update-refs"])
             .args(["--no-fork-point", "-q", "--onto", onto.as_str(), base.as_str()]);
-        let output = self.run_with_hooks(git)?;
-        if !(output.status.success() || had_work || self.is_rebasing()) {
-            self.turn_back(onto)?;
-        }
-        self.after_rebase_step(&output)
+        self.after_rebase_step(&self.travel(&home, onto, &arriving, git)?)
     }
 
     /// The tree of what git has merged so far, with the conflicting `paths` as they are on disk.
@@ -65,23 +61,24 @@ impl Worktree {
 
     /// Goes on with what is staged.
     pub fn continue_rebase(&self) -> Result<Merged> {
-        self.after_rebase_step(&self.run_with_hooks(self.rebasing().arg("--continue"))?)
+        let state = |name| -> Result<String> {
+            Ok(fs::read_to_string(self.admin_dir().join("rebase-merge").join(name))?.trim().into())
+        };
+        let (home, last) = (state("head-name")?, state("orig-head")?.parse()?);
+        let arriving = self.paths_in_commits(&self.head()?, &last)?;
+        let git = self.rebasing().arg("--continue");
+        self.after_rebase_step(&self.travel(&home, &last, &arriving, git)?)
     }
 
     /// From now until [`Self::release`], a crash undoes the merge or rebase that is in progress.
     pub fn hold(&self, branch: &str) -> Result<()> {
-        self.notes.write(Note::InTransit, branch_ref(branch))
-    }
-
-    pub fn release(&self) -> Result<()> {
-        self.notes.clear(Note::InTransit)
+        self.depart(&branch_ref(branch), None)
     }
 
     /// Undoes the merge or rebase that is in progress.
     pub fn abandon(&self, branch: &str) -> Result<()> {
-        self.quit_rebase()?;
-        self.check_out(&branch_ref(branch))?;
-        self.release()
+        self.hold(branch)?;
+        self.turn_back()
     }
 
     /// The working files, conflict markers and all, as a commit that no ref names.
@@ -97,12 +94,23 @@ impl Worktree {
         self.write_entries(|| self.git_with_index(&index), &entries)
     }
 
-    pub(super) fn quit_rebase(&self) -> Result<()> {
+    /// Forgets the merge or rebase that is in progress, and changes no file.
+    pub(super) fn quit_combining(&self) -> Result<()> {
+        if self.is_merging() {
+            self.git().args(["merge", "--quit"]).run()?;
+        }
         if !self.is_rebasing() {
             return Ok(());
         }
         let applying = self.admin_dir().join("rebase-apply/applying").exists();
         self.git().args([if applying { "am" } else { "rebase" }, "--quit"]).run()
+    }
+
+    /// The paths that any commit after `base` changes.
+    fn paths_in_commits(&self, base: &ObjectId, head: &ObjectId) -> Result<Vec<PathBuf>> {
+        let commits = self.git().args(["rev-list", &format!("{base}..{head}"), "--"]).bytes()?;
+        let names = ["diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id"];
+        self.git().args(names).arg("--no-renames").input(commits).paths()
     }
 
     fn rebasing(&self) -> Git {
@@ -114,17 +122,12 @@ impl Worktree {
 
     fn after_rebase_step(&self, output: &Output) -> Result<Merged> {
         if output.status.success() {
-            self.update_submodules()?;
-            self.release()?;
             return Ok(Merged::Clean(self.head()?));
         }
         if let Some(paths) = self.conflicts()?.filter(|paths| !paths.is_empty()) {
             return Ok(Merged::Conflict(paths));
         }
-        if self.is_rebasing() {
-            self.git().args(["rebase", "--abort"]).run()?;
-        }
-        self.release()?;
+        self.turn_back()?;
         Err(self.failure("rebase", output))
     }
 }

@@ -1,35 +1,56 @@
 //! Removes a worktree, once all that it holds exists somewhere else.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::branch_name::numbered;
+use super::ledger::{Stamp, files_under};
 use super::notes::Note;
-use super::{Worktree, Worktrees};
+use super::{Shelved, Worktree, Worktrees};
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::text::shell_word;
 use crate::files::{if_present, lock};
 
+/// What outlives a removed worktree, outside any ref.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Remains {
+    /// The files that git did not look after, and that the tool had not made.
+    pub files: Vec<Shelved>,
+    /// The repositories of submodules that have commits of their own.
+    pub submodules: Option<PathBuf>,
+}
+
 impl Worktrees<'_> {
     /// Refuses while it has changes or a detached commit that `save` has not kept. The branch
-    /// stays. If submodules have commits of their own, returns where their repositories are kept.
-    pub fn remove(&self, worktree: &Worktree) -> Result<Option<PathBuf>> {
+    /// stays. A file is deleted only if git holds it or the tool made it, and it has not changed
+    /// since that was found out.
+    pub fn remove(&self, worktree: &Worktree) -> Result<Remains> {
         let _busy = worktree.occupy()?;
         if worktree.is_present() {
             worktree.relink()?;
         }
+        let found: Vec<_> = files_under(&worktree.path, Path::new("")).collect();
         worktree.refuse_to_lose_work()?;
+        let disposable = worktree.disposable(found)?;
         let keeps_modules = worktree.has_unpublished_submodule_commits();
         // Half a folder would look like uncommitted work, so it leaves its place in one step.
         let trash = self.root.join(".trash");
-        fs::create_dir_all(&trash)?;
+        let doomed = trash.join("worktree");
+        let early = worktree.shelve_all_but(&worktree.path, &disposable)?;
         let _emptying = lock(&self.root.join(".trash.lock"))?;
-        delete_folder(&trash.join("worktree"))?;
+        delete_folder(&doomed)?;
+        fs::create_dir_all(&trash)?;
         let registry = self.lock_registry()?;
-        if_present(fs::rename(&worktree.path, trash.join("worktree")))
+        if_present(fs::rename(&worktree.path, &doomed))
             .context(|| format!("cannot remove {}", worktree.path.display()))?;
-        let kept = keeps_modules.then(|| worktree.keep_submodules()).transpose()?;
+        // Up to that step, anybody could still write there.
+        let late = worktree.shelve_all_but(&doomed, &disposable).or_else(|error| {
+            fs::rename(&doomed, &worktree.path)?;
+            Err(error)
+        })?;
+        let submodules = keeps_modules.then(|| worktree.keep_submodules()).transpose()?;
         unregister(worktree.admin_dir())?;
         for folder in worktree.path.ancestors().skip(1).take(2) {
             if fs::remove_dir(folder).is_err() {
@@ -38,7 +59,7 @@ impl Worktrees<'_> {
         }
         drop(registry);
         delete_folder(&trash)?;
-        Ok(kept)
+        Ok(Remains { files: early.into_iter().chain(late).collect(), submodules })
     }
 }
 
@@ -51,11 +72,44 @@ impl Worktree {
         Ok(self.has_unsaved_changes()? || self.has_stranded_commit()?)
     }
 
+    /// Those of `files` that a commit or the last `save` holds, or that the tool made.
+    fn disposable(&self, mut files: Vec<(PathBuf, Stamp)>) -> Result<HashSet<(PathBuf, Stamp)>> {
+        if self.is_present() && !self.was_never_filled() {
+            let (tracked, ledger) = (self.tracked()?, self.ledger()?);
+            let saved: HashSet<_> = self.changes()?.untracked.into_iter().collect();
+            let saved = if saved.is_empty() || self.is_saved()? { saved } else { HashSet::new() };
+            files.retain(|(path, stamp)| {
+                tracked.holds(path) || saved.contains(path) || ledger.is_ours(path, stamp)
+            });
+        }
+        Ok(files.into_iter().collect())
+    }
+
+    /// `root` is where the worktree's folder lies now.
+    fn shelve_all_but(
+        &self,
+        root: &Path,
+        disposable: &HashSet<(PathBuf, Stamp)>,
+    ) -> Result<Option<Shelved>> {
+        let (going, kept): (Vec<_>, Vec<_>) =
+            files_under(root, Path::new("")).partition(|file| disposable.contains(file));
+        let mixed: HashSet<&Path> = going.iter().flat_map(|(path, _)| path.ancestors()).collect();
+        // A folder moves and is named as a whole, if all in it is kept.
+        let whole = |path: &'_ Path| {
+            let own = path.ancestors().take_while(|it| !mixed.contains(it) && *it != Path::new(""));
+            own.last().map(Path::to_owned)
+        };
+        self.shelve(root, kept.iter().filter_map(|(path, _)| whole(path)).collect())
+    }
+
+    fn was_never_filled(&self) -> bool {
+        self.notes.has(Note::InTransit) && !self.has_index()
+    }
+
     fn has_unsaved_changes(&self) -> Result<bool> {
-        let never_filled =
-            self.notes.has(Note::InTransit) && !self.admin_dir().join("index").exists();
         let has_changes = if self.is_present() {
-            !never_filled && !self.reveal_hidden_edits().and_then(|()| self.changes())?.is_empty()
+            !self.was_never_filled()
+                && !self.reveal_hidden_edits().and_then(|()| self.changes())?.is_empty()
         } else {
             self.has_staged_changes()?
         };

@@ -24,8 +24,7 @@ struct State {
 impl Worktree {
     /// The tree of the working files, less ignored ones and by-products. The index stays as it is.
     pub fn snapshot(&self) -> Result<ObjectId> {
-        let look = || self.tree_with(&self.status()?);
-        self.recent.as_ref().map_or_else(look, |(_, snapshot)| snapshot.or_look(look))
+        self.tree_with(&self.status()?)
     }
 
     /// Keeps the working files, the index and `HEAD` under a new ref, and returns its name.
@@ -148,7 +147,7 @@ impl Worktree {
             return self.repo()?.tree_of(&self.head()?);
         }
         let index = self.copy_index()?;
-        let git = || self.git_with_index(&index).looking();
+        let git = || self.git_with_index(&index);
         stage(git, changes)?;
         git().arg("write-tree").object_id()
     }

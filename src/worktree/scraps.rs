@@ -23,7 +23,7 @@ static COPY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(.+)(\.bak|\.orig|\.rej|~|-e|\.tmp(\.[0-9a-f.]+)?)$").expect("it is valid")
 });
 
-pub(super) fn is_in_cache(path: &Path) -> bool {
+fn is_in_cache(path: &Path) -> bool {
     path.iter().any(|name| CACHES.iter().any(|cache| name == *cache))
 }
 

@@ -14,7 +14,6 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
 use crate::domain::text::shell_path;
 use crate::git::{Git, nul_separated_paths};
-use crate::process::Stir;
 
 /// Each way of looking has its own copy of the index. Written without its untracked cache being
 /// checked, a copy would make that cache look newer than it is, and new files would go unseen.
@@ -74,7 +73,11 @@ impl Worktree {
     /// Drops the `assume-unchanged` and `skip-worktree` marks, under which git overlooks an edit.
     /// A sparse checkout keeps the latter for the files that it leaves out.
     pub fn reveal_hidden_edits(&self) -> Result<()> {
-        let listing = self.git().args(["ls-files", "-v", "-z"]).looking().bytes()?;
+        self.reveal_hidden_edits_in(|_| true)
+    }
+
+    pub(super) fn reveal_hidden_edits_in(&self, wanted: impl Fn(&Path) -> bool) -> Result<()> {
+        let listing = self.git().args(["ls-files", "-v", "-z"]).bytes()?;
         let is_sparse = || {
             let setting = self.git().args(["config", "--type=bool", "core.sparseCheckout"]).text();
             setting.is_ok_and(|setting| setting == "true")
@@ -82,7 +85,8 @@ impl Worktree {
         for (flag, tags) in [("--no-assume-unchanged", b"hs"), ("--no-skip-worktree", b"Ss")] {
             let records = listing.split_inclusive(|&byte| byte == 0);
             let marked = records.filter(|record| tags.contains(&record[0]));
-            let paths: Vec<u8> = marked.flat_map(|record| &record[2..]).copied().collect();
+            let paths = marked.flat_map(|record| nul_separated_paths(&record[2..]));
+            let paths = nul_separated(&paths.filter(|path| wanted(path)).collect::<Vec<_>>());
             // There, git itself drops the mark from a file that is present.
             if paths.is_empty() || (flag == "--no-skip-worktree" && is_sparse()) {
                 continue;
@@ -113,7 +117,6 @@ impl Worktree {
     }
 
     fn set_byproducts(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
-        let _stir = Stir::begin();
         self.notes.write(Note::Byproducts, nul_separated(paths))
     }
 
@@ -127,9 +130,7 @@ impl Worktree {
     }
 
     pub(super) fn status(&self) -> Result<Vec<Change>> {
-        let look =
-            || self.status_with(EXACT_INDEX, |git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"));
-        self.recent.as_ref().map_or_else(look, |(status, _)| status.or_look(look))
+        self.status_with(EXACT_INDEX, |git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"))
     }
 
     /// Git may refresh a private copy of the index, and keep its untracked cache there. Without
@@ -160,7 +161,6 @@ impl Worktree {
         let output = git
             .args(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"])
             .args(["--ignore-submodules=none", "--no-show-stash"])
-            .looking()
             .bytes()?;
         let records = output.split(|&byte| byte == 0);
         let mut changes: Vec<Change> = records.filter_map(parse_record).collect();

@@ -1,99 +1,39 @@
-//! Moves a worktree's `HEAD` and files, in such a way that a crash half-way can be mended.
+//! Puts a worktree's `HEAD` on another branch or commit.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::path::Path;
 
 use super::Worktree;
-use super::notes::Note;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::refs::branch_ref;
 use crate::domain::text::shell_word;
-use crate::files::lock;
 use crate::git::Repo;
 
 impl Worktree {
-    /// Puts `HEAD` on `branch` at `commit`, with that commit's files. Untracked files stay.
+    /// Puts `HEAD` on `branch` at `commit`, with that commit's files. An uncommitted change
+    /// stays in place, or is saved and named if it is in the way.
     pub fn reset_to(&self, branch: &str, commit: &ObjectId) -> Result<()> {
         let _busy = self.occupy()?;
-        self.move_branch(branch, commit, None)?;
-        self.notes.write(Note::InTransit, branch_ref(branch))?;
-        self.check_out(&branch_ref(branch))?;
-        self.notes.clear(Note::InTransit)
+        let tip = self.leave_tip(branch, commit, None)?;
+        self.depart(&self.head_target()?, Some(commit))?;
+        self.replace_files(commit, Some(commit))
+            .and_then(|()| self.set_branch(branch, tip.as_ref(), commit))
+            .or_else(|error| self.turn_back().and(Err(error)))?;
+        self.update_submodules()?;
+        self.release()
     }
 
     /// Puts `HEAD` on `branch` at `commit`, and leaves every working file as it is.
     pub fn uncommit_to(&self, branch: &str, commit: &ObjectId) -> Result<()> {
-        self.move_branch(branch, commit, self.checkout.head()?.commit.as_ref())?;
-        self.point_head(&branch_ref(branch))?;
+        let tip = self.leave_tip(branch, commit, self.checkout.head()?.commit.as_ref())?;
+        self.quit_combining()?;
+        self.set_branch(branch, tip.as_ref(), commit)?;
         self.git().args(["reset", "-q", "--mixed", "HEAD", "--"]).run()
-    }
-
-    /// Runs `run` while this clean worktree holds `base`, and those paths of the overlay commit.
-    /// Untracked files that `run` leaves become by-products.
-    pub fn with_other_content<T>(
-        &self,
-        base: &ObjectId,
-        overlay: Option<(&ObjectId, &[PathBuf])>,
-        run: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let _busy = self.occupy()?;
-        if self.is_combining() || !self.changes()?.is_empty() {
-            return Err(self.dirty_refusal());
-        }
-        self.notes.write(Note::InTransit, self.head_target()?)?;
-        let outcome = self.swapping(base, overlay, run)?;
-        self.notes.clear(Note::InTransit)?;
-        outcome
-    }
-
-    /// The same, for use inside [`Self::with_other_content`].
-    pub fn with_yet_other_content<T>(
-        &self,
-        base: &ObjectId,
-        overlay: Option<(&ObjectId, &[PathBuf])>,
-        run: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        self.swapping(base, overlay, run)?
-    }
-
-    /// The outer error means that the files are not back.
-    fn swapping<T>(
-        &self,
-        base: &ObjectId,
-        overlay: Option<(&ObjectId, &[PathBuf])>,
-        run: impl FnOnce() -> Result<T>,
-    ) -> Result<Result<T>> {
-        let home = self.head_target()?;
-        let differing = self.entries_between(base, &self.head()?)?;
-        let mut swapped: Vec<PathBuf> = differing.into_iter().map(|(path, _)| path).collect();
-        let mut overlaid = Vec::new();
-        if let Some((commit, paths)) = overlay {
-            overlaid = self.entries_between(base, commit)?;
-            overlaid.retain(|(file, _)| paths.iter().any(|path| file.starts_with(path)));
-            swapped.extend(overlaid.iter().map(|(path, _)| path.clone()));
-        }
-
-        let away = self.freshening(&swapped, || {
-            self.check_out(base.as_str())?;
-            self.write_entries(|| self.git(), &overlaid)
-        });
-        let outcome = away.and_then(|()| run());
-        self.clear_stale_locks(None)?;
-        self.freshening(&swapped, || self.check_out(&home))?;
-        self.note_byproducts(&self.changes()?.untracked)?;
-        Ok(outcome)
     }
 
     /// Refuses if another worktree, such as the user's own, has `branch` checked out.
     pub fn require_free(&self, branch: &str) -> Result<()> {
         refuse_if_checked_out(&self.repo()?, branch, Some(self.admin_dir()))
-    }
-
-    /// Tells other processes that the files are in transit for a live reason.
-    pub(super) fn occupy(&self) -> Result<File> {
-        lock(&self.notes.path(Note::Busy))
     }
 
     /// The full name of the branch, or the commit where `HEAD` is detached.
@@ -102,15 +42,6 @@ impl Worktree {
             Some(branch) => Ok(branch_ref(&branch)),
             None => Ok(self.head()?.to_string()),
         }
-    }
-
-    /// Overwrites tracked files with those of `target`, a branch's full name or a commit.
-    pub(super) fn check_out(&self, target: &str) -> Result<()> {
-        self.point_head(target)?;
-        self.git()
-            .args(["-c", "checkout.workers=0", "reset", "-q", "--hard", "HEAD", "--"])
-            .run()?;
-        self.update_submodules()
     }
 
     pub(super) fn point_head(&self, target: &str) -> Result<()> {
@@ -130,13 +61,14 @@ impl Worktree {
             .hint(format!("commit or remove them; see: {}", self.command("status")))
     }
 
-    /// Commits that this would strand are saved, except `in_files`, whose content stays here.
-    fn move_branch(
+    /// Saves the commits that a move of `branch` to `commit` would strand, except `in_files`,
+    /// whose content stays here. Returns the branch's tip.
+    fn leave_tip(
         &self,
         branch: &str,
         commit: &ObjectId,
         in_files: Option<&ObjectId>,
-    ) -> Result<()> {
+    ) -> Result<Option<ObjectId>> {
         let repo = self.repo()?;
         self.require_free(branch)?;
         let head = self.checkout.head()?;
@@ -149,30 +81,17 @@ impl Worktree {
                 self.keep(left)?;
             }
         }
-        self.quit_rebase()?;
-        if tip.as_ref() == Some(commit) {
-            return Ok(());
-        }
-        let old = tip.as_ref().map_or("", ObjectId::as_str);
-        self.git().args(["update-ref", &branch_ref(branch), commit.as_str(), old]).run()
+        Ok(tip)
     }
 
-    /// Gives each file that `replace` rewrites a later second than it had. Python's bytecode
-    /// cache, for one, takes a file of the same size and second for the same file.
-    fn freshening(&self, paths: &[PathBuf], replace: impl FnOnce() -> Result<()>) -> Result<()> {
-        let files: Vec<PathBuf> = paths.iter().map(|path| self.path.join(path)).collect();
-        let before: Vec<_> = files.iter().map(|file| modified(file)).collect();
-        replace()?;
-        for (file, before) in files.iter().zip(before) {
-            if let (Some(before), Some(after)) = (before, modified(file))
-                && after != before
-                && after.as_secs() <= before.as_secs()
-            {
-                let later = UNIX_EPOCH + Duration::from_secs(before.as_secs() + 1);
-                File::open(file)?.set_modified(later)?;
-            }
+    /// Fails if the branch has left `tip` meanwhile.
+    fn set_branch(&self, branch: &str, tip: Option<&ObjectId>, commit: &ObjectId) -> Result<()> {
+        let name = branch_ref(branch);
+        if tip != Some(commit) {
+            let old = tip.map_or("", ObjectId::as_str);
+            self.git().args(["update-ref", &name, commit.as_str(), old]).run()?;
         }
-        Ok(())
+        self.point_head(&name)
     }
 }
 
@@ -189,9 +108,4 @@ pub fn refuse_if_checked_out(repo: &Repo, branch: &str, own: Option<&Path>) -> R
         "that folder is gone, so let git forget it: git worktree prune".to_owned()
     };
     Err(Error::refused(format!("branch {branch} is checked out in {place}")).hint(hint))
-}
-
-fn modified(file: &Path) -> Option<Duration> {
-    let metadata = file.symlink_metadata().ok().filter(|metadata| metadata.is_file())?;
-    metadata.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()
 }

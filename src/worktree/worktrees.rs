@@ -80,7 +80,7 @@ impl<'a> Worktrees<'a> {
         if let Some(worktree) = self.take_over(owner, branch, hand_on).inspect_err(roll_back)? {
             return Ok(worktree);
         }
-        let mut worktree = self.register(owner, branch).inspect_err(roll_back)?;
+        let worktree = self.register(owner, branch).inspect_err(roll_back)?;
         let _busy = worktree.occupy()?;
         // Filling takes the time, and needs no turn.
         drop(registry);
@@ -159,16 +159,10 @@ impl<'a> Worktrees<'a> {
             }
             worktree.clear_stale_locks(Some(branch))?;
             let target = branch_ref(branch);
-            let same_files = self.repo.branch_head(branch)? == Some(worktree.head()?);
-            worktree.notes.write(Note::InTransit, &target)?;
+            worktree.depart(&target, Some(&worktree.head()?))?;
             worktree.notes.set_owner(owner)?;
             worktree.owner = owner.clone();
-            if same_files {
-                worktree.point_head(&target)?
-            } else {
-                worktree.check_out(&target)?
-            }
-            worktree.notes.clear(Note::InTransit)?;
+            worktree.turn_back()?;
             return Ok(Some(worktree));
         }
         Ok(None)
@@ -182,7 +176,7 @@ impl<'a> Worktrees<'a> {
             .ok_or_else(|| Error::failed(format!("git made no worktree at {}", path.display())))?;
         let worktree =
             Worktree::new(Checkout { path, admin_dir: admin_dir.canonicalize()? }, owner.clone());
-        worktree.notes.write(Note::InTransit, branch_ref(branch))?;
+        worktree.depart(&branch_ref(branch), None)?;
         worktree.notes.write(Note::Unfurnished, "")?;
         worktree.notes.set_owner(owner)?;
         Ok(worktree)
@@ -219,13 +213,14 @@ impl Worktree {
             return Ok(false);
         }
         self.relink()?;
+        self.reveal_hidden_edits()?;
         Ok(self.changes()?.is_empty() && !self.has_stranded_commit()?)
     }
 }
 
 /// `registry` is held until the worktree is occupied, so that nobody takes it over in between.
 fn resume(
-    mut worktree: Worktree,
+    worktree: Worktree,
     registry: Option<File>,
     branch: &str,
     source: Option<&Path>,
@@ -235,7 +230,7 @@ fn resume(
     let _busy = match busy {
         Some(busy) => busy,
         None if worktree.notes.has(Note::Unfurnished) => worktree.occupy()?,
-        // A live process has other content here on purpose, for as long as a check takes.
+        // A live process is moving it.
         None => return Ok(worktree),
     };
     worktree.mend(branch, source)?;

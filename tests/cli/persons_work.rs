@@ -124,7 +124,7 @@ fn clean_keeps_ignored_files_that_were_edited_and_sees_hidden_edits() {
     sandbox.sh(&worktree, edits).ok();
     sandbox.okstra(&["clean"]).exits(3).says("uncommitted changes");
     sandbox.git_in(&worktree, &["restore", "greet.sh"]).ok();
-    sandbox.okstra(&["clean"]).ok().says(": local/keys, new.env, notes/old/idea.md\n");
+    sandbox.okstra(&["clean"]).ok().says(": build, cache, local, new.env, notes\n");
     let kept = sandbox.repo.join(".git/okstra-kept/general/greet/files");
     assert_eq!(read(kept.join("local/keys")) + &read(kept.join("new.env")), "b\nb\n");
 }

@@ -112,7 +112,7 @@ fn a_crash_in_the_middle_of_a_merge_is_undone_and_the_merge_made_again() {
         sandbox
             .sh(&sandbox.repo, &format!("git okstra update {flags}"))
             .ok()
-            .says("is saved as refs/");
+            .says("saved as refs/");
         sandbox.okstra(&["run"]).ok();
     }
 }

@@ -1,4 +1,4 @@
-//! Readies the worktrees that runs work in, and puts right what workers did to them.
+//! Readies the worktrees that runs work in.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use crate::domain::attempt::Hand;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
+use crate::domain::setup::Executor;
 use crate::domain::task::Task;
 use crate::domain::text::{listing, shell_word};
 use crate::hooks;
@@ -87,16 +88,16 @@ pub fn stage_worktree(
         .sorted_by_key(|done| !own.is_some_and(|own| own.stage.depends_on.contains(done)))
         .collect_vec();
     let worktree = ensure(session.workspace, task, Some(number), branch, start, &hand_on)?;
+    // An edit that git overlooks now would later pass for the executor's.
+    if matches!(session.roster.executor, Some(Executor::Agent(_))) {
+        worktree.reveal_hidden_edits()?;
+    }
     tell_rescued(session, &worktree);
     Ok(worktree)
 }
 
 pub fn tell_rescued(session: &Session, worktree: &Worktree) {
-    if let Some(saved) = &worktree.rescued {
-        let place = worktree.path.display();
-        let notice = format!("What an interrupted step left in {place} is saved as {saved}");
-        session.tell(Progress::Notice(notice));
-    }
+    session.tell_kept(worktree);
 }
 
 /// A worktree in which the hooks fire. A missing branch is made at the given commit.
@@ -118,7 +119,7 @@ fn ensure(
         worktree.widen_sparse_checkout(&terms.patterns(plan, |_| true))?;
     }
     hooks::ensure_live(&workspace.repo, &worktree.path)?;
-    Ok(worktree.sharing_looks())
+    Ok(worktree)
 }
 
 /// Runs workers that may only read. Whatever they write is saved and then taken out again.

@@ -157,20 +157,3 @@ fn an_executors_commits_become_working_files_again() {
         assert_eq!(saved.text(), "Left");
     });
 }
-
-#[test]
-fn each_swap_of_content_gives_a_file_a_later_second() {
-    sealed(|| {
-        let project = Project::new();
-        let stage = project.stage(1);
-        project.change(&stage, "echo uno > src/a");
-        let second = || stage.path.join("src/a").metadata().unwrap().mtime();
-        let before = second();
-        let during = stage.with_other_content(&project.commit_id("main"), None, || {
-            project.run(&stage.path, "touch left-over");
-            Ok(second())
-        });
-        assert!((before + 1..second()).contains(&during.unwrap()));
-        assert!(!stage.is_dirty().unwrap());
-    });
-}

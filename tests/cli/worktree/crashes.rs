@@ -62,7 +62,7 @@ fn live(home: &Path) {
         let Committed::Made(commit) = worktree.commit_all("Work", false).unwrap() else {
             panic!("no hook is there to refuse")
         };
-        worktree.with_other_content(&base, None, || Ok(())).unwrap();
+        worktree.reset_to(branch, &base).and_then(|()| worktree.reset_to(branch, &commit)).unwrap();
         commit
     });
     let last = worktrees.ensure(&owner(3), "three", &commits[1], &[1]).unwrap();

@@ -110,3 +110,9 @@ pub fn owner(stage: usize) -> Owner {
 pub fn paths(names: &[&str]) -> Vec<PathBuf> {
     names.iter().map(PathBuf::from).collect()
 }
+
+/// The ref that the worktree's notices name first.
+pub fn saved_ref(worktree: &Worktree) -> String {
+    let notices = worktree.take_notices().unwrap().join(" ");
+    notices.split([' ', ':']).find(|word| word.starts_with("refs/")).unwrap().to_owned()
+}

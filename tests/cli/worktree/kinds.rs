@@ -1,9 +1,9 @@
 //! The whole life of a worktree, in each kind of repository.
 
 use git_okstra::git::Repo;
-use git_okstra::worktree::{Merged, owner_here, user_checkout};
+use git_okstra::worktree::{Merged, Remains, owner_here, user_checkout};
 
-use crate::sandbox::{has_reftable, left_out, read};
+use crate::sandbox::{has_reftable, left_out};
 use crate::worktree::fixture::{FILES, Project, git_lfs, owner, paths, sealed};
 
 const USER_STATE: &str = "git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s -t
@@ -41,13 +41,6 @@ fn live_a_whole_life(project: &Project) {
     assert!(repo.diff(&base, &one).unwrap().contains("--- a/src/a\n+++ b/src/a\n"));
     assert!(repo.file_at(&base, "docs/d").unwrap().is_some());
 
-    let at_base = first.with_other_content(&base, Some((&one, &paths(&["src/a"]))), || {
-        Ok((read(first.path.join("src/a")), read(first.path.join("src/b"))))
-    });
-    let (a, b) = at_base.unwrap();
-    assert_eq!((a.trim(), b.trim()), ("uno", "two"));
-    assert_eq!((first.head().unwrap(), first.is_dirty().unwrap()), (one.clone(), false));
-
     let two = project.change(&second, "echo c > src/c");
     let third = worktrees.ensure(&owner(3), "fix/t-s3", &two, &[1]).unwrap();
     assert_eq!(third.path, first.path);
@@ -62,7 +55,7 @@ fn live_a_whole_life(project: &Project) {
     second.reset_to("fix/t-s2", &merge).unwrap();
 
     for worktree in worktrees.all().unwrap() {
-        assert_eq!(worktrees.remove(&worktree).unwrap(), None);
+        assert_eq!(worktrees.remove(&worktree).unwrap(), Remains::default());
         assert!(!worktree.path.exists());
     }
     assert!(worktrees.all().unwrap().is_empty());

@@ -1,15 +1,14 @@
 //! Making, handing on, mending and removing worktrees.
 
 use std::fs;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use git_okstra::domain::error::{ErrorKind, Result};
+use git_okstra::domain::error::ErrorKind;
 use git_okstra::git::Repo;
 use git_okstra::worktree::{Worktrees, free_branch_name};
 use itertools::Itertools;
 
 use crate::sandbox::{read, write_script};
-use crate::worktree::fixture::{Project, owner, sealed};
+use crate::worktree::fixture::{Project, owner, saved_ref, sealed};
 
 pub const SUBMODULE: &str =
     "git init -q ../lib; (cd ../lib; echo l > l; git add l; git commit -qm L)
@@ -122,7 +121,7 @@ fn a_deleted_folder_comes_back_and_its_staged_work_is_saved() {
         assert_eq!(project.run(&again.path, "cat src/a lib/l; git status -s"), "one\nl");
         assert_eq!(again.setup_key().unwrap(), None);
         assert_eq!(
-            project.git(&["show", &format!("{}:src/a", again.rescued.unwrap())]).text(),
+            project.git(&["show", &format!("{}:src/a", saved_ref(&again))]).text(),
             "staged"
         );
     });
@@ -164,30 +163,6 @@ fn a_folder_that_git_has_forgotten_is_left_alone() {
         project.run(&project.repo, "rm -rf .git/worktrees");
         assert_ne!(project.stage(1).path, forgotten.path);
         assert_eq!(read(forgotten.path.join("x")), "mine\n");
-    });
-}
-
-#[test]
-fn other_content_is_put_back_after_a_crash_but_not_under_a_live_run() {
-    sealed(|| {
-        let project = Project::new();
-        let stage = project.stage(1);
-        let head = project.change(&stage, "echo uno > src/a");
-        let crash = || -> Result<()> {
-            assert_eq!(read(project.stage(1).path.join("src/a")), "one\n");
-            project.run(&stage.path, "echo later > note");
-            std::panic::resume_unwind(Box::new(()))
-        };
-        let base = project.commit_id("main");
-        catch_unwind(AssertUnwindSafe(|| stage.with_other_content(&base, None, crash)))
-            .unwrap_err();
-        let again = project.stage(1);
-        assert_eq!((again.head().unwrap(), again.is_dirty().unwrap()), (head, false));
-        assert_eq!(again.branch().unwrap().unwrap(), "fix/t-s1");
-        assert_eq!(
-            project.git(&["show", &format!("{}:note", again.rescued.unwrap())]).text(),
-            "later"
-        );
     });
 }
 
@@ -242,7 +217,7 @@ fn work_inside_a_submodule_is_never_lost() {
         assert!(worktrees.remove(&stage).unwrap_err().message.contains("submodule"));
         assert!(stage.save("Forced").is_err());
         project.change(&stage, "git -C lib commit -qam Mine");
-        let kept = worktrees.remove(&stage).unwrap().unwrap();
+        let kept = worktrees.remove(&stage).unwrap().submodules.unwrap();
         assert_eq!(project.run(&kept, "git --git-dir=lib --work-tree=. show HEAD:l"), "edit");
     });
 }

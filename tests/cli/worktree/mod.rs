@@ -6,3 +6,4 @@ mod diffs;
 pub mod fixture;
 mod kinds;
 mod life;
+mod transit;

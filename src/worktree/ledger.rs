@@ -1,0 +1,172 @@
+//! Who made each file that git does not track. A file that is not known to be the tool's or the
+//! executor's is a person's.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Worktree;
+use super::notes::Note;
+use crate::domain::error::Result;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+pub enum Maker {
+    Person,
+    /// `setup`, a check, a hook, or the copying of included files.
+    Tool,
+    Executor,
+}
+
+/// A file's size and time, by which a later change to it shows.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Stamp(String);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Entry {
+    /// Who created the file.
+    maker: Maker,
+    /// Who changed it last.
+    editor: Maker,
+    /// Whether a person has ever written it.
+    is_precious: bool,
+    stamp: Stamp,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Ledger(HashMap<PathBuf, Entry>);
+
+/// The paths in the index, and in those of the submodules.
+pub(super) struct Tracked(HashSet<PathBuf>);
+
+impl Worktree {
+    /// Runs `work`, and puts down to `maker` the untracked files that appear or change meanwhile.
+    pub fn making<T>(&self, maker: Maker, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.survey(Maker::Person, |_| true)?;
+        let outcome = work();
+        let surveyed = self.survey(maker, |_| true);
+        outcome.and_then(|value| surveyed.map(|()| value))
+    }
+
+    /// For new files that a killed executor left, so that nobody could note them.
+    pub fn credit_executor(&self, paths: &[PathBuf]) -> Result<()> {
+        let paths: HashSet<_> = paths.iter().map(PathBuf::as_path).collect();
+        self.survey(Maker::Executor, |path| paths.contains(path))
+    }
+
+    pub fn ledger(&self) -> Result<Ledger> {
+        let note = self.notes.read(Note::Ledger)?.unwrap_or_default();
+        Ok(Ledger(note.split(|&byte| byte == 0).filter_map(parse_record).collect()))
+    }
+
+    pub(super) fn tracked(&self) -> Result<Tracked> {
+        let git = self.git().args(["-c", "submodule.active=.", "ls-files", "-z"]);
+        let paths = git.args(self.has_submodules().then_some("--recurse-submodules")).paths()?;
+        let mut tracked: HashSet<_> = paths.into_iter().collect();
+        // The files that tie the worktree and its submodules to their git directories.
+        let folders: HashSet<_> =
+            tracked.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+        let links: Vec<_> = folders.into_iter().map(|folder| folder.join(".git")).collect();
+        tracked.extend(links.into_iter().chain([".git".into()]));
+        Ok(Tracked(tracked))
+    }
+
+    /// What has changed since the last survey is the work of `by` where `is_theirs` holds, and
+    /// else a person's.
+    fn survey(&self, by: Maker, is_theirs: impl Fn(&Path) -> bool) -> Result<()> {
+        if !self.is_present() {
+            return Ok(());
+        }
+        let (old, tracked) = (self.ledger()?, self.tracked()?);
+        // An entry outlasts a `git add`, which may be the executor's.
+        let is_wanted = |path: &Path| !tracked.holds(path) || old.0.contains_key(path);
+        let entries = stamped(&self.path, Path::new(""), is_wanted).map(|(path, stamp)| {
+            let editor = if is_theirs(&path) { by } else { Maker::Person };
+            let entry = Entry::after(old.0.get(&path), editor, stamp);
+            (path, entry)
+        });
+        let new = Ledger(entries.collect());
+        if new == old {
+            return Ok(());
+        }
+        let records = new.0.iter().flat_map(|(path, entry)| record(path, entry));
+        self.notes.write(Note::Ledger, records.collect::<Vec<u8>>())
+    }
+}
+
+impl Ledger {
+    pub fn maker(&self, path: &Path) -> Option<Maker> {
+        self.0.get(path).map(|entry| entry.maker)
+    }
+
+    pub fn last_editor(&self, path: &Path) -> Option<Maker> {
+        self.0.get(path).map(|entry| entry.editor)
+    }
+
+    /// Whether no person has written any of the file, so that it may be deleted.
+    pub(super) fn is_ours(&self, path: &Path, stamp: &Stamp) -> bool {
+        self.0.get(path).is_some_and(|entry| !entry.is_precious && entry.stamp == *stamp)
+    }
+}
+
+impl Entry {
+    fn after(old: Option<&Self>, editor: Maker, stamp: Stamp) -> Self {
+        let is_precious = editor == Maker::Person || old.is_some_and(|old| old.is_precious);
+        match old {
+            Some(old) if old.stamp == stamp => old.clone(),
+            _ => Self { maker: old.map_or(editor, |old| old.maker), editor, is_precious, stamp },
+        }
+    }
+}
+
+impl Tracked {
+    pub fn holds(&self, path: &Path) -> bool {
+        self.0.contains(path)
+    }
+}
+
+impl Stamp {
+    pub fn of(file: &Path) -> Option<Self> {
+        let file = file.symlink_metadata().ok()?;
+        Some(Self(format!("{}@{}.{}", file.size(), file.mtime(), file.mtime_nsec())))
+    }
+}
+
+/// The files and links at or under `place`, by their paths from `root`.
+pub(super) fn files_under(root: &Path, place: &Path) -> impl Iterator<Item = (PathBuf, Stamp)> {
+    stamped(root, place, |_| true)
+}
+
+/// A folder that cannot be read counts as a file, so that nobody takes it for empty.
+fn stamped(
+    root: &Path,
+    place: &Path,
+    is_wanted: impl Fn(&Path) -> bool,
+) -> impl Iterator<Item = (PathBuf, Stamp)> {
+    WalkDir::new(root.join(place)).follow_root_links(false).into_iter().filter_map(move |entry| {
+        let file = match entry {
+            Ok(entry) if entry.file_type().is_dir() => return None,
+            Ok(entry) => entry.into_path(),
+            Err(error) => error.path()?.to_owned(),
+        };
+        let path = file.strip_prefix(root).ok().filter(|path| is_wanted(path))?;
+        Some((path.to_owned(), Stamp::of(&file)?))
+    })
+}
+
+fn record(path: &Path, entry: &Entry) -> Vec<u8> {
+    let fields =
+        format!("{} {} {} {} ", entry.maker, entry.editor, entry.is_precious, entry.stamp.0);
+    [fields.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
+}
+
+fn parse_record(record: &[u8]) -> Option<(PathBuf, Entry)> {
+    let mut fields = record.splitn(5, |&byte| byte == b' ');
+    let mut word = || str::from_utf8(fields.next()?).ok();
+    let (maker, editor) = (word()?.parse().ok()?, word()?.parse().ok()?);
+    let (is_precious, stamp) = (word()?.parse().ok()?, Stamp(word()?.to_owned()));
+    Some((OsStr::from_bytes(fields.next()?).into(), Entry { maker, editor, is_precious, stamp }))
+}

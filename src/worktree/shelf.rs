@@ -1,0 +1,166 @@
+//! Keeps the files that git does not look after, when they are in the way or their worktree goes.
+//! They lie in a plain folder and under no ref, since they may be large or secret.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::branch_name::numbered;
+use super::ledger::{Stamp, files_under};
+use super::notes::Note;
+use super::remove::delete_folder;
+use super::{Worktree, is_behind_symlink};
+use crate::domain::error::{Context, Result};
+use crate::domain::text::listing;
+
+/// Files and folders that were moved into `folder`, each under the path that it had.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Shelved {
+    pub folder: PathBuf,
+    pub paths: Vec<PathBuf>,
+}
+
+impl Worktree {
+    /// What was moved out of the way here since the last call, in words for the person.
+    pub fn take_notices(&self) -> Result<Vec<String>> {
+        let untold = self.notes.text(Note::Untold)?.unwrap_or_default();
+        self.notes.clear(Note::Untold)?;
+        Ok(untold.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    pub(super) fn tell_later(&self, notice: &str) -> Result<()> {
+        let untold = self.notes.text(Note::Untold)?.unwrap_or_default();
+        self.notes.write(Note::Untold, format!("{untold}{notice}\0"))
+    }
+
+    /// Runs `write` with no untracked file in the way of `paths`. A file whose place is still
+    /// free afterwards goes back there.
+    pub(super) fn with_way_clear<T>(
+        &self,
+        paths: &[PathBuf],
+        write: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let Some(mut shelved) = self.shelve(
+            &self.path,
+            self.obstacles(paths)?.into_iter().map(|(path, _)| path).collect(),
+        )?
+        else {
+            return write();
+        };
+        // Noted first, in case this process does not live to the end.
+        let untold = self.notes.read(Note::Untold)?.unwrap_or_default();
+        self.tell_shelved(&shelved)?;
+        let outcome = write();
+        let ledger = self.ledger()?;
+        shelved.paths.retain(|path| {
+            let (kept, place) = (shelved.folder.join(path), self.path.join(path));
+            let is_free = !is_behind_symlink(&self.path, path)
+                && place.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+            let is_ours = Stamp::of(&kept).is_some_and(|stamp| ledger.is_ours(path, &stamp));
+            let is_back = is_free && move_whole(&kept, &place).is_ok();
+            !is_back && !(is_ours && fs::remove_file(&kept).is_ok())
+        });
+        self.notes.write(Note::Untold, untold)?;
+        match shelved.paths.is_empty() {
+            true => delete_folder(&shelved.folder)?,
+            false => self.tell_shelved(&shelved)?,
+        }
+        outcome
+    }
+
+    /// Shelves what is in the way of `paths`, and is no change that `save` would keep.
+    pub(super) fn shelve_unseen<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<()> {
+        let obstacles = self.obstacles(paths)?;
+        if obstacles.is_empty() {
+            return Ok(());
+        }
+        let (seen, ledger) = (self.changes()?.untracked, self.ledger()?);
+        let unseen = obstacles
+            .into_iter()
+            .filter(|(path, stamp)| !seen.contains(path) && !ledger.is_ours(path, stamp));
+        let shelved = self.shelve(&self.path, unseen.map(|(path, _)| path).collect())?;
+        shelved.map_or(Ok(()), |shelved| self.tell_shelved(&shelved))
+    }
+
+    /// Moves `paths` from under `root` into a new folder of the shelf.
+    pub(super) fn shelve(&self, root: &Path, paths: BTreeSet<PathBuf>) -> Result<Option<Shelved>> {
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let shelf = self.common_dir().join("okstra-kept").join(self.owner.task.as_str());
+        fs::create_dir_all(&shelf).context(|| format!("cannot make {}", shelf.display()))?;
+        let mut folders = numbered("files").map(|name| shelf.join(name));
+        let made =
+            folders.find_map(|folder| match fs::DirBuilder::new().mode(0o700).create(&folder) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
+                outcome => Some(outcome.map(|()| folder)),
+            });
+        let folder = made.expect("the numbers never end")?;
+        for path in &paths {
+            let file = root.join(path);
+            move_whole(&file, &folder.join(path))
+                .context(|| format!("cannot move {} to {}", file.display(), folder.display()))?;
+        }
+        Ok(Some(Shelved { folder, paths: paths.into_iter().collect() }))
+    }
+
+    /// The untracked files at or under `paths`, and those that have the name of one of their folders.
+    fn obstacles<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<Vec<(PathBuf, Stamp)>> {
+        let is_file =
+            |path: &&Path| self.path.join(path).symlink_metadata().is_ok_and(|file| !file.is_dir());
+        let places: BTreeSet<&Path> = (paths.into_iter())
+            .map(|path| path.ancestors().filter(is_file).last().unwrap_or(path))
+            // A submodule's files are its own git's to look after.
+            .filter(|place| !self.path.join(place).join(".git").is_file())
+            .collect();
+        let mut found: Vec<_> =
+            places.into_iter().flat_map(|it| files_under(&self.path, it)).collect();
+        if !found.is_empty() {
+            let tracked = self.tracked()?;
+            found.retain(|(path, _)| !tracked.holds(path));
+        }
+        Ok(found)
+    }
+
+    fn tell_shelved(&self, shelved: &Shelved) -> Result<()> {
+        self.tell_later(&format!(
+            "Untracked files in {} were in the way, and are kept in {}: {}",
+            self.path.display(),
+            shelved.folder.display(),
+            listing(shelved.paths.iter().map(|path| path.display()))
+        ))
+    }
+}
+
+/// Moves a file, link or folder, also to another file system.
+fn move_whole(from: &Path, to: &Path) -> io::Result<()> {
+    to.parent().map(fs::create_dir_all).transpose()?;
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {}
+        outcome => return outcome,
+    }
+    for entry in WalkDir::new(from).follow_root_links(false) {
+        let entry = entry?;
+        let inner = entry.path().strip_prefix(from).expect("the walk starts there");
+        let copy: PathBuf = to.iter().chain(inner).collect();
+        if entry.file_type().is_dir() {
+            fs::create_dir(copy)?;
+        } else if entry.file_type().is_symlink() {
+            symlink(fs::read_link(entry.path())?, copy)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), &copy)?;
+            fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
+        }
+    }
+    if from.symlink_metadata()?.is_dir() { fs::remove_dir_all(from) } else { fs::remove_file(from) }
+}
