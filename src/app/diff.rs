@@ -21,10 +21,8 @@ pub struct Change {
 }
 
 pub fn of_task(workspace: &Workspace, task: &Task) -> Result<Change> {
-    let head = workspace.head(task)?.ok_or_else(|| {
-        Error::failed(format!("this clone lacks the commits of {}", task.name))
-            .hint("git okstra sync")
-    })?;
+    workspace.require_commits(task)?;
+    let head = workspace.head(task)?.unwrap_or_else(|| task.recorded_head().clone());
     between(workspace, workspace.base_of(task, &head)?, head, None)
 }
 
@@ -37,6 +35,7 @@ pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Resu
         ))
         .hint(task.command("status")));
     };
+    workspace.require_commits(task)?;
     if let Some(done) = stage.done {
         return between(workspace, done.start.clone(), done.head.clone(), None);
     }
@@ -45,6 +44,7 @@ pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Resu
             .hint(task.command("status")));
     };
     let attempted = stage.last_attempt.map(|attempt| attempt.head.clone());
+    let attempted = attempted.filter(|head| workspace.repo.has_commit(head));
     let head = workspace.repo.branch_head(branch)?.or(attempted).unwrap_or_else(|| start.clone());
     let files = match workspace.worktree_of(task, Some(number))? {
         Some(worktree) if worktree.is_dirty()? => Some(worktree.snapshot()?),

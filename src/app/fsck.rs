@@ -110,23 +110,29 @@ impl Checker<'_> {
 
     fn check_derived(&mut self, task: &Task) -> Result<()> {
         let (Workspace { repo, store, .. }, name) = (self.workspace, &task.name);
+        // What another clone has recorded may have come without its commits and notes.
+        let here = store.local.clone_id()?;
+        let records = task.ledger.entries().iter().map(|entry| &entry.record);
+        let own = records.filter(|record| record.clone == here);
+        let named_here = Vec::from_iter(own.flat_map(|record| record.event.commits()));
+        if let Err(Error { message, hints, .. }) = self.workspace.require_commits(task) {
+            self.checked.notices.push(format!("{message}; {}", hints.join("; ")));
+        }
         for (reference, commit) in Store::keep_refs(&Book::Task(name.clone()), &task.ledger) {
             if !repo.has_commit(&commit) {
-                self.checked.problems.push(Problem {
-                    problem: format!(
-                        "{name} names the commit {}, which is not here",
-                        commit.short()
-                    ),
+                self.checked.problems.extend(named_here.contains(&&commit).then(|| Problem {
+                    problem: format!("{name} names the commit {}, which is lost", commit.short()),
                     repaired: false,
                     next: Some("git okstra sync".to_owned()),
-                });
+                }));
             } else if repo.reference(&reference)?.as_ref() != Some(&commit) {
                 let problem = format!("no ref keeps the commit {} of {name}", commit.short());
                 self.found(problem, || store.set_ref(&reference, &commit));
             }
         }
         let stages = task.stages();
-        let mut finished = stages.iter().filter_map(|stage| stage.done);
+        let finished = stages.iter().filter_map(|stage| stage.done);
+        let mut finished = finished.filter(|done| done.entry.record.clone == here);
         if finished.any(|done| {
             done.head != done.start && repo.has_commit(&done.head) && !store.has_note(&done.head)
         }) {

@@ -59,6 +59,7 @@ pub struct Delivered {
 
 pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result<Delivered> {
     refuse_worker("a worker may not hand off")?;
+    workspace.require_commits(task)?;
     let (repo, stage) = (&workspace.repo, request.stage);
     let _lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
     let (branch, head) = released(workspace, task, stage)?;

@@ -40,6 +40,7 @@ pub fn run(
     observer: Observer,
 ) -> Result<(Task, Next)> {
     refuse_worker("a worker may not start a run")?;
+    workspace.require_commits(task)?;
     interrupt::install()?;
     mend_hooks(workspace)?;
     let session = session(workspace, task, order, observer)?;

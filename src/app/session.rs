@@ -11,6 +11,7 @@ pub fn plain_session<'a>(
     task: &Task,
     observer: Observer<'a>,
 ) -> Result<Session<'a>> {
+    workspace.require_commits(task)?;
     let settings = &workspace.settings;
     let limits = Limits {
         jobs: 1,

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Repo;
 use crate::domain::error::{Error, Result};
+use crate::domain::id::ObjectId;
 use crate::domain::secret;
 
 impl Repo {
@@ -17,6 +18,13 @@ impl Repo {
             .args(refspecs)
             .run()
             .map_err(|error| Error::failed(secret::mask(&error.message)))
+    }
+
+    /// The commit of each branch that the remote has at this moment.
+    pub fn branch_tips_on(&self, remote: &str) -> Result<Vec<ObjectId>> {
+        let listing = self.git().args(["ls-remote", "--heads", "--", remote]).text();
+        let listing = listing.map_err(|error| Error::failed(secret::mask(&error.message)))?;
+        listing.lines().filter_map(|line| line.split('\t').next()).map(str::parse).collect()
     }
 
     /// Moves every ref or none, and each only forwards.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Book, NOTES, Store};
+use super::{Book, KEEP, NOTES, Store};
 use crate::domain::error::Result;
 use crate::domain::id::{Digest, ObjectId};
 use crate::git::clear_stale_lock;
@@ -18,6 +18,11 @@ pub struct Published(BTreeMap<String, ObjectId>);
 impl Published {
     pub fn get(&self, reference: &str) -> Option<&ObjectId> {
         self.0.get(reference)
+    }
+
+    /// The commits that the remote keeps for its records.
+    pub fn kept(&self) -> impl Iterator<Item = &ObjectId> {
+        self.0.iter().filter(|(reference, _)| reference.starts_with(KEEP)).map(|(_, tip)| tip)
     }
 
     pub fn books(&self) -> impl Iterator<Item = (Book, &ObjectId)> {

@@ -1,5 +1,6 @@
 //! One repository as a command sees it: its store, settings and project file, opened together.
 
+mod absent;
 mod facts;
 mod lookup;
 mod overviews;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::gate::History;
 use crate::domain::id::{Digest, ObjectId, TaskName};
 use crate::domain::next::{StageState, State};
@@ -25,6 +25,9 @@ struct Row {
     targets: Vec<Option<ObjectId>>,
     /// The standing approval, if its commands have not been read in this clone.
     unread: Option<Digest>,
+    /// A fetch may bring them without moving any ref that is named here.
+    #[serde(skip)]
+    lacks_commits: bool,
     overview: Overview,
 }
 
@@ -88,7 +91,9 @@ impl Row {
         let Overview { state, parent, .. } = &self.overview;
         // An open stacked task also goes by what has become of its parent.
         state.is_over()
-            || (parent.is_none() && !matches!(state, State::Running | State::Unreadable))
+            || (parent.is_none()
+                && !self.lacks_commits
+                && !matches!(state, State::Running | State::Unreadable))
     }
 }
 
@@ -135,6 +140,7 @@ impl<'a> Survey<'a> {
             heads: Vec::new(),
             targets: Vec::new(),
             unread: None,
+            lacks_commits: false,
             overview: Overview::unreadable(name, &self.workspace.project_id(), error),
         });
         self.changed |= row.lasts();
@@ -183,8 +189,17 @@ impl<'a> Survey<'a> {
             heads: self.tips_of(Some(task.branch())),
             targets: self.tips_of(task.target()),
             unread: unread.map(|approval| approval.terms.digest.clone()),
+            lacks_commits: false,
             overview: Overview { head: self.workspace.head(&task)?, ..Overview::of(&task, &facts) },
         };
+        if let Err(Error { message, hints, .. }) = self.workspace.require_commits(&task)
+            && !row.overview.state.is_over()
+        {
+            let overview = &mut row.overview;
+            overview.notices.push(message);
+            (overview.next, overview.hints) = (hints[0].clone(), hints);
+            row.lacks_commits = true;
+        }
         self.measure(&mut row);
         Ok(row)
     }

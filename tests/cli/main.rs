@@ -53,6 +53,7 @@ mod team;
 mod team_gates;
 mod team_hooks;
 mod team_merges;
+mod team_privacy;
 mod team_records;
 mod team_signatures;
 mod team_sync;

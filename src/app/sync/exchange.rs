@@ -1,15 +1,19 @@
 //! One exchange with a remote: fetch, validate, merge, push, and again after a lost race.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::time::Duration;
 
+use super::private::{Consent, Privacy, Private};
 use super::{Problem, Synced, namesake, outrun};
 use crate::app::caller::refuse_worker;
+use crate::dispatch::interrupted;
 use crate::domain::error::{Context, Error, Result};
-use crate::domain::id::ObjectId;
+use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::secret;
 use crate::domain::text::shell_word;
+use crate::process::interrupt;
 use crate::store::{Book, KEEP, Merged, NOTES, Published, Store};
 use crate::workspace::Workspace;
 
@@ -29,6 +33,8 @@ pub(super) struct Exchange<'a> {
     /// Those with a problem, which are neither merged nor pushed.
     left_out: BTreeSet<Book>,
     pub synced: Synced,
+    pub consent: Consent,
+    branch_tips: OnceCell<Result<Vec<ObjectId>>>,
     _turn: File,
 }
 
@@ -37,6 +43,8 @@ struct Parcel {
     book: Book,
     refspecs: Vec<String>,
     records: usize,
+    commits: usize,
+    held_back: Vec<Private>,
 }
 
 impl<'a> Exchange<'a> {
@@ -53,6 +61,8 @@ impl<'a> Exchange<'a> {
             remote,
             published: Published::default(),
             left_out: BTreeSet::new(),
+            consent: Consent::None,
+            branch_tips: OnceCell::new(),
             _turn: workspace.store.local.wait_for("sync")?,
         };
         exchange.receive()?;
@@ -107,14 +117,15 @@ impl<'a> Exchange<'a> {
         self.synced.problems.push(Problem { task: book.to_string(), reason, hints });
     }
 
-    pub fn publish_all(&mut self) -> Result<()> {
+    /// Sends all that is new here, or `only` one task.
+    pub fn publish_new(&mut self, only: Option<&TaskName>) -> Result<()> {
         let (repo, remote) = (&self.workspace.repo, self.remote.clone());
         let mut push = |refspecs: &[String]| match refspecs {
             [] => Ok(()),
             _ => repo.push_refs(&remote, refspecs),
         };
         let mut books = self.workspace.store.books()?;
-        // Records that were pushed by hand may have gone without their commits.
+        // Records may have gone without their commits, which were private then.
         let kept = repo.references(KEEP)?.into_iter().map(|(name, _)| name);
         let unsent = kept.filter(|name| self.published.get(name).is_none());
         let lacking: BTreeSet<_> = unsent
@@ -123,8 +134,10 @@ impl<'a> Exchange<'a> {
         books.retain(|(book, tip)| {
             self.published.get(&book.reference()) != Some(tip) || lacking.contains(book)
         });
+        books.retain(|(book, _)| only.is_none_or(|only| *book == Book::Task(only.clone())));
         let books: Vec<_> = books.into_iter().map(|(book, _)| book).collect();
         let again = format!("git okstra sync {}", shell_word(&self.synced.remote));
+        let again = only.map_or(again.clone(), |task| format!("{again} {task}"));
         for batch in books.chunks(TASKS_IN_A_PUSH) {
             let Err(error) = self.publish(batch, &mut push) else { continue };
             // A task that the remote refuses must not hold up the others.
@@ -136,13 +149,16 @@ impl<'a> Exchange<'a> {
                 alone.unwrap_or_else(|error| self.leave_out(book, error.hint(&again)));
             }
         }
-        if let Err(error) = self.publish_notes() {
+        // The notes are one ref, which tells of every task.
+        if only.is_none()
+            && let Err(error) = self.publish_notes()
+        {
             self.synced.notices.push(format!("The notes are not shared: {error}"));
         }
         Ok(())
     }
 
-    /// Sends `books` and the commits that they name in one call of `push`.
+    /// Sends `books`, and those of their commits that are not private, in one call of `push`.
     pub fn publish(
         &mut self,
         books: &[Book],
@@ -157,8 +173,11 @@ impl<'a> Exchange<'a> {
                 }
             }
             push(&Vec::from_iter(parcels.iter().flat_map(|parcel| parcel.refspecs.clone())))?;
-            for Parcel { book, records, .. } in parcels.into_iter().filter(|it| it.records > 0) {
-                exchange.synced.sent.insert(book.to_string(), records);
+            for Parcel { book, records, commits, held_back, .. } in parcels {
+                let (synced, name) = (&mut exchange.synced, book.to_string());
+                synced.sent.extend((records > 0).then(|| (name.clone(), records)));
+                synced.sent_commits.extend((commits > 0).then(|| (name.clone(), commits)));
+                synced.held_back.extend((!held_back.is_empty()).then_some((name, held_back)));
             }
             Ok(())
         })
@@ -177,7 +196,13 @@ impl<'a> Exchange<'a> {
     fn racing(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         let mut lost = 0;
         loop {
+            if interrupt::requested() {
+                return Err(interrupted());
+            }
             let Err(error) = attempt(self) else { return Ok(()) };
+            if interrupt::requested() {
+                return Err(error);
+            }
             lost += 1;
             std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * lost)));
             let may_be_locked =
@@ -188,6 +213,18 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    /// The remote is asked for its branches only if that may spare a person the question.
+    fn privacy(&self, task: &TaskName) -> Result<Privacy<'a>> {
+        let kept = || self.published.kept().cloned();
+        let privacy = Privacy::of(self.workspace, task, kept().collect(), &self.consent)?;
+        if privacy.held_back.is_empty() {
+            return Ok(privacy);
+        }
+        let tips =
+            self.branch_tips.get_or_init(|| self.workspace.repo.branch_tips_on(&self.remote));
+        Privacy::of(self.workspace, task, kept().chain(tips.clone()?).collect(), &self.consent)
+    }
+
     fn parcel(&self, book: &Book) -> Result<Option<Parcel>> {
         let Workspace { store, repo, .. } = self.workspace;
         let theirs = self.published.get(&book.reference());
@@ -196,8 +233,20 @@ impl<'a> Exchange<'a> {
         let (contents, ledger) =
             store.validate(book, &ours).context(|| "the copy in this clone is unreadable")?;
         let known = theirs.and_then(|theirs| store.validate(book, theirs).ok()).unwrap_or_default();
-        let mut refs = Store::keep_refs(book, &ledger);
-        refs.retain(|(name, commit)| self.published.get(name).is_none() && repo.has_commit(commit));
+        let mut unsent = Store::keep_refs(book, &ledger);
+        unsent
+            .retain(|(name, commit)| self.published.get(name).is_none() && repo.has_commit(commit));
+        let (mut refs, mut held_back) = (Vec::new(), Vec::new());
+        if !unsent.is_empty() {
+            let privacy = self.privacy(&book.owner())?;
+            for (name, commit) in unsent {
+                if privacy.may_send(&commit)? {
+                    refs.push((name, commit));
+                }
+            }
+            held_back = privacy.held_back;
+        }
+        let commits = refs.len();
         if Some(&ours) != theirs {
             refs.push((book.reference(), ours));
         }
@@ -205,6 +254,8 @@ impl<'a> Exchange<'a> {
             book: book.clone(),
             refspecs: refs.iter().map(|(name, commit)| format!("{commit}:{name}")).collect(),
             records: contents.records_beyond(&known.0),
+            commits,
+            held_back,
         }))
     }
 }

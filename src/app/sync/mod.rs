@@ -3,25 +3,37 @@
 mod exchange;
 mod namesake;
 mod outrun;
+mod private;
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 pub use namesake::take_theirs;
+pub use private::{Consent, Private};
 use serde::Serialize;
 
 use self::exchange::Exchange;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
+use crate::domain::text::{count, shell_word};
 use crate::store::Book;
+use crate::store::locks::Slot;
 use crate::workspace::Workspace;
 
+/// Of more private commits than this, a message shows only the newest.
+const LISTED: usize = 10;
+
 #[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Synced {
     pub remote: String,
     /// How many records, by task.
     pub received: BTreeMap<String, usize>,
     pub sent: BTreeMap<String, usize>,
+    /// How many of the commits that its records name were sent, by task.
+    pub sent_commits: BTreeMap<String, usize>,
+    /// The commits that stay here until a person allows them to go, by task and newest first.
+    pub held_back: BTreeMap<String, Vec<Private>>,
     pub notices: Vec<String>,
     /// The tasks that were left as they are, on both sides.
     pub problems: Vec<Problem>,
@@ -34,18 +46,30 @@ pub struct Problem {
     pub hints: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub enum Direction {
-    Both,
+    /// Sends every task, or `only` one.
+    Both {
+        only: Option<TaskName>,
+        consent: Consent,
+    },
     FetchOnly,
 }
 
 pub fn sync(workspace: &Workspace, remote: Option<&str>, direction: Direction) -> Result<Synced> {
     let mut exchange = Exchange::open(workspace, remote)?;
-    if direction == Direction::Both {
-        exchange.publish_all()?;
+    if let Direction::Both { only, consent } = direction {
+        exchange.consent = consent;
+        exchange.publish_new(only.as_ref())?;
     }
     Ok(exchange.synced)
+}
+
+/// The sync with which a run begins. `stop` reaches it, if the task is known here already.
+pub fn share_before_run(workspace: &Workspace, task: Option<&TaskName>) -> Result<Vec<String>> {
+    let hold = |task| workspace.store.lock(task, Slot::Process(std::process::id()));
+    let _running = task.filter(|_| workspace.project.share).map(hold).transpose()?;
+    Ok(share(workspace, None, None))
 }
 
 /// Syncs if the project shares its records, and returns what `task`'s user should hear of it.
@@ -54,14 +78,19 @@ pub fn share(workspace: &Workspace, remote: Option<&str>, task: Option<&TaskName
     if !workspace.project.share || workspace.repo.remotes().is_ok_and(|all| all.is_empty()) {
         return Vec::new();
     }
-    let Synced { mut notices, problems, .. } = match sync(workspace, remote, Direction::Both) {
+    let direction = Direction::Both { only: None, consent: Consent::None };
+    let synced = match sync(workspace, remote, direction) {
         Ok(synced) => synced,
         Err(error) => {
             return vec![format!("The records are not shared: {error}\nLater: git okstra sync")];
         }
     };
-    let own = problems.iter().filter(|each| task.is_some_and(|task| task.as_str() == each.task));
+    let mut notices = synced.notices.clone();
+    let Some(task) = task.map(TaskName::as_str) else { return notices };
+    let own = synced.problems.iter().filter(|each| each.task == task);
     notices.extend(own.map(|each| format!("{each}\nSee: git okstra sync")));
+    let held_back = synced.describe_held_back(task);
+    notices.extend(held_back.map(|text| format!("{text}\n{}", synced.release_hint(task))));
     notices
 }
 
@@ -83,6 +112,23 @@ pub fn with_records(
 }
 
 impl Synced {
+    pub fn describe_held_back(&self, task: &str) -> Option<String> {
+        let private = self.held_back.get(task)?;
+        let more = (private.len() > LISTED).then(|| format!("and {} more", private.len() - LISTED));
+        let mut lines = private.iter().take(LISTED).map(Private::to_string).chain(more);
+        Some(format!(
+            "{task} builds on {} that no remote branch has. Other clones can read the task, \
+             but do not get this work:\n  {}",
+            count(private.len(), "commit"),
+            lines.join("\n  ")
+        ))
+    }
+
+    pub fn release_hint(&self, task: &str) -> String {
+        let remote = shell_word(&self.remote);
+        format!("to upload it too: git okstra sync {remote} {task} --include-private")
+    }
+
     pub fn require_whole(&self) -> Result<()> {
         if self.problems.is_empty() {
             return Ok(());

@@ -1,15 +1,22 @@
-use crate::app::sync::{Direction, sync, take_theirs};
+use crate::app::sync::{Consent, Direction, Synced, sync, take_theirs};
 use crate::cli::arguments::workspace;
 use crate::cli::screen::Format;
-use crate::cli::terminal;
+use crate::cli::{prompts, terminal};
 use crate::domain::error::Result;
+use crate::domain::id::TaskName;
 use crate::domain::text::count;
+use crate::workspace::Workspace;
 
 /// Exchange records, and the commits that they name, with a remote
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A remote's name or URL [default: origin, else the first remote]
+    /// A remote's name or URL; it may be left out before a task [default: origin, else the first remote]
     remote: Option<String>,
+    /// Send only this task [default: all]
+    task: Option<String>,
+    /// Also upload the unpushed commits of yours, and the unaccepted attempts, that tasks build on
+    #[arg(long, conflicts_with = "fetch_only")]
+    include_private: bool,
     /// Upload nothing
     #[arg(long)]
     fetch_only: bool,
@@ -21,26 +28,69 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let (workspace, remote) = (workspace()?, arguments.remote.as_deref());
+    let workspace = workspace()?;
+    let (remote, only) = remote_and_task(&workspace, &arguments)?;
     if let Some(task) = &arguments.take_theirs {
         let name = workspace.task_name(task)?;
         let saved = take_theirs(&workspace, remote, &name)?;
         terminal::note(format!("Your {name} is saved as {}", saved.join(", ")));
     }
-    let direction = if arguments.fetch_only { Direction::FetchOnly } else { Direction::Both };
+    let consent = if arguments.include_private { Consent::All } else { Consent::None };
+    let direction = match arguments.fetch_only {
+        true => Direction::FetchOnly,
+        false => Direction::Both { only, consent },
+    };
     let synced = sync(&workspace, remote, direction)?;
     if arguments.format.json {
         terminal::json(&synced)?;
         return synced.require_whole();
     }
-    for (verb, tasks) in [("received", &synced.received), ("sent", &synced.sent)] {
-        for (task, records) in tasks {
-            terminal::out(format!("{task}: {verb} {}", count(*records, "record")));
+    show(&synced);
+    for (task, private) in &synced.held_back {
+        synced.describe_held_back(task).iter().for_each(terminal::note);
+        let question = format!("Upload it to {}, for all who can read there?", synced.remote);
+        if workspace.terminal && prompts::confirm(&question, false)? {
+            let consent = Consent::To(private.iter().map(|it| it.commit.clone()).collect());
+            let direction = Direction::Both { only: Some(task.parse()?), consent };
+            let released = sync(&workspace, remote, direction)?;
+            show(&released);
+            released.require_whole()?;
+        } else {
+            terminal::note(synced.release_hint(task));
         }
     }
-    if synced.received.is_empty() && synced.sent.is_empty() && synced.problems.is_empty() {
-        terminal::out(format!("No new records to exchange with {}", synced.remote));
-    }
-    synced.notices.iter().for_each(terminal::note);
     synced.require_whole()
+}
+
+/// A single word is a task if one has that name and no remote does.
+fn remote_and_task<'a>(
+    workspace: &Workspace,
+    arguments: &'a Arguments,
+) -> Result<(Option<&'a str>, Option<TaskName>)> {
+    let remote = arguments.remote.as_deref();
+    if let Some(task) = &arguments.task {
+        return Ok((remote, Some(workspace.task_name(task)?)));
+    }
+    let remotes = workspace.repo.remotes()?;
+    let word = remote.filter(|word| !remotes.iter().any(|name| name == word));
+    Ok(match word.and_then(|word| workspace.task_name(word).ok()) {
+        Some(task) => (None, Some(task)),
+        None => (remote, None),
+    })
+}
+
+fn show(synced: &Synced) {
+    let mut lines = Vec::new();
+    for (verb, tasks) in [("received", &synced.received), ("sent", &synced.sent)] {
+        let line =
+            |(task, records): (_, &usize)| format!("{task}: {verb} {}", count(*records, "record"));
+        lines.extend(tasks.iter().map(line));
+    }
+    let late = synced.sent_commits.keys().filter(|task| !synced.sent.contains_key(*task));
+    lines.extend(late.map(|task| format!("{task}: sent the commits that were missing")));
+    if lines.is_empty() && synced.problems.is_empty() {
+        lines.push(format!("No new records to exchange with {}", synced.remote));
+    }
+    lines.iter().for_each(terminal::out);
+    synced.notices.iter().for_each(terminal::note);
 }

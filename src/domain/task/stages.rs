@@ -148,6 +148,14 @@ impl Task {
         self.head_moves().next_back().map_or(&self.origin().value.base, |head| head.value)
     }
 
+    /// The commits without which no work on the task can go on.
+    pub fn foundations(&self) -> Vec<&ObjectId> {
+        let of_stages = self.stages().into_iter().flat_map(|stage| {
+            stage.start().into_iter().chain(stage.done.map(|done| &done.value.head))
+        });
+        [self.base(), self.recorded_head()].into_iter().chain(of_stages).unique().collect()
+    }
+
     /// The task's branch, and every branch that one of its stages has had.
     pub fn branches(&self) -> impl Iterator<Item = &str> {
         let openings = events!(self.ledger, Event::StageOpened(opening) => opening);

@@ -110,7 +110,7 @@ fn whose_turn(
     worktree: &Worktree,
 ) -> Result<(Hand, ObjectId)> {
     let (head, last) = (worktree.head()?, progress.last_attempt);
-    let expected = last.map(|last| &last.value.head).or(progress.start());
+    let expected = opening::resting_point(&session.workspace.repo, progress);
     let is_taken_over = last.is_some_and(|last| last.by == Hand::Person && last.head != last.start);
     let (anchor, is_as_we_left_it) = match progress.broken_off() {
         // Its edits, and any commit that came of them, are ours to go on with.

@@ -8,7 +8,8 @@ use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::plan::StageNumber;
 use crate::domain::record::{Event, Opening};
-use crate::domain::task::Task;
+use crate::domain::task::{StageProgress, Task};
+use crate::git::Repo;
 use crate::phase::steps::assess::approved;
 use crate::phase::steps::merge::Merger;
 use crate::phase::steps::places::{self, listed};
@@ -41,8 +42,7 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
             branch
         }
     };
-    let head =
-        progress.last_attempt.map(|last| &last.value.head).or(progress.start()).unwrap_or(&first);
+    let head = resting_point(&workspace.repo, &progress).unwrap_or(&first);
     let worktree = places::stage_worktree(session, task, number, &branch, head)?;
     let held = worktree.branch()?;
     // An interrupted executor may have left the branch; that is put right with its edits.
@@ -74,6 +74,12 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     session.tell(Progress::Notice(notice));
     worktree.reset_to(&branch, &workspace.repo.branch_head(&branch)?.unwrap_or(head.clone()))?;
     Ok(worktree)
+}
+
+/// Where the last attempt left the stage. If that stayed in another clone, it begins anew.
+pub(super) fn resting_point<'a>(repo: &Repo, progress: &StageProgress<'a>) -> Option<&'a ObjectId> {
+    let attempted = progress.last_attempt.map(|last| &last.value.head);
+    attempted.filter(|head| repo.has_commit(head)).or(progress.start())
 }
 
 /// The stage's worktree, ready for a person's commits, or for them to resolve a conflict in.

@@ -27,7 +27,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let digest = |task: &Task| task.terms(workspace.project.commands(), &[]).map(|it| it.digest);
     let seen = arguments.how.approve.then(|| load().ok().as_ref().and_then(digest));
     if !arguments.how.render_only && !arguments.how.detached {
-        sync::share(&workspace, None, None).iter().for_each(terminal::note);
+        let known = workspace.meant(arguments.task.task.as_deref()).ok();
+        sync::share_before_run(&workspace, known.as_ref())?.iter().for_each(terminal::note);
     }
     let task = load()?;
     if seen.is_some_and(|seen| seen != digest(&task)) {

@@ -1,0 +1,32 @@
+//! Commits that a task's records name, and that the clone which has them has not sent.
+
+use super::Workspace;
+use crate::domain::error::{Error, Result};
+use crate::domain::task::Task;
+use crate::domain::text::{excerpt, listing};
+
+impl Workspace {
+    /// Records can be read without their commits, but nothing can be built on them.
+    pub fn require_commits(&self, task: &Task) -> Result<()> {
+        let mut absent = task.foundations();
+        absent.retain(|commit| !self.repo.has_commit(commit));
+        if absent.is_empty() {
+            return Ok(());
+        }
+        let naming = task
+            .ledger
+            .entries()
+            .iter()
+            .map(|entry| &entry.record)
+            .find(|record| record.event.commits().iter().any(|commit| absent.contains(commit)));
+        let who = naming.map_or("its author".to_owned(), |record| excerpt(&record.by, 80));
+        let (sync, ids) = (task.command("sync"), absent.iter().map(|commit| commit.short()));
+        Err(Error::refused(format!(
+            "this clone lacks commits that {} builds on: {}",
+            task.name,
+            listing(ids)
+        ))
+        .hint(format!("ask {who} to send them: {sync} --include-private"))
+        .hint(format!("then fetch them here: {sync}")))
+    }
+}
