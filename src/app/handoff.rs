@@ -26,7 +26,7 @@ use crate::phase::steps::evidence::left_out_commits;
 use crate::phase::steps::places::listed;
 use crate::store::locks::Slot;
 use crate::view::pull_request;
-use crate::workspace::Workspace;
+use crate::workspace::{Replacing, Workspace};
 
 /// Work reaches these by a pull request, whichever of them is the default branch.
 const TRUNKS: [&str; 6] = ["main", "master", "prod", "preprod", "staging", "dev"];
@@ -165,11 +165,7 @@ fn push(
     let destination = branch_ref(branch);
     let mut lease = None;
     if let Some(old) = old.filter(|old| !repo.reaches(head, old).unwrap_or(false)) {
-        if !workspace.is_own_version(task, old)? {
-            return Err(Error::refused(format!("{remote}/{branch} has commits that are not here"))
-                .hint(task.command("run"))
-                .hint(format!("see them: git log {}..{}", head.short(), old.short())));
-        }
+        require_no_loss(workspace, task, handoff, old)?;
         lease = Some(format!("--force-with-lease={destination}:{old}"));
     }
     let zero = head.zeroed();
@@ -189,6 +185,40 @@ fn push(
         .args(records)
         .run()
         .map_err(|error| error.hint(task.command("handoff")))
+}
+
+/// Refuses to replace `old` on the remote with something that lacks its effect.
+fn require_no_loss(
+    workspace: &Workspace,
+    task: &Task,
+    handoff: &Handoff,
+    old: &ObjectId,
+) -> Result<()> {
+    let Handoff { remote, branch, stage, .. } = handoff;
+    // A squash has no history in which to look.
+    let (_, head) = released(workspace, task, *stage)?;
+    let see = format!("see them: git log {}..{}", head.short(), old.short());
+    match workspace.replacing(task, old, &head)? {
+        Replacing::LosesNothing => Ok(()),
+        Replacing::Unseen => {
+            Err(Error::refused(format!("{remote}/{branch} has commits that are not here"))
+                .hint(task.command("run"))
+                .hint(see))
+        }
+        Replacing::Drops(paths) => {
+            let flag = stage.map(|number| format!(" --stage {number}")).unwrap_or_default();
+            let (path, run) = (task.command("path"), task.command("run"));
+            let lease = format!("--force-with-lease={}:{old}", shell_word(branch));
+            let push = format!("git push {lease} {} {}", shell_word(remote), shell_word(branch));
+            Err(Error::refused(format!(
+                "{remote}/{branch} has changes that your branch no longer has, in {}",
+                listed(&paths)
+            ))
+            .hint(format!("git -C \"$({path}{flag})\" merge --no-edit {} && {run}", old.short()))
+            .hint(format!("or if you meant to drop them, replace it yourself: {push}"))
+            .hint(see))
+        }
+    }
 }
 
 /// The branch and its commit, if that is accepted or waived.

@@ -55,11 +55,7 @@ pub fn source<'a>(
         task,
         revision: revision.transpose()?,
         stages: stage_states(task, &facts).into_iter().map(|(_, state)| state).collect(),
-        verdict: facts
-            .tree
-            .as_ref()
-            .and_then(|tree| task.verdict_on(tree, None))
-            .map(|verdict| verdict.value),
+        verdict: facts.verdict(task).map(|verdict| verdict.value),
         to_approve: is_due.then(|| terms(workspace, task, &[]).ok()).flatten(),
         executor: is_due.then(|| executor_notice(workspace, task)).flatten(),
         change: change(workspace, task, &runs, is_whole)?,
@@ -108,8 +104,10 @@ fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Repo
             .and_then(|stage| stage.last_attempt)
             .is_none_or(|last| last.position != end.position),
         Some(Body::Verification(verdict)) => {
-            let is_on_present =
-                verdict.stage.is_some() || facts.tree.as_ref() == Some(&verdict.tree);
+            let is_on_present = verdict.stage.is_some()
+                || facts
+                    .verdict(task)
+                    .is_some_and(|it| (&it.tree, &it.base) == (&verdict.tree, &verdict.base));
             !is_on_present
                 || task
                     .verdict_on(&verdict.tree, verdict.stage)

@@ -33,21 +33,16 @@ pub fn squashed(
             return Ok(candidate.clone());
         }
     }
-    let mut held = Vec::new();
-    for progress in task.stages() {
-        if let Some(done) = progress.done
-            && (task.integrated().contains(&progress.number) || repo.reaches(head, &done.head)?)
-        {
-            held.push(format!("- {}", one_line(&progress.stage.title)));
-        }
-    }
+    let (absent, mut stages) = (workspace.absent_stages(task, head)?, task.stages());
+    stages.retain(|progress| progress.done.is_some() && !absent.contains(&progress.number));
+    let held = stages.iter().map(|it| format!("- {}", one_line(&it.stage.title))).join("\n");
     let worktree = match workspace.worktree_of(task, stage)?.filter(|found| found.is_present()) {
         Some(worktree) => worktree,
         None => task_worktree(workspace, task)?,
     };
     let trailers = trailers(task, None, task.approved().map(|(_, terms)| terms));
     let mut refusals = Vec::new();
-    for message in commit_message::choices(subjects, &held.iter().join("\n"), &trailers) {
+    for message in commit_message::choices(subjects, &held, &trailers) {
         match worktree.pass_message_hooks(&message)? {
             Ok(message) => return repo.compose_commit(&tree, &[&base], &message),
             Err(refusal) => refusals.push(refusal),

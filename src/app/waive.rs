@@ -25,7 +25,12 @@ pub fn waive(
 ) -> Result<Task> {
     let waiver = waiver(subject, reason, decider)?;
     workspace.store.update(&task.name, |task| {
-        let repeats = task.waivers().iter().any(|old| old.subject == waiver.subject);
+        // A verdict that came after a waiver of the content outranks it.
+        let stands = match &waiver.subject {
+            Waived::Content { tree, stage, .. } => task.waiver_on(tree, *stage).is_some(),
+            _ => true,
+        };
+        let repeats = stands && task.waivers().iter().any(|old| old.subject == waiver.subject);
         Ok(Vec::from_iter((!repeats).then(|| Event::Waived(waiver.clone()))))
     })
 }

@@ -139,10 +139,10 @@ impl Overview {
     /// All but what takes a look at worktrees or at history.
     pub fn of(task: &Task, facts: &Facts) -> Self {
         let next = next(task, facts);
-        let verdict = facts.tree.as_ref().and_then(|tree| task.verdict_on(tree, None));
-        let gate = match &facts.tree {
-            Some(tree) if task.waiver_on(tree, None).is_some() => Gate::Waived,
-            Some(tree) if task.is_releasable(tree, None) => Gate::Open,
+        let verdict = facts.verdict(task);
+        let gate = match verdict {
+            _ if facts.waiver(task).is_some() => Gate::Waived,
+            Some(verdict) if verdict.result == Outcome::Accepted => Gate::Open,
             _ => Gate::Closed,
         };
         Self {

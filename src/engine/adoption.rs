@@ -11,6 +11,7 @@ use crate::domain::text::{count, excerpt};
 use crate::phase::steps::merge::Merger;
 use crate::phase::steps::places::clean_task_worktree;
 use crate::store::locks::Slot;
+use crate::workspace::Replacing;
 
 /// Asks no remote about a branch that was never pushed. One that is out of reach stops nothing.
 pub fn adopt(session: &Session) -> Result<()> {
@@ -18,8 +19,7 @@ pub fn adopt(session: &Session) -> Result<()> {
     let repo = &workspace.repo;
     let Some((remote, tip)) = remote_tip(session, &task)? else { return Ok(()) };
     let Some(head) = workspace.head(&task)? else { return Ok(()) };
-    if repo.reaches(&head, &tip)?
-        || workspace.is_own_version(&task, &tip)?
+    if workspace.replacing(&task, &tip, &head)? != Replacing::Unseen
         || workspace.next_when_idle(&task)?.state.is_over()
     {
         return Ok(());
@@ -42,6 +42,7 @@ pub fn adopt(session: &Session) -> Result<()> {
     if let Some(pushed) = task.last_handoff(None).map(|handoff| &handoff.value.head)
         && repo.reaches(&tip, pushed)?
         && !repo.reaches(&head, pushed)?
+        && workspace.replacing(&task, pushed, &head)? == Replacing::LosesNothing
     {
         let message = format!("Merge what was handed off into {}", task.branch());
         worktree.fast_forward(&repo.compose_commit(

@@ -6,7 +6,7 @@ use super::{Repo, object_id};
 use crate::domain::error::Result;
 use crate::domain::gate::{Commit, History};
 use crate::domain::id::ObjectId;
-use crate::domain::refs::{HEADS, tracking_prefix};
+use crate::domain::refs::{HEADS, branch_ref, tracking_prefix};
 use crate::files::if_present;
 
 impl Repo {
@@ -19,6 +19,12 @@ impl Repo {
             parents: commit.parent_ids().map(object_id).collect(),
             message: String::from_utf8_lossy(commit.message_raw_bytes()).into_owned(),
         })
+    }
+
+    /// The commits at which the branch has been, as far as git has kept a log of that.
+    pub fn reflog(&self, branch: &str) -> Result<Vec<ObjectId>> {
+        let raw = self.raw();
+        Ok(raw.reflog(&branch_ref(branch))?.iter().map(|entry| object_id(entry.id_new())).collect())
     }
 }
 

@@ -3,16 +3,62 @@
 //! They touch no ref, index or working file. The objects of a result are written, as
 //! `git merge-tree` writes them; in `pre-receive` they go to the quarantine.
 
+use std::ffi::OsStr;
 use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
-use git2::{Config, Index, MergeFileInput, MergeFileOptions, Oid, Repository};
+use git2::{Config, Delta, Index, MergeFileInput, MergeFileOptions, Oid, Repository};
 
 use super::repo::found;
 use super::{Repo, object_id};
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
 
+/// How a commit falls short of a change.
+#[derive(Debug, Default)]
+pub struct Lack {
+    /// The files that would change if the change were made again.
+    pub missing: Vec<PathBuf>,
+    /// The files in which it would conflict, since its lines are now different.
+    pub reworked: Vec<PathBuf>,
+}
+
+impl Lack {
+    pub fn is_empty(&self) -> bool {
+        self.missing.is_empty() && self.reworked.is_empty()
+    }
+}
+
 impl Repo {
+    /// What `commit` lacks of the change from `base` to `head`.
+    pub fn lack(&self, base: &ObjectId, head: &ObjectId, commit: &ObjectId) -> Result<Lack> {
+        let mut lack = None;
+        self.with_objects_only(|plain| {
+            let tree = |id| -> Result<_> { Ok(plain.find_commit(self.oid(id)?)?.tree()?) };
+            let ours = tree(commit)?;
+            let merged = found(plain.merge_trees(&tree(base)?, &ours, &tree(head)?, None))?;
+            let Some(merged) = merged else { return Ok(None) };
+            let lack = lack.insert(Lack::default());
+            for delta in plain.diff_tree_to_index(Some(&ours), Some(&merged), None)?.deltas() {
+                let path = delta.new_file().path_bytes().map(OsStr::from_bytes).map(PathBuf::from);
+                match delta.status() {
+                    Delta::Conflicted => lack.reworked.extend(path),
+                    _ => lack.missing.extend(path),
+                }
+            }
+            Ok(None)
+        })?;
+        if let Some(lack) = lack {
+            return Ok(lack);
+        }
+        // A partial clone may not have the files to merge, but can tell which ones differ.
+        let (mut reworked, since) =
+            (self.changed_paths(base, head)?, self.changed_paths(head, commit)?);
+        reworked.retain(|path| since.contains(path));
+        Ok(Lack { missing: Vec::new(), reworked })
+    }
+
     /// The tree of the three-way merge of these commits, or nothing on a conflict.
     pub fn clean_merge(
         &self,

@@ -1,7 +1,5 @@
 //! What git and the locks say about a task, which its records cannot.
 
-use itertools::Itertools;
-
 use super::Workspace;
 use crate::domain::error::Result;
 use crate::domain::id::ObjectId;
@@ -34,7 +32,11 @@ impl Workspace {
             Some(head) if is_released => self.has_landed(task, head)?,
             _ => self.has_landed_by_stage(task, head.as_ref())?,
         };
+        let is_judged =
+            is_released || task.verdicts().any(|verdict| Some(&verdict.tree) == tree.as_ref());
+        let base = head.filter(|_| is_judged).map(|head| self.base_of(task, &head)).transpose()?;
         Ok(Facts {
+            base,
             clone: self.store.local.clone_id()?.to_owned(),
             landed,
             tree,
@@ -92,25 +94,6 @@ impl Workspace {
         }
     }
 
-    /// Whether `commit` is a version of the task's branch that the records know, so that
-    /// replacing it on a remote loses nobody's work.
-    pub fn is_own_version(&self, task: &Task, commit: &ObjectId) -> Result<bool> {
-        let (repo, tree) = (&self.repo, self.repo.tree_of(commit)?);
-        let recorded = task.ledger.events().flat_map(|event| event.value.commits());
-        let (mut has_known_files, mut builds_on_known) = (false, false);
-        for known in recorded.unique().filter(|known| repo.has_commit(known)) {
-            if repo.reaches(known, commit)? {
-                return Ok(true);
-            }
-            let has_same_files = repo.tree_of(known)? == tree;
-            let was_pushed = task.last_handoff(None).is_some_and(|last| last.head == *known);
-            has_known_files |= has_same_files;
-            // A revert has known files too, and is someone's work all the same.
-            builds_on_known |= (has_same_files || was_pushed) && repo.reaches(commit, known)?;
-        }
-        Ok(has_known_files && !builds_on_known)
-    }
-
     /// The target branch's commits: on each remote, then here.
     pub fn target_tips(&self, task: &Task) -> Result<Vec<ObjectId>> {
         let Some(target) = task.target() else { return Ok(Vec::new()) };
@@ -130,7 +113,9 @@ impl Workspace {
             task.stages().iter().filter_map(|stage| Some(stage.done?.head.clone())).collect();
         let mut base = task.base().clone();
         let mut holds = self.repo.reaches(head, &base)?;
-        for tip in self.target_tips(task)? {
+        // This clone may not have fetched the target that the last verdict was given on.
+        let recorded = Some(task.last_known_base()).filter(|recorded| **recorded != base).cloned();
+        for tip in recorded.into_iter().chain(self.target_tips(task)?) {
             let Some(fork) = self.repo.merge_base(head, &tip)? else { continue };
             // The task's own commits are no base, even if someone has put them on the target.
             let is_own = fork == *head

@@ -2,12 +2,15 @@
 
 mod absent;
 mod facts;
+mod holding;
 mod lookup;
 mod overviews;
 mod secrets;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+pub use holding::Replacing;
 
 use crate::config::{Project, Settings};
 use crate::domain::error::{Error, Result};

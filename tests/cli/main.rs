@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods, reason = "tests start their own processes")]
 
 mod asking;
+mod binding;
 mod clean;
 mod clean_room;
 mod crashes;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::slice::from_ref;
 
 use super::graph::Graph;
-use super::{Cause, Cover, History, task_trailers};
+use super::{Cause, Commit, Cover, History, Rejection, task_trailers};
 use crate::domain::error::Result;
 use crate::domain::id::{ObjectId, TaskName};
 
@@ -61,14 +61,16 @@ impl<'a> Coverage<'a> {
     /// Looks for a run of commits around `position` whose whole effect is the cover's change.
     fn find_rewrite(&mut self, cover: usize, position: usize) -> Result<bool> {
         let (history, graph) = (self.history, self.graph);
-        let Cover { base, head } = &self.covers[cover];
+        let verified = &self.covers[cover];
+        let Cover { base, head } = verified;
         if history.tree(base).is_none() || history.tree(head).is_none() {
             self.obstacle = Some(Cause::MissingCommits);
             return Ok(false);
         }
         // The run may begin with commits that have lost their trailer: at most all the others.
         let length = history.first_parents(head, base)?.len();
-        for start in graph.first_parents(position).take(length + 1) {
+        // A reworded merge of the target has the base as its second parent.
+        for start in graph.first_parents(position).take(length + 1).chain([base]) {
             if !self.tried.insert((cover, start.clone())) {
                 continue;
             }
@@ -77,7 +79,7 @@ impl<'a> Coverage<'a> {
                 continue;
             }
             for &end in graph.with_tree(&tree) {
-                if graph.first_parents(end).any(|parent| parent == start) {
+                if is_self_contained(history, graph, verified, start, end)? {
                     self.covered.extend(graph.between(start, &graph.commits[end].id));
                 }
             }
@@ -87,6 +89,52 @@ impl<'a> Coverage<'a> {
         }
         Ok(false)
     }
+}
+
+/// Whether the commits from `start` to `end` bring in no work but the cover's. A merge that keeps
+/// only the task's side ends at the verified tree too, and undoes all that it brought in.
+fn is_self_contained(
+    history: &dyn History,
+    graph: &Graph,
+    cover: &Cover,
+    start: &ObjectId,
+    end: usize,
+) -> Result<bool> {
+    let tip = &graph.commits[end].id;
+    let is_on_line = graph.first_parents(end).any(|parent| parent == start);
+    if !is_on_line && (*start != cover.base || !history.reaches(tip, start)?) {
+        return Ok(false);
+    }
+    let line = graph.first_parents(end).take_while(|parent| *parent != start).chain([tip]);
+    let line: HashSet<_> = line.filter(|id| is_on_line && graph.position(id).is_some()).collect();
+    let mut others = history.range(from_ref(tip), from_ref(start))?;
+    others.retain(|commit| !line.contains(&commit.id) && commit.id != *tip);
+    if others.is_empty() {
+        return Ok(true);
+    }
+    let own = history.range(from_ref(&cover.head), from_ref(&cover.base))?;
+    let tasks: HashSet<_> = own.iter().flat_map(|commit| task_trailers(&commit.message)).collect();
+    let is_own = |other: &Commit| {
+        own.iter().any(|commit| commit.id == other.id)
+            || task_trailers(&other.message).iter().any(|task| tasks.contains(task))
+    };
+    Ok(others.iter().all(is_own))
+}
+
+/// Whether `rejection` is a later verdict on the cover's change, with a base that one of `places`
+/// has. A backport to a branch without that base keeps its cover.
+pub fn is_outranked(
+    history: &dyn History,
+    cover: &Cover,
+    rejection: &Rejection,
+    places: &[ObjectId],
+) -> bool {
+    let Rejection { base, tree, older } = rejection;
+    older.contains(cover)
+        && places.iter().any(|place| history.reaches(place, base).unwrap_or(false))
+        && history
+            .clean_merge(&cover.base, base, &cover.head)
+            .is_ok_and(|merged| merged.as_ref() == Some(tree))
 }
 
 /// The covers, and each chain of them in which one starts where the other ends: stacked tasks

@@ -1,9 +1,9 @@
 //! The gate's one decision.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::slice::from_ref;
 
-use super::cover::{Coverage, has_landed, with_chains};
+use super::cover::{Coverage, has_landed, is_outranked, with_chains};
 use super::graph::Graph;
 use super::owners::Owners;
 use super::{
@@ -45,6 +45,10 @@ struct Gate<'a> {
     shallow: Vec<ObjectId>,
     loaded: HashMap<TaskName, Result<Known, Cause>>,
     waived: Option<HashSet<ObjectId>>,
+    /// The tip that is being judged, and the trunk that it goes to.
+    places: Vec<ObjectId>,
+    /// The tasks that have lost a cover there to a later verdict.
+    outranked: HashSet<TaskName>,
 }
 
 /// The new commits that need cover, by their position in the graph.
@@ -52,6 +56,8 @@ struct Gate<'a> {
 struct Needs {
     by_task: BTreeMap<TaskName, Vec<usize>>,
     of_no_task: Vec<usize>,
+    /// The tasks of the merge commits that equal the automatic result, and so need no cover.
+    merged: BTreeSet<TaskName>,
     /// Why a merge commit could not be compared with the automatic result.
     obstacles: HashMap<usize, Cause>,
 }
@@ -59,10 +65,13 @@ struct Needs {
 impl<'a> Gate<'a> {
     fn new(push: &'a Push, history: &'a dyn History, tasks: &'a dyn Tasks) -> Result<Self> {
         let (owners, shallow) = (Owners::new(history, tasks, push)?, history.shallow_commits()?);
-        Ok(Self { push, history, tasks, owners, shallow, loaded: HashMap::new(), waived: None })
+        let (loaded, waived, places, outranked) = Default::default();
+        Ok(Self { push, history, tasks, owners, shallow, loaded, waived, places, outranked })
     }
 
     fn judge_update(&mut self, update: &Update, tip: &ObjectId) -> Result<Vec<Refusal>> {
+        self.places = update.trunk.iter().chain([tip]).cloned().collect();
+        self.outranked.clear();
         let hidden = [&update.published[..], &self.push.landed].concat();
         let graph = Graph::new(self.history.range(from_ref(tip), &hidden)?);
         let needs = self.needs(&graph, update.protected)?;
@@ -98,8 +107,13 @@ impl<'a> Gate<'a> {
                     .of_reference(&update.destination)
                     .iter()
                     .any(|own| own.task == *task);
-                let plain =
-                    if only_merges && !is_own { Cause::EditedMerge } else { Cause::Unverified };
+                let plain = if self.outranked.contains(task) || self.rejects(task, tip)? {
+                    Cause::Rejected
+                } else if only_merges && !is_own {
+                    Cause::EditedMerge
+                } else {
+                    Cause::Unverified
+                };
                 let obstacle = needs.obstacles.get(&open[0]).or(coverage.obstacle.as_ref());
                 let refusal = refuse(Some(task), &open, self.explain(obstacle, plain));
                 let may_be_copy = is_covered_as_it_was && !is_own;
@@ -110,8 +124,10 @@ impl<'a> Gate<'a> {
 
         let mut open = needs.of_no_task;
         open.retain(|&at| !coverages.iter_mut().any(|coverage| coverage.includes(at)));
+        let mut involved: BTreeSet<_> = needs.by_task.keys().cloned().chain(needs.merged).collect();
         if !open.is_empty() {
             // A squash with a message of its own names no task, so any task's change may be it.
+            involved.extend(self.owners.tasks());
             let covers = self.standing_covers(&self.owners.tasks());
             let mut coverage = Coverage::of_unnamed(self.history, &graph, covers);
             open.retain(|&at| !coverage.includes(at));
@@ -119,6 +135,20 @@ impl<'a> Gate<'a> {
         if let Some(first) = open.first() {
             let cause = self.explain(needs.obstacles.get(first), Cause::Protected);
             refusals.push(refuse(None, &open, cause));
+        }
+
+        for task in &involved {
+            if !refusals.iter().any(|refusal| refusal.task.as_ref() == Some(task))
+                && self.rejects(task, tip)?
+            {
+                let commits = vec![tip.clone()];
+                refusals.push(Refusal::new(
+                    &update.destination,
+                    Some(task),
+                    commits,
+                    Cause::Rejected,
+                ));
+            }
         }
 
         for own in self.owners.of_reference(&update.destination).to_vec() {
@@ -145,7 +175,10 @@ impl<'a> Gate<'a> {
             }
             if is_merge {
                 match self.history.automatic_merge(&commit.parents) {
-                    Ok(tree) if tree.as_ref() == Some(&commit.tree) => continue,
+                    Ok(tree) if tree.as_ref() == Some(&commit.tree) => {
+                        needs.merged.extend(tasks);
+                        continue;
+                    }
                     Ok(_) => {}
                     Err(error) => {
                         needs.obstacles.insert(position, Cause::MissingObjects(error.message));
@@ -257,7 +290,18 @@ impl<'a> Gate<'a> {
                 return Ok(None);
             }
         }
-        Ok((!self.is_waived(tip)?).then(|| known.err().unwrap_or(Cause::UnverifiedTip)))
+        let plain = if self.rejects(task, tip)? { Cause::Rejected } else { Cause::UnverifiedTip };
+        Ok((!self.is_waived(tip)?).then(|| known.err().unwrap_or(plain)))
+    }
+
+    /// Whether the task's newest verdict on the tree of `tip` does not accept it.
+    fn rejects(&mut self, task: &TaskName, tip: &ObjectId) -> Result<bool> {
+        let (Ok(known), Some(tree)) = (self.load(task), self.history.tree(tip)) else {
+            return Ok(false);
+        };
+        Ok(known.rejections.iter().any(|rejection| rejection.tree == tree)
+            && !known.waived_commits.contains(tip)
+            && !self.is_waived(tip)?)
     }
 
     fn explain(&self, obstacle: Option<&Cause>, otherwise: Cause) -> Cause {
@@ -268,13 +312,20 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// Less the covers that a later verdict outranks for the update that is being judged.
     fn load(&mut self, task: &TaskName) -> Result<Known, Cause> {
         let load = || match self.tasks.load(task) {
             Lookup::Known(known) => Ok(known),
             Lookup::Missing => Err(Cause::UnknownTask),
             Lookup::Unreadable(reason) => Err(Cause::UnreadableTask(reason)),
         };
-        self.loaded.entry(task.clone()).or_insert_with(load).clone()
+        let mut known = self.loaded.entry(task.clone()).or_insert_with(load).clone()?;
+        let count = known.covers.len();
+        known.covers.retain(|cover| {
+            !known.rejections.iter().any(|it| is_outranked(self.history, cover, it, &self.places))
+        });
+        self.outranked.extend((known.covers.len() < count).then(|| task.clone()));
+        Ok(known)
     }
 
     fn is_waived(&mut self, commit: &ObjectId) -> Result<bool> {

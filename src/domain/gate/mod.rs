@@ -10,6 +10,8 @@ mod owners;
 mod protection;
 mod push;
 mod refusal;
+#[cfg(test)]
+mod tests;
 mod trailer;
 
 pub use judge::judge;
@@ -85,6 +87,16 @@ pub struct Known {
     /// Verdicts that a later revision voided. They still count once their content has landed.
     pub superseded: Vec<Cover>,
     pub waived_commits: Vec<ObjectId>,
+    pub rejections: Vec<Rejection>,
+}
+
+/// The newest verdict on `tree` does not accept it, and nobody has waived it since.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rejection {
+    pub base: ObjectId,
+    pub tree: ObjectId,
+    /// The covers that were given without knowledge of it.
+    pub older: Vec<Cover>,
 }
 
 /// The change from `base` to `head` was verified or waived.

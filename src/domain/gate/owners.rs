@@ -1,6 +1,6 @@
 //! Which tasks a commit belongs to.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -62,9 +62,10 @@ impl<'a> Owners<'a> {
         Ok(tasks)
     }
 
+    /// A commit that some other branch has too is that branch's, and the task only builds on it.
     fn walk_branches(&self) -> Result<HashMap<ObjectId, BTreeSet<TaskName>>> {
-        let existing = self.history.branch_tips()?;
-        let existing = existing.iter().map(|(branch, tip)| (self.of_branch(branch), tip));
+        let all = self.history.branch_tips()?;
+        let existing = all.iter().map(|(branch, tip)| (self.of_branch(branch), tip));
         let pushed = self.push.updates.iter().filter_map(|update| {
             Some((self.of_reference(&update.destination), update.tip.as_ref()?))
         });
@@ -75,6 +76,13 @@ impl<'a> Owners<'a> {
                     lines.entry(commit).or_default().insert(branch.task.clone());
                 }
             }
+        }
+        if !lines.is_empty() {
+            let others = all.iter().filter(|(branch, _)| self.of_branch(branch).is_empty());
+            let others = others.map(|(_, tip)| tip.clone()).collect_vec();
+            let only_here = self.history.range(&lines.keys().cloned().collect_vec(), &others)?;
+            let only_here: HashSet<_> = only_here.into_iter().map(|commit| commit.id).collect();
+            lines.retain(|commit, _| only_here.contains(commit));
         }
         Ok(lines)
     }

@@ -22,7 +22,8 @@ pub struct Refusal {
     pub cause: Cause,
     /// The command that leads on.
     pub next: String,
-    /// What leads on if the task is verified already, and the commit is an edited copy.
+    /// What leads on if `next` cannot: the commit is an edited copy of verified work, or nobody
+    /// has shared what the gate needs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub otherwise: Option<String>,
 }
@@ -37,6 +38,8 @@ pub enum Cause {
     EditedMerge,
     /// A task's own branch would end at a tree that nobody verified.
     UnverifiedTip,
+    /// The newest verdict on the content is blocked, or waits for a person.
+    Rejected,
     /// Commits of no task, on a protected branch.
     Protected,
     UnknownTask,
@@ -60,26 +63,39 @@ impl Refusal {
         let next = match cause {
             Cause::Worker => "git okstra handoff".into(),
             Cause::SavedWork => "git push <remote> <branch>".into(),
-            Cause::Unverified | Cause::UnverifiedTip => format!("git okstra run {name}"),
+            Cause::Unverified | Cause::UnverifiedTip | Cause::Rejected => {
+                format!("git okstra run {name}")
+            }
             Cause::EditedMerge | Cause::Protected => waive_first(&commits),
             Cause::UnknownTask | Cause::MissingCommits => "git okstra sync".into(),
             Cause::UnreadableTask(_) => "git okstra fsck".into(),
             Cause::ShallowHistory => "git fetch --unshallow".into(),
             Cause::MissingObjects(_) => "git fetch --refetch --no-filter".into(),
         };
+        let may_be_unshared = matches!(cause, Cause::UnknownTask | Cause::MissingCommits);
         Self {
+            otherwise: may_be_unshared.then(|| waive_first(&commits)),
             reference: reference.to_owned(),
             commits,
             task: task.cloned(),
             cause,
             next,
-            otherwise: None,
         }
     }
 
     pub(super) fn or_waive(self) -> Self {
-        let otherwise = (self.cause == Cause::Unverified).then(|| waive_first(&self.commits));
-        Self { otherwise, ..self }
+        match self.cause {
+            Cause::Unverified => Self { otherwise: Some(waive_first(&self.commits)), ..self },
+            _ => self,
+        }
+    }
+
+    fn other_way_on(&self) -> Option<String> {
+        let lead_in = match self.cause {
+            Cause::Unverified => "for a copy that differs from what was verified",
+            _ => "if its author has not shared them, review the commit and waive it",
+        };
+        self.otherwise.as_ref().map(|waive| format!("{lead_in}: {waive}"))
     }
 
     fn lead_in(&self) -> &'static str {
@@ -87,6 +103,7 @@ impl Refusal {
             Cause::Worker => "leave the push to a person",
             Cause::SavedWork => "name the branches to push",
             Cause::Unverified | Cause::UnverifiedTip => "have the work verified",
+            Cause::Rejected => "see what stands against it",
             Cause::EditedMerge | Cause::Protected => "if you have reviewed it, waive it",
             Cause::UnknownTask | Cause::MissingCommits => "fetch the team's records",
             Cause::UnreadableTask(_) => "check the records",
@@ -110,6 +127,9 @@ impl Display for Refusal {
             Cause::Unverified => format!("no verdict or waiver covers {commits} of task {task}"),
             Cause::EditedMerge => format!("work of task {task} was merged with unverified edits"),
             Cause::UnverifiedTip => format!("task {task}'s branch ends at an unverified tree"),
+            Cause::Rejected => {
+                format!("the newest verdict on this work of task {task} does not accept it")
+            }
             Cause::Protected => format!("the branch is protected, and nothing covers {commits}"),
             Cause::UnknownTask => format!("there is no record here of task {task}"),
             Cause::UnreadableTask(why) => format!("task {task} cannot be read: {why}"),
@@ -135,8 +155,6 @@ pub fn require_open(refusals: &[Refusal]) -> Result<()> {
     let error =
         Error::refused(format!("the push gate is closed\n  {}", refusals.iter().join("\n  ")));
     let hints = refusals.iter().map(|refusal| format!("{}: {}", refusal.lead_in(), refusal.next));
-    let others = refusals.iter().filter_map(|refusal| refusal.otherwise.as_ref());
-    let others =
-        others.map(|waive| format!("for a copy that differs from what was verified: {waive}"));
+    let others = refusals.iter().filter_map(Refusal::other_way_on);
     Err(hints.chain(others).unique().fold(error, Error::hint))
 }

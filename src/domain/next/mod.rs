@@ -16,14 +16,15 @@ pub use ways_on::{approve_command, ways_on};
 use super::check::ProjectCommands;
 use super::condition::consents;
 use super::id::ObjectId;
+use super::ledger::At;
 use super::manifest::RunStatus;
 use super::phase::Phase;
 use super::plan::StageNumber;
 use super::question::Blocks;
-use super::record::{Conclusion, Event};
+use super::record::{Conclusion, Event, Waived, Waiver};
 use super::task::{Asked, Run, Task};
 use super::text::{count, one_line};
-use super::verdict::Outcome;
+use super::verdict::{Outcome, Verdict};
 
 /// What the records cannot say.
 #[derive(Debug, Clone)]
@@ -32,6 +33,8 @@ pub struct Facts {
     pub clone: String,
     /// The tree of the task branch.
     pub tree: Option<ObjectId>,
+    /// What the task branch builds on, if there is a verdict or waiver on its tree to compare with.
+    pub base: Option<ObjectId>,
     /// Whether the target branch has the task branch's work.
     pub landed: bool,
     /// Who runs the task at this moment, other than the asker.
@@ -43,6 +46,21 @@ pub struct Facts {
     pub commands_read: bool,
     /// Without a terminal, a command that approves must name a digest.
     pub terminal: bool,
+}
+
+impl Facts {
+    /// The verdict on the task branch as it is. On another base, the same tree is another change.
+    pub fn verdict<'a>(&self, task: &'a Task) -> Option<At<'a, Verdict>> {
+        let verdict = task.verdict_on(self.tree.as_ref()?, None)?;
+        (self.base.as_ref() == Some(&verdict.base)).then_some(verdict)
+    }
+
+    /// The waiver of the task branch as it is.
+    pub fn waiver<'a>(&self, task: &'a Task) -> Option<At<'a, Waiver>> {
+        task.waiver_on(self.tree.as_ref()?, None).filter(|waiver| {
+            matches!(&waiver.subject, Waived::Content { base, .. } if self.base.as_ref() == Some(base))
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -113,9 +131,8 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
         side_tracks::before(task, facts, before_approval(task, facts))
     };
     let phase = next.phase;
-    let waived = facts.tree.as_ref().is_some_and(|tree| {
-        task.waiver_on(tree, None).is_some_and(|waiver| !is_replanned_since(task, waiver.position))
-    });
+    let waived =
+        facts.waiver(task).is_some_and(|waiver| !is_replanned_since(task, waiver.position));
     if task.is_closed() {
         Next::stop(State::Closed, phase, "it is closed", vec![task.command("reopen")])
     } else if let Some(runner) = &facts.runner {
@@ -235,8 +252,7 @@ fn verification(task: &Task, facts: &Facts) -> Next {
     let (phase, work) = (Phase::FinalVerification, Work::Verification);
     let integrated = task.integrated();
     let whole = task.stages().iter().all(|stage| integrated.contains(&stage.number));
-    let verdict =
-        facts.tree.as_ref().filter(|_| whole).and_then(|tree| task.verdict_on(tree, None));
+    let verdict = facts.verdict(task).filter(|_| whole);
     if let Some(verdict) = verdict.filter(|verdict| verdict.result == Outcome::Accepted) {
         let by = if verdict.assessment.review.is_some() { "" } else { ", on its checks alone" };
         return release(task, facts, &format!("it is accepted{by}"));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Task;
 use crate::domain::attempt::{Assessment, Attempt, Problem};
 use crate::domain::check::CheckStatus;
-use crate::domain::gate::{Cover, Known};
+use crate::domain::gate::{Cover, Known, Rejection};
 use crate::domain::id::ObjectId;
 use crate::domain::ledger::{At, events};
 use crate::domain::plan::StageNumber;
@@ -28,12 +28,39 @@ impl Task {
             let latest = self.ledger.unsuperseded::<Verdict>(verdicts.into_iter());
             latest.into_iter().min_by_key(|verdict| verdict.result == Outcome::Accepted)
         };
+        let rejections = self.rejections();
+        let is_outranked = |verdict: &At<Verdict>| {
+            verdict.result == Outcome::Accepted
+                && rejections.iter().any(|it| it.tree == verdict.tree)
+        };
         by_tree
             .into_values()
             .filter_map(last_word)
+            .filter(|verdict| !is_outranked(verdict))
             .filter(|verdict| !self.rests_on_revoked_waiver(verdict))
             .sorted_by_key(|verdict| verdict.position)
             .collect()
+    }
+
+    /// The verdicts that do not accept their tree, unless an acceptance or a waiver of that tree was
+    /// given in knowledge of them. Under whichever approval, they outrank what was given before.
+    fn rejections(&self) -> Vec<At<'_, Verdict>> {
+        let (accepted, mut rejections): (Vec<_>, Vec<_>) =
+            self.verdicts().partition(|verdict| verdict.result == Outcome::Accepted);
+        let accepted = accepted.iter().filter(|verdict| !self.rests_on_revoked_waiver(verdict));
+        let waived = self.waivers().into_iter().filter_map(|waiver| match &waiver.value.subject {
+            Waived::Content { tree, .. } => Some((tree, waiver.position)),
+            _ => None,
+        });
+        for (tree, position) in accepted.map(|it| (&it.value.tree, it.position)).chain(waived) {
+            rejections
+                .retain(|it| it.tree != *tree || !self.ledger.known_to(position)[it.position]);
+        }
+        rejections
+    }
+
+    fn is_rejected(&self, tree: &ObjectId) -> bool {
+        self.rejections().iter().any(|verdict| verdict.tree == *tree)
     }
 
     /// Approving the same plan again brings its verdicts back, but not the waivers.
@@ -101,7 +128,7 @@ impl Task {
             }
             _ => false,
         };
-        self.waivers().into_iter().rfind(names_it)
+        self.waivers().into_iter().rfind(names_it).filter(|_| !self.is_rejected(content))
     }
 
     /// `name` is a check's label or its command.
@@ -139,8 +166,9 @@ impl Task {
     /// What the push gate needs to know.
     pub fn known_to_gate(&self) -> Known {
         let accepted = |verdict: &At<Verdict>| verdict.result == Outcome::Accepted;
-        let cover =
-            |verdict: At<Verdict>| Cover { base: verdict.base.clone(), head: verdict.head.clone() };
+        let cover = |verdict: At<Verdict>| {
+            (verdict.position, Cover { base: verdict.base.clone(), head: verdict.head.clone() })
+        };
         let standing = self.standing_verdicts().into_iter().filter(accepted).collect_vec();
         // An earlier verdict on an accepted tree names another commit with that content.
         let stands = |verdict: &At<Verdict>| {
@@ -150,21 +178,32 @@ impl Task {
         };
         let (current, superseded): (Vec<_>, Vec<_>) =
             self.verdicts().filter(accepted).partition(stands);
-        let mut known = Known {
-            covers: current.into_iter().map(cover).collect(),
-            superseded: superseded.into_iter().map(cover).collect(),
-            waived_commits: Vec::new(),
-        };
+        let mut covers = current.into_iter().map(cover).collect_vec();
+        let mut superseded = superseded.into_iter().map(|it| cover(it).1).collect_vec();
+        let mut waived_commits = Vec::new();
         for waiver in self.waivers() {
             match &waiver.subject {
-                Waived::Content { base, head, .. } => {
-                    known.covers.push(Cover { base: base.clone(), head: head.clone() })
+                Waived::Content { base, head, tree, .. } => {
+                    let cover = Cover { base: base.clone(), head: head.clone() };
+                    match self.is_rejected(tree) {
+                        true => superseded.push(cover),
+                        false => covers.push((waiver.position, cover)),
+                    }
                 }
-                Waived::Commit { commit } => known.waived_commits.push(commit.clone()),
+                Waived::Commit { commit } => waived_commits.push(commit.clone()),
                 Waived::Check { .. } | Waived::Finding { .. } => {}
             }
         }
-        known
+        let rejection = |verdict: At<Verdict>| {
+            let newer = covers.iter().filter(|(at, _)| self.ledger.known_to(*at)[verdict.position]);
+            let newer = newer.map(|(_, cover)| cover).collect_vec();
+            let older = covers.iter().map(|(_, cover)| cover).filter(|it| !newer.contains(it));
+            let (base, tree) = (verdict.base.clone(), verdict.tree.clone());
+            Rejection { base, tree, older: older.cloned().collect() }
+        };
+        let rejections = self.rejections().into_iter().map(rejection).collect();
+        let covers = covers.into_iter().map(|(_, cover)| cover).collect();
+        Known { covers, superseded, waived_commits, rejections }
     }
 
     /// The last hand-off, unless an update has given the task another base or target since.

@@ -117,7 +117,7 @@ impl Task {
         self.stages().iter().any(|progress| progress.done.is_some())
     }
 
-    /// The stages whose work the task branch holds.
+    /// The stages that were merged into the task branch. Only git can say if it still has them.
     pub fn integrated(&self) -> BTreeSet<StageNumber> {
         let yielded = self.yielded();
         events!(self.ledger, Event::Integrated { stages, .. } => stages)

@@ -127,15 +127,15 @@ fn sources(
     task: &Task,
     number: StageNumber,
 ) -> Result<(ObjectId, Vec<(StageNumber, ObjectId)>)> {
-    let (integrated, stages) = (task.integrated(), task.stages());
+    let stages = task.stages();
     let mut first = workspace.head(task)?.unwrap_or(task.base().clone());
-    let mut rest = Vec::new();
+    let (absent, mut rest) = (workspace.absent_stages(task, &first)?, Vec::new());
     for &dependency in progress_of(task, number)?.stage.depends_on.iter().sorted() {
         let Some(done) = stages.get(dependency.wrapping_sub(1)).and_then(|stage| stage.done) else {
             return Err(Error::refused(format!("stage {number} waits for stage {dependency}"))
                 .hint(task.command("run")));
         };
-        if integrated.contains(&dependency) || workspace.repo.reaches(&first, &done.head)? {
+        if !absent.contains(&dependency) || workspace.repo.reaches(&first, &done.head)? {
             continue;
         }
         if workspace.repo.reaches(&done.head, &first)? {

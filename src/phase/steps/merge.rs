@@ -9,9 +9,10 @@ use super::or_silence;
 use super::places::{listed, names};
 use super::shell::Commands;
 use crate::dispatch::{Finish, Progress, Run, Session, Site};
-use crate::domain::attempt::Handover;
+use crate::domain::attempt::{Attempt, Handover};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
+use crate::domain::ledger::At;
 use crate::domain::manifest::RunStatus;
 use crate::domain::phase::Phase;
 use crate::domain::record::{Conclusion, Event};
@@ -34,17 +35,25 @@ pub struct Merger<'a> {
 impl Merger<'_> {
     /// Merges the finished stages that the task branch lacks, and records that.
     pub fn integrate(&self) -> Result<()> {
-        let (integrated, mut pending) = (self.task.integrated(), self.task.stages());
-        pending.retain(|each| each.done.is_some() && !integrated.contains(&each.number));
-        if pending.is_empty() {
+        let (workspace, task) = (self.session.workspace, self.task);
+        let absent = workspace.absent_stages(task, &self.worktree.head()?)?;
+        let finished = task.stages().into_iter().filter_map(|stage| stage.done).collect_vec();
+        let pending = finished.iter().filter(|done| absent.contains(&done.stage)).collect_vec();
+        for done in &pending {
+            let brings_it = |other: &&At<Attempt>| {
+                other.head != done.head
+                    && workspace.repo.reaches(&other.head, &done.head) == Ok(true)
+            };
+            if !pending.iter().any(brings_it) {
+                self.merge(&done.head, &format!("stage {}", done.stage))?;
+            }
+        }
+        let recorded = task.integrated();
+        let mut stages = finished.iter().map(|done| done.stage).collect_vec();
+        stages.retain(|stage| absent.contains(stage) || !recorded.contains(stage));
+        if stages.is_empty() {
             return Ok(());
         }
-        let within = pending.iter().flat_map(|each| &each.stage.depends_on).collect_vec();
-        let last = pending.iter().filter(|each| !within.contains(&&each.number));
-        for done in last.filter_map(|each| each.done) {
-            self.merge(&done.head, &format!("stage {}", done.stage))?;
-        }
-        let stages = pending.iter().map(|each| each.number).collect();
         let event = Event::Integrated { stages, head: self.worktree.head()? };
         self.session.workspace.store.append(&self.task.name, event).map(drop)
     }

@@ -1,0 +1,165 @@
+//! What a commit really holds, asked of git: each finished stage, and what a push would replace.
+
+use std::path::PathBuf;
+use std::slice::from_ref;
+
+use itertools::Itertools;
+
+use super::Workspace;
+use crate::domain::attempt::Attempt;
+use crate::domain::error::{Error, Result};
+use crate::domain::gate::{Commit, History};
+use crate::domain::id::ObjectId;
+use crate::domain::plan::StageNumber;
+use crate::domain::record::Conclusion;
+use crate::domain::task::Task;
+use crate::domain::trailers::trailers;
+
+/// What it would mean to replace a remote's version of a branch.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Replacing {
+    LosesNothing,
+    /// This clone has had that version, and has since dropped its changes to these files.
+    Drops(Vec<PathBuf>),
+    /// It has work that this clone has never taken in.
+    Unseen,
+}
+
+impl Workspace {
+    /// The finished stages that the history of `head` has neither as they were nor rewritten.
+    pub fn absent_stages(&self, task: &Task, head: &ObjectId) -> Result<Vec<StageNumber>> {
+        let (finished, mut absent) = (finished(task), Vec::new());
+        for &stage in &finished {
+            if !self.repo.has_commit(&stage.head) {
+                let lack = format!("this clone lacks the commits of stage {}", stage.stage);
+                return Err(Error::refused(lack).hint("git okstra sync"));
+            }
+            if !self.repo.reaches(head, &stage.head)? && !self.has_copy(task, head, stage)? {
+                absent.push(stage);
+            }
+        }
+        // A stage that builds on another may have reworked its lines before both were squashed.
+        let present = finished.iter().filter(|stage| !absent.contains(stage)).collect_vec();
+        absent.retain(|stage| !present.iter().any(|later| self.builds_on(later, stage)));
+        Ok(absent.iter().map(|stage| stage.stage).collect())
+    }
+
+    /// Whether `head` has the stage's work amended, rebased or squashed.
+    fn has_copy(&self, task: &Task, head: &ObjectId, stage: &Attempt) -> Result<bool> {
+        let base = self.base_of(task, head)?;
+        let attempts = task.run_ends().filter_map(|end| match &end.value.conclusion {
+            Conclusion::Attempted(attempt) if attempt.stage == stage.stage => Some(&attempt.head),
+            _ => None,
+        });
+        let mut originals = attempts.filter(|it| self.repo.has_commit(it)).cloned().collect_vec();
+        originals.push(base);
+        let marks = trailers(task, Some(stage.stage), None);
+        let is_marked = |commit: &Commit| {
+            marks.iter().all(|mark| commit.message.lines().any(|line| line.trim() == mark))
+        };
+        let is_marked_copy = task.integrated().contains(&stage.stage)
+            && self.repo.range(from_ref(head), &originals)?.iter().any(is_marked);
+        Ok(is_marked_copy
+            || self.repo.lack(&stage.start, &stage.head, head)?.is_empty()
+            || self.repo.has_landed(&stage.start, &stage.head, head)?)
+    }
+
+    /// For each finished stage, the files in which `head` has undone its change: by a revert, an
+    /// amendment, or a merge that kept the other side. What a later stage undid does not count.
+    pub fn undone_stages(
+        &self,
+        task: &Task,
+        base: &ObjectId,
+        head: &ObjectId,
+    ) -> Result<Vec<(StageNumber, Vec<PathBuf>)>> {
+        let (repo, finished, mut undone) = (&self.repo, finished(task), Vec::new());
+        let history = repo.range(from_ref(head), from_ref(base))?;
+        let merges = history.iter().filter(|commit| commit.parents.len() > 1);
+        let sides = merges.flat_map(|merge| &merge.parents).chain([base]).unique().collect_vec();
+        for &stage in &finished {
+            if repo.reaches(base, &stage.head)? {
+                continue;
+            }
+            let lack = repo.lack(&stage.start, &stage.head, head)?;
+            let mut paths = lack.missing;
+            for &side in sides.iter().filter(|_| !lack.reworked.is_empty()) {
+                if side == base || self.absent_stages(task, side)?.contains(&stage.stage) {
+                    let differing = repo.changed_paths(side, head)?;
+                    paths
+                        .extend(lack.reworked.iter().filter(|it| !differing.contains(it)).cloned());
+                }
+            }
+            for later in &finished {
+                if !paths.is_empty() && later.stage != stage.stage && self.builds_on(later, stage) {
+                    let changed = repo.changed_paths(&later.start, &later.head)?;
+                    let by_later = repo.lack(&stage.start, &stage.head, &later.head)?.missing;
+                    paths.retain(|path| !(changed.contains(path) && by_later.contains(path)));
+                }
+            }
+            undone.extend((!paths.is_empty()).then_some((stage.stage, paths)));
+        }
+        Ok(undone)
+    }
+
+    /// Whether `later` started from a commit that had the work of `stage`.
+    fn builds_on(&self, later: &Attempt, stage: &Attempt) -> bool {
+        let repo = &self.repo;
+        repo.reaches(&later.start, &stage.head).unwrap_or(false)
+            || repo.has_landed(&stage.start, &stage.head, &later.start).unwrap_or(false)
+    }
+
+    /// What is lost if `head` takes the place of `old` on a remote.
+    pub fn replacing(&self, task: &Task, old: &ObjectId, head: &ObjectId) -> Result<Replacing> {
+        let repo = &self.repo;
+        if repo.reaches(head, old)? {
+            return Ok(Replacing::LosesNothing);
+        }
+        let fork = repo.merge_base(head, old)?;
+        let (Some(mut base), true) = (fork, self.has_had(task, old)?) else {
+            return Ok(Replacing::Unseen);
+        };
+        // Below its own base lies a parent task's work, which may have landed in another form.
+        let tree = repo.tree_of(old)?;
+        if let Some(verdict) = task.verdicts().rfind(|verdict| verdict.tree == tree)
+            && repo.reaches(old, &verdict.base)?
+            && repo.reaches(&verdict.base, &base)?
+        {
+            base = verdict.base.clone();
+        }
+        let missing = repo.lack(&base, old, head)?.missing;
+        // Later commits may undo what earlier ones did, as they could in a plain push.
+        Ok(match missing.is_empty() || repo.has_landed(&base, old, head)? {
+            true => Replacing::LosesNothing,
+            false => Replacing::Drops(missing),
+        })
+    }
+
+    /// Whether `commit` is a recorded version of the task that this clone made or checked out.
+    fn has_had(&self, task: &Task, commit: &ObjectId) -> Result<bool> {
+        let (repo, tree) = (&self.repo, self.repo.tree_of(commit)?);
+        let (here, mut visited) = (self.store.local.clone_id()?, repo.reflog(task.branch())?);
+        visited.extend(self.head(task)?);
+        let was_here = |known| visited.iter().any(|it| repo.reaches(it, known).unwrap_or(false));
+        let recorded = task.ledger.events().flat_map(|event| {
+            let is_ours = event.entry.record.clone == here;
+            event.value.commits().into_iter().map(move |known| (known, is_ours))
+        });
+        let recorded = recorded.unique().filter(|(known, _)| repo.has_commit(known));
+        let (mut has_known_files, mut builds_on_known) = (false, false);
+        for (known, _) in recorded.filter(|&(known, is_ours)| is_ours || was_here(known)) {
+            if repo.reaches(known, commit)? {
+                return Ok(true);
+            }
+            let has_same_files = repo.tree_of(known)? == tree;
+            let was_pushed = task.last_handoff(None).is_some_and(|last| last.head == *known);
+            has_known_files |= has_same_files;
+            // A revert has known files too, and is someone's work all the same.
+            builds_on_known |= (has_same_files || was_pushed) && repo.reaches(commit, known)?;
+        }
+        Ok(has_known_files && !builds_on_known)
+    }
+}
+
+fn finished(task: &Task) -> Vec<&Attempt> {
+    task.stages().iter().filter_map(|stage| Some(stage.done?.value)).collect()
+}
