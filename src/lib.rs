@@ -15,6 +15,7 @@ pub mod phase;
 pub mod process;
 pub mod provider;
 pub mod room;
+pub mod sandbox;
 pub mod store;
 pub mod view;
 pub mod workspace;

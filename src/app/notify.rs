@@ -31,6 +31,7 @@ pub fn notify(workspace: &Workspace, task: &Task, next: &Next) -> Result<()> {
         directory: workspace.directory(),
         env: &env.map(|(name, value)| (name.to_owned(), value)),
         wrapper: None,
+        policy: None,
         timeout: TIME_LIMIT,
         log: &log,
         lock: None,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use itertools::Itertools;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::worker::{Tokens, Worker};
 use crate::git::Repo;
+use crate::sandbox;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -27,6 +28,7 @@ pub struct Settings {
     pub jobs: Option<usize>,
     pub budget: Option<f64>,
     pub wrapper: Option<String>,
+    pub sandbox: sandbox::Settings,
     pub notify: Option<String>,
     pub providers: BTreeMap<String, ProviderSettings>,
     pub prices: BTreeMap<String, Price>,
@@ -89,6 +91,7 @@ impl Settings {
             jobs: config.read("okstra.jobs", parse_jobs)?,
             budget: config.read("okstra.budget", parse_dollars)?,
             wrapper: config.text("okstra.wrapper"),
+            sandbox: sandbox_settings(&config, environment)?,
             notify: config.text("okstra.notify"),
             providers,
             prices,
@@ -101,8 +104,25 @@ impl Settings {
         let (section, rest) = key.split_once('.')?;
         let (subsection, name) = rest.split_at(rest.rfind('.').unwrap_or(0));
         let key = format!("{}.{subsection}{}", section.to_lowercase(), name.to_lowercase());
-        Some(self.config.0.get(&key)?.as_deref().unwrap_or("true"))
+        Some(self.config.0.get(&key)?.last()?.as_deref().unwrap_or("true"))
     }
+}
+
+fn sandbox_settings(
+    config: &Config,
+    environment: &dyn Fn(&str) -> Option<OsString>,
+) -> Result<sandbox::Settings> {
+    let path = |text: &str| match (Path::new(text).strip_prefix("~"), environment("HOME")) {
+        (Ok(below), Some(home)) => Ok(Path::new(&home).join(below)),
+        _ if text.starts_with('/') => Ok(PathBuf::from(text)),
+        _ => Err(Error::bad_input(format!("{text:?} is not a path that starts with / or ~/"))),
+    };
+    Ok(sandbox::Settings {
+        enabled: config.read("okstra.sandbox.enabled", parse_switch)?.unwrap_or(true),
+        allow_write: config.read_all("okstra.sandbox.allowwrite", path)?,
+        allow_read: config.read_all("okstra.sandbox.allowread", path)?,
+        pass_env: config.read_all("okstra.sandbox.passenv", |name| Ok(name.to_owned()))?,
+    })
 }
 
 /// Where worktrees and the memory book live.
@@ -140,6 +160,14 @@ pub fn parse_workers(text: &str) -> Result<Vec<Worker>> {
         _ => Err(Error::bad_input(format!(
             "{text:?} is neither a list of workers, such as claude,codex, nor none"
         ))),
+    }
+}
+
+fn parse_switch(text: &str) -> Result<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err(Error::bad_input(format!("{text:?} is neither true nor false"))),
     }
 }
 
@@ -194,9 +222,9 @@ impl FromStr for Price {
     }
 }
 
-/// The last value of each key. A key written with no `=` has none.
+/// The values of each key, in order. A key written with no `=` has none.
 #[derive(Clone)]
-struct Config(BTreeMap<String, Option<String>>);
+struct Config(BTreeMap<String, Vec<Option<String>>>);
 
 /// Git config can hold credentials, so only its keys are shown.
 impl std::fmt::Debug for Config {
@@ -207,21 +235,34 @@ impl std::fmt::Debug for Config {
 
 impl Config {
     fn parse(listing: &str) -> Self {
-        let mut values = BTreeMap::new();
+        let mut values = BTreeMap::<_, Vec<_>>::new();
         for entry in listing.split_terminator('\0') {
             let (key, value) = entry.split_once('\n').unzip();
-            values.insert(key.unwrap_or(entry).to_owned(), value.map(str::to_owned));
+            values
+                .entry(key.unwrap_or(entry).to_owned())
+                .or_default()
+                .push(value.map(str::to_owned));
         }
         Self(values)
     }
 
     /// An empty value unsets what a wider config file has set.
     fn text(&self, key: &str) -> Option<String> {
-        filled(self.0.get(key)?.as_deref()?).map(str::to_owned)
+        filled(self.0.get(key)?.last()?.as_deref()?).map(str::to_owned)
     }
 
     fn read<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-        let value = self.text(key).map(|text| parse(&text)).transpose();
+        Self::blame(key, self.text(key).map(|text| parse(&text)).transpose())
+    }
+
+    /// For a key that may repeat. An empty value drops those before it.
+    fn read_all<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        let values = self.0.get(key).into_iter().flatten().rev();
+        let values = values.map_while(|value| filled(value.as_deref()?)).collect_vec();
+        Self::blame(key, values.into_iter().rev().map(parse).collect())
+    }
+
+    fn blame<T>(key: &str, value: Result<T>) -> Result<T> {
         value.context(|| format!("git config {key}")).map_err(|error| {
             error.hint(format!("see where it is set: git config --show-origin {key}"))
         })
@@ -261,6 +302,8 @@ mod tests {
             ("okstra.timeout", "0"),
             ("okstra.timeout", "-5"),
             ("okstra.jobs", "0"),
+            ("okstra.sandbox.enabled", "maybe"),
+            ("okstra.sandbox.allowwrite", "build"),
             ("okstra.budget", "NaN"),
             ("okstra.workers", "claude,none"),
             ("okstra.writer", ":opus"),

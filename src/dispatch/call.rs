@@ -15,6 +15,7 @@ use crate::domain::text::excerpt;
 use crate::domain::worker::{Role, Worker};
 use crate::process::interrupt;
 use crate::provider::{Fault, FaultKind, Provider, Request};
+use crate::sandbox::{Policy, Runner, Sandbox};
 use crate::store::journal::Finished;
 use crate::worktree::REFLOG_MARK;
 
@@ -89,8 +90,9 @@ impl Run<'_> {
         let Ask { seat, role, .. } = *order.ask;
         let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
         let scratch = self.session.workspace.store.local.output(&self.task.name, "call");
-        let command_line = self
-            .with_request(order, &seat.worker, &scratch, |request| provider.command_line(request));
+        let command_line = self.with_request(order, &seat.worker, &scratch, None, |request| {
+            provider.command_line(request)
+        });
         self.session.tell(Progress::Rendered {
             seat: seat.name.clone(),
             role,
@@ -150,6 +152,8 @@ impl Run<'_> {
 
     fn call_once(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
         let Ask { seat, role, .. } = *order.ask;
+        let sandbox = self.sandbox_of(worker).inspect_err(|it| self.session.meter.halt(it))?;
+        let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
         let (id, scratch) =
             self.session.workspace.store.local.new_output(&self.task.name, "call")?;
         let mut call = Call {
@@ -178,7 +182,7 @@ impl Run<'_> {
         // This stands if the tool is killed meanwhile: the call was made, at a cost unknown.
         let error = Some("the run ended before the call did".to_owned());
         self.calls.list(Call { status: CallStatus::Error, error, ..call.clone() })?;
-        let mut reply = self.with_request(order, worker, &scratch, |request| {
+        let mut reply = self.with_request(order, worker, &scratch, policy, |request| {
             provider.call(request, &|text| activity.doing(text))
         })?;
         if let Err(fault) = &mut reply.answer {
@@ -212,11 +216,19 @@ impl Run<'_> {
         Ok(reply.answer.map(|answer| (call, answer)))
     }
 
+    fn sandbox_of(&self, Worker { provider, .. }: &Worker) -> Result<Option<Sandbox>> {
+        let workspace = self.session.workspace;
+        let command =
+            workspace.settings.providers.get(provider).and_then(|it| it.command.as_deref());
+        workspace.sandbox(Runner::Worker { provider, command }, &self.directory)
+    }
+
     fn with_request<T>(
         &self,
         order: &Order,
         worker: &Worker,
         scratch: &std::path::Path,
+        policy: Option<&Policy>,
         use_it: impl FnOnce(&Request) -> T,
     ) -> T {
         let mut env = self.environment();
@@ -237,6 +249,7 @@ impl Run<'_> {
             env: &env,
             timeout: self.session.timeout,
             lock: self.lock,
+            policy,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod calm;
 mod clipped;
+mod confined;
 mod descendants;
 pub mod interrupt;
 pub mod shell;
@@ -14,7 +15,7 @@ use std::process::{Command, Output, Stdio};
 
 pub use calm::{Calm, Stir};
 pub use clipped::ClippedLog;
-pub use supervised::{Ending, Stream, Supervised, wrapped};
+pub use supervised::{Ending, Stream, Supervised};
 
 /// `git rev-parse --local-env-vars`, less the config ones. Leaked from a hook, they would
 /// turn a child's `git` on our repository and index, wherever that child runs.

@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{ClippedLog, Ending, Supervised, wrapped};
+use super::{ClippedLog, Ending, Supervised};
 use crate::domain::error::Result;
+use crate::sandbox::Policy;
 
 const KEPT_AT_EACH_END: usize = 512 * 1024;
 
@@ -16,6 +17,7 @@ pub struct Shell<'a> {
     pub directory: &'a Path,
     pub env: &'a [(String, String)],
     pub wrapper: Option<&'a str>,
+    pub policy: Option<&'a Policy>,
     pub timeout: Duration,
     pub log: &'a Path,
     pub lock: Option<&'a File>,
@@ -25,7 +27,9 @@ impl Shell<'_> {
     pub fn run(&self) -> Result<Ending> {
         let mut log = ClippedLog::create(self.log, KEPT_AT_EACH_END)?;
         let child = Supervised {
-            words: &wrapped(self.wrapper, vec!["sh".into(), "-c".into(), self.command.into()]),
+            words: &["sh".into(), "-c".into(), self.command.into()],
+            wrapper: self.wrapper,
+            policy: self.policy,
             directory: self.directory,
             env: self.env,
             unset: &[],

@@ -15,9 +15,11 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
+use tempfile::NamedTempFile;
 
-use super::{Stir, interrupt, supervisor};
+use super::{Stir, confined, interrupt, supervisor};
 use crate::domain::error::{Context, Result};
+use crate::sandbox::Policy;
 
 const CHUNK: usize = 64 * 1024;
 
@@ -31,6 +33,10 @@ pub struct Supervised<'a> {
     pub directory: &'a Path,
     pub env: &'a [(String, String)],
     pub unset: &'a [&'a str],
+    /// The user's shell text, which goes before the command.
+    pub wrapper: Option<&'a str>,
+    /// `None` leaves the child all the user's rights. What `env` sets, a policy leaves alone.
+    pub policy: Option<&'a Policy>,
     /// A file, so that no prompt is too large for a pipe and the child always meets its end.
     pub stdin: Option<&'a Path>,
     /// Sends stderr down stdout's pipe, which keeps their order.
@@ -63,14 +69,23 @@ impl Supervised<'_> {
             return Ok(Ending::Interrupted);
         }
         let _stir = Stir::begin();
-        let mut running =
-            self.start().context(|| format!("cannot run in {}", self.directory.display()))?;
+        let policy = self.policy.map(|policy| self.save(policy.clone())).transpose()?;
+        let mut running = self
+            .start(policy.as_ref().map(NamedTempFile::path))
+            .context(|| format!("cannot run in {}", self.directory.display()))?;
         let watched = running.watch(self.timeout, sink);
         let code = running.finish()?;
         Ok(watched?.unwrap_or(Ending::Exited(code)))
     }
 
-    fn start(&self) -> Result<Running> {
+    fn save(&self, mut policy: Policy) -> Result<NamedTempFile> {
+        self.env.iter().for_each(|(name, _)| policy.pass(name));
+        let file = NamedTempFile::new_in(&policy.folder)?;
+        std::fs::write(file.path(), serde_json::to_vec(&policy)?)?;
+        Ok(file)
+    }
+
+    fn start(&self, policy: Option<&Path>) -> Result<Running> {
         // macOS marks a new pipe close-on-exec in a second step, which another spawn could precede.
         static STARTING: Mutex<()> = Mutex::new(());
         let _starting = STARTING.lock();
@@ -78,7 +93,8 @@ impl Supervised<'_> {
         let (lifeline, far_end) = UnixStream::pair()?;
         let (stdout, stdout_writer) = std::io::pipe()?;
         let (stderr, stderr_writer) = std::io::pipe()?;
-        let mut command = supervisor::command(self.lock, self.stdin, self.words)?;
+        let words = confined::around(self.wrapper, policy, self.words)?;
+        let mut command = supervisor::command(self.lock, self.stdin, policy, &words)?;
         for name in self.unset {
             command.env_remove(name);
         }
@@ -93,13 +109,6 @@ impl Supervised<'_> {
             .spawn()?;
         Ok(Running { supervisor, lifeline, outputs: [Some(stdout), Some(stderr)], group: None })
     }
-}
-
-/// `words` behind the user's wrapper, which is shell text.
-pub fn wrapped(wrapper: Option<&str>, words: Vec<OsString>) -> Vec<OsString> {
-    let Some(wrapper) = wrapper else { return words };
-    let script = format!("{} \"$@\"", wrapper.trim_end());
-    ["sh", "-c", &script, "sh"].into_iter().map(OsString::from).chain(words).collect()
 }
 
 struct Running {

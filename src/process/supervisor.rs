@@ -25,8 +25,9 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, setsid};
 use signal_hook::consts::SIGCHLD;
 
-use super::{descendants, interrupt};
+use super::{confined, descendants, interrupt};
 use crate::domain::error::{Context, Error, Result};
+use crate::sandbox::Pin;
 
 const NAME: &str = "git-okstra";
 const FLAG: &str = "--supervise";
@@ -45,13 +46,18 @@ const CANNOT_RUN: i32 = 127;
 
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
-/// Call this first in `main`. It returns at once, unless this process is a supervisor.
+/// Call this first in `main`. It returns at once, unless this process is a supervisor, or is
+/// to become a confined command.
 pub fn serve_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_none_or(|first| first != FLAG) {
-        return;
-    }
-    let code = serve(&arguments.collect::<Vec<_>>()).unwrap_or_else(|error| {
+    let served = match arguments.next() {
+        Some(flag) if flag == FLAG => serve(&arguments.collect::<Vec<_>>()),
+        Some(flag) if flag == confined::FLAG => {
+            confined::serve(&arguments.collect::<Vec<_>>()).map(|never| match never {})
+        }
+        _ => return,
+    };
+    let code = served.unwrap_or_else(|error| {
         // This stderr is the child's log, never a terminal.
         let _ = writeln!(std::io::stderr(), "{error}");
         CANNOT_RUN
@@ -73,26 +79,40 @@ pub fn use_program(path: &Path) {
     PROGRAM.get_or_init(|| path.to_owned());
 }
 
+/// The `git-okstra` binary, by a name that is good for this process and its children only.
+pub(super) fn program() -> Result<PathBuf> {
+    match PROGRAM.get() {
+        // This name holds even when an upgrade replaces the binary during a run.
+        None if cfg!(target_os = "linux") => Ok("/proc/self/exe".into()),
+        _ => program_path(),
+    }
+}
+
+/// The `git-okstra` binary, by a name that any program can start.
+pub fn program_path() -> Result<PathBuf> {
+    let path = PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok)?;
+    // Linux adds this once an upgrade has replaced the file.
+    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
+    let path = replaced.map_or(path.as_path(), Path::new);
+    path.canonicalize().context(|| format!("cannot find {}", path.display()))
+}
+
 #[expect(unsafe_code, reason = "std has no safe way to pass on a fourth descriptor")]
 pub(super) fn command(
     lock: Option<&File>,
     stdin: Option<&Path>,
+    policy: Option<&Path>,
     words: &[OsString],
 ) -> Result<Command> {
-    let program = match PROGRAM.get() {
-        Some(program) => program.clone(),
-        // This name holds even when an upgrade replaces the binary during a run.
-        None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
-        None => std::env::current_exe()?,
-    };
     let inode = lock.map(File::metadata).transpose()?.map(|metadata| metadata.ino());
     let lock = lock.map(File::as_raw_fd);
-    let mut command = super::command(program);
+    let mut command = super::command(program()?);
     command
         .arg0(NAME)
         .arg(FLAG)
         .arg(lock.zip(inode).map_or("-".to_owned(), |(lock, inode)| format!("{lock}:{inode}")))
         .arg(std::path::absolute(stdin.unwrap_or(Path::new("/dev/null")))?)
+        .arg(policy.unwrap_or(Path::new("")))
         .args(words);
     // SAFETY: between fork and exec this makes two system calls and allocates nothing.
     unsafe {
@@ -111,7 +131,7 @@ fn set_flags(descriptor: RawFd, flags: FdFlag) -> nix::Result<()> {
 }
 
 fn serve(arguments: &[OsString]) -> Result<i32> {
-    let [lock, stdin, program, arguments @ ..] = arguments else {
+    let [lock, stdin, policy, program, arguments @ ..] = arguments else {
         return Err(Error::bad_input(format!("{FLAG} is for the tool's own use")));
     };
     let lock = lock.to_str().and_then(|lock| lock.split_once(':')?.0.parse::<u32>().ok());
@@ -124,6 +144,20 @@ fn serve(arguments: &[OsString]) -> Result<i32> {
     let (child_signals, trigger) = UnixStream::pair()?;
     signal_hook::low_level::pipe::register(SIGCHLD, trigger)?;
 
+    let policy = (!policy.is_empty()).then(|| confined::read(Path::new(policy))).transpose()?;
+    let pins = policy.map(|policy| policy.pins).unwrap_or_default();
+    pins.iter().try_for_each(Pin::begin)?;
+    let code = supervise(program, arguments, Path::new(stdin), child_signals);
+    pins.iter().try_for_each(Pin::restore).context(|| "cannot put a .git file back")?;
+    code
+}
+
+fn supervise(
+    program: &OsString,
+    arguments: &[OsString],
+    stdin: &Path,
+    child_signals: UnixStream,
+) -> Result<i32> {
     // In a group of its own, a child's `kill 0` spares the supervisor.
     let child = super::command(program)
         .args(arguments)

@@ -15,7 +15,7 @@ use super::transcript::Transcript;
 use super::{Fault, FaultKind, Kind, Provider, Reply, Request};
 use crate::domain::error::{Context, Result};
 use crate::domain::text::{excerpt, shell_word};
-use crate::process::{self, ClippedLog, Stream, Supervised};
+use crate::process::{ClippedLog, Stream, Supervised};
 
 const PROMPT_FILE: &str = "prompt.md";
 const INPUT_FILE: &str = "input.json";
@@ -72,7 +72,9 @@ impl Provider {
         let root = format!("{}/", request.directory.display());
         let progress = |text: &str| progress(&excerpt(&text.replace(&root, ""), ACTIVITY_COLUMNS));
         let child = Supervised {
-            words: &process::wrapped(self.wrapper.as_deref(), words),
+            words: &words,
+            wrapper: self.wrapper.as_deref(),
+            policy: request.policy.filter(|_| self.is_custom()),
             directory: request.directory,
             env: &env,
             unset: &HOST_SESSION_VARIABLES,

@@ -28,6 +28,7 @@ use crate::config::{Price, ProviderSettings, Settings};
 use crate::domain::error::{Error, Result};
 use crate::domain::text::{nearest, shell_word};
 use crate::domain::worker::{Role, Tokens, Worker};
+use crate::sandbox::Policy;
 use adapter::Adapter;
 pub use confinement::Confinement;
 pub use fault::{Fault, FaultKind};
@@ -78,6 +79,8 @@ pub struct Request<'a> {
     pub env: &'a [(String, String)],
     pub timeout: Duration,
     pub lock: Option<&'a File>,
+    /// `None` if the person has turned the sandbox off.
+    pub policy: Option<&'a Policy>,
 }
 
 /// What one attempt gave and used. A failed one may have cost money too.

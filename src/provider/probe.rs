@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Provider;
 use crate::domain::text::excerpt;
-use crate::process::{self, Ending, Stream, Supervised};
+use crate::process::{Ending, Stream, Supervised};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const OUTPUT_KEPT: usize = 4096;
@@ -52,11 +52,13 @@ impl Provider {
 
     /// The exit code and the start of stdout.
     fn ask(&self, program: &str, arguments: &[&str]) -> Option<(i32, String)> {
-        let words = [program].iter().chain(arguments).map(OsString::from).collect();
+        let words: Vec<_> = [program].iter().chain(arguments).map(OsString::from).collect();
         // Away from any repository, whose agent settings the CLI would load.
         let folder = tempfile::tempdir().ok()?;
         let child = Supervised {
-            words: &process::wrapped(self.wrapper.as_deref(), words),
+            words: &words,
+            wrapper: self.wrapper.as_deref(),
+            policy: None,
             directory: folder.path(),
             env: &[],
             unset: &[],

@@ -14,8 +14,10 @@ const PROGRAMS: &str = "git sh bash env cat cp mv rm ln ls mkdir rmdir chmod tou
     sleep head tail tr cut wc sort cmp diff dirname basename readlink uname mktemp true false \
     test printf yes kill ps date expr seq tee xargs find setsid ssh-keygen";
 
+/// Scripted workers, checks and hooks leave their marks in the home folder and in `agents`.
 const GIT_CONFIG: &str = "[user]\nname = Test\nemail = test@example.com\n\
-    [init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n";
+    [init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n\
+    [okstra \"sandbox\"]\nallowWrite = ~\nallowWrite = ~/../agents\n";
 
 pub struct Sandbox {
     _folder: TempDir,
@@ -52,6 +54,11 @@ impl Sandbox {
     pub fn allow(&self, program: &str) -> bool {
         let link = self.root.join("bin").join(program);
         which::which(program).is_ok_and(|path| link.exists() || symlink(path, link).is_ok())
+    }
+
+    /// For a test of what the tool does when nothing stops a worker.
+    pub fn turn_sandbox_off(&self) {
+        self.git(&["config", "--global", "okstra.sandbox.enabled", "false"]).ok();
     }
 
     /// Puts a shell script on the sandbox's `PATH`.

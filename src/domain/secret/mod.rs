@@ -11,7 +11,7 @@ use std::sync::{LazyLock, OnceLock};
 use itertools::Itertools;
 use regex::bytes::{Regex, RegexBuilder};
 
-pub use self::own::OwnSecrets;
+pub use self::own::{OwnSecrets, is_secret_variable};
 
 const MASK: &str = "[secret removed]";
 

@@ -121,6 +121,14 @@ impl OwnSecrets {
     }
 }
 
+/// Whether code that an agent wrote must do without this variable.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    let mut own = OwnSecrets::default();
+    own.add_variable(name, value);
+    let is_switch = ["", "0", "1", "true", "false"].contains(&value);
+    (is_secret_name(name) && !is_switch) || !own.0.is_empty() || super::find(value).is_some()
+}
+
 /// Whether a variable, a setting or a file of this name holds a secret, such as `DB_PASSWORD`.
 fn is_secret_name(name: &str) -> bool {
     const ENDINGS: &str = "password passwd passphrase secret secrets token credential credentials \

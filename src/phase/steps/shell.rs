@@ -166,6 +166,7 @@ pub fn execute(
         directory: place.path,
         env: &env,
         wrapper: workspace.settings.wrapper.as_deref(),
+        policy: None,
         timeout: check.timeout_seconds.map_or(run.session.timeout, Duration::from_secs),
         log: &log,
         lock: run.lock,

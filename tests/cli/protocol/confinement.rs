@@ -9,6 +9,7 @@ use crate::sandbox::read;
 /// `bob` does `deed` in his first analysis. The run must stop and name `what`.
 fn violated(deed: &str, what: &str) -> Case {
     let case = Case::with_roster(&["bob"]);
+    case.turn_sandbox_off();
     case.script("bob.analyser", &format!("if [ $N = 1 ]; then {deed}; fi; answer"));
     case.go(&[]).exits(3).says("contract-violated").says(what);
     assert_eq!((case.last_status(), case.calls().len()), (RunStatus::ContractViolated, 1));
@@ -45,6 +46,7 @@ fn a_worktrees_own_config_is_put_back_before_git_runs_there() {
 #[test]
 fn the_empty_files_and_folders_that_a_sandbox_leaves_are_no_change() {
     let sandbox = crate::sandbox::Sandbox::with_task();
+    sandbox.turn_sandbox_off();
     sandbox.plan("greet", PLAN).ok();
     let leftovers = r#"own=$(git rev-parse --git-dir) all=$(git rev-parse --git-common-dir)
         touch "$own/config.worktree" "$all/config.worktree" "$all/info/attributes"

@@ -91,6 +91,7 @@ impl Inside {
             env: &[("OKSTRA_TASK".into(), "p:g:t".into())],
             timeout: self.timeout,
             lock: None,
+            policy: None,
         };
         let progress = |text: &str| self.activity.lock().push(text.to_owned());
         self.provider(provider).call(&request, &progress).unwrap()

@@ -24,7 +24,7 @@ const FAMILY: &str = r#"
 
 fn shell<'a>(inside: &'a Inside, command: &'a str, log: &'a Path) -> Shell<'a> {
     let (directory, timeout) = (&*inside.directory, inside.timeout);
-    Shell { command, directory, env: &[], wrapper: None, timeout, log, lock: None }
+    Shell { command, directory, env: &[], wrapper: None, policy: None, timeout, log, lock: None }
 }
 
 fn run(inside: &Inside, command: &str) -> (Ending, String) {

@@ -1,0 +1,146 @@
+//! Fits the sandbox to this repository.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Workspace;
+use crate::domain::error::Result;
+use crate::files::entries;
+use crate::git::{Checkout, Git, nul_separated_paths, stand_in};
+use crate::sandbox::{Denial, Pin, Plan, Policy, Runner, Sandbox};
+
+/// No command runs this long, so a folder of this age was left by a killed run.
+const ABANDONED: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+impl Workspace {
+    /// The sandbox for `runner` in a worktree or a clean room. `None` if it is turned off.
+    pub fn sandbox(&self, runner: Runner, directory: &Path) -> Result<Option<Sandbox>> {
+        if !self.settings.sandbox.enabled {
+            return Ok(None);
+        }
+        let directory = &directory.canonicalize()?;
+        let mut checkouts = self.repo.linked_checkouts()?.into_iter();
+        let worktree = checkouts.find(|it| it.path.canonicalize().is_ok_and(|it| it == *directory));
+        let worktree = worktree.map(|it| Checkout { path: directory.clone(), ..it });
+        let state = self.settings.home.join("sandbox");
+        remove_abandoned(&state);
+        let plan = Plan {
+            runner,
+            directory,
+            settings: &self.settings.sandbox,
+            // What an executor has put in a cache must not decide a verdict.
+            caches: self.caches()?.join(if worktree.is_some() { "worktrees" } else { "rooms" }),
+            state,
+            precious: self.guarded_folders(),
+        };
+        let mut sandbox = plan.build()?;
+        let Sandbox { policy, private, .. } = &mut sandbox;
+        // A hook is often a link to a tracked file of the checkout.
+        if runner != Runner::Hook {
+            self.hide_checkout(policy)?;
+        }
+        if let Runner::Worker { command: Some(command), .. } = runner {
+            let named = shlex::split(command).unwrap_or_default().into_iter().map(PathBuf::from);
+            let files = named.filter(|path| path.is_absolute() && path.is_file());
+            files.for_each(|file| policy.allow_read(file));
+        }
+        // A check's tests may give git a home of their own, which this variable would outrank.
+        if runner != Runner::Check {
+            let git = worktree.as_ref().map_or_else(|| self.repo.git(), Checkout::git);
+            fs::write(private.join("gitconfig"), stand_in::global_config(git)?)?;
+            policy.set("GIT_CONFIG_GLOBAL", private.join("gitconfig"));
+        }
+        if let Some(worktree) = worktree {
+            let link = || self.repo.make_stand_in(&worktree, &private.join("git"));
+            let meanwhile = (runner == Runner::Setup).then(link).transpose()?;
+            self.pin(&worktree, meanwhile, &mut policy.pins)?;
+        }
+        Ok(Some(sandbox))
+    }
+
+    /// The folder that holds this clone's download caches.
+    pub fn caches(&self) -> Result<PathBuf> {
+        Ok(self.settings.home.join("caches").join(self.store.local.clone_id()?))
+    }
+
+    /// What `policy` has kept from a command that failed with this output, if anything.
+    pub fn denial(&self, policy: &Policy, output: &str) -> Option<Denial> {
+        let home = std::env::home_dir()?;
+        let guarded: Vec<_> = self.guarded_folders().iter().flat_map(fs::canonicalize).collect();
+        Denial::find(policy, output, &home.canonicalize().ok()?, &guarded)
+    }
+
+    fn guarded_folders(&self) -> Vec<PathBuf> {
+        [self.directory(), self.repo.common_dir(), &self.settings.home].map(Path::to_owned).into()
+    }
+
+    /// Tests that find their way to the checkout's code would judge that in place of the change.
+    /// What is installed there stays in sight, such as a virtual environment.
+    fn hide_checkout(&self, policy: &mut Policy) -> Result<()> {
+        let Some(checkout) = self.checkout.as_ref().and_then(|it| it.canonicalize().ok()) else {
+            return Ok(());
+        };
+        let untracked = ["ls-files", "-z", "--others", "--directory"];
+        let untracked = Git::at(&checkout).args(untracked).paths()?;
+        let is_dotenv = |path: &Path| {
+            path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".env"))
+                && path.is_file()
+        };
+        let in_sight: Vec<_> = untracked
+            .iter()
+            .map(|path| checkout.join(path).components().collect::<PathBuf>())
+            .filter(|path| !is_dotenv(path) && !path.is_symlink() && policy.may_read(path))
+            .collect();
+        policy.readable.extend(in_sight);
+        policy.allow_read(checkout.join(".git"));
+        policy.allow_read(self.repo.common_dir());
+        policy.hidden.push(checkout);
+        Ok(())
+    }
+
+    /// Pins the `.git` of `checkout`, and that of each submodule, since git runs in those too.
+    fn pin(
+        &self,
+        checkout: &Checkout,
+        meanwhile: Option<Vec<u8>>,
+        pins: &mut Vec<Pin>,
+    ) -> Result<()> {
+        let content = match self.git_dir_of(&checkout.path) {
+            Some(_) => fs::read(checkout.path.join(".git"))?,
+            None => [b"gitdir: ", checkout.admin_dir.as_os_str().as_bytes(), b"\n"].concat(),
+        };
+        pins.push(Pin {
+            folder: checkout.path.clone().into(),
+            content: Some(OsString::from_vec(content)),
+            meanwhile: meanwhile.map(OsString::from_vec),
+        });
+        let index = checkout.git().args(["ls-files", "-z", "--stage"]).bytes()?;
+        let submodules = index.split(|&byte| byte == 0).filter(|it| it.starts_with(b"160000 "));
+        let names = submodules.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
+        for path in names.flat_map(nul_separated_paths).map(|name| checkout.path.join(name)) {
+            match self.git_dir_of(&path) {
+                Some(admin_dir) => self.pin(&Checkout { path, admin_dir }, None, pins)?,
+                // A person's own clone, which must not be deleted.
+                None if path.join(".git").is_dir() => {}
+                None => pins.push(Pin { folder: path.into(), content: None, meanwhile: None }),
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the `.git` file in `folder` leads, if that is inside the repository's git directory.
+    fn git_dir_of(&self, folder: &Path) -> Option<PathBuf> {
+        let target = crate::git::linked_git_dir(folder)?.canonicalize().ok()?;
+        target.starts_with(self.repo.common_dir().canonicalize().ok()?).then_some(target)
+    }
+}
+
+fn remove_abandoned(state: &Path) {
+    let age = |folder: &Path| folder.metadata().ok()?.modified().ok()?.elapsed().ok();
+    for folder in entries(state).filter(|folder| age(folder) > Some(ABANDONED)) {
+        fs::remove_dir_all(folder).ok();
+    }
+}
