@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::check::{CheckResult, CheckStatus};
 use super::citation::places;
 use super::id::ObjectId;
+use super::leak::Leak;
 use super::plan::StageNumber;
 use super::review::{Objection, Review};
 use super::test_changes::TestChange;
@@ -98,6 +99,8 @@ pub enum Problem {
         question: String,
         text: String,
     },
+    /// The executor's change was not committed, as it adds something private.
+    Secret(Leak),
     Check(CheckResult),
     Finding(Objection),
 }
@@ -125,7 +128,10 @@ impl Problem {
                 !matches!(check.status, CheckStatus::FailsAtBase | CheckStatus::Missing)
             }
             Self::Finding(objection) => !objection.needs_new_plan,
-            Self::OutOfScope { .. } | Self::CommitRefused { .. } | Self::NothingCommitted => true,
+            Self::OutOfScope { .. }
+            | Self::CommitRefused { .. }
+            | Self::NothingCommitted
+            | Self::Secret(_) => true,
             Self::Uncommitted { .. }
             | Self::NeedsScope { .. }
             | Self::PlanIsWrong { .. }
@@ -163,6 +169,7 @@ impl fmt::Display for Problem {
                 format!("tests were deleted or skipped, and your answer to {question} is not a yes")
             }
             Self::ConditionRefused { question, text } => format!("you said no to {question}: {text}"),
+            Self::Secret(leak) => leak.to_string(),
             Self::CommitRefused { .. } => "a commit hook refused the commit".to_owned(),
             Self::MessageRefused { .. } => {
                 "a commit hook refused the message; `commitMessage` in the project file sets its form".to_owned()

@@ -13,6 +13,7 @@ pub mod finding;
 pub mod forecast;
 pub mod gate;
 pub mod id;
+pub mod leak;
 pub mod ledger;
 pub mod lenient;
 pub mod manifest;

@@ -37,9 +37,8 @@ pub fn read_only(
 ) -> Result<()> {
     let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
     let worktree = places::clean_task_worktree(session, &session.task()?)?;
-    let work = |run: &Run| places::read_only(run, &worktree, || steps(run));
     let site = Site { phase, stage: None, worktree: &worktree, lock: &lock };
-    Run::record(session, site, worktree.head()?, work).map(drop)
+    Run::record(session, site, worktree.head()?, steps).map(drop)
 }
 
 /// A read-only phase's steps.

@@ -38,7 +38,11 @@ impl Worktree {
     }
 
     /// The uncommitted changes that are here now are the executor's, and any others a person's.
+    /// Only the first call after [`Self::lend_to_executor`] counts.
     pub fn note_executors_files(&self) -> Result<()> {
+        if self.notes.has(Note::Left) {
+            return Ok(());
+        }
         self.notes.write(Note::Left, self.files_digest()?.as_str())
     }
 

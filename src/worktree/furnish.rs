@@ -1,9 +1,11 @@
 //! What a new worktree needs beyond its tracked files: submodules, included files, the hook.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{Worktree, copy_included};
+use super::notes::Note;
+use super::{Worktree, copy_included, nul_separated};
 use crate::domain::error::Result;
+use crate::git::nul_separated_paths;
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {
@@ -61,11 +63,16 @@ impl Worktree {
 
     pub(super) fn furnish(&self, user_checkout: Option<&Path>) -> Result<()> {
         let copied = user_checkout.map(|source| copy_included(source, &self.path)).transpose()?;
-        // A copied secret must never be committed, even where this commit does not ignore it.
-        if self.run_post_checkout()? || copied.is_some_and(|paths| !paths.is_empty()) {
+        self.notes.write(Note::Included, nul_separated(copied.iter().flatten()))?;
+        if self.run_post_checkout()? {
             self.note_byproducts(&self.changes()?.untracked)?;
         }
         Ok(())
+    }
+
+    /// The included files that were copied here. They are by-products, whatever git ignores.
+    pub fn included_copies(&self) -> Result<Vec<PathBuf>> {
+        Ok(nul_separated_paths(&self.notes.read(Note::Included)?.unwrap_or_default()).collect())
     }
 
     /// As `git worktree add` does. The hook's verdict changes nothing. Says whether one ran.

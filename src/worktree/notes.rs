@@ -20,6 +20,8 @@ pub(super) enum Note {
     /// The included files and the `post-checkout` hook are still due.
     Unfurnished,
     Byproducts,
+    /// The paths of the included files that were copied here.
+    Included,
     /// Who made each file that git does not track.
     Ledger,
     /// What was moved out of the way, until the person is told.

@@ -25,6 +25,8 @@ pub struct Changes {
     /// Staged or not, with both sides of a rename, and submodules that differ in any way.
     pub tracked: Vec<PathBuf>,
     pub untracked: Vec<PathBuf>,
+    /// The files of either kind that `HEAD` lacks: a staged file is as new as an untracked one.
+    pub new: Vec<PathBuf>,
 }
 
 impl Changes {
@@ -34,6 +36,14 @@ impl Changes {
 
     pub fn is_empty(&self) -> bool {
         self.tracked.is_empty() && self.untracked.is_empty()
+    }
+
+    /// Leaves out `paths`, once they are discarded or noted as by-products.
+    pub fn forget(&mut self, paths: &[PathBuf]) {
+        let paths: BTreeSet<_> = paths.iter().collect();
+        for list in [&mut self.tracked, &mut self.untracked, &mut self.new] {
+            list.retain(|path| !paths.contains(path));
+        }
     }
 }
 
@@ -57,10 +67,19 @@ pub(super) struct Change {
 impl Worktree {
     /// By-products are left out. A folder that is gone has no changes.
     pub fn changes(&self) -> Result<Changes> {
-        let (tracked, untracked): (Vec<_>, Vec<_>) =
-            self.work()?.into_iter().partition(|change| change.at_head.is_some());
-        let paths = |changes: Vec<Change>| changes.into_iter().map(|change| change.path).collect();
-        Ok(Changes { tracked: paths(tracked), untracked: paths(untracked) })
+        let work = self.work()?;
+        let paths = |wanted: fn(&Change) -> bool| -> Vec<PathBuf> {
+            work.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
+        };
+        let mut new: Vec<_> = paths(|it| it.at_head.as_ref().is_none_or(Entry::is_absent));
+        let tracked = paths(|change| change.at_head.is_some());
+        // After `git rm --cached`, a file of `HEAD` is listed as untracked too.
+        let old: BTreeSet<_> =
+            paths(|it| it.at_head.as_ref().is_some_and(|entry| !entry.is_absent()))
+                .into_iter()
+                .collect();
+        new.retain(|path| !old.contains(path));
+        Ok(Changes { tracked, untracked: paths(|change| change.at_head.is_none()), new })
     }
 
     /// For showing. Unlike [`Self::changes`], it lets git trust the times of folders.
@@ -96,8 +115,8 @@ impl Worktree {
         Ok(())
     }
 
-    /// Remembers untracked files that setup or checks left. They are never committed, saved,
-    /// discarded or counted as a change.
+    /// Remembers untracked files that are no part of the work, such as those that `setup` left.
+    /// They are never committed, saved, discarded or counted as a change.
     pub fn note_byproducts(&self, paths: &[PathBuf]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
@@ -164,7 +183,11 @@ impl Worktree {
             .bytes()?;
         let records = output.split(|&byte| byte == 0);
         let mut changes: Vec<Change> = records.filter_map(parse_record).collect();
-        let byproducts = if changes.is_empty() { BTreeSet::new() } else { self.byproducts()? };
+        if changes.is_empty() {
+            return Ok(changes);
+        }
+        let mut byproducts = self.byproducts()?;
+        byproducts.extend(self.included_copies()?);
         // An agent's `git add -A` stages by-products too, but what a merge adds is no by-product.
         let merging = self.is_combining();
         for change in &mut changes {

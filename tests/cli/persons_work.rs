@@ -130,6 +130,43 @@ fn clean_keeps_ignored_files_that_were_edited_and_sees_hidden_edits() {
 }
 
 #[test]
+fn an_untracked_file_that_was_handed_back_is_neither_committed_nor_moved() {
+    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, '*.txt']"));
+    let worktree = sandbox.stage_worktree("greet", 1);
+    sandbox.sh(&worktree, "echo mine | tee thoughts.txt elsewhere.md").ok();
+    sandbox.okstra(&["run"]).exits(3);
+    sandbox.script("ann.executor", "fix; echo new >made.txt; echo more >>thoughts.txt; finished");
+    let ran = sandbox.okstra(&["run", "--directive", "Finish the stage"]);
+    ran.ok().says("not committed: elsewhere.md, thoughts.txt");
+    assert_eq!(sandbox.changed(), "greet.sh\nmade.txt");
+    assert_eq!(sandbox.sh(&worktree, "cat elsewhere.md thoughts.txt").text(), "mine\nmine\nmore");
+}
+
+#[test]
+fn what_is_written_during_the_review_is_no_part_of_the_next_attempt() {
+    for (file, exit, changed) in [("thoughts.txt", 0, "greet.sh"), ("README.md", 3, "")] {
+        let plan = PLAN.replace("[greet.sh]", "[greet.sh, '*.txt', README.md]");
+        let sandbox = Sandbox::with_approved(&plan);
+        let waits = "touch $HERE/at; until [ -f $HERE/go ]; do sleep 0.02; done";
+        let objects = r#"echo "{\"verdict\":\"fail\",\"findings\":[$(finding 'It is wrong')]}""#;
+        sandbox.script("ann.executor", "fix; echo \"# $N\" >>greet.sh; finished");
+        sandbox.script(
+            "bob.verifier",
+            &format!("if [ -f $HERE/go ]; then pass; else {waits}; {objects}; fi"),
+        );
+        let mut run = sandbox.start_run("at");
+        let worktree = sandbox.stage_worktree("greet", 1);
+        write(worktree.join(file), "mine\n");
+        write(sandbox.root.join("agents/go"), "");
+        assert_eq!(run.wait().unwrap().code(), Some(exit));
+        assert_eq!(
+            (sandbox.changed().as_str(), read(worktree.join(file)).as_str()),
+            (changed, "mine\n")
+        );
+    }
+}
+
+#[test]
 fn a_colleagues_revert_is_adopted_and_never_pushed_over() {
     let sandbox =
         Sandbox::with_verified(&TWO_STAGES.replace("the notes,", "the notes, dependsOn: [1],"));

@@ -141,6 +141,10 @@ fn decision(
                 shell_word(&objection.id)
             ),
         ),
+        Problem::Secret(leak) => (
+            "if it is no secret, let it be committed",
+            format!("{waive} --check {} --reason 'Not a secret'", shell_word(&leak.label())),
+        ),
         Problem::Check(check) => {
             let reason = if check.status == CheckStatus::FailsAtBase {
                 "Fails at the base too"

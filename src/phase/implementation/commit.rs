@@ -21,23 +21,24 @@ pub fn commit(
     summary: &str,
     amend: bool,
 ) -> Result<Option<Problem>> {
-    let log = |text: &str| -> Result<String> {
-        let local = &run.session.workspace.store.local;
-        let (output, file) = local.new_output(&run.task.name, "commit")?;
-        fs::write(file, text)?;
-        Ok(output)
-    };
     let mut first_refusal = None;
     for message in messages(run, stage, summary)? {
         match worktree.commit_all(&message, amend)? {
             Committed::Made(_) => return Ok(None),
             Committed::Refused(text) => {
-                return Ok(Some(Problem::CommitRefused { output: log(&text)? }));
+                return Ok(Some(Problem::CommitRefused { output: log(run, &text)? }));
             }
             Committed::MessageRefused(text) => first_refusal.get_or_insert(text),
         };
     }
-    Ok(Some(Problem::MessageRefused { output: log(&first_refusal.unwrap_or_default())? }))
+    Ok(Some(Problem::MessageRefused { output: log(run, &first_refusal.unwrap_or_default())? }))
+}
+
+/// Keeps the reason for a refusal as a local output, and returns that output's name.
+pub fn log(run: &Run, text: &str) -> Result<String> {
+    let (output, file) = run.session.workspace.store.local.new_output(&run.task.name, "commit")?;
+    fs::write(file, text)?;
+    Ok(output)
 }
 
 /// Best first. The executor has no say in the subject, so a refusal of it is ours to get past.

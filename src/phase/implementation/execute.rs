@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::briefing::call;
-use super::commit::commit;
+use super::commit::{commit, log};
 use crate::dispatch::{Progress, Run};
 use crate::domain::attempt::{Hand, Handover, Problem};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
-use crate::domain::plan::StageNumber;
 use crate::domain::scope::{self, Scope};
 use crate::domain::task::StageProgress;
 use crate::phase::steps::assess::{approved, require_standing};
 use crate::phase::steps::places::{listed, names};
-use crate::worktree::{Changes, Worktree, is_scrap};
+use crate::phase::steps::screen::Screen;
+use crate::worktree::{Changes, Maker, Worktree, is_scrap};
 
 /// One formatter's result may be work for another.
 const COMMIT_TRIES: usize = 3;
@@ -28,6 +28,25 @@ pub struct Work {
     pub own_commit: bool,
 }
 
+impl Work {
+    fn tell(&mut self, run: &Run, notice: String) {
+        run.session.tell(Progress::Notice(notice.clone()));
+        self.notices.push(notice);
+    }
+}
+
+/// One attempt at one stage.
+struct Effort<'a> {
+    run: &'a Run<'a>,
+    worktree: &'a Worktree,
+    progress: &'a StageProgress<'a>,
+    start: &'a ObjectId,
+    scope: Scope,
+    /// The stage's `files`, as the plan writes them.
+    named: Vec<&'a String>,
+    screen: Screen<'a>,
+}
+
 /// It builds on the run's commit: the stage's `start`, or an earlier attempt.
 pub fn edit_and_commit(
     run: &Run,
@@ -36,60 +55,26 @@ pub fn edit_and_commit(
     start: &ObjectId,
     by: Hand,
 ) -> Result<Work> {
-    let (repo, (plan, terms)) = (&run.session.workspace.repo, approved(&run.task)?);
-    let scope = terms.scope(plan, |number| number == progress.number)?;
+    let (plan, terms) = approved(&run.task)?;
+    let is_own = |number| number == progress.number;
+    let (scope, named) = (terms.scope(plan, is_own)?, terms.patterns(plan, is_own));
+    let screen = Screen::new(run, worktree)?;
+    let effort = Effort { run, worktree, progress, start, scope, named, screen };
     let last = progress.last_attempt.map(|last| last.value);
-    let (handover, earlier) = match last.filter(|_| by == Hand::Recheck) {
-        Some(last) => {
-            let handover = Handover { summary: last.summary.clone(), ..Handover::default() };
-            (handover, Some(&last.assessment.problems[..]))
-        }
-        None => (edit(run, worktree, progress, start)?, None),
-    };
+    let rechecked = last.filter(|_| by == Hand::Recheck);
+    let own_commit = last.is_some_and(|last| last.own_commit && last.head == run.commit);
+    let mut work = Work { own_commit, ..Work::default() };
+    let handover = worktree.making(Maker::Executor, || match rechecked {
+        Some(last) => Ok(Handover { summary: last.summary.clone(), ..Handover::default() }),
+        None => effort.edit(&mut work),
+    })?;
     require_standing(run)?;
-    let mut work = Work {
-        own_commit: last.is_some_and(|last| last.own_commit && last.head == run.commit),
-        summary: handover.summary.clone(),
-        problems: requests(&scope, handover, earlier),
-        notices: Vec::new(),
-    };
-    let named = terms.patterns(plan, |number| number == progress.number);
-    let (strays, edited) = outside(run, worktree, &scope, start)?;
-    if work.problems.is_empty() && !edited.is_empty() {
-        work.problems.push(Problem::OutOfScope { paths: names(&edited) });
-    }
-    if !work.problems.is_empty() {
-        return Ok(work);
-    }
-    let mut scraps = scraps(run, worktree, start)?;
-    scraps.retain(|path| !strays.contains(path) && !named.iter().any(|name| path == *name));
-    if !strays.is_empty() || !scraps.is_empty() {
-        let (number, saved) = (progress.number, worktree.save("stray")?);
-        worktree.discard(&[&strays[..], &scraps].concat())?;
-        let kinds = [("New files outside the scope", strays), ("Scratch files", scraps)];
-        for (kind, paths) in kinds.iter().filter(|(_, paths)| !paths.is_empty()) {
-            let paths = listed(paths);
-            let notice =
-                format!("{kind} of stage {number} are left out, and saved as {saved}: {paths}");
-            run.session.tell(Progress::Notice(notice.clone()));
-            work.notices.push(notice);
-        }
-    }
-    let tree = worktree.snapshot()?;
-    if tree == repo.tree_of(start)? {
-        work.problems.push(Problem::NothingCommitted);
-    } else if tree != repo.tree_of(&run.commit)? {
-        let problem = commit_formatted(run, worktree, progress.number, &scope, tree, &mut work)?;
-        work.problems.extend(problem);
-    }
-    let is_left_out = |path: &&String| {
-        worktree.path.join(path).is_file()
-            && worktree.head().and_then(|head| repo.file_at(&head, path)) == Ok(None)
-    };
-    for path in named.into_iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
-        work.notices
-            .push(format!("The plan names {path}, but git ignores it, so it is not committed."));
-    }
+    work.summary = handover.summary.clone();
+    let earlier = rechecked.map(|last| &last.assessment.problems[..]);
+    work.problems = requests(&effort.scope, handover, earlier);
+    effort.sift_and_commit(&mut work)?;
+    // An edit that is made from now on, while the checks run, is a person's.
+    worktree.note_executors_files()?;
     Ok(work)
 }
 
@@ -102,6 +87,7 @@ pub fn pick_up(run: &Run, worktree: &Worktree, earlier: &StageProgress) -> Resul
     // Nothing says whether the executor made them before the kill, or a person after it.
     let changes = worktree.changes()?;
     if !changes.is_empty() {
+        worktree.credit_executor(&changes.new)?;
         run.session.tell(Progress::Notice(format!(
             "The edits found after the killed run count as the executor's, and are saved as {}: {}",
             worktree.save("Found after a killed run")?,
@@ -109,28 +95,6 @@ pub fn pick_up(run: &Run, worktree: &Worktree, earlier: &StageProgress) -> Resul
         )));
     }
     Ok(())
-}
-
-fn edit(
-    run: &Run,
-    worktree: &Worktree,
-    progress: &StageProgress,
-    start: &ObjectId,
-) -> Result<Handover> {
-    // A file that the plan names outright is work, even if a check has made it before.
-    let (plan, terms) = approved(&run.task)?;
-    let named = terms.patterns(plan, |number| number == progress.number);
-    worktree.forget_byproducts(&named.into_iter().map(PathBuf::from).collect_vec())?;
-    let outcome = call(run, progress, |handover| {
-        take_back_commits(run, worktree, progress)?;
-        let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
-        if run.commit == *start && !excused && worktree.changes()?.is_empty() {
-            return Err(Error::failed("it reported the stage as done, and changed no file"));
-        }
-        Ok(Vec::new())
-    });
-    take_back_commits(run, worktree, progress)?;
-    outcome
 }
 
 /// An executor's own commits have passed no scope check and perhaps no hook. Their edits stay.
@@ -149,70 +113,185 @@ fn take_back_commits(run: &Run, worktree: &Worktree, progress: &StageProgress) -
     worktree.uncommit_to(branch, &run.commit)
 }
 
-/// The uncommitted changes outside `scope`: new files, and edits to existing ones.
-fn outside(
-    run: &Run,
-    worktree: &Worktree,
-    scope: &Scope,
-    start: &ObjectId,
-) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
-    let (repo, changes) = (&run.session.workspace.repo, worktree.changes()?);
-    let touched = changes.all();
-    // A lock file is in scope through its manifest, which an earlier attempt may have committed.
-    let all = [repo.changed_paths(start, &run.commit)?, touched.clone()].concat();
-    let outside = scope.outside(&all).into_iter().filter(|path| touched.contains(path));
-    Ok(outside.unique().cloned().partition(|path| is_new(run, worktree, &changes, path)))
-}
-
-/// A file that the executor staged is as new as one that it did not.
-fn is_new(run: &Run, worktree: &Worktree, changes: &Changes, path: &PathBuf) -> bool {
-    let repo = &run.session.workspace.repo;
-    changes.untracked.contains(path)
-        || repo.file_at(&run.commit, &path.to_string_lossy()).is_ok_and(|file| file.is_none())
-            && worktree.path.join(path).is_file()
-}
-
-fn scraps(run: &Run, worktree: &Worktree, start: &ObjectId) -> Result<Vec<PathBuf>> {
-    let changes = worktree.changes()?;
-    let (new, mut changed): (Vec<_>, Vec<_>) =
-        changes.all().into_iter().partition(|path| is_new(run, worktree, &changes, path));
-    changed.extend(run.session.workspace.repo.changed_paths(start, &run.commit)?);
-    let is_changed = |path: &Path| changed.iter().any(|it| it == path);
-    Ok(new.into_iter().filter(|path| is_scrap(&worktree.path, path, is_changed)).collect())
-}
-
-/// Commits `tree`, the working files. A formatter among the hooks rewrites files and then refuses,
-/// or leaves its edits unstaged. As a person would, this commits again, which costs no fix cycle.
-fn commit_formatted(
-    run: &Run,
-    worktree: &Worktree,
-    stage: StageNumber,
-    scope: &Scope,
-    mut tree: ObjectId,
-    work: &mut Work,
-) -> Result<Option<Problem>> {
-    let mut problem = None;
-    for _ in 0..COMMIT_TRIES {
-        let untracked = worktree.changes()?.untracked;
-        // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
-        let refusal = commit(run, worktree, stage, &work.summary, work.own_commit)?;
-        work.own_commit |= refusal.is_none();
-        let mut left = worktree.changes()?;
-        left.untracked.retain(|path| !untracked.contains(path));
-        worktree.note_byproducts(&left.untracked)?;
-        let unstaged = || Problem::Uncommitted { paths: names(&left.tracked) };
-        problem = refusal.or_else(|| (!left.tracked.is_empty()).then(unstaged));
-        if problem.is_none() {
-            break;
-        }
-        let formatted = worktree.snapshot()?;
-        let rewritten = run.session.workspace.repo.changed_paths(&tree, &formatted)?;
-        if rewritten.is_empty() || !scope.outside(&rewritten).is_empty() {
-            break;
-        }
-        tree = formatted;
+impl Effort<'_> {
+    fn edit(&self, work: &mut Work) -> Result<Handover> {
+        let Self { run, worktree, progress, .. } = *self;
+        self.withhold(&mut worktree.changes()?, work)?;
+        // A file that the plan names outright may become work, whoever has made it.
+        worktree.forget_byproducts(&self.named.iter().map(PathBuf::from).collect_vec())?;
+        let outcome = call(run, progress, |handover| {
+            take_back_commits(run, worktree, progress)?;
+            let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
+            if run.commit == *self.start && !excused && worktree.changes()?.is_empty() {
+                return Err(Error::failed("it reported the stage as done, and changed no file"));
+            }
+            Ok(Vec::new())
+        });
+        take_back_commits(run, worktree, progress)?;
+        outcome
     }
-    Ok(problem)
+
+    fn sift_and_commit(&self, work: &mut Work) -> Result<()> {
+        let Self { run, worktree, start, .. } = *self;
+        let (repo, mut changes) = (&run.session.workspace.repo, worktree.changes()?);
+        self.withhold(&mut changes, work)?;
+        // A lock file is in scope through its manifest, which an earlier attempt may have committed.
+        let (committed, touched) = (repo.changed_paths(start, &run.commit)?, changes.all());
+        let all = [&committed[..], &touched].concat();
+        let outside = self.scope.outside(&all).into_iter().filter(|path| touched.contains(path));
+        let (strays, edited): (Vec<_>, Vec<_>) =
+            outside.unique().cloned().partition(|path| changes.new.contains(path));
+        if work.problems.is_empty() && !edited.is_empty() {
+            work.problems.push(Problem::OutOfScope { paths: names(&edited) });
+        }
+        if !work.problems.is_empty() {
+            return Ok(());
+        }
+        self.clear_away(&changes, &all, strays, work)?;
+        let tree = worktree.snapshot()?;
+        if tree == repo.tree_of(start)? {
+            work.problems.push(Problem::NothingCommitted);
+        } else if tree != repo.tree_of(&run.commit)? {
+            work.problems = self.screen.leaks(&run.commit, &tree)?;
+            if work.problems.is_empty() {
+                let problem = worktree.making(Maker::Tool, || self.commit_formatted(tree, work))?;
+                work.problems.extend(problem);
+            }
+        }
+        let is_left_out = |path: &&&String| {
+            worktree.path.join(path).is_file()
+                && worktree.head().and_then(|head| repo.file_at(&head, path)) == Ok(None)
+        };
+        for path in self.named.iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
+            let is_ignored = worktree.git().args(["check-ignore", "-q", "--", path]).succeeds()?;
+            let cause = if is_ignored { "git ignores it" } else { "it is not the executor's" };
+            work.notices
+                .push(format!("The plan names {path}, but {cause}, so it is not committed."));
+        }
+        Ok(())
+    }
+
+    /// New files that are not the executor's stay where they are, and out of every commit.
+    fn withhold(&self, changes: &mut Changes, work: &mut Work) -> Result<()> {
+        let others = self.screen.not_the_executors(&changes.new, &self.named)?;
+        self.worktree.note_byproducts(&others)?;
+        changes.forget(&others);
+        let unnamed = others.into_iter().filter(|path| !self.is_named(path)).collect_vec();
+        if !unnamed.is_empty() {
+            let (number, paths) = (self.progress.number, listed(&unnamed));
+            let notice = format!(
+                "Files that the executor did not make stay in the worktree of stage {number}, and are not committed: {paths}"
+            );
+            work.tell(self.run, notice);
+        }
+        Ok(())
+    }
+
+    /// Removes the executor's new files that are no part of the work. `all` are the paths that
+    /// the stage has changed.
+    fn clear_away(
+        &self,
+        changes: &Changes,
+        all: &[PathBuf],
+        mut strays: Vec<PathBuf>,
+        work: &mut Work,
+    ) -> Result<()> {
+        let (worktree, number) = (self.worktree, self.progress.number);
+        let mut new = changes.new.iter().filter(|path| !self.is_named(path)).cloned().collect_vec();
+        // These go first and unsaved, so that no ref holds them. The originals are still there.
+        let copies = self.screen.copies(&new)?;
+        if !copies.is_empty() {
+            worktree.discard(&copies)?;
+            let paths = listed(&copies);
+            work.tell(
+                self.run,
+                format!(
+                    "Copies of included files are left out of stage {number}, and removed: {paths}"
+                ),
+            );
+        }
+        strays.retain(|path| !copies.contains(path));
+        let is_changed = |path: &Path| {
+            all.iter().any(|it| it == path) && !changes.new.iter().any(|it| it == path)
+        };
+        new.retain(|path| {
+            !copies.contains(path)
+                && !strays.contains(path)
+                && is_scrap(&worktree.path, path, is_changed)
+        });
+        if strays.is_empty() && new.is_empty() {
+            return Ok(());
+        }
+        let saved = worktree.save("stray")?;
+        worktree.discard(&[&strays[..], &new].concat())?;
+        let kinds = [("New files outside the scope", strays), ("Scratch files", new)];
+        for (kind, paths) in kinds.iter().filter(|(_, paths)| !paths.is_empty()) {
+            let paths = listed(paths);
+            work.tell(
+                self.run,
+                format!("{kind} of stage {number} are left out, and saved as {saved}: {paths}"),
+            );
+        }
+        Ok(())
+    }
+
+    /// Commits `tree`, the working files. A formatter among the hooks rewrites files and then
+    /// refuses, or leaves its edits unstaged. As a person would, this commits again, which costs
+    /// no fix cycle.
+    fn commit_formatted(&self, mut tree: ObjectId, work: &mut Work) -> Result<Option<Problem>> {
+        let Self { run, worktree, progress, .. } = *self;
+        let repo = &run.session.workspace.repo;
+        let (amends, mut problem) = (work.own_commit, None);
+        for _ in 0..COMMIT_TRIES {
+            let untracked = worktree.changes()?.untracked;
+            // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
+            let refusal = commit(run, worktree, progress.number, &work.summary, work.own_commit)?;
+            if refusal.is_none()
+                && let Some(problem) = self.take_back_if_hook_added_private_files(&tree)?
+            {
+                work.own_commit = amends;
+                return Ok(Some(problem));
+            }
+            work.own_commit |= refusal.is_none();
+            let mut left = worktree.changes()?;
+            left.untracked.retain(|path| !untracked.contains(path));
+            worktree.note_byproducts(&left.untracked)?;
+            let unstaged = || Problem::Uncommitted { paths: names(&left.tracked) };
+            problem = refusal.or_else(|| (!left.tracked.is_empty()).then(unstaged));
+            if problem.is_none() {
+                break;
+            }
+            let formatted = worktree.snapshot()?;
+            let rewritten = repo.changed_paths(&tree, &formatted)?;
+            if rewritten.is_empty() || !self.scope.outside(&rewritten).is_empty() {
+                break;
+            }
+            tree = formatted;
+        }
+        Ok(problem)
+    }
+
+    /// A hook that runs `git add -A` brings back what was kept out of `tree`.
+    fn take_back_if_hook_added_private_files(&self, tree: &ObjectId) -> Result<Option<Problem>> {
+        let Self { run, worktree, progress, .. } = *self;
+        let repo = &run.session.workspace.repo;
+        let mut added = repo.changed_paths(tree, &repo.tree_of(&worktree.head()?)?)?;
+        added.retain(|path| repo.file_at(tree, &path.to_string_lossy()) == Ok(None));
+        let private = self.screen.private(&added)?;
+        if private.is_empty() {
+            return Ok(None);
+        }
+        worktree.uncommit_to(progress.branch().unwrap_or_default(), &run.commit)?;
+        let reason = format!(
+            "A hook added files that must not be committed, so the commit was undone: {}\nMake git ignore them.\n",
+            listed(&private)
+        );
+        Ok(Some(Problem::CommitRefused { output: log(run, &reason)? }))
+    }
+
+    fn is_named(&self, path: &Path) -> bool {
+        self.named.iter().any(|name| path == *name)
+    }
 }
 
 /// What the executor asks of the person, now or, if nothing has settled it, last time.

@@ -171,13 +171,18 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     };
     let head = worktree.head()?;
     let mut assessment = Assessment { problems: work.problems, ..Assessment::default() };
+    // What is written in the worktree while the commit is judged is no part of the attempt.
+    let left =
+        if assessment.problems.is_empty() { repo.tree_of(&head)? } else { worktree.snapshot()? };
     if assessment.problems.is_empty() {
         let change = Change::new(run, BTreeSet::from([number]), start.clone(), head.clone())?;
         assessment = assess(run, &change, guess)?;
+        // A file that a person has only put beside the work need not stop the fix cycles.
+        if by != Hand::Person && !assessment.problems.is_empty() {
+            worktree.note_byproducts(&worktree.changes()?.untracked)?;
+        }
     }
     assessment.notices.extend(work.notices);
-    let left =
-        if assessment.problems.is_empty() { repo.tree_of(&head)? } else { worktree.snapshot()? };
     let attempt = Attempt {
         stage: number,
         by,

@@ -11,6 +11,7 @@ pub mod places;
 pub mod plan_review;
 pub mod protocol;
 pub mod review;
+pub mod screen;
 pub mod shell;
 pub mod trial;
 pub mod write;

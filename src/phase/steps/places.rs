@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use crate::dispatch::{Progress, Run, Session};
+use crate::dispatch::Session;
 use crate::domain::attempt::Hand;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
@@ -120,33 +120,6 @@ fn ensure(
     }
     hooks::ensure_live(&workspace.repo, &worktree.path)?;
     Ok(worktree)
-}
-
-/// Runs workers that may only read. Whatever they write is saved and then taken out again.
-pub fn read_only<T>(run: &Run, worktree: &Worktree, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (before, head, branch) =
-        (worktree.changes()?.untracked, worktree.head()?, worktree.branch()?);
-    let outcome = work();
-    let after = worktree.changes()?;
-    let mut written = after.tracked;
-    written.extend(after.untracked.into_iter().filter(|path| !before.contains(path)));
-    if written.is_empty() && worktree.head()? == head {
-        return outcome;
-    }
-    if let Some(branch) = &branch
-        && worktree.has_persons_commit(branch, &head)?
-    {
-        let place = worktree.path.display();
-        return Err(Error::refused(format!("someone committed in {place} while workers read it")));
-    }
-    let saved = worktree.save("read-only")?;
-    worktree.discard(&written)?;
-    if let Some(branch) = branch {
-        worktree.reset_to(&branch, &head)?;
-    }
-    let notice = format!("what a read-only worker wrote is saved as {saved}");
-    run.session.tell(Progress::Notice(notice.clone()));
-    outcome.map_err(|error| Error { message: format!("{}; {notice}", error.message), ..error })
 }
 
 pub fn listed(paths: &[PathBuf]) -> String {
