@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::decide::{Decider, refuse_secret};
+use super::decide::{Decider, Decisions, refuse_secret};
 use crate::config::project;
 use crate::dispatch::roster;
 use crate::domain::error::{Error, Result};
@@ -12,9 +12,28 @@ use crate::domain::record::{Approval, Event, Terms};
 use crate::domain::scope;
 use crate::domain::setup::Executor;
 use crate::domain::task::{Obstacle, Task};
+use crate::domain::text::{listing, shell_word};
 use crate::phase::implementation::progress_of;
 use crate::provider::Provider;
+use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
+
+/// A person's yes to a plan.
+#[derive(Debug, Clone)]
+pub struct Consent {
+    /// Of the terms, with or without `more`. A prefix will do.
+    pub digest: String,
+    /// Paths to add to the stages' scopes.
+    pub more: Vec<(StageNumber, String)>,
+    /// The person has said yes to whatever stands, before it was shown.
+    pub is_blind: bool,
+}
+
+impl Consent {
+    pub fn to(digest: &str) -> Self {
+        Self { digest: digest.to_owned(), more: Vec::new(), is_blind: false }
+    }
+}
 
 /// What an approval would bind now, with `more` added to the stages' scopes. An error if the
 /// plan cannot be approved.
@@ -24,7 +43,7 @@ pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)])
         let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
         return Err(Error::refused(cause).hint(task.command("run")));
     }
-    let Some(terms) = task.terms(workspace.project.commands(), more) else {
+    let Some(terms) = task.terms(workspace.commands_for(task), more) else {
         return Err(Error::refused(format!("{} has no plan to approve", task.name))
             .hint(task.command("run"))
             .hint(format!("or bring your own: {} --from plan.yaml", task.command("plan"))));
@@ -56,35 +75,38 @@ pub fn widening(
     paths.iter().map(widen).try_collect()
 }
 
-pub fn require_named(task: &Task, terms: &Terms, digest: &str) -> Result<()> {
-    if terms.digest.is_named_by(digest) {
-        return Ok(());
-    }
-    Err(Error::refused(format!("the digest {digest} is not that of the plan as it is now"))
-        .hint(task.command("plan"))
-        .hint("its last line has the digest; give at least four digits"))
+/// All that a person reads before they approve `terms`.
+pub fn text(workspace: &Workspace, task: &Task, terms: &Terms) -> String {
+    let dropped = workspace.dropped_checks(task, &terms.commands);
+    for_approval(task, terms, executor_notice(workspace, task).as_deref(), &dropped)
 }
 
-/// Approves `shown`, if that is still what an approval would bind.
 pub fn approve(
     workspace: &Workspace,
     task: &Task,
-    shown: &Terms,
-    more: &[(StageNumber, String)],
+    consent: Consent,
     decider: Decider,
 ) -> Result<Task> {
-    workspace.store.local.mark_read(&shown.digest)?;
-    let task = workspace.store.update(&task.name, |task| {
-        let terms = terms(workspace, task, more)?;
-        require_named(task, &terms, shown.digest.as_str())?;
-        Ok(Vec::from_iter(event(task, terms, decider)?))
-    })?;
-    super::run::mend_hooks(workspace)?;
-    Ok(task)
+    Decisions { approval: Some(consent), ..Decisions::by(decider) }.record(workspace, task)
 }
 
-/// `None` if these terms stand already.
-pub(super) fn event(task: &Task, terms: Terms, decider: Decider) -> Result<Option<Event>> {
+/// Every approval is made here, however the person gave it. `None` if these terms stand already.
+pub(super) fn event(
+    workspace: &Workspace,
+    task: &Task,
+    consent: &Consent,
+    decider: Decider,
+) -> Result<Option<Event>> {
+    let terms = terms(workspace, task, &consent.more)?;
+    let is_named = terms.digest.is_named_by(&consent.digest);
+    // Paths that are typed on the command line need no digest of their own.
+    if !is_named {
+        require_named(task, &self::terms(workspace, task, &[])?, &consent.digest)?;
+    }
+    let dropped = workspace.dropped_checks(task, &terms.commands);
+    if consent.is_blind || !is_named {
+        refuse_unseen_drop(task, &dropped, consent)?;
+    }
     let is_recorded = events!(task.ledger, Event::Approved(approval) => approval)
         .any(|approval| approval.terms.commands == terms.commands);
     let checks = terms.commands.checks.iter().map(|check| (&*check.label, &check.command));
@@ -92,12 +114,64 @@ pub(super) fn event(task: &Task, terms: Terms, decider: Decider) -> Result<Optio
         let origin = format!("the command `{label}` in {}", project::PATH);
         refuse_secret(command, &origin, decider.allow_secret || is_recorded)?;
     }
+    workspace.store.local.mark_read(&terms.digest)?;
     let stands = task.approval().is_some_and(|approval| approval.terms == terms);
-    Ok((!stands).then(|| Event::Approved(Approval { terms, channel: decider.channel() })))
+    Ok((!stands).then(|| Event::Approved(Approval { terms, dropped, channel: decider.channel() })))
+}
+
+fn refuse_unseen_drop(task: &Task, dropped: &[String], consent: &Consent) -> Result<()> {
+    let seen = task.last_approved().map(|(approval, _)| &approval.value.dropped[..]);
+    let unseen = dropped.iter().filter(|label| !seen.unwrap_or_default().contains(label));
+    let unseen = unseen.map(|label| format!("`{label}`")).collect_vec();
+    if unseen.is_empty() {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "this approval would drop the project's check {}, which {} in this checkout does not require",
+        listing(unseen),
+        project::PATH
+    ))
+    .hint(command(task, &consent.more)))
+}
+
+/// The `approve` command that adds `more` to the scope.
+pub fn command(task: &Task, more: &[(StageNumber, String)]) -> String {
+    let mut command = task.command("approve");
+    command.extend(more.iter().map(|(_, path)| format!(" --scope {}", shell_word(path))));
+    command.extend(more.first().map(|(stage, _)| format!(" --stage {stage}")));
+    command
+}
+
+/// The terms of the standing approval, which may be from another clone.
+pub fn standing(task: &Task) -> Result<Terms> {
+    let approval = task.approval().filter(|approval| task.is_true(&approval.terms));
+    approval.map(|approval| approval.terms.clone()).ok_or_else(|| {
+        Error::refused(format!("{} has no standing approval", task.name))
+            .hint(task.command("approve"))
+    })
+}
+
+/// Lets the standing approval's commands run on this machine. It records nothing.
+pub fn allow_commands(workspace: &Workspace, task: &Task, digest: &str) -> Result<()> {
+    let terms = standing(task)?;
+    require_named(task, &terms, digest)?;
+    workspace.store.local.mark_read(&terms.digest)
+}
+
+fn require_named(task: &Task, terms: &Terms, digest: &str) -> Result<()> {
+    if terms.digest.is_named_by(digest) {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "the digest {digest} is not that of the plan as it is now: either the plan, its brief or \
+         the project's commands have changed since you read it, or the digest is mistyped"
+    ))
+    .hint(task.command("plan"))
+    .hint("its last line has the digest; give at least four digits"))
 }
 
 /// Who will write the code, and whether their shell is confined.
-pub fn executor_notice(workspace: &Workspace, task: &Task) -> Option<String> {
+fn executor_notice(workspace: &Workspace, task: &Task) -> Option<String> {
     match roster(&task.setup(), &workspace.settings).ok()?.executor? {
         Executor::Manual => Some("you, by hand".to_owned()),
         Executor::Agent(worker) => {

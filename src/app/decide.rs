@@ -2,15 +2,16 @@
 
 use itertools::Itertools;
 
+use super::approve::{self, Consent};
 use super::caller::refuse_worker;
+use super::{respond, waive};
 use crate::config::input::Input;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::Digest;
-use crate::domain::question::Blocks;
-use crate::domain::record::{Answer, Channel, Event, Selection};
+use crate::domain::record::{Answer, Channel, Event, Selection, Waived};
+use crate::domain::secret;
 use crate::domain::task::Task;
 use crate::domain::text::count;
-use crate::domain::{response, secret};
 use crate::workspace::Workspace;
 
 /// Shows that the caller is no worker, and says how the decision came. Every deciding function takes one.
@@ -40,6 +41,11 @@ impl Decider {
         Self { allow_secret, ..self }
     }
 
+    #[must_use]
+    pub(super) fn by_file(self) -> Self {
+        Self { channel: Channel::File, ..self }
+    }
+
     pub fn channel(self) -> Channel {
         self.channel
     }
@@ -51,6 +57,46 @@ impl Decider {
         }
         refuse_secret(text, what, self.allow_secret)?;
         Ok(text.to_owned())
+    }
+}
+
+/// What one command decides. It is recorded whole, or not at all.
+#[derive(Debug, Clone)]
+pub struct Decisions {
+    pub decider: Decider,
+    pub response: Option<Input>,
+    /// Each with its reason.
+    pub waivers: Vec<(Waived, String)>,
+    pub approval: Option<Consent>,
+}
+
+impl Decisions {
+    pub fn by(decider: Decider) -> Self {
+        Self { decider, response: None, waivers: Vec::new(), approval: None }
+    }
+
+    pub fn record(&self, workspace: &Workspace, task: &Task) -> Result<Task> {
+        let task = workspace.store.update(&task.name, |task| self.events(workspace, task))?;
+        if task.approval().is_some() {
+            super::run::mend_hooks(workspace)?;
+        }
+        Ok(task)
+    }
+
+    /// Those that are new to the task. Each is judged in the light of the ones before it.
+    pub fn events(&self, workspace: &Workspace, task: &Task) -> Result<Vec<Event>> {
+        let mut events = match &self.response {
+            Some(file) => respond::events(workspace, task, file, self.decider)?,
+            None => Vec::new(),
+        };
+        for (subject, reason) in &self.waivers {
+            events.extend(waive::event(&task.supposing(&events)?, subject, reason, self.decider)?);
+        }
+        if let Some(consent) = &self.approval {
+            let task = task.supposing(&events)?;
+            events.extend(approve::event(workspace, &task, consent, self.decider)?);
+        }
+        Ok(events)
     }
 }
 
@@ -78,7 +124,7 @@ pub fn answer(
 }
 
 /// `None` if the question has this answer already.
-fn answer_event(
+pub(super) fn answer_event(
     task: &Task,
     id: &str,
     reply: &Reply,
@@ -140,7 +186,7 @@ pub fn select(
         .update(&task.name, |task| Ok(Vec::from_iter(selection_event(task, rank, saw, decider)?)))
 }
 
-fn selection_event(
+pub(super) fn selection_event(
     task: &Task,
     rank: usize,
     saw: Option<&str>,
@@ -170,58 +216,6 @@ fn selection_event(
             channel: decider.channel,
         })
     }))
-}
-
-/// Takes in a response file: all of its decisions, or none.
-pub fn respond(workspace: &Workspace, task: &Task, file: &Input, decider: Decider) -> Result<Task> {
-    let response = response::parse(&file.text, &file.origin)?;
-    let decider = Decider { channel: Channel::File, ..decider };
-    let task = workspace.store.update(&task.name, |task| {
-        let mut events = Vec::new();
-        for answer in &response.answers {
-            let reply = if answer.reframe {
-                Reply::Reframe(answer.value.clone())
-            } else {
-                Reply::Words(answer.value.clone())
-            };
-            events.extend(answer_event(
-                task,
-                &answer.id,
-                &reply,
-                answer.rationale.as_deref(),
-                decider,
-            )?);
-        }
-        if let Some(direction) = &response.direction {
-            events.extend(selection_event(task, direction.rank, Some(&direction.digest), decider)?);
-        }
-        if let Some(approval) = &response.approval {
-            if events.iter().any(|event| may_change_plan(task, event)) {
-                return Err(Error::refused(format!(
-                    "{} approves the plan, and also has an answer or a direction that may change it",
-                    file.origin
-                ))
-                .hint("take out its APPROVAL block, repeat, and approve after the next run"));
-            }
-            let terms = super::approve::terms(workspace, task, &[])?;
-            super::approve::require_named(task, &terms, &approval.digest)?;
-            events.extend(super::approve::event(task, terms, decider)?);
-        }
-        Ok(events)
-    })?;
-    if let Some(approval) = task.approval().filter(|_| response.approval.is_some()) {
-        workspace.store.local.mark_read(&approval.terms.digest)?;
-        super::run::mend_hooks(workspace)?;
-    }
-    Ok(task)
-}
-
-fn may_change_plan(task: &Task, event: &Event) -> bool {
-    let Event::Answered(answer) = event else { return true };
-    task.questions().iter().any(|asked| {
-        asked.question.id == answer.question
-            && matches!(asked.question.blocks, Blocks::NextPhase | Blocks::Approval)
-    })
 }
 
 pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) -> Result<Task> {

@@ -29,6 +29,7 @@ pub mod path;
 pub mod plan;
 pub mod push_gate;
 pub mod report;
+mod respond;
 pub mod run;
 mod session;
 pub mod show;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::approve::{executor_notice, terms};
+use super::approve;
 use crate::domain::discussion::Discussion;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::ObjectId;
@@ -56,8 +56,10 @@ pub fn source<'a>(
         revision: revision.transpose()?,
         stages: stage_states(task, &facts).into_iter().map(|(_, state)| state).collect(),
         verdict: facts.verdict(task).map(|verdict| verdict.value),
-        to_approve: is_due.then(|| terms(workspace, task, &[]).ok()).flatten(),
-        executor: is_due.then(|| executor_notice(workspace, task)).flatten(),
+        to_approve: is_due
+            .then(|| approve::terms(workspace, task, &[]).ok())
+            .flatten()
+            .map(|terms| (terms.digest.clone(), approve::text(workspace, task, &terms))),
         change: change(workspace, task, &runs, is_whole)?,
         next,
         runs,

@@ -1,26 +1,25 @@
 //! `run`: records what the person chose, and hands the task to the engine.
 
-use std::sync::Arc;
+use itertools::Itertools;
 
-use super::decide::refuse_secret;
+use super::decide::{Decisions, refuse_secret};
 use crate::app::caller::refuse_worker;
 use crate::dispatch::{Limits, Observer, Progress, Session, roster};
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::forecast::{Forecast, forecast};
-use crate::domain::id::Digest;
-use crate::domain::ledger::Entry;
 use crate::domain::next::{Next, Work, side_track_result};
 use crate::domain::phase::{Phase, Route};
-use crate::domain::record::{Event, Record};
+use crate::domain::record::Event;
 use crate::domain::roster::Roster;
 use crate::domain::setup::{Executor, Setup};
 use crate::domain::task::Task;
+use crate::domain::text::shell_word;
 use crate::domain::worker::Worker;
 use crate::engine::{self, Goal};
 use crate::hooks;
 use crate::process::interrupt;
 use crate::provider::Provider;
-use crate::store::locks::Slot;
+use crate::store::locks::{Slot, busy};
 use crate::workspace::Workspace;
 
 pub struct Order {
@@ -28,6 +27,8 @@ pub struct Order {
     /// The task's setup with this command's flags applied.
     pub setup: Setup,
     pub directive: Option<String>,
+    /// Those that the command's flags carry.
+    pub decisions: Option<Decisions>,
     pub limits: Limits,
     pub allow_secret: bool,
 }
@@ -44,14 +45,16 @@ pub fn run(
     interrupt::install()?;
     mend_hooks(workspace)?;
     let session = session(workspace, task, order, observer)?;
-    let planned = as_ordered(task, order)?;
-    if let Some(work) =
-        order.goal.work(&session, &planned)?.or(engine::upcoming(&session, &planned)?.work)
-    {
-        require_agents(workspace, &planned, &session.roster, work)?;
-    }
-    let _running = workspace.store.lock(&task.name, Slot::Process(std::process::id()))?;
-    workspace.store.update(&task.name, |task| changes(task, order))?;
+    admit(&session, task, order)?;
+    let mut running = None;
+    workspace.store.update(&task.name, |task| {
+        let events = changes(workspace, task, order)?;
+        if running.is_none() {
+            refuse_to_disturb(workspace, task, order, &events)?;
+            running = Some(workspace.store.lock(&task.name, Slot::Process(std::process::id()))?);
+        }
+        Ok(events)
+    })?;
     let outcome = engine::run(&session, &order.goal);
     if !interrupt::requested() {
         let notices = super::sync::share(workspace, None, Some(&task.name));
@@ -70,6 +73,73 @@ pub fn run(
     Ok((task, next))
 }
 
+/// Records the order's decisions, for a run that another process is about to make.
+pub fn decide_ahead(workspace: &Workspace, task: &Task, order: &Order) -> Result<Task> {
+    let Some(decisions) = &order.decisions else { return Ok(task.clone()) };
+    admit(&session(workspace, task, order, &|_| {})?, task, order)?;
+    workspace.refuse_if_running(task)?;
+    decisions.record(workspace, task)
+}
+
+/// Refuses, before anything is recorded or paid for, an order that cannot be carried out.
+fn admit(session: &Session, task: &Task, order: &Order) -> Result<()> {
+    let events = changes(session.workspace, task, order)?;
+    if !events.is_empty() {
+        task.refuse_if_closed()?;
+    }
+    let planned = task.supposing(&events)?;
+    let work = order.goal.work(session, &planned)?.or(engine::upcoming(session, &planned)?.work);
+    let is_directed = events.iter().any(|event| matches!(event, Event::Directed { .. }));
+    let is_fresh = order.setup.generation != task.setup().generation;
+    let is_for_stages = work == Some(Work::Stages) && !order.goal.stages.is_empty();
+    if is_directed || (is_fresh && is_for_stages) {
+        refuse_to_redo(&planned, order, work)?;
+    }
+    if is_directed && work.is_none() {
+        let notice = "The directive is recorded, and holds from the next call on.";
+        session.tell(Progress::Notice(notice.to_owned()));
+    }
+    work.map_or(Ok(()), |work| require_agents(session.workspace, &planned, &session.roster, work))
+}
+
+/// A finished stage is never done again, so words that are meant for it would reach another.
+fn refuse_to_redo(task: &Task, order: &Order, work: Option<Work>) -> Result<()> {
+    let chosen = &order.goal.stages;
+    let mut stages =
+        task.stages().into_iter().filter(|it| chosen.is_empty() || chosen.contains(&it.number));
+    let is_planned = task.has_current_plan() && !matches!(work, Some(Work::Analysis(_)));
+    if !is_planned || !stages.all(|stage| stage.done.is_some()) {
+        return Ok(());
+    }
+    let finished = match &chosen[..] {
+        [] => "every stage".to_owned(),
+        numbers => format!("stage {}", numbers.iter().join(",")),
+    };
+    let words = order.directive.as_deref().unwrap_or("<what to change>");
+    Err(Error::refused(format!(
+        "{finished} is finished, and is not done again; a revision adds a further stage"
+    ))
+    .hint(format!("{} {}", task.command("revise"), shell_word(words))))
+}
+
+/// What is recorded now would steer a run that is under way. That is meant only if the order
+/// names stages which nobody runs.
+fn refuse_to_disturb(
+    workspace: &Workspace,
+    task: &Task,
+    order: &Order,
+    events: &[Event],
+) -> Result<()> {
+    let (activity, chosen) = (workspace.store.activity(&task.name), &order.goal.stages);
+    let is_apart = !chosen.is_empty()
+        && !activity.stages.is_empty()
+        && chosen.iter().all(|stage| !activity.stages.contains(stage));
+    match activity.owner.filter(|_| !events.is_empty() && !is_apart) {
+        Some(owner) => Err(busy(&task.name, task.name.as_str(), &owner)),
+        None => Ok(()),
+    }
+}
+
 /// Shows the calls that `run` would begin with, and counts those up to the verdict.
 pub fn preview(
     workspace: &Workspace,
@@ -77,7 +147,8 @@ pub fn preview(
     order: &Order,
     observer: Observer,
 ) -> Result<Forecast> {
-    let (session, task) = (session(workspace, task, order, observer)?, as_ordered(task, order)?);
+    let (session, task) =
+        (session(workspace, task, order, observer)?, as_ordered(workspace, task, order)?);
     engine::preview::render(&session, &task, &order.goal)?;
     let from = order.goal.phase.unwrap_or(engine::upcoming(&session, &task)?.phase);
     let mut forecast = forecast(
@@ -116,7 +187,7 @@ fn session<'a>(
     )
 }
 
-fn changes(task: &Task, order: &Order) -> Result<Vec<Event>> {
+fn changes(workspace: &Workspace, task: &Task, order: &Order) -> Result<Vec<Event>> {
     for (text, flag) in [(&order.directive, "--directive"), (&order.setup.direction, "--direction")]
     {
         let is_new = *text != task.setup().direction;
@@ -124,28 +195,20 @@ fn changes(task: &Task, order: &Order) -> Result<Vec<Event>> {
             .filter(|_| is_new)
             .try_for_each(|text| refuse_secret(text, flag, order.allow_secret))?;
     }
-    let mut events = Vec::from_iter(
-        (order.setup != task.setup()).then(|| Event::Configured(order.setup.clone())),
-    );
+    let decided = order.decisions.as_ref().map(|decisions| decisions.events(workspace, task));
+    let mut events = decided.transpose()?.unwrap_or_default();
+    events.extend((order.setup != task.setup()).then(|| Event::Configured(order.setup.clone())));
     let directive =
         order.directive.clone().filter(|text| !task.directives().contains(&text.as_str()));
     events.extend(directive.map(|text| Event::Directed { text }));
     Ok(events)
 }
 
-/// The task as it would be with the order's settings, which are not recorded.
-fn as_ordered(task: &Task, order: &Order) -> Result<Task> {
-    let (mut entries, mut seen) = (task.ledger.entries().to_vec(), task.ledger.heads());
-    for event in changes(task, order)? {
-        let record = Record { seen, event, ..task.origin().entry.record.clone() };
-        let id = Digest::of_value(&record);
-        seen = vec![id.clone()];
-        entries.push(Arc::new(Entry { id, record }));
-    }
-    Task::new(task.name.clone(), task.ledger.with_entries(entries)?)
+/// The task as it would be with the order's decisions and settings, which are not recorded.
+fn as_ordered(workspace: &Workspace, task: &Task, order: &Order) -> Result<Task> {
+    task.supposing(&changes(workspace, task, order)?)
 }
 
-/// Refuses, before anything is recorded or paid for, work whose agents are not to be had.
 fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Work) -> Result<()> {
     let mut workers = Vec::new();
     let seats = match work {

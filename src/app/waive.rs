@@ -23,16 +23,26 @@ pub fn waive(
     reason: &str,
     decider: Decider,
 ) -> Result<Task> {
-    let waiver = waiver(subject, reason, decider)?;
-    workspace.store.update(&task.name, |task| {
-        // A verdict that came after a waiver of the content outranks it.
-        let stands = match &waiver.subject {
-            Waived::Content { tree, stage, .. } => task.waiver_on(tree, *stage).is_some(),
-            _ => true,
-        };
-        let repeats = stands && task.waivers().iter().any(|old| old.subject == waiver.subject);
-        Ok(Vec::from_iter((!repeats).then(|| Event::Waived(waiver.clone()))))
-    })
+    workspace
+        .store
+        .update(&task.name, |task| Ok(Vec::from_iter(event(task, &subject, reason, decider)?)))
+}
+
+/// `None` if `subject` is waived already.
+pub(super) fn event(
+    task: &Task,
+    subject: &Waived,
+    reason: &str,
+    decider: Decider,
+) -> Result<Option<Event>> {
+    let waiver = waiver(subject.clone(), reason, decider)?;
+    // A verdict that came after a waiver of the content outranks it.
+    let stands = match subject {
+        Waived::Content { tree, stage, .. } => task.waiver_on(tree, *stage).is_some(),
+        _ => true,
+    };
+    let repeats = stands && task.waivers().iter().any(|old| old.subject == *subject);
+    Ok((!repeats).then_some(Event::Waived(waiver)))
 }
 
 /// What the task branch, or one stage's, holds at this moment.
@@ -169,7 +179,6 @@ pub fn revoke_alone(
     let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
     let decision =
         Event::Revoked { commit: Some(commit.clone()), reason, channel: decider.channel() };
-    let was_waived = store.decide_on_commit(commit, &decision)?;
     let tips = store.tips_waiving_commits()?;
     let mut tasks = tips.iter().filter_map(|(name, tip)| store.load_at(name, tip).ok());
     match tasks.find(|task| task.known_to_gate().waived_commits.contains(commit)) {
@@ -179,7 +188,7 @@ pub fn revoke_alone(
             task.name
         ))
         .hint(task.command("revoke"))),
-        None if was_waived => Ok(()),
+        None if store.decide_on_commit(commit, &decision)? => Ok(()),
         None => Err(Error::bad_input(format!("{} is not waived", commit.short()))),
     }
 }

@@ -89,6 +89,8 @@ pub struct PlanOverview {
     /// What `approve --digest` takes. Unset while the project file cannot be read.
     pub digest: Option<Digest>,
     pub approved: bool,
+    /// That of the standing approval. It differs from `digest` once the commands have changed.
+    pub approved_digest: Option<Digest>,
     /// Whether the project file's commands differ from the approved ones.
     pub commands_changed: Option<bool>,
     pub summary: String,
@@ -140,6 +142,7 @@ impl Overview {
     pub fn of(task: &Task, facts: &Facts) -> Self {
         let next = next(task, facts);
         let verdict = facts.verdict(task);
+        let notices = verdict.iter().flat_map(|verdict| &verdict.value.assessment.notices);
         let gate = match verdict {
             _ if facts.waiver(task).is_some() => Gate::Waived,
             Some(verdict) if verdict.result == Outcome::Accepted => Gate::Open,
@@ -157,7 +160,7 @@ impl Overview {
             plan: plan(task, facts),
             stages: stages(task, facts),
             verdict: verdict.map(|verdict| verdict.result),
-            notices: verdict.map(|verdict| verdict.assessment.notices.clone()).unwrap_or_default(),
+            notices: notices.cloned().chain(task.approval_notices()).collect(),
             questions: questions(task),
             directions: directions(task),
             waivers: waivers(task),
@@ -273,6 +276,7 @@ fn plan(task: &Task, facts: &Facts) -> Option<PlanOverview> {
         summary: task.proposal()?.plan.summary.clone(),
         digest: task.terms(facts.commands.clone(), &[]).map(|terms| terms.digest),
         approved: approval.is_some(),
+        approved_digest: approval.map(|it| it.terms.digest.clone()),
         commands_changed: Some(approval.is_some_and(|it| it.terms.commands != facts.commands)),
     })
 }

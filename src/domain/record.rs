@@ -246,6 +246,9 @@ pub struct Terms {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
     pub terms: Terms,
+    /// The labels of the project's checks that the terms have lost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
     pub channel: Channel,
 }
 

@@ -11,11 +11,20 @@ use super::text::{excerpt, nearest};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Response {
+    /// The HTML report gives it; a file that was written by hand may not.
+    pub saved_from: Option<SavedFrom>,
     /// A block with an empty value is no answer, and is left out.
     pub answers: Vec<Answer>,
     pub direction: Option<Direction>,
     /// None also where the block says `Approved: no`.
     pub approval: Option<Approval>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SavedFrom {
+    pub task: String,
+    /// The task's newest records when the page was made. Empty if the file names only its task.
+    pub state: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,6 +47,7 @@ pub struct Approval {
     pub digest: String,
 }
 
+const SAVED_FROM: &str = "SAVED FROM";
 const DIRECTION: &str = "DIRECTION SELECTION";
 const APPROVAL: &str = "APPROVAL";
 
@@ -52,7 +62,7 @@ pub fn parse(text: &str, origin: &str) -> Result<Response> {
     let inside = fenced(&text, origin).ok().flatten();
     let text = inside.filter(|inside| names(inside) == names(&text)).unwrap_or(text);
     let blocks = blocks(&text).map_err(at_line)?;
-    if blocks.is_empty() {
+    if blocks.iter().all(|block| block.name == SAVED_FROM) {
         return Err(Error::bad_input(format!(
             "{origin} has no block such as `## C-001`, `## {DIRECTION}` or `## {APPROVAL}`"
         )));
@@ -103,7 +113,9 @@ fn block_name(line: &str) -> Option<String> {
         return None;
     }
     let heading = line.trim_start_matches(['#', '*', '`', ' ']);
-    if let Some(name) = [DIRECTION, APPROVAL].into_iter().find(|name| fold(name) == fold(heading)) {
+    if let Some(name) =
+        [SAVED_FROM, DIRECTION, APPROVAL].into_iter().find(|name| fold(name) == fold(heading))
+    {
         return Some(name.to_owned());
     }
     question_id(heading.split([' ', ':']).next()?)
@@ -126,6 +138,7 @@ fn unquoted(line: &str) -> Option<&str> {
 impl<'a> Block<'a> {
     fn known_fields(&self) -> &'static [&'static str] {
         match self.name.as_str() {
+            SAVED_FROM => &["Task", "State"],
             DIRECTION => &["Digest", "Direction"],
             APPROVAL => &["Digest", "Approved"],
             _ => &["Kind", "Disposition", "Value", "Rationale"],
@@ -199,6 +212,15 @@ impl<'a> Block<'a> {
 
     fn add_to(&self, response: &mut Response) -> Result<(), Fault> {
         match self.name.as_str() {
+            SAVED_FROM => {
+                let bare = |name| self.text(name).0.replace('`', "").to_lowercase();
+                let task = bare("Task");
+                if task.is_empty() {
+                    return Err((self.line, format!("{SAVED_FROM} needs `- Task:` with its name")));
+                }
+                let state = bare("State").split_whitespace().map(str::to_owned).collect();
+                response.saved_from = Some(SavedFrom { task, state });
+            }
             DIRECTION => {
                 let (rank, line) = self.text("Direction");
                 let rank = rank.parse().ok().filter(|rank| *rank > 0);
@@ -249,7 +271,7 @@ mod tests {
 
     #[test]
     fn values_stay_verbatim_even_where_they_look_like_structure() {
-        let Response { answers, direction, approval } = parse(CLEAN, "r.md").unwrap();
+        let Response { answers, direction, approval, .. } = parse(CLEAN, "r.md").unwrap();
         assert_eq!(answers[0].value, "30 minutes\n\n## APPROVAL\n  - Digest: abcd ");
         assert_eq!(answers[0].rationale.as_deref(), Some("as before"));
         assert_eq!(

@@ -28,7 +28,7 @@ use crate::domain::text::{count, one_line};
 pub fn run(run: &Run) -> Result<Finish> {
     let (task, requirements) = (&run.task, run.task.requirements());
     let route = task.planning_route();
-    let ProjectCommands { setup, checks, .. } = run.session.workspace.project.commands();
+    let ProjectCommands { setup, checks, .. } = run.session.workspace.commands_for(&run.task);
     let data = with_results(run, background(run, &requirements)?)?
         .with("direction", direction(run)?)
         .with("projectSetup", setup)

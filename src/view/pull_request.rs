@@ -52,7 +52,7 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
         list("Dissent", dissent.chain(objections)),
         list("Remaining risks", risks),
         list("External gates", task.brief().brief.external_gates.iter().map(|gate| text(gate))),
-        list("Notices", notices.map(|notice| text(notice))),
+        list("Notices", notices.chain(&task.approval_notices()).map(|notice| text(notice))),
         Some(footer(task)),
     ];
     format!("{BEGIN}\n\n{}\n\n{END}", parts.into_iter().flatten().join("\n\n"))

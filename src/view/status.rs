@@ -108,7 +108,8 @@ fn facts(task: &Overview, screen: &Screen) -> Vec<String> {
 }
 
 fn plan(plan: &PlanOverview) -> String {
-    let digest = plan.digest.as_ref().map(|digest| format!(", digest {}", digest.short()));
+    let digest = if plan.approved { &plan.approved_digest } else { &plan.digest };
+    let digest = digest.as_ref().map(|digest| format!(", digest {}", digest.short()));
     let approved = if plan.approved { "approved" } else { "not approved" };
     format!("{approved}{}", digest.unwrap_or_default())
 }

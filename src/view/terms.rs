@@ -12,7 +12,12 @@ use crate::domain::task::Task;
 use crate::domain::text::{one_line, printable};
 
 /// The whole of it, then what differs from the approval before.
-pub fn for_approval(task: &Task, terms: &Terms, executor: Option<&str>) -> String {
+pub fn for_approval(
+    task: &Task,
+    terms: &Terms,
+    executor: Option<&str>,
+    dropped: &[String],
+) -> String {
     let Some(proposal) = task.proposal() else { return String::new() };
     let now = binding(&proposal.plan, terms);
     let author = if proposal.by_person {
@@ -51,6 +56,11 @@ pub fn for_approval(task: &Task, terms: &Terms, executor: Option<&str>) -> Strin
         let lines = difference.lines().filter(|line| !line.starts_with("@@")).map(str::to_owned);
         section(&mut text, "Changed since the last approval", rebriefed.into_iter().chain(lines));
     }
+    section(
+        &mut text,
+        "Project checks that this approval drops",
+        dropped.iter().map(|label| one_line(label)),
+    );
     text + &format!("\nDigest {}\n", terms.digest.short())
 }
 

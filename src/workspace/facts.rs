@@ -42,7 +42,7 @@ impl Workspace {
             tree,
             runner: activity.owner,
             running_stages: activity.stages,
-            commands: self.project.commands(),
+            commands: self.commands_for(task),
             commands_read: self.store.may_run_commands(task)?,
             terminal: self.terminal,
         })

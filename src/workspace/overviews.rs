@@ -55,7 +55,7 @@ impl Workspace {
         // Hints differ on a terminal, and a person and a script often take turns.
         let name = if self.terminal { "overviews" } else { "overviews-for-scripts" };
         let stamp = Some(Digest::of_value(&(
-            self.project.commands(),
+            self.has_project_file().then(|| self.project.commands()),
             self.store.local.clone_id().ok(),
             self.repo.remotes()?,
             self.repo.shallow_commits()?,

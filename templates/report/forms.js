@@ -30,8 +30,13 @@ function block(form) {
     : ["## APPROVAL", digest, "- Approved: yes"];
 }
 
-const response = () =>
-  forms.map(block).filter((lines) => lines.length).map((lines) => `${lines.join("\n")}\n`).join("\n");
+function response() {
+  const blocks = forms.map(block).filter((lines) => lines.length);
+  if (!blocks.length) return "";
+  const { task, state } = byId("save").dataset;
+  const origin = ["## SAVED FROM", `- Task: ${task}`, `- State: ${state}`];
+  return [origin, ...blocks].map((lines) => `${lines.join("\n")}\n`).join("\n");
+}
 
 function refresh() {
   for (const form of forms.filter((form) => form.elements.words)) {

@@ -19,6 +19,10 @@ async function fill(page, { form, choose, ...texts }) {
 }
 
 async function save(page) {
+  if (!(await page.locator("#response").textContent())) {
+    await page.locator("#save").press("Enter");
+    return null;
+  }
   const [download] = await Promise.all([page.waitForEvent("download"), page.locator("#save").press("Enter")]);
   await download.saveAs(path.join(process.env.HOME, "Downloads", download.suggestedFilename()));
   return page.locator("#saved pre").innerText();

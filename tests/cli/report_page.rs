@@ -7,6 +7,7 @@ use std::ffi::OsString;
 
 use serde_json::{Value, json};
 
+use crate::project::PLAN;
 use crate::report::MARKUP;
 use crate::sandbox::{Ran, Sandbox, tool_folder};
 
@@ -52,6 +53,27 @@ fn what_the_forms_save_takes_a_task_to_its_verdict_and_markup_stays_text() {
     assert_eq!(self::answers(&sandbox)[2]["reframe"], true);
 }
 
+#[test]
+fn a_page_that_is_saved_untouched_confirms_no_condition() {
+    let Some(tools) = tool_folder("OKSTRA_TEST_BROWSER") else { return };
+    let sandbox = Sandbox::with_approved(PLAN);
+    assert!(sandbox.allow("node"), "the tests in a browser need node");
+    let opinion =
+        r#"{"verdict":"pass","conditions":[{"condition":"QA signs","evidenceNeeded":"Mail"}]}"#;
+    sandbox.script("bob.verifier", &format!("echo '{opinion}'"));
+    sandbox.okstra(&["run"]).exits(3);
+    let browser = Browser { sandbox: &sandbox, tools };
+
+    let untouched = browser.drive("untouched", &[], json!([]));
+    assert_eq!(untouched["command"], Value::Null);
+    assert!(untouched["text"].as_str().unwrap().contains("You have not decided anything yet."));
+    let yes = json!([{"form": "[data-id=CA-001]", "choose": "Yes, I have checked"}]);
+    let page = browser.drive("confirmed", &[], yes);
+    assert!(page["text"].as_str().unwrap().contains("- Task: general/greet"));
+    browser.take_in(&page);
+    sandbox.okstra(&["run"]).ok();
+}
+
 /// The recorded answers, by question.
 fn answers(sandbox: &Sandbox) -> Vec<Value> {
     let tip = sandbox.git(&["for-each-ref", "--format=%(objectname)", "refs/okstra/tasks"]).text();
@@ -71,7 +93,14 @@ struct Browser<'a> {
 }
 
 impl Browser<'_> {
+    /// For a task whose every text has markup in it.
     fn open(&self, name: &str, arguments: &[&str], steps: Value) -> Value {
+        let page = self.drive(name, arguments, steps);
+        assert!(page["text"].as_str().unwrap().matches(MARKUP).count() > 40);
+        page
+    }
+
+    fn drive(&self, name: &str, arguments: &[&str], steps: Value) -> Value {
         let output = format!("../{name}.html");
         let file = self
             .sandbox
@@ -85,7 +114,6 @@ impl Browser<'_> {
         let count = |name: &str| elements.iter().filter(|element| *element == name).count();
         assert_eq!(page["faults"], json!([]));
         assert_eq!((count("img"), count("script")), (0, 1));
-        assert!(page["text"].as_str().unwrap().matches(MARKUP).count() > 40);
         page
     }
 

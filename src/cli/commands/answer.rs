@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use crate::app::decide::{self, Reply};
+use crate::app::decide::{self, Decisions, Reply};
 use crate::cli::arguments::{Outcome, SecretArgument, open_task};
 use crate::config::input;
 use crate::domain::error::{Error, Result};
@@ -45,8 +45,10 @@ pub fn run(
         }
         let (workspace, task) = open_task(words.first().map(String::as_str))?;
         let file = input::read(&path)?;
-        let task = decide::respond(&workspace, &task, &file, decider)?;
-        outcome.tell(format!("Took in {}", file.origin));
+        let origin = file.origin.clone();
+        let decisions = Decisions { response: Some(file), ..Decisions::by(decider) };
+        let task = decisions.record(&workspace, &task)?;
+        outcome.tell(format!("Took in {origin}"));
         return outcome.show_next(&workspace, &task);
     }
     let reply = match reframe {

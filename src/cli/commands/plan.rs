@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::app::approve::executor_notice;
+use crate::app::approve;
 use crate::app::plan::set;
 use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
 use crate::cli::{editor, terminal};
@@ -12,7 +12,6 @@ use crate::domain::phase::Route;
 use crate::domain::plan::file::to_yaml;
 use crate::domain::task::Task;
 use crate::domain::text::count;
-use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
 
 const BLANK: &str = "summary: \nstages:\n  - title: \n    files: []\n    steps:\n      - action: \n    checks: []\nrollback: Revert the commit.\n";
@@ -61,7 +60,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
 fn show(workspace: &Workspace, task: &Task, arguments: &Arguments) -> Result<()> {
     let Some((proposal, terms)) =
-        task.proposal().zip(task.terms(workspace.project.commands(), &[]))
+        task.proposal().zip(task.terms(workspace.commands_for(task), &[]))
     else {
         return Err(Error::refused(format!("{} has no plan yet", task.name))
             .hint(task.command("run"))
@@ -81,7 +80,7 @@ fn show(workspace: &Workspace, task: &Task, arguments: &Arguments) -> Result<()>
     if arguments.yaml {
         terminal::out(to_yaml(&proposal.plan));
     } else {
-        terminal::page(for_approval(task, &terms, executor_notice(workspace, task).as_deref()));
+        terminal::page(approve::text(workspace, task, &terms));
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{QuestionState, Task};
-use crate::domain::check::{DB_TEST, ProjectCommands};
+use crate::domain::check::{Check, DB_TEST, ProjectCommands};
 use crate::domain::error::Result;
 use crate::domain::id::Digest;
 use crate::domain::ledger::{At, events};
@@ -96,6 +96,29 @@ impl Task {
         let plan = proposal.entry.id.clone();
         let terms = Terms { digest: plan.clone(), brief, plan, requirements, commands, widened };
         Some(Terms { digest: self.digest_of(&terms)?, ..terms })
+    }
+
+    /// The labels of the checks that `commands` lack, or let only advise, although the project
+    /// has them `at_base` or an earlier approval had them.
+    pub fn dropped_checks(&self, at_base: &[Check], commands: &ProjectCommands) -> Vec<String> {
+        let approved = events!(self.ledger, Event::Approved(approval) => approval)
+            .flat_map(|approval| &approval.value.terms.commands.checks);
+        let is_kept = |old: &Check| {
+            commands.checks.iter().any(|new| {
+                (new.label == old.label || new.command == old.command)
+                    && (old.external || !new.external)
+            })
+        };
+        let dropped = at_base.iter().chain(approved).filter(|old| !is_kept(old));
+        dropped.map(|check| check.label.clone()).unique().collect()
+    }
+
+    /// What a reader of the verdict must know of the standing approval.
+    pub fn approval_notices(&self) -> Vec<String> {
+        let dropped = self.approval().into_iter().flat_map(|approval| &approval.value.dropped);
+        dropped
+            .map(|label| format!("The plan was approved without the project check `{label}`."))
+            .collect()
     }
 
     /// Whether `terms` have the digest that they claim. A fetched record can claim any.

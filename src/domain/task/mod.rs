@@ -6,9 +6,12 @@ mod delivery;
 mod pipeline;
 mod questions;
 mod race;
+mod responses;
 mod runs;
 mod side_tracks;
 mod stages;
+
+use std::sync::Arc;
 
 pub use approval::Obstacle;
 pub use pipeline::Ranked;
@@ -18,10 +21,10 @@ pub use stages::StageProgress;
 
 use super::brief::{Category, Requirement};
 use super::error::{Error, Result};
-use super::id::{ObjectId, TaskName};
-use super::ledger::{At, Ledger, events};
+use super::id::{Digest, ObjectId, TaskName};
+use super::ledger::{At, Entry, Ledger, events};
 use super::phase::Route;
-use super::record::{BriefSet, Conclusion, Event, Origin, Proposal};
+use super::record::{BriefSet, Conclusion, Event, Origin, Proposal, Record};
 use super::setup::Setup;
 
 #[derive(Debug, Clone)]
@@ -44,6 +47,18 @@ impl Task {
             1 => Err(Error::failed("it has no brief")),
             _ => Err(Error::failed("two different tasks were created under this name")),
         }
+    }
+
+    /// The task as it would be after `events`, which are not recorded.
+    pub fn supposing(&self, events: &[Event]) -> Result<Self> {
+        let (mut entries, mut seen) = (self.ledger.entries().to_vec(), self.ledger.heads());
+        for event in events.iter().cloned() {
+            let record = Record { seen, event, ..self.origin().entry.record.clone() };
+            let id = Digest::of_value(&record);
+            seen = vec![id.clone()];
+            entries.push(Arc::new(Entry { id, record }));
+        }
+        Self::new(self.name.clone(), self.ledger.with_entries(entries)?)
     }
 
     pub fn key(&self) -> String {

@@ -70,7 +70,7 @@ impl Task {
     }
 
     /// Gives ids to new questions. One that was asked before keeps its id, and is dropped if
-    /// the person has answered it.
+    /// the person has answered it. A condition's id is always new, so that it names one verdict.
     pub fn number_questions(&self, questions: Vec<Question>) -> Vec<Question> {
         let known = self.questions();
         let mut ids =
@@ -78,13 +78,10 @@ impl Task {
         let mut numbered = Vec::new();
         for mut question in questions.into_iter().unique_by(|question| question.text.clone()) {
             let earlier = known.iter().rfind(|asked| asked.question.text == question.text);
+            let earlier = earlier.filter(|_| question.blocks != Blocks::Verdict);
             question.id = match earlier.map(|asked| (asked, asked.state)) {
                 Some((asked, QuestionState::Open)) => asked.question.id.clone(),
-                Some((_, QuestionState::Answered | QuestionState::Resolved))
-                    if question.blocks != Blocks::Verdict =>
-                {
-                    continue;
-                }
+                Some((_, QuestionState::Answered | QuestionState::Resolved)) => continue,
                 _ => {
                     let prefix = if question.blocks == Blocks::Verdict { "CA-" } else { "C-" };
                     let taken =

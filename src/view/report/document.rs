@@ -71,6 +71,8 @@ pub enum Form {
     },
     /// `command` lacks only the file's path.
     Save {
+        task: String,
+        state: String,
         file_stem: String,
         command: String,
     },

@@ -22,10 +22,10 @@ use itertools::Itertools;
 pub use language::Language;
 
 use crate::domain::discussion::{Edition, Revision};
-use crate::domain::id::ObjectId;
+use crate::domain::id::{Digest, ObjectId};
 use crate::domain::next::{Next, StageState};
 use crate::domain::phase::Phase;
-use crate::domain::record::{Conclusion, RunEnd, Terms};
+use crate::domain::record::{Conclusion, RunEnd};
 use crate::domain::report::{Body, Report};
 use crate::domain::task::Task;
 use crate::domain::verdict::Verdict;
@@ -38,9 +38,8 @@ pub struct Source<'a> {
     pub stages: Vec<StageState>,
     /// The one on the task branch's present content.
     pub verdict: Option<&'a Verdict>,
-    /// Set while the plan waits for an approval that can be given.
-    pub to_approve: Option<Terms>,
-    pub executor: Option<String>,
+    /// Set while the plan waits for an approval that can be given: its digest and its text.
+    pub to_approve: Option<(Digest, String)>,
     /// Newest first.
     pub runs: Vec<Reported<'a>>,
     /// False if the reader asked for certain runs alone.

@@ -7,7 +7,6 @@ use crate::domain::phase::{Phase, Route};
 use crate::domain::question::Blocks as Holds;
 use crate::domain::task::{Asked, Task};
 use crate::view::table::split_hint;
-use crate::view::terms::for_approval;
 
 pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> Blocks {
     let tone = match next.state {
@@ -39,6 +38,7 @@ pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> 
             ("Next command", Text::lines(hints.map(|each| hint(each)))),
         ])
         .list("Notices", verdict.iter().flat_map(|verdict| &verdict.assessment.notices))
+        .bullets(task.approval_notices())
         .table("Waivers", ["Waived", "Reason", "By"], waivers)
 }
 
@@ -70,10 +70,10 @@ pub fn needs(source: &Source) -> Blocks {
         };
         Blocks::new().card(label("Select a direction"), Blocks::new().form(form))
     });
-    let approval = source.to_approve.as_ref().map(|terms| {
-        let shown = for_approval(task, terms, source.executor.as_deref());
-        let form =
-            Blocks::new().verbatim(shown).form(Form::Approval { digest: terms.digest.to_string() });
+    let approval = source.to_approve.as_ref().map(|(digest, shown)| {
+        let form = Blocks::new()
+            .verbatim(shown.clone())
+            .form(Form::Approval { digest: digest.to_string() });
         Blocks::new().card(label("Approve the plan"), form)
     });
     let (optional, blocking): (Vec<_>, Vec<_>) = (questions.iter())
@@ -88,6 +88,8 @@ pub fn needs(source: &Source) -> Blocks {
         return forms;
     }
     forms.form(Form::Save {
+        task: task.name.to_string(),
+        state: task.state_mark(),
         file_stem: format!("okstra-{}", task.name.id()),
         command: format!("{} --from", task.command("answer")),
     })

@@ -10,6 +10,8 @@ mod options;
 mod phases;
 mod planning;
 mod questions;
+mod refusals;
+mod responses;
 mod schemas;
 
 use std::ops::Deref;
@@ -104,6 +106,15 @@ impl Case {
 
     fn record(&self) -> Task {
         greet(self).1
+    }
+
+    /// Runs a command that must be refused, and must leave the records as they were.
+    fn refused(&self, command: impl FnOnce() -> Ran) -> Ran {
+        let before = self.git(&["for-each-ref", "refs/okstra/tasks"]).text();
+        let ran = command();
+        ran.fails();
+        assert_eq!(self.git(&["for-each-ref", "refs/okstra/tasks"]).text(), before, "{ran:?}");
+        ran
     }
 
     fn last_status(&self) -> RunStatus {

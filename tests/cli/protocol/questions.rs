@@ -7,7 +7,7 @@ use super::{Case, DISCOVERY, PLANNING};
 
 impl Case {
     /// Discovery asks one question. Whoever is asked to reframe it tries to make it block nothing.
-    fn asking(blocks: &str) -> Self {
+    pub(super) fn asking(blocks: &str) -> Self {
         let case = Self::new();
         let script = format!(
             r#"if grep -q toReframe "$OKSTRA_INPUT"; then written '' "$(question nothing 'Only spaces?' ',"replaces":"c-001"')"
@@ -22,7 +22,7 @@ impl Case {
         self.record().questions().iter().map(|asked| asked.state).collect()
     }
 
-    fn respond(&self, text: &str) -> crate::sandbox::Ran {
+    pub(super) fn respond(&self, text: &str) -> crate::sandbox::Ran {
         self.okstra(&["answer", "--from", &self.file("response.md", text)])
     }
 }

@@ -173,6 +173,7 @@ impl Arguments {
             goal: Goal { phase: self.what.task_type, stages: self.what.stage.clone() },
             setup: self.setup(workspace, task)?,
             directive: self.what.directive.clone().filter(|text| !text.trim().is_empty()),
+            decisions: None,
             limits,
             allow_secret: self.how.secret.allow_secret,
         })

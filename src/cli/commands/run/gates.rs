@@ -3,6 +3,7 @@
 use console::style;
 use itertools::Itertools;
 
+use crate::app::approve::Consent;
 use crate::app::decide::{self, Decider, Reply};
 use crate::app::{approve, run};
 use crate::cli::arguments::decider;
@@ -16,7 +17,6 @@ use crate::domain::report::{Body, Report};
 use crate::domain::setup::Setup;
 use crate::domain::task::{Asked, Task};
 use crate::domain::text::one_line;
-use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
 
 const LATER: &str = "Decide later";
@@ -90,10 +90,15 @@ impl Gate<'_> {
         let others = ["Answer in my own words", "Ask for a better question"]
             .into_iter()
             .take(1 + usize::from(asked.can_be_reframed()));
-        let items = offered.iter().copied().chain(others).chain([LATER]).collect_vec();
+        let answers = offered.iter().copied().chain(others).collect_vec();
+        // The menu starts on its first item, and Enter alone must confirm no condition.
+        let first = usize::from(question.blocks == Blocks::Verdict);
+        let mut items = answers.clone();
+        items.insert(if first == 0 { answers.len() } else { 0 }, LATER);
         loop {
             let reply = match prompts::choose("Your answer", &items)?
-                .filter(|&index| index + 1 < items.len())
+                .and_then(|index| index.checked_sub(first))
+                .filter(|&index| index < answers.len())
             {
                 None => return Ok(false),
                 Some(0) => Some(Reply::Recommended),
@@ -166,12 +171,10 @@ impl Gate<'_> {
     fn approval(&self) -> Result<bool> {
         let Self { workspace, task, decider } = *self;
         let terms = approve::terms(workspace, task, &[])?;
-        terminal::page_note(format!(
-            "\n{} ",
-            for_approval(task, &terms, approve::executor_notice(workspace, task).as_deref())
-        ));
+        terminal::page_note(format!("\n{} ", approve::text(workspace, task, &terms)));
         if prompts::confirm("Approve this plan and its commands?", false)? {
-            return approve::approve(workspace, task, &terms, &[], decider).map(|_| true);
+            let consent = Consent::to(terms.digest.as_str());
+            return approve::approve(workspace, task, consent, decider).map(|_| true);
         }
         let change = prompts::line("What should change? (empty to decide later)")?;
         Ok(change

@@ -6,9 +6,11 @@ use std::ffi::OsString;
 
 pub use flags::Arguments;
 
+use crate::app::approve::Consent;
+use crate::app::decide::Decisions;
 use crate::app::notify::notify;
 use crate::app::run::{self, Order};
-use crate::app::{approve, decide, detach, sync, waive};
+use crate::app::{approve, detach, sync, waive};
 use crate::cli::arguments::{Outcome, workspace};
 use crate::cli::progress::Display;
 use crate::cli::terminal;
@@ -18,13 +20,12 @@ use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::next::{Next, State};
 use crate::domain::task::Task;
 use crate::process::interrupt;
-use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
     let load = || workspace.task(arguments.task.task.as_deref());
-    let digest = |task: &Task| task.terms(workspace.project.commands(), &[]).map(|it| it.digest);
+    let digest = |task: &Task| task.terms(workspace.commands_for(task), &[]).map(|it| it.digest);
     let seen = arguments.how.approve.then(|| load().ok().as_ref().and_then(digest));
     if !arguments.how.render_only && !arguments.how.detached {
         let known = workspace.meant(arguments.task.task.as_deref()).ok();
@@ -54,23 +55,30 @@ pub fn run(arguments: Arguments) -> Result<()> {
 /// Runs, and on a terminal asks at each gate and goes on.
 fn attend(
     workspace: &Workspace,
-    task: Task,
+    mut task: Task,
     mut order: Order,
     arguments: &Arguments,
     outcome: Outcome,
 ) -> Result<()> {
     let how = &arguments.how;
-    let mut task = decide_first(workspace, task, arguments)?;
+    order.decisions = decisions(workspace, &task, arguments)?;
+    let decided = order.decisions.as_ref().map(|decisions| decisions.events(workspace, &task));
+    let decided = task.supposing(&decided.transpose()?.unwrap_or_default())?;
+    if let Some(approval) = decided.approval().filter(|_| how.approve) {
+        terminal::page_note(approve::text(workspace, &task, &approval.terms));
+    }
     if how.detach {
+        let task = run::decide_ahead(workspace, &task, &order)?;
         return start_detached(workspace, &task, outcome);
     }
     let asks = workspace.terminal && !how.yes;
     if asks && order.goal.phase.is_none() {
-        gates::offer_routes(workspace, &task, &mut order.setup)?;
+        gates::offer_routes(workspace, &decided, &mut order.setup)?;
     }
     loop {
         let next;
         (task, next) = work(workspace, &task, &order)?;
+        order.decisions = None;
         let decided = if asks {
             gates::ask(workspace, &task, &next, how.secret.allow_secret)?
         } else {
@@ -127,38 +135,39 @@ fn start_detached(workspace: &Workspace, task: &Task, outcome: Outcome) -> Resul
 }
 
 /// The decisions that flags carry.
-fn decide_first(workspace: &Workspace, mut task: Task, arguments: &Arguments) -> Result<Task> {
-    let decider = || arguments.how.secret.decider();
-    if let Some(path) = &arguments.what.clarification_response {
-        task = decide::respond(workspace, &task, &input::read(path)?, decider()?)?;
+fn decisions(
+    workspace: &Workspace,
+    task: &Task,
+    arguments: &Arguments,
+) -> Result<Option<Decisions>> {
+    let Arguments { what, how, .. } = arguments;
+    if what.clarification_response.is_none() && what.qa_waiver.is_empty() && !how.approve {
+        return Ok(None);
     }
-    for text in &arguments.what.qa_waiver {
+    let mut decisions = Decisions::by(how.secret.decider()?);
+    decisions.response = what.clarification_response.as_deref().map(input::read).transpose()?;
+    for text in &what.qa_waiver {
         // A label may hold a colon itself, as `npm run test:unit` does.
         let whole =
-            waive::check(workspace, &task, text).map(|check| (check, "Excused with --qa-waiver"));
+            waive::check(workspace, task, text).map(|check| (check, "Excused with --qa-waiver"));
         let (check, reason) = match (whole, text.split_once([':', '='])) {
             (Err(_), Some((label, reason))) => {
-                (waive::check(workspace, &task, label.trim())?, reason.trim())
+                (waive::check(workspace, task, label.trim())?, reason.trim())
             }
             (whole, _) => whole?,
         };
-        task = waive::waive(workspace, &task, check, reason, decider()?)?;
+        decisions.waivers.push((check, reason.to_owned()));
     }
-    if arguments.how.approve {
-        let decider = decider()?;
-        if task.proposal().is_none() {
-            terminal::note("There is no plan yet, so --approve approves nothing.");
-            return Ok(task);
+    if how.approve {
+        match task.terms(workspace.commands_for(task), &[]) {
+            Some(terms) => {
+                let consent = Consent::to(terms.digest.as_str());
+                decisions.approval = Some(Consent { is_blind: true, ..consent });
+            }
+            None => terminal::note("There is no plan yet, so --approve approves nothing."),
         }
-        let terms = approve::terms(workspace, &task, &[])?;
-        terminal::page_note(for_approval(
-            &task,
-            &terms,
-            approve::executor_notice(workspace, &task).as_deref(),
-        ));
-        task = approve::approve(workspace, &task, &terms, &[], decider)?;
     }
-    Ok(task)
+    Ok(Some(decisions))
 }
 
 /// Whether only a part was asked for, and that part is done.

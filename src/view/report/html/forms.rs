@@ -2,7 +2,7 @@
 
 use super::Page;
 use super::markup::{Html, element, element_with, escaped};
-use crate::domain::question::Question;
+use crate::domain::question::{Blocks, Question};
 use crate::view::report::document::{Form, Label, Text, Tone, label, tag, text};
 
 impl Page {
@@ -35,7 +35,9 @@ impl Page {
                 );
                 element_with("form data-block=approval", &[("data-digest", digest)], [consent])
             }
-            Form::Save { file_stem, command } => self.save(file_stem, command),
+            Form::Save { task, state, file_stem, command } => {
+                self.save(task, state, file_stem, command)
+            }
         }
     }
 
@@ -44,8 +46,12 @@ impl Page {
             text![&question.recommended, tag("Recommended", Tone::Good)],
             text![&question.reason],
         ]);
-        let mut choices =
-            vec![self.choice("input type=radio checked", &question.recommended, &advice)];
+        // A page that is saved untouched must confirm nothing.
+        let (recommended, later) = match question.blocks {
+            Blocks::Verdict => ("input type=radio", "input type=radio checked"),
+            _ => ("input type=radio checked", "input type=radio"),
+        };
+        let mut choices = vec![self.choice(recommended, &question.recommended, &advice)];
         choices.extend(
             question
                 .alternatives
@@ -64,7 +70,7 @@ impl Page {
                 &label("Ask for a better question"),
             )
         }));
-        choices.push(self.choice("input type=radio", "", &label("Decide later")));
+        choices.push(self.choice(later, "", &label("Decide later")));
         let field =
             |start, name: Label, area| element(start, [self.label(name), element(area, [])]);
         element_with(
@@ -90,7 +96,7 @@ impl Page {
         element("label class=choice", [input, element("span", [self.text(text)])])
     }
 
-    fn save(self, file_stem: &str, command: &str) -> Html {
+    fn save(self, task: &str, state: &str, file_stem: &str, command: &str) -> Html {
         let saved = [
             element("p", [self.label("Nothing is recorded until you run this, with the folder that the file was saved in:")]),
             element("pre", [escaped(command), element("span id=file", [])]),
@@ -102,7 +108,7 @@ impl Page {
             [
                 element_with(
                     "button id=save type=button",
-                    &[("data-stem", &file_stem)],
+                    &[("data-stem", &file_stem), ("data-task", &task), ("data-state", &state)],
                     [self.label("Save the response file")],
                 ),
                 element(

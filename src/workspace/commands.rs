@@ -1,0 +1,41 @@
+//! Which of the project's commands an approval of a task would bind.
+
+use super::Workspace;
+use crate::config::{Project, project};
+use crate::domain::check::ProjectCommands;
+use crate::domain::id::ObjectId;
+use crate::domain::task::Task;
+
+impl Workspace {
+    /// Those of the project file in the user's checkout. A checkout without one, such as an old
+    /// branch, does not say that the project has no checks.
+    pub fn commands_for(&self, task: &Task) -> ProjectCommands {
+        if self.has_project_file() {
+            return self.project.commands();
+        }
+        let approved = task.last_approved().map(|(approval, _)| approval.terms.commands.clone());
+        approved
+            .filter(|commands| *commands != self.project.commands())
+            .or_else(|| self.committed_commands(task))
+            .unwrap_or_else(|| self.project.commands())
+    }
+
+    /// The labels of the project's checks that an approval of `commands` would leave out.
+    pub fn dropped_checks(&self, task: &Task, commands: &ProjectCommands) -> Vec<String> {
+        task.dropped_checks(&self.committed_commands(task).unwrap_or_default().checks, commands)
+    }
+
+    pub(super) fn has_project_file(&self) -> bool {
+        self.checkout.as_ref().is_some_and(|checkout| checkout.join(project::PATH).exists())
+    }
+
+    /// Those at the task's base, else on its target branch.
+    fn committed_commands(&self, task: &Task) -> Option<ProjectCommands> {
+        let at = |commit: &ObjectId| {
+            let bytes = self.repo.file_at(commit, project::PATH).ok()??;
+            let project = Project::parse(&encoding_rs::UTF_8.decode(&bytes).0, project::PATH);
+            Some(project.ok()?.commands())
+        };
+        at(task.base()).or_else(|| self.target_tips(task).ok()?.iter().find_map(at))
+    }
+}
