@@ -9,6 +9,9 @@ use super::lenient::fold;
 use super::plan::StageNumber;
 use super::text::one_line;
 
+/// With which the id of a verdict's condition begins.
+pub const CONDITION_PREFIX: &str = "CA-";
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Question {

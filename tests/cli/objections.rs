@@ -75,6 +75,17 @@ fn only_a_yes_for_this_content_settles_a_condition() {
 }
 
 #[test]
+fn a_yes_that_is_taken_back_closes_the_gate_again() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.script("bob.verifier", CONDITION);
+    sandbox.follow(sandbox.okstra(&["run"]).exits(3)).ok();
+    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["answer", "CA-001", "no"]).ok();
+    sandbox.git(&["push", "origin", "task/greet"]).fails();
+    sandbox.okstra(&["run"]).exits(3).says("you said no to CA-001");
+}
+
+#[test]
 fn the_other_providers_review_is_needed_also_if_the_author_stands_in_for_it() {
     for has_fallback in [false, true] {
         let sandbox = Sandbox::with_approved(PLAN);

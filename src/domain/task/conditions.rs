@@ -9,11 +9,13 @@ use crate::domain::condition::{
     lost_tests_question, refuses,
 };
 use crate::domain::id::ObjectId;
+use crate::domain::ledger::At;
 use crate::domain::plan::StageNumber;
-use crate::domain::question::{Blocks, Question};
-use crate::domain::record::Conclusion;
+use crate::domain::question::{Blocks, CONDITION_PREFIX, Question};
+use crate::domain::record::{Conclusion, Event};
 use crate::domain::review::Review;
 use crate::domain::text::one_line;
+use crate::domain::verdict::{Outcome, Verdict};
 
 impl Task {
     /// The conditions on `tree`, the work of `stages`, that wait for a person's yes. One that they
@@ -50,6 +52,15 @@ impl Task {
         }
         assessment.notices.extend(assessment.review.as_ref().and_then(Review::self_review));
         if assessment.problems.is_empty() { open } else { Vec::new() }
+    }
+
+    /// Whether a person has taken back their yes to a condition since `verdict` accepted.
+    pub(super) fn rests_on_withdrawn_consent(&self, verdict: &At<Verdict>) -> bool {
+        let withholds = |event: &Event| {
+            matches!(event, Event::Answered(answer)
+                if answer.question.starts_with(CONDITION_PREFIX) && !consents(&answer.text))
+        };
+        verdict.result == Outcome::Accepted && !self.ledger.follows_all(verdict.position, withholds)
     }
 
     /// A later review that passes the same code settles nothing that an earlier one raised.

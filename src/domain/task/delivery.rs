@@ -38,6 +38,7 @@ impl Task {
             .filter_map(last_word)
             .filter(|verdict| !is_outranked(verdict))
             .filter(|verdict| !self.rests_on_revoked_waiver(verdict))
+            .filter(|verdict| !self.rests_on_withdrawn_consent(verdict))
             .sorted_by_key(|verdict| verdict.position)
             .collect()
     }

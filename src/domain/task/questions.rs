@@ -8,7 +8,7 @@ use super::Task;
 use crate::domain::id::Digest;
 use crate::domain::ledger::{At, events};
 use crate::domain::phase::Phase;
-use crate::domain::question::{Blocks, Question};
+use crate::domain::question::{Blocks, CONDITION_PREFIX, Question};
 use crate::domain::record::{Answer, Event};
 
 #[derive(Debug, Clone, Copy)]
@@ -83,7 +83,8 @@ impl Task {
                 Some((asked, QuestionState::Open)) => asked.question.id.clone(),
                 Some((_, QuestionState::Answered | QuestionState::Resolved)) => continue,
                 _ => {
-                    let prefix = if question.blocks == Blocks::Verdict { "CA-" } else { "C-" };
+                    let prefix =
+                        if question.blocks == Blocks::Verdict { CONDITION_PREFIX } else { "C-" };
                     let taken =
                         ids.iter().filter_map(|id| id.strip_prefix(prefix)?.parse::<usize>().ok());
                     format!("{prefix}{:03}", taken.max().unwrap_or(0).saturating_add(1))
