@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ use super::caller::refuse_worker;
 use crate::domain::error::{Error, ErrorKind, Result};
 use crate::domain::id::{ObjectId, TaskName};
 use crate::domain::task::Task;
+use crate::process::descendants;
 use crate::store::local::Local;
 use crate::store::locks::busy;
 use crate::workspace::Workspace;
@@ -48,16 +49,10 @@ pub fn start(
     let local = &workspace.store.local;
     local.folder(Local::of_task(&task.name))?;
     // The child inherits this lock with its output, and so holds it from before it runs to its end.
-    let log = File::options().create(true).append(true).open(log_path(workspace, &task.name))?;
-    let deadline = Instant::now() + GLANCE * 8;
-    while log.try_lock().is_err() {
-        if Instant::now() > deadline {
-            let owner =
-                workspace.store.activity(&task.name).owner.unwrap_or("a detached run".to_owned());
-            return Err(busy(&task.name, task.name.as_str(), &owner));
-        }
-        std::thread::sleep(GLANCE);
-    }
+    let owner =
+        || workspace.store.activity(&task.name).owner.unwrap_or("a detached run".to_owned());
+    let log = files::lock_within(&log_path(workspace, &task.name), GLANCE * 8, owner)?;
+    let log = log.ok_or_else(|| busy(&task.name, task.name.as_str(), &owner()))?;
     log.set_len(0)?;
     fs::remove_file(local.path(ending_path(&task.name))).ok();
     let mut command = process::inheriting(std::env::current_exe()?);
@@ -120,8 +115,7 @@ pub fn wait(
     log.as_mut().map(|log| log.seek(SeekFrom::End(0))).transpose()?;
     let mut unsaid = Vec::new();
     loop {
-        let running = files::is_locked(&log_path(workspace, name))
-            || workspace.store.activity(name).owner.is_some();
+        let running = is_running(workspace, name);
         log.as_mut().map(|log| log.read_to_end(&mut unsaid)).transpose()?;
         let whole_lines = unsaid.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         String::from_utf8_lossy(unsaid.drain(..whole_lines).as_slice()).lines().for_each(&told);
@@ -132,20 +126,31 @@ pub fn wait(
     }
 }
 
-/// Interrupts every run of the task on this machine, and says how many there were.
+/// Interrupts every command that works on the task on this machine, and says how many there were.
 pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
     refuse_worker("a worker may not stop a run")?;
     // Each id comes from a lock that its process holds at this moment.
-    let processes = workspace.store.activity(&task.name).processes;
-    for &id in &processes {
-        kill(Pid::from_raw(id.try_into()?), Signal::SIGTERM).ok();
+    let activity = workspace.store.activity(&task.name);
+    let ids = activity.processes.iter().filter_map(|&id| id.try_into().ok());
+    let processes = Vec::from_iter(ids.map(Pid::from_raw));
+    let children = Vec::from_iter(processes.iter().flat_map(|&id| descendants::below(id)));
+    descendants::signal(&processes, Signal::SIGTERM);
+    let owner = activity.owner.unwrap_or("a detached run".to_owned());
+    let awaited = || Some(format!("{owner} to stop"));
+    let has_ended = || Ok((!is_running(workspace, &task.name)).then_some(()));
+    if files::wait::until(STOP_PATIENCE, awaited, has_ended)?.is_none() {
+        let mut error = Error::failed(format!("{owner} is still running {}", task.name));
+        let left = workspace.store.activity(&task.name).processes;
+        error.hints.extend(left.iter().map(|id| format!("end it by force: kill -9 {id}")));
+        return Err(error.hint(task.command("wait")));
     }
-    if !wait(workspace, &task.name, Some(STOP_PATIENCE), |_| ())? {
-        return Err(
-            Error::failed(format!("{} is still running", task.name)).hint(task.command("stop"))
-        );
-    }
+    // A command that is no run ends on the spot, and leaves its git and that git's hooks behind.
+    descendants::signal(&children, Signal::SIGTERM);
     Ok(processes.len())
+}
+
+fn is_running(workspace: &Workspace, name: &TaskName) -> bool {
+    files::is_locked(&log_path(workspace, name)) || workspace.store.activity(name).owner.is_some()
 }
 
 pub fn log_path(workspace: &Workspace, name: &TaskName) -> PathBuf {

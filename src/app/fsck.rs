@@ -9,6 +9,7 @@ use crate::domain::id::ObjectId;
 use crate::domain::task::Task;
 use crate::domain::text::{count, shell_word};
 use crate::engine::write_notes;
+use crate::git::lock_in_use;
 use crate::store::{Book, Store, TASKS};
 use crate::workspace::Workspace;
 
@@ -39,9 +40,10 @@ pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
     if repair {
         store.clear_caches()?;
     }
-    for lock in store.stale_locks() {
-        // Any command that met it would clear it, so it is no fault of the store.
-        std::fs::remove_file(&lock)?;
+    // Any command that met a stale lock would clear it, so it is no fault of the store.
+    for lock in store.clear_stale_locks()? {
+        let Error { message, hints, .. } = lock_in_use(&lock);
+        checker.checked.notices.push(format!("{message}; {}", hints.join("; ")));
     }
     checker.check_records()?;
     for (name, tip) in store.tips()? {

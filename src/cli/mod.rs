@@ -14,6 +14,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, Command, FromArgMatches, Parser};
 
+use crate::files::wait::{self, Waiter};
 use crate::process::interrupt;
 
 /// What a shell reports for a command that Ctrl-C has ended.
@@ -29,6 +30,12 @@ pub struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    let verb = std::env::args_os().nth(1).unwrap_or_default();
+    wait::introduce(Waiter {
+        command: format!("git okstra {}", verb.display()),
+        tell: progress::interject,
+        is_interrupted: interrupt::requested,
+    });
     let outcome = parse().run().and_then(|()| terminal::all_written());
     let Err(error) = outcome.map_err(disk::explained) else { return ExitCode::SUCCESS };
     terminal::report(&error);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::IsTerminal;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use console::style;
@@ -28,6 +29,14 @@ const TICK: Duration = Duration::from_millis(120);
 /// With more stages than this, the footer only counts them.
 const DRAWN_STAGES: usize = 12;
 
+/// The live lines. There is one screen, so there is one set of them.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// A remark from anywhere in the program, above the live lines if there are any.
+pub fn interject(text: &str) {
+    BARS.suspend(|| terminal::note(text));
+}
+
 pub struct Display<'a> {
     workspace: &'a Workspace,
     task: TaskName,
@@ -46,7 +55,7 @@ struct State {
 
 impl<'a> Display<'a> {
     pub fn new(workspace: &'a Workspace, task: &Task) -> Self {
-        let bars = MultiProgress::new();
+        let bars = BARS.clone();
         let live = (std::io::stderr().is_terminal() && !bars.is_hidden()).then(|| {
             let footer = bars.add(ProgressBar::new_spinner().with_style(template("{msg}")));
             (bars, footer)
@@ -133,6 +142,7 @@ impl<'a> Display<'a> {
         if let Some((bars, footer)) = &self.live {
             footer.finish_and_clear();
             bars.clear().ok();
+            bars.remove(footer);
         }
         let total = total(&self.state.lock().spent);
         if !total.is_empty() {

@@ -1,12 +1,13 @@
-//! Approved commands take turns across the clone.
+//! Checks take turns across the clone.
 
 use super::Session;
 use crate::domain::error::Result;
 
 impl Session<'_> {
-    /// Runs commands that a person approved, or the tool's own.
+    /// Runs checks while no other checks of this clone run, since they may share a port or a database.
     pub fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _turn = self.workspace.store.local.wait_for("checks")?;
+        let local = &self.workspace.store.local;
+        let _turn = local.take_turn("checks", &format!("the checks of {}", self.name))?;
         work()
     }
 }

@@ -23,9 +23,18 @@ pub fn judge_commit(
         } else {
             "it has no approved plan"
         };
-        let next = if task.proposal().is_some() { "approve" } else { "run" };
-        return Err(refuse(format!("it belongs to the task {}, and {why}", task.name))
-            .hint(task.command(next)));
+        let refusal = refuse(format!("it belongs to the task {}, and {why}", task.name));
+        if task.proposal().is_some()
+            && !task.is_plan_superseded()
+            && task.revision_requests().is_empty()
+        {
+            return Err(refusal.hint(task.command("approve")));
+        }
+        // A plan has to be made first, and no run starts on uncommitted changes.
+        return Err(refusal
+            .hint("set your changes aside: git stash")
+            .hint(format!("then have the plan made, and approve it: {}", task.command("run")))
+            .hint("then bring your changes back: git stash pop"));
     };
     if let Some(number) = stage {
         let stages = task.stages();

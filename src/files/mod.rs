@@ -1,13 +1,16 @@
-//! Plain files: replacing one in a single step, and locking one.
+//! Plain files: replacing one in a single step, locking one, and waiting for a lock.
 
-use std::fs::{self, File, Permissions, TryLockError};
+mod locks;
+pub mod wait;
+
+use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::domain::error::{Context, Result};
+pub use self::locks::{holder_of, is_locked, lock, lock_folder, lock_for, lock_within, try_lock};
 
 /// Who may use a file that is written.
 #[derive(Debug, Clone, Copy)]
@@ -77,44 +80,4 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// What is in `folder`, in no order. One that is missing or cannot be read has nothing.
 pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-/// Waits for an OS lock, which ends with the returned file or with the process.
-pub fn lock(path: &Path) -> Result<File> {
-    let file = open_lock(path)?;
-    file.lock().context(|| format!("cannot lock {}", path.display()))?;
-    Ok(file)
-}
-
-/// As [`lock`], beside others who share it.
-pub fn lock_shared(path: &Path) -> Result<File> {
-    let file = open_lock(path)?;
-    file.lock_shared().context(|| format!("cannot lock {}", path.display()))?;
-    Ok(file)
-}
-
-/// `None` while someone else holds the lock.
-pub fn try_lock(path: &Path) -> Result<Option<File>> {
-    let file = open_lock(path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => {
-            Err(error).context(|| format!("cannot lock {}", path.display()))
-        }
-    }
-}
-
-/// Asking holds the lock for a moment, so whoever wants it must try more than once.
-pub fn is_locked(path: &Path) -> bool {
-    File::open(path)
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-}
-
-fn open_lock(path: &Path) -> Result<File> {
-    let open = || {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        File::options().create(true).append(true).open(path)
-    };
-    open().context(|| format!("cannot open {}", path.display()))
 }

@@ -1,6 +1,7 @@
 //! Runs the git CLI. Callers use plumbing and explicit flags, so that config changes no answer.
 
 use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -67,8 +68,17 @@ impl Git {
 
     /// Whatever the exit status.
     pub fn output(&mut self) -> Result<Output> {
-        process::output(&mut self.command, &self.input)
-            .map_err(|error| Error::failed(format!("cannot run git: {error}")))
+        process::output(&mut self.command, &self.input).map_err(|error| match error.kind() {
+            ErrorKind::Interrupted => {
+                Error::refused(format!("git {} was interrupted", self.verb()))
+            }
+            _ => Error::failed(format!("cannot run git: {error}")),
+        })
+    }
+
+    fn verb(&self) -> String {
+        let mut words = self.command.get_args().map(OsStr::to_string_lossy);
+        words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into()
     }
 
     /// Stdout, or an error with git's own reason.
@@ -77,11 +87,9 @@ impl Git {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let mut words = self.command.get_args().map(OsStr::to_string_lossy);
-        let verb = words.find(|word| !word.starts_with('-') && !word.contains('='));
         let reason = [output.stdout, output.stderr].concat();
         let reason = String::from_utf8_lossy(&reason);
-        Err(Error::failed(format!("git {} failed: {}", verb.unwrap_or_default(), reason.trim())))
+        Err(Error::failed(format!("git {} failed: {}", self.verb(), reason.trim())))
     }
 
     pub fn run(self) -> Result<()> {

@@ -251,7 +251,5 @@ fn remove_if_empty(path: &Path) -> Result<()> {
 
 /// The lock is on the git directory itself, so that it leaves no file behind.
 fn lock(common: &Path) -> Result<File> {
-    let directory = File::open(common)?;
-    directory.lock()?;
-    Ok(directory)
+    crate::files::lock_folder(common)
 }

@@ -5,14 +5,36 @@ use std::fs;
 use std::iter::successors;
 
 use itertools::Itertools;
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 /// Every descendant of this process and of those already `known`, which are included.
 pub fn find(known: &HashSet<Pid>) -> HashSet<Pid> {
-    let table = if cfg!(target_os = "linux") { from_proc() } else { from_ps() };
-    let mut pending: Vec<Pid> =
+    let table = table();
+    let mut roots: Vec<Pid> =
         table.iter().map(|(_, child)| *child).filter(|pid| known.contains(pid)).collect();
-    pending.push(Pid::this());
+    roots.push(Pid::this());
+    families(table, roots)
+}
+
+/// Every descendant of `root`.
+pub fn below(root: Pid) -> Vec<Pid> {
+    families(table(), vec![root]).into_iter().filter(|pid| *pid != root).collect()
+}
+
+/// One that has ended meanwhile is passed over.
+pub fn signal(processes: &[Pid], signal: Signal) {
+    for &process in processes {
+        kill(process, signal).ok();
+    }
+}
+
+fn table() -> Vec<(Pid, Pid)> {
+    if cfg!(target_os = "linux") { from_proc() } else { from_ps() }
+}
+
+/// `pending` and all below them, but never this process.
+fn families(table: Vec<(Pid, Pid)>, mut pending: Vec<Pid>) -> HashSet<Pid> {
     let mut children = table.into_iter().into_group_map();
     let mut found = HashSet::new();
     while let Some(pid) = pending.pop() {

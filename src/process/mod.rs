@@ -3,18 +3,19 @@
 mod calm;
 mod clipped;
 mod confined;
-mod descendants;
+pub mod descendants;
 pub mod interrupt;
 pub mod shell;
+mod short;
 mod supervised;
 pub mod supervisor;
 
 use std::ffi::OsStr;
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
+use std::process::Command;
 
 pub use calm::{Calm, Stir};
 pub use clipped::ClippedLog;
+pub use short::output;
 pub use supervised::{Ending, Stream, Supervised};
 
 /// `git rev-parse --local-env-vars`, less the config ones. Leaked from a hook, they would
@@ -61,19 +62,4 @@ pub fn end_with_caller(command: &mut Command) -> &mut Command {
         std::os::unix::process::CommandExt::pre_exec(command, || Ok(set_pdeathsig(SIGTERM)?));
     }
     command
-}
-
-/// Runs a short-lived command to its end, with `input` on its stdin.
-pub fn output(command: &mut Command, input: &[u8]) -> std::io::Result<Output> {
-    if input.is_empty() {
-        return command.stdin(Stdio::null()).output();
-    }
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let mut stdin = child.stdin.take().expect("stdin was piped");
-    std::thread::scope(|scope| {
-        // A child that stops reading early says why through its exit status.
-        scope.spawn(move || stdin.write_all(input));
-        child.wait_with_output()
-    })
 }

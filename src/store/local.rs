@@ -58,9 +58,9 @@ impl Local {
         files::lock(&self.folder("locks")?.join(format!("{name}.lock")))
     }
 
-    /// Holds the lock `name` beside others who share it, against those who wait for it.
-    pub fn share(&self, name: &str) -> Result<File> {
-        files::lock_shared(&self.folder("locks")?.join(format!("{name}.lock")))
+    /// As [`Self::wait_for`], for `work` that takes long enough to be named to those who wait.
+    pub fn take_turn(&self, name: &str, work: &str) -> Result<File> {
+        files::lock_for(&self.folder("locks")?.join(format!("{name}.lock")), Some(work))
     }
 
     /// The folder, relative to this one, with a task's prompts, transcripts and check output.

@@ -5,14 +5,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Store;
 use super::local::Local;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TaskName;
 use crate::domain::plan::StageNumber;
-use crate::files::{self, entries};
+use crate::files::{self, entries, holder_of};
 
 const FOLDER: &str = "locks/tasks";
 
@@ -31,7 +31,8 @@ pub enum Slot {
 pub struct Lock {
     /// Workers' supervisors hold it too, so it outlasts a killed run until they are gone.
     pub file: File,
-    temporary: Option<PathBuf>,
+    /// A second lock, which only this process holds. So `stop` can trust the id in its name.
+    presence: (File, PathBuf),
 }
 
 /// The live locks of one task.
@@ -39,30 +40,30 @@ pub struct Lock {
 pub struct Activity {
     pub owner: Option<String>,
     pub stages: BTreeSet<StageNumber>,
-    pub processes: Vec<u32>,
+    pub processes: BTreeSet<u32>,
 }
 
 impl Store {
     pub fn lock(&self, task: &TaskName, slot: Slot) -> Result<Lock> {
+        let (folder, id) = (self.local.folder(folder_of(task))?, std::process::id());
+        let take = |name: &str, what: &str| -> Result<(File, PathBuf)> {
+            let path = folder.join(name);
+            let file = files::lock_within(&path, PATIENCE, || holder_of(&path))?;
+            let mut file = file.ok_or_else(|| busy(task, what, &holder_of(&path)))?;
+            file.set_len(0)?;
+            write!(file, "{} (pid {id})", self.identity())?;
+            Ok((file, path))
+        };
         let (name, what) = match slot {
             Slot::Task => ("task".to_owned(), task.to_string()),
             Slot::Stage(number) => (format!("stage-{number}"), format!("stage {number} of {task}")),
-            Slot::Process(id) => (format!("process-{id}"), task.to_string()),
-        };
-        let path = self.local.folder(folder_of(task))?.join(name);
-        let deadline = Instant::now() + PATIENCE;
-        let mut file = loop {
-            if let Some(file) = files::try_lock(&path)? {
-                break file;
+            Slot::Process(id) => {
+                let (file, path) = take(&format!("process-{id}"), task.as_str())?;
+                return Ok(Lock { file: file.try_clone()?, presence: (file, path) });
             }
-            if Instant::now() >= deadline {
-                return Err(busy(task, &what, &owner_at(&path)));
-            }
-            std::thread::sleep(Duration::from_millis(10));
         };
-        file.set_len(0)?;
-        write!(file, "{} (pid {})", self.identity(), std::process::id())?;
-        Ok(Lock { file, temporary: matches!(slot, Slot::Process(_)).then_some(path) })
+        let (file, _) = take(&name, &what)?;
+        Ok(Lock { file, presence: take(&format!("process-{id}-{name}"), &what)? })
     }
 
     /// The names of the tasks that have ever run in this clone. No other has any activity.
@@ -79,10 +80,13 @@ impl Store {
             if !files::is_locked(&entry.path()) {
                 continue;
             }
-            activity.owner = Some(owner_at(&entry.path()));
+            activity.owner = Some(holder_of(&entry.path()));
             match entry.file_name().to_string_lossy().split_once('-') {
                 Some(("stage", number)) => activity.stages.extend(number.parse::<StageNumber>()),
-                Some(("process", id)) => activity.processes.extend(id.parse::<u32>()),
+                Some(("process", rest)) => {
+                    let id = rest.split('-').next().unwrap_or_default();
+                    activity.processes.extend(id.parse::<u32>());
+                }
                 _ => {}
             }
         }
@@ -92,11 +96,11 @@ impl Store {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // A child that another thread is just starting shares the descriptor for a moment.
+        // Closing is not enough: a child that another thread is just starting shares the files.
+        let (presence, path) = &self.presence;
+        fs::remove_file(path).ok();
+        presence.unlock().ok();
         self.file.unlock().ok();
-        if let Some(path) = &self.temporary {
-            fs::remove_file(path).ok();
-        }
     }
 }
 
@@ -115,11 +119,4 @@ pub fn is_task_lock(local: &Local, inode: u64) -> bool {
 
 fn folder_of(task: &TaskName) -> PathBuf {
     Path::new(FOLDER).join(task.as_str())
-}
-
-fn owner_at(path: &Path) -> String {
-    fs::read_to_string(path)
-        .ok()
-        .filter(|owner| !owner.is_empty())
-        .unwrap_or_else(|| "another process".to_owned())
 }

@@ -1,6 +1,6 @@
 //! Writes okstra's refs: by compare-and-swap, under one lock.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::time::Duration;
 
 use git2::ErrorCode;
@@ -8,9 +8,10 @@ use git2::ErrorCode;
 use super::Store;
 use crate::domain::error::{Context, Error, Result};
 use crate::domain::id::ObjectId;
+use crate::git::{clear_stale_lock, lock_in_use};
 
-/// Git holds a ref's lock for a moment. After this many tries, about a second, it is a crash's.
-const PATIENCE: u32 = 40;
+/// Beside `pack-refs`, a folder can vanish under us, which shows as any kind of error.
+const TRIES: u32 = 40;
 
 impl Store {
     /// Held while okstra's refs are written. It ends with its process.
@@ -36,12 +37,15 @@ impl Store {
             if self.repo.reference(name)?.as_ref() != old {
                 return Ok(false);
             }
-            // Beside `pack-refs`, a folder can vanish under us, which shows as any kind of error.
             tries += 1;
-            if tries == PATIENCE && error.code() == ErrorCode::Locked {
-                fs::remove_file(self.repo.common_dir().join(format!("{name}.lock"))).ok();
-            } else if tries > PATIENCE {
+            if tries > TRIES {
                 return Err(error).context(|| format!("cannot write {name}"));
+            }
+            if error.code() == ErrorCode::Locked {
+                let lock = self.repo.common_dir().join(format!("{name}.lock"));
+                if !clear_stale_lock(&lock)? {
+                    return Err(lock_in_use(&lock)).context(|| format!("cannot write {name}"));
+                }
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(5..45)));
         }

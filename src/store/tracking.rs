@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Book, KEEP, NOTES, Store};
 use crate::domain::error::Result;
 use crate::domain::id::{Digest, ObjectId};
-use crate::git::clear_stale_lock;
+use crate::git::{clear_stale_lock, lock_in_use};
 
 const REMOTES: &str = "refs/okstra/remotes/";
 /// All that is ever exchanged, below `refs/okstra/`, besides the notes.
@@ -43,7 +43,11 @@ impl Store {
             if locks.is_empty() {
                 return Err(error);
             }
-            locks.iter().try_for_each(|lock| clear_stale_lock(lock, self.repo.directory()))?;
+            for lock in &locks {
+                if !clear_stale_lock(lock)? {
+                    return Err(lock_in_use(lock));
+                }
+            }
             self.repo.mirror_refs(remote, &refspecs)?;
         }
         self.published(remote)

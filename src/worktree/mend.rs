@@ -45,7 +45,7 @@ impl Worktree {
             folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
         let locks = files.filter(|file| file.extension().is_some_and(|end| end == "lock"));
         let branch_lock = branch.map(|branch| branch_lock(self.common_dir(), branch));
-        locks.chain(branch_lock).try_for_each(|lock| clear_stale_lock(&lock, &self.path))
+        locks.chain(branch_lock).try_for_each(|lock| clear_stale_lock(&lock).map(drop))
     }
 
     /// The index and `HEAD` outlive a deleted folder, and may hold the only copy of something.

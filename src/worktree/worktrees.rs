@@ -132,7 +132,7 @@ impl<'a> Worktrees<'a> {
         if self.repo.branch_head(branch)?.is_some() {
             return Ok(false);
         }
-        clear_stale_lock(&branch_lock(self.repo.common_dir(), branch), &self.root)?;
+        clear_stale_lock(&branch_lock(self.repo.common_dir(), branch))?;
         self.git()
             .args(["update-ref", "--create-reflog", "-m", "okstra: start"])
             .args([&branch_ref(branch), start.as_str(), ""])

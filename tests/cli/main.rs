@@ -61,5 +61,6 @@ mod team_sync;
 mod terminal;
 mod told;
 mod update;
+mod waits;
 mod whole_task;
 mod worktree;

@@ -72,7 +72,7 @@ impl<'a> Exchange<'a> {
     /// Returns whether the remote has changed since the last look.
     fn receive(&mut self) -> Result<bool> {
         let published = self.workspace.store.fetch(&self.remote).map_err(|error| {
-            Error::failed(format!("cannot reach {}: {error}", self.synced.remote))
+            Error { message: format!("cannot reach {}: {error}", self.synced.remote), ..error }
                 .hint("git remote --verbose")
         })?;
         for (book, theirs) in published.books() {

@@ -49,13 +49,22 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     }
     let changed = worktree.changes()?.tracked;
     if !changed.is_empty() {
-        return Err(Error::refused(format!(
+        let refusal = Error::refused(format!(
             "the task's worktree {place} has uncommitted changes: {}",
             listed(&changed)
-        ))
-        .hint(worktree.command("status"))
-        .hint("commit or undo them")
-        .hint(again));
+        ));
+        let (stash, pop) = (worktree.command("stash"), worktree.command("stash pop"));
+        // Without an approval, the commit gate would refuse them.
+        return Err(match task.approved() {
+            Some(_) => refusal
+                .hint(worktree.command("commit --all"))
+                .hint(format!("or set them aside: {stash}"))
+                .hint(again),
+            None => refusal
+                .hint(stash)
+                .hint(again)
+                .hint(format!("once the plan is approved, bring them back: {pop}")),
+        });
     }
     if worktree.branch()?.as_deref() != Some(task.branch()) {
         return Err(off_its_branch(session.workspace, &worktree, task.branch())?.hint(again));

@@ -55,9 +55,8 @@ impl Commands<'_> {
         let (phase, stage) = (Phase::Implementation, worktree.owner.stage);
         let mut run = Run::rendering(session, task.clone(), phase, stage, worktree.head()?)?;
         run.lock = Some(&lock.file);
-        if let Some(failure) =
-            (Commands { run: &run, worktree }).set_up_in_turn(&worktree.snapshot()?)?
-        {
+        // A person is waiting, so this takes no turn behind another task's checks.
+        if let Some(failure) = (Commands { run: &run, worktree }).set_up(&worktree.snapshot()?)? {
             let error = setup_failed(task, &failure);
             session.tell(Progress::Notice(format!("{error}; {}", error.hints[0])));
         }
