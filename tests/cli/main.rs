@@ -9,6 +9,7 @@ mod crashes;
 mod detached;
 mod discuss;
 mod discuss_follow_ups;
+mod driver;
 mod field_reports;
 mod first_steps;
 mod forge;

@@ -35,7 +35,7 @@ impl Sandbox {
             fs::create_dir(sandbox.root.join(name)).unwrap();
         }
         write(sandbox.root.join("home/.gitconfig"), GIT_CONFIG);
-        symlink(env!("CARGO_BIN_EXE_git-okstra"), sandbox.root.join("bin/git-okstra")).unwrap();
+        symlink(product(), sandbox.root.join("bin/git-okstra")).unwrap();
         for program in PROGRAMS.split_whitespace() {
             sandbox.allow(program);
         }
@@ -113,6 +113,12 @@ impl Sandbox {
         self.sh(&self.repo, "git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -qu origin main").ok();
         self.root.join("remote.git")
     }
+}
+
+/// The binary under test: the one that `OKSTRA_TEST_BINARY` names, or the one built with the tests.
+fn product() -> PathBuf {
+    let named = std::env::var_os("OKSTRA_TEST_BINARY");
+    fs::canonicalize(named.unwrap_or(env!("CARGO_BIN_EXE_git-okstra").into())).unwrap()
 }
 
 /// The folder of tools that a variable names. Without it, the test says that it was left out.
