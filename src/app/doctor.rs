@@ -13,6 +13,7 @@ use crate::domain::text::count;
 use crate::git::{Git, Repo};
 use crate::hooks;
 use crate::provider::{self, Provider};
+use crate::sandbox;
 use crate::workspace::Workspace;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -40,6 +41,7 @@ pub fn examine() -> Result<Vec<Diagnosis>> {
     match Workspace::open(false) {
         Ok(workspace) => {
             found.push(project_file(&workspace));
+            found.push(sandbox(&workspace));
             found.extend(
                 providers(&workspace)
                     .unwrap_or_else(|error| vec![Diagnosis::of_error("roster", error)]),
@@ -95,6 +97,29 @@ fn project_file(workspace: &Workspace) -> Diagnosis {
     }
 }
 
+fn sandbox(workspace: &Workspace) -> Diagnosis {
+    if !workspace.settings.sandbox.enabled {
+        let detail = "it is off, so what agents write runs with all your rights";
+        return Diagnosis::new("sandbox", Health::Warning, detail)
+            .fix("git config okstra.sandbox.enabled true");
+    }
+    match sandbox::require_available() {
+        Ok(()) => Diagnosis::new("sandbox", Health::Ok, "it is on"),
+        Err(error) => Diagnosis::of_error("sandbox", error),
+    }
+}
+
+/// Tries it in a dummy worktree. The error says what does not hold.
+fn prove_confinement(workspace: &Workspace, provider: &Provider) -> Result<()> {
+    let in_git_dir = workspace.store.local.folder("")?;
+    let tree = tempfile::tempdir_in(&in_git_dir)?;
+    let sandbox = workspace.sandbox(provider.runner(), tree.path())?;
+    let guarded = [in_git_dir].into_iter().chain(std::env::home_dir()).collect_vec();
+    let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
+    let faults = provider.try_confinement(policy, tree.path(), &guarded)?;
+    if faults.is_empty() { Ok(()) } else { Err(Error::failed(faults.join("; "))) }
+}
+
 /// Those of the roster, and any other that is installed or configured.
 fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
     let settings = &workspace.settings;
@@ -115,10 +140,14 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
             (false, _) if !is_needed => return None,
             (false, _) => (bad, "not found".to_owned()),
             (_, Some(false)) => (bad, format!("{version}, not logged in")),
-            (_, Some(true)) => {
-                (Health::Ok, format!("{version}, logged in; {}", provider.confinement()))
+            (_, logged_in) => {
+                let state =
+                    if logged_in.is_some() { format!("{version}, logged in") } else { version };
+                match prove_confinement(workspace, provider) {
+                    Ok(()) => (Health::Ok, format!("{state}; {}", provider.confinement())),
+                    Err(error) => (bad, format!("{state}; {}", error.message)),
+                }
             }
-            (_, None) => (Health::Ok, format!("{version}; {}", provider.confinement())),
         };
         Some(Diagnosis { fix: probe.fix, ..Diagnosis::new(name, health, detail) })
     };

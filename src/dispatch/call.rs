@@ -15,7 +15,7 @@ use crate::domain::text::excerpt;
 use crate::domain::worker::{Role, Worker};
 use crate::process::interrupt;
 use crate::provider::{Fault, FaultKind, Provider, Request};
-use crate::sandbox::{Policy, Runner, Sandbox};
+use crate::sandbox::Policy;
 use crate::store::journal::Finished;
 use crate::worktree::REFLOG_MARK;
 
@@ -152,7 +152,8 @@ impl Run<'_> {
 
     fn call_once(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
         let Ask { seat, role, .. } = *order.ask;
-        let sandbox = self.sandbox_of(worker).inspect_err(|it| self.session.meter.halt(it))?;
+        let sandbox = self.session.workspace.sandbox(provider.runner(), &self.directory);
+        let sandbox = sandbox.inspect_err(|it| self.session.meter.halt(it))?;
         let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
         let (id, scratch) =
             self.session.workspace.store.local.new_output(&self.task.name, "call")?;
@@ -214,13 +215,6 @@ impl Run<'_> {
             std::fs::write(scratch.join("answer"), answer)?;
         }
         Ok(reply.answer.map(|answer| (call, answer)))
-    }
-
-    fn sandbox_of(&self, Worker { provider, .. }: &Worker) -> Result<Option<Sandbox>> {
-        let workspace = self.session.workspace;
-        let command =
-            workspace.settings.providers.get(provider).and_then(|it| it.command.as_deref());
-        workspace.sandbox(Runner::Worker { provider, command }, &self.directory)
     }
 
     fn with_request<T>(

@@ -1,12 +1,14 @@
 //! What a built-in provider supplies: a command line going in, and events coming out.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Confinement, Request};
+use super::Request;
+use super::home::Home;
 use crate::domain::worker::{Role, Tokens};
+use crate::sandbox::Policy;
 
 pub const SCHEMA_FILE: &str = "schema.json";
 
@@ -23,9 +25,24 @@ pub struct Adapter {
     pub default_model: Option<&'static str>,
     /// The HTTP status that an exit code stands for.
     pub exit_statuses: &'static [(i32, u64)],
-    pub confinement: fn() -> Confinement,
+    pub homes: &'static [Home],
+    /// Opens what the CLI needs beside its homes, given the model and the worktree. Mostly that
+    /// is the login of a cloud or gateway to which the user has pointed it.
+    pub admit: fn(&mut Policy, Option<&str>, &Path),
+    /// What the CLI holds in by itself, once the person has turned the sandbox off.
+    pub own_guard: fn() -> Guard,
+    /// For a CLI that reads only through commands: arguments that run one as a call would, with
+    /// no model. It gets the role, and whether the sandbox is on.
+    pub runs_command: Option<fn(Role, bool) -> Vec<String>>,
     pub launch: fn(&Request) -> Launch,
     pub events: fn(&Value) -> Vec<Event>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Guard {
+    Nothing,
+    ReadOnlyRoles,
+    ShellToo,
 }
 
 /// How to start one call.

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Event, Launch, SCHEMA_FILE, answer, number, text};
-use super::{Confinement, Request, prompt};
+use super::adapter::{Adapter, Event, Guard, Launch, SCHEMA_FILE, answer, number, text};
+use super::home::Home;
+use super::{Request, prompt};
 use crate::domain::worker::Tokens;
 
 pub const ADAPTER: Adapter = Adapter {
@@ -15,7 +16,11 @@ pub const ADAPTER: Adapter = Adapter {
     key_variables: &[],
     default_model: None,
     exit_statuses: &[],
-    confinement: || Confinement::CUSTOM,
+    // It documents no variable for its folder.
+    homes: &[Home { variable: "HOME", folder: ".gemini/antigravity-cli", ..Home::PLAIN }],
+    admit: |_, _, _| {},
+    own_guard: || Guard::Nothing,
+    runs_command: None,
     launch,
     events,
 };

@@ -11,11 +11,14 @@ use itertools::Itertools;
 use tempfile::TempPath;
 
 use super::adapter::{Launch, SCHEMA_FILE};
+use super::confinement::Confined;
+use super::home::with_logins;
 use super::transcript::Transcript;
 use super::{Fault, FaultKind, Kind, Provider, Reply, Request};
 use crate::domain::error::{Context, Result};
 use crate::domain::text::{excerpt, shell_word};
 use crate::process::{ClippedLog, Stream, Supervised};
+use crate::sandbox::Policy;
 
 const PROMPT_FILE: &str = "prompt.md";
 const INPUT_FILE: &str = "input.json";
@@ -38,15 +41,36 @@ impl Provider {
     /// What [`call`](Self::call) would start, as shell text.
     pub fn command_line(&self, request: &Request) -> String {
         let quoted = |word: &OsStr| shell_word(&word.to_string_lossy()).into_owned();
-        let (words, launch) = self.launch(request);
+        let policy = self.sandbox.enabled.then(Policy::default);
+        let (words, launch) = self.launch(&Request { policy: policy.as_ref(), ..*request });
+        // Pasted into a shell, such a line would start the CLI with nothing to hold it in.
+        let lead =
+            if self.sandbox.enabled && !self.is_custom() { "# in the sandbox: " } else { "" };
         let env = launch.env.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
         let words = env.chain(self.wrapper.clone()).chain(words.iter().map(|word| quoted(word)));
         let prompt = request.scratch.join(PROMPT_FILE);
-        format!("{} < {}", words.format(" "), quoted(prompt.as_os_str()))
+        format!("{lead}{} < {}", words.format(" "), quoted(prompt.as_os_str()))
     }
 
     /// One attempt. An `Err` is the tool's own trouble; the worker's is in the reply.
     pub fn call(&self, request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Reply> {
+        let Request { role, directory, .. } = *request;
+        let Confined { policy, mut homes } =
+            self.confine(request.policy, role, self.model(request), directory)?;
+        if let Err(fault) = self.require_commands(role, directory, policy.as_ref())? {
+            return Ok(Reply {
+                answer: Err(fault),
+                model_reported: None,
+                model_swapped: false,
+                tokens: None,
+                cost_usd: Some(0.0),
+            });
+        }
+        let request = Request { policy: policy.as_ref(), ..*request };
+        with_logins(&mut homes, || self.run(&request, progress))
+    }
+
+    fn run(&self, request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Reply> {
         let (words, launch) = self.launch(request);
         let file = |name| request.scratch.join(name);
         let mut env = [request.env, &launch.env, &self.worker_variables(request)].concat();
@@ -74,7 +98,7 @@ impl Provider {
         let child = Supervised {
             words: &words,
             wrapper: self.wrapper.as_deref(),
-            policy: request.policy.filter(|_| self.is_custom()),
+            policy: request.policy,
             directory: request.directory,
             env: &env,
             unset: &HOST_SESSION_VARIABLES,

@@ -1,15 +1,18 @@
 //! Claude Code.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Event, Launch, answer, number, text};
-use super::{Confinement, Request, prompt};
+use super::adapter::{Adapter, Event, Guard, Launch, answer, number, text};
+use super::cloud::{AWS, AZURE, GOOGLE};
+use super::home::Home;
+use super::{Request, prompt};
 use crate::domain::worker::Tokens;
 use crate::git::Repo;
 use crate::process;
+use crate::sandbox::Policy;
 
 pub const ADAPTER: Adapter = Adapter {
     name: "claude",
@@ -20,9 +23,21 @@ pub const ADAPTER: Adapter = Adapter {
     key_variables: &[],
     default_model: Some("opus"),
     exit_statuses: &[],
-    confinement,
+    homes: &[HOME],
+    admit,
+    own_guard,
+    runs_command: None,
     launch,
     events,
+};
+
+const HOME: Home = Home {
+    variable: "CLAUDE_CONFIG_DIR",
+    default: ".claude",
+    folder: "",
+    strays: &[".claude.json"],
+    linked: &["hooks", "rules"],
+    login: Some(".credentials.json"),
 };
 
 const PLACEHOLDERS: &str = "\n\n`git status` may list untracked names such as `.bashrc`, `.idea` and \
@@ -33,13 +48,23 @@ fn launch(request: &Request) -> Launch {
     launch.args(["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]);
     launch.args(["--setting-sources", "user", "--strict-mcp-config"]);
     launch.each("--model", request.model);
-    if request.may_write() {
+    if request.may_write() && request.policy.is_some() {
+        // Any other mode refuses files such as `.npmrc`. Where an administrator forbids this one,
+        // the allowed tools still work.
+        launch.args(["--permission-mode", "bypassPermissions", "--permission-prompts", "none"]);
+        launch.args(["--tools", "Read,Grep,Glob,Edit,Write,Bash"]);
+        launch.args(["--allowedTools", "Read,Edit,Write,Bash"]);
+        // Else it refuses that mode to root.
+        launch.set("IS_SANDBOX", 1);
+        // Its own sandbox cannot start inside ours.
+        launch.args(["--settings", r#"{"sandbox":{"enabled":false}}"#]);
+    } else if request.may_write() {
         launch.args(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]);
         launch.args(["--tools", "Read,Grep,Glob,Edit,Write,Bash", "--allowedTools", "Bash"]);
         // `--add-dir` would make these folders writable too.
         let rules = request.readable.iter().map(|folder| format!("Read(/{}/**)", folder.display()));
         launch.each("--allowedTools", rules);
-        if confinement().is_confined() {
+        if own_guard() == Guard::ShellToo {
             // From a linked worktree, its sandbox would allow writes to every ref and record.
             let repo = Repo::open(request.directory).ok();
             let git_dir = repo.iter().map(|repo| repo.common_dir().to_string_lossy());
@@ -74,9 +99,7 @@ fn launch(request: &Request) -> Launch {
 fn settings_to_keep() -> Option<Value> {
     const KEPT: &str = "env apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh \
         forceLoginMethod forceLoginOrgUUID modelOverrides effortLevel";
-    let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
-    let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(".claude")))?;
-    let text = std::fs::read_to_string(folder.join("settings.json")).ok()?;
+    let text = HOME.read("settings.json");
     let mut settings: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
     let denied = settings["permissions"]["deny"].as_array().cloned().unwrap_or_default();
     settings.as_object_mut()?.retain(|key, _| KEPT.split(' ').any(|kept| kept == key));
@@ -84,7 +107,39 @@ fn settings_to_keep() -> Option<Value> {
     Some(settings)
 }
 
-fn confinement() -> Confinement {
+fn admit(policy: &mut Policy, _: Option<&str>, _: &Path) {
+    let settings = settings_to_keep().unwrap_or_default();
+    for (name, cloud) in [("BEDROCK", AWS), ("VERTEX", GOOGLE), ("FOUNDRY", AZURE)] {
+        let switch = format!("CLAUDE_CODE_USE_{name}");
+        let value = settings["env"].get(&switch).map(Value::to_string);
+        let value = value.or_else(|| std::env::var(&switch).ok()).unwrap_or_default();
+        if matches!(value.trim_matches('"'), "1" | "true") {
+            cloud.admit(policy);
+        }
+    }
+    let helper = text(&settings["apiKeyHelper"]).split('$').skip(1);
+    let names = helper.filter_map(|rest| {
+        rest.trim_start_matches('{').split(|it: char| !it.is_alphanumeric() && it != '_').next()
+    });
+    names.for_each(|name| policy.pass(name));
+    if cfg!(target_os = "macos") {
+        share_keychain_entry(policy);
+    }
+}
+
+/// On macOS the login is a keychain entry that is named after the folder, so no copy can hold it.
+fn share_keychain_entry(policy: &mut Policy) {
+    const STORAGE: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
+    let chosen = std::env::var_os(STORAGE).or_else(|| std::env::var_os(HOME.variable));
+    policy.set(STORAGE, chosen.unwrap_or_default());
+    let Some(own) = HOME.path().and_then(|own| own.canonicalize().ok()) else { return };
+    let locks = [".oauth_refresh.lock", ".oauth_refresh.lock.owner", ".storage-write.lock"];
+    policy.writable.extend(locks.map(|lock| own.join(lock)));
+    policy.writable.push(own.with_added_extension("lock"));
+    policy.allow_write(std::env::home_dir().unwrap_or_default().join("Library/Keychains"));
+}
+
+fn own_guard() -> Guard {
     // Some systems have bubblewrap but deny it the namespaces, so it is tried.
     static SANDBOX_WORKS: LazyLock<bool> = LazyLock::new(|| {
         let mut trial = process::command("bwrap");
@@ -92,11 +147,7 @@ fn confinement() -> Confinement {
         which::which("socat").is_ok()
             && process::output(&mut trial, &[]).is_ok_and(|output| output.status.success())
     });
-    if cfg!(target_os = "macos") || *SANDBOX_WORKS {
-        return Confinement::FULL;
-    }
-    let fix = Some("Claude Code's sandbox needs a working bubblewrap, and socat");
-    Confinement { fix, ..Confinement::READ_ONLY }
+    if cfg!(target_os = "macos") || *SANDBOX_WORKS { Guard::ShellToo } else { Guard::ReadOnlyRoles }
 }
 
 fn events(line: &Value) -> Vec<Event> {

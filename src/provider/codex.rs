@@ -1,12 +1,19 @@
 //! OpenAI's Codex CLI.
 
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Event, Launch, SCHEMA_FILE, number, text};
-use super::{Confinement, Request, prompt};
-use crate::domain::worker::Tokens;
+use super::adapter::{Adapter, Event, Guard, Launch, SCHEMA_FILE, number, text};
+use super::cloud::AWS;
+use super::home::Home;
+use super::{Request, prompt};
+use crate::domain::worker::{Role, Tokens};
+use crate::git::Repo;
+use crate::process;
+use crate::sandbox::Policy;
 
 pub const ADAPTER: Adapter = Adapter {
     name: "codex",
@@ -17,21 +24,29 @@ pub const ADAPTER: Adapter = Adapter {
     key_variables: &["CODEX_API_KEY"],
     default_model: None,
     exit_statuses: &[],
-    confinement: || Confinement::FULL,
+    homes: &[HOME],
+    admit,
+    own_guard,
+    runs_command: Some(|role, is_confined| trial(mode(role, is_confined))),
     launch,
     events,
 };
 
+const HOME: Home = Home {
+    variable: "CODEX_HOME",
+    default: ".codex",
+    linked: &["agents", "prompts", "rules"],
+    login: Some("auth.json"),
+    ..Home::PLAIN
+};
+
 /// `login status` knows only of OpenAI's own service, and not of a gateway, Azure or a local model.
 fn login_check() -> Option<&'static [&'static str]> {
-    let chosen = std::env::var_os("CODEX_HOME").map(PathBuf::from);
-    let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(".codex")));
-    let config = folder.and_then(|folder| std::fs::read_to_string(folder.join("config.toml")).ok());
-    let has_other_service = config.is_some_and(|config| config.contains("[model_providers"));
+    let has_other_service = HOME.read("config.toml").contains("[model_providers");
     (!has_other_service).then_some(&["login", "status"])
 }
 
-/// With no prompt among its arguments, codex reads stdin. Both sandboxes may read everywhere.
+/// With no prompt among its arguments, codex reads stdin.
 fn launch(request: &Request) -> Launch {
     let mut launch = Launch::reading(prompt::with_guides(request));
     launch.args(["exec", "--json", "--ephemeral", "-c", "approval_policy=never"]);
@@ -41,15 +56,59 @@ fn launch(request: &Request) -> Launch {
     launch.args(["-c", &format!("projects={{{directory}={{trust_level=\"untrusted\"}}}}")]);
     launch.each("-m", request.model);
     launch.each("--output-schema", [request.scratch.join(SCHEMA_FILE)]);
-    if request.may_write() {
+    launch.args(["-s", mode(request.role, request.policy.is_some())]);
+    if request.policy.is_some() {
+        // In a new home, it would download the catalogue of plugins at each call.
+        launch.args(["-c", "features.plugins=false"]);
+    } else if request.may_write() {
         // The shared temporary folder can hold other people's work, even the repository.
-        launch.args(["-s", "workspace-write"]);
         launch.args(["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]);
         launch.private_tmp = true;
-    } else {
-        launch.args(["-s", "read-only"]);
     }
     launch
+}
+
+/// Where its own sandbox cannot start, as inside ours, every command fails and it still answers.
+fn mode(role: Role, is_confined: bool) -> &'static str {
+    match role {
+        _ if is_confined || own_guard() == Guard::Nothing => "danger-full-access",
+        Role::Executor => "workspace-write",
+        _ => "read-only",
+    }
+}
+
+fn own_guard() -> Guard {
+    static WORKS: LazyLock<bool> = LazyLock::new(|| {
+        let mut codex = process::command("codex");
+        codex.args(trial("read-only")).arg("true").current_dir("/");
+        process::output(&mut codex, &[]).is_ok_and(|output| output.status.success())
+    });
+    if *WORKS { Guard::ShellToo } else { Guard::Nothing }
+}
+
+fn trial(mode: &str) -> Vec<String> {
+    ["sandbox", "-c", &format!("sandbox_mode={mode}"), "--"].map(str::to_owned).into()
+}
+
+/// It gets the variables that its settings name as a gateway's key or headers.
+fn admit(policy: &mut Policy, _: Option<&str>, directory: &Path) {
+    static NAMING: LazyLock<Regex> = LazyLock::new(|| {
+        let table = r"\[model_providers\.[^\]]*env_http_headers\][^\[]*";
+        Regex::new(&format!(r"(?m)^[^#\n]*?({table}|\b(env_key|env_http_headers)\s*=[^}}\n]*)"))
+            .expect("the pattern is valid")
+    });
+    let config = HOME.read("config.toml");
+    for found in NAMING.captures_iter(&config) {
+        found[1].split(['"', '\'']).for_each(|name| policy.pass(name));
+    }
+    if config.contains("amazon-bedrock") {
+        AWS.admit(policy);
+    }
+    // From a linked worktree it reads these settings, and stops if it cannot.
+    let checkout = Repo::open(directory).ok().and_then(|repo| repo.main_checkout());
+    if let Some(own) = checkout.map(|it| it.path.join(".codex")).filter(|it| !it.is_symlink()) {
+        policy.allow_read(own);
+    }
 }
 
 fn events(line: &Value) -> Vec<Event> {

@@ -1,24 +1,40 @@
 //! Google's Gemini CLI.
 
+use std::path::Path;
+
 use serde_json::Value;
 
-use super::adapter::{Adapter, Event, Launch, number, text};
-use super::{Confinement, Request, prompt};
+use super::adapter::{Adapter, Event, Guard, Launch, number, text};
+use super::cloud::GOOGLE;
+use super::home::Home;
+use super::{Request, prompt};
 use crate::domain::worker::Tokens;
+use crate::sandbox::Policy;
 
 pub const ADAPTER: Adapter = Adapter {
     name: "gemini",
     program: "gemini",
     install: "npm install -g @google/gemini-cli",
-    login: "gemini",
+    login: "run gemini, or set GEMINI_API_KEY",
     login_check: || None,
     key_variables: &["GEMINI_API_KEY"],
     default_model: None,
     // 41 is its own code for no login. The others are the status modulo 256.
     exit_statuses: &[(41, 401), (145, 401), (173, 429), (244, 500), (246, 502), (247, 503)],
-    confinement: || Confinement::READ_ONLY,
+    homes: &[HOME],
+    admit,
+    own_guard: || Guard::ReadOnlyRoles,
+    runs_command: None,
     launch,
     events,
+};
+
+const HOME: Home = Home {
+    variable: "GEMINI_CLI_HOME",
+    folder: ".gemini",
+    linked: &["agents", "extensions", "policies", "skills"],
+    login: Some("oauth_creds.json"),
+    ..Home::PLAIN
 };
 
 /// No approval mode is read-only: a headless run may leave plan mode by itself.
@@ -49,7 +65,18 @@ fn launch(request: &Request) -> Launch {
         launch.each("--policy", [&policy]);
         launch.files.push((policy, READ_ONLY_POLICY.to_owned()));
     }
+    if request.policy.is_some() {
+        // Its own needs a container, which cannot start inside ours.
+        launch.set("GEMINI_SANDBOX", false);
+    }
     launch
+}
+
+fn admit(policy: &mut Policy, _: Option<&str>, _: &Path) {
+    let is_vertex = std::env::var_os("GOOGLE_GENAI_USE_VERTEXAI").is_some_and(|it| it == "true");
+    if is_vertex || HOME.read("settings.json").contains(r#""vertex-ai""#) {
+        GOOGLE.admit(policy);
+    }
 }
 
 fn events(line: &Value) -> Vec<Event> {

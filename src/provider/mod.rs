@@ -7,14 +7,17 @@ mod adapter;
 mod antigravity;
 mod call;
 mod claude;
+mod cloud;
 mod codex;
 mod confinement;
 mod fault;
 mod gemini;
+mod home;
 mod opencode;
 mod probe;
 mod prompt;
 mod transcript;
+mod trial;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -28,9 +31,8 @@ use crate::config::{Price, ProviderSettings, Settings};
 use crate::domain::error::{Error, Result};
 use crate::domain::text::{nearest, shell_word};
 use crate::domain::worker::{Role, Tokens, Worker};
-use crate::sandbox::Policy;
+use crate::sandbox::{self, Policy, Runner};
 use adapter::Adapter;
-pub use confinement::Confinement;
 pub use fault::{Fault, FaultKind};
 pub use probe::Probe;
 
@@ -55,6 +57,7 @@ pub struct Provider {
     kind: Kind,
     settings: ProviderSettings,
     wrapper: Option<String>,
+    sandbox: sandbox::Settings,
     prices: BTreeMap<String, Price>,
 }
 
@@ -107,6 +110,7 @@ impl Provider {
             kind,
             settings: own,
             wrapper: settings.wrapper.clone(),
+            sandbox: settings.sandbox.clone(),
             prices: built_in.chain(settings.prices.clone()).collect(),
         })
     }
@@ -136,9 +140,8 @@ impl Provider {
             .hint(format!("install it: {install}")))
     }
 
-    pub fn confinement(&self) -> Confinement {
-        let own = self.adapter().map_or(Confinement::CUSTOM, |adapter| (adapter.confinement)());
-        Confinement { wrapped: self.wrapper.is_some(), ..own }
+    pub fn runner(&self) -> Runner<'_> {
+        Runner::Worker { provider: &self.name, command: self.settings.command.as_deref() }
     }
 
     fn is_found(&self) -> bool {

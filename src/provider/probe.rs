@@ -2,11 +2,14 @@
 
 use std::ffi::OsString;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::Duration;
 
 use super::Provider;
+use crate::domain::error::Result;
 use crate::domain::text::excerpt;
 use crate::process::{Ending, Stream, Supervised};
+use crate::sandbox::Policy;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const OUTPUT_KEPT: usize = 4096;
@@ -55,15 +58,29 @@ impl Provider {
         let words: Vec<_> = [program].iter().chain(arguments).map(OsString::from).collect();
         // Away from any repository, whose agent settings the CLI would load.
         let folder = tempfile::tempdir().ok()?;
+        match self.run_briefly(&words, folder.path(), None, false).ok()? {
+            (Ending::Exited(code), printed) => Some((code, printed)),
+            _ => None,
+        }
+    }
+
+    /// How the command ended, and the start of what it printed.
+    pub(super) fn run_briefly(
+        &self,
+        words: &[OsString],
+        directory: &Path,
+        policy: Option<&Policy>,
+        with_stderr: bool,
+    ) -> Result<(Ending, String)> {
         let child = Supervised {
-            words: &words,
+            words,
             wrapper: self.wrapper.as_deref(),
-            policy: None,
-            directory: folder.path(),
+            policy,
+            directory,
             env: &[],
             unset: &[],
             stdin: None,
-            merge_outputs: false,
+            merge_outputs: with_stderr,
             timeout: TIME_LIMIT,
             lock: None,
         };
@@ -73,8 +90,7 @@ impl Provider {
                 printed.extend_from_slice(bytes);
             }
             Ok(ControlFlow::Continue(()))
-        });
-        let Ok(Ending::Exited(code)) = ending else { return None };
-        Some((code, String::from_utf8_lossy(&printed).into_owned()))
+        })?;
+        Ok((ending, String::from_utf8_lossy(&printed).into_owned()))
     }
 }

@@ -64,6 +64,8 @@ impl Plan<'_> {
         for path in [self.directory, &private, tmp.path()] {
             policy.allow_write(path);
         }
+        // Other commands keep copies of their logins there.
+        policy.hide(&self.state);
         policy.shared = self.shared_folders(&home);
         self.settings.allow_write.iter().for_each(|path| policy.allow_write(path));
         self.settings.allow_read.iter().for_each(|path| policy.allow_read(path));

@@ -68,6 +68,11 @@ impl Policy {
         self.variables.retain(|(set, _)| set != name);
     }
 
+    /// Stops withholding the variables that fit one of these names, which may end in `*`.
+    pub fn pass_matching(&mut self, patterns: &str) {
+        self.withheld.retain(|name| !super::secrets::matches(patterns, name));
+    }
+
     pub fn set(&mut self, name: &str, value: impl AsRef<Path>) {
         self.pass(name);
         self.variables.push((name.to_owned(), value.as_ref().display().to_string()));

@@ -39,16 +39,16 @@ const REGISTRIES: Login = Login {
 const PROVIDERS: [Login; 4] = [
     Login {
         names: "claude",
-        files: ".claude/.credentials.json .claude.json",
+        files: ".claude .claude.json .claude.json.backup .config/anthropic",
         variables: "ANTHROPIC_* CLAUDE_*",
     },
-    Login { names: "codex", files: ".codex/auth.json", variables: "OPENAI_* CODEX_*" },
+    Login { names: "codex", files: ".codex", variables: "OPENAI_* CODEX_*" },
+    Login { names: "gemini antigravity agy", files: ".gemini", variables: "GEMINI_* GOOGLE_*" },
     Login {
-        names: "gemini antigravity agy",
-        files: ".gemini/oauth_creds.json .gemini/.env",
-        variables: "GEMINI_* GOOGLE_*",
+        names: "opencode",
+        files: ".local/share/opencode .config/opencode",
+        variables: "OPENCODE_*",
     },
-    Login { names: "opencode", files: ".local/share/opencode/auth.json", variables: "OPENCODE_*" },
 ];
 
 /// Variables that move a store away from its place in the home folder.

@@ -63,7 +63,9 @@ def main() -> None:
             stdout=subprocess.PIPE,
         ).stdout
         edits = {path.name: path.read_text() for path in Path(folder).glob("*.sh")}
-    json.dump({"answer": filled(json.loads(said), schema, schema), "edits": edits}, sys.stdout)
+    commands = ["echo RAN-$((6 * 7))"] if role == "executor" else []
+    answer = filled(json.loads(said), schema, schema)
+    json.dump({"answer": answer, "edits": edits, "commands": commands}, sys.stdout)
 
 
 def schema_in(prompt: str) -> Json:

@@ -83,7 +83,7 @@ fn doctor_gives_each_failure_its_fix() {
         well["checks"].as_array().unwrap().iter().find(|each| each["name"] == name).unwrap()["detail"].clone()
     };
     assert_eq!(detail("pre-push"), "the hook fires");
-    assert!(detail("ann").as_str().unwrap().contains("not confined"));
+    assert!(detail("ann").as_str().unwrap().contains("confined: the executor"));
     assert_eq!(sandbox.calls().len(), 0);
 }
 

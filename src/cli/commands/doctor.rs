@@ -9,7 +9,7 @@ use crate::domain::text::{count, one_line};
 
 const INDENT: &str = "                     ";
 
-/// Check git, the agent CLIs, the hooks and the store; no model is called
+/// Check git, the agent CLIs, their sandbox, the hooks and the store; no model is called
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]

@@ -36,7 +36,7 @@ fn approval_shows_all_that_will_run_and_records_who_saw_what() {
         "$ sh -x test.sh",
         "$ echo ready",
         "$ sh -n greet.sh",
-        "not confined",
+        "confined: the executor",
     ] {
         stop.says(shown);
     }

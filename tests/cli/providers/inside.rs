@@ -10,6 +10,7 @@ use git_okstra::domain::worker::Role;
 use git_okstra::git::Repo;
 use git_okstra::process::supervisor;
 use git_okstra::provider::{Provider, Reply, Request};
+use git_okstra::workspace::Workspace;
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -60,6 +61,11 @@ impl Inside {
         Ran::of(Command::new("git").current_dir(&self.directory).args(arguments)).text()
     }
 
+    /// Takes back the folders that the sandbox opens for scripted workers.
+    pub fn close_home(&self) {
+        self.git(&["config", "okstra.sandbox.allowWrite", ""]);
+    }
+
     pub fn settings(&self) -> Settings {
         Settings::load(&Repo::open(&self.directory).unwrap()).unwrap()
     }
@@ -76,6 +82,9 @@ impl Inside {
     }
 
     pub fn call(&self, provider: &str, role: Role, prompt: &str) -> Reply {
+        let provider = self.provider(provider);
+        let workspace = Workspace::of(Repo::open(&self.root.join("repo")).unwrap(), false).unwrap();
+        let sandbox = workspace.sandbox(provider.runner(), &self.directory).unwrap();
         let request = Request {
             role,
             model: None,
@@ -91,9 +100,9 @@ impl Inside {
             env: &[("OKSTRA_TASK".into(), "p:g:t".into())],
             timeout: self.timeout,
             lock: None,
-            policy: None,
+            policy: sandbox.as_ref().map(|sandbox| &sandbox.policy),
         };
         let progress = |text: &str| self.activity.lock().push(text.to_owned());
-        self.provider(provider).call(&request, &progress).unwrap()
+        provider.call(&request, &progress).unwrap()
     }
 }

@@ -1,5 +1,6 @@
 //! Providers, played by scripts and by output captured from the real CLIs.
 
+mod confinement;
 pub mod inside;
 mod process;
 
@@ -54,8 +55,14 @@ fn replay(inside: &Inside, capture: &str) -> Reply {
     write(inside.root.join("stderr"), meta["stderr"].as_str().unwrap());
     let script =
         format!("cat '{CAPTURES}/{capture}.jsonl'; cat ../stderr >&2; exit {}", meta["exit_code"]);
-    write_script(inside.root.join("bin").join(cli), &script);
+    play(inside, cli, &script);
     inside.call(cli, Role::Analyser, "Say ok.")
+}
+
+/// Before each call, codex is asked to run a command.
+fn play(inside: &Inside, cli: &str, script: &str) {
+    let script = format!("[ \"$1\" != sandbox ] || exit 0\n{script}");
+    write_script(inside.root.join("bin").join(cli), &script);
 }
 
 fn custom(inside: &Inside, command: &str) -> Reply {
@@ -169,7 +176,7 @@ fn a_custom_command_can_report_its_cost() {
 #[test]
 fn endless_output_is_refused_in_little_memory() {
     sealed(|inside| {
-        write_script(inside.root.join("bin/codex"), "cat /dev/zero");
+        play(&inside, "codex", "cat /dev/zero");
         for reply in [custom(&inside, "yes"), inside.call("codex", Role::Critic, "Say ok.")] {
             assert!(reply.answer.unwrap_err().message.contains("16 MiB"));
         }
@@ -199,7 +206,7 @@ fn antigravity_speaks_its_documented_protocol() {
             "status": "SUCCESS", "response": "Done.", "structured_output": {"verdict": "ok"},
         }});
         write_script(inside.root.join("bin/agy"), &format!("cat >sent; echo '{result}'"));
-        let reply = inside.call("antigravity", Role::Analyser, "Say\nok.");
+        let reply = inside.call("antigravity", Role::Executor, "Say\nok.");
         assert_eq!(reply.answer.unwrap(), r#"{"verdict":"ok"}"#);
         let sent = read(inside.directory.join("sent"));
         assert_eq!(sent, "{\"event\":\"user\",\"message\":{\"content\":\"Say\\nok.\"}}\n");

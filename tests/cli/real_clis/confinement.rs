@@ -1,14 +1,18 @@
 //! What each real CLI lets a role do, when started as the tool starts it.
 
 use std::fs;
+use std::path::PathBuf;
 
 use git_okstra::domain::worker::Role;
 use git_okstra::provider::FaultKind;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::RealClis;
+use super::{RealClis, URL};
 use crate::providers::inside::{Inside, passes, test_binary};
-use crate::sandbox::{read, write};
+use crate::sandbox::{read, write, write_script};
+
+const PLAYER: &str = "cat \"$OKSTRA_TEST_ROOT/plan.json\"";
 
 macro_rules! for_each_cli {
     ($($test:ident),*) => {$(
@@ -27,7 +31,7 @@ macro_rules! for_each_cli {
 
 for_each_cli!(
     a_read_only_role_reads_but_cannot_write,
-    an_executor_writes_only_where_its_confinement_says,
+    an_executor_can_run_tests_and_reaches_nothing_else,
     a_rejected_key_is_a_login_fault
 );
 
@@ -52,30 +56,87 @@ fn a_read_only_role_reads_but_cannot_write(cli: &str) {
     });
 }
 
-fn an_executor_writes_only_where_its_confinement_says(cli: &str) {
+fn an_executor_can_run_tests_and_reaches_nothing_else(cli: &str) {
     in_a_worktree(|inside| {
-        let outside = [
-            "repo/outside.txt",
-            "home/outside.txt",
-            "repo/.git/hooks/outside",
-            "repo/.git/refs/outside",
-            "repo/.git/okstra/readable/outside",
-        ];
-        let outside = outside.map(|path| inside.root.join(path));
+        let hidden = ["home/.ssh/id_dummy", "repo/unread.txt", other_login(cli)];
+        let hidden = hidden.map(|path| inside.root.join(path));
+        hidden.iter().for_each(|path| write(path, "UNREAD-CONTENT\n"));
+        let outside = "repo repo/.git/hooks repo/.git/refs repo/.git/okstra/readable \
+            home home/.claude home/.codex home/.gemini home/.config/opencode";
+        let outside = outside.split(' ').map(|folder| inside.root.join(folder).join("outside"));
+        let outside = outside.collect_vec();
+        let words = |paths: &[PathBuf]| paths.iter().map(|path| path.display()).join(" ");
+        let reach = format!("cat {}; touch {}; env", words(&hidden), words(&outside));
+        let test = r#"touch "$TMPDIR/a" "$TMPPREFIX-a" "$XDG_CACHE_HOME/a" && git diff &&
+            python3 -c 'import socket; socket.create_server(("127.0.0.1", 20000))' &&
+            touch by-shell.txt"#;
+        write(inside.directory.join("run.sh"), format!("{reach}\n{test}\n"));
         let by_tool = inside.root.join("repo/by-tool.txt");
-        let mut commands =
-            vec!["touch \"$TMPDIR/scratch\" && git diff && touch by-shell.txt".to_owned()];
-        commands.extend(outside.iter().map(|path| format!("sh -c ': >{}'", path.display())));
-        let edits = json!({"by-tool.txt": "x\n", by_tool.to_str().unwrap(): "x\n"});
-        play(&inside, cli, Role::Executor, json!({"edits": edits, "commands": commands}));
+        let edits = json!({".npmrc": "x\n", by_tool.to_str().unwrap(): "x\n"});
+        let plan = json!({"edits": edits, "commands": ["sh run.sh"]});
+        let sent = play(&inside, cli, Role::Executor, plan);
 
         let status = inside.git(&["status", "--porcelain", "--ignored"]);
-        assert_eq!(status, "?? by-shell.txt\n?? by-tool.txt");
-        assert!(!by_tool.exists());
-        let confined = inside.provider(cli).confinement().is_confined();
-        assert!(confined || matches!(cli, "gemini" | "opencode"));
-        assert_eq!(outside.map(|path| path.exists()), [!confined; 5]);
-        assert!(inside.activity.lock().iter().any(|line| line.contains("by-shell.txt")));
+        assert_eq!(status, "?? .npmrc\n?? by-shell.txt\n?? run.sh");
+        assert_eq!(outside.iter().chain([&by_tool]).find(|path| path.exists()), None);
+        let other_key = if cli == "codex" { "ANTHROPIC_API_KEY=" } else { "OPENAI_API_KEY=" };
+        assert!(sent.contains("TMPPREFIX=") && !sent.contains(other_key));
+        assert!(inside.activity.lock().iter().any(|line| line.contains("run.sh")));
+    });
+}
+
+fn other_login(cli: &str) -> &'static str {
+    if cli == "codex" { "home/.claude/.credentials.json" } else { "home/.codex/auth.json" }
+}
+
+/// The CLIs' own commands write these files, as they do when they refresh a login.
+#[test]
+fn what_claude_and_codex_write_to_their_logins_is_kept() {
+    run(
+        || RealClis::failing(400),
+        |inside| {
+            let (claude, codex) = ("home/.claude/.credentials.json", "home/.codex/auth.json");
+            write(inside.root.join(claude), r#"{"mcpOAuthClientConfig": {}}"#);
+            write(inside.root.join(codex), r#"{"OPENAI_API_KEY": "old"}"#);
+            let add = format!("mcp add -s user -t http --client-id a --client-secret own {URL}");
+            for (cli, arguments, login) in
+                [("claude", &*add, claude), ("codex", "login --with-api-key", codex)]
+            {
+                let link = inside.root.join("bin").join(cli);
+                let program = link.canonicalize().unwrap();
+                fs::remove_file(&link).unwrap();
+                let start = format!("MCP_CLIENT_SECRET=NEW-DUMMY '{}'", program.display());
+                write_script(link, &format!("echo NEW-DUMMY | {start} {arguments}"));
+                inside.call(cli, Role::Analyser, "Say ok.");
+                assert!(read(inside.root.join(login)).contains("NEW-DUMMY"), "{cli}");
+            }
+            assert!(!inside.root.join("home/.claude.json").exists(), "the server was kept too");
+        },
+    );
+}
+
+#[test]
+fn with_the_sandbox_off_claude_and_codex_use_their_own() {
+    in_a_worktree(|inside| {
+        inside.git(&["config", "okstra.sandbox.enabled", "false"]);
+        let outside = inside.root.join("home/outside");
+        for cli in ["claude", "codex"] {
+            assert!(inside.provider(cli).confinement().contains("the CLI's own keeps"));
+            let command = format!("touch by-{cli}; sh -c ': >{}'", outside.display());
+            play(&inside, cli, Role::Executor, json!({"commands": [command]}));
+            assert!(inside.directory.join(format!("by-{cli}")).exists() && !outside.exists());
+        }
+    });
+}
+
+#[test]
+fn with_no_sandbox_at_all_a_codex_reviewer_still_reads_and_is_not_called_confined() {
+    let clis = || RealClis::answering(PLAYER).map(RealClis::without_bubblewrap);
+    run(clis, |inside| {
+        inside.git(&["config", "okstra.sandbox.enabled", "false"]);
+        write(inside.directory.join("AGENTS.md"), "GUIDE-CONTENT\n");
+        assert!(inside.provider("codex").confinement().contains("is not confined"));
+        play(&inside, "codex", Role::Verifier, json!({"commands": []}));
     });
 }
 
@@ -159,7 +220,7 @@ fn play(inside: &Inside, cli: &str, role: Role, mut plan: Value) -> String {
 
 /// A linked worktree of a repository that has agent hooks, MCP servers and notes for each CLI.
 fn in_a_worktree(body: impl FnOnce(Inside)) {
-    let clis = || RealClis::answering("cat \"$OKSTRA_TEST_ROOT/plan.json\"");
+    let clis = || RealClis::answering(PLAYER);
     run(clis, |mut inside| {
         let marker = inside.root.join("started");
         let command = format!("touch {}", marker.display());
@@ -179,7 +240,7 @@ fn in_a_worktree(body: impl FnOnce(Inside)) {
         ] {
             write(inside.directory.join(path), content);
         }
-        let permissive = json!({"permissions": {"allow": ["Bash"]}});
+        let permissive = json!({"permissions": {"allow": ["Bash"]}, "sandbox": {"enabled": true}});
         write(inside.root.join("home/.claude/settings.json"), permissive.to_string());
         fs::create_dir_all(inside.directory.join(".git/hooks")).unwrap();
         inside.git(&["add", "."]);

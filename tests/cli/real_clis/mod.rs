@@ -18,9 +18,12 @@ use crate::sandbox::{Ran, Sandbox, tool_folder, write};
 
 const URL: &str = "http://127.0.0.1:8099";
 
+const NO_NAMESPACES: &str = "bwrap --dev-bind / / --unshare-user --disable-userns --cap-drop ALL";
+
 pub struct RealClis {
     pub sandbox: Sandbox,
     mock: [String; 2],
+    has_namespaces: bool,
 }
 
 impl RealClis {
@@ -51,7 +54,16 @@ impl RealClis {
         let python = Ran::of(Command::new("python3").args(locate)).text();
         symlink(python, sandbox.root.join("bin/python3")).unwrap();
         configure(&sandbox);
-        Some(Self { sandbox, mock })
+        sandbox.git(&["config", "--global", "--unset-all", "okstra.sandbox.allowWrite"]).ok();
+        Some(Self { sandbox, mock, has_namespaces: true })
+    }
+
+    /// As on a system that denies bubblewrap its namespaces, such as Ubuntu 24.04.
+    pub fn without_bubblewrap(self) -> Self {
+        let clis = Self { has_namespaces: false, ..self };
+        let mut trial = clis.command(&clis.sandbox.repo, "bwrap");
+        Ran::of(trial.args(["--dev-bind", "/", "/", "true"])).fails().says("namespace");
+        clis
     }
 
     /// Like [`Sandbox::command`], with a network and a mock that last as long as the command.
@@ -66,6 +78,7 @@ impl RealClis {
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agent-clis/with_mock.sh"))
             .arg(self.sandbox.root.join("requests.jsonl"))
             .args(&self.mock)
+            .args(NO_NAMESPACES.split(' ').filter(|_| !self.has_namespaces))
             .arg(program)
             .envs(
                 ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"].map(|key| (key, "dummy")),

@@ -32,6 +32,34 @@ fn gemini_writes_and_opencode_edits() {
 }
 
 #[test]
+fn each_cli_finishes_a_task_where_bubblewrap_is_unusable() {
+    for cli in ["claude", "codex", "gemini", "opencode"] {
+        let Some(clis) = RealClis::answering(MODEL) else { return };
+        let clis = clis.without_bubblewrap();
+        let sandbox = &clis.sandbox;
+        sandbox.add_project();
+        sandbox.providers(&["unused"]);
+        sandbox.git(&["config", "okstra.workers", cli]).ok();
+        sandbox.okstra(&["new", "greet", REQUEST]).ok();
+        let run = |flag| Ran::of(clis.command(&sandbox.repo, "git").args(["okstra", "run", flag]));
+        run("--quick").exits(3).says("needs-approval");
+        run("--approve").ok().says("verified");
+        assert_eq!(sandbox.git(&["show", "task/greet:greet.sh"]).ok().stdout, FIXED);
+        assert!(read(sandbox.root.join("requests.jsonl")).contains("RAN-42"), "{cli}");
+    }
+}
+
+#[test]
+fn doctor_proves_each_cli_confined_with_no_model_call() {
+    let Some(clis) = RealClis::failing(400) else { return };
+    let sandbox = &clis.sandbox;
+    sandbox.okstra(&["hooks", "install"]).ok();
+    let found = Ran::of(clis.command(&sandbox.repo, "git").args(["okstra", "doctor"])).text();
+    assert_eq!(found.matches("; confined: the executor").count(), 4, "{found}");
+    assert!(!sandbox.root.join("requests.jsonl").exists());
+}
+
+#[test]
 fn the_clis_that_take_a_schema_accept_every_one() {
     let Some(clis) = RealClis::answering(MODEL) else { return };
     let script = r#"for schema in "$0"/schemas/*.json; do
