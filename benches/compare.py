@@ -26,9 +26,11 @@ def main() -> None:
         tools["wt"] = arguments.wt or peers.wt()
     if "hooks" in cases:
         tools["lefthook"] = arguments.lefthook or peers.lefthook()
-    tools = {name: path.resolve(strict=True) for name, path in tools.items()}
-    for program in ["git", *tools.values()]:
+    for program in ["git", *(path.resolve(strict=True) for path in tools.values())]:
         subprocess.run([program, "--version"], check=True)
+    if "sandbox" in cases:
+        tools |= peers.sandboxes()
+    tools = {name: path.resolve(strict=True) for name, path in tools.items()}
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start\n")
 
     with tempfile.TemporaryDirectory(prefix="okstra-bench-") as temporary:

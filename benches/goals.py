@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import confined
 import inputs
 from figures import Row, faster, medians, outcome, within
 from sealed import Place, require
@@ -226,6 +227,7 @@ CASES = {
     "list": worktree_list,
     "tasks": task_list,
     "worktrees": worktrees,
+    "sandbox": confined.starts,
     "task": whole_task,
     "crash": crash,
     "memory": memory,

@@ -1,6 +1,7 @@
 """A repository with its own home, PATH and git config, so that no agent CLI can be started."""
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -23,6 +24,8 @@ auto = 0
 auto = false
 [okstra]
 workers = ann,bob
+[okstra "sandbox"]
+allowWrite = ~/../agents
 """
 
 
@@ -61,19 +64,26 @@ class Place:
         command: Sequence[str],
         at: Path | None = None,
         code: int = 0,
-        stdin: bytes = b"",
+        stdin: bytes | None = b"",
     ) -> Ran:
-        """Any other exit code ends the benchmark: a refusal is quick, and measures nothing."""
+        """Any other exit code ends the benchmark: a refusal is quick, and measures nothing.
+
+        With no `stdin`, the command gets one that stays open, as a supervisor needs.
+        """
+        silent = os.pipe() if stdin is None else ()
         started = time.perf_counter()
         ended = subprocess.run(
             command,
             cwd=at or self.repo,
             env=self.environment,
             input=stdin,
+            stdin=silent[0] if silent else None,
             capture_output=True,
             check=False,
         )
         seconds = time.perf_counter() - started
+        for end in silent:
+            os.close(end)
         said = (ended.stdout + ended.stderr)[-2000:].decode(errors="replace")
         require(ended.returncode == code, f"{command} exited {ended.returncode}:\n{said}")
         return Ran(seconds, ended.stdout)
