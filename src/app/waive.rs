@@ -94,6 +94,10 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
                 .chain(commands.setup),
         );
     }
+    known.extend(task.standing_problems().into_iter().filter_map(|(_, problem)| match problem {
+        Problem::Secret(leak) => Some(leak.label()),
+        _ => None,
+    }));
     let stages = task.stages();
     for progress in &stages {
         known.extend(progress.stage.checks.iter().cloned());

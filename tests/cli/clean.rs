@@ -106,3 +106,23 @@ fn what_force_cannot_remove_names_its_own_way_on() {
     sandbox.sh(&sandbox.repo, "git worktree lock \"$(git okstra path)\"").ok();
     sandbox.okstra(&["clean"]).exits(3).says("git worktree unlock").never_says("--force");
 }
+
+#[test]
+fn what_setup_and_the_executor_made_goes_and_all_other_data_is_kept_and_named() {
+    let project = serde_json::json!({"setup": ["mkdir -p deps.x; touch deps.x/lib seed.x"]});
+    let sandbox = Sandbox::with_project_file(project, PLAN);
+    write(sandbox.repo.join(".git/info/exclude"), "*.x\n");
+    sandbox.script("ann.executor", "fix; touch build.x; finished");
+    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["handoff"]).ok();
+    let listed = sandbox.git(&["worktree", "list", "--porcelain"]).text();
+    let stage = listed.lines().find(|line| line.ends_with("work-1")).unwrap();
+    let data = "printf 'a\\0b' >dev.x; echo rows >seed.x; mkdir drafts.x; touch drafts.x/one";
+    sandbox.sh(stage.strip_prefix("worktree ").unwrap().as_ref(), data).ok();
+    sandbox.okstra(&["clean"]).ok().says(": dev.x, drafts.x, seed.x\n");
+    let kept = sandbox.repo.join(".git/okstra-kept/general/greet");
+    assert_eq!(
+        sandbox.sh(&kept, "ls; ls -A files; cat files/seed.x").text(),
+        "files\ndev.x\ndrafts.x\nseed.x\nrows"
+    );
+}

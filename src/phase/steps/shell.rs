@@ -18,7 +18,7 @@ use crate::hooks;
 use crate::process::Ending;
 use crate::process::shell::Shell;
 use crate::store::locks::Lock;
-use crate::worktree::{Place, Worktree};
+use crate::worktree::{Maker, Place, Worktree};
 
 /// Commands take turns across the clone. Unless a method says otherwise, the caller holds the turn.
 #[derive(Clone, Copy)]
@@ -78,7 +78,8 @@ impl Commands<'_> {
         // Half a set-up serves neither the old manifests nor the new.
         self.worktree.set_setup_key("")?;
         for command in &commands {
-            let result = self.leaving_no_trace(&Check::plain(command), tree)?;
+            let set_up = || self.leaving_no_trace(&Check::plain(command), tree);
+            let result = self.worktree.making(Maker::Tool, set_up)?;
             hooks::ensure_live(&self.run.session.workspace.repo, &self.worktree.path)?;
             if result.exit_code != Some(0) {
                 return Ok(Some(result));
