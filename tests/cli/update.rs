@@ -36,6 +36,16 @@ fn a_clean_update_repeats_the_checks_and_calls_no_model() {
 }
 
 #[test]
+fn a_resolution_that_adds_a_secret_is_left_to_the_person() {
+    let token = format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4));
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.as_colleague(SAME_LINES);
+    sandbox.script("ann.executor", &format!("{KEEP_BOTH}; echo '# {token}' >>greet.sh; finished"));
+    sandbox.okstra(&["update"]).exits(3).says("GitHub token").says("resolve the conflict there");
+    assert!(!sandbox.git(&["log", "-pm", "--branches"]).text().contains(&token));
+}
+
+#[test]
 fn a_conflict_goes_to_the_executor_and_only_its_resolution_is_committed() {
     for flags in [&["update"][..], &["update", "--rebase"]] {
         let sandbox = Sandbox::with_verified(PLAN);

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::context::request;
 use super::or_silence;
 use super::places::{listed, names};
+use super::screen::Screen;
 use super::shell::Commands;
 use crate::dispatch::{Finish, Progress, Run, Session, Site};
 use crate::domain::attempt::{Attempt, Handover};
@@ -22,7 +23,7 @@ use crate::domain::setup::Executor;
 use crate::domain::task::Task;
 use crate::domain::worker::{Role, Worker};
 use crate::store::locks::Lock;
-use crate::worktree::{Merged, Worktree};
+use crate::worktree::{Maker, Merged, Worktree};
 
 /// Brings other work into one worktree, whose lock the caller holds.
 pub struct Merger<'a> {
@@ -123,10 +124,6 @@ impl Merger<'_> {
             Ok(outcome) => return worktree.release().map(|()| outcome),
             Err(error) => error,
         };
-        if worktree.snapshot()? != workspace.repo.tree_of(&conflicted)? {
-            let saved = worktree.save("an unfinished resolution")?;
-            self.session.tell(Progress::Notice(format!("The edits so far are saved as {saved}")));
-        }
         worktree.abandon(branch).and(Err(error))
     }
 
@@ -144,9 +141,17 @@ impl Merger<'_> {
                 .with("conflicts", names(paths));
             let seat = Seat::of(worker);
             let ask = run.question_for(&seat, Role::Executor, "executor-merge", data);
-            let handover = run.ask(ask, |_: &mut Handover| Ok(Vec::new()))?;
+            let call = || run.ask(ask, |_: &mut Handover| Ok(Vec::new()));
+            let handover = worktree.making(Maker::Executor, call)?;
             let objects = handover.plan_is_wrong.is_some_and(|reason| !reason.trim().is_empty());
             resolved = !objects && self.is_settled(conflicted, paths)?;
+            if resolved {
+                let resolution = worktree.merged_so_far(paths)?;
+                for leak in Screen::new(run, worktree)?.leaks(&merged, &resolution)? {
+                    self.session.tell(Progress::Notice(leak.to_string()));
+                    resolved = false;
+                }
+            }
             let (status, outcome) = match resolved {
                 true => (RunStatus::Completed, "resolved"),
                 false => (RunStatus::Blocked, "could not resolve"),
