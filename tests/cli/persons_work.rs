@@ -8,6 +8,7 @@ const HANGS: &str = "if [ $N = 1 ]; then echo '# half' >>greet.sh; touch $HERE/a
 
 fn interrupted(signal: &str, first: &str) -> Sandbox {
     let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.turn_sandbox_off();
     sandbox.script("ann.executor", &format!("{first}; {HANGS}; fix; finished"));
     sandbox.signal(sandbox.start_run("at"), signal);
     sandbox.wait_until_idle();
@@ -54,7 +55,8 @@ fn a_commit_whose_run_was_killed_in_a_slow_hook_does_not_land_in_the_next_run() 
 #[test]
 fn edits_that_a_fix_cycle_finds_are_not_put_down_to_a_kill() {
     let sandbox = Sandbox::with_approved(PLAN);
-    let strays = "git checkout -q README.md; [ $N != 1 ] || echo more >>README.md; fix; finished";
+    let strays =
+        "git show HEAD:README.md >README.md; [ $N != 1 ] || echo more >>README.md; fix; finished";
     sandbox.script("ann.executor", strays);
     sandbox.okstra(&["run"]).ok().never_says("killed");
     assert_eq!(sandbox.git(&["for-each-ref", "refs/okstra/saved"]).text(), "");

@@ -29,6 +29,8 @@ fn an_included_file_and_its_exact_copies_are_left_out_at_no_fix_cycle() {
         "echo dist >.gitignore; git add -f conf/.env; git commit -qnm All
         cp conf/.env conf/old; echo NEW=1 >>conf/.env; cp conf/.env conf/new",
     );
+    // Only an executor without a sandbox can stage and commit.
+    sandbox.turn_sandbox_off();
     sandbox.okstra(&["run"]).ok().says("removed: conf/new, conf/old");
     assert_eq!(sandbox.changed(), ".gitignore\ngreet.sh");
     assert_eq!(sandbox.calls_to("executor"), 1);
@@ -52,8 +54,7 @@ fn a_copy_that_the_plan_names_or_that_was_added_to_goes_back_to_the_executor() {
 
 #[test]
 fn a_hook_that_stages_everything_gets_no_included_file_committed() {
-    let sandbox =
-        with_included_env("git checkout .gitignore; [ $N != 1 ] || echo dist >.gitignore");
+    let sandbox = with_included_env("echo .env >.gitignore; [ $N != 1 ] || echo dist >.gitignore");
     sandbox.with_users_hook("pre-commit", "git add -A");
     sandbox.okstra(&["run"]).ok();
     assert_eq!(sandbox.changed(), "greet.sh");

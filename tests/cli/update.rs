@@ -42,7 +42,7 @@ fn a_resolution_that_adds_a_secret_is_left_to_the_person() {
     sandbox.as_colleague(SAME_LINES);
     sandbox.script("ann.executor", &format!("{KEEP_BOTH}; echo '# {token}' >>greet.sh; finished"));
     sandbox.okstra(&["update"]).exits(3).says("GitHub token").says("resolve the conflict there");
-    assert!(!sandbox.git(&["log", "-pm", "--branches"]).text().contains(&token));
+    assert!(!sandbox.git(&["log", "-p", "-m", "--branches"]).text().contains(&token));
 }
 
 #[test]
@@ -113,6 +113,7 @@ fn a_crash_in_the_middle_of_a_merge_is_undone_and_the_merge_made_again() {
     for flags in ["", "--rebase"] {
         let sandbox = Sandbox::with_verified(PLAN);
         sandbox.as_colleague(SAME_LINES);
+        sandbox.turn_sandbox_off();
         let crash = "[ $N != 1 ] || { kill -9 $(cat $HERE/pid); sleep 20; }";
         sandbox.script("ann.executor", &format!("{crash}; {KEEP_BOTH}; finished"));
         sandbox

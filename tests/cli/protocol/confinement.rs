@@ -17,21 +17,14 @@ fn violated(deed: &str, what: &str) -> Case {
 }
 
 #[test]
-fn a_readers_change_is_saved_and_the_next_run_starts_clean() {
-    for deed in
-        ["echo STRAY >>greet.sh", "echo STRAY >>greet.sh; git commit -qam Sneak --no-verify"]
-    {
-        let case = violated(deed, "refs/okstra/saved/");
-        let saved = case.git(&["for-each-ref", "--format=%(refname)", "refs/okstra/saved/"]).text();
-        case.git(&["show", &format!("{saved}:greet.sh")]).says("STRAY");
-        assert_eq!(read(case.task_worktree("greet").join("greet.sh")), BUGGY);
-        assert_eq!(
-            case.git(&["rev-parse", "task/greet"]).text(),
-            case.git(&["rev-parse", "main"]).text()
-        );
-        case.only(DISCOVERY, &[]).ok();
-        assert_eq!(case.calls_to("analyser"), 2);
-    }
+fn an_edit_that_appears_while_a_worker_reads_stays_in_place() {
+    let case = violated("echo '# Mine' >>greet.sh", "greet.sh");
+    let worktree = case.task_worktree("greet");
+    assert_eq!(read(worktree.join("greet.sh")), format!("{BUGGY}# Mine\n"));
+    case.only(DISCOVERY, &[]).exits(3).says("commit or undo them");
+    case.git_in(&worktree, &["restore", "greet.sh"]).ok();
+    case.only(DISCOVERY, &[]).ok();
+    assert_eq!(case.calls_to("analyser"), 2);
 }
 
 #[test]
