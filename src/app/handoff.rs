@@ -267,8 +267,9 @@ fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>)
     }
     let (place, paths) = (worktree.path.display(), changes.all());
     Err(Error::refused(format!("{place} has changes that would be left out: {}", listed(&paths)))
-        .hint(worktree.command("status"))
-        .hint(format!("commit or undo them; then: {}", task.command("run"))))
+        .hint(worktree.command("stash --include-untracked"))
+        .hint(format!("then: {}", task.command("handoff")))
+        .hint(format!("or, to include them, commit them there; then: {}", task.command("run"))))
 }
 
 fn missing_base(task: &Task, base: &str, remote: &str) -> Error {
