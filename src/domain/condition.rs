@@ -54,6 +54,17 @@ pub fn complaint_question(seat: &str, claim: &str) -> Question {
     )
 }
 
+/// Only a person can say that `work`, which was done and then taken out of `paths`, may stay out.
+pub fn undone_question(work: &str, paths: &str) -> Question {
+    Question::decision(
+        Blocks::Verdict,
+        format!("The branch undoes {work} in {paths}. Do you accept the change all the same?"),
+        PUT_RIGHT,
+        "A revert, an amendment or a merge that kept one side has taken that work out.",
+        ACCEPT,
+    )
+}
+
 /// Passing checks mean little once an agent has removed tests, so a person is asked about that.
 pub fn lost_tests_question(changes: &[TestChange]) -> Option<Question> {
     let lost = changes.iter().filter(|change| change.kind != Kind::Changed).join("; ");

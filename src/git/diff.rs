@@ -51,12 +51,17 @@ impl Repo {
 
     /// A unified diff in which a file is binary only if its content is.
     pub fn diff(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {
+        self.diff_of(&[], from, to)
+    }
+
+    /// The same for some paths, or with none for all.
+    pub fn diff_of(&self, paths: &[PathBuf], from: &ObjectId, to: &ObjectId) -> Result<String> {
         let format = ["--patch", "--unified=3", "--abbrev=12", "--indent-heuristic"];
-        self.diff_without_attributes(&format, from, to)
+        self.diff_without_attributes(&format, paths, from, to)
     }
 
     pub fn diff_stat(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<FileStat>> {
-        let output = self.diff_without_attributes(&["--numstat", "-z"], from, to)?;
+        let output = self.diff_without_attributes(&["--numstat", "-z"], &[], from, to)?;
         let mut records = output.split_terminator('\0');
         let mut stats = Vec::new();
         while let Some(record) = records.next() {
@@ -116,6 +121,7 @@ impl Repo {
     fn diff_without_attributes(
         &self,
         format: &[&str],
+        paths: &[PathBuf],
         from: &ObjectId,
         to: &ObjectId,
     ) -> Result<String> {
@@ -129,10 +135,18 @@ impl Repo {
             .args(["-c", "core.attributesFile=/dev/null", "-c", "attr.tree="])
             .args(["-c", "core.quotePath=false", "-c", "core.bigFileThreshold=512m"])
             .args(["-c", "diff.suppressBlankEmpty=false", "-c", "core.fsmonitor=false"])
-            .args(["--no-replace-objects", "diff-tree", "-r", "-M", "-l1000"])
+            .args([
+                "--no-replace-objects",
+                "--literal-pathspecs",
+                "diff-tree",
+                "-r",
+                "-M",
+                "-l1000",
+            ])
             .args(["--no-ext-diff", "--no-textconv", "--ignore-submodules=none"])
             .args(format)
             .args([from.as_str(), to.as_str(), "--"])
+            .args(paths)
             .bytes()?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     }

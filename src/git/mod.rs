@@ -24,7 +24,7 @@ pub use blame::BlamedLine;
 pub use command::{Git, nul_separated_paths};
 pub use diff::{FileStat, staged_paths};
 pub use locks::{clear_stale_lock, lock_in_use};
-pub use merge::merge_text;
+pub use merge::{Lack, merge_text};
 pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};
 pub use signers::Signers;

@@ -8,15 +8,17 @@ use super::implementation::progress_of;
 use super::steps::assess::{Change, approved, assess};
 use super::steps::evidence::{requirement_evidence, stage_notices};
 use super::steps::merge::Merger;
-use super::steps::places::clean_task_worktree;
+use super::steps::places::{clean_task_worktree, listed};
 use super::steps::review::review;
 use crate::dispatch::{Finish, Run, Session, Site};
 use crate::domain::attempt::{Assessment, Problem};
+use crate::domain::condition::undone_question;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::ObjectId;
 use crate::domain::manifest::RunStatus;
 use crate::domain::phase::Phase;
 use crate::domain::plan::StageNumber;
+use crate::domain::question::Question;
 use crate::domain::record::{Conclusion, Event};
 use crate::domain::report::{Body, Report};
 use crate::domain::text::count;
@@ -86,7 +88,8 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
     }
     let tree = workspace.repo.tree_of(&change.head)?;
     let stages = change.numbers.iter().copied().collect_vec();
-    let conditions = task.open_conditions(&tree, &stages, &mut assessment);
+    let conditions =
+        task.open_conditions(&tree, &stages, undone_work(run, &change)?, &mut assessment);
     assessment.notices =
         stage_notices(run, &change)?.into_iter().chain(assessment.notices).unique().collect();
     let verdict = Verdict {
@@ -109,6 +112,24 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
         events: vec![Event::Verdict(verdict)],
         ..Finish::completed(report, Conclusion::Reported, conditions)
     })
+}
+
+/// A question for each finished stage, and for the target, whose work the head has taken out.
+fn undone_work(run: &Run, change: &Change) -> Result<Vec<Question>> {
+    let (task, workspace) = (&run.task, run.session.workspace);
+    let mut stages = workspace.undone_stages(task, &change.base, &change.head)?;
+    stages.retain(|(number, _)| change.numbers.contains(number));
+    let stages =
+        stages.into_iter().map(|(number, paths)| (format!("the work of stage {number}"), paths));
+    let overlaps = workspace.overlaps(task, &change.base, &change.head)?;
+    let dropped = overlaps.into_iter().flat_map(|overlap| overlap.undone).collect_vec();
+    let target = format!(
+        "the changes of {} up to {}",
+        task.target().unwrap_or("the target"),
+        change.base.short()
+    );
+    let all = stages.chain((!dropped.is_empty()).then_some((target, dropped)));
+    Ok(all.map(|(work, paths)| undone_question(&work, &listed(&paths))).collect())
 }
 
 fn summary(verdict: &Verdict) -> String {

@@ -1,9 +1,13 @@
 //! What git and the locks say about a task, which its records cannot.
 
+use std::slice::from_ref;
+
 use super::Workspace;
 use crate::domain::error::Result;
+use crate::domain::gate::History;
 use crate::domain::id::ObjectId;
 use crate::domain::next::{Facts, Next, next};
+use crate::domain::record::{Event, Waived, Waiver};
 use crate::domain::refs::tracking_ref;
 use crate::domain::task::Task;
 use crate::store::locks::busy;
@@ -32,9 +36,7 @@ impl Workspace {
             Some(head) if is_released => self.has_landed(task, head)?,
             _ => self.has_landed_by_stage(task, head.as_ref())?,
         };
-        let is_judged =
-            is_released || task.verdicts().any(|verdict| Some(&verdict.tree) == tree.as_ref());
-        let base = head.filter(|_| is_judged).map(|head| self.base_of(task, &head)).transpose()?;
+        let base = head.map(|head| self.judged_base(task, &head)).transpose()?.flatten();
         Ok(Facts {
             base,
             clone: self.store.local.clone_id()?.to_owned(),
@@ -46,6 +48,28 @@ impl Workspace {
             commands_read: self.store.may_run_commands(task)?,
             terminal: self.terminal,
         })
+    }
+
+    /// The base of `head`, if its tree has a verdict or a waiver that knew all its merges. Another
+    /// merge may have dropped what it brought in, and leaves the tree as it was.
+    fn judged_base(&self, task: &Task, head: &ObjectId) -> Result<Option<ObjectId>> {
+        let tree = self.repo.tree_of(head)?;
+        let judged = task.ledger.events().filter_map(|event| match event.value {
+            Event::Verdict(verdict) if verdict.tree == tree => Some(&verdict.head),
+            Event::Waived(Waiver {
+                subject: Waived::Content { head, tree: waived, .. }, ..
+            }) => (*waived == tree).then_some(head),
+            _ => None,
+        });
+        let mut known: Vec<_> = judged.cloned().collect();
+        if known.is_empty() {
+            return Ok(None);
+        }
+        let base = self.base_of(task, head)?;
+        known.push(base.clone());
+        known.retain(|commit| self.repo.has_commit(commit));
+        let added = self.repo.range(from_ref(head), &known)?;
+        Ok(added.iter().all(|commit| commit.parents.len() < 2).then_some(base))
     }
 
     /// The task branch's commit, or the recorded one if the branch is missing or behind it.

@@ -1,4 +1,5 @@
-//! What a commit really holds, asked of git: each finished stage, and what a push would replace.
+//! What a commit really holds, asked of git: each finished stage, the target's changes, and what
+//! a push would replace.
 
 use std::path::PathBuf;
 use std::slice::from_ref;
@@ -10,10 +11,12 @@ use crate::domain::attempt::Attempt;
 use crate::domain::error::{Error, Result};
 use crate::domain::gate::{Commit, History};
 use crate::domain::id::ObjectId;
+use crate::domain::ledger::events;
 use crate::domain::plan::StageNumber;
-use crate::domain::record::Conclusion;
+use crate::domain::record::{Conclusion, Event};
 use crate::domain::task::Task;
 use crate::domain::trailers::trailers;
+use crate::git::Lack;
 
 /// What it would mean to replace a remote's version of a branch.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +26,15 @@ pub enum Replacing {
     Drops(Vec<PathBuf>),
     /// It has work that this clone has never taken in.
     Unseen,
+}
+
+/// Where a task's work and its target's changes since `since` did not merge by themselves.
+#[derive(Debug)]
+pub struct Overlap {
+    pub since: ObjectId,
+    pub paths: Vec<PathBuf>,
+    /// Those of them in which the target's change was taken out, or only the task's side was kept.
+    pub undone: Vec<PathBuf>,
 }
 
 impl Workspace {
@@ -73,20 +85,16 @@ impl Workspace {
         head: &ObjectId,
     ) -> Result<Vec<(StageNumber, Vec<PathBuf>)>> {
         let (repo, finished, mut undone) = (&self.repo, finished(task), Vec::new());
-        let history = repo.range(from_ref(head), from_ref(base))?;
-        let merges = history.iter().filter(|commit| commit.parents.len() > 1);
-        let sides = merges.flat_map(|merge| &merge.parents).chain([base]).unique().collect_vec();
+        let sides = self.merged_sides(base, head)?;
         for &stage in &finished {
             if repo.reaches(base, &stage.head)? {
                 continue;
             }
             let lack = repo.lack(&stage.start, &stage.head, head)?;
             let mut paths = lack.missing;
-            for &side in sides.iter().filter(|_| !lack.reworked.is_empty()) {
+            for side in sides.iter().chain([base]).unique().filter(|_| !lack.reworked.is_empty()) {
                 if side == base || self.absent_stages(task, side)?.contains(&stage.stage) {
-                    let differing = repo.changed_paths(side, head)?;
-                    paths
-                        .extend(lack.reworked.iter().filter(|it| !differing.contains(it)).cloned());
+                    paths.extend(self.alike(lack.reworked.clone(), side, head)?);
                 }
             }
             for later in &finished {
@@ -99,6 +107,53 @@ impl Workspace {
             undone.extend((!paths.is_empty()).then_some((stage.stage, paths)));
         }
         Ok(undone)
+    }
+
+    /// What `head` does to the changes that the target gained, up to `base`, during the task.
+    pub fn overlaps(&self, task: &Task, base: &ObjectId, head: &ObjectId) -> Result<Vec<Overlap>> {
+        let (repo, mut overlaps) = (&self.repo, Vec::new());
+        let mut versions = self.merged_sides(base, head)?;
+        versions.extend(finished(task).iter().map(|stage| stage.head.clone()));
+        versions.extend(task.verdicts().map(|verdict| verdict.head.clone()));
+        let bases = events!(task.ledger, Event::Rebased { base, .. } => base).map(|it| it.value);
+        let bases = bases.chain([&task.origin().value.base]).collect_vec();
+        for version in versions.iter().unique() {
+            let Some(mut since) = repo.merge_base(version, base)? else { continue };
+            if since == *base || since == *version {
+                continue;
+            }
+            // The base of a stacked task is no longer in the target once its parent is squashed.
+            for &old in &bases {
+                if repo.reaches(version, old)? && repo.reaches(old, &since)? {
+                    since = old.clone();
+                }
+            }
+            let Lack { missing, reworked } = repo.lack(&since, base, head)?;
+            let paths = [&missing[..], &reworked].concat();
+            if !paths.is_empty() {
+                let undone = [missing, self.alike(reworked, version, head)?].concat();
+                overlaps.push(Overlap { since, paths, undone });
+            }
+        }
+        Ok(overlaps)
+    }
+
+    /// The parents of each merge in `base..head`.
+    fn merged_sides(&self, base: &ObjectId, head: &ObjectId) -> Result<Vec<ObjectId>> {
+        let history = self.repo.range(from_ref(head), from_ref(base))?.into_iter();
+        Ok(history.filter(|commit| commit.parents.len() > 1).flat_map(|it| it.parents).collect())
+    }
+
+    /// Those of `paths` that are the same in both commits.
+    fn alike(
+        &self,
+        mut paths: Vec<PathBuf>,
+        one: &ObjectId,
+        other: &ObjectId,
+    ) -> Result<Vec<PathBuf>> {
+        let differing = self.repo.changed_paths(one, other)?;
+        paths.retain(|path| !differing.contains(path));
+        Ok(paths)
     }
 
     /// Whether `later` started from a commit that had the work of `stage`.

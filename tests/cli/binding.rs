@@ -3,6 +3,7 @@
 use crate::handoff::TWO_STAGES;
 use crate::project::PLAN;
 use crate::sandbox::Sandbox;
+use crate::update::SAME_LINES;
 
 const HOTFIX: &str = "echo fix >security.txt; git add .; git commit -qm Hotfix; git push -q";
 
@@ -23,6 +24,17 @@ fn a_merge_that_drops_the_targets_changes_keeps_neither_verdict_nor_waiver() {
     sandbox.sh(&worktree, "git reset -q --hard HEAD~").ok();
     sandbox.okstra(&["run"]).ok();
     sandbox.okstra(&["handoff"]).ok();
+}
+
+#[test]
+fn a_new_merge_makes_the_verdict_due_although_base_and_files_are_the_same() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.sh(&sandbox.repo, "git switch -qc side; git commit -q --allow-empty -m Side").ok();
+    sandbox.sh(&sandbox.task_worktree("greet"), "git merge -q --no-edit side").ok();
+    let calls = sandbox.calls();
+    sandbox.follow(sandbox.okstra(&["handoff"]).exits(3)).ok();
+    sandbox.okstra(&["handoff"]).ok();
+    assert_eq!(sandbox.calls(), calls);
 }
 
 #[test]
@@ -70,4 +82,62 @@ fn a_hand_off_replaces_an_amended_branch_but_never_drops_what_was_pushed() {
     sandbox.on_remote(&["show", "task/greet:greet.sh"]).says("# Typo");
     sandbox.follow(&stop).ok();
     sandbox.okstra(&["handoff"]).ok();
+}
+
+#[test]
+fn a_stage_that_was_reverted_or_amended_away_needs_a_persons_yes() {
+    let plan = TWO_STAGES.replace("test -f notes.md", "'true'");
+    let sandbox = Sandbox::with_verified(&plan);
+    let worktree = sandbox.task_worktree("greet");
+    let verified = sandbox.git(&["rev-parse", "task/greet"]).text();
+    for undo in [
+        "git revert --no-edit task/greet-s2",
+        "git rm -q notes.md; git commit -q --amend --no-edit",
+    ] {
+        sandbox.sh(&worktree, &format!("git reset -q --hard {verified}; {undo}")).ok();
+        sandbox.okstra(&["run"]).exits(3).says("undoes the work of stage 2 in notes.md");
+        sandbox.okstra(&["handoff"]).exits(3);
+        sandbox.git(&["push", "origin", "task/greet:main"]).fails();
+    }
+    let asked = sandbox.okstra(&["run"]);
+    let id = asked
+        .stderr
+        .split("answer general/greet ")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap();
+    sandbox.okstra(&["answer", "greet", id, "yes"]).ok();
+    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["handoff"]).ok();
+}
+
+#[test]
+fn a_later_stage_may_take_out_what_an_earlier_one_added() {
+    let sandbox = Sandbox::with_approved(
+        "summary: Scaffold
+stages:
+  - {title: Add, files: [scaffold], steps: [{action: Add it}], checks: ['true']}
+  - {title: Fix, dependsOn: [1], files: [scaffold, greet.sh], steps: [{action: Fix}], checks: [sh test.sh]}",
+    );
+    let work =
+        "if [ $OKSTRA_STAGE = 1 ]; then echo x >scaffold; else rm scaffold; fix; fi; finished";
+    sandbox.script("ann.executor", work);
+    sandbox.okstra(&["run"]).ok().says("verified");
+}
+
+#[test]
+fn a_resolution_that_keeps_one_side_is_reviewed_beside_the_targets_change_and_needs_a_yes() {
+    for flag in ["--", "--rebase"] {
+        let sandbox = Sandbox::with_verified(PLAN);
+        sandbox.as_colleague(SAME_LINES);
+        sandbox.script("ann.executor", "git show task/greet-s1:greet.sh >greet.sh; finished");
+        sandbox.okstra(&["update", flag]).ok();
+        sandbox.git(&["push", "--force", "origin", "task/greet:main"]).fails();
+        sandbox.okstra(&["run"]).exits(3).says("undoes the changes of main").says("greet.sh");
+        let prompt = sandbox.prompt("bob.verifier.final-verification", 1);
+        assert!(prompt.contains("targetChanges") && prompt.contains("+# Theirs."), "{prompt}");
+        sandbox.okstra(&["handoff"]).exits(3);
+    }
 }

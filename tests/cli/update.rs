@@ -7,7 +7,7 @@ use crate::project::{FIXED, PLAN};
 use crate::sandbox::{Sandbox, read, write};
 
 const OTHER_FILE: &str = "echo new >other.txt; git add .; git commit -qm Other; git push -q";
-const SAME_LINES: &str =
+pub const SAME_LINES: &str =
     "sed -i.old '3i\\\n# Theirs.' greet.sh; git commit -qam Theirs; git push -q";
 const KEEP_BOTH: &str = "grep -v '^[<=>]\\{7\\}' greet.sh >both; mv both greet.sh";
 const NOTES: &str = "summary: Notes

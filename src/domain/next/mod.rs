@@ -33,7 +33,7 @@ pub struct Facts {
     pub clone: String,
     /// The tree of the task branch.
     pub tree: Option<ObjectId>,
-    /// What the task branch builds on, if there is a verdict or waiver on its tree to compare with.
+    /// What the task branch builds on, if a verdict or waiver may be for it.
     pub base: Option<ObjectId>,
     /// Whether the target branch has the task branch's work.
     pub landed: bool,

@@ -24,11 +24,13 @@ impl Task {
         &self,
         tree: &ObjectId,
         stages: &[StageNumber],
+        from_git: Vec<Question>,
         assessment: &mut Assessment,
     ) -> Vec<Question> {
         let answered = self.answered_conditions();
         let mut open = Vec::new();
-        for question in self.conditions(tree, stages, assessment) {
+        let all = from_git.into_iter().chain(self.conditions(tree, stages, assessment));
+        for question in all.unique_by(|question| question.text.clone()) {
             let Some(asked) = answered.iter().find(|it| it.question.text == question.text) else {
                 open.push(question);
                 continue;
@@ -85,8 +87,7 @@ impl Task {
             !asked.answer_text().is_some_and(consents) && !is_about_lost_tests(&asked.question)
         });
         let withheld = withheld.map(|asked| asked.question.value.clone());
-        let all = stated.chain(complaints).chain(lost_tests).chain(withheld);
-        all.unique_by(|question| question.text.clone()).collect()
+        stated.chain(complaints).chain(lost_tests).chain(withheld).collect()
     }
 
     /// Every review of the content with which these stages were finished.

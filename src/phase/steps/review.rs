@@ -59,6 +59,7 @@ pub fn review(
         .with("earlierConditions", earlier_conditions(run, change))
         .with("checks", checks.unique_by(Value::to_string).collect_vec())
         .with("testChanges", so_far.test_changes.iter().map(ToString::to_string).collect_vec())
+        .with("targetChanges", target_changes(run, change)?)
         .with("diff", run.inline_or_attach(diff.to_owned(), MAX_DIFF_BYTES)?);
     commission(run, change, &seats, &data, against).map(Some)
 }
@@ -99,6 +100,19 @@ fn earlier(run: &Run, change: &Change, against: &Digest) -> Option<Review> {
     });
     let review = up_to_date(run, change, same?.clone());
     unchecked_author(run, &review).is_none().then_some(review)
+}
+
+/// What the target gained during the task, in the files where the change alters that again.
+fn target_changes(run: &Run, change: &Change) -> Result<Option<String>> {
+    if !change.is_final {
+        return Ok(None);
+    }
+    let workspace = run.session.workspace;
+    let overlaps = workspace.overlaps(&run.task, &change.base, &change.head)?;
+    let diffs = overlaps.iter().unique_by(|overlap| &overlap.since);
+    let diffs = diffs.map(|it| workspace.repo.diff_of(&it.paths, &it.since, &change.base));
+    let diff = diffs.collect::<Result<Vec<_>>>()?.into_iter().unique().join("");
+    (!diff.is_empty()).then(|| run.inline_or_attach(diff, MAX_DIFF_BYTES)).transpose()
 }
 
 fn earlier_conditions(run: &Run, change: &Change) -> Vec<String> {
