@@ -114,7 +114,8 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
     })
 }
 
-/// A question for each finished stage, and for the target, whose work the head has taken out.
+/// A question for each piece of work that the head has taken out: a stage's, the target's or
+/// anyone's that was merged.
 fn undone_work(run: &Run, change: &Change) -> Result<Vec<Question>> {
     let (task, workspace) = (&run.task, run.session.workspace);
     let mut stages = workspace.undone_stages(task, &change.base, &change.head)?;
@@ -128,7 +129,9 @@ fn undone_work(run: &Run, change: &Change) -> Result<Vec<Question>> {
         task.target().unwrap_or("the target"),
         change.base.short()
     );
-    let all = stages.chain((!dropped.is_empty()).then_some((target, dropped)));
+    let others = workspace.dropped_merges(task, &change.base, &change.head)?.into_iter();
+    let others = others.map(|(commit, paths)| (format!("the work of {}", commit.short()), paths));
+    let all = stages.chain(others).chain((!dropped.is_empty()).then_some((target, dropped)));
     Ok(all.map(|(work, paths)| undone_question(&work, &listed(&paths))).collect())
 }
 

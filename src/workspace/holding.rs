@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::Workspace;
 use crate::domain::attempt::Attempt;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
 use crate::domain::gate::{Commit, History};
 use crate::domain::id::ObjectId;
 use crate::domain::ledger::events;
@@ -40,12 +40,9 @@ pub struct Overlap {
 impl Workspace {
     /// The finished stages that the history of `head` has neither as they were nor rewritten.
     pub fn absent_stages(&self, task: &Task, head: &ObjectId) -> Result<Vec<StageNumber>> {
+        self.require_commits(task)?;
         let (finished, mut absent) = (finished(task), Vec::new());
         for &stage in &finished {
-            if !self.repo.has_commit(&stage.head) {
-                let lack = format!("this clone lacks the commits of stage {}", stage.stage);
-                return Err(Error::refused(lack).hint("git okstra sync"));
-            }
             if !self.repo.reaches(head, &stage.head)? && !self.has_copy(task, head, stage)? {
                 absent.push(stage);
             }
@@ -138,6 +135,32 @@ impl Workspace {
         Ok(overlaps)
     }
 
+    /// Other work that was merged into `head` and dropped on the way, such as a colleague's commit
+    /// on the task's branch: its newest commit, and the files that lack it.
+    pub fn dropped_merges(
+        &self,
+        task: &Task,
+        base: &ObjectId,
+        head: &ObjectId,
+    ) -> Result<Vec<(ObjectId, Vec<PathBuf>)>> {
+        let (repo, mut dropped) = (&self.repo, Vec::new());
+        let handed_off = events!(task.ledger, Event::HandedOff(handoff) => &handoff.head);
+        let stages = finished(task).into_iter().map(|stage| &stage.head);
+        let own = handed_off.map(|head| head.value).chain(stages).collect_vec();
+        for merge in repo.range(from_ref(head), from_ref(base))? {
+            let [ours, theirs] = &merge.parents[..] else { continue };
+            let Some(fork) = repo.merge_base(ours, theirs)? else { continue };
+            if own.contains(&theirs) || repo.reaches(base, theirs)? {
+                continue;
+            }
+            let Lack { missing, reworked } = repo.lack(&fork, theirs, &merge.id)?;
+            let paths = [missing, self.alike(reworked, ours, &merge.id)?].concat();
+            let paths = self.alike(paths, &merge.id, head)?;
+            dropped.extend((!paths.is_empty()).then(|| (theirs.clone(), paths)));
+        }
+        Ok(dropped)
+    }
+
     /// The parents of each merge in `base..head`.
     fn merged_sides(&self, base: &ObjectId, head: &ObjectId) -> Result<Vec<ObjectId>> {
         let history = self.repo.range(from_ref(head), from_ref(base))?.into_iter();
@@ -151,8 +174,10 @@ impl Workspace {
         one: &ObjectId,
         other: &ObjectId,
     ) -> Result<Vec<PathBuf>> {
-        let differing = self.repo.changed_paths(one, other)?;
-        paths.retain(|path| !differing.contains(path));
+        if !paths.is_empty() {
+            let differing = self.repo.changed_paths(one, other)?;
+            paths.retain(|path| !differing.contains(path));
+        }
         Ok(paths)
     }
 

@@ -141,3 +141,20 @@ fn a_resolution_that_keeps_one_side_is_reviewed_beside_the_targets_change_and_ne
         sandbox.okstra(&["handoff"]).exits(3);
     }
 }
+
+#[test]
+fn a_colleagues_commit_that_a_merge_drops_is_not_undone_unasked() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.okstra(&["handoff"]).ok();
+    sandbox.as_colleague(&format!("git switch -q task/greet; {SAME_LINES}"));
+    sandbox.git(&["fetch", "-q"]).ok();
+    sandbox
+        .sh(
+            &sandbox.task_worktree("greet"),
+            "git merge --no-ff --no-edit -s ours origin/task/greet",
+        )
+        .ok();
+    sandbox.okstra(&["run"]).exits(3).says("undoes the work of");
+    sandbox.okstra(&["handoff"]).exits(3);
+    sandbox.on_remote(&["show", "task/greet:greet.sh"]).says("Theirs");
+}
