@@ -2,6 +2,7 @@
 
 use crate::project::{FIXED, PLAN};
 use crate::sandbox::{Sandbox, write};
+use crate::terminal::{DOWN, ENTER};
 
 const UNPROVED: &str = r#"echo '{"verdict":"fail","findings":[{"claim":"It is rude"}]}'"#;
 const PROVED: &str = r#"echo "{\"verdict\":\"fail\",\"findings\":[$(finding 'It is rude')]}""#;
@@ -72,6 +73,16 @@ fn only_a_yes_for_this_content_settles_a_condition() {
     sandbox.script("bob.verifier", CONDITION);
     sandbox.commit(&sandbox.task_worktree("greet"), "greet.sh", &format!("{FIXED}# More\n")).ok();
     sandbox.okstra(&["run"]).exits(3).says("CA-003").says("was given for other content");
+}
+
+#[test]
+fn on_a_terminal_enter_alone_confirms_no_condition() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.script("bob.verifier", CONDITION);
+    sandbox.on_terminal(&["run"]).sees("in my own words").types(&[ENTER]).exits(3);
+    assert_eq!(sandbox.status("greet")["questions"][0]["state"], "open");
+    let mut run = sandbox.on_terminal(&["run"]);
+    run.sees("in my own words").types(&[DOWN, ENTER]).sees("verified").exits(0);
 }
 
 #[test]

@@ -12,14 +12,14 @@ const PROJECT: &str = ".okstra/project.json";
 fn a_run_that_is_refused_records_none_of_its_flags() {
     let case = Case::new();
     case.plan("greet", PLAN).ok();
-    for flags in [
-        &["--approve", "--stage", "9"][..],
-        &["--approve", "--workers", "nobody"],
-        &["--approve", "--workers", "nobody", "--detach"],
-        &["--qa-waiver", "sh test.sh", "--qa-waiver", "unknown"],
-        &["--qa-waiver", "sh test.sh", "--stage", "1"],
+    for (flags, cause) in [
+        (&["--approve", "--stage", "9"][..], "stage 9"),
+        (&["--approve", "--workers", "nobody"], "nobody"),
+        (&["--approve", "--workers", "nobody", "--detach"], "nobody"),
+        (&["--qa-waiver", "sh test.sh", "--qa-waiver", "unknown"], "no check `unknown`"),
+        (&["--qa-waiver", "sh test.sh", "--stage", "1"], "waits for your approval"),
     ] {
-        case.refused(|| case.go(flags)).says("error: ");
+        case.refused(|| case.go(flags)).says(cause);
     }
 }
 
