@@ -27,6 +27,7 @@ use crate::phase::steps::places::listed;
 use crate::store::locks::Slot;
 use crate::view::pull_request;
 use crate::workspace::{Replacing, Workspace};
+use crate::worktree::Worktree;
 
 /// Work reaches these by a pull request, whichever of them is the default branch.
 const TRUNKS: [&str; 6] = ["main", "master", "prod", "preprod", "staging", "dev"];
@@ -177,14 +178,18 @@ fn push(
     let worktree = workspace.worktree_of(task, handoff.stage)?.filter(|found| found.is_present());
     let is_relative = |url: &String| !url.contains(':') && !url.starts_with('/');
     let worktree = worktree.filter(|_| !repo.push_urls(remote).first().is_some_and(is_relative));
-    worktree
-        .map_or_else(|| repo.git(), |worktree| Git::at(&worktree.path))
+    let push = worktree
+        .as_ref()
+        .map_or_else(|| repo.git(), Worktree::git)
         .args(["push", "-q", "--atomic", "--no-follow-tags"])
         .args(lease)
         .args(["--", remote, &format!("{head}:{destination}")])
-        .args(records)
-        .run()
-        .map_err(|error| error.hint(task.command("handoff")))
+        .args(records);
+    let pushed = match worktree {
+        Some(worktree) => worktree.with_hooks(push, Git::run),
+        None => push.run(),
+    };
+    pushed.map_err(|error| error.hint(task.command("handoff")))
 }
 
 /// Refuses to replace `old` on the remote with something that lacks its effect.

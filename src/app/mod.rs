@@ -8,6 +8,7 @@ pub mod ci;
 pub mod clean;
 pub mod commit_editor;
 pub mod commit_gate;
+pub mod confined_hook;
 pub mod decide;
 pub mod demo;
 pub mod detach;

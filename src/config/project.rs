@@ -55,6 +55,8 @@ pub struct QaCommand {
     pub when: Option<String>,
     #[serde(default)]
     pub external: bool,
+    /// With `false` it runs outside the sandbox, with all your rights.
+    pub sandbox: Option<bool>,
 }
 
 impl Project {
@@ -100,6 +102,7 @@ impl Project {
             timeout_seconds: check.timeout.as_deref().and_then(seconds),
             final_only: check.when.as_deref() == Some("final"),
             external: check.external,
+            unconfined: check.sandbox == Some(false),
         });
         let default_db_paths = || DEFAULT_DB_PATHS.map(str::to_owned).into();
         ProjectCommands {

@@ -32,6 +32,9 @@ pub struct Check {
     pub final_only: bool,
     /// Depends on the world outside the repository, so it only advises.
     pub external: bool,
+    /// Runs outside the sandbox.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unconfined: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +53,9 @@ pub struct CheckResult {
     /// A digest of all that ran in its clean room, itself included. Unset if it ran in none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub room: Option<Digest>,
+    /// It ran outside the sandbox, by the project's word or because that was turned off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfined: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -91,6 +97,7 @@ impl Check {
             millis: 0,
             output: None,
             room: None,
+            unconfined: false,
         }
     }
 }

@@ -17,7 +17,7 @@ const NOT_RUN: &[u8] = b" 2>/dev/null <''";
 /// `theirs` is the hook that ours calls. A text that Git LFS would replace is chosen only
 /// with `awaits_lfs`, when the standby hooks would notice.
 pub fn opening(name: &str, theirs: Option<&Path>, awaits_lfs: bool) -> Option<Vec<u8>> {
-    let call = format!("git lfs {name} \"$@\"");
+    let call = call(name);
     let mut text = match theirs {
         _ if !HOOKS.contains(&name) => return None,
         Some(hook) => standard_text(hook, &call)?,
@@ -26,6 +26,14 @@ pub fn opening(name: &str, theirs: Option<&Path>, awaits_lfs: bool) -> Option<Ve
     };
     text.resize(JUDGED, b' ');
     Some([&text[..], NOT_RUN].concat())
+}
+
+pub fn is_standard(hook: &Path, name: &str) -> bool {
+    standard_text(hook, &call(name)).is_some()
+}
+
+fn call(name: &str) -> String {
+    format!("git lfs {name} \"$@\"")
 }
 
 /// The hook's text, if Git LFS wrote it and nobody has added to it.

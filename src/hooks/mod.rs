@@ -12,6 +12,7 @@ mod redirect;
 mod shim;
 mod standby;
 mod status;
+pub mod theirs;
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File};

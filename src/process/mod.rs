@@ -63,3 +63,10 @@ pub fn end_with_caller(command: &mut Command) -> &mut Command {
     }
     command
 }
+
+/// On Linux, has this process asked to end once its parent has died.
+pub fn end_with_parent() -> std::io::Result<()> {
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_pdeathsig(nix::sys::signal::SIGTERM)?;
+    Ok(())
+}

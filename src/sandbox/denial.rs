@@ -10,6 +10,8 @@ use nix::unistd::{AccessFlags, access};
 use regex::Regex;
 
 use super::Policy;
+use crate::domain::error::Error;
+use crate::domain::secret;
 use crate::domain::text::{excerpt, shell_path};
 
 /// How far from its complaint a path may stand. Cargo names the path, then the causes.
@@ -61,8 +63,15 @@ impl Denial {
             } else {
                 return None;
             };
-            Some(Self { path, said: excerpt(line.trim(), 300), remedy })
+            Some(Self { path, said: excerpt(&secret::mask(line.trim()), 300), remedy })
         })
+    }
+
+    /// The error for `who`, with the remedy as its first hint.
+    pub fn stop(self, who: &str) -> Error {
+        let Self { path, said, remedy } = self;
+        Error::refused(format!("the sandbox kept {who} from {}:\n  {said}", path.display()))
+            .hint(remedy)
     }
 }
 

@@ -123,7 +123,8 @@ fn check(result: &CheckResult) -> String {
         format!(" ({})", text(&result.command))
     };
     let advises = if result.external { ", external" } else { "" };
-    format!("{}{command}: **{}**{advises}", text(&result.label), result.status)
+    let place = if result.unconfined { ", outside the sandbox" } else { "" };
+    format!("{}{command}: **{}**{advises}{place}", text(&result.label), result.status)
 }
 
 fn objection(objection: &Objection) -> String {

@@ -128,6 +128,7 @@ fn project_check(check: &Check) -> String {
     let notes = [
         check.final_only.then(|| "final only".to_owned()),
         check.external.then(|| "external".to_owned()),
+        check.unconfined.then(|| "outside the sandbox".to_owned()),
         paths,
         timeout,
     ];

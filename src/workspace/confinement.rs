@@ -9,8 +9,12 @@ use std::time::Duration;
 use super::Workspace;
 use crate::domain::error::Result;
 use crate::files::entries;
-use crate::git::{Checkout, Git, nul_separated_paths, stand_in};
+use crate::git::stand_in::Hooks;
+use crate::git::{Checkout, Git, stand_in};
 use crate::sandbox::{Denial, Pin, Plan, Policy, Runner, Sandbox};
+
+/// The folder, in a sandbox's private one, of the git directory that `setup` or a hook sees.
+pub const STAND_IN: &str = "git";
 
 /// No command runs this long, so a folder of this age was left by a killed run.
 const ABANDONED: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -47,15 +51,17 @@ impl Workspace {
             let files = named.filter(|path| path.is_absolute() && path.is_file());
             files.for_each(|file| policy.allow_read(file));
         }
+        let hooks = if runner == Runner::Hook { Hooks::Users } else { Hooks::Own };
         // A check's tests may give git a home of their own, which this variable would outrank.
         if runner != Runner::Check {
             let git = worktree.as_ref().map_or_else(|| self.repo.git(), Checkout::git);
-            fs::write(private.join("gitconfig"), stand_in::global_config(git)?)?;
+            fs::write(private.join("gitconfig"), stand_in::global_config(git, hooks)?)?;
             policy.set("GIT_CONFIG_GLOBAL", private.join("gitconfig"));
         }
         if let Some(worktree) = worktree {
-            let link = || self.repo.make_stand_in(&worktree, &private.join("git"));
-            let meanwhile = (runner == Runner::Setup).then(link).transpose()?;
+            let link = || self.repo.make_stand_in(&worktree, &private.join(STAND_IN), hooks);
+            let meanwhile =
+                matches!(runner, Runner::Setup | Runner::Hook).then(link).transpose()?;
             self.pin(&worktree, meanwhile, &mut policy.pins)?;
         }
         Ok(Some(sandbox))
@@ -67,10 +73,10 @@ impl Workspace {
     }
 
     /// What `policy` has kept from a command that failed with this output, if anything.
-    pub fn denial(&self, policy: &Policy, output: &str) -> Option<Denial> {
+    pub fn denial(&self, policy: &Policy, output: &[u8]) -> Option<Denial> {
         let home = std::env::home_dir()?;
         let guarded: Vec<_> = self.guarded_folders().iter().flat_map(fs::canonicalize).collect();
-        Denial::find(policy, output, &home.canonicalize().ok()?, &guarded)
+        Denial::find(policy, &String::from_utf8_lossy(output), &home.canonicalize().ok()?, &guarded)
     }
 
     fn guarded_folders(&self) -> Vec<PathBuf> {
@@ -117,10 +123,7 @@ impl Workspace {
             content: Some(OsString::from_vec(content)),
             meanwhile: meanwhile.map(OsString::from_vec),
         });
-        let index = checkout.git().args(["ls-files", "-z", "--stage"]).bytes()?;
-        let submodules = index.split(|&byte| byte == 0).filter(|it| it.starts_with(b"160000 "));
-        let names = submodules.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
-        for path in names.flat_map(nul_separated_paths).map(|name| checkout.path.join(name)) {
+        for path in checkout.index()?.submodules().map(|name| checkout.path.join(name)) {
             match self.git_dir_of(&path) {
                 Some(admin_dir) => self.pin(&Checkout { path, admin_dir }, None, pins)?,
                 // A person's own clone, which must not be deleted.

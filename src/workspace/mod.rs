@@ -14,6 +14,8 @@ use std::sync::Arc;
 
 pub use holding::Replacing;
 
+pub use confinement::STAND_IN;
+
 use crate::config::{Project, Settings};
 use crate::domain::error::{Error, Result};
 use crate::domain::plan::StageNumber;

@@ -35,6 +35,7 @@ pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
 pub use environment::Place;
+pub use hooks::leave_denial;
 pub use included::{INCLUDE_FILE, copy_included, included};
 pub use index::{is_behind_symlink, nul_separated};
 pub use ledger::{Ledger, Maker};
@@ -54,7 +55,8 @@ use crate::domain::text::shell_path;
 use crate::git::{Checkout, Git, Repo};
 
 /// Settings that would hide a change, or start work that nobody asked for.
-const SETTINGS: [&str; 4] = [
+const SETTINGS: [&str; 5] = [
+    "core.fsmonitor=false",
     "core.ignoreStat=false",
     "submodule.recurse=false",
     "maintenance.auto=false",
@@ -137,7 +139,7 @@ impl Worktree {
 
     fn git_from(&self, directory: &Path) -> Git {
         let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
-        Git::at(directory).env("GIT_DIR", self.admin_dir()).args(settings)
+        hooks::turned_off(Git::at(directory).env("GIT_DIR", self.admin_dir()).args(settings))
     }
 
     fn admin_dir(&self) -> &Path {

@@ -40,6 +40,7 @@ mod report_page;
 mod repository_kinds;
 mod routes;
 mod sandbox;
+mod sandboxed;
 mod saved_files;
 mod scripting;
 mod second_thoughts;

@@ -1,8 +1,11 @@
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::PathBuf;
 
-use crate::app::{commit_editor, commit_gate, push_gate};
+use crate::app::{commit_editor, commit_gate, confined_hook, push_gate};
+use crate::cli::terminal;
 use crate::domain::error::{Error, Result};
+use crate::git::Repo;
 
 /// Room for about half a million refs.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
@@ -46,6 +49,14 @@ enum Hook {
     },
     /// On a server: apply the push gate, and refuse to drop or damage a record
     PreReceive,
+    /// Run one of the project's hooks in the sandbox
+    #[command(hide = true)]
+    Confined {
+        /// The hook's name
+        name: String,
+        /// What git passes to it
+        arguments: Vec<OsString>,
+    },
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -58,6 +69,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
             true => commit_gate::add_trailers(&file, || Ok(false)),
             false => Ok(()),
         },
+        Hook::Confined { name, arguments } => {
+            let (input, show) = (standard_input, terminal::out_bytes);
+            let call = confined_hook::Call { name: &name, arguments: &arguments, input, show };
+            let refusal = || Error::failed(format!("the {name} hook failed"));
+            confined_hook::run(&call)?.then_some(()).ok_or_else(refusal)
+        }
+        // A stand-in has no records, and `handoff` has applied the gate itself.
+        Hook::PrePush { .. } if Repo::discover()?.is_stand_in() => Ok(()),
         Hook::Guard { remote, .. } => push_gate::guard(&remote, &standard_input()?),
         Hook::PrePush { remote, .. } => push_gate::pre_push(&remote, &standard_input()?),
         Hook::PreReceive => push_gate::pre_receive(&standard_input()?),

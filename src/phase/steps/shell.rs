@@ -17,6 +17,7 @@ use crate::domain::task::Task;
 use crate::hooks;
 use crate::process::Ending;
 use crate::process::shell::Shell;
+use crate::sandbox::{Denial, Runner};
 use crate::store::locks::Lock;
 use crate::worktree::{Maker, Place, Worktree};
 
@@ -153,8 +154,17 @@ pub fn execute(
 ) -> Result<CheckResult> {
     require_standing(run)?;
     let workspace = run.session.workspace;
-    let who =
-        if matches!(purpose, Purpose::Setup | Purpose::EarlySetup) { "setup" } else { "check" };
+    let (who, runner) = match purpose {
+        Purpose::Setup | Purpose::EarlySetup => ("setup", Runner::Setup),
+        _ => ("check", Runner::Check),
+    };
+    // By its command, since a stage may name the same one, and it then runs only once.
+    let mut projects = approved(&run.task)?.1.commands.checks.iter();
+    let sandbox = match projects.any(|it| it.unconfined && it.command == check.command) {
+        true => None,
+        false => workspace.sandbox(runner, place.path)?,
+    };
+    let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
     let (output, log) = workspace.store.local.new_output(&run.task.name, who)?;
     let activity = (purpose != Purpose::EarlySetup).then(|| run.begin(who, &check.label));
     let mut env = run.environment();
@@ -166,7 +176,7 @@ pub fn execute(
         directory: place.path,
         env: &env,
         wrapper: workspace.settings.wrapper.as_deref(),
-        policy: None,
+        policy,
         timeout: check.timeout_seconds.map_or(run.session.timeout, Duration::from_secs),
         log: &log,
         lock: run.lock,
@@ -179,16 +189,38 @@ pub fn execute(
         Ending::Interrupted => return Err(interrupted()),
     };
     let mut result = CheckResult { exit_code, output: Some(output), ..check.unrun(tree, status) };
+    result.unconfined = policy.is_none();
     if let Some(activity) = activity {
         result.millis = activity.millis();
         let should_fail = purpose == Purpose::ShouldFail;
         let outcome = match should_fail && !result.passed() {
             true => "fails, as it must".to_owned(),
+            false if result.unconfined => format!("{status}, outside the sandbox"),
             false => status.to_string(),
         };
         activity.end(result.passed() != should_fail, outcome, None);
     }
+    let counts = matches!(purpose, Purpose::Setup | Purpose::Check) && !check.external;
+    if let Some(policy) = policy.filter(|_| counts && status == CheckStatus::Failed)
+        && let Some(denial) = workspace.denial(policy, &std::fs::read(&log)?)
+    {
+        return Err(denied(&run.task, runner, &result, denial));
+    }
     Ok(result)
+}
+
+/// Only a person can allow it, so it stops the run and goes to no executor.
+fn denied(task: &Task, runner: Runner, failure: &CheckResult, denial: Denial) -> Error {
+    let output = failure.output.as_deref().unwrap_or_default();
+    let mut error = denial.stop(&format!("`{}`", failure.label));
+    error.hints.push(format!("then go on: {}", task.command("run")));
+    error.hints.push(format!("see all the output: {} {output}", task.command("show")));
+    if runner == Runner::Check {
+        error
+            .hints
+            .push(format!("or have the change do without it: {} TEXT", task.command("revise")));
+    }
+    error
 }
 
 /// For a failure that no change of the task's can have caused.

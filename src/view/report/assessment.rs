@@ -74,7 +74,11 @@ fn check(check: &CheckResult) -> [Text; 3] {
     };
     [
         text![(check.label != check.command).then_some(&check.label), code(&check.command)],
-        text![tag(check.status, tone), check.external.then(|| tag("Only advises", Tone::Neutral))],
+        text![
+            tag(check.status, tone),
+            check.external.then(|| tag("Only advises", Tone::Neutral)),
+            check.unconfined.then(|| tag("Outside the sandbox", Tone::Warning))
+        ],
         duration(check.millis),
     ]
 }

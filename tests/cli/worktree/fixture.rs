@@ -16,6 +16,7 @@ const SEALED: &str = "OKSTRA_TEST_IS_SEALED";
 /// calls inherit that of their process.
 pub fn sealed(test: impl FnOnce()) {
     if env::var_os(SEALED).is_some() {
+        git_okstra::process::supervisor::use_program(Path::new(env!("CARGO_BIN_EXE_git-okstra")));
         return test();
     }
     let sandbox = Sandbox::empty();
