@@ -11,6 +11,7 @@ use std::{env, fs};
 
 use super::Worktree;
 use crate::domain::error::{Error, Result};
+use crate::domain::text::shell_word;
 use crate::files::{self, Mode, if_present};
 use crate::git::Git;
 use crate::process::supervisor;
@@ -34,7 +35,9 @@ pub(super) fn turned_off(git: Git) -> Git {
 impl Worktree {
     /// `git` comes from [`Self::git`].
     pub(super) fn run_with_hooks(&self, git: Git) -> Result<Output> {
-        self.with_hooks(git, |mut git| git.output())
+        self.with_hooks(git, |mut git| git.output()).map_err(|error| {
+            error.hint(format!("git okstra run {}", shell_word(self.owner.task.as_str())))
+        })
     }
 
     /// Lets `run` start `git`, which comes from [`Self::git`], with the project's hooks.

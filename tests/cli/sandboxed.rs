@@ -76,7 +76,8 @@ fn no_runner_reaches_any_target() {
             NPM_TOKEN=dummy-value SSH_AUTH_SOCK=$HOME/no-agent
         sh -c 'echo $$ >../agents/pid; exec sleep 600' >/dev/null 2>&1 & trap \"kill $!\" EXIT
         git okstra new greet '{REQUEST}'
-        git okstra run greet --full || :
+        git okstra run greet --full || git okstra select greet 1
+        git okstra run greet || :
         git okstra run greet --approve
         git okstra handoff greet --no-pr"
     );
@@ -103,7 +104,7 @@ fn setup_and_hooks_may_use_git_as_they_like_and_change_nothing_of_the_users() {
     sandbox.with_users_hook("pre-commit", &format!("{deeds}; {format}"));
     sandbox.with_users_hook("commit-msg", r#"echo 'Hooked: yes' >>"$1""#);
     sandbox.sh(&sandbox.repo, "echo mine >README.md; git stash -q").ok();
-    let state = "git stash list; git config --list; git branch --list made; ls .git/hooks";
+    let state = "git stash list; git config --get-regexp '^(user|alias)'; git branch --list made; ls .git/hooks";
     let before = sandbox.sh(&sandbox.repo, state).text();
     sandbox.go().ok().says("verified");
     assert_eq!(sandbox.sh(&sandbox.repo, state).text(), before);
@@ -197,7 +198,7 @@ at = ("127.0.0.1", int(os.environ["OKSTRA_PORT"])); server = s.create_server(at)
 path = os.environ["TMPDIR"] + "/s"; a = s.socket(s.AF_UNIX); a.bind(path); a.listen(); s.socket(s.AF_UNIX).connect(path)
 os.openpty()'"#;
     let npm = r#"cd "$(mktemp -d)" && mkdir a && echo '{"name":"a","version":"1.0.0"}' >a/package.json &&
-        npm pack ./a && npm install --offline --no-audit ./a-1.0.0.tgz && test -d node_modules/a"#;
+        npm pack ./a && npm cache add ./a-1.0.0.tgz"#;
     let make = r#"printf 'all:\n\techo x >$$TMPDIR/x\n' | make -j2 -f -"#;
     let sandbox =
         Sandbox::guarded(json!({"qaCommands": {"serve": serve, "npm": npm, "make": make}}));

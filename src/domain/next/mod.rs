@@ -334,7 +334,9 @@ fn stopped(task: &Task, facts: &Facts, run: Run, work: Work) -> Option<Next> {
             Some(interrupted())
         }
         Conclusion::Stopped { hints } => {
-            let hints = std::iter::once(task.command("run")).chain(hints.iter().cloned()).collect();
+            // A stop that names `run` itself knows what must come before it.
+            let run = Some(task.command("run")).filter(|run| !hints.contains(run));
+            let hints = run.into_iter().chain(hints.iter().cloned()).collect();
             Some(Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work))
         }
         _ => None,

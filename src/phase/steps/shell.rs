@@ -213,7 +213,7 @@ pub fn execute(
 fn denied(task: &Task, runner: Runner, failure: &CheckResult, denial: Denial) -> Error {
     let output = failure.output.as_deref().unwrap_or_default();
     let mut error = denial.stop(&format!("`{}`", failure.label));
-    error.hints.push(format!("then go on: {}", task.command("run")));
+    error.hints.push(task.command("run"));
     error.hints.push(format!("see all the output: {} {output}", task.command("show")));
     if runner == Runner::Check {
         error
