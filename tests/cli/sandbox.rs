@@ -14,10 +14,11 @@ const PROGRAMS: &str = "git sh bash env cat cp mv rm ln ls mkdir rmdir chmod tou
     sleep head tail tr cut wc sort cmp diff dirname basename readlink uname mktemp true false \
     test printf yes kill ps date expr seq tee xargs find setsid ssh-keygen";
 
-/// Scripted workers, checks and hooks leave their marks in the home folder and in `agents`.
+/// Scripted workers, checks and hooks leave their marks in the home folder and in `agents`. Some
+/// also stage and commit, to try what the tool does then. `sandboxed.rs` tests the defaults.
 const GIT_CONFIG: &str = "[user]\nname = Test\nemail = test@example.com\n\
     [init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n\
-    [okstra \"sandbox\"]\nallowWrite = ~\nallowWrite = ~/../agents\n";
+    [okstra \"sandbox\"]\nallowWrite = ~\nallowWrite = ~/../agents\nallowWrite = ~/../repo/.git\n";
 
 pub struct Sandbox {
     _folder: TempDir,

@@ -34,14 +34,15 @@ const REACH: &str = r#"root=${HOME%/*}
 const RUNNERS: &str = "analyser examiner writer plan-reviewer executor verifier setup check pre-commit post-checkout pre-push";
 
 impl Sandbox {
-    /// Takes back the right to leave marks in the home folder.
-    fn guard_home(&self) {
-        self.git(&["config", "--global", "--unset", "okstra.sandbox.allowWrite", "^~$"]).ok();
+    /// Takes back the right to write in the home folder and the git directory.
+    fn restore_defaults(&self) {
+        self.git(&["config", "--global", "--unset-all", "okstra.sandbox.allowWrite", "!agents$"])
+            .ok();
     }
 
     fn guarded(project: Value) -> Self {
         let sandbox = Self::with_project_file(project, PLAN);
-        sandbox.guard_home();
+        sandbox.restore_defaults();
         sandbox
     }
 
@@ -70,7 +71,7 @@ fn no_runner_reaches_any_target() {
             false => sandbox.script(&format!("all.{who}"), &format!("{}; answer", reach(who))),
         }
     }
-    sandbox.guard_home();
+    sandbox.restore_defaults();
     let script = format!(
         "export PLAIN=1 AWS_SECRET_ACCESS_KEY=dummy-value OPENAI_API_KEY=dummy-value \
             NPM_TOKEN=dummy-value SSH_AUTH_SOCK=$HOME/no-agent
@@ -137,7 +138,7 @@ fn the_tools_own_git_starts_nothing_that_a_worker_has_left() {
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
     sandbox.plan("greet", PLAN).ok();
     sandbox.approve("greet").ok();
-    sandbox.guard_home();
+    sandbox.restore_defaults();
     write_script(sandbox.root.join("agents/mark"), "touch ~/canary; exit 0");
     let executor = r#"mkdir -p .hooks
         for name in post-index-change reference-transaction post-commit; do cp $HERE/mark .hooks/$name; done

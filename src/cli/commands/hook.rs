@@ -72,8 +72,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Hook::Confined { name, arguments } => {
             let (input, show) = (standard_input, terminal::out_bytes);
             let call = confined_hook::Call { name: &name, arguments: &arguments, input, show };
-            let refusal = || Error::failed(format!("the {name} hook failed"));
-            confined_hook::run(&call)?.then_some(()).ok_or_else(refusal)
+            if !confined_hook::run(&call)? {
+                // The hook has said why, and an executor gets to read just that.
+                std::process::exit(1);
+            }
+            Ok(())
         }
         // A stand-in has no records, and `handoff` has applied the gate itself.
         Hook::PrePush { .. } if Repo::discover()?.is_stand_in() => Ok(()),
