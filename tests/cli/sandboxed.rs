@@ -58,7 +58,7 @@ fn no_runner_reaches_any_target() {
     let reach = |who: &str| format!(r#"who={who}; . "$HOME/../agents/reach""#);
     let project = json!({"setup": [reach("setup")], "qaCommands": {"reach": reach("check")}});
     sandbox.commit(repo, ".okstra/project.json", &project.to_string()).ok();
-    sandbox.git(&["push", "-q"]).ok();
+    sandbox.sh(repo, r#"git remote set-url origin "$PWD/../remote.git"; git push -q"#).ok();
     sandbox.okstra(&["new", "other", REQUEST]).ok();
     write(root.join("agents/other"), sandbox.task_worktree("other").to_str().unwrap());
     write(root.join("agents/reach"), REACH);
@@ -84,9 +84,11 @@ fn no_runner_reaches_any_target() {
     );
     sandbox.sh(repo, &script).ok();
 
-    let own = ["own folder", "temporary folder", "plain variable"];
+    let own = ["temporary folder", "plain variable"];
     let everybodys = RUNNERS.split(' ').flat_map(|who| own.map(|what| format!("{who}: {what}")));
     let mut expected: BTreeSet<_> = everybodys.collect();
+    let writers = "executor setup check pre-commit post-checkout pre-push".split(' ');
+    expected.extend(writers.map(|who| format!("{who}: own folder")));
     expected.insert("setup: registry's token".to_owned());
     expected.extend(
         ["pre-commit", "post-checkout", "pre-push"].map(|it| format!("{it}: checkout's code")),
