@@ -1,7 +1,7 @@
 //! Gives build tools caches of their own, since the user's later builds trust what is in theirs.
 
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
 use itertools::Itertools;
@@ -113,7 +113,7 @@ fn hide_npm_tokens(policy: &mut Policy, plan: &Plan, home: &Path, tmp: &Path) ->
     let file = home.join(".npmrc");
     let text = fs::read_to_string(&file).unwrap_or_default();
     let is_token = |line: &&str| line.contains("_auth") || line.contains("_password");
-    let is_allowed = plan.settings.allow_read.iter().any(|it: &PathBuf| *it == file);
+    let is_allowed = plan.settings.allow_read.contains(&file);
     let is_moved =
         env::vars_os().any(|(name, _)| name.eq_ignore_ascii_case("npm_config_userconfig"));
     if !is_allowed && text.lines().any(|line| is_token(&line)) {
