@@ -10,6 +10,7 @@ use crate::domain::next::{Facts, Next, next};
 use crate::domain::record::{Event, Waived, Waiver};
 use crate::domain::refs::tracking_ref;
 use crate::domain::task::Task;
+use crate::domain::verdict::Verdict;
 use crate::store::locks::busy;
 
 impl Workspace {
@@ -33,6 +34,7 @@ impl Workspace {
         // Work that reached the target with no verdict or waiver is still work to be verified.
         let is_released = tree.as_ref().is_some_and(|tree| task.is_releasable(tree, None));
         let landed = match &head {
+            Some(head) if self.is_absorbed(task, head)? => true,
             Some(head) if is_released => self.has_landed(task, head)?,
             _ => self.has_landed_by_stage(task, head.as_ref())?,
         };
@@ -149,6 +151,17 @@ impl Workspace {
             }
         }
         Ok(base)
+    }
+
+    /// Whether accepted work has landed, and `head` has since taken the target in and adds nothing.
+    fn is_absorbed(&self, task: &Task, head: &ObjectId) -> Result<bool> {
+        let accepted = task.accepted_since_last_stage();
+        if accepted.is_empty() {
+            return Ok(false);
+        }
+        let (repo, base) = (&self.repo, self.base_of(task, head)?);
+        let is_in = |it: &&Verdict| repo.has_landed(&it.base, &it.head, &base).unwrap_or(false);
+        Ok(repo.tree_of(&base).ok() == Some(repo.tree_of(head)?) && accepted.iter().any(is_in))
     }
 
     /// Whether the target has taken in each stage's own branch, and the task's has nothing more.

@@ -165,3 +165,24 @@ fn a_renamed_task_branch_is_told_at_the_hand_off_and_its_commits_come_back() {
     sandbox.okstra(&["handoff"]).ok();
     sandbox.on_remote(&["show", "task/greet:greet.sh"]).says("# More");
 }
+
+#[test]
+fn a_task_that_an_update_leaves_with_nothing_to_add_is_merged_only_if_its_work_has_landed() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.okstra(&["new", "child", "Add a line", "--base-ref", "task/greet"]).ok();
+    sandbox.plan("child", PLAN).ok();
+    sandbox.approve("child").ok();
+    sandbox.script("ann.executor", "echo '# Child.' >>greet.sh; finished");
+    sandbox.okstra(&["run", "child"]).ok();
+
+    let worktree = sandbox.task_worktree("child");
+    sandbox.commit(&worktree, "greet.sh", FIXED).ok();
+    assert_eq!(sandbox.status("child")["state"], "ready");
+    sandbox.git_in(&worktree, &["reset", "-q", "--hard", "HEAD~"]).ok();
+
+    // The child lands with its parent, and not in the parent's branch.
+    sandbox.sh(&sandbox.repo, "git merge -q --no-ff --no-edit task/child; git push -q").ok();
+    let updated = sandbox.okstra(&["update", "child"]);
+    assert_eq!(sandbox.status("child")["state"], "merged");
+    sandbox.follow(updated.ok()).ok().says("task/child");
+}

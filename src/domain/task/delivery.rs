@@ -18,6 +18,13 @@ impl Task {
         events!(self.ledger, Event::Verdict(verdict) => &**verdict)
     }
 
+    /// The verdicts that accepted the whole task with every stage that is finished now.
+    pub fn accepted_since_last_stage(&self) -> Vec<&Verdict> {
+        let last = self.stages().iter().filter_map(|stage| Some(stage.done?.position)).max();
+        let later = self.verdicts().filter(|it| Some(it.position) > last).map(|it| it.value);
+        later.filter(|it| it.stage.is_none() && it.result == Outcome::Accepted).collect()
+    }
+
     /// The last word on each tree under the standing approval. Of two verdicts that were given
     /// apart, one that does not accept wins.
     pub fn standing_verdicts(&self) -> Vec<At<'_, Verdict>> {
