@@ -184,3 +184,13 @@ fn a_large_brief_and_an_open_stdin_hang_nothing() {
     let _never_closed = run.stdin.take();
     assert!(run.wait().unwrap().success());
 }
+
+#[test]
+fn once_the_scope_of_a_stage_by_hand_is_widened_the_next_step_is_to_run() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let worktree = sandbox.stage_worktree("greet", 1);
+    write(worktree.join("greet.sh"), FIXED);
+    sandbox.sh(&worktree, "touch extra; git add -A; git commit -qm Fix --no-verify").ok();
+    let widened = sandbox.follow(sandbox.okstra(&["run"]).exits(3).says("--scope extra"));
+    sandbox.follow(widened.ok().says("next: git okstra run")).ok().says("verified");
+}

@@ -41,16 +41,15 @@ pub fn stage_states<'a>(task: &'a Task, facts: &Facts) -> Vec<(StageProgress<'a>
             _ if facts.running_stages.contains(&progress.number) => StageState::Running,
             _ if waits || !approved => StageState::Waiting,
             (Some(stop), _) if stop.state == State::Blocked => StageState::Blocked,
-            (None, Some(last))
-                if !progress.wants_executor(fix_cycles) && last.by == Hand::Person =>
-            {
-                StageState::NeedsWork
-            }
-            (None, Some(last))
-                if !progress.wants_executor(fix_cycles)
-                    && !is_decided_since(task, last.position) =>
-            {
-                StageState::Blocked
+            (None, Some(last)) if !progress.wants_executor(fix_cycles) => {
+                // A decision, such as a wider scope, may have settled what was wrong with the work.
+                let is_decided = is_decided_since(task, last.position);
+                match (last.by, &last.assessment.problems[..]) {
+                    (Hand::Person, [Problem::NothingCommitted]) => StageState::NeedsWork,
+                    _ if is_decided => StageState::Ready,
+                    (Hand::Person, _) => StageState::NeedsWork,
+                    _ => StageState::Blocked,
+                }
             }
             _ => StageState::Ready,
         }
