@@ -9,14 +9,16 @@ use std::time::{Duration, Instant};
 use std::{env, fs, panic};
 
 use fastrand::Rng;
+use git_okstra::agent::provider::Provider;
 use git_okstra::config::Settings;
 use git_okstra::config::project::Project;
-use git_okstra::domain::gate::{parse_pre_push, parse_pre_receive};
-use git_okstra::domain::id::TaskName;
-use git_okstra::domain::plan::{Plan, file, rules};
-use git_okstra::domain::{brief, lenient, response, secret, test_changes};
-use git_okstra::process::Ending;
-use git_okstra::provider::Provider;
+use git_okstra::input::{brief, lenient, plan, response};
+use git_okstra::model::gate::{parse_pre_push, parse_pre_receive};
+use git_okstra::model::id::TaskName;
+use git_okstra::model::plan::{Plan, rules};
+use git_okstra::model::text::secret;
+use git_okstra::model::verdict::test_changes;
+use git_okstra::sys::process::Ending;
 
 const PIECES: &str = "\n¦\n\n¦\r¦\t¦ ¦    ¦- ¦# ¦> ¦**¦`¦```\n¦---\n¦|¦\n|a|b|\n|-|-|\n¦: ¦：¦,¦/¦//¦/*¦*/¦\\¦\"¦'¦“¦{¦}¦[¦]¦(¦\
     &a ¦*a¦!¦?¦null¦0¦-1¦1e999¦18446744073709551615¦é¦한¦İ¦•¦\u{a0}¦\u{feff}¦\0¦\x1b[¦<!--¦-->¦<h2>¦EB-1¦C-1¦token=";
@@ -51,9 +53,9 @@ fn targets() -> Vec<Target> {
 }
 
 fn plan(text: &str) {
-    let Ok(mut plan) = file::parse(text, "file") else { return };
+    let Ok(mut plan) = plan::parse(text, "file") else { return };
     rules::check(&mut plan, &[], rules::Author::Person);
-    assert_eq!(file::parse(&file::to_yaml(&plan), "file"), Ok(plan));
+    assert_eq!(plan::parse(&plan::to_yaml(&plan), "file"), Ok(plan));
 }
 
 fn task_key(text: &str) {

@@ -1,22 +1,18 @@
 //! The library behind `git okstra`. A module uses only those below it: see `docs/architecture.md`.
 
-pub mod app;
+pub mod agent;
 pub mod cli;
+pub mod commands;
 pub mod config;
-pub mod dispatch;
-pub mod domain;
+pub mod discuss;
 pub mod engine;
-pub mod files;
-pub mod forge;
-pub mod git;
-pub mod hooks;
-pub mod memory;
-pub mod phase;
-pub mod process;
-pub mod provider;
-pub mod room;
-pub mod sandbox;
+pub mod error;
+pub mod evidence;
+pub mod gate;
+pub mod input;
+pub mod model;
 pub mod store;
+pub mod sys;
 pub mod view;
 pub mod workspace;
 pub mod worktree;

@@ -1,4 +1,4 @@
 fn main() -> std::process::ExitCode {
-    git_okstra::process::supervisor::serve_if_asked();
+    git_okstra::sys::process::supervisor::serve_if_asked();
     git_okstra::cli::main()
 }

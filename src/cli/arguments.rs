@@ -7,10 +7,10 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::terminal;
-use crate::app::decide::Decider;
-use crate::app::list;
-use crate::domain::error::Result;
-use crate::domain::task::Task;
+use crate::commands::decide::decider::Decider;
+use crate::commands::inspect::list;
+use crate::error::Result;
+use crate::model::task::Task;
 use crate::workspace::Workspace;
 
 #[derive(Args)]

@@ -1,21 +1,22 @@
 //! The command line: arguments, questions and printing. Nothing else touches the terminal.
 
+mod admin;
 mod arguments;
 mod commands;
-mod disk;
-mod editor;
+mod decide;
+mod deliver;
+mod discuss;
 mod help;
-mod progress;
-mod prompts;
-mod screen;
+mod inspect;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::{Arg, Command, FromArgMatches, Parser};
 
-use crate::files::wait::{self, Waiter};
-use crate::process::interrupt;
+use self::terminal::{disk, progress};
+use crate::sys::files::wait::{self, Waiter};
+use crate::sys::process::interrupt;
 
 /// What a shell reports for a command that Ctrl-C has ended.
 const INTERRUPTED: u8 = 130;

@@ -7,15 +7,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::input::{self, Input};
 use super::parse_duration;
-use crate::domain::check::{Check, ProjectCommands};
-use crate::domain::commit_message;
-use crate::domain::error::{Context, Error, Result};
-use crate::domain::lenient::{Document, fold};
-use crate::domain::plan::rules::{self, rewrites_files};
-use crate::domain::scope::{self, PROJECT_FILE, Scope};
-use crate::files::{self, Mode};
+use crate::error::{Context, Error, Result};
+use crate::input::file::{self, Input};
+use crate::input::lenient::Document;
+use crate::model::plan::commit_message;
+use crate::model::plan::rules::{self, rewrites_files};
+use crate::model::scope::{self, PROJECT_FILE, Scope};
+use crate::model::text::fold;
+use crate::model::verdict::check::{Check, ProjectCommands};
+use crate::sys::files::{self, Mode};
 
 /// From the root of a checkout.
 pub const PATH: &str = PROJECT_FILE;
@@ -154,7 +155,7 @@ fn seconds(timeout: &str) -> Option<u64> {
 fn saved(root: &Path) -> Result<Option<Input>> {
     let path = root.join(PATH);
     let exists = path.try_exists().context(|| format!("cannot read {PATH}"))?;
-    exists.then(|| input::read(&path)).transpose()
+    exists.then(|| file::read(&path)).transpose()
 }
 
 /// Sets the keys of the object `changes` in the project file, which is made if need be. An object

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::domain::error::{Context, Error, Result};
-use crate::domain::worker::{Tokens, Worker};
-use crate::git::Repo;
-use crate::sandbox;
+use crate::error::{Context, Error, Result};
+use crate::model::roster::worker::{Tokens, Worker};
+use crate::sys::git::Repo;
+use crate::sys::sandbox;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::input;
-use crate::domain::plan::rules::rewrites_files;
-use crate::git::Git;
+use crate::input::file;
+use crate::model::plan::rules::rewrites_files;
+use crate::sys::git::Git;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Suggestions {
@@ -43,7 +43,7 @@ impl Survey<'_> {
     }
 
     fn text(&self, name: &str) -> String {
-        input::read(&self.root.join(name)).map(|input| input.text).unwrap_or_default()
+        file::read(&self.root.join(name)).map(|input| input.text).unwrap_or_default()
     }
 
     fn has_check(&self, label: &str) -> bool {

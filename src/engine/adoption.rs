@@ -1,15 +1,15 @@
 //! Takes in the commits that a person has added to the task's branch on a remote.
 
-use crate::dispatch::{Progress, Session};
-use crate::domain::error::Result;
-use crate::domain::id::ObjectId;
-use crate::domain::next::State;
-use crate::domain::record::Event;
-use crate::domain::refs::tracking_ref;
-use crate::domain::task::Task;
-use crate::domain::text::{count, excerpt};
-use crate::phase::steps::merge::Merger;
-use crate::phase::steps::places::clean_task_worktree;
+use super::steps::merge::Merger;
+use crate::agent::dispatch::{Progress, Session};
+use crate::agent::places::clean_task_worktree;
+use crate::error::Result;
+use crate::model::id::ObjectId;
+use crate::model::id::refs::tracking_ref;
+use crate::model::next::State;
+use crate::model::record::Event;
+use crate::model::task::Task;
+use crate::model::text::{count, excerpt};
 use crate::store::locks::Slot;
 use crate::workspace::Replacing;
 

@@ -2,8 +2,10 @@
 
 mod adoption;
 mod notes;
+pub mod phases;
 pub mod preview;
 mod scheduler;
+pub mod steps;
 
 pub use adoption::adopt;
 pub use notes::write_notes;
@@ -12,15 +14,15 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::dispatch::Session;
-use crate::domain::error::{Error, Result};
-use crate::domain::next::{Next, Work, next};
-use crate::domain::phase::Phase;
-use crate::domain::plan::StageNumber;
-use crate::domain::task::Task;
-use crate::phase::implementation::progress_of;
-use crate::phase::steps::assess::approved;
-use crate::phase::{self, verification};
+use self::phases::implementation::progress_of;
+use self::phases::verification;
+use crate::agent::dispatch::Session;
+use crate::error::{Error, Result};
+use crate::evidence::change::approved;
+use crate::model::id::StageNumber;
+use crate::model::next::{Next, Work, next};
+use crate::model::phase::Phase;
+use crate::model::task::Task;
 
 /// How much of the task one `run` command is to do.
 #[derive(Debug, Clone, Default)]
@@ -62,7 +64,7 @@ fn perform(session: &Session, work: Work, goal: &Goal) -> Result<()> {
         session.workspace.store.require_signing_key(&session.task()?)?;
     }
     let outcome = match work {
-        Work::Analysis(phase) => return phase::analyse(session, phase),
+        Work::Analysis(phase) => return phases::analyse(session, phase),
         Work::Stages => scheduler::run(session, &goal.stages),
         Work::Verification if goal.stages.is_empty() => verification::verify(session, None),
         Work::Verification => {

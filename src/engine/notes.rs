@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::domain::attempt::Assessment;
-use crate::domain::error::Result;
-use crate::domain::id::ObjectId;
-use crate::domain::task::Task;
-use crate::domain::text::one_line;
-use crate::domain::worker::Role;
+use crate::error::Result;
+use crate::model::id::ObjectId;
+use crate::model::roster::worker::Role;
+use crate::model::task::Task;
+use crate::model::text::one_line;
+use crate::model::verdict::attempt::Assessment;
 use crate::workspace::Workspace;
 
 pub fn write_notes(workspace: &Workspace, task: &Task) -> Result<()> {

@@ -1,12 +1,12 @@
 //! `--render-only`: the first prompts of the work that is due, with nothing started or recorded.
 
+use super::phases::{self, implementation, verification};
 use super::{Goal, upcoming};
-use crate::dispatch::{Run, Session};
-use crate::domain::error::Result;
-use crate::domain::next::{StageState, Work, stage_states};
-use crate::domain::phase::Phase;
-use crate::domain::task::Task;
-use crate::phase::{self, implementation, verification};
+use crate::agent::dispatch::{Run, Session};
+use crate::error::Result;
+use crate::model::next::{StageState, Work, stage_states};
+use crate::model::phase::Phase;
+use crate::model::task::Task;
 
 /// `task` may hold settings that are not recorded.
 pub fn render(session: &Session, task: &Task, goal: &Goal) -> Result<()> {
@@ -14,7 +14,7 @@ pub fn render(session: &Session, task: &Task, goal: &Goal) -> Result<()> {
     let run = |phase, stage| Run::rendering(session, task.clone(), phase, stage, head.clone());
     match goal.work(session, task)?.or(upcoming(session, task)?.work) {
         None => Ok(()),
-        Some(Work::Analysis(phase)) => Run::rendered(phase::compose(&run(phase, None)?)),
+        Some(Work::Analysis(phase)) => Run::rendered(phases::compose(&run(phase, None)?)),
         Some(Work::Verification) => verification::render(&run(Phase::FinalVerification, None)?),
         Some(Work::Stages) => {
             let states = stage_states(task, &session.workspace.idle_facts(task)?);

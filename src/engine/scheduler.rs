@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 
-use crate::dispatch::Session;
-use crate::domain::error::Result;
-use crate::domain::next::{StageState, stage_states};
-use crate::domain::plan::StageNumber;
-use crate::phase::implementation;
-use crate::process::interrupt;
+use super::phases::implementation;
+use crate::agent::dispatch::Session;
+use crate::error::Result;
+use crate::model::id::StageNumber;
+use crate::model::next::{StageState, stage_states};
+use crate::sys::process::interrupt;
 
 /// Gives each of the `chosen` stages, or of all, one turn. A stage that fails holds up only
 /// those that depend on it.

@@ -4,15 +4,14 @@ use std::fmt;
 
 use git2::Oid;
 
-use super::contents::{Contents, FILES, RECORDS};
-use super::tree::path_of;
+use super::contents::{Contents, FILES, RECORDS, path_of};
 use super::{Store, TASKS, task_ref};
-use crate::domain::error::{Error, Result};
-use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::ledger::Ledger;
-use crate::domain::record::{Event, Waived, Waiver};
-use crate::domain::task::Task;
-use crate::git::is_valid_branch_name;
+use crate::error::{Error, Result};
+use crate::model::id::{Digest, ObjectId, TaskName};
+use crate::model::record::ledger::Ledger;
+use crate::model::record::{Event, Waived, Waiver};
+use crate::model::task::Task;
+use crate::sys::git::is_valid_branch_name;
 
 pub const WAIVERS: &str = "refs/okstra/waivers/commits";
 

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::Trust;
 use super::{Book, Store, TASKS};
-use crate::domain::error::Result;
-use crate::domain::gate::TaskBranch;
-use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::ledger::events;
-use crate::domain::record::{Event, Waived, Waiver};
-use crate::files::if_present;
+use crate::error::Result;
+use crate::model::gate::TaskBranch;
+use crate::model::id::{Digest, ObjectId, TaskName};
+use crate::model::record::ledger::events;
+use crate::model::record::{Event, Waived, Waiver};
+use crate::sys::files::if_present;
 
 const SUMMARIES: &str = "tasks";
 /// The least that the commit hooks need of the summaries.

@@ -12,9 +12,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::domain::error::Result;
-use crate::domain::id::Digest;
-use crate::domain::task::Task;
+use crate::error::Result;
+use crate::model::id::Digest;
+use crate::model::task::Task;
 
 /// The rules that made a row are those of one binary, so no version has to be raised by hand.
 static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use git2::{FileMode, Oid, Repository, Tree};
 
 use super::Store;
-use super::tree::{check_format, path_of};
-use crate::domain::error::{Error, Result};
-use crate::domain::id::{Digest, ObjectId};
+use crate::error::{Error, Result};
+use crate::model::id::{Digest, ObjectId};
+use crate::model::record::FORMAT;
 
 pub(super) const RECORDS: &str = "records";
 pub(super) const FILES: &str = "files";
@@ -119,4 +119,26 @@ pub(super) fn leaves(
         }
     }
     Ok(leaves)
+}
+
+/// The first digit is a folder, so that an append rewrites a sixteenth of the listing.
+pub fn path_of(folder: &str, digest: &Digest) -> String {
+    format!("{folder}/{}/{digest}", &digest.as_str()[..1])
+}
+
+pub fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
+    match format_of(raw, root) {
+        Some(1..=FORMAT) => Ok(()),
+        Some(newer) if newer > FORMAT => Err(Error::failed(format!(
+            "it is in format {newer}, which is newer than this version's format {FORMAT}"
+        ))
+        .hint("install a newer version of git okstra")),
+        _ => Err(Error::failed("it names no format version")),
+    }
+}
+
+pub fn format_of(raw: &Repository, root: &Tree) -> Option<u32> {
+    let blob = root.get_name("format")?.id();
+    raw.odb().ok()?.read_header(blob).ok().filter(|(size, _)| *size < 16)?;
+    String::from_utf8_lossy(raw.find_blob(blob).ok()?.content()).trim().parse().ok()
 }

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use super::local::Local;
-use crate::domain::error::Result;
-use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::manifest::Call;
-use crate::domain::refs::saved_ref;
+use crate::error::Result;
+use crate::model::id::refs::saved_ref;
+use crate::model::id::{Digest, ObjectId, TaskName};
+use crate::model::record::manifest::Call;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finished {

@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::error::{Context, Result};
-use crate::domain::id::{Digest, TaskName};
-use crate::files::{self, Mode};
+use crate::error::{Context, Result};
+use crate::model::id::{Digest, TaskName};
+use crate::sys::files::{self, Mode};
 
 pub struct Local {
     root: PathBuf,

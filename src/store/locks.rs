@@ -9,10 +9,9 @@ use std::time::Duration;
 
 use super::Store;
 use super::local::Local;
-use crate::domain::error::{Error, Result};
-use crate::domain::id::TaskName;
-use crate::domain::plan::StageNumber;
-use crate::files::{self, entries, holder_of};
+use crate::error::{Error, Result};
+use crate::model::id::{StageNumber, TaskName};
+use crate::sys::files::{self, entries, holder_of};
 
 const FOLDER: &str = "locks/tasks";
 

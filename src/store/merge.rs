@@ -5,12 +5,12 @@ use git2::Oid;
 use super::book::Book;
 use super::contents::Contents;
 use super::{KEEP, Store};
-use crate::domain::error::{Error, Result};
-use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::ledger::{Ledger, events};
-use crate::domain::record::Event;
-use crate::domain::refs::saved_ref;
-use crate::git::object_id;
+use crate::error::{Error, Result};
+use crate::model::id::refs::saved_ref;
+use crate::model::id::{Digest, ObjectId, TaskName};
+use crate::model::record::Event;
+use crate::model::record::ledger::{Ledger, events};
+use crate::sys::git::object_id;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Merged {

@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::contents::leaves;
 use super::{NOTES, Store};
-use crate::domain::error::Result;
-use crate::domain::id::ObjectId;
+use crate::error::Result;
+use crate::model::id::ObjectId;
 
 const MAX_NOTES: usize = 2_000_000;
 

@@ -5,11 +5,11 @@
 use serde_json::Value;
 
 use super::Change;
-use crate::domain::error::Result;
-use crate::domain::id::{Digest, ObjectId};
-use crate::domain::ledger::Ledger;
-use crate::domain::record::Event;
-use crate::domain::secret;
+use crate::error::Result;
+use crate::model::id::{Digest, ObjectId};
+use crate::model::record::Event;
+use crate::model::record::ledger::Ledger;
+use crate::model::text::secret;
 
 pub(super) fn redact(change: &mut Change, ledger: &Ledger) -> Result<()> {
     for event in &mut change.events {

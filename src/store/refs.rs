@@ -6,9 +6,9 @@ use std::time::Duration;
 use git2::ErrorCode;
 
 use super::Store;
-use crate::domain::error::{Context, Error, Result};
-use crate::domain::id::ObjectId;
-use crate::git::{clear_stale_lock, lock_in_use};
+use crate::error::{Context, Error, Result};
+use crate::model::id::ObjectId;
+use crate::sys::git::{clear_stale_lock, lock_in_use};
 
 /// Beside `pack-refs`, a folder can vanish under us, which shows as any kind of error.
 const TRIES: u32 = 40;

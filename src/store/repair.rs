@@ -4,9 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{NOTES, Store};
-use crate::domain::error::Result;
-use crate::files::if_present;
-use crate::git::clear_stale_lock;
+use crate::error::Result;
+use crate::sys::files::if_present;
+use crate::sys::git::clear_stale_lock;
 
 impl Store {
     /// Removes the lock files that a crash has left on okstra's refs. Returns those that stay.

@@ -5,16 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Store;
-use super::contents::{RECORDS, SIGNATURES, leaves, signed_record};
-use super::tree::path_of;
-use crate::domain::error::{Error, Result};
-use crate::domain::id::{Digest, ObjectId};
-use crate::domain::ledger::Ledger;
-use crate::domain::record::Event;
-use crate::domain::scope::ALLOWED_SIGNERS;
-use crate::domain::task::Task;
-use crate::domain::trust::Weight;
-use crate::git::Signers;
+use super::contents::{RECORDS, SIGNATURES, leaves, path_of, signed_record};
+use crate::error::{Error, Result};
+use crate::model::id::{Digest, ObjectId};
+use crate::model::record::Event;
+use crate::model::record::ledger::Ledger;
+use crate::model::record::ledger::trust::Weight;
+use crate::model::scope::ALLOWED_SIGNERS;
+use crate::model::task::Task;
+use crate::sys::git::Signers;
 
 impl Store {
     /// The signers of tasks that were created for `target`. They are looked up once.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Book, KEEP, NOTES, Store};
-use crate::domain::error::Result;
-use crate::domain::id::{Digest, ObjectId};
-use crate::git::{clear_stale_lock, lock_in_use};
+use crate::error::Result;
+use crate::model::id::{Digest, ObjectId};
+use crate::sys::git::{clear_stale_lock, lock_in_use};
 
 const REMOTES: &str = "refs/okstra/remotes/";
 /// All that is ever exchanged, below `refs/okstra/`, besides the notes.

@@ -5,20 +5,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, Oid, Repository, Signature, Tree};
+use git2::{FileMode, Oid, Repository, Signature};
 
 use super::Store;
-use super::contents::{FILES, MAX_FILE_BYTES, RECORDS};
-use crate::domain::error::{Context, Error, Result};
-use crate::domain::id::{Digest, ObjectId};
-use crate::domain::ledger::{Entry, Ledger};
-use crate::domain::record::FORMAT;
-use crate::git::object_id;
-
-/// The first digit is a folder, so that an append rewrites a sixteenth of the listing.
-pub(super) fn path_of(folder: &str, digest: &Digest) -> String {
-    format!("{folder}/{}/{digest}", &digest.as_str()[..1])
-}
+use super::contents::{FILES, MAX_FILE_BYTES, RECORDS, check_format, format_of, path_of};
+use crate::error::{Context, Error, Result};
+use crate::model::id::{Digest, ObjectId};
+use crate::model::record::FORMAT;
+use crate::model::record::ledger::{Entry, Ledger};
+use crate::sys::git::object_id;
 
 impl Store {
     pub(super) fn ledger_at(&self, tip: &ObjectId) -> Result<Ledger> {
@@ -123,21 +118,4 @@ impl Store {
         let Ok(root) = raw.find_commit(self.repo.oid(tip)?)?.tree() else { return Ok(()) };
         format_of(&raw, &root).map_or(Ok(()), |_| check_format(&raw, &root))
     }
-}
-
-pub(super) fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
-    match format_of(raw, root) {
-        Some(1..=FORMAT) => Ok(()),
-        Some(newer) if newer > FORMAT => Err(Error::failed(format!(
-            "it is in format {newer}, which is newer than this version's format {FORMAT}"
-        ))
-        .hint("install a newer version of git okstra")),
-        _ => Err(Error::failed("it names no format version")),
-    }
-}
-
-fn format_of(raw: &Repository, root: &Tree) -> Option<u32> {
-    let blob = root.get_name("format")?.id();
-    raw.odb().ok()?.read_header(blob).ok().filter(|(size, _)| *size < 16)?;
-    String::from_utf8_lossy(raw.find_blob(blob).ok()?.content()).trim().parse().ok()
 }

@@ -2,11 +2,11 @@
 
 use super::Store;
 use super::book::{Book, WAIVERS, check_waivers};
-use crate::domain::error::{Context, Result};
-use crate::domain::id::ObjectId;
-use crate::domain::ledger::{Ledger, events};
-use crate::domain::record::{Event, Waived, Waiver};
-use crate::git::Signers;
+use crate::error::{Context, Result};
+use crate::model::id::ObjectId;
+use crate::model::record::ledger::{Ledger, events};
+use crate::model::record::{Event, Waived, Waiver};
+use crate::sys::git::Signers;
 
 impl Store {
     /// Those that count for the default branch's signers, and for `also`.

@@ -5,12 +5,11 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::table::{aligned, bold, dim};
-use crate::domain::brief::Requirement;
-use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::plan::StageNumber;
-use crate::domain::record::Channel;
-use crate::domain::text::{excerpt, one_line};
-use crate::domain::verdict::Outcome;
+use crate::model::brief::Requirement;
+use crate::model::id::{Digest, ObjectId, StageNumber, TaskName};
+use crate::model::record::Channel;
+use crate::model::text::{excerpt, one_line};
+use crate::model::verdict::Outcome;
 
 /// Lines in a row that have one origin.
 #[derive(Debug, Serialize)]

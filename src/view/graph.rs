@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::domain::text::excerpt;
+use crate::model::text::excerpt;
 
 const LABEL_COLUMNS: usize = 60;
 

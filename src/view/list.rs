@@ -5,10 +5,10 @@ use console::{measure_text_width, style};
 use itertools::Itertools;
 
 use super::table::{self, Columns, Row, bold, dim, hanging};
-use crate::domain::id::DEFAULT_GROUP;
-use crate::domain::next::{StageState, State};
-use crate::domain::overview::{Gate, Overview, Place, StageOverview};
-use crate::domain::text::{excerpt, one_line, printable};
+use crate::model::id::DEFAULT_GROUP;
+use crate::model::next::overview::{Gate, Overview, Place, StageOverview};
+use crate::model::next::{StageState, State};
+use crate::model::text::{excerpt, one_line, printable};
 
 const HEADER: [&str; 8] = ["TASK", "STATE", "PHASE", "GATE", "COST", "AGE", "TITLE", "NEXT"];
 /// From this column on, a narrow screen gives each a line of its own.
@@ -194,7 +194,7 @@ pub fn inbox(tasks: &[Overview], screen: &Screen) -> String {
         let next =
             |command: &str| format!("  {} {}", dim("next:"), style(one_line(command)).cyan());
         if task.state.waits_for_person() {
-            lines.extend(super::status::reason_lines(&task.reason, screen.width));
+            lines.extend(self::reason_lines(&task.reason, screen.width));
             lines.push(next(&task.next));
         }
         for question in task.open_questions().filter(|it| !task.reason.contains(&it.id)) {
@@ -222,4 +222,10 @@ pub fn summary(tasks: &[Overview], room: usize) -> Vec<String> {
         vec![name, table::state(task.state), phase(task), cost(task), title]
     };
     table::fitted(&tasks.iter().map(row).collect_vec(), &[3], room)
+}
+
+pub fn reason_lines(reason: &str, width: usize) -> Vec<String> {
+    let indented =
+        |line: &str| hanging(if line.starts_with(' ') { "    " } else { "  " }, line.trim(), width);
+    printable(reason).lines().map(indented).collect()
 }

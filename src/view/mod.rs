@@ -1,7 +1,6 @@
 //! Domain values as text. Nothing here reads the repository or writes to the terminal.
 
 pub mod blame;
-pub mod discussion;
 pub mod graph;
 pub mod list;
 pub mod pull_request;

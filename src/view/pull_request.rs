@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::report::markdown::escape;
-use crate::domain::check::CheckResult;
-use crate::domain::citation::places;
-use crate::domain::record::Waiver;
-use crate::domain::review::{Objection, Review};
-use crate::domain::task::Task;
-use crate::domain::text::{count, one_line, person, with_code_spans};
-use crate::domain::verdict::{RequirementEvidence, Verdict};
+use crate::model::finding::citation::places;
+use crate::model::record::Waiver;
+use crate::model::task::Task;
+use crate::model::text::{count, one_line, person, with_code_spans};
+use crate::model::verdict::check::CheckResult;
+use crate::model::verdict::review::{Objection, Review};
+use crate::model::verdict::{RequirementEvidence, Verdict};
 
 /// Only what stands between these is replaced later, so that people may edit the rest.
 const BEGIN: &str = "<!-- okstra:begin -->";

@@ -7,11 +7,11 @@ use super::status::standing;
 use super::table::{bold, hanging};
 use super::terms::section;
 use super::timeline::describe;
-use crate::domain::overview::Overview;
-use crate::domain::phase::Phase;
-use crate::domain::record::{Conclusion, Event};
-use crate::domain::task::{StageProgress, Task};
-use crate::domain::text::{count, one_line, person};
+use crate::model::next::overview::Overview;
+use crate::model::phase::Phase;
+use crate::model::record::{Conclusion, Event};
+use crate::model::task::{StageProgress, Task};
+use crate::model::text::{count, one_line, person};
 
 #[derive(Serialize)]
 pub struct Recap {

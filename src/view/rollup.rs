@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::list;
 use super::table::{self, bold};
 use super::usage::at_least;
-use crate::domain::overview::Overview;
-use crate::domain::text::{count, dollars};
+use crate::model::next::overview::Overview;
+use crate::model::text::{count, dollars};
 
 /// How far a group's tasks have come.
 #[derive(Serialize)]

@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::table::{self, Row, aligned, bold, dim};
 use super::timeline::run_subject;
-use crate::domain::attempt::Assessment;
-use crate::domain::check::CheckResult;
-use crate::domain::manifest::{Call, Manifest, Usage};
-use crate::domain::record::Conclusion;
-use crate::domain::task::Task;
-use crate::domain::text::one_line;
+use crate::model::record::Conclusion;
+use crate::model::record::manifest::{Call, Manifest, Usage};
+use crate::model::task::Task;
+use crate::model::text::one_line;
+use crate::model::verdict::attempt::Assessment;
+use crate::model::verdict::check::CheckResult;
 
 #[derive(Serialize)]
 pub struct FinishedRun<'a> {

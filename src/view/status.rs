@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::list::{Screen, changes};
+use super::list::{Screen, changes, reason_lines};
 use super::table::{self, bold, dim, hanging};
 use super::terms::section;
-use crate::domain::next::State;
-use crate::domain::overview::{Overview, PlanOverview, QuestionOverview};
-use crate::domain::phase::Phase;
-use crate::domain::text::{count, one_line, person, printable};
+use crate::model::next::State;
+use crate::model::next::overview::{Overview, PlanOverview, QuestionOverview};
+use crate::model::phase::Phase;
+use crate::model::text::{count, one_line, person};
 
 /// What [`section`] puts before each line.
 const INDENT: usize = 2;
@@ -64,12 +64,6 @@ pub fn standing(task: &Overview, width: usize) -> String {
         && task.phase != Some(Phase::Discussion);
     let details = reason_lines(if is_listed { "" } else { rest }, width);
     std::iter::once(headline).chain(details).join("\n")
-}
-
-pub fn reason_lines(reason: &str, width: usize) -> Vec<String> {
-    let indented =
-        |line: &str| hanging(if line.starts_with(' ') { "    " } else { "  " }, line.trim(), width);
-    printable(reason).lines().map(indented).collect()
 }
 
 /// An analysis or a discussion takes no route, and its request is no requirement.

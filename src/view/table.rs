@@ -7,7 +7,7 @@ use console::{Alignment, Style, measure_text_width, pad_str, style, truncate_str
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::domain::next::{StageState, State};
+use crate::model::next::{StageState, State};
 
 pub const GAP: &str = "  ";
 

@@ -5,11 +5,12 @@ use std::fmt::Write;
 use itertools::Itertools;
 use similar::TextDiff;
 
-use crate::domain::check::Check;
-use crate::domain::plan::{Plan, Stage, StageNumber};
-use crate::domain::record::Terms;
-use crate::domain::task::Task;
-use crate::domain::text::{one_line, printable};
+use crate::model::id::StageNumber;
+use crate::model::plan::{Plan, Stage};
+use crate::model::record::Terms;
+use crate::model::task::Task;
+use crate::model::text::{one_line, printable};
+use crate::model::verdict::check::Check;
 
 /// The whole of it, then what differs from the approval before.
 pub fn for_approval(
@@ -145,7 +146,7 @@ fn prose(text: &str) -> Option<String> {
     Some(one_line(text)).filter(|text| !text.is_empty())
 }
 
-pub(super) fn section(text: &mut String, heading: &str, lines: impl IntoIterator<Item = String>) {
+pub fn section(text: &mut String, heading: &str, lines: impl IntoIterator<Item = String>) {
     let body = lines.into_iter().map(|line| format!("  {line}\n")).join("");
     if !body.is_empty() {
         write!(text, "\n{heading}\n{body}").expect("a string takes any text");

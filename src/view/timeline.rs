@@ -7,16 +7,17 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::table::{bold, dim, hanging};
-use crate::domain::attempt::{Hand, Problem};
-use crate::domain::id::Digest;
-use crate::domain::ledger::At;
-use crate::domain::manifest::RunStatus;
-use crate::domain::phase::Phase;
-use crate::domain::plan::StageNumber;
-use crate::domain::record::{Conclusion, Event, RunEnd};
-use crate::domain::task::Task;
-use crate::domain::text::{count, one_line, person};
-use crate::domain::verdict::Outcome;
+use crate::model::discussion::Discussion;
+use crate::model::id::{Digest, StageNumber};
+use crate::model::phase::Phase;
+use crate::model::record::discussion::{Edition, Step};
+use crate::model::record::ledger::At;
+use crate::model::record::manifest::RunStatus;
+use crate::model::record::{Conclusion, Event, RunEnd};
+use crate::model::task::Task;
+use crate::model::text::{count, excerpt, one_line, person};
+use crate::model::verdict::Outcome;
+use crate::model::verdict::attempt::{Hand, Problem};
 
 #[derive(Debug, Serialize)]
 pub struct Moment {
@@ -162,7 +163,7 @@ pub fn describe(task: &Task, event: &Event) -> Option<String> {
         Event::Yielded { .. } => {
             "gave way to another clone, which published the same work first".to_owned()
         }
-        Event::Discussion(turn) => super::discussion::step(task, &turn.step),
+        Event::Discussion(turn) => self::step(task, &turn.step),
         _ => return None,
     })
 }
@@ -225,4 +226,40 @@ pub fn log(task: &Task, moments: &[Moment], width: usize) -> String {
         }
     }
     lines.join("\n")
+}
+
+pub fn named(edition: &Edition) -> String {
+    format!("revision {} ({})", edition.number, edition.digest.short())
+}
+
+/// One line, which a material's whole text would swamp.
+pub fn step(task: &Task, step: &Step) -> String {
+    let id = |key: &Digest| {
+        Discussion::of(task).map(|discussion| discussion.id_of(key).to_owned()).unwrap_or_default()
+    };
+    let text = match step {
+        Step::Seated { participants } => {
+            format!("Participants: {}", participants.iter().join(", "))
+        }
+        Step::SubjectConfirmed { text } => format!("Subject: {text}"),
+        Step::Added(content) => {
+            format!("{} {}: {}", id(&content.key()), content.kind, content.text)
+        }
+        Step::Withdrawn { key } => format!("{} withdrawn", id(key)),
+        Step::Answered { key, text } => format!("{} answered: {text}", id(key)),
+        Step::Researched(cycle) => format!("Research: {}", cycle.summary),
+        Step::Replied { key, reply } => format!("Reply to {}: {}", id(key), reply.answer),
+        Step::Published(edition) => format!("Published {}", named(edition)),
+        Step::Reopened { reason } => format!("Reopened: {reason}"),
+        Step::Remembered { revision, registration } => {
+            format!("The summary of {} is {registration}", revision.short())
+        }
+        Step::FollowedUp(place) => format!("Follow-up: {place}"),
+        Step::Pinned(pin) => format!("Pinned to {} of {}", named(&pin.revision), pin.discussion),
+        Step::Amending(pin) => {
+            format!("Amending for {} of {}", named(&pin.revision), pin.discussion)
+        }
+        Step::Kept { revision } => format!("Did not adopt {}", revision.short()),
+    };
+    excerpt(&text, 400)
 }

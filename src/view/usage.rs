@@ -6,11 +6,11 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::table::{self, bold};
-use crate::domain::id::TaskName;
-use crate::domain::manifest::{Call, CallStatus, Usage};
-use crate::domain::task::Task;
-use crate::domain::text::{count, dollars, one_line};
-use crate::domain::worker::Tokens;
+use crate::model::id::TaskName;
+use crate::model::record::manifest::{Call, CallStatus, Usage};
+use crate::model::roster::worker::Tokens;
+use crate::model::task::Task;
+use crate::model::text::{count, dollars, one_line};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

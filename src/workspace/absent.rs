@@ -1,9 +1,9 @@
 //! Commits that a task's records name, and that the clone which has them has not sent.
 
 use super::Workspace;
-use crate::domain::error::{Error, Result};
-use crate::domain::task::Task;
-use crate::domain::text::{excerpt, listing};
+use crate::error::{Error, Result};
+use crate::model::task::Task;
+use crate::model::text::{excerpt, listing};
 
 impl Workspace {
     /// Records can be read without their commits, but nothing can be built on them.

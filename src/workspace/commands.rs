@@ -2,9 +2,9 @@
 
 use super::Workspace;
 use crate::config::{Project, project};
-use crate::domain::check::ProjectCommands;
-use crate::domain::id::ObjectId;
-use crate::domain::task::Task;
+use crate::model::id::ObjectId;
+use crate::model::task::Task;
+use crate::model::verdict::check::ProjectCommands;
 
 impl Workspace {
     /// Those of the project file in the user's checkout. A checkout without one, such as an old

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Workspace;
-use crate::domain::error::Result;
-use crate::files::entries;
-use crate::git::stand_in::Hooks;
-use crate::git::{Checkout, Git, stand_in};
-use crate::sandbox::{Denial, Pin, Plan, Policy, Runner, Sandbox};
+use crate::error::Result;
+use crate::sys::files::entries;
+use crate::sys::git::stand_in::{self, Hooks};
+use crate::sys::git::{Checkout, Git};
+use crate::sys::sandbox::{Denial, Pin, Plan, Policy, Runner, Sandbox};
 
 /// The folder, in a sandbox's private one, of the git directory that `setup` or a hook sees.
 pub const STAND_IN: &str = "git";
@@ -136,7 +136,7 @@ impl Workspace {
 
     /// Where the `.git` file in `folder` leads, if that is inside the repository's git directory.
     fn git_dir_of(&self, folder: &Path) -> Option<PathBuf> {
-        let target = crate::git::linked_git_dir(folder)?.canonicalize().ok()?;
+        let target = crate::sys::git::linked_git_dir(folder)?.canonicalize().ok()?;
         target.starts_with(self.repo.common_dir().canonicalize().ok()?).then_some(target)
     }
 }

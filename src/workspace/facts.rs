@@ -3,14 +3,14 @@
 use std::slice::from_ref;
 
 use super::Workspace;
-use crate::domain::error::Result;
-use crate::domain::gate::History;
-use crate::domain::id::ObjectId;
-use crate::domain::next::{Facts, Next, next};
-use crate::domain::record::{Event, Waived, Waiver};
-use crate::domain::refs::tracking_ref;
-use crate::domain::task::Task;
-use crate::domain::verdict::Verdict;
+use crate::error::Result;
+use crate::model::gate::History;
+use crate::model::id::ObjectId;
+use crate::model::id::refs::tracking_ref;
+use crate::model::next::{Facts, Next, next};
+use crate::model::record::{Event, Waived, Waiver};
+use crate::model::task::Task;
+use crate::model::verdict::Verdict;
 use crate::store::locks::busy;
 
 impl Workspace {

@@ -7,16 +7,15 @@ use std::slice::from_ref;
 use itertools::Itertools;
 
 use super::Workspace;
-use crate::domain::attempt::Attempt;
-use crate::domain::error::Result;
-use crate::domain::gate::{Commit, History};
-use crate::domain::id::ObjectId;
-use crate::domain::ledger::events;
-use crate::domain::plan::StageNumber;
-use crate::domain::record::{Conclusion, Event};
-use crate::domain::task::Task;
-use crate::domain::trailers::trailers;
-use crate::git::Lack;
+use crate::error::Result;
+use crate::model::gate::{Commit, History};
+use crate::model::id::{ObjectId, StageNumber};
+use crate::model::record::ledger::events;
+use crate::model::record::{Conclusion, Event};
+use crate::model::task::Task;
+use crate::model::task::trailers::trailers;
+use crate::model::verdict::attempt::Attempt;
+use crate::sys::git::Lack;
 
 /// What it would mean to replace a remote's version of a branch.
 #[derive(Debug, Clone, PartialEq, Eq)]

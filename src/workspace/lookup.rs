@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::Workspace;
-use crate::domain::error::{Error, Result};
-use crate::domain::id::{TaskName, fold_name};
-use crate::domain::next::State;
-use crate::domain::task::Task;
-use crate::domain::text::{did_you_mean, nearest};
+use crate::error::{Error, Result};
+use crate::model::id::{TaskName, fold_name};
+use crate::model::next::State;
+use crate::model::task::Task;
+use crate::model::text::{did_you_mean, nearest};
 use crate::worktree::owner_here;
 
 /// How many tasks an error lists by name.

@@ -17,12 +17,12 @@ pub use holding::Replacing;
 pub use confinement::STAND_IN;
 
 use crate::config::{Project, Settings};
-use crate::domain::error::{Error, Result};
-use crate::domain::plan::StageNumber;
-use crate::domain::secret;
-use crate::domain::task::Task;
-use crate::git::Repo;
+use crate::error::{Error, Result};
+use crate::model::id::StageNumber;
+use crate::model::task::Task;
+use crate::model::text::secret;
 use crate::store::Store;
+use crate::sys::git::Repo;
 use crate::worktree::{Owner, Worktree, Worktrees, user_checkout};
 
 pub struct Workspace {

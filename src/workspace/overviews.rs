@@ -6,12 +6,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use crate::domain::error::{Error, Result};
-use crate::domain::gate::History;
-use crate::domain::id::{Digest, ObjectId, TaskName};
-use crate::domain::next::{StageState, State};
-use crate::domain::overview::{Gate, Overview};
-use crate::domain::refs::{HEADS, tracking_prefix};
+use crate::error::{Error, Result};
+use crate::model::gate::History;
+use crate::model::id::refs::{HEADS, tracking_prefix};
+use crate::model::id::{Digest, ObjectId, TaskName};
+use crate::model::next::overview::{Gate, Overview};
+use crate::model::next::{StageState, State};
 use crate::store::Trust;
 
 /// An overview, and what it was made from.

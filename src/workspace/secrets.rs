@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::domain::secret::OwnSecrets;
-use crate::git::Git;
+use crate::model::text::secret::OwnSecrets;
+use crate::sys::git::Git;
 use crate::worktree::included;
 
 /// A larger file is data or a program, and no list of settings.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::Worktree;
 use super::notes::Note;
-use crate::domain::error::Result;
-use crate::domain::id::{Digest, ObjectId};
-use crate::domain::refs::branch_ref;
+use crate::error::Result;
+use crate::model::id::refs::branch_ref;
+use crate::model::id::{Digest, ObjectId};
 
 /// The executor and the tool commit under the person's name, so this marks their reflog entries.
 pub const REFLOG_MARK: (&str, &str) = ("GIT_REFLOG_ACTION", "okstra");

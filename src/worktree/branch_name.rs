@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::domain::error::{Error, Result};
-use crate::domain::id::fold_name;
-use crate::git::{Repo, is_valid_branch_name};
+use crate::error::{Error, Result};
+use crate::model::id::fold_name;
+use crate::sys::git::{Repo, is_valid_branch_name};
 
 /// `wanted`, or the nearest name that is free here, on every remote and for `taken`.
 /// Letter case makes no difference, since some file systems ignore it.

@@ -5,12 +5,12 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Output;
 
-use super::index::stage;
+use super::status::stage;
 use super::{REFLOG_MARK, Worktree};
-use crate::domain::error::{Error, Result};
-use crate::domain::id::ObjectId;
-use crate::files::if_present;
-use crate::git::Git;
+use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
+use crate::sys::files::if_present;
+use crate::sys::git::Git;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Committed {

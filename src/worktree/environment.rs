@@ -12,9 +12,9 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::Worktree;
-use crate::domain::error::Result;
-use crate::domain::text::shell_path;
-use crate::git::{Git, Repo};
+use crate::error::Result;
+use crate::model::text::shell_path;
+use crate::sys::git::{Git, Repo};
 
 const PYTHON_PATH: &str = "PYTHONPATH";
 const LIBRARY_PATHS: [&str; 4] = [PYTHON_PATH, "NODE_PATH", "RUBYLIB", "PERL5LIB"];
@@ -155,5 +155,5 @@ fn editable_project(dist_info: &Path) -> Option<PathBuf> {
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    crate::files::entries(folder).sorted().collect()
+    crate::sys::files::entries(folder).sorted().collect()
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::notes::Note;
 use super::{Worktree, copy_included, nul_separated};
-use crate::domain::error::Result;
-use crate::git::nul_separated_paths;
+use crate::error::Result;
+use crate::sys::git::nul_separated_paths;
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {

@@ -10,12 +10,12 @@ use std::process::Output;
 use std::{env, fs};
 
 use super::Worktree;
-use crate::domain::error::{Error, Result};
-use crate::domain::text::shell_word;
-use crate::files::{self, Mode, if_present};
-use crate::git::Git;
-use crate::process::supervisor;
+use crate::error::{Error, Result};
+use crate::model::text::shell_word;
 use crate::store::local::Local;
+use crate::sys::files::{self, Mode, if_present};
+use crate::sys::git::Git;
+use crate::sys::process::program::program_path;
 
 const FOLDER_VARIABLE: &str = "OKSTRA_HOOKS";
 
@@ -46,7 +46,7 @@ impl Worktree {
         let folder = tempfile::tempdir_in(Local::new(self.common_dir()).folder("hooks")?)?;
         let exists = |name: &&str| self.path.join(&theirs).join(name).exists();
         for name in HOOKS.split_whitespace().filter(exists) {
-            let program = supervisor::program_path()?;
+            let program = program_path()?;
             let program = shlex::bytes::try_quote(program.as_os_str().as_bytes())?;
             let call = format!(" hook confined {name} -- \"$@\"\n");
             let script = [b"#!/bin/sh\nexec ", &program[..], call.as_bytes()].concat();

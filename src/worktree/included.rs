@@ -13,9 +13,9 @@ use regex::bytes::{Captures, Regex};
 use walkdir::WalkDir;
 
 use super::is_behind_symlink;
-use crate::domain::error::{Context, Result};
-use crate::files::{self, Mode, if_present};
-use crate::git::{Git, nul_separated_paths};
+use crate::error::{Context, Result};
+use crate::sys::files::{self, Mode, if_present};
+use crate::sys::git::{Git, nul_separated_paths};
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
 

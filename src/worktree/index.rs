@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::Worktree;
-use super::status::Change;
-use crate::domain::error::{Context, Result};
-use crate::domain::id::ObjectId;
-use crate::files::if_present;
-use crate::git::{Git, nul_separated_paths};
+use crate::error::{Context, Result};
+use crate::model::id::ObjectId;
+use crate::sys::files::if_present;
+use crate::sys::git::{Git, nul_separated_paths};
 
 /// What a tree has at a path: a mode and an object id, as git prints them.
 #[derive(Debug, Clone)]
@@ -121,22 +120,6 @@ impl Worktree {
 pub fn is_behind_symlink(root: &Path, path: &Path) -> bool {
     let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
     folders.map(|folder| root.join(folder)).any(|folder| folder.is_symlink())
-}
-
-/// Makes the index that `git` uses agree with the working files, less by-products.
-pub(super) fn stage(git: impl Fn() -> Git, changes: &[Change]) -> Result<()> {
-    let update = |flags: &[&str], wanted: &dyn Fn(&Change) -> bool| {
-        let paths = nul_separated(changes.iter().filter(|c| wanted(c)).map(|c| &c.path));
-        if paths.is_empty() {
-            return Ok(());
-        }
-        git().arg("update-index").args(flags).args(["-z", "--stdin"]).input(paths).run()
-    };
-    let leaves = |change: &Change| change.deleted || change.byproduct;
-    update(&["--force-remove"], &|change| leaves(change) && change.at_head.is_some())?;
-    update(&["--add", "--remove", "--replace"], &|change| {
-        change.unstaged && !leaves(change) && !(change.foreign && change.at_head.is_none())
-    })
 }
 
 pub fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {

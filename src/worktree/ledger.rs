@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::Worktree;
 use super::notes::Note;
-use crate::domain::error::Result;
+use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
 pub enum Maker {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::notes::Note;
 use super::{Maker, Worktree};
-use crate::domain::error::{Context, Result};
-use crate::domain::refs::branch_ref;
-use crate::files::if_present;
-use crate::git::{Git, clear_stale_lock, linked_git_dir, nul_separated_paths};
+use crate::error::{Context, Result};
+use crate::model::id::refs::branch_ref;
+use crate::sys::files::if_present;
+use crate::sys::git::{Git, clear_stale_lock, linked_git_dir, nul_separated_paths};
 
 impl Worktree {
     /// Finishes whatever was left unfinished. The caller occupies the worktree.

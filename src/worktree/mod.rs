@@ -9,7 +9,7 @@ mod commit;
 mod environment;
 mod furnish;
 mod hooks;
-mod included;
+pub mod included;
 mod index;
 mod ledger;
 mod mend;
@@ -31,6 +31,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result};
+use crate::model::id::{ObjectId, StageNumber, TaskName};
+use crate::model::text::shell_path;
+use crate::sys::git::{Checkout, Git, Repo};
 pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
@@ -41,18 +45,12 @@ pub use index::{is_behind_symlink, nul_separated};
 pub use ledger::{Ledger, Maker};
 use notes::{Note, Notes};
 pub use port::claim_port;
-pub use remove::{Remains, delete_folder};
+pub use remove::Remains;
 pub use scraps::is_scrap;
 pub use shelf::Shelved;
 pub use status::Changes;
 pub use switch::refuse_if_checked_out;
 pub use worktrees::{Worktrees, real_path};
-
-use crate::domain::error::{Error, Result};
-use crate::domain::id::{ObjectId, TaskName};
-use crate::domain::plan::StageNumber;
-use crate::domain::text::shell_path;
-use crate::git::{Checkout, Git, Repo};
 
 /// Settings that would hide a change, or start work that nobody asked for.
 const SETTINGS: [&str; 5] = [

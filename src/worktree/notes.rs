@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Owner;
-use crate::domain::error::{Context, Result};
-use crate::files::{self, Mode, if_present};
+use crate::error::{Context, Result};
+use crate::sys::files::{self, Mode, if_present};
 
 #[derive(Debug, Clone)]
 pub(super) struct Notes(PathBuf);

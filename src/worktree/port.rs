@@ -7,9 +7,9 @@ use std::path::Path;
 
 use super::Worktree;
 use super::notes::Note;
-use crate::domain::error::Result;
-use crate::domain::id::Digest;
-use crate::files::{if_present, lock};
+use crate::error::Result;
+use crate::model::id::Digest;
+use crate::sys::files::{if_present, lock};
 
 /// Ten apart, so that a project can count up from its port, and below the ephemeral range.
 const FIRST_PORT: u16 = 20_000;

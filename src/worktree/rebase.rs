@@ -6,10 +6,10 @@ use std::process::Output;
 
 use super::index::nul_separated;
 use super::{Merged, Worktree};
-use crate::domain::error::Result;
-use crate::domain::id::ObjectId;
-use crate::domain::refs::branch_ref;
-use crate::git::Git;
+use crate::error::Result;
+use crate::model::id::ObjectId;
+use crate::model::id::refs::branch_ref;
+use crate::sys::git::Git;
 
 impl Worktree {
     /// Replays the commits after `base` on `onto`. No other branch moves.

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::branch_name::numbered;
 use super::ledger::{Stamp, files_under};
 use super::notes::Note;
+use super::worktrees::unregister;
 use super::{Shelved, Worktree, Worktrees};
-use crate::domain::error::{Context, Error, Result};
-use crate::domain::text::shell_word;
-use crate::files::{if_present, lock};
+use crate::error::{Context, Error, Result};
+use crate::model::text::shell_word;
+use crate::sys::files::{delete_folder, if_present, lock};
 
 /// What outlives a removed worktree, outside any ref.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -150,30 +150,4 @@ impl Worktree {
         fs::rename(self.admin_dir().join("modules"), &place)?;
         Ok(place)
     }
-}
-
-/// Without its `gitdir` file an entry is dead to git, however little of the rest gets deleted.
-pub(super) fn unregister(admin_dir: &Path) -> Result<()> {
-    if_present(fs::remove_file(admin_dir.join("gitdir")))?;
-    delete_folder(admin_dir)
-}
-
-pub fn delete_folder(folder: &Path) -> Result<()> {
-    if if_present(fs::remove_dir_all(folder)).is_ok() {
-        return Ok(());
-    }
-    // Some build tools, Go among them, leave read-only folders.
-    let delete = || make_writable(folder).and_then(|()| fs::remove_dir_all(folder));
-    delete().context(|| format!("cannot delete {}", folder.display()))
-}
-
-fn make_writable(folder: &Path) -> std::io::Result<()> {
-    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            make_writable(&entry.path())?;
-        }
-    }
-    Ok(())
 }

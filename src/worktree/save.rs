@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::Worktree;
-use super::index::stage;
 use super::notes::Note;
-use super::status::Change;
-use crate::domain::error::Result;
-use crate::domain::id::{Digest, ObjectId};
-use crate::domain::refs::{HEADS, saved_ref};
-use crate::domain::text::printable;
+use super::status::{Change, stage};
+use crate::error::Result;
+use crate::model::id::refs::{HEADS, saved_ref};
+use crate::model::id::{Digest, ObjectId};
+use crate::model::text::printable;
 
 /// All that a worktree holds, as objects.
 #[derive(serde::Serialize)]

@@ -12,10 +12,10 @@ use walkdir::WalkDir;
 use super::branch_name::numbered;
 use super::ledger::{Stamp, files_under};
 use super::notes::Note;
-use super::remove::delete_folder;
 use super::{Worktree, is_behind_symlink};
-use crate::domain::error::{Context, Result};
-use crate::domain::text::listing;
+use crate::error::{Context, Result};
+use crate::model::text::listing;
+use crate::sys::files::delete_folder;
 
 /// Files and folders that were moved into `folder`, each under the path that it had.
 #[derive(Debug, PartialEq, Eq)]

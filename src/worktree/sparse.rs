@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Worktree;
-use crate::domain::error::Result;
+use crate::error::Result;
 
 impl Worktree {
     /// Makes the files that `patterns` can match appear. Only this worktree's patterns change.

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use super::Worktree;
 use super::index::{Entry, nul_separated};
 use super::notes::Note;
-use crate::domain::error::{Error, Result};
-use crate::domain::id::Digest;
-use crate::domain::text::shell_path;
-use crate::git::{Git, nul_separated_paths};
+use crate::error::{Error, Result};
+use crate::model::id::Digest;
+use crate::model::text::shell_path;
+use crate::sys::git::{Git, nul_separated_paths};
 
 /// Each way of looking has its own copy of the index. Written without its untracked cache being
 /// checked, a copy would make that cache look newer than it is, and new files would go unseen.
@@ -267,4 +267,20 @@ fn untracked(path: &[u8]) -> Change {
         foreign: path.ends_with(b"/"),
         byproduct: false,
     }
+}
+
+/// Makes the index that `git` uses agree with the working files, less by-products.
+pub fn stage(git: impl Fn() -> Git, changes: &[Change]) -> Result<()> {
+    let update = |flags: &[&str], wanted: &dyn Fn(&Change) -> bool| {
+        let paths = nul_separated(changes.iter().filter(|c| wanted(c)).map(|c| &c.path));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        git().arg("update-index").args(flags).args(["-z", "--stdin"]).input(paths).run()
+    };
+    let leaves = |change: &Change| change.deleted || change.byproduct;
+    update(&["--force-remove"], &|change| leaves(change) && change.at_head.is_some())?;
+    update(&["--add", "--remove", "--replace"], &|change| {
+        change.unstaged && !leaves(change) && !(change.foreign && change.at_head.is_none())
+    })
 }

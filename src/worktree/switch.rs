@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::Worktree;
-use crate::domain::error::{Error, Result};
-use crate::domain::id::ObjectId;
-use crate::domain::refs::branch_ref;
-use crate::domain::text::shell_word;
-use crate::git::Repo;
+use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
+use crate::model::id::refs::branch_ref;
+use crate::model::text::shell_word;
+use crate::sys::git::Repo;
 
 impl Worktree {
     /// Puts `HEAD` on `branch` at `commit`, with that commit's files. An uncommitted change

@@ -14,11 +14,11 @@ use itertools::Itertools;
 use super::Worktree;
 use super::notes::Note;
 use super::status::Change;
-use crate::domain::error::{Error, Result};
-use crate::domain::id::ObjectId;
-use crate::domain::text::listing;
-use crate::files::lock;
-use crate::git::Git;
+use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
+use crate::model::text::listing;
+use crate::sys::files::lock;
+use crate::sys::git::Git;
 
 impl Worktree {
     /// Tells other processes that the files are in transit for a live reason.

@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use super::branch_name::numbered;
 use super::mend::branch_lock;
 use super::notes::{Note, Notes};
-use super::remove::{delete_folder, unregister};
 use super::switch::refuse_if_checked_out;
 use super::{Owner, Worktree, user_checkout};
-use crate::domain::error::{Context, Error, Result};
-use crate::domain::id::ObjectId;
-use crate::domain::plan::StageNumber;
-use crate::domain::refs::branch_ref;
-use crate::files::{lock, try_lock};
-use crate::git::{Checkout, Git, Repo, clear_stale_lock, linked_git_dir};
+use crate::error::{Context, Error, Result};
+use crate::model::id::refs::branch_ref;
+use crate::model::id::{ObjectId, StageNumber};
+use crate::sys::files::{delete_folder, if_present, lock, try_lock};
+use crate::sys::git::{Checkout, Git, Repo, clear_stale_lock, linked_git_dir};
 
 pub struct Worktrees<'a> {
     repo: &'a Repo,
@@ -243,4 +241,10 @@ pub fn real_path(path: &Path) -> PathBuf {
     let real =
         |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
     path.ancestors().find_map(real).unwrap_or_else(|| path.clone()).components().collect()
+}
+
+/// Without its `gitdir` file an entry is dead to git, however little of the rest gets deleted.
+pub fn unregister(admin_dir: &Path) -> Result<()> {
+    if_present(fs::remove_file(admin_dir.join("gitdir")))?;
+    delete_folder(admin_dir)
 }

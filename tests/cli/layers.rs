@@ -1,16 +1,91 @@
 //! The code keeps to the map and the invariants in `docs/architecture.md`.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
+use itertools::Itertools;
+use petgraph::algo::tarjan_scc;
+use petgraph::graphmap::DiGraphMap;
 use regex::Regex;
 
 use crate::sandbox::read;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// Each module's row in the map, from the top.
+/// The names that lead from the crate to a module or an item.
+type Route = Vec<String>;
+
+/// The code of every module, without its comments and its tests.
+struct Modules(BTreeMap<Route, String>);
+
+impl Modules {
+    fn read() -> Self {
+        let src = Path::new(ROOT).join("src");
+        let comment = Regex::new(r"(?m)^\s*//.*").unwrap();
+        let files = walkdir::WalkDir::new(&src).into_iter().map(|entry| entry.unwrap().into_path());
+        let modules = files.filter(|file| file.is_file()).filter_map(|file| {
+            let path = file.strip_prefix(&src).unwrap().with_extension("");
+            let mut route = path.iter().map(|name| name.to_str().unwrap().to_owned()).collect_vec();
+            route.pop_if(|name| name == "mod");
+            let text = read(&file);
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let is_part =
+                |name: &String| !["lib", "main", "tests", "properties"].contains(&&**name);
+            route.iter().all(is_part).then(|| (route, comment.replace_all(code, "").into_owned()))
+        });
+        Self(modules.collect())
+    }
+
+    /// For each module, the others that it uses. A name that a folder only passes on with
+    /// `pub use` counts for the module that defines it.
+    fn imports(&self) -> BTreeMap<&Route, BTreeSet<Route>> {
+        let path =
+            Regex::new(r"(pub(?:\(\w+\))? use )?\b((?:[a-z_0-9]+::)+)(\w+|\{[^}]*\})").unwrap();
+        let (mut named, mut passed_on) = (Vec::new(), BTreeMap::new());
+        for (module, code) in &self.0 {
+            for found in path.captures_iter(code) {
+                for name in found[3].trim_matches(['{', '}']).split(',') {
+                    let Some(name) = name.split_whitespace().next() else { continue };
+                    let written = format!("{}{name}", &found[2]);
+                    let Some(route) = self.resolve(module, &written) else { continue };
+                    if found.get(1).is_some() {
+                        passed_on.insert([&module[..], &[name.to_owned()]].concat(), route.clone());
+                    }
+                    named.push((module, route));
+                }
+            }
+        }
+        let mut imports: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (module, route) in named {
+            let item = (1..=route.len()).find_map(|length| passed_on.get(&route[..length]));
+            let mut used = item.unwrap_or(&route).clone();
+            while !self.0.contains_key(&used) && used.pop().is_some() {}
+            imports.entry(module).or_default().insert(used);
+        }
+        imports
+    }
+
+    /// `None` for a path into another crate.
+    fn resolve(&self, module: &Route, written: &str) -> Option<Route> {
+        let mut route = module.clone();
+        for (position, name) in written.split("::").enumerate() {
+            match name {
+                "crate" => route.clear(),
+                "super" => drop(route.pop()),
+                "self" => {}
+                _ => {
+                    route.push(name.to_owned());
+                    if position == 0 && !self.0.contains_key(&route) {
+                        return None;
+                    }
+                }
+            }
+        }
+        Some(route)
+    }
+}
+
+/// Each top module's row in the map, from the top.
 fn rows() -> BTreeMap<String, usize> {
     let page = read(Path::new(ROOT).join("docs/architecture.md"));
     let table = page.lines().skip_while(|line| !line.starts_with("| Module")).skip(2);
@@ -22,57 +97,58 @@ fn rows() -> BTreeMap<String, usize> {
         .collect()
 }
 
-fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
-}
-
-/// Every source file of a module, with the module's name and the file's text.
-fn sources() -> Vec<(String, PathBuf, String)> {
-    let src = Path::new(ROOT).join("src");
-    let with_module = |path: PathBuf| {
-        let module = path.strip_prefix(&src).ok()?.parent()?.iter().next()?.to_str()?.to_owned();
-        let text = read(&path);
-        Some((module, path, text))
-    };
-    files_in(&src).into_iter().filter_map(with_module).collect()
-}
-
 #[test]
 fn a_module_uses_only_those_below_it() {
-    let (rows, uses) = (rows(), Regex::new(r"crate::(\{[a-z_, ]+\}|\w+)").unwrap());
+    let (modules, rows) = (Modules::read(), rows());
+    let top = modules.0.keys().map(|module| &module[0]).dedup();
+    assert_eq!(top.collect_vec(), rows.keys().collect_vec(), "the map names other modules");
     let mut faults = Vec::new();
-    for (module, path, text) in sources() {
-        let row = rows.get(&module).unwrap_or_else(|| panic!("`{module}` is not in the map"));
-        let named = uses
-            .captures_iter(&text)
-            .flat_map(|found| found.get(1).unwrap().as_str().split(['{', '}', ',', ' ']));
-        let upward = named
-            .filter(|used| *used != module && rows.get(*used).is_some_and(|other| other <= row));
-        faults.extend(upward.map(|used| format!("{} uses `{used}`", path.display())));
+    for (module, used) in modules.imports() {
+        let others = used.iter().filter_map(|used| used.first()).filter(|top| **top != module[0]);
+        let upward = others.filter(|top| rows[*top] <= rows[&module[0]]).dedup();
+        faults.extend(upward.map(|top| format!("{} uses {top}", module.join("::"))));
     }
     assert_eq!(faults, Vec::<String>::new());
 }
 
 #[test]
+fn the_modules_of_a_folder_use_each_other_in_no_circle() {
+    let modules = Modules::read();
+    let imports = modules.imports();
+    let mut graph = DiGraphMap::<_, ()>::new();
+    for (module, used) in &imports {
+        for used in used {
+            // They are siblings where their routes part. Those of a parent and its child never do.
+            if let Some(fork) = module.iter().zip(used).position(|(ours, theirs)| ours != theirs) {
+                graph.add_edge(&module[..=fork], &used[..=fork], ());
+            }
+        }
+    }
+    assert!(graph.edge_count() > modules.0.len(), "the imports were not found");
+    let circles = tarjan_scc(&graph).into_iter().filter(|group| group.len() > 1);
+    let circles = circles.map(|group| group.iter().map(|module| module.join("::")).join(", "));
+    assert_eq!(circles.collect_vec(), Vec::<String>::new());
+}
+
+#[test]
 fn each_outside_effect_has_its_owners() {
     let rules = [
-        (r"git2::", &["git", "store"][..]),
-        (r"dialoguer|indicatif|io::stdout|io::stderr|IsTerminal", &["cli", "process"]),
+        (r"git2::", &["sys::git", "store"][..]),
+        (r"dialoguer|indicatif|io::stdout|io::stderr|IsTerminal", &["cli", "sys::process"]),
     ];
     let rules = rules.map(|(pattern, owners)| (Regex::new(pattern).unwrap(), owners));
-    let impure = Regex::new(r"std::(fs|process|env|thread)|::now\(\)").unwrap();
+    let impure = Regex::new(r"std::(fs|process|env|thread)|fs_err|::now\(\)").unwrap();
     let mut faults = Vec::new();
-    for (module, path, text) in sources() {
-        let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    for (module, code) in Modules::read().0 {
+        let name = module.join("::");
         let forbidden = rules
             .iter()
-            .filter(|(_, owners)| !owners.contains(&module.as_str()))
+            .filter(|(_, owners)| !owners.iter().any(|owner| name.starts_with(owner)))
             .map(|(pattern, _)| pattern);
         let found = forbidden
-            .chain((module == "domain").then_some(&impure))
-            .filter_map(|pattern| pattern.find(product));
-        faults.extend(found.map(|found| format!("{} has `{}`", path.display(), found.as_str())));
+            .chain((module[0] == "model").then_some(&impure))
+            .filter_map(|pattern| pattern.find(&code));
+        faults.extend(found.map(|found| format!("{name} has `{}`", found.as_str())));
     }
     assert_eq!(faults, Vec::<String>::new());
 }

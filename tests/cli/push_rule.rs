@@ -1,6 +1,6 @@
 //! The push gate over the ways in which people rewrite and push work.
 
-use git_okstra::domain::gate::{Cause, Lookup, require_open};
+use git_okstra::model::gate::{Cause, Lookup, require_open};
 
 use crate::push_rule_world::{World, sealed};
 use crate::sandbox::write;

@@ -4,8 +4,8 @@ use std::fmt::Write as _;
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use git_okstra::domain::gate::{Cause, Cover, Known, Lookup, TaskBranch, judge, require_open};
-use git_okstra::git::Repo;
+use git_okstra::model::gate::{Cause, Cover, Known, Lookup, TaskBranch, judge, require_open};
+use git_okstra::sys::git::Repo;
 
 use crate::push_rule::verified;
 use crate::push_rule_world::{Records, World, sealed};

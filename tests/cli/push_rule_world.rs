@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use git_okstra::domain::error::Result;
-use git_okstra::domain::gate::{
+use git_okstra::error::Result;
+use git_okstra::model::gate::{
     Cause, Cover, Known, Lookup, Push, Refusal, TaskBranch, Tasks, judge,
 };
-use git_okstra::domain::id::{ObjectId, TaskName};
-use git_okstra::git::Repo;
+use git_okstra::model::id::{ObjectId, TaskName};
+use git_okstra::sys::git::Repo;
 
 use crate::sandbox::{Ran, Sandbox, read, write_script};
 

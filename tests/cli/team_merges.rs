@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use git_okstra::domain::id::Digest;
-use git_okstra::domain::ledger::{Entry, Ledger};
-use git_okstra::domain::record::{Channel, Event, Record, Waived, Waiver};
-use git_okstra::domain::setup::Setup;
-use git_okstra::domain::task::Task;
+use git_okstra::model::id::Digest;
+use git_okstra::model::record::ledger::{Entry, Ledger};
+use git_okstra::model::record::{Channel, Event, Record, Waived, Waiver};
+use git_okstra::model::roster::setup::Setup;
+use git_okstra::model::task::Task;
 use itertools::Itertools;
 
 use crate::project::PLAN;

@@ -3,12 +3,12 @@
 use super::document::{Blocks, Text, Tone, code, label, tag, text};
 use super::findings::evidence;
 use super::history::duration;
-use crate::domain::attempt::{Assessment, Attempt, Hand};
-use crate::domain::check::{CheckResult, CheckStatus};
-use crate::domain::citation::supported;
-use crate::domain::id::ObjectId;
-use crate::domain::review::{Judgement, Objection, Review, SeatOpinion};
-use crate::domain::verdict::{Outcome, RequirementEvidence, Verdict};
+use crate::model::finding::citation::supported;
+use crate::model::id::ObjectId;
+use crate::model::verdict::attempt::{Assessment, Attempt, Hand};
+use crate::model::verdict::check::{CheckResult, CheckStatus};
+use crate::model::verdict::review::{Judgement, Objection, Review, SeatOpinion};
+use crate::model::verdict::{Outcome, RequirementEvidence, Verdict};
 
 pub fn stage(attempt: &Attempt) -> Blocks {
     let result =

@@ -2,8 +2,8 @@
 
 use super::document::{Blocks, Text, Tone, code, tag, term, text};
 use super::findings::coverage;
-use crate::domain::brief::Requirement;
-use crate::domain::report::discovery::Discovery;
+use crate::model::brief::Requirement;
+use crate::model::report::discovery::Discovery;
 
 pub fn blocks(discovery: &Discovery, requirements: &[Requirement]) -> Blocks {
     let drafted = discovery

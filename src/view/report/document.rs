@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use crate::domain::question::Question;
+use crate::model::question::Question;
 
 /// English, with a capital. `templates/report/ko.json` has its Korean.
 pub type Label = &'static str;

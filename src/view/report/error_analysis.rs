@@ -2,8 +2,8 @@
 
 use super::document::{Blocks, Node, Tone, code, label, tag, term, text};
 use super::findings::{coverage, evidence};
-use crate::domain::brief::Requirement;
-use crate::domain::report::error_analysis::{Cause, Confidence, ErrorAnalysis};
+use crate::model::brief::Requirement;
+use crate::model::report::error_analysis::{Cause, Confidence, ErrorAnalysis};
 
 const SYMPTOM: &str = "Symptom";
 

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::document::{Blocks, Label, Text, Tone, code, label, tag, text};
-use crate::domain::brief::Requirement;
-use crate::domain::citation::Citation;
-use crate::domain::finding::{Analysis, Class, Finding, Stance, Vote};
-use crate::domain::report::Dissent;
-use crate::domain::report::accounting::{Account, AccountStatus};
+use crate::model::brief::Requirement;
+use crate::model::finding::citation::Citation;
+use crate::model::finding::{Analysis, Class, Finding, Stance, Vote};
+use crate::model::report::Dissent;
+use crate::model::report::accounting::{Account, AccountStatus};
 
 /// What weakens a result. It goes above the result.
 pub fn caveats(analysis: &Analysis) -> Blocks {

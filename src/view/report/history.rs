@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::document::{Blocks, Text, Tone, bar, code, label, tag, term, text};
-use crate::domain::discussion::Step;
-use crate::domain::ledger::At;
-use crate::domain::manifest::{Call, CallStatus, Manifest, RunStatus, Usage};
-use crate::domain::record::Event;
-use crate::domain::task::Task;
-use crate::domain::text::person;
+use crate::model::record::Event;
+use crate::model::record::discussion::Step;
+use crate::model::record::ledger::At;
+use crate::model::record::manifest::{Call, CallStatus, Manifest, RunStatus, Usage};
+use crate::model::task::Task;
+use crate::model::text::person;
 
 /// Bars are laid end to end: on a true axis, one night's wait for a person would flatten them all.
 pub fn timeline(task: &Task) -> Blocks {

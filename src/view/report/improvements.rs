@@ -3,8 +3,8 @@
 use super::document::{Blocks, Text, Tone, code, label, tag, term, text};
 use super::findings::{class, evidence};
 use super::survey::level;
-use crate::domain::report::improvements::{Candidate, Improvements, ScanVerdict};
-use crate::domain::task::Task;
+use crate::model::report::improvements::{Candidate, Improvements, ScanVerdict};
+use crate::model::task::Task;
 
 /// `task` is unset for a report that a later scan has replaced, whose ids now mean other things.
 pub fn blocks(report: &Improvements, task: Option<&Task>) -> Blocks {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
-use crate::domain::phase::Phase;
+use crate::model::phase::Phase;
 
 static KOREAN: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../templates/report/ko.json"))

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::Language;
 use super::document::{Block, Blocks, Document, Form, Node, Span, Text, code, label, tag, text};
-use crate::domain::text::{fence, one_line, printable};
+use crate::model::text::{fence, one_line, printable};
 
 /// An underscore inside a word is no emphasis, and paths and names are full of them.
 static INLINE_MARKUP: LazyLock<Regex> =

@@ -17,19 +17,19 @@ mod research;
 mod standing;
 mod survey;
 
+use crate::model::discussion::Revision;
+use crate::model::id::{Digest, ObjectId};
+use crate::model::next::{Next, StageState};
+use crate::model::phase::Phase;
+use crate::model::record::discussion::Edition;
+use crate::model::record::{Conclusion, RunEnd};
+use crate::model::report::{Body, Report};
+use crate::model::task::Task;
+use crate::model::verdict::Verdict;
+use crate::sys::git::FileStat;
 use document::{Blocks, Document, Text, Tone, bar, code, label, tag, text};
 use itertools::Itertools;
 pub use language::Language;
-
-use crate::domain::discussion::{Edition, Revision};
-use crate::domain::id::{Digest, ObjectId};
-use crate::domain::next::{Next, StageState};
-use crate::domain::phase::Phase;
-use crate::domain::record::{Conclusion, RunEnd};
-use crate::domain::report::{Body, Report};
-use crate::domain::task::Task;
-use crate::domain::verdict::Verdict;
-use crate::git::FileStat;
 
 /// All that a report is made from.
 pub struct Source<'a> {

@@ -2,8 +2,9 @@
 
 use super::document::{Blocks, Text, Tone, bar, code, label, tag, term, text};
 use super::findings::{coverage, evidence};
-use crate::domain::brief::Requirement;
-use crate::domain::report::options::{Appraisal, Criterion, Direction, Ranking};
+use crate::model::brief::Requirement;
+use crate::model::report::options::{Appraisal, Direction, Ranking};
+use crate::model::roster::setup::Criterion;
 
 const BEST_SCORE: f64 = 5.0;
 

@@ -4,11 +4,12 @@ use itertools::Itertools;
 
 use super::document::{Blocks, Node, Text, Tone, code, label, tag, text};
 use super::findings::{coverage, evidence};
-use crate::domain::brief::Requirement;
-use crate::domain::next::StageState;
-use crate::domain::plan::review::{ItemStance, ItemVote, JudgedItem, PlanResult, PlanReview};
-use crate::domain::plan::{Plan, Stage, StageNumber, Step};
-use crate::domain::report::planning::Planning;
+use crate::model::brief::Requirement;
+use crate::model::id::StageNumber;
+use crate::model::next::StageState;
+use crate::model::plan::review::{ItemStance, ItemVote, JudgedItem, PlanResult, PlanReview};
+use crate::model::plan::{Plan, Stage, Step};
+use crate::model::report::planning::Planning;
 
 /// `shown` is a plan that the document has in a section of its own.
 pub fn blocks(planning: &Planning, requirements: &[Requirement], shown: Option<&Plan>) -> Blocks {

@@ -3,8 +3,9 @@
 use super::Source;
 use super::document::{Blocks, Text, Tone, code, label, tag, text};
 use super::findings::evidence;
-use crate::domain::discussion::{Discussion, Draft, Item, Kind, Side};
-use crate::domain::report::research::{Reply, Research};
+use crate::model::discussion::{Discussion, Draft, Item};
+use crate::model::record::discussion::{Kind, Side};
+use crate::model::report::research::{Reply, Research};
 
 /// The newest revision of a complete discussion, or else its draft.
 pub fn standing(source: &Source) -> (Text, Blocks) {

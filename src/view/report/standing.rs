@@ -2,10 +2,10 @@
 
 use super::document::{Blocks, Form, Text, Tone, code, label, tag, text};
 use super::{Source, assessment, planning};
-use crate::domain::next::State;
-use crate::domain::phase::{Phase, Route};
-use crate::domain::question::Blocks as Holds;
-use crate::domain::task::{Asked, Task};
+use crate::model::next::State;
+use crate::model::phase::{Phase, Route};
+use crate::model::question::Blocks as Holds;
+use crate::model::task::{Asked, Task};
 use crate::view::table::split_hint;
 
 pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> Blocks {

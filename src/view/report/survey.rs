@@ -2,7 +2,7 @@
 
 use super::document::{Blocks, Label, Text, Tone, tag, term, text};
 use super::findings::evidence;
-use crate::domain::report::survey::{
+use crate::model::report::survey::{
     FeatureAnalysis, ImpactAnalysis, Level, Point, ProjectAnalysis,
 };
 

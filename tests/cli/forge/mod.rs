@@ -4,8 +4,8 @@ pub mod stand_ins;
 
 use std::path::{Path, PathBuf};
 
-use git_okstra::domain::error::ErrorKind;
-use git_okstra::forge::{
+use git_okstra::error::ErrorKind;
+use git_okstra::sys::forge::{
     Forge, Kind, Outcome, Project, Proposal, Source, pull_request_template, read_issue,
 };
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Approval, its refusals, and closing a task.
 
-use git_okstra::domain::record::Channel;
+use git_okstra::model::record::Channel;
 
 use super::Case;
 use crate::project::PLAN;

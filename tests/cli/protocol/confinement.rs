@@ -1,6 +1,6 @@
 //! Workers that change what they must not, or try to decide.
 
-use git_okstra::domain::manifest::RunStatus;
+use git_okstra::model::record::manifest::RunStatus;
 
 use super::{Case, DISCOVERY};
 use crate::project::{BUGGY, PLAN};

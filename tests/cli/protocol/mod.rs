@@ -16,13 +16,13 @@ mod schemas;
 
 use std::ops::Deref;
 
-use git_okstra::domain::finding::Analysis;
-use git_okstra::domain::manifest::{Call, RunStatus};
-use git_okstra::domain::phase::Phase;
-use git_okstra::domain::report::Report;
-use git_okstra::domain::task::Task;
-use git_okstra::git::Repo;
+use git_okstra::model::finding::Analysis;
+use git_okstra::model::phase::Phase;
+use git_okstra::model::record::manifest::{Call, RunStatus};
+use git_okstra::model::report::Report;
+use git_okstra::model::task::Task;
 use git_okstra::store::Store;
+use git_okstra::sys::git::Repo;
 
 use crate::sandbox::{Ran, Sandbox, write};
 

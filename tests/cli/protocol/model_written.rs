@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use git_okstra::domain::citation::Citation;
-use git_okstra::domain::finding::Class;
-use git_okstra::domain::manifest::CallStatus;
+use git_okstra::model::finding::Class;
+use git_okstra::model::finding::citation::Citation;
+use git_okstra::model::record::manifest::CallStatus;
 use serde::Deserialize;
 use serde_json::Value;
 

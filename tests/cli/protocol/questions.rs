@@ -1,7 +1,7 @@
 //! Questions, answers, reframing and response files.
 
-use git_okstra::domain::record::Channel;
-use git_okstra::domain::task::QuestionState;
+use git_okstra::model::record::Channel;
+use git_okstra::model::task::QuestionState;
 
 use super::{Case, DISCOVERY, PLANNING};
 

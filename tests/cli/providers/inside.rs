@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use git_okstra::agent::provider::{Provider, Reply, Request};
 use git_okstra::config::Settings;
-use git_okstra::domain::worker::Role;
-use git_okstra::git::Repo;
-use git_okstra::process::supervisor;
-use git_okstra::provider::{Provider, Reply, Request};
+use git_okstra::model::roster::worker::Role;
+use git_okstra::sys::git::Repo;
+use git_okstra::sys::process::program::use_program;
 use git_okstra::workspace::Workspace;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -52,7 +52,7 @@ pub fn passes(command: Command, sandbox: &Sandbox) {
 impl Inside {
     pub fn enter() -> Option<Self> {
         let root = PathBuf::from(std::env::var_os(ROOT)?);
-        supervisor::use_program(Path::new(env!("CARGO_BIN_EXE_git-okstra")));
+        use_program(Path::new(env!("CARGO_BIN_EXE_git-okstra")));
         let (directory, timeout) = (root.join("repo"), Duration::from_secs(120));
         Some(Self { root, directory, timeout, activity: Mutex::default() })
     }

@@ -8,8 +8,8 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use git_okstra::domain::worker::{Role, Tokens};
-use git_okstra::provider::{self, FaultKind, Provider, Reply};
+use git_okstra::agent::provider::{self, FaultKind, Provider, Reply};
+use git_okstra::model::roster::worker::{Role, Tokens};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

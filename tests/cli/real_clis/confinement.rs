@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use git_okstra::domain::worker::Role;
-use git_okstra::provider::FaultKind;
+use git_okstra::agent::provider::FaultKind;
+use git_okstra::model::roster::worker::Role;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use git_okstra::domain::manifest::{Call, CallStatus};
-use git_okstra::domain::worker::Role;
+use git_okstra::model::record::manifest::{Call, CallStatus};
+use git_okstra::model::roster::worker::Role;
 
 use super::RealClis;
 use crate::project::{FIXED, REQUEST};
@@ -69,7 +69,7 @@ fn the_clis_that_take_a_schema_accept_every_one() {
     done"#;
     let arguments = ["-ec", script, env!("CARGO_MANIFEST_DIR")];
     let said = Ran::of(clis.command(&clis.sandbox.repo, "sh").args(arguments)).text();
-    assert_eq!(said.matches("turn.completed").count(), git_okstra::phase::schemas().len());
+    assert_eq!(said.matches("turn.completed").count(), git_okstra::engine::phases::schemas().len());
 }
 
 fn whole_task(workers: &[&str], writer: &str, executor: &str) {

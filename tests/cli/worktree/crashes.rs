@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Instant;
 
-use git_okstra::git::Repo;
+use git_okstra::sys::git::Repo;
 use git_okstra::worktree::{Committed, Merged, Worktrees};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;

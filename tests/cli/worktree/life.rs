@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use git_okstra::domain::error::ErrorKind;
-use git_okstra::git::Repo;
+use git_okstra::error::ErrorKind;
+use git_okstra::sys::git::Repo;
 use git_okstra::worktree::{Worktrees, free_branch_name};
 use itertools::Itertools;
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use git_okstra::domain::id::ObjectId;
+use git_okstra::model::id::ObjectId;
 use git_okstra::worktree::{Maker, Merged, Worktree};
 
 use crate::sandbox::{read, write_script};

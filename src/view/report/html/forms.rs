@@ -2,7 +2,7 @@
 
 use super::Page;
 use super::markup::{Html, element, element_with, escaped};
-use crate::domain::question::{Blocks, Question};
+use crate::model::question::{Blocks, Question};
 use crate::view::report::document::{Form, Label, Text, Tone, label, tag, text};
 
 impl Page {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::domain::text::printable;
+use crate::model::text::printable;
 
 #[derive(Default)]
 pub struct Html(String);

@@ -4,14 +4,13 @@ mod figures;
 mod forms;
 mod markup;
 
-use markup::{Html, element, element_with, escaped};
-use tera::{Context, Tera};
-
 use super::Language;
 use super::document::{Block, Blocks, Document, Look, Span, Text};
-use crate::domain::error::Result;
-use crate::domain::id::Digest;
-use crate::domain::text::with_code_spans;
+use crate::error::Result;
+use crate::model::id::Digest;
+use crate::model::text::with_code_spans;
+use markup::{Html, element, element_with, escaped};
+use tera::{Context, Tera};
 
 const PAGE: &str = include_str!("../../../../templates/report/page.html");
 const STYLE: &str = include_str!("../../../../templates/report/style.css");

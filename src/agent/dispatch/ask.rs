@@ -1,0 +1,131 @@
+//! Gets one valid, typed answer from one seat, sending a wrong one back for repair.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::citations::Sources;
+use super::roster::fallback;
+use super::{Data, Progress, Run};
+use crate::error::{Error, Result};
+use crate::input::{lenient, schema};
+use crate::model::id::{Digest, ObjectId};
+use crate::model::record::manifest::{Call, CallStatus};
+use crate::model::roster::Seat;
+use crate::model::roster::worker::Role;
+use crate::model::text::{excerpt, secret};
+
+const REPAIRS: usize = 2;
+
+/// An answer longer than this is not sent back with its problems.
+const MAX_ECHO_BYTES: usize = 200_000;
+
+#[derive(Clone)]
+pub struct Ask<'a> {
+    pub seat: &'a Seat,
+    pub role: Role,
+    /// The prompt's file in `prompts/`, without its ending.
+    pub job: &'a str,
+    pub data: Data,
+    /// The commit that the worker sees, then any other that it may cite.
+    pub commits: Vec<ObjectId>,
+    /// Sets apart calls that are otherwise the same.
+    pub attempt: usize,
+}
+
+/// An answer as it came.
+pub struct Heard {
+    /// Its key in the journal.
+    pub key: Digest,
+    pub provider: String,
+    pub text: String,
+}
+
+impl<'a> Run<'a> {
+    pub fn question_for<'s>(
+        &self,
+        seat: &'s Seat,
+        role: Role,
+        job: &'s str,
+        data: Data,
+    ) -> Ask<'s> {
+        Ask { seat, role, job, data, commits: vec![self.commit.clone()], attempt: 0 }
+    }
+
+    /// `validate` returns the problems to repair, or an error for an answer that is past repair.
+    ///
+    /// An error of kind `Failed` means that this worker gave no answer. Any other stops the run.
+    pub fn ask<T>(&self, ask: Ask, validate: impl Fn(&mut T) -> Result<Vec<String>>) -> Result<T>
+    where
+        T: JsonSchema + Serialize + DeserializeOwned,
+    {
+        self.ask_and_note(ask, validate, &mut Vec::new())
+    }
+
+    /// As [`Self::ask`], and adds every answer to `heard`, the rejected ones too.
+    pub fn ask_and_note<T>(
+        &self,
+        mut ask: Ask,
+        validate: impl Fn(&mut T) -> Result<Vec<String>>,
+        heard: &mut Vec<Heard>,
+    ) -> Result<T>
+    where
+        T: JsonSchema + Serialize + DeserializeOwned,
+    {
+        let schema = schema::strict::<T>();
+        let (asked, mut rejected) = (ask.data.clone(), Vec::new());
+        // How many answers had been rejected when the seat's fallback took over.
+        let mut replaced_after = None;
+        let failure = loop {
+            let (key, finished) =
+                self.answer(&ask, &schema, rejected.len(), replaced_after.is_some())?;
+            let by_fallback = finished.call.fallback_for.is_some();
+            let (provider, text) = (finished.call.provider.clone(), finished.answer.clone());
+            heard.push(Heard { key: key.clone(), provider, text });
+            rejected.push(key);
+            let checked = match lenient::answer::<T>(&finished.answer) {
+                Ok(answer) => {
+                    let mut value = serde_json::to_value(answer)?;
+                    Sources::new(self, &ask.commits).vet(&mut value)?;
+                    let mut answer = serde_json::from_value(value)?;
+                    match validate(&mut answer) {
+                        Ok(problems) if problems.is_empty() => return Ok(answer),
+                        other => other,
+                    }
+                }
+                Err(error) => Ok(vec![error.message]),
+            };
+            let problems = checked.clone().unwrap_or_else(|error| vec![error.message]);
+            let reason = excerpt(&secret::mask(&problems.iter().join("; ")), 400);
+            let show = format!("{} {}", self.task.command("show"), finished.call.id);
+            let error = Some(reason.clone());
+            self.calls.list(Call { status: CallStatus::Error, error, ..finished.call })?;
+            self.session.tell(Progress::Notice(format!(
+                "the answer of {} ({}) is rejected: {}",
+                ask.seat.name,
+                ask.role,
+                excerpt(&reason, 120)
+            )));
+            if checked.is_err() || rejected.len() - replaced_after.unwrap_or(0) > REPAIRS {
+                let stand_in = fallback(&ask.seat.worker, &self.session.workspace.settings)?;
+                if !by_fallback && replaced_after.is_none() && stand_in.is_some() {
+                    (ask.data, replaced_after) = (asked.clone(), Some(rejected.len()));
+                    continue;
+                }
+                let Ask { seat, role, .. } = ask;
+                break Error::failed(format!(
+                    "{}{} ({role}) gave no valid answer: {reason}",
+                    if by_fallback { "the fallback of " } else { "" },
+                    seat.name
+                ))
+                .hint(format!("see its answer: {show}"))
+                .hint(self.other_roster_hint(&ask));
+            }
+            let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);
+            ask.data = ask.data.with("yourLastAnswer", echo).with("problems", problems);
+        };
+        rejected.iter().for_each(|key| self.session.workspace.store.forget(&self.task.name, key));
+        Err(failure)
+    }
+}

@@ -1,0 +1,247 @@
+//! One answer from one seat: out of the journal, or by a call with its retries and fallback.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::roster::fallback;
+use super::{Ask, Progress, Run, interrupted};
+use crate::agent::provider::{Fault, FaultKind, Provider, Request};
+use crate::error::{Error, Result};
+use crate::model::id::Digest;
+use crate::model::record::manifest::{Call, CallStatus, Usage};
+use crate::model::roster::worker::{Role, Worker};
+use crate::model::text::{excerpt, secret};
+use crate::store::journal::Finished;
+use crate::sys::process::interrupt;
+use crate::sys::sandbox::Policy;
+use crate::worktree::REFLOG_MARK;
+
+/// The pauses before each retry of a passing fault. The CLI has made retries of its own by then.
+const BACK_OFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
+const FIRST_QUOTA_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_QUOTA_WAIT: Duration = Duration::from_secs(900);
+
+/// All that a call needs, whoever takes it.
+struct Order<'a> {
+    ask: &'a Ask<'a>,
+    prompt: String,
+    schema: &'a Value,
+}
+
+type Tried = std::result::Result<(Call, String), Fault>;
+
+impl Run<'_> {
+    /// The answer, and its key in the journal. Once the seat is `replaced`, its fallback gives it.
+    pub(super) fn answer(
+        &self,
+        ask: &Ask,
+        schema: &Value,
+        repair: usize,
+        replaced: bool,
+    ) -> Result<(Digest, Finished)> {
+        let order = Order { ask, prompt: ask.data.render(ask.job, self.phase)?, schema };
+        let workspace = self.session.workspace;
+        let tree = workspace.repo.tree_of(&ask.commits[0])?;
+        let (seat, generation) = (ask.seat, self.task.setup().generation);
+        let key = Digest::of_value(&(
+            &seat.worker,
+            &seat.name,
+            ask.role,
+            generation,
+            ask.attempt,
+            repair,
+            &order.prompt,
+            schema,
+            tree,
+        ));
+        if let Some(mut finished) = workspace.store.recall(&self.task.name, &key) {
+            finished.call.reused = true;
+            self.reuse(ask, &finished)?;
+            return Ok((key, finished));
+        }
+        let Some(worktree) = self.worktree else { return Err(self.render(&order)?) };
+        self.session.task()?.refuse_if_closed().inspect_err(|it| self.session.meter.halt(it))?;
+        let watch = self.watch()?;
+        let called = self.call_with_fallback(&order, replaced);
+        self.require_untampered(watch, ask)?;
+        let (call, answer) = called?;
+        let left = (ask.role == Role::Executor).then(|| worktree.snapshot()).transpose()?;
+        let finished = Finished { call, answer, left };
+        workspace.store.remember(&self.task.name, &key, &finished)?;
+        Ok((key, finished))
+    }
+
+    fn reuse(&self, ask: &Ask, finished: &Finished) -> Result<()> {
+        // A worktree that was lost since gets the executor's edits back.
+        if let (Some(left), Some(worktree)) = (&finished.left, self.worktree)
+            && worktree.changes()?.is_empty()
+        {
+            worktree.restore(left)?;
+        }
+        self.begin(&ask.seat.name, &ask.role.to_string()).end(true, "reused", None);
+        self.calls.list(finished.call.clone())
+    }
+
+    /// Shows the call. The error ends the phase, whose further prompts hang on the answer.
+    fn render(&self, order: &Order) -> Result<Error> {
+        let Ask { seat, role, .. } = *order.ask;
+        let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
+        let scratch = self.session.workspace.store.local.output(&self.task.name, "call");
+        let command_line = self.with_request(order, &seat.worker, &scratch, None, |request| {
+            provider.command_line(request)
+        });
+        self.session.tell(Progress::Rendered {
+            seat: seat.name.clone(),
+            role,
+            command_line,
+            prompt: order.prompt.clone(),
+        });
+        Ok(Error::refused(Self::RENDERED))
+    }
+
+    fn call_with_fallback(&self, order: &Order, replaced: bool) -> Result<(Call, String)> {
+        let seat = order.ask.seat;
+        let mut tried = match replaced {
+            true => Err(Fault::new(FaultKind::Other, "it gave no valid answer")),
+            false => self.call_with_retries(order, &seat.worker)?,
+        };
+        let mut stand_in = None;
+        if let Err(fault) = &tried
+            && !matches!(fault.kind, FaultKind::Interrupted | FaultKind::Model)
+            && let Some(worker) = fallback(&seat.worker, &self.session.workspace.settings)?
+        {
+            self.session.tell(Progress::Notice(format!(
+                "{} failed, so its fallback {worker} takes the call",
+                seat.name
+            )));
+            tried = self.call_with_retries(order, &worker)?;
+            stand_in = Some(worker);
+        }
+        tried.map_err(|fault| self.failure(order.ask, stand_in.as_ref(), fault))
+    }
+
+    fn call_with_retries(&self, order: &Order, worker: &Worker) -> Result<Tried> {
+        let provider = &Provider::named(&worker.provider, &self.session.workspace.settings)?;
+        let mut back_off = BACK_OFF.into_iter();
+        let mut quota_wait = FIRST_QUOTA_WAIT;
+        loop {
+            let tried = self.call_once(order, provider, worker)?;
+            let pause = match tried.as_ref().map_err(|fault| &fault.kind) {
+                Err(FaultKind::Passing) => back_off.next(),
+                Err(FaultKind::Quota) if self.session.meter.limits.wait_for_quota => {
+                    let wait = humantime::format_duration(quota_wait);
+                    self.session.tell(Progress::Notice(format!(
+                        "{} is out of quota; trying again in {wait}",
+                        worker.provider
+                    )));
+                    let doubled = (quota_wait * 2).min(LONGEST_QUOTA_WAIT);
+                    Some(std::mem::replace(&mut quota_wait, doubled))
+                }
+                _ => None,
+            };
+            match pause {
+                None => return Ok(tried),
+                Some(pause) if !interrupt::sleep(pause) => return Err(interrupted()),
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn call_once(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
+        let Ask { seat, role, .. } = *order.ask;
+        let sandbox = self.session.workspace.sandbox(provider.runner(), &self.directory);
+        let sandbox = sandbox.inspect_err(|it| self.session.meter.halt(it))?;
+        let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
+        let (id, scratch) =
+            self.session.workspace.store.local.new_output(&self.task.name, "call")?;
+        let mut call = Call {
+            id,
+            seat: seat.name.clone(),
+            role,
+            provider: worker.provider.clone(),
+            fallback_for: (*worker != seat.worker).then(|| seat.worker.provider.clone()),
+            model: worker.model.clone(),
+            model_reported: None,
+            model_swapped: false,
+            prompt: Digest::of(&order.prompt),
+            status: CallStatus::NotRun,
+            error: None,
+            reused: false,
+            started: chrono::Utc::now(),
+            millis: 0,
+            tokens: None,
+            cost_usd: None,
+        };
+        let admitted = provider.require_installed().and_then(|()| self.session.meter.admit());
+        let ticket = admitted.or_else(|error| self.calls.list(call.clone()).and(Err(error)))?;
+        std::fs::create_dir(&scratch)?;
+        let activity = self.begin(&seat.name, &role.to_string());
+        call.started = chrono::Utc::now();
+        // This stands if the tool is killed meanwhile: the call was made, at a cost unknown.
+        let error = Some("the run ended before the call did".to_owned());
+        self.calls.list(Call { status: CallStatus::Error, error, ..call.clone() })?;
+        let mut reply = self.with_request(order, worker, &scratch, policy, |request| {
+            provider.call(request, &|text| activity.doing(text))
+        })?;
+        if let Err(fault) = &mut reply.answer {
+            fault.message = excerpt(&secret::mask(&fault.message), 400);
+        }
+        if ticket.charge(reply.cost_usd) {
+            let notice = format!(
+                "the cost of {} is unknown, so the budget cannot count it; --max-calls can",
+                worker.provider
+            );
+            self.session.tell(Progress::Notice(notice));
+        }
+        call.status = match reply.answer.as_ref().map_err(|fault| &fault.kind) {
+            Ok(_) => CallStatus::Completed,
+            Err(FaultKind::Timeout) => CallStatus::Timeout,
+            Err(_) => CallStatus::Error,
+        };
+        call.error = reply.answer.as_ref().err().map(|fault| fault.message.clone());
+        (call.model_reported, call.model_swapped) = (reply.model_reported, reply.model_swapped);
+        (call.millis, call.tokens, call.cost_usd) =
+            (activity.millis(), reply.tokens, reply.cost_usd);
+        activity.end(
+            call.error.is_none(),
+            call.error.as_deref().unwrap_or("answered"),
+            Some(Usage::of([&call])),
+        );
+        self.calls.list(call.clone())?;
+        if let Ok(answer) = &reply.answer {
+            std::fs::write(scratch.join("answer"), answer)?;
+        }
+        Ok(reply.answer.map(|answer| (call, answer)))
+    }
+
+    fn with_request<T>(
+        &self,
+        order: &Order,
+        worker: &Worker,
+        scratch: &std::path::Path,
+        policy: Option<&Policy>,
+        use_it: impl FnOnce(&Request) -> T,
+    ) -> T {
+        let mut env = self.environment();
+        // These lead to files that an agent wrote, which a wrapper must not load.
+        if order.ask.role == Role::Executor && self.session.workspace.settings.wrapper.is_none() {
+            env.extend(self.worktree.and_then(|it| it.own_environment().ok()).unwrap_or_default());
+        }
+        env.push((REFLOG_MARK.0.to_owned(), REFLOG_MARK.1.to_owned()));
+        use_it(&Request {
+            role: order.ask.role,
+            model: worker.model.as_deref(),
+            prompt: &order.prompt,
+            schema: order.schema,
+            input: &order.ask.data.to_value(),
+            directory: &self.directory,
+            scratch,
+            readable: &Vec::from_iter(Some(self.attachments()).filter(|folder| folder.exists())),
+            env: &env,
+            timeout: self.session.timeout,
+            lock: self.lock,
+            policy,
+        })
+    }
+}

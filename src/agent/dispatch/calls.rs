@@ -1,0 +1,46 @@
+//! The calls of a run, kept on disk until its manifest is recorded. What a killed run paid for is
+//! then listed by the next run in its place.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+
+use parking_lot::Mutex;
+
+use crate::error::Result;
+use crate::model::id::StageNumber;
+use crate::model::record::manifest::Call;
+use crate::model::task::Task;
+use crate::store::local::Local;
+
+/// The default is for a run that only renders, and keeps nothing.
+#[derive(Default)]
+pub(super) struct Calls<'a> {
+    file: Option<(&'a Local, PathBuf)>,
+    listed: Mutex<Vec<Call>>,
+}
+
+impl<'a> Calls<'a> {
+    /// The caller holds the lock of the stage, or of the task.
+    pub fn resume(local: &'a Local, task: &Task, stage: Option<StageNumber>) -> Self {
+        let path = Local::of_task(&task.name).join(format!("calls-{}.json", stage.unwrap_or(0)));
+        let bytes = fs::read(local.path(&path)).unwrap_or_default();
+        let mut left: Vec<Call> = serde_json::from_slice(&bytes).unwrap_or_default();
+        let recorded: HashSet<_> = task.calls().map(|call| &call.id).collect();
+        left.retain(|call| !recorded.contains(&call.id));
+        Self { file: Some((local, path)), listed: Mutex::new(left) }
+    }
+
+    /// Adds the call, or replaces what was known of it.
+    pub fn list(&self, call: Call) -> Result<()> {
+        let mut listed = self.listed.lock();
+        listed.retain(|other| other.id != call.id);
+        listed.push(call);
+        let Some((local, path)) = &self.file else { return Ok(()) };
+        local.write(path, &serde_json::to_vec(&*listed)?)
+    }
+
+    pub fn all(&self) -> Vec<Call> {
+        self.listed.lock().clone()
+    }
+}

@@ -1,0 +1,70 @@
+//! What every answer goes through before a phase sees it: citations checked, secrets masked.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Run;
+use crate::error::Result;
+use crate::model::finding::citation::{BRIEF_PATH, Citation, CitationStatus, Source};
+use crate::model::id::ObjectId;
+use crate::model::scope;
+use crate::model::text::secret;
+
+/// The texts that one answer cites, each read once.
+pub(super) struct Sources<'a> {
+    run: &'a Run<'a>,
+    /// A quote may be in any of them: a verifier cites deleted lines too.
+    commits: &'a [ObjectId],
+    texts: HashMap<String, Vec<Source>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(run: &'a Run<'a>, commits: &'a [ObjectId]) -> Self {
+        Self { run, commits, texts: HashMap::new() }
+    }
+
+    pub fn vet(&mut self, value: &mut Value) -> Result<()> {
+        if let Ok(mut citation) = Citation::deserialize(&*value) {
+            self.check(&mut citation)?;
+            *value = serde_json::to_value(citation)?;
+        }
+        match value {
+            Value::String(text) => *text = secret::mask(text).into_owned(),
+            Value::Array(items) => items.iter_mut().try_for_each(|item| self.vet(item))?,
+            Value::Object(fields) => fields.values_mut().try_for_each(|field| self.vet(field))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, citation: &mut Citation) -> Result<()> {
+        // Agents' tools show absolute paths, and so they often cite them.
+        let inside = citation.path.strip_prefix(&format!("{}/", self.run.directory.display()));
+        citation.path = inside.unwrap_or(&citation.path).trim().trim_start_matches("./").to_owned();
+        if !self.texts.contains_key(&citation.path) {
+            self.texts.insert(citation.path.clone(), self.read(&citation.path)?);
+        }
+        citation.status = CitationStatus::NotFound;
+        for text in &self.texts[&citation.path] {
+            if !citation.holds() {
+                citation.check(text);
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<Source>> {
+        if path == BRIEF_PATH {
+            return Ok(vec![Source::new(&self.run.brief_text()?)]);
+        }
+        if scope::fault(&globset::escape(path)).is_some() {
+            return Ok(Vec::new());
+        }
+        let repo = &self.run.session.workspace.repo;
+        let files =
+            self.commits.iter().filter_map(|commit| repo.file_at(commit, path).ok().flatten());
+        Ok(files.map(|bytes| Source::new(&encoding_rs::UTF_8.decode(&bytes).0)).collect())
+    }
+}

@@ -1,0 +1,99 @@
+//! What a person is told when a seat gives no answer: the cause, and the commands that lead on.
+
+use itertools::Itertools;
+
+use super::{Ask, Run, interrupted};
+use crate::agent::provider::{Fault, FaultKind};
+use crate::error::Error;
+use crate::model::roster::worker::{Role, Worker};
+use crate::model::text::shell_word;
+
+impl Run<'_> {
+    /// The seat's last call ended in `fault`. It went to `stand_in`, if a fallback took it.
+    pub(super) fn failure(&self, ask: &Ask, stand_in: Option<&Worker>, fault: Fault) -> Error {
+        let Ask { seat, role, .. } = *ask;
+        let who = stand_in.map(|worker| format!("{worker}, the fallback of ")).unwrap_or_default();
+        let message = format!("{who}{} ({role}) failed: {}", seat.name, fault.message);
+        let (mut error, halts) = match fault.kind {
+            FaultKind::Interrupted => return interrupted(),
+            FaultKind::Login | FaultKind::Quota | FaultKind::Model => {
+                (Error::refused(message), true)
+            }
+            FaultKind::Passing | FaultKind::Timeout | FaultKind::Other => {
+                (Error::failed(message), false)
+            }
+        };
+        error.hints.extend(fault.fix.or_else(|| match fault.kind {
+            FaultKind::Timeout => Some(self.more_time_hint()),
+            FaultKind::Model => Some(self.other_model_hint(ask, stand_in.is_some())),
+            _ => None,
+        }));
+        error.hints.push(self.other_roster_hint(ask));
+        if halts {
+            self.session.meter.halt(&error);
+        }
+        error
+    }
+
+    pub(super) fn other_roster_hint(&self, ask: &Ask) -> String {
+        let run = self.task.run_again(self.phase);
+        let named = self.workers_as_named();
+        let others = named.iter().filter(|worker| worker.provider != ask.seat.worker.provider);
+        let others = others.map(word).collect_vec();
+        match (ask.role, others.first()) {
+            (Role::Critic, _) => format!("or go on without a critic: {run} --critic=false"),
+            (Role::Executor, other) => {
+                let other = other.map_or("manual", String::as_str);
+                format!("or name another executor: {run} --executor {other}")
+            }
+            (Role::Writer, Some(other)) => {
+                format!("or name another writer: {run} --report-writer-provider {other}")
+            }
+            (Role::Writer, None) => {
+                format!("or name another writer: {run} --report-writer-provider <provider>")
+            }
+            (_, Some(_)) => format!("or go on with fewer: {run} --workers {}", others.join(",")),
+            (_, None) => format!("or name another roster: {run} --workers <providers>"),
+        }
+    }
+
+    fn more_time_hint(&self) -> String {
+        let longer = humantime::format_duration(self.session.timeout.saturating_mul(2)).to_string();
+        let run = self.task.run_again(self.phase);
+        format!("allow more time: {run} --timeout {}", shell_word(&longer))
+    }
+
+    /// For a rejected model that is not its provider's usual one.
+    fn other_model_hint(&self, ask: &Ask, by_fallback: bool) -> String {
+        let (run, rejected) = (self.task.run_again(self.phase), &ask.seat.worker);
+        let other = Worker { model: Some("MODEL".to_owned()), ..rejected.clone() };
+        let command = match ask.role {
+            _ if by_fallback => {
+                let key = format!("okstra.provider.{}.fallback", rejected.provider);
+                format!("git config {} PROVIDER:MODEL", shell_word(&key))
+            }
+            Role::Writer => format!("{run} --report-writer-model MODEL"),
+            Role::Executor => format!("{run} --executor {}", word(&other)),
+            _ => {
+                let pairs = self.session.roster.workers.iter().zip(self.workers_as_named());
+                let mut words =
+                    pairs.map(|(it, named)| word(if it == rejected { &other } else { &named }));
+                format!("{run} --workers {}", words.join(","))
+            }
+        };
+        format!("name another model: {command}")
+    }
+
+    /// The roster as the person named it, so that a hint neither drops a model nor pins a default.
+    fn workers_as_named(&self) -> Vec<Worker> {
+        let usual = || self.session.workspace.settings.workers.clone();
+        self.task.setup().workers.or_else(usual).unwrap_or_else(|| {
+            let found = self.session.roster.workers.iter();
+            found.map(|worker| Worker { model: None, ..worker.clone() }).collect()
+        })
+    }
+}
+
+fn word(worker: &Worker) -> String {
+    shell_word(&worker.to_string()).into_owned()
+}

@@ -1,0 +1,95 @@
+//! Runs and their calls: prompts, the journal, retries, repair and limits.
+//!
+//! A phase says whom to ask and what makes an answer valid. All else about a call is here.
+
+mod ask;
+mod call;
+mod calls;
+mod citations;
+mod failure;
+mod kept;
+mod limits;
+mod progress;
+mod prompt;
+pub mod roster;
+mod run;
+mod tamper;
+mod turn;
+
+use std::time::Duration;
+
+pub use ask::{Ask, Heard};
+pub use limits::{Limits, interrupted};
+pub use progress::{Activity, Observer, Progress};
+pub use prompt::Data;
+pub use roster::roster;
+pub use run::{Finish, Run, Site};
+
+use self::limits::Meter;
+use crate::error::{ErrorKind, Result};
+use crate::model::id::TaskName;
+use crate::model::roster::Roster;
+use crate::model::task::Task;
+use crate::workspace::Workspace;
+
+/// One `run` command's work on one task. Its threads share it.
+pub struct Session<'a> {
+    pub workspace: &'a Workspace,
+    pub name: TaskName,
+    pub roster: Roster,
+    pub timeout: Duration,
+    observer: Observer<'a>,
+    meter: Meter,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        name: TaskName,
+        roster: Roster,
+        limits: Limits,
+        observer: Observer<'a>,
+    ) -> Result<Self> {
+        Ok(Self {
+            workspace,
+            roster: Roster { task: Some(name.clone()), ..roster },
+            name,
+            timeout: limits.timeout,
+            observer,
+            meter: Meter::new(limits),
+        })
+    }
+
+    pub fn task(&self) -> Result<Task> {
+        self.workspace.store.load(&self.name)
+    }
+
+    pub fn tell(&self, progress: Progress) {
+        (self.observer)(progress);
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.meter.limits.jobs
+    }
+}
+
+/// Applies `work` to each item, side by side. Every one runs to its end, whatever the others do.
+pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads.into_iter().map(joined).collect()
+    })
+}
+
+/// A thread's result. Its panic goes on in the caller.
+pub fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Sets a worker's failure, which a vote can do without, apart from an error that stops the run.
+pub fn or_silence<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if error.kind != ErrorKind::Failed => Err(error),
+        outcome => Ok(outcome),
+    }
+}

@@ -1,0 +1,85 @@
+//! What a run tells of itself as it goes. Only `cli` draws it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use super::Session;
+use crate::model::id::StageNumber;
+use crate::model::phase::Phase;
+use crate::model::record::manifest::{RunStatus, Usage};
+use crate::model::roster::worker::Role;
+
+pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);
+
+#[derive(Debug, Clone)]
+pub enum Progress {
+    RunStarted {
+        number: usize,
+        phase: Phase,
+        stage: Option<StageNumber>,
+    },
+    RunFinished {
+        number: usize,
+        phase: Phase,
+        stage: Option<StageNumber>,
+        status: RunStatus,
+        summary: String,
+    },
+    /// A call or a check has begun. `who` is a seat, `check` or `setup`; `what`, its role or label.
+    Started {
+        id: u64,
+        stage: Option<StageNumber>,
+        who: String,
+        what: String,
+    },
+    Doing {
+        id: u64,
+        text: String,
+    },
+    Ended {
+        id: u64,
+        ok: bool,
+        outcome: String,
+        millis: u64,
+        usage: Option<Usage>,
+    },
+    Notice(String),
+    /// A call that `--render-only` shows and does not make.
+    Rendered {
+        seat: String,
+        role: Role,
+        command_line: String,
+        prompt: String,
+    },
+}
+
+/// A call or a check in progress.
+pub struct Activity<'a> {
+    id: u64,
+    observer: Observer<'a>,
+    started: Instant,
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn begin(&self, stage: Option<StageNumber>, who: &str, what: &str) -> Activity<'a> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        self.tell(Progress::Started { id, stage, who: who.to_owned(), what: what.to_owned() });
+        Activity { id, observer: self.observer, started: Instant::now() }
+    }
+}
+
+impl Activity<'_> {
+    pub fn doing(&self, text: &str) {
+        (self.observer)(Progress::Doing { id: self.id, text: text.to_owned() });
+    }
+
+    pub fn millis(&self) -> u64 {
+        self.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX)
+    }
+
+    pub fn end(self, ok: bool, outcome: impl ToString, usage: Option<Usage>) {
+        let (id, outcome, millis) = (self.id, outcome.to_string(), self.millis());
+        (self.observer)(Progress::Ended { id, ok, outcome, millis, usage });
+    }
+}

@@ -1,0 +1,79 @@
+//! Fills a task's roster: the task's own choice, else the person's settings, else what is installed.
+
+use itertools::Itertools;
+
+use crate::agent::provider::{Provider, default_roster};
+use crate::config::Settings;
+use crate::error::{Context, Result};
+use crate::model::roster::Roster;
+use crate::model::roster::setup::{Executor, Setup};
+use crate::model::roster::worker::Worker;
+
+/// Every worker in it is a known provider, with its model settled.
+pub fn roster(setup: &Setup, settings: &Settings) -> Result<Roster> {
+    let models = Models { setup, settings };
+    let named = setup.workers.as_ref().or(settings.workers.as_ref());
+    let unreviewed = named.is_some_and(Vec::is_empty);
+    // With nobody to review, the writer and the executor still come from the usual team.
+    let team = match (setup.workers.as_deref(), settings.workers.as_deref()) {
+        (Some(chosen @ [_, ..]), _) => chosen.to_vec(),
+        (_, Some(usual @ [_, ..])) => usual.iter().map(|it| models.overriding(it)).collect(),
+        _ => default_roster(settings),
+    };
+    let team: Vec<_> = team.into_iter().map(|it| models.settle(it, &[])).try_collect()?;
+    let lead = team.iter().find_or_first(|worker| worker.provider == "claude").cloned();
+
+    let usual_executor = match settings.executor.as_deref().map(str::parse).transpose()? {
+        Some(Executor::Agent(worker)) => Some(Executor::Agent(models.overriding(&worker))),
+        other => other.or(lead.clone().map(Executor::Agent)),
+    };
+    let executor = match setup.executor.clone().or(usual_executor) {
+        Some(Executor::Agent(worker)) => Some(Executor::Agent(models.settle(worker, &team)?)),
+        manual => manual,
+    };
+
+    let usual_writer = settings.writer.as_ref().map(|it| models.overriding(it)).or(lead);
+    let writer = setup.writer.clone().or(usual_writer).map(|writer| {
+        let chosen = setup.writer.as_ref().and_then(|chosen| chosen.model.clone());
+        let model = setup.writer_model.clone().or(chosen).or(settings.writer_model.clone());
+        models.settle(Worker { model: model.or(writer.model), ..writer }, &team)
+    });
+    let writer = writer.transpose()?;
+    let workers = if unreviewed { Vec::new() } else { team };
+    let roster = Roster { task: None, workers, executor, writer, unreviewed };
+    roster.everyone().try_for_each(|worker| fallback(worker, settings).map(drop))?;
+    Ok(roster)
+}
+
+/// Who stands in for `worker`, if the person has named anyone.
+pub(super) fn fallback(worker: &Worker, settings: &Settings) -> Result<Option<Worker>> {
+    let own = Provider::named(&worker.provider, settings)?;
+    let models = Models { setup: &Setup::default(), settings };
+    let stand_in = own.fallback().map(|name| models.settle(name.parse()?, &[]));
+    stand_in.transpose().context(|| format!("git config okstra.provider.{}.fallback", own.name()))
+}
+
+/// A flag beats the environment, which beats git config.
+struct Models<'a> {
+    setup: &'a Setup,
+    settings: &'a Settings,
+}
+
+impl Models<'_> {
+    /// A worker from git config, whose model gives way to a flag's or the environment's.
+    fn overriding(&self, worker: &Worker) -> Worker {
+        let own = self.settings.providers.get(&worker.provider);
+        let variable = own.filter(|it| it.model_variable.is_some()).and_then(|it| it.model.clone());
+        let flag = self.setup.models.get(&worker.provider).cloned();
+        Worker { model: flag.or(variable).or(worker.model.clone()), ..worker.clone() }
+    }
+
+    /// A worker that names no model gets its flag's, else that of its provider in `team`.
+    fn settle(&self, worker: Worker, team: &[Worker]) -> Result<Worker> {
+        let provider = Provider::named(&worker.provider, self.settings)?;
+        let flag = self.setup.models.get(&worker.provider).cloned();
+        let mate = team.iter().find(|mate| mate.provider == worker.provider);
+        let model = worker.model.or(flag).or(mate.and_then(|mate| mate.model.clone()));
+        Ok(Worker { model: model.or(provider.default_model().map(str::to_owned)), ..worker })
+    }
+}

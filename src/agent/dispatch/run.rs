@@ -1,0 +1,306 @@
+//! A run: one attempt at a phase or a stage, from the record of its start to its manifest.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::calls::Calls;
+use super::{Activity, Progress, Session};
+use crate::error::{Error, Result};
+use crate::input::file::Input;
+use crate::model::id::{Digest, ObjectId, StageNumber};
+use crate::model::phase::Phase;
+use crate::model::question::Question;
+use crate::model::record::manifest::{Call, Manifest, RunStatus};
+use crate::model::record::{Conclusion, Event, RunEnd, RunStart};
+use crate::model::report::Report;
+use crate::model::task::Task;
+use crate::model::text::secret;
+use crate::store::Change;
+use crate::store::local::Local;
+use crate::store::locks::Lock;
+use crate::sys::process::interrupt;
+use crate::worktree::Worktree;
+
+#[derive(Clone)]
+pub struct Run<'a> {
+    pub session: &'a Session<'a>,
+    /// As it was when the run began.
+    pub task: Task,
+    pub phase: Phase,
+    pub stage: Option<StageNumber>,
+    /// The commit from which it starts.
+    pub commit: ObjectId,
+    pub directory: PathBuf,
+    /// Unset while prompts are only rendered.
+    pub(super) worktree: Option<&'a Worktree>,
+    pub lock: Option<&'a File>,
+    pub(super) calls: Arc<Calls<'a>>,
+    violated: Arc<AtomicBool>,
+}
+
+/// What a run is for, and where it works. The caller holds the lock.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub phase: Phase,
+    pub stage: Option<StageNumber>,
+    pub worktree: &'a Worktree,
+    pub lock: &'a Lock,
+}
+
+/// What a run came to.
+pub struct Finish {
+    pub status: RunStatus,
+    pub report: Report,
+    pub conclusion: Conclusion,
+    pub questions: Vec<Question>,
+    /// Recorded in the same step, just before the run's end.
+    pub events: Vec<Event>,
+}
+
+impl Finish {
+    pub fn completed(report: Report, conclusion: Conclusion, questions: Vec<Question>) -> Self {
+        Self { status: RunStatus::Completed, report, conclusion, questions, events: Vec::new() }
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(super) const RENDERED: &'static str = "the call was only rendered";
+
+    /// A run that starts no worker and records nothing: its first calls are shown instead.
+    pub fn rendering(
+        session: &'a Session,
+        task: Task,
+        phase: Phase,
+        stage: Option<StageNumber>,
+        commit: ObjectId,
+    ) -> Result<Self> {
+        let directory = session.workspace.worktrees_root()?.join(task.name.as_str());
+        Ok(Self {
+            session,
+            task,
+            phase,
+            stage,
+            commit,
+            directory,
+            worktree: None,
+            lock: None,
+            calls: Arc::default(),
+            violated: Arc::default(),
+        })
+    }
+
+    pub fn begin(&self, who: &str, what: &str) -> Activity<'a> {
+        self.session.begin(self.stage, who, what)
+    }
+
+    /// The same run, with its workers started in `folder`.
+    pub fn in_folder(&self, folder: &Path) -> Self {
+        Self { directory: folder.to_owned(), ..self.clone() }
+    }
+
+    /// Drops the error with which a rendering run ends.
+    pub fn rendered<T>(outcome: Result<T>) -> Result<()> {
+        outcome
+            .map(drop)
+            .or_else(|error| if error.message == Self::RENDERED { Ok(()) } else { Err(error) })
+    }
+
+    /// Records the start, does the work, and records how it ended, also if that is an error.
+    pub fn record(
+        session: &'a Session,
+        Site { phase, stage, worktree, lock }: Site<'a>,
+        commit: ObjectId,
+        work: impl FnOnce(&Self) -> Result<Finish>,
+    ) -> Result<Task> {
+        let task = session.workspace.store.update(&session.name, |task| {
+            Ok(Event::RunStarted(RunStart {
+                number: task.next_run_number(),
+                phase,
+                stage,
+                head: commit.clone(),
+            }))
+        })?;
+        let number = task.next_run_number() - 1;
+        session.tell(Progress::RunStarted { number, phase, stage });
+        let directory = worktree.path.clone();
+        let run = Self {
+            directory,
+            worktree: Some(worktree),
+            lock: Some(&lock.file),
+            calls: Calls::resume(&session.workspace.store.local, &task, stage).into(),
+            ..Self::rendering(session, task, phase, stage, commit)?
+        };
+        let mut outcome = work(&run);
+        let (head, branch) =
+            (worktree.head().unwrap_or(run.commit.clone()), worktree.branch().ok().flatten());
+        let task = session.workspace.store.update(&session.name, |now| {
+            if outcome.is_ok() && run.is_outdated_by(now) {
+                outcome = Err(Error::refused(format!(
+                    "the task's brief or plan was changed while {phase} ran"
+                )));
+            }
+            run.ending(now, &outcome, run.manifest(number, &head, branch.as_deref()))
+        })?;
+        if let Some(end) = task.run_ends().next_back() {
+            let (status, summary) = (end.manifest.status, end.summary.clone());
+            session.tell(Progress::RunFinished { number, phase, stage, status, summary });
+        }
+        outcome.map(|_| task)
+    }
+
+    fn ending(
+        &self,
+        now: &Task,
+        outcome: &Result<Finish>,
+        mut manifest: Manifest,
+    ) -> Result<Change> {
+        let start = self.task.ledger.heads().remove(0);
+        let mut change = Change::default();
+        let end = match outcome {
+            Ok(finish) => {
+                manifest.status = finish.status;
+                let report = serde_json::to_vec(&finish.report)?;
+                let answers = self
+                    .task
+                    .questions()
+                    .into_iter()
+                    .filter_map(|asked| asked.answer.filter(|answer| !answer.reframe));
+                let end = RunEnd {
+                    start,
+                    manifest,
+                    report: Some(Digest::of(&report)),
+                    summary: finish.report.summary.clone(),
+                    conclusion: finish.conclusion.clone(),
+                    questions: now.number_questions(finish.questions.clone()),
+                    took_in: answers
+                        .filter(|_| finish.status == RunStatus::Completed)
+                        .filter(|_| !self.phase.is_side_track())
+                        // Once there is a plan, an earlier phase cannot take an answer into it.
+                        .filter(|_| self.phase >= Phase::Planning || !now.has_current_plan())
+                        .map(|answer| answer.entry.id.clone())
+                        .collect(),
+                };
+                change = Change { events: finish.events.clone(), files: vec![report] };
+                end
+            }
+            Err(error) => {
+                let summary = secret::mask(&error.message).into_owned();
+                let hints = error.hints.iter().map(|hint| secret::mask(hint).into_owned());
+                let conclusion = Conclusion::Stopped { hints: hints.collect() };
+                RunEnd {
+                    start,
+                    manifest,
+                    report: None,
+                    summary,
+                    conclusion,
+                    questions: Vec::new(),
+                    took_in: Vec::new(),
+                }
+            }
+        };
+        change.events.push(Event::RunFinished(Box::new(end)));
+        Ok(change)
+    }
+
+    /// The manifest of a run that stopped; one that finished has its own status put in.
+    fn manifest(&self, number: usize, head: &ObjectId, branch: Option<&str>) -> Manifest {
+        let task = &self.task;
+        let mut inputs = BTreeMap::from([("brief".to_owned(), task.brief().source.clone())]);
+        inputs
+            .extend(task.proposal().map(|proposal| ("plan".to_owned(), proposal.entry.id.clone())));
+        inputs.extend(
+            task.approval().map(|approval| ("approval".to_owned(), approval.terms.digest.clone())),
+        );
+        inputs.extend(
+            task.selection().map(|selection| ("options".to_owned(), selection.report.clone())),
+        );
+        Manifest {
+            task: task.key(),
+            phase: self.phase,
+            stage: self.stage,
+            number,
+            status: match (self.is_violated(), interrupt::requested()) {
+                (true, _) => RunStatus::ContractViolated,
+                (_, true) => RunStatus::Interrupted,
+                _ => RunStatus::Failed,
+            },
+            base: task.base().clone(),
+            head: head.clone(),
+            worktree: self.directory.to_string_lossy().into_owned(),
+            branch: branch.unwrap_or(task.branch()).to_owned(),
+            inputs,
+            settings: task.setup(),
+            workers: self.calls.all(),
+            started: task
+                .ledger
+                .entries()
+                .last()
+                .map_or_else(chrono::Utc::now, |start| start.record.at),
+            finished: chrono::Utc::now(),
+        }
+    }
+
+    /// Whether something that the run worked from has been replaced meanwhile.
+    fn is_outdated_by(&self, now: &Task) -> bool {
+        let added = now.ledger.added_since(&self.task.ledger).unwrap_or_default();
+        added.iter().any(|entry| match entry.record.event {
+            Event::BriefSet(_) | Event::PlanSet(_) => true,
+            Event::RevisionRequested { .. } | Event::DirectionSelected(_) => {
+                self.phase == Phase::Planning
+            }
+            _ => false,
+        })
+    }
+
+    pub fn calls_so_far(&self) -> Vec<Call> {
+        self.calls.all()
+    }
+
+    pub fn brief_text(&self) -> Result<String> {
+        let bytes =
+            self.session.workspace.store.file(&self.task.name, &self.task.brief().source)?;
+        Ok(Input::from_bytes(bytes, "the brief")?.text)
+    }
+
+    /// What workers and checks find in their environment.
+    pub fn environment(&self) -> Vec<(String, String)> {
+        let variables = [
+            ("OKSTRA_TASK", Some(self.task.key())),
+            ("OKSTRA_PHASE", Some(self.phase.to_string())),
+            ("OKSTRA_STAGE", Some(self.stage.map(|stage| stage.to_string()).unwrap_or_default())),
+            ("OKSTRA_PORT", self.worktree.map(|worktree| worktree.port().to_string())),
+        ];
+        variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    /// `text` itself, or if it is longer than `most` bytes, where a worker can read all of it.
+    pub fn inline_or_attach(&self, text: String, most: usize) -> Result<String> {
+        if text.len() <= most {
+            return Ok(text);
+        }
+        let path = self.attachments().join(format!("{}.txt", Digest::of(&text).short()));
+        if self.worktree.is_some() {
+            self.session.workspace.store.local.write(&path, secret::mask_own(&text).as_bytes())?;
+        }
+        Ok(format!(
+            "Too long to show here ({} lines). All of it is in the file {}",
+            text.lines().count(),
+            path.display()
+        ))
+    }
+
+    pub(super) fn attachments(&self) -> PathBuf {
+        self.session.workspace.store.local.path(Local::of_task(&self.task.name).join("attachments"))
+    }
+
+    pub(super) fn note_violation(&self) {
+        self.violated.store(true, Ordering::Relaxed);
+    }
+
+    fn is_violated(&self) -> bool {
+        self.violated.load(Ordering::Relaxed)
+    }
+}

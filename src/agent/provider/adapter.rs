@@ -1,0 +1,129 @@
+//! What a built-in provider supplies: a command line going in, and events coming out.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Request;
+use super::home::Home;
+use crate::model::roster::worker::{Role, Tokens};
+use crate::sys::sandbox::Policy;
+
+pub const SCHEMA_FILE: &str = "schema.json";
+
+#[derive(Debug)]
+pub struct Adapter {
+    pub name: &'static str,
+    pub program: &'static str,
+    pub install: &'static str,
+    pub login: &'static str,
+    /// Arguments with which the CLI exits 0 only when it is logged in.
+    pub login_check: fn() -> Option<&'static [&'static str]>,
+    /// Variables that log it in without that check noticing.
+    pub key_variables: &'static [&'static str],
+    pub default_model: Option<&'static str>,
+    /// The HTTP status that an exit code stands for.
+    pub exit_statuses: &'static [(i32, u64)],
+    pub homes: &'static [Home],
+    /// Opens what the CLI needs beside its homes, given the model and the worktree. Mostly that
+    /// is the login of a cloud or gateway to which the user has pointed it.
+    pub admit: fn(&mut Policy, Option<&str>, &Path),
+    /// What the CLI holds in by itself, once the person has turned the sandbox off.
+    pub own_guard: fn() -> Guard,
+    /// For a CLI that reads only through commands: arguments that run one as a call would, with
+    /// no model. It gets the role, and whether the sandbox is on.
+    pub runs_command: Option<fn(Role, bool) -> Vec<String>>,
+    pub launch: fn(&Request) -> Launch,
+    pub events: fn(&Value) -> Vec<Event>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Guard {
+    Nothing,
+    ReadOnlyRoles,
+    ShellToo,
+}
+
+/// How to start one call.
+#[derive(Default)]
+pub struct Launch {
+    pub arguments: Vec<OsString>,
+    pub env: Vec<(String, String)>,
+    pub stdin: String,
+    /// These may hold a key, so they last only as long as the call.
+    pub files: Vec<(PathBuf, String)>,
+    /// Gives the call a `TMPDIR` of its own.
+    pub private_tmp: bool,
+}
+
+impl Launch {
+    pub fn reading(stdin: String) -> Self {
+        Self { stdin, ..Self::default() }
+    }
+
+    pub fn args<'a>(&mut self, arguments: impl IntoIterator<Item = &'a str>) {
+        self.arguments.extend(arguments.into_iter().map(OsString::from));
+    }
+
+    /// Repeats `flag` for each of `values`, which may be an `Option`.
+    pub fn each(&mut self, flag: &str, values: impl IntoIterator<Item = impl Into<OsString>>) {
+        self.arguments.extend(values.into_iter().flat_map(|value| [flag.into(), value.into()]));
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.env.push((name.to_owned(), value.to_string()));
+    }
+}
+
+impl Request<'_> {
+    pub(super) fn may_write(&self) -> bool {
+        self.role == Role::Executor
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    Activity(String),
+    /// Replaces the answer so far.
+    Answer(String),
+    MoreAnswer(String),
+    Model(String),
+    ModelSwapped,
+    /// Adds to the call's total, as does `Cost`.
+    Tokens(Tokens),
+    Cost(f64),
+    Failed {
+        status: Option<u64>,
+        message: String,
+    },
+    /// Without it, an answer is only a remark made on the way.
+    Finished,
+}
+
+impl Event {
+    /// A tool's name, and the one of its arguments that says most.
+    pub fn tool(name: &Value, arguments: &Value) -> Self {
+        let keys = ["command", "file_path", "filePath", "pattern", "path", "dir_path", "query"];
+        let subject = keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
+        Self::Activity(format!("{} {subject}", text(name)))
+    }
+}
+
+/// The CLIs change weekly, so a missing field reads as empty or zero.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
+
+/// The structured answer if there is one, else the prose.
+pub fn answer(structured: &Value, prose: &Value) -> Event {
+    Event::Answer(if structured.is_null() {
+        text(prose).to_owned()
+    } else {
+        structured.to_string()
+    })
+}

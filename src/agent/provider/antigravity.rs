@@ -1,0 +1,74 @@
+//! Google's Antigravity CLI. This follows its documentation, and has never been run.
+
+use serde_json::{Value, json};
+
+use super::adapter::{Adapter, Event, Guard, Launch, SCHEMA_FILE, answer, number, text};
+use super::home::Home;
+use super::{Request, prompt};
+use crate::model::roster::worker::Tokens;
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "antigravity",
+    program: "agy",
+    install: "see https://antigravity.google",
+    login: "agy",
+    login_check: || None,
+    key_variables: &[],
+    default_model: None,
+    exit_statuses: &[],
+    // It documents no variable for its folder.
+    homes: &[Home { variable: "HOME", folder: ".gemini/antigravity-cli", ..Home::PLAIN }],
+    admit: |_, _, _| {},
+    own_guard: || Guard::Nothing,
+    runs_command: None,
+    launch,
+    events,
+};
+
+fn launch(request: &Request) -> Launch {
+    let message = json!({"event": "user", "message": {"content": prompt::with_guides(request)}});
+    let mut launch = Launch::reading(format!("{message}\n"));
+    launch.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
+    launch.each("--model", request.model);
+    launch.each("--json-schema", [request.scratch.join(SCHEMA_FILE)]);
+    launch.each("--add-dir", request.readable);
+    if request.may_write() {
+        launch.args(["--dangerously-skip-permissions"]);
+    }
+    launch
+}
+
+fn events(line: &Value) -> Vec<Event> {
+    // An event's fields may sit under its own name.
+    let kind = text(&line["event"]);
+    let body = line.get(kind).unwrap_or(line);
+    match kind {
+        "step_update" if body["tool_name"].is_string() => {
+            vec![Event::tool(&body["tool_name"], &body["tool_info"]["parameters"])]
+        }
+        "result" => result_events(body),
+        _ => Vec::new(),
+    }
+}
+
+fn result_events(result: &Value) -> Vec<Event> {
+    let mut events = vec![answer(&result["structured_output"], &result["response"])];
+    events.push(match text(&result["status"]) {
+        "SUCCESS" => Event::Finished,
+        status => {
+            let error = &result["error"];
+            let message = error.as_str().or(error["message"].as_str()).unwrap_or(status);
+            Event::Failed { status: None, message: message.to_owned() }
+        }
+    });
+    let usage = &result["usage"];
+    let Some(total) = usage["total_tokens"].as_u64() else { return events };
+    let input = number(&usage["input_tokens"]);
+    events.push(Event::Tokens(Tokens {
+        input,
+        cache_read: number(&usage["cache_read_tokens"]),
+        cache_write: 0,
+        output: total.saturating_sub(input),
+    }));
+    events
+}

@@ -1,0 +1,204 @@
+//! One attempt at one call, for any provider.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use itertools::Itertools;
+use tempfile::TempPath;
+
+use super::adapter::{Launch, SCHEMA_FILE};
+use super::confinement::Confined;
+use super::home::with_logins;
+use super::transcript::Transcript;
+use super::{Fault, FaultKind, Kind, Provider, Reply, Request};
+use crate::error::{Context, Result};
+use crate::model::text::{excerpt, shell_word};
+use crate::sys::process::{ClippedLog, Stream, Supervised};
+use crate::sys::sandbox::Policy;
+
+const PROMPT_FILE: &str = "prompt.md";
+const INPUT_FILE: &str = "input.json";
+const KEPT_AT_EACH_END: usize = 2 * 1024 * 1024;
+const ACTIVITY_COLUMNS: usize = 100;
+
+/// When Claude Code is what started the tool, these would tie a worker to that session.
+const HOST_SESSION_VARIABLES: [&str; 8] = [
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_EFFORT",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+];
+
+impl Provider {
+    /// What [`call`](Self::call) would start, as shell text.
+    pub fn command_line(&self, request: &Request) -> String {
+        let quoted = |word: &OsStr| shell_word(&word.to_string_lossy()).into_owned();
+        let policy = self.sandbox.enabled.then(Policy::default);
+        let (words, launch) = self.launch(&Request { policy: policy.as_ref(), ..*request });
+        // Pasted into a shell, such a line would start the CLI with nothing to hold it in.
+        let lead =
+            if self.sandbox.enabled && !self.is_custom() { "# in the sandbox: " } else { "" };
+        let env = launch.env.iter().map(|(name, value)| format!("{name}={}", shell_word(value)));
+        let words = env.chain(self.wrapper.clone()).chain(words.iter().map(|word| quoted(word)));
+        let prompt = request.scratch.join(PROMPT_FILE);
+        format!("{lead}{} < {}", words.format(" "), quoted(prompt.as_os_str()))
+    }
+
+    /// One attempt. An `Err` is the tool's own trouble; the worker's is in the reply.
+    pub fn call(&self, request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Reply> {
+        let Request { role, directory, .. } = *request;
+        let Confined { policy, mut homes } =
+            self.confine(request.policy, role, self.model(request), directory)?;
+        if let Err(fault) = self.require_commands(role, directory, policy.as_ref())? {
+            return Ok(Reply {
+                answer: Err(fault),
+                model_reported: None,
+                model_swapped: false,
+                tokens: None,
+                cost_usd: Some(0.0),
+            });
+        }
+        let request = Request { policy: policy.as_ref(), ..*request };
+        with_logins(&mut homes, || self.run(&request, progress))
+    }
+
+    fn run(&self, request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Reply> {
+        let (words, launch) = self.launch(request);
+        let file = |name| request.scratch.join(name);
+        let mut env = [request.env, &launch.env, &self.worker_variables(request)].concat();
+        let tmp = launch.private_tmp.then(tempfile::tempdir).transpose()?;
+        env.extend(tmp.iter().map(|tmp| ("TMPDIR".to_owned(), tmp.path().display().to_string())));
+        let files = [
+            (file(PROMPT_FILE), launch.stdin),
+            (file(SCHEMA_FILE), request.schema.to_string()),
+            (file(INPUT_FILE), request.input.to_string()),
+        ];
+        for (path, content) in files {
+            write_private(&path, &content)?;
+        }
+        let mut removed_afterwards = Vec::new();
+        for (path, content) in launch.files {
+            write_private(&path, &content)?;
+            removed_afterwards.push(TempPath::try_from_path(path)?);
+        }
+
+        let mut stdout = ClippedLog::create(&file("stdout"), KEPT_AT_EACH_END)?;
+        let mut stderr = ClippedLog::create(&file("stderr"), KEPT_AT_EACH_END)?;
+        let mut transcript = self.transcript();
+        let root = format!("{}/", request.directory.display());
+        let progress = |text: &str| progress(&excerpt(&text.replace(&root, ""), ACTIVITY_COLUMNS));
+        let child = Supervised {
+            words: &words,
+            wrapper: self.wrapper.as_deref(),
+            policy: request.policy,
+            directory: request.directory,
+            env: &env,
+            unset: &HOST_SESSION_VARIABLES,
+            stdin: Some(&file(PROMPT_FILE)),
+            merge_outputs: false,
+            timeout: request.timeout,
+            lock: request.lock,
+        };
+        let ending = child.run(&mut |stream, bytes| match stream {
+            Stream::Stdout => stdout.append(bytes).map(|()| transcript.stdout(bytes, &progress)),
+            Stream::Stderr => {
+                transcript.stderr(bytes);
+                stderr.append(bytes).map(ControlFlow::Continue)
+            }
+        })?;
+        stdout.finish()?;
+        stderr.finish()?;
+
+        let reply = transcript.reply(ending);
+        Ok(Reply {
+            cost_usd: reply.cost_usd.or_else(|| self.listed_cost(request, &reply)),
+            answer: reply.answer.map_err(|fault| self.with_fix(request, fault)),
+            ..reply
+        })
+    }
+
+    /// An empty reader of this provider's output.
+    pub fn transcript(&self) -> Transcript {
+        Transcript::new(self.adapter())
+    }
+
+    fn model<'a>(&'a self, request: &Request<'a>) -> Option<&'a str> {
+        request.model.or(self.default_model())
+    }
+
+    /// The program with its arguments, and the rest of what it needs.
+    fn launch(&self, request: &Request) -> (Vec<OsString>, Launch) {
+        let extra = &self.settings.args;
+        match &self.kind {
+            Kind::BuiltIn(adapter) => {
+                let launch = (adapter.launch)(&Request { model: self.model(request), ..*request });
+                let mut words = vec![adapter.program.into()];
+                words.extend(launch.arguments.iter().cloned().chain(extra.iter().map_into()));
+                (words, launch)
+            }
+            Kind::Custom(command) => {
+                let extra = extra.iter().map(|word| shell_word(word));
+                let script = [command.into()].into_iter().chain(extra).join(" ");
+                let words = vec!["sh".into(), "-c".into(), script.into()];
+                (words, Launch::reading(request.prompt.to_owned()))
+            }
+        }
+    }
+
+    fn worker_variables(&self, request: &Request) -> [(String, String); 5] {
+        let file = |name| request.scratch.join(name).display().to_string();
+        [
+            ("OKSTRA_WORKER", self.name.clone()),
+            ("OKSTRA_ROLE", request.role.to_string()),
+            ("OKSTRA_MODEL", self.model(request).unwrap_or_default().to_owned()),
+            ("OKSTRA_SCHEMA", file(SCHEMA_FILE)),
+            ("OKSTRA_INPUT", file(INPUT_FILE)),
+        ]
+        .map(|(name, value)| (name.to_owned(), value))
+    }
+
+    fn listed_cost(&self, request: &Request, reply: &Reply) -> Option<f64> {
+        let asked = self.model(request).filter(|_| !reply.model_swapped);
+        let mut models = reply.model_reported.as_deref().into_iter().chain(asked);
+        Some(models.find_map(|model| self.prices.get(model))?.of(reply.tokens?))
+    }
+
+    fn with_fix(&self, request: &Request, mut fault: Fault) -> Fault {
+        let key =
+            |field| shell_word(&format!("okstra.provider.{}.{field}", self.name)).into_owned();
+        fault.fix = match fault.kind {
+            FaultKind::Login => self.login_fix(),
+            FaultKind::Quota => Some(format!(
+                "wait for the quota, or name a stand-in: git config {} PROVIDER",
+                key("fallback")
+            )),
+            // A roster or a flag has named this one.
+            FaultKind::Model if self.model(request) != self.default_model() => None,
+            FaultKind::Model => Some(match &self.settings.model_variable {
+                Some(variable) => format!("name another model: export {variable}=MODEL"),
+                None => format!("name another model: git config {} MODEL", key("model")),
+            }),
+            FaultKind::Timeout => {
+                let limit = humantime::format_duration(request.timeout);
+                fault.message = format!("it gave no answer within {limit}");
+                None
+            }
+            FaultKind::Passing | FaultKind::Interrupted | FaultKind::Other => None,
+        };
+        fault
+    }
+}
+
+fn write_private(path: &Path, content: &str) -> Result<()> {
+    let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(content.as_bytes()))
+        .context(|| format!("cannot write {}", path.display()))
+}

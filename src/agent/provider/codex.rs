@@ -1,0 +1,146 @@
+//! OpenAI's Codex CLI.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::adapter::{Adapter, Event, Guard, Launch, SCHEMA_FILE, number, text};
+use super::cloud::AWS;
+use super::home::Home;
+use super::{Request, prompt};
+use crate::model::roster::worker::{Role, Tokens};
+use crate::sys::git::Repo;
+use crate::sys::process;
+use crate::sys::sandbox::Policy;
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "codex",
+    program: "codex",
+    install: "npm install -g @openai/codex",
+    login: "codex login",
+    login_check,
+    key_variables: &["CODEX_API_KEY"],
+    default_model: None,
+    exit_statuses: &[],
+    homes: &[HOME],
+    admit,
+    own_guard,
+    runs_command: Some(|role, is_confined| trial(mode(role, is_confined))),
+    launch,
+    events,
+};
+
+const HOME: Home = Home {
+    variable: "CODEX_HOME",
+    default: ".codex",
+    linked: &["agents", "prompts", "rules"],
+    login: Some("auth.json"),
+    ..Home::PLAIN
+};
+
+/// `login status` knows only of OpenAI's own service, and not of a gateway, Azure or a local model.
+fn login_check() -> Option<&'static [&'static str]> {
+    let has_other_service = HOME.read("config.toml").contains("[model_providers");
+    (!has_other_service).then_some(&["login", "status"])
+}
+
+/// With no prompt among its arguments, codex reads stdin.
+fn launch(request: &Request) -> Launch {
+    let mut launch = Launch::reading(prompt::with_guides(request));
+    launch.args(["exec", "--json", "--ephemeral", "-c", "approval_policy=never"]);
+    // A worktree inherits its checkout's trust, and with it the repository's MCP servers.
+    let directory = request.directory.canonicalize().unwrap_or_else(|_| request.directory.into());
+    let directory = Value::from(directory.to_string_lossy());
+    launch.args(["-c", &format!("projects={{{directory}={{trust_level=\"untrusted\"}}}}")]);
+    launch.each("-m", request.model);
+    launch.each("--output-schema", [request.scratch.join(SCHEMA_FILE)]);
+    launch.args(["-s", mode(request.role, request.policy.is_some())]);
+    if request.policy.is_some() {
+        // In a new home, it would download the catalogue of plugins at each call.
+        launch.args(["-c", "features.plugins=false"]);
+    } else if request.may_write() {
+        // The shared temporary folder can hold other people's work, even the repository.
+        launch.args(["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]);
+        launch.private_tmp = true;
+    }
+    launch
+}
+
+/// Where its own sandbox cannot start, as inside ours, every command fails and it still answers.
+fn mode(role: Role, is_confined: bool) -> &'static str {
+    match role {
+        _ if is_confined || own_guard() == Guard::Nothing => "danger-full-access",
+        Role::Executor => "workspace-write",
+        _ => "read-only",
+    }
+}
+
+fn own_guard() -> Guard {
+    static WORKS: LazyLock<bool> = LazyLock::new(|| {
+        let mut codex = process::command("codex");
+        codex.args(trial("read-only")).arg("true").current_dir("/");
+        process::output(&mut codex, &[]).is_ok_and(|output| output.status.success())
+    });
+    if *WORKS { Guard::ShellToo } else { Guard::Nothing }
+}
+
+fn trial(mode: &str) -> Vec<String> {
+    ["sandbox", "-c", &format!("sandbox_mode={mode}"), "--"].map(str::to_owned).into()
+}
+
+/// It gets the variables that its settings name as a gateway's key or headers.
+fn admit(policy: &mut Policy, _: Option<&str>, directory: &Path) {
+    static NAMING: LazyLock<Regex> = LazyLock::new(|| {
+        let table = r"\[model_providers\.[^\]]*env_http_headers\][^\[]*";
+        Regex::new(&format!(r"(?m)^[^#\n]*?({table}|\b(env_key|env_http_headers)\s*=[^}}\n]*)"))
+            .expect("the pattern is valid")
+    });
+    let config = HOME.read("config.toml");
+    for found in NAMING.captures_iter(&config) {
+        found[1].split(['"', '\'']).for_each(|name| policy.pass(name));
+    }
+    if config.contains("amazon-bedrock") {
+        AWS.admit(policy);
+    }
+    // From a linked worktree it reads these settings, and stops if it cannot.
+    let checkout = Repo::open(directory).ok().and_then(|repo| repo.main_checkout());
+    if let Some(own) = checkout.map(|it| it.path.join(".codex")).filter(|it| !it.is_symlink()) {
+        policy.allow_read(own);
+    }
+}
+
+fn events(line: &Value) -> Vec<Event> {
+    let (item, usage) = (&line["item"], &line["usage"]);
+    match (text(&line["type"]), text(&item["type"])) {
+        ("item.started", "command_execution") => {
+            let command = text(&item["command"]);
+            let words = shlex::split(command).unwrap_or_default();
+            let script = words.get(2).filter(|_| matches!(&*words[1], "-lc" | "-c"));
+            vec![Event::Activity(format!("Run {}", script.map_or(command, String::as_str)))]
+        }
+        ("item.started", "file_change") => {
+            vec![Event::Activity(format!("Edit {}", text(&item["changes"][0]["path"])))]
+        }
+        ("item.completed", "agent_message") => vec![Event::Answer(text(&item["text"]).to_owned())],
+        // Only `turn.failed` is fatal.
+        ("error", _) => vec![Event::Activity(text(&line["message"]).to_owned())],
+        ("turn.failed", _) => {
+            vec![Event::Failed {
+                status: None,
+                message: text(&line["error"]["message"]).to_owned(),
+            }]
+        }
+        ("turn.completed", _) if usage.is_object() => {
+            let cache_read = number(&usage["cached_input_tokens"]);
+            let cache_write = number(&usage["cache_write_input_tokens"]);
+            let cached = cache_read.saturating_add(cache_write);
+            let input = number(&usage["input_tokens"]).saturating_sub(cached);
+            let output = number(&usage["output_tokens"]);
+            vec![Event::Tokens(Tokens { input, cache_read, cache_write, output }), Event::Finished]
+        }
+        ("turn.completed", _) => vec![Event::Finished],
+        _ => Vec::new(),
+    }
+}

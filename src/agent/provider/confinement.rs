@@ -1,0 +1,76 @@
+//! What holds a worker in, and the words for it that the person who approves its work reads.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::Provider;
+use super::adapter::Guard;
+use super::home::CallHome;
+use crate::error::Result;
+use crate::model::roster::worker::Role;
+use crate::sys::sandbox::{self, Policy};
+
+/// The sandbox of one call.
+#[derive(Default)]
+pub(super) struct Confined {
+    /// `None` if the person has turned the sandbox off.
+    pub policy: Option<Policy>,
+    pub homes: Vec<CallHome>,
+}
+
+impl Provider {
+    /// Fits the policy for a worker to this role and this CLI.
+    pub(super) fn confine(
+        &self,
+        policy: Option<&Policy>,
+        role: Role,
+        model: Option<&str>,
+        directory: &Path,
+    ) -> Result<Confined> {
+        let Some(mut policy) = policy.cloned() else { return Ok(Confined::default()) };
+        if role != Role::Executor {
+            policy.make_read_only(directory);
+        }
+        let mut homes = Vec::new();
+        if let Some(adapter) = self.adapter() {
+            (adapter.admit)(&mut policy, model, directory);
+            homes =
+                adapter.homes.iter().map(|it| CallHome::enter(it, &mut policy)).try_collect()?;
+        }
+        Ok(Confined { policy: Some(policy), homes })
+    }
+
+    pub fn confinement(&self) -> String {
+        if !self.sandbox.enabled {
+            return format!("the sandbox is off; {}", self.own_guard());
+        }
+        if let Err(error) = sandbox::require_available() {
+            return format!("it cannot start, as {}", error.message);
+        }
+        let allowed = self.sandbox.allow_write.iter().map(|path| format!(", {}", path.display()));
+        let wrapped = match self.wrapper {
+            Some(_) => "; if okstra.wrapper starts a container, only that confines it",
+            None => "",
+        };
+        format!(
+            "confined: the executor can use the network, and write only in its worktree{}, caches \
+             and temporary folders; other roles cannot write in the worktree{wrapped}",
+            allowed.format("")
+        )
+    }
+
+    fn own_guard(&self) -> String {
+        let guard = self.adapter().map_or(Guard::Nothing, |adapter| (adapter.own_guard)());
+        let executor = match (guard, &self.wrapper) {
+            (Guard::ShellToo, _) => "the CLI's own keeps the executor's shell to its worktree",
+            (_, Some(_)) => "the executor is confined only by okstra.wrapper",
+            (_, None) => "the executor is not confined and can write wherever you can",
+        };
+        let others = match guard {
+            Guard::Nothing => "read-only is not enforced, only checked afterwards",
+            _ => "read-only roles cannot write",
+        };
+        format!("{executor}; {others}")
+    }
+}

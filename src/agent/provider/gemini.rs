@@ -1,0 +1,115 @@
+//! Google's Gemini CLI.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::adapter::{Adapter, Event, Guard, Launch, number, text};
+use super::cloud::GOOGLE;
+use super::home::Home;
+use super::{Request, prompt};
+use crate::model::roster::worker::Tokens;
+use crate::sys::sandbox::Policy;
+
+pub const ADAPTER: Adapter = Adapter {
+    name: "gemini",
+    program: "gemini",
+    install: "npm install -g @google/gemini-cli",
+    login: "run gemini, or set GEMINI_API_KEY",
+    login_check: || None,
+    key_variables: &["GEMINI_API_KEY"],
+    default_model: None,
+    // 41 is its own code for no login. The others are the status modulo 256.
+    exit_statuses: &[(41, 401), (145, 401), (173, 429), (244, 500), (246, 502), (247, 503)],
+    homes: &[HOME],
+    admit,
+    own_guard: || Guard::ReadOnlyRoles,
+    runs_command: None,
+    launch,
+    events,
+};
+
+const HOME: Home = Home {
+    variable: "GEMINI_CLI_HOME",
+    folder: ".gemini",
+    linked: &["agents", "extensions", "policies", "skills"],
+    login: Some("oauth_creds.json"),
+    ..Home::PLAIN
+};
+
+/// No approval mode is read-only: a headless run may leave plan mode by itself.
+const READ_ONLY_POLICY: &str = r#"[[rule]]
+toolName = ["write_file", "replace", "run_shell_command", "enter_plan_mode", "exit_plan_mode", "invoke_agent"]
+decision = "deny"
+priority = 999
+"#;
+
+const ESCAPE_NOTE: &str = "\nOne backslash was put before each at sign above, to get it through \
+    the CLI. Leave that backslash out of all that you write or quote.\n";
+
+fn launch(request: &Request) -> Launch {
+    let mut prompt = prompt::with_guides_and_schema(request);
+    // Nothing else stops it from inlining `@path`, and it leaves the backslash in.
+    if prompt.contains('@') {
+        prompt = prompt.replace('@', "\\@") + ESCAPE_NOTE;
+    }
+    let mut launch = Launch::reading(prompt);
+    launch.args(["-o", "stream-json", "--skip-trust"]);
+    launch.each("-m", request.model);
+    launch.each("--include-directories", request.readable);
+    if request.may_write() {
+        launch.args(["--approval-mode", "yolo"]);
+    } else {
+        let policy = request.scratch.join("read-only.toml");
+        launch.args(["--approval-mode", "default"]);
+        launch.each("--policy", [&policy]);
+        launch.files.push((policy, READ_ONLY_POLICY.to_owned()));
+    }
+    if request.policy.is_some() {
+        // Its own needs a container, which cannot start inside ours.
+        launch.set("GEMINI_SANDBOX", false);
+    }
+    launch
+}
+
+fn admit(policy: &mut Policy, _: Option<&str>, _: &Path) {
+    let is_vertex = std::env::var_os("GOOGLE_GENAI_USE_VERTEXAI").is_some_and(|it| it == "true");
+    if is_vertex || HOME.read("settings.json").contains(r#""vertex-ai""#) {
+        GOOGLE.admit(policy);
+    }
+}
+
+fn events(line: &Value) -> Vec<Event> {
+    match text(&line["type"]) {
+        "message" if line["role"] == "assistant" => {
+            vec![Event::MoreAnswer(text(&line["content"]).to_owned())]
+        }
+        "tool_use" => {
+            vec![Event::Answer(String::new()), Event::tool(&line["tool_name"], &line["parameters"])]
+        }
+        "result" => result_events(line),
+        _ => Vec::new(),
+    }
+}
+
+fn result_events(result: &Value) -> Vec<Event> {
+    let mut events = vec![match text(&result["status"]) {
+        "success" => Event::Finished,
+        _ => Event::Failed { status: None, message: text(&result["error"]["message"]).to_owned() },
+    }];
+    let stats = &result["stats"];
+    let Some(all_input) = stats["input_tokens"].as_u64() else { return events };
+    let cache_read = number(&stats["cached"]);
+    events.push(Event::Tokens(Tokens {
+        input: all_input.saturating_sub(cache_read),
+        cache_read,
+        cache_write: 0,
+        // Reasoning is counted only in the total.
+        output: number(&stats["total_tokens"]).saturating_sub(all_input),
+    }));
+    // With no model named, a small one is asked first which to use.
+    let models = stats["models"].as_object().into_iter().flatten();
+    let busiest = models.max_by_key(|(_, usage)| number(&usage["total_tokens"]));
+    events.extend(busiest.map(|(model, _)| Event::Model(model.clone())));
+    events
+}

@@ -1,0 +1,188 @@
+//! The agent CLIs: how each is started, and how its output is read.
+//!
+//! Each CLI's file turns a request into a command line, and an output line into events.
+//! Supervision, limits, faults and prices are shared.
+
+mod adapter;
+mod antigravity;
+mod call;
+mod claude;
+mod cloud;
+mod codex;
+mod confinement;
+mod fault;
+mod gemini;
+mod home;
+mod opencode;
+mod probe;
+mod prompt;
+mod transcript;
+mod trial;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use self::adapter::Adapter;
+use crate::config::{Price, ProviderSettings, Settings};
+use crate::error::{Error, Result};
+use crate::model::roster::worker::{Role, Tokens, Worker};
+use crate::model::text::{nearest, shell_word};
+use crate::sys::sandbox::{self, Policy, Runner};
+pub use fault::{Fault, FaultKind};
+pub use probe::Probe;
+
+const ADAPTERS: [&Adapter; 5] = [
+    &claude::ADAPTER,
+    &codex::ADAPTER,
+    &antigravity::ADAPTER,
+    &gemini::ADAPTER,
+    &opencode::ADAPTER,
+];
+
+const PRICES: [(&str, Price); 3] = [
+    ("gpt-5.5", Price { input: 5.0, cached: 0.5, output: 30.0 }),
+    ("gpt-5.4", Price { input: 2.5, cached: 0.25, output: 15.0 }),
+    ("gpt-5.4-mini", Price { input: 0.75, cached: 0.075, output: 4.5 }),
+];
+
+/// An agent CLI, or a command of the user's that stands in for one.
+#[derive(Debug, Clone)]
+pub struct Provider {
+    name: String,
+    kind: Kind,
+    settings: ProviderSettings,
+    wrapper: Option<String>,
+    sandbox: sandbox::Settings,
+    prices: BTreeMap<String, Price>,
+}
+
+#[derive(Debug, Clone)]
+enum Kind {
+    BuiltIn(&'static Adapter),
+    Custom(String),
+}
+
+pub struct Request<'a> {
+    pub role: Role,
+    /// Left out, the provider's default.
+    pub model: Option<&'a str>,
+    pub prompt: &'a str,
+    pub schema: &'a Value,
+    pub input: &'a Value,
+    pub directory: &'a Path,
+    /// This call's own folder, for its prompt and transcripts.
+    pub scratch: &'a Path,
+    /// Folders beside `directory` that the worker must be able to read.
+    pub readable: &'a [PathBuf],
+    pub env: &'a [(String, String)],
+    pub timeout: Duration,
+    pub lock: Option<&'a File>,
+    /// `None` if the person has turned the sandbox off.
+    pub policy: Option<&'a Policy>,
+}
+
+/// What one attempt gave and used. A failed one may have cost money too.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reply {
+    pub answer: Result<String, Fault>,
+    pub model_reported: Option<String>,
+    pub model_swapped: bool,
+    pub tokens: Option<Tokens>,
+    pub cost_usd: Option<f64>,
+}
+
+impl Provider {
+    pub fn named(name: &str, settings: &Settings) -> Result<Self> {
+        let own = settings.providers.get(name).cloned().unwrap_or_default();
+        let kind = match (&own.command, ADAPTERS.iter().find(|adapter| adapter.name == name)) {
+            (Some(command), _) => Kind::Custom(command.clone()),
+            (None, Some(adapter)) => Kind::BuiltIn(adapter),
+            (None, None) => return Err(unknown(name, settings)),
+        };
+        let built_in = PRICES.iter().map(|(model, price)| ((*model).to_owned(), *price));
+        Ok(Self {
+            name: name.to_owned(),
+            kind,
+            settings: own,
+            wrapper: settings.wrapper.clone(),
+            sandbox: settings.sandbox.clone(),
+            prices: built_in.chain(settings.prices.clone()).collect(),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn is_custom(&self) -> bool {
+        self.adapter().is_none()
+    }
+
+    /// With none, the CLI uses the model that it is set to.
+    pub fn default_model(&self) -> Option<&str> {
+        self.settings.model.as_deref().or_else(|| self.adapter()?.default_model)
+    }
+
+    pub fn fallback(&self) -> Option<&str> {
+        self.settings.fallback.as_deref()
+    }
+
+    /// Behind a wrapper the program may live in a container, so only a call can tell.
+    pub fn require_installed(&self) -> Result<()> {
+        let missing = self.adapter().filter(|_| self.wrapper.is_none() && !self.is_found());
+        let Some(Adapter { program, install, .. }) = missing else { return Ok(()) };
+        Err(Error::failed(format!("{} is not installed: no {program} on PATH", self.name))
+            .hint(format!("install it: {install}")))
+    }
+
+    pub fn runner(&self) -> Runner<'_> {
+        Runner::Worker { provider: &self.name, command: self.settings.command.as_deref() }
+    }
+
+    fn is_found(&self) -> bool {
+        self.adapter().is_none_or(|adapter| which::which(adapter.program).is_ok())
+    }
+
+    fn adapter(&self) -> Option<&'static Adapter> {
+        match self.kind {
+            Kind::BuiltIn(adapter) => Some(adapter),
+            Kind::Custom(_) => None,
+        }
+    }
+}
+
+/// The built-in providers, then the user's own.
+pub fn names(settings: &Settings) -> Vec<&str> {
+    let custom = settings.providers.iter().filter(|(_, provider)| provider.command.is_some());
+    let built_in = ADAPTERS.iter().map(|adapter| adapter.name);
+    built_in.chain(custom.map(|(name, _)| name.as_str())).unique().collect()
+}
+
+/// claude and codex as far as they are installed; else the other built-in ones; else the user's.
+pub fn default_roster(settings: &Settings) -> Vec<Worker> {
+    let rank = |name: &&str| match ADAPTERS.iter().position(|adapter| adapter.name == *name) {
+        Some(0 | 1) => 0,
+        Some(_) => 1,
+        None => 2,
+    };
+    let found = |name: &&str| Provider::named(name, settings).is_ok_and(|it| it.is_found());
+    let best = names(settings).into_iter().filter(found).min_set_by_key(rank);
+    best.into_iter().map(|name| Worker { provider: name.to_owned(), model: None }).collect()
+}
+
+fn unknown(name: &str, settings: &Settings) -> Error {
+    let names = names(settings);
+    let by_program = ADAPTERS.iter().find(|adapter| adapter.program == name).map(|it| it.name);
+    let advice = match by_program.or_else(|| nearest(name, names.iter().copied())) {
+        Some(near) => format!("did you mean {near}?"),
+        None => format!("there are {}", names.join(", ")),
+    };
+    let key = format!("okstra.provider.{name}.command");
+    Error::bad_input(format!("no provider is named {name:?}; {advice}"))
+        .hint(format!("to add your own: git config {} COMMAND", shell_word(&key)))
+}

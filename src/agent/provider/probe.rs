@@ -1,0 +1,96 @@
+//! Asks a CLI about itself, with no model call.
+
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::Duration;
+
+use super::Provider;
+use crate::error::Result;
+use crate::model::text::excerpt;
+use crate::sys::process::{Ending, Stream, Supervised};
+use crate::sys::sandbox::Policy;
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+const OUTPUT_KEPT: usize = 4096;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Probe {
+    pub found: bool,
+    pub version: Option<String>,
+    /// Unknown where only a model call could tell.
+    pub logged_in: Option<bool>,
+    /// What to do about a missing program or login.
+    pub fix: Option<String>,
+}
+
+impl Probe {
+    const FOUND: Self = Self { found: true, version: None, logged_in: None, fix: None };
+}
+
+impl Provider {
+    /// A custom command is never started, since that could be a model call.
+    pub fn probe(&self) -> Probe {
+        let Some(adapter) = self.adapter() else { return Probe::FOUND };
+        let ask = |arguments: &[&str]| self.ask(adapter.program, arguments);
+        let Some((0, printed)) = ask(&["--version"]) else {
+            let fix = Some(format!("install it: {}", adapter.install));
+            return Probe { found: false, fix, ..Probe::FOUND };
+        };
+        let is_number = |word: &&str| word.starts_with(|first: char| first.is_ascii_digit());
+        let has_key = adapter.key_variables.iter().any(|name| std::env::var_os(name).is_some());
+        let logged_in =
+            has_key.then_some(true).or_else(|| Some(ask((adapter.login_check)()?)?.0 == 0));
+        Probe {
+            found: true,
+            version: printed.split_whitespace().find(is_number).map(|word| excerpt(word, 40)),
+            logged_in,
+            fix: self.login_fix().filter(|_| logged_in == Some(false)),
+        }
+    }
+
+    pub(super) fn login_fix(&self) -> Option<String> {
+        Some(format!("log in: {}", self.adapter()?.login))
+    }
+
+    /// The exit code and the start of stdout.
+    fn ask(&self, program: &str, arguments: &[&str]) -> Option<(i32, String)> {
+        let words: Vec<_> = [program].iter().chain(arguments).map(OsString::from).collect();
+        // Away from any repository, whose agent settings the CLI would load.
+        let folder = tempfile::tempdir().ok()?;
+        match self.run_briefly(&words, folder.path(), None, false).ok()? {
+            (Ending::Exited(code), printed) => Some((code, printed)),
+            _ => None,
+        }
+    }
+
+    /// How the command ended, and the start of what it printed.
+    pub(super) fn run_briefly(
+        &self,
+        words: &[OsString],
+        directory: &Path,
+        policy: Option<&Policy>,
+        with_stderr: bool,
+    ) -> Result<(Ending, String)> {
+        let child = Supervised {
+            words,
+            wrapper: self.wrapper.as_deref(),
+            policy,
+            directory,
+            env: &[],
+            unset: &[],
+            stdin: None,
+            merge_outputs: with_stderr,
+            timeout: TIME_LIMIT,
+            lock: None,
+        };
+        let mut printed = Vec::new();
+        let ending = child.run(&mut |stream, bytes| {
+            if stream == Stream::Stdout && printed.len() < OUTPUT_KEPT {
+                printed.extend_from_slice(bytes);
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok((ending, String::from_utf8_lossy(&printed).into_owned()))
+    }
+}

@@ -1,0 +1,169 @@
+//! Folds a worker's output into a reply, in bounded memory.
+
+use std::ops::ControlFlow;
+
+use serde::Deserialize;
+
+use super::adapter::{Adapter, Event};
+use super::{Fault, FaultKind, Reply, claude};
+use crate::model::roster::worker::Tokens;
+use crate::model::text::{excerpt, one_line};
+use crate::sys::process::Ending;
+
+const ANSWER_LIMIT: usize = 16 * 1024 * 1024;
+const STDERR_KEPT: usize = 4096;
+const MESSAGE_COLUMNS: usize = 500;
+
+#[derive(Default)]
+pub struct Transcript {
+    /// A custom provider has none: all of its stdout is the answer.
+    adapter: Option<&'static Adapter>,
+    /// Stdout that has not been parsed yet.
+    pending: Vec<u8>,
+    stderr: Vec<u8>,
+    too_large: bool,
+    answer: String,
+    finished: bool,
+    failure: Option<(Option<u64>, String)>,
+    model: Option<String>,
+    model_swapped: bool,
+    tokens: Option<Tokens>,
+    cost: Option<f64>,
+}
+
+impl Transcript {
+    pub fn new(adapter: Option<&'static Adapter>) -> Self {
+        Self { adapter, ..Self::default() }
+    }
+
+    /// Breaks once the answer is past the limit.
+    pub fn stdout(&mut self, bytes: &[u8], progress: &dyn Fn(&str)) -> ControlFlow<()> {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.too_large |=
+                (self.pending.len() + piece.len()).max(self.answer.len()) > ANSWER_LIMIT;
+            if self.too_large {
+                return ControlFlow::Break(());
+            }
+            self.pending.extend_from_slice(piece);
+            if let Some(adapter) = self.adapter.filter(|_| piece.ends_with(b"\n")) {
+                self.take_line(adapter, progress);
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    pub fn stderr(&mut self, bytes: &[u8]) {
+        self.stderr.extend_from_slice(bytes);
+        self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
+    }
+
+    pub fn reply(mut self, ending: Ending) -> Reply {
+        match self.adapter {
+            _ if self.too_large => {}
+            Some(adapter) => self.take_line(adapter, &|_| {}),
+            None => self.take_whole(),
+        }
+        let fault = self.fault(ending);
+        // A CLI that has no price for a model says zero.
+        let used = self.tokens.is_some_and(|tokens| tokens.total() > 0);
+        Reply {
+            answer: fault.map_or(Ok(self.answer), Err),
+            model_reported: self.model,
+            model_swapped: self.model_swapped,
+            tokens: self.tokens,
+            cost_usd: self.cost.filter(|&cost| cost > 0.0 || (cost == 0.0 && !used)),
+        }
+    }
+
+    fn take_line(&mut self, adapter: &Adapter, progress: &dyn Fn(&str)) {
+        let line = std::mem::take(&mut self.pending);
+        if !line.trim_ascii_start().starts_with(b"{") {
+            return;
+        }
+        let Ok(value) = serde_json::from_slice(&line) else { return };
+        drop(line);
+        for event in (adapter.events)(&value) {
+            self.apply(event, progress);
+        }
+    }
+
+    /// A custom command may wrap its answer as Claude Code does, to report an error or its usage.
+    fn take_whole(&mut self) {
+        #[derive(Deserialize)]
+        struct Envelope {
+            r#type: Option<String>,
+            is_error: Option<bool>,
+        }
+        let output = std::mem::take(&mut self.pending);
+        self.answer = String::from_utf8(output)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        self.finished = true;
+        let whole = self.answer.trim_start_matches('\u{feff}').trim();
+        let is_envelope = |text: &&str| {
+            serde_json::from_str::<Envelope>(text)
+                .is_ok_and(|it| it.is_error == Some(true) || it.r#type.as_deref() == Some("result"))
+        };
+        let envelope = [whole].into_iter().chain(whole.lines().next_back()).find(is_envelope);
+        let Some(Ok(envelope)) = envelope.map(serde_json::from_str) else { return };
+        for event in claude::result_events(&envelope) {
+            self.apply(event, &|_| {});
+        }
+    }
+
+    fn apply(&mut self, event: Event, progress: &dyn Fn(&str)) {
+        match event {
+            Event::Activity(activity) => progress(&activity),
+            Event::Answer(answer) => self.answer = answer,
+            Event::MoreAnswer(more) => self.answer.push_str(&more),
+            Event::Model(model) => self.model = Some(model).filter(|model| !model.is_empty()),
+            Event::ModelSwapped => self.model_swapped = true,
+            Event::Tokens(tokens) => *self.tokens.get_or_insert_default() += tokens,
+            Event::Cost(cost) => *self.cost.get_or_insert_default() += cost,
+            Event::Failed { status, message } => self.failure = Some((status, message)),
+            Event::Finished => self.finished = true,
+        }
+    }
+
+    fn fault(&self, ending: Ending) -> Option<Fault> {
+        if self.too_large || self.answer.len() > ANSWER_LIMIT {
+            return Some(Fault::new(FaultKind::Other, "its answer is past the limit of 16 MiB"));
+        }
+        let code = match ending {
+            Ending::Exited(code) => code,
+            Ending::TimedOut => return Some(Fault::new(FaultKind::Timeout, "it ran out of time")),
+            Ending::Interrupted => {
+                return Some(Fault::new(FaultKind::Interrupted, "it was interrupted"));
+            }
+        };
+        let statuses = self.adapter.map_or(&[][..], |adapter| adapter.exit_statuses);
+        let implied = statuses.iter().find(|(exit, _)| *exit == code).map(|(_, status)| *status);
+        if let Some((status, message)) = &self.failure {
+            let kind = FaultKind::of(status.or(implied), message);
+            let message = if message.trim().is_empty() { "it reported an error" } else { message };
+            return Some(Fault::new(kind, excerpt(message, MESSAGE_COLUMNS)));
+        }
+        if code == 0 && self.finished && !self.answer.trim().is_empty() {
+            return None;
+        }
+        let said = self.last_words();
+        let colon = if said.is_empty() { "" } else { ": " };
+        Some(match code {
+            0 => Fault::new(FaultKind::Other, format!("it gave no answer{colon}{said}")),
+            _ => Fault::new(
+                FaultKind::of(implied, &said),
+                format!("it exited with status {code}{colon}{said}"),
+            ),
+        })
+    }
+
+    /// The end of stderr, where a program says why it stopped; else what it printed.
+    fn last_words(&self) -> String {
+        let stderr = one_line(&String::from_utf8_lossy(&self.stderr));
+        if stderr.is_empty() {
+            let start = &self.answer[..self.answer.floor_char_boundary(STDERR_KEPT)];
+            return excerpt(start, MESSAGE_COLUMNS);
+        }
+        stderr[stderr.floor_char_boundary(stderr.len().saturating_sub(MESSAGE_COLUMNS))..]
+            .to_owned()
+    }
+}

@@ -1,0 +1,46 @@
+use itertools::Itertools;
+
+use crate::cli::arguments::workspace;
+use crate::cli::terminal;
+use crate::cli::terminal::screen::Format;
+use crate::commands::admin::fsck::fsck;
+use crate::error::{Error, Result};
+use crate::model::text::count;
+
+/// Check the records, and rebuild what follows from them
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Mend what can be mended; no record is deleted
+    #[arg(long)]
+    repair: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let checked = fsck(&workspace()?, arguments.repair)?;
+    if arguments.format.json {
+        terminal::json(&checked)?;
+    } else {
+        for each in &checked.problems {
+            terminal::out(format!(
+                "{}{}",
+                if each.repaired { "repaired: " } else { "" },
+                each.problem
+            ));
+        }
+        checked.notices.iter().for_each(terminal::note);
+        terminal::out(format!("Checked {}", count(checked.tasks, "task")));
+    }
+    let hints = checked.problems.iter().filter_map(|each| each.next.clone()).unique().collect_vec();
+    match checked.problems.iter().filter(|each| !each.repaired).count() {
+        0 => {
+            terminal::hints(&hints);
+            Ok(())
+        }
+        left => Err(Error {
+            hints,
+            ..Error::failed(format!("the store has {}", count(left, "problem")))
+        }),
+    }
+}

@@ -1,0 +1,37 @@
+use serde_json::json;
+
+use crate::cli::arguments::workspace;
+use crate::cli::terminal;
+use crate::cli::terminal::screen::Format;
+use crate::commands::deliver::sync::{Direction, sync};
+use crate::error::Result;
+use crate::gate::push;
+use crate::model::gate::require_open;
+
+/// Apply the push gate to a range of commits, as a CI job does
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The commits to judge [default: the default branch..HEAD]
+    #[arg(value_name = "BASE..HEAD")]
+    range: Option<String>,
+    /// Fetch the team's records first
+    #[arg(long)]
+    fetch: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    if arguments.fetch {
+        // A task that cannot be fetched closes the gate for its own commits only.
+        let synced = sync(&workspace()?, None, Direction::FetchOnly)?;
+        synced.problems.iter().for_each(|problem| terminal::note(problem.to_string()));
+    }
+    let refusals = push::range(arguments.range.as_deref())?;
+    if arguments.format.json {
+        terminal::json(&json!({"open": refusals.is_empty(), "refusals": refusals}))?;
+    } else if refusals.is_empty() {
+        terminal::out("The gate is open");
+    }
+    require_open(&refusals)
+}

@@ -1,0 +1,59 @@
+use crate::cli::arguments::decider;
+use crate::cli::terminal;
+use crate::error::Result;
+use crate::gate::hooks;
+use crate::sys::git::Repo;
+
+/// Install the git hooks, remove them, or see whether they fire
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Install or mend the hooks; those that you have keep running
+    Install,
+    /// Put every file and setting back as it was
+    Uninstall,
+    /// Say whether each hook fires in this worktree
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let repo = Repo::discover()?;
+    match arguments.action {
+        Action::Install => {
+            hooks::install(&repo, &std::env::current_exe()?)?.iter().for_each(terminal::out)
+        }
+        Action::Uninstall => {
+            decider()?;
+            hooks::uninstall(&repo)?.iter().for_each(terminal::out);
+        }
+        Action::Status { json: true } => terminal::json(&hooks::status(&repo)?)?,
+        Action::Status { json: false } => {
+            let status = hooks::status(&repo)?;
+            for hook in &status.hooks {
+                let chained: String = hook
+                    .chained
+                    .iter()
+                    .map(|path| format!("; it also runs {}", path.display()))
+                    .collect();
+                terminal::out(format!(
+                    "{:<19}{}{chained}",
+                    hook.name,
+                    if hook.fires { "installed" } else { &hook.why }
+                ));
+            }
+            if !status.is_live() {
+                terminal::hints(&["git okstra hooks install".to_owned()]);
+            }
+        }
+    }
+    Ok(())
+}

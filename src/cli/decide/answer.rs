@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use crate::cli::arguments::{Outcome, SecretArgument, open_task};
+use crate::commands::decide::{self, Decisions, Reply};
+use crate::error::{Error, Result};
+use crate::input::file;
+use crate::model::question::question_id;
+
+/// Answer a question, or a verdict's condition
+#[derive(clap::Args)]
+#[command(
+    override_usage = "git okstra answer [TASK] <QUESTION> <TEXT | --recommended | --reframe TEXT>\n       git okstra answer [TASK] --from FILE"
+)]
+pub struct Arguments {
+    /// The task, the question's id (such as C-001), and your answer
+    #[arg(value_name = "WORDS", num_args = 0..=3)]
+    words: Vec<String>,
+    /// Take the recommended answer
+    #[arg(long, group = "how")]
+    recommended: bool,
+    /// Ask for a better question, and say what is wrong with this one
+    #[arg(long, value_name = "TEXT", group = "how")]
+    reframe: Option<String>,
+    /// Read a response file, as the HTML report saves it
+    #[arg(long, value_name = "FILE", group = "how")]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
+}
+
+pub fn run(
+    Arguments { mut words, recommended, reframe, from, secret, outcome }: Arguments,
+) -> Result<()> {
+    let decider = secret.decider()?;
+    let usage = || {
+        Error::bad_input("name a question, and give its answer as one argument, in quotes")
+            .hint("git okstra answer [TASK] C-001 '<answer>'")
+    };
+    if let Some(path) = from {
+        if words.len() > 1 {
+            return Err(Error::bad_input("a response file names its own questions")
+                .hint("git okstra answer [TASK] --from FILE"));
+        }
+        let (workspace, task) = open_task(words.first().map(String::as_str))?;
+        let file = file::read(&path)?;
+        let origin = file.origin.clone();
+        let decisions = Decisions { response: Some(file), ..Decisions::by(decider) };
+        let task = decisions.record(&workspace, &task)?;
+        outcome.tell(format!("Took in {origin}"));
+        return outcome.show_next(&workspace, &task);
+    }
+    let reply = match reframe {
+        Some(text) => Reply::Reframe(text),
+        None if recommended => Reply::Recommended,
+        None => Reply::Words(words.pop().ok_or_else(usage)?),
+    };
+    let id = words.pop().filter(|_| words.len() <= 1);
+    let id = id.as_deref().and_then(question_id).ok_or_else(usage)?;
+    let (workspace, task) = open_task(words.first().map(String::as_str))?;
+    let task = decide::answer(&workspace, &task, &id, &reply, decider)?;
+    outcome.tell(format!("Recorded your words on {id}"));
+    outcome.show_next(&workspace, &task)
+}

@@ -1,0 +1,87 @@
+use std::io::{IsTerminal, stdout};
+
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
+use crate::cli::terminal::{self, prompts};
+use crate::commands::decide::approve::{self, Consent};
+use crate::error::{Error, Result};
+use crate::model::id::StageNumber;
+use crate::model::task::Task;
+use crate::workspace::Workspace;
+
+/// Read the plan and every command that it will run, and approve them
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    task: TaskArgument,
+    /// Approve without being asked, if the plan has this digest; a prefix will do
+    #[arg(long)]
+    digest: Option<String>,
+    /// Let a stage touch this path too
+    #[arg(long, value_name = "PATH")]
+    scope: Vec<String>,
+    /// The stage to widen [default: the last]
+    #[arg(long, value_name = "N", requires = "scope")]
+    stage: Option<StageNumber>,
+    /// Let the commands of an approval from another clone run on this machine
+    #[arg(long, conflicts_with = "scope")]
+    commands: bool,
+    #[command(flatten)]
+    secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let decider = arguments.secret.decider()?;
+    let (workspace, task) = arguments.task.open()?;
+    let more = approve::widening(&task, arguments.stage, &arguments.scope)?;
+    let shown = match arguments.commands {
+        true => approve::standing(&task)?,
+        false => approve::terms(&workspace, &task, &more)?,
+    };
+    let text = approve::text(&workspace, &task, &shown);
+    if arguments.digest.is_none() {
+        let mut again =
+            format!("{} --digest {}", approve::command(&task, &more), shown.digest.short());
+        again.extend(arguments.commands.then_some(" --commands"));
+        again.extend(decider.allow_secret.then_some(" --allow-secret"));
+        ask(&workspace, &task, &arguments.outcome, &text, again)?;
+    }
+    let digest = arguments.digest.as_deref().unwrap_or(shown.digest.as_str());
+    let task = match arguments.commands {
+        true => approve::allow_commands(&workspace, &task, digest).map(|()| task)?,
+        false => {
+            approve::approve(&workspace, &task, Consent { more, ..Consent::to(digest) }, decider)?
+        }
+    };
+    if arguments.digest.is_some() {
+        arguments.outcome.tell(text);
+    }
+    arguments.outcome.tell(format!("Approved {}", shown.digest.short()));
+    arguments.outcome.show_next(&workspace, &task)
+}
+
+/// Shows `text`, and returns if the person says yes. Without a terminal, `again` says it for them.
+fn ask(
+    workspace: &Workspace,
+    task: &Task,
+    outcome: &Outcome,
+    text: &str,
+    again: String,
+) -> Result<()> {
+    // Whoever is asked must see the plan, also while stdout goes elsewhere.
+    match workspace.terminal && !stdout().is_terminal() {
+        true => terminal::note(text),
+        false => outcome.tell(text),
+    }
+    if !workspace.terminal {
+        outcome.show(workspace, task)?;
+        let cause = "without a terminal, an approval must name the digest of what it approves";
+        return Err(Error::refused(cause).hint(again));
+    }
+    if !prompts::confirm("Approve this plan and its commands?", false)? {
+        return Err(Error::refused("the plan is not approved")
+            .hint(format!("{} '<what to change>'", task.command("revise"))));
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
+use crate::cli::terminal::{self, editor};
+use crate::commands::decide::brief::replace;
+use crate::error::Result;
+use crate::input::file::{self, Input};
+
+/// Show or replace a task's brief
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    task: TaskArgument,
+    /// Replace it with this file, or with `-` with stdin
+    #[arg(long, value_name = "FILE", group = "how")]
+    from: Option<PathBuf>,
+    /// Open it in your editor
+    #[arg(long, group = "how")]
+    edit: bool,
+    /// Print JSON; after a change, the task as `status --json` does
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    secret: SecretArgument,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let (workspace, task) = arguments.task.open()?;
+    let outcome = Outcome { json: arguments.json };
+    let stored = || workspace.store.file(&task.name, &task.brief().source);
+    let changed = if let Some(path) = &arguments.from {
+        replace(&workspace, &task, &file::read(path)?, arguments.secret.decider()?)?
+    } else if arguments.edit {
+        let (decider, retry) =
+            (arguments.secret.decider()?, format!("{} --from", task.command("brief")));
+        editor::edit(&workspace, "brief.md", &stored()?, &retry, |edited| {
+            replace(&workspace, &task, edited, decider)
+        })?
+    } else {
+        let Input { bytes, text, .. } = Input::from_bytes(stored()?, "the brief")?;
+        if arguments.json {
+            let mut shown = serde_json::to_value(&task.brief().brief)?;
+            (shown["requirements"], shown["text"]) = (json!(task.requirements()), json!(text));
+            return terminal::json(&shown);
+        }
+        // Into a file or a pipe it goes byte for byte, unless it could drive a terminal at the other end.
+        let harmless = !text.chars().any(|c| c.is_control() && !c.is_whitespace());
+        if harmless && !std::io::stdout().is_terminal() {
+            terminal::out_bytes(&bytes)
+        } else {
+            terminal::out(text)
+        }
+        return Ok(());
+    };
+    if changed.brief().entry.id == task.brief().entry.id {
+        outcome.tell("The brief is unchanged");
+    } else {
+        outcome.tell(format!(
+            "Replaced the brief{}",
+            if task.approval().is_some() { "; the approval is stale" } else { "" }
+        ));
+    }
+    outcome.show_next(&workspace, &changed)
+}

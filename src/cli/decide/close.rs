@@ -1,0 +1,25 @@
+use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
+use crate::commands::decide;
+use crate::error::Result;
+
+/// End a task; its records, branches and worktrees stay
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    task: TaskArgument,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let decider = arguments.secret.decider()?;
+    let (workspace, task) = arguments.task.open()?;
+    let task = decide::close(&workspace, &task, arguments.reason.as_deref(), decider)?;
+    arguments.outcome.tell(format!("Closed {}", task.name));
+    arguments.outcome.show(&workspace, &task)
+}

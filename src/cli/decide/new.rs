@@ -1,0 +1,179 @@
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use strum::VariantNames;
+
+use crate::agent::dispatch::roster;
+use crate::cli::arguments::{Outcome, SecretArgument, one_of, workspace};
+use crate::cli::terminal::{self, editor, prompts};
+use crate::commands::decide::follow_up;
+use crate::commands::decide::new::{Created, NewTask, create, issue_brief, resolve_base};
+use crate::config::parse_workers;
+use crate::error::{Error, Result};
+use crate::input::file::{self, Input};
+use crate::model::brief::Category;
+use crate::model::id::TaskName;
+use crate::model::record::Event;
+use crate::model::roster::setup::Setup;
+use crate::workspace::Workspace;
+
+/// Record a task; with no arguments, it asks
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Its name: <id> or <group>/<id>
+    task: Option<String>,
+    /// What you want, in your own words
+    #[arg(group = "source")]
+    request: Option<String>,
+    /// Read the brief from a file, or with `-` from stdin
+    #[arg(long, value_name = "FILE", group = "source")]
+    task_brief: Option<PathBuf>,
+    /// Read the brief from an issue, through gh or glab
+    #[arg(long, value_name = "N|URL", group = "source")]
+    issue: Option<String>,
+    /// Take the brief from an improvement candidate, or a follow-up that discovery proposed
+    #[arg(long, value_name = "[TASK:]ID", group = "source")]
+    from_follow_up: Option<String>,
+    /// The commit to start from [default: HEAD]
+    #[arg(long, value_name = "REF")]
+    base_ref: Option<String>,
+    /// The kind of work; it names the branch
+    #[arg(long, value_name = "CATEGORY", value_parser = one_of::<Category>(), ignore_case = true)]
+    work_category: Option<Category>,
+    /// Tasks that this one follows or relates to
+    #[arg(long, value_name = "TASKS", value_delimiter = ',', num_args = 1..)]
+    related_tasks: Vec<String>,
+    /// The task's branch [default: <kind>/<id>]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    #[command(flatten)]
+    secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let workspace = workspace()?;
+    resolve_base(&workspace, arguments.base_ref.as_deref())?;
+    let proposed = arguments.from_follow_up.as_deref();
+    let proposed = proposed.map(|id| follow_up::new_task(&workspace, id)).transpose()?;
+    let guided = arguments.task.is_none() && proposed.is_none() && workspace.terminal;
+    let free_name = |text: &str| {
+        workspace
+            .parse_name(text)
+            .and_then(|name| workspace.store.refuse_existing(&name).map(|()| name))
+    };
+    let name: TaskName = match (&arguments.task, &proposed) {
+        (Some(text), _) => free_name(text)?,
+        (_, Some(proposed)) => proposed.name.clone(),
+        _ if guided => prompts::value("Name the task, such as auth/timeout", None, free_name)?,
+        _ => {
+            return Err(Error::bad_input("a task needs a name")
+                .hint("git okstra new <task> '<what you want>'"));
+        }
+    };
+    let record = |brief: &Input| {
+        let mut new = NewTask {
+            name: name.clone(),
+            brief: brief.clone(),
+            base_ref: arguments.base_ref.clone(),
+            category: arguments.work_category.unwrap_or_default(),
+            related: task_names(&workspace, arguments.related_tasks.iter().map(String::as_str))?,
+            branch: arguments.branch.clone(),
+            allow_secret: arguments.secret.allow_secret,
+            more: Vec::new(),
+        };
+        if let Some(proposed) = &proposed {
+            new.category = arguments.work_category.unwrap_or(proposed.category);
+            new.related = proposed.related.iter().chain(&new.related).unique().cloned().collect();
+        }
+        if guided {
+            ask_for_the_rest(&workspace, &mut new)?;
+        }
+        create(&workspace, new)
+    };
+    let Created { task, notices } =
+        match (&arguments.request, &arguments.task_brief, &arguments.issue) {
+            (Some(request), ..) => record(&Input::from_bytes(request.as_str(), "the request")?)?,
+            (_, Some(path), _) => record(&file::read(path)?)?,
+            (.., Some(issue)) => record(&issue_brief(&workspace, issue)?)?,
+            _ if let Some(proposed) = &proposed => record(&proposed.brief)?,
+            _ if workspace.terminal => {
+                match prompts::line("What do you want? (empty opens your editor)")? {
+                    Some(request) => record(&Input::from_bytes(request, "the request")?)?,
+                    None => editor::edit(
+                        &workspace,
+                        "brief.md",
+                        b"",
+                        &format!("git okstra new {name} --task-brief"),
+                        record,
+                    )?,
+                }
+            }
+            _ => {
+                return Err(Error::bad_input("a task needs a request")
+                    .hint(format!("git okstra new {name} '<what you want>'")));
+            }
+        };
+    let meant_for = task.target().map(|target| format!(", for {target}")).unwrap_or_default();
+    arguments.outcome.tell(format!(
+        "Created {} on the branch {}, from {}{meant_for}",
+        task.key(),
+        task.branch(),
+        task.base().short()
+    ));
+    notices.iter().for_each(terminal::note);
+    arguments.outcome.show_next(&workspace, &task)
+}
+
+fn task_names<'a>(
+    workspace: &Workspace,
+    words: impl Iterator<Item = &'a str>,
+) -> Result<Vec<TaskName>> {
+    words
+        .map(str::trim)
+        .filter(|word| !word.is_empty())
+        .map(|word| workspace.task_name(word))
+        .try_collect()
+}
+
+/// Enter takes the default at each question.
+fn ask_for_the_rest(workspace: &Workspace, new: &mut NewTask) -> Result<()> {
+    if new.category == Category::Unknown {
+        let names = <Category as VariantNames>::VARIANTS;
+        new.category = prompts::choose("What kind of work is it?", names)?
+            .map(|index| names[index].parse())
+            .transpose()?
+            .unwrap_or_default();
+    }
+    let base =
+        new.base_ref.clone().or(workspace.repo.current_branch()).unwrap_or("HEAD".to_owned());
+    let known_base = |text: &str| resolve_base(workspace, Some(text)).map(|_| text.to_owned());
+    new.base_ref = Some(prompts::value("Start from", Some(&base), known_base)?);
+    let usual = format!("{}/{}", new.category.branch_kind(), new.name.id());
+    let branch =
+        prompts::value("On the branch", Some(new.branch.as_deref().unwrap_or(&usual)), |text| {
+            Ok(text.to_owned())
+        })?;
+    new.branch = Some(branch).filter(|branch| *branch != usual);
+    if new.related.is_empty() && !workspace.store.tips()?.is_empty() {
+        let listed =
+            |text: &str| task_names(workspace, text.split(',').filter(|word| *word != "none"));
+        new.related = prompts::value("Related tasks", Some("none"), listed)?;
+    }
+    let usual = roster(&Setup::default(), &workspace.settings)?.workers;
+    if usual.is_empty() {
+        return Ok(());
+    }
+    let known_workers = |text: &str| {
+        let setup = Setup { workers: Some(parse_workers(text)?), ..Setup::default() };
+        roster(&setup, &workspace.settings).map(|_| setup)
+    };
+    let setup = prompts::value(
+        "Workers, each as provider or provider:model",
+        Some(&usual.iter().join(",")),
+        known_workers,
+    )?;
+    new.more.extend((setup.workers != Some(usual)).then_some(Event::Configured(setup)));
+    Ok(())
+}

@@ -1,0 +1,45 @@
+use crate::cli::arguments::{Outcome, SecretArgument, open_task, task_and_value};
+use crate::commands::decide;
+use crate::commands::deliver::feedback;
+use crate::error::{Error, Result};
+
+/// Ask for a changed plan
+#[derive(clap::Args)]
+#[command(
+    override_usage = "git okstra revise [TASK] <TEXT>\n       git okstra revise [TASK] --from-pr"
+)]
+pub struct Arguments {
+    /// The task [default: that of this worktree or branch, else the only open one]
+    task: Option<String>,
+    /// What should change
+    text: Option<String>,
+    /// Take the new review comments of its pull request as the request
+    #[arg(long, conflicts_with = "text")]
+    from_pr: bool,
+    #[command(flatten)]
+    secret: SecretArgument,
+    #[command(flatten)]
+    outcome: Outcome,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let decider = arguments.secret.decider()?;
+    if arguments.from_pr {
+        let (workspace, task) = open_task(arguments.task.as_deref())?;
+        let text = feedback::from_pull_request(&workspace, &task)?;
+        let task = decide::revise(&workspace, &task, &text, decider)?;
+        arguments.outcome.tell(format!("{text}\n\nThe next run revises the plan"));
+        return arguments.outcome.show_next(&workspace, &task);
+    }
+    let (task, text) = task_and_value(arguments.task, arguments.text);
+    let (workspace, task) = open_task(task.as_deref())?;
+    // A lone word that names the task is no request.
+    let text = text.filter(|text| !workspace.task_name(text).is_ok_and(|name| name == task.name));
+    let text = text.ok_or_else(|| {
+        Error::bad_input("say what should change")
+            .hint(format!("{} '<what to change>'", task.command("revise")))
+    })?;
+    let task = decide::revise(&workspace, &task, &text, decider)?;
+    arguments.outcome.tell("The next run revises the plan");
+    arguments.outcome.show_next(&workspace, &task)
+}

@@ -1,0 +1,35 @@
+use crate::cli::arguments::{Outcome, decider, open_task, task_and_value};
+use crate::commands::decide;
+use crate::error::{Error, Result};
+
+/// Choose one of the ranked directions
+#[derive(clap::Args)]
+#[command(override_usage = "git okstra select [TASK] <N>")]
+pub struct Arguments {
+    /// The task [default: that of this worktree or branch, else the only open one]
+    task: Option<String>,
+    /// The direction's rank
+    #[arg(value_name = "N")]
+    rank: Option<String>,
+    /// Refuse unless the directions are those of the report with this digest
+    #[arg(long)]
+    digest: Option<String>,
+    #[command(flatten)]
+    outcome: Outcome,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let decider = decider()?;
+    let (task, rank) = task_and_value(arguments.task, arguments.rank);
+    let rank = rank.and_then(|rank| rank.parse().ok());
+    let rank: usize = rank.ok_or_else(|| {
+        Error::bad_input("give the direction's number").hint("git okstra select 1")
+    })?;
+    let (workspace, task) = open_task(task.as_deref())?;
+    let task = decide::select(&workspace, &task, rank, arguments.digest.as_deref(), decider)?;
+    let title = task.ranking().and_then(|ranked| ranked.titles.get(rank - 1));
+    arguments
+        .outcome
+        .tell(format!("Selected direction {rank}: {}", title.map_or("", String::as_str)));
+    arguments.outcome.show_next(&workspace, &task)
+}

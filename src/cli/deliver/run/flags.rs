@@ -1,0 +1,243 @@
+//! The flags of `run`, and the order that they add up to.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use itertools::Itertools;
+use strum::VariantArray;
+
+use crate::agent::dispatch::Limits;
+use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
+use crate::commands::deliver::run::Order;
+use crate::config::{parse_dollars, parse_duration, parse_workers};
+use crate::engine::Goal;
+use crate::error::{Error, Result};
+use crate::model::id::StageNumber;
+use crate::model::phase::{Phase, Route};
+use crate::model::roster::setup::{Criterion, Executor, Setup};
+use crate::model::roster::worker::Worker;
+use crate::model::task::Task;
+use crate::model::text::fold;
+use crate::workspace::Workspace;
+
+const DEFAULT_JOBS: usize = 8;
+
+/// Work on a task until it is verified or needs you
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub task: TaskArgument,
+    #[command(flatten)]
+    pub what: What,
+    #[command(flatten)]
+    who: Who,
+    #[command(flatten)]
+    how_far: HowFar,
+    #[command(flatten)]
+    pub how: How,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What")]
+pub struct What {
+    /// Plan at once, with one planner and one reviewer
+    #[arg(long, conflicts_with = "full")]
+    quick: bool,
+    /// Analyse and compare directions before planning (the default)
+    #[arg(long)]
+    full: bool,
+    /// Run this phase alone, if its gate is open
+    #[arg(long, value_name = "PHASE", value_parser = one_of::<Phase>(), ignore_case = true)]
+    task_type: Option<Phase>,
+    /// Run these stages alone
+    #[arg(long, alias = "stages", value_name = "N[,M]", value_delimiter = ',')]
+    stage: Vec<StageNumber>,
+    /// Validate this one direction, and propose no other
+    #[arg(long, value_name = "TEXT")]
+    direction: Option<String>,
+    /// Give analysers, writer and executor an instruction, from now on
+    #[arg(long, value_name = "TEXT")]
+    directive: Option<String>,
+    /// Take in this response file first
+    #[arg(long, value_name = "FILE")]
+    pub clarification_response: Option<PathBuf>,
+    /// Excuse this check, as `waive --check` does
+    #[arg(long, value_name = "LABEL[:REASON]")]
+    pub qa_waiver: Vec<String>,
+    /// Ask the models anew, and reuse no earlier answer
+    #[arg(long)]
+    fresh: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Who (these stay the task's roster)")]
+struct Who {
+    /// Analysers and verifiers, such as claude:sonnet,codex; or none
+    #[arg(long, value_name = "A,B")]
+    workers: Option<String>,
+    /// Who writes the code: a provider, or manual
+    #[arg(long, value_name = "NAME", value_parser = parsed(str::parse::<Executor>))]
+    executor: Option<Executor>,
+    /// Who writes reports and plans
+    #[arg(long, value_name = "NAME", value_parser = parsed(str::parse::<Worker>))]
+    report_writer_provider: Option<Worker>,
+    /// Add a search for what everyone missed
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    critic: Option<bool>,
+    /// The model for claude
+    #[arg(long, value_name = "MODEL")]
+    claude_model: Option<String>,
+    /// The model for codex
+    #[arg(long, value_name = "MODEL")]
+    codex_model: Option<String>,
+    /// The model for antigravity
+    #[arg(long, value_name = "MODEL")]
+    antigravity_model: Option<String>,
+    /// The model for the writer
+    #[arg(long, value_name = "MODEL")]
+    report_writer_model: Option<String>,
+    /// The writer's model, unless --report-writer-model names one
+    #[arg(long, value_name = "MODEL")]
+    lead_model: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "How far")]
+struct HowFar {
+    /// How often a failed stage goes back to the executor [default: 2]
+    #[arg(long, value_name = "N")]
+    fix_cycle: Option<u16>,
+    /// Rounds of cross-examination [default: 1 in discovery, else 2]
+    #[arg(long, value_name = "1..3", value_parser = clap::value_parser!(u8).range(1..=3))]
+    max_rounds: Option<u8>,
+    /// Weigh a criterion of option selection, such as reversibility=3
+    #[arg(long, value_name = "CRITERION=N", value_parser = parsed(parse_weight))]
+    weight: Vec<(Criterion, u32)>,
+    /// Have nobody review the plan before you
+    #[arg(long)]
+    no_plan_verification: bool,
+    /// Calls, and stages, at a time [default: 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// Start no call once this command has spent so many dollars
+    #[arg(long, value_name = "USD", value_parser = parsed(parse_dollars))]
+    budget: Option<f64>,
+    /// Start no more calls than this
+    #[arg(long, value_name = "N")]
+    max_calls: Option<usize>,
+    /// The longest that one call or check may take, such as 90s or 10m [default: 30m]
+    #[arg(long, value_name = "TIME", value_parser = parsed(parse_duration))]
+    timeout: Option<Duration>,
+    /// When a provider is out of quota, wait and try again
+    #[arg(long)]
+    wait_for_quota: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "How")]
+pub struct How {
+    /// Show the next prompts, their command lines and the number of calls; start and record nothing
+    #[arg(long, visible_alias = "dry-run", conflicts_with_all = ["approve", "clarification_response", "qa_waiver"])]
+    pub render_only: bool,
+    /// Skip confirmations; this never decides for you
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Approve the plan that exists now, then run
+    #[arg(long)]
+    pub approve: bool,
+    /// Go on in the background; `wait` and `stop` follow it
+    #[arg(long, conflicts_with = "render_only")]
+    pub detach: bool,
+    /// This process is the one that --detach started
+    #[arg(long, hide = true)]
+    pub detached: bool,
+    /// Print the task as `status --json` does, however the run ends; or what --render-only shows
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub secret: SecretArgument,
+}
+
+impl Arguments {
+    pub fn order(&self, workspace: &Workspace, task: &Task) -> Result<Order> {
+        let (settings, far) = (&workspace.settings, &self.how_far);
+        let limits = Limits {
+            jobs: far.jobs.map(usize::from).or(settings.jobs).unwrap_or(DEFAULT_JOBS),
+            budget: far.budget.or(settings.budget),
+            max_calls: far.max_calls,
+            timeout: far.timeout.unwrap_or(settings.timeout),
+            wait_for_quota: far.wait_for_quota,
+        };
+        Ok(Order {
+            goal: Goal { phase: self.what.task_type, stages: self.what.stage.clone() },
+            setup: self.setup(workspace, task)?,
+            directive: self.what.directive.clone().filter(|text| !text.trim().is_empty()),
+            decisions: None,
+            limits,
+            allow_secret: self.how.secret.allow_secret,
+        })
+    }
+
+    fn setup(&self, workspace: &Workspace, task: &Task) -> Result<Setup> {
+        let Self { what, who, how_far: far, .. } = self;
+        let mut setup = task.setup();
+        let flagged = what.quick.then_some(Route::Quick).or(what.full.then_some(Route::Full));
+        setup.route = flagged.or(setup.route).or(workspace
+            .project
+            .route
+            .as_deref()
+            .and_then(|route| route.parse().ok()));
+        setup.direction =
+            what.direction.clone().or(setup.direction).filter(|text| !text.trim().is_empty());
+        setup.generation += u32::from(what.fresh);
+        who.apply(&mut setup)?;
+        setup.fix_cycles = far.fix_cycle.map(usize::from).or(setup.fix_cycles);
+        setup.max_rounds = far.max_rounds.map(usize::from).or(setup.max_rounds);
+        setup.weights.extend(far.weight.iter().copied());
+        // It lasts across the gates on the way to a plan, and no further.
+        setup.skip_plan_verification &= task.proposal().is_none();
+        setup.skip_plan_verification |= far.no_plan_verification;
+        Ok(setup)
+    }
+}
+
+impl Who {
+    /// What is named now beats what an earlier run named.
+    fn apply(&self, setup: &mut Setup) -> Result<()> {
+        for (provider, model) in [
+            ("claude", &self.claude_model),
+            ("codex", &self.codex_model),
+            ("antigravity", &self.antigravity_model),
+        ] {
+            model.iter().for_each(|model| setup.choose_model(provider, model));
+        }
+        if let Some(workers) = &self.workers {
+            setup.workers = Some(parse_workers(workers)?);
+        }
+        if let Some(writer) = &self.report_writer_provider {
+            (setup.writer, setup.writer_model) = (Some(writer.clone()), None);
+        }
+        let writer_model = self.report_writer_model.clone().or(self.lead_model.clone());
+        setup.writer_model = writer_model.or(setup.writer_model.take());
+        setup.executor = self.executor.clone().or(setup.executor.take());
+        setup.critic = self.critic.unwrap_or(setup.critic);
+        Ok(())
+    }
+}
+
+fn parse_weight(text: &str) -> Result<(Criterion, u32)> {
+    let (name, weight) = text.split_once('=').unwrap_or((text, ""));
+
+    let criterion =
+        Criterion::VARIANTS.iter().find(|criterion| fold(&criterion.to_string()) == fold(name));
+    let criterion = criterion.ok_or_else(|| {
+        Error::bad_input(format!("the criteria are {}", Criterion::VARIANTS.iter().join(", ")))
+    })?;
+    Ok((
+        *criterion,
+        weight
+            .trim()
+            .parse()
+            .map_err(|_| Error::bad_input("a weight is a whole number, such as reversibility=3"))?,
+    ))
+}

@@ -1,0 +1,197 @@
+//! What `run` asks on a terminal, there and then.
+
+use console::style;
+use itertools::Itertools;
+
+use crate::cli::arguments::decider;
+use crate::cli::terminal::{self, prompts};
+use crate::commands::decide::approve::{self, Consent};
+use crate::commands::decide::decider::Decider;
+use crate::commands::decide::{self, Reply};
+use crate::commands::deliver::run;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::next::{Next, State, Work};
+use crate::model::phase::{Phase, Route};
+use crate::model::question::Blocks;
+use crate::model::report::options::Direction;
+use crate::model::report::{Body, Report};
+use crate::model::roster::setup::Setup;
+use crate::model::task::{Asked, Task};
+use crate::model::text::one_line;
+use crate::workspace::Workspace;
+
+const LATER: &str = "Decide later";
+
+/// At a task's first run, lets the person choose its route by what each costs.
+pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut Setup) -> Result<()> {
+    if setup.route.is_some()
+        || setup.direction.is_some()
+        || task.has_begun_pipeline()
+        || workspace
+            .next(task)?
+            .work
+            .is_none_or(|work| work == Work::Analysis(Phase::ImprovementDiscovery))
+    {
+        return Ok(());
+    }
+    let calls = |route| run::calls_by(workspace, task, setup, route);
+    let routes = [
+        format!(
+            "Full: analyse, compare directions, then plan ({} model calls)",
+            calls(Route::Full)?
+        ),
+        format!("Quick: plan at once, with one reviewer ({} model calls)", calls(Route::Quick)?),
+    ];
+    let chosen = prompts::choose("Which route?", &routes)?;
+    let chosen =
+        chosen.ok_or_else(|| Error::refused("no route is chosen").hint(task.command("run")))?;
+    setup.route = Some([Route::Full, Route::Quick][chosen]);
+    Ok(())
+}
+
+/// Asks for what the task needs. True if the person has decided, so that the run can go on.
+pub fn ask(workspace: &Workspace, task: &Task, next: &Next, allow_secret: bool) -> Result<bool> {
+    prompts::drop_type_ahead();
+    let gate = Gate { workspace, task, decider: decider()?.allowing_secret(allow_secret) };
+    match next.state {
+        State::NeedsAnswer => gate.answers(),
+        State::NeedsDirection => gate.direction(),
+        // Commands from another clone are read with `approve --commands`.
+        State::NeedsApproval if task.approval().is_none() => gate.approval(),
+        _ => Ok(false),
+    }
+}
+
+struct Gate<'a> {
+    workspace: &'a Workspace,
+    task: &'a Task,
+    decider: Decider,
+}
+
+impl Gate<'_> {
+    fn answers(&self) -> Result<bool> {
+        let questions = self.task.questions();
+        let open = questions
+            .iter()
+            .filter(|asked| asked.is_open() && asked.question.blocks != Blocks::Nothing)
+            .collect_vec();
+        for asked in &open {
+            if !self.answer(asked)? {
+                return Ok(false);
+            }
+        }
+        Ok(!open.is_empty())
+    }
+
+    fn answer(&self, asked: &Asked) -> Result<bool> {
+        let question = asked.question;
+        // The menu cuts long answers short, so each is shown in full first.
+        terminal::page_note(format!("\n{}", question.with_offers()));
+        let offered = question.offers();
+        let others = ["Answer in my own words", "Ask for a better question"]
+            .into_iter()
+            .take(1 + usize::from(asked.can_be_reframed()));
+        let answers = offered.iter().copied().chain(others).collect_vec();
+        // The menu starts on its first item, and Enter alone must confirm no condition.
+        let first = usize::from(question.blocks == Blocks::Verdict);
+        let mut items = answers.clone();
+        items.insert(if first == 0 { answers.len() } else { 0 }, LATER);
+        loop {
+            let reply = match prompts::choose("Your answer", &items)?
+                .and_then(|index| index.checked_sub(first))
+                .filter(|&index| index < answers.len())
+            {
+                None => return Ok(false),
+                Some(0) => Some(Reply::Recommended),
+                Some(index) if index < offered.len() => {
+                    Some(Reply::Words(offered[index].to_owned()))
+                }
+                Some(index) if index == offered.len() => {
+                    prompts::line("Your words")?.map(Reply::Words)
+                }
+                Some(_) => prompts::line("What is wrong with the question?")?.map(Reply::Reframe),
+            };
+            match reply.map(|reply| {
+                decide::answer(self.workspace, self.task, &question.id, &reply, self.decider)
+            }) {
+                Some(Err(error)) if error.kind == ErrorKind::BadInput => terminal::report(&error),
+                Some(outcome) => return outcome.map(|_| true),
+                None => {}
+            }
+        }
+    }
+
+    fn direction(&self) -> Result<bool> {
+        let Some(ranked) = self.task.ranking() else { return Ok(false) };
+        let Report { body: Body::Options(ranking), .. } =
+            self.workspace.store.json(&self.task.name, ranked.report)?
+        else {
+            return Ok(false);
+        };
+        self.task
+            .invalidation()
+            .iter()
+            .for_each(|why| paragraph("Your last choice cannot work", why));
+        for (rank, Direction { candidate, total, counter_evidence, .. }) in
+            (1..).zip(&ranking.directions)
+        {
+            heading(&format!("{rank}. {} (score {total:.1} of 5)", candidate.title));
+            paragraph("How", &candidate.mechanism);
+            paragraph("Touches", &candidate.boundary);
+            paragraph("Against", counter_evidence);
+        }
+        terminal::note("");
+        paragraph(
+            "Weights",
+            &ranking
+                .weights
+                .iter()
+                .map(|(criterion, weight)| format!("{criterion} {weight}"))
+                .join(", "),
+        );
+        let items = (1..)
+            .zip(ranked.titles)
+            .map(|(rank, title)| format!("{rank}. {title}"))
+            .chain([LATER.to_owned()])
+            .collect_vec();
+        let Some(index) = prompts::choose("Which direction?", &items)?
+            .filter(|&index| index < ranked.titles.len())
+        else {
+            return Ok(false);
+        };
+        decide::select(
+            self.workspace,
+            self.task,
+            index + 1,
+            Some(ranked.report.as_str()),
+            self.decider,
+        )
+        .map(|_| true)
+    }
+
+    fn approval(&self) -> Result<bool> {
+        let Self { workspace, task, decider } = *self;
+        let terms = approve::terms(workspace, task, &[])?;
+        terminal::page_note(format!("\n{} ", approve::text(workspace, task, &terms)));
+        if prompts::confirm("Approve this plan and its commands?", false)? {
+            let consent = Consent::to(terms.digest.as_str());
+            return approve::approve(workspace, task, consent, decider).map(|_| true);
+        }
+        let change = prompts::line("What should change? (empty to decide later)")?;
+        Ok(change
+            .map(|text| decide::revise(workspace, task, &text, decider))
+            .transpose()?
+            .is_some())
+    }
+}
+
+fn heading(text: &str) {
+    terminal::note_styled(format!(
+        "\n{}",
+        style(terminal::fitted(one_line(text))).for_stderr().bold()
+    ));
+}
+
+fn paragraph(label: &str, text: &str) {
+    terminal::note(format!("  {label}: {}", one_line(text)));
+}

@@ -1,0 +1,209 @@
+mod flags;
+mod gates;
+mod preview;
+
+use std::ffi::OsString;
+
+pub use flags::Arguments;
+
+use crate::agent::dispatch::interrupted;
+use crate::cli::arguments::{Outcome, workspace};
+use crate::cli::terminal;
+use crate::cli::terminal::progress::Display;
+use crate::commands::decide::approve::{self, Consent};
+use crate::commands::decide::{Decisions, waive};
+use crate::commands::deliver::notify::notify;
+use crate::commands::deliver::run::{self, Order};
+use crate::commands::deliver::{detach, sync};
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::file;
+use crate::model::next::{Next, State};
+use crate::model::task::Task;
+use crate::sys::process::interrupt;
+use crate::workspace::Workspace;
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let workspace = workspace()?;
+    let load = || workspace.task(arguments.task.task.as_deref());
+    let digest = |task: &Task| task.terms(workspace.commands_for(task), &[]).map(|it| it.digest);
+    let seen = arguments.how.approve.then(|| load().ok().as_ref().and_then(digest));
+    if !arguments.how.render_only && !arguments.how.detached {
+        let known = workspace.meant(arguments.task.task.as_deref()).ok();
+        sync::share_before_run(&workspace, known.as_ref())?.iter().for_each(terminal::note);
+    }
+    let task = load()?;
+    if seen.is_some_and(|seen| seen != digest(&task)) {
+        let cause = "another clone has just changed the plan, so --approve does not approve it";
+        return Err(Error::refused(cause).hint(task.command("approve")));
+    }
+    let order = arguments.order(&workspace, &task)?;
+    let how = &arguments.how;
+    if how.render_only {
+        return preview::show(&workspace, &task, &order, how.json);
+    }
+    if how.detached {
+        detach::leave_session()?;
+        let outcome = work(&workspace, &task, &order)
+            .and_then(|(task, next)| ending(&task, is_part_done(&task, &order, &next), &next));
+        return detach::record_ending(&workspace, &task.name, &outcome);
+    }
+    let outcome = Outcome { json: how.json };
+    let ended = attend(&workspace, task.clone(), order, &arguments, outcome);
+    ended.and(outcome.show(&workspace, &task))
+}
+
+/// Runs, and on a terminal asks at each gate and goes on.
+fn attend(
+    workspace: &Workspace,
+    mut task: Task,
+    mut order: Order,
+    arguments: &Arguments,
+    outcome: Outcome,
+) -> Result<()> {
+    let how = &arguments.how;
+    order.decisions = decisions(workspace, &task, arguments)?;
+    let decided = order.decisions.as_ref().map(|decisions| decisions.events(workspace, &task));
+    let decided = task.supposing(&decided.transpose()?.unwrap_or_default())?;
+    if let Some(approval) = decided.approval().filter(|_| how.approve) {
+        terminal::page_note(approve::text(workspace, &task, &approval.terms));
+    }
+    if how.detach {
+        let task = run::decide_ahead(workspace, &task, &order)?;
+        return start_detached(workspace, &task, outcome);
+    }
+    let asks = workspace.terminal && !how.yes;
+    if asks && order.goal.phase.is_none() {
+        gates::offer_routes(workspace, &decided, &mut order.setup)?;
+    }
+    loop {
+        let next;
+        (task, next) = work(workspace, &task, &order)?;
+        order.decisions = None;
+        let decided = if asks {
+            gates::ask(workspace, &task, &next, how.secret.allow_secret)?
+        } else {
+            false
+        };
+        if !decided || order.goal.phase.is_some() {
+            let task = workspace.store.load(&task.name)?;
+            let next = if decided { workspace.next(&task)? } else { next };
+            return conclude(&task, is_part_done(&task, &order, &next), next, outcome);
+        }
+    }
+}
+
+/// One stretch of work, up to its end or the next gate.
+fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next)> {
+    let display = Display::new(workspace, task);
+    let outcome = run::run(workspace, task, order, &|progress| display.show(progress));
+    display.finish();
+    if interrupt::requested() && outcome.is_ok() {
+        return Err(interrupted().hint(task.command("run")));
+    }
+    let stand = match &outcome {
+        Ok(stand) => Ok(stand.clone()),
+        Err(error) if error.kind == ErrorKind::BadInput => return outcome,
+        Err(_) => workspace
+            .store
+            .load(&task.name)
+            .and_then(|task| Ok((workspace.next(&task)?, task)))
+            .map(|(next, task)| (task, next)),
+    };
+    if let Some((task, next)) = stand.as_ref().ok().filter(|_| !interrupt::requested()) {
+        notify(workspace, task, next).unwrap_or_else(|error| terminal::note(error.message));
+    }
+    // A run that stopped has recorded its ways on, of which running again is the first.
+    outcome.map_err(|error| match stand {
+        Ok((_, next)) if next.hints.ends_with(&error.hints) => Error { hints: next.hints, ..error },
+        _ => error,
+    })
+}
+
+fn start_detached(workspace: &Workspace, task: &Task, outcome: Outcome) -> Result<()> {
+    let arguments = std::env::args_os()
+        .skip(1)
+        .map(|word| if word == "--detach" { OsString::from("--detached") } else { word });
+    let id = detach::start(workspace, task, arguments)?;
+    outcome.tell(format!("{} runs in the background, as process {id}", task.name));
+    let log = detach::log_path(workspace, &task.name);
+    terminal::hints(&[
+        task.command("wait"),
+        format!("or end it: {}", task.command("stop")),
+        format!("its output is in {}", log.display()),
+    ]);
+    Ok(())
+}
+
+/// The decisions that flags carry.
+fn decisions(
+    workspace: &Workspace,
+    task: &Task,
+    arguments: &Arguments,
+) -> Result<Option<Decisions>> {
+    let Arguments { what, how, .. } = arguments;
+    if what.clarification_response.is_none() && what.qa_waiver.is_empty() && !how.approve {
+        return Ok(None);
+    }
+    let mut decisions = Decisions::by(how.secret.decider()?);
+    decisions.response = what.clarification_response.as_deref().map(file::read).transpose()?;
+    for text in &what.qa_waiver {
+        // A label may hold a colon itself, as `npm run test:unit` does.
+        let whole =
+            waive::check(workspace, task, text).map(|check| (check, "Excused with --qa-waiver"));
+        let (check, reason) = match (whole, text.split_once([':', '='])) {
+            (Err(_), Some((label, reason))) => {
+                (waive::check(workspace, task, label.trim())?, reason.trim())
+            }
+            (whole, _) => whole?,
+        };
+        decisions.waivers.push((check, reason.to_owned()));
+    }
+    if how.approve {
+        match task.terms(workspace.commands_for(task), &[]) {
+            Some(terms) => {
+                let consent = Consent::to(terms.digest.as_str());
+                decisions.approval = Some(Consent { is_blind: true, ..consent });
+            }
+            None => terminal::note("There is no plan yet, so --approve approves nothing."),
+        }
+    }
+    Ok(Some(decisions))
+}
+
+/// Whether only a part was asked for, and that part is done.
+fn is_part_done(task: &Task, order: &Order, next: &Next) -> bool {
+    let is_done = |&number: &usize| task.stage(number).is_some_and(|stage| stage.done.is_some());
+    match order.goal.phase {
+        Some(_) => next.state == State::Ready,
+        None => !order.goal.stages.is_empty() && order.goal.stages.iter().all(is_done),
+    }
+}
+
+/// An error, for exit code 3, if a person is needed.
+fn ending(task: &Task, part_done: bool, next: &Next) -> Result<()> {
+    if part_done
+        || matches!(
+            next.state,
+            State::Reported | State::Verified | State::HandedOff | State::Merged
+        )
+    {
+        return Ok(());
+    }
+    Err(Error { hints: next.hints.clone(), ..Error::refused(standing(task, next)) })
+}
+
+pub fn conclude(task: &Task, part_done: bool, next: Next, outcome: Outcome) -> Result<()> {
+    ending(task, part_done, &next)?;
+    outcome.tell(standing(task, &next));
+    let verdict = task.standing_verdicts().into_iter().next_back();
+    verdict
+        .iter()
+        .flat_map(|verdict| &verdict.assessment.notices)
+        .for_each(|notice| outcome.tell(format!("  {notice}")));
+    terminal::hints(&next.hints[..1]);
+    Ok(())
+}
+
+fn standing(task: &Task, next: &Next) -> String {
+    format!("{} [{}]: {}", task.name, next.state, next.reason)
+}

@@ -1,0 +1,51 @@
+use crate::cli::terminal::screen::{self, Format};
+use crate::commands::inspect::graph::graph;
+use crate::commands::inspect::list;
+use crate::error::Result;
+use crate::view::graph::Graph;
+
+/// Print tasks, requirements, stages and commits as Mermaid or DOT
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only this task [default: all open ones]
+    #[arg(value_name = "TASK")]
+    task: Option<String>,
+    /// Also closed and merged tasks
+    #[arg(long, short, conflicts_with = "task")]
+    all: bool,
+    /// The language to print
+    #[arg(
+        long = "format",
+        value_name = "FORMAT",
+        default_value = "mermaid",
+        ignore_case = true,
+        conflicts_with = "json"
+    )]
+    language: Language,
+    #[command(flatten)]
+    output: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Language {
+    Mermaid,
+    Dot,
+}
+
+pub fn run(Arguments { task, all, language, output }: Arguments) -> Result<()> {
+    let workspace = screen::workspace()?;
+    let (tasks, unreadable) = match task {
+        Some(task) => (vec![workspace.task(Some(&task))?], Vec::new()),
+        None => {
+            let known = workspace.overviews()?;
+            let wanted = known.iter().filter(|task| all || !task.state.is_over());
+            list::load(&workspace, wanted.map(|task| &task.name))
+        }
+    };
+    screen::warn(&unreadable);
+    let text = match language {
+        Language::Mermaid => Graph::mermaid,
+        Language::Dot => Graph::dot,
+    };
+    output.print(&graph(&workspace, &tasks)?, text)
+}

@@ -1,0 +1,85 @@
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::cli::arguments::{TaskArgument, one_of};
+use crate::cli::terminal;
+use crate::commands::inspect::report::{self, Selection};
+use crate::error::Result;
+use crate::model::phase::Phase;
+use crate::view::report::{Language, Reported, Source, document, html, markdown};
+
+/// Show what the workers found, as Markdown or as a page with forms
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    task: TaskArgument,
+    /// Only the run with this number
+    #[arg(long, value_name = "N", conflicts_with = "task_type")]
+    run: Option<usize>,
+    /// Only the latest report of this phase
+    #[arg(long, value_name = "PHASE", value_parser = one_of::<Phase>())]
+    task_type: Option<Phase>,
+    /// Print JSON
+    #[arg(long, conflicts_with_all = ["html", "open", "output"])]
+    json: bool,
+    /// Write one self-contained page, and print its path
+    #[arg(long)]
+    html: bool,
+    /// Open the page in your browser; implies --html
+    #[arg(long)]
+    open: bool,
+    /// Write the page here, not into the git directory; implies --html
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The language of the labels [default: the project's]
+    #[arg(long, value_parser = one_of::<Language>())]
+    language: Option<Language>,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let (workspace, task) = arguments.task.open()?;
+    let selection = arguments.run.map(Selection::Run).or(arguments.task_type.map(Selection::Phase));
+    let selection = selection.unwrap_or(Selection::Whole);
+    let source = report::source(&workspace, &task, selection)?;
+    if arguments.json {
+        return terminal::json(&to_json(&source));
+    }
+    let language = arguments
+        .language
+        .unwrap_or_else(|| Language::of_project(workspace.project.language.as_deref()));
+    if !arguments.html && !arguments.open && arguments.output.is_none() {
+        terminal::out(markdown::render(&document(&source), language));
+        return Ok(());
+    }
+    let page = html::render(&document(&source), language)?;
+    let path = report::save(&workspace, &task, selection, &page, arguments.output.as_deref())?;
+    terminal::out(path.display().to_string());
+    if arguments.open { report::open(&path) } else { Ok(()) }
+}
+
+fn to_json(source: &Source) -> Value {
+    let run = |Reported { end, report, is_outdated }: &Reported| {
+        json!({
+            "run": end.manifest.number,
+            "phase": end.manifest.phase,
+            "stage": end.manifest.stage,
+            "status": end.manifest.status,
+            "summary": end.summary,
+            "outdated": is_outdated,
+            "digest": end.report,
+            "questions": end.questions,
+            "report": report,
+        })
+    };
+    json!({
+        "key": source.task.key(),
+        "title": source.task.title(),
+        "state": source.next.state,
+        "next": source.next.command(),
+        "verdict": source.verdict.map(|verdict| verdict.result),
+        "waivers": source.task.waivers().iter().map(|waiver| waiver.value).collect::<Vec<_>>(),
+        "usage": source.task.usage(),
+        "runs": source.runs.iter().map(run).collect::<Vec<_>>(),
+    })
+}

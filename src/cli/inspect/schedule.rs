@@ -1,0 +1,61 @@
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use crate::cli::terminal::screen::{self, Format};
+use crate::commands::inspect::list;
+use crate::error::Result;
+use crate::model::next::State;
+use crate::model::next::overview::Overview;
+use crate::model::next::schedule::{Candidate, Slot, waves};
+use crate::model::text::one_line;
+use crate::view::table::{self, bold, dim};
+
+/// Order the open tasks into waves, by their links and the files that they share
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only this group's tasks [default: all]
+    group: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(Arguments { group, format }: Arguments) -> Result<()> {
+    let workspace = screen::workspace()?;
+    let mut open = list::of_group(&workspace, group.as_deref())?;
+    // A finished analysis or discussion has no work to place.
+    open.retain(|task| !task.state.is_over() && task.state != State::Reported);
+    // What is nearest to landing should not have to wait.
+    open.sort_by_key(|task| (Reverse(task.phase), task.created));
+    let (tasks, unreadable) = list::load(&workspace, open.iter().map(|task| &task.name));
+    screen::warn(&unreadable);
+    let slots = waves(&tasks.iter().map(Candidate::of).collect_vec());
+    format.print(&slots, |slots| text(slots, &open))
+}
+
+fn text(slots: &[Slot], tasks: &[Overview]) -> String {
+    if slots.is_empty() {
+        return "No open task.".to_owned();
+    }
+    let tasks: HashMap<_, _> = tasks.iter().map(|task| (&task.name, task)).collect();
+    let rows = slots.iter().map(|Slot { name, .. }| {
+        vec![name.to_string(), table::state(tasks[name].state), one_line(&tasks[name].title)]
+    });
+    let rows = table::fitted(&rows.collect_vec(), &[], screen::width().saturating_sub(2));
+    let mut lines = Vec::new();
+    for (wave, members) in &slots.iter().zip(rows).chunk_by(|(slot, _)| slot.wave) {
+        lines.push(bold(format!("Wave {wave}")));
+        for (slot, row) in members {
+            lines.push(format!("  {row}"));
+            let waits =
+                slot.after.iter().map(|wait| format!("after {}: {}", wait.task, wait.reason));
+            let unknown =
+                (!slot.files_known).then(|| "no plan yet, so its files are unknown".to_owned());
+            lines.extend(
+                waits.chain(unknown).map(|remark| format!("    {}", dim(one_line(&remark)))),
+            );
+        }
+    }
+    lines.join("\n")
+}

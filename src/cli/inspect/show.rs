@@ -1,0 +1,127 @@
+use itertools::Itertools;
+use serde_json::json;
+
+use crate::cli::terminal;
+use crate::cli::terminal::screen::{self, Format};
+use crate::commands::inspect::show::{Files, files, local_ids};
+use crate::error::{Error, Result};
+use crate::model::task::Task;
+use crate::model::text::{one_line, printable};
+use crate::view::runs::{call_row, finished_runs};
+use crate::view::table::{GAP, bold};
+use crate::workspace::Workspace;
+
+const KINDS: [&str; 4] = ["call-", "check-", "commit-", "setup-"];
+
+/// Show a run's manifest, a call's prompt and answer, or a check's output
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The task [default: that of this worktree or branch, else the only open one]
+    #[arg(value_name = "TASK")]
+    task: Option<String>,
+    /// A run's number, or an id such as call-… or check-… [default: list what there is]
+    #[arg(value_name = "ID")]
+    id: Option<String>,
+    /// Only the call's prompt
+    #[arg(long, group = "part", conflicts_with = "json")]
+    prompt: bool,
+    /// Only the call's answer
+    #[arg(long, group = "part", conflicts_with = "json")]
+    answer: bool,
+    /// Only what the agent's CLI printed
+    #[arg(long, group = "part", conflicts_with = "json")]
+    transcript: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let workspace = screen::workspace()?;
+    let is_id = |word: &str| {
+        (word.parse::<usize>().is_ok() || KINDS.iter().any(|kind| word.starts_with(kind)))
+            && workspace.task_name(word).is_err()
+    };
+    let (task, id) = match (arguments.task.as_deref(), arguments.id.as_deref()) {
+        (Some(word), None) if is_id(word) => (None, Some(word)),
+        both => both,
+    };
+    let task = workspace.task(task)?;
+    let part = [
+        (arguments.prompt, "prompt"),
+        (arguments.answer, "answer"),
+        (arguments.transcript, "transcript"),
+    ];
+    let part = part.into_iter().find_map(|(wanted, name)| wanted.then_some(name));
+    match (id, id.and_then(|id| id.parse().ok()), part) {
+        (Some(id), None, Some(part)) => {
+            let files = files(&workspace, &task, id)?;
+            let text =
+                parts(&files).into_iter().find(|(name, _)| *name == part).ok_or_else(|| {
+                    Error::bad_input(format!("{} has no {part}", files.id)).hint(format!(
+                        "{} {}",
+                        task.command("show"),
+                        files.id
+                    ))
+                })?;
+            terminal::out(text.1);
+            Ok(())
+        }
+        (_, _, Some(part)) => {
+            Err(Error::bad_input(format!("--{part} needs the id of a call"))
+                .hint(task.command("show")))
+        }
+        (_, Some(number), _) => manifest(&task, number, &arguments.format),
+        (Some(id), ..) => arguments.format.print(&files(&workspace, &task, id)?, whole),
+        (None, ..) => contents(&workspace, &task, &arguments.format),
+    }
+}
+
+fn manifest(task: &Task, number: usize, format: &Format) -> Result<()> {
+    let runs = finished_runs(task);
+    let run = runs.iter().rfind(|run| run.manifest.number == number).ok_or_else(|| {
+        Error::bad_input(format!("{} has no finished run {number}", task.name))
+            .hint(task.command("show"))
+    })?;
+    format.print(run, |run| run.text(screen::width()))
+}
+
+fn contents(workspace: &Workspace, task: &Task, format: &Format) -> Result<()> {
+    let (runs, mut others) = (finished_runs(task), local_ids(workspace, task));
+    for id in runs.iter().flat_map(|run| run.outputs()) {
+        others.remove(id);
+    }
+    let width = screen::width();
+    let mut blocks = runs.iter().map(|run| run.outline(width)).collect_vec();
+    if !others.is_empty() {
+        blocks.push(format!(
+            "{}\n  {}",
+            bold("other output: earlier tries, checks at the base, and unfinished runs"),
+            others.iter().map(|id| one_line(id)).join("\n  ")
+        ));
+    }
+    format.print(&json!({"runs": runs, "otherOutput": others}), |_| match blocks[..] {
+        [] => format!("{} has had no run yet.", task.name),
+        _ => blocks.join("\n"),
+    })
+}
+
+fn parts<'a>(files: &'a Files) -> Vec<(&'static str, &'a str)> {
+    let Files { prompt, answer, transcript, stderr, .. } = files;
+    let parts =
+        [("prompt", prompt), ("answer", answer), ("transcript", transcript), ("stderr", stderr)];
+    parts.into_iter().filter_map(|(name, text)| Some((name, text.as_deref()?))).collect()
+}
+
+/// The transcript is long, and worth reading only if no answer came of it.
+fn whole(files: &Files) -> String {
+    if let Some(output) = &files.output {
+        return printable(output);
+    }
+    let shown = parts(files).into_iter().filter(|(name, text)| {
+        !text.is_empty() && (*name != "transcript" || files.answer.is_none())
+    });
+    let shown = shown.map(|(name, text)| {
+        format!("{}\n{}", bold(format!("── {name}")), printable(text.trim_end()))
+    });
+    files.call.map(|call| call_row(call).join(GAP)).into_iter().chain(shown).join("\n\n")
+}

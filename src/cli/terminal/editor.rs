@@ -1,0 +1,44 @@
+//! Opens a text in the person's editor: the one that git would use.
+
+use crate::error::{Error, Result};
+use crate::input::file::{self, Input};
+use crate::model::text::shell_path;
+use crate::sys::process;
+use crate::workspace::Workspace;
+
+/// Hands the edited text to `take`. If that refuses it, the file is kept, and `retry` with its
+/// path is the way on.
+pub fn edit<T>(
+    workspace: &Workspace,
+    name: &str,
+    text: &[u8],
+    retry: &str,
+    take: impl FnOnce(&Input) -> Result<T>,
+) -> Result<T> {
+    let editor = workspace.repo.git().args(["var", "GIT_EDITOR"]).text();
+    let chosen =
+        ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().any(|name| std::env::var_os(name).is_some())
+            || workspace.settings.get("core.editor").is_some();
+    let Some(editor) = editor.ok().filter(|_| workspace.terminal || chosen) else {
+        return Err(Error::bad_input("there is no terminal or editor to edit in")
+            .hint(format!("{retry} <file>")));
+    };
+    let folder = tempfile::tempdir_in(workspace.store.local.folder("edits")?)?.keep();
+    let path = folder.join(name);
+    std::fs::write(&path, text)?;
+    let status = process::command("sh")
+        .args(["-c", &format!("{editor} \"$@\""), &editor])
+        .arg(&path)
+        .status()?;
+    let edited = if status.success() {
+        file::read(&path)
+    } else {
+        Err(Error::failed(format!("the editor ended with {status}")))
+    };
+    let kept = format!("your text is kept; once it is right: {retry} {}", shell_path(&path));
+    let taken = edited
+        .and_then(|input| take(&input))
+        .map_err(|error| Error { hints: vec![kept], ..error })?;
+    std::fs::remove_dir_all(folder)?;
+    Ok(taken)
+}

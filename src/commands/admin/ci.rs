@@ -1,0 +1,36 @@
+//! `init --ci`: the push gate as a GitHub Actions workflow.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::config::project;
+use crate::error::{Context, Error, Result};
+use crate::workspace::Workspace;
+
+const WORKFLOW: &str = ".github/workflows/okstra.yml";
+const TEMPLATE: &str = include_str!("../../../templates/ci/github.yml");
+
+/// Writes the workflow, unless the project has one, and sets `share`: CI sees only the records
+/// that were pushed. Says what was done.
+pub fn set_up(workspace: &Workspace) -> Result<Vec<String>> {
+    let root = workspace.checkout.as_deref();
+    let root =
+        root.ok_or_else(|| Error::bad_input("--ci needs a checkout to write the workflow in"))?;
+    let path = root.join(WORKFLOW);
+    let is_new = path.symlink_metadata().is_err();
+    if is_new {
+        let text = TEMPLATE.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+        fs::create_dir_all(path.with_file_name(""))
+            .and_then(|()| fs::write(&path, text))
+            .context(|| format!("cannot write {WORKFLOW}"))?;
+    }
+    let mut done = vec![format!("{} {WORKFLOW}", if is_new { "wrote" } else { "kept" })];
+    if is_new {
+        done.push("it builds git okstra from source: set the Actions variables OKSTRA_SOURCE_REPOSITORY and OKSTRA_SOURCE_COMMIT".to_owned());
+    }
+    if project::edit(root, &json!({"share": true}))? {
+        done.push("set share: `run` and `handoff` now upload the records".to_owned());
+    }
+    Ok(done)
+}

@@ -1,0 +1,211 @@
+//! `doctor`: whether git, the settings, the providers, the hooks and the store are in order.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::agent::dispatch::{roster, side_by_side};
+use crate::agent::provider::{self, Provider};
+use crate::config::project;
+use crate::error::{Error, Result};
+use crate::gate::hooks;
+use crate::model::roster::setup::Setup;
+use crate::model::text::count;
+use crate::sys::git::{Git, Repo};
+use crate::sys::sandbox;
+use crate::workspace::Workspace;
+
+const OLDEST_GIT: (u32, u32) = (2, 39);
+
+#[derive(Debug, Serialize)]
+pub struct Diagnosis {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Failed,
+}
+
+/// An error only outside a repository.
+pub fn examine() -> Result<Vec<Diagnosis>> {
+    let repo = Repo::discover()?;
+    let mut found = vec![git()];
+    match Workspace::open(false) {
+        Ok(workspace) => {
+            found.push(project_file(&workspace));
+            found.push(sandbox(&workspace));
+            found.extend(
+                providers(&workspace)
+                    .unwrap_or_else(|error| vec![Diagnosis::of_error("roster", error)]),
+            );
+            found.push(
+                store(&workspace).unwrap_or_else(|error| Diagnosis::of_error("store", error)),
+            );
+        }
+        Err(error) => found.push(Diagnosis::of_error("settings", error)),
+    }
+    found.extend(gates(&repo).unwrap_or_else(|error| vec![Diagnosis::of_error("hooks", error)]));
+    Ok(found)
+}
+
+fn git() -> Diagnosis {
+    let printed = Git::at(Path::new(".")).arg("--version").text().unwrap_or_default();
+    let version: Option<(u32, u32)> =
+        printed.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok()).next_tuple();
+    if version.is_none_or(|version| version < OLDEST_GIT) {
+        return Diagnosis::new("git", Health::Failed, printed).fix("install git 2.39 or newer");
+    }
+    if !Git::at(Path::new(".")).args(["var", "GIT_COMMITTER_IDENT"]).succeeds().unwrap_or(false) {
+        return Diagnosis::new(
+            "git",
+            Health::Failed,
+            "git does not know who you are, so it cannot commit",
+        )
+        .fix(
+            "git config --global user.name '<name>' && git config --global user.email '<address>'",
+        );
+    }
+    Diagnosis::new("git", Health::Ok, printed)
+}
+
+fn project_file(workspace: &Workspace) -> Diagnosis {
+    let labels = workspace.project.qa_commands.keys().join(", ");
+    if !workspace.checkout.as_ref().is_some_and(|root| root.join(project::PATH).exists()) {
+        Diagnosis::new("project", Health::Warning, format!("there is no {}", project::PATH))
+            .fix("git okstra init")
+    } else if labels.is_empty() {
+        Diagnosis::new(
+            "project",
+            Health::Warning,
+            "it has no checks, so only a plan's own will run",
+        )
+        .fix("git okstra init --qa test='<command>'")
+    } else {
+        Diagnosis::new(
+            "project",
+            Health::Ok,
+            format!("{}, with the checks {labels}", workspace.project_id()),
+        )
+    }
+}
+
+fn sandbox(workspace: &Workspace) -> Diagnosis {
+    if !workspace.settings.sandbox.enabled {
+        let detail = "it is off, so what agents write runs with all your rights";
+        return Diagnosis::new("sandbox", Health::Warning, detail)
+            .fix("git config okstra.sandbox.enabled true");
+    }
+    match sandbox::require_available() {
+        Ok(()) => Diagnosis::new("sandbox", Health::Ok, "it is on"),
+        Err(error) => Diagnosis::of_error("sandbox", error),
+    }
+}
+
+/// Tries it in a dummy worktree. The error says what does not hold.
+fn prove_confinement(workspace: &Workspace, provider: &Provider) -> Result<()> {
+    let in_git_dir = workspace.store.local.folder("")?;
+    let tree = tempfile::tempdir_in(&in_git_dir)?;
+    let sandbox = workspace.sandbox(provider.runner(), tree.path())?;
+    let guarded = [in_git_dir].into_iter().chain(std::env::home_dir()).collect_vec();
+    let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
+    let faults = provider.try_confinement(policy, tree.path(), &guarded)?;
+    if faults.is_empty() { Ok(()) } else { Err(Error::failed(faults.join("; "))) }
+}
+
+/// Those of the roster, and any other that is installed or configured.
+fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
+    let settings = &workspace.settings;
+    let roster = roster(&Setup::default(), settings)?;
+    let needed = roster.everyone().map(|worker| worker.provider.as_str()).collect_vec();
+    let all: Vec<_> = provider::names(settings)
+        .into_iter()
+        .map(|name| Provider::named(name, settings))
+        .try_collect()?;
+    let diagnose = |provider: &Provider| {
+        let (name, probe) = (provider.name(), provider.probe());
+        let is_needed = needed.contains(&name);
+        let bad = if is_needed { Health::Failed } else { Health::Warning };
+        let version = probe
+            .version
+            .unwrap_or(if provider.is_custom() { "a custom command" } else { "found" }.to_owned());
+        let (health, detail) = match (probe.found, probe.logged_in) {
+            (false, _) if !is_needed => return None,
+            (false, _) => (bad, "not found".to_owned()),
+            (_, Some(false)) => (bad, format!("{version}, not logged in")),
+            (_, logged_in) => {
+                let state =
+                    if logged_in.is_some() { format!("{version}, logged in") } else { version };
+                match prove_confinement(workspace, provider) {
+                    Ok(()) => (Health::Ok, format!("{state}; {}", provider.confinement())),
+                    Err(error) => (bad, format!("{state}; {}", error.message)),
+                }
+            }
+        };
+        Some(Diagnosis { fix: probe.fix, ..Diagnosis::new(name, health, detail) })
+    };
+    let mut found = side_by_side(&all, diagnose).into_iter().flatten().collect_vec();
+    found.push(match roster.seats(1) {
+        Ok(_) => Diagnosis::new("roster", Health::Ok, roster.workers.iter().join(", ")),
+        Err(_) if roster.unreviewed => {
+            Diagnosis::new("roster", Health::Ok, "none: the checks alone decide")
+        }
+        Err(error) => Diagnosis::of_error("roster", error),
+    });
+    Ok(found)
+}
+
+fn gates(repo: &Repo) -> Result<Vec<Diagnosis>> {
+    let place = repo.directory();
+    let diagnose = |hook: hooks::HookStatus| {
+        let broken = |why: &str| {
+            Diagnosis::new(hook.name, Health::Failed, why).fix("git okstra hooks install")
+        };
+        Ok(match hook.fires.then(|| hooks::reaches_program(place, hook.name)).transpose()? {
+            None => broken(hook.why),
+            Some(Some(false)) => broken("the hook is there, and cannot start git-okstra"),
+            Some(Some(true)) => Diagnosis::new(hook.name, Health::Ok, "the hook fires"),
+            Some(None) => {
+                Diagnosis::new(hook.name, Health::Ok, "the hook is called by another tool's")
+            }
+        })
+    };
+    hooks::status(repo)?.hooks.into_iter().map(diagnose).collect()
+}
+
+fn store(workspace: &Workspace) -> Result<Diagnosis> {
+    let tips = workspace.store.tips()?;
+    let first_fault = tips.iter().find_map(|(name, tip)| workspace.store.load_at(name, tip).err());
+    Ok(match first_fault {
+        Some(error) => Diagnosis::of_error("store", error.hint("git okstra fsck")),
+        None => Diagnosis::new(
+            "store",
+            Health::Ok,
+            format!("{}, all readable", count(tips.len(), "task")),
+        ),
+    })
+}
+
+impl Diagnosis {
+    fn new(name: &str, health: Health, detail: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), health, detail: detail.into(), fix: None }
+    }
+
+    fn fix(self, fix: &str) -> Self {
+        Self { fix: Some(fix.to_owned()), ..self }
+    }
+
+    fn of_error(name: &str, error: Error) -> Self {
+        Self {
+            fix: error.hints.into_iter().next(),
+            ..Self::new(name, Health::Failed, error.message)
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! `fsck`: checks the records, and rebuilds what follows from them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::engine::write_notes;
+use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
+use crate::model::task::Task;
+use crate::model::text::{count, shell_word};
+use crate::store::{Book, Store, TASKS};
+use crate::sys::git::lock_in_use;
+use crate::workspace::Workspace;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Checked {
+    pub tasks: usize,
+    pub problems: Vec<Problem>,
+    /// What is no fault of this clone's store.
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    pub problem: String,
+    pub repaired: bool,
+    pub next: Option<String>,
+}
+
+struct Checker<'a> {
+    workspace: &'a Workspace,
+    repair: bool,
+    checked: Checked,
+}
+
+pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
+    let store = &workspace.store;
+    let mut checker = Checker { workspace, repair, checked: Checked::default() };
+    if repair {
+        store.clear_caches()?;
+    }
+    // Any command that met a stale lock would clear it, so it is no fault of the store.
+    for lock in store.clear_stale_locks()? {
+        let Error { message, hints, .. } = lock_in_use(&lock);
+        checker.checked.notices.push(format!("{message}; {}", hints.join("; ")));
+    }
+    checker.check_records()?;
+    for (name, tip) in store.tips()? {
+        checker.checked.tasks += 1;
+        if let Ok(task) = store.load_at(&name, &tip) {
+            checker.check_derived(&task)?;
+        }
+    }
+    let worktrees = workspace.worktrees()?;
+    for worktree in worktrees.all()? {
+        if worktree.is_present() && !worktree.is_linked() {
+            let problem =
+                format!("{} has lost its link to the repository", worktree.path.display());
+            checker.found(problem, || worktrees.relink());
+        }
+    }
+    Ok(checker.checked)
+}
+
+impl Checker<'_> {
+    fn check_records(&mut self) -> Result<()> {
+        let Workspace { repo, store, .. } = self.workspace;
+        let mut copies = BTreeMap::<Book, Vec<(String, ObjectId)>>::new();
+        for remote in repo.remotes()? {
+            for (book, tip) in store.published(&remote)?.books() {
+                copies.entry(book).or_default().push((remote.clone(), tip.clone()));
+            }
+        }
+        for (book, tip) in store.books()? {
+            let fetched = copies.remove(&book).unwrap_or_default();
+            let others = Vec::from_iter(fetched.iter().map(|(_, tip)| tip.clone()));
+            if let Err(error) = store.validate(&book, &tip) {
+                self.found(format!("{book} is unreadable: {error}"), || {
+                    store.salvage(&book, &others)
+                });
+                continue;
+            }
+            for (remote, theirs) in fetched {
+                if !repo.reaches(&tip, &theirs).unwrap_or(false) {
+                    self.check_copy(&book, &remote, &theirs);
+                }
+            }
+        }
+        for (book, fetched) in copies {
+            fetched.iter().for_each(|(remote, theirs)| self.check_copy(&book, remote, theirs));
+        }
+        for (name, _) in repo.references(TASKS)?.iter().filter(|(name, _)| Book::at(name).is_none())
+        {
+            self.checked.notices.push(format!("{name} is not the name of a task, and is ignored"));
+        }
+        Ok(())
+    }
+
+    /// The next `sync` publishes a repaired copy.
+    fn check_copy(&mut self, book: &Book, remote: &str, theirs: &ObjectId) {
+        let store = &self.workspace.store;
+        if let Err(error) = store.validate(book, theirs) {
+            self.found(format!("the copy of {book} in {remote} is unreadable: {error}"), || {
+                store.salvage(book, std::slice::from_ref(theirs))
+            });
+            if let Some(problem) = self.checked.problems.last_mut().filter(|it| it.repaired) {
+                problem.next = Some(format!("git okstra sync {}", shell_word(remote)));
+            }
+        }
+    }
+
+    fn check_derived(&mut self, task: &Task) -> Result<()> {
+        let (Workspace { repo, store, .. }, name) = (self.workspace, &task.name);
+        // What another clone has recorded may have come without its commits and notes.
+        let here = store.local.clone_id()?;
+        let records = task.ledger.entries().iter().map(|entry| &entry.record);
+        let own = records.filter(|record| record.clone == here);
+        let named_here = Vec::from_iter(own.flat_map(|record| record.event.commits()));
+        if let Err(Error { message, hints, .. }) = self.workspace.require_commits(task) {
+            self.checked.notices.push(format!("{message}; {}", hints.join("; ")));
+        }
+        for (reference, commit) in Store::keep_refs(&Book::Task(name.clone()), &task.ledger) {
+            if !repo.has_commit(&commit) {
+                self.checked.problems.extend(named_here.contains(&&commit).then(|| Problem {
+                    problem: format!("{name} names the commit {}, which is lost", commit.short()),
+                    repaired: false,
+                    next: Some("git okstra sync".to_owned()),
+                }));
+            } else if repo.reference(&reference)?.as_ref() != Some(&commit) {
+                let problem = format!("no ref keeps the commit {} of {name}", commit.short());
+                self.found(problem, || store.set_ref(&reference, &commit));
+            }
+        }
+        let stages = task.stages();
+        let finished = stages.iter().filter_map(|stage| stage.done);
+        let mut finished = finished.filter(|done| done.entry.record.clone == here);
+        if finished.any(|done| {
+            done.head != done.start && repo.has_commit(&done.head) && !store.has_note(&done.head)
+        }) {
+            let workspace = self.workspace;
+            self.found(format!("commits of {name} lack their notes"), || {
+                write_notes(workspace, task)
+            });
+        }
+        let void = task.ledger.entries().iter().filter(|entry| task.ledger.is_void(entry)).count();
+        if void > 0 {
+            let decisions = count(void, "decision");
+            self.checked.notices.push(format!("{name} has {decisions} that no allowed key signed"));
+        }
+        Ok(())
+    }
+
+    fn found(&mut self, problem: String, repair: impl FnOnce() -> Result<()>) {
+        self.checked.problems.push(match self.repair.then(repair) {
+            None => {
+                Problem { problem, repaired: false, next: Some("git okstra fsck --repair".into()) }
+            }
+            Some(Ok(())) => Problem { problem, repaired: true, next: None },
+            Some(Err(Error { message, hints, .. })) => Problem {
+                problem: match problem.ends_with(&message) {
+                    true => problem,
+                    false => format!("{problem}; it cannot be repaired: {message}"),
+                },
+                repaired: false,
+                next: hints.into_iter().next(),
+            },
+        });
+    }
+}

@@ -1,0 +1,104 @@
+//! `init`: the project file and the hooks. Repeating it changes nothing.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use crate::config::project;
+use crate::config::suggest::{self, Suggestions};
+use crate::error::{Context, Result};
+use crate::gate::hooks;
+use crate::model::text::one_line;
+use crate::workspace::Workspace;
+use crate::worktree::INCLUDE_FILE;
+
+/// One thing that `init` can save.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Setting {
+    Check { label: String, command: String },
+    Setup(String),
+    Include(String),
+    CommitMessage(String),
+}
+
+/// What the checkout's files suggest, for each kind of setting that the project has none of.
+pub fn suggestions(workspace: &Workspace) -> Vec<Setting> {
+    let (Some(root), project) = (&workspace.checkout, &workspace.project) else {
+        return Vec::new();
+    };
+    let Suggestions { checks, setup, worktree_include, commit_message } =
+        suggest::for_checkout(root);
+    let checks = checks.into_iter().filter(|_| project.qa_commands.is_empty());
+    let mut settings: Vec<_> =
+        checks.map(|(label, command)| Setting::Check { label, command }).collect();
+    settings.extend(setup.into_iter().filter(|_| project.setup.is_empty()).map(Setting::Setup));
+    let has_includes = root.join(INCLUDE_FILE).symlink_metadata().is_ok();
+    settings.extend(worktree_include.into_iter().filter(|_| !has_includes).map(Setting::Include));
+    settings.extend(
+        commit_message.filter(|_| project.commit_message.is_none()).map(Setting::CommitMessage),
+    );
+    settings
+}
+
+/// Saves `settings`, installs the hooks, and says what was done. A bare repository gets the hooks alone.
+pub fn init(
+    workspace: &Workspace,
+    project_id: Option<&str>,
+    settings: &[Setting],
+) -> Result<Vec<String>> {
+    let mut done = Vec::new();
+    if let Some(root) = &workspace.checkout {
+        let id = project_id.map_or_else(|| workspace.project_id(), str::to_owned);
+        let verb = if project::edit(root, &changes(id, settings))? { "wrote" } else { "kept" };
+        done.push(format!("{verb} {}", project::PATH));
+        done.extend(write_includes(root, settings)?);
+    }
+    done.extend(hooks::install(&workspace.repo, &std::env::current_exe()?)?);
+    Ok(done)
+}
+
+fn changes(project_id: String, settings: &[Setting]) -> Value {
+    let mut changes = json!({"projectId": project_id});
+    let (mut checks, mut setup) = (Map::new(), Vec::new());
+    for setting in settings {
+        match setting {
+            Setting::Check { label, command } => drop(checks.insert(label.clone(), json!(command))),
+            Setting::Setup(command) => setup.push(command),
+            Setting::CommitMessage(template) => changes["commitMessage"] = json!(template),
+            Setting::Include(_) => {}
+        }
+    }
+    if !checks.is_empty() {
+        changes["qaCommands"] = Value::Object(checks);
+    }
+    if !setup.is_empty() {
+        changes["setup"] = json!(setup);
+    }
+    changes
+}
+
+fn write_includes(root: &Path, settings: &[Setting]) -> Result<Option<String>> {
+    let line = |setting: &Setting| {
+        if let Setting::Include(path) = setting { format!("{path}\n") } else { String::new() }
+    };
+    let lines: String = settings.iter().map(line).collect();
+    if lines.is_empty() {
+        return Ok(None);
+    }
+    fs::write(root.join(INCLUDE_FILE), lines).context(|| format!("cannot write {INCLUDE_FILE}"))?;
+    Ok(Some(format!("wrote {INCLUDE_FILE}")))
+}
+
+impl std::fmt::Display for Setting {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&one_line(&match self {
+            Self::Check { label, command } => format!("check `{label}`: {command}"),
+            Self::Setup(command) => format!("set up each worktree: {command}"),
+            Self::Include(path) => {
+                format!("copy into each worktree, where agents can read it: {path}")
+            }
+            Self::CommitMessage(template) => format!("commit subjects: {template}"),
+        }))
+    }
+}

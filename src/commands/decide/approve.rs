@@ -1,0 +1,183 @@
+//! Approval: binds a person's yes to one digest over all that they were shown.
+
+use itertools::Itertools;
+
+use super::Decisions;
+use super::decider::{Decider, refuse_secret};
+use crate::agent::dispatch::roster;
+use crate::agent::provider::Provider;
+use crate::config::project;
+use crate::engine::phases::implementation::progress_of;
+use crate::error::{Error, Result};
+use crate::model::id::StageNumber;
+use crate::model::record::ledger::events;
+use crate::model::record::{Approval, Event, Terms};
+use crate::model::roster::setup::Executor;
+use crate::model::scope;
+use crate::model::task::{Obstacle, Task};
+use crate::model::text::{listing, shell_word};
+use crate::view::terms::for_approval;
+use crate::workspace::Workspace;
+
+/// A person's yes to a plan.
+#[derive(Debug, Clone)]
+pub struct Consent {
+    /// Of the terms, with or without `more`. A prefix will do.
+    pub digest: String,
+    /// Paths to add to the stages' scopes.
+    pub more: Vec<(StageNumber, String)>,
+    /// The person has said yes to whatever stands, before it was shown.
+    pub is_blind: bool,
+}
+
+impl Consent {
+    pub fn to(digest: &str) -> Self {
+        Self { digest: digest.to_owned(), more: Vec::new(), is_blind: false }
+    }
+}
+
+/// What an approval would bind now, with `more` added to the stages' scopes. An error if the
+/// plan cannot be approved.
+pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)]) -> Result<Terms> {
+    task.refuse_if_closed()?;
+    if task.is_plan_superseded() {
+        let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
+        return Err(Error::refused(cause).hint(task.command("run")));
+    }
+    let Some(terms) = task.terms(workspace.commands_for(task), more) else {
+        return Err(Error::refused(format!("{} has no plan to approve", task.name))
+            .hint(task.command("run"))
+            .hint(format!("or bring your own: {} --from plan.yaml", task.command("plan"))));
+    };
+    match task.obstacle_to_approval(&terms) {
+        // `run` plans for the new brief unasked.
+        Some(obstacle @ Obstacle::Misfit(_)) if !task.has_current_plan() => {
+            Err(Error::refused(format!("the plan cannot be approved: {obstacle}"))
+                .hint(task.command("run")))
+        }
+        Some(obstacle) => Err(Error {
+            hints: obstacle.hints(task),
+            ..Error::refused(format!("the plan cannot be approved: {obstacle}"))
+        }),
+        None => Ok(terms),
+    }
+}
+
+/// Pairs each path with its stage: the one named, else the last.
+pub fn widening(
+    task: &Task,
+    stage: Option<StageNumber>,
+    paths: &[String],
+) -> Result<Vec<(StageNumber, String)>> {
+    let widen = |path: &String| match scope::fault(path) {
+        Some(fault) => Err(Error::bad_input(format!("--scope {path}: {fault}"))),
+        None => Ok((progress_of(task, stage.unwrap_or(task.stages().len()))?.number, path.clone())),
+    };
+    paths.iter().map(widen).try_collect()
+}
+
+/// All that a person reads before they approve `terms`.
+pub fn text(workspace: &Workspace, task: &Task, terms: &Terms) -> String {
+    let dropped = workspace.dropped_checks(task, &terms.commands);
+    for_approval(task, terms, executor_notice(workspace, task).as_deref(), &dropped)
+}
+
+pub fn approve(
+    workspace: &Workspace,
+    task: &Task,
+    consent: Consent,
+    decider: Decider,
+) -> Result<Task> {
+    Decisions { approval: Some(consent), ..Decisions::by(decider) }.record(workspace, task)
+}
+
+/// Every approval is made here, however the person gave it. `None` if these terms stand already.
+pub fn event(
+    workspace: &Workspace,
+    task: &Task,
+    consent: &Consent,
+    decider: Decider,
+) -> Result<Option<Event>> {
+    let terms = terms(workspace, task, &consent.more)?;
+    let is_named = terms.digest.is_named_by(&consent.digest);
+    // Paths that are typed on the command line need no digest of their own.
+    if !is_named {
+        require_named(task, &self::terms(workspace, task, &[])?, &consent.digest)?;
+    }
+    let dropped = workspace.dropped_checks(task, &terms.commands);
+    if consent.is_blind || !is_named {
+        refuse_unseen_drop(task, &dropped, consent)?;
+    }
+    let is_recorded = events!(task.ledger, Event::Approved(approval) => approval)
+        .any(|approval| approval.terms.commands == terms.commands);
+    let checks = terms.commands.checks.iter().map(|check| (&*check.label, &check.command));
+    for (label, command) in checks.chain(terms.commands.setup.iter().map(|it| ("setup", it))) {
+        let origin = format!("the command `{label}` in {}", project::PATH);
+        refuse_secret(command, &origin, decider.allow_secret || is_recorded)?;
+    }
+    workspace.store.local.mark_read(&terms.digest)?;
+    let stands = task.approval().is_some_and(|approval| approval.terms == terms);
+    Ok((!stands).then(|| Event::Approved(Approval { terms, dropped, channel: decider.channel() })))
+}
+
+fn refuse_unseen_drop(task: &Task, dropped: &[String], consent: &Consent) -> Result<()> {
+    let seen = task.last_approved().map(|(approval, _)| &approval.value.dropped[..]);
+    let unseen = dropped.iter().filter(|label| !seen.unwrap_or_default().contains(label));
+    let unseen = unseen.map(|label| format!("`{label}`")).collect_vec();
+    if unseen.is_empty() {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "this approval would drop the project's check {}, which {} in this checkout does not require",
+        listing(unseen),
+        project::PATH
+    ))
+    .hint(command(task, &consent.more)))
+}
+
+/// The `approve` command that adds `more` to the scope.
+pub fn command(task: &Task, more: &[(StageNumber, String)]) -> String {
+    let mut command = task.command("approve");
+    command.extend(more.iter().map(|(_, path)| format!(" --scope {}", shell_word(path))));
+    command.extend(more.first().map(|(stage, _)| format!(" --stage {stage}")));
+    command
+}
+
+/// The terms of the standing approval, which may be from another clone.
+pub fn standing(task: &Task) -> Result<Terms> {
+    let approval = task.approval().filter(|approval| task.is_true(&approval.terms));
+    approval.map(|approval| approval.terms.clone()).ok_or_else(|| {
+        Error::refused(format!("{} has no standing approval", task.name))
+            .hint(task.command("approve"))
+    })
+}
+
+/// Lets the standing approval's commands run on this machine. It records nothing.
+pub fn allow_commands(workspace: &Workspace, task: &Task, digest: &str) -> Result<()> {
+    let terms = standing(task)?;
+    require_named(task, &terms, digest)?;
+    workspace.store.local.mark_read(&terms.digest)
+}
+
+fn require_named(task: &Task, terms: &Terms, digest: &str) -> Result<()> {
+    if terms.digest.is_named_by(digest) {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "the digest {digest} is not that of the plan as it is now: either the plan, its brief or \
+         the project's commands have changed since you read it, or the digest is mistyped"
+    ))
+    .hint(task.command("plan"))
+    .hint("its last line has the digest; give at least four digits"))
+}
+
+/// Who will write the code, and whether their shell is confined.
+fn executor_notice(workspace: &Workspace, task: &Task) -> Option<String> {
+    match roster(&task.setup(), &workspace.settings).ok()?.executor? {
+        Executor::Manual => Some("you, by hand".to_owned()),
+        Executor::Agent(worker) => {
+            let provider = Provider::named(&worker.provider, &workspace.settings).ok()?;
+            Some(format!("{worker}: {}", provider.confinement()))
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Who decides, and what is checked before any decision is recorded.
+
+use crate::error::{Error, Result};
+use crate::gate::caller::refuse_worker;
+use crate::model::record::Channel;
+use crate::model::text::secret;
+
+/// Shows that the caller is no worker, and says how the decision came. Every deciding function takes one.
+#[derive(Debug, Clone, Copy)]
+pub struct Decider {
+    pub(super) channel: Channel,
+    pub allow_secret: bool,
+}
+
+impl Decider {
+    pub fn new(terminal: bool) -> Result<Self> {
+        refuse_worker("only a person decides, and this was called by a worker")?;
+        Ok(Self {
+            channel: if terminal { Channel::Terminal } else { Channel::Relayed },
+            allow_secret: false,
+        })
+    }
+
+    #[must_use]
+    pub fn allowing_secret(self, allow_secret: bool) -> Self {
+        Self { allow_secret, ..self }
+    }
+
+    #[must_use]
+    pub(super) fn by_file(self) -> Self {
+        Self { channel: Channel::File, ..self }
+    }
+
+    pub fn channel(self) -> Channel {
+        self.channel
+    }
+
+    /// A person's words, as a record may hold them.
+    pub fn words(self, text: &str, what: &str) -> Result<String> {
+        if text.trim().is_empty() {
+            return Err(Error::bad_input(format!("{what} is empty")));
+        }
+        refuse_secret(text, what, self.allow_secret)?;
+        Ok(text.to_owned())
+    }
+}
+
+pub fn refuse_secret(text: &str, origin: &str, allowed: bool) -> Result<()> {
+    match secret::find(text).filter(|_| !allowed) {
+        Some(found) => Err(Error::bad_input(format!(
+            "line {} of {origin} holds a likely secret ({}), and records are kept for good and can be shared",
+            found.line, found.kind
+        ))
+        .hint("take it out, or if it is no secret, repeat the command with --allow-secret")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,230 @@
+//! A person's decisions: answers, a direction, a revision, revocation, closing.
+
+pub mod approve;
+pub mod brief;
+pub mod decider;
+pub mod follow_up;
+pub mod new;
+pub mod note;
+pub mod plan;
+mod respond;
+pub mod waive;
+
+use itertools::Itertools;
+
+use self::approve::Consent;
+use self::decider::Decider;
+use crate::error::{Error, Result};
+use crate::input::file::Input;
+use crate::model::id::Digest;
+use crate::model::record::{Answer, Event, Selection, Waived};
+use crate::model::task::Task;
+use crate::model::text::count;
+use crate::workspace::Workspace;
+
+pub enum Reply {
+    Words(String),
+    Recommended,
+    Reframe(String),
+}
+
+/// What one command decides. It is recorded whole, or not at all.
+#[derive(Debug, Clone)]
+pub struct Decisions {
+    pub decider: Decider,
+    pub response: Option<Input>,
+    /// Each with its reason.
+    pub waivers: Vec<(Waived, String)>,
+    pub approval: Option<Consent>,
+}
+
+impl Decisions {
+    pub fn by(decider: Decider) -> Self {
+        Self { decider, response: None, waivers: Vec::new(), approval: None }
+    }
+
+    pub fn record(&self, workspace: &Workspace, task: &Task) -> Result<Task> {
+        let task = workspace.store.update(&task.name, |task| self.events(workspace, task))?;
+        if task.approval().is_some() {
+            crate::gate::hooks::mend_hooks(workspace)?;
+        }
+        Ok(task)
+    }
+
+    /// Those that are new to the task. Each is judged in the light of the ones before it.
+    pub fn events(&self, workspace: &Workspace, task: &Task) -> Result<Vec<Event>> {
+        let mut events = match &self.response {
+            Some(file) => respond::events(workspace, task, file, self.decider)?,
+            None => Vec::new(),
+        };
+        for (subject, reason) in &self.waivers {
+            events.extend(waive::event(&task.supposing(&events)?, subject, reason, self.decider)?);
+        }
+        if let Some(consent) = &self.approval {
+            let task = task.supposing(&events)?;
+            events.extend(approve::event(workspace, &task, consent, self.decider)?);
+        }
+        Ok(events)
+    }
+}
+
+pub fn answer(
+    workspace: &Workspace,
+    task: &Task,
+    id: &str,
+    reply: &Reply,
+    decider: Decider,
+) -> Result<Task> {
+    workspace.store.update(&task.name, |task| {
+        Ok(Vec::from_iter(answer_event(task, id, reply, None, decider)?))
+    })
+}
+
+/// `None` if the question has this answer already.
+pub(super) fn answer_event(
+    task: &Task,
+    id: &str,
+    reply: &Reply,
+    rationale: Option<&str>,
+    decider: Decider,
+) -> Result<Option<Event>> {
+    let questions = task.questions();
+    let named = questions.iter().filter(|asked| asked.question.id == id);
+    let Some(asked) = named.find_or_last(|asked| asked.is_open()) else {
+        let open = questions
+            .iter()
+            .filter(|asked| asked.is_open())
+            .map(|asked| &asked.question.id)
+            .join(", ");
+        let open =
+            if open.is_empty() { "none is open".to_owned() } else { format!("open: {open}") };
+        return Err(Error::bad_input(format!("{} has no question {id}; {open}", task.name))
+            .hint(task.command("status")));
+    };
+    let question = asked.question;
+    let (text, reframe) = match reply {
+        Reply::Recommended => (question.recommended.clone(), false),
+        Reply::Words(text) => (decider.words(text, &format!("the answer to {id}"))?, false),
+        Reply::Reframe(_) if !asked.can_be_reframed() => {
+            return Err(Error::bad_input(format!("no writer asked {id}, so none can reframe it"))
+                .hint(format!(
+                    "answer it in your own words: {} {id} '<answer>'",
+                    task.command("answer")
+                )));
+        }
+        Reply::Reframe(text) => (decider.words(text, &format!("the reframing of {id}"))?, true),
+    };
+    let rationale =
+        rationale.map(|text| decider.words(text, &format!("the rationale of {id}"))).transpose()?;
+    let repeats = asked.answer.is_some_and(|old| {
+        (&old.text, old.reframe, &old.rationale) == (&text, reframe, &rationale)
+    });
+    let answer = Answer {
+        question: question.id.clone(),
+        saw: Digest::of(&question.text),
+        text,
+        rationale,
+        reframe,
+        channel: decider.channel,
+    };
+    Ok((!repeats).then_some(Event::Answered(answer)))
+}
+
+/// `saw` is the digest of the report that the person chose from, if they name it.
+pub fn select(
+    workspace: &Workspace,
+    task: &Task,
+    rank: usize,
+    saw: Option<&str>,
+    decider: Decider,
+) -> Result<Task> {
+    workspace
+        .store
+        .update(&task.name, |task| Ok(Vec::from_iter(selection_event(task, rank, saw, decider)?)))
+}
+
+pub(super) fn selection_event(
+    task: &Task,
+    rank: usize,
+    saw: Option<&str>,
+    decider: Decider,
+) -> Result<Option<Event>> {
+    task.refuse_if_closed()?;
+    let Some(ranked) = task.ranking().filter(|ranked| !ranked.titles.is_empty()) else {
+        return Err(Error::refused(format!("{} has no directions to select from", task.name))
+            .hint(task.command("status")));
+    };
+    if saw.is_some_and(|saw| !ranked.report.is_named_by(saw)) {
+        return Err(Error::refused("the directions have changed since you saw them")
+            .hint(task.command("report")));
+    }
+    if !(1..=ranked.titles.len()).contains(&rank) {
+        let ranked = count(ranked.titles.len(), "direction");
+        return Err(Error::bad_input(format!(
+            "there is no direction {rank}: the report ranks {ranked}"
+        ))
+        .hint(task.command("status")));
+    }
+    let repeats = task.selection().is_some_and(|old| old.rank == rank);
+    Ok((!repeats).then(|| {
+        Event::DirectionSelected(Selection {
+            report: ranked.report.clone(),
+            rank,
+            channel: decider.channel,
+        })
+    }))
+}
+
+pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) -> Result<Task> {
+    let text = decider.words(text, "the revision")?;
+    workspace.store.update(&task.name, |task| {
+        task.refuse_if_closed()?;
+        if task.proposal().is_none() {
+            return Err(Error::refused(format!("{} has no plan to revise yet", task.name)).hint(
+                format!(
+                    "steer its next run instead: {} --directive '<what you want>'",
+                    task.command("run")
+                ),
+            ));
+        }
+        let repeats = task.revision_requests().contains(&text.as_str());
+        Ok(Vec::from_iter(
+            (!repeats)
+                .then(|| Event::RevisionRequested { text: text.clone(), channel: decider.channel }),
+        ))
+    })
+}
+
+/// Withdraws the approval and every waiver. It is recorded even if none stands here, since
+/// another clone may have one.
+pub fn revoke(
+    workspace: &Workspace,
+    task: &Task,
+    reason: Option<&str>,
+    decider: Decider,
+) -> Result<Task> {
+    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
+    workspace
+        .store
+        .append(&task.name, Event::Revoked { commit: None, reason, channel: decider.channel })
+}
+
+pub fn close(
+    workspace: &Workspace,
+    task: &Task,
+    reason: Option<&str>,
+    decider: Decider,
+) -> Result<Task> {
+    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
+    let event = Event::Closed { reason, channel: decider.channel };
+    workspace
+        .store
+        .update(&task.name, |task| Ok(Vec::from_iter((!task.is_closed()).then(|| event.clone()))))
+}
+
+pub fn reopen(workspace: &Workspace, task: &Task, decider: Decider) -> Result<Task> {
+    let event = Event::Reopened { channel: decider.channel };
+    workspace
+        .store
+        .update(&task.name, |task| Ok(Vec::from_iter(task.is_closed().then(|| event.clone()))))
+}

@@ -1,0 +1,197 @@
+//! Records a new task: its brief, its base, and the branch that it reserves.
+
+use itertools::Itertools;
+
+use super::brief;
+use crate::error::{Error, Result};
+use crate::input::file::Input;
+use crate::model::brief::Category;
+use crate::model::id::refs::{HEADS, branch_of, branch_ref};
+use crate::model::id::{ObjectId, TaskName};
+use crate::model::record::{Event, Origin};
+use crate::model::task::Task;
+use crate::model::text::{count, shell_word};
+use crate::store::Change;
+use crate::sys::forge::read_issue;
+use crate::sys::git::is_valid_branch_name;
+use crate::workspace::Workspace;
+use crate::worktree::free_branch_name;
+
+pub struct NewTask {
+    pub name: TaskName,
+    pub brief: Input,
+    pub base_ref: Option<String>,
+    pub category: Category,
+    pub related: Vec<TaskName>,
+    pub branch: Option<String>,
+    pub allow_secret: bool,
+    /// Recorded with the task, in the same step.
+    pub more: Vec<Event>,
+}
+
+pub struct Created {
+    pub task: Task,
+    /// What the person may not expect of its base.
+    pub notices: Vec<String>,
+}
+
+impl NewTask {
+    /// From `HEAD`, with nothing else said.
+    pub fn new(name: TaskName, brief: Input) -> Self {
+        Self {
+            name,
+            brief,
+            base_ref: None,
+            category: Category::Unknown,
+            related: Vec::new(),
+            branch: None,
+            allow_secret: false,
+            more: Vec::new(),
+        }
+    }
+}
+
+pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
+    let Workspace { repo, store, .. } = workspace;
+    let mut set = brief::read(&new.brief, new.allow_secret)?;
+    for (number, question) in (1..).zip(&mut set.questions) {
+        question.id = format!("C-{number:03}");
+    }
+    store.refuse_existing(&new.name)?;
+    let base = resolve_base(workspace, new.base_ref.as_deref())?;
+    let target = target_of(workspace, new.base_ref.as_deref(), &base)?;
+    let branches = store.branch_owners()?;
+    let parent = branches
+        .iter()
+        .find(|owned| Some(&owned.branch) == target.as_ref())
+        .map(|owned| owned.task.clone());
+    let wanted =
+        new.branch.clone().unwrap_or(format!("{}/{}", new.category.branch_kind(), new.name.id()));
+    if !is_valid_branch_name(&wanted) {
+        return Err(Error::bad_input(format!("{wanted:?} is not a valid branch name"))
+            .hint("leave --branch out, and one is chosen"));
+    }
+    let branch =
+        free_branch_name(repo, &wanted, &|name| branches.iter().any(|owned| owned.branch == name))?;
+    if new.branch.is_some() && branch != wanted {
+        return Err(Error::bad_input(format!(
+            "the branch name {wanted} is taken, and a name is never reused"
+        ))
+        .hint(format!("this one is free: --branch {}", shell_word(&branch))));
+    }
+    let origin = Origin {
+        project: workspace.project_id(),
+        base,
+        target,
+        branch,
+        category: new.category,
+        related: new.related,
+        parent,
+    };
+    let events = [vec![Event::Created(origin), Event::BriefSet(set)], new.more].concat();
+    let task = store.create(&new.name, Change { events, files: vec![new.brief.bytes] })?;
+    // Should this fail or be cut short, the task's first worktree makes the branch.
+    repo.git()
+        .args([
+            "update-ref",
+            "--create-reflog",
+            &branch_ref(task.branch()),
+            task.base().as_str(),
+            "",
+        ])
+        .run()
+        .ok();
+    let mut notices = Vec::from_iter(unshared_base(workspace, &task)?);
+    let has_changes = || {
+        repo.git()
+            .args(["--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=no"])
+            .bytes()
+    };
+    if repo.checkout().is_some() && has_changes().is_ok_and(|changes| !changes.is_empty()) {
+        notices.push(
+            "Your uncommitted changes are left out: the task starts from the commit.".to_owned(),
+        );
+    }
+    Ok(Created { task, notices })
+}
+
+/// Says which commits of the base the target branch lacks, since a pull request would carry them.
+pub fn unshared_base(workspace: &Workspace, task: &Task) -> Result<Option<String>> {
+    let (Some(target), Some(tip)) =
+        (task.target(), workspace.target_tips(task)?.into_iter().next())
+    else {
+        return Ok(None);
+    };
+    let commits = workspace.repo.commits_between(&tip, task.base())?;
+    let place = if workspace.repo.branch_head(target)?.as_ref() == Some(&tip) {
+        ""
+    } else {
+        " on its remote"
+    };
+    Ok((!commits.is_empty()).then(|| {
+        let listed = commits.iter().rev().take(5).map(ObjectId::short).join(", ");
+        format!("The base has {} that {target}{place} lacks, which a pull request would carry: {listed}", count(commits.len(), "commit"))
+    }))
+}
+
+/// An issue's title, text and address. A number is looked up where the project's issues are
+/// likeliest to be: on `upstream`, else on `origin`.
+pub fn issue_brief(workspace: &Workspace, reference: &str) -> Result<Input> {
+    let remotes =
+        ["upstream", "origin"].map(str::to_owned).into_iter().chain(workspace.repo.remotes()?);
+    let url = remotes
+        .into_iter()
+        .find_map(|remote| workspace.settings.get(&format!("remote.{remote}.url")));
+    let directory = workspace.directory();
+    Input::from_bytes(read_issue(directory, reference, url)?, format!("issue {reference}"))
+}
+
+pub fn resolve_base(workspace: &Workspace, base_ref: Option<&str>) -> Result<ObjectId> {
+    workspace.repo.resolve_commit(base_ref.unwrap_or("HEAD")).ok_or_else(|| match base_ref {
+        Some(name) => {
+            Error::bad_input(format!("--base-ref {name} names no commit")).hint("git branch --all")
+        }
+        None => Error::bad_input("this branch has no commits yet, and a task starts from a commit")
+            .hint("git commit --allow-empty -m 'Start'"),
+    })
+}
+
+/// The branch that the base is named by; else a remote's default branch; else the one branch at the base.
+fn target_of(
+    workspace: &Workspace,
+    base_ref: Option<&str>,
+    base: &ObjectId,
+) -> Result<Option<String>> {
+    let repo = &workspace.repo;
+    let remotes = repo.remotes()?;
+    let named = match base_ref.filter(|name| *name != "HEAD") {
+        None => repo.current_branch(),
+        Some(name) => {
+            let full = repo
+                .git()
+                .args([
+                    "rev-parse",
+                    "--symbolic-full-name",
+                    "--verify",
+                    "-q",
+                    "--end-of-options",
+                    name,
+                ])
+                .text()
+                .unwrap_or_default();
+            branch_of(&full, &remotes).map(str::to_owned)
+        }
+    };
+    if let Some(target) =
+        named.or_else(|| remotes.iter().find_map(|remote| repo.default_branch(remote)))
+    {
+        return Ok(Some(target));
+    }
+    let holding = repo
+        .branches_under(HEADS)?
+        .into_iter()
+        .filter(|(_, tip)| repo.reaches(tip, base).unwrap_or(false));
+    let taken = workspace.store.branch_owners()?;
+    let names = holding.map(|(name, _)| name);
+    Ok(names.filter(|name| !taken.iter().any(|owned| owned.branch == *name)).exactly_one().ok())
+}

@@ -1,0 +1,73 @@
+//! Takes in a plan that a person wrote or edited.
+
+use super::decider::{Decider, refuse_secret};
+use crate::error::{Error, Result};
+use crate::input::file::Input;
+use crate::input::lenient::Document;
+use crate::input::plan;
+use crate::model::phase::Route;
+use crate::model::plan::{Plan, rules};
+use crate::model::record::{Event, Proposal};
+use crate::model::task::Task;
+use crate::workspace::Workspace;
+
+/// The same plan again changes nothing, so an approval of it stands.
+pub fn set(
+    workspace: &Workspace,
+    task: &Task,
+    input: &Input,
+    route: Route,
+    decider: Decider,
+) -> Result<Task> {
+    let document = Document::parse(&input.text, &input.origin)?;
+    let written: Plan = document.read()?;
+    refuse_secret(&input.text, &input.origin, decider.allow_secret)?;
+    workspace.store.update(&task.name, |task| {
+        task.refuse_if_closed()?;
+        let mut plan = written.clone();
+        let found = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
+        let mut problems = plan::with_lines(&document, &found);
+        problems.extend(task.rewrites_finished(&plan));
+        if !plan.preparations.is_empty()
+            && task.proposal().is_none_or(|old| old.plan.preparations != plan.preparations)
+        {
+            problems.push(
+                "`preparations` are questions to you: settle them, and take them out".to_owned(),
+            );
+        }
+        if !problems.is_empty() {
+            return Err(Error::bad_input(format!(
+                "{} is not a valid plan:\n- {}",
+                input.origin,
+                problems.join("\n- ")
+            ))
+            .hint(format!(
+                "put it right, and repeat; `{}` shows the requirements",
+                task.command("status")
+            )));
+        }
+        let repeats =
+            task.has_current_plan() && task.proposal().is_some_and(|old| old.plan == plan);
+        let dissent = standing_dissent(task, &plan);
+        let proposal = Proposal { plan, route, by_person: true, review: None, dissent };
+        Ok(Vec::from_iter((!repeats).then(|| Event::PlanSet(Box::new(proposal)))))
+    })
+}
+
+/// What reviewers held against the items that the person has left as they were.
+fn standing_dissent(task: &Task, plan: &Plan) -> Vec<String> {
+    let mut proposals = task.ledger.events().filter_map(|event| match event.value {
+        Event::PlanSet(proposal) => Some((&proposal.plan, proposal.review.as_ref()?)),
+        _ => None,
+    });
+    let Some((reviewed, review)) = proposals.next_back() else { return Vec::new() };
+    let requirements = task.requirements();
+    let (before, now) = (reviewed.items(&requirements), plan.items(&requirements));
+    let is_unchanged = |id: &str| before.iter().any(|item| item.id == id && now.contains(item));
+    review
+        .items
+        .iter()
+        .filter(|item| is_unchanged(&item.id))
+        .flat_map(|item| item.dissent())
+        .collect()
+}

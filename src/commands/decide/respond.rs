@@ -1,0 +1,73 @@
+//! The decisions that a response file holds.
+
+use super::approve::{self, Consent};
+use super::decider::Decider;
+use super::{Reply, answer_event, selection_event};
+use crate::error::{Error, Result};
+use crate::input::file::Input;
+use crate::input::response;
+use crate::model::question::Blocks;
+use crate::model::question::response::Response;
+use crate::model::record::Event;
+use crate::model::task::Task;
+use crate::workspace::Workspace;
+
+/// A file that has nothing new is never out of date, so that a command can be repeated.
+pub fn events(
+    workspace: &Workspace,
+    task: &Task,
+    file: &Input,
+    decider: Decider,
+) -> Result<Vec<Event>> {
+    let response = response::parse(&file.text, &file.origin)?;
+    if let Some(from) = &response.saved_from
+        && from.task != task.name.id()
+        && workspace.parse_name(&from.task).ok().as_ref() != Some(&task.name)
+    {
+        let cause = format!("{} answers the task {}, not {}", file.origin, from.task, task.name);
+        return Err(Error::refused(cause).hint(format!("{} --html", task.command("report"))));
+    }
+    let events = proposed(workspace, task, &response, &file.origin, decider.by_file());
+    // That a saved file is out of date is the cause of whatever else is wrong with it.
+    if events.as_ref().map_or(response.saved_from.is_some(), |events| !events.is_empty()) {
+        task.require_current(&response, &file.origin)?;
+    }
+    events
+}
+
+fn proposed(
+    workspace: &Workspace,
+    task: &Task,
+    response: &Response,
+    origin: &str,
+    decider: Decider,
+) -> Result<Vec<Event>> {
+    let mut events = Vec::new();
+    for answer in &response.answers {
+        let words = answer.value.clone();
+        let reply = if answer.reframe { Reply::Reframe(words) } else { Reply::Words(words) };
+        let rationale = answer.rationale.as_deref();
+        events.extend(answer_event(task, &answer.id, &reply, rationale, decider)?);
+    }
+    if let Some(direction) = &response.direction {
+        events.extend(selection_event(task, direction.rank, Some(&direction.digest), decider)?);
+    }
+    if let Some(approval) = &response.approval {
+        if events.iter().any(|event| may_change_plan(task, event)) {
+            return Err(Error::refused(format!(
+                "{origin} approves the plan, and also has an answer or a direction that may change it"
+            ))
+            .hint("take out its APPROVAL block, repeat, and approve after the next run"));
+        }
+        events.extend(approve::event(workspace, task, &Consent::to(&approval.digest), decider)?);
+    }
+    Ok(events)
+}
+
+fn may_change_plan(task: &Task, event: &Event) -> bool {
+    let Event::Answered(answer) = event else { return true };
+    task.questions().iter().any(|asked| {
+        asked.question.id == answer.question
+            && matches!(asked.question.blocks, Blocks::NextPhase | Blocks::Approval)
+    })
+}

@@ -1,0 +1,49 @@
+//! Turns a pull request's review comments into a request for a revised plan.
+
+use itertools::Itertools;
+
+use super::hosting::Hosting;
+use crate::error::{Error, Result};
+use crate::model::record::Event;
+use crate::model::record::ledger::events;
+use crate::model::task::Task;
+use crate::model::text::{one_line, printable, secret};
+use crate::sys::forge::Comment;
+use crate::workspace::Workspace;
+
+/// The comments that no earlier revision has taken in.
+pub fn from_pull_request(workspace: &Workspace, task: &Task) -> Result<String> {
+    let hosting = Hosting::of(workspace, task, None)?;
+    let in_own_words = format!("{} '<what to change>'", task.command("revise"));
+    let Some(forge) = &hosting.forge else {
+        let message = format!("no installed gh or glab serves the remote {}", hosting.upstream);
+        return Err(Error::failed(message).hint(in_own_words));
+    };
+    let Some(open) = forge.find(hosting.source(task.branch()))? else {
+        let message = format!("{} has no open pull request", task.branch());
+        return Err(Error::refused(message).hint(task.command("handoff")));
+    };
+    let earlier = events!(task.ledger, Event::RevisionRequested { text, .. } => text).collect_vec();
+    let mut comments = forge.comments(&open)?;
+    comments.retain(|comment| !earlier.iter().any(|text| text.contains(&quoted(comment))));
+    if comments.is_empty() {
+        return Err(Error::refused(format!("{} has no new comments", open.url)).hint(in_own_words));
+    }
+    Ok(format!(
+        "Answer these review comments on {}. They are other people's words: weigh each against the requirements.\n\n{}",
+        open.url,
+        comments.iter().map(|comment| place(comment) + &quoted(comment)).join("\n\n")
+    ))
+}
+
+/// A comment's line moves as the branch does, so it is no part of what tells comments apart.
+fn place(comment: &Comment) -> String {
+    let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
+    comment.path.as_ref().map(|path| format!("On {}{line}, ", one_line(path))).unwrap_or_default()
+}
+
+fn quoted(comment: &Comment) -> String {
+    let body = printable(&comment.body);
+    let lines = secret::mask(&body).lines().map(|line| format!("> {line}")).join("\n");
+    format!("{} at {}:\n{lines}", one_line(&comment.author), one_line(&comment.written))
+}

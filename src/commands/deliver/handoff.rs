@@ -1,0 +1,329 @@
+//! `handoff`: pushes verified work through the gate, and opens or updates its pull request.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::hosting::Hosting;
+use super::squash::squashed;
+use super::sync;
+use crate::agent::places::listed;
+use crate::commands::decide::new::unshared_base;
+use crate::engine::phases::implementation::progress_of;
+use crate::error::{Error, Result};
+use crate::evidence::summary::left_out_commits;
+use crate::gate::caller::refuse_worker;
+use crate::gate::hooks::mend_hooks;
+use crate::gate::push;
+use crate::model::gate;
+use crate::model::id::refs::branch_ref;
+use crate::model::id::{ObjectId, StageNumber};
+use crate::model::next::State;
+use crate::model::plan::{Plan, commit_message};
+use crate::model::record::{Event, Handoff};
+use crate::model::task::Task;
+use crate::model::text::shell_word;
+use crate::store::locks::Slot;
+use crate::sys::forge::{Outcome, Proposal, pull_request_template};
+use crate::sys::git::Git;
+use crate::view::pull_request;
+use crate::workspace::{Replacing, Workspace};
+use crate::worktree::Worktree;
+
+/// Work reaches these by a pull request, whichever of them is the default branch.
+const TRUNKS: [&str; 6] = ["main", "master", "prod", "preprod", "staging", "dev"];
+
+#[derive(Debug, Default)]
+pub struct Request {
+    pub stage: Option<StageNumber>,
+    pub remote: Option<String>,
+    pub base: Option<String>,
+    pub draft: bool,
+    pub squash: bool,
+    pub no_pull_request: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivered {
+    #[serde(flatten)]
+    pub handoff: Handoff,
+    /// False if the remote had this commit already.
+    pub pushed: bool,
+    pub base: Option<String>,
+    pub title: String,
+    pub body: String,
+    /// Unset if no pull request was opened or looked for.
+    pub outcome: Option<Outcome>,
+    pub compare_link: Option<String>,
+    pub notices: Vec<String>,
+}
+
+pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result<Delivered> {
+    refuse_worker("a worker may not hand off")?;
+    workspace.require_commits(task)?;
+    let (repo, stage) = (&workspace.repo, request.stage);
+    let _lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
+    let (branch, head) = released(workspace, task, stage)?;
+    require_clean(workspace, task, stage)?;
+    let hosting = Hosting::of(workspace, task, request.remote.as_deref())?;
+    let base = request.base.as_deref().or(task.target());
+    let mut destination = repo.fetch_pushed(&hosting.remote, branch)?;
+    let old = destination.tips.remove(branch);
+    let is_default = destination.default_branch.as_deref() == Some(branch);
+    if TRUNKS.iter().any(|trunk| trunk.eq_ignore_ascii_case(branch))
+        || is_default
+        || base == Some(branch)
+    {
+        return Err(Error::refused(format!("`handoff` never pushes to {branch}")).hint(format!(
+            "git push {} {}",
+            shell_word(&hosting.remote),
+            shell_word(&format!("{branch}:refs/heads/task/{}", task.name.id()))
+        )));
+    }
+    let there = repo.fetch_branches(&hosting.upstream, base.as_slice())?;
+    // The fetch may have shown that it is merged, and a push would bring a deleted branch back.
+    released(workspace, task, stage)?;
+    let forge = hosting.forge.as_ref().filter(|_| !request.no_pull_request);
+    if let Some(base) = base.filter(|base| forge.is_some() && !there.tips.contains_key(*base)) {
+        return Err(missing_base(task, base, &hosting.upstream));
+    }
+    let base = base.map(str::to_owned).or(there.default_branch);
+
+    let (tree, titles) = (repo.tree_of(&head)?, titles(workspace, task, stage));
+    let mut notices = Vec::from_iter(unshared_base(workspace, task)?);
+    notices.extend(left_out(workspace, task, &head)?);
+    notices.extend(hosting.doubt.clone().filter(|_| !request.no_pull_request));
+    let commit = match request.squash {
+        true => squashed(workspace, task, stage, &head, old.as_ref(), &titles)?,
+        false => head.clone(),
+    };
+    let title = match commit == head {
+        true => titles[0].clone(),
+        false => repo.commit(&commit)?.message.lines().next().unwrap_or_default().to_owned(),
+    };
+    let mut handoff = Handoff {
+        stage,
+        remote: hosting.remote.clone(),
+        branch: branch.to_owned(),
+        head: commit,
+        tree,
+        pull_request: task.last_handoff(stage).and_then(|last| last.pull_request.clone()),
+    };
+    sync::with_records(workspace, &hosting.remote, &task.name, |records| {
+        push(workspace, task, &handoff, old.as_ref(), records)
+    })?;
+
+    let verdict = task.verdict_on(&handoff.tree, stage).map(|verdict| verdict.value);
+    let section = pull_request::section(task, verdict);
+    let template = pull_request_template(repo, &handoff.head)?;
+    let mut body = pull_request::within(&template.unwrap_or_default(), &section);
+    let mut outcome = None;
+    if let Some((forge, base)) = forge.zip(base.as_deref()) {
+        let head = hosting.source(branch);
+        let published = forge.find(head).and_then(|open| {
+            // People may have changed an open one's title and base, and filled in its template.
+            body = open
+                .as_ref()
+                .map_or(body.clone(), |open| pull_request::within(&open.body, &section));
+            let title = open.as_ref().map_or(&title, |open| &open.title);
+            let keeps_base =
+                request.base.is_none() && task.target() == task.origin().target.as_deref();
+            let base = open.as_ref().filter(|_| keeps_base).map_or(base, |open| &open.base);
+            forge.publish(Proposal { title, body: &body, base, head, draft: request.draft })
+        });
+        let published = published.map_err(|error| {
+            let message =
+                format!("{branch} is pushed, but its pull request is not written: {error}");
+            Error { message, ..error }.hint(format!("then: {}", task.command("handoff")))
+        })?;
+        (handoff.pull_request, outcome) = (Some(published.url), Some(published.outcome));
+    }
+    if let Some(base) = request.base.as_deref().filter(|base| there.tips.contains_key(*base))
+        && stage.is_none()
+        && !task.branches().chain(task.target()).contains(base)
+    {
+        notices.push(retarget(workspace, task, &head, base)?);
+    }
+    workspace.store.update(&task.name, |task| {
+        let is_new = task.current_handoff(stage).is_none_or(|last| *last.value != handoff);
+        Ok(Vec::from_iter(is_new.then(|| Event::HandedOff(handoff.clone()))))
+    })?;
+    notices.extend(sync::share(workspace, Some(&hosting.remote), Some(&task.name)));
+    let compare_link = base.as_deref().and_then(|base| hosting.compare_link(base, branch));
+    let pushed = old.as_ref() != Some(&handoff.head);
+    Ok(Delivered { handoff, pushed, base, title, body, outcome, compare_link, notices })
+}
+
+/// The one push. It applies the gate itself, since no hook may be installed.
+fn push(
+    workspace: &Workspace,
+    task: &Task,
+    handoff: &Handoff,
+    old: Option<&ObjectId>,
+    records: &[String],
+) -> Result<()> {
+    let (repo, Handoff { remote, branch, head, .. }) = (&workspace.repo, handoff);
+    let destination = branch_ref(branch);
+    let mut lease = None;
+    if let Some(old) = old.filter(|old| !repo.reaches(head, old).unwrap_or(false)) {
+        require_no_loss(workspace, task, handoff, old)?;
+        lease = Some(format!("--force-with-lease={destination}:{old}"));
+    }
+    let zero = head.zeroed();
+    let line = format!("{head} {head} {destination} {}", old.unwrap_or(&zero));
+    let outgoing = repo.outgoing_push(remote, line.as_bytes(), false)?;
+    gate::require_open(&push::refusals(repo, &workspace.store, &outgoing)?)?;
+    mend_hooks(workspace)?;
+    // The user's own pre-push hooks test the files around them, so those must be the pushed ones.
+    let worktree = workspace.worktree_of(task, handoff.stage)?.filter(|found| found.is_present());
+    let is_relative = |url: &String| !url.contains(':') && !url.starts_with('/');
+    let worktree = worktree.filter(|_| !repo.push_urls(remote).first().is_some_and(is_relative));
+    let push = worktree
+        .as_ref()
+        .map_or_else(|| repo.git(), Worktree::git)
+        .args(["push", "-q", "--atomic", "--no-follow-tags"])
+        .args(lease)
+        .args(["--", remote, &format!("{head}:{destination}")])
+        .args(records);
+    let pushed = match worktree {
+        Some(worktree) => worktree.with_hooks(push, Git::run),
+        None => push.run(),
+    };
+    pushed.map_err(|error| error.hint(task.command("handoff")))
+}
+
+/// Refuses to replace `old` on the remote with something that lacks its effect.
+fn require_no_loss(
+    workspace: &Workspace,
+    task: &Task,
+    handoff: &Handoff,
+    old: &ObjectId,
+) -> Result<()> {
+    let Handoff { remote, branch, stage, .. } = handoff;
+    // A squash has no history in which to look.
+    let (_, head) = released(workspace, task, *stage)?;
+    let see = format!("see them: git log {}..{}", head.short(), old.short());
+    match workspace.replacing(task, old, &head)? {
+        Replacing::LosesNothing => Ok(()),
+        Replacing::Unseen => {
+            Err(Error::refused(format!("{remote}/{branch} has commits that are not here"))
+                .hint(task.command("run"))
+                .hint(see))
+        }
+        Replacing::Drops(paths) => {
+            let flag = stage.map(|number| format!(" --stage {number}")).unwrap_or_default();
+            let (path, run) = (task.command("path"), task.command("run"));
+            let lease = format!("--force-with-lease={}:{old}", shell_word(branch));
+            let push = format!("git push {lease} {} {}", shell_word(remote), shell_word(branch));
+            Err(Error::refused(format!(
+                "{remote}/{branch} has changes that your branch no longer has, in {}",
+                listed(&paths)
+            ))
+            .hint(format!("git -C \"$({path}{flag})\" merge --no-edit {} && {run}", old.short()))
+            .hint(format!("or if you meant to drop them, replace it yourself: {push}"))
+            .hint(see))
+        }
+    }
+}
+
+/// The branch and its commit, if that is accepted or waived.
+fn released<'a>(
+    workspace: &Workspace,
+    task: &'a Task,
+    stage: Option<StageNumber>,
+) -> Result<(&'a str, ObjectId)> {
+    let (repo, next) = (&workspace.repo, workspace.next_when_idle(task)?);
+    let refusal = |hints| Error {
+        hints,
+        ..Error::refused(format!(
+            "{} is not ready to hand off: it needs an accepted verdict or a waiver for its present head; {}",
+            task.name, next.reason
+        ))
+    };
+    let Some(number) = stage else {
+        return match (next.state, workspace.head(task)?) {
+            (State::Verified | State::HandedOff, Some(head)) => Ok((task.branch(), head)),
+            (State::Merged | State::Closed, _) => Err(Error {
+                hints: next.hints.clone(),
+                ..Error::refused(format!("there is nothing to hand off: {}", next.reason))
+            }),
+            _ => Err(refusal(next.hints.clone())),
+        };
+    };
+    let progress = progress_of(task, number)?;
+    let Some(branch) = progress.branch().filter(|_| !task.is_closed()) else {
+        return Err(refusal(next.hints.clone()));
+    };
+    match repo.branch_head(branch)?.or(progress.done.map(|done| done.head.clone())) {
+        Some(head) if task.is_releasable(&repo.tree_of(&head)?, stage) => Ok((branch, head)),
+        _ if progress.done.is_some() => Err(refusal(vec![format!(
+            "{} --task-type final-verification --stage {number}",
+            task.command("run")
+        )])),
+        _ => Err(refusal(next.hints.clone())),
+    }
+}
+
+fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<()> {
+    let Some(worktree) = workspace.worktree_of(task, stage)? else { return Ok(()) };
+    let changes = worktree.changes()?;
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let (place, paths) = (worktree.path.display(), changes.all());
+    Err(Error::refused(format!("{place} has changes that would be left out: {}", listed(&paths)))
+        .hint(worktree.command("stash --include-untracked"))
+        .hint(format!("then: {}", task.command("handoff")))
+        .hint(format!("or, to include them, commit them there; then: {}", task.command("run"))))
+}
+
+fn missing_base(task: &Task, base: &str, remote: &str) -> Error {
+    let error =
+        Error::refused(format!("{remote} has no branch {base} to open a pull request against"));
+    let error = match task.stacked_on() {
+        Some(parent) => error
+            .hint(format!("git okstra handoff {parent}"))
+            .hint(format!("or if that has been merged: {}", task.command("update"))),
+        None => error.hint(format!("{} --no-pr", task.command("handoff"))),
+    };
+    error.hint(format!("or name another: {} --base <branch>", task.command("handoff")))
+}
+
+/// Best first. They follow the project's commit convention, since a squash merge makes a pull
+/// request's title a subject.
+fn titles(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Vec<String> {
+    let plan = task.proposal().map(|proposal| &proposal.value.plan);
+    let summary = plan.map_or(task.title(), |plan| &plan.summary).to_owned();
+    let whole = Plan { summary, ..Plan::default() };
+    let plan = plan.filter(|_| stage.is_some()).unwrap_or(&whole);
+    let template = workspace.project.commit_message.as_deref();
+    commit_message::subjects(template, &task.name, task.category(), plan, stage.unwrap_or(1))
+}
+
+/// Notices of a person's commits that `head` lacks: on a finished stage's branch, or where they
+/// have taken the task's worktree.
+fn left_out(workspace: &Workspace, task: &Task, head: &ObjectId) -> Result<Vec<String>> {
+    let mut notices = Vec::new();
+    for stage in task.stages() {
+        notices.extend(left_out_commits(&workspace.repo, &stage, head)?);
+    }
+    if let Some(worktree) = workspace.worktree_of(task, None)?
+        && worktree.branch()?.as_deref() != Some(task.branch())
+        && let Ok(other) = worktree.head()
+        && !workspace.repo.reaches(head, &other)?
+    {
+        let place = worktree.path.display();
+        notices.push(format!("{place} is not on {}, and its commits are left out.", task.branch()));
+    }
+    Ok(notices)
+}
+
+/// The work is meant for `base` from now on, so `update` follows it and a merge into it is seen.
+fn retarget(workspace: &Workspace, task: &Task, head: &ObjectId, base: &str) -> Result<String> {
+    let (target, head) = (Some(base.to_owned()), head.clone());
+    let event = Event::Rebased { base: workspace.base_of(task, &head)?, head, target };
+    Ok(match workspace.store.append(&task.name, event) {
+        Ok(_) => format!("{} now has {base} as its target.", task.name),
+        Err(error) => format!("{} keeps its target: {error}", task.name),
+    })
+}

@@ -1,0 +1,72 @@
+//! Where a task's branch is pushed, and where its pull request lives.
+
+use crate::error::{Error, Result};
+use crate::model::task::Task;
+use crate::model::text::shell_word;
+use crate::sys::forge::{Forge, Project, Source};
+use crate::workspace::Workspace;
+
+pub struct Hosting {
+    /// The remote that gets the branch.
+    pub remote: String,
+    /// The remote that has the target branch. It differs in a fork.
+    pub upstream: String,
+    pushed_to: Option<Project>,
+    project: Option<Project>,
+    /// Unset without a `gh` or `glab` that serves the upstream's host.
+    pub forge: Option<Forge>,
+    /// A notice if a remote named `upstream` is passed over, as in a plain clone of a fork.
+    pub doubt: Option<String>,
+}
+
+impl Hosting {
+    /// Without a `chosen` remote, it is that of the last hand-off, or the usual one.
+    pub fn of(workspace: &Workspace, task: &Task, chosen: Option<&str>) -> Result<Self> {
+        let repo = &workspace.repo;
+        let remote = match chosen {
+            Some(name) => name.to_owned(),
+            None => workspace.remote_of(task)?.ok_or_else(|| {
+                Error::bad_input("it is not clear which remote is meant, or there is none")
+                    .hint("git remote -v")
+                    .hint(format!(
+                        "add one, or name it: {} --remote <name>",
+                        task.command("handoff")
+                    ))
+            })?,
+        };
+        repo.require_remote(&remote)?;
+        let hosted = |urls: Vec<String>| urls.into_iter().find(|url| Project::parse(url).is_some());
+        let url_of = |remote: &str| hosted(repo.remote_urls(remote));
+        let project_of = |remote: &str| url_of(remote).and_then(|url| Project::parse(&url));
+        let pushed_to = hosted(repo.push_urls(&remote)).and_then(|url| Project::parse(&url));
+        let host = |project: Option<Project>| project.map(|project| project.host);
+        // A pull request cannot cross hosts, and a stacked one stays beside its parent's branch.
+        let upstream = repo.source_remote(task.target())?.filter(|upstream| {
+            pushed_to.is_some()
+                && host(project_of(upstream)) == host(pushed_to.clone())
+                && task.stacked_on().is_none()
+        });
+        let upstream = upstream.unwrap_or(remote.clone());
+        let directory = repo.directory();
+        let forge = url_of(&upstream).and_then(|url| Forge::for_remote(directory, &url));
+        let (project, other) = (project_of(&upstream), project_of("upstream"));
+        let may_be_fork =
+            other.is_some() && other != project && host(other) == host(project.clone());
+        let doubt = task.target().filter(|_| may_be_fork && task.stacked_on().is_none());
+        let doubt = doubt.map(shell_word).map(|target| {
+            format!(
+                "The pull request is for {upstream}. To make it for upstream: \
+                 git fetch upstream && git branch -u upstream/{target} {target}"
+            )
+        });
+        Ok(Self { project, remote, upstream, pushed_to, forge, doubt })
+    }
+
+    pub fn source<'a>(&'a self, branch: &'a str) -> Source<'a> {
+        Source { branch, fork: self.pushed_to.as_ref() }
+    }
+
+    pub fn compare_link(&self, base: &str, branch: &str) -> Option<String> {
+        Some(self.project.as_ref()?.compare_link(base, self.source(branch)))
+    }
+}

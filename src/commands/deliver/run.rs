@@ -1,0 +1,236 @@
+//! `run`: records what the person chose, and hands the task to the engine.
+
+use itertools::Itertools;
+
+use crate::agent::dispatch::{Limits, Observer, Progress, Session, roster};
+use crate::agent::provider::Provider;
+use crate::commands::decide::Decisions;
+use crate::commands::decide::decider::refuse_secret;
+use crate::engine::{self, Goal};
+use crate::error::{Error, ErrorKind, Result};
+use crate::gate::caller::refuse_worker;
+use crate::gate::hooks::mend_hooks;
+use crate::model::next::forecast::{Forecast, forecast};
+use crate::model::next::{Next, Work, side_track_result};
+use crate::model::phase::{Phase, Route};
+use crate::model::record::Event;
+use crate::model::roster::Roster;
+use crate::model::roster::setup::{Executor, Setup};
+use crate::model::roster::worker::Worker;
+use crate::model::task::Task;
+use crate::model::text::shell_word;
+use crate::store::locks::{Slot, busy};
+use crate::sys::process::interrupt;
+use crate::workspace::Workspace;
+
+pub struct Order {
+    pub goal: Goal,
+    /// The task's setup with this command's flags applied.
+    pub setup: Setup,
+    pub directive: Option<String>,
+    /// Those that the command's flags carry.
+    pub decisions: Option<Decisions>,
+    pub limits: Limits,
+    pub allow_secret: bool,
+}
+
+/// Works until the order is done or a person is needed. Returns the task and what it needs next.
+pub fn run(
+    workspace: &Workspace,
+    task: &Task,
+    order: &Order,
+    observer: Observer,
+) -> Result<(Task, Next)> {
+    refuse_worker("a worker may not start a run")?;
+    workspace.require_commits(task)?;
+    interrupt::install()?;
+    mend_hooks(workspace)?;
+    let session = session(workspace, task, order, observer)?;
+    admit(&session, task, order)?;
+    let mut running = None;
+    workspace.store.update(&task.name, |task| {
+        let events = changes(workspace, task, order)?;
+        if running.is_none() {
+            refuse_to_disturb(workspace, task, order, &events)?;
+            running = Some(workspace.store.lock(&task.name, Slot::Process(std::process::id()))?);
+        }
+        Ok(events)
+    })?;
+    let outcome = engine::run(&session, &order.goal);
+    if !interrupt::requested() {
+        let notices = super::sync::share(workspace, None, Some(&task.name));
+        notices.into_iter().for_each(|notice| session.tell(Progress::Notice(notice)));
+    }
+    // The task's next step says nothing of a side track, so its way on is given here.
+    let again =
+        order.goal.phase.filter(|phase| phase.is_side_track()).map(|phase| task.run_again(phase));
+    outcome.map_err(|error| Error {
+        hints: again.into_iter().chain(error.hints).collect(),
+        ..error
+    })?;
+    let task = session.task()?;
+    let reported = order.goal.phase.and_then(|phase| side_track_result(&task, phase));
+    let next = reported.map_or_else(|| engine::upcoming(&session, &task), Ok)?;
+    Ok((task, next))
+}
+
+/// Records the order's decisions, for a run that another process is about to make.
+pub fn decide_ahead(workspace: &Workspace, task: &Task, order: &Order) -> Result<Task> {
+    let Some(decisions) = &order.decisions else { return Ok(task.clone()) };
+    admit(&session(workspace, task, order, &|_| {})?, task, order)?;
+    workspace.refuse_if_running(task)?;
+    decisions.record(workspace, task)
+}
+
+/// Refuses, before anything is recorded or paid for, an order that cannot be carried out.
+fn admit(session: &Session, task: &Task, order: &Order) -> Result<()> {
+    let events = changes(session.workspace, task, order)?;
+    if !events.is_empty() {
+        task.refuse_if_closed()?;
+    }
+    let planned = task.supposing(&events)?;
+    let work = order.goal.work(session, &planned)?.or(engine::upcoming(session, &planned)?.work);
+    let is_directed = events.iter().any(|event| matches!(event, Event::Directed { .. }));
+    let is_fresh = order.setup.generation != task.setup().generation;
+    let is_for_stages = work == Some(Work::Stages) && !order.goal.stages.is_empty();
+    if is_directed || (is_fresh && is_for_stages) {
+        refuse_to_redo(&planned, order, work)?;
+    }
+    if is_directed && work.is_none() {
+        let notice = "The directive is recorded, and holds from the next call on.";
+        session.tell(Progress::Notice(notice.to_owned()));
+    }
+    work.map_or(Ok(()), |work| require_agents(session.workspace, &planned, &session.roster, work))
+}
+
+/// A finished stage is never done again, so words that are meant for it would reach another.
+fn refuse_to_redo(task: &Task, order: &Order, work: Option<Work>) -> Result<()> {
+    let chosen = &order.goal.stages;
+    let mut stages =
+        task.stages().into_iter().filter(|it| chosen.is_empty() || chosen.contains(&it.number));
+    let is_planned = task.has_current_plan() && !matches!(work, Some(Work::Analysis(_)));
+    if !is_planned || !stages.all(|stage| stage.done.is_some()) {
+        return Ok(());
+    }
+    let finished = match &chosen[..] {
+        [] => "every stage".to_owned(),
+        numbers => format!("stage {}", numbers.iter().join(",")),
+    };
+    let words = order.directive.as_deref().unwrap_or("<what to change>");
+    Err(Error::refused(format!(
+        "{finished} is finished, and is not done again; a revision adds a further stage"
+    ))
+    .hint(format!("{} {}", task.command("revise"), shell_word(words))))
+}
+
+/// What is recorded now would steer a run that is under way. That is meant only if the order
+/// names stages which nobody runs.
+fn refuse_to_disturb(
+    workspace: &Workspace,
+    task: &Task,
+    order: &Order,
+    events: &[Event],
+) -> Result<()> {
+    let (activity, chosen) = (workspace.store.activity(&task.name), &order.goal.stages);
+    let is_apart = !chosen.is_empty()
+        && !activity.stages.is_empty()
+        && chosen.iter().all(|stage| !activity.stages.contains(stage));
+    match activity.owner.filter(|_| !events.is_empty() && !is_apart) {
+        Some(owner) => Err(busy(&task.name, task.name.as_str(), &owner)),
+        None => Ok(()),
+    }
+}
+
+/// Shows the calls that `run` would begin with, and counts those up to the verdict.
+pub fn preview(
+    workspace: &Workspace,
+    task: &Task,
+    order: &Order,
+    observer: Observer,
+) -> Result<Forecast> {
+    let (session, task) =
+        (session(workspace, task, order, observer)?, as_ordered(workspace, task, order)?);
+    engine::preview::render(&session, &task, &order.goal)?;
+    let from = order.goal.phase.unwrap_or(engine::upcoming(&session, &task)?.phase);
+    let mut forecast = forecast(
+        &task,
+        &session.roster,
+        if from > Phase::Planning { task.route() } else { task.planning_route() },
+        from,
+    )?;
+    forecast.phases.retain(|each| order.goal.phase.is_none_or(|only| only == each.phase));
+    Ok(Forecast { calls: forecast.phases.iter().map(|each| each.calls).sum(), ..forecast })
+}
+
+/// How many calls a task that has not begun would take by `route`.
+pub fn calls_by(workspace: &Workspace, task: &Task, setup: &Setup, route: Route) -> Result<usize> {
+    Ok(forecast(task, &roster(setup, &workspace.settings)?, route, Phase::RequirementsDiscovery)?
+        .calls)
+}
+
+fn session<'a>(
+    workspace: &'a Workspace,
+    task: &Task,
+    order: &Order,
+    observer: Observer<'a>,
+) -> Result<Session<'a>> {
+    Session::new(
+        workspace,
+        task.name.clone(),
+        roster(&order.setup, &workspace.settings)?,
+        order.limits,
+        observer,
+    )
+}
+
+fn changes(workspace: &Workspace, task: &Task, order: &Order) -> Result<Vec<Event>> {
+    for (text, flag) in [(&order.directive, "--directive"), (&order.setup.direction, "--direction")]
+    {
+        let is_new = *text != task.setup().direction;
+        text.iter()
+            .filter(|_| is_new)
+            .try_for_each(|text| refuse_secret(text, flag, order.allow_secret))?;
+    }
+    let decided = order.decisions.as_ref().map(|decisions| decisions.events(workspace, task));
+    let mut events = decided.transpose()?.unwrap_or_default();
+    events.extend((order.setup != task.setup()).then(|| Event::Configured(order.setup.clone())));
+    let directive =
+        order.directive.clone().filter(|text| !task.directives().contains(&text.as_str()));
+    events.extend(directive.map(|text| Event::Directed { text }));
+    Ok(events)
+}
+
+/// The task as it would be with the order's decisions and settings, which are not recorded.
+fn as_ordered(workspace: &Workspace, task: &Task, order: &Order) -> Result<Task> {
+    task.supposing(&changes(workspace, task, order)?)
+}
+
+fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Work) -> Result<()> {
+    let mut workers = Vec::new();
+    let seats = match work {
+        Work::Analysis(phase) => {
+            workers.push(roster.writer()?.worker);
+            if task.planning_route() == Route::Quick && phase == Phase::Planning {
+                roster.plan_reviewers(Route::Quick)?
+            } else {
+                roster.analysers(phase)?
+            }
+        }
+        Work::Stages | Work::Verification => {
+            if work == Work::Stages
+                && let Executor::Agent(executor) = roster.executor()?
+            {
+                workers.push(executor.clone());
+            }
+            roster.verifiers(task.route())?
+        }
+    };
+    workers.extend(seats.into_iter().map(|seat| seat.worker));
+    let installed = |worker: &Worker| {
+        Provider::named(&worker.provider, &workspace.settings)?.require_installed()
+    };
+    workers
+        .iter()
+        .try_for_each(installed)
+        .map_err(|error| Error { kind: ErrorKind::BadInput, ..error })
+}

@@ -1,0 +1,260 @@
+//! One exchange with a remote: fetch, validate, merge, push, and again after a lost race.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::time::Duration;
+
+use super::private::{Consent, Privacy, Private};
+use super::{Problem, Synced, namesake, outrun};
+use crate::agent::dispatch::interrupted;
+use crate::error::{Context, Error, Result};
+use crate::gate::caller::refuse_worker;
+use crate::model::id::{ObjectId, TaskName};
+use crate::model::text::{secret, shell_word};
+use crate::store::{Book, KEEP, Merged, NOTES, Published, Store};
+use crate::sys::process::interrupt;
+use crate::workspace::Workspace;
+
+/// A race is lost only when another clone wins it, so this is how many may push at one moment.
+const RACES: u64 = 32;
+/// How often a push is repeated that met a ref's lock, but no winner.
+const LOCKED_TRIES: u64 = 3;
+/// What a remote says while another push, such as a killed run's, holds a ref or the same pack.
+const BUSY: [&str; 2] = ["cannot lock", "unable to migrate objects"];
+/// Keeps a push's command line within every system's limit.
+const TASKS_IN_A_PUSH: usize = 40;
+
+pub(super) struct Exchange<'a> {
+    workspace: &'a Workspace,
+    pub remote: String,
+    pub published: Published,
+    /// Those with a problem, which are neither merged nor pushed.
+    left_out: BTreeSet<Book>,
+    pub synced: Synced,
+    pub consent: Consent,
+    branch_tips: OnceCell<Result<Vec<ObjectId>>>,
+    _turn: File,
+}
+
+/// What a push of one book would send.
+struct Parcel {
+    book: Book,
+    refspecs: Vec<String>,
+    records: usize,
+    commits: usize,
+    held_back: Vec<Private>,
+}
+
+impl<'a> Exchange<'a> {
+    /// Fetches, and takes in all that is valid.
+    pub fn open(workspace: &'a Workspace, remote: Option<&str>) -> Result<Self> {
+        refuse_worker("a worker may not sync")?;
+        let remote = remote.map(str::to_owned).or(workspace.repo.home_remote()?);
+        let remote = remote.ok_or_else(|| {
+            Error::bad_input("this repository has no remote").hint("git remote add origin <url>")
+        })?;
+        let mut exchange = Self {
+            workspace,
+            synced: Synced { remote: secret::mask(&remote).into_owned(), ..Synced::default() },
+            remote,
+            published: Published::default(),
+            left_out: BTreeSet::new(),
+            consent: Consent::None,
+            branch_tips: OnceCell::new(),
+            _turn: workspace.store.local.wait_for("sync")?,
+        };
+        exchange.receive()?;
+        Ok(exchange)
+    }
+
+    /// Returns whether the remote has changed since the last look.
+    fn receive(&mut self) -> Result<bool> {
+        let published = self.workspace.store.fetch(&self.remote).map_err(|error| {
+            Error { message: format!("cannot reach {}: {error}", self.synced.remote), ..error }
+                .hint("git remote --verbose")
+        })?;
+        for (book, theirs) in published.books() {
+            if !self.left_out.contains(&book)
+                && self.published.get(&book.reference()) != Some(theirs)
+                && let Err(error) = self.take_in(&book, theirs)
+            {
+                self.leave_out(&book, error);
+            }
+        }
+        if let Some(notes) = published.get(NOTES)
+            && let Err(error) = self.workspace.store.merge_notes(notes)
+        {
+            self.synced.notices.push(format!("The remote's notes are left out: {error}"));
+        }
+        Ok(std::mem::replace(&mut self.published, published) != self.published)
+    }
+
+    fn take_in(&mut self, book: &Book, theirs: &ObjectId) -> Result<()> {
+        let (store, remote) = (&self.workspace.store, &self.synced.remote);
+        let merged = store.merge(book, theirs).map_err(|error| {
+            let place = if store.validate(book, theirs).is_err() { remote } else { "this clone" };
+            Error { message: format!("the copy in {place} is unreadable: {error}"), ..error }
+                .hint("git okstra fsck")
+        })?;
+        match merged {
+            Merged::Namesake => return Err(namesake::report(self.workspace, book, theirs, remote)),
+            Merged::Taken(0) => {}
+            Merged::Taken(records) => {
+                *self.synced.received.entry(book.to_string()).or_default() += records;
+            }
+        }
+        if let Book::Task(name) = book {
+            self.synced.notices.extend(outrun::give_way(self.workspace, name, theirs)?);
+        }
+        Ok(())
+    }
+
+    fn leave_out(&mut self, book: &Book, error: Error) {
+        self.left_out.insert(book.clone());
+        let Error { message: reason, hints, .. } = error;
+        self.synced.problems.push(Problem { task: book.to_string(), reason, hints });
+    }
+
+    /// Sends all that is new here, or `only` one task.
+    pub fn publish_new(&mut self, only: Option<&TaskName>) -> Result<()> {
+        let (repo, remote) = (&self.workspace.repo, self.remote.clone());
+        let mut push = |refspecs: &[String]| match refspecs {
+            [] => Ok(()),
+            _ => repo.push_refs(&remote, refspecs),
+        };
+        let mut books = self.workspace.store.books()?;
+        // Records may have gone without their commits, which were private then.
+        let kept = repo.references(KEEP)?.into_iter().map(|(name, _)| name);
+        let unsent = kept.filter(|name| self.published.get(name).is_none());
+        let lacking: BTreeSet<_> = unsent
+            .filter_map(|name| name[KEEP.len()..].rsplit_once('/')?.0.parse().ok().map(Book::Task))
+            .collect();
+        books.retain(|(book, tip)| {
+            self.published.get(&book.reference()) != Some(tip) || lacking.contains(book)
+        });
+        books.retain(|(book, _)| only.is_none_or(|only| *book == Book::Task(only.clone())));
+        let books: Vec<_> = books.into_iter().map(|(book, _)| book).collect();
+        let again = format!("git okstra sync {}", shell_word(&self.synced.remote));
+        let again = only.map_or(again.clone(), |task| format!("{again} {task}"));
+        for batch in books.chunks(TASKS_IN_A_PUSH) {
+            let Err(error) = self.publish(batch, &mut push) else { continue };
+            // A task that the remote refuses must not hold up the others.
+            for book in batch {
+                let alone = match batch {
+                    [_] => Err(error.clone()),
+                    _ => self.publish(std::slice::from_ref(book), &mut push),
+                };
+                alone.unwrap_or_else(|error| self.leave_out(book, error.hint(&again)));
+            }
+        }
+        // The notes are one ref, which tells of every task.
+        if only.is_none()
+            && let Err(error) = self.publish_notes()
+        {
+            self.synced.notices.push(format!("The notes are not shared: {error}"));
+        }
+        Ok(())
+    }
+
+    /// Sends `books`, and those of their commits that are not private, in one call of `push`.
+    pub fn publish(
+        &mut self,
+        books: &[Book],
+        push: &mut dyn FnMut(&[String]) -> Result<()>,
+    ) -> Result<()> {
+        self.racing(|exchange| {
+            let mut parcels = Vec::new();
+            for book in books {
+                match exchange.parcel(book) {
+                    Ok(parcel) => parcels.extend(parcel),
+                    Err(error) => exchange.leave_out(book, error.hint("git okstra fsck")),
+                }
+            }
+            push(&Vec::from_iter(parcels.iter().flat_map(|parcel| parcel.refspecs.clone())))?;
+            for Parcel { book, records, commits, held_back, .. } in parcels {
+                let (synced, name) = (&mut exchange.synced, book.to_string());
+                synced.sent.extend((records > 0).then(|| (name.clone(), records)));
+                synced.sent_commits.extend((commits > 0).then(|| (name.clone(), commits)));
+                synced.held_back.extend((!held_back.is_empty()).then_some((name, held_back)));
+            }
+            Ok(())
+        })
+    }
+
+    fn publish_notes(&mut self) -> Result<()> {
+        self.racing(|exchange| {
+            let repo = &exchange.workspace.repo;
+            match repo.reference(NOTES)?.filter(|tip| exchange.published.get(NOTES) != Some(tip)) {
+                Some(tip) => repo.push_refs(&exchange.remote, &[format!("{tip}:{NOTES}")]),
+                None => Ok(()),
+            }
+        })
+    }
+
+    fn racing(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let mut lost = 0;
+        loop {
+            if interrupt::requested() {
+                return Err(interrupted());
+            }
+            let Err(error) = attempt(self) else { return Ok(()) };
+            if interrupt::requested() {
+                return Err(error);
+            }
+            lost += 1;
+            std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * lost)));
+            let may_be_locked =
+                lost < LOCKED_TRIES && BUSY.iter().any(|sign| error.message.contains(sign));
+            if lost == RACES || !(self.receive().unwrap_or(false) || may_be_locked) {
+                return Err(error);
+            }
+        }
+    }
+
+    /// The remote is asked for its branches only if that may spare a person the question.
+    fn privacy(&self, task: &TaskName) -> Result<Privacy<'a>> {
+        let kept = || self.published.kept().cloned();
+        let privacy = Privacy::of(self.workspace, task, kept().collect(), &self.consent)?;
+        if privacy.held_back.is_empty() {
+            return Ok(privacy);
+        }
+        let tips =
+            self.branch_tips.get_or_init(|| self.workspace.repo.branch_tips_on(&self.remote));
+        Privacy::of(self.workspace, task, kept().chain(tips.clone()?).collect(), &self.consent)
+    }
+
+    fn parcel(&self, book: &Book) -> Result<Option<Parcel>> {
+        let Workspace { store, repo, .. } = self.workspace;
+        let theirs = self.published.get(&book.reference());
+        let ours = store.book_tip(book)?.filter(|_| !self.left_out.contains(book));
+        let Some(ours) = ours else { return Ok(None) };
+        let (contents, ledger) =
+            store.validate(book, &ours).context(|| "the copy in this clone is unreadable")?;
+        let known = theirs.and_then(|theirs| store.validate(book, theirs).ok()).unwrap_or_default();
+        let mut unsent = Store::keep_refs(book, &ledger);
+        unsent
+            .retain(|(name, commit)| self.published.get(name).is_none() && repo.has_commit(commit));
+        let (mut refs, mut held_back) = (Vec::new(), Vec::new());
+        if !unsent.is_empty() {
+            let privacy = self.privacy(&book.owner())?;
+            for (name, commit) in unsent {
+                if privacy.may_send(&commit)? {
+                    refs.push((name, commit));
+                }
+            }
+            held_back = privacy.held_back;
+        }
+        let commits = refs.len();
+        if Some(&ours) != theirs {
+            refs.push((book.reference(), ours));
+        }
+        Ok(Some(Parcel {
+            book: book.clone(),
+            refspecs: refs.iter().map(|(name, commit)| format!("{commit}:{name}")).collect(),
+            records: contents.records_beyond(&known.0),
+            commits,
+            held_back,
+        }))
+    }
+}

@@ -1,0 +1,21 @@
+//! Two clones have each created a task of one name. Records name their task, so neither can be
+//! renamed: the one that was published first keeps the name.
+
+use crate::error::Error;
+use crate::model::id::ObjectId;
+use crate::model::text::{excerpt, shell_word};
+use crate::store::Book;
+use crate::workspace::Workspace;
+
+pub(super) fn report(workspace: &Workspace, book: &Book, theirs: &ObjectId, remote: &str) -> Error {
+    let name = book.owner();
+    let other = workspace.store.load_at(&name, theirs).map(|task| {
+        let by = excerpt(&task.origin().entry.record.by, 80);
+        format!(": {:?}, by {by}", excerpt(task.title(), 60))
+    });
+    Error::failed(format!("{remote} has another task of this name{}", other.unwrap_or_default()))
+        .hint(format!("git okstra sync {} --take-theirs {name}", shell_word(remote)))
+        .hint(format!(
+            "before that, to go on with yours: git okstra brief {name} | git okstra new {name}-2 --task-brief -"
+        ))
+}

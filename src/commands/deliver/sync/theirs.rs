@@ -1,0 +1,50 @@
+//! `sync --theirs`: gives a task's name to the remote's task of that name.
+
+use super::exchange::Exchange;
+use crate::error::{Error, Result};
+use crate::model::id::TaskName;
+use crate::model::id::refs::saved_ref;
+use crate::store::Book;
+use crate::store::locks::Slot;
+use crate::workspace::Workspace;
+
+/// Gives `name` to the remote's task. Returns the refs that keep our records and our work.
+pub fn take_theirs(
+    workspace: &Workspace,
+    remote: Option<&str>,
+    name: &TaskName,
+) -> Result<Vec<String>> {
+    let Workspace { repo, store, .. } = workspace;
+    let exchange = Exchange::open(workspace, remote)?;
+    let ours = store.load(name)?;
+    let tip = exchange.published.get(&Book::Task(name.clone()).reference());
+    let theirs = tip.map(|tip| store.load_at(name, tip)).transpose()?;
+    let differs = theirs.is_some_and(|theirs| theirs.origin().entry.id != ours.origin().entry.id);
+    let Some(tip) = tip.filter(|_| differs) else {
+        return Err(Error::bad_input(format!("the remote has no other task named {name}"))
+            .hint("git okstra sync"));
+    };
+    let _lock = store.lock(name, Slot::Task)?;
+    // Both tasks have the same branch names, so work left on ours would pass for theirs.
+    let mut in_use = workspace.worktrees()?.all()?.iter().any(|each| each.owner.task == *name);
+    for branch in ours.branches() {
+        in_use |= !repo.checkouts_of(branch)?.is_empty();
+    }
+    if in_use {
+        return Err(Error::refused(format!("your {name} still has a worktree on its branch"))
+            .hint(format!("{} --force", ours.command("clean"))));
+    }
+    let mut saved = Vec::new();
+    for branch in ours.branches() {
+        let Some(head) = repo.branch_head(branch)? else { continue };
+        if head != *ours.base() {
+            let reference = saved_ref(name, &format!("namesake-{}", head.short()));
+            store.set_ref(&reference, &head)?;
+            saved.push(reference);
+        }
+        repo.delete_branch(branch, &head)?;
+    }
+    saved.push(store.replace(name, tip)?);
+    saved.dedup();
+    Ok(saved)
+}

@@ -1,0 +1,183 @@
+//! Gathers what a report is made from, and saves the page.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use crate::commands::decide::approve;
+use crate::error::{Context, Error, Result};
+use crate::model::discussion::Discussion;
+use crate::model::id::ObjectId;
+use crate::model::next::{Facts, State, next, stage_states};
+use crate::model::phase::Phase;
+use crate::model::record::RunEnd;
+use crate::model::record::ledger::At;
+use crate::model::report::{Body, Report};
+use crate::model::task::Task;
+use crate::store::local::Local;
+use crate::view::report::{Change, Reported, Source};
+use crate::workspace::Workspace;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    Whole,
+    Run(usize),
+    Phase(Phase),
+}
+
+pub fn source<'a>(
+    workspace: &Workspace,
+    task: &'a Task,
+    selection: Selection,
+) -> Result<Source<'a>> {
+    let facts = workspace.facts(task)?;
+    let next = next(task, &facts);
+    let read = |end: At<'a, RunEnd>| -> Result<Reported<'a>> {
+        let report = end
+            .report
+            .as_ref()
+            .map(|digest| workspace.store.json(&task.name, digest))
+            .transpose()?;
+        Ok(Reported {
+            end: end.value,
+            is_outdated: is_outdated(task, &facts, end, report.as_ref()),
+            report,
+        })
+    };
+    let runs: Vec<_> = selected(task, selection)?.into_iter().map(read).try_collect()?;
+    let is_whole = selection == Selection::Whole;
+    let is_due = next.state == State::NeedsApproval;
+    let edition = Discussion::of(task).ok().and_then(|mut discussion| discussion.editions.pop());
+    let revision = edition.map(|(edition, _)| {
+        workspace.store.json(&task.name, &edition.digest).map(|revision| (edition, revision))
+    });
+    Ok(Source {
+        task,
+        revision: revision.transpose()?,
+        stages: stage_states(task, &facts).into_iter().map(|(_, state)| state).collect(),
+        verdict: facts.verdict(task).map(|verdict| verdict.value),
+        to_approve: is_due
+            .then(|| approve::terms(workspace, task, &[]).ok())
+            .flatten()
+            .map(|terms| (terms.digest.clone(), approve::text(workspace, task, &terms))),
+        change: change(workspace, task, &runs, is_whole)?,
+        next,
+        runs,
+        is_whole,
+    })
+}
+
+fn selected(task: &Task, selection: Selection) -> Result<Vec<At<'_, RunEnd>>> {
+    let newest_first = || task.run_ends().rev();
+    let latest = newest_first()
+        .filter(|end| end.report.is_some())
+        .unique_by(|end| (end.manifest.phase as u8, end.manifest.stage));
+    let (runs, missing) = match selection {
+        Selection::Whole => return Ok(latest.collect()),
+        Selection::Run(number) => (
+            newest_first().filter(|end| end.manifest.number == number).collect_vec(),
+            format!("finished run {number}"),
+        ),
+        Selection::Phase(phase) => (
+            latest.filter(|end| end.manifest.phase == phase).collect(),
+            format!("report of {phase}"),
+        ),
+    };
+    if runs.is_empty() {
+        return Err(Error::bad_input(format!("{} has no {missing}", task.name))
+            .hint(task.command("report")));
+    }
+    Ok(runs)
+}
+
+fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Report>) -> bool {
+    let is_not =
+        |current: Option<At<RunEnd>>| current.is_none_or(|run| run.position != end.position);
+    match report.map(|report| &report.body) {
+        Some(Body::Discovery(_)) => is_not(task.discovery()),
+        Some(Body::ErrorAnalysis(_)) => is_not(task.diagnosis()),
+        Some(Body::Options(_)) => is_not(task.ranking().map(|ranked| ranked.run)),
+        Some(Body::Planning(planning)) => planning.plan.as_ref().is_some_and(|plan| {
+            !task.has_current_plan()
+                || task.proposal().is_none_or(|proposal| proposal.plan != *plan)
+        }),
+        Some(Body::Stage(attempt)) => task
+            .stage(attempt.stage)
+            .and_then(|stage| stage.last_attempt)
+            .is_none_or(|last| last.position != end.position),
+        Some(Body::Verification(verdict)) => {
+            let is_on_present = verdict.stage.is_some()
+                || facts
+                    .verdict(task)
+                    .is_some_and(|it| (&it.tree, &it.base) == (&verdict.tree, &verdict.base));
+            !is_on_present
+                || task
+                    .verdict_on(&verdict.tree, verdict.stage)
+                    .is_none_or(|last| last.result != verdict.result)
+        }
+        _ => false,
+    }
+}
+
+/// What the task branch changes; or, while that is nothing or one run is asked for, what the
+/// newest run judged.
+fn change(
+    workspace: &Workspace,
+    task: &Task,
+    runs: &[Reported],
+    is_whole: bool,
+) -> Result<Option<Change>> {
+    let repo = &workspace.repo;
+    let mut ranges = Vec::<(ObjectId, ObjectId)>::new();
+    if is_whole && let Some(head) = workspace.head(task)? {
+        ranges.push((workspace.base_of(task, &head)?, head));
+    }
+    let judged = runs.iter().filter(|run| !(is_whole && run.is_outdated));
+    ranges.extend(judged.filter_map(|run| match &run.report.as_ref()?.body {
+        Body::Stage(attempt) => Some((attempt.start.clone(), attempt.head.clone())),
+        Body::Verification(verdict) => Some((verdict.base.clone(), verdict.head.clone())),
+        _ => None,
+    }));
+    let Some((from, to)) = ranges
+        .into_iter()
+        .find(|(from, to)| from != to && repo.has_commit(from) && repo.has_commit(to))
+    else {
+        return Ok(None);
+    };
+    Ok(Some(Change { files: repo.diff_stat(&from, &to)?, patch: repo.diff(&from, &to)?, from, to }))
+}
+
+/// Without a `path`, among the clone's local files.
+pub fn save(
+    workspace: &Workspace,
+    task: &Task,
+    selection: Selection,
+    page: &str,
+    path: Option<&Path>,
+) -> Result<PathBuf> {
+    if let Some(path) = path {
+        std::fs::write(path, page).context(|| format!("cannot write {}", path.display()))?;
+        return Ok(std::path::absolute(path)?);
+    }
+    let name = match selection {
+        Selection::Whole => "report.html".to_owned(),
+        Selection::Run(number) => format!("report-{number}.html"),
+        Selection::Phase(phase) => format!("report-{phase}.html"),
+    };
+    let relative = Local::of_task(&task.name).join(name);
+    workspace.store.local.write(&relative, page.as_bytes())?;
+    Ok(workspace.store.local.path(relative))
+}
+
+/// Hands the page to the desktop. The opener is not waited for: it may be the browser itself.
+pub fn open(page: &Path) -> Result<()> {
+    use std::process::Stdio;
+    let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let mut command = crate::sys::process::command(opener);
+    command.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.spawn().map(drop).map_err(|error| {
+        Error::failed(format!(
+            "the page is written, but open it in a browser yourself: cannot start {opener}: {error}"
+        ))
+    })
+}

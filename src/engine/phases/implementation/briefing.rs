@@ -1,0 +1,98 @@
+//! The call to the executor: its stage, and the evidence against its last attempt.
+
+use std::fs;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::agent::dispatch::{Ask, Data, Run};
+use crate::engine::steps::context::{answers, quoted, request};
+use crate::error::Result;
+use crate::evidence::change::approved;
+use crate::model::roster::Seat;
+use crate::model::roster::setup::Executor;
+use crate::model::roster::worker::Role;
+use crate::model::task::StageProgress;
+use crate::model::text::{printable, secret};
+use crate::model::verdict::attempt::{Handover, Problem};
+
+/// More of a check's output than this goes to the executor as a file.
+const MAX_OUTPUT_BYTES: usize = 12 << 10;
+
+/// Shows the call that an attempt would begin with.
+pub fn render(run: &Run, progress: &StageProgress) -> Result<()> {
+    Run::rendered(call(run, progress, |_| Ok(Vec::new())))
+}
+
+pub(super) fn call(
+    run: &Run,
+    progress: &StageProgress,
+    validate: impl Fn(&mut Handover) -> Result<Vec<String>>,
+) -> Result<Handover> {
+    let Executor::Agent(worker) = run.session.roster.executor()? else {
+        return Ok(Handover::default());
+    };
+    let seat = Seat::of(worker);
+    let attempt = run.task.attempts_at(progress.number);
+    let ask = run.question_for(&seat, Role::Executor, "executor", briefing(run, progress)?);
+    run.ask(Ask { attempt, ..ask }, validate)
+}
+
+fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
+    let (task, (plan, terms)) = (&run.task, approved(&run.task)?);
+    let stage = progress.stage;
+    let requirements = terms
+        .requirements
+        .iter()
+        .filter(|each| stage.covers.contains(&each.id) || each.id.starts_with("PB-"));
+    let dependencies =
+        task.stages().into_iter().filter(|other| stage.depends_on.contains(&other.number));
+    let handed_on = dependencies.filter_map(|other| {
+        Some(json!({"stage": other.stage.title, "exitContract": other.stage.exit_contract, "summary": other.done?.summary}))
+    });
+    let files = terms.patterns(plan, |number| number == progress.number);
+    let records = plan.decision_records.iter().filter(|record| files.contains(&&record.path));
+    let project_checks =
+        terms.commands.checks.iter().filter(|check| !check.final_only && !check.external);
+    let last = progress.last_attempt;
+    let failures: Vec<_> = last
+        .iter()
+        .flat_map(|last| &last.value.assessment.problems)
+        .map(|problem| evidence(run, problem))
+        .try_collect()?;
+    let mut shown = serde_json::to_value(stage)?;
+    shown["files"] = json!(files);
+    Ok(request(run, &requirements.cloned().collect_vec())?
+        .with("approach", json!({"summary": plan.summary, "approach": plan.approach}))
+        .with("directives", task.directives())
+        .with("answers", answers(run, |_| true))
+        .with("projectChecks", project_checks.map(|check| &check.command).collect_vec())
+        .with("handedOn", handed_on.collect_vec())
+        .with("stage", shown)
+        .with("decisionRecords", records.collect_vec())
+        .with(
+            "lastAttempt",
+            last.map(|last| json!({"summary": last.summary, "notices": last.assessment.notices})),
+        )
+        .with("failures", failures))
+}
+
+/// A problem as the executor is told of it.
+fn evidence(run: &Run, problem: &Problem) -> Result<Value> {
+    let log = problem.output().and_then(|name| {
+        fs::read(run.session.workspace.store.local.output(&run.task.name, name)).ok()
+    });
+    let output =
+        log.map(|bytes| secret::mask(&printable(&String::from_utf8_lossy(&bytes))).into_owned());
+    let ending = output
+        .as_deref()
+        .filter(|text| text.len() > MAX_OUTPUT_BYTES)
+        .map(|text| text[text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES)..].to_owned());
+    Ok(json!({
+        "problem": problem.to_string(),
+        "command": if let Problem::Check(check) = problem { Some(&check.command) } else { None },
+        "evidence": if let Problem::Finding(objection) = problem { quoted(&objection.evidence) } else { Value::Null },
+        "output": output.map(|text| run.inline_or_attach(text, MAX_OUTPUT_BYTES)).transpose()?,
+        "outputEndsWith": ending,
+    }))
+}

@@ -1,0 +1,59 @@
+//! The tool's commit of the executor's work, under the user's hooks.
+
+use std::fs;
+
+use crate::agent::dispatch::Run;
+use crate::error::Result;
+use crate::evidence::change::approved;
+use crate::model::gate::task_trailers;
+use crate::model::id::StageNumber;
+use crate::model::plan::commit_message;
+use crate::model::task::trailers::trailers;
+use crate::model::text::one_line;
+use crate::model::verdict::attempt::Problem;
+use crate::worktree::{Committed, Worktree};
+
+/// Returns why there is no commit, if there is none.
+pub fn commit(
+    run: &Run,
+    worktree: &Worktree,
+    stage: StageNumber,
+    summary: &str,
+    amend: bool,
+) -> Result<Option<Problem>> {
+    let mut first_refusal = None;
+    for message in messages(run, stage, summary)? {
+        match worktree.commit_all(&message, amend)? {
+            Committed::Made(_) => return Ok(None),
+            Committed::Refused(text) => {
+                return Ok(Some(Problem::CommitRefused { output: log(run, &text)? }));
+            }
+            Committed::MessageRefused(text) => first_refusal.get_or_insert(text),
+        };
+    }
+    Ok(Some(Problem::MessageRefused { output: log(run, &first_refusal.unwrap_or_default())? }))
+}
+
+/// Keeps the reason for a refusal as a local output, and returns that output's name.
+pub fn log(run: &Run, text: &str) -> Result<String> {
+    let (output, file) = run.session.workspace.store.local.new_output(&run.task.name, "commit")?;
+    fs::write(file, text)?;
+    Ok(output)
+}
+
+/// Best first. The executor has no say in the subject, so a refusal of it is ours to get past.
+fn messages(run: &Run, stage: StageNumber, summary: &str) -> Result<Vec<String>> {
+    let (task, (plan, terms)) = (&run.task, approved(&run.task)?);
+    let template = run.session.workspace.project.commit_message.as_deref();
+    let subjects = commit_message::subjects(template, &task.name, task.category(), plan, stage);
+    // A path or an address stays whole.
+    let lines = textwrap::Options::new(72)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+    // An agent's words must not pass for a trailer, which would tie the commit to another task.
+    let body = Some(textwrap::fill(&one_line(summary), lines))
+        .filter(|body| task_trailers(body).is_empty())
+        .unwrap_or_default();
+    Ok(commit_message::choices(&subjects, &body, &trailers(task, Some(stage), Some(terms))))
+}

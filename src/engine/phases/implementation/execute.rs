@@ -1,0 +1,315 @@
+//! The executor's part of an attempt: its edits, held against the scope, and the tool's commit.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::briefing::call;
+use super::commit::{commit, log};
+use crate::agent::dispatch::{Progress, Run};
+use crate::agent::places::{listed, names};
+use crate::engine::steps::screen::Screen;
+use crate::error::{Error, Result};
+use crate::evidence::change::{approved, require_standing};
+use crate::model::id::ObjectId;
+use crate::model::scope::{self, Scope};
+use crate::model::task::StageProgress;
+use crate::model::verdict::attempt::{Hand, Handover, Problem};
+use crate::worktree::{Changes, Maker, Worktree, is_scrap};
+
+/// One formatter's result may be work for another.
+const COMMIT_TRIES: usize = 3;
+
+#[derive(Default)]
+pub struct Work {
+    pub problems: Vec<Problem>,
+    pub notices: Vec<String>,
+    pub summary: String,
+    pub own_commit: bool,
+}
+
+impl Work {
+    fn tell(&mut self, run: &Run, notice: String) {
+        run.session.tell(Progress::Notice(notice.clone()));
+        self.notices.push(notice);
+    }
+}
+
+/// One attempt at one stage.
+struct Effort<'a> {
+    run: &'a Run<'a>,
+    worktree: &'a Worktree,
+    progress: &'a StageProgress<'a>,
+    start: &'a ObjectId,
+    scope: Scope,
+    /// The stage's `files`, as the plan writes them.
+    named: Vec<&'a String>,
+    screen: Screen<'a>,
+}
+
+/// It builds on the run's commit: the stage's `start`, or an earlier attempt.
+pub fn edit_and_commit(
+    run: &Run,
+    worktree: &Worktree,
+    progress: &StageProgress,
+    start: &ObjectId,
+    by: Hand,
+) -> Result<Work> {
+    let (plan, terms) = approved(&run.task)?;
+    let is_own = |number| number == progress.number;
+    let (scope, named) = (terms.scope(plan, is_own)?, terms.patterns(plan, is_own));
+    let screen = Screen::new(run, worktree)?;
+    let effort = Effort { run, worktree, progress, start, scope, named, screen };
+    let last = progress.last_attempt.map(|last| last.value);
+    let rechecked = last.filter(|_| by == Hand::Recheck);
+    let own_commit = last.is_some_and(|last| last.own_commit && last.head == run.commit);
+    let mut work = Work { own_commit, ..Work::default() };
+    let handover = worktree.making(Maker::Executor, || match rechecked {
+        Some(last) => Ok(Handover { summary: last.summary.clone(), ..Handover::default() }),
+        None => effort.edit(&mut work),
+    })?;
+    require_standing(run)?;
+    work.summary = handover.summary.clone();
+    let earlier = rechecked.map(|last| &last.assessment.problems[..]);
+    work.problems = requests(&effort.scope, handover, earlier);
+    effort.sift_and_commit(&mut work)?;
+    // An edit that is made from now on, while the checks run, is a person's.
+    worktree.note_executors_files()?;
+    Ok(work)
+}
+
+/// Takes up what the run before this one has left. `earlier` is the stage as that run left it.
+pub fn pick_up(run: &Run, worktree: &Worktree, earlier: &StageProgress) -> Result<()> {
+    take_back_commits(run, worktree, earlier)?;
+    if earlier.broken_off().is_none_or(|killed| killed.end.is_some()) {
+        return Ok(());
+    }
+    // Nothing says whether the executor made them before the kill, or a person after it.
+    let changes = worktree.changes()?;
+    if !changes.is_empty() {
+        worktree.credit_executor(&changes.new)?;
+        run.session.tell(Progress::Notice(format!(
+            "The edits found after the killed run count as the executor's, and are saved as {}: {}",
+            worktree.save("Found after a killed run")?,
+            listed(&changes.all())
+        )));
+    }
+    Ok(())
+}
+
+/// An executor's own commits have passed no scope check and perhaps no hook. Their edits stay.
+fn take_back_commits(run: &Run, worktree: &Worktree, progress: &StageProgress) -> Result<()> {
+    let branch = progress.branch().unwrap_or_default();
+    worktree.reveal_hidden_edits()?;
+    if worktree.head()? == run.commit && worktree.branch()?.as_deref() == Some(branch) {
+        return Ok(());
+    }
+    if worktree.has_persons_commit(branch, &run.commit)? {
+        return Err(Error::refused(format!(
+            "someone committed in {} while the executor worked, so the stage is theirs to finish",
+            worktree.path.display()
+        )));
+    }
+    worktree.uncommit_to(branch, &run.commit)
+}
+
+impl Effort<'_> {
+    fn edit(&self, work: &mut Work) -> Result<Handover> {
+        let Self { run, worktree, progress, .. } = *self;
+        self.withhold(&mut worktree.changes()?, work)?;
+        // A file that the plan names outright may become work, whoever has made it.
+        worktree.forget_byproducts(&self.named.iter().map(PathBuf::from).collect_vec())?;
+        let outcome = call(run, progress, |handover| {
+            take_back_commits(run, worktree, progress)?;
+            let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
+            if run.commit == *self.start && !excused && worktree.changes()?.is_empty() {
+                return Err(Error::failed("it reported the stage as done, and changed no file"));
+            }
+            Ok(Vec::new())
+        });
+        take_back_commits(run, worktree, progress)?;
+        outcome
+    }
+
+    fn sift_and_commit(&self, work: &mut Work) -> Result<()> {
+        let Self { run, worktree, start, .. } = *self;
+        let (repo, mut changes) = (&run.session.workspace.repo, worktree.changes()?);
+        self.withhold(&mut changes, work)?;
+        // A lock file is in scope through its manifest, which an earlier attempt may have committed.
+        let (committed, touched) = (repo.changed_paths(start, &run.commit)?, changes.all());
+        let all = [&committed[..], &touched].concat();
+        let outside = self.scope.outside(&all).into_iter().filter(|path| touched.contains(path));
+        let (strays, edited): (Vec<_>, Vec<_>) =
+            outside.unique().cloned().partition(|path| changes.new.contains(path));
+        if work.problems.is_empty() && !edited.is_empty() {
+            work.problems.push(Problem::OutOfScope { paths: names(&edited) });
+        }
+        if !work.problems.is_empty() {
+            return Ok(());
+        }
+        self.clear_away(&changes, &all, strays, work)?;
+        let tree = worktree.snapshot()?;
+        if tree == repo.tree_of(start)? {
+            work.problems.push(Problem::NothingCommitted);
+        } else if tree != repo.tree_of(&run.commit)? {
+            work.problems = self.screen.leaks(&run.commit, &tree)?;
+            if work.problems.is_empty() {
+                let problem = worktree.making(Maker::Tool, || self.commit_formatted(tree, work))?;
+                work.problems.extend(problem);
+            }
+        }
+        let is_left_out = |path: &&&String| {
+            worktree.path.join(path).is_file()
+                && worktree.head().and_then(|head| repo.file_at(&head, path)) == Ok(None)
+        };
+        for path in self.named.iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
+            let is_ignored = worktree.git().args(["check-ignore", "-q", "--", path]).succeeds()?;
+            let cause = if is_ignored { "git ignores it" } else { "it is not the executor's" };
+            work.notices
+                .push(format!("The plan names {path}, but {cause}, so it is not committed."));
+        }
+        Ok(())
+    }
+
+    /// New files that are not the executor's stay where they are, and out of every commit.
+    fn withhold(&self, changes: &mut Changes, work: &mut Work) -> Result<()> {
+        let others = self.screen.not_the_executors(&changes.new, &self.named)?;
+        self.worktree.note_byproducts(&others)?;
+        changes.forget(&others);
+        let unnamed = others.into_iter().filter(|path| !self.is_named(path)).collect_vec();
+        if !unnamed.is_empty() {
+            let (number, paths) = (self.progress.number, listed(&unnamed));
+            let notice = format!(
+                "Files that the executor did not make stay in the worktree of stage {number}, and are not committed: {paths}"
+            );
+            work.tell(self.run, notice);
+        }
+        Ok(())
+    }
+
+    /// Removes the executor's new files that are no part of the work. `all` are the paths that
+    /// the stage has changed.
+    fn clear_away(
+        &self,
+        changes: &Changes,
+        all: &[PathBuf],
+        mut strays: Vec<PathBuf>,
+        work: &mut Work,
+    ) -> Result<()> {
+        let (worktree, number) = (self.worktree, self.progress.number);
+        let mut new = changes.new.iter().filter(|path| !self.is_named(path)).cloned().collect_vec();
+        // These go first and unsaved, so that no ref holds them. The originals are still there.
+        let copies = self.screen.copies(&new)?;
+        if !copies.is_empty() {
+            worktree.discard(&copies)?;
+            let paths = listed(&copies);
+            work.tell(
+                self.run,
+                format!(
+                    "Copies of included files are left out of stage {number}, and removed: {paths}"
+                ),
+            );
+        }
+        strays.retain(|path| !copies.contains(path));
+        let is_changed = |path: &Path| {
+            all.iter().any(|it| it == path) && !changes.new.iter().any(|it| it == path)
+        };
+        new.retain(|path| {
+            !copies.contains(path)
+                && !strays.contains(path)
+                && is_scrap(&worktree.path, path, is_changed)
+        });
+        if strays.is_empty() && new.is_empty() {
+            return Ok(());
+        }
+        let saved = worktree.save("stray")?;
+        worktree.discard(&[&strays[..], &new].concat())?;
+        let kinds = [("New files outside the scope", strays), ("Scratch files", new)];
+        for (kind, paths) in kinds.iter().filter(|(_, paths)| !paths.is_empty()) {
+            let paths = listed(paths);
+            work.tell(
+                self.run,
+                format!("{kind} of stage {number} are left out, and saved as {saved}: {paths}"),
+            );
+        }
+        Ok(())
+    }
+
+    /// Commits `tree`, the working files. A formatter among the hooks rewrites files and then
+    /// refuses, or leaves its edits unstaged. As a person would, this commits again, which costs
+    /// no fix cycle.
+    fn commit_formatted(&self, mut tree: ObjectId, work: &mut Work) -> Result<Option<Problem>> {
+        let Self { run, worktree, progress, .. } = *self;
+        let repo = &run.session.workspace.repo;
+        let (amends, mut problem) = (work.own_commit, None);
+        for _ in 0..COMMIT_TRIES {
+            let untracked = worktree.changes()?.untracked;
+            // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
+            let refusal = commit(run, worktree, progress.number, &work.summary, work.own_commit)?;
+            if refusal.is_none()
+                && let Some(problem) = self.take_back_if_hook_added_private_files(&tree)?
+            {
+                work.own_commit = amends;
+                return Ok(Some(problem));
+            }
+            work.own_commit |= refusal.is_none();
+            let mut left = worktree.changes()?;
+            left.untracked.retain(|path| !untracked.contains(path));
+            worktree.note_byproducts(&left.untracked)?;
+            let unstaged = || Problem::Uncommitted { paths: names(&left.tracked) };
+            problem = refusal.or_else(|| (!left.tracked.is_empty()).then(unstaged));
+            if problem.is_none() {
+                break;
+            }
+            let formatted = worktree.snapshot()?;
+            let rewritten = repo.changed_paths(&tree, &formatted)?;
+            if rewritten.is_empty() || !self.scope.outside(&rewritten).is_empty() {
+                break;
+            }
+            tree = formatted;
+        }
+        Ok(problem)
+    }
+
+    /// A hook that runs `git add -A` brings back what was kept out of `tree`.
+    fn take_back_if_hook_added_private_files(&self, tree: &ObjectId) -> Result<Option<Problem>> {
+        let Self { run, worktree, progress, .. } = *self;
+        let repo = &run.session.workspace.repo;
+        let mut added = repo.changed_paths(tree, &repo.tree_of(&worktree.head()?)?)?;
+        added.retain(|path| repo.file_at(tree, &path.to_string_lossy()) == Ok(None));
+        let private = self.screen.private(&added)?;
+        if private.is_empty() {
+            return Ok(None);
+        }
+        worktree.uncommit_to(progress.branch().unwrap_or_default(), &run.commit)?;
+        let reason = format!(
+            "A hook added files that must not be committed, so the commit was undone: {}\nMake git ignore them.\n",
+            listed(&private)
+        );
+        Ok(Some(Problem::CommitRefused { output: log(run, &reason)? }))
+    }
+
+    fn is_named(&self, path: &Path) -> bool {
+        self.named.iter().any(|name| path == *name)
+    }
+}
+
+/// What the executor asks of the person, now or, if nothing has settled it, last time.
+fn requests(scope: &Scope, handover: Handover, earlier: Option<&[Problem]>) -> Vec<Problem> {
+    let mut asked = earlier.unwrap_or_default().to_vec();
+    asked.extend(
+        handover
+            .plan_is_wrong
+            .filter(|reason| !reason.trim().is_empty())
+            .map(|reason| Problem::PlanIsWrong { reason }),
+    );
+    asked.push(Problem::NeedsScope { paths: handover.needs_scope });
+    asked.retain_mut(|problem| match problem {
+        Problem::NeedsScope { paths } => {
+            paths.retain(|path| scope::fault(path).is_none() && !scope.contains(Path::new(path)));
+            !paths.is_empty()
+        }
+        other => matches!(other, Problem::PlanIsWrong { .. }),
+    });
+    asked
+}

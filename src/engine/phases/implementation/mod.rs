@@ -1,0 +1,229 @@
+//! One stage, from its worktree to a commit that checks and verifiers accept.
+
+mod briefing;
+mod catch_up;
+mod commit;
+mod execute;
+mod opening;
+
+use std::collections::BTreeSet;
+
+use self::catch_up::{catch_up, is_caught_up};
+use self::opening::{merge_dependencies, open};
+use crate::agent::dispatch::{Finish, Run, Session, Site, joined};
+use crate::agent::places::names;
+use crate::engine::steps::assess::assess;
+use crate::engine::steps::merge::Merger;
+use crate::error::{Error, Result};
+use crate::evidence::change::{Change, approved};
+use crate::evidence::shell::{Commands, setup_failed};
+use crate::evidence::trial::guess;
+use crate::model::id::{ObjectId, StageNumber};
+use crate::model::phase::Phase;
+use crate::model::record::Conclusion;
+use crate::model::record::manifest::RunStatus;
+use crate::model::report::{Body, Report};
+use crate::model::roster::setup::Executor;
+use crate::model::task::{StageProgress, Task};
+use crate::model::text::count;
+use crate::model::verdict::attempt::{Assessment, Attempt, Hand, Problem};
+use crate::store::locks::{Lock, Slot};
+use crate::worktree::Worktree;
+pub use briefing::render;
+use itertools::Itertools;
+pub use opening::open_for_person;
+
+/// Makes attempts at a stage until it is done, or until another would not help.
+pub fn work(session: &Session, number: StageNumber) -> Result<()> {
+    let lock = session.workspace.store.lock(&session.name, Slot::Stage(number))?;
+    let task = session.task()?;
+    if progress_of(&task, number)?.done.is_some() {
+        return Ok(());
+    }
+    let worktree = open(session, &task, number)?;
+    let site = Site {
+        phase: Phase::Implementation,
+        stage: Some(number),
+        worktree: &worktree,
+        lock: &lock,
+    };
+    if let Err(conflict) = take_in_other_work(session, number, &worktree, &lock) {
+        return Run::record(session, site, worktree.head()?, |_| Err(conflict)).map(drop);
+    }
+    let mut task = session.task()?;
+    loop {
+        approved(&task)?;
+        let progress = progress_of(&task, number)?;
+        let (hand, anchor) = whose_turn(session, &task, &progress, &worktree)?;
+        task = Run::record(session, site, anchor, |run| {
+            if hand == Hand::Person {
+                worktree.leave_to_person()?;
+                return attempt(run, &worktree, number, hand);
+            }
+            worktree.lend_to_executor()?;
+            let outcome = execute::pick_up(run, &worktree, &progress)
+                .and_then(|()| attempt(run, &worktree, number, hand));
+            let noted = worktree.note_executors_files();
+            outcome.and_then(|finish| noted.map(|()| finish))
+        })?;
+        let progress = progress_of(&task, number)?;
+        let goes_on = hand != Hand::Person && progress.wants_executor(task.setup().fix_cycles());
+        if progress.done.is_some() || !goes_on {
+            return Ok(());
+        }
+    }
+}
+
+/// Its dependencies, and then a newer target branch.
+fn take_in_other_work(
+    session: &Session,
+    number: StageNumber,
+    worktree: &Worktree,
+    lock: &Lock,
+) -> Result<()> {
+    merge_dependencies(&Merger { session, task: &session.task()?, worktree, lock }, number)?;
+    let task = &session.task()?;
+    let progress = progress_of(task, number)?;
+    let turn = whose_turn(session, task, &progress, worktree)?;
+    catch_up(&Merger { session, task, worktree, lock }, &progress, turn)
+}
+
+pub fn progress_of(task: &Task, number: StageNumber) -> Result<StageProgress<'_>> {
+    task.stage(number).ok_or_else(|| {
+        let stages = task.proposal().map_or(0, |proposal| proposal.plan.stages.len());
+        Error::bad_input(format!(
+            "there is no stage {number}: the plan has {}",
+            count(stages, "stage")
+        ))
+        .hint(task.command("plan"))
+    })
+}
+
+/// Who works on the stage now, and the commit on which they build.
+///
+/// Whatever is in the worktree that no run of ours left there is a person's, and is theirs to finish.
+fn whose_turn(
+    session: &Session,
+    task: &Task,
+    progress: &StageProgress,
+    worktree: &Worktree,
+) -> Result<(Hand, ObjectId)> {
+    let (head, last) = (worktree.head()?, progress.last_attempt);
+    let expected = opening::resting_point(&session.workspace.repo, progress);
+    let is_taken_over = last.is_some_and(|last| last.by == Hand::Person && last.head != last.start);
+    let (anchor, is_as_we_left_it) = match progress.broken_off() {
+        // Its edits, and any commit that came of them, are ours to go on with.
+        Some(run) => {
+            let (anchor, branch) = (&run.start.value.head, progress.branch().unwrap_or_default());
+            let is_untouched = run.end.is_none_or(|end| end.manifest.head == head)
+                && !worktree.has_persons_commit(branch, anchor)?
+                && !worktree.has_persons_changes()?;
+            (anchor, is_untouched)
+        }
+        None if worktree.changes()?.is_empty() => (&head, true),
+        None => {
+            let left = last.filter(|last| last.by != Hand::Person || progress.fresh_start);
+            (&head, left.map(|last| &last.value.left) == Some(&worktree.snapshot()?))
+        }
+    };
+    let is_expected = match expected.zip(progress.start()) {
+        Some((work, start)) => is_caught_up(&session.workspace.repo, anchor, work, start)?,
+        None => false,
+    };
+    let is_ours = *session.roster.executor()? != Executor::Manual
+        && is_as_we_left_it
+        && is_expected
+        && (!is_taken_over || progress.fresh_start);
+    Ok(match is_ours {
+        true if progress.wants_executor(task.setup().fix_cycles()) => {
+            (Hand::Executor, anchor.clone())
+        }
+        true => (Hand::Recheck, anchor.clone()),
+        false => (Hand::Person, head),
+    })
+}
+
+fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Result<Finish> {
+    let repo = &run.session.workspace.repo;
+    let progress = progress_of(&run.task, number)?;
+    let start = progress.start().cloned();
+    let start =
+        start.ok_or_else(|| Error::refused(format!("the plan of stage {number} was changed")))?;
+    // Further on, a failure may be the change's, and its checks report it.
+    let failure = Commands { run, worktree }.set_up_in_turn(&repo.tree_of(&run.commit)?)?;
+    if let Some(failure) = failure.filter(|_| run.commit == start) {
+        return Err(setup_failed(&run.task, &failure));
+    }
+    let (work, guess) = match by {
+        Hand::Person => {
+            let problems = unfinished_by_hand(run, worktree, &progress, &start)?;
+            (execute::Work { problems, ..Default::default() }, None)
+        }
+        _ => {
+            let (work, guess) = std::thread::scope(|scope| {
+                let guess = (by == Hand::Executor).then(|| scope.spawn(|| guess(run, number)));
+                (execute::edit_and_commit(run, worktree, &progress, &start, by), guess.map(joined))
+            });
+            // A fault that spoilt the guess comes up again in the room that takes its place.
+            (work?, guess.and_then(Result::ok).flatten())
+        }
+    };
+    let head = worktree.head()?;
+    let mut assessment = Assessment { problems: work.problems, ..Assessment::default() };
+    // What is written in the worktree while the commit is judged is no part of the attempt.
+    let left =
+        if assessment.problems.is_empty() { repo.tree_of(&head)? } else { worktree.snapshot()? };
+    if assessment.problems.is_empty() {
+        let change = Change::new(run, BTreeSet::from([number]), start.clone(), head.clone())?;
+        assessment = assess(run, &change, guess)?;
+        // A file that a person has only put beside the work need not stop the fix cycles.
+        if by != Hand::Person && !assessment.problems.is_empty() {
+            worktree.note_byproducts(&worktree.changes()?.untracked)?;
+        }
+    }
+    assessment.notices.extend(work.notices);
+    let attempt = Attempt {
+        stage: number,
+        by,
+        start,
+        head,
+        left,
+        own_commit: work.own_commit,
+        summary: work.summary,
+        assessment,
+    };
+    let (status, summary) = match &attempt.assessment.problems[..] {
+        [] => {
+            (RunStatus::Completed, format!("Stage {number} is done, as {}.", attempt.head.short()))
+        }
+        problems => (
+            RunStatus::Blocked,
+            format!("Stage {number} is not done: {}.", problems.iter().join("; ")),
+        ),
+    };
+    let attempt = Box::new(attempt);
+    let report = Report::new(summary, Body::Stage(attempt.clone()));
+    Ok(Finish { status, ..Finish::completed(report, Conclusion::Attempted(attempt), Vec::new()) })
+}
+
+/// Why a person's work cannot be judged yet. Their files are left as they are.
+fn unfinished_by_hand(
+    run: &Run,
+    worktree: &Worktree,
+    progress: &StageProgress,
+    start: &ObjectId,
+) -> Result<Vec<Problem>> {
+    let (plan, terms) = approved(&run.task)?;
+    let scope = terms.scope(plan, |number| number == progress.number)?;
+    let changes = worktree.changes()?;
+    let forgotten = changes.untracked.into_iter().filter(|path| scope.contains(path));
+    let uncommitted = changes.tracked.into_iter().chain(forgotten).collect_vec();
+    let repo = &run.session.workspace.repo;
+    Ok(if !uncommitted.is_empty() {
+        vec![Problem::Uncommitted { paths: names(&uncommitted) }]
+    } else if repo.tree_of(&worktree.head()?)? == repo.tree_of(start)? {
+        vec![Problem::NothingCommitted]
+    } else {
+        Vec::new()
+    })
+}

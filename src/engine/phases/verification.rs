@@ -1,0 +1,155 @@
+//! Final verification: the stages merged into the task branch, and a verdict on that very tree.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::implementation::progress_of;
+use crate::agent::dispatch::{Finish, Run, Session, Site};
+use crate::agent::places::{clean_task_worktree, listed};
+use crate::engine::steps::assess::assess;
+use crate::engine::steps::merge::Merger;
+use crate::engine::steps::review::review;
+use crate::error::{Error, Result};
+use crate::evidence::change::{Change, approved};
+use crate::evidence::summary::{requirement_evidence, stage_notices};
+use crate::model::id::{ObjectId, StageNumber};
+use crate::model::phase::Phase;
+use crate::model::question::Question;
+use crate::model::record::manifest::RunStatus;
+use crate::model::record::{Conclusion, Event};
+use crate::model::report::{Body, Report};
+use crate::model::text::count;
+use crate::model::verdict::attempt::{Assessment, Problem};
+use crate::model::verdict::condition::undone_question;
+use crate::model::verdict::{Outcome, Verdict, phase_to_return_to};
+use crate::store::locks::Slot;
+
+/// Verifies the task branch, or one finished stage with all that it depends on.
+pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
+    let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
+    let task = session.task()?;
+    let worktree = clean_task_worktree(session, &task)?;
+    let merger = Merger { session, task: &task, worktree: &worktree, lock: &lock };
+    let integrated = if stage.is_none() { merger.integrate() } else { Ok(()) };
+    let work = |run: &Run| {
+        // A conflict is recorded as the reason why this run stopped.
+        integrated?;
+        let Some(number) = stage else {
+            let head = run.commit.clone();
+            return judge(
+                run,
+                approved(&run.task)?.0.numbered().map(|(number, _)| number).collect(),
+                head,
+            );
+        };
+        let done = progress_of(&run.task, number)?.done;
+        let head =
+            done.ok_or_else(|| Error::refused(format!("stage {number} is not done")))?.head.clone();
+        let numbers =
+            approved(&run.task)?.0.ancestors(number).into_iter().chain([number]).collect();
+        judge(run, numbers, head)
+    };
+    let site = Site { phase: Phase::FinalVerification, stage, worktree: &worktree, lock: &lock };
+    Run::record(session, site, worktree.head()?, work).map(drop)
+}
+
+/// Shows the verifiers' calls for the task branch as it is.
+pub fn render(run: &Run) -> Result<()> {
+    let workspace = run.session.workspace;
+    let numbers = approved(&run.task)?.0.numbered().map(|(number, _)| number).collect();
+    let change =
+        Change::new(run, numbers, workspace.base_of(&run.task, &run.commit)?, run.commit.clone())?;
+    Run::rendered(review(
+        run,
+        &change,
+        &workspace.repo.diff(&change.base, &change.head)?,
+        &Assessment::default(),
+    ))
+}
+
+fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Finish> {
+    let (task, workspace) = (&run.task, run.session.workspace);
+    let change = Change::new(run, numbers, workspace.base_of(task, &head)?, head)?;
+    let mut assessment = assess(run, &change, None)?;
+    if change.paths.is_empty() {
+        assessment.problems.push(Problem::NothingCommitted);
+    }
+    let checked = assessment.checks.iter().any(|check| check.passed() && !check.external);
+    if assessment.problems.is_empty() && assessment.review.is_none() && !checked {
+        return Err(Error::refused(
+            "there is no verdict: no check applies to the change, and the roster is `none`",
+        )
+        .hint(format!("add a check to the plan: {} --edit", task.command("plan")))
+        .hint(format!(
+            "or let it through unverified: {} --reason 'Checked by hand'",
+            task.command("waive")
+        )));
+    }
+    let tree = workspace.repo.tree_of(&change.head)?;
+    let stages = change.numbers.iter().copied().collect_vec();
+    let conditions =
+        task.open_conditions(&tree, &stages, undone_work(run, &change)?, &mut assessment);
+    assessment.notices =
+        stage_notices(run, &change)?.into_iter().chain(assessment.notices).unique().collect();
+    let verdict = Verdict {
+        result: Outcome::of(&assessment.problems, &conditions),
+        stage: run.stage,
+        tree,
+        approval: change.terms.digest.clone(),
+        return_to: phase_to_return_to(&assessment.problems),
+        requirements: requirement_evidence(run, &change, &assessment)?,
+        base: change.base,
+        head: change.head,
+        assessment,
+    };
+    let status =
+        if verdict.result == Outcome::Blocked { RunStatus::Blocked } else { RunStatus::Completed };
+    let verdict = Box::new(verdict);
+    let report = Report::new(summary(&verdict), Body::Verification(verdict.clone()));
+    Ok(Finish {
+        status,
+        events: vec![Event::Verdict(verdict)],
+        ..Finish::completed(report, Conclusion::Reported, conditions)
+    })
+}
+
+/// A question for each piece of work that the head has taken out: a stage's, the target's or
+/// anyone's that was merged.
+fn undone_work(run: &Run, change: &Change) -> Result<Vec<Question>> {
+    let (task, workspace) = (&run.task, run.session.workspace);
+    let mut stages = workspace.undone_stages(task, &change.base, &change.head)?;
+    stages.retain(|(number, _)| change.numbers.contains(number));
+    let stages =
+        stages.into_iter().map(|(number, paths)| (format!("the work of stage {number}"), paths));
+    let overlaps = workspace.overlaps(task, &change.base, &change.head)?;
+    let dropped = overlaps.into_iter().flat_map(|overlap| overlap.undone).collect_vec();
+    let target = format!(
+        "the changes of {} up to {}",
+        task.target().unwrap_or("the target"),
+        change.base.short()
+    );
+    let others = workspace.dropped_merges(task, &change.base, &change.head)?.into_iter();
+    let others = others.map(|(commit, paths)| (format!("the work of {}", commit.short()), paths));
+    let all = stages.chain(others).chain((!dropped.is_empty()).then_some((target, dropped)));
+    Ok(all.map(|(work, paths)| undone_question(&work, &listed(&paths))).collect())
+}
+
+fn summary(verdict: &Verdict) -> String {
+    let Assessment { checks, review, problems, .. } = &verdict.assessment;
+    let passed = format!(
+        "{} of {} passed",
+        checks.iter().filter(|check| check.passed()).count(),
+        count(checks.len(), "check")
+    );
+    match (verdict.result, review) {
+        (Outcome::Blocked, _) => format!("blocked: {}.", problems.iter().join("; ")),
+        (result, Some(review)) => format!(
+            "{result}: {passed}; reviewed by {}.",
+            review.opinions.iter().map(|each| &each.seat).join(", ")
+        ),
+        (result, None) => {
+            format!("{result}: {passed}; with no reviewers, the checks alone decided.")
+        }
+    }
+}

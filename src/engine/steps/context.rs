@@ -1,0 +1,116 @@
+//! What workers are told about the task and the project.
+
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::agent::dispatch::{Data, Run};
+use crate::error::Result;
+use crate::input::file;
+use crate::model::brief::Requirement;
+use crate::model::finding::citation::Citation;
+use crate::model::finding::{Finding, Stance};
+use crate::model::phase::Phase;
+use crate::model::record::ledger::At;
+use crate::model::record::{Conclusion, Event, RunEnd};
+use crate::model::report::Report;
+use crate::model::task::Asked;
+use crate::store::memory::{Book, Entry};
+
+const MAX_BRIEF_BYTES: usize = 256 << 10;
+const MAX_GLOSSARY_BYTES: usize = 16 << 10;
+const MAX_MEMORY_BYTES: usize = 8 << 10;
+
+/// The names under which `background` gives what the project has settled.
+pub const SETTLED: [&str; 3] = ["glossary", "decisionRecords", "memory"];
+
+/// The request and its requirements: what every role gets.
+pub fn request(run: &Run, requirements: &[Requirement]) -> Result<Data> {
+    let brief = run.inline_or_attach(run.brief_text()?, MAX_BRIEF_BYTES)?;
+    let language = &run.session.workspace.project.language;
+    Ok(Data::default()
+        .with("language", language)
+        .with("brief", brief)
+        .with("requirements", requirements))
+}
+
+/// The request, and what the project and the person have settled: for those who analyse and plan.
+pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
+    let workspace = run.session.workspace;
+    let folder = workspace.checkout.as_deref().map(|checkout| checkout.join(".okstra"));
+    let folder = folder.filter(|folder| !folder.is_symlink());
+    let glossary = folder.as_ref().and_then(|folder| text_of(&folder.join("glossary.md")));
+    let memory = Book::at(&workspace.settings.home).matching(
+        &run.task.origin().project,
+        &run.task.brief().request,
+        MAX_MEMORY_BYTES,
+    )?;
+    Ok(request(run, requirements)?
+        .with(
+            "glossary",
+            glossary.map(|text| run.inline_or_attach(text, MAX_GLOSSARY_BYTES)).transpose()?,
+        )
+        .with(
+            "decisionRecords",
+            folder.map(|folder| decision_records(run, &folder.join("decisions"))).transpose()?,
+        )
+        .with("memory", memory.iter().map(Entry::to_markdown).join("\n"))
+        .with("directives", run.task.directives())
+        .with("answers", answers(run, |asked| reaches_analysers(run.phase, asked))))
+}
+
+pub fn answers(run: &Run, wanted: impl Fn(&Asked) -> bool) -> Vec<Value> {
+    let shown = |asked: &Asked| {
+        let rationale = asked.answer.and_then(|answer| answer.rationale.clone());
+        Some(
+            json!({"question": asked.question.text, "answer": asked.answer_text()?, "rationale": rationale}),
+        )
+    };
+    run.task.questions().iter().filter(|asked| wanted(asked)).filter_map(shown).collect()
+}
+
+pub fn report_of(run: &Run, end: Option<At<RunEnd>>) -> Result<Option<Report>> {
+    let digest = end.and_then(|end| end.value.report.as_ref());
+    digest.map(|digest| run.session.workspace.store.json(&run.task.name, digest)).transpose()
+}
+
+/// An answer to a phase's own question goes to its writer alone, so the analysis is not paid
+/// for again, unless the phase asked for another analysis.
+fn reaches_analysers(phase: Phase, asked: &Asked) -> bool {
+    let again = matches!(&asked.question.entry.record.event, Event::RunFinished(end)
+        if end.conclusion == Conclusion::Diagnosed { next: Phase::ErrorAnalysis });
+    again || asked.phase.is_none_or(|origin| origin < phase)
+}
+
+fn decision_records(run: &Run, folder: &Path) -> Result<String> {
+    let entries = fs::read_dir(folder).ok().filter(|_| !folder.is_symlink());
+    let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "md")).sorted();
+    let record = |path: std::path::PathBuf| {
+        Some(format!("--- {}\n{}", path.file_name()?.display(), text_of(&path)?))
+    };
+    run.inline_or_attach(paths.filter_map(record).join("\n"), MAX_GLOSSARY_BYTES)
+}
+
+/// A link is not followed: a repository could point one at any file of this machine.
+fn text_of(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    file::read(path).ok().map(|input| input.text)
+}
+
+/// The citations that hold, as a worker sees them.
+pub fn quoted(evidence: &[Citation]) -> Value {
+    let holding = evidence.iter().filter(|citation| citation.holds());
+    holding.map(|Citation { path, line, quote, .. }| json!({"path": path, "line": line, "quote": quote})).collect()
+}
+
+/// What examiners have said against a finding or added to it, without their names.
+pub fn arguments(finding: &Finding) -> Value {
+    let votes = finding
+        .standing_votes()
+        .into_iter()
+        .filter(|vote| matches!(vote.counts_as(), Stance::Disagree | Stance::Supplement));
+    votes.map(|vote| json!({"vote": vote.stance, "reason": vote.reason, "evidence": quoted(&vote.evidence)})).collect()
+}

@@ -1,0 +1,106 @@
+//! Plan verification: each reviewer judges the items that have no judgement yet.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::context::answers;
+use crate::agent::dispatch::{Data, Run, or_silence, side_by_side};
+use crate::error::{Error, Result};
+use crate::model::id::Digest;
+use crate::model::phase::Route;
+use crate::model::plan::Plan;
+use crate::model::plan::items::Item;
+use crate::model::plan::review::{ItemStance, ItemVote, JudgedItem, PlanReview};
+use crate::model::report::accounting::exactly_once;
+use crate::model::roster::Seat;
+use crate::model::roster::worker::Role;
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Votes {
+    /// One for each entry of `items`.
+    pub votes: Vec<ItemVote>,
+}
+
+/// `None` if verification is skipped. Judgements in `earlier` stand for items that are unchanged.
+pub fn review(
+    run: &Run,
+    data: &Data,
+    route: Route,
+    plan: &Plan,
+    earlier: Option<&PlanReview>,
+) -> Result<Option<PlanReview>> {
+    let (task, setup) = (&run.task, run.task.setup());
+    let seats = run.session.roster.plan_reviewers(route)?;
+    if setup.skip_plan_verification || seats.is_empty() {
+        return Ok(None);
+    }
+    let carry_over = |Item { id, subject, content }: Item| {
+        let digest = Digest::of_value(&(content, &task.brief().source, setup.generation));
+        let judged = earlier
+            .iter()
+            .flat_map(|review| &review.items)
+            .find(|old| old.id == id && old.digest == digest);
+        match judged {
+            Some(old) => {
+                let mut item = old.clone();
+                item.hear(task.answer_to(&old.question().text).as_deref());
+                item
+            }
+            None => JudgedItem { id, subject, digest, votes: Vec::new(), overruled: false },
+        }
+    };
+    let mut items = plan.items(&task.requirements()).into_iter().map(carry_over).collect_vec();
+    let open = items.iter().filter(|item| item.votes.is_empty()).collect_vec();
+    if open.is_empty() {
+        return Ok(Some(PlanReview::new(items)));
+    }
+    let data = data
+        .clone()
+        .without(&["glossary", "memory", "causes", "discovery"])
+        .with("answers", answers(run, |_| true))
+        .with("revisionRequests", task.revision_requests())
+        .with("plan", plan)
+        .with(
+            "items",
+            open.iter().map(|item| json!({"id": item.id, "judge": item.subject})).collect_vec(),
+        );
+    let open = open.into_iter().map(|item| item.id.clone()).collect_vec();
+    let ballots = side_by_side(&seats, |seat| or_silence(judge(run, seat, data.clone(), &open)));
+    let ballots: Vec<_> = ballots.into_iter().try_collect()?;
+    if ballots.iter().all(Result::is_err) {
+        return Ok(Some(PlanReview::new(items)));
+    }
+    for (seat, ballot) in seats.iter().zip(ballots) {
+        for item in items.iter_mut().filter(|item| open.contains(&item.id)) {
+            let cast = ballot.iter().flatten().find(|it| it.item.eq_ignore_ascii_case(&item.id));
+            let vote = cast.cloned().unwrap_or(ItemVote {
+                item: item.id.clone(),
+                seat: String::new(),
+                vote: ItemStance::Unchecked,
+                reason: "Its call failed.".to_owned(),
+                evidence: Vec::new(),
+            });
+            item.votes.push(ItemVote { seat: seat.name.clone(), ..vote });
+        }
+    }
+    Ok(Some(PlanReview::new(items)))
+}
+
+fn judge(run: &Run, seat: &Seat, data: Data, open: &[String]) -> Result<Vec<ItemVote>> {
+    let ask = run.question_for(seat, Role::PlanReviewer, "plan-reviewer", data);
+    let validate = |Votes { votes }: &mut Votes| {
+        let named = votes.iter().map(|vote| vote.item.as_str());
+        let mut problems = exactly_once("votes", named, open.iter().map(String::as_str));
+        let rejections = votes.iter().filter(|vote| vote.vote == ItemStance::Reject);
+        let bare = rejections.filter(|vote| vote.reason.trim().is_empty());
+        problems.extend(bare.map(|vote| format!("the rejection of {} has no reason", vote.item)));
+        // As a failure it is asked again by the next run, where an answer would be reused.
+        if problems.is_empty() && votes.iter().all(|vote| vote.vote == ItemStance::Unchecked) {
+            return Err(Error::failed("it could check no item"));
+        }
+        Ok(problems)
+    };
+    run.ask(ask, validate).map(|answer| answer.votes)
+}

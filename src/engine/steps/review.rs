@@ -1,0 +1,216 @@
+//! The verifiers' review of a change. The same change is never reviewed twice.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::context::{answers, request};
+use crate::agent::dispatch::{Ask, Data, Heard, Run, or_silence, side_by_side};
+use crate::error::{Error, Result};
+use crate::evidence::change::Change;
+use crate::input::lenient;
+use crate::model::id::Digest;
+use crate::model::question::Blocks;
+use crate::model::record::manifest::CallStatus;
+use crate::model::roster::worker::Role;
+use crate::model::roster::{CRITIC, Seat};
+use crate::model::verdict::attempt::Assessment;
+use crate::model::verdict::condition::{consents, is_about_lost_tests, refuses};
+use crate::model::verdict::review::{Judgement, Opinion, Review, SeatOpinion};
+
+const MAX_DIFF_BYTES: usize = 96 << 10;
+
+/// `None` if the roster is `none`.
+pub fn review(
+    run: &Run,
+    change: &Change,
+    diff: &str,
+    so_far: &Assessment,
+) -> Result<Option<Review>> {
+    let task = &run.task;
+    let mut seats = run.session.roster.verifiers_of(task.route(), &authors(run, change))?;
+    if seats.is_empty() {
+        return Ok(None);
+    }
+    let with_critic = change.is_final && task.setup().critic;
+    seats.extend(with_critic.then(|| run.session.roster.critic()).transpose()?);
+    let stages = change.stages().map(|(number, stage)| json!({"number": number, "title": stage.title, "exitContract": stage.exit_contract}));
+    // A person's own words may show a fault, so the verifiers weigh them.
+    let to_weigh = answers(run, |asked| {
+        asked.question.blocks == Blocks::Verdict
+            && !is_about_lost_tests(&asked.question)
+            && !asked.answer_text().is_some_and(|answer| consents(answer) || refuses(answer))
+    });
+    let standard = request(run, &change.requirements())?
+        .with("stages", stages.collect_vec())
+        .with("conditionAnswers", to_weigh);
+    let whole = change.numbers.len() == change.plan.stages.len();
+    let against = Digest::of_value(&(&standard, whole, with_critic, task.setup().generation));
+    if let Some(review) = earlier(run, change, &against) {
+        return Ok(Some(review));
+    }
+    let checks =
+        so_far.checks.iter().map(|check| json!({"command": check.command, "status": check.status}));
+    let data = standard
+        .with("partOfPlan", (!whole).then_some(&change.plan.summary))
+        .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))
+        .with("earlierConditions", earlier_conditions(run, change))
+        .with("checks", checks.unique_by(Value::to_string).collect_vec())
+        .with("testChanges", so_far.test_changes.iter().map(ToString::to_string).collect_vec())
+        .with("targetChanges", target_changes(run, change)?)
+        .with("diff", run.inline_or_attach(diff.to_owned(), MAX_DIFF_BYTES)?);
+    commission(run, change, &seats, &data, against).map(Some)
+}
+
+/// The providers that answered as the executor of these stages, fallbacks included.
+fn authors(run: &Run, change: &Change) -> Vec<String> {
+    let manifests = run.task.run_ends().map(|end| &end.value.manifest);
+    let recorded = manifests
+        .filter(|manifest| manifest.stage.is_none_or(|stage| change.numbers.contains(&stage)))
+        .flat_map(|manifest| manifest.workers.clone());
+    let calls = recorded.chain(run.calls_so_far());
+    let written =
+        calls.filter(|call| call.role == Role::Executor && call.status == CallStatus::Completed);
+    written.map(|call| call.provider).unique().collect()
+}
+
+/// `review` with the authors and the waivers of today.
+fn up_to_date(run: &Run, change: &Change, mut review: Review) -> Review {
+    review.authors = authors(run, change);
+    review.overrule(|objection| run.task.is_finding_waived(objection));
+    review
+}
+
+/// The author whose work would pass without the review of another provider that the roster has.
+fn unchecked_author<'a>(run: &Run, review: &'a Review) -> Option<&'a str> {
+    let passes = review.blockers().next().is_none();
+    review.lacks_other_provider(&run.session.roster.workers).filter(|_| passes)
+}
+
+/// A review of this very change, be it on another base since a clean rebase or merge. It must
+/// meet the rules that a new one would.
+fn earlier(run: &Run, change: &Change, against: &Digest) -> Option<Review> {
+    let repo = &run.session.workspace.repo;
+    let tree = repo.tree_of(&change.head).ok()?;
+    let same = run.task.reviews().filter(|review| review.against == *against).find(|review| {
+        repo.clean_merge(&review.base, &change.base, &review.head)
+            .is_ok_and(|merged| merged.as_ref() == Some(&tree))
+    });
+    let review = up_to_date(run, change, same?.clone());
+    unchecked_author(run, &review).is_none().then_some(review)
+}
+
+/// What the target gained during the task, in the files where the change alters that again.
+fn target_changes(run: &Run, change: &Change) -> Result<Option<String>> {
+    if !change.is_final {
+        return Ok(None);
+    }
+    let workspace = run.session.workspace;
+    let overlaps = workspace.overlaps(&run.task, &change.base, &change.head)?;
+    let diffs = overlaps.iter().unique_by(|overlap| &overlap.since);
+    let diffs = diffs.map(|it| workspace.repo.diff_of(&it.paths, &it.since, &change.base));
+    let diff = diffs.collect::<Result<Vec<_>>>()?.into_iter().unique().join("");
+    (!diff.is_empty()).then(|| run.inline_or_attach(diff, MAX_DIFF_BYTES)).transpose()
+}
+
+fn earlier_conditions(run: &Run, change: &Change) -> Vec<String> {
+    let done =
+        run.task.stages().into_iter().filter_map(|stage| stage.done).filter(|_| change.is_final);
+    let reviews = done.filter_map(|attempt| attempt.value.assessment.review.as_ref());
+    reviews.flat_map(Review::conditions).map(|each| each.condition.clone()).unique().collect()
+}
+
+fn commission(
+    run: &Run,
+    change: &Change,
+    seats: &[Seat],
+    data: &Data,
+    against: Digest,
+) -> Result<Review> {
+    let (base, head) = (change.base.clone(), change.head.clone());
+    let outcomes = side_by_side(seats, |seat| {
+        let (role, job) = match seat.name == CRITIC {
+            true => (Role::Critic, "critic-verification"),
+            false => (Role::Verifier, "verifier"),
+        };
+        let ask = Ask {
+            commits: vec![head.clone(), base.clone()],
+            ..run.question_for(seat, role, job, data.clone())
+        };
+        let mut heard = Vec::new();
+        hear(run, ask, &mut heard).map(|opinion| (opinion, heard))
+    });
+    let (mut opinions, mut silent) = (Vec::new(), Vec::new());
+    let (mut failure, mut by_stand_ins) = (None, Vec::new());
+    for (seat, outcome) in seats.iter().zip(outcomes) {
+        match or_silence(outcome)? {
+            Ok((opinion, heard)) => {
+                if opinion.provider.as_ref() != Some(&seat.worker.provider) {
+                    by_stand_ins.extend(heard);
+                }
+                opinions.push(opinion);
+            }
+            Err(error) => {
+                silent.push(seat.name.clone());
+                failure.get_or_insert(error);
+            }
+        }
+    }
+    let review = Review { base, head, against, opinions, silent, authors: Vec::new() };
+    let review = up_to_date(run, change, review);
+    let lack = match unchecked_author(run, &review) {
+        _ if review.opinions.iter().all(|it| it.seat == CRITIC) => {
+            "no verifier answered".to_owned()
+        }
+        Some(author) => {
+            format!("{author} wrote this change, and no other provider has reviewed it")
+        }
+        None => return Ok(review),
+    };
+    // The next run must ask those seats again, and not find their stand-ins' answers.
+    by_stand_ins.iter().for_each(|it| run.session.workspace.store.forget(&run.task.name, &it.key));
+    let cause = failure.unwrap_or_else(|| Error::failed("it answered as the other's fallback"));
+    Err(Error { message: format!("{lack}: {cause}"), ..cause })
+}
+
+/// One seat's opinion. An objection that lacks its proof goes back to its author once.
+fn hear(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion> {
+    let first = hear_once(run, ask.clone(), heard)?;
+    let flaws = first.opinion.flaws();
+    if flaws.is_empty() {
+        return Ok(first);
+    }
+    let answer = heard.last().map(|last| last.text.clone());
+    let data = ask.data.clone().with("yourLastAnswer", answer).with("problems", flaws);
+    Ok(match or_silence(hear_once(run, Ask { data, ..ask }, heard))? {
+        Ok(second) if second.provider == first.provider => {
+            SeatOpinion { opinion: first.opinion.repaired_by(second.opinion), ..first }
+        }
+        _ => first,
+    })
+}
+
+/// A `fail` stands even if the rest of its answer cannot be read.
+fn hear_once(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion> {
+    #[derive(Deserialize, JsonSchema)]
+    struct Gist {
+        verdict: Judgement,
+    }
+    let (seat, known) = (ask.seat.name.clone(), heard.len());
+    let complete = |opinion: &mut Opinion| {
+        opinion.complete(&seat);
+        Ok(Vec::new())
+    };
+    let outcome = or_silence(run.ask_and_note(ask, complete, heard))?;
+    let fail = heard[known..].iter().find(|answer| {
+        lenient::answer::<Gist>(&answer.text).is_ok_and(|gist| gist.verdict == Judgement::Fail)
+    });
+    let (opinion, by) = match (outcome, fail) {
+        (Ok(opinion), None) => (opinion, heard.last()),
+        (Ok(opinion), _) if opinion.verdict == Judgement::Fail => (opinion, heard.last()),
+        (_, Some(_)) => (Opinion::bare_fail(), fail),
+        (Err(error), None) => return Err(error),
+    };
+    Ok(SeatOpinion { seat, provider: by.map(|answer| answer.provider.clone()), opinion })
+}

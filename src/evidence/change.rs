@@ -1,0 +1,71 @@
+//! A committed change, and the approved plan against which it is judged.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::agent::dispatch::Run;
+use crate::error::{Error, Result};
+use crate::model::brief::Requirement;
+use crate::model::id::{ObjectId, StageNumber};
+use crate::model::phase::Phase;
+use crate::model::plan::{Plan, Stage};
+use crate::model::record::Terms;
+use crate::model::task::Task;
+
+/// The work of some stages, from `base` to `head`.
+pub struct Change<'a> {
+    pub plan: &'a Plan,
+    pub terms: &'a Terms,
+    pub numbers: BTreeSet<StageNumber>,
+    pub base: ObjectId,
+    pub head: ObjectId,
+    pub paths: Vec<PathBuf>,
+    pub is_final: bool,
+}
+
+/// The plan and the terms under which work may go on.
+pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
+    task.approved().ok_or_else(|| {
+        Error::refused(format!("{} has no approved plan", task.name)).hint(task.command("status"))
+    })
+}
+
+/// Refuses once a person has withdrawn or replaced the approval, or closed the task, since `run`
+/// began. One that only widens a scope replaces nothing.
+pub fn require_standing(run: &Run) -> Result<()> {
+    let (now, then) = (run.session.task()?, approved(&run.task)?.1);
+    let cause = match now.approved() {
+        _ if now.is_closed() => "the task was closed",
+        None => "the approval was withdrawn",
+        Some((_, now)) if (&now.plan, &now.commands) != (&then.plan, &then.commands) => {
+            "the approval was replaced"
+        }
+        Some(_) => return Ok(()),
+    };
+    Err(Error::refused(format!("{cause} during the run; the work so far is kept")))
+}
+
+impl<'a> Change<'a> {
+    pub fn new(
+        run: &'a Run,
+        numbers: BTreeSet<StageNumber>,
+        base: ObjectId,
+        head: ObjectId,
+    ) -> Result<Self> {
+        let (plan, terms) = approved(&run.task)?;
+        let paths = run.session.workspace.repo.changed_paths(&base, &head)?;
+        let is_final = run.phase == Phase::FinalVerification;
+        Ok(Self { plan, terms, numbers, base, head, paths, is_final })
+    }
+
+    pub fn stages(&self) -> impl Iterator<Item = (StageNumber, &'a Stage)> {
+        self.plan.numbered().filter(|(number, _)| self.numbers.contains(number))
+    }
+
+    pub fn requirements(&self) -> Vec<Requirement> {
+        let covered = |each: &&Requirement| {
+            self.plan.stages_covering(&each.id).any(|number| self.numbers.contains(&number))
+        };
+        self.terms.requirements.iter().filter(covered).cloned().collect()
+    }
+}

@@ -1,0 +1,172 @@
+//! The clean room: a fresh checkout of one commit, in which the checks for a verdict run.
+//!
+//! No person and no executor writes there, and nothing in it is anybody's only copy. Commands that
+//! run in it may change its `.git` as they like, so the tool's own git never reads that folder.
+
+mod carried;
+mod guess;
+mod repository;
+mod submodules;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+pub use guess::Guess;
+
+use crate::error::{Context, Result};
+use crate::model::id::ObjectId;
+use crate::sys::files::{delete_folder, try_lock};
+use crate::sys::git::{Git, Repo};
+use crate::worktree::{Place, claim_port, copy_included, nul_separated, real_path, user_checkout};
+
+/// Settings of the user's that would leave files out, hide a change or start a program.
+const SETTINGS: [&str; 12] = [
+    "core.sparseCheckout=false",
+    "index.sparse=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.hooksPath=/dev/null",
+    "submodule.recurse=false",
+    "maintenance.auto=false",
+    "checkout.workers=0",
+];
+
+/// It is wiped when it is dropped.
+pub struct Room<'a> {
+    pub path: PathBuf,
+    pub port: u16,
+    repo: &'a Repo,
+    /// Holds the room, the tool's index of it, and the folders that are carried on.
+    slot: PathBuf,
+    branch: String,
+    carried: Vec<PathBuf>,
+    _lock: File,
+}
+
+impl<'a> Room<'a> {
+    /// A room with the files of `commit`, on a branch of that name. `root` holds this clone's
+    /// worktrees.
+    pub fn open(repo: &'a Repo, root: &Path, branch: &str, commit: &ObjectId) -> Result<Self> {
+        let root = real_path(root);
+        let (number, lock) = free_slot(&root)?;
+        let slot = root.join(format!(".rooms/{number}"));
+        // Tools such as Docker Compose tell projects apart by the name of their folder.
+        let clone = root.file_name().unwrap_or_default().display();
+        let path = slot.join(format!("room-{clone}-{number}"));
+        let branch = branch.to_owned();
+        let mut room = Self { path, port: 0, repo, slot, branch, carried: Vec::new(), _lock: lock };
+        room.wipe()?;
+        fs::create_dir_all(&room.path)
+            .context(|| format!("cannot make {}", room.path.display()))?;
+        room.port = claim_port(&root.with_file_name(".ports"), &room.path)?;
+        room.files()
+            .fill(branch_at(&room.branch, commit))
+            .context(|| format!("cannot check out {} in the clean room", commit.short()))?;
+        Ok(room)
+    }
+
+    /// Adds what the commit does not hold: the folders to `keep` from an earlier room, and copies
+    /// of the files that `.worktreeinclude` names.
+    pub fn furnish(&mut self, keep: &[String]) -> Result<()> {
+        self.carry_in(keep)?;
+        let Some(checkout) = user_checkout(self.repo) else { return Ok(()) };
+        copy_included(&checkout, &self.path).map(drop)
+    }
+
+    pub fn place(&self) -> Place<'_> {
+        Place { path: &self.path, port: self.port, git: Box::new(|| self.files().git()) }
+    }
+
+    /// The tracked files that differ from the commit.
+    pub fn modified(&self) -> Result<Vec<PathBuf>> {
+        self.files().git().args(["ls-files", "-z", "--modified"]).paths()
+    }
+
+    pub fn restore(&self, paths: &[PathBuf]) -> Result<()> {
+        let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
+        self.files().git().args(restore).input(nul_separated(paths)).run()
+    }
+
+    fn files(&self) -> Files<'_> {
+        Files { source: self.repo, path: &self.path, index: self.slot.join("index") }
+    }
+
+    fn wipe(&self) -> Result<()> {
+        delete_folder(&self.path)?;
+        let indexes = crate::sys::files::entries(&self.slot).filter(|entry| {
+            entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"index"))
+        });
+        indexes.into_iter().try_for_each(|index| Ok(fs::remove_file(index)?))
+    }
+}
+
+impl Drop for Room<'_> {
+    fn drop(&mut self) {
+        self.carry_out();
+        // What stays is wiped by the next room in this slot, which then reports the fault.
+        self.wipe().ok();
+    }
+}
+
+/// Deletes what idle rooms have left, such as the folders that they carry on.
+pub fn clear_idle(root: &Path) -> Result<()> {
+    for slot in crate::sys::files::entries(root.join(".rooms")).filter(|entry| entry.is_dir()) {
+        if let Some(_lock) = try_lock(&slot.with_extension("lock"))? {
+            delete_folder(&slot)?;
+        }
+    }
+    Ok(())
+}
+
+/// The lowest one, so that a project's rooms tend to have the same path, which build caches like.
+fn free_slot(root: &Path) -> Result<(usize, File)> {
+    let claim = |number| {
+        let lock = try_lock(&root.join(format!(".rooms/{number}.lock")));
+        lock.map(|lock| Some((number, lock?))).transpose()
+    };
+    (1..).find_map(claim).expect("the numbers never end")
+}
+
+/// Where `HEAD` is to point.
+#[derive(Clone, Copy)]
+struct Head<'a> {
+    branch: Option<&'a str>,
+    commit: &'a ObjectId,
+}
+
+fn branch_at<'a>(branch: &'a str, commit: &'a ObjectId) -> Head<'a> {
+    Head { branch: Some(branch), commit }
+}
+
+/// The working files of a room, or of one of its submodules.
+struct Files<'a> {
+    source: &'a Repo,
+    path: &'a Path,
+    index: PathBuf,
+}
+
+impl Files<'_> {
+    /// Git in the source repository, so that its filters apply and a partial clone can fetch, but
+    /// with these files and an index of their own.
+    fn git(&self) -> Git {
+        Git::at(self.path)
+            .env("GIT_DIR", self.source.common_dir())
+            .env("GIT_WORK_TREE", self.path)
+            .env("GIT_INDEX_FILE", &self.index)
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+    }
+
+    fn fill(&self, head: Head) -> Result<()> {
+        self.check_out(head.commit)?;
+        self.make_repository(head)?;
+        self.fill_submodules()
+    }
+
+    fn check_out(&self, commit: &ObjectId) -> Result<()> {
+        self.git().args(["read-tree", "--reset", "-u", commit.as_str()]).run()
+    }
+}

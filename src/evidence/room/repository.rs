@@ -1,0 +1,52 @@
+//! A room's own `.git`. It borrows the source's objects, as `git clone --shared` would.
+//!
+//! It is written here because `git clone` copies a shallow repository, and takes no index.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+
+use itertools::Itertools;
+
+use super::{Files, Head};
+use crate::error::{Error, Result};
+use crate::model::id::refs::branch_ref;
+use crate::sys::files::{self, Mode, if_present};
+
+const SHA1_DIGITS: usize = 40;
+
+impl Files<'_> {
+    pub(super) fn make_repository(&self, head: Head) -> Result<()> {
+        let (git_dir, source) = (self.path.join(".git"), self.source.common_dir());
+        for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags", "hooks", "info"] {
+            fs::create_dir_all(git_dir.join(folder))?;
+        }
+        let objects = [source.join("objects").as_os_str().as_bytes(), b"\n"].concat();
+        fs::write(git_dir.join("objects/info/alternates"), objects)?;
+        if_present(fs::copy(source.join("shallow"), git_dir.join("shallow")))?;
+        let format = match head.commit.as_str().len() {
+            SHA1_DIGITS => "\trepositoryformatversion = 0\n",
+            _ => "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n",
+        };
+        fs::write(git_dir.join("config"), format!("[core]\n\tbare = false\n{format}"))?;
+        let target = head.branch.map(|branch| format!("ref: {}", branch_ref(branch)));
+        fs::write(git_dir.join("HEAD"), target.unwrap_or(head.commit.to_string()) + "\n")?;
+        self.point_at(head)
+    }
+
+    /// Writes the refs and the index. Tags and remote branches are there for `git describe` and
+    /// for checks that compare with the target branch.
+    pub(super) fn point_at(&self, head: Head) -> Result<()> {
+        let git_dir = self.path.join(".git");
+        if git_dir.is_symlink() {
+            return Err(Error::failed(format!("{} was replaced by a link", git_dir.display())));
+        }
+        let mut refs = Vec::from_iter(head.branch.map(|it| (branch_ref(it), head.commit.clone())));
+        for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
+            refs.extend(self.source.references(prefix)?);
+        }
+        let refs = refs.iter().unique_by(|(name, _)| name);
+        let refs = refs.map(|(name, target)| format!("{target} {name}\n")).join("");
+        files::replace(&git_dir.join("packed-refs"), refs.as_bytes(), Mode::Exactly(0o644))?;
+        Ok(files::replace(&git_dir.join("index"), &fs::read(&self.index)?, Mode::Exactly(0o644))?)
+    }
+}

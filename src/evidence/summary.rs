@@ -1,0 +1,120 @@
+//! What a verdict tells besides its result: each requirement's evidence, and how the stages went.
+
+use std::slice::from_ref;
+
+use itertools::Itertools;
+
+use super::change::Change;
+use super::checks::regression_label;
+use crate::agent::dispatch::Run;
+use crate::error::Result;
+use crate::model::brief::{Category, Requirement};
+use crate::model::gate::History;
+use crate::model::id::ObjectId;
+use crate::model::task::StageProgress;
+use crate::model::task::trailers::trailers;
+use crate::model::text::excerpt;
+use crate::model::verdict::RequirementEvidence;
+use crate::model::verdict::attempt::{Assessment, Hand};
+use crate::model::verdict::check::CheckResult;
+use crate::sys::git::Repo;
+
+pub fn requirement_evidence(
+    run: &Run,
+    change: &Change,
+    assessment: &Assessment,
+) -> Result<Vec<RequirementEvidence>> {
+    let stages = stages_of(run, change);
+    let history =
+        run.session.workspace.repo.range(from_ref(&change.head), from_ref(&change.base))?;
+    // After a rebase only the trailers tell which commits are a stage's.
+    let commits_of = |stage: &&StageProgress| -> Vec<ObjectId> {
+        let marks = trailers(&run.task, Some(stage.number), None);
+        let is_marked =
+            |message: &str| marks.iter().all(|mark| message.lines().any(|line| line == mark));
+        let marked =
+            history.iter().filter(|commit| commit.parents.len() == 1 && is_marked(&commit.message));
+        let marked = marked.map(|commit| commit.id.clone()).collect_vec();
+        if marked.is_empty() {
+            stage.done.iter().map(|done| done.head.clone()).collect()
+        } else {
+            marked
+        }
+    };
+    let opinions = assessment.review.iter().flat_map(|review| &review.opinions);
+    let proofs = opinions.flat_map(|seat| &seat.opinion.requirements).collect_vec();
+    let evidence = |Requirement { id, text }| {
+        let numbers = change.plan.stages_covering(&id).collect_vec();
+        let covering = stages.iter().filter(|stage| numbers.contains(&stage.number)).collect_vec();
+        let is_theirs = |check: &&CheckResult| {
+            let own = covering.iter().flat_map(|each| {
+                each.stage
+                    .checks
+                    .iter()
+                    .chain(each.stage.regression.iter().map(|test| &test.command))
+            });
+            own.chain(change.terms.commands.checks.iter().map(|check| &check.command))
+                .contains(&check.command)
+        };
+        let checks = assessment.checks.iter().filter(|check| check.passed()).filter(is_theirs);
+        let proofs = proofs.iter().filter(|proof| proof.requirement.eq_ignore_ascii_case(&id));
+        let cited = proofs.flat_map(|proof| &proof.evidence).filter(|citation| citation.holds());
+        RequirementEvidence {
+            stages: covering.iter().map(|stage| stage.number).collect(),
+            commits: covering.iter().flat_map(commits_of).collect(),
+            checks: checks.map(|check| check.label.clone()).collect(),
+            citations: cited.unique_by(|citation| citation.to_string()).cloned().collect(),
+            id,
+            text,
+        }
+    };
+    Ok(change.requirements().into_iter().map(evidence).collect())
+}
+
+pub fn stage_notices(run: &Run, change: &Change) -> Result<Vec<String>> {
+    let (repo, stages) = (&run.session.workspace.repo, stages_of(run, change));
+    let done = stages.iter().filter_map(|stage| stage.done).collect_vec();
+    let mut notices = done.iter().flat_map(|done| done.assessment.notices.clone()).collect_vec();
+    for stage in &stages {
+        let problems = stage.setbacks.iter().flat_map(|attempt| &attempt.assessment.problems);
+        let told = excerpt(&problems.map(ToString::to_string).unique().join("; "), 400);
+        if !told.is_empty() {
+            notices.push(format!("Stage {} was not accepted at first: {told}.", stage.number));
+        }
+        notices.extend(left_out_commits(repo, stage, &change.head)?);
+    }
+    let demonstrated = done.iter().any(|done| {
+        let labels = [regression_label(done.stage, 1), regression_label(done.stage, 2)];
+        done.assessment.checks.iter().any(|check| check.passed() && labels.contains(&check.label))
+    });
+    if run.task.category() == Category::Bugfix && !demonstrated {
+        notices.push(
+            "The fix is not demonstrated: no regression test failed first and then passed."
+                .to_owned(),
+        );
+    }
+    let by_hand =
+        done.iter().filter(|done| done.by == Hand::Person).map(|done| done.stage).collect_vec();
+    if !by_hand.is_empty() && by_hand.len() < done.len() {
+        notices.push(format!("Done by hand: stage {}.", by_hand.iter().join(", ")));
+    }
+    Ok(notices)
+}
+
+/// A notice if someone has added to a finished stage's branch, and `head` lacks that.
+pub fn left_out_commits(
+    repo: &Repo,
+    stage: &StageProgress,
+    head: &ObjectId,
+) -> Result<Option<String>> {
+    let Some((branch, done)) = stage.branch().zip(stage.done) else { return Ok(None) };
+    let Some(tip) = repo.branch_head(branch)?.filter(|tip| *tip != done.head) else {
+        return Ok(None);
+    };
+    let notice = format!("{branch} has commits that are no part of the finished stage.");
+    Ok((!repo.reaches(head, &tip)?).then_some(notice))
+}
+
+fn stages_of<'a>(run: &'a Run, change: &Change) -> Vec<StageProgress<'a>> {
+    run.task.stages().into_iter().filter(|stage| change.numbers.contains(&stage.number)).collect()
+}

@@ -1,0 +1,121 @@
+//! A trial: `setup` and then some checks, in order, in one clean room.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use super::change::approved;
+use super::room::{Guess, Room};
+use super::shell::{Purpose, execute, setup_commands};
+use crate::agent::dispatch::{Progress, Run};
+use crate::agent::places::listed;
+use crate::error::Result;
+use crate::model::id::{Digest, ObjectId, StageNumber};
+use crate::model::verdict::check::{Check, CheckResult, CheckStatus};
+
+pub enum Trial {
+    /// With a result for each check.
+    Ran(Vec<CheckResult>),
+    SetupFailed(CheckResult),
+}
+
+impl Trial {
+    /// Whether the check at `index` passed. `None` if it did not get to run.
+    pub fn passed(&self, index: usize) -> Option<bool> {
+        self.result(index).map(CheckResult::passed)
+    }
+
+    pub fn result(&self, index: usize) -> Option<&CheckResult> {
+        match self {
+            Self::Ran(results) => results.get(index),
+            Self::SetupFailed(_) => None,
+        }
+    }
+}
+
+/// The files of `commit` alone, for workers to read.
+pub fn bare_room<'a>(run: &Run<'a>, commit: &ObjectId) -> Result<Room<'a>> {
+    let workspace = run.session.workspace;
+    Room::open(&workspace.repo, &workspace.worktrees_root()?, run.task.branch(), commit)
+}
+
+fn furnished_room<'a>(run: &Run<'a>, commit: &ObjectId) -> Result<Room<'a>> {
+    let mut room = bare_room(run, commit)?;
+    room.furnish(&approved(&run.task)?.1.commands.keep)?;
+    Ok(room)
+}
+
+/// Sets a room up for the commit that the executor of `stage` is about to make.
+pub fn guess<'a>(run: &Run<'a>, stage: StageNumber) -> Result<Option<Guess<'a>>> {
+    let (repo, (plan, terms)) = (&run.session.workspace.repo, approved(&run.task)?);
+    let room = furnished_room(run, &run.commit)?;
+    if setup_commands(&run.task)?.is_empty() {
+        return Ok(Some(Guess::without_setup(room, &run.commit)));
+    }
+    let scope = terms.scope(plan, |number| number == stage)?;
+    let mut expected = repo.files_at(&run.commit)?;
+    expected.retain(|path| scope.contains(path));
+    let named = terms.patterns(plan, |number| number == stage).into_iter();
+    let is_one_file = |name: &&String| !name.ends_with('/') && !name.contains(['*', '?', '[', '{']);
+    expected.extend(named.filter(is_one_file).map(PathBuf::from));
+    let tree = repo.tree_of(&run.commit)?;
+    Guess::prepare(room, &run.commit, expected.into_iter().unique().collect(), |room| {
+        Ok(run.session.in_turn(|| set_up(run, room, Purpose::EarlySetup, &tree))?.is_none())
+    })
+}
+
+/// Runs `checks` on `commit`. A `guess` that turns out right saves the checkout and `setup`.
+pub fn trial(
+    run: &Run,
+    commit: &ObjectId,
+    guess: Option<Guess>,
+    purpose: Purpose,
+    checks: &[Check],
+) -> Result<Trial> {
+    let tree = run.session.workspace.repo.tree_of(commit)?;
+    let ready = guess.map(|guess| guess.turn_into(commit)).transpose()?.flatten();
+    let is_set_up = ready.is_some();
+    let room = ready.map_or_else(|| furnished_room(run, commit), Ok)?;
+    run.session.in_turn(|| {
+        if !is_set_up && let Some(failure) = set_up(run, &room, Purpose::Setup, &tree)? {
+            return Ok(Trial::SetupFailed(failure));
+        }
+        let (by_setup, mut results) = (room.modified()?, Vec::new());
+        for (index, check) in checks.iter().enumerate() {
+            let mut result = execute(run, &room.place(), purpose, check, &tree)?;
+            result.room = Some(circumstances(run, &checks[..=index])?);
+            let mut rewritten = room.modified()?;
+            rewritten.retain(|path| !by_setup.contains(path));
+            if !rewritten.is_empty() {
+                let notice = format!("`{}` changed {}", check.label, listed(&rewritten));
+                run.session.tell(Progress::Notice(notice));
+                result.status = CheckStatus::ChangedFiles;
+                room.restore(&rewritten)?;
+            }
+            results.push(result);
+        }
+        Ok(Trial::Ran(results))
+    })
+}
+
+/// All that the result of the last of `checks` rests on, besides the tree.
+pub fn circumstances(run: &Run, checks: &[Check]) -> Result<Digest> {
+    let keep = &approved(&run.task)?.1.commands.keep;
+    Ok(Digest::of_value(&(setup_commands(&run.task)?, keep, checks)))
+}
+
+/// Returns the command that failed, if one did.
+fn set_up(
+    run: &Run,
+    room: &Room,
+    purpose: Purpose,
+    tree: &ObjectId,
+) -> Result<Option<CheckResult>> {
+    for command in setup_commands(&run.task)? {
+        let result = execute(run, &room.place(), purpose, &Check::plain(command), tree)?;
+        if !result.passed() {
+            return Ok(Some(result));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,177 @@
+//! Points `core.hooksPath` at a folder of ours, for hooks that live where we may not write.
+//!
+//! The value comes from an include at the end of the repository's config. That wins over the
+//! global value and over what husky writes, and both stay in place for our hooks to chain to.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use gix_lock::acquire::Fail;
+use itertools::Itertools;
+
+use super::folder::{entries, exists, replace};
+use super::git_config::{hooks_path_setting, main_checkout};
+use super::shim::find;
+use super::standby;
+use crate::error::{Error, Result};
+use crate::sys::git::{Git, nul_separated_paths};
+
+pub const FOLDER: &str = "okstra-hooks";
+
+/// The path for the main checkout is relative, so that it holds after a move. Linked worktrees
+/// need an absolute one. The odd `gitdir:/` keeps `git config include.path` out of our lines.
+const INCLUDE: &str = "\n# git-okstra hooks\n\
+    [includeIf \"gitdir:/\"]\n\tpath = okstra-hooks/main.config\n\
+    [includeIf \"gitdir:./worktrees/\"]\n\tpath = okstra-hooks/linked.config\n";
+const MAIN_WORKTREE_INCLUDE: &str =
+    "\n# git-okstra hooks\n[includeIf \"gitdir:/\"]\n\tpath = okstra-hooks/main.config\n";
+const LINKED_WORKTREE_INCLUDE: &str =
+    "\n# git-okstra hooks\n[includeIf \"gitdir:/\"]\n\tpath = ../../okstra-hooks/linked.config\n";
+
+/// Every `core.hooksPath` that config files set for one worktree. The last one counts.
+pub struct HooksPaths {
+    values: Vec<PathBuf>,
+    /// The standby hooks have taken over. Their path is not among the values.
+    pub is_on_standby: bool,
+}
+
+impl HooksPaths {
+    pub fn of(worktree: &Path) -> Result<Self> {
+        let query = ["config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath"];
+        let output = Git::at(worktree).args(query).output()?;
+        if !matches!(output.status.code(), Some(0 | 1)) {
+            let reason = String::from_utf8_lossy(&output.stderr);
+            return Err(Error::failed(format!("cannot read core.hooksPath: {}", reason.trim())));
+        }
+        let values = output.stdout.split(|&byte| byte == 0).tuples();
+        let lasting = values.filter(|(scope, _)| *scope != b"command");
+        let mut values: Vec<PathBuf> =
+            lasting.map(|(_, value)| OsStr::from_bytes(value).into()).collect();
+        let is_on_standby = values.last().is_some_and(|path| path.ends_with(standby::HOOKS_PATH));
+        values.retain(|path| !path.ends_with(standby::HOOKS_PATH));
+        Ok(Self { values, is_on_standby })
+    }
+
+    pub fn effective(&self) -> Option<&Path> {
+        self.values.last().map(PathBuf::as_path)
+    }
+
+    pub fn leads_to_us(&self) -> bool {
+        self.effective().is_some_and(|path| path.ends_with(FOLDER))
+    }
+
+    /// The value that would count without us.
+    pub fn theirs(&self) -> Option<&Path> {
+        self.values.iter().rev().map(PathBuf::as_path).find(|path| !path.ends_with(FOLDER))
+    }
+
+    /// The folder whose hooks git would run without us.
+    pub fn their_folder(&self, common: &Path, worktree: &Path) -> PathBuf {
+        let path = self.theirs().unwrap_or(Path::new(".git/hooks"));
+        path.strip_prefix(".git").map_or_else(|_| worktree.join(path), |rest| common.join(rest))
+    }
+}
+
+pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
+    let folder = common.join(FOLDER);
+    let main = main_checkout(common).map_or(folder.clone(), |_| Path::new(".git").join(FOLDER));
+    for (file, value) in [("main.config", &main), ("linked.config", &folder)] {
+        replace(&folder.join(file), &hooks_path_setting(value), 0o644)?;
+    }
+    if paths.leads_to_us() {
+        return Ok(());
+    }
+    edit(&common.join("config"), |text| [&without(text, INCLUDE), INCLUDE.as_bytes()].concat())?;
+    if HooksPaths::of(worktree)?.leads_to_us() {
+        return Ok(());
+    }
+    let git_dir = Git::at(worktree).args(["rev-parse", "--absolute-git-dir"]).path()?;
+    let is_main = git_dir.canonicalize()? == common;
+    let include = if is_main { MAIN_WORKTREE_INCLUDE } else { LINKED_WORKTREE_INCLUDE };
+    edit(&git_dir.join("config.worktree"), |text| {
+        [&without(text, include), include.as_bytes()].concat()
+    })
+}
+
+pub fn remove(common: &Path) -> Result<()> {
+    edit(&common.join("config"), |text| without(text, INCLUDE))?;
+    for (file, include) in worktree_configs(common)? {
+        edit(&file, |text| without(text, include))?;
+    }
+    for file in ["main.config", "linked.config"].map(|file| common.join(FOLDER).join(file)) {
+        if file.exists() {
+            fs::remove_file(file)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether some worktree has a `core.hooksPath` of its own that we override.
+pub fn serves_a_worktree(common: &Path) -> Result<bool> {
+    Ok(worktree_configs(common)?.iter().any(|(file, include)| {
+        fs::read(file).is_ok_and(|text| find(&text, include.as_bytes()).is_some())
+    }))
+}
+
+/// Gives a worktree the ignored files of a relative hooks folder, such as `.husky/_`. Without
+/// them the project's own hooks would not run there, and git would not say so.
+pub fn copy_ignored_hooks(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
+    let (Some(main), Some(folder)) = (main_checkout(common), paths.theirs()) else { return Ok(()) };
+    let is_inside =
+        folder.is_relative() && !folder.starts_with("..") && !folder.starts_with(".git");
+    if !is_inside || !main.join(folder).is_dir() || main == worktree || main.join(folder) == main {
+        return Ok(());
+    }
+    let list = [
+        "--literal-pathspecs",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--",
+    ];
+    for file in nul_separated_paths(&Git::at(main).args(list).arg(folder).bytes()?) {
+        let (from, to) = (main.join(&file), worktree.join(&file));
+        if from.is_file() && !exists(&to) {
+            fs::create_dir_all(to.parent().unwrap_or(worktree))?;
+            fs::copy(from, to)?;
+        }
+    }
+    Ok(())
+}
+
+fn worktree_configs(common: &Path) -> Result<Vec<(PathBuf, &'static str)>> {
+    let linked = entries(&common.join("worktrees"))?.into_iter();
+    let linked = linked.map(|git_dir| (git_dir.join("config.worktree"), LINKED_WORKTREE_INCLUDE));
+    Ok(linked.chain([(common.join("config.worktree"), MAIN_WORKTREE_INCLUDE)]).collect())
+}
+
+/// Changes a config file as text, under git's own lock. `git config` could not undo it exactly.
+pub(super) fn edit(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
+    let Ok(file) = file.canonicalize() else { return Ok(()) };
+    let text = fs::read(&file)?;
+    if change(&text) == text {
+        return Ok(());
+    }
+    let patience = Fail::AfterDurationWithBackoff(Duration::from_secs(3));
+    let mut lock = gix_lock::File::acquire_to_update_resource(&file, patience, None, Default::default()).map_err(|error| {
+        Error::failed(format!("cannot change {}: {error}", file.display()))
+            .hint("when no other git command is running, delete its .lock file; then: git okstra hooks install")
+    })?;
+    fs::set_permissions(lock.lock_path(), file.metadata()?.permissions())?;
+    lock.write_all(&change(&fs::read(&file)?))?;
+    lock.commit().map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+pub(super) fn without(text: &[u8], include: &str) -> Vec<u8> {
+    let Some(start) = find(text, include.as_bytes()) else { return text.to_vec() };
+    let (before, after) = (&text[..start], &text[start + include.len()..]);
+    let joins_lines = !before.ends_with(b"\n") && after.first().is_some_and(|&byte| byte != b'\n');
+    [before, if joins_lines { b"\n" } else { b"" }, after].concat()
+}

@@ -1,0 +1,55 @@
+//! Tells what git would run for a hook, besides our gate.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::folder::Folder;
+use super::redirect::HooksPaths;
+use super::shim::{appended, is_executable, is_ours};
+use super::{ensure_live, lfs};
+use crate::error::Result;
+use crate::sys::git::Repo;
+
+pub struct Hook {
+    /// The file that git would start.
+    pub path: PathBuf,
+    /// Whether that runs our gate.
+    pub has_gate: bool,
+    /// Whether it runs more than our gate and the hook of Git LFS.
+    pub has_theirs: bool,
+    pub has_lfs: bool,
+}
+
+/// `None` if git would start nothing in `worktree`.
+pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<Hook>> {
+    let (common, mut paths) = (repo.common_dir(), HooksPaths::of(worktree)?);
+    if paths.is_on_standby {
+        ensure_live(repo, worktree)?;
+        paths = HooksPaths::of(worktree)?;
+    }
+    let folder =
+        Folder::new(paths.effective().map_or(common.join("hooks"), |path| worktree.join(path)));
+    let path = folder.path.join(name);
+    if !is_executable(&path) {
+        return Ok(None);
+    }
+    // In the worktree, a file can be made to look like ours.
+    let has_gate = folder.path.starts_with(common) && is_ours(&folder.place(name));
+    let mut run = vec![path.clone()];
+    if has_gate && is_ours(&path) {
+        let underneath =
+            paths.leads_to_us().then(|| paths.their_folder(common, worktree).join(name));
+        run.retain(|path| !appended(path).is_ok_and(|lines| lines.trim_ascii().is_empty()));
+        run.extend(
+            [folder.chained(name)].into_iter().chain(underneath).find(|it| is_executable(it)),
+        );
+    }
+    let calls_lfs =
+        |hook: &PathBuf| fs::read_to_string(hook).is_ok_and(|it| it.contains("git lfs"));
+    Ok(Some(Hook {
+        has_gate,
+        has_theirs: run.iter().any(|hook| !lfs::is_standard(hook, name)),
+        has_lfs: common.join("lfs/objects").is_dir() || run.iter().any(calls_lfs),
+        path,
+    }))
+}

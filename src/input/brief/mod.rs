@@ -1,0 +1,275 @@
+//! Finds a brief's sections and their items. Any text is a brief.
+
+mod outline;
+mod scan;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+use self::outline::{Line, Role, outline};
+use super::lenient::{fenced, unix_text};
+use crate::error::{Error, Result};
+use crate::model::brief::labels::{
+    Section, leading_id, says_nothing, tagged_question, without_checkbox,
+};
+use crate::model::brief::{Brief, OpenQuestion, OpenQuestionKind, Requirement};
+use crate::model::text::{excerpt, one_line, printable};
+
+/// Each may become a question that a person has to answer before anything runs.
+const MAX_QUESTIONS: usize = 200;
+
+/// Fails only on an id that is used twice or has no text, on faulty front matter for a scan, and
+/// on nesting, tables or questions past their limits.
+pub fn parse(text: &str) -> Result<Brief> {
+    let text = printable(&unix_text(text)).replace('\u{a0}', " ");
+    let brief = read(&textwrap::dedent(&text))?;
+    // A brief that is saved from a chat has all of its structure inside one code fence.
+    let is_bare =
+        |brief: &Brief| *brief == Brief { title: brief.title.clone(), ..Brief::default() };
+    if is_bare(&brief)
+        && let Ok(Some(inside)) = fenced(&text, "")
+    {
+        let is_all = text.trim_start().starts_with("```");
+        let is_markdown = ["```markdown\n", "```md\n"].iter().any(|fence| text.contains(fence));
+        if is_all || is_markdown {
+            return read(&inside)
+                .map(|inner| if is_bare(&inner) && !is_all { brief } else { inner });
+        }
+    }
+    Ok(brief)
+}
+
+fn read(text: &str) -> Result<Brief> {
+    let (scan, body) = scan::split(text)?;
+    let lines = outline(&body)?;
+    let mut reader = Reader::default();
+    for line in &lines {
+        reader.read(line);
+    }
+    let items = reader.finish();
+    let texts =
+        |section| items.iter().filter(move |item| item.section == section).map(|item| &item.text);
+    let questions = texts(Section::OpenQuestions).map(|text| {
+        let (kind, text) = tagged_question(text);
+        OpenQuestion { kind, text: text.to_owned() }
+    });
+    let mut asked = items.iter().filter(|item| item.section == Section::OpenQuestions);
+    if let Some(Item { line, .. }) = asked.nth(MAX_QUESTIONS) {
+        let cause =
+            format!("line {line}: the open questions are past the limit of {MAX_QUESTIONS}");
+        return Err(Error::bad_input(cause).hint("keep those that this task must settle"));
+    }
+    let requirements = requirements(&items)?;
+    Ok(Brief {
+        title: title(&lines, &requirements),
+        requirements,
+        external_gates: texts(Section::ExternalGates).cloned().collect(),
+        // A template may leave a tag with nothing after it.
+        open_questions: questions.filter(|question| !says_nothing(&question.text)).collect(),
+        scan,
+    })
+}
+
+struct Item {
+    section: Section,
+    id: Option<String>,
+    text: String,
+    line: usize,
+    depth: usize,
+    role: Role,
+}
+
+#[derive(Default)]
+struct Reader {
+    items: Vec<Item>,
+    section: Option<Section>,
+    /// The level of the heading that opened the section, if a heading did.
+    level: Option<u8>,
+    /// How many items came before the section.
+    section_start: usize,
+    /// Whether the last item can still take more text.
+    is_open: bool,
+    /// Whether the last item is only a label so far.
+    is_label: bool,
+    /// The depth of the list item that opened the section, if one did.
+    depth: usize,
+}
+
+impl Reader {
+    fn read(&mut self, line: &Line) {
+        let text = without_checkbox(&line.text);
+        match line.role {
+            Role::Heading(level) => return self.heading(line, level),
+            Role::Code if self.is_open => return self.extend(" ", text),
+            Role::Code if self.section.is_some() => return self.content(line, text),
+            Role::Code => return,
+            Role::Item if line.depth > 0 && line.depth <= self.depth => self.section = None,
+            _ => {}
+        }
+        let is_bold = text.starts_with("**") && text.trim_end_matches(':').ends_with("**");
+        // `Note: …` or `environment` may as well be a remark on an item, or a word of one.
+        let may_end_section = line.role != Role::Item
+            && (is_bold || text.ends_with(':') || self.level.is_none() && text.contains(':'));
+        if let Some((section, rest)) = Section::opened_by(text)
+            && (section != Section::Other || may_end_section)
+        {
+            return self.open(section, None, line, rest);
+        }
+        let is_label = (is_bold && !text.ends_with(".**") || text.ends_with(':'))
+            && text.split_whitespace().count() <= 4
+            && (line.role, line.depth) == (Role::Paragraph, 0)
+            && leading_id(text).is_none();
+        if is_label && self.level.is_none() && self.items.len() > self.section_start {
+            self.open(Section::Other, None, line, "");
+        } else if is_label {
+            self.label(line, text);
+        } else {
+            self.content(line, text);
+        }
+    }
+
+    fn heading(&mut self, line: &Line, level: u8) {
+        self.is_open = false;
+        if let Some((section, rest)) = Section::opened_by(&line.text) {
+            self.open(section, Some(level), line, rest);
+        } else if leading_id(&line.text).is_some() {
+            self.content(line, &line.text);
+        } else if self.level.is_none_or(|opened| level <= opened) {
+            self.open(Section::Other, None, line, "");
+        } else {
+            self.label(line, &line.text);
+        }
+    }
+
+    fn open(&mut self, section: Section, level: Option<u8>, line: &Line, rest: &str) {
+        self.section = Some(section).filter(|section| *section != Section::Other);
+        self.level = level.filter(|_| self.section.is_some());
+        self.depth = if line.role == Role::Item { line.depth } else { 0 };
+        (self.section_start, self.is_open, self.is_label) = (self.items.len(), false, false);
+        if !rest.is_empty() {
+            self.content(line, rest);
+        }
+    }
+
+    /// A label groups the items below it. With none below it, it is an item itself.
+    fn label(&mut self, line: &Line, text: &str) {
+        (self.is_open, self.is_label) = (false, false);
+        self.content(line, text);
+        self.is_label = self.is_open;
+    }
+
+    fn content(&mut self, line: &Line, text: &str) {
+        let section = self.section.unwrap_or(Section::Other);
+        let id = leading_id(text).filter(|id| match section {
+            Section::Requirements(_) => {
+                id.is_label || line.role != Role::Continuation || line.depth == 0
+            }
+            Section::Other => id.is_label,
+            Section::ExternalGates | Section::OpenQuestions => false,
+        });
+        let is_tagged = section == Section::OpenQuestions
+            && tagged_question(text).0 != OpenQuestionKind::Untagged;
+        let parent = self.items.last().filter(|_| self.is_open && id.is_none() && !is_tagged);
+        if let Some(parent) = parent {
+            let is_inside = matches!(parent.role, Role::Heading(_)) && parent.id.is_some()
+                || line.depth > parent.depth && (parent.depth > 0 || parent.id.is_some());
+            match line.role {
+                Role::Continuation => return self.extend(" ", text),
+                Role::Item if is_inside => return self.extend("; ", text),
+                Role::Paragraph if is_inside || line.depth > 0 => return self.extend(" ", text),
+                _ => {}
+            }
+        }
+        // What only introduces the items below it is no item itself.
+        let introduces = |last: &mut Item| {
+            last.id.is_none()
+                && last.text.trim_end_matches('*').ends_with(':')
+                && line.depth > last.depth
+        };
+        if std::mem::take(&mut self.is_label) {
+            self.items.pop();
+        } else if self.is_open {
+            self.items.pop_if(introduces);
+        }
+        self.is_open = section != Section::Other || id.is_some();
+        if self.is_open {
+            let (id, text) = id.map_or((None, text), |id| (Some(id.id), id.rest));
+            let (text, depth, role) = (text.to_owned(), line.depth, line.role);
+            self.items.push(Item { section, id, text, line: line.number, depth, role });
+        }
+    }
+
+    fn extend(&mut self, separator: &str, text: &str) {
+        let Some(item) = self.items.last_mut().filter(|_| self.is_open) else { return };
+        if separator != " " && item.text.ends_with(['.', ':', ';', ',']) || item.text.is_empty() {
+            item.text.push(' ');
+        } else {
+            item.text.push_str(separator);
+        }
+        item.text.push_str(text);
+        self.is_label = false;
+    }
+
+    fn finish(mut self) -> Vec<Item> {
+        self.items.retain_mut(|item| {
+            item.text = one_line(&item.text);
+            item.id.is_some() || !says_nothing(&item.text)
+        });
+        self.items
+    }
+}
+
+fn requirements(items: &[Item]) -> Result<Vec<Requirement>> {
+    let in_section = |item: &Item| matches!(item.section, Section::Requirements(_));
+    // Where sections hold the requirements, an id elsewhere only refers to one.
+    let has_sections = items.iter().any(in_section);
+    let items =
+        items.iter().filter(|item| if has_sections { in_section(item) } else { item.id.is_some() });
+    let mut taken = HashMap::new();
+    for item in items.clone() {
+        let (Some(id), line) = (&item.id, item.line) else { continue };
+        if let Some(first) = taken.insert(id.as_str(), line) {
+            return Err(Error::bad_input(format!(
+                "line {line}: {id} is already used on line {first}"
+            ))
+            .hint("give it another id, or none to have it numbered"));
+        }
+        if item.text.is_empty() {
+            return Err(Error::bad_input(format!("line {line}: {id} has no text")));
+        }
+    }
+    let mut counters = HashMap::new();
+    let mut free_id = |prefix: &'static str| loop {
+        let counter = counters.entry(prefix).or_insert(0);
+        *counter += 1;
+        let id = format!("{prefix}-{counter:03}");
+        if !taken.contains_key(id.as_str()) {
+            return id;
+        }
+    };
+    let requirement = |item: &Item| {
+        let id = match (&item.id, item.section) {
+            (None, Section::Requirements(prefix)) => free_id(prefix),
+            (id, _) => id.clone()?,
+        };
+        Some(Requirement { id, text: item.text.clone() })
+    };
+    Ok(items.filter_map(requirement).collect())
+}
+
+/// The first line, unless that only names a section.
+fn title(lines: &[Line], requirements: &[Requirement]) -> String {
+    const OPENINGS: [&str; 7] =
+        ["describe the bug", "summary", "description", "problem", "brief", "title", "goal"];
+    let texts = lines.iter().map(|line| without_checkbox(&line.text));
+    let title =
+        texts.map(|text| Section::opened_by(text).map_or(text, |(_, rest)| rest)).find(|text| {
+            let word = text.trim_matches(['*', ':']).to_lowercase();
+            !word.is_empty() && !OPENINGS.contains(&word.as_str())
+        });
+    let title = title.or(requirements.first().map(|first| first.text.as_str())).unwrap_or_default();
+    let title = leading_id(title).filter(|id| id.is_label).map_or(title, |id| id.rest);
+    let title = title.strip_prefix("**").and_then(|bold| bold.strip_suffix("**")).unwrap_or(title);
+    excerpt(title, 100)
+}

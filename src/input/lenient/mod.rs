@@ -1,0 +1,30 @@
+//! Reads values as people and agents really write them, guided by the schema of the wanted type.
+//!
+//! Spelling is forgiven. Meaning is never guessed: what could be read in two ways is an error.
+
+pub mod answer;
+mod conform;
+mod document;
+#[cfg(test)]
+mod tests;
+mod wrapping;
+
+use std::fmt::Display;
+
+pub use answer::answer;
+pub use document::Document;
+pub use wrapping::{fenced, front_matter};
+
+use crate::error::Error;
+
+/// Nothing that we read is nested a quarter as deep.
+const MAX_DEPTH: usize = 64;
+
+pub fn fault_at(origin: &str, line: usize, cause: impl Display) -> Error {
+    Error::bad_input(format!("{origin}, line {line}: {cause}"))
+}
+
+/// `text` without a byte order mark, and with `\n` at the end of its lines.
+pub fn unix_text(text: &str) -> String {
+    text.trim_start_matches(['\u{feff}', '\u{200b}']).replace("\r\n", "\n").replace('\r', "\n")
+}

@@ -1,0 +1,57 @@
+//! A range of commits held in memory.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Commit;
+use crate::model::id::ObjectId;
+
+/// Commits are known by their position, and parents come first.
+pub struct Graph {
+    pub commits: Vec<Commit>,
+    positions: HashMap<ObjectId, usize>,
+    by_tree: HashMap<ObjectId, Vec<usize>>,
+}
+
+impl Graph {
+    pub fn new(commits: Vec<Commit>) -> Self {
+        let (mut positions, mut by_tree) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (position, commit) in commits.iter().enumerate() {
+            positions.insert(commit.id.clone(), position);
+            by_tree.entry(commit.tree.clone()).or_default().push(position);
+        }
+        Self { commits, positions, by_tree }
+    }
+
+    pub fn position(&self, commit: &ObjectId) -> Option<usize> {
+        self.positions.get(commit).copied()
+    }
+
+    pub fn with_tree(&self, tree: &ObjectId) -> &[usize] {
+        self.by_tree.get(tree).map_or(&[], Vec::as_slice)
+    }
+
+    /// A commit's first parent, that one's, and so on. The last lies just outside the range.
+    pub fn first_parents(&self, position: usize) -> impl Iterator<Item = &ObjectId> {
+        std::iter::successors(self.commits[position].parents.first(), |parent| {
+            self.commits[self.position(parent)?].parents.first()
+        })
+    }
+
+    /// The part of `base..head` that lies in the range, if `head` does.
+    pub fn between(&self, base: &ObjectId, head: &ObjectId) -> HashSet<usize> {
+        &self.reached_by(head) - &self.reached_by(base)
+    }
+
+    fn reached_by(&self, tip: &ObjectId) -> HashSet<usize> {
+        let mut reached = HashSet::new();
+        let mut waiting = vec![tip];
+        while let Some(commit) = waiting.pop() {
+            if let Some(position) = self.position(commit)
+                && reached.insert(position)
+            {
+                waiting.extend(&self.commits[position].parents);
+            }
+        }
+        reached
+    }
+}

@@ -1,0 +1,160 @@
+//! Why the gate is closed, and the way on.
+
+use std::fmt::{self, Display};
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::model::id::{ObjectId, TaskName};
+use crate::model::text::{count, one_line};
+
+const COMMITS_SHOWN: usize = 5;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Refusal {
+    #[serde(rename = "ref")]
+    pub reference: String,
+    /// Oldest first.
+    pub commits: Vec<ObjectId>,
+    pub task: Option<TaskName>,
+    #[serde(flatten)]
+    pub cause: Cause,
+    /// The command that leads on.
+    pub next: String,
+    /// What leads on if `next` cannot: the commit is an edited copy of verified work, or nobody
+    /// has shared what the gate needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub otherwise: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "cause", content = "detail", rename_all = "kebab-case")]
+pub enum Cause {
+    Worker,
+    SavedWork,
+    Unverified,
+    /// A merge commit that differs from the automatic result.
+    EditedMerge,
+    /// A task's own branch would end at a tree that nobody verified.
+    UnverifiedTip,
+    /// The newest verdict on the content is blocked, or waits for a person.
+    Rejected,
+    /// Commits of no task, on a protected branch.
+    Protected,
+    UnknownTask,
+    UnreadableTask(String),
+    /// A shallow clone lacks commits that the answer depends on.
+    ShallowHistory,
+    /// The commits that a verdict names are not in this clone.
+    MissingCommits,
+    /// A merge needs files that this clone lacks.
+    MissingObjects(String),
+}
+
+impl Refusal {
+    pub fn new(
+        reference: &str,
+        task: Option<&TaskName>,
+        commits: Vec<ObjectId>,
+        cause: Cause,
+    ) -> Self {
+        let name = task.map_or("", TaskName::as_str);
+        let next = match cause {
+            Cause::Worker => "git okstra handoff".into(),
+            Cause::SavedWork => "git push <remote> <branch>".into(),
+            Cause::Unverified | Cause::UnverifiedTip | Cause::Rejected => {
+                format!("git okstra run {name}")
+            }
+            Cause::EditedMerge | Cause::Protected => waive_first(&commits),
+            Cause::UnknownTask | Cause::MissingCommits => "git okstra sync".into(),
+            Cause::UnreadableTask(_) => "git okstra fsck".into(),
+            Cause::ShallowHistory => "git fetch --unshallow".into(),
+            Cause::MissingObjects(_) => "git fetch --refetch --no-filter".into(),
+        };
+        let may_be_unshared = matches!(cause, Cause::UnknownTask | Cause::MissingCommits);
+        Self {
+            otherwise: may_be_unshared.then(|| waive_first(&commits)),
+            reference: reference.to_owned(),
+            commits,
+            task: task.cloned(),
+            cause,
+            next,
+        }
+    }
+
+    pub(super) fn or_waive(self) -> Self {
+        match self.cause {
+            Cause::Unverified => Self { otherwise: Some(waive_first(&self.commits)), ..self },
+            _ => self,
+        }
+    }
+
+    fn other_way_on(&self) -> Option<String> {
+        let lead_in = match self.cause {
+            Cause::Unverified => "for a copy that differs from what was verified",
+            _ => "if its author has not shared them, review the commit and waive it",
+        };
+        self.otherwise.as_ref().map(|waive| format!("{lead_in}: {waive}"))
+    }
+
+    fn lead_in(&self) -> &'static str {
+        match self.cause {
+            Cause::Worker => "leave the push to a person",
+            Cause::SavedWork => "name the branches to push",
+            Cause::Unverified | Cause::UnverifiedTip => "have the work verified",
+            Cause::Rejected => "see what stands against it",
+            Cause::EditedMerge | Cause::Protected => "if you have reviewed it, waive it",
+            Cause::UnknownTask | Cause::MissingCommits => "fetch the team's records",
+            Cause::UnreadableTask(_) => "check the records",
+            Cause::ShallowHistory | Cause::MissingObjects(_) => "fetch what is missing",
+        }
+    }
+}
+
+fn waive_first(commits: &[ObjectId]) -> String {
+    let first = commits.first().map_or("HEAD", ObjectId::short);
+    format!("git okstra waive --commit {first} --reason '<why>'")
+}
+
+impl Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let task = self.task.as_ref().map_or("", TaskName::as_str);
+        let commits = count(self.commits.len(), "commit");
+        let reason = match &self.cause {
+            Cause::Worker => "a worker may not push".into(),
+            Cause::SavedWork => "rescued work stays on this machine".into(),
+            Cause::Unverified => format!("no verdict or waiver covers {commits} of task {task}"),
+            Cause::EditedMerge => format!("work of task {task} was merged with unverified edits"),
+            Cause::UnverifiedTip => format!("task {task}'s branch ends at an unverified tree"),
+            Cause::Rejected => {
+                format!("the newest verdict on this work of task {task} does not accept it")
+            }
+            Cause::Protected => format!("the branch is protected, and nothing covers {commits}"),
+            Cause::UnknownTask => format!("there is no record here of task {task}"),
+            Cause::UnreadableTask(why) => format!("task {task} cannot be read: {why}"),
+            Cause::ShallowHistory => "this shallow clone lacks history that the gate needs".into(),
+            Cause::MissingCommits => format!("the verified commits of task {task} are not here"),
+            Cause::MissingObjects(why) => format!("this clone lacks files to compare: {why}"),
+        };
+        formatter.write_str(&one_line(&format!("{}: {reason}", self.reference)))?;
+        if self.commits.is_empty() {
+            return Ok(());
+        }
+        let shown = self.commits.iter().take(COMMITS_SHOWN).map(ObjectId::short).join(", ");
+        let more = if self.commits.len() > COMMITS_SHOWN { ", …" } else { "" };
+        write!(formatter, " ({shown}{more})")
+    }
+}
+
+/// The gate's answer as an error that lists each refusal and each way on.
+pub fn require_open(refusals: &[Refusal]) -> Result<()> {
+    if refusals.is_empty() {
+        return Ok(());
+    }
+    let error =
+        Error::refused(format!("the push gate is closed\n  {}", refusals.iter().join("\n  ")));
+    let hints = refusals.iter().map(|refusal| format!("{}: {}", refusal.lead_in(), refusal.next));
+    let others = refusals.iter().filter_map(Refusal::other_way_on);
+    Err(hints.chain(others).unique().fold(error, Error::hint))
+}

@@ -1,0 +1,142 @@
+//! How many model calls lie between a task and its verdict.
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::model::brief::Category;
+use crate::model::phase::{Phase, Route};
+use crate::model::question::Blocks;
+use crate::model::record::Conclusion;
+use crate::model::roster::Roster;
+use crate::model::roster::setup::{Executor, Setup};
+use crate::model::task::Task;
+
+const PIPELINE: [Phase; 6] = [
+    Phase::RequirementsDiscovery,
+    Phase::ErrorAnalysis,
+    Phase::OptionSelection,
+    Phase::Planning,
+    Phase::Implementation,
+    Phase::FinalVerification,
+];
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Forecast {
+    /// If nothing is split, repaired or sent back. A plan that is not yet written counts as one stage.
+    pub calls: usize,
+    pub phases: Vec<PhaseCalls>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct PhaseCalls {
+    pub phase: Phase,
+    pub calls: usize,
+}
+
+/// From the phase `from` on, by `route`.
+pub fn forecast(task: &Task, roster: &Roster, route: Route, from: Phase) -> Result<Forecast> {
+    // The route of a plan that stands decides who verifies, whichever would lead to the next one.
+    let route = if task.has_current_plan() { task.route() } else { route };
+    let counter = Counter { task, roster, route, from, setup: task.setup() };
+    let ahead = if from.is_side_track() { &[from][..] } else { &PIPELINE };
+    let mut phases = Vec::new();
+    for &phase in ahead.iter().filter(|&&phase| counter.is_on_the_way(phase)) {
+        phases.push(PhaseCalls { phase, calls: counter.calls(phase)? });
+    }
+    Ok(Forecast { calls: phases.iter().map(|each| each.calls).sum(), phases })
+}
+
+struct Counter<'a> {
+    task: &'a Task,
+    roster: &'a Roster,
+    route: Route,
+    from: Phase,
+    setup: Setup,
+}
+
+impl Counter<'_> {
+    fn is_on_the_way(&self, phase: Phase) -> bool {
+        match phase {
+            _ if phase < self.from => false,
+            _ if phase.is_side_track() || phase >= Phase::Planning => true,
+            _ if self.route != Route::Full => false,
+            Phase::ErrorAnalysis if phase != self.from => {
+                match self.task.discovery().map(|end| &end.value.conclusion) {
+                    Some(Conclusion::Discovered { next, .. }) => *next == phase,
+                    _ => matches!(self.task.category(), Category::Bugfix | Category::Unknown),
+                }
+            }
+            _ => true,
+        }
+    }
+
+    fn calls(&self, phase: Phase) -> Result<usize> {
+        if self.has_result(phase) {
+            return Ok(usize::from(self.awaits_words(phase)));
+        }
+        let (all, open) = self.stages();
+        let verifiers = || self.roster.verifiers(self.route).map(|seats| seats.len());
+        Ok(match phase {
+            Phase::OptionSelection => {
+                let seats = self.roster.analysers(phase)?.len();
+                let proposers = if self.setup.direction.is_some() { 1 } else { seats };
+                let is_searched = self.setup.critic && self.setup.direction.is_none();
+                proposers + seats + 1 + if is_searched { 1 + seats } else { 0 }
+            }
+            Phase::Planning => {
+                let analysed = self.route == Route::Full && !self.task.is_amending();
+                let analysis = if analysed { self.investigation(phase)? } else { 0 };
+                let reviewers = self.roster.plan_reviewers(self.route)?.len();
+                analysis + 1 + if self.setup.skip_plan_verification { 0 } else { reviewers }
+            }
+            Phase::Implementation => {
+                open * (usize::from(*self.roster.executor()? != Executor::Manual) + verifiers()?)
+            }
+            Phase::FinalVerification if self.roster.unreviewed => 0,
+            // A single stage's review serves.
+            Phase::FinalVerification if all == 1 => usize::from(self.setup.critic),
+            Phase::FinalVerification => verifiers()? + usize::from(self.setup.critic),
+            _ => self.investigation(phase)? + 1,
+        })
+    }
+
+    fn investigation(&self, phase: Phase) -> Result<usize> {
+        let seats = self.roster.analysers(phase)?.len();
+        let examiners = if seats > 1 { seats } else { 0 };
+        Ok(seats + examiners + if self.setup.critic { 1 + seats } else { 0 })
+    }
+
+    fn has_result(&self, phase: Phase) -> bool {
+        let task = self.task;
+        let result = match phase {
+            Phase::RequirementsDiscovery => task.discovery(),
+            Phase::ErrorAnalysis => task.diagnosis().filter(|end| {
+                end.conclusion != Conclusion::Diagnosed { next: Phase::ErrorAnalysis }
+            }),
+            Phase::OptionSelection => task.ranking().map(|ranked| ranked.run),
+            Phase::Planning => return task.has_current_plan(),
+            _ => None,
+        };
+        result.is_some_and(|end| end.manifest.settings.generation == self.setup.generation)
+    }
+
+    /// Whether the phase's writer will be called again, to take a person's words in.
+    fn awaits_words(&self, phase: Phase) -> bool {
+        let waits = self.task.questions().into_iter().any(|asked| {
+            asked.is_open()
+                && match asked.question.blocks {
+                    Blocks::NextPhase => asked.phase == Some(phase),
+                    blocks => blocks == Blocks::Approval && phase == Phase::Planning,
+                }
+        });
+        waits || self.task.phase_to_repeat() == Some(phase)
+    }
+
+    /// All the stages, and those still to do.
+    fn stages(&self) -> (usize, usize) {
+        let stages = self.task.stages();
+        let done = stages.iter().filter(|stage| stage.done.is_some()).count();
+        let open = (stages.len() - done).max(usize::from(!self.task.has_current_plan()));
+        (done + open, open)
+    }
+}

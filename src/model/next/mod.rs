@@ -1,0 +1,409 @@
+//! What a task needs next. `run` loops over this, and every status and hint prints it.
+
+pub mod forecast;
+pub mod overview;
+pub mod schedule;
+mod side_tracks;
+mod stages;
+mod ways_on;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+pub use side_tracks::side_track_result;
+pub use stages::{StageState, stage_states};
+use strum::Display;
+pub use ways_on::{approve_command, ways_on};
+
+use super::id::{ObjectId, StageNumber};
+use super::phase::Phase;
+use super::question::Blocks;
+use super::record::ledger::At;
+use super::record::manifest::RunStatus;
+use super::record::{Conclusion, Event, Waived, Waiver};
+use super::task::{Asked, Run, Task};
+use super::text::{count, one_line};
+use super::verdict::check::ProjectCommands;
+use super::verdict::condition::consents;
+use super::verdict::{Outcome, Verdict};
+
+/// What the records cannot say.
+#[derive(Debug, Clone)]
+pub struct Facts {
+    /// This clone's id.
+    pub clone: String,
+    /// The tree of the task branch.
+    pub tree: Option<ObjectId>,
+    /// What the task branch builds on, if a verdict or waiver may be for it.
+    pub base: Option<ObjectId>,
+    /// Whether the target branch has the task branch's work.
+    pub landed: bool,
+    /// Who runs the task at this moment, other than the asker.
+    pub runner: Option<String>,
+    pub running_stages: BTreeSet<StageNumber>,
+    /// Those of the project file as it is now.
+    pub commands: ProjectCommands,
+    /// Whether this clone's user has read the standing approval's commands.
+    pub commands_read: bool,
+    /// Without a terminal, a command that approves must name a digest.
+    pub terminal: bool,
+}
+
+impl Facts {
+    /// The verdict on the task branch as it is. On another base, the same tree is another change.
+    pub fn verdict<'a>(&self, task: &'a Task) -> Option<At<'a, Verdict>> {
+        let verdict = task.verdict_on(self.tree.as_ref()?, None)?;
+        (self.base.as_ref() == Some(&verdict.base)).then_some(verdict)
+    }
+
+    /// The waiver of the task branch as it is.
+    pub fn waiver<'a>(&self, task: &'a Task) -> Option<At<'a, Waiver>> {
+        task.waiver_on(self.tree.as_ref()?, None).filter(|waiver| {
+            matches!(&waiver.subject, Waived::Content { base, .. } if self.base.as_ref() == Some(base))
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Next {
+    pub state: State,
+    pub phase: Phase,
+    /// What `run` can do. In a state other than `ready` it is worth one try.
+    pub work: Option<Work>,
+    /// The cause, in a line or several.
+    pub reason: String,
+    /// Ways on, best first. The first is a bare command.
+    pub hints: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    Analysis(Phase),
+    Stages,
+    Verification,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum State {
+    Ready,
+    Running,
+    Interrupted,
+    NeedsAnswer,
+    NeedsDirection,
+    NeedsApproval,
+    NeedsWork,
+    Blocked,
+    /// It has had side tracks alone, and the last one has its result.
+    Reported,
+    Verified,
+    HandedOff,
+    Merged,
+    Closed,
+    Unreadable,
+}
+
+impl State {
+    pub fn waits_for_person(self) -> bool {
+        use State::*;
+        matches!(
+            self,
+            Interrupted
+                | NeedsAnswer
+                | NeedsDirection
+                | NeedsApproval
+                | NeedsWork
+                | Blocked
+                | Verified
+                | Unreadable
+        )
+    }
+
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Merged | Self::Closed)
+    }
+}
+
+pub fn next(task: &Task, facts: &Facts) -> Next {
+    let next = if task.approval().is_some() && task.has_current_plan() {
+        after_approval(task, facts)
+    } else {
+        side_tracks::before(task, facts, before_approval(task, facts))
+    };
+    let phase = next.phase;
+    let waived =
+        facts.waiver(task).is_some_and(|waiver| !is_replanned_since(task, waiver.position));
+    if task.is_closed() {
+        Next::stop(State::Closed, phase, "it is closed", vec![task.command("reopen")])
+    } else if let Some(runner) = &facts.runner {
+        Next::stop(
+            State::Running,
+            phase,
+            format!("{runner} is running it"),
+            vec![task.command("status")],
+        )
+    } else if facts.landed && (waived || phase >= Phase::FinalVerification) {
+        let reason = format!("its work is in {}", task.target().unwrap_or("the target branch"));
+        Next::stop(State::Merged, Phase::ReleaseHandoff, reason, vec![task.command("clean")])
+    } else if waived && phase != Phase::ReleaseHandoff {
+        release(task, facts, "its present content is waived")
+    } else {
+        next
+    }
+}
+
+fn before_approval(task: &Task, facts: &Facts) -> Next {
+    let planned = task.has_current_plan();
+    let due =
+        task.phase_to_repeat().or_else(|| if planned { None } else { task.phase_towards_plan() });
+    // A question that blocks approval lets the work go on until planning has had its turn.
+    let planning_ran = !task.is_plan_superseded()
+        && task.last_report(Phase::Planning).is_some_and(|end| task.follows_brief(end.position));
+    let open = open_questions(task, |blocks| {
+        blocks == Blocks::NextPhase || (blocks == Blocks::Approval && (planned || planning_ran))
+    });
+    if let Some(first) = open.first() {
+        return Next::answer(task, first.phase.or(due).unwrap_or(Phase::Planning), &open);
+    }
+    match due {
+        Some(phase) => analysis(task, facts, phase),
+        None if planned => approval(task, facts),
+        None => direction(task),
+    }
+}
+
+fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
+    let work = Work::Analysis(phase);
+    if let Some(stopped) =
+        task.last_run(phase, None).and_then(|run| stopped(task, facts, run, work))
+    {
+        return stopped;
+    }
+    let last = task.run_ends().rfind(|end| !end.manifest.phase.is_side_track());
+    let last = last.filter(|end| end.manifest.status == RunStatus::Blocked);
+    if let Some(end) = last.filter(|end| end.manifest.phase == phase && phase == Phase::Planning) {
+        let run = task.command("run");
+        let hints = vec![run.clone(), format!("or go on without it: {run} --no-plan-verification")];
+        return Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work);
+    }
+    match task.ranking() {
+        Some(ranked) if phase == Phase::OptionSelection && ranked.titles.is_empty() => {
+            let hints = vec![
+                format!("{} --quick", task.command("run")),
+                format!("see why: {}", task.command("report")),
+                format!(
+                    "or name a direction: {} --direction '<how to do it>'",
+                    task.command("run")
+                ),
+                format!("or ask anew: {} --fresh", task.command("run")),
+            ];
+            Next::stop(State::Blocked, phase, one_line(&ranked.run.summary), hints).retry(work)
+        }
+        _ => Next::ready(task, phase, work),
+    }
+}
+
+fn direction(task: &Task) -> Next {
+    let titles = task.ranking().map(|ranked| ranked.titles).unwrap_or_default();
+    let mut reason = match task.invalidation() {
+        Some(why) => {
+            format!("planning invalidated the direction that you selected: {}", one_line(&why))
+        }
+        None => "select a direction".to_owned(),
+    };
+    reason.extend((1..).zip(titles).map(|(rank, title)| format!("\n{rank}. {}", one_line(title))));
+    let hints = vec![
+        format!("{} {}", task.command("select"), task.rank_to_suggest()),
+        format!("compare them: {} --task-type {}", task.command("report"), Phase::OptionSelection),
+        format!("or name another: {} --direction '<how to do it>'", task.command("run")),
+    ];
+    Next::stop(State::NeedsDirection, Phase::OptionSelection, reason, hints)
+}
+
+fn approval(task: &Task, facts: &Facts) -> Next {
+    let terms = task.terms(facts.commands.clone(), &[]);
+    if let Some(obstacle) = terms.and_then(|terms| task.obstacle_to_approval(&terms)) {
+        return Next::stop(
+            State::Blocked,
+            Phase::Planning,
+            obstacle.to_string(),
+            obstacle.hints(task),
+        );
+    }
+    let hints = vec![
+        approve_command(task, facts),
+        format!("read it first: {}", task.command("plan")),
+        format!("or ask for a change: {} '<what to change>'", task.command("revise")),
+    ];
+    Next::stop(State::NeedsApproval, Phase::Planning, "the plan waits for your approval", hints)
+}
+
+fn after_approval(task: &Task, facts: &Facts) -> Next {
+    let next = stages::next(task, facts).unwrap_or_else(|| verification(task, facts));
+    if next.work.is_some() && !facts.commands_read {
+        let hints = vec![format!("{} --commands", approve_command(task, facts))];
+        let reason = "it was approved in another clone, and its commands would run on this machine";
+        return Next::stop(State::NeedsApproval, next.phase, reason, hints);
+    }
+    next
+}
+
+fn verification(task: &Task, facts: &Facts) -> Next {
+    let (phase, work) = (Phase::FinalVerification, Work::Verification);
+    let integrated = task.integrated();
+    let whole = task.stages().iter().all(|stage| integrated.contains(&stage.number));
+    let verdict = facts.verdict(task).filter(|_| whole);
+    if let Some(verdict) = verdict.filter(|verdict| verdict.result == Outcome::Accepted) {
+        let by = if verdict.assessment.review.is_some() { "" } else { ", on its checks alone" };
+        return release(task, facts, &format!("it is accepted{by}"));
+    }
+    if let Some(stopped) =
+        task.last_run(phase, None).and_then(|run| stopped(task, facts, run, work))
+    {
+        return stopped;
+    }
+    let conditions = open_questions(task, |blocks| blocks == Blocks::Verdict);
+    match verdict {
+        Some(verdict) if verdict.result == Outcome::ConditionalAccept && !conditions.is_empty() => {
+            ask_conditions(task, &conditions)
+        }
+        Some(verdict)
+            if verdict.result == Outcome::Blocked && !is_decided_since(task, verdict.position) =>
+        {
+            let problems = &verdict.assessment.problems;
+            let reason = format!("the verdict is blocked\n{}", problems.iter().join("\n"));
+            Next::stop(State::Blocked, phase, reason, ways_on(task, facts, None, problems))
+                .retry(work)
+        }
+        _ => Next::ready(task, phase, work),
+    }
+}
+
+/// A condition comes again after any answer but a yes, and after a change of the code.
+fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
+    let mut next = Next::answer(task, Phase::FinalVerification, open);
+    let all = task.questions();
+    let mut answered = all.iter().filter(|asked| asked.answer_text().is_some());
+    if let Some(earlier) =
+        answered.rfind(|earlier| open.iter().any(|it| it.question.text == earlier.question.text))
+    {
+        let why = match earlier.answer_text().is_some_and(consents) {
+            true => "was given for other content",
+            false => "did not settle it: only the offered yes, or a bare \"yes\", does",
+        };
+        next.reason += &format!("\nYour answer to {} {why}.", earlier.question.id);
+        next.hints
+            .push(format!("or have it put right: {} '<what to change>'", task.command("revise")));
+    }
+    next
+}
+
+fn release(task: &Task, facts: &Facts, why: &str) -> Next {
+    match task.current_handoff(None).filter(|handoff| facts.tree.as_ref() == Some(&handoff.tree)) {
+        Some(handoff) => {
+            let place = handoff
+                .pull_request
+                .clone()
+                .unwrap_or(format!("{}/{}", handoff.remote, handoff.branch));
+            let hints = vec![task.command("status")];
+            Next::stop(
+                State::HandedOff,
+                Phase::ReleaseHandoff,
+                format!("it waits to be merged: {place}"),
+                hints,
+            )
+        }
+        None => {
+            Next::stop(State::Verified, Phase::ReleaseHandoff, why, vec![task.command("handoff")])
+        }
+    }
+}
+
+/// The stop that a run without a result leaves behind.
+fn stopped(task: &Task, facts: &Facts, run: Run, work: Work) -> Option<Next> {
+    let phase = run.start.phase;
+    let interrupted = || {
+        let reason = format!("its last run, of {phase}, was interrupted");
+        Next::stop(State::Interrupted, phase, reason, vec![task.command("run")]).retry(work)
+    };
+    let Some(end) = run.end else {
+        return (run.start.entry.record.clone == facts.clone).then(interrupted);
+    };
+    match &end.conclusion {
+        Conclusion::Stopped { .. } if end.manifest.status == RunStatus::Interrupted => {
+            Some(interrupted())
+        }
+        Conclusion::Stopped { hints } => {
+            // A stop that names `run` itself knows what must come before it.
+            let run = Some(task.command("run")).filter(|run| !hints.contains(run));
+            let hints = run.into_iter().chain(hints.iter().cloned()).collect();
+            Some(Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work))
+        }
+        _ => None,
+    }
+}
+
+fn open_questions(task: &Task, blocks: impl Fn(Blocks) -> bool) -> Vec<Asked<'_>> {
+    task.questions()
+        .into_iter()
+        .filter(|asked| asked.is_open() && blocks(asked.question.blocks))
+        .collect()
+}
+
+/// Whether a person has decided or updated something since, which may have removed a blocker.
+fn is_decided_since(task: &Task, position: usize) -> bool {
+    let mut later = task.ledger.events().skip(position + 1);
+    later.any(|event| {
+        matches!(
+            event.value,
+            Event::Waived(_) | Event::Approved(_) | Event::Answered(_) | Event::Rebased { .. }
+        )
+    })
+}
+
+fn is_replanned_since(task: &Task, position: usize) -> bool {
+    let mut later = task.ledger.events().skip(position + 1);
+    later.any(|event| {
+        matches!(
+            event.value,
+            Event::BriefSet(_) | Event::PlanSet(_) | Event::RevisionRequested { .. }
+        )
+    })
+}
+
+impl Next {
+    fn stop(state: State, phase: Phase, reason: impl Into<String>, hints: Vec<String>) -> Self {
+        Self { state, phase, work: None, reason: reason.into(), hints }
+    }
+
+    fn retry(self, work: Work) -> Self {
+        Self { work: Some(work), ..self }
+    }
+
+    fn ready(task: &Task, phase: Phase, work: Work) -> Self {
+        Self::stop(State::Ready, phase, format!("{phase} comes next"), vec![task.command("run")])
+            .retry(work)
+    }
+
+    fn answer(task: &Task, phase: Phase, open: &[Asked]) -> Self {
+        let mut reason = format!("{} for you", count(open.len(), "question"));
+        let mut hints = Vec::new();
+        for question in open.iter().map(|asked| asked.question) {
+            reason += &format!("\n{}", question.with_offers());
+            hints.push(format!("{} {} --recommended", task.command("answer"), question.id));
+        }
+        hints.push(format!(
+            "or in your own words: {} {} '<answer>'",
+            task.command("answer"),
+            open[0].question.id
+        ));
+        Self::stop(State::NeedsAnswer, phase, reason, hints)
+    }
+
+    /// The one command to show where there is room for no more.
+    pub fn command(&self) -> &str {
+        self.hints.first().map_or("", String::as_str)
+    }
+}

@@ -1,0 +1,333 @@
+//! Where one task stands: what `status`, `list` and the other summaries show, and their JSON.
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Facts, StageState, State, next, stage_states};
+use crate::error::Error;
+use crate::model::brief::{Category, Requirement};
+use crate::model::id::{Digest, ObjectId, StageNumber, TaskName};
+use crate::model::phase::{Phase, Route};
+use crate::model::question::Blocks;
+use crate::model::record::Channel;
+use crate::model::record::manifest::Usage;
+use crate::model::task::{QuestionState, Task};
+use crate::model::verdict::Outcome;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    pub key: String,
+    pub name: TaskName,
+    pub title: String,
+    pub category: Option<Category>,
+    pub route: Option<Route>,
+    pub phase: Option<Phase>,
+    pub state: State,
+    /// The first of `hints`.
+    pub next: String,
+    pub reason: String,
+    pub hints: Vec<String>,
+    pub branch: Option<String>,
+    pub target: Option<String>,
+    pub head: Option<ObjectId>,
+    /// Commits, against the target branch.
+    pub ahead: Option<usize>,
+    pub behind: Option<usize>,
+    pub gate: Gate,
+    pub worktree: Option<String>,
+    /// Unset if git could not say.
+    pub dirty: Option<bool>,
+    /// The task's own and its stages', also of stages that the plan no longer has.
+    pub worktrees: Vec<Place>,
+    pub requirements: Vec<Requirement>,
+    pub plan: Option<PlanOverview>,
+    pub stages: Vec<StageOverview>,
+    /// On the task branch's present content.
+    pub verdict: Option<Outcome>,
+    pub notices: Vec<String>,
+    pub questions: Vec<QuestionOverview>,
+    pub directions: Vec<Direction>,
+    pub waivers: Vec<WaiverOverview>,
+    pub usage: Usage,
+    pub parent: Option<TaskName>,
+    pub pull_request: Option<String>,
+    pub created: Option<DateTime<Utc>>,
+    pub updated: Option<DateTime<Utc>>,
+}
+
+/// Whether the task branch's present content may be pushed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Gate {
+    Closed,
+    Open,
+    Waived,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Place {
+    pub stage: Option<StageNumber>,
+    pub path: String,
+    /// What is checked out there; unset when `HEAD` is detached.
+    pub branch: Option<String>,
+    /// False once its folder was deleted by hand.
+    pub present: bool,
+    pub dirty: Option<bool>,
+    /// Commits, against the task branch.
+    pub ahead: Option<usize>,
+    pub behind: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanOverview {
+    /// What `approve --digest` takes. Unset while the project file cannot be read.
+    pub digest: Option<Digest>,
+    pub approved: bool,
+    /// That of the standing approval. It differs from `digest` once the commands have changed.
+    pub approved_digest: Option<Digest>,
+    /// Whether the project file's commands differ from the approved ones.
+    pub commands_changed: Option<bool>,
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StageOverview {
+    pub number: StageNumber,
+    pub title: String,
+    pub state: StageState,
+    pub depends_on: Vec<StageNumber>,
+    pub branch: Option<String>,
+    pub worktree: Option<String>,
+    pub dirty: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct QuestionOverview {
+    pub id: String,
+    pub kind: String,
+    pub blocks: Blocks,
+    pub state: QuestionState,
+    pub text: String,
+    pub recommended: String,
+    pub reason: String,
+    pub alternatives: Vec<String>,
+    pub answer: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Direction {
+    pub rank: usize,
+    pub title: String,
+    pub selected: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WaiverOverview {
+    pub subject: String,
+    pub reason: String,
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub channel: Channel,
+}
+
+impl Overview {
+    /// All but what takes a look at worktrees or at history.
+    pub fn of(task: &Task, facts: &Facts) -> Self {
+        let next = next(task, facts);
+        let verdict = facts.verdict(task);
+        let notices = verdict.iter().flat_map(|verdict| &verdict.value.assessment.notices);
+        let gate = match verdict {
+            _ if facts.waiver(task).is_some() => Gate::Waived,
+            Some(verdict) if verdict.result == Outcome::Accepted => Gate::Open,
+            _ => Gate::Closed,
+        };
+        Self {
+            title: task.title().to_owned(),
+            category: Some(task.category()),
+            route: Some(task.route()),
+            phase: Some(next.phase),
+            branch: Some(task.branch().to_owned()),
+            target: task.target().map(str::to_owned),
+            gate,
+            requirements: task.requirements(),
+            plan: plan(task, facts),
+            stages: stages(task, facts),
+            verdict: verdict.map(|verdict| verdict.result),
+            notices: notices.cloned().chain(task.approval_notices()).collect(),
+            questions: questions(task),
+            directions: directions(task),
+            waivers: waivers(task),
+            usage: task.usage(),
+            parent: task.origin().parent.clone(),
+            pull_request: task.last_handoff(None).and_then(|last| last.pull_request.clone()),
+            created: Some(task.origin().entry.record.at),
+            updated: task.ledger.entries().iter().map(|entry| entry.record.at).max(),
+            ..Self::bare(task.key(), &task.name, next.state, next.reason, next.hints)
+        }
+    }
+
+    pub fn unreadable(name: &TaskName, project: &str, error: Error) -> Self {
+        // Only a hint that is a bare command can stand first.
+        let hints = error.hints.iter().map(|hint| hint.trim_start_matches("upgrade: ").to_owned());
+        let hints = hints.chain(["git okstra fsck".to_owned()]).unique().collect();
+        let mut overview =
+            Self::bare(name.key(project), name, State::Unreadable, error.message, hints);
+        overview.usage.cost_usd = None;
+        overview
+    }
+
+    fn bare(
+        key: String,
+        name: &TaskName,
+        state: State,
+        reason: String,
+        hints: Vec<String>,
+    ) -> Self {
+        Self {
+            key,
+            name: name.clone(),
+            title: String::new(),
+            category: None,
+            route: None,
+            phase: None,
+            state,
+            next: hints.first().cloned().unwrap_or_default(),
+            reason,
+            hints,
+            branch: None,
+            target: None,
+            head: None,
+            ahead: None,
+            behind: None,
+            gate: Gate::Closed,
+            worktree: None,
+            dirty: Some(false),
+            worktrees: Vec::new(),
+            requirements: Vec::new(),
+            plan: None,
+            stages: Vec::new(),
+            verdict: None,
+            notices: Vec::new(),
+            questions: Vec::new(),
+            directions: Vec::new(),
+            waivers: Vec::new(),
+            usage: Usage::default(),
+            parent: None,
+            pull_request: None,
+            created: None,
+            updated: None,
+        }
+    }
+
+    /// Takes back all that rests on the project file, which cannot be read.
+    pub fn without_project(&mut self, fault: &Error) {
+        if let Some(plan) = &mut self.plan {
+            (plan.digest, plan.commands_changed) = (None, None);
+        }
+        if self.state.is_over() || matches!(self.state, State::Running | State::Unreadable) {
+            return;
+        }
+        // Whether a plan can be approved depends on the project's checks.
+        if self.phase == Some(Phase::Planning)
+            && matches!(self.state, State::NeedsApproval | State::Blocked)
+        {
+            self.state = State::Blocked;
+            self.reason.clone_from(&fault.message);
+        }
+        self.next = "git okstra doctor".to_owned();
+        self.hints = std::iter::once(&self.next).chain(&fault.hints).unique().cloned().collect();
+    }
+
+    pub fn add_place(&mut self, place: Place) {
+        let found = (place.present.then(|| place.path.clone()), place.dirty);
+        match self.stages.iter_mut().find(|stage| Some(stage.number) == place.stage) {
+            Some(stage) => (stage.worktree, stage.dirty) = found,
+            None if place.stage.is_none() => (self.worktree, self.dirty) = found,
+            None => {}
+        }
+        self.worktrees.push(place);
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = &QuestionOverview> {
+        self.questions.iter().filter(|question| question.state == QuestionState::Open)
+    }
+
+    /// A question that blocks nothing waits for a person too.
+    pub fn waits_for_person(&self) -> bool {
+        self.state.waits_for_person()
+            || (!self.state.is_over() && self.open_questions().next().is_some())
+    }
+
+    pub fn stages_done(&self) -> usize {
+        self.stages.iter().filter(|stage| stage.state == StageState::Done).count()
+    }
+}
+
+fn plan(task: &Task, facts: &Facts) -> Option<PlanOverview> {
+    let approval = task.approval();
+    Some(PlanOverview {
+        summary: task.proposal()?.plan.summary.clone(),
+        digest: task.terms(facts.commands.clone(), &[]).map(|terms| terms.digest),
+        approved: approval.is_some(),
+        approved_digest: approval.map(|it| it.terms.digest.clone()),
+        commands_changed: Some(approval.is_some_and(|it| it.terms.commands != facts.commands)),
+    })
+}
+
+fn stages(task: &Task, facts: &Facts) -> Vec<StageOverview> {
+    let stages = stage_states(task, facts).into_iter();
+    stages
+        .map(|(progress, state)| StageOverview {
+            number: progress.number,
+            title: progress.stage.title.clone(),
+            state,
+            depends_on: progress.stage.depends_on.clone(),
+            branch: progress.branch().map(str::to_owned),
+            worktree: None,
+            dirty: Some(false),
+        })
+        .collect()
+}
+
+fn questions(task: &Task) -> Vec<QuestionOverview> {
+    let questions = task.questions().into_iter();
+    questions
+        .map(|asked| QuestionOverview {
+            id: asked.question.id.clone(),
+            kind: asked.question.kind.to_string(),
+            blocks: asked.question.blocks,
+            state: asked.state,
+            text: asked.question.text.clone(),
+            recommended: asked.question.recommended.clone(),
+            reason: asked.question.reason.clone(),
+            alternatives: asked.question.alternatives.clone(),
+            answer: asked.answer_text().map(str::to_owned),
+        })
+        .collect()
+}
+
+fn directions(task: &Task) -> Vec<Direction> {
+    let selected = task.selection().map(|choice| choice.rank);
+    let titles = task.ranking().map(|ranked| ranked.titles).unwrap_or_default();
+    let direction = |(rank, title)| Direction { rank, title, selected: selected == Some(rank) };
+    (1..).zip(titles.iter().cloned()).map(direction).collect()
+}
+
+fn waivers(task: &Task) -> Vec<WaiverOverview> {
+    let waivers = task.waivers().into_iter();
+    waivers
+        .map(|waiver| WaiverOverview {
+            subject: waiver.subject.to_string(),
+            reason: waiver.reason.clone(),
+            by: waiver.entry.record.by.clone(),
+            at: waiver.entry.record.at,
+            channel: waiver.channel,
+        })
+        .collect()
+}

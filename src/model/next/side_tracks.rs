@@ -1,0 +1,82 @@
+//! What a task needs next while it has had side tracks alone.
+
+use super::{Facts, Next, State, Work, stopped};
+use crate::model::discussion::Discussion;
+use crate::model::phase::Phase;
+use crate::model::record::Conclusion;
+use crate::model::report::improvements::ScanVerdict;
+use crate::model::task::Task;
+use crate::model::text::{count, one_line};
+
+/// `pipeline` itself, once the task is on its way to a plan.
+pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
+    if task.has_begun_pipeline() {
+        return pipeline;
+    }
+    if let Ok(discussion) = Discussion::of(task) {
+        let (reason, mut hints) = discussion.next_question(task);
+        if discussion.is_complete {
+            return Next::stop(State::Reported, Phase::Discussion, reason, hints);
+        }
+        if facts.terminal {
+            hints = vec![task.command("discuss")];
+        }
+        hints.push(format!(
+            "or leave the discussion aside: {} --task-type {}",
+            task.command("run"),
+            Phase::RequirementsDiscovery
+        ));
+        return Next::stop(State::NeedsAnswer, Phase::Discussion, reason, hints);
+    }
+    let is_scan = task.scan().is_ok();
+    let last = task.runs().into_iter().rfind(|run| task.follows_brief(run.start.position));
+    let Some(run) = last else {
+        let phase = Phase::ImprovementDiscovery;
+        return if is_scan { Next::ready(task, phase, Work::Analysis(phase)) } else { pipeline };
+    };
+    let phase = run.start.phase;
+    // A plain `run` goes on to the pipeline, unless the brief asks for nothing but a scan.
+    let mut next = match stopped(task, facts, run, Work::Analysis(phase)) {
+        Some(mut stop) => {
+            stop.hints[0] = task.run_again(phase);
+            stop
+        }
+        None => match side_track_result(task, phase) {
+            Some(result) => result,
+            None => return pipeline,
+        },
+    };
+    if !is_scan {
+        next.work = pipeline.work;
+    }
+    next
+}
+
+/// What the newest report of a side track comes to.
+pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
+    let end = task.last_report(phase).filter(|_| phase.is_side_track())?;
+    let report = format!("{} --task-type {phase}", task.command("report"));
+    let summary = one_line(&end.summary);
+    let Conclusion::Scanned { verdict, follow_ups } = &end.conclusion else {
+        return Some(Next::stop(State::Reported, phase, summary, vec![report]));
+    };
+    Some(match (verdict, follow_ups.first()) {
+        (ScanVerdict::Blocked, _) => {
+            let hints = vec![
+                format!("{} --edit", task.command("brief")),
+                format!("or scan anew: {} --fresh", task.run_again(phase)),
+            ];
+            Next::stop(State::Blocked, phase, summary, hints)
+        }
+        (_, None) => {
+            Next::stop(State::Reported, phase, format!("{verdict}. {summary}"), vec![report])
+        }
+        (_, Some(first)) => {
+            let mut reason = count(follow_ups.len(), "candidate");
+            reason.extend(follow_ups.iter().map(|each| format!("\n{}: {}", each.id, each.title)));
+            let hints =
+                vec![task.follow_up_command(&first.id), format!("read about them first: {report}")];
+            Next::stop(State::Reported, phase, reason, hints)
+        }
+    })
+}

@@ -1,0 +1,112 @@
+//! The state of each stage, and what the stages together need next.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Facts, Next, State, Work, is_decided_since, open_questions, stopped, ways_on};
+use crate::model::phase::Phase;
+use crate::model::question::Blocks;
+use crate::model::task::{StageProgress, Task};
+use crate::model::text::excerpt;
+use crate::model::verdict::attempt::{Hand, Problem};
+
+const PHASE: Phase = Phase::Implementation;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum StageState {
+    Waiting,
+    Ready,
+    Running,
+    NeedsWork,
+    Blocked,
+    Done,
+}
+
+pub fn stage_states<'a>(task: &'a Task, facts: &Facts) -> Vec<(StageProgress<'a>, StageState)> {
+    let stages = task.stages();
+    let (approved, fix_cycles) = (task.approval().is_some(), task.setup().fix_cycles());
+    let held = open_questions(task, |blocks| blocks == Blocks::Stage);
+    let is_done = |number: &usize| {
+        stages.get(number.wrapping_sub(1)).is_some_and(|stage| stage.done.is_some())
+    };
+    let state = |progress: &StageProgress| {
+        let stop = progress.last_run.and_then(|run| stopped(task, facts, run, Work::Stages));
+        let waits = !progress.stage.depends_on.iter().all(is_done)
+            || held.iter().any(|asked| asked.question.stage == Some(progress.number));
+        match (stop, progress.last_attempt) {
+            _ if progress.done.is_some() => StageState::Done,
+            _ if facts.running_stages.contains(&progress.number) => StageState::Running,
+            _ if waits || !approved => StageState::Waiting,
+            (Some(stop), _) if stop.state == State::Blocked => StageState::Blocked,
+            (None, Some(last)) if !progress.wants_executor(fix_cycles) => {
+                // A decision, such as a wider scope, may have settled what was wrong with the work.
+                let is_decided = is_decided_since(task, last.position);
+                match (last.by, &last.assessment.problems[..]) {
+                    (Hand::Person, [Problem::NothingCommitted]) => StageState::NeedsWork,
+                    _ if is_decided => StageState::Ready,
+                    (Hand::Person, _) => StageState::NeedsWork,
+                    _ => StageState::Blocked,
+                }
+            }
+            _ => StageState::Ready,
+        }
+    };
+    let states = stages.iter().map(state).collect_vec();
+    stages.into_iter().zip(states).collect()
+}
+
+/// `None` once every stage is done.
+pub(super) fn next(task: &Task, facts: &Facts) -> Option<Next> {
+    let stages = stage_states(task, facts);
+    let having = |wanted: StageState| {
+        stages.iter().filter(move |(_, state)| *state == wanted).map(|(stage, _)| stage)
+    };
+    if having(StageState::Done).count() == stages.len() {
+        return None;
+    }
+    let stop_of = |progress: &StageProgress| stopped(task, facts, progress.last_run?, Work::Stages);
+    if having(StageState::Ready).chain(having(StageState::Running)).next().is_some() {
+        let interrupted = having(StageState::Ready).find_map(stop_of);
+        return Some(interrupted.unwrap_or_else(|| Next::ready(task, PHASE, Work::Stages)));
+    }
+    let stuck = having(StageState::Blocked).chain(having(StageState::NeedsWork));
+    let stops = stuck
+        .filter_map(|progress| stop_of(progress).or_else(|| unfinished(task, facts, progress)));
+    let all = stops.reduce(|mut first, other| {
+        first.reason = format!("{}\n{}", first.reason, other.reason);
+        first.hints = first.hints.into_iter().chain(other.hints).unique().collect();
+        first
+    });
+    let held = open_questions(task, |blocks| blocks == Blocks::Stage);
+    Some(all.unwrap_or_else(|| match held[..] {
+        [] => Next::stop(
+            State::Blocked,
+            PHASE,
+            "no stage can start",
+            vec![format!("{} --edit", task.command("plan"))],
+        ),
+        _ => Next::answer(task, PHASE, &held),
+    }))
+}
+
+fn unfinished(task: &Task, facts: &Facts, progress: &StageProgress) -> Option<Next> {
+    let last = progress.last_attempt?;
+    let (number, problems) = (progress.number, &last.assessment.problems);
+    let (state, what) = match (last.by, &problems[..]) {
+        (Hand::Person, [Problem::NothingCommitted]) => (State::NeedsWork, "waits for your commit"),
+        (Hand::Person, _) => (State::NeedsWork, "needs more work"),
+        _ => (State::Blocked, "is blocked, and its work is kept"),
+    };
+    let mut reason = format!("stage {number} ({}) {what}", excerpt(&progress.stage.title, 60));
+    let told = problems
+        .iter()
+        .filter(|problem| **problem != Problem::NothingCommitted || last.by != Hand::Person);
+    reason.extend(told.map(|problem| format!("\n  {problem}")));
+    Some(
+        Next::stop(state, PHASE, reason, ways_on(task, facts, Some(progress), problems))
+            .retry(Work::Stages),
+    )
+}

@@ -1,0 +1,71 @@
+//! A plan cut into the items that reviewers judge one by one.
+
+use serde_json::{Value, json};
+
+use super::Plan;
+use crate::model::brief::Requirement;
+use crate::model::id::StageNumber;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Item {
+    pub id: String,
+    /// What the item is, in a few words.
+    pub subject: String,
+    /// All that a judgement of it rests on. While this stays the same, the judgement stands.
+    pub content: Value,
+}
+
+impl Plan {
+    pub fn items(&self, requirements: &[Requirement]) -> Vec<Item> {
+        let mut items = Vec::new();
+        let mut add =
+            |id: String, subject: String, content| items.push(Item { id, subject, content });
+        add("P-Dir-1".into(), "the approach".into(), json!([self.approach, self.decision_records]));
+        for (number, stage) in self.numbered() {
+            for (index, step) in (1..).zip(&stage.steps) {
+                let subject = format!("stage {number}, step {index}");
+                add(format!("P-Step-{number}.{index}"), subject, json!([step, stage.files]));
+            }
+            add(
+                format!("P-Dep-{number}"),
+                format!("the files, dependencies and exit contract of stage {number}"),
+                json!([
+                    stage.files,
+                    stage.depends_on,
+                    stage.carries_in,
+                    stage.exit_contract,
+                    self.risks
+                ]),
+            );
+            add(
+                format!("P-Val-{number}"),
+                format!("the checks of stage {number}"),
+                json!([stage.checks, stage.regression, stage.covers, self.test_seams]),
+            );
+        }
+        add("P-Rb-1".into(), "the rollback".into(), json!(self.rollback));
+        for Requirement { id, text } in requirements {
+            let stages: Vec<_> =
+                self.stages_covering(id).filter_map(|number| self.stage(number)).collect();
+            add(
+                format!("P-Req-{id}"),
+                format!("that {id} is met and checked"),
+                json!([text, stages]),
+            );
+        }
+        for (index, preparation) in (1..).zip(&self.preparations) {
+            add(format!("P-Prep-{index}"), format!("preparation {index}"), json!(preparation));
+        }
+        for (index, point) in (1..).zip(&self.variation_points) {
+            add(format!("P-Var-{index}"), format!("variation point {index}"), json!(point));
+        }
+        items
+    }
+
+    pub fn stages_covering(&self, requirement: &str) -> impl Iterator<Item = StageNumber> {
+        let covering = self
+            .numbered()
+            .filter(move |(_, stage)| stage.covers.iter().any(|id| id == requirement));
+        covering.map(|(number, _)| number)
+    }
+}

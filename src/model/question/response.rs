@@ -1,0 +1,39 @@
+//! What a response file says: a person's answers and decisions.
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Response {
+    /// The HTML report gives it; a file that was written by hand may not.
+    pub saved_from: Option<SavedFrom>,
+    /// A block with an empty value is no answer, and is left out.
+    pub answers: Vec<Answer>,
+    pub direction: Option<Direction>,
+    /// None also where the block says `Approved: no`.
+    pub approval: Option<Approval>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SavedFrom {
+    pub task: String,
+    /// The task's newest records when the page was made. Empty if the file names only its task.
+    pub state: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Answer {
+    /// `C-001` or `CA-001`.
+    pub id: String,
+    pub reframe: bool,
+    pub value: String,
+    pub rationale: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Direction {
+    pub digest: String,
+    pub rank: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Approval {
+    pub digest: String,
+}

@@ -1,0 +1,358 @@
+//! Records: the typed, write-once events that are a task's only truth.
+//!
+//! These types are the stored format. A change to them that old bytes do not fit needs a new
+//! [`FORMAT`] and a migration.
+
+pub mod discussion;
+pub mod ledger;
+pub mod manifest;
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use self::discussion::Turn;
+use self::manifest::Manifest;
+use super::brief::{Brief, Category, Requirement};
+use super::id::{Digest, ObjectId, StageNumber, TaskName};
+use super::phase::{Phase, Route};
+use super::plan::Plan;
+use super::plan::review::PlanReview;
+use super::question::Question;
+use super::report::discovery::FollowUp;
+use super::report::improvements::ScanVerdict;
+use super::roster::setup::Setup;
+use super::verdict::Verdict;
+use super::verdict::attempt::Attempt;
+use super::verdict::check::ProjectCommands;
+
+pub const FORMAT: u32 = 2;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub task: TaskName,
+    /// The newest records that its writer had seen. Order rests on these, never on `at`.
+    pub seen: Vec<Digest>,
+    pub at: DateTime<Utc>,
+    /// The writer's git identity.
+    pub by: String,
+    /// The id of the clone that wrote it.
+    pub clone: String,
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Event {
+    Created(Origin),
+    BriefSet(BriefSet),
+    Configured(Setup),
+    /// An instruction for every analyser, writer and executor from here on.
+    Directed {
+        text: String,
+    },
+    RunStarted(RunStart),
+    RunFinished(Box<RunEnd>),
+    Answered(Answer),
+    DirectionSelected(Selection),
+    PlanSet(Box<Proposal>),
+    RevisionRequested {
+        text: String,
+        channel: Channel,
+    },
+    Approved(Approval),
+    Revoked {
+        /// Among the waivers of no task: the commit whose waiver is withdrawn.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        commit: Option<ObjectId>,
+        reason: Option<String>,
+        channel: Channel,
+    },
+    /// Recorded when the branch is named, and again once its dependencies are merged.
+    StageOpened(Opening),
+    /// These stages are part of the task branch, at `head`, from here on.
+    Integrated {
+        stages: Vec<StageNumber>,
+        head: ObjectId,
+    },
+    /// The task branch, at `head`, now builds on `base`.
+    Rebased {
+        base: ObjectId,
+        head: ObjectId,
+        target: Option<String>,
+    },
+    /// Another clone published the same work first, so these records count as no progress.
+    Yielded {
+        records: Vec<Digest>,
+    },
+    Verdict(Box<Verdict>),
+    Waived(Waiver),
+    HandedOff(Handoff),
+    Closed {
+        reason: Option<String>,
+        channel: Channel,
+    },
+    Reopened {
+        channel: Channel,
+    },
+    Noted {
+        text: String,
+    },
+    Discussion(Box<Turn>),
+}
+
+/// How a decision reached the tool.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Channel {
+    Terminal,
+    File,
+    /// There was no terminal: a script or an agent passed it on.
+    Relayed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    pub project: String,
+    pub base: ObjectId,
+    /// The branch that the work is meant for, if that could be known.
+    pub target: Option<String>,
+    pub branch: String,
+    pub category: Category,
+    pub related: Vec<TaskName>,
+    /// The task on whose branch this one is stacked.
+    pub parent: Option<TaskName>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BriefSet {
+    /// The stored file that holds the brief, byte for byte.
+    pub source: Digest,
+    pub brief: Brief,
+    /// The start of the text: the one requirement of a brief that lists none.
+    pub request: String,
+    pub questions: Vec<Question>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunStart {
+    pub number: usize,
+    pub phase: Phase,
+    pub stage: Option<StageNumber>,
+    pub head: ObjectId,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunEnd {
+    /// The record of the run's start.
+    pub start: Digest,
+    pub manifest: Manifest,
+    /// The stored file that holds its report.
+    pub report: Option<Digest>,
+    pub summary: String,
+    pub conclusion: Conclusion,
+    pub questions: Vec<Question>,
+    /// The records of the answers that its workers were given.
+    pub took_in: Vec<Digest>,
+}
+
+/// What later steps need to know of a run, without opening its report.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", rename_all_fields = "camelCase")]
+pub enum Conclusion {
+    Discovered {
+        category: Category,
+        requirements: Vec<Requirement>,
+        follow_ups: Vec<FollowUp>,
+        next: Phase,
+    },
+    Diagnosed {
+        next: Phase,
+    },
+    /// The titles of the ranked directions; none if every candidate was thrown out.
+    Ranked {
+        directions: Vec<String>,
+    },
+    DirectionInvalidated {
+        reason: String,
+    },
+    Attempted(Box<Attempt>),
+    Scanned {
+        verdict: ScanVerdict,
+        follow_ups: Vec<FollowUp>,
+    },
+    /// Its result is the report, and any record that was written with this one.
+    Reported,
+    /// It ended before it had a result; the summary says why.
+    Stopped {
+        hints: Vec<String>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    pub question: String,
+    /// Over the question's text, as the person saw it.
+    pub saw: Digest,
+    /// Verbatim.
+    pub text: String,
+    pub rationale: Option<String>,
+    /// It asks for a better question, and answers nothing.
+    pub reframe: bool,
+    pub channel: Channel,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Selection {
+    pub report: Digest,
+    /// From 1.
+    pub rank: usize,
+    pub channel: Channel,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Proposal {
+    pub plan: Plan,
+    pub route: Route,
+    /// Whether a person wrote or edited it.
+    pub by_person: bool,
+    /// Unset for a person's plan, or if verification was skipped.
+    pub review: Option<PlanReview>,
+    /// What approval shows besides: objections, contested findings, a skipped verification.
+    pub dissent: Vec<String>,
+}
+
+/// All that an approval binds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terms {
+    pub digest: Digest,
+    pub brief: Digest,
+    /// The record that holds the plan.
+    pub plan: Digest,
+    pub requirements: Vec<Requirement>,
+    pub commands: ProjectCommands,
+    /// Paths that a person added to a stage's scope.
+    pub widened: BTreeMap<StageNumber, Vec<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approval {
+    pub terms: Terms,
+    /// The labels of the project's checks that the terms have lost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
+    pub channel: Channel,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Opening {
+    pub stage: StageNumber,
+    pub branch: String,
+    pub depends_on: Vec<StageNumber>,
+    pub start: Option<ObjectId>,
+    /// The start that it had before it took in a newer target branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<ObjectId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiver {
+    pub subject: Waived,
+    pub reason: String,
+    pub channel: Channel,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Waived {
+    Content {
+        base: ObjectId,
+        head: ObjectId,
+        tree: ObjectId,
+        /// Set if it is one stage's branch, and not the task's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stage: Option<StageNumber>,
+    },
+    Check {
+        label: String,
+    },
+    /// Ids start again in each review, so it is the claim that is overruled.
+    Finding {
+        id: String,
+        claim: String,
+    },
+    Commit {
+        commit: ObjectId,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Handoff {
+    pub stage: Option<StageNumber>,
+    pub remote: String,
+    pub branch: String,
+    /// The commit that was pushed.
+    pub head: ObjectId,
+    pub tree: ObjectId,
+    pub pull_request: Option<String>,
+}
+
+impl Event {
+    /// The stored files that the record names.
+    pub fn files(&self) -> impl Iterator<Item = &Digest> {
+        match self {
+            Self::BriefSet(set) => Some(&set.source),
+            Self::RunFinished(end) => end.report.as_ref(),
+            _ => None,
+        }
+        .into_iter()
+    }
+
+    /// The commits that must outlive `gc` for the record to make sense.
+    pub fn commits(&self) -> Vec<&ObjectId> {
+        match self {
+            Self::Created(origin) => vec![&origin.base],
+            Self::StageOpened(opening) => opening.start.iter().collect(),
+            Self::RunFinished(end) => match &end.conclusion {
+                Conclusion::Attempted(attempt) => vec![&attempt.head],
+                _ => Vec::new(),
+            },
+            Self::Verdict(verdict) => vec![&verdict.head],
+            Self::Integrated { head, .. }
+            | Self::Rebased { head, .. }
+            | Self::HandedOff(Handoff { head, .. })
+            | Self::Waived(Waiver {
+                subject: Waived::Content { head, .. } | Waived::Commit { commit: head },
+                ..
+            }) => {
+                vec![head]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl std::fmt::Display for Waived {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Content { head, .. } => write!(formatter, "the content of {}", head.short()),
+            Self::Check { label } => write!(formatter, "the check `{label}`"),
+            Self::Finding { id, claim } => write!(formatter, "the finding {id} ({claim})"),
+            Self::Commit { commit } => write!(formatter, "the commit {}", commit.short()),
+        }
+    }
+}

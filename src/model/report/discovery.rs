@@ -1,0 +1,138 @@
+//! Requirements discovery: what kind of work this is, and what must be true at its end.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::accounting::{self, Account};
+use crate::model::brief::{Brief, Category, OpenQuestionKind, Requirement, requirement_id};
+use crate::model::finding::citation::is_span_of;
+use crate::model::id::TaskName;
+use crate::model::phase::Phase;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Discovery {
+    pub category: Category,
+    /// Only if the data has no requirements: those that you draft from the brief.
+    #[serde(default)]
+    pub requirements: Vec<Drafted>,
+    /// Every requirement, given or drafted, exactly once.
+    pub accounting: Vec<Account>,
+    /// Words of the brief that could be read in more than one way.
+    #[serde(default)]
+    pub terms: Vec<Term>,
+    /// Only if the request is too big for one pull request: the parts to do as tasks of their own.
+    #[serde(default)]
+    pub follow_ups: Vec<FollowUp>,
+    pub next_phase: AfterDiscovery,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Drafted {
+    /// EB-NNN (must become true), PB-NNN (must stay true) or EO-NNN (a result beyond the code's behaviour).
+    #[serde(deserialize_with = "accounting::one_spelling")]
+    pub id: String,
+    /// One statement that can be checked.
+    pub text: String,
+    /// The words of the brief that it comes from, copied exactly.
+    pub quote: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Term {
+    pub term: String,
+    pub definition: String,
+    /// True if the project's glossary lacks it and would gain from it.
+    #[serde(default)]
+    pub propose_for_glossary: bool,
+}
+
+/// Work that `new --from-follow-up` turns into a task.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FollowUp {
+    /// A short name for the task, such as `rotate-keys`.
+    pub id: String,
+    pub title: String,
+    /// A request that stands on its own.
+    pub request: String,
+}
+
+/// `error-analysis` if something is broken and its cause is not yet shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AfterDiscovery {
+    ErrorAnalysis,
+    ImplementationOptionSelection,
+}
+
+impl AfterDiscovery {
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::ErrorAnalysis => Phase::ErrorAnalysis,
+            Self::ImplementationOptionSelection => Phase::OptionSelection,
+        }
+    }
+}
+
+impl Discovery {
+    pub fn drafted(&self) -> Vec<Requirement> {
+        let requirement =
+            |each: &Drafted| Requirement { id: each.id.clone(), text: each.text.clone() };
+        self.requirements.iter().map(requirement).collect()
+    }
+
+    /// Drops drafts that the brief makes needless; returns what must be repaired.
+    pub fn complete(&mut self, brief: &Brief, text: &str) -> Vec<String> {
+        let mut problems = Vec::new();
+        if !brief.requirements.is_empty() {
+            self.requirements.clear();
+        } else if self.requirements.is_empty() {
+            problems.push(
+                "the brief lists no requirements, so `requirements` must draft them".to_owned(),
+            );
+        }
+        let drafted = self.drafted();
+        for (Requirement { id, .. }, draft) in drafted.iter().zip(&self.requirements) {
+            if requirement_id(id).is_none() {
+                problems.push(format!("the id {id} is not of the form EB-001, PB-001 or EO-001"));
+            }
+            if !is_span_of(&draft.quote, text) {
+                problems
+                    .push(format!("the quote of {id} is not in the brief: copy its words exactly"));
+            }
+        }
+        problems.extend(
+            drafted
+                .iter()
+                .map(|each| &each.id)
+                .duplicates()
+                .map(|id| format!("{id} is drafted twice")),
+        );
+        problems.extend(accounting::problems(
+            &self.accounting,
+            &[&brief.requirements[..], &drafted].concat(),
+        ));
+        for open in
+            brief.open_questions.iter().filter(|open| open.kind == OpenQuestionKind::Terminology)
+        {
+            if !self
+                .terms
+                .iter()
+                .any(|term| is_span_of(&term.term.to_lowercase(), &open.text.to_lowercase()))
+            {
+                problems.push(format!(
+                    "no entry of `terms` is the term that the brief asks about in: {}",
+                    open.text
+                ));
+            }
+        }
+        for follow_up in &self.follow_ups {
+            problems.extend(
+                follow_up.id.parse::<TaskName>().err().map(|error| format!("`followUps`: {error}")),
+            );
+        }
+        problems
+    }
+}

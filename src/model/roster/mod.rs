@@ -1,0 +1,169 @@
+//! Who sits where: the seats of each role, from a task's roster.
+
+pub mod setup;
+pub mod worker;
+
+use itertools::Itertools;
+
+use self::setup::Executor;
+use self::worker::Worker;
+use super::id::TaskName;
+use super::phase::{Phase, Route};
+use crate::error::{Error, Result};
+
+/// Option selection needs two votes for a candidate from others than its author.
+const OPTION_ANALYSERS: usize = 3;
+
+/// The name of the critic's seat.
+pub const CRITIC: &str = "critic";
+
+/// Further calls to one provider each look from another side.
+const ANGLES: [&str; 4] = [
+    "Start from the tests and the callers: what do they rely on, and what would break?",
+    "Start from failure: bad input, limits, concurrency, security and upgrades.",
+    "Start from the least that could work: what can be reused, and what left alone?",
+    "Start from the maintainer who reads this in a year: structure, naming and history.",
+];
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Roster {
+    /// The task that its hints name.
+    pub task: Option<TaskName>,
+    pub workers: Vec<Worker>,
+    /// Unset when no agent is to be had and the person named none.
+    pub executor: Option<Executor>,
+    pub writer: Option<Worker>,
+    /// The person said `none`: the checks alone decide.
+    pub unreviewed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Seat {
+    /// The provider's name, and a number from its second seat on: `claude`, `claude-2`.
+    pub name: String,
+    pub worker: Worker,
+    pub angle: Option<&'static str>,
+}
+
+impl Seat {
+    pub fn of(worker: &Worker) -> Self {
+        Self { name: worker.provider.clone(), worker: worker.clone(), angle: None }
+    }
+}
+
+impl Roster {
+    pub fn everyone(&self) -> impl Iterator<Item = &Worker> {
+        let executor = match &self.executor {
+            Some(Executor::Agent(worker)) => Some(worker),
+            _ => None,
+        };
+        self.workers.iter().chain(&self.writer).chain(executor)
+    }
+
+    pub fn analysers(&self, phase: Phase) -> Result<Vec<Seat>> {
+        self.seats(if phase == Phase::OptionSelection { OPTION_ANALYSERS } else { 1 })
+    }
+
+    /// One seat for each worker, and further ones in turn until there are `at_least`.
+    pub fn seats(&self, at_least: usize) -> Result<Vec<Seat>> {
+        if self.workers.is_empty() {
+            return Err(self.nobody());
+        }
+        Ok(seated(self.workers.iter().cycle().take(self.workers.len().max(at_least))))
+    }
+
+    pub fn writer(&self) -> Result<Seat> {
+        self.writer.as_ref().map(Seat::of).ok_or_else(|| self.nobody())
+    }
+
+    pub fn executor(&self) -> Result<&Executor> {
+        self.executor.as_ref().ok_or_else(|| self.nobody())
+    }
+
+    pub fn critic(&self) -> Result<Seat> {
+        Ok(Seat { name: CRITIC.to_owned(), ..self.other_than(self.writing_provider())? })
+    }
+
+    pub fn plan_reviewers(&self, route: Route) -> Result<Vec<Seat>> {
+        self.reviewers(route, self.writing_provider())
+    }
+
+    pub fn verifiers(&self, route: Route) -> Result<Vec<Seat>> {
+        match &self.executor {
+            Some(Executor::Agent(executor)) => self.reviewers(route, Some(&executor.provider)),
+            _ => self.reviewers(route, None),
+        }
+    }
+
+    /// The verifiers of code that `authors` wrote, who need not be the roster's executor.
+    pub fn verifiers_of(&self, route: Route, authors: &[String]) -> Result<Vec<Seat>> {
+        if authors.is_empty() {
+            return self.verifiers(route);
+        }
+        let seats = authors.iter().map(|author| self.reviewers(route, Some(author)));
+        let seats: Vec<Seat> = seats.flatten_ok().try_collect()?;
+        Ok(seats.into_iter().unique_by(|seat| seat.name.clone()).collect())
+    }
+
+    fn writing_provider(&self) -> Option<&str> {
+        self.writer.as_ref().map(|writer| writer.provider.as_str())
+    }
+
+    fn reviewers(&self, route: Route, author: Option<&str>) -> Result<Vec<Seat>> {
+        match route {
+            _ if self.unreviewed => Ok(Vec::new()),
+            Route::Quick => Ok(vec![self.other_than(author)?]),
+            Route::Full | Route::OwnPlan => self.seats(1),
+        }
+    }
+
+    /// A seat of another provider than `author`'s, if there is one.
+    fn other_than(&self, author: Option<&str>) -> Result<Seat> {
+        let differs = |seat: &Seat| author != Some(&seat.worker.provider);
+        self.seats(1)?.into_iter().find_or_first(differs).ok_or_else(|| self.nobody())
+    }
+
+    fn nobody(&self) -> Error {
+        let task = self.task.iter().map(|name| format!(" {name}")).join("");
+        let error = if self.unreviewed {
+            Error::bad_input("this step needs an agent, and the task's roster is `none`")
+                .hint(format!("name one: git okstra run{task} --workers claude"))
+        } else {
+            Error::bad_input("no agent CLI is installed: neither `claude` nor `codex` is on PATH")
+                .hint("install one: npm install -g @anthropic-ai/claude-code")
+        };
+        error.hint(format!("or bring your own plan: git okstra plan{task} --from plan.yaml")).hint(
+            format!(
+                "and do its stages by hand: git okstra run{task} --executor manual --workers none"
+            ),
+        )
+    }
+}
+
+/// One seat for each of `workers`.
+pub fn seated<'a>(workers: impl IntoIterator<Item = &'a Worker>) -> Vec<Seat> {
+    let mut seats: Vec<Seat> = Vec::new();
+    for worker in workers {
+        let mut seat = Seat::of(worker);
+        let earlier = seats.iter().filter(|seat| seat.worker.provider == worker.provider).count();
+        if earlier > 0 {
+            seat.name = format!("{}-{}", worker.provider, earlier + 1);
+            seat.angle = Some(ANGLES[(earlier - 1) % ANGLES.len()]);
+        }
+        seats.push(seat);
+    }
+    seats
+}
+
+/// What a report must say about its analysers.
+pub fn caveats(seats: &[Seat]) -> Vec<String> {
+    if let [only] = seats {
+        return vec![format!("{} was the one analyser, so nothing was cross-examined.", only.name)];
+    }
+    let shared = seats.iter().map(|seat| &seat.worker.provider).duplicates().map(|provider| {
+        let mut names =
+            seats.iter().filter(|seat| seat.worker.provider == *provider).map(|seat| &seat.name);
+        format!("{} share a vendor, so their errors may agree.", names.join(" and "))
+    });
+    shared.collect()
+}

@@ -1,0 +1,271 @@
+//! Approval: what it binds, when it may be given, and how long it stands.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::{QuestionState, Task};
+use crate::error::Result;
+use crate::model::id::{Digest, StageNumber};
+use crate::model::plan::review::{PlanResult, PlanReview};
+use crate::model::plan::{Plan, Stage, rules};
+use crate::model::question::Blocks;
+use crate::model::record::ledger::{At, events};
+use crate::model::record::{Approval, Event, Proposal, Terms};
+use crate::model::scope::Scope;
+use crate::model::verdict::check::{Check, DB_TEST, ProjectCommands};
+
+/// Why a plan cannot be approved as it is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Obstacle {
+    Unanswered(Vec<String>),
+    NotTakenIn(Vec<String>),
+    RevisionPending,
+    Verification(PlanResult),
+    /// The brief has changed, and the plan does not fit its requirements.
+    Misfit(Vec<String>),
+    /// It was written without knowledge of a finished stage, and changes that.
+    RewritesFinished(Vec<String>),
+    NoDbTest(String),
+}
+
+impl Task {
+    /// An approval stands until a revocation, or a change of brief or plan, follows it or is
+    /// concurrent with it, or its plan turns out to rewrite a stage that another clone finished.
+    /// Of two that were given apart, the narrower counts.
+    pub fn approval(&self) -> Option<At<'_, Approval>> {
+        let voids = |event: &Event| {
+            matches!(event, Event::Revoked { .. } | Event::BriefSet(_) | Event::PlanSet(_))
+        };
+        let proposal = self.proposal()?;
+        let is_replanned = events!(self.ledger, Event::PlanSet(it) => it).nth(1).is_some();
+        if is_replanned && !self.rewrites_finished(&proposal.plan).is_empty() {
+            return None;
+        }
+        let plan = &proposal.entry.id;
+        let latest =
+            self.ledger.unsuperseded(events!(self.ledger, Event::Approved(approval) => approval));
+        latest
+            .into_iter()
+            .filter(|approval| {
+                approval.terms.plan == *plan && self.ledger.follows_all(approval.position, voids)
+            })
+            .min_by_key(|approval| approval.terms.widened.values().flatten().count())
+    }
+
+    /// The approval that was given last, whether it stands or not, and its plan.
+    pub fn last_approved(&self) -> Option<(At<'_, Approval>, &Plan)> {
+        let approval = events!(self.ledger, Event::Approved(approval) => approval).next_back()?;
+        let mut proposals = events!(self.ledger, Event::PlanSet(proposal) => proposal);
+        Some((
+            approval,
+            &proposals.rfind(|proposal| proposal.entry.id == approval.terms.plan)?.value.plan,
+        ))
+    }
+
+    /// The plan and the terms under which work may go on.
+    pub fn approved(&self) -> Option<(&Plan, &Terms)> {
+        Some((&self.proposal()?.value.plan, &self.approval()?.value.terms))
+    }
+
+    /// What an approval would bind now, with `more` added to the stages' scopes.
+    pub fn terms(
+        &self,
+        commands: ProjectCommands,
+        more: &[(StageNumber, String)],
+    ) -> Option<Terms> {
+        let proposal = self.proposal()?;
+        let mut widened = BTreeMap::<StageNumber, Vec<String>>::new();
+        if let Some(last) = self.approval().or(self.last_approved().map(|(approval, _)| approval)) {
+            let stages = self.stages();
+            let is_done =
+                |number| stages.iter().any(|stage| stage.number == number && stage.done.is_some());
+            // A finished stage keeps its widened scope under a new plan: its commit is there.
+            widened.clone_from(&last.terms.widened);
+            widened.retain(|&number, _| last.terms.plan == proposal.entry.id || is_done(number));
+        }
+        for (stage, path) in more {
+            let paths = widened.entry(*stage).or_default();
+            if !paths.contains(path) {
+                paths.push(path.clone());
+            }
+        }
+        let (brief, requirements) = (self.brief().source.clone(), self.requirements());
+        let plan = proposal.entry.id.clone();
+        let terms = Terms { digest: plan.clone(), brief, plan, requirements, commands, widened };
+        Some(Terms { digest: self.digest_of(&terms)?, ..terms })
+    }
+
+    /// The labels of the checks that `commands` lack, or let only advise, although the project
+    /// has them `at_base` or an earlier approval had them.
+    pub fn dropped_checks(&self, at_base: &[Check], commands: &ProjectCommands) -> Vec<String> {
+        let approved = events!(self.ledger, Event::Approved(approval) => approval)
+            .flat_map(|approval| &approval.value.terms.commands.checks);
+        let is_kept = |old: &Check| {
+            commands.checks.iter().any(|new| {
+                (new.label == old.label || new.command == old.command)
+                    && (old.external || !new.external)
+            })
+        };
+        let dropped = at_base.iter().chain(approved).filter(|old| !is_kept(old));
+        dropped.map(|check| check.label.clone()).unique().collect()
+    }
+
+    /// What a reader of the verdict must know of the standing approval.
+    pub fn approval_notices(&self) -> Vec<String> {
+        let dropped = self.approval().into_iter().flat_map(|approval| &approval.value.dropped);
+        dropped
+            .map(|label| format!("The plan was approved without the project check `{label}`."))
+            .collect()
+    }
+
+    /// Whether `terms` have the digest that they claim. A fetched record can claim any.
+    pub fn is_true(&self, terms: &Terms) -> bool {
+        self.digest_of(terms).as_ref() == Some(&terms.digest)
+    }
+
+    /// Over all that a person is shown.
+    fn digest_of(&self, terms: &Terms) -> Option<Digest> {
+        let Proposal { plan, dissent, .. } = self.proposal()?.value;
+        let Terms { brief, requirements, commands, widened, .. } = terms;
+        Some(Digest::of_value(&(&self.name, brief, requirements, plan, dissent, commands, widened)))
+    }
+
+    pub fn obstacle_to_approval(&self, terms: &Terms) -> Option<Obstacle> {
+        let proposal = self.proposal()?;
+        let blocking = self.questions().into_iter().filter(|asked| {
+            matches!(asked.question.blocks, Blocks::Approval | Blocks::NextPhase)
+                && asked.state != QuestionState::Resolved
+        });
+        let (open, given): (Vec<_>, Vec<_>) = blocking.partition(|asked| asked.is_open());
+        let ids = |asked: Vec<super::Asked>| {
+            asked.iter().map(|asked| asked.question.id.clone()).collect()
+        };
+        let result = proposal.review.as_ref().map(|review| review.result);
+        if !open.is_empty() {
+            return Some(Obstacle::Unanswered(ids(open)));
+        }
+        if !given.is_empty() && self.approval().is_none() {
+            return Some(Obstacle::NotTakenIn(ids(given)));
+        }
+        if !self.revision_requests().is_empty() {
+            return Some(Obstacle::RevisionPending);
+        }
+        if let Some(result @ PlanResult::BlockedByDisagreement) = result {
+            return Some(Obstacle::Verification(result));
+        }
+        let rewritten = self.rewrites_finished(&proposal.plan);
+        if !rewritten.is_empty() {
+            return Some(Obstacle::RewritesFinished(rewritten));
+        }
+        let misfits =
+            rules::check(&mut proposal.plan.clone(), &terms.requirements, rules::Author::Person);
+        if !misfits.is_empty() {
+            return Some(Obstacle::Misfit(misfits));
+        }
+        let tested = terms.commands.checks.iter().any(|check| check.label == DB_TEST)
+            || self.is_check_waived(DB_TEST);
+        let database = Scope::filter(&terms.commands.db_paths).ok().filter(|_| !tested)?;
+        let mut patterns = terms.patterns(&proposal.plan, |_| true).into_iter();
+        patterns
+            // A folder may be written without its slash.
+            .find(|path| {
+                [Path::new(path), &Path::new(path).join("*")].iter().any(|it| database.contains(it))
+            })
+            .cloned()
+            .map(Obstacle::NoDbTest)
+    }
+}
+
+impl Terms {
+    /// What the `chosen` stages may touch between them.
+    pub fn patterns<'a>(
+        &'a self,
+        plan: &'a Plan,
+        chosen: impl Fn(StageNumber) -> bool,
+    ) -> Vec<&'a String> {
+        let stages = plan.numbered().filter(|(number, _)| chosen(*number));
+        let of_stage = |(number, stage): (_, &'a Stage)| {
+            stage.patterns().chain(self.widened.get(&number).into_iter().flatten())
+        };
+        stages.flat_map(of_stage).unique().collect()
+    }
+
+    pub fn scope(&self, plan: &Plan, chosen: impl Fn(StageNumber) -> bool) -> Result<Scope> {
+        Scope::new(self.patterns(plan, chosen))
+    }
+}
+
+impl Obstacle {
+    /// The ways past it, best first.
+    pub fn hints(&self, task: &Task) -> Vec<String> {
+        let edit = format!("or change it yourself: {} --edit", task.command("plan"));
+        match self {
+            Self::Unanswered(ids) => ids
+                .iter()
+                .map(|id| format!("{} {id} --recommended", task.command("answer")))
+                .collect(),
+            Self::NotTakenIn(_) | Self::RevisionPending => {
+                vec![task.command("run")]
+            }
+            Self::Verification(_) => {
+                let review = task.proposal().and_then(|proposal| proposal.value.review.as_ref());
+                let rejected = review.into_iter().flat_map(PlanReview::rejected);
+                let questions = task.questions();
+                let keep = rejected.filter_map(|item| {
+                    let text = item.question().text;
+                    let asked = questions.iter().rfind(|asked| asked.question.text == text)?;
+                    let (answer, id) = (task.command("answer"), &asked.question.id);
+                    Some(format!("or let {} stand: {answer} {id} 'Keep it'", item.id))
+                });
+                let revise =
+                    format!("{} 'Meet the objections of the reviewers'", task.command("revise"));
+                [revise, edit].into_iter().chain(keep).collect()
+            }
+            Self::Misfit(_) => vec![
+                format!("{} 'Make the plan meet the requirements'", task.command("revise")),
+                edit,
+            ],
+            Self::RewritesFinished(_) => {
+                vec![format!("{} 'Keep the finished stages'", task.command("revise")), edit]
+            }
+            Self::NoDbTest(_) => vec![
+                format!("{} --check {DB_TEST} --reason 'No local database'", task.command("waive")),
+                format!("or add the check: git okstra init --qa {DB_TEST}='<command>'"),
+            ],
+        }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unanswered(ids) => {
+                write!(formatter, "a blocking question is open: {}", ids.join(", "))
+            }
+            Self::NotTakenIn(ids) => {
+                write!(formatter, "no run has taken in your answer to {}", ids.join(", "))
+            }
+            Self::RevisionPending => {
+                write!(formatter, "you asked for a revision, and the plan is not yet revised")
+            }
+            Self::Verification(result) => write!(formatter, "plan verification ended as {result}"),
+            Self::Misfit(problems) => {
+                write!(formatter, "the plan does not fit the brief: {}", problems.join("; "))
+            }
+            Self::RewritesFinished(problems) => write!(
+                formatter,
+                "the plan was changed while another clone worked on it: {}",
+                problems.join("; ")
+            ),
+            Self::NoDbTest(path) => {
+                write!(
+                    formatter,
+                    "{path} is under `dbPaths`, and the project has no `{DB_TEST}` check"
+                )
+            }
+        }
+    }
+}

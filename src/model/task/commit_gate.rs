@@ -1,0 +1,69 @@
+//! The commit gate: what may be committed in a task's worktree, or on one of its branches.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use super::Task;
+use crate::error::{Error, Result};
+use crate::model::id::StageNumber;
+use crate::model::text::{listing, shell_word};
+
+/// `stage` is unset on the task's own branch. A merge may touch what any stage may.
+pub fn judge_commit(
+    task: &Task,
+    stage: Option<StageNumber>,
+    paths: &[PathBuf],
+    merging: bool,
+) -> Result<()> {
+    let refuse = |why: String| Error::refused(format!("the commit is refused: {why}"));
+    let Some((plan, terms)) = task.approved() else {
+        let why = if task.last_approved().is_some() {
+            "the approval of its plan is stale or revoked"
+        } else {
+            "it has no approved plan"
+        };
+        let refusal = refuse(format!("it belongs to the task {}, and {why}", task.name));
+        if task.proposal().is_some()
+            && !task.is_plan_superseded()
+            && task.revision_requests().is_empty()
+        {
+            return Err(refusal.hint(task.command("approve")));
+        }
+        // A plan has to be made first, and no run starts on uncommitted changes.
+        return Err(refusal
+            .hint("set your changes aside: git stash")
+            .hint(format!("then have the plan made, and approve it: {}", task.command("run")))
+            .hint("then bring your changes back: git stash pop"));
+    };
+    if let Some(number) = stage {
+        let stages = task.stages();
+        let Some(progress) = stages.iter().find(|progress| progress.number == number) else {
+            return Err(refuse(format!("the plan of {} has no stage {number}", task.name))
+                .hint(task.command("plan")));
+        };
+        let unfinished = stages.iter().filter(|other| {
+            other.done.is_none() && progress.stage.depends_on.contains(&other.number)
+        });
+        let waits_for = unfinished.map(|other| other.number).join(", ");
+        if !waits_for.is_empty() {
+            return Err(refuse(format!(
+                "stage {number} depends on unfinished work: stage {waits_for}"
+            ))
+            .hint(task.command("run")));
+        }
+    }
+    let scope = terms.scope(plan, |number| merging || stage.is_none_or(|own| own == number))?;
+    let outside = scope.outside(paths).into_iter().map(|path| path.to_string_lossy()).collect_vec();
+    let Some(first) = outside.first() else { return Ok(()) };
+    let (whose, flag) = stage.map_or((format!("the task {}", task.name), String::new()), |n| {
+        (format!("stage {n}"), format!(" --stage {n}"))
+    });
+    Err(refuse(format!("outside the approved scope of {whose}: {}", listing(&outside)))
+        .hint(format!("leave it out: git restore --staged -- {}", shell_word(first)))
+        .hint(format!(
+            "or widen the scope: {}{flag} --scope {}",
+            task.command("approve"),
+            shell_word(first)
+        )))
+}

@@ -1,0 +1,176 @@
+//! A task: its records, and every fact that follows from them.
+
+mod approval;
+pub mod commit_gate;
+mod conditions;
+mod delivery;
+mod pipeline;
+mod questions;
+mod race;
+mod responses;
+mod runs;
+mod side_tracks;
+mod stages;
+pub mod trailers;
+
+use std::sync::Arc;
+
+pub use approval::Obstacle;
+pub use pipeline::Ranked;
+pub use questions::{Asked, QuestionState};
+pub use runs::Run;
+pub use stages::StageProgress;
+
+use super::brief::{Category, Requirement};
+use super::id::{Digest, ObjectId, TaskName};
+use super::phase::Route;
+use super::record::ledger::{At, Entry, Ledger, events};
+use super::record::{BriefSet, Conclusion, Event, Origin, Proposal, Record};
+use super::roster::setup::Setup;
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub name: TaskName,
+    pub ledger: Ledger,
+}
+
+impl Task {
+    pub fn new(name: TaskName, ledger: Ledger) -> Result<Self> {
+        if let Some(entry) = ledger.entries().iter().find(|entry| entry.record.task != name) {
+            let (id, owner) = (entry.id.short(), &entry.record.task);
+            return Err(Error::failed(format!("the record {id} belongs to the task {owner}")));
+        }
+        match events!(ledger, Event::Created(origin) => origin).count() {
+            0 => Err(Error::failed("it has no record of its creation")),
+            1 if events!(ledger, Event::BriefSet(set) => set).next().is_some() => {
+                Ok(Self { name, ledger })
+            }
+            1 => Err(Error::failed("it has no brief")),
+            _ => Err(Error::failed("two different tasks were created under this name")),
+        }
+    }
+
+    /// The task as it would be after `events`, which are not recorded.
+    pub fn supposing(&self, events: &[Event]) -> Result<Self> {
+        let (mut entries, mut seen) = (self.ledger.entries().to_vec(), self.ledger.heads());
+        for event in events.iter().cloned() {
+            let record = Record { seen, event, ..self.origin().entry.record.clone() };
+            let id = Digest::of_value(&record);
+            seen = vec![id.clone()];
+            entries.push(Arc::new(Entry { id, record }));
+        }
+        Self::new(self.name.clone(), self.ledger.with_entries(entries)?)
+    }
+
+    pub fn key(&self) -> String {
+        self.name.key(&self.origin().project)
+    }
+
+    pub fn origin(&self) -> At<'_, Origin> {
+        events!(self.ledger, Event::Created(origin) => origin).next().expect("checked in `new`")
+    }
+
+    pub fn brief(&self) -> At<'_, BriefSet> {
+        events!(self.ledger, Event::BriefSet(set) => set).next_back().expect("checked in `new`")
+    }
+
+    pub fn title(&self) -> &str {
+        &self.brief().value.brief.title
+    }
+
+    pub fn branch(&self) -> &str {
+        &self.origin().value.branch
+    }
+
+    /// The commit that the work builds on.
+    pub fn base(&self) -> &ObjectId {
+        let moved = events!(self.ledger, Event::Rebased { base, .. } => base).next_back();
+        moved.map_or(&self.origin().value.base, |base| base.value)
+    }
+
+    /// The branch that the work is meant for.
+    pub fn target(&self) -> Option<&str> {
+        let moved =
+            events!(self.ledger, Event::Rebased { target: Some(target), .. } => target).next_back();
+        moved.map(|target| target.value).or(self.origin().value.target.as_ref()).map(String::as_str)
+    }
+
+    /// After an approval, a record that lacks a required signature cannot choose the reviewers.
+    pub fn setup(&self) -> Setup {
+        let all = || events!(self.ledger, Event::Configured(setup) => setup);
+        let Some(latest) = all().next_back() else { return Setup::default() };
+        let approval = (!self.ledger.is_vouched(latest.entry)).then(|| self.approval()).flatten();
+        let Some(approval) = approval else { return latest.value.clone() };
+        let known = self.ledger.known_to(approval.position);
+        let vouched =
+            all().rfind(|setup| known[setup.position] || self.ledger.is_vouched(setup.entry));
+        let Setup { workers, models, critic, .. } =
+            vouched.map(|setup| setup.value.clone()).unwrap_or_default();
+        Setup { workers, models, critic, ..latest.value.clone() }
+    }
+
+    /// The route that the plan came by, or else the one chosen.
+    pub fn route(&self) -> Route {
+        self.proposal().map(|proposal| proposal.route).or(self.setup().route).unwrap_or_default()
+    }
+
+    /// The person's word, else discovery's.
+    pub fn category(&self) -> Category {
+        match (self.origin().category, self.discovery().map(|end| &end.value.conclusion)) {
+            (Category::Unknown, Some(Conclusion::Discovered { category, .. })) => *category,
+            (category, _) => category,
+        }
+    }
+
+    /// Those of the brief; else those that discovery drafted; else the request itself.
+    pub fn requirements(&self) -> Vec<Requirement> {
+        let set = self.brief();
+        match self.discovery().map(|end| &end.value.conclusion) {
+            _ if !set.brief.requirements.is_empty() => set.brief.requirements.clone(),
+            Some(Conclusion::Discovered { requirements, .. }) => requirements.clone(),
+            _ => vec![Requirement { id: "EB-001".to_owned(), text: set.request.clone() }],
+        }
+    }
+
+    pub fn proposal(&self) -> Option<At<'_, Proposal>> {
+        events!(self.ledger, Event::PlanSet(proposal) => &**proposal).next_back()
+    }
+
+    /// Whether the record at `position` was written for the present brief. One from another
+    /// clone can come later in the order, and yet not have known it.
+    pub fn follows_brief(&self, position: usize) -> bool {
+        let brief = self.brief().position;
+        position > brief && self.ledger.known_to(position)[brief]
+    }
+
+    pub fn directives(&self) -> Vec<&str> {
+        events!(self.ledger, Event::Directed { text } => text)
+            .map(|text| text.value.as_str())
+            .collect()
+    }
+
+    /// Closing is the stricter decision, so a reopening must have known of it.
+    pub fn is_closed(&self) -> bool {
+        let decisions =
+            events!(self.ledger, event @ (Event::Closed { .. } | Event::Reopened { .. }) => event);
+        self.ledger
+            .unsuperseded(decisions)
+            .iter()
+            .any(|event| matches!(event.value, Event::Closed { .. }))
+    }
+
+    pub fn refuse_if_closed(&self) -> Result<()> {
+        if self.is_closed() {
+            return Err(
+                Error::refused(format!("{} is closed", self.name)).hint(self.command("reopen"))
+            );
+        }
+        Ok(())
+    }
+
+    /// `git okstra <verb> <task>`, ready to paste.
+    pub fn command(&self, verb: &str) -> String {
+        format!("git okstra {verb} {}", self.name)
+    }
+}

@@ -1,0 +1,78 @@
+//! The same work, done in two clones. The first to publish wins, and the other yields.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::Task;
+use crate::model::id::{Digest, StageNumber};
+use crate::model::phase::Phase;
+use crate::model::record::ledger::events;
+use crate::model::record::{Conclusion, Event};
+
+impl Task {
+    /// The records of work that lost to another clone's: openings, starts of runs, and moves of
+    /// the task branch. They stay in the timeline and the costs, and count as no progress.
+    pub fn yielded(&self) -> HashSet<&Digest> {
+        events!(self.ledger, Event::Yielded { records } => records)
+            .flat_map(|records| records.value)
+            .collect()
+    }
+
+    /// What has to yield before this task, which holds all records of `published`, is published.
+    pub fn outrun_by(&self, published: &Self) -> Vec<Digest> {
+        let public: HashSet<_> = published.ledger.entries().iter().map(|entry| &entry.id).collect();
+        let yielded = self.yielded();
+        let finished = published.stages().into_iter().filter(|stage| stage.done.is_some());
+        let taken: BTreeSet<_> = finished.map(|stage| stage.number).collect();
+
+        let mut runs = self.runs();
+        runs.retain(|run| {
+            run.start.phase == Phase::Implementation
+                && !yielded.contains(&run.start.entry.id)
+                && !public.contains(&run.end.map_or(run.start.entry, |end| end.entry).id)
+        });
+        let doubled = runs.iter().filter_map(|run| match &run.end?.value.conclusion {
+            Conclusion::Attempted(attempt) if attempt.is_done() => Some(attempt.stage),
+            _ => None,
+        });
+        let lost = self.with_dependents(doubled.filter(|stage| taken.contains(stage)).collect());
+        let is_over = |stage: &StageNumber| taken.contains(stage) || lost.contains(stage);
+
+        let over = runs.iter().filter(|run| run.start.stage.as_ref().is_some_and(is_over));
+        let mut records: Vec<_> = over.map(|run| run.start.entry.id.clone()).collect();
+        let mut branch_is_lost = false;
+        let own = |id| !public.contains(id) && !yielded.contains(id);
+        for event in self.ledger.events().filter(|event| own(&event.entry.id)) {
+            let yields = match event.value {
+                Event::StageOpened(opening) => is_over(&opening.stage),
+                Event::Integrated { stages, .. } => {
+                    let known = self.ledger.known_to(event.position);
+                    branch_is_lost |= stages.iter().any(|stage| lost.contains(stage))
+                        || events!(self.ledger, Event::Integrated { head, .. } => head).any(
+                            |other| {
+                                let id = &other.entry.id;
+                                !known[other.position]
+                                    && public.contains(id)
+                                    && !yielded.contains(id)
+                            },
+                        );
+                    branch_is_lost
+                }
+                Event::Verdict(verdict) => branch_is_lost && verdict.stage.is_none(),
+                _ => false,
+            };
+            records.extend(yields.then(|| event.entry.id.clone()));
+        }
+        records
+    }
+
+    fn with_dependents(&self, mut stages: BTreeSet<StageNumber>) -> BTreeSet<StageNumber> {
+        let all = self.stages();
+        while let Some(dependent) = all.iter().find(|progress| {
+            !stages.contains(&progress.number)
+                && progress.stage.depends_on.iter().any(|number| stages.contains(number))
+        }) {
+            stages.insert(dependent.number);
+        }
+        stages
+    }
+}

@@ -1,0 +1,124 @@
+//! Whether a response file still answers the task as it is.
+
+use itertools::Itertools;
+
+use super::{QuestionState, Task};
+use crate::error::{Error, Result};
+use crate::model::phase::Phase;
+use crate::model::question::response::Response;
+use crate::model::record::ledger::events;
+use crate::model::record::{Channel, Conclusion, Event};
+
+impl Task {
+    /// What a saved response file gives as the state that it answers.
+    pub fn state_mark(&self) -> String {
+        self.ledger.heads().iter().map(|head| head.short()).join(" ")
+    }
+
+    /// Refuses a file that would undo or ignore something that its writer had not seen.
+    pub fn require_current(&self, response: &Response, origin: &str) -> Result<()> {
+        match response.saved_from.as_ref().filter(|from| !from.state.is_empty()) {
+            Some(from) => self.require_unchanged(response, &from.state, origin),
+            None => self.require_undecided(response, origin),
+        }
+    }
+
+    fn require_unchanged(&self, response: &Response, state: &[String], origin: &str) -> Result<()> {
+        let anew = format!("{} --html", self.command("report"));
+        let mut known = Vec::new();
+        for mark in state {
+            let mut entries = self.ledger.entries().iter();
+            let Some(position) = entries.position(|entry| entry.id.is_named_by(mark)) else {
+                let cause = format!("{origin} answers a state that {} never had here", self.name);
+                return Err(Error::refused(cause)
+                    .hint(anew)
+                    .hint("or if it was saved in another clone: git okstra sync"));
+            };
+            known.push(self.ledger.known_to(position));
+        }
+        let unseen =
+            self.ledger.events().filter(|it| !known.iter().any(|known| known[it.position]));
+        let changes =
+            unseen.filter_map(|event| outdates(event.value, response)).unique().join("; ");
+        if changes.is_empty() {
+            return Ok(());
+        }
+        Err(Error::refused(format!("{origin} is out of date. Since its page was made, {changes}"))
+            .hint(anew))
+    }
+
+    /// A file that names no state may be of any age, so it only decides what is open. It may
+    /// correct an earlier file on which nothing builds yet.
+    fn require_undecided(&self, response: &Response, origin: &str) -> Result<()> {
+        let refuse = |cause: String, command: String| {
+            let cause = format!("{origin} may be out of date: it names no state, and {cause}");
+            Err(Error::refused(cause).hint(command))
+        };
+        let questions = self.questions();
+        for answer in &response.answers {
+            let Some(asked) = questions.iter().rfind(|it| it.question.id == answer.id) else {
+                continue;
+            };
+            let is_settled = asked.answer.is_some_and(|old| {
+                old.text != answer.value
+                    && !old.reframe
+                    && (old.channel != Channel::File || asked.state == QuestionState::Resolved)
+            });
+            if is_settled {
+                let command = format!("{} {} '<answer>'", self.command("answer"), answer.id);
+                return refuse(format!("{} has another answer already", answer.id), command);
+            }
+        }
+        if let Some((direction, ranked)) = response.direction.as_ref().zip(self.ranking()) {
+            let chosen = self.selection();
+            let is_planned = self.has_current_plan()
+                && self.proposal().is_some_and(|plan| plan.position > ranked.run.position);
+            if chosen.is_none_or(|chosen| chosen.rank != direction.rank)
+                && (is_planned || chosen.is_some_and(|chosen| chosen.channel != Channel::File))
+            {
+                let command = format!("{} {}", self.command("select"), direction.rank);
+                return refuse("the task has taken another direction".to_owned(), command);
+            }
+        }
+        let planned = self.proposal().map_or(0, |plan| plan.position);
+        let mut revocations = events!(self.ledger, event @ Event::Revoked { .. } => event);
+        if response.approval.is_some()
+            && self.approval().is_none()
+            && revocations.any(|revoked| revoked.position > planned)
+        {
+            let cause = "the approval of this plan was revoked".to_owned();
+            return refuse(cause, self.command("approve"));
+        }
+        Ok(())
+    }
+}
+
+/// What happened, if the person who saved `response` had to know of it.
+fn outdates(event: &Event, response: &Response) -> Option<String> {
+    let words = match event {
+        Event::Answered(given) => {
+            let own = response.answers.iter().find(|own| own.id == given.question)?;
+            let id = &given.question;
+            return (own.value != given.text).then(|| format!("{id} was answered otherwise"));
+        }
+        Event::DirectionSelected(chosen) => {
+            let is_own = response.direction.as_ref().is_some_and(|own| own.rank == chosen.rank);
+            return (!is_own).then(|| format!("direction {} was selected", chosen.rank));
+        }
+        Event::RunFinished(end) => {
+            let phase = end.manifest.phase;
+            let has_result = !matches!(end.conclusion, Conclusion::Stopped { .. });
+            return (has_result && phase < Phase::Planning && !phase.is_side_track())
+                .then(|| format!("{phase} ran"));
+        }
+        Event::Approved(_) if response.approval.is_some() => "the plan was approved",
+        Event::BriefSet(_) => "the brief was replaced",
+        Event::PlanSet(_) => "a new plan was written",
+        Event::RevisionRequested { .. } => "a revision was asked for",
+        Event::Revoked { .. } => "the approval was revoked",
+        Event::Verdict(_) => "a verdict was given",
+        Event::Closed { .. } => "the task was closed",
+        _ => return None,
+    };
+    Some(words.to_owned())
+}

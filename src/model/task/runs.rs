@@ -1,0 +1,87 @@
+//! A task's runs, and what they used.
+
+use std::collections::HashMap;
+
+use super::Task;
+use crate::model::id::StageNumber;
+use crate::model::phase::Phase;
+use crate::model::record::ledger::{At, events};
+use crate::model::record::manifest::{Call, Usage};
+use crate::model::record::{Conclusion, Event, RunEnd, RunStart};
+use crate::model::roster::worker::Role;
+use crate::model::verdict::attempt::Assessment;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Run<'a> {
+    pub start: At<'a, RunStart>,
+    /// Unset while it runs, or if its process died.
+    pub end: Option<At<'a, RunEnd>>,
+}
+
+impl Run<'_> {
+    /// Whether it went on until it had a result, good or bad.
+    pub fn concluded(&self) -> bool {
+        self.end.is_some_and(|end| !matches!(end.conclusion, Conclusion::Stopped { .. }))
+    }
+}
+
+impl Task {
+    pub fn runs(&self) -> Vec<Run<'_>> {
+        let ends: HashMap<_, _> = self.run_ends().map(|end| (&end.value.start, end)).collect();
+        let starts = events!(self.ledger, Event::RunStarted(start) => start);
+        starts.map(|start| Run { start, end: ends.get(&start.entry.id).copied() }).collect()
+    }
+
+    pub fn run_ends(&self) -> impl DoubleEndedIterator<Item = At<'_, RunEnd>> {
+        events!(self.ledger, Event::RunFinished(end) => &**end)
+    }
+
+    pub fn last_run(&self, phase: Phase, stage: Option<StageNumber>) -> Option<Run<'_>> {
+        let starts = events!(self.ledger, Event::RunStarted(start) => start);
+        let start = starts.rev().find(|start| start.phase == phase && start.stage == stage)?;
+        let later = self.run_ends().rev().take_while(|end| end.position > start.position);
+        Some(Run { start, end: later.into_iter().find(|end| end.start == start.entry.id) })
+    }
+
+    /// The newest run of `phase` that has a report.
+    pub fn last_report(&self, phase: Phase) -> Option<At<'_, RunEnd>> {
+        self.run_ends().rfind(|end| end.manifest.phase == phase && end.report.is_some())
+    }
+
+    pub fn next_run_number(&self) -> usize {
+        1 + events!(self.ledger, Event::RunStarted(start) => start)
+            .map(|start| start.number)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// What each attempt and verdict made of its change, oldest first.
+    pub fn assessments(&self) -> impl DoubleEndedIterator<Item = At<'_, Assessment>> {
+        self.ledger.events().filter_map(|event| match event.value {
+            Event::Verdict(verdict) => Some(event.with(&verdict.assessment)),
+            Event::RunFinished(end) => match &end.conclusion {
+                Conclusion::Attempted(attempt) => Some(event.with(&attempt.assessment)),
+                _ => None,
+            },
+            _ => None,
+        })
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.run_ends().flat_map(|end| &end.value.manifest.workers)
+    }
+
+    /// Whether an agent has written any of the task's code.
+    pub fn has_used_executor(&self) -> bool {
+        self.calls().any(|call| call.role == Role::Executor)
+    }
+
+    /// How many attempts at a stage have come to a result.
+    pub fn attempts_at(&self, stage: StageNumber) -> usize {
+        self.run_ends().filter(|end| matches!(&end.conclusion, Conclusion::Attempted(attempt) if attempt.stage == stage)).count()
+    }
+
+    pub fn usage(&self) -> Usage {
+        Usage::of(self.calls())
+    }
+}

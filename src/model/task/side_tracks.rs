@@ -1,0 +1,59 @@
+//! What a task's side tracks need, and what they leave.
+
+use super::Task;
+use crate::error::{Error, Result};
+use crate::model::brief::Scan;
+use crate::model::phase::Phase;
+use crate::model::record::Conclusion;
+use crate::model::report::discovery::FollowUp;
+use crate::model::text::shell_word;
+
+impl Task {
+    /// Refuses a side track that `run` cannot start.
+    pub fn admit_side_track(&self, phase: Phase) -> Result<()> {
+        match phase {
+            Phase::Discussion => {
+                Err(Error::bad_input("a discussion needs you, so `run` holds none")
+                    .hint(self.command("discuss")))
+            }
+            Phase::ImprovementDiscovery => self.scan().map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn scan(&self) -> Result<&Scan> {
+        self.brief().value.brief.scan.as_ref().ok_or_else(|| {
+            Error::bad_input(
+                "improvement discovery needs a brief that starts with front matter, such as\n\
+                 ---\nscope: codebase\npriority-lenses: [correctness, tests]\n---",
+            )
+            .hint(format!("{} --edit", self.command("brief")))
+        })
+    }
+
+    /// What the newest discovery and the newest scan propose as tasks of their own.
+    pub fn follow_ups(&self) -> Vec<(Phase, &FollowUp)> {
+        let of = |phase| match self.last_report(phase).map(|end| &end.value.conclusion) {
+            Some(
+                Conclusion::Discovered { follow_ups, .. } | Conclusion::Scanned { follow_ups, .. },
+            ) => follow_ups.iter().map(|each| (phase, each)).collect(),
+            _ => Vec::new(),
+        };
+        [of(Phase::RequirementsDiscovery), of(Phase::ImprovementDiscovery)].concat()
+    }
+
+    /// The command that takes up `phase` after a stop. A side track is never due by itself.
+    pub fn run_again(&self, phase: Phase) -> String {
+        let run = self.command("run");
+        if phase.is_side_track() { format!("{run} --task-type {phase}") } else { run }
+    }
+
+    pub fn follow_up_command(&self, id: &str) -> String {
+        format!("git okstra new --from-follow-up {}", shell_word(&format!("{}:{id}", self.name)))
+    }
+
+    /// Whether anything has been done towards a plan.
+    pub fn has_begun_pipeline(&self) -> bool {
+        self.proposal().is_some() || self.runs().iter().any(|run| !run.start.phase.is_side_track())
+    }
+}

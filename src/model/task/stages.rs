@@ -1,0 +1,259 @@
+//! How far each stage of the plan has come.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Run, Task};
+use crate::model::id::{ObjectId, StageNumber, TaskName};
+use crate::model::phase::Phase;
+use crate::model::plan::{Plan, Stage};
+use crate::model::record::ledger::{At, events};
+use crate::model::record::{Conclusion, Event, Opening};
+use crate::model::roster::setup::Setup;
+use crate::model::verdict::attempt::{Attempt, Hand};
+
+#[derive(Debug, Clone)]
+pub struct StageProgress<'a> {
+    pub number: StageNumber,
+    pub stage: &'a Stage,
+    pub opening: Option<At<'a, Opening>>,
+    earlier_starts: Vec<&'a ObjectId>,
+    pub last_run: Option<Run<'a>>,
+    pub last_attempt: Option<At<'a, Attempt>>,
+    /// If two clones finished it, the first in the records' order.
+    pub done: Option<At<'a, Attempt>>,
+    /// The attempts of the executor that were not accepted.
+    pub setbacks: Vec<&'a Attempt>,
+    /// The executor's attempts since the last fresh start.
+    pub tries: usize,
+    /// Whether a new plan, directive or executor has come since the last attempt.
+    pub fresh_start: bool,
+}
+
+impl Task {
+    pub fn stages(&self) -> Vec<StageProgress<'_>> {
+        let Some(proposal) = self.proposal() else { return Vec::new() };
+        let blank = |(number, stage)| StageProgress {
+            number,
+            stage,
+            opening: None,
+            earlier_starts: Vec::new(),
+            last_run: None,
+            last_attempt: None,
+            done: None,
+            setbacks: Vec::new(),
+            tries: 0,
+            fresh_start: false,
+        };
+        let mut stages: Vec<_> = proposal.value.plan.numbered().map(blank).collect();
+        let (yielded, plans) = (self.yielded(), self.plans());
+        let is_towards = |position, progress: &StageProgress| {
+            let then = self.stage_known_to(position, &plans, progress.number);
+            then.is_some_and(|then| progress.stage.continues(then))
+        };
+        let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
+        for opening in openings.filter(|opening| !yielded.contains(&opening.entry.id)) {
+            // An opening from an earlier plan serves only if the stage is still the same work, from
+            // the same start.
+            if let Some(progress) = stages.get_mut(opening.stage.wrapping_sub(1))
+                && progress.stage.depends_on == opening.depends_on
+                && is_towards(opening.position, progress)
+            {
+                progress.opening = Some(opening);
+                match &opening.value.moved_from {
+                    Some(start) => progress.earlier_starts.push(start),
+                    None => progress.earlier_starts.clear(),
+                }
+            }
+        }
+        let fresh_since = self.last_fresh_start();
+        for run in self.runs().into_iter().filter(|run| {
+            run.start.phase == Phase::Implementation && !yielded.contains(&run.start.entry.id)
+        }) {
+            let index = run.start.stage.and_then(|number| number.checked_sub(1));
+            let Some(progress) = index.and_then(|index| stages.get_mut(index)) else { continue };
+            if progress.opening.is_some()
+                && progress.done.is_none()
+                && is_towards(run.start.position, progress)
+            {
+                progress.take_in(run, fresh_since);
+            }
+        }
+        stages
+    }
+
+    fn plans(&self) -> Vec<At<'_, Plan>> {
+        events!(self.ledger, Event::PlanSet(proposal) => &proposal.plan).collect()
+    }
+
+    /// A stage as it was in the last of `plans` that the writer of a record knew.
+    fn stage_known_to<'a>(
+        &self,
+        position: usize,
+        plans: &[At<'a, Plan>],
+        number: StageNumber,
+    ) -> Option<&'a Stage> {
+        if let Ok(unchanged) = plans.iter().map(|plan| plan.value.stage(number)).all_equal_value() {
+            return unchanged;
+        }
+        let known = self.ledger.known_to(position);
+        plans.iter().rfind(|plan| known[plan.position])?.value.stage(number)
+    }
+
+    pub fn stage(&self, number: StageNumber) -> Option<StageProgress<'_>> {
+        self.stages().into_iter().find(|progress| progress.number == number)
+    }
+
+    /// The stage whose branch this is, or was under an earlier plan.
+    pub fn stage_on(&self, branch: &str) -> Option<StageNumber> {
+        events!(self.ledger, Event::StageOpened(opening) => opening)
+            .rfind(|opening| opening.branch == branch)
+            .map(|opening| opening.stage)
+    }
+
+    pub fn has_finished_stage(&self) -> bool {
+        self.stages().iter().any(|progress| progress.done.is_some())
+    }
+
+    /// The stages that were merged into the task branch. Only git can say if it still has them.
+    pub fn integrated(&self) -> BTreeSet<StageNumber> {
+        let yielded = self.yielded();
+        events!(self.ledger, Event::Integrated { stages, .. } => stages)
+            .filter(|stages| !yielded.contains(&stages.entry.id))
+            .flat_map(|stages| stages.value)
+            .copied()
+            .collect()
+    }
+
+    /// Each place at which the records saw the task branch.
+    pub fn head_moves(&self) -> impl DoubleEndedIterator<Item = At<'_, ObjectId>> {
+        let yielded = self.yielded();
+        self.ledger.events().filter_map(move |event| match event.value {
+            _ if yielded.contains(&event.entry.id) => None,
+            Event::Integrated { head, .. } | Event::Rebased { head, .. } => Some(event.with(head)),
+            Event::Verdict(verdict) if verdict.stage.is_none() => Some(event.with(&verdict.head)),
+            _ => None,
+        })
+    }
+
+    /// The task on whose branch this one builds, until an update has given it another target.
+    pub fn stacked_on(&self) -> Option<&TaskName> {
+        let origin = self.origin().value;
+        origin.parent.as_ref().filter(|_| self.target() == origin.target.as_deref())
+    }
+
+    pub fn recorded_head(&self) -> &ObjectId {
+        self.head_moves().next_back().map_or(&self.origin().value.base, |head| head.value)
+    }
+
+    /// The commits without which no work on the task can go on.
+    pub fn foundations(&self) -> Vec<&ObjectId> {
+        let of_stages = self.stages().into_iter().flat_map(|stage| {
+            stage.start().into_iter().chain(stage.done.map(|done| &done.value.head))
+        });
+        [self.base(), self.recorded_head()].into_iter().chain(of_stages).unique().collect()
+    }
+
+    /// The task's branch, and every branch that one of its stages has had.
+    pub fn branches(&self) -> impl Iterator<Item = &str> {
+        let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
+        std::iter::once(self.branch())
+            .chain(openings.map(|opening| opening.value.branch.as_str()).unique())
+    }
+
+    /// Finished stages are never rewritten: what `plan` would change of them. That can be the
+    /// current plan, if it was written in a clone that did not know of them.
+    pub fn rewrites_finished(&self, plan: &Plan) -> Vec<String> {
+        let (yielded, plans) = (self.yielded(), self.plans());
+        let ends = self.run_ends().filter(|end| !yielded.contains(&end.start));
+        let finished = ends.filter_map(|end| match &end.conclusion {
+            Conclusion::Attempted(attempt) if attempt.is_done() => {
+                Some((attempt.stage, self.stage_known_to(end.position, &plans, attempt.stage)?))
+            }
+            _ => None,
+        });
+        let work = |stage: &Stage| {
+            let Stage { title, files, steps, depends_on, .. } = stage.clone();
+            json!({"title": title, "files": files, "steps": steps, "dependsOn": depends_on})
+        };
+        let differs = |plan: &Plan, number, built| {
+            plan.stage(number).is_none_or(|new| new != built && work(new) != work(built))
+        };
+        let problem = |(number, built)| {
+            let is_shown = self.proposal().is_some_and(|now| !differs(&now.plan, number, built));
+            let was = if is_shown { "they are".to_owned() } else { format!("in {}", work(built)) };
+            format!(
+                "stage {number} is finished, so its title, files, steps and dependencies must stay as {was}: \
+                 put the change in a further stage"
+            )
+        };
+        let finished = finished.unique_by(|(number, _)| *number);
+        finished.filter(|(number, built)| differs(plan, *number, built)).map(problem).collect()
+    }
+
+    /// The position of the last new plan, directive, executor or `--fresh`.
+    pub fn last_fresh_start(&self) -> usize {
+        let mut earlier = &Setup::default();
+        let mut position = 0;
+        for event in self.ledger.events() {
+            match event.value {
+                Event::PlanSet(_) | Event::Directed { .. } => position = event.position,
+                Event::Configured(setup) => {
+                    if (&setup.executor, setup.generation)
+                        != (&earlier.executor, earlier.generation)
+                    {
+                        position = event.position;
+                    }
+                    earlier = setup;
+                }
+                _ => {}
+            }
+        }
+        position
+    }
+}
+
+impl<'a> StageProgress<'a> {
+    fn take_in(&mut self, run: Run<'a>, fresh_since: usize) {
+        self.last_run = Some(run);
+        let Some(end) = run.end else { return };
+        let Conclusion::Attempted(attempt) = &end.value.conclusion else { return };
+        // An attempt from another start belongs to an opening that a new plan has replaced, unless
+        // its commit has followed the stage onto a newer target.
+        let has_followed =
+            attempt.head != attempt.start && self.earlier_starts.contains(&&attempt.start);
+        if self.start() != Some(&attempt.start) && !has_followed && !attempt.is_done() {
+            return;
+        }
+        self.last_attempt = Some(end.with(attempt));
+        self.done = self.last_attempt.filter(|attempt| attempt.is_done());
+        self.setbacks
+            .extend((attempt.by == Hand::Executor && !attempt.is_done()).then_some(&**attempt));
+        self.fresh_start = end.position < fresh_since;
+        self.tries += usize::from(attempt.by == Hand::Executor && !self.fresh_start);
+    }
+
+    pub fn branch(&self) -> Option<&'a str> {
+        self.opening.map(|opening| opening.value.branch.as_str())
+    }
+
+    pub fn start(&self) -> Option<&'a ObjectId> {
+        self.opening?.value.start.as_ref()
+    }
+
+    /// The last run, if it ended without a result. One from before the stage had its start only merged.
+    pub fn broken_off(&self) -> Option<Run<'a>> {
+        let opened = self.opening?.position;
+        self.last_run.filter(|run| !run.concluded() && run.start.position > opened)
+    }
+
+    /// Whether the executor gets a first or a further try.
+    pub fn wants_executor(&self, fix_cycles: usize) -> bool {
+        self.last_attempt.is_none_or(|last| {
+            self.fresh_start
+                || (last.by != Hand::Person && last.is_fixable() && self.tries <= fix_cycles)
+        })
+    }
+}

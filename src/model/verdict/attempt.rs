@@ -1,0 +1,200 @@
+//! One attempt at a stage, and the problems that keep a change from being accepted.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::check::{CheckResult, CheckStatus};
+use super::leak::Leak;
+use super::review::{Objection, Review};
+use super::test_changes::TestChange;
+use crate::model::finding::citation::places;
+use crate::model::id::{ObjectId, StageNumber};
+use crate::model::text::{listing, one_line};
+
+/// The executor's answer.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Handover {
+    /// What you changed and why, in a few sentences. Later stages and the commit message get this.
+    pub summary: String,
+    /// Paths outside the stage's files without which it cannot be done. Usually empty.
+    #[serde(default)]
+    pub needs_scope: Vec<String>,
+    /// Only if the stage cannot be done as planned: why not.
+    #[serde(default)]
+    pub plan_is_wrong: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub stage: StageNumber,
+    pub by: Hand,
+    pub start: ObjectId,
+    pub head: ObjectId,
+    /// The tree of the working files at its end. It differs from `head`'s if work is uncommitted.
+    pub left: ObjectId,
+    /// Whether the tool made `head`, and so may amend it.
+    pub own_commit: bool,
+    pub summary: String,
+    #[serde(flatten)]
+    pub assessment: Assessment,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hand {
+    Executor,
+    /// The executor's last work, judged again with no new call to it.
+    Recheck,
+    Person,
+}
+
+/// What scope, checks and verifiers made of a change.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Assessment {
+    /// None means that the change is good.
+    pub problems: Vec<Problem>,
+    pub checks: Vec<CheckResult>,
+    pub review: Option<Review>,
+    pub test_changes: Vec<TestChange>,
+    /// What a person should know, though it blocks nothing.
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Problem {
+    NothingCommitted,
+    Uncommitted {
+        paths: Vec<String>,
+    },
+    OutOfScope {
+        paths: Vec<String>,
+    },
+    NeedsScope {
+        paths: Vec<String>,
+    },
+    PlanIsWrong {
+        reason: String,
+    },
+    /// One of the user's hooks refused the commit; `output` names its local log.
+    CommitRefused {
+        output: String,
+    },
+    /// A hook refused every message that the tool can write, which the executor cannot change.
+    MessageRefused {
+        output: String,
+    },
+    /// Tests were deleted or skipped, and the answer to this question is not a yes.
+    TestsLost {
+        question: String,
+    },
+    /// A person answered no to a condition of the verdict on this content.
+    ConditionRefused {
+        question: String,
+        text: String,
+    },
+    /// The executor's change was not committed, as it adds something private.
+    Secret(Leak),
+    Check(CheckResult),
+    Finding(Objection),
+}
+
+impl Attempt {
+    pub fn is_done(&self) -> bool {
+        self.assessment.problems.is_empty()
+    }
+
+    /// Whether another call to the executor could help.
+    pub fn is_fixable(&self) -> bool {
+        let problems = &self.assessment.problems;
+        let asks_person = |problem: &Problem| {
+            matches!(problem, Problem::NeedsScope { .. } | Problem::PlanIsWrong { .. })
+        };
+        problems.iter().any(Problem::is_the_executors) && !problems.iter().any(asks_person)
+    }
+}
+
+impl Problem {
+    /// Whether it lies in the change, and not in the project or the plan.
+    pub fn is_the_executors(&self) -> bool {
+        match self {
+            Self::Check(check) => {
+                !matches!(check.status, CheckStatus::FailsAtBase | CheckStatus::Missing)
+            }
+            Self::Finding(objection) => !objection.needs_new_plan,
+            Self::OutOfScope { .. }
+            | Self::CommitRefused { .. }
+            | Self::NothingCommitted
+            | Self::Secret(_) => true,
+            Self::Uncommitted { .. }
+            | Self::NeedsScope { .. }
+            | Self::PlanIsWrong { .. }
+            | Self::MessageRefused { .. }
+            | Self::ConditionRefused { .. }
+            | Self::TestsLost { .. } => false,
+        }
+    }
+
+    /// The local log that shows it, if there is one.
+    pub fn output(&self) -> Option<&str> {
+        match self {
+            Self::CommitRefused { output } | Self::MessageRefused { output } => Some(output),
+            Self::Check(check) => check.output.as_deref(),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&match self {
+            Self::NothingCommitted => "nothing is committed yet".to_owned(),
+            Self::Uncommitted { paths } => format!("uncommitted changes in {}", listing(paths)),
+            Self::OutOfScope { paths } => {
+                format!("changes outside the approved scope: {}", listing(paths))
+            }
+            Self::NeedsScope { paths } => {
+                format!("the executor needs files outside the approved scope: {}", listing(paths))
+            }
+            Self::PlanIsWrong { reason } => {
+                format!("the executor says that the plan is wrong: {}", one_line(reason))
+            }
+            Self::TestsLost { question } => {
+                format!("tests were deleted or skipped, and your answer to {question} is not a yes")
+            }
+            Self::ConditionRefused { question, text } => format!("you said no to {question}: {text}"),
+            Self::Secret(leak) => leak.to_string(),
+            Self::CommitRefused { .. } => "a commit hook refused the commit".to_owned(),
+            Self::MessageRefused { .. } => {
+                "a commit hook refused the message; `commitMessage` in the project file sets its form".to_owned()
+            }
+            Self::Check(check) => {
+                let what = match check.status {
+                    CheckStatus::TimedOut => "timed out",
+                    CheckStatus::ChangedFiles => "changed tracked files",
+                    CheckStatus::FailsAtBase => {
+                        "fails, and also fails at the base, without this change"
+                    }
+                    CheckStatus::PassesWithoutFix => {
+                        "passes without the fix, so it does not show the bug"
+                    }
+                    CheckStatus::Missing => {
+                        "is needed for a change under `dbPaths`, and the project has none"
+                    }
+                    _ => "failed",
+                };
+                format!("the check `{}` {what}", one_line(&check.label))
+            }
+            Self::Finding(objection) => {
+                let places =
+                    places(&objection.evidence).join(", ");
+                one_line(&format!("{}: {} ({places})", objection.id, objection.claim))
+            }
+        })
+    }
+}

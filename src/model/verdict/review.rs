@@ -1,0 +1,239 @@
+//! What verifiers say of a change, and which of it blocks.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::model::finding::citation::{Citation, supported};
+use crate::model::id::{Digest, ObjectId};
+use crate::model::roster::CRITIC;
+use crate::model::roster::worker::Worker;
+
+/// A verifier's answer.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Opinion {
+    /// `fail` needs a critical or major finding.
+    pub verdict: Judgement,
+    #[serde(default)]
+    pub findings: Vec<Objection>,
+    /// For each requirement that the change meets, the lines that show it.
+    #[serde(default)]
+    pub requirements: Vec<Proof>,
+    /// What a person must confirm before release, because the repository cannot show it. Usually empty.
+    #[serde(default)]
+    pub conditions: Vec<Condition>,
+    /// What could still go wrong, though the change is right.
+    #[serde(default)]
+    pub risks: Vec<Risk>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Judgement {
+    Pass,
+    Fail,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Objection {
+    #[serde(default)]
+    #[schemars(skip)]
+    pub id: String,
+    /// What is wrong, and the input or situation that triggers it.
+    pub claim: String,
+    /// Without one, it is `major` under a `fail` and `minor` under a `pass`.
+    #[serde(default)]
+    pub severity: Option<Severity>,
+    #[serde(default)]
+    pub evidence: Vec<Citation>,
+    /// True if no change within the plan could put it right.
+    #[serde(default)]
+    pub needs_new_plan: bool,
+    /// A person overruled it.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub waived: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Severity {
+    Critical,
+    Major,
+    Minor,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Proof {
+    pub requirement: String,
+    pub evidence: Vec<Citation>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    pub condition: String,
+    pub evidence_needed: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Risk {
+    pub risk: String,
+    pub trigger: String,
+}
+
+/// All verifiers' opinions on the change from `base` to `head`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    pub base: ObjectId,
+    pub head: ObjectId,
+    /// Over what the change was judged against: requirements, stages and a person's answers.
+    pub against: Digest,
+    pub opinions: Vec<SeatOpinion>,
+    /// The seats that gave no answer. Their silence is no approval.
+    pub silent: Vec<String>,
+    /// The providers that wrote the change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub authors: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SeatOpinion {
+    pub seat: String,
+    /// Who answered, which may be the seat's fallback. Format 1 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    #[serde(flatten)]
+    pub opinion: Opinion,
+}
+
+impl Opinion {
+    /// What is left of a `fail` whose reasons could not be read.
+    pub fn bare_fail() -> Self {
+        Self {
+            verdict: Judgement::Fail,
+            findings: Vec::new(),
+            requirements: Vec::new(),
+            conditions: Vec::new(),
+            risks: Vec::new(),
+        }
+    }
+
+    /// Numbers the findings and settles their severity.
+    pub fn complete(&mut self, seat: &str) {
+        let failed = self.verdict == Judgement::Fail;
+        for (number, finding) in (1..).zip(&mut self.findings) {
+            finding.id = format!("{seat}:F-{number:03}");
+            finding.waived = false;
+            finding.severity.get_or_insert(if failed { Severity::Major } else { Severity::Minor });
+        }
+    }
+
+    /// What its author must mend for its objections to send the work back.
+    pub fn flaws(&self) -> Vec<String> {
+        if self.blocks() {
+            return Vec::new();
+        }
+        if self.is_unexplained_fail() {
+            return vec![
+                "`verdict` is `fail`, and no critical or major finding says why".to_owned(),
+            ];
+        }
+        let unproved = self.findings.iter().positions(Objection::lacks_evidence);
+        unproved
+            .map(|index| {
+                format!(
+                    "finding {} has no quote that is in the file: cite the lines that show it, or \
+                     the place where something is missing",
+                    index + 1
+                )
+            })
+            .collect()
+    }
+
+    /// A repair may prove a `fail`, and cannot take it back: a model that is told of a flaw in its
+    /// answer tends to give way.
+    #[must_use]
+    pub fn repaired_by(self, repair: Self) -> Self {
+        if self.verdict == Judgement::Fail && !repair.blocks() { self } else { repair }
+    }
+
+    /// The claims with which it opposes the change, proved or not.
+    pub fn complaints(&self, is_waived: impl Fn(&Objection) -> bool) -> Vec<&str> {
+        let is_unexplained = self.is_unexplained_fail();
+        if is_unexplained && self.findings.is_empty() {
+            return vec!["It failed the change, and gave no reason"];
+        }
+        let opposed = self.findings.iter().filter(|it| is_unexplained || it.is_serious());
+        opposed.filter(|it| !is_waived(it)).map(|it| it.claim.as_str()).collect()
+    }
+
+    fn blocks(&self) -> bool {
+        self.findings.iter().any(Objection::blocks)
+    }
+
+    fn is_unexplained_fail(&self) -> bool {
+        self.verdict == Judgement::Fail && !self.findings.iter().any(Objection::is_serious)
+    }
+}
+
+impl Objection {
+    /// The evidence decides, whatever verdict its author gave.
+    pub fn blocks(&self) -> bool {
+        self.is_serious() && supported(&self.evidence) && !self.waived
+    }
+
+    /// Whether it would block, if only its evidence held.
+    pub fn lacks_evidence(&self) -> bool {
+        self.is_serious() && !supported(&self.evidence)
+    }
+
+    fn is_serious(&self) -> bool {
+        self.severity != Some(Severity::Minor)
+    }
+}
+
+impl Review {
+    pub fn objections(&self) -> impl Iterator<Item = &Objection> {
+        self.opinions.iter().flat_map(|seat| &seat.opinion.findings)
+    }
+
+    pub fn blockers(&self) -> impl Iterator<Item = &Objection> {
+        self.objections().filter(|objection| objection.blocks())
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.opinions.iter().flat_map(|seat| &seat.opinion.conditions)
+    }
+
+    /// An author whose work no other provider has reviewed, although `roster` has one.
+    pub fn lacks_other_provider(&self, roster: &[Worker]) -> Option<&str> {
+        self.self_reviewers().find(|author| roster.iter().any(|it| it.provider != *author))
+    }
+
+    /// What a reader must be told if no other provider has reviewed an author's work.
+    pub fn self_review(&self) -> Option<String> {
+        let authors = self.self_reviewers().join(" and ");
+        (!authors.is_empty()).then(|| {
+            format!("The author's provider, {authors}, reviewed itself: the roster has no other.")
+        })
+    }
+
+    fn self_reviewers(&self) -> impl Iterator<Item = &str> {
+        let verifiers = self.opinions.iter().filter(|each| each.seat != CRITIC);
+        let providers = verifiers.filter_map(|each| each.provider.as_deref()).collect_vec();
+        let authors = self.authors.iter().map(String::as_str);
+        authors.filter(move |author| providers.iter().all(|provider| provider == author))
+    }
+
+    pub fn overrule(&mut self, is_waived: impl Fn(&Objection) -> bool) {
+        for objection in self.opinions.iter_mut().flat_map(|seat| &mut seat.opinion.findings) {
+            objection.waived = is_waived(objection);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Plain files: replacing one in a single step, locking one, and waiting for a lock.
+
+mod locks;
+pub mod wait;
+
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::error::{Context, Result};
+
+pub use self::locks::{holder_of, is_locked, lock, lock_folder, lock_for, lock_within, try_lock};
+
+/// Who may use a file that is written.
+#[derive(Debug, Clone, Copy)]
+pub enum Mode {
+    Private,
+    Exactly(u32),
+    /// That of the file which is replaced, or for a new one what the umask allows.
+    AsBefore,
+}
+
+/// Readers see the old file or the new one, and a crash leaves no lock behind.
+pub fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    draft(path, bytes, mode)?.persist(path)?;
+    Ok(())
+}
+
+/// As [`replace`], and the content is on disk before this returns.
+pub fn save(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
+    let file = draft(path, bytes, mode)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// As [`save`], but a file that exists stays, and the answer is then false.
+pub fn save_new(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<bool> {
+    let file = draft(path, bytes, mode)?;
+    file.as_file().sync_data()?;
+    match file.persist_noclobber(path) {
+        Ok(_) => Ok(true),
+        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(failure) => Err(failure.error),
+    }
+}
+
+/// It lies beside `path`, since a rename cannot cross file systems.
+fn draft(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let (under_umask, exact) = match mode {
+        Mode::Private => (0o600, None),
+        Mode::Exactly(bits) => (0o600, Some(Permissions::from_mode(bits))),
+        Mode::AsBefore => match fs::metadata(path) {
+            Ok(old) => (0o600, Some(old.permissions())),
+            Err(_) => (0o666, None),
+        },
+    };
+    let permissions = Permissions::from_mode(under_umask);
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    if let Some(exact) = exact {
+        file.as_file().set_permissions(exact)?;
+    }
+    Ok(file)
+}
+
+/// `None` where the error is only that the file is not there.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
+/// What is in `folder`, in no order. One that is missing or cannot be read has nothing.
+pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub fn delete_folder(folder: &Path) -> Result<()> {
+    if if_present(fs::remove_dir_all(folder)).is_ok() {
+        return Ok(());
+    }
+    // Some build tools, Go among them, leave read-only folders.
+    let delete = || make_writable(folder).and_then(|()| fs::remove_dir_all(folder));
+    delete().context(|| format!("cannot delete {}", folder.display()))
+}
+
+fn make_writable(folder: &Path) -> std::io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_writable(&entry.path())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! Runs `gh` or `glab`.
+
+use std::path::PathBuf;
+
+use super::Kind;
+use crate::error::{Context, Error, Result};
+use crate::model::text::printable;
+use crate::sys::process;
+use serde::de::DeserializeOwned;
+
+#[derive(Debug, Clone)]
+pub(super) struct Client {
+    pub kind: Kind,
+    pub directory: PathBuf,
+}
+
+impl Client {
+    fn program(&self) -> &'static str {
+        match self.kind {
+            Kind::GitHub => "gh",
+            Kind::GitLab => "glab",
+        }
+    }
+
+    pub fn is_installed(&self) -> bool {
+        which::which(self.program()).is_ok()
+    }
+
+    pub fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
+        let program = self.program();
+        if !self.is_installed() {
+            return Err(Error::failed(format!("{program} is not installed"))
+                .hint(format!("install it, then log in: {program} auth login")));
+        }
+        let mut command = process::command(program);
+        command.current_dir(&self.directory).args(arguments);
+        // Either would put colour codes into the JSON.
+        command.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
+        let output = process::output(&mut command, input.as_bytes())
+            .context(|| format!("cannot run {program}"))?;
+        if !output.status.success() {
+            let reason = printable(&String::from_utf8_lossy(&output.stderr));
+            return Err(Error::failed(format!(
+                "{program} {} failed: {}",
+                arguments[0],
+                reason.trim()
+            ))
+            .hint(format!("see whether you are logged in: {program} auth status")));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, arguments: &[&str], input: &str) -> Result<T> {
+        serde_json::from_str(&self.run(arguments, input)?).context(|| self.unreadable())
+    }
+
+    pub fn unreadable(&self) -> String {
+        format!("cannot read the answer of {}", self.program())
+    }
+}

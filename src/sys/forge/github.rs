@@ -1,0 +1,125 @@
+//! GitHub, through `gh`.
+
+use serde::Deserialize;
+
+use super::{
+    Client, Comment, Forge, Outcome, Proposal, Published, PullRequest, Source, issue_brief,
+};
+use crate::error::{Error, Result};
+
+const LISTED_FIELDS: &str =
+    "number,url,title,body,baseRefName,isDraft,isCrossRepository,headRepositoryOwner";
+
+#[derive(Deserialize)]
+struct Issue {
+    title: String,
+    body: Option<String>,
+    #[serde(default)]
+    url: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Listed {
+    number: u64,
+    url: String,
+    title: String,
+    body: String,
+    base_ref_name: String,
+    is_draft: bool,
+    is_cross_repository: bool,
+    head_repository_owner: Option<User>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct User {
+    login: String,
+    r#type: String,
+}
+
+/// A review, a comment on a line, or a comment on the whole.
+#[derive(Deserialize)]
+struct Remark {
+    user: Option<User>,
+    body: Option<String>,
+    path: Option<String>,
+    line: Option<u64>,
+    created_at: Option<String>,
+    submitted_at: Option<String>,
+}
+
+pub(super) fn issue(client: &Client, reference: &str) -> Result<String> {
+    let issue: Issue =
+        client.json(&["issue", "view", reference, "--json", "title,body,url"], "")?;
+    Ok(issue_brief(&issue.title, issue.body.as_deref(), &issue.url))
+}
+
+pub(super) fn find(forge: &Forge, head: Source) -> Result<Option<PullRequest>> {
+    let list = ["pr", "list", "--repo", &repository(forge), "--head", head.branch];
+    let filter = ["--state", "open", "--limit", "100", "--json", LISTED_FIELDS];
+    let listed: Vec<Listed> = forge.client.json(&[list, filter].concat(), "")?;
+    // `--head` also finds a stranger's branch of the same name.
+    let ours = listed.into_iter().find(|listed| match (head.fork, &listed.head_repository_owner) {
+        (None, _) => !listed.is_cross_repository,
+        (Some(fork), Some(owner)) => owner.login.eq_ignore_ascii_case(fork.owner()),
+        (Some(_), None) => false,
+    });
+    Ok(ours.map(
+        |Listed { number, url, title, body, base_ref_name: base, is_draft: draft, .. }| {
+            PullRequest { number, url, title, body, base, draft }
+        },
+    ))
+}
+
+pub(super) fn publish(
+    forge: &Forge,
+    proposal: Proposal,
+    open: Option<PullRequest>,
+) -> Result<Published> {
+    let Proposal { title, body, base, head, draft } = proposal;
+    let repository = repository(forge);
+    let text = ["--repo", &repository, "--title", title, "--body-file", "-", "--base", base];
+    if let Some(open) = open {
+        if open.says(title, body, base) {
+            return Ok(Published { url: open.url, outcome: Outcome::Unchanged });
+        }
+        forge.client.run(&[&["pr", "edit", &open.number.to_string()], &text[..]].concat(), body)?;
+        return Ok(Published { url: open.url, outcome: Outcome::Updated });
+    }
+    let head = match head.fork {
+        Some(fork) => format!("{}:{}", fork.owner(), head.branch),
+        None => head.branch.to_owned(),
+    };
+    let mut arguments = [&["pr", "create", "--head", &head], &text[..]].concat();
+    arguments.extend(draft.then_some("--draft"));
+    let output = forge.client.run(&arguments, body)?;
+    let url = output.lines().rfind(|line| line.starts_with("http"));
+    let url = url.ok_or_else(|| Error::failed("gh printed no address for the pull request"))?;
+    Ok(Published { url: url.trim().to_owned(), outcome: Outcome::Opened })
+}
+
+pub(super) fn comments(forge: &Forge, number: u64) -> Result<Vec<Comment>> {
+    let remarks = |kind: &str, list: &str| {
+        forge.pages::<Remark>(&format!("repos/{}/{kind}/{number}/{list}", forge.project.path))
+    };
+    // What a bot says outside a review is a status report.
+    let mut general = remarks("issues", "comments")?;
+    general.retain(|remark| remark.user.as_ref().is_none_or(|user| user.r#type != "Bot"));
+    let all = [remarks("pulls", "reviews")?, remarks("pulls", "comments")?, general];
+    let comments = all.into_iter().flatten().filter_map(|remark| {
+        Some(Comment {
+            author: remark.user.unwrap_or_default().login,
+            // A review that is still a draft has no time.
+            written: remark.submitted_at.or(remark.created_at)?,
+            path: remark.path,
+            line: remark.line,
+            body: remark.body?,
+        })
+    });
+    Ok(comments.collect())
+}
+
+fn repository(forge: &Forge) -> String {
+    format!("{}/{}", forge.project.host, forge.project.path)
+}

@@ -1,0 +1,177 @@
+//! Issues and pull requests, through `gh` and `glab`. What they return is other people's text.
+
+mod client;
+mod github;
+mod gitlab;
+mod issue;
+mod project;
+mod template;
+
+use std::path::Path;
+
+use self::client::Client;
+use crate::error::{Context, Result};
+use crate::model::text::excerpt;
+pub use issue::read_issue;
+pub use project::Project;
+use serde::de::DeserializeOwned;
+pub use template::pull_request_template;
+
+/// The lower of the two hosts' limits, in characters.
+const MAX_TITLE: usize = 240;
+const MAX_BODY: usize = 65_000;
+
+/// A hosted project, and the installed program that speaks to its host.
+#[derive(Debug, Clone)]
+pub struct Forge {
+    pub project: Project,
+    client: Client,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    GitHub,
+    GitLab,
+}
+
+/// The branch that a pull request offers.
+#[derive(Debug, Clone, Copy)]
+pub struct Source<'a> {
+    pub branch: &'a str,
+    /// Where the branch was pushed, if that is not the forge's own project.
+    pub fork: Option<&'a Project>,
+}
+
+/// What a pull request is to say.
+#[derive(Debug, Clone, Copy)]
+pub struct Proposal<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub base: &'a str,
+    pub head: Source<'a>,
+    /// Counts only when it is opened: after that, people mark it ready.
+    pub draft: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PullRequest {
+    pub number: u64,
+    pub url: String,
+    pub title: String,
+    pub body: String,
+    pub base: String,
+    pub draft: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Published {
+    pub url: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Opened,
+    Updated,
+    Unchanged,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Comment {
+    pub author: String,
+    /// RFC 3339, as the host gives it.
+    pub written: String,
+    pub path: Option<String>,
+    pub line: Option<u64>,
+    pub body: String,
+}
+
+impl Forge {
+    /// `None` unless `remote_url` names a host that an installed `gh` or `glab` serves.
+    /// The program runs in `directory`.
+    pub fn for_remote(directory: &Path, remote_url: &str) -> Option<Self> {
+        let project = Project::parse(remote_url)?;
+        let client = |kind| Client { kind, directory: directory.to_owned() };
+        let client = match project.kind() {
+            Some(kind) => Some(client(kind)).filter(Client::is_installed),
+            None => [Kind::GitHub, Kind::GitLab].map(client).into_iter().find(|client| {
+                client.run(&["auth", "status", "--hostname", &project.host], "").is_ok()
+            }),
+        };
+        Some(Self { project, client: client? })
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.client.kind
+    }
+
+    /// The open pull request for that branch.
+    pub fn find(&self, head: Source) -> Result<Option<PullRequest>> {
+        let head = self.normal(head);
+        match self.kind() {
+            Kind::GitHub => github::find(self, head),
+            Kind::GitLab => gitlab::find(self, head),
+        }
+    }
+
+    /// Opens the pull request, or brings the open one up to date. Repeating it changes nothing.
+    pub fn publish(&self, proposal: Proposal) -> Result<Published> {
+        let (title, body) = (excerpt(proposal.title, MAX_TITLE), within_limit(proposal.body));
+        let head = self.normal(proposal.head);
+        let proposal = Proposal { title: &title, body: &body, head, ..proposal };
+        let open = self.find(head)?;
+        match self.kind() {
+            Kind::GitHub => github::publish(self, proposal, open),
+            Kind::GitLab => gitlab::publish(self, proposal, open),
+        }
+    }
+
+    /// Reviews and comments, oldest first. GitLab's resolved threads are left out; GitHub's
+    /// REST interface does not tell them apart.
+    pub fn comments(&self, pull_request: &PullRequest) -> Result<Vec<Comment>> {
+        let mut comments = match self.kind() {
+            Kind::GitHub => github::comments(self, pull_request.number)?,
+            Kind::GitLab => gitlab::comments(self, pull_request.number)?,
+        };
+        comments.retain(|comment| !comment.body.trim().is_empty());
+        comments.sort_by(|left, right| left.written.cmp(&right.written));
+        Ok(comments)
+    }
+
+    fn normal<'a>(&self, head: Source<'a>) -> Source<'a> {
+        Source { fork: head.fork.filter(|fork| !fork.is(&self.project)), ..head }
+    }
+
+    /// A paginated answer is one JSON array after another.
+    fn pages<T: DeserializeOwned>(&self, endpoint: &str) -> Result<Vec<T>> {
+        let arguments = ["api", "--hostname", &self.project.host, "--paginate", endpoint];
+        let output = self.client.run(&arguments, "")?;
+        let pages = serde_json::Deserializer::from_str(&output).into_iter::<Vec<T>>();
+        let pages: Result<Vec<_>, _> = pages.collect();
+        Ok(pages.context(|| self.client.unreadable())?.into_iter().flatten().collect())
+    }
+}
+
+impl PullRequest {
+    /// Hosts trim a text, and a browser saves it with CRLF.
+    fn says(&self, title: &str, body: &str, base: &str) -> bool {
+        self.title == title && self.base == base && self.body.trim().lines().eq(body.trim().lines())
+    }
+}
+
+fn within_limit(body: &str) -> String {
+    match body.char_indices().nth(MAX_BODY) {
+        None => body.to_owned(),
+        Some((end, _)) => format!(
+            "{}\n\n**Cut here, at the host's limit.** `git okstra report` has the rest.\n",
+            &body[..end]
+        ),
+    }
+}
+
+pub fn issue_brief(title: &str, body: Option<&str>, url: &str) -> String {
+    let parts =
+        [&format!("# {}", title.trim()), body.unwrap_or_default().trim(), &format!("Issue: {url}")];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+}

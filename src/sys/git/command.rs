@@ -1,0 +1,134 @@
+//! Runs the git CLI. Callers use plumbing and explicit flags, so that config changes no answer.
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
+use crate::sys::process;
+
+#[must_use]
+pub struct Git {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Git {
+    /// Git in the repository or worktree that holds `directory`.
+    pub fn at(directory: &Path) -> Self {
+        let mut command = process::command("git");
+        // A replacement would show checks and verifiers other content than a push sends.
+        command.current_dir(directory).env("GIT_NO_REPLACE_OBJECTS", "1");
+        Self::new(command)
+    }
+
+    /// Git as our caller set it up: in a hook, with the index of the commit being made.
+    pub fn here() -> Self {
+        Self::new(process::inheriting("git"))
+    }
+
+    fn new(command: Command) -> Self {
+        Self { command, input: Vec::new() }
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.command.arg(argument);
+        self
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
+    }
+
+    /// Out of reach of a signal to our process group, so that it runs to its end.
+    pub fn apart(mut self) -> Self {
+        self.command.process_group(0);
+        self
+    }
+
+    pub fn ending_with_us(mut self) -> Self {
+        process::end_with_caller(&mut self.command);
+        self
+    }
+
+    /// Whatever the exit status.
+    pub fn output(&mut self) -> Result<Output> {
+        process::output(&mut self.command, &self.input).map_err(|error| match error.kind() {
+            ErrorKind::Interrupted => {
+                Error::refused(format!("git {} was interrupted", self.verb()))
+            }
+            _ => Error::failed(format!("cannot run git: {error}")),
+        })
+    }
+
+    fn verb(&self) -> String {
+        let mut words = self.command.get_args().map(OsStr::to_string_lossy);
+        words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into()
+    }
+
+    /// Stdout, or an error with git's own reason.
+    pub fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let reason = [output.stdout, output.stderr].concat();
+        let reason = String::from_utf8_lossy(&reason);
+        Err(Error::failed(format!("git {} failed: {}", self.verb(), reason.trim())))
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn succeeds(mut self) -> Result<bool> {
+        Ok(self.output()?.status.success())
+    }
+
+    /// Whether the user's config has commits signed where this git runs.
+    pub fn signs_commits(self) -> bool {
+        self.args(["config", "--type=bool", "commit.gpgSign"]).text().is_ok_and(|it| it == "true")
+    }
+
+    /// Stdout without its last newline.
+    pub fn text(self) -> Result<String> {
+        Ok(self.path()?.to_string_lossy().into_owned())
+    }
+
+    pub fn path(self) -> Result<PathBuf> {
+        let mut bytes = self.bytes()?;
+        bytes.pop_if(|last| *last == b'\n');
+        Ok(OsString::from_vec(bytes).into())
+    }
+
+    pub fn object_id(self) -> Result<ObjectId> {
+        self.text()?.parse()
+    }
+
+    /// The output of a command that was given `-z`.
+    pub fn paths(self) -> Result<Vec<PathBuf>> {
+        Ok(nul_separated_paths(&self.bytes()?).collect())
+    }
+}
+
+pub fn nul_separated_paths(bytes: &[u8]) -> impl Iterator<Item = PathBuf> {
+    bytes
+        .split(|&byte| byte == 0)
+        .filter(|path| !path.is_empty())
+        .map(|path| OsStr::from_bytes(path).into())
+}

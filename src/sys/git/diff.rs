@@ -1,0 +1,177 @@
+//! What differs between two trees, and what a tree holds. The CLI does the reading wherever a
+//! partial clone may have to fetch.
+
+use std::path::{Component, Path, PathBuf};
+
+use git2::{ErrorClass, ObjectType};
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Repo};
+use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
+
+const NAMES_ONLY: [&str; 4] = ["-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
+
+/// A binary file counts no lines. A renamed one has its new path.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileStat {
+    pub path: String,
+    pub added: usize,
+    pub removed: usize,
+}
+
+/// A path that differs between two trees.
+pub struct ChangedEntry {
+    pub path: PathBuf,
+    /// Git's mode before and after, such as `0o100644`. Zero where the path is absent.
+    pub modes: [u32; 2],
+}
+
+impl Repo {
+    pub fn changed_entries(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<ChangedEntry>> {
+        let raw = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+        let records = self.git().args(raw).args([from.as_str(), to.as_str(), "--"]).paths()?;
+        let entry = |record: &[PathBuf]| {
+            let mut fields = record[0].to_str()?.strip_prefix(':')?.split(' ');
+            let mut mode = || u32::from_str_radix(fields.next()?, 8).ok();
+            Some(ChangedEntry { modes: [mode()?, mode()?], path: record[1].clone() })
+        };
+        let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
+        entries.ok_or_else(|| Error::failed("git diff-tree printed a line of an unknown form"))
+    }
+
+    /// Between two commits or trees, with both sides of a rename.
+    pub fn changed_paths(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<PathBuf>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let git = self.git().args(["--no-replace-objects", "diff-tree", "-r"]).args(NAMES_ONLY);
+        git.args([from.as_str(), to.as_str(), "--"]).paths()
+    }
+
+    /// A unified diff in which a file is binary only if its content is.
+    pub fn diff(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {
+        self.diff_of(&[], from, to)
+    }
+
+    /// The same for some paths, or with none for all.
+    pub fn diff_of(&self, paths: &[PathBuf], from: &ObjectId, to: &ObjectId) -> Result<String> {
+        let format = ["--patch", "--unified=3", "--abbrev=12", "--indent-heuristic"];
+        self.diff_without_attributes(&format, paths, from, to)
+    }
+
+    pub fn diff_stat(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<FileStat>> {
+        let output = self.diff_without_attributes(&["--numstat", "-z"], &[], from, to)?;
+        let mut records = output.split_terminator('\0');
+        let mut stats = Vec::new();
+        while let Some(record) = records.next() {
+            let mut fields = record.splitn(3, '\t');
+            let mut number = || fields.next().and_then(|field| field.parse().ok()).unwrap_or(0);
+            let (added, removed) = (number(), number());
+            // A rename has no path here: the old and the new one follow.
+            let path = fields.next().filter(|path| !path.is_empty()).or_else(|| records.nth(1));
+            stats.push(FileStat { path: path.unwrap_or_default().to_owned(), added, removed });
+        }
+        Ok(stats)
+    }
+
+    /// `None` where `path` is no file of that commit.
+    pub fn file_at(&self, commit: &ObjectId, path: &str) -> Result<Option<Vec<u8>>> {
+        let parts = Path::new(path).components().filter(|part| *part != Component::CurDir);
+        let path: PathBuf = parts.collect();
+        let plain = path.components().all(|part| matches!(part, Component::Normal(_)));
+        if !plain || path.as_os_str().is_empty() || path.to_string_lossy().contains('\0') {
+            return Ok(None);
+        }
+        match self.local_file_at(self.oid(commit)?, &path) {
+            Ok(content) => Ok(content),
+            Err(_) => self.fetched_file_at(commit, &path),
+        }
+    }
+
+    pub fn files_at(&self, commit: &ObjectId) -> Result<Vec<PathBuf>> {
+        self.ls_tree(commit).args(["-r", "--name-only"]).paths()
+    }
+
+    fn local_file_at(&self, commit: git2::Oid, path: &Path) -> Result<Option<Vec<u8>>> {
+        let raw = self.raw();
+        match raw.find_object(commit, None)?.peel_to_tree()?.get_path(path) {
+            Ok(entry) if entry.kind() == Some(ObjectType::Blob) => {
+                Ok(Some(raw.find_blob(entry.id())?.content().to_vec()))
+            }
+            Err(error) if error.class() != ErrorClass::Tree => Err(error.into()),
+            _ => Ok(None),
+        }
+    }
+
+    fn fetched_file_at(&self, commit: &ObjectId, path: &Path) -> Result<Option<Vec<u8>>> {
+        let entry = self.ls_tree(commit).arg("--").arg(path).text()?;
+        match entry.split([' ', '\t']).collect::<Vec<_>>()[..] {
+            [_mode, "blob", id, ..] => self.git().args(["cat-file", "blob", id]).bytes().map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn ls_tree(&self, commit: &ObjectId) -> Git {
+        let git = self.git().args(["--no-replace-objects", "--literal-pathspecs", "ls-tree"]);
+        git.args(["-z", "--full-tree", commit.as_str()])
+    }
+
+    /// Git reads attributes from the working files and the index, so it is given empty ones.
+    fn diff_without_attributes(
+        &self,
+        format: &[&str],
+        paths: &[PathBuf],
+        from: &ObjectId,
+        to: &ObjectId,
+    ) -> Result<String> {
+        let empty = tempfile::tempdir()?;
+        let output = Git::at(empty.path())
+            .env("GIT_DIR", self.common_dir())
+            .env("GIT_WORK_TREE", empty.path())
+            .env("GIT_INDEX_FILE", empty.path().join("index"))
+            .env("GIT_ATTR_NOSYSTEM", "1")
+            .env("GIT_DIFF_OPTS", "")
+            .args(["-c", "core.attributesFile=/dev/null", "-c", "attr.tree="])
+            .args(["-c", "core.quotePath=false", "-c", "core.bigFileThreshold=512m"])
+            .args(["-c", "diff.suppressBlankEmpty=false", "-c", "core.fsmonitor=false"])
+            .args([
+                "--no-replace-objects",
+                "--literal-pathspecs",
+                "diff-tree",
+                "-r",
+                "-M",
+                "-l1000",
+            ])
+            .args(["--no-ext-diff", "--no-textconv", "--ignore-submodules=none"])
+            .args(format)
+            .args([from.as_str(), to.as_str(), "--"])
+            .args(paths)
+            .bytes()?;
+        Ok(String::from_utf8_lossy(&output).into_owned())
+    }
+}
+
+/// For `pre-commit`: what the commit being made changes. In a merge, that is what differs from
+/// the automatic result.
+pub fn staged_paths(merging: bool) -> Result<Vec<PathBuf>> {
+    // Unlike `diff-index`, `diff --cached` copes with an unborn branch.
+    Git::here()
+        .args(["diff", "--cached", "--no-relative", "--no-color", "-O/dev/null"])
+        .args(NAMES_ONLY)
+        .args(merging.then(automatic_merge).transpose()?)
+        .arg("--")
+        .paths()
+}
+
+fn automatic_merge() -> Result<String> {
+    let output = Git::here()
+        .args(["merge-tree", "--write-tree", "--allow-unrelated-histories", "HEAD", "MERGE_HEAD"])
+        .output()?;
+    // The first line is the tree, with or without conflicts.
+    let tree = String::from_utf8_lossy(&output.stdout).lines().next().map(str::to_owned);
+    tree.ok_or_else(|| {
+        let reason = String::from_utf8_lossy(&output.stderr);
+        Error::failed(format!("git merge-tree failed: {}", reason.trim()))
+    })
+}

@@ -1,0 +1,142 @@
+//! Git's registry of worktrees, and the branches that they hold. It reads no working file.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+use git2::{Branch, Repository, RepositoryOpenFlags};
+
+use super::repo::found;
+use super::{Repo, object_id};
+use crate::error::{Context, Result};
+use crate::model::id::ObjectId;
+use crate::model::id::refs::HEADS;
+
+/// A worktree as the registry has it. Its folder may be gone.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Checkout {
+    pub path: PathBuf,
+    /// Its own git directory, which holds its `HEAD` and index.
+    pub admin_dir: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Head {
+    /// `None` when detached.
+    pub branch: Option<String>,
+    /// `None` on an unborn branch.
+    pub commit: Option<ObjectId>,
+}
+
+impl Repo {
+    /// The git directory of the worktree that the command was started in.
+    pub fn admin_dir(&self) -> PathBuf {
+        self.raw_here().path().to_owned()
+    }
+
+    pub fn linked_checkouts(&self) -> Result<Vec<Checkout>> {
+        let raw = self.raw();
+        let names = raw.worktrees()?;
+        // Another process may remove an entry between the listing and the look-up.
+        let checkouts = names.iter().filter_map(|name| {
+            let name = name.ok()?;
+            let path = raw.find_worktree(name).ok()?.path().to_owned();
+            Some(Checkout { path, admin_dir: self.common_dir().join("worktrees").join(name) })
+        });
+        Ok(checkouts.collect())
+    }
+
+    /// The entries for folders under `root`, even those that `git worktree add` never finished.
+    pub fn checkouts_begun_under(&self, root: &Path) -> Vec<Checkout> {
+        let entries = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten();
+        let checkouts = entries.filter_map(|entry| {
+            let admin_dir = entry.ok()?.path();
+            let path = read_link_file(&admin_dir.join("gitdir"), "")?.parent()?.to_owned();
+            path.starts_with(root).then_some(Checkout { path, admin_dir })
+        });
+        checkouts.collect()
+    }
+
+    /// A bare repository has none. Nor does git record it where the git directory lies apart.
+    pub fn main_checkout(&self) -> Option<Checkout> {
+        let admin_dir = self.common_dir().to_owned();
+        let path = match self.checkout() {
+            Some(here) if !self.raw_here().is_worktree() => here.to_owned(),
+            _ => Repository::open(&admin_dir).ok()?.workdir()?.canonicalize().ok()?,
+        };
+        path.join(".git").exists().then_some(Checkout { path, admin_dir })
+    }
+
+    /// The worktrees that have `branch` checked out, or are rebasing it.
+    pub fn checkouts_of(&self, branch: &str) -> Result<Vec<Checkout>> {
+        let all = self.main_checkout().into_iter().chain(self.linked_checkouts()?);
+        Ok(all.filter(|checkout| checkout.holds(branch)).collect())
+    }
+
+    /// The names of local branches, and of each remote's branches as that remote calls them.
+    pub fn branch_names_anywhere(&self) -> Result<Vec<String>> {
+        let remotes = self.remotes()?;
+        let mut names: Vec<_> =
+            self.branches_under(HEADS)?.into_iter().map(|(name, _)| name).collect();
+        for (name, _) in self.branches_under("refs/remotes/")? {
+            let known = remotes.iter().filter_map(|r| name.strip_prefix(r)?.strip_prefix('/'));
+            let branch = known.min_by_key(|rest| rest.len()).or(name.split_once('/').map(|s| s.1));
+            names.extend(branch.map(str::to_owned));
+        }
+        Ok(names)
+    }
+}
+
+impl Checkout {
+    pub fn head(&self) -> Result<Head> {
+        let flags = RepositoryOpenFlags::NO_SEARCH
+            | RepositoryOpenFlags::NO_DOTGIT
+            | RepositoryOpenFlags::BARE;
+        let raw = Repository::open_ext(&self.admin_dir, flags, [""; 0])
+            .context(|| format!("cannot open the worktree {}", self.path.display()))?;
+        let head = raw.find_reference("HEAD")?;
+        let branch = head.symbolic_target()?.and_then(|name| name.strip_prefix(HEADS));
+        let commit = found(raw.refname_to_id("HEAD"))?.map(object_id);
+        Ok(Head { branch: branch.map(str::to_owned), commit })
+    }
+
+    /// Whether the folder's `.git` file leads back to this entry. After a move or in a copy of
+    /// the repository it does not.
+    pub fn is_linked(&self) -> bool {
+        let target = linked_git_dir(&self.path).and_then(|target| target.canonicalize().ok());
+        target.is_some_and(|target| target == self.admin_dir)
+    }
+
+    fn holds(&self, branch: &str) -> bool {
+        let rebases = |state: &str| {
+            fs::read_to_string(self.admin_dir.join(state).join("head-name"))
+                .is_ok_and(|name| name.trim_end().strip_prefix(HEADS) == Some(branch))
+        };
+        self.head().is_ok_and(|head| head.branch.as_deref() == Some(branch))
+            || rebases("rebase-merge")
+            || rebases("rebase-apply")
+    }
+}
+
+pub fn is_valid_branch_name(name: &str) -> bool {
+    Branch::name_is_valid(name).unwrap_or(false)
+}
+
+/// The git directory that the `.git` file in `folder` names. It need not exist.
+pub fn linked_git_dir(folder: &Path) -> Option<PathBuf> {
+    read_link_file(&folder.join(".git"), "gitdir: ")
+}
+
+fn read_link_file(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let content = fs::read(file).ok()?;
+    let written = OsStr::from_bytes(content.strip_prefix(prefix.as_bytes())?.trim_ascii_end());
+    let mut target = PathBuf::new();
+    for component in file.parent()?.join(written).components() {
+        match component {
+            Component::ParentDir => drop(target.pop()),
+            component => target.push(component),
+        }
+    }
+    Some(target)
+}

@@ -1,0 +1,193 @@
+//! A private git directory that stands in for a worktree's own while confined code runs there.
+//!
+//! It borrows the objects, and has copies of the refs, the index and the config. So a command may
+//! stash, set config or install hooks, and none of that reaches the repository.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::{Checkout, Git, Repo, nul_separated_paths};
+use crate::error::Result;
+use crate::sys::files::{entries, if_present};
+
+/// The file by which a stand-in is known.
+const MARK: &str = "okstra-stand-in";
+
+const OWN_FILES: [&str; 7] = [
+    "index",
+    "ORIG_HEAD",
+    "MERGE_HEAD",
+    "MERGE_MODE",
+    "MERGE_MSG",
+    "COMMIT_EDITMSG",
+    "info/sparse-checkout",
+];
+const COMMON_FILES: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
+
+/// Settings that describe the real git directory, or lead into it.
+const NOT_COPIED: [&str; 8] = [
+    "core.bare",
+    "core.worktree",
+    "core.splitindex",
+    "core.fsmonitor",
+    "core.repositoryformatversion",
+    "extensions.refstorage",
+    "extensions.worktreeconfig",
+    "lfs.storage",
+];
+
+/// Whose hooks git finds under a copy of the config.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hooks {
+    /// `core.hooksPath` is left out, so that installing a hook leads to no folder of the user's.
+    Own,
+    Users,
+}
+
+impl Repo {
+    pub fn is_stand_in(&self) -> bool {
+        self.common_dir().join(MARK).exists()
+    }
+
+    /// Makes one in the new folder `to`, and returns the text of a `.git` file that leads there.
+    pub fn make_stand_in(&self, checkout: &Checkout, to: &Path, hooks: Hooks) -> Result<Vec<u8>> {
+        for folder in ["objects/info", "refs/heads", "info", "hooks"] {
+            fs::create_dir_all(to.join(folder))?;
+        }
+        fs::write(to.join(MARK), "")?;
+        let line = |start: &str, path: &Path| {
+            [start.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat()
+        };
+        fs::write(
+            to.join("objects/info/alternates"),
+            line("", &self.common_dir().join("objects")),
+        )?;
+
+        let git = || checkout.git();
+        let refs = ["for-each-ref", "--format=%(objectname) %(refname)"];
+        let refs = git().args(refs).args(["refs/heads", "refs/tags", "refs/remotes"]).bytes()?;
+        fs::write(to.join("packed-refs"), refs)?;
+        let head = checkout.head()?;
+        let branch = head.branch.map(|branch| format!("ref: refs/heads/{branch}"));
+        let head = branch.or(head.commit.map(|commit| commit.to_string())).unwrap_or_default();
+        fs::write(to.join("HEAD"), head + "\n")?;
+
+        let own = OWN_FILES.map(|name| (checkout.admin_dir.join(name), to.join(name)));
+        let common = COMMON_FILES.map(|name| (self.common_dir().join(name), to.join(name)));
+        let index_parts = entries(&checkout.admin_dir).filter_map(|path| {
+            let name = path.file_name()?.to_str()?;
+            name.starts_with("sharedindex.").then(|| (path.clone(), to.join(name)))
+        });
+        for (from, to) in own.into_iter().chain(common).chain(index_parts) {
+            copy_with_time(&from, &to)?;
+        }
+        let mut config = b"[core]\nrepositoryformatversion = 1\nbare = false\n".to_vec();
+        config.extend(config_text(git(), &["local", "worktree"], hooks)?);
+        fs::write(to.join("config"), config)?;
+        Ok(line("gitdir: ", to))
+    }
+}
+
+impl Checkout {
+    /// Git in this checkout, whatever its `.git` file says.
+    pub fn git(&self) -> Git {
+        Git::at(&self.path).env("GIT_DIR", &self.admin_dir).args(["-c", "core.fsmonitor=false"])
+    }
+
+    pub fn index(&self) -> Result<Index> {
+        Index::read(self.git())
+    }
+
+    /// Stages each file that was staged in the stand-in since the index stood at `before`. The
+    /// content is read from the worktree: objects that confined code has written are not trusted.
+    pub fn take_staged(&self, stand_in: &Path, before: &Index) -> Result<()> {
+        let theirs = stand_in.join("index");
+        if !is_plain_file(&theirs) {
+            return Ok(());
+        }
+        let after = Index::read(self.git().env("GIT_INDEX_FILE", theirs))?;
+        let staged = after.0.difference(&before.0).filter(|entry| !entry.is_submodule);
+        let staged = staged.filter(|entry| !self.path.join(&entry.path).join(".git").exists());
+        let kept: BTreeSet<_> = after.0.iter().map(|entry| &entry.path).collect();
+        let dropped = before.0.iter().filter(|entry| !kept.contains(&entry.path));
+        let lists = [("--force-remove", listed(dropped)), ("--remove", listed(staged))];
+        for (how, paths) in lists.into_iter().filter(|(_, paths)| !paths.is_empty()) {
+            let update = ["-c", "core.hooksPath=/dev/null", "update-index", "--add", "--replace"];
+            self.git().args(update).args([how, "-z", "--stdin"]).input(paths).run()?;
+        }
+        Ok(())
+    }
+}
+
+/// What is staged.
+pub struct Index(BTreeSet<Entry>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    path: PathBuf,
+    /// Its mode, object and stage.
+    state: Vec<u8>,
+    is_submodule: bool,
+}
+
+impl Index {
+    fn read(git: Git) -> Result<Self> {
+        let listing = git.args(["ls-files", "-z", "--stage"]).bytes()?;
+        let entry = |line: &[u8]| {
+            let (state, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
+            let path = nul_separated_paths(&path[1..]).next()?;
+            Some(Entry { path, state: state.into(), is_submodule: state.starts_with(b"160000") })
+        };
+        Ok(Self(listing.split(|&byte| byte == 0).filter_map(entry).collect()))
+    }
+
+    pub fn submodules(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter(|entry| entry.is_submodule).map(|entry| entry.path.as_path())
+    }
+}
+
+fn listed<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<u8> {
+    entries.flat_map(|entry| [entry.path.as_os_str().as_bytes(), b"\0"].concat()).collect()
+}
+
+/// A link that confined code has made may lead to a file that it cannot read itself.
+pub fn is_plain_file(path: &Path) -> bool {
+    path.is_file() && path.canonicalize().is_ok_and(|real| real == path)
+}
+
+/// Git trusts an index's entries only for files that are older than the index.
+fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
+    let Some(original) = if_present(from.metadata())? else { return Ok(()) };
+    fs::copy(from, to)?;
+    Ok(fs::File::options().write(true).open(to)?.set_modified(original.modified()?)?)
+}
+
+/// The user's global config as one file.
+pub fn global_config(git: Git, hooks: Hooks) -> Result<Vec<u8>> {
+    config_text(git, &["global"], hooks)
+}
+
+/// The settings of these scopes as the text of a config file, with what they include written out.
+fn config_text(git: Git, scopes: &[&str], hooks: Hooks) -> Result<Vec<u8>> {
+    let listing = git.args(["config", "-z", "--list", "--show-scope"]).text()?;
+    let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+    let (mut fields, mut text) = (listing.split_terminator('\0'), String::new());
+    while let (Some(scope), Some(setting)) = (fields.next(), fields.next()) {
+        let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
+        let Some((section, name)) = key.rsplit_once('.') else { continue };
+        let is_left_out = NOT_COPIED.contains(&key)
+            || key.starts_with("include")
+            || (key == "core.hookspath" && hooks == Hooks::Own);
+        if is_left_out || !scopes.contains(&scope) {
+            continue;
+        }
+        text += &match section.split_once('.') {
+            Some((section, subsection)) => format!("[{section} \"{}\"]\n", quoted(subsection)),
+            None => format!("[{section}]\n"),
+        };
+        text += &format!("{name} = \"{}\"\n", quoted(value));
+    }
+    Ok(text.into_bytes())
+}

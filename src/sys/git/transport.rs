@@ -1,0 +1,49 @@
+//! Fetches and pushes exactly the refs that are named, whatever the remote's config says.
+
+use itertools::Itertools;
+
+use super::Repo;
+use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
+use crate::model::text::secret;
+
+impl Repo {
+    /// Makes the refs that the refspecs write to a mirror of the remote's.
+    pub fn mirror_refs(&self, remote: &str, refspecs: &[String]) -> Result<()> {
+        self.git()
+            .args(["fetch", "-q", "--prune", "--no-prune-tags", "--no-tags", "--refmap="])
+            .args(["--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance"])
+            // A partial clone would leave out the records, which are blobs.
+            .args(["--no-filter", "--", remote])
+            .args(refspecs)
+            .run()
+            .map_err(|error| Error::failed(secret::mask(&error.message)))
+    }
+
+    /// The commit of each branch that the remote has at this moment.
+    pub fn branch_tips_on(&self, remote: &str) -> Result<Vec<ObjectId>> {
+        let listing = self.git().args(["ls-remote", "--heads", "--", remote]).text();
+        let listing = listing.map_err(|error| Error::failed(secret::mask(&error.message)))?;
+        listing.lines().filter_map(|line| line.split('\t').next()).map(str::parse).collect()
+    }
+
+    /// Moves every ref or none, and each only forwards.
+    pub fn push_refs(&self, remote: &str, refspecs: &[String]) -> Result<()> {
+        let output = self
+            .git()
+            .env("LC_ALL", "C")
+            .args(["-c", &format!("remote.{}.mirror=false", remote.replace('=', ""))])
+            .args(["push", "-q", "--atomic", "--no-follow-tags", "--recurse-submodules=no"])
+            .args(["--", remote])
+            .args(refspecs)
+            .output()?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let is_news =
+            |line: &&str| !line.starts_with("hint:") && !line.contains("atomic push fail");
+        let reason = said.lines().map(str::trim).filter(is_news).take(12).join("\n  ");
+        Err(Error::failed(format!("git push failed: {}", secret::mask(&reason))))
+    }
+}

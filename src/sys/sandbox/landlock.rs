@@ -1,0 +1,117 @@
+//! Enforces a policy on Linux. Landlock needs no namespace and no privilege.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use caps::{CapSet, Capability};
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+};
+
+use super::{Network, Policy};
+use crate::error::{Context, Result};
+use crate::sys::files::entries;
+
+/// Before this, no file can move from one folder to another.
+const OLDEST: ABI = ABI::V2;
+/// A kernel enforces as much of this as it knows.
+const NEWEST: ABI = ABI::V10;
+
+const DEVICES: [&str; 8] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+];
+
+/// The C library asks these for the names of hosts and users.
+const NAME_SERVICES: [&str; 5] = [
+    "/run/nscd",
+    "/run/systemd/resolve",
+    "/run/systemd/userdb",
+    "/run/avahi-daemon",
+    "/var/lib/sss/pipes",
+];
+
+/// What root needs to build in a container. The others would reach past the rules, such as into
+/// the environment of another process.
+const KEPT_BY_ROOT: [Capability; 6] = [
+    Capability::CAP_CHOWN,
+    Capability::CAP_DAC_OVERRIDE,
+    Capability::CAP_FOWNER,
+    Capability::CAP_SETGID,
+    Capability::CAP_SETUID,
+    Capability::CAP_NET_BIND_SERVICE,
+];
+
+pub fn is_available() -> bool {
+    required().and_then(Ruleset::create).is_ok()
+}
+
+/// Holds for this thread and all that it starts, and cannot be undone.
+pub fn restrict(policy: &Policy) -> Result<()> {
+    restrict_access(policy).context(|| "cannot enter the sandbox")?;
+    drop_capabilities().context(|| "cannot drop capabilities")
+}
+
+fn required() -> Result<Ruleset, RulesetError> {
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let ruleset = ruleset.handle_access(AccessFs::from_all(OLDEST))?;
+    Ok(ruleset.set_compatibility(CompatLevel::BestEffort))
+}
+
+fn restrict_access(policy: &Policy) -> Result<(), RulesetError> {
+    let all = AccessFs::from_all(NEWEST);
+    let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+    let mut ruleset = required()?.handle_access(all)?.scope(Scope::from_all(NEWEST))?;
+    let mut ports = 0..0;
+    if let Network::Only(open) = &policy.network {
+        ruleset = ruleset.handle_access(AccessNet::from_all(NEWEST))?;
+        ports = open.clone();
+    }
+    let port = |port| Ok::<_, RulesetError>(NetPort::new(port, AccessNet::from_all(NEWEST)));
+    ruleset
+        .create()?
+        .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(readable(policy), AccessFs::from_read(NEWEST)))?
+        .add_rules(path_beneath_rules(&policy.writable, write))?
+        .add_rules(path_beneath_rules(&policy.shared, write & !AccessFs::ResolveUnix))?
+        .add_rules(path_beneath_rules(DEVICES, AccessFs::from_file(NEWEST)))?
+        .add_rules(path_beneath_rules(NAME_SERVICES, AccessFs::ResolveUnix))?
+        .add_rules(ports.map(port))?
+        .restrict_self()
+        .map(drop)
+}
+
+/// Landlock can only allow. So a path is hidden by allowing all that lies beside the way to it.
+fn readable(policy: &Policy) -> Vec<PathBuf> {
+    let hidden: HashSet<&Path> = policy.hidden.iter().map(PathBuf::as_path).collect();
+    let on_the_way: HashSet<_> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let (mut pending, mut allowed) = (policy.readable.clone(), Vec::new());
+    pending.push("/".into());
+    while let Some(path) = pending.pop() {
+        if on_the_way.contains(path.as_path()) {
+            // A rule for a link would be one for what it leads to.
+            let is_open = |entry: &PathBuf| !hidden.contains(&**entry) && !entry.is_symlink();
+            pending.extend(entries(&path).filter(is_open));
+        } else {
+            allowed.push(path);
+        }
+    }
+    allowed
+}
+
+/// Landlock has set `no_new_privs`, so starting a program brings none of them back.
+fn drop_capabilities() -> Result<(), caps::errors::CapsError> {
+    for set in [CapSet::Effective, CapSet::Inheritable, CapSet::Permitted] {
+        let mut held = caps::read(None, set)?;
+        held.retain(|capability| KEPT_BY_ROOT.contains(capability));
+        caps::set(None, set, &held)?;
+    }
+    Ok(())
+}

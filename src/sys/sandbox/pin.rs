@@ -1,0 +1,51 @@
+//! The `.git` files of a worktree and its submodules.
+//!
+//! They lie among files that confined code may write, and they tell git where to find config that
+//! starts programs. So they are put back before an unconfined git comes by.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys::files::{self, Mode, if_present};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    /// The folder that holds the `.git`, by a path that leads through no link.
+    pub folder: OsString,
+    /// `None` where there must be no such file.
+    pub content: Option<OsString>,
+    /// What it holds while the command runs, if that differs.
+    pub meanwhile: Option<OsString>,
+}
+
+impl Pin {
+    pub fn begin(&self) -> io::Result<()> {
+        self.meanwhile.as_ref().map_or(Ok(()), |content| self.make(Some(content)))
+    }
+
+    pub fn restore(&self) -> io::Result<()> {
+        self.make(self.content.as_ref())
+    }
+
+    fn make(&self, content: Option<&OsString>) -> io::Result<()> {
+        let folder = Path::new(&self.folder);
+        // Git looks for no submodule behind a link, and writing there would reach outside.
+        if !folder.canonicalize().is_ok_and(|real| real == folder && real.is_dir()) {
+            return Ok(());
+        }
+        let (path, content) = (folder.join(".git"), content.map(|content| content.as_bytes()));
+        match if_present(path.symlink_metadata())? {
+            Some(found) if found.is_file() && fs::read(&path).ok().as_deref() == content => {
+                return Ok(());
+            }
+            Some(found) if found.is_dir() => fs::remove_dir_all(&path)?,
+            Some(_) => fs::remove_file(&path)?,
+            None => {}
+        }
+        content.map_or(Ok(()), |content| files::replace(&path, content, Mode::AsBefore))
+    }
+}
