@@ -55,12 +55,12 @@ fn targets() -> Vec<Target> {
 fn plan(text: &str) {
     let Ok(mut plan) = plan::parse(text, "file") else { return };
     rules::check(&mut plan, &[], rules::Author::Person);
-    assert_eq!(plan::parse(&plan::to_yaml(&plan), "file"), Ok(plan));
+    assert_eq!(plan::parse(&plan::to_yaml(&plan), "file").unwrap(), plan);
 }
 
 fn task_key(text: &str) {
     let Ok(name) = text.parse::<TaskName>() else { return };
-    assert_eq!(name.as_str().parse(), Ok(name));
+    assert_eq!(name.as_str().parse().ok(), Some(name));
 }
 
 fn events(text: &str) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::dispatch::Session;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, refused};
 use crate::gate::hooks;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::roster::setup::Executor;
@@ -18,8 +18,7 @@ use crate::worktree::{Owner, Worktree};
 /// The task's own worktree, on its branch, at the newest commit that is known for it.
 pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
     let head = workspace.head(task)?.ok_or_else(|| {
-        Error::refused(format!("this clone lacks the commits of {}", task.name))
-            .hint("git okstra sync")
+        refused!("this clone lacks the commits of {}", task.name).hint("git okstra sync")
     })?;
     let worktree = ensure(workspace, task, None, task.branch(), &head, &[])?;
     if worktree.branch()?.as_deref() == Some(task.branch())
@@ -38,20 +37,15 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     let place = worktree.path.display();
     let again = format!("then: {}", task.command("run"));
     if let Some(paths) = worktree.conflicts()? {
-        return Err(Error::refused(format!(
-            "a merge or rebase is not finished in {place}: {}",
-            listed(&paths)
-        ))
-        .hint(worktree.command("status"))
-        .hint("resolve and commit it")
-        .hint(again));
+        return Err(refused!("a merge or rebase is not finished in {place}: {}", listed(&paths))
+            .hint(worktree.command("status"))
+            .hint("resolve and commit it")
+            .hint(again));
     }
     let changed = worktree.changes()?.tracked;
     if !changed.is_empty() {
-        let refusal = Error::refused(format!(
-            "the task's worktree {place} has uncommitted changes: {}",
-            listed(&changed)
-        ));
+        let refusal =
+            refused!("the task's worktree {place} has uncommitted changes: {}", listed(&changed));
         let (stash, pop) = (worktree.command("stash"), worktree.command("stash pop"));
         // Without an approval, the commit gate would refuse them.
         return Err(match task.approved() {
@@ -75,7 +69,7 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
 pub fn off_its_branch(workspace: &Workspace, worktree: &Worktree, branch: &str) -> Result<Error> {
     worktree.require_free(branch)?;
     let create = if workspace.repo.branch_head(branch)?.is_none() { "-c " } else { "" };
-    Ok(Error::refused(format!("the worktree {} is not on {branch}", worktree.path.display()))
+    Ok(refused!("the worktree {} is not on {branch}", worktree.path.display())
         .hint(worktree.command(&format!("switch {create}{}", shell_word(branch)))))
 }
 

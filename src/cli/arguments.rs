@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::terminal;
 use crate::commands::decide::decider::Decider;
 use crate::commands::inspect::list;
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::model::task::Task;
 use crate::workspace::Workspace;
 
@@ -100,7 +100,7 @@ pub fn show_next(workspace: &Workspace, task: &Task) -> Result<()> {
 pub fn parsed<T>(
     parse: fn(&str) -> Result<T>,
 ) -> impl Fn(&str) -> std::result::Result<T, String> + Clone {
-    move |text| parse(text).map_err(|error| error.message)
+    move |text| parse(text).map_err(|error| error.message())
 }
 
 /// The names of an enum, which clap then lists, completes and suggests.

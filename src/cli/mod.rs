@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use clap::{Arg, Command, FromArgMatches, Parser};
 
 use self::terminal::{disk, progress};
+use crate::error::Explain;
 use crate::sys::files::wait::{self, Waiter};
 use crate::sys::process::interrupt;
 
@@ -40,7 +41,7 @@ pub fn main() -> ExitCode {
     let outcome = parse().run().and_then(|()| terminal::all_written());
     let Err(error) = outcome.map_err(disk::explained) else { return ExitCode::SUCCESS };
     terminal::report(&error);
-    ExitCode::from(if interrupt::requested() { INTERRUPTED } else { error.kind as u8 })
+    ExitCode::from(if interrupt::requested() { INTERRUPTED } else { error.kind() as u8 })
 }
 
 fn parse() -> commands::Command {

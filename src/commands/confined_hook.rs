@@ -4,12 +4,13 @@
 //! message are carried over. Our gate and the upload of Git LFS need the real one, and run here.
 
 use std::ffi::OsString;
-use std::fs;
 use std::ops::ControlFlow;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Error, Result};
+use fs_err as fs;
+
+use crate::error::{Context, Result, anyhow};
 use crate::gate::commit;
 use crate::gate::hooks::theirs::{self, Hook};
 use crate::sys::git::stand_in::is_plain_file;
@@ -38,7 +39,7 @@ pub fn run(call: &Call) -> Result<bool> {
     if workspace.as_ref().is_some_and(|workspace| !workspace.settings.sandbox.enabled) {
         let mut command = process::inheriting(&hook.path);
         let error = command.args(call.arguments).env_remove("GIT_CONFIG_PARAMETERS").exec();
-        return Err(error).context(|| format!("cannot start {}", hook.path.display()));
+        return Err(error).with_context(|| format!("cannot start {}", hook.path.display()));
     }
     let input = (call.input)()?;
     if let Some(workspace) = workspace
@@ -108,7 +109,7 @@ fn run_theirs(
     (call.show)(&output);
     let code = match ending {
         Ending::Exited(code) => code,
-        Ending::TimedOut => return Err(Error::failed(format!("the {} hook timed out", call.name))),
+        Ending::TimedOut => return Err(anyhow!("the {} hook timed out", call.name)),
         Ending::Interrupted => return Ok(false),
     };
     checkout.take_staged(&stand_in, &before)?;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::parse_duration;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, refused};
 use crate::input::file::{self, Input};
 use crate::input::lenient::Document;
 use crate::model::plan::commit_message;
@@ -131,7 +131,7 @@ impl QaCommand {
         if self.timeout.as_deref().is_some_and(|timeout| seconds(timeout).is_none()) {
             return Some("`timeout` must be a second or more, such as 90 or \"10m\"".to_owned());
         }
-        Scope::filter(&self.paths).err().map(|error| error.message)
+        Scope::filter(&self.paths).err().map(|error| error.message())
     }
 }
 
@@ -154,7 +154,7 @@ fn seconds(timeout: &str) -> Option<u64> {
 
 fn saved(root: &Path) -> Result<Option<Input>> {
     let path = root.join(PATH);
-    let exists = path.try_exists().context(|| format!("cannot read {PATH}"))?;
+    let exists = path.try_exists().with_context(|| format!("cannot read {PATH}"))?;
     exists.then(|| file::read(&path)).transpose()
 }
 
@@ -184,13 +184,13 @@ pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
         return Ok(false);
     }
     if has_comments {
-        return Err(Error::refused(format!("{PATH} has comments, which writing it would lose"))
+        return Err(refused!("{PATH} has comments, which writing it would lose")
             .hint(format!("set this in it by hand: {changes}")));
     }
     let text = serde_json::to_string_pretty(&after)? + "\n";
     Project::parse(&text, PATH)?;
     files::save(&root.join(PATH), text.as_bytes(), Mode::AsBefore)
-        .context(|| format!("cannot write {PATH}"))?;
+        .with_context(|| format!("cannot write {PATH}"))?;
     Ok(true)
 }
 
@@ -212,7 +212,7 @@ mod tests {
     use super::*;
 
     fn error(text: &str) -> String {
-        Project::parse(text, "p.json").unwrap_err().message
+        Project::parse(text, "p.json").unwrap_err().message()
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Explain, Result, bad_input};
 use crate::model::roster::worker::{Tokens, Worker};
 use crate::sys::git::Repo;
 use crate::sys::sandbox;
@@ -115,7 +115,7 @@ fn sandbox_settings(
     let path = |text: &str| match (Path::new(text).strip_prefix("~"), environment("HOME")) {
         (Ok(below), Some(home)) => Ok(Path::new(&home).join(below)),
         _ if text.starts_with('/') => Ok(PathBuf::from(text)),
-        _ => Err(Error::bad_input(format!("{text:?} is not a path that starts with / or ~/"))),
+        _ => Err(bad_input!("{text:?} is not a path that starts with / or ~/")),
     };
     Ok(sandbox::Settings {
         enabled: config.read("okstra.sandbox.enabled", parse_switch)?.unwrap_or(true),
@@ -135,7 +135,7 @@ fn home_in(environment: &dyn Fn(&str) -> Option<OsString>) -> Result<PathBuf> {
     let home = path("OKSTRA_HOME").unwrap_or_else(|| "~/.okstra".into());
     let Ok(below) = home.strip_prefix("~") else { return Ok(std::path::absolute(home)?) };
     let user_home = path("HOME").or_else(std::env::home_dir).ok_or_else(|| {
-        Error::bad_input("HOME is not set").hint("name a folder: export OKSTRA_HOME=FOLDER")
+        bad_input!("HOME is not set").hint("name a folder: export OKSTRA_HOME=FOLDER")
     })?;
     Ok(std::path::absolute(user_home.join(below))?)
 }
@@ -147,7 +147,7 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
         Err(_) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
     };
     duration.filter(|duration| !duration.is_zero()).ok_or_else(|| {
-        Error::bad_input(format!("{text:?} is not a length of time above zero, such as 90s or 10m"))
+        bad_input!("{text:?} is not a length of time above zero, such as 90s or 10m")
     })
 }
 
@@ -157,9 +157,9 @@ pub fn parse_workers(text: &str) -> Result<Vec<Worker>> {
     match (names.len(), names.iter().any(|name| name.eq_ignore_ascii_case("none"))) {
         (1, true) => Ok(Vec::new()),
         (1.., false) => names.into_iter().map(Worker::from_str).collect(),
-        _ => Err(Error::bad_input(format!(
-            "{text:?} is neither a list of workers, such as claude,codex, nor none"
-        ))),
+        _ => {
+            Err(bad_input!("{text:?} is neither a list of workers, such as claude,codex, nor none"))
+        }
     }
 }
 
@@ -167,25 +167,25 @@ fn parse_switch(text: &str) -> Result<bool> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),
-        _ => Err(Error::bad_input(format!("{text:?} is neither true nor false"))),
+        _ => Err(bad_input!("{text:?} is neither true nor false")),
     }
 }
 
 fn parse_jobs(text: &str) -> Result<usize> {
     let jobs = text.parse().ok().filter(|&jobs| jobs > 0);
-    jobs.ok_or_else(|| Error::bad_input(format!("{text:?} is not a whole number above zero")))
+    jobs.ok_or_else(|| bad_input!("{text:?} is not a whole number above zero"))
 }
 
 /// `5`, `2.50` or `$2.50`.
 pub fn parse_dollars(text: &str) -> Result<f64> {
     let amount = text.trim().trim_start_matches('$').parse::<f64>().ok();
-    amount.filter(|amount| amount.is_finite() && *amount >= 0.0).ok_or_else(|| {
-        Error::bad_input(format!("{text:?} is not an amount of US dollars, such as 2.50"))
-    })
+    amount
+        .filter(|amount| amount.is_finite() && *amount >= 0.0)
+        .ok_or_else(|| bad_input!("{text:?} is not an amount of US dollars, such as 2.50"))
 }
 
 fn parse_words(text: &str) -> Result<Vec<String>> {
-    shlex::split(text).ok_or_else(|| Error::bad_input(format!("{text:?} has an unclosed quote")))
+    shlex::split(text).ok_or_else(|| bad_input!("{text:?} has an unclosed quote"))
 }
 
 fn filled(text: &str) -> Option<&str> {
@@ -215,9 +215,9 @@ impl FromStr for Price {
         let parts = text.split(['/', ',', ' ']).filter_map(filled).map(parse_dollars);
         match parts.collect::<Result<Vec<_>>>().as_deref() {
             Ok(&[input, cached, output]) => Ok(Self { input, cached, output }),
-            _ => Err(Error::bad_input(format!(
+            _ => Err(bad_input!(
                 "{text:?} is not INPUT/CACHED/OUTPUT in US dollars for a million tokens, such as 5/0.50/30"
-            ))),
+            )),
         }
     }
 }
@@ -263,7 +263,7 @@ impl Config {
     }
 
     fn blame<T>(key: &str, value: Result<T>) -> Result<T> {
-        value.context(|| format!("git config {key}")).map_err(|error| {
+        value.with_context(|| format!("git config {key}")).map_err(|error| {
             error.hint(format!("see where it is set: git config --show-origin {key}"))
         })
     }
@@ -311,7 +311,7 @@ mod tests {
             ("okstra.model.gpt-5.5.price", "5/30"),
         ] {
             let error = settings(&format!("{key}\n{value}\0"), &[]).unwrap_err();
-            assert!(error.message.contains(key) && error.message.contains(value), "{error}");
+            assert!(error.message().contains(key) && error.message().contains(value), "{error:#}");
         }
     }
 

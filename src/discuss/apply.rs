@@ -4,7 +4,7 @@ use super::Table;
 use super::follow_up::{at, link_of, newest_after};
 use super::publish::revision;
 use crate::commands::decide::brief;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::input::file::Input;
 use crate::model::discussion::{Link, LinkState, turns};
 use crate::model::id::Digest;
@@ -94,8 +94,8 @@ impl Table<'_> {
     /// A text that will not do is left in a file, for the person to mend.
     fn read_merged(&self, text: &Input, choice: Choice, is_resolved: bool) -> Result<BriefSet> {
         let read = match text.text.contains(&format!("<<<<<<< {YOURS}")) {
-            true => Err(Error::refused(
-                "your edits of the brief conflict with the revision, at each <<<<<<< mark",
+            true => Err(refused!(
+                "your edits of the brief conflict with the revision, at each <<<<<<< mark"
             )),
             false => brief::read(text, self.decider.allow_secret),
         };
@@ -112,15 +112,9 @@ impl Table<'_> {
             }
             let (file, apply) =
                 (shell_path(&local.path(relative)), self.task.command("discuss apply"));
-            Err(Error {
-                message: format!(
-                    "{}\nNothing has changed. Mend this file first: {file}",
-                    error.message
-                ),
-                hints: [vec![format!("{apply} --choice {choice} --from {file}")], error.hints]
-                    .concat(),
-                ..error
-            })
+            let message = format!("{error:#}\nNothing has changed. Mend this file first: {file}");
+            let hints = [vec![format!("{apply} --choice {choice} --from {file}")], error.hints()];
+            Err(error.reworded(message).with_hints(hints.concat()))
         })
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Table;
 use super::publish::revision;
 use crate::commands::decide::new::{Created, NewTask, create};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::input::file::Input;
 use crate::model::discussion::{Difference, Discussion, Link, LinkState};
 use crate::model::id::TaskName;
@@ -57,7 +57,7 @@ fn standing(workspace: &Workspace, follow_up: Place, source: Option<&Task>) -> S
         stages: None,
         problem: None,
     };
-    standing.problem = standing.read(workspace, source).err().map(|error| error.message);
+    standing.problem = standing.read(workspace, source).err().map(|error| error.message());
     standing
 }
 
@@ -142,8 +142,7 @@ impl Table<'_> {
 
 pub(super) fn link_of(task: &Task) -> Result<Link> {
     Link::of(task).ok_or_else(|| {
-        Error::bad_input(format!("{} follows from no discussion", task.name))
-            .hint(task.command("discuss links"))
+        bad_input!("{} follows from no discussion", task.name).hint(task.command("discuss links"))
     })
 }
 
@@ -165,6 +164,6 @@ pub(super) fn at<T>(
 }
 
 fn open(here: &Workspace, root: &Path) -> Result<Workspace> {
-    let repo = Repo::open(root).map_err(|error| Error::bad_input(error.message))?;
+    let repo = Repo::open(root).map_err(|error| bad_input!(error))?;
     Workspace::of(repo, here.terminal)
 }

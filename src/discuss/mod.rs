@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::agent::dispatch::roster;
 use crate::commands::decide::decider::Decider;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::discussion::{DEFAULT_PARTICIPANTS, Discussion, MAX_PARTICIPANTS};
 use crate::model::record::discussion::{Content, Kind, Step};
 use crate::model::roster::setup::Setup;
@@ -36,9 +36,9 @@ pub fn participants(
 ) -> Result<Vec<Worker>> {
     let count = count.or(named.as_ref().map(Vec::len)).unwrap_or(DEFAULT_PARTICIPANTS);
     if !(1..=MAX_PARTICIPANTS).contains(&count) {
-        return Err(Error::bad_input(format!(
+        return Err(bad_input!(
             "a discussion has 1 to {MAX_PARTICIPANTS} participants, not {count}"
-        )));
+        ));
     }
     let setup = Setup { workers: named.or(setup.workers), ..setup };
     let seats = roster(&setup, &workspace.settings)?.seats(count)?;
@@ -95,9 +95,8 @@ impl Table<'_> {
         self.record(|discussion| {
             let questions = discussion.draft().questions;
             let asked = questions.iter().find(|asked| asked.question.id.eq_ignore_ascii_case(id));
-            let asked = asked.ok_or_else(|| {
-                Error::bad_input(format!("the discussion has no question {id}")).hint(&status)
-            })?;
+            let asked = asked
+                .ok_or_else(|| bad_input!("the discussion has no question {id}").hint(&status))?;
             let text = text.clone().unwrap_or_else(|| asked.question.recommended.clone());
             Ok((asked.answer.as_ref() != Some(&text))
                 .then(|| Step::Answered { key: asked.key(), text }))
@@ -110,8 +109,7 @@ impl Table<'_> {
             let found = discussion.keys().find(|(own, _)| own.eq_ignore_ascii_case(id));
             let (_, key) = found.ok_or_else(|| {
                 let ids = discussion.keys().map(|(id, _)| id).join(", ");
-                Error::bad_input(format!("the discussion has no {id} among its ids: {ids}"))
-                    .hint(&draft)
+                bad_input!("the discussion has no {id} among its ids: {ids}").hint(&draft)
             })?;
             Ok((!discussion.is_withdrawn(&key)).then_some(Step::Withdrawn { key }))
         })

@@ -1,7 +1,7 @@
 //! Completes and reopens a discussion, and puts its revisions' summaries into the memory.
 
 use super::Table;
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Explain, Result};
 use crate::model::discussion::{Completion, Discussion, Revision};
 use crate::model::id::{Digest, TaskName};
 use crate::model::record::discussion::{Edition, Registration, Step};
@@ -38,7 +38,7 @@ impl Table<'_> {
         let registration = self.remember(&edition, None);
         Ok((
             edition,
-            registration.unwrap_or_else(|error| Registration::Pending { reason: error.message }),
+            registration.unwrap_or_else(|error| Registration::Pending { reason: error.message() }),
         ))
     }
 
@@ -73,10 +73,10 @@ impl Table<'_> {
         let book = Book::at(&self.workspace.settings.home);
         let registration = match book.add(about, edited.unwrap_or(&revision.summary())) {
             Ok(added) => Registration::Registered { entry: added.entry.id },
-            Err(error) if error.kind == ErrorKind::BadInput => {
-                Registration::Refused { reason: error.message }
+            Err(error) if error.kind() == ErrorKind::BadInput => {
+                Registration::Refused { reason: error.message() }
             }
-            Err(error) => Registration::Pending { reason: error.message },
+            Err(error) => Registration::Pending { reason: error.message() },
         };
         let state = (edition.clone(), registration.clone());
         let step = Step::Remembered { revision: edition.digest.clone(), registration };

@@ -4,7 +4,7 @@ use super::{Table, participants, runs};
 use crate::agent::dispatch::{Limits, Observer, Session, roster};
 use crate::agent::provider::Provider;
 use crate::engine::phases;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, bad_input, refused};
 use crate::gate::hooks::mend_hooks;
 use crate::model::discussion::{Discussion, Gap};
 use crate::model::phase::Phase;
@@ -98,7 +98,7 @@ impl Table<'_> {
                     "nobody would be left"
                 };
                 let hints = Gap::Failure(failure.clone()).hints(&self.task);
-                return Err(Error { hints, ..Error::bad_input(cause) });
+                return Err(bad_input!(cause).with_hints(hints));
             }
             self.seat(&staying)?;
         }
@@ -138,10 +138,11 @@ impl Table<'_> {
         self.task = session.task()?;
         let ways_on =
             self.discussion()?.failure.map(|failure| Gap::Failure(failure).hints(&self.task));
-        outcome.map_err(|mut error| {
+        outcome.map_err(|error| {
             // `recover` takes the place of the ways on that `run` has.
-            error.hints.retain(|hint| !hint.contains(&self.task.command("run")));
-            Error { hints: [ways_on.unwrap_or_default(), error.hints].concat(), ..error }
+            let own =
+                error.hints().into_iter().filter(|hint| !hint.contains(&self.task.command("run")));
+            error.with_hints(ways_on.into_iter().flatten().chain(own))
         })
     }
 
@@ -154,6 +155,6 @@ impl Table<'_> {
     }
 
     fn refusal(&self, gap: &Gap) -> Error {
-        Error { hints: gap.hints(&self.task), ..Error::refused(gap.to_string()) }
+        refused!(gap.to_string()).with_hints(gap.hints(&self.task))
     }
 }

@@ -3,7 +3,7 @@
 use super::steps::merge::Merger;
 use crate::agent::dispatch::{Progress, Session};
 use crate::agent::places::clean_task_worktree;
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::tracking_ref;
 use crate::model::next::State;
@@ -86,7 +86,7 @@ fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId
             Ok(tip.map(|tip| (remote, tip)))
         }
         Err(error) => {
-            let reason = excerpt(&error.message, 200);
+            let reason = excerpt(&error.message(), 200);
             session.tell(Progress::Notice(format!("Going on without new commits: {reason}")));
             Ok(None)
         }

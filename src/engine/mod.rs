@@ -17,7 +17,7 @@ use itertools::Itertools;
 use self::phases::implementation::progress_of;
 use self::phases::verification;
 use crate::agent::dispatch::Session;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::evidence::change::approved;
 use crate::model::id::StageNumber;
 use crate::model::next::{Next, Work, next};
@@ -83,10 +83,8 @@ impl Goal {
         };
         let facts = session.workspace.idle_facts(task)?;
         let next = next(task, &facts);
-        let closed = || Error {
-            hints: next.hints.clone(),
-            ..Error::refused(format!("{phase} cannot run yet: {}", next.reason))
-        };
+        let closed =
+            || refused!("{phase} cannot run yet: {}", next.reason).with_hints(next.hints.clone());
         let is_done =
             |&stage: &StageNumber| progress_of(task, stage).map(|progress| progress.done.is_some());
         let may_run_commands =
@@ -94,8 +92,7 @@ impl Goal {
         let (work, open) = match phase {
             _ if task.is_closed() => return Err(closed()),
             Phase::Implementation | Phase::FinalVerification if task.proposal().is_none() => {
-                let message = format!("{phase} cannot run yet: there is no plan");
-                return Err(Error { message, ..closed() });
+                return Err(closed().reworded(format!("{phase} cannot run yet: there is no plan")));
             }
             Phase::Implementation | Phase::FinalVerification if !may_run_commands => {
                 return Err(closed());
@@ -118,7 +115,7 @@ impl Goal {
                     .all(|done| done),
             ),
             Phase::ReleaseHandoff => {
-                return Err(Error::bad_input("`run` never hands off").hint(task.command("handoff")));
+                return Err(bad_input!("`run` never hands off").hint(task.command("handoff")));
             }
             phase if phase.is_side_track() => {
                 task.admit_side_track(phase)?;
@@ -140,7 +137,7 @@ impl Goal {
         }
         let (chosen, all) =
             (self.stages.iter().join(","), missing.iter().chain(&self.stages).join(","));
-        Err(Error::refused(format!("stage {chosen} waits for stage {}", missing.iter().join(",")))
+        Err(refused!("stage {chosen} waits for stage {}", missing.iter().join(","))
             .hint(format!("{} --stage {all}", task.command("run"))))
     }
 }

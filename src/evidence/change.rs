@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::agent::dispatch::Run;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::brief::Requirement;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::phase::Phase;
@@ -25,9 +25,8 @@ pub struct Change<'a> {
 
 /// The plan and the terms under which work may go on.
 pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
-    task.approved().ok_or_else(|| {
-        Error::refused(format!("{} has no approved plan", task.name)).hint(task.command("status"))
-    })
+    task.approved()
+        .ok_or_else(|| refused!("{} has no approved plan", task.name).hint(task.command("status")))
 }
 
 /// Refuses once a person has withdrawn or replaced the approval, or closed the task, since `run`
@@ -42,7 +41,7 @@ pub fn require_standing(run: &Run) -> Result<()> {
         }
         Some(_) => return Ok(()),
     };
-    Err(Error::refused(format!("{cause} during the run; the work so far is kept")))
+    Err(refused!("{cause} during the run; the work so far is kept"))
 }
 
 impl<'a> Change<'a> {

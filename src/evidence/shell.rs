@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::change::{approved, require_standing};
 use crate::agent::dispatch::{Progress, Run, Session, interrupted};
 use crate::agent::places::listed;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, refused};
 use crate::gate::hooks;
 use crate::model::id::{Digest, ObjectId};
 use crate::model::phase::Phase;
@@ -59,7 +59,7 @@ impl Commands<'_> {
         // A person is waiting, so this takes no turn behind another task's checks.
         if let Some(failure) = (Commands { run: &run, worktree }).set_up(&worktree.snapshot()?)? {
             let error = setup_failed(task, &failure);
-            session.tell(Progress::Notice(format!("{error}; {}", error.hints[0])));
+            session.tell(Progress::Notice(format!("{error:#}; {}", error.hints()[0])));
         }
         Ok(())
     }
@@ -202,7 +202,7 @@ pub fn execute(
     }
     let counts = matches!(purpose, Purpose::Setup | Purpose::Check) && !check.external;
     if let Some(policy) = policy.filter(|_| counts && status == CheckStatus::Failed)
-        && let Some(denial) = workspace.denial(policy, &std::fs::read(&log)?)
+        && let Some(denial) = workspace.denial(policy, &fs_err::read(&log)?)
     {
         return Err(denied(&run.task, runner, &result, denial));
     }
@@ -212,21 +212,20 @@ pub fn execute(
 /// Only a person can allow it, so it stops the run and goes to no executor.
 fn denied(task: &Task, runner: Runner, failure: &CheckResult, denial: Denial) -> Error {
     let output = failure.output.as_deref().unwrap_or_default();
-    let mut error = denial.stop(&format!("`{}`", failure.label));
-    error.hints.push(task.command("run"));
-    error.hints.push(format!("see all the output: {} {output}", task.command("show")));
-    if runner == Runner::Check {
-        error
-            .hints
-            .push(format!("or have the change do without it: {} TEXT", task.command("revise")));
+    let error = denial
+        .stop(&format!("`{}`", failure.label))
+        .hint(task.command("run"))
+        .hint(format!("see all the output: {} {output}", task.command("show")));
+    if runner != Runner::Check {
+        return error;
     }
-    error
+    error.hint(format!("or have the change do without it: {} TEXT", task.command("revise")))
 }
 
 /// For a failure that no change of the task's can have caused.
 pub fn setup_failed(task: &Task, failure: &CheckResult) -> Error {
     let output = failure.output.as_deref().unwrap_or_default();
-    Error::refused(format!("the setup command `{}` failed", failure.command))
+    refused!("the setup command `{}` failed", failure.command)
         .hint(format!("see the output: {} {output}", task.command("show")))
         .hint(format!("or change `setup` in the project file, then: {}", task.command("approve")))
 }

@@ -1,6 +1,6 @@
 //! Tells a worker, or a check that runs a worker's code, from a person.
 
-use crate::error::{Error, Result};
+use crate::error::{Result, refused};
 use crate::store::local::Local;
 use crate::store::locks::is_task_lock;
 use crate::sys::git::Repo;
@@ -8,7 +8,7 @@ use crate::sys::process::supervisor;
 
 /// `rule` says what a worker may not do.
 pub fn refuse_worker(rule: &str) -> Result<()> {
-    worker_sign().map_or(Ok(()), |sign| Err(Error::refused(format!("{rule} ({sign})"))))
+    worker_sign().map_or(Ok(()), |sign| Err(refused!("{rule} ({sign})")))
 }
 
 pub fn is_worker() -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::caller::is_worker;
 use super::hooks;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::gate::{self, Known, Lookup, Push, RefLine, Refusal, TaskBranch, Tasks};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::task::Task;
@@ -43,12 +43,13 @@ pub fn pre_receive(lines: &[u8]) -> Result<()> {
     for line in gate::parse_pre_receive(lines)? {
         match admit(&store, &line) {
             Ok(book) => incoming.extend(book.zip(line.new)),
-            Err(error) => faults.push(format!("{}: {error}", line.destination)),
+            Err(error) => faults.push(format!("{}: {error:#}", line.destination)),
         }
     }
     if !faults.is_empty() {
-        return Err(Error::refused(format!("the records are refused\n  {}", faults.join("\n  ")))
-            .hint("git okstra sync"));
+        return Err(
+            refused!("the records are refused\n  {}", faults.join("\n  ")).hint("git okstra sync")
+        );
     }
     gate::require_open(&refusals(&repo, &store.receiving(incoming), &repo.incoming_push(lines)?)?)
 }
@@ -57,18 +58,18 @@ pub fn pre_receive(lines: &[u8]) -> Result<()> {
 fn admit(store: &Store, line: &RefLine) -> Result<Option<Book>> {
     let (name, book) = (&line.destination, Book::at(&line.destination));
     match (&book, &line.new) {
-        (Some(_), None) => Err(Error::refused("records are never removed")),
+        (Some(_), None) => Err(refused!("records are never removed")),
         (Some(book), Some(new)) => store.check_move(book, line.old.as_ref(), new),
         // Such a ref could stand in the way of a task's, as `fix` does for `fix/x`.
         (None, Some(_))
             if [TASKS, "refs/okstra/waivers/"].iter().any(|at| name.starts_with(at)) =>
         {
-            Err(Error::refused("this is not the name of a task"))
+            Err(refused!("this is not the name of a task"))
         }
         (None, new) if name.starts_with(KEEP) => {
             let holds_its_commit =
                 new.as_ref().is_some_and(|new| name.ends_with(&format!("/{new}")));
-            holds_its_commit.then_some(()).ok_or_else(|| Error::refused("it must keep its commit"))
+            holds_its_commit.then_some(()).ok_or_else(|| refused!("it must keep its commit"))
         }
         (None, _) => Ok(()),
     }
@@ -127,7 +128,7 @@ impl Tasks for Records<'_> {
         let tip = self.store.tip(task);
         match tip.and_then(|tip| tip.map(|tip| self.known(task, &tip)).transpose()) {
             Ok(known) => known.map_or(Lookup::Missing, Lookup::Known),
-            Err(error) => Lookup::Unreadable(error.message),
+            Err(error) => Lookup::Unreadable(error.message()),
         }
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs::UTF_8;
 
 use super::lenient::unix_text;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 
 pub const MAX_BYTES: usize = 1 << 20;
 
@@ -33,7 +33,7 @@ fn read_from(source: io::Result<impl Read>, origin: &str) -> Result<Input> {
     let mut bytes = Vec::new();
     source
         .and_then(|source| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::bad_input(format!("cannot read {origin}: {error}")))?;
+        .map_err(|error| bad_input!("cannot read {origin}: {error:#}"))?;
     Input::from_bytes(bytes, origin)
 }
 
@@ -41,7 +41,7 @@ impl Input {
     pub fn from_bytes(bytes: impl Into<Vec<u8>>, origin: impl Into<String>) -> Result<Self> {
         let (bytes, origin) = (bytes.into(), origin.into());
         if bytes.len() > MAX_BYTES {
-            return Err(Error::bad_input(format!("{origin} is larger than the limit of 1 MiB"))
+            return Err(bad_input!("{origin} is larger than the limit of 1 MiB")
                 .hint("keep long material in the repository, and name its path instead"));
         }
         let (text, _, is_malformed) = UTF_8.decode(&bytes);
@@ -49,7 +49,7 @@ impl Input {
         if is_malformed || text.contains('\0') {
             let line =
                 1 + text.split('\n').take_while(|line| !line.contains(['\u{fffd}', '\0'])).count();
-            return Err(Error::bad_input(format!("{origin}, line {line}: this is not UTF-8 text"))
+            return Err(bad_input!("{origin}, line {line}: this is not UTF-8 text")
                 .hint("save the file as UTF-8"));
         }
         Ok(Self { bytes, text, origin })
@@ -74,13 +74,13 @@ mod tests {
     #[test]
     fn undecodable_bytes_are_refused_with_their_line() {
         let error = Input::from_bytes(*b"a\ncaf\xe9\n", "brief.md").unwrap_err();
-        assert_eq!(error.message, "brief.md, line 2: this is not UTF-8 text");
+        assert_eq!(error.message(), "brief.md, line 2: this is not UTF-8 text");
     }
 
     #[test]
     fn an_endless_stream_is_refused_at_the_limit() {
         let error = read_from(Ok(io::repeat(b'a')), "stream").unwrap_err();
-        assert_eq!((error.kind, error.message.contains("1 MiB")), (ErrorKind::BadInput, true));
+        assert_eq!((error.kind(), error.message().contains("1 MiB")), (ErrorKind::BadInput, true));
         assert!(Input::from_bytes(vec![b'a'; MAX_BYTES], "full").is_ok());
     }
 }

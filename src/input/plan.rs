@@ -28,7 +28,7 @@ pub fn to_yaml(plan: &Plan) -> String {
     let mut value = serde_json::to_value(plan).expect("a plan is plain data");
     prune(&mut value, "");
     let yaml = serde_saphyr::to_string(&value).expect("plain data can be written as YAML");
-    if parse(&yaml, "").as_ref() == Ok(plan) {
+    if parse(&yaml, "").is_ok_and(|read| read == *plan) {
         return yaml;
     }
     format!("{value:#}\n").replace('\u{a0}', "\\u00a0")

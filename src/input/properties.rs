@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::{brief, lenient, plan, response};
+use crate::error::Explain;
 use crate::model::plan::{Plan, Stage, Step, commit_message, rules};
 use crate::model::scope;
 use crate::model::text::secret;
@@ -41,14 +42,14 @@ proptest! {
                 prop_assert!(itertools::Itertools::all_unique(&mut brief.requirements.iter().map(|each| &each.id)));
                 prop_assert!(!brief.title.contains('\n'));
             }
-            Err(error) => prop_assert!(error.message.contains("line "), "{error}"),
+            Err(error) => prop_assert!(error.message().contains("line "), "{error:#}"),
         }
     }
 
     #[test]
     fn no_text_panics_a_parser_and_errors_name_their_file(text in text()) {
         for error in [plan::parse(&text, "origin").err(), response::parse(&text, "origin").err()] {
-            prop_assert!(error.is_none_or(|error| error.message.starts_with("origin")));
+            prop_assert!(error.is_none_or(|error| error.message().starts_with("origin")));
         }
         let _ = (lenient::answer::<Plan>(&text), test_changes::find(&text), commit_message::fault(&text));
         let _ = (scope::overlap(&text, "a/*"), scope::Scope::filter([&text]));
@@ -60,7 +61,7 @@ proptest! {
         let steps = vec![Step { action: other.clone(), command: Some(text.clone()), ..Step::default() }];
         let stage = Stage { files: vec![text.clone()], checks: vec![other.clone()], steps, ..Stage::default() };
         let mut plan = Plan { summary: text, rollback: other, stages: vec![stage], ..Plan::default() };
-        prop_assert_eq!(plan::parse(&plan::to_yaml(&plan), "plan"), Ok(plan.clone()));
+        prop_assert_eq!(plan::parse(&plan::to_yaml(&plan), "plan").unwrap(), plan.clone());
         prop_assert!(!rules::check(&mut plan, &[], rules::Author::Agent).is_empty());
     }
 

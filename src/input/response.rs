@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::lenient::{fault_at, fenced, unix_text};
-use crate::error::{Error, Result};
+use crate::error::{Result, bad_input};
 use crate::model::question::question_id;
 use crate::model::question::response::{Answer, Approval, Direction, Response, SavedFrom};
 use crate::model::text::{excerpt, fold, nearest};
@@ -26,9 +26,9 @@ pub fn parse(text: &str, origin: &str) -> Result<Response> {
     let text = inside.filter(|inside| names(inside) == names(&text)).unwrap_or(text);
     let blocks = blocks(&text).map_err(at_line)?;
     if blocks.iter().all(|block| block.name == SAVED_FROM) {
-        return Err(Error::bad_input(format!(
+        return Err(bad_input!(
             "{origin} has no block such as `## C-001`, `## {DIRECTION}` or `## {APPROVAL}`"
-        )));
+        ));
     }
     let mut response = Response::default();
     for block in &blocks {
@@ -227,6 +227,7 @@ impl<'a> Block<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::error::Explain;
 
     const CLEAN: &str = "## C-001\n- Kind: decision\n- Value:\n  > 30 minutes\n  >\n  > ## APPROVAL\n  >   - Digest: abcd \n\
         - Rationale: as before\n\n## CA-002\n- Disposition: reframe\n- Value: which one?\n\n## C-003\n- Value:\n  > \n\n\
@@ -253,7 +254,7 @@ mod tests {
             .replace("DIRECTION SELECTION", "Direction selection")
             .replace("cafe", "`CAFE`\n- approved: Yes")
             .replace('\n', "\r\n");
-        assert_eq!(parse(&typed, "r.md"), parse(CLEAN, "r.md"));
+        assert_eq!(parse(&typed, "r.md").unwrap(), parse(CLEAN, "r.md").unwrap());
     }
 
     #[test]
@@ -264,7 +265,7 @@ mod tests {
             ["- Approved:", "- Aproved: no", "- [ ] Approved: yes", "not yet", "> no", "## C-1"]
         {
             assert!(
-                with(doubtful).unwrap_err().message.starts_with("r.md, line 24: "),
+                with(doubtful).unwrap_err().message().starts_with("r.md, line 24: "),
                 "{doubtful}"
             );
         }

@@ -6,7 +6,7 @@ use git2::Oid;
 
 use super::contents::{Contents, FILES, RECORDS, path_of};
 use super::{Store, TASKS, task_ref};
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow, bail, refused};
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::ledger::Ledger;
 use crate::model::record::{Event, Waived, Waiver};
@@ -67,7 +67,7 @@ impl Store {
     pub fn validate(&self, book: &Book, tip: &ObjectId) -> Result<(Contents, Ledger)> {
         let contents = self.contents(tip)?;
         if let Some(fault) = contents.faults.first() {
-            return Err(Error::failed(fault.clone()));
+            bail!(fault.clone());
         }
         let ledger = self.ledger_at(tip)?;
         match book {
@@ -79,7 +79,7 @@ impl Store {
         let holds = |path: &String| contents.files.contains_key(path);
         for event in ledger.events() {
             if let Some(missing) = event.files().find(|file| !holds(&path_of(FILES, file))) {
-                return Err(Error::failed(format!("the file {} is missing", missing.short())));
+                bail!("the file {} is missing", missing.short());
             }
         }
         Ok((contents, ledger))
@@ -94,7 +94,7 @@ impl Store {
             before = self.salvageable(book, before);
         }
         match before.files.keys().find(|path| !contents.files.contains_key(*path)) {
-            Some(path) => Err(Error::refused(format!("it would drop {path:.22}"))),
+            Some(path) => Err(refused!("it would drop {path:.22}")),
             None => Ok(()),
         }
     }
@@ -124,10 +124,10 @@ impl Store {
 fn check_branches(task: &Task, trunk: Option<String>) -> Result<()> {
     let is_odd = |name: &&str| !is_valid_branch_name(name) || name.starts_with('-');
     if let Some(name) = task.branches().chain(task.target()).find(is_odd) {
-        return Err(Error::failed(format!("{name:?} is not a branch name")));
+        bail!("{name:?} is not a branch name");
     }
     match task.branches().find(|name| [task.target(), trunk.as_deref()].contains(&Some(name))) {
-        Some(name) => Err(Error::failed(format!("it claims {name} as its own branch"))),
+        Some(name) => Err(anyhow!("it claims {name} as its own branch")),
         None => Ok(()),
     }
 }
@@ -143,6 +143,6 @@ pub(super) fn check_waivers(ledger: &Ledger) -> Result<()> {
             )
     });
     stray.map_or(Ok(()), |event| {
-        Err(Error::failed(format!("the record {} waives no commit", event.entry.id.short())))
+        Err(anyhow!("the record {} waives no commit", event.entry.id.short()))
     })
 }

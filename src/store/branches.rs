@@ -1,10 +1,10 @@
 //! Which branch belongs to which task, and what else has to be asked of all tasks at once.
 
 use std::collections::HashMap;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use fs_err as fs;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 

@@ -4,10 +4,10 @@
 //! A table is replaced in one step, and may be lost or unwritable at any time: that costs time,
 //! and changes no answer.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
+use fs_err as fs;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use git2::{FileMode, Oid, Repository, Tree};
 
 use super::Store;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, bail};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::FORMAT;
 
@@ -62,7 +62,7 @@ impl Store {
             let size = raw.odb()?.read_header(blob).map_or(0, |(size, _)| size);
             total += size;
             if total > MAX_TOTAL_BYTES {
-                return Err(Error::failed("it is larger than the limit of 512 MiB"));
+                bail!("it is larger than the limit of 512 MiB");
             }
             match fault(&raw, &path, blob, mode, size) {
                 Some(fault) => contents.faults.push(format!("{path:.24} {fault}")),
@@ -108,7 +108,7 @@ pub(super) fn leaves(
         for entry in &raw.find_tree(folder)? {
             visited += 1;
             if visited > most {
-                return Err(Error::failed(format!("it has more than the limit of {most} files")));
+                bail!("it has more than the limit of {most} files");
             }
             let path = format!("{prefix}{}", String::from_utf8_lossy(entry.name_bytes()));
             if entry.filemode() == i32::from(FileMode::Tree) && level < depth {
@@ -129,11 +129,11 @@ pub fn path_of(folder: &str, digest: &Digest) -> String {
 pub fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
     match format_of(raw, root) {
         Some(1..=FORMAT) => Ok(()),
-        Some(newer) if newer > FORMAT => Err(Error::failed(format!(
+        Some(newer) if newer > FORMAT => Err(anyhow!(
             "it is in format {newer}, which is newer than this version's format {FORMAT}"
-        ))
+        )
         .hint("install a newer version of git okstra")),
-        _ => Err(Error::failed("it names no format version")),
+        _ => Err(anyhow!("it names no format version")),
     }
 }
 

@@ -1,8 +1,8 @@
 //! The call journal: each finished call, saved at once, so that none is paid for twice.
 
-use std::fs;
 use std::path::PathBuf;
 
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::model::id::refs::saved_ref;
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::manifest::Call;
+use crate::sys::files::if_present;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finished {
@@ -21,8 +22,8 @@ pub struct Finished {
 }
 
 impl Store {
-    pub fn recall(&self, task: &TaskName, key: &Digest) -> Option<Finished> {
-        serde_json::from_slice(&fs::read(self.local.path(entry_path(task, key))).ok()?).ok()
+    pub fn recall(&self, task: &TaskName, key: &Digest) -> Result<Option<Finished>> {
+        self.local.read_json(entry_path(task, key))
     }
 
     pub fn remember(&self, task: &TaskName, key: &Digest, finished: &Finished) -> Result<()> {
@@ -33,8 +34,9 @@ impl Store {
     }
 
     /// Drops an answer that proved useless, so that the next run asks again.
-    pub fn forget(&self, task: &TaskName, key: &Digest) {
-        fs::remove_file(self.local.path(entry_path(task, key))).ok();
+    pub fn forget(&self, task: &TaskName, key: &Digest) -> Result<()> {
+        if_present(fs::remove_file(self.local.path(entry_path(task, key))))?;
+        Ok(())
     }
 
     /// Lets `gc` have the executors' trees, once their work is committed and recorded.

@@ -1,14 +1,17 @@
 //! The clone's own folder, `<git common dir>/okstra`. Nothing in it is ever uploaded.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use fs_err as fs;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Explain, Result};
 use crate::model::id::{Digest, TaskName};
+use crate::model::text::shell_path;
 use crate::sys::files::{self, Mode};
 
 pub struct Local {
@@ -41,8 +44,18 @@ impl Local {
             .recursive(true)
             .mode(0o700)
             .create(&path)
-            .context(|| format!("cannot make {}", path.display()))?;
+            .with_context(|| format!("cannot make {}", path.display()))?;
         Ok(path)
+    }
+
+    /// `None` if there is no such file. One that cannot be read is an error, and never passes for none.
+    pub fn read_json<T: DeserializeOwned>(&self, relative: impl AsRef<Path>) -> Result<Option<T>> {
+        let path = self.path(relative);
+        let Some(bytes) = files::if_present(fs::read(&path))? else { return Ok(None) };
+        serde_json::from_slice(&bytes).map_err(|error| {
+            let error = Error::new(error).context(format!("{} is damaged", path.display()));
+            error.hint(format!("go on without what it held: rm {}", shell_path(&path)))
+        })
     }
 
     /// Replaces a file in one step, on disk before this returns.
@@ -50,7 +63,7 @@ impl Local {
         let path = self.path(&relative);
         self.folder(relative.as_ref().parent().unwrap_or(Path::new("")))?;
         files::save(&path, bytes, Mode::Private)
-            .context(|| format!("cannot write {}", path.display()))
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Waits for the clone-wide lock `name`. It is held until the file is dropped.

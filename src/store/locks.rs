@@ -1,15 +1,17 @@
 //! Who is running what. Each lock is the operating system's, and ends with its process.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use fs_err as fs;
+
 use super::Store;
 use super::local::Local;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, refused};
 use crate::model::id::{StageNumber, TaskName};
 use crate::sys::files::{self, entries, holder_of};
 
@@ -105,7 +107,7 @@ impl Drop for Lock {
 
 /// The refusal while `owner` runs `what`: the task, or one of its stages.
 pub fn busy(task: &TaskName, what: &str, owner: &str) -> Error {
-    Error::refused(format!("{what} is busy: {owner} is running it"))
+    refused!("{what} is busy: {owner} is running it")
         .hint(format!("git okstra wait {task}"))
         .hint(format!("or end that run: git okstra stop {task}"))
 }

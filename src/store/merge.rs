@@ -5,7 +5,7 @@ use git2::Oid;
 use super::book::Book;
 use super::contents::Contents;
 use super::{KEEP, Store};
-use crate::error::{Error, Result};
+use crate::error::{Result, bail};
 use crate::model::id::refs::saved_ref;
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::Event;
@@ -81,7 +81,7 @@ impl Store {
         let new = self.commit_union(&tips, all.files.iter(), "Keep the sound records")?;
         self.validate(book, &new)?;
         if !self.swap(&book.reference(), ours.as_ref(), &new)? {
-            return Err(Error::failed(format!("{book} was just changed by another process")));
+            bail!("{book} was just changed by another process");
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ use self::contents::{FILES, RECORDS, path_of, signature_path};
 use self::local::Local;
 pub use self::merge::Merged;
 pub use self::tracking::Published;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, bad_input, bail};
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::ledger::{Entry, Ledger};
 use crate::model::record::{Event, Record};
@@ -123,17 +123,17 @@ impl Store {
             let signers = self.signers_of(&task)?;
             Ok(Task { ledger: self.under(signers.as_deref(), tip, task.ledger)?, ..task })
         };
-        load().context(|| format!("the task {name} is unreadable"))
+        load().with_context(|| format!("the task {name} is unreadable"))
     }
 
     pub fn file(&self, name: &TaskName, digest: &Digest) -> Result<Vec<u8>> {
         self.file_at(&self.existing_tip(name)?, digest)
-            .context(|| format!("the task {name} is unreadable"))
+            .with_context(|| format!("the task {name} is unreadable"))
     }
 
     pub fn json<T: DeserializeOwned>(&self, name: &TaskName, digest: &Digest) -> Result<T> {
         serde_json::from_slice(&self.file(name, digest)?)
-            .context(|| format!("cannot read {} of {name}", digest.short()))
+            .with_context(|| format!("cannot read {} of {name}", digest.short()))
     }
 
     pub fn create(&self, name: &TaskName, change: Change) -> Result<Task> {
@@ -142,14 +142,14 @@ impl Store {
         let tip = self.write(&Book::Task(name.clone()), None, &Ledger::default(), change, None)?;
         let task = self.load_at(name, &tip)?;
         if !self.swap(&task_ref(name), None, &tip)? {
-            return Err(Error::failed(format!("{name} was just created by another process")));
+            bail!("{name} was just created by another process");
         }
         Ok(task)
     }
 
     pub fn refuse_existing(&self, name: &TaskName) -> Result<()> {
         match self.tip(name)? {
-            Some(_) => Err(Error::bad_input(format!("the task {name} exists already"))
+            Some(_) => Err(bad_input!("the task {name} exists already")
                 .hint(format!("git okstra status {name}"))),
             None => Ok(()),
         }
@@ -220,9 +220,8 @@ impl Store {
     }
 
     pub fn existing_tip(&self, name: &TaskName) -> Result<ObjectId> {
-        self.tip(name)?.ok_or_else(|| {
-            Error::bad_input(format!("there is no task {name}")).hint("git okstra list --all")
-        })
+        self.tip(name)?
+            .ok_or_else(|| bad_input!("there is no task {name}").hint("git okstra list --all"))
     }
 
     /// `Name <email>`, as git would put it on a commit.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use git2::ErrorCode;
 
 use super::Store;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result, bail};
 use crate::model::id::ObjectId;
 use crate::sys::git::{clear_stale_lock, lock_in_use};
 
@@ -17,7 +17,7 @@ impl Store {
     /// Held while okstra's refs are written. It ends with its process.
     pub(super) fn lock_refs(&self) -> Result<File> {
         if std::env::var_os("GIT_QUARANTINE_PATH").is_some() {
-            return Err(Error::failed("no record can be written while a push is being received"));
+            bail!("no record can be written while a push is being received");
         }
         self.local.wait_for("refs")
     }
@@ -39,12 +39,12 @@ impl Store {
             }
             tries += 1;
             if tries > TRIES {
-                return Err(error).context(|| format!("cannot write {name}"));
+                return Err(error).with_context(|| format!("cannot write {name}"));
             }
             if error.code() == ErrorCode::Locked {
                 let lock = self.repo.common_dir().join(format!("{name}.lock"));
                 if !clear_stale_lock(&lock)? {
-                    return Err(lock_in_use(&lock)).context(|| format!("cannot write {name}"));
+                    return Err(lock_in_use(&lock)).with_context(|| format!("cannot write {name}"));
                 }
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(5..45)));

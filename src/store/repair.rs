@@ -1,7 +1,8 @@
 //! What a crash can leave in the git directory, and what can be thrown away there.
 
-use std::fs;
 use std::path::PathBuf;
+
+use fs_err as fs;
 
 use super::{NOTES, Store};
 use crate::error::Result;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Store;
 use super::contents::{RECORDS, SIGNATURES, leaves, path_of, signed_record};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, anyhow, refused};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::Event;
 use crate::model::record::ledger::Ledger;
@@ -103,7 +103,7 @@ impl Store {
         }
         let accepted = signers.accept(record, signature)?;
         if accepted && let Ok(folder) = self.local.folder("cache/signatures") {
-            std::fs::write(folder.join(key.as_str()), "").ok();
+            fs_err::write(folder.join(key.as_str()), "").ok();
         }
         Ok(accepted)
     }
@@ -122,7 +122,7 @@ impl Store {
             if self.accepts(signers, bytes, &signature)? {
                 return Ok(signature);
             }
-            Err(Error::failed(format!("your key is not in the target branch's {ALLOWED_SIGNERS}"))
+            Err(anyhow!("your key is not in the target branch's {ALLOWED_SIGNERS}")
                 .hint("ask someone whose key is listed to do this, or to add yours"))
         };
         match (Weight::of(event, ledger), signers.required) {
@@ -137,11 +137,10 @@ impl Store {
 }
 
 fn no_key() -> Error {
-    Error::failed("git has no SSH signing key")
-        .hint("git config okstra.signingKey ~/.ssh/id_ed25519")
+    anyhow!("git has no SSH signing key").hint("git config okstra.signingKey ~/.ssh/id_ed25519")
 }
 
 fn cannot_sign(what: &str, cause: &Error) -> Error {
-    let message = format!("this project requires a signature on {what}, and {cause}");
-    Error { hints: cause.hints.clone(), ..Error::refused(message) }
+    let message = format!("this project requires a signature on {what}, and {cause:#}");
+    refused!(message).with_hints(cause.hints())
 }

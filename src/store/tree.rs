@@ -9,7 +9,7 @@ use git2::{FileMode, Oid, Repository, Signature};
 
 use super::Store;
 use super::contents::{FILES, MAX_FILE_BYTES, RECORDS, check_format, format_of, path_of};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Result, bail};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::FORMAT;
 use crate::model::record::ledger::{Entry, Ledger};
@@ -25,12 +25,11 @@ impl Store {
         for folder in &records {
             for file in &raw.find_tree(folder.id())? {
                 let name = String::from_utf8_lossy(file.name_bytes());
-                let entry =
-                    self.entry(&raw, file.id()).context(|| format!("the record {name:.12}"))?;
+                let entry = self
+                    .entry(&raw, file.id())
+                    .with_context(|| format!("the record {name:.12}"))?;
                 if entry.id.as_str() != name || !name.as_bytes().starts_with(folder.name_bytes()) {
-                    return Err(Error::failed(format!(
-                        "the record {name:.12} does not match its digest"
-                    )));
+                    bail!("the record {name:.12} does not match its digest");
                 }
                 entries.push(entry);
             }
@@ -58,10 +57,7 @@ impl Store {
             .content()
             .to_vec();
         if Digest::of(&bytes) != *digest {
-            return Err(Error::failed(format!(
-                "the file {} does not match its digest",
-                digest.short()
-            )));
+            bail!("the file {} does not match its digest", digest.short());
         }
         Ok(bytes)
     }
@@ -75,7 +71,7 @@ impl Store {
         let mut blobs = BTreeMap::from([self.format_file()?]);
         for (path, bytes) in files {
             if bytes.len() > MAX_FILE_BYTES {
-                return Err(Error::failed("a record or report is larger than the limit of 64 MiB"));
+                bail!("a record or report is larger than the limit of 64 MiB");
             }
             blobs.insert(path.clone(), self.repo.raw().blob(bytes)?);
         }

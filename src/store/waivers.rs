@@ -36,7 +36,7 @@ impl Store {
 
     fn waivers_at(&self, tip: &ObjectId) -> Result<Ledger> {
         let ledger = self.ledger_at(tip).and_then(|ledger| check_waivers(&ledger).map(|()| ledger));
-        let ledger = ledger.context(|| "the waived commits are unreadable")?;
+        let ledger = ledger.context("the waived commits are unreadable")?;
         self.under(self.signers(None)?.as_deref(), tip, ledger)
     }
 }

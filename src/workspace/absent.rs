@@ -1,7 +1,7 @@
 //! Commits that a task's records name, and that the clone which has them has not sent.
 
 use super::Workspace;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::task::Task;
 use crate::model::text::{excerpt, listing};
 
@@ -21,12 +21,8 @@ impl Workspace {
             .find(|record| record.event.commits().iter().any(|commit| absent.contains(commit)));
         let who = naming.map_or("its author".to_owned(), |record| excerpt(&record.by, 80));
         let (sync, ids) = (task.command("sync"), absent.iter().map(|commit| commit.short()));
-        Err(Error::refused(format!(
-            "this clone lacks commits that {} builds on: {}",
-            task.name,
-            listing(ids)
-        ))
-        .hint(format!("ask {who} to send them: {sync} --include-private"))
-        .hint(format!("then fetch them here: {sync}")))
+        Err(refused!("this clone lacks commits that {} builds on: {}", task.name, listing(ids))
+            .hint(format!("ask {who} to send them: {sync} --include-private"))
+            .hint(format!("then fetch them here: {sync}")))
     }
 }

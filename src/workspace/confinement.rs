@@ -1,10 +1,11 @@
 //! Fits the sandbox to this repository.
 
 use std::ffi::OsString;
-use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use fs_err as fs;
 
 use super::Workspace;
 use crate::error::Result;
@@ -25,7 +26,7 @@ impl Workspace {
         if !self.settings.sandbox.enabled {
             return Ok(None);
         }
-        let directory = &directory.canonicalize()?;
+        let directory = &fs::canonicalize(&directory)?;
         let mut checkouts = self.repo.linked_checkouts()?.into_iter();
         let worktree = checkouts.find(|it| it.path.canonicalize().is_ok_and(|it| it == *directory));
         let worktree = worktree.map(|it| Checkout { path: directory.clone(), ..it });

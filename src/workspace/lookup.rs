@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Workspace;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, bad_input};
 use crate::model::id::{TaskName, fold_name};
 use crate::model::next::State;
 use crate::model::task::Task;
@@ -38,7 +38,7 @@ impl Workspace {
             [] => {
                 let all = self.store.tips()?.into_iter().map(|(name, _)| name).collect_vec();
                 let guess = likeliest(&name, &all);
-                Err(Error::bad_input(format!("there is no task {argument}{}", did_you_mean(guess)))
+                Err(bad_input!("there is no task {argument}{}", did_you_mean(guess))
                     .hint("git okstra list --all"))
             }
             ref several => Err(which_of(&format!("several tasks have the id {argument}"), several)),
@@ -55,7 +55,7 @@ impl Workspace {
         {
             return Ok(name);
         }
-        Err(Error::bad_input(format!("{argument} is of the project {project}, and this is {ours}"))
+        Err(bad_input!("{argument} is of the project {project}, and this is {ours}")
             .hint(format!("for this project's task, write {name}")))
     }
 
@@ -77,8 +77,10 @@ impl Workspace {
             .partition(|task| task.state == State::Unreadable);
         let open = if readable.is_empty() { unreadable } else { readable };
         match open.iter().map(|task| &task.name).collect_vec()[..] {
-            [] => Err(Error::bad_input("there is no open task")
-                .hint("git okstra new <task> '<what you want>'")),
+            [] => {
+                Err(bad_input!("there is no open task")
+                    .hint("git okstra new <task> '<what you want>'"))
+            }
             [only] => Ok(only.clone()),
             ref several => Err(which_of("several tasks are open", several)),
         }
@@ -95,9 +97,6 @@ fn likeliest<'a>(typed: &TaskName, known: &'a [TaskName]) -> Option<&'a TaskName
 
 fn which_of(problem: &str, names: &[&TaskName]) -> Error {
     let more = if names.len() > LISTED { ", …" } else { "" };
-    Error::bad_input(format!(
-        "{problem}, so name one: {}{more}",
-        names.iter().take(LISTED).join(", ")
-    ))
-    .hint("git okstra list")
+    bad_input!("{problem}, so name one: {}{more}", names.iter().take(LISTED).join(", "))
+        .hint("git okstra list")
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result};
 use crate::model::gate::History;
 use crate::model::id::refs::{HEADS, tracking_prefix};
 use crate::model::id::{Digest, ObjectId, TaskName};
@@ -192,12 +192,13 @@ impl<'a> Survey<'a> {
             lacks_commits: false,
             overview: Overview { head: self.workspace.head(&task)?, ..Overview::of(&task, &facts) },
         };
-        if let Err(Error { message, hints, .. }) = self.workspace.require_commits(&task)
+        if let Err(error) = self.workspace.require_commits(&task)
             && !row.overview.state.is_over()
         {
             let overview = &mut row.overview;
-            overview.notices.push(message);
-            (overview.next, overview.hints) = (hints[0].clone(), hints);
+            overview.notices.push(error.message());
+            overview.hints = error.hints();
+            overview.next = overview.hints[0].clone();
             row.lacks_commits = true;
         }
         self.measure(&mut row);

@@ -1,8 +1,8 @@
 //! Reads the user's own secrets, so that they can be masked.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use itertools::Itertools;
 
 use crate::model::text::secret::OwnSecrets;

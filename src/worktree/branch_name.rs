@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::id::fold_name;
 use crate::sys::git::{Repo, is_valid_branch_name};
 
@@ -10,7 +10,7 @@ use crate::sys::git::{Repo, is_valid_branch_name};
 /// Letter case makes no difference, since some file systems ignore it.
 pub fn free_branch_name(repo: &Repo, wanted: &str, taken: &dyn Fn(&str) -> bool) -> Result<String> {
     if !is_valid_branch_name(wanted) {
-        return Err(Error::bad_input(format!("{wanted:?} is not a name that git allows a branch"))
+        return Err(bad_input!("{wanted:?} is not a name that git allows a branch")
             .hint("see the rules: git help check-ref-format"));
     }
     let branches: HashSet<String> =

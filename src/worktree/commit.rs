@@ -1,13 +1,14 @@
 //! Commits and merges through git, so that the user's hooks and signing apply.
 
-use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Output;
 
+use fs_err as fs;
+
 use super::status::stage;
 use super::{REFLOG_MARK, Worktree};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, anyhow, refused};
 use crate::model::id::ObjectId;
 use crate::sys::files::if_present;
 use crate::sys::git::Git;
@@ -36,7 +37,7 @@ impl Worktree {
         let merging = self.is_merging();
         changes.retain(|change| !(change.byproduct && change.at_head.is_none()));
         if let Err(refusal) = self.refuse_foreign(&changes) {
-            return Ok(Committed::Refused(refusal.message));
+            return Ok(Committed::Refused(refusal.message()));
         }
         if !amend && !merging && changes.iter().all(|change| change.byproduct) {
             return Ok(Committed::Made(self.head()?));
@@ -91,7 +92,7 @@ impl Worktree {
             if merge_head.is_ok_and(|merge_head| merge_head.trim() == commit.as_str()) {
                 return Ok(Merged::Conflict(paths));
             }
-            return Err(Error::refused(format!("{} is in a merge or rebase", self.path.display()))
+            return Err(refused!("{} is in a merge or rebase", self.path.display())
                 .hint(format!("finish or abort it; see: {}", self.command("status"))));
         }
         let mut output =
@@ -126,7 +127,7 @@ impl Worktree {
             if !file.symlink_metadata().is_ok_and(|file| file.is_file()) {
                 continue;
             }
-            for line in BufReader::new(File::open(file)?).split(b'\n') {
+            for line in BufReader::new(fs::File::open(file)?).split(b'\n') {
                 if is_conflict_marker(&line?) {
                     return Ok(true);
                 }
@@ -180,7 +181,7 @@ impl Worktree {
 
     pub(super) fn failure(&self, doing: &str, output: &Output) -> Error {
         let place = self.path.display();
-        let error = Error::failed(format!("cannot {doing} in {place}: {}", said(output)));
+        let error = anyhow!("cannot {doing} in {place}: {}", said(output));
         let has_identity = |role| self.git().args(["var", role]).succeeds().unwrap_or(true);
 
         if !has_identity("GIT_AUTHOR_IDENT") || !has_identity("GIT_COMMITTER_IDENT") {

@@ -4,9 +4,9 @@
 //! the change never touched.
 
 use std::env;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::notes::Note;
 use super::{Worktree, copy_included, nul_separated};
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::sys::git::nul_separated_paths;
 
 impl Worktree {

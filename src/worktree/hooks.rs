@@ -4,13 +4,15 @@
 //! none by default. Where they are wanted it finds a folder of scripts, each of which starts the
 //! real hook in the sandbox. Git itself stays outside, and can sign and push.
 
+use std::env;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Output;
-use std::{env, fs};
+
+use fs_err as fs;
 
 use super::Worktree;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Hint, Result, refused};
 use crate::model::text::shell_word;
 use crate::store::local::Local;
 use crate::sys::files::{self, Mode, if_present};
@@ -58,8 +60,8 @@ impl Worktree {
         match if_present(fs::read(folder.path().join(DENIAL)))? {
             // A merge or rebase that is under way has to be finished or undone by its caller.
             Some(denial) if !self.is_combining() => {
-                let (message, hints): (String, _) = serde_json::from_slice(&denial)?;
-                Err(Error { hints, ..Error::refused(message) })
+                let (message, hints): (String, Vec<Hint>) = serde_json::from_slice(&denial)?;
+                Err(refused!(message).with_hints(hints))
             }
             _ => outcome,
         }
@@ -69,6 +71,6 @@ impl Worktree {
 /// From a hook, has the run that started git stop with `error`.
 pub fn leave_denial(error: &Error) -> Result<()> {
     let Some(folder) = env::var_os(FOLDER_VARIABLE) else { return Ok(()) };
-    let denial = serde_json::to_vec(&(&error.message, &error.hints))?;
+    let denial = serde_json::to_vec(&(&error.message(), &error.hints()))?;
     Ok(fs::write(Path::new(&folder).join(DENIAL), denial)?)
 }

@@ -3,12 +3,13 @@
 //! No copy leads back to the user's checkout: a write through it would change their files, and an
 //! import through it would test their code in place of the change.
 
-use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 use regex::bytes::{Captures, Regex};
 use walkdir::WalkDir;
 
@@ -49,7 +50,7 @@ pub fn copy_included(checkout: &Path, root: &Path) -> Result<Vec<PathBuf>> {
     for path in &paths {
         let (from, to) = (checkout.join(path), root.join(path));
         if to.symlink_metadata().is_err() && !is_behind_symlink(root, path) {
-            copier.copy(&from, &to).context(|| format!("cannot copy {}", from.display()))?;
+            copier.copy(&from, &to).with_context(|| format!("cannot copy {}", from.display()))?;
         }
     }
     Ok(paths)
@@ -62,7 +63,7 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let kind = from.symlink_metadata()?.file_type();
+        let kind = fs::symlink_metadata(&from)?.file_type();
         if !kind.is_symlink() {
             return if kind.is_file() { self.copy_file(from, to) } else { Ok(()) };
         }

@@ -1,14 +1,14 @@
 //! Moves content between working files and an index, by exact path and never by pattern.
 
-use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::Worktree;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::sys::files::if_present;
 use crate::sys::git::{Git, nul_separated_paths};
@@ -34,8 +34,7 @@ impl Entry {
 impl Worktree {
     /// The copy keeps the index's time, from which git knows whose stat data not to trust.
     pub(super) fn copy_index(&self) -> Result<TempPath> {
-        let mut real = File::open(self.admin_dir().join("index"))
-            .context(|| format!("cannot read the index of {}", self.path.display()))?;
+        let mut real = fs::File::open(self.admin_dir().join("index"))?;
         let mut copy = NamedTempFile::new_in(self.notes.folder())?;
         io::copy(&mut real, copy.as_file_mut())?;
         copy.as_file().set_modified(real.metadata()?.modified()?)?;
@@ -106,8 +105,7 @@ impl Worktree {
         {
             return Ok(());
         }
-        if_present(fs::remove_file(&file))
-            .context(|| format!("cannot delete {}", file.display()))?;
+        if_present(fs::remove_file(&file))?;
         for folder in file.ancestors().skip(1).take_while(|folder| *folder != self.path) {
             if fs::remove_dir(folder).is_err() {
                 break;

@@ -1,12 +1,13 @@
 //! Brings a worktree back from a crash, a deletion by hand, or a move of its repository.
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
+
 use super::notes::Note;
 use super::{Maker, Worktree};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::model::id::refs::branch_ref;
 use crate::sys::files::if_present;
 use crate::sys::git::{Git, clear_stale_lock, linked_git_dir, nul_separated_paths};
@@ -64,7 +65,7 @@ impl Worktree {
         self.notes.clear(Note::SetupKey)?;
         self.notes.clear(Note::Byproducts)?;
         if_present(fs::remove_file(self.admin_dir().join("index")))?;
-        fs::create_dir_all(&self.path).context(|| format!("cannot make {}", self.path.display()))
+        Ok(fs::create_dir_all(&self.path)?)
     }
 
     fn relink_submodules(&self, git: Git, folder: &Path) -> Result<()> {
@@ -99,6 +100,5 @@ pub(super) fn branch_lock(common_dir: &Path, branch: &str) -> PathBuf {
 /// `git worktree repair` would also rewrite the entries that a copied repository has inherited.
 fn write_git_file(folder: &Path, git_dir: &Path) -> Result<()> {
     let file = folder.join(".git");
-    fs::write(&file, [b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat())
-        .context(|| format!("cannot write {}", file.display()))
+    Ok(fs::write(&file, [b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat())?)
 }

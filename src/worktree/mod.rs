@@ -26,12 +26,11 @@ mod switch;
 mod transit;
 mod worktrees;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow};
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::text::shell_path;
 use crate::sys::git::{Checkout, Git, Repo};
@@ -39,6 +38,7 @@ pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
 pub use environment::Place;
+use fs_err as fs;
 pub use hooks::leave_denial;
 pub use included::{INCLUDE_FILE, copy_included, included};
 pub use index::{is_behind_symlink, nul_separated};
@@ -101,7 +101,7 @@ impl Worktree {
 
     pub fn head(&self) -> Result<ObjectId> {
         self.checkout.head()?.commit.ok_or_else(|| {
-            Error::failed(format!("the branch of {} has no commit", self.path.display()))
+            anyhow!("the branch of {} has no commit", self.path.display())
                 .hint(format!("switch it back to its branch: {}", self.command("switch -")))
         })
     }

@@ -1,7 +1,8 @@
 //! Small files in a worktree's git directory. They go when the worktree goes.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use super::Owner;
 use crate::error::{Context, Result};
@@ -54,8 +55,7 @@ impl Notes {
     }
 
     pub fn read(&self, note: Note) -> Result<Option<Vec<u8>>> {
-        if_present(fs::read(self.path(note)))
-            .context(|| format!("cannot read {}", self.path(note).display()))
+        Ok(if_present(fs::read(self.path(note)))?)
     }
 
     pub fn text(&self, note: Note) -> Result<Option<String>> {
@@ -65,7 +65,7 @@ impl Notes {
     /// Replaces the note in one step.
     pub fn write(&self, note: Note, content: impl AsRef<[u8]>) -> Result<()> {
         files::replace(&self.path(note), content.as_ref(), Mode::Private)
-            .context(|| format!("cannot write {}", self.path(note).display()))
+            .with_context(|| format!("cannot write {}", self.path(note).display()))
     }
 
     pub fn clear(&self, note: Note) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Gives each worktree and room a port of its own. All clones under one home share the claims.
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
 use std::path::Path;
+
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 
 use super::Worktree;
 use super::notes::Note;

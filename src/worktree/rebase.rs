@@ -1,8 +1,9 @@
 //! Replays a branch's commits on another base, and holds a conflict while it is resolved.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Output;
+
+use fs_err as fs;
 
 use super::index::nul_separated;
 use super::{Merged, Worktree};

@@ -1,15 +1,16 @@
 //! Removes a worktree, once all that it holds exists somewhere else.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use super::branch_name::numbered;
 use super::ledger::{Stamp, files_under};
 use super::notes::Note;
 use super::worktrees::unregister;
 use super::{Shelved, Worktree, Worktrees};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, refused};
 use crate::model::text::shell_word;
 use crate::sys::files::{delete_folder, if_present, lock};
 
@@ -44,7 +45,7 @@ impl Worktrees<'_> {
         fs::create_dir_all(&trash)?;
         let registry = self.lock_registry()?;
         if_present(fs::rename(&worktree.path, &doomed))
-            .context(|| format!("cannot remove {}", worktree.path.display()))?;
+            .with_context(|| format!("cannot remove {}", worktree.path.display()))?;
         // Up to that step, anybody could still write there.
         let late = worktree.shelve_all_but(&doomed, &disposable).or_else(|error| {
             fs::rename(&doomed, &worktree.path)?;
@@ -119,14 +120,14 @@ impl Worktree {
     fn refuse_to_lose_work(&self) -> Result<()> {
         let place = self.path.to_string_lossy();
         if self.admin_dir().join("locked").exists() {
-            return Err(Error::refused(format!("{place} is locked"))
+            return Err(refused!("{place} is locked")
                 .hint(format!("unlock it: git worktree unlock {}", shell_word(&place))));
         }
         if self.has_unsaved_changes()? {
             return Err(self.dirty_refusal());
         }
         if self.has_stranded_commit()? {
-            return Err(Error::refused(format!("{place} has a commit that is on no branch"))
+            return Err(refused!("{place} has a commit that is on no branch")
                 .hint(format!("give it one: {}", self.command("switch -c rescued"))));
         }
         Ok(())

@@ -2,11 +2,12 @@
 //! They lie in a plain folder and under no ref, since they may be large or secret.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 use walkdir::WalkDir;
 
 use super::branch_name::numbered;
@@ -95,18 +96,20 @@ impl Worktree {
             return Ok(None);
         }
         let shelf = self.common_dir().join("okstra-kept").join(self.owner.task.as_str());
-        fs::create_dir_all(&shelf).context(|| format!("cannot make {}", shelf.display()))?;
+        fs::create_dir_all(&shelf)?;
         let mut folders = numbered("files").map(|name| shelf.join(name));
-        let made =
-            folders.find_map(|folder| match fs::DirBuilder::new().mode(0o700).create(&folder) {
+        let made = folders.find_map(|folder| {
+            match std::fs::DirBuilder::new().mode(0o700).create(&folder) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
                 outcome => Some(outcome.map(|()| folder)),
-            });
+            }
+        });
         let folder = made.expect("the numbers never end")?;
         for path in &paths {
             let file = root.join(path);
-            move_whole(&file, &folder.join(path))
-                .context(|| format!("cannot move {} to {}", file.display(), folder.display()))?;
+            move_whole(&file, &folder.join(path)).with_context(|| {
+                format!("cannot move {} to {}", file.display(), folder.display())
+            })?;
         }
         Ok(Some(Shelved { folder, paths: paths.into_iter().collect() }))
     }
@@ -162,5 +165,9 @@ fn move_whole(from: &Path, to: &Path) -> io::Result<()> {
             fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
         }
     }
-    if from.symlink_metadata()?.is_dir() { fs::remove_dir_all(from) } else { fs::remove_file(from) }
+    if fs::symlink_metadata(&from)?.is_dir() {
+        fs::remove_dir_all(from)
+    } else {
+        fs::remove_file(from)
+    }
 }

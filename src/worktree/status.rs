@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
+
 use super::Worktree;
 use super::index::{Entry, nul_separated};
 use super::notes::Note;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::id::Digest;
 use crate::model::text::shell_path;
 use crate::sys::git::{Git, nul_separated_paths};
@@ -199,7 +200,7 @@ impl Worktree {
 
     /// The private copy that belongs to the index as it is now.
     fn status_index(&self, prefix: &str) -> Result<PathBuf> {
-        let file = File::open(self.admin_dir().join("index"))?;
+        let file = fs::File::open(self.admin_dir().join("index"))?.into_file();
         let (real, mut checksum) = (file.metadata()?, [0; 8]);
         file.read_exact_at(&mut checksum, real.size().saturating_sub(8))?;
         let identity = (real.ino(), real.size(), real.ctime(), real.ctime_nsec(), checksum);
@@ -226,7 +227,7 @@ impl Worktree {
         };
         let message = format!("{} {what}, which no commit here can hold", place.display());
         let place = shell_path(&place);
-        Err(Error::refused(message)
+        Err(refused!(message)
             .hint(format!("commit and push its work, or move it away; see: git -C {place} status")))
     }
 }

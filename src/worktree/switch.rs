@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Worktree;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, refused};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::branch_ref;
 use crate::model::text::shell_word;
@@ -57,7 +57,7 @@ impl Worktree {
     }
 
     pub(super) fn dirty_refusal(&self) -> Error {
-        Error::refused(format!("{} has uncommitted changes", self.path.display()))
+        refused!("{} has uncommitted changes", self.path.display())
             .hint(format!("commit or remove them; see: {}", self.command("status")))
     }
 
@@ -107,5 +107,5 @@ pub fn refuse_if_checked_out(repo: &Repo, branch: &str, own: Option<&Path>) -> R
     } else {
         "that folder is gone, so let git forget it: git worktree prune".to_owned()
     };
-    Err(Error::refused(format!("branch {branch} is checked out in {place}")).hint(hint))
+    Err(refused!("branch {branch} is checked out in {place}").hint(hint))
 }

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use super::Worktree;
 use super::notes::Note;
 use super::status::Change;
-use crate::error::{Error, Result};
+use crate::error::{Result, bail};
 use crate::model::id::ObjectId;
 use crate::model::text::listing;
 use crate::sys::files::lock;
@@ -54,7 +54,7 @@ impl Worktree {
             self.run_with_hooks(git)
         })?;
         if output.status.code().is_none() {
-            return Err(Error::failed("git was interrupted"));
+            bail!("git was interrupted");
         }
         if output.status.success() {
             self.update_submodules()?;

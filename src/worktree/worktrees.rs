@@ -1,14 +1,16 @@
 //! Finds, makes and hands on the worktrees of one clone.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use super::branch_name::numbered;
 use super::mend::branch_lock;
 use super::notes::{Note, Notes};
 use super::switch::refuse_if_checked_out;
 use super::{Owner, Worktree, user_checkout};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Result, anyhow};
 use crate::model::id::refs::branch_ref;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::sys::files::{delete_folder, if_present, lock, try_lock};
@@ -87,7 +89,7 @@ impl<'a> Worktrees<'a> {
             delete_folder(&worktree.path)?;
             unregister(worktree.admin_dir())?;
             roll_back(&error);
-            return Err(error).context(|| format!("cannot make a worktree for {branch}"));
+            return Err(error).with_context(|| format!("cannot make a worktree for {branch}"));
         }
         Ok(worktree)
     }
@@ -135,7 +137,7 @@ impl<'a> Worktrees<'a> {
             .args(["update-ref", "--create-reflog", "-m", "okstra: start"])
             .args([&branch_ref(branch), start.as_str(), ""])
             .run()
-            .context(|| format!("cannot make the branch {branch}"))?;
+            .with_context(|| format!("cannot make the branch {branch}"))?;
         Ok(true)
     }
 
@@ -171,9 +173,11 @@ impl<'a> Worktrees<'a> {
         let path = self.free_path(owner)?;
         self.git().args(["worktree", "add", "-q", "--no-checkout"]).arg(&path).arg(branch).run()?;
         let admin_dir = linked_git_dir(&path)
-            .ok_or_else(|| Error::failed(format!("git made no worktree at {}", path.display())))?;
-        let worktree =
-            Worktree::new(Checkout { path, admin_dir: admin_dir.canonicalize()? }, owner.clone());
+            .ok_or_else(|| anyhow!("git made no worktree at {}", path.display()))?;
+        let worktree = Worktree::new(
+            Checkout { path, admin_dir: fs::canonicalize(&admin_dir)? },
+            owner.clone(),
+        );
         worktree.depart(&branch_ref(branch), None)?;
         worktree.notes.write(Note::Unfurnished, "")?;
         worktree.notes.set_owner(owner)?;

@@ -131,6 +131,16 @@ fn the_modules_of_a_folder_use_each_other_in_no_circle() {
 }
 
 #[test]
+fn errors_keep_their_causes_and_paths() {
+    // `{error:#}` prints the causes too, and `fs_err` names the file.
+    let lossy = Regex::new(r"\{error\}|std::fs(;|::\{self|::[a-z_]+\()").unwrap();
+    let faults = Modules::read().0.into_iter().filter_map(|(module, code)| {
+        Some(format!("{} has `{}`", module.join("::"), lossy.find(&code)?.as_str()))
+    });
+    assert_eq!(faults.collect_vec(), Vec::<String>::new());
+}
+
+#[test]
 fn each_outside_effect_has_its_owners() {
     let rules = [
         (r"git2::", &["sys::git", "store"][..]),

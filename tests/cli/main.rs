@@ -63,6 +63,7 @@ mod team_signatures;
 mod team_sync;
 mod terminal;
 mod told;
+mod tool_faults;
 mod update;
 mod waits;
 mod whole_task;

@@ -1,5 +1,6 @@
 //! The push gate over the ways in which people rewrite and push work.
 
+use git_okstra::error::Explain;
 use git_okstra::model::gate::{Cause, Lookup, require_open};
 
 use crate::push_rule_world::{World, sealed};
@@ -39,11 +40,11 @@ fn unverified_work_is_refused_under_any_name() {
         let refusal = world.refuses("origin HEAD:other", Cause::Unverified);
         let error = require_open(&[refusal]).unwrap_err();
         assert!(
-            error.message.contains(
+            error.message().contains(
                 "refs/heads/other: no verdict or waiver covers 1 commit of task general/a"
             )
         );
-        assert_eq!(error.hints, ["have the work verified: git okstra run general/a"]);
+        assert_eq!(error.hints(), ["have the work verified: git okstra run general/a"]);
     });
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::io::Read;
 use std::time::{Duration, Instant};
 
+use git_okstra::error::Explain;
 use git_okstra::model::gate::{Cause, Cover, Known, Lookup, TaskBranch, judge, require_open};
 use git_okstra::sys::git::Repo;
 
@@ -33,7 +34,7 @@ fn a_shallow_clone_is_refused_only_where_the_cut_matters() {
             "git fetch --unshallow"
         );
         let error = world.repo().range_push(Some("origin/main..origin/fix/a")).unwrap_err();
-        assert!(error.hints[0].ends_with("git fetch --unshallow"));
+        assert!(error.hints()[0].ends_with("git fetch --unshallow"));
         world.sh("git fetch -q --unshallow");
         world.passes("-f origin origin/fix/a:main");
     });

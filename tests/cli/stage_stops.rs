@@ -35,7 +35,7 @@ impl Sandbox {
     }
 }
 
-fn until(holds: impl Fn() -> bool) {
+pub fn until(holds: impl Fn() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < Duration::from_secs(40), "waited in vain");

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::citations::Sources;
 use super::roster::fallback;
 use super::{Data, Progress, Run};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, Silence};
 use crate::input::{lenient, schema};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::manifest::{Call, CallStatus};
@@ -53,9 +53,9 @@ impl<'a> Run<'a> {
         Ask { seat, role, job, data, commits: vec![self.commit.clone()], attempt: 0 }
     }
 
-    /// `validate` returns the problems to repair, or an error for an answer that is past repair.
+    /// `validate` returns the problems to repair, or [`Silence`] for an answer that is past repair.
     ///
-    /// An error of kind `Failed` means that this worker gave no answer. Any other stops the run.
+    /// A [`Silence`] means that this worker gave no answer. Any other error stops the run.
     pub fn ask<T>(&self, ask: Ask, validate: impl Fn(&mut T) -> Result<Vec<String>>) -> Result<T>
     where
         T: JsonSchema + Serialize + DeserializeOwned,
@@ -91,12 +91,13 @@ impl<'a> Run<'a> {
                     let mut answer = serde_json::from_value(value)?;
                     match validate(&mut answer) {
                         Ok(problems) if problems.is_empty() => return Ok(answer),
-                        other => other,
+                        other => super::or_silence(other)?,
                     }
                 }
-                Err(error) => Ok(vec![error.message]),
+                Err(error) => Ok(vec![error.message()]),
             };
-            let problems = checked.clone().unwrap_or_else(|error| vec![error.message]);
+            let is_past_repair = checked.is_err();
+            let problems = checked.unwrap_or_else(|error| vec![error.message()]);
             let reason = excerpt(&secret::mask(&problems.iter().join("; ")), 400);
             let show = format!("{} {}", self.task.command("show"), finished.call.id);
             let error = Some(reason.clone());
@@ -107,25 +108,27 @@ impl<'a> Run<'a> {
                 ask.role,
                 excerpt(&reason, 120)
             )));
-            if checked.is_err() || rejected.len() - replaced_after.unwrap_or(0) > REPAIRS {
+            if is_past_repair || rejected.len() - replaced_after.unwrap_or(0) > REPAIRS {
                 let stand_in = fallback(&ask.seat.worker, &self.session.workspace.settings)?;
                 if !by_fallback && replaced_after.is_none() && stand_in.is_some() {
                     (ask.data, replaced_after) = (asked.clone(), Some(rejected.len()));
                     continue;
                 }
                 let Ask { seat, role, .. } = ask;
-                break Error::failed(format!(
+                break Error::new(Silence(format!(
                     "{}{} ({role}) gave no valid answer: {reason}",
                     if by_fallback { "the fallback of " } else { "" },
                     seat.name
-                ))
+                )))
                 .hint(format!("see its answer: {show}"))
                 .hint(self.other_roster_hint(&ask));
             }
             let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);
             ask.data = ask.data.with("yourLastAnswer", echo).with("problems", problems);
         };
-        rejected.iter().for_each(|key| self.session.workspace.store.forget(&self.task.name, key));
+        rejected
+            .iter()
+            .try_for_each(|key| self.session.workspace.store.forget(&self.task.name, key))?;
         Err(failure)
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::roster::fallback;
+use super::run::Rendered;
 use super::{Ask, Progress, Run, interrupted};
 use crate::agent::provider::{Fault, FaultKind, Provider, Request};
 use crate::error::{Error, Result};
@@ -55,7 +56,7 @@ impl Run<'_> {
             schema,
             tree,
         ));
-        if let Some(mut finished) = workspace.store.recall(&self.task.name, &key) {
+        if let Some(mut finished) = workspace.store.recall(&self.task.name, &key)? {
             finished.call.reused = true;
             self.reuse(ask, &finished)?;
             return Ok((key, finished));
@@ -97,7 +98,7 @@ impl Run<'_> {
             command_line,
             prompt: order.prompt.clone(),
         });
-        Ok(Error::refused(Self::RENDERED))
+        Ok(Rendered.into())
     }
 
     fn call_with_fallback(&self, order: &Order, replaced: bool) -> Result<(Call, String)> {
@@ -175,7 +176,7 @@ impl Run<'_> {
         };
         let admitted = provider.require_installed().and_then(|()| self.session.meter.admit());
         let ticket = admitted.or_else(|error| self.calls.list(call.clone()).and(Err(error)))?;
-        std::fs::create_dir(&scratch)?;
+        fs_err::create_dir(&scratch)?;
         let activity = self.begin(&seat.name, &role.to_string());
         call.started = chrono::Utc::now();
         // This stands if the tool is killed meanwhile: the call was made, at a cost unknown.
@@ -210,7 +211,7 @@ impl Run<'_> {
         );
         self.calls.list(call.clone())?;
         if let Ok(answer) = &reply.answer {
-            std::fs::write(scratch.join("answer"), answer)?;
+            fs_err::write(scratch.join("answer"), answer)?;
         }
         Ok(reply.answer.map(|answer| (call, answer)))
     }

@@ -2,7 +2,6 @@
 //! then listed by the next run in its place.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
@@ -22,13 +21,12 @@ pub(super) struct Calls<'a> {
 
 impl<'a> Calls<'a> {
     /// The caller holds the lock of the stage, or of the task.
-    pub fn resume(local: &'a Local, task: &Task, stage: Option<StageNumber>) -> Self {
+    pub fn resume(local: &'a Local, task: &Task, stage: Option<StageNumber>) -> Result<Self> {
         let path = Local::of_task(&task.name).join(format!("calls-{}.json", stage.unwrap_or(0)));
-        let bytes = fs::read(local.path(&path)).unwrap_or_default();
-        let mut left: Vec<Call> = serde_json::from_slice(&bytes).unwrap_or_default();
+        let mut left: Vec<Call> = local.read_json(&path)?.unwrap_or_default();
         let recorded: HashSet<_> = task.calls().map(|call| &call.id).collect();
         left.retain(|call| !recorded.contains(&call.id));
-        Self { file: Some((local, path)), listed: Mutex::new(left) }
+        Ok(Self { file: Some((local, path)), listed: Mutex::new(left) })
     }
 
     /// Adds the call, or replaces what was known of it.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Ask, Run, interrupted};
 use crate::agent::provider::{Fault, FaultKind};
-use crate::error::Error;
+use crate::error::{Error, Explain, Silence, refused};
 use crate::model::roster::worker::{Role, Worker};
 use crate::model::text::shell_word;
 
@@ -14,21 +14,19 @@ impl Run<'_> {
         let Ask { seat, role, .. } = *ask;
         let who = stand_in.map(|worker| format!("{worker}, the fallback of ")).unwrap_or_default();
         let message = format!("{who}{} ({role}) failed: {}", seat.name, fault.message);
-        let (mut error, halts) = match fault.kind {
+        let (error, halts) = match fault.kind {
             FaultKind::Interrupted => return interrupted(),
-            FaultKind::Login | FaultKind::Quota | FaultKind::Model => {
-                (Error::refused(message), true)
-            }
+            FaultKind::Login | FaultKind::Quota | FaultKind::Model => (refused!(message), true),
             FaultKind::Passing | FaultKind::Timeout | FaultKind::Other => {
-                (Error::failed(message), false)
+                (Silence(message).into(), false)
             }
         };
-        error.hints.extend(fault.fix.or_else(|| match fault.kind {
+        let fix = fault.fix.or_else(|| match fault.kind {
             FaultKind::Timeout => Some(self.more_time_hint()),
             FaultKind::Model => Some(self.other_model_hint(ask, stand_in.is_some())),
             _ => None,
-        }));
-        error.hints.push(self.other_roster_hint(ask));
+        });
+        let error = error.with_hints(fix).hint(self.other_roster_hint(ask));
         if halts {
             self.session.meter.halt(&error);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, SavedError, refused};
 use crate::model::text::{count, dollars};
 use crate::sys::process::interrupt;
 
@@ -35,7 +35,7 @@ struct Used {
     dearest: Option<f64>,
     unpriced: usize,
     /// A fault after which no further call is worth starting.
-    halt: Option<Error>,
+    halt: Option<SavedError>,
 }
 
 /// Leave to make one call.
@@ -53,20 +53,17 @@ impl Meter {
             return Err(interrupted());
         }
         if let Some(error) = &used.halt {
-            return Err(error.clone());
+            return Err(error.clone().raise());
         }
         if let Some(most) = self.limits.max_calls.filter(|&most| used.calls >= most) {
-            return Err(Error::refused(format!(
-                "the limit of {} (--max-calls) is reached",
-                count(most, "call")
-            )));
+            return Err(refused!("the limit of {} (--max-calls) is reached", count(most, "call")));
         }
         if let Some(budget) = self.limits.budget.filter(|&budget| used.dollars >= budget) {
-            return Err(Error::refused(format!(
+            return Err(refused!(
                 "the budget of {} is spent: this run cost {}",
                 dollars(budget),
                 dollars(used.dollars)
-            )));
+            ));
         }
         used.running += 1;
         used.calls += 1;
@@ -81,7 +78,7 @@ impl Meter {
     }
 
     pub fn halt(&self, error: &Error) {
-        self.used.lock().halt.get_or_insert_with(|| error.clone());
+        self.used.lock().halt.get_or_insert_with(|| error.saved());
     }
 }
 
@@ -104,5 +101,5 @@ impl Drop for Ticket<'_> {
 }
 
 pub fn interrupted() -> Error {
-    Error::refused("interrupted; finished calls and edits are kept")
+    refused!("interrupted; finished calls and edits are kept")
 }

@@ -26,7 +26,7 @@ pub use roster::roster;
 pub use run::{Finish, Run, Site};
 
 use self::limits::Meter;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Explain, Result};
 use crate::model::id::TaskName;
 use crate::model::roster::Roster;
 use crate::model::task::Task;
@@ -89,7 +89,7 @@ pub fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
 /// Sets a worker's failure, which a vote can do without, apart from an error that stops the run.
 pub fn or_silence<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
-        Err(error) if error.kind != ErrorKind::Failed => Err(error),
+        Err(error) if !error.is_silence() => Err(error),
         outcome => Ok(outcome),
     }
 }

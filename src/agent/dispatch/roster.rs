@@ -50,7 +50,9 @@ pub(super) fn fallback(worker: &Worker, settings: &Settings) -> Result<Option<Wo
     let own = Provider::named(&worker.provider, settings)?;
     let models = Models { setup: &Setup::default(), settings };
     let stand_in = own.fallback().map(|name| models.settle(name.parse()?, &[]));
-    stand_in.transpose().context(|| format!("git config okstra.provider.{}.fallback", own.name()))
+    stand_in
+        .transpose()
+        .with_context(|| format!("git config okstra.provider.{}.fallback", own.name()))
 }
 
 /// A flag beats the environment, which beats git config.

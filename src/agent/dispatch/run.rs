@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::calls::Calls;
 use super::{Activity, Progress, Session};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::input::file::Input;
 use crate::model::id::{Digest, ObjectId, StageNumber};
 use crate::model::phase::Phase;
@@ -66,9 +66,12 @@ impl Finish {
     }
 }
 
-impl<'a> Run<'a> {
-    pub(super) const RENDERED: &'static str = "the call was only rendered";
+/// Ends a run that only renders, at its first call.
+#[derive(Debug, thiserror::Error)]
+#[error("the call was only rendered")]
+pub(super) struct Rendered;
 
+impl<'a> Run<'a> {
     /// A run that starts no worker and records nothing: its first calls are shown instead.
     pub fn rendering(
         session: &'a Session,
@@ -105,7 +108,7 @@ impl<'a> Run<'a> {
     pub fn rendered<T>(outcome: Result<T>) -> Result<()> {
         outcome
             .map(drop)
-            .or_else(|error| if error.message == Self::RENDERED { Ok(()) } else { Err(error) })
+            .or_else(|error| if error.find::<Rendered>().is_some() { Ok(()) } else { Err(error) })
     }
 
     /// Records the start, does the work, and records how it ended, also if that is an error.
@@ -115,6 +118,7 @@ impl<'a> Run<'a> {
         commit: ObjectId,
         work: impl FnOnce(&Self) -> Result<Finish>,
     ) -> Result<Task> {
+        let calls = Calls::resume(&session.workspace.store.local, &session.task()?, stage)?;
         let task = session.workspace.store.update(&session.name, |task| {
             Ok(Event::RunStarted(RunStart {
                 number: task.next_run_number(),
@@ -130,7 +134,7 @@ impl<'a> Run<'a> {
             directory,
             worktree: Some(worktree),
             lock: Some(&lock.file),
-            calls: Calls::resume(&session.workspace.store.local, &task, stage).into(),
+            calls: calls.into(),
             ..Self::rendering(session, task, phase, stage, commit)?
         };
         let mut outcome = work(&run);
@@ -138,9 +142,7 @@ impl<'a> Run<'a> {
             (worktree.head().unwrap_or(run.commit.clone()), worktree.branch().ok().flatten());
         let task = session.workspace.store.update(&session.name, |now| {
             if outcome.is_ok() && run.is_outdated_by(now) {
-                outcome = Err(Error::refused(format!(
-                    "the task's brief or plan was changed while {phase} ran"
-                )));
+                outcome = Err(refused!("the task's brief or plan was changed while {phase} ran"));
             }
             run.ending(now, &outcome, run.manifest(number, &head, branch.as_deref()))
         })?;
@@ -187,8 +189,8 @@ impl<'a> Run<'a> {
                 end
             }
             Err(error) => {
-                let summary = secret::mask(&error.message).into_owned();
-                let hints = error.hints.iter().map(|hint| secret::mask(hint).into_owned());
+                let summary = secret::mask(&error.message()).into_owned();
+                let hints = error.hints().into_iter().map(|hint| secret::mask(&hint).into_owned());
                 let conclusion = Conclusion::Stopped { hints: hints.collect() };
                 RunEnd {
                     start,

@@ -1,10 +1,11 @@
 //! Stops a run whose worker changed what it must not: records, or files it may only read.
 
-use std::fs;
 use std::path::PathBuf;
 
+use fs_err as fs;
+
 use super::{Ask, Run};
-use crate::error::{Error, Result};
+use crate::error::{Result, refused};
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::{Channel, Event};
 use crate::model::roster::worker::Role;
@@ -42,12 +43,12 @@ impl Run<'_> {
         if changes.is_empty() {
             return Ok(());
         }
-        let error = Error::refused(format!(
+        let error = refused!(
             "contract-violated: while {} ({}) ran, what it must not change was changed: {}",
             ask.seat.name,
             ask.role,
             listing(&changes),
-        ));
+        );
         self.note_violation();
         self.session.meter.halt(&error);
         Err(error)

@@ -200,5 +200,5 @@ impl Provider {
 fn write_private(path: &Path, content: &str) -> Result<()> {
     let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
     file.and_then(|mut file| file.write_all(content.as_bytes()))
-        .context(|| format!("cannot write {}", path.display()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

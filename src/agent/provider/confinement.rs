@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Provider;
 use super::adapter::Guard;
 use super::home::CallHome;
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::model::roster::worker::Role;
 use crate::sys::sandbox::{self, Policy};
 
@@ -46,7 +46,7 @@ impl Provider {
             return format!("the sandbox is off; {}", self.own_guard());
         }
         if let Err(error) = sandbox::require_available() {
-            return format!("it cannot start, as {}", error.message);
+            return format!("it cannot start, as {}", error.message());
         }
         let allowed = self.sandbox.allow_write.iter().map(|path| format!(", {}", path.display()));
         let wrapped = match self.wrapper {

@@ -2,13 +2,14 @@
 //! stays read-only. Only a refreshed login is carried back.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 use nix::fcntl::OFlag;
 use serde_json::{Map, Value};
 use tempfile::TempDir;
@@ -75,8 +76,9 @@ pub struct CallHome {
 impl CallHome {
     /// It lies in the policy's folder, which the sandbox hides from every other command.
     pub fn enter(home: &Home, policy: &mut Policy) -> Result<Self> {
-        let made = Self::make(home, policy)
-            .context(|| format!("cannot copy {}", home.path().unwrap_or_default().display()))?;
+        let made = Self::make(home, policy).with_context(|| {
+            format!("cannot copy {}", home.path().unwrap_or_default().display())
+        })?;
         policy.allow_write(made.root.path());
         policy.set(home.variable, made.root.path());
         Ok(made)
@@ -117,7 +119,7 @@ pub fn with_logins<T>(homes: &mut [CallHome], call: impl FnOnce() -> Result<T>) 
     let mut turn = login.own.parent().and_then(wait_for_turn);
     let (start, own) = (Instant::now(), login.own.clone());
     let lost = || format!("cannot keep the refreshed login in {}", own.display());
-    login.sync().context(lost)?;
+    login.sync().with_context(lost)?;
     std::thread::scope(|scope| {
         let (running, ended) = mpsc::channel::<()>();
         let keeper = scope.spawn(move || {
@@ -130,14 +132,14 @@ pub fn with_logins<T>(homes: &mut [CallHome], call: impl FnOnce() -> Result<T>) 
         });
         let called = call();
         drop(running);
-        keeper.join().expect("syncing does not panic").context(lost)?;
+        keeper.join().expect("syncing does not panic").with_context(lost)?;
         called
     })
 }
 
 fn wait_for_turn(folder: &Path) -> Option<File> {
     let (folder, start) = (File::open(folder).ok()?, Instant::now());
-    while let Err(fs::TryLockError::WouldBlock) = folder.try_lock() {
+    while let Err(std::fs::TryLockError::WouldBlock) = folder.try_lock() {
         if start.elapsed() >= LONGEST_WAIT_FOR_A_TURN || !interrupt::sleep(SYNC_EVERY) {
             return None;
         }
@@ -159,7 +161,7 @@ impl Login {
         let Some(agreed) = files::if_present(fs::read(folder.join(name(&own))))? else {
             return Ok(None);
         };
-        Ok(Some(Self { own, folder: File::open(folder)?, agreed }))
+        Ok(Some(Self { own, folder: fs_err::File::open(folder)?.into_file(), agreed }))
     }
 
     /// When both have changed, the user's file wins.

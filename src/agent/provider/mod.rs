@@ -29,7 +29,7 @@ use serde_json::Value;
 
 use self::adapter::Adapter;
 use crate::config::{Price, ProviderSettings, Settings};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, Silence, bad_input};
 use crate::model::roster::worker::{Role, Tokens, Worker};
 use crate::model::text::{nearest, shell_word};
 use crate::sys::sandbox::{self, Policy, Runner};
@@ -136,7 +136,7 @@ impl Provider {
     pub fn require_installed(&self) -> Result<()> {
         let missing = self.adapter().filter(|_| self.wrapper.is_none() && !self.is_found());
         let Some(Adapter { program, install, .. }) = missing else { return Ok(()) };
-        Err(Error::failed(format!("{} is not installed: no {program} on PATH", self.name))
+        Err(Error::new(Silence(format!("{} is not installed: no {program} on PATH", self.name)))
             .hint(format!("install it: {install}")))
     }
 
@@ -183,6 +183,6 @@ fn unknown(name: &str, settings: &Settings) -> Error {
         None => format!("there are {}", names.join(", ")),
     };
     let key = format!("okstra.provider.{name}.command");
-    Error::bad_input(format!("no provider is named {name:?}; {advice}"))
+    bad_input!("no provider is named {name:?}; {advice}")
         .hint(format!("to add your own: git config {} COMMAND", shell_word(&key)))
 }

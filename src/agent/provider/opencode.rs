@@ -105,7 +105,7 @@ fn admit(policy: &mut Policy, model: Option<&str>, _: &Path) {
 
 /// The one that counts most comes first.
 fn settings() -> Vec<Value> {
-    let named = std::env::var_os("OPENCODE_CONFIG").and_then(|it| std::fs::read_to_string(it).ok());
+    let named = std::env::var_os("OPENCODE_CONFIG").and_then(|it| fs_err::read_to_string(it).ok());
     let usual = ["opencode.jsonc", "opencode.json", "config.json"].map(|file| CONFIG.read(file));
     let parse = |mut text: String| {
         json_strip_comments::strip(&mut text).ok()?;

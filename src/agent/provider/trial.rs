@@ -1,9 +1,9 @@
 //! Tries what a worker can do, with no model call.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use itertools::Itertools;
 use tempfile::NamedTempFile;
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
 use crate::commands::admin::doctor::{Health, examine};
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow};
 use crate::model::text::{count, one_line};
 
 const INDENT: &str = "                     ";
@@ -36,9 +36,5 @@ pub fn run(arguments: Arguments) -> Result<()> {
         terminal::out_styled(format!("{mark} {:<19}{detail}", one_line(&each.name)));
         each.fix.iter().for_each(|fix| terminal::out(format!("{INDENT}fix: {fix}")));
     }
-    if failed == 0 {
-        Ok(())
-    } else {
-        Err(Error::failed(format!("{} failed", count(failed, "check"))))
-    }
+    if failed == 0 { Ok(()) } else { Err(anyhow!("{} failed", count(failed, "check"))) }
 }

@@ -4,7 +4,7 @@ use crate::cli::arguments::workspace;
 use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
 use crate::commands::admin::fsck::fsck;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow};
 use crate::model::text::count;
 
 /// Check the records, and rebuild what follows from them
@@ -38,9 +38,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
             terminal::hints(&hints);
             Ok(())
         }
-        left => Err(Error {
-            hints,
-            ..Error::failed(format!("the store has {}", count(left, "problem")))
-        }),
+        left => Err(anyhow!("the store has {}", count(left, "problem")).with_hints(hints)),
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::cli::terminal;
 use crate::commands::confined_hook;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::gate::commit::{self, editor};
 use crate::gate::push;
 use crate::sys::git::Repo;
@@ -92,7 +92,7 @@ fn standard_input() -> Result<Vec<u8>> {
     let mut input = Vec::new();
     std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut input)?;
     if input.len() as u64 == MAX_INPUT_BYTES {
-        return Err(Error::bad_input("the list of refs is past the limit of 64 MiB")
+        return Err(bad_input!("the list of refs is past the limit of 64 MiB")
             .hint("push fewer refs at a time"));
     }
     Ok(input)

@@ -7,7 +7,7 @@ use crate::cli::terminal::screen::Format;
 use crate::cli::terminal::{self, prompts};
 use crate::commands::admin::ci;
 use crate::commands::admin::init::{Setting, init, suggestions};
-use crate::error::{Error, Result};
+use crate::error::{Result, bad_input};
 use crate::gate::caller::refuse_worker;
 use crate::workspace::Workspace;
 
@@ -104,6 +104,6 @@ fn parse_check(text: &str) -> Result<Setting> {
         Some((label, command)) if !label.is_empty() && !command.is_empty() => {
             Ok(Setting::Check { label: label.to_owned(), command: command.to_owned() })
         }
-        _ => Err(Error::bad_input("write a check as LABEL=COMMAND, such as test='cargo test'")),
+        _ => Err(bad_input!("write a check as LABEL=COMMAND, such as test='cargo test'")),
     }
 }

@@ -1,12 +1,12 @@
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::Command;
 use clap_mangen::Man;
+use fs_err as fs;
 
 use crate::cli::help;
 use crate::cli::terminal::{self, prompts};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, bad_input};
 
 /// Print the manual page, or install the pages so that `git okstra --help` works
 #[derive(clap::Args)]
@@ -51,8 +51,7 @@ pub fn offer() -> Result<()> {
 pub fn install() -> Result<PathBuf> {
     let elsewhere = "git okstra man --output ~/.local/share/man/man1";
     let folder = folder().ok_or_else(|| {
-        Error::bad_input("git-okstra is not on PATH, so `man` would not find its pages")
-            .hint(elsewhere)
+        bad_input!("git-okstra is not on PATH, so `man` would not find its pages").hint(elsewhere)
     })?;
     write_pages(&folder).map_err(|error| error.hint(elsewhere))?;
     Ok(folder)
@@ -71,7 +70,7 @@ fn announce(folder: &Path) {
 fn write_pages(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)
         .and_then(|()| clap_mangen::generate_to(manual(), folder))
-        .context(|| format!("cannot write to {}", folder.display()))
+        .with_context(|| format!("cannot write to {}", folder.display()))
 }
 
 /// A page lists the commands itself, so the help's own listing is taken out.

@@ -1,7 +1,7 @@
 use crate::cli::arguments::{decider, one_of, workspace};
 use crate::cli::terminal;
 use crate::commands::admin::skills::{Host, Outcome, Place, install};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 
 /// Teach Claude Code and Codex to drive this tool
 #[derive(clap::Args)]
@@ -26,11 +26,10 @@ enum Action {
 pub fn run(Arguments { action: Action::Install { user, host } }: Arguments) -> Result<()> {
     decider()?;
     let place = if user {
-        Place::User(std::env::home_dir().ok_or_else(|| Error::bad_input("HOME is not set"))?)
+        Place::User(std::env::home_dir().ok_or_else(|| bad_input!("HOME is not set"))?)
     } else {
         Place::Project(workspace()?.checkout.ok_or_else(|| {
-            Error::bad_input("this repository has no checkout")
-                .hint("git okstra skills install --user")
+            bad_input!("this repository has no checkout").hint("git okstra skills install --user")
         })?)
     };
     for (path, outcome) in install(&place, &host)? {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use crate::cli::arguments::{Outcome, SecretArgument, open_task};
 use crate::commands::decide::{self, Decisions, Reply};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::input::file;
 use crate::model::question::question_id;
 
@@ -35,12 +35,12 @@ pub fn run(
 ) -> Result<()> {
     let decider = secret.decider()?;
     let usage = || {
-        Error::bad_input("name a question, and give its answer as one argument, in quotes")
+        bad_input!("name a question, and give its answer as one argument, in quotes")
             .hint("git okstra answer [TASK] C-001 '<answer>'")
     };
     if let Some(path) = from {
         if words.len() > 1 {
-            return Err(Error::bad_input("a response file names its own questions")
+            return Err(bad_input!("a response file names its own questions")
                 .hint("git okstra answer [TASK] --from FILE"));
         }
         let (workspace, task) = open_task(words.first().map(String::as_str))?;

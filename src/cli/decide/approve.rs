@@ -3,7 +3,7 @@ use std::io::{IsTerminal, stdout};
 use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, prompts};
 use crate::commands::decide::approve::{self, Consent};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::id::StageNumber;
 use crate::model::task::Task;
 use crate::workspace::Workspace;
@@ -77,10 +77,10 @@ fn ask(
     if !workspace.terminal {
         outcome.show(workspace, task)?;
         let cause = "without a terminal, an approval must name the digest of what it approves";
-        return Err(Error::refused(cause).hint(again));
+        return Err(refused!(cause).hint(again));
     }
     if !prompts::confirm("Approve this plan and its commands?", false)? {
-        return Err(Error::refused("the plan is not approved")
+        return Err(refused!("the plan is not approved")
             .hint(format!("{} '<what to change>'", task.command("revise"))));
     }
     Ok(())

@@ -9,7 +9,7 @@ use crate::cli::terminal::{self, editor, prompts};
 use crate::commands::decide::follow_up;
 use crate::commands::decide::new::{Created, NewTask, create, issue_brief, resolve_base};
 use crate::config::parse_workers;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::input::file::{self, Input};
 use crate::model::brief::Category;
 use crate::model::id::TaskName;
@@ -68,8 +68,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         (_, Some(proposed)) => proposed.name.clone(),
         _ if guided => prompts::value("Name the task, such as auth/timeout", None, free_name)?,
         _ => {
-            return Err(Error::bad_input("a task needs a name")
-                .hint("git okstra new <task> '<what you want>'"));
+            return Err(
+                bad_input!("a task needs a name").hint("git okstra new <task> '<what you want>'")
+            );
         }
     };
     let record = |brief: &Input| {
@@ -111,7 +112,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 }
             }
             _ => {
-                return Err(Error::bad_input("a task needs a request")
+                return Err(bad_input!("a task needs a request")
                     .hint(format!("git okstra new {name} '<what you want>'")));
             }
         };

@@ -6,7 +6,7 @@ use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, editor};
 use crate::commands::decide::approve;
 use crate::commands::decide::plan::set;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::input::file;
 use crate::input::plan::to_yaml;
 use crate::model::phase::Route;
@@ -62,7 +62,7 @@ fn show(workspace: &Workspace, task: &Task, arguments: &Arguments) -> Result<()>
     let Some((proposal, terms)) =
         task.proposal().zip(task.terms(workspace.commands_for(task), &[]))
     else {
-        return Err(Error::refused(format!("{} has no plan yet", task.name))
+        return Err(refused!("{} has no plan yet", task.name)
             .hint(task.command("run"))
             .hint(format!("or write your own: {} --edit", task.command("plan"))));
     };

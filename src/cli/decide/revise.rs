@@ -1,7 +1,7 @@
 use crate::cli::arguments::{Outcome, SecretArgument, open_task, task_and_value};
 use crate::commands::decide;
 use crate::commands::deliver::feedback;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 
 /// Ask for a changed plan
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     // A lone word that names the task is no request.
     let text = text.filter(|text| !workspace.task_name(text).is_ok_and(|name| name == task.name));
     let text = text.ok_or_else(|| {
-        Error::bad_input("say what should change")
+        bad_input!("say what should change")
             .hint(format!("{} '<what to change>'", task.command("revise")))
     })?;
     let task = decide::revise(&workspace, &task, &text, decider)?;

@@ -1,6 +1,6 @@
 use crate::cli::arguments::{Outcome, decider, open_task, task_and_value};
 use crate::commands::decide;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 
 /// Choose one of the ranked directions
 #[derive(clap::Args)]
@@ -22,9 +22,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let decider = decider()?;
     let (task, rank) = task_and_value(arguments.task, arguments.rank);
     let rank = rank.and_then(|rank| rank.parse().ok());
-    let rank: usize = rank.ok_or_else(|| {
-        Error::bad_input("give the direction's number").hint("git okstra select 1")
-    })?;
+    let rank: usize =
+        rank.ok_or_else(|| bad_input!("give the direction's number").hint("git okstra select 1"))?;
     let (workspace, task) = open_task(task.as_deref())?;
     let task = decide::select(&workspace, &task, rank, arguments.digest.as_deref(), decider)?;
     let title = task.ranking().and_then(|ranked| ranked.titles.get(rank - 1));

@@ -4,7 +4,7 @@ use crate::cli::arguments::{TaskArgument, workspace};
 use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
 use crate::commands::deliver::clean::{Cleaned, clean, merged_tasks};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 
 /// Remove the worktrees and branches whose work is merged or kept elsewhere
 #[derive(clap::Args)]
@@ -41,17 +41,18 @@ pub fn run(arguments: Arguments) -> Result<()> {
         cleaned.iter().for_each(show);
     }
     let kept = cleaned.iter().filter(|each| !each.kept.is_empty()).map(|each| {
-        let error = Error::refused(format!("kept of {}:\n  {}", each.task, each.kept.join("\n  ")));
+        let error = refused!("kept of {}:\n  {}", each.task, each.kept.join("\n  "));
         let status = each.hints.is_empty().then(|| format!("git okstra status {}", each.task));
         let force = each.yields_to_force.then(|| {
             format!("or save that work and remove it: git okstra clean {} --force", each.task)
         });
-        Error { hints: each.hints.iter().cloned().chain(status).chain(force).collect(), ..error }
+        error.with_hints(each.hints.iter().cloned().chain(status).chain(force))
     });
-    let refusal = refusals.into_iter().chain(kept).reduce(|first, other| Error {
-        message: format!("{first}\n{other}"),
-        hints: [first.hints, other.hints].concat(),
-        kind: first.kind,
+    let refusal = refusals.into_iter().chain(kept).reduce(|first, other| {
+        first
+            .kind()
+            .error(format!("{first:#}\n{other:#}"))
+            .with_hints([first.hints(), other.hints()].concat())
     });
     let is_idle = cleaned.iter().all(|each| each.worktrees.is_empty() && each.branches.is_empty());
     if is_idle && refusal.is_none() {

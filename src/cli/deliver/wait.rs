@@ -5,7 +5,7 @@ use crate::cli::arguments::{Outcome, TaskArgument, parsed};
 use crate::cli::terminal;
 use crate::commands::deliver::detach;
 use crate::config::parse_duration;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow};
 use crate::model::next::State;
 
 /// Wait for a task's run to end, and exit as it did
@@ -26,7 +26,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         detach::wait(&workspace, &task.name, arguments.timeout, |line| terminal::note(line))?;
     arguments.outcome.show(&workspace, &task)?;
     if !ended {
-        return Err(Error::failed(format!("{} is still running", task.name))
+        return Err(anyhow!("{} is still running", task.name)
             .hint(task.command("wait"))
             .hint(format!("or end it: {}", task.command("stop"))));
     }

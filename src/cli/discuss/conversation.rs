@@ -11,7 +11,7 @@ use crate::agent::provider::{self, Provider};
 use crate::cli::terminal::{self, prompts};
 use crate::discuss::research::Recovery;
 use crate::discuss::{Table, publish, text as view};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result};
 use crate::model::discussion::{Completion, Failure, Gap};
 use crate::model::question::Question;
 use crate::model::record::discussion::{Kind, Side};
@@ -90,10 +90,11 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
             Ok(()) | Err(Stop::Passed) => {}
             Err(Stop::Broken(error)) => return Err(error.hint(table.task.command("discuss"))),
             Err(Stop::Fault(error)) if interrupt::requested() => return Err(error),
-            Err(Stop::Fault(mut error)) => {
+            Err(Stop::Fault(error)) => {
                 // The conversation itself offers those ways on, but not a login's fix.
-                error.hints.retain(|hint| !hint.contains("git okstra discuss"));
-                terminal::report(&error);
+                let hints =
+                    error.hints().into_iter().filter(|hint| !hint.contains("git okstra discuss"));
+                terminal::report(&error.with_hints(hints));
             }
             Err(Stop::Left) => {
                 if !discussion.is_complete {

@@ -100,7 +100,7 @@ pub fn run(Arguments { action, json }: Arguments) -> Result<()> {
 }
 
 fn list(Listing { entries, unreadable }: Listing, json: bool, if_none: &str) -> Result<()> {
-    unreadable.iter().for_each(|error| terminal::note(format!("Left out: {error}")));
+    unreadable.iter().for_each(|error| terminal::note(format!("Left out: {error:#}")));
     if json {
         return terminal::json(&entries);
     }

@@ -18,7 +18,7 @@ use crate::config::parse_workers;
 use crate::discuss::apply::Choice;
 use crate::discuss::research::{Calls, Recovery};
 use crate::discuss::{Table, participants, text as view};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, anyhow, bad_input, refused};
 use crate::input::file::{self, Input};
 use crate::model::discussion::{Completion, Discussion, Link, MAX_PARTICIPANTS};
 use crate::model::id::{Digest, TaskName};
@@ -129,7 +129,7 @@ fn begin(arguments: Arguments) -> Result<()> {
     // A discussion holds up its task, so none begins on one that was only guessed.
     if arguments.task.task.is_none() && Discussion::of(&task).is_err() {
         let cause = format!("{} has no discussion; name it to begin one", task.name);
-        return Err(Error::bad_input(cause).hint(task.command("discuss")).hint(BEGIN_ONE));
+        return Err(bad_input!(cause).hint(task.command("discuss")).hint(BEGIN_ONE));
     }
     let mut table = Table { workspace: &workspace, task, decider };
     if table.discussion().is_err() || named.is_some() || arguments.participants.is_some() {
@@ -153,7 +153,7 @@ fn refuse_slip(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
         return Ok(());
     };
     let cause = format!("{word} is no task and no subcommand{}", did_you_mean(Some(meant)));
-    Err(Error::bad_input(cause).hint("git okstra discuss -h").hint(BEGIN_ONE))
+    Err(bad_input!(cause).hint("git okstra discuss -h").hint(BEGIN_ONE))
 }
 
 fn sit(
@@ -201,7 +201,7 @@ impl Saying {
     }
 
     fn lack() -> Error {
-        Error::bad_input("the text is missing: it comes last, after the task")
+        bad_input!("the text is missing: it comes last, after the task")
             .hint("git okstra discuss -h")
     }
 }
@@ -268,7 +268,7 @@ fn recover(
 fn answer(mut words: Vec<String>, recommended: bool, secret: &SecretArgument) -> Result<()> {
     let text = if recommended { None } else { words.pop() };
     let id = words.pop().filter(|_| words.len() <= 1).ok_or_else(|| {
-        Error::bad_input("name a question, and give its answer")
+        bad_input!("name a question, and give its answer")
             .hint("git okstra discuss answer [TASK] Q-0001 '<answer>'")
     })?;
     sit(words.first().map(String::as_str), secret, |table| {
@@ -319,9 +319,9 @@ fn memory_sync(table: &mut Table, revision: Option<&str>, file: Option<&Path>) -
         format!("{} --revision {}", table.task.command("discuss memory-sync"), edition.number);
     match registration {
         Registration::Registered { .. } => terminal::page(outcome),
-        Registration::Pending { .. } => return Err(Error::failed(outcome).hint(again)),
+        Registration::Pending { .. } => return Err(anyhow!(outcome).hint(again)),
         Registration::Refused { .. } => {
-            return Err(Error::refused(outcome).hint(format!("{again} --file <your own summary>")));
+            return Err(refused!(outcome).hint(format!("{again} --file <your own summary>")));
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
 use crate::commands::inspect::list::select;
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::model::next::overview::Overview;
 use crate::model::text::{count, printable};
 use crate::view::list::tree;
@@ -31,8 +31,9 @@ pub fn run(Arguments { all, watch, format }: Arguments) -> Result<()> {
             if format.json {
                 return Ok(serde_json::to_string(&tasks)?);
             }
-            let fault =
-                workspace.project_fault.map(|it| format!("warning: {}\n", printable(&it.message)));
+            let fault = workspace
+                .project_fault
+                .map(|it| format!("warning: {}\n", printable(&it.message())));
             Ok(fault.unwrap_or_default() + &text(&tasks, hidden))
         });
     }

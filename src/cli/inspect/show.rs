@@ -4,7 +4,7 @@ use serde_json::json;
 use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
 use crate::commands::inspect::show::{Files, files, local_ids};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::task::Task;
 use crate::model::text::{one_line, printable};
 use crate::view::runs::{call_row, finished_runs};
@@ -57,7 +57,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let files = files(&workspace, &task, id)?;
             let text =
                 parts(&files).into_iter().find(|(name, _)| *name == part).ok_or_else(|| {
-                    Error::bad_input(format!("{} has no {part}", files.id)).hint(format!(
+                    bad_input!("{} has no {part}", files.id).hint(format!(
                         "{} {}",
                         task.command("show"),
                         files.id
@@ -67,8 +67,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             Ok(())
         }
         (_, _, Some(part)) => {
-            Err(Error::bad_input(format!("--{part} needs the id of a call"))
-                .hint(task.command("show")))
+            Err(bad_input!("--{part} needs the id of a call").hint(task.command("show")))
         }
         (_, Some(number), _) => manifest(&task, number, &arguments.format),
         (Some(id), ..) => arguments.format.print(&files(&workspace, &task, id)?, whole),
@@ -79,8 +78,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 fn manifest(task: &Task, number: usize, format: &Format) -> Result<()> {
     let runs = finished_runs(task);
     let run = runs.iter().rfind(|run| run.manifest.number == number).ok_or_else(|| {
-        Error::bad_input(format!("{} has no finished run {number}", task.name))
-            .hint(task.command("show"))
+        bad_input!("{} has no finished run {number}", task.name).hint(task.command("show"))
     })?;
     format.print(run, |run| run.text(screen::width()))
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use nix::sys::statvfs::statvfs;
 
 use crate::config;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Explain};
 
 /// A write that failed has usually given back what it took, so a full disk has a little room.
 const NEARLY_NOTHING: u128 = 1 << 20;
 
 pub fn explained(error: Error) -> Error {
-    if error.kind != ErrorKind::Failed {
+    if error.kind() != ErrorKind::Failed {
         return error;
     }
     let places = [std::env::current_dir().ok(), config::home().ok(), Some(std::env::temp_dir())];

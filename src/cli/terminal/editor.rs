@@ -1,6 +1,6 @@
 //! Opens a text in the person's editor: the one that git would use.
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, bad_input};
 use crate::input::file::{self, Input};
 use crate::model::text::shell_path;
 use crate::sys::process;
@@ -20,12 +20,13 @@ pub fn edit<T>(
         ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().any(|name| std::env::var_os(name).is_some())
             || workspace.settings.get("core.editor").is_some();
     let Some(editor) = editor.ok().filter(|_| workspace.terminal || chosen) else {
-        return Err(Error::bad_input("there is no terminal or editor to edit in")
-            .hint(format!("{retry} <file>")));
+        return Err(
+            bad_input!("there is no terminal or editor to edit in").hint(format!("{retry} <file>"))
+        );
     };
     let folder = tempfile::tempdir_in(workspace.store.local.folder("edits")?)?.keep();
     let path = folder.join(name);
-    std::fs::write(&path, text)?;
+    fs_err::write(&path, text)?;
     let status = process::command("sh")
         .args(["-c", &format!("{editor} \"$@\""), &editor])
         .arg(&path)
@@ -33,12 +34,10 @@ pub fn edit<T>(
     let edited = if status.success() {
         file::read(&path)
     } else {
-        Err(Error::failed(format!("the editor ended with {status}")))
+        Err(anyhow!("the editor ended with {status}"))
     };
     let kept = format!("your text is kept; once it is right: {retry} {}", shell_path(&path));
-    let taken = edited
-        .and_then(|input| take(&input))
-        .map_err(|error| Error { hints: vec![kept], ..error })?;
-    std::fs::remove_dir_all(folder)?;
+    let taken = edited.and_then(|input| take(&input)).map_err(|error| error.with_hints([kept]))?;
+    fs_err::remove_dir_all(folder)?;
     Ok(taken)
 }

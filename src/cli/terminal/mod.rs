@@ -13,7 +13,7 @@ use console::{Style, Term, measure_text_width, style};
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Explain, Result, anyhow};
 use crate::model::text::{acts_on_terminal, printable};
 use crate::view::table::{folded, split_hint};
 
@@ -71,7 +71,7 @@ pub fn out_bytes(bytes: &[u8]) {
 /// Fails if a result was cut short, so that no script goes on with half a file.
 pub fn all_written() -> Result<()> {
     let fault = WRITE_FAULT.get();
-    fault.map_or(Ok(()), |error| Err(Error::failed(format!("cannot write to stdout: {error}"))))
+    fault.map_or(Ok(()), |error| Err(anyhow!("cannot write to stdout: {error:#}")))
 }
 
 /// JSON allows raw characters that a terminal acts on. As escapes, they mean the same.
@@ -121,13 +121,13 @@ pub fn hints(hints: &[String]) {
 }
 
 pub fn report(error: &Error) {
-    match error.kind {
-        ErrorKind::Refused => labelled("okstra:", Style::new().yellow(), &error.message),
+    match error.kind() {
+        ErrorKind::Refused => labelled("okstra:", Style::new().yellow(), &error.message()),
         ErrorKind::Failed | ErrorKind::BadInput => {
-            labelled("error:", Style::new().red(), &error.message);
+            labelled("error:", Style::new().red(), &error.message());
         }
     }
-    hints(&error.hints);
+    hints(&error.hints());
 }
 
 /// On a terminal, all further lines stand under the first one's text.

@@ -13,7 +13,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
 use crate::cli::terminal;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, refused};
 use crate::model::text::{excerpt, one_line, printable};
 use crate::sys::process::interrupt;
 
@@ -72,7 +72,7 @@ pub fn value<T>(
 ) -> Result<T> {
     loop {
         match parse(&edit(question, default)?) {
-            Err(error) => terminal::report(&Error { hints: Vec::new(), ..error }),
+            Err(error) => terminal::report(&error.with_hints([])),
             parsed => return parsed,
         }
     }
@@ -100,10 +100,10 @@ fn edit(question: &str, default: Option<&str>) -> Result<String> {
         Err(ReadlineError::Interrupted) => {
             // The editor read Ctrl-C as a key.
             raise(Signal::SIGINT)?;
-            return Err(Error::refused("interrupted"));
+            return Err(refused!("interrupted"));
         }
-        Err(ReadlineError::Eof) => return Err(Error::refused("no answer was given")),
-        Err(error) => return Err(Error::failed(format!("cannot read the terminal: {error}"))),
+        Err(ReadlineError::Eof) => return Err(refused!("no answer was given")),
+        Err(error) => return Err(anyhow!("cannot read the terminal: {error:#}")),
     };
     let answer = default.filter(|_| typed.trim().is_empty()).unwrap_or(&typed);
     let width = measure_text_width(&prompt.0) + measure_text_width(&typed);
@@ -131,7 +131,7 @@ fn ask<T>(prompt: impl FnOnce(&ColorfulTheme) -> dialoguer::Result<T>) -> Result
     };
     prompt(&theme).map_err(|error| {
         Term::stderr().show_cursor().and_then(|()| Term::stderr().write_line("")).ok();
-        if interrupt::requested() { Error::refused("interrupted") } else { error.into() }
+        if interrupt::requested() { refused!("interrupted") } else { error.into() }
     })
 }
 

@@ -7,7 +7,7 @@ use console::{Style, Term, measure_text_width, style};
 use serde::Serialize;
 
 use crate::cli::terminal;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result};
 use crate::model::task::Task;
 use crate::model::text::printable;
 use crate::sys::process::interrupt;
@@ -53,7 +53,7 @@ pub fn open_task(argument: Option<&str>) -> Result<(Workspace, Task)> {
 
 pub fn warn<'a>(errors: impl IntoIterator<Item = &'a Error>) {
     for error in errors {
-        terminal::labelled("warning:", Style::new().yellow(), &error.message);
+        terminal::labelled("warning:", Style::new().yellow(), &error.message());
     }
 }
 
@@ -90,7 +90,7 @@ pub fn watch(in_place: bool, frame: impl Fn() -> Result<String>) -> Result<()> {
         }
         match frame() {
             Ok(next) => text = next,
-            Err(error) if in_place => text = format!("error: {}", printable(&error.message)),
+            Err(error) if in_place => text = format!("error: {}", printable(&error.message())),
             Err(error) => {
                 outcome = Err(error);
                 break;

@@ -1,11 +1,10 @@
 //! `init --ci`: the push gate as a GitHub Actions workflow.
 
-use std::fs;
-
+use fs_err as fs;
 use serde_json::json;
 
 use crate::config::project;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result, bad_input};
 use crate::workspace::Workspace;
 
 const WORKFLOW: &str = ".github/workflows/okstra.yml";
@@ -15,15 +14,14 @@ const TEMPLATE: &str = include_str!("../../../templates/ci/github.yml");
 /// that were pushed. Says what was done.
 pub fn set_up(workspace: &Workspace) -> Result<Vec<String>> {
     let root = workspace.checkout.as_deref();
-    let root =
-        root.ok_or_else(|| Error::bad_input("--ci needs a checkout to write the workflow in"))?;
+    let root = root.ok_or_else(|| bad_input!("--ci needs a checkout to write the workflow in"))?;
     let path = root.join(WORKFLOW);
     let is_new = path.symlink_metadata().is_err();
     if is_new {
         let text = TEMPLATE.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
         fs::create_dir_all(path.with_file_name(""))
             .and_then(|()| fs::write(&path, text))
-            .context(|| format!("cannot write {WORKFLOW}"))?;
+            .with_context(|| format!("cannot write {WORKFLOW}"))?;
     }
     let mut done = vec![format!("{} {WORKFLOW}", if is_new { "wrote" } else { "kept" })];
     if is_new {

@@ -2,13 +2,13 @@
 //!
 //! The demo only types commands. What they do is the ordinary program, with a custom provider.
 
-use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 use include_dir::{Dir, include_dir};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, anyhow};
 use crate::model::text::shell_word;
 use crate::sys::process;
 
@@ -24,9 +24,9 @@ impl Demo {
         let folder = tempfile::Builder::new()
             .prefix("okstra-demo-")
             .tempdir()
-            .context(|| "cannot make a temporary folder")?
+            .context("cannot make a temporary folder")?
             .keep();
-        let demo = Self { folder: folder.canonicalize()? };
+        let demo = Self { folder: fs::canonicalize(&folder)? };
         FILES.extract(&demo.folder)?;
         fs::create_dir(demo.folder.join("bin"))?;
         symlink(std::env::current_exe()?, demo.folder.join("bin/git-okstra"))?;
@@ -73,10 +73,7 @@ impl Demo {
         if ended.status.code() == Some(code) {
             return Ok(output);
         }
-        Err(Error::failed(format!(
-            "the demo's `{line}` ended with {}, not {code}:\n{output}",
-            ended.status
-        ))
-        .hint("git okstra doctor"))
+        Err(anyhow!("the demo's `{line}` ended with {}, not {code}:\n{output}", ended.status)
+            .hint("git okstra doctor"))
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::agent::dispatch::{roster, side_by_side};
 use crate::agent::provider::{self, Provider};
 use crate::config::project;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, anyhow};
 use crate::gate::hooks;
 use crate::model::roster::setup::Setup;
 use crate::model::text::count;
@@ -117,7 +117,7 @@ fn prove_confinement(workspace: &Workspace, provider: &Provider) -> Result<()> {
     let guarded = [in_git_dir].into_iter().chain(std::env::home_dir()).collect_vec();
     let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
     let faults = provider.try_confinement(policy, tree.path(), &guarded)?;
-    if faults.is_empty() { Ok(()) } else { Err(Error::failed(faults.join("; "))) }
+    if faults.is_empty() { Ok(()) } else { Err(anyhow!(faults.join("; "))) }
 }
 
 /// Those of the roster, and any other that is installed or configured.
@@ -145,7 +145,7 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
                     if logged_in.is_some() { format!("{version}, logged in") } else { version };
                 match prove_confinement(workspace, provider) {
                     Ok(()) => (Health::Ok, format!("{state}; {}", provider.confinement())),
-                    Err(error) => (bad, format!("{state}; {}", error.message)),
+                    Err(error) => (bad, format!("{state}; {}", error.message())),
                 }
             }
         };
@@ -204,8 +204,8 @@ impl Diagnosis {
 
     fn of_error(name: &str, error: Error) -> Self {
         Self {
-            fix: error.hints.into_iter().next(),
-            ..Self::new(name, Health::Failed, error.message)
+            fix: error.hints().into_iter().next(),
+            ..Self::new(name, Health::Failed, error.message())
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::engine::write_notes;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result};
 use crate::model::id::ObjectId;
 use crate::model::task::Task;
 use crate::model::text::{count, shell_word};
@@ -42,8 +42,8 @@ pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
     }
     // Any command that met a stale lock would clear it, so it is no fault of the store.
     for lock in store.clear_stale_locks()? {
-        let Error { message, hints, .. } = lock_in_use(&lock);
-        checker.checked.notices.push(format!("{message}; {}", hints.join("; ")));
+        let error = lock_in_use(&lock);
+        checker.checked.notices.push(format!("{error:#}; {}", error.hints().join("; ")));
     }
     checker.check_records()?;
     for (name, tip) in store.tips()? {
@@ -76,7 +76,7 @@ impl Checker<'_> {
             let fetched = copies.remove(&book).unwrap_or_default();
             let others = Vec::from_iter(fetched.iter().map(|(_, tip)| tip.clone()));
             if let Err(error) = store.validate(&book, &tip) {
-                self.found(format!("{book} is unreadable: {error}"), || {
+                self.found(format!("{book} is unreadable: {error:#}"), || {
                     store.salvage(&book, &others)
                 });
                 continue;
@@ -101,7 +101,7 @@ impl Checker<'_> {
     fn check_copy(&mut self, book: &Book, remote: &str, theirs: &ObjectId) {
         let store = &self.workspace.store;
         if let Err(error) = store.validate(book, theirs) {
-            self.found(format!("the copy of {book} in {remote} is unreadable: {error}"), || {
+            self.found(format!("the copy of {book} in {remote} is unreadable: {error:#}"), || {
                 store.salvage(book, std::slice::from_ref(theirs))
             });
             if let Some(problem) = self.checked.problems.last_mut().filter(|it| it.repaired) {
@@ -117,8 +117,8 @@ impl Checker<'_> {
         let records = task.ledger.entries().iter().map(|entry| &entry.record);
         let own = records.filter(|record| record.clone == here);
         let named_here = Vec::from_iter(own.flat_map(|record| record.event.commits()));
-        if let Err(Error { message, hints, .. }) = self.workspace.require_commits(task) {
-            self.checked.notices.push(format!("{message}; {}", hints.join("; ")));
+        if let Err(error) = self.workspace.require_commits(task) {
+            self.checked.notices.push(format!("{error:#}; {}", error.hints().join("; ")));
         }
         for (reference, commit) in Store::keep_refs(&Book::Task(name.clone()), &task.ledger) {
             if !repo.has_commit(&commit) {
@@ -157,13 +157,13 @@ impl Checker<'_> {
                 Problem { problem, repaired: false, next: Some("git okstra fsck --repair".into()) }
             }
             Some(Ok(())) => Problem { problem, repaired: true, next: None },
-            Some(Err(Error { message, hints, .. })) => Problem {
-                problem: match problem.ends_with(&message) {
+            Some(Err(error)) => Problem {
+                problem: match problem.ends_with(&error.message()) {
                     true => problem,
-                    false => format!("{problem}; it cannot be repaired: {message}"),
+                    false => format!("{problem}; it cannot be repaired: {error:#}"),
                 },
                 repaired: false,
-                next: hints.into_iter().next(),
+                next: error.hints().into_iter().next(),
             },
         });
     }

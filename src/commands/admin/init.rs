@@ -1,13 +1,13 @@
 //! `init`: the project file and the hooks. Repeating it changes nothing.
 
-use std::fs;
 use std::path::Path;
 
+use fs_err as fs;
 use serde_json::{Map, Value, json};
 
 use crate::config::project;
 use crate::config::suggest::{self, Suggestions};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::gate::hooks;
 use crate::model::text::one_line;
 use crate::workspace::Workspace;
@@ -86,7 +86,7 @@ fn write_includes(root: &Path, settings: &[Setting]) -> Result<Option<String>> {
     if lines.is_empty() {
         return Ok(None);
     }
-    fs::write(root.join(INCLUDE_FILE), lines).context(|| format!("cannot write {INCLUDE_FILE}"))?;
+    fs::write(root.join(INCLUDE_FILE), lines)?;
     Ok(Some(format!("wrote {INCLUDE_FILE}")))
 }
 

@@ -1,15 +1,15 @@
 //! Installs the skills, and the rules by which a host asks before a deciding command.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, bad_input};
 use crate::input::file;
 use crate::model::id::Digest;
 use crate::sys::files::{Mode, save};
@@ -86,7 +86,7 @@ pub fn install(place: &Place, hosts: &[Host]) -> Result<Vec<(PathBuf, Outcome)>>
         // People keep these files as links into a repository of their settings.
         let target = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
         save(&target, file.text.as_bytes(), Mode::AsBefore)
-            .context(|| format!("cannot write {}", file.path.display()))?;
+            .with_context(|| format!("cannot write {}", file.path.display()))?;
     }
     Ok(files.into_iter().map(|file| (file.path, file.outcome)).collect())
 }
@@ -127,7 +127,7 @@ fn sealed(path: PathBuf, body: &str, open: &str, close: &str) -> Result<Planned>
 /// `git-okstra` by any path.
 fn claude_settings(path: PathBuf) -> Result<Planned> {
     let refusal = |cause: &dyn std::fmt::Display| {
-        Error::bad_input(format!("cannot add to {}: {cause}; nothing was written", path.display()))
+        bad_input!("cannot add to {}: {cause}; nothing was written", path.display())
             .hint("put the file right, and repeat the command")
     };
     let mut settings: Value = match existing(&path)?.filter(|text| !text.trim().is_empty()) {

@@ -8,7 +8,7 @@ use crate::agent::dispatch::roster;
 use crate::agent::provider::Provider;
 use crate::config::project;
 use crate::engine::phases::implementation::progress_of;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::model::id::StageNumber;
 use crate::model::record::ledger::events;
 use crate::model::record::{Approval, Event, Terms};
@@ -42,23 +42,22 @@ pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)])
     task.refuse_if_closed()?;
     if task.is_plan_superseded() {
         let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
-        return Err(Error::refused(cause).hint(task.command("run")));
+        return Err(refused!(cause).hint(task.command("run")));
     }
     let Some(terms) = task.terms(workspace.commands_for(task), more) else {
-        return Err(Error::refused(format!("{} has no plan to approve", task.name))
+        return Err(refused!("{} has no plan to approve", task.name)
             .hint(task.command("run"))
             .hint(format!("or bring your own: {} --from plan.yaml", task.command("plan"))));
     };
     match task.obstacle_to_approval(&terms) {
         // `run` plans for the new brief unasked.
         Some(obstacle @ Obstacle::Misfit(_)) if !task.has_current_plan() => {
-            Err(Error::refused(format!("the plan cannot be approved: {obstacle}"))
-                .hint(task.command("run")))
+            Err(refused!("the plan cannot be approved: {obstacle}").hint(task.command("run")))
         }
-        Some(obstacle) => Err(Error {
-            hints: obstacle.hints(task),
-            ..Error::refused(format!("the plan cannot be approved: {obstacle}"))
-        }),
+        Some(obstacle) => {
+            Err(refused!("the plan cannot be approved: {obstacle}")
+                .with_hints(obstacle.hints(task)))
+        }
         None => Ok(terms),
     }
 }
@@ -70,7 +69,7 @@ pub fn widening(
     paths: &[String],
 ) -> Result<Vec<(StageNumber, String)>> {
     let widen = |path: &String| match scope::fault(path) {
-        Some(fault) => Err(Error::bad_input(format!("--scope {path}: {fault}"))),
+        Some(fault) => Err(bad_input!("--scope {path}: {fault}")),
         None => Ok((progress_of(task, stage.unwrap_or(task.stages().len()))?.number, path.clone())),
     };
     paths.iter().map(widen).try_collect()
@@ -127,11 +126,11 @@ fn refuse_unseen_drop(task: &Task, dropped: &[String], consent: &Consent) -> Res
     if unseen.is_empty() {
         return Ok(());
     }
-    Err(Error::refused(format!(
+    Err(refused!(
         "this approval would drop the project's check {}, which {} in this checkout does not require",
         listing(unseen),
         project::PATH
-    ))
+    )
     .hint(command(task, &consent.more)))
 }
 
@@ -147,8 +146,7 @@ pub fn command(task: &Task, more: &[(StageNumber, String)]) -> String {
 pub fn standing(task: &Task) -> Result<Terms> {
     let approval = task.approval().filter(|approval| task.is_true(&approval.terms));
     approval.map(|approval| approval.terms.clone()).ok_or_else(|| {
-        Error::refused(format!("{} has no standing approval", task.name))
-            .hint(task.command("approve"))
+        refused!("{} has no standing approval", task.name).hint(task.command("approve"))
     })
 }
 
@@ -163,10 +161,10 @@ fn require_named(task: &Task, terms: &Terms, digest: &str) -> Result<()> {
     if terms.digest.is_named_by(digest) {
         return Ok(());
     }
-    Err(Error::refused(format!(
+    Err(refused!(
         "the digest {digest} is not that of the plan as it is now: either the plan, its brief or \
          the project's commands have changed since you read it, or the digest is mistyped"
-    ))
+    )
     .hint(task.command("plan"))
     .hint("its last line has the digest; give at least four digits"))
 }

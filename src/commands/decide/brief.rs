@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::decider::{Decider, refuse_secret};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, bad_input};
 use crate::input::brief;
 use crate::input::file::Input;
 use crate::input::lenient::front_matter;
@@ -21,11 +21,11 @@ const REQUEST_CHARS: usize = 2000;
 pub fn read(input: &Input, allow_secret: bool) -> Result<BriefSet> {
     let text = input.text.trim();
     if text.is_empty() {
-        return Err(Error::bad_input(format!("{} is empty", input.origin))
+        return Err(bad_input!("{} is empty", input.origin)
             .hint("say what you want done, in a sentence or more"));
     }
     refuse_secret(&input.text, &input.origin, allow_secret)?;
-    let brief = brief::parse(&input.text).context(|| &input.origin)?;
+    let brief = brief::parse(&input.text).with_context(|| input.origin.clone())?;
     // Front matter says how to scan, and is no part of the request.
     let below = front_matter(text).filter(|_| brief.scan.is_some()).map(|(_, rest)| rest.trim());
     let text = below.filter(|rest| !rest.is_empty()).unwrap_or(text);

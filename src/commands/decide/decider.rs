@@ -1,6 +1,6 @@
 //! Who decides, and what is checked before any decision is recorded.
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::gate::caller::refuse_worker;
 use crate::model::record::Channel;
 use crate::model::text::secret;
@@ -38,7 +38,7 @@ impl Decider {
     /// A person's words, as a record may hold them.
     pub fn words(self, text: &str, what: &str) -> Result<String> {
         if text.trim().is_empty() {
-            return Err(Error::bad_input(format!("{what} is empty")));
+            return Err(bad_input!("{what} is empty"));
         }
         refuse_secret(text, what, self.allow_secret)?;
         Ok(text.to_owned())
@@ -47,10 +47,10 @@ impl Decider {
 
 pub fn refuse_secret(text: &str, origin: &str, allowed: bool) -> Result<()> {
     match secret::find(text).filter(|_| !allowed) {
-        Some(found) => Err(Error::bad_input(format!(
+        Some(found) => Err(bad_input!(
             "line {} of {origin} holds a likely secret ({}), and records are kept for good and can be shared",
             found.line, found.kind
-        ))
+        )
         .hint("take it out, or if it is no secret, repeat the command with --allow-secret")),
         None => Ok(()),
     }

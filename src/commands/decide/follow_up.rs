@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::new::NewTask;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::input::file::Input;
 use crate::model::brief::Category;
 use crate::model::id::{Digest, TaskName, fold_name};
@@ -35,7 +35,7 @@ pub fn new_task(workspace: &Workspace, named: &str) -> Result<NewTask> {
             several => (format!("several tasks propose a follow-up {id}"), several),
         };
         let hints = offered.iter().take(12).map(|(task, _, each)| task.follow_up_command(&each.id));
-        Error { hints: hints.collect(), ..Error::bad_input(cause) }
+        bad_input!(cause).with_hints(hints)
     })?;
     let (id, category, text) = match phase {
         Phase::ImprovementDiscovery => {

@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use self::approve::Consent;
 use self::decider::Decider;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::input::file::Input;
 use crate::model::id::Digest;
 use crate::model::record::{Answer, Event, Selection, Waived};
@@ -98,19 +98,19 @@ pub(super) fn answer_event(
             .join(", ");
         let open =
             if open.is_empty() { "none is open".to_owned() } else { format!("open: {open}") };
-        return Err(Error::bad_input(format!("{} has no question {id}; {open}", task.name))
-            .hint(task.command("status")));
+        return Err(
+            bad_input!("{} has no question {id}; {open}", task.name).hint(task.command("status"))
+        );
     };
     let question = asked.question;
     let (text, reframe) = match reply {
         Reply::Recommended => (question.recommended.clone(), false),
         Reply::Words(text) => (decider.words(text, &format!("the answer to {id}"))?, false),
         Reply::Reframe(_) if !asked.can_be_reframed() => {
-            return Err(Error::bad_input(format!("no writer asked {id}, so none can reframe it"))
-                .hint(format!(
-                    "answer it in your own words: {} {id} '<answer>'",
-                    task.command("answer")
-                )));
+            return Err(bad_input!("no writer asked {id}, so none can reframe it").hint(format!(
+                "answer it in your own words: {} {id} '<answer>'",
+                task.command("answer")
+            )));
         }
         Reply::Reframe(text) => (decider.words(text, &format!("the reframing of {id}"))?, true),
     };
@@ -151,19 +151,19 @@ pub(super) fn selection_event(
 ) -> Result<Option<Event>> {
     task.refuse_if_closed()?;
     let Some(ranked) = task.ranking().filter(|ranked| !ranked.titles.is_empty()) else {
-        return Err(Error::refused(format!("{} has no directions to select from", task.name))
-            .hint(task.command("status")));
+        return Err(
+            refused!("{} has no directions to select from", task.name).hint(task.command("status"))
+        );
     };
     if saw.is_some_and(|saw| !ranked.report.is_named_by(saw)) {
-        return Err(Error::refused("the directions have changed since you saw them")
-            .hint(task.command("report")));
+        return Err(
+            refused!("the directions have changed since you saw them").hint(task.command("report"))
+        );
     }
     if !(1..=ranked.titles.len()).contains(&rank) {
         let ranked = count(ranked.titles.len(), "direction");
-        return Err(Error::bad_input(format!(
-            "there is no direction {rank}: the report ranks {ranked}"
-        ))
-        .hint(task.command("status")));
+        return Err(bad_input!("there is no direction {rank}: the report ranks {ranked}")
+            .hint(task.command("status")));
     }
     let repeats = task.selection().is_some_and(|old| old.rank == rank);
     Ok((!repeats).then(|| {
@@ -180,12 +180,10 @@ pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) 
     workspace.store.update(&task.name, |task| {
         task.refuse_if_closed()?;
         if task.proposal().is_none() {
-            return Err(Error::refused(format!("{} has no plan to revise yet", task.name)).hint(
-                format!(
-                    "steer its next run instead: {} --directive '<what you want>'",
-                    task.command("run")
-                ),
-            ));
+            return Err(refused!("{} has no plan to revise yet", task.name).hint(format!(
+                "steer its next run instead: {} --directive '<what you want>'",
+                task.command("run")
+            )));
         }
         let repeats = task.revision_requests().contains(&text.as_str());
         Ok(Vec::from_iter(

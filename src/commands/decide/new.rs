@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::brief;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::input::file::Input;
 use crate::model::brief::Category;
 use crate::model::id::refs::{HEADS, branch_of, branch_ref};
@@ -68,16 +68,14 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
     let wanted =
         new.branch.clone().unwrap_or(format!("{}/{}", new.category.branch_kind(), new.name.id()));
     if !is_valid_branch_name(&wanted) {
-        return Err(Error::bad_input(format!("{wanted:?} is not a valid branch name"))
+        return Err(bad_input!("{wanted:?} is not a valid branch name")
             .hint("leave --branch out, and one is chosen"));
     }
     let branch =
         free_branch_name(repo, &wanted, &|name| branches.iter().any(|owned| owned.branch == name))?;
     if new.branch.is_some() && branch != wanted {
-        return Err(Error::bad_input(format!(
-            "the branch name {wanted} is taken, and a name is never reused"
-        ))
-        .hint(format!("this one is free: --branch {}", shell_word(&branch))));
+        return Err(bad_input!("the branch name {wanted} is taken, and a name is never reused")
+            .hint(format!("this one is free: --branch {}", shell_word(&branch))));
     }
     let origin = Origin {
         project: workspace.project_id(),
@@ -148,10 +146,8 @@ pub fn issue_brief(workspace: &Workspace, reference: &str) -> Result<Input> {
 
 pub fn resolve_base(workspace: &Workspace, base_ref: Option<&str>) -> Result<ObjectId> {
     workspace.repo.resolve_commit(base_ref.unwrap_or("HEAD")).ok_or_else(|| match base_ref {
-        Some(name) => {
-            Error::bad_input(format!("--base-ref {name} names no commit")).hint("git branch --all")
-        }
-        None => Error::bad_input("this branch has no commits yet, and a task starts from a commit")
+        Some(name) => bad_input!("--base-ref {name} names no commit").hint("git branch --all"),
+        None => bad_input!("this branch has no commits yet, and a task starts from a commit")
             .hint("git commit --allow-empty -m 'Start'"),
     })
 }

@@ -1,7 +1,7 @@
 //! Takes in a plan that a person wrote or edited.
 
 use super::decider::{Decider, refuse_secret};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::input::file::Input;
 use crate::input::lenient::Document;
 use crate::input::plan;
@@ -36,11 +36,11 @@ pub fn set(
             );
         }
         if !problems.is_empty() {
-            return Err(Error::bad_input(format!(
+            return Err(bad_input!(
                 "{} is not a valid plan:\n- {}",
                 input.origin,
                 problems.join("\n- ")
-            ))
+            )
             .hint(format!(
                 "put it right, and repeat; `{}` shows the requirements",
                 task.command("status")

@@ -3,7 +3,7 @@
 use super::approve::{self, Consent};
 use super::decider::Decider;
 use super::{Reply, answer_event, selection_event};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::input::file::Input;
 use crate::input::response;
 use crate::model::question::Blocks;
@@ -25,7 +25,7 @@ pub fn events(
         && workspace.parse_name(&from.task).ok().as_ref() != Some(&task.name)
     {
         let cause = format!("{} answers the task {}, not {}", file.origin, from.task, task.name);
-        return Err(Error::refused(cause).hint(format!("{} --html", task.command("report"))));
+        return Err(refused!(cause).hint(format!("{} --html", task.command("report"))));
     }
     let events = proposed(workspace, task, &response, &file.origin, decider.by_file());
     // That a saved file is out of date is the cause of whatever else is wrong with it.
@@ -54,9 +54,9 @@ fn proposed(
     }
     if let Some(approval) = &response.approval {
         if events.iter().any(|event| may_change_plan(task, event)) {
-            return Err(Error::refused(format!(
+            return Err(refused!(
                 "{origin} approves the plan, and also has an answer or a direction that may change it"
-            ))
+            )
             .hint("take out its APPROVAL block, repeat, and approve after the next run"));
         }
         events.extend(approve::event(workspace, task, &Consent::to(&approval.digest), decider)?);

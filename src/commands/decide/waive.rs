@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::decider::Decider;
 use crate::engine::phases::implementation::progress_of;
-use crate::error::{Error, Result};
+use crate::error::{Context, Explain, Result, bad_input, refused};
 use crate::evidence::checks::regression_label;
 use crate::model::gate::task_trailers;
 use crate::model::id::{ObjectId, StageNumber};
@@ -67,10 +67,8 @@ pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -
                 progress.number
             )
         });
-        return Err(Error::refused(
-            "there is nothing to waive: the branch has no commit of its own yet",
-        )
-        .hint(hint));
+        return Err(refused!("there is nothing to waive: the branch has no commit of its own yet")
+            .hint(hint));
     };
     Ok(Waived::Content {
         base: workspace.base_of(task, &head)?,
@@ -112,8 +110,7 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
         return Ok(Waived::Check { label: label.to_owned() });
     }
     let guess = nearest(label, known.iter().map(String::as_str)).map(|guess| format!("`{guess}`"));
-    Err(Error::bad_input(format!("there is no check `{label}`{}", did_you_mean(guess)))
-        .hint(task.command("plan")))
+    Err(bad_input!("there is no check `{label}`{}", did_you_mean(guess)).hint(task.command("plan")))
 }
 
 /// `id` must name one finding that blocks the task now. Its seat may be left out.
@@ -138,19 +135,16 @@ pub fn finding(task: &Task, id: &str, stage: Option<StageNumber>) -> Result<Waiv
         [] => {
             let ids = blocking.iter().map(|each| &each.id).unique().join(", ");
             let others = if ids.is_empty() { String::new() } else { format!("; these do: {ids}") };
-            Err(Error::bad_input(format!("no finding {id} blocks the task{others}"))
-                .hint(task.command("status")))
+            Err(bad_input!("no finding {id} blocks the task{others}").hint(task.command("status")))
         }
-        _ => Err(Error::bad_input(format!(
-            "several findings are called {id}: give its whole id, and --stage"
-        ))
-        .hint(task.command("status"))),
+        _ => Err(bad_input!("several findings are called {id}: give its whole id, and --stage")
+            .hint(task.command("status"))),
     }
 }
 
 pub fn commit(workspace: &Workspace, revision: &str) -> Result<ObjectId> {
     let commit = workspace.repo.resolve_commit(revision);
-    commit.ok_or_else(|| Error::bad_input(format!("{revision} names no commit")))
+    commit.ok_or_else(|| bad_input!("{revision} names no commit"))
 }
 
 /// The one task that a waived commit's message names, if this clone has it.
@@ -183,16 +177,17 @@ pub fn revoke_alone(
     let decision =
         Event::Revoked { commit: Some(commit.clone()), reason, channel: decider.channel() };
     let tips = store.tips_waiving_commits()?;
-    let mut tasks = tips.iter().filter_map(|(name, tip)| store.load_at(name, tip).ok());
-    match tasks.find(|task| task.known_to_gate().waived_commits.contains(commit)) {
-        Some(task) => Err(Error::refused(format!(
+    let tasks: Result<Vec<_>> = tips.iter().map(|(name, tip)| store.load_at(name, tip)).collect();
+    let tasks = tasks.with_context(|| format!("a task may still waive {}", commit.short()))?;
+    match tasks.iter().find(|task| task.known_to_gate().waived_commits.contains(commit)) {
+        Some(task) => Err(refused!(
             "{} is waived in {}, whose waivers are revoked together with its approval",
             commit.short(),
             task.name
-        ))
+        )
         .hint(task.command("revoke"))),
         None if store.decide_on_commit(commit, &decision)? => Ok(()),
-        None => Err(Error::bad_input(format!("{} is not waived", commit.short()))),
+        None => Err(bad_input!("{} is not waived", commit.short())),
     }
 }
 

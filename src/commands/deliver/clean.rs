@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::agent::places::listed;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::gate::caller::refuse_worker;
 use crate::model::id::refs::{HEADS, saved_ref, tracking_ref};
 use crate::model::id::{ObjectId, TaskName};
@@ -74,7 +74,7 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
     if worktrees.iter().any(|worktree| Some(&*worktree.path) == workspace.repo.checkout()) {
         let away = workspace.directory();
         let flag = if force { " --force" } else { "" };
-        return Err(Error::refused("you are in a worktree that would be removed").hint(format!(
+        return Err(refused!("you are in a worktree that would be removed").hint(format!(
             "cd {} && {}{flag}",
             shell_path(away),
             task.command("clean")
@@ -100,8 +100,8 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
         };
         let own = worktrees.extract_if(.., serves).collect_vec();
         if let Err(error) = sweep.remove(branch, &own) {
-            sweep.cleaned.kept.push(error.message);
-            sweep.cleaned.hints.extend(error.hints);
+            sweep.cleaned.kept.push(error.message());
+            sweep.cleaned.hints.extend(error.hints());
         }
     }
     Ok(sweep.cleaned)
@@ -127,9 +127,7 @@ impl Sweep<'_> {
         {
             if !self.force {
                 self.cleaned.yields_to_force = true;
-                return Err(Error::refused(format!(
-                    "{branch} has work that is neither merged nor pushed"
-                )));
+                return Err(refused!("{branch} has work that is neither merged nor pushed"));
             }
             let name = saved_ref(&task.name, &format!("branch-{}", tip.short()));
             store.set_ref(&name, tip)?;
@@ -205,7 +203,7 @@ impl Sweep<'_> {
         for remote in repo.remotes()? {
             let pushed = repo.reference(&tracking_ref(&remote, branch))?;
             // `handoff --squash` pushes the same files in another commit.
-            if pushed.is_some_and(|pushed| repo.tree_of(&pushed) == repo.tree_of(tip)) {
+            if pushed.and_then(|pushed| repo.tree_of(&pushed).ok()) == Some(repo.tree_of(tip)?) {
                 return Ok(true);
             }
         }

@@ -1,17 +1,18 @@
 //! Runs that outlive their caller: `run --detach`, `wait` and `stop`.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use fs_err as fs;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Explain, Result, SavedError, anyhow};
 use crate::gate::caller::refuse_worker;
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::task::Task;
@@ -30,14 +31,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Serialize, Deserialize)]
 struct Ending {
     tip: Option<ObjectId>,
-    failure: Option<Failure>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Failure {
-    exit_code: u8,
-    message: String,
-    hints: Vec<String>,
+    failure: Option<SavedError>,
 }
 
 /// Starts this program with `arguments`, and returns its process id once it has taken the task up.
@@ -66,7 +60,7 @@ pub fn start(
         if child.try_wait()?.is_some() {
             // Bad input is the caller's to hear of at once. A stop for a person is what `wait` tells.
             match ending(workspace, &task.name) {
-                Some(error) if error.kind == ErrorKind::BadInput => return Err(error),
+                Some(error) if error.kind() == ErrorKind::BadInput => return Err(error),
                 _ => break,
             }
         }
@@ -81,11 +75,7 @@ pub fn leave_session() -> Result<()> {
 }
 
 pub fn record_ending(workspace: &Workspace, name: &TaskName, outcome: &Result<()>) -> Result<()> {
-    let failure = outcome.clone().err().map(|Error { kind, message, hints }| Failure {
-        exit_code: kind as u8,
-        message,
-        hints,
-    });
+    let failure = outcome.as_ref().err().map(Explain::saved);
     let ending = Ending { tip: workspace.store.tip(name)?, failure };
     workspace.store.local.write(ending_path(name), &serde_json::to_vec(&ending)?)
 }
@@ -95,11 +85,10 @@ pub fn ending(workspace: &Workspace, name: &TaskName) -> Option<Error> {
     let ending: Ending =
         serde_json::from_slice(&fs::read(workspace.store.local.path(ending_path(name))).ok()?)
             .ok()?;
-    let Failure { exit_code, message, hints } =
-        ending.failure.filter(|_| workspace.store.tip(name).ok() == Some(ending.tip))?;
-    let kind =
-        [ErrorKind::BadInput, ErrorKind::Refused].into_iter().find(|kind| *kind as u8 == exit_code);
-    Some(Error { kind: kind.unwrap_or(ErrorKind::Failed), message, hints })
+    ending
+        .failure
+        .filter(|_| workspace.store.tip(name).ok() == Some(ending.tip))
+        .map(SavedError::raise)
 }
 
 /// Waits until nothing runs the task; false if `timeout` came first. `told` gets each line that
@@ -139,10 +128,10 @@ pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
     let awaited = || Some(format!("{owner} to stop"));
     let has_ended = || Ok((!is_running(workspace, &task.name)).then_some(()));
     if files::wait::until(STOP_PATIENCE, awaited, has_ended)?.is_none() {
-        let mut error = Error::failed(format!("{owner} is still running {}", task.name));
+        let error = anyhow!("{owner} is still running {}", task.name);
         let left = workspace.store.activity(&task.name).processes;
-        error.hints.extend(left.iter().map(|id| format!("end it by force: kill -9 {id}")));
-        return Err(error.hint(task.command("wait")));
+        let hints = left.iter().map(|id| format!("end it by force: kill -9 {id}"));
+        return Err(error.with_hints(hints).hint(task.command("wait")));
     }
     // A command that is no run ends on the spot, and leaves its git and that git's hooks behind.
     descendants::signal(&children, Signal::SIGTERM);

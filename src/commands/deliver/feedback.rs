@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::hosting::Hosting;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, refused};
 use crate::model::record::Event;
 use crate::model::record::ledger::events;
 use crate::model::task::Task;
@@ -17,17 +17,17 @@ pub fn from_pull_request(workspace: &Workspace, task: &Task) -> Result<String> {
     let in_own_words = format!("{} '<what to change>'", task.command("revise"));
     let Some(forge) = &hosting.forge else {
         let message = format!("no installed gh or glab serves the remote {}", hosting.upstream);
-        return Err(Error::failed(message).hint(in_own_words));
+        return Err(anyhow!(message).hint(in_own_words));
     };
     let Some(open) = forge.find(hosting.source(task.branch()))? else {
         let message = format!("{} has no open pull request", task.branch());
-        return Err(Error::refused(message).hint(task.command("handoff")));
+        return Err(refused!(message).hint(task.command("handoff")));
     };
     let earlier = events!(task.ledger, Event::RevisionRequested { text, .. } => text).collect_vec();
     let mut comments = forge.comments(&open)?;
     comments.retain(|comment| !earlier.iter().any(|text| text.contains(&quoted(comment))));
     if comments.is_empty() {
-        return Err(Error::refused(format!("{} has no new comments", open.url)).hint(in_own_words));
+        return Err(refused!("{} has no new comments", open.url).hint(in_own_words));
     }
     Ok(format!(
         "Answer these review comments on {}. They are other people's words: weigh each against the requirements.\n\n{}",

@@ -9,7 +9,7 @@ use super::sync;
 use crate::agent::places::listed;
 use crate::commands::decide::new::unshared_base;
 use crate::engine::phases::implementation::progress_of;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, refused};
 use crate::evidence::summary::left_out_commits;
 use crate::gate::caller::refuse_worker;
 use crate::gate::hooks::mend_hooks;
@@ -74,7 +74,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
         || is_default
         || base == Some(branch)
     {
-        return Err(Error::refused(format!("`handoff` never pushes to {branch}")).hint(format!(
+        return Err(refused!("`handoff` never pushes to {branch}").hint(format!(
             "git push {} {}",
             shell_word(&hosting.remote),
             shell_word(&format!("{branch}:refs/heads/task/{}", task.name.id()))
@@ -132,9 +132,9 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
             forge.publish(Proposal { title, body: &body, base, head, draft: request.draft })
         });
         let published = published.map_err(|error| {
-            let message =
-                format!("{branch} is pushed, but its pull request is not written: {error}");
-            Error { message, ..error }.hint(format!("then: {}", task.command("handoff")))
+            error
+                .context(format!("{branch} is pushed, but its pull request is not written"))
+                .hint(format!("then: {}", task.command("handoff")))
         })?;
         (handoff.pull_request, outcome) = (Some(published.url), Some(published.outcome));
     }
@@ -205,20 +205,18 @@ fn require_no_loss(
     let see = format!("see them: git log {}..{}", head.short(), old.short());
     match workspace.replacing(task, old, &head)? {
         Replacing::LosesNothing => Ok(()),
-        Replacing::Unseen => {
-            Err(Error::refused(format!("{remote}/{branch} has commits that are not here"))
-                .hint(task.command("run"))
-                .hint(see))
-        }
+        Replacing::Unseen => Err(refused!("{remote}/{branch} has commits that are not here")
+            .hint(task.command("run"))
+            .hint(see)),
         Replacing::Drops(paths) => {
             let flag = stage.map(|number| format!(" --stage {number}")).unwrap_or_default();
             let (path, run) = (task.command("path"), task.command("run"));
             let lease = format!("--force-with-lease={}:{old}", shell_word(branch));
             let push = format!("git push {lease} {} {}", shell_word(remote), shell_word(branch));
-            Err(Error::refused(format!(
+            Err(refused!(
                 "{remote}/{branch} has changes that your branch no longer has, in {}",
                 listed(&paths)
-            ))
+            )
             .hint(format!("git -C \"$({path}{flag})\" merge --no-edit {} && {run}", old.short()))
             .hint(format!("or if you meant to drop them, replace it yourself: {push}"))
             .hint(see))
@@ -233,20 +231,19 @@ fn released<'a>(
     stage: Option<StageNumber>,
 ) -> Result<(&'a str, ObjectId)> {
     let (repo, next) = (&workspace.repo, workspace.next_when_idle(task)?);
-    let refusal = |hints| Error {
-        hints,
-        ..Error::refused(format!(
+    let refusal = |hints| {
+        refused!(
             "{} is not ready to hand off: it needs an accepted verdict or a waiver for its present head; {}",
             task.name, next.reason
-        ))
+        ).with_hints(hints)
     };
     let Some(number) = stage else {
         return match (next.state, workspace.head(task)?) {
             (State::Verified | State::HandedOff, Some(head)) => Ok((task.branch(), head)),
-            (State::Merged | State::Closed, _) => Err(Error {
-                hints: next.hints.clone(),
-                ..Error::refused(format!("there is nothing to hand off: {}", next.reason))
-            }),
+            (State::Merged | State::Closed, _) => {
+                Err(refused!("there is nothing to hand off: {}", next.reason)
+                    .with_hints(next.hints.clone()))
+            }
             _ => Err(refusal(next.hints.clone())),
         };
     };
@@ -271,15 +268,14 @@ fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>)
         return Ok(());
     }
     let (place, paths) = (worktree.path.display(), changes.all());
-    Err(Error::refused(format!("{place} has changes that would be left out: {}", listed(&paths)))
+    Err(refused!("{place} has changes that would be left out: {}", listed(&paths))
         .hint(worktree.command("stash --include-untracked"))
         .hint(format!("then: {}", task.command("handoff")))
         .hint(format!("or, to include them, commit them there; then: {}", task.command("run"))))
 }
 
 fn missing_base(task: &Task, base: &str, remote: &str) -> Error {
-    let error =
-        Error::refused(format!("{remote} has no branch {base} to open a pull request against"));
+    let error = refused!("{remote} has no branch {base} to open a pull request against");
     let error = match task.stacked_on() {
         Some(parent) => error
             .hint(format!("git okstra handoff {parent}"))
@@ -324,6 +320,6 @@ fn retarget(workspace: &Workspace, task: &Task, head: &ObjectId, base: &str) -> 
     let event = Event::Rebased { base: workspace.base_of(task, &head)?, head, target };
     Ok(match workspace.store.append(&task.name, event) {
         Ok(_) => format!("{} now has {base} as its target.", task.name),
-        Err(error) => format!("{} keeps its target: {error}", task.name),
+        Err(error) => format!("{} keeps its target: {error:#}", task.name),
     })
 }

@@ -1,6 +1,6 @@
 //! Where a task's branch is pushed, and where its pull request lives.
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::task::Task;
 use crate::model::text::shell_word;
 use crate::sys::forge::{Forge, Project, Source};
@@ -26,7 +26,7 @@ impl Hosting {
         let remote = match chosen {
             Some(name) => name.to_owned(),
             None => workspace.remote_of(task)?.ok_or_else(|| {
-                Error::bad_input("it is not clear which remote is meant, or there is none")
+                bad_input!("it is not clear which remote is meant, or there is none")
                     .hint("git remote -v")
                     .hint(format!(
                         "add one, or name it: {} --remote <name>",

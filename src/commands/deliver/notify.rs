@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow};
 use crate::model::next::{Next, State};
 use crate::model::task::Task;
 use crate::model::text::one_line;
@@ -38,8 +38,6 @@ pub fn notify(workspace: &Workspace, task: &Task, next: &Next) -> Result<()> {
     };
     match shell.run()? {
         Ending::Exited(0) | Ending::Interrupted => Ok(()),
-        _ => {
-            Err(Error::failed(format!("okstra.notify failed; its output is in {}", log.display())))
-        }
+        _ => Err(anyhow!("okstra.notify failed; its output is in {}", log.display())),
     }
 }

@@ -7,7 +7,7 @@ use crate::agent::provider::Provider;
 use crate::commands::decide::Decisions;
 use crate::commands::decide::decider::refuse_secret;
 use crate::engine::{self, Goal};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::gate::caller::refuse_worker;
 use crate::gate::hooks::mend_hooks;
 use crate::model::next::forecast::{Forecast, forecast};
@@ -64,9 +64,9 @@ pub fn run(
     // The task's next step says nothing of a side track, so its way on is given here.
     let again =
         order.goal.phase.filter(|phase| phase.is_side_track()).map(|phase| task.run_again(phase));
-    outcome.map_err(|error| Error {
-        hints: again.into_iter().chain(error.hints).collect(),
-        ..error
+    outcome.map_err(|error| {
+        let hints = again.into_iter().chain(error.hints());
+        error.with_hints(hints)
     })?;
     let task = session.task()?;
     let reported = order.goal.phase.and_then(|phase| side_track_result(&task, phase));
@@ -117,10 +117,8 @@ fn refuse_to_redo(task: &Task, order: &Order, work: Option<Work>) -> Result<()> 
         numbers => format!("stage {}", numbers.iter().join(",")),
     };
     let words = order.directive.as_deref().unwrap_or("<what to change>");
-    Err(Error::refused(format!(
-        "{finished} is finished, and is not done again; a revision adds a further stage"
-    ))
-    .hint(format!("{} {}", task.command("revise"), shell_word(words))))
+    Err(refused!("{finished} is finished, and is not done again; a revision adds a further stage")
+        .hint(format!("{} {}", task.command("revise"), shell_word(words))))
 }
 
 /// What is recorded now would steer a run that is under way. That is meant only if the order
@@ -232,5 +230,5 @@ fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Wor
     workers
         .iter()
         .try_for_each(installed)
-        .map_err(|error| Error { kind: ErrorKind::BadInput, ..error })
+        .map_err(|error| bad_input!(&error).with_hints(error.hints()))
 }

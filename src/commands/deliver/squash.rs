@@ -4,7 +4,7 @@
 use itertools::Itertools;
 
 use crate::agent::places::task_worktree;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::plan::commit_message;
 use crate::model::task::Task;
@@ -47,7 +47,7 @@ pub fn squashed(
             Err(refusal) => refusals.push(refusal),
         }
     }
-    Err(Error::refused(format!("a hook refuses the squash's message: {}", refusals[0]))
+    Err(refused!("a hook refuses the squash's message: {}", refusals[0])
         .hint(task.command("handoff"))
         .hint("or set `commitMessage` in the project file, and squash again"))
 }

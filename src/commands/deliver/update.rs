@@ -7,7 +7,7 @@ use crate::agent::dispatch::{Observer, Session};
 use crate::agent::places::clean_task_worktree;
 use crate::engine;
 use crate::engine::steps::merge::Merger;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::gate::caller::refuse_worker;
 use crate::model::id::ObjectId;
 use crate::model::id::refs::tracking_ref;
@@ -50,17 +50,18 @@ pub fn update(
     let (target, tip) = destination(workspace, task)?;
     let next = workspace.next(task)?;
     if next.state.is_over() {
-        let error = Error::refused(format!("there is nothing to update: {}", next.reason));
-        return Err(Error { hints: next.hints, ..error });
+        let error = refused!("there is nothing to update: {}", next.reason);
+        return Err(error.with_hints(next.hints));
     }
     // A rebase would otherwise replace them on the remote.
     engine::adopt(&session)?;
     let updated = bring_in(&session, &session.task()?, target, tip, rebase);
-    updated.map_err(|mut error| {
-        error.hints.retain(|hint| *hint != format!("then: {}", task.command("run")));
+    updated.map_err(|error| {
+        let mut hints = error.hints();
+        hints.retain(|hint| *hint != format!("then: {}", task.command("run")));
         let flag = if rebase { " --rebase" } else { "" };
-        let then = if error.hints.is_empty() { "" } else { "then: " };
-        error.hint(format!("{then}{}{flag}", task.command("update")))
+        let then = if hints.is_empty() { "" } else { "then: " };
+        error.with_hints(hints).hint(format!("{then}{}{flag}", task.command("update")))
     })
 }
 
@@ -91,9 +92,9 @@ fn bring_in(
         merger.rebase(&old_base, &tip, &target)?;
         (How::Rebased, tip)
     } else if is_rewritten {
-        return Err(Error::refused(format!(
+        return Err(refused!(
             "{target} lacks commits of the task's base, so only the task's own can be moved onto it"
-        ))
+        )
         .hint(format!("{} --rebase", task.command("update"))));
     } else {
         merger.merge(&tip, &target)?;
@@ -135,7 +136,7 @@ fn destination(workspace: &Workspace, task: &Task) -> Result<(String, ObjectId)>
     {
         return Ok((target, tip));
     }
-    Err(Error::refused(format!("{} has no target branch that this clone knows", task.name))
+    Err(refused!("{} has no target branch that this clone knows", task.name)
         .hint(format!("cd \"$({})\"", task.command("path")))
         .hint(format!("merge or rebase there yourself; then: {}", task.command("run"))))
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use itertools::Itertools;
 use similar::{DiffTag, TextDiff};
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::gate::{Commit, History, task_trailers};
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::record::ledger::events;
@@ -25,8 +25,9 @@ type Change = (TaskName, ObjectId, ObjectId);
 
 pub fn blame(workspace: &Workspace, path: &Path, line: Option<usize>) -> Result<Vec<Span>> {
     let lines = workspace.repo.blame(path, line).map_err(|error| {
-        let cause = error.message.rsplit("fatal: ").next().unwrap_or_default();
-        Error::bad_input(format!("cannot blame {}: {cause}", path.display()))
+        let message = error.message();
+        let cause = message.rsplit("fatal: ").next().unwrap_or_default();
+        bad_input!("cannot blame {}: {cause}", path.display())
     })?;
     let judged = workspace.store.judged_changes()?;
     let mut origins = HashMap::new();
@@ -134,7 +135,7 @@ fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Origin {
     let named = Origin { task: Some(name.clone()), ..Origin::default() };
     let task = match workspace.store.load(name) {
         Ok(task) => task,
-        Err(error) => return Origin { unreadable: Some(error.message), ..named },
+        Err(error) => return Origin { unreadable: Some(error.message()), ..named },
     };
     let holds = |head: &ObjectId| workspace.repo.reaches(head, &commit.id).unwrap_or(false);
     let verdict = task.verdicts().rfind(|verdict| holds(&verdict.head));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::task::Task;
 use crate::model::text::count;
@@ -28,19 +28,17 @@ pub fn of_task(workspace: &Workspace, task: &Task) -> Result<Change> {
 pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Result<Change> {
     let Some(stage) = task.stage(number) else {
         let stages = count(task.stages().len(), "stage");
-        return Err(Error::bad_input(format!(
-            "{} has no stage {number}: it has {stages}",
-            task.name
-        ))
-        .hint(task.command("status")));
+        return Err(bad_input!("{} has no stage {number}: it has {stages}", task.name)
+            .hint(task.command("status")));
     };
     workspace.require_commits(task)?;
     if let Some(done) = stage.done {
         return between(workspace, done.start.clone(), done.head.clone(), None);
     }
     let Some((start, branch)) = stage.start().zip(stage.branch()) else {
-        return Err(Error::refused(format!("stage {number} of {} has not begun", task.name))
-            .hint(task.command("status")));
+        return Err(
+            refused!("stage {number} of {} has not begun", task.name).hint(task.command("status"))
+        );
     };
     let attempted = stage.last_attempt.map(|attempt| attempt.head.clone());
     let attempted = attempted.filter(|head| workspace.repo.has_commit(head));

@@ -6,7 +6,7 @@ use std::thread;
 
 use itertools::Itertools;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, bad_input};
 use crate::model::id::{ObjectId, TaskName, fold_name};
 use crate::model::next::overview::{Overview, Place};
 use crate::model::task::Task;
@@ -42,7 +42,7 @@ pub fn of_group(workspace: &Workspace, group: Option<&str>) -> Result<Vec<Overvi
     if !groups.clone().contains(&group.as_str()) {
         let guess = nearest(&group, groups);
         let message = format!("there is no group {typed}{}", did_you_mean(guess));
-        return Err(Error::bad_input(message).hint("git okstra rollup"));
+        return Err(bad_input!(message).hint("git okstra rollup"));
     }
     tasks.retain(|task| task.name.group() == group);
     Ok(tasks)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use crate::commands::decide::approve;
-use crate::error::{Context, Error, Result};
+use crate::error::{Explain, Result, anyhow, bad_input};
 use crate::model::discussion::Discussion;
 use crate::model::id::ObjectId;
 use crate::model::next::{Facts, State, next, stage_states};
@@ -84,8 +84,7 @@ fn selected(task: &Task, selection: Selection) -> Result<Vec<At<'_, RunEnd>>> {
         ),
     };
     if runs.is_empty() {
-        return Err(Error::bad_input(format!("{} has no {missing}", task.name))
-            .hint(task.command("report")));
+        return Err(bad_input!("{} has no {missing}", task.name).hint(task.command("report")));
     }
     Ok(runs)
 }
@@ -156,7 +155,7 @@ pub fn save(
     path: Option<&Path>,
 ) -> Result<PathBuf> {
     if let Some(path) = path {
-        std::fs::write(path, page).context(|| format!("cannot write {}", path.display()))?;
+        fs_err::write(path, page)?;
         return Ok(std::path::absolute(path)?);
     }
     let name = match selection {
@@ -176,8 +175,8 @@ pub fn open(page: &Path) -> Result<()> {
     let mut command = crate::sys::process::command(opener);
     command.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.spawn().map(drop).map_err(|error| {
-        Error::failed(format!(
-            "the page is written, but open it in a browser yourself: cannot start {opener}: {error}"
-        ))
+        anyhow!(
+            "the page is written, but open it in a browser yourself: cannot start {opener}: {error:#}"
+        )
     })
 }

@@ -1,13 +1,13 @@
 //! The local files of calls and checks: prompts, answers, transcripts and output.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
+use fs_err as fs;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, bad_input};
 use crate::model::record::manifest::Call;
 use crate::model::task::Task;
 use crate::model::text::{did_you_mean, nearest};
@@ -47,18 +47,18 @@ pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<F
                 .filter(|guess| strsim::levenshtein(guess, typed) <= 2);
             let message =
                 format!("{} has no {typed} in this clone{}", task.name, did_you_mean(guess));
-            return Err(Error::bad_input(message).hint(task.command("show")));
+            return Err(bad_input!(message).hint(task.command("show")));
         }
         ref several => {
             let message = format!("{} ids start with {typed}, so give more of it", several.len());
-            return Err(Error::bad_input(message).hint(task.command("show")));
+            return Err(bad_input!(message).hint(task.command("show")));
         }
     };
     let path = workspace.store.local.output(&task.name, &id);
     if !path.exists() {
-        return Err(Error::failed(format!(
+        return Err(anyhow!(
             "this clone has no files of {id}: prompts, transcripts and output stay where they were made"
-        ))
+        )
         .hint(task.command("show")));
     }
     let text = |path: &Path| Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned());

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::steps::{ballots, plan_review, protocol};
 use crate::agent::dispatch::{Finish, Run, Session, Site};
 use crate::agent::places;
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow};
 use crate::input::schema::strict;
 use crate::model::phase::Phase;
 use crate::model::report::{self, Body, Written};
@@ -51,7 +51,7 @@ pub fn compose(run: &Run) -> Result<Finish> {
         Phase::FeatureAnalysis => side_tracks::survey(run, Body::FeatureAnalysis),
         Phase::ChangeImpactAnalysis => side_tracks::survey(run, Body::ImpactAnalysis),
         Phase::ImprovementDiscovery => side_tracks::improvements(run),
-        other => Err(Error::failed(format!("{other} is no analysis"))),
+        other => Err(anyhow!("{other} is no analysis")),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::agent::places::{clean_task_worktree, listed};
 use crate::engine::steps::assess::assess;
 use crate::engine::steps::merge::Merger;
 use crate::engine::steps::review::review;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::evidence::change::{Change, approved};
 use crate::evidence::summary::{requirement_evidence, stage_notices};
 use crate::model::id::{ObjectId, StageNumber};
@@ -44,8 +44,7 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
             );
         };
         let done = progress_of(&run.task, number)?.done;
-        let head =
-            done.ok_or_else(|| Error::refused(format!("stage {number} is not done")))?.head.clone();
+        let head = done.ok_or_else(|| refused!("stage {number} is not done"))?.head.clone();
         let numbers =
             approved(&run.task)?.0.ancestors(number).into_iter().chain([number]).collect();
         judge(run, numbers, head)
@@ -77,8 +76,8 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
     }
     let checked = assessment.checks.iter().any(|check| check.passed() && !check.external);
     if assessment.problems.is_empty() && assessment.review.is_none() && !checked {
-        return Err(Error::refused(
-            "there is no verdict: no check applies to the change, and the roster is `none`",
+        return Err(refused!(
+            "there is no verdict: no check applies to the change, and the roster is `none`"
         )
         .hint(format!("add a check to the plan: {} --edit", task.command("plan")))
         .hint(format!(

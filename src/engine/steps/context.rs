@@ -1,8 +1,8 @@
 //! What workers are told about the task and the project.
 
-use std::fs;
 use std::path::Path;
 
+use fs_err as fs;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -96,7 +96,7 @@ fn decision_records(run: &Run, folder: &Path) -> Result<String> {
 
 /// A link is not followed: a repository could point one at any file of this machine.
 fn text_of(path: &Path) -> Option<String> {
-    path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?;
     file::read(path).ok().map(|input| input.text)
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::ballots::{AppraisedBallots, Ballot, Paper};
 use super::context::{arguments, quoted};
 use crate::agent::dispatch::{Data, Run, joined, or_silence, side_by_side};
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::model::finding::{Analysis, Finding, Stance, Vote};
 use crate::model::id::Digest;
 use crate::model::record::manifest::{Call, CallStatus};
@@ -124,7 +124,7 @@ impl<'a> Examination<'a> {
                 Err(error) => {
                     let caveat = format!("{} gave no votes in round {round}.", seat.name);
                     self.analysis.caveats.push(caveat);
-                    unchecked(&due, &error.message)
+                    unchecked(&due, &error.message())
                 }
             };
             for Ballot { finding, vote: stance, reason, evidence, same_as } in votes {

@@ -8,7 +8,7 @@ use super::context::request;
 use super::screen::Screen;
 use crate::agent::dispatch::{Finish, Progress, Run, Session, Site, or_silence};
 use crate::agent::places::{listed, names};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, refused};
 use crate::evidence::shell::Commands;
 use crate::model::id::ObjectId;
 use crate::model::phase::Phase;
@@ -42,7 +42,7 @@ impl Merger<'_> {
         for done in &pending {
             let brings_it = |other: &&At<Attempt>| {
                 other.head != done.head
-                    && workspace.repo.reaches(&other.head, &done.head) == Ok(true)
+                    && workspace.repo.reaches(&other.head, &done.head).is_ok_and(|it| it)
             };
             if !pending.iter().any(brings_it) {
                 self.merge(&done.head, &format!("stage {}", done.stage))?;
@@ -96,7 +96,8 @@ impl Merger<'_> {
         }
         let head = worktree.head()?;
         // A rebase drops merge commits, and with them what was changed in them.
-        if let Some(tree) = expected.filter(|tree| repo.tree_of(&head).as_ref() != Ok(tree)) {
+        if let Some(tree) = expected.filter(|tree| repo.tree_of(&head).ok().as_ref() != Some(tree))
+        {
             let message = "Keep what the merge commits had changed";
             worktree.fast_forward(&repo.compose_commit(&tree, &[&head], message)?)?;
         }
@@ -163,9 +164,9 @@ impl Merger<'_> {
         let recorded = or_silence(Run::record(self.session, site, conflicted.clone(), work))?;
         if worktree.head()? != head || worktree.conflicts()?.is_none() {
             let place = worktree.path.display();
-            return Err(Error::refused(format!(
+            return Err(refused!(
                 "someone ended the merge in {place} while the executor worked on it"
-            ))
+            )
             .hint(worktree.command("log --stat -1")));
         }
         let resolved = resolved && recorded.is_ok();
@@ -200,13 +201,13 @@ impl Merger<'_> {
     fn branch(&self) -> Result<String> {
         let place = self.worktree.path.display();
         self.worktree.branch()?.ok_or_else(|| {
-            Error::refused(format!("{place} is on no branch")).hint(self.worktree.command("status"))
+            refused!("{place} is on no branch").hint(self.worktree.command("status"))
         })
     }
 
     fn left_to_person(&self, what: &str, paths: &[PathBuf], conclude: &str) -> Error {
         let place = self.worktree.path.display();
-        Error::refused(format!("{what} conflicts with other work, in {place}: {}", listed(paths)))
+        refused!("{what} conflicts with other work, in {place}: {}", listed(paths))
             .hint(self.worktree.command("status"))
             .hint(format!("resolve the conflict there, then: {}", self.worktree.command(conclude)))
     }

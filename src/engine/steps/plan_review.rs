@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::context::answers;
 use crate::agent::dispatch::{Data, Run, or_silence, side_by_side};
-use crate::error::{Error, Result};
+use crate::error::{Result, Silence, bail};
 use crate::model::id::Digest;
 use crate::model::phase::Route;
 use crate::model::plan::Plan;
@@ -98,7 +98,7 @@ fn judge(run: &Run, seat: &Seat, data: Data, open: &[String]) -> Result<Vec<Item
         problems.extend(bare.map(|vote| format!("the rejection of {} has no reason", vote.item)));
         // As a failure it is asked again by the next run, where an answer would be reused.
         if problems.is_empty() && votes.iter().all(|vote| vote.vote == ItemStance::Unchecked) {
-            return Err(Error::failed("it could check no item"));
+            bail!(Silence("it could check no item".into()));
         }
         Ok(problems)
     };

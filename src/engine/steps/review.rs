@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::context::{answers, request};
 use crate::agent::dispatch::{Ask, Data, Heard, Run, or_silence, side_by_side};
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow};
 use crate::evidence::change::Change;
 use crate::input::lenient;
 use crate::model::id::Digest;
@@ -169,9 +169,11 @@ fn commission(
         None => return Ok(review),
     };
     // The next run must ask those seats again, and not find their stand-ins' answers.
-    by_stand_ins.iter().for_each(|it| run.session.workspace.store.forget(&run.task.name, &it.key));
-    let cause = failure.unwrap_or_else(|| Error::failed("it answered as the other's fallback"));
-    Err(Error { message: format!("{lack}: {cause}"), ..cause })
+    by_stand_ins
+        .iter()
+        .try_for_each(|it| run.session.workspace.store.forget(&run.task.name, &it.key))?;
+    let cause = failure.unwrap_or_else(|| anyhow!("it answered as the other's fallback"));
+    Err(cause.context(lack))
 }
 
 /// One seat's opinion. An objection that lacks its proof goes back to its author once.

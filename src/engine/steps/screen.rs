@@ -1,9 +1,9 @@
 //! Keeps out of the tool's commit what is not the executor's work, and what must stay private.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use itertools::Itertools;
 
 use crate::agent::dispatch::Run;

@@ -1,7 +1,8 @@
 //! The ignored folders that a project's `keep` carries from one room to the next.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use super::Room;
 use crate::error::{Context, Result};
@@ -19,7 +20,8 @@ impl Room<'_> {
             }
             if shelf.exists() {
                 place.parent().map(fs::create_dir_all).transpose()?;
-                fs::rename(shelf, place).context(|| format!("cannot keep {}", folder.display()))?;
+                fs::rename(shelf, place)
+                    .with_context(|| format!("cannot keep {}", folder.display()))?;
             }
             self.carried.push(folder);
         }

@@ -4,8 +4,9 @@
 //! would do the very same there, and the room needs only those files. If not, it is thrown away.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use super::{Room, branch_at};
 use crate::error::Result;

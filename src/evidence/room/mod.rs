@@ -8,8 +8,10 @@ mod guess;
 mod repository;
 mod submodules;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 pub use guess::Guess;
 
@@ -60,12 +62,11 @@ impl<'a> Room<'a> {
         let branch = branch.to_owned();
         let mut room = Self { path, port: 0, repo, slot, branch, carried: Vec::new(), _lock: lock };
         room.wipe()?;
-        fs::create_dir_all(&room.path)
-            .context(|| format!("cannot make {}", room.path.display()))?;
+        fs::create_dir_all(&room.path)?;
         room.port = claim_port(&root.with_file_name(".ports"), &room.path)?;
         room.files()
             .fill(branch_at(&room.branch, commit))
-            .context(|| format!("cannot check out {} in the clean room", commit.short()))?;
+            .with_context(|| format!("cannot check out {} in the clean room", commit.short()))?;
         Ok(room)
     }
 

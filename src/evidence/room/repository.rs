@@ -2,13 +2,13 @@
 //!
 //! It is written here because `git clone` copies a shallow repository, and takes no index.
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
+use fs_err as fs;
 use itertools::Itertools;
 
 use super::{Files, Head};
-use crate::error::{Error, Result};
+use crate::error::{Result, bail};
 use crate::model::id::refs::branch_ref;
 use crate::sys::files::{self, Mode, if_present};
 
@@ -38,7 +38,7 @@ impl Files<'_> {
     pub(super) fn point_at(&self, head: Head) -> Result<()> {
         let git_dir = self.path.join(".git");
         if git_dir.is_symlink() {
-            return Err(Error::failed(format!("{} was replaced by a link", git_dir.display())));
+            bail!("{} was replaced by a link", git_dir.display());
         }
         let mut refs = Vec::from_iter(head.branch.map(|it| (branch_ref(it), head.commit.clone())));
         for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {

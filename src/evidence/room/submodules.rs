@@ -17,7 +17,7 @@ impl Files<'_> {
         for setting in self.git().args(listing).text()?.split_terminator('\0') {
             let setting = setting.strip_prefix("submodule.").and_then(|s| s.split_once(".path\n"));
             if let Some((name, path)) = setting {
-                self.fill_submodule(name, path).context(|| format!("the submodule {path}"))?;
+                self.fill_submodule(name, path).with_context(|| format!("the submodule {path}"))?;
             }
         }
         Ok(())

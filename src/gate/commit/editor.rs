@@ -1,8 +1,9 @@
 //! Trailers for a message that is yet to be typed. Added before the editor opens, they would
 //! pass for a message, and leaving the editor without one would no longer abort the commit.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use crate::error::Result;
 use crate::sys::git::Git;

@@ -26,7 +26,7 @@ pub fn pre_commit() -> Result<()> {
 pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Result<()> {
     let repo = Arc::new(Repo::discover()?);
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
-    let message = String::from_utf8_lossy(&std::fs::read(file)?).into_owned();
+    let message = String::from_utf8_lossy(&fs_err::read(file)?).into_owned();
     let mut lines = trailers(&task, stage, task.approved().map(|(_, terms)| terms));
     let hooks_run = editor::do_hooks_run(&repo.admin_dir());
     if message.lines().any(|line| line == lines[0]) || hooks_run && deferred()? {
@@ -34,7 +34,7 @@ pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Res
     }
     // `git merge -m` leaves its last line open, and the trailers would then join the subject.
     if !message.ends_with('\n') {
-        std::fs::write(file, [std::fs::read(file)?, b"\n".to_vec()].concat())?;
+        fs_err::write(file, [fs_err::read(file)?, b"\n".to_vec()].concat())?;
     }
     let arguments = lines.drain(..).map(|line| format!("--trailer={line}"));
     Git::here()

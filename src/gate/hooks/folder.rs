@@ -4,10 +4,13 @@
 //! as the first and has links to all else in it, so relative links, `dirname "$0"` and
 //! `basename "$0"` work as before.
 
-use std::fs::{self, Permissions};
+use std::fs::Permissions;
 use std::io::Write;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 
 use super::shim::{self, Shim, is_executable, is_lefthook, is_ours};
 use crate::error::{Context, Result};
@@ -41,7 +44,7 @@ impl Folder {
     pub fn occupy(&self, names: &[&str], shim: &Shim, done: &mut Vec<String>) -> Result<()> {
         fs::create_dir_all(&self.path)?;
         for name in names {
-            self.occupy_one(name, shim, done).context(|| format!("cannot install {name}"))?;
+            self.occupy_one(name, shim, done).with_context(|| format!("cannot install {name}"))?;
         }
         self.link_neighbours(names)
     }

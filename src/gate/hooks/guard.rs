@@ -1,9 +1,10 @@
 //! A `pre-push` hook in git's config, which no other tool displaces. Git runs it from 2.54 on,
 //! before the hook file. Older versions ignore it, so it only stands in for a displaced gate.
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+
+use fs_err as fs;
 
 use super::folder::replace;
 use super::git_config::escaped;

@@ -4,8 +4,9 @@
 //! own text alone, replaces an outdated one, and fails on any other. So our hook opens
 //! with such a text and that much space.
 
-use std::fs;
 use std::path::Path;
+
+use fs_err as fs;
 
 const HOOKS: [&str; 4] = ["pre-push", "post-checkout", "post-commit", "post-merge"];
 const JUDGED: usize = 1024;

@@ -16,11 +16,13 @@ pub mod status;
 pub mod theirs;
 
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{DirBuilder, File};
 use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 pub use probe::reaches_program;
 pub use status::{HookStatus, Status, status};
@@ -29,7 +31,7 @@ use self::folder::Folder;
 use self::git_config::main_checkout;
 use self::redirect::HooksPaths;
 use self::shim::Shim;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow};
 use crate::sys::git::{Git, Repo};
 use crate::workspace::Workspace;
 
@@ -168,7 +170,7 @@ fn arrange(
         Some(hook) => {
             let message =
                 format!("{} does not run in {}: {}", hook.name, worktree.display(), hook.why);
-            Err(Error::failed(message).hint("see where git looks: git okstra hooks status"))
+            Err(anyhow!(message).hint("see where git looks: git okstra hooks status"))
         }
     }
 }

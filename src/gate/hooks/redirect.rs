@@ -4,12 +4,12 @@
 //! global value and over what husky writes, and both stay in place for our hooks to chain to.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use fs_err as fs;
 use gix_lock::acquire::Fail;
 use itertools::Itertools;
 
@@ -17,7 +17,7 @@ use super::folder::{entries, exists, replace};
 use super::git_config::{hooks_path_setting, main_checkout};
 use super::shim::find;
 use super::standby;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, bail};
 use crate::sys::git::{Git, nul_separated_paths};
 
 pub const FOLDER: &str = "okstra-hooks";
@@ -45,7 +45,7 @@ impl HooksPaths {
         let output = Git::at(worktree).args(query).output()?;
         if !matches!(output.status.code(), Some(0 | 1)) {
             let reason = String::from_utf8_lossy(&output.stderr);
-            return Err(Error::failed(format!("cannot read core.hooksPath: {}", reason.trim())));
+            bail!("cannot read core.hooksPath: {}", reason.trim());
         }
         let values = output.stdout.split(|&byte| byte == 0).tuples();
         let lasting = values.filter(|(scope, _)| *scope != b"command");
@@ -90,7 +90,7 @@ pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
         return Ok(());
     }
     let git_dir = Git::at(worktree).args(["rev-parse", "--absolute-git-dir"]).path()?;
-    let is_main = git_dir.canonicalize()? == common;
+    let is_main = fs::canonicalize(&git_dir)? == common;
     let include = if is_main { MAIN_WORKTREE_INCLUDE } else { LINKED_WORKTREE_INCLUDE };
     edit(&git_dir.join("config.worktree"), |text| {
         [&without(text, include), include.as_bytes()].concat()
@@ -160,7 +160,7 @@ pub(super) fn edit(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()>
     }
     let patience = Fail::AfterDurationWithBackoff(Duration::from_secs(3));
     let mut lock = gix_lock::File::acquire_to_update_resource(&file, patience, None, Default::default()).map_err(|error| {
-        Error::failed(format!("cannot change {}: {error}", file.display()))
+        anyhow!("cannot change {}: {error:#}", file.display())
             .hint("when no other git command is running, delete its .lock file; then: git okstra hooks install")
     })?;
     fs::set_permissions(lock.lock_path(), file.metadata()?.permissions())?;

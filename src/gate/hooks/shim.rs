@@ -1,12 +1,13 @@
 //! The text of our hooks, and how ours and other tools' are told apart.
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use fs_err as fs;
+
 use super::lfs;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow};
 
 const TEMPLATE: &str = include_str!("../../../hooks/shim.sh");
 const STANDBY_TEMPLATE: &str = include_str!("../../../hooks/standby.sh");
@@ -80,7 +81,7 @@ pub fn is_ours(path: &Path) -> bool {
 pub fn appended(path: &Path) -> Result<Vec<u8>> {
     let text = fs::read(path)?;
     let end = find(&text, END).ok_or_else(|| {
-        Error::failed(format!("{} was edited, and has lost its end mark", path.display()))
+        anyhow!("{} was edited, and has lost its end mark", path.display())
             .hint("move your own lines out and delete the file, then: git okstra hooks install")
     })?;
     Ok(text[end + END.len()..].to_vec())

@@ -4,9 +4,10 @@
 //! Git skips an include whose path leads nowhere, so one that passes through `.husky` counts
 //! from the moment that folder exists. The first hook to run here installs ours again.
 
-use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::Path;
+
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 
 use super::folder::{entries, exists, move_all, replace};
 use super::git_config::{hooks_path_setting, main_checkout};

@@ -1,7 +1,8 @@
 //! Tells what git would run for a hook, besides our gate.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use super::folder::Folder;
 use super::redirect::HooksPaths;

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use self::outline::{Line, Role, outline};
 use super::lenient::{fenced, unix_text};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::brief::labels::{
     Section, leading_id, says_nothing, tagged_question, without_checkbox,
 };
@@ -58,7 +58,7 @@ fn read(text: &str) -> Result<Brief> {
     if let Some(Item { line, .. }) = asked.nth(MAX_QUESTIONS) {
         let cause =
             format!("line {line}: the open questions are past the limit of {MAX_QUESTIONS}");
-        return Err(Error::bad_input(cause).hint("keep those that this task must settle"));
+        return Err(bad_input!(cause).hint("keep those that this task must settle"));
     }
     let requirements = requirements(&items)?;
     Ok(Brief {
@@ -230,13 +230,11 @@ fn requirements(items: &[Item]) -> Result<Vec<Requirement>> {
     for item in items.clone() {
         let (Some(id), line) = (&item.id, item.line) else { continue };
         if let Some(first) = taken.insert(id.as_str(), line) {
-            return Err(Error::bad_input(format!(
-                "line {line}: {id} is already used on line {first}"
-            ))
-            .hint("give it another id, or none to have it numbered"));
+            return Err(bad_input!("line {line}: {id} is already used on line {first}")
+                .hint("give it another id, or none to have it numbered"));
         }
         if item.text.is_empty() {
-            return Err(Error::bad_input(format!("line {line}: {id} has no text")));
+            return Err(bad_input!("line {line}: {id} has no text"));
         }
     }
     let mut counters = HashMap::new();

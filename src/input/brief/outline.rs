@@ -5,7 +5,7 @@ use comrak::nodes::NodeValue;
 use comrak::{Arena, Options, parse_document};
 use itertools::Itertools;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, bad_input};
 
 /// Far past the row of `>` that a pasted log may have as a rule.
 const MAX_DEPTH: usize = 1000;
@@ -125,7 +125,7 @@ fn require_bounds(source: &[&str]) -> Result<()> {
         } else {
             continue;
         };
-        return Err(Error::bad_input(format!("line {number}: {cause}")));
+        return Err(bad_input!("line {number}: {cause}"));
     }
     Ok(())
 }

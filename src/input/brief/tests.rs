@@ -1,4 +1,5 @@
 use super::parse;
+use crate::error::Explain;
 use crate::model::brief::*;
 
 const CLEAN: &str = "# Session timeout
@@ -80,7 +81,7 @@ fn a_brief_as_people_type_it_reads_like_the_clean_one() {
             "{CLEAN}\n## Expected Outcome\nN/A\n\n## Notes\n- EB-001: see above\n```\n## Expected Behavior\n- no\n```"
         ),
     ] {
-        assert_eq!(parse(&text), parse(CLEAN), "{text}");
+        assert_eq!(parse(&text).unwrap(), parse(CLEAN).unwrap(), "{text}");
     }
 }
 
@@ -99,7 +100,7 @@ fn items_without_ids_are_numbered_round_those_that_have_one() {
 fn any_text_is_a_brief_but_an_id_is_used_once() {
     assert_eq!(parse("Fix it\nnow").unwrap(), Brief { title: "Fix it".into(), ..Brief::default() });
     assert_eq!(
-        parse(&CLEAN.replace("EB-002", "eb-1")).unwrap_err().message,
+        parse(&CLEAN.replace("EB-002", "eb-1")).unwrap_err().message(),
         "line 5: EB-001 is already used on line 4"
     );
 }
@@ -115,9 +116,9 @@ fn front_matter_sets_up_a_scan() {
     );
     for fault in ["candidate-cap: 13", "out-of-scope: ../a", "scan-scop: src"] {
         let error = with(&format!("priority-lenses: tests\n{fault}")).unwrap_err();
-        assert!(error.message.starts_with("the front matter, line 4: "), "{error}");
+        assert!(error.message().starts_with("the front matter, line 4: "), "{error:#}");
     }
-    assert!(with("").unwrap_err().message.contains("1 to 4 lenses"));
+    assert!(with("").unwrap_err().message().contains("1 to 4 lenses"));
 }
 
 #[test]

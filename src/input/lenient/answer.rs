@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::MAX_DEPTH;
 use super::conform::{Conformer, UnknownKeys, listing, property, typed};
 use super::wrapping::plain_json;
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow, bail};
 use crate::input::schema;
 
 /// A value takes a hundred times more memory than its two bytes of text.
@@ -29,7 +29,7 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
             Ok(value) => value,
             Err(error) => {
                 if found.is_none() || candidate.split('"').any(known) {
-                    last_fault = Some(format!("the answer is not valid JSON: {error}"));
+                    last_fault = Some(format!("the answer is not valid JSON: {error:#}"));
                 }
                 continue;
             }
@@ -43,23 +43,23 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
         match conformer.conform(&value, &schema) {
             Err(fault) => last_fault = Some(fault.message()),
             Ok(clean) if found.as_ref().is_some_and(|earlier| *earlier != clean) => {
-                return Err(Error::failed(
-                    "the answer holds two different JSON objects that both fit; give exactly one",
-                ));
+                bail!(
+                    "the answer holds two different JSON objects that both fit; give exactly one"
+                );
             }
             Ok(clean) => (found, last_fault) = (Some(clean), None),
         }
     }
     match (found, last_fault) {
-        (Some(clean), None) => typed(&clean).map_err(|fault| Error::failed(fault.message())),
+        (Some(clean), None) => typed(&clean).map_err(|fault| anyhow!(fault.message())),
         (Some(_), Some(fault)) => {
-            Err(Error::failed(format!("give exactly one JSON object; in the last one, {fault}")))
+            Err(anyhow!("give exactly one JSON object; in the last one, {fault}"))
         }
-        (None, Some(fault)) => Err(Error::failed(fault)),
-        (None, None) => Err(Error::failed(format!(
+        (None, Some(fault)) => Err(anyhow!(fault)),
+        (None, None) => Err(anyhow!(
             "the answer holds no JSON object of the form asked for{}",
             listing(&schema)
-        ))),
+        )),
     }
 }
 
@@ -85,14 +85,10 @@ fn next_object<'a>(rest: &mut &'a str, values: &mut usize) -> Result<Option<&'a 
         }
         *values += usize::from(!in_string && matches!(byte, b'{' | b'[' | b','));
         if *values > MAX_VALUES {
-            return Err(Error::failed(format!(
-                "the answer is past the limit of {MAX_VALUES} values"
-            )));
+            bail!("the answer is past the limit of {MAX_VALUES} values");
         }
         if depth > MAX_DEPTH {
-            return Err(Error::failed(format!(
-                "the answer is nested over {MAX_DEPTH} levels deep"
-            )));
+            bail!("the answer is nested over {MAX_DEPTH} levels deep");
         }
         if depth == 0 {
             end = at + 1;

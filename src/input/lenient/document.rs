@@ -14,7 +14,7 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 use super::conform::{Conformer, Fault, UnknownKeys, typed};
 use super::wrapping::{fenced, plain_json, untitled};
 use super::{MAX_DEPTH, fault_at, unix_text};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, bad_input};
 use crate::input::schema;
 use crate::model::text::{excerpt, fold};
 
@@ -118,12 +118,12 @@ impl Document {
 
     fn read_with<T: JsonSchema + DeserializeOwned>(&self, unknown_keys: UnknownKeys) -> Result<T> {
         typed(&self.conform::<T>(unknown_keys)?)
-            .map_err(|fault| Error::bad_input(format!("{}: {}", self.origin, fault.message())))
+            .map_err(|fault| bad_input!("{}: {}", self.origin, fault.message()))
     }
 
     fn conform<T: JsonSchema>(&self, unknown_keys: UnknownKeys) -> Result<Value> {
         if self.value.is_null() {
-            return Err(Error::bad_input(format!("{} is empty", self.origin)));
+            return Err(bad_input!("{} is empty", self.origin));
         }
         let schema = schema::plain::<T>();
         Conformer { root: &schema, unknown_keys }.conform(&self.value, &schema).map_err(

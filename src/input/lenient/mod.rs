@@ -15,13 +15,13 @@ pub use answer::answer;
 pub use document::Document;
 pub use wrapping::{fenced, front_matter};
 
-use crate::error::Error;
+use crate::error::{Error, bad_input};
 
 /// Nothing that we read is nested a quarter as deep.
 const MAX_DEPTH: usize = 64;
 
 pub fn fault_at(origin: &str, line: usize, cause: impl Display) -> Error {
-    Error::bad_input(format!("{origin}, line {line}: {cause}"))
+    bad_input!("{origin}, line {line}: {cause}")
 }
 
 /// `text` without a byte order mark, and with `\n` at the end of its lines.

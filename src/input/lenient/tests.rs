@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::answer;
+use crate::error::Explain;
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,7 +24,7 @@ enum Verdict {
 }
 
 fn error(text: &str) -> String {
-    answer::<Review>(text).unwrap_err().message
+    answer::<Review>(text).unwrap_err().message()
 }
 
 #[test]

@@ -24,7 +24,7 @@ use super::report::research::Reply;
 use super::roster::worker::Worker;
 use super::roster::{Seat, seated};
 use super::task::Task;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 
 pub const DEFAULT_PARTICIPANTS: usize = 3;
 pub const MAX_PARTICIPANTS: usize = 5;
@@ -90,8 +90,7 @@ impl Discussion {
             }
         }
         if discussion.participants.is_empty() {
-            return Err(Error::bad_input(format!("{} has no discussion", task.name))
-                .hint(task.command("discuss")));
+            return Err(bad_input!("{} has no discussion", task.name).hint(task.command("discuss")));
         }
         Ok(discussion)
     }
@@ -101,7 +100,7 @@ impl Discussion {
         let discussion = Self::of(task)?;
         task.refuse_if_closed()?;
         if discussion.is_complete {
-            return Err(Error::refused("the discussion is complete, and a revision never changes")
+            return Err(refused!("the discussion is complete, and a revision never changes")
                 .hint(format!("{} --reason '<why>'", task.command("discuss reopen"))));
         }
         Ok(discussion)
@@ -182,7 +181,7 @@ impl Discussion {
         let seats = self.seats();
         seats.iter().find(|seat| seat.name.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
             let names = seats.iter().map(|seat| &seat.name).join(", ");
-            Error::bad_input(format!("{name} takes no part; the participants are {names}"))
+            bad_input!("{name} takes no part; the participants are {names}")
         })
     }
 
@@ -233,7 +232,7 @@ impl Discussion {
         let all = self.editions.iter().map(|(edition, _)| edition);
         let Some(name) = name else {
             return all.clone().next_back().ok_or_else(|| {
-                Error::refused(format!("the discussion of {} has no revision yet", task.name))
+                refused!("the discussion of {} has no revision yet", task.name)
                     .hint(task.command("discuss"))
             });
         };
@@ -242,7 +241,7 @@ impl Discussion {
         all.clone().filter(is_it).exactly_one().map_err(|_| {
             let known =
                 all.map(|each| format!("{} ({})", each.number, each.digest.short())).join(", ");
-            Error::bad_input(format!("{name:?} does not name one revision of these: {known}"))
+            bad_input!("{name:?} does not name one revision of these: {known}")
                 .hint(task.command("discuss status"))
         })
     }

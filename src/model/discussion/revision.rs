@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Discussion, Draft, Item};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::model::finding::Class;
 use crate::model::id::{Digest, TaskName};
 use crate::model::record::discussion::{Kind, Side};
@@ -47,7 +47,7 @@ impl Discussion {
         let (gaps, draft) = (self.gaps(), self.draft());
         if let Some(first) = gaps.first() {
             let cause = format!("the discussion cannot be completed: {}", gaps.iter().join("; "));
-            return Err(Error { hints: first.hints(task), ..Error::refused(cause) });
+            return Err(refused!(cause).with_hints(first.hints(task)));
         }
         // The present version is not named here: it is to be had only with the draft itself.
         if !draft.version().is_named_by(&completion.version) {
@@ -55,7 +55,7 @@ impl Discussion {
                 "{} is not the version of the present draft, so read that first",
                 completion.version
             );
-            return Err(Error::refused(cause).hint(task.command("discuss draft")));
+            return Err(refused!(cause).hint(task.command("discuss draft")));
         }
         let newest = self.editions.iter().map(|(edition, _)| edition.number).max().unwrap_or(0);
         Ok(Revision {
@@ -80,10 +80,10 @@ impl Revision {
         let is_requirement = |item: &&Item| matches!(item.content.kind, Kind::Requirement { .. });
         let mut requirements = self.items_for(Some(name)).filter(is_requirement).peekable();
         if requirements.peek().is_none() {
-            return Err(Error::bad_input(format!(
+            return Err(bad_input!(
                 "each requirement of revision {} is for another follow-up than {name}",
                 self.number
-            )));
+            ));
         }
         let requirements = requirements.map(|item| {
             format!("- {}: {}\n", requirement_id(&item.id), one_line(&item.content.text))

@@ -5,7 +5,7 @@ use std::slice::from_ref;
 
 use super::graph::Graph;
 use super::{Cause, Commit, Cover, History, Rejection, task_trailers};
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::model::id::{ObjectId, TaskName};
 
 /// What some covers make of one range of commits.
@@ -50,7 +50,7 @@ impl<'a> Coverage<'a> {
                 match self.find_rewrite(cover, position) {
                     Ok(true) => return true,
                     Ok(false) => {}
-                    Err(error) => self.obstacle = Some(Cause::MissingObjects(error.message)),
+                    Err(error) => self.obstacle = Some(Cause::MissingObjects(error.message())),
                 }
             }
         }

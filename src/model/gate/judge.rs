@@ -9,7 +9,7 @@ use super::owners::Owners;
 use super::{
     Cause, Commit, Cover, History, Known, Lookup, Push, Refusal, Tasks, Update, is_exempt,
 };
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::model::id::refs::SAVED;
 use crate::model::id::{ObjectId, TaskName};
 
@@ -181,7 +181,7 @@ impl<'a> Gate<'a> {
                     }
                     Ok(_) => {}
                     Err(error) => {
-                        needs.obstacles.insert(position, Cause::MissingObjects(error.message));
+                        needs.obstacles.insert(position, Cause::MissingObjects(error.message()));
                     }
                 }
             }

@@ -1,6 +1,6 @@
 //! The gate's input, and the lines in which git hands a push to a hook.
 
-use crate::error::{Error, Result};
+use crate::error::{Result, bad_input};
 use crate::model::id::ObjectId;
 use crate::model::text::excerpt;
 
@@ -61,9 +61,8 @@ pub fn parse_pre_receive(input: &[u8]) -> Result<Vec<RefLine>> {
 }
 
 fn parse(input: &[u8], read: impl Fn(&str) -> Option<RefLine>) -> Result<Vec<RefLine>> {
-    let unreadable = |line| {
-        Error::bad_input(format!("git writes no such line to this hook: {}", excerpt(line, 120)))
-    };
+    let unreadable =
+        |line| bad_input!("git writes no such line to this hook: {}", excerpt(line, 120));
     String::from_utf8_lossy(input)
         .lines()
         .filter(|line| !line.trim().is_empty())

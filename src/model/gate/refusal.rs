@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::text::{count, one_line};
 
@@ -152,9 +152,8 @@ pub fn require_open(refusals: &[Refusal]) -> Result<()> {
     if refusals.is_empty() {
         return Ok(());
     }
-    let error =
-        Error::refused(format!("the push gate is closed\n  {}", refusals.iter().join("\n  ")));
+    let error = refused!("the push gate is closed\n  {}", refusals.iter().join("\n  "));
     let hints = refusals.iter().map(|refusal| format!("{}: {}", refusal.lead_in(), refusal.next));
     let others = refusals.iter().filter_map(Refusal::other_way_on);
-    Err(hints.chain(others).unique().fold(error, Error::hint))
+    Err(error.with_hints(hints.chain(others).unique()))
 }

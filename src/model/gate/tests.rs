@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::*;
+use crate::error::Explain;
 
 /// Each bit is a file that is there or not, so no merge has a conflict.
 type Files = u8;
@@ -88,7 +89,7 @@ impl History for World {
 
     fn first_parents(&self, tip: &ObjectId, base: &ObjectId) -> Result<Vec<ObjectId>> {
         let line = std::iter::successors(Some(tip), |id| self.find(id).0.parents.first());
-        Ok(line.take_while(|id| self.reaches(base, id) == Ok(false)).cloned().collect())
+        Ok(line.take_while(|id| self.reaches(base, id).is_ok_and(|it| !it)).cloned().collect())
     }
 
     fn branch_tips(&self) -> Result<Vec<(String, ObjectId)>> {
@@ -214,7 +215,7 @@ fn a_task_claims_no_commit_that_another_branch_has() {
 fn a_task_whose_records_were_never_shared_is_no_dead_end() {
     let (mut world, [root, work, _]) = World::verified();
     world.known = None;
-    let hints = require_open(&world.refusals(&work, &root)).unwrap_err().hints;
+    let hints = require_open(&world.refusals(&work, &root)).unwrap_err().hints();
     assert!(
         hints[0].ends_with("git okstra sync") && hints[1].contains("waive --commit"),
         "{hints:?}"

@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, bad_input};
 
 pub const DEFAULT_GROUP: &str = "general";
 
@@ -78,7 +78,7 @@ impl FromStr for TaskName {
         let (group, id) = (fold_name(group), fold_name(id));
         match name_fault(&group).or_else(|| name_fault(&id)) {
             None => Ok(Self(format!("{group}/{id}"))),
-            Some(fault) => Err(Error::bad_input(format!("{text:?} is not a task name: {fault}"))
+            Some(fault) => Err(bad_input!("{text:?} is not a task name: {fault}")
                 .hint("write <id> or <group>/<id>, such as auth/timeout")),
         }
     }
@@ -184,7 +184,7 @@ fn hexadecimal(text: &str, lengths: &[usize], what: &str) -> Result<String> {
     if digits && lengths.contains(&text.len()) {
         Ok(text.to_owned())
     } else {
-        Err(Error::bad_input(format!("{text:?} is not {what}")))
+        Err(bad_input!("{text:?} is not {what}"))
     }
 }
 

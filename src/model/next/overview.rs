@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{Facts, StageState, State, next, stage_states};
-use crate::error::Error;
+use crate::error::{Error, Explain};
 use crate::model::brief::{Category, Requirement};
 use crate::model::id::{Digest, ObjectId, StageNumber, TaskName};
 use crate::model::phase::{Phase, Route};
@@ -174,10 +174,11 @@ impl Overview {
 
     pub fn unreadable(name: &TaskName, project: &str, error: Error) -> Self {
         // Only a hint that is a bare command can stand first.
-        let hints = error.hints.iter().map(|hint| hint.trim_start_matches("upgrade: ").to_owned());
+        let hints =
+            error.hints().into_iter().map(|hint| hint.trim_start_matches("upgrade: ").to_owned());
         let hints = hints.chain(["git okstra fsck".to_owned()]).unique().collect();
         let mut overview =
-            Self::bare(name.key(project), name, State::Unreadable, error.message, hints);
+            Self::bare(name.key(project), name, State::Unreadable, error.message(), hints);
         overview.usage.cost_usd = None;
         overview
     }
@@ -238,10 +239,10 @@ impl Overview {
             && matches!(self.state, State::NeedsApproval | State::Blocked)
         {
             self.state = State::Blocked;
-            self.reason.clone_from(&fault.message);
+            self.reason = fault.message();
         }
         self.next = "git okstra doctor".to_owned();
-        self.hints = std::iter::once(&self.next).chain(&fault.hints).unique().cloned().collect();
+        self.hints = std::iter::once(&self.next).chain(&fault.hints()).unique().cloned().collect();
     }
 
     pub fn add_place(&mut self, place: Place) {

@@ -1,5 +1,6 @@
 use super::rules::{Author, check, rewrites_files};
 use super::*;
+use crate::error::Explain;
 use crate::input::plan::{parse, to_yaml};
 use crate::model::brief::Requirement;
 
@@ -20,7 +21,7 @@ fn requirements(count: usize) -> Vec<Requirement> {
 }
 
 fn error(text: &str) -> String {
-    parse(text, "p.yaml").unwrap_err().message
+    parse(text, "p.yaml").unwrap_err().message()
 }
 
 fn stage(files: &[&str], depends_on: &[usize]) -> Stage {
@@ -189,6 +190,6 @@ fn commands_that_rewrite_files_are_told_from_their_look_alikes() {
 fn text_that_looks_like_a_slip_survives_an_edit() {
     for summary in ["“a", "“a”", "// a", "a\u{a0}b", "a #1", "a\n```\nb"] {
         let plan = Plan { summary: summary.into(), ..parse(CLEAN, "").unwrap() };
-        assert_eq!(parse(&to_yaml(&plan), "p.yaml"), Ok(plan));
+        assert_eq!(parse(&to_yaml(&plan), "p.yaml").unwrap(), plan);
     }
 }

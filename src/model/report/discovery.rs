@@ -130,7 +130,11 @@ impl Discovery {
         }
         for follow_up in &self.follow_ups {
             problems.extend(
-                follow_up.id.parse::<TaskName>().err().map(|error| format!("`followUps`: {error}")),
+                follow_up
+                    .id
+                    .parse::<TaskName>()
+                    .err()
+                    .map(|error| format!("`followUps`: {error:#}")),
             );
         }
         problems

@@ -9,7 +9,7 @@ use self::setup::Executor;
 use self::worker::Worker;
 use super::id::TaskName;
 use super::phase::{Phase, Route};
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, bad_input};
 
 /// Option selection needs two votes for a candidate from others than its author.
 const OPTION_ANALYSERS: usize = 3;
@@ -126,10 +126,10 @@ impl Roster {
     fn nobody(&self) -> Error {
         let task = self.task.iter().map(|name| format!(" {name}")).join("");
         let error = if self.unreviewed {
-            Error::bad_input("this step needs an agent, and the task's roster is `none`")
+            bad_input!("this step needs an agent, and the task's roster is `none`")
                 .hint(format!("name one: git okstra run{task} --workers claude"))
         } else {
-            Error::bad_input("no agent CLI is installed: neither `claude` nor `codex` is on PATH")
+            bad_input!("no agent CLI is installed: neither `claude` nor `codex` is on PATH")
                 .hint("install one: npm install -g @anthropic-ai/claude-code")
         };
         error.hint(format!("or bring your own plan: git okstra plan{task} --from plan.yaml")).hint(

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, bad_input};
 
 /// A provider, and perhaps a model: `claude` or `claude:sonnet`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ impl FromStr for Worker {
         let (provider, model) = text.split_once(':').unwrap_or((text, ""));
         let (provider, model) = (provider.trim(), model.trim());
         if provider.is_empty() {
-            return Err(Error::bad_input(format!("{text:?} names no provider"))
+            return Err(bad_input!("{text:?} names no provider")
                 .hint("write a worker as PROVIDER or PROVIDER:MODEL, such as claude:sonnet"));
         }
         let model = (!model.is_empty()).then(|| model.to_owned());

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::overlap::{are_comparable, overlap, overlapping_pairs};
-use crate::error::{Error, Result};
+use crate::error::{Result, bad_input};
 
 pub const PROJECT_FILE: &str = ".okstra/project.json";
 pub const ALLOWED_SIGNERS: &str = ".okstra/allowed_signers";
@@ -78,7 +78,7 @@ impl Scope {
         for written in patterns {
             let rooted = if is_filter { written.trim_start_matches('/') } else { written };
             if let Some(fault) = fault(rooted) {
-                return Err(Error::bad_input(format!("the path {written:?} {fault}")));
+                return Err(bad_input!("the path {written:?} {fault}"));
             }
             let pattern = normalise(rooted);
             let name = pattern.trim_end_matches('/');

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::Task;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::id::StageNumber;
 use crate::model::text::{listing, shell_word};
 
@@ -16,7 +16,7 @@ pub fn judge_commit(
     paths: &[PathBuf],
     merging: bool,
 ) -> Result<()> {
-    let refuse = |why: String| Error::refused(format!("the commit is refused: {why}"));
+    let refuse = |why: String| refused!("the commit is refused: {why}");
     let Some((plan, terms)) = task.approved() else {
         let why = if task.last_approved().is_some() {
             "the approval of its plan is stale or revoked"

@@ -27,7 +27,7 @@ use super::phase::Route;
 use super::record::ledger::{At, Entry, Ledger, events};
 use super::record::{BriefSet, Conclusion, Event, Origin, Proposal, Record};
 use super::roster::setup::Setup;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, bail, refused};
 
 #[derive(Debug, Clone)]
 pub struct Task {
@@ -39,15 +39,15 @@ impl Task {
     pub fn new(name: TaskName, ledger: Ledger) -> Result<Self> {
         if let Some(entry) = ledger.entries().iter().find(|entry| entry.record.task != name) {
             let (id, owner) = (entry.id.short(), &entry.record.task);
-            return Err(Error::failed(format!("the record {id} belongs to the task {owner}")));
+            bail!("the record {id} belongs to the task {owner}");
         }
         match events!(ledger, Event::Created(origin) => origin).count() {
-            0 => Err(Error::failed("it has no record of its creation")),
+            0 => Err(anyhow!("it has no record of its creation")),
             1 if events!(ledger, Event::BriefSet(set) => set).next().is_some() => {
                 Ok(Self { name, ledger })
             }
-            1 => Err(Error::failed("it has no brief")),
-            _ => Err(Error::failed("two different tasks were created under this name")),
+            1 => Err(anyhow!("it has no brief")),
+            _ => Err(anyhow!("two different tasks were created under this name")),
         }
     }
 
@@ -162,9 +162,7 @@ impl Task {
 
     pub fn refuse_if_closed(&self) -> Result<()> {
         if self.is_closed() {
-            return Err(
-                Error::refused(format!("{} is closed", self.name)).hint(self.command("reopen"))
-            );
+            return Err(refused!("{} is closed", self.name).hint(self.command("reopen")));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{QuestionState, Task};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::model::phase::Phase;
 use crate::model::question::response::Response;
 use crate::model::record::ledger::events;
@@ -30,7 +30,7 @@ impl Task {
             let mut entries = self.ledger.entries().iter();
             let Some(position) = entries.position(|entry| entry.id.is_named_by(mark)) else {
                 let cause = format!("{origin} answers a state that {} never had here", self.name);
-                return Err(Error::refused(cause)
+                return Err(refused!(cause)
                     .hint(anew)
                     .hint("or if it was saved in another clone: git okstra sync"));
             };
@@ -43,8 +43,7 @@ impl Task {
         if changes.is_empty() {
             return Ok(());
         }
-        Err(Error::refused(format!("{origin} is out of date. Since its page was made, {changes}"))
-            .hint(anew))
+        Err(refused!("{origin} is out of date. Since its page was made, {changes}").hint(anew))
     }
 
     /// A file that names no state may be of any age, so it only decides what is open. It may
@@ -52,7 +51,7 @@ impl Task {
     fn require_undecided(&self, response: &Response, origin: &str) -> Result<()> {
         let refuse = |cause: String, command: String| {
             let cause = format!("{origin} may be out of date: it names no state, and {cause}");
-            Err(Error::refused(cause).hint(command))
+            Err(refused!(cause).hint(command))
         };
         let questions = self.questions();
         for answer in &response.answers {

@@ -1,7 +1,7 @@
 //! What a task's side tracks need, and what they leave.
 
 use super::Task;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::brief::Scan;
 use crate::model::phase::Phase;
 use crate::model::record::Conclusion;
@@ -12,10 +12,8 @@ impl Task {
     /// Refuses a side track that `run` cannot start.
     pub fn admit_side_track(&self, phase: Phase) -> Result<()> {
         match phase {
-            Phase::Discussion => {
-                Err(Error::bad_input("a discussion needs you, so `run` holds none")
-                    .hint(self.command("discuss")))
-            }
+            Phase::Discussion => Err(bad_input!("a discussion needs you, so `run` holds none")
+                .hint(self.command("discuss"))),
             Phase::ImprovementDiscovery => self.scan().map(drop),
             _ => Ok(()),
         }
@@ -23,9 +21,9 @@ impl Task {
 
     pub fn scan(&self) -> Result<&Scan> {
         self.brief().value.brief.scan.as_ref().ok_or_else(|| {
-            Error::bad_input(
+            bad_input!(
                 "improvement discovery needs a brief that starts with front matter, such as\n\
-                 ---\nscope: codebase\npriority-lenses: [correctness, tests]\n---",
+                 ---\nscope: codebase\npriority-lenses: [correctness, tests]\n---"
             )
             .hint(format!("{} --edit", self.command("brief")))
         })

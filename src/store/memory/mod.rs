@@ -6,15 +6,15 @@ mod rank;
 mod tests;
 
 use std::cmp::Reverse;
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use chrono::{SecondsFormat, Utc};
+use fs_err as fs;
 use itertools::Itertools;
 
 pub use self::entry::{About, Entry};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Explain, Result, bad_input};
 use crate::input::file::{self, Input};
 use crate::input::lenient::unix_text;
 use crate::model::id::{Digest, fold_name};
@@ -49,7 +49,7 @@ impl Book {
         about.title = one_line(&about.title);
         let body = unix_text(body);
         if about.title.is_empty() || body.trim().is_empty() {
-            return Err(Error::bad_input("a memory entry needs a title and some text"));
+            return Err(bad_input!("a memory entry needs a title and some text"));
         }
         refuse_secrets(&about, &body)?;
         // Writers that race for one source key race for one file name, and only one can win.
@@ -69,7 +69,7 @@ impl Book {
         let file = Input::from_bytes(entry.to_markdown(), "the memory entry")?;
         let path = self.path(&entry.id);
         let is_new = files::save_new(&path, &file.bytes, Mode::Private)
-            .context(|| format!("cannot write {}", path.display()))?;
+            .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Added { entry: self.read(&entry.id)?, is_new })
     }
 
@@ -101,7 +101,8 @@ impl Book {
         let bin = self.folder.join("removed");
         fs::create_dir_all(&bin)?;
         let kept = bin.join(format!("{id}-{}.md", Utc::now().format("%Y%m%dT%H%M%S%.f")));
-        fs::rename(self.path(&id), &kept).context(|| format!("cannot remove the entry {id}"))?;
+        fs::rename(self.path(&id), &kept)
+            .with_context(|| format!("cannot remove the entry {id}"))?;
         Ok(kept)
     }
 
@@ -136,7 +137,7 @@ impl Book {
     fn ids(&self) -> Result<Vec<String>> {
         let files = match self.folder.read_dir() {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            files => files.context(|| format!("cannot read {}", self.folder.display()))?,
+            files => files.with_context(|| format!("cannot read {}", self.folder.display()))?,
         };
         let names = files.flatten().filter_map(|file| file.file_name().into_string().ok());
         let ids = names.filter_map(|name| name.strip_suffix(".md").map(str::to_owned));
@@ -151,7 +152,7 @@ impl Book {
             [] => format!("there is no memory entry {typed:?}"),
             _ => format!("{typed:?} names several memory entries: {}", ids.join(", ")),
         };
-        Err(Error::bad_input(cause).hint("see them all: git okstra memory list"))
+        Err(bad_input!(cause).hint("see them all: git okstra memory list"))
     }
 }
 
@@ -165,8 +166,7 @@ fn refuse_secrets(about: &About, body: &str) -> Result<()> {
         (_, Some(found)) => format!("line {} holds a likely secret ({})", found.line, found.kind),
         (None, None) => return Ok(()),
     };
-    Err(Error::bad_input(format!("nothing was saved: {place}"))
-        .hint("take it out, and add the entry again"))
+    Err(bad_input!("nothing was saved: {place}").hint("take it out, and add the entry again"))
 }
 
 fn best_first(entries: Vec<Entry>, score: impl Fn(&Entry) -> Option<usize>) -> Vec<Entry> {

@@ -1,4 +1,5 @@
 use super::*;
+use crate::error::Explain;
 
 fn about(title: &str, project: Option<&str>) -> About {
     About { title: title.into(), project: project.map(str::to_owned), ..About::default() }
@@ -31,7 +32,7 @@ fn a_likely_secret_is_refused_without_being_repeated() {
     let book = Book::at(home.path());
     let error =
         book.add(about("Deploy", None), &format!("Use\nghp_{}", "a1B2".repeat(9))).unwrap_err();
-    assert_eq!(error.message, "nothing was saved: line 2 holds a likely secret (GitHub token)");
+    assert_eq!(error.message(), "nothing was saved: line 2 holds a likely secret (GitHub token)");
     assert!(book.list().unwrap().entries.is_empty());
 }
 

@@ -1,9 +1,11 @@
 //! The operating system's file locks. Each ends with its open file, or with its process.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
+
+use fs_err as fs;
 
 use super::wait;
 use crate::error::{Context, Result};
@@ -27,7 +29,7 @@ pub fn lock_for(path: &Path, work: Option<&str>) -> Result<File> {
 
 /// Locks a folder itself, which leaves no file behind.
 pub fn lock_folder(path: &Path) -> Result<File> {
-    let folder = File::open(path).context(|| format!("cannot open {}", path.display()))?;
+    let folder = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
     let awaited = || Some(format!("another `git okstra` that has locked {}", path.display()));
     wait::until(Duration::MAX, awaited, || try_open_file(&folder, path))?;
     Ok(folder)
@@ -67,7 +69,7 @@ fn try_open_file(file: &File, path: &Path) -> Result<Option<()>> {
         Ok(()) => Ok(Some(())),
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => {
-            Err(error).context(|| format!("cannot lock {}", path.display()))
+            Err(error).with_context(|| format!("cannot lock {}", path.display()))
         }
     }
 }
@@ -77,5 +79,5 @@ fn open(path: &Path) -> Result<File> {
         path.parent().map(fs::create_dir_all).transpose()?;
         File::options().create(true).append(true).open(path)
     };
-    open().context(|| format!("cannot open {}", path.display()))
+    open().with_context(|| format!("cannot open {}", path.display()))
 }

@@ -3,11 +3,12 @@
 mod locks;
 pub mod wait;
 
-use std::fs::{self, Permissions};
+use std::fs::Permissions;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use tempfile::NamedTempFile;
 
 use crate::error::{Context, Result};
@@ -81,7 +82,7 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// What is in `folder`, in no order. One that is missing or cannot be read has nothing.
 pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder.as_ref()).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 pub fn delete_folder(folder: &Path) -> Result<()> {
@@ -90,11 +91,11 @@ pub fn delete_folder(folder: &Path) -> Result<()> {
     }
     // Some build tools, Go among them, leave read-only folders.
     let delete = || make_writable(folder).and_then(|()| fs::remove_dir_all(folder));
-    delete().context(|| format!("cannot delete {}", folder.display()))
+    delete().with_context(|| format!("cannot delete {}", folder.display()))
 }
 
 fn make_writable(folder: &Path) -> std::io::Result<()> {
-    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    fs::set_permissions(folder, std::fs::Permissions::from_mode(0o700))?;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {

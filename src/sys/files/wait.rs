@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, refused};
 
 /// A shorter wait is not worth a line.
 const QUIET: Duration = Duration::from_secs(1);
@@ -51,7 +51,7 @@ pub fn until<T>(
             && let Some(awaited) = awaited()
         {
             if (waiter.is_interrupted)() {
-                return Err(Error::refused(format!("interrupted while waiting for {awaited}")));
+                return Err(refused!("interrupted while waiting for {awaited}"));
             }
             if waited >= QUIET && told.as_ref() != Some(&awaited) {
                 (waiter.tell)(&format!("Waiting for {awaited}"));

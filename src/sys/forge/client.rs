@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Kind;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, anyhow};
 use crate::model::text::printable;
 use crate::sys::process;
 use serde::de::DeserializeOwned;
@@ -29,7 +29,7 @@ impl Client {
     pub fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
         let program = self.program();
         if !self.is_installed() {
-            return Err(Error::failed(format!("{program} is not installed"))
+            return Err(anyhow!("{program} is not installed")
                 .hint(format!("install it, then log in: {program} auth login")));
         }
         let mut command = process::command(program);
@@ -37,21 +37,17 @@ impl Client {
         // Either would put colour codes into the JSON.
         command.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
         let output = process::output(&mut command, input.as_bytes())
-            .context(|| format!("cannot run {program}"))?;
+            .with_context(|| format!("cannot run {program}"))?;
         if !output.status.success() {
             let reason = printable(&String::from_utf8_lossy(&output.stderr));
-            return Err(Error::failed(format!(
-                "{program} {} failed: {}",
-                arguments[0],
-                reason.trim()
-            ))
-            .hint(format!("see whether you are logged in: {program} auth status")));
+            return Err(anyhow!("{program} {} failed: {}", arguments[0], reason.trim())
+                .hint(format!("see whether you are logged in: {program} auth status")));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     pub fn json<T: DeserializeOwned>(&self, arguments: &[&str], input: &str) -> Result<T> {
-        serde_json::from_str(&self.run(arguments, input)?).context(|| self.unreadable())
+        serde_json::from_str(&self.run(arguments, input)?).with_context(|| self.unreadable())
     }
 
     pub fn unreadable(&self) -> String {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{
     Client, Comment, Forge, Outcome, Proposal, Published, PullRequest, Source, issue_brief,
 };
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow};
 
 const LISTED_FIELDS: &str =
     "number,url,title,body,baseRefName,isDraft,isCrossRepository,headRepositoryOwner";
@@ -95,7 +95,7 @@ pub(super) fn publish(
     arguments.extend(draft.then_some("--draft"));
     let output = forge.client.run(&arguments, body)?;
     let url = output.lines().rfind(|line| line.starts_with("http"));
-    let url = url.ok_or_else(|| Error::failed("gh printed no address for the pull request"))?;
+    let url = url.ok_or_else(|| anyhow!("gh printed no address for the pull request"))?;
     Ok(Published { url: url.trim().to_owned(), outcome: Outcome::Opened })
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Client, Forge, Kind, Project, github, gitlab};
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 
 /// An issue as a brief: its title, its text and its address. `reference` is a URL, or a number
 /// in the project at `remote_url`.
@@ -21,7 +21,7 @@ pub fn read_issue(directory: &Path, reference: &str, remote_url: Option<&str>) -
                 return github::issue(&client(Kind::GitHub), &url);
             }
             None => {
-                return Err(Error::bad_input(format!("{reference:?} names no issue"))
+                return Err(bad_input!("{reference:?} names no issue")
                     .hint("give its number or its address, such as: --issue 42"));
             }
         },

@@ -149,7 +149,7 @@ impl Forge {
         let output = self.client.run(&arguments, "")?;
         let pages = serde_json::Deserializer::from_str(&output).into_iter::<Vec<T>>();
         let pages: Result<Vec<_>, _> = pages.collect();
-        Ok(pages.context(|| self.client.unreadable())?.into_iter().flatten().collect())
+        Ok(pages.with_context(|| self.client.unreadable())?.into_iter().flatten().collect())
     }
 }
 

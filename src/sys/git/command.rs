@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow, refused};
 use crate::model::id::ObjectId;
 use crate::sys::process;
 
@@ -70,9 +70,9 @@ impl Git {
     pub fn output(&mut self) -> Result<Output> {
         process::output(&mut self.command, &self.input).map_err(|error| match error.kind() {
             ErrorKind::Interrupted => {
-                Error::refused(format!("git {} was interrupted", self.verb()))
+                refused!("git {} was interrupted", self.verb())
             }
-            _ => Error::failed(format!("cannot run git: {error}")),
+            _ => anyhow!("cannot run git: {error:#}"),
         })
     }
 
@@ -89,7 +89,7 @@ impl Git {
         }
         let reason = [output.stdout, output.stderr].concat();
         let reason = String::from_utf8_lossy(&reason);
-        Err(Error::failed(format!("git {} failed: {}", self.verb(), reason.trim())))
+        Err(anyhow!("git {} failed: {}", self.verb(), reason.trim()))
     }
 
     pub fn run(self) -> Result<()> {

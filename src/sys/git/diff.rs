@@ -7,7 +7,7 @@ use git2::{ErrorClass, ObjectType};
 use serde::{Deserialize, Serialize};
 
 use super::{Git, Repo};
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow};
 use crate::model::id::ObjectId;
 
 const NAMES_ONLY: [&str; 4] = ["-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
@@ -37,7 +37,7 @@ impl Repo {
             Some(ChangedEntry { modes: [mode()?, mode()?], path: record[1].clone() })
         };
         let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
-        entries.ok_or_else(|| Error::failed("git diff-tree printed a line of an unknown form"))
+        entries.ok_or_else(|| anyhow!("git diff-tree printed a line of an unknown form"))
     }
 
     /// Between two commits or trees, with both sides of a rename.
@@ -172,6 +172,6 @@ fn automatic_merge() -> Result<String> {
     let tree = String::from_utf8_lossy(&output.stdout).lines().next().map(str::to_owned);
     tree.ok_or_else(|| {
         let reason = String::from_utf8_lossy(&output.stderr);
-        Error::failed(format!("git merge-tree failed: {}", reason.trim()))
+        anyhow!("git merge-tree failed: {}", reason.trim())
     })
 }

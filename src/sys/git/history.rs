@@ -91,7 +91,7 @@ impl History for Repo {
     }
 
     fn shallow_commits(&self) -> Result<Vec<ObjectId>> {
-        let text = if_present(std::fs::read_to_string(self.common_dir().join("shallow")))?;
+        let text = if_present(fs_err::read_to_string(self.common_dir().join("shallow")))?;
         text.unwrap_or_default().lines().map(str::parse).collect()
     }
 }

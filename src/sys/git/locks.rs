@@ -1,14 +1,15 @@
 //! The lock files that a killed git leaves behind, and the one rule that tells them from live ones.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use fs_err as fs;
+
 use super::Repo;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result, anyhow};
 use crate::model::text::shell_path;
 use crate::sys::files::{entries, if_present, wait};
 
@@ -60,7 +61,7 @@ pub fn clear_stale_lock(lock: &Path) -> Result<bool> {
 
 /// The error for a lock that [`clear_stale_lock`] has left.
 pub fn lock_in_use(lock: &Path) -> Error {
-    Error::failed(format!("another git may be using {}", lock.display()))
+    anyhow!("another git may be using {}", lock.display())
         .hint(format!("let it finish, or if no git runs here: rm {}", shell_path(lock)))
 }
 

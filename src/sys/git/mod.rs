@@ -28,3 +28,4 @@ pub use merge::{Lack, merge_text};
 pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};
 pub use signers::Signers;
+pub use transport::PushFailed;

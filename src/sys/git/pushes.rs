@@ -6,7 +6,7 @@ use std::slice::from_ref;
 use super::Repo;
 use super::remotes::USUAL_DEFAULTS;
 use super::repo::found;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::input::protection::Protection;
 use crate::model::gate::{
     History, Push, RefLine, Update, is_exempt, parse_pre_push, parse_pre_receive,
@@ -80,7 +80,7 @@ impl Repo {
         let old = match base {
             "" => {
                 site.default.as_ref().and_then(|name| site.tip(name)).cloned().ok_or_else(|| {
-                    Error::bad_input("the default branch is not known here")
+                    bad_input!("the default branch is not known here")
                         .hint("name the range: git okstra gate <base>..HEAD")
                 })?
             }
@@ -95,7 +95,7 @@ impl Repo {
                 .iter()
                 .any(|new| shallow.contains(&new.id))
         {
-            return Err(Error::refused("this shallow clone lacks part of the range")
+            return Err(refused!("this shallow clone lacks part of the range")
                 .hint("fetch what is missing: git fetch --unshallow"));
         }
 
@@ -128,7 +128,7 @@ impl Repo {
     fn range_end(&self, revision: &str) -> Result<ObjectId> {
         self.resolve_commit(revision).ok_or_else(|| {
             let fetch = if self.raw().is_shallow() { "git fetch --unshallow" } else { "git fetch" };
-            Error::bad_input(format!("{revision:?} names no commit in this clone"))
+            bad_input!("{revision:?} names no commit in this clone")
                 .hint(format!("check the name, or fetch it: {fetch}"))
         })
     }

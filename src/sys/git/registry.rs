@@ -1,10 +1,10 @@
 //! Git's registry of worktrees, and the branches that they hold. It reads no working file.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use fs_err as fs;
 use git2::{Branch, Repository, RepositoryOpenFlags};
 
 use super::repo::found;
@@ -94,7 +94,7 @@ impl Checkout {
             | RepositoryOpenFlags::NO_DOTGIT
             | RepositoryOpenFlags::BARE;
         let raw = Repository::open_ext(&self.admin_dir, flags, [""; 0])
-            .context(|| format!("cannot open the worktree {}", self.path.display()))?;
+            .with_context(|| format!("cannot open the worktree {}", self.path.display()))?;
         let head = raw.find_reference("HEAD")?;
         let branch = head.symbolic_target()?.and_then(|name| name.strip_prefix(HEADS));
         let commit = found(raw.refname_to_id("HEAD"))?.map(object_id);

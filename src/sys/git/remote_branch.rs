@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Repo;
-use crate::error::{Context, Result};
+use crate::error::{Context, Explain, Result};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, branch_ref, tracking_ref};
 
@@ -34,7 +34,7 @@ impl Repo {
             .args(["ls-remote", "--symref", "--", address, "HEAD"])
             .args(branches.iter().map(|branch| branch_ref(branch)))
             .text()
-            .context(|| format!("cannot reach the remote {remote}"))
+            .with_context(|| format!("cannot reach the remote {remote}"))
             .map_err(|error| error.hint("git remote --verbose"))?;
         let mut fetched = Fetched::default();
         let mut refspecs = Vec::new();

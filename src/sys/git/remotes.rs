@@ -1,7 +1,7 @@
 //! What this clone knows of its remotes, without asking them.
 
 use super::Repo;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, tracking_prefix};
 
@@ -40,7 +40,7 @@ impl Repo {
         if self.remotes()?.iter().any(|remote| remote == name) {
             return Ok(());
         }
-        Err(Error::bad_input(format!("there is no remote {name}")).hint("git remote -v"))
+        Err(bad_input!("there is no remote {name}").hint("git remote -v"))
     }
 
     /// The remote's address after `insteadOf`, then as it is written. Either may name the host.

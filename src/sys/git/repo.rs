@@ -7,7 +7,7 @@ use git2::{ErrorCode, Oid, Repository};
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
 use super::Git;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Explain, Result, bad_input};
 use crate::model::gate::History;
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, branch_ref};
@@ -27,17 +27,20 @@ impl Repo {
         configure_libgit2();
         match Repository::open_from_env() {
             Err(error) if error.code() == ErrorCode::NotFound => {
-                Err(Error::bad_input("not inside a git repository")
+                Err(bad_input!("not inside a git repository")
                     .hint("change to your project's folder, or start one: git init")
                     .hint("see the tool at work first: git okstra demo"))
             }
-            opened => Self::new(opened.context(|| "cannot open the repository")?),
+            opened => Self::new(opened.context("cannot open the repository")?),
         }
     }
 
     pub fn open(path: &Path) -> Result<Self> {
         configure_libgit2();
-        Self::new(Repository::discover(path).context(|| format!("cannot open {}", path.display()))?)
+        Self::new(
+            Repository::discover(path)
+                .with_context(|| format!("cannot open {}", path.display()))?,
+        )
     }
 
     fn new(raw: Repository) -> Result<Self> {

@@ -2,10 +2,10 @@
 //!
 //! The list comes from a branch that work is merged into, never from the work itself.
 
-use std::fs;
+use fs_err as fs;
 
 use super::Repo;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result, bail};
 use crate::input::lenient::unix_text;
 use crate::model::id::refs::{branch_ref, tracking_ref};
 use crate::model::id::{Digest, ObjectId};
@@ -92,10 +92,10 @@ impl Repo {
             None => command.arg(key),
         };
         let output = process::output(command.arg(&message), &[])
-            .context(|| format!("cannot run {program}"))?;
+            .with_context(|| format!("cannot run {program}"))?;
         if !output.status.success() {
             let reason = String::from_utf8_lossy(&output.stderr);
-            return Err(Error::failed(format!("{program} cannot sign: {}", reason.trim())));
+            bail!("{program} cannot sign: {}", reason.trim());
         }
         Ok(fs::read(message.with_extension("sig"))?)
     }
@@ -121,7 +121,7 @@ impl Signers {
         let keygen = |arguments: &[&str], input: &[u8]| {
             let mut command = process::command("ssh-keygen");
             command.current_dir(&folder).args(arguments).args(["-f", "signers", "-s", "signature"]);
-            process::output(&mut command, input).context(|| "cannot run ssh-keygen")
+            process::output(&mut command, input).context("cannot run ssh-keygen")
         };
         let principals = keygen(&["-Y", "find-principals"], &[])?.stdout;
         for principal in String::from_utf8_lossy(&principals).lines() {

@@ -4,9 +4,10 @@
 //! stash, set config or install hooks, and none of that reaches the repository.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use fs_err as fs;
 
 use super::{Checkout, Git, Repo, nul_separated_paths};
 use crate::error::Result;

@@ -3,9 +3,20 @@
 use itertools::Itertools;
 
 use super::Repo;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow, bail};
 use crate::model::id::ObjectId;
 use crate::model::text::secret;
+
+/// What a remote says while another push, such as a killed run's, holds a ref or the same pack.
+const BUSY: [&str; 2] = ["cannot lock", "unable to migrate objects"];
+
+#[derive(Debug, thiserror::Error)]
+#[error("git push failed: {reason}")]
+pub struct PushFailed {
+    reason: String,
+    /// The same push may succeed in a moment.
+    pub is_busy: bool,
+}
 
 impl Repo {
     /// Makes the refs that the refspecs write to a mirror of the remote's.
@@ -17,13 +28,14 @@ impl Repo {
             .args(["--no-filter", "--", remote])
             .args(refspecs)
             .run()
-            .map_err(|error| Error::failed(secret::mask(&error.message)))
+            .map_err(|error| anyhow!(secret::mask(&error.message()).into_owned()))
     }
 
     /// The commit of each branch that the remote has at this moment.
     pub fn branch_tips_on(&self, remote: &str) -> Result<Vec<ObjectId>> {
         let listing = self.git().args(["ls-remote", "--heads", "--", remote]).text();
-        let listing = listing.map_err(|error| Error::failed(secret::mask(&error.message)))?;
+        let listing =
+            listing.map_err(|error| anyhow!(secret::mask(&error.message()).into_owned()))?;
         listing.lines().filter_map(|line| line.split('\t').next()).map(str::parse).collect()
     }
 
@@ -44,6 +56,7 @@ impl Repo {
         let is_news =
             |line: &&str| !line.starts_with("hint:") && !line.contains("atomic push fail");
         let reason = said.lines().map(str::trim).filter(is_news).take(12).join("\n  ");
-        Err(Error::failed(format!("git push failed: {}", secret::mask(&reason))))
+        let is_busy = BUSY.iter().any(|sign| said.contains(sign));
+        bail!(PushFailed { reason: secret::mask(&reason).into_owned(), is_busy })
     }
 }

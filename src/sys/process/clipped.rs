@@ -1,11 +1,13 @@
 //! A log file of bounded size, however much is written to it.
 
 use std::collections::VecDeque;
-use std::fs::File;
+
 use std::io::Write;
 use std::path::Path;
 
-use crate::error::{Context, Result};
+use fs_err::File;
+
+use crate::error::Result;
 
 /// Keeps the first and the last `keep` bytes, with a line between them on what was left out.
 pub struct ClippedLog {
@@ -18,7 +20,7 @@ pub struct ClippedLog {
 
 impl ClippedLog {
     pub fn create(path: &Path, keep: usize) -> Result<Self> {
-        let file = File::create(path).context(|| format!("cannot write {}", path.display()))?;
+        let file = File::create(path)?;
         Ok(Self { file, keep, head_room: keep, tail: VecDeque::new(), left_out: 0 })
     }
 

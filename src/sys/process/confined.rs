@@ -2,12 +2,13 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+use fs_err as fs;
+
 use super::program::{program, program_path};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result, bad_input};
 use crate::sys::sandbox::{self, Policy};
 
 pub const FLAG: &str = "--confine";
@@ -41,18 +42,18 @@ pub fn around(
 }
 
 pub fn read(policy: &Path) -> Result<Policy> {
-    let bytes = fs::read(policy).context(|| format!("cannot read {}", policy.display()))?;
+    let bytes = fs::read(policy)?;
     Ok(serde_json::from_slice(&bytes)?)
 }
 
 pub fn serve(arguments: &[OsString]) -> Result<Infallible> {
     let Some((policy, words @ [_, ..])) = arguments.split_first() else {
-        return Err(Error::bad_input(format!("{FLAG} is for the tool's own use")));
+        return Err(bad_input!("{FLAG} is for the tool's own use"));
     };
     let policy = read(Path::new(policy))?;
     // A wrapper may have put an empty `/tmp` in place of the one that holds our folder.
     for (_, folder) in policy.variables.iter().filter(|(name, _)| name == "TMPDIR") {
-        fs::create_dir_all(folder).context(|| format!("cannot make {folder}"))?;
+        fs::create_dir_all(folder)?;
     }
     let words = sandbox::enter(&policy, words)?;
     let mut command = super::inheriting(&words[0]);
@@ -60,5 +61,5 @@ pub fn serve(arguments: &[OsString]) -> Result<Infallible> {
         command.env_remove(name);
     }
     let error = command.args(&words[1..]).envs(policy.variables).exec();
-    Err(error).context(|| format!("cannot start {}", words[0].display()))
+    Err(error).with_context(|| format!("cannot start {}", words[0].display()))
 }

@@ -1,9 +1,9 @@
 //! Finds the processes below and above this one, whatever group or session they have moved to.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::iter::successors;
 
+use fs_err as fs;
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;

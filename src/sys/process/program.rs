@@ -27,5 +27,5 @@ pub fn program_path() -> Result<PathBuf> {
     // Linux adds this once an upgrade has replaced the file.
     let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
     let path = replaced.map_or(path.as_path(), Path::new);
-    path.canonicalize().context(|| format!("cannot find {}", path.display()))
+    path.canonicalize().with_context(|| format!("cannot find {}", path.display()))
 }

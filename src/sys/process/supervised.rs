@@ -72,7 +72,7 @@ impl Supervised<'_> {
         let policy = self.policy.map(|policy| self.save(policy.clone())).transpose()?;
         let mut running = self
             .start(policy.as_ref().map(NamedTempFile::path))
-            .context(|| format!("cannot run in {}", self.directory.display()))?;
+            .with_context(|| format!("cannot run in {}", self.directory.display()))?;
         let watched = running.watch(self.timeout, sink);
         let code = running.finish()?;
         Ok(watched?.unwrap_or(Ending::Exited(code)))
@@ -81,7 +81,7 @@ impl Supervised<'_> {
     fn save(&self, mut policy: Policy) -> Result<NamedTempFile> {
         self.env.iter().for_each(|(name, _)| policy.pass(name));
         let file = NamedTempFile::new_in(&policy.folder)?;
-        std::fs::write(file.path(), serde_json::to_vec(&policy)?)?;
+        fs_err::write(file.path(), serde_json::to_vec(&policy)?)?;
         Ok(file)
     }
 

@@ -26,7 +26,7 @@ use signal_hook::consts::SIGCHLD;
 
 use super::program::program;
 use super::{confined, descendants, interrupt};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result, bad_input};
 use crate::sys::sandbox::Pin;
 
 const NAME: &str = "git-okstra";
@@ -57,7 +57,7 @@ pub fn serve_if_asked() {
     };
     let code = served.unwrap_or_else(|error| {
         // This stderr is the child's log, never a terminal.
-        let _ = writeln!(std::io::stderr(), "{error}");
+        let _ = writeln!(std::io::stderr(), "{error:#}");
         CANNOT_RUN
     });
     std::process::exit(code);
@@ -107,7 +107,7 @@ fn set_flags(descriptor: RawFd, flags: FdFlag) -> nix::Result<()> {
 
 fn serve(arguments: &[OsString]) -> Result<i32> {
     let [lock, stdin, policy, program, arguments @ ..] = arguments else {
-        return Err(Error::bad_input(format!("{FLAG} is for the tool's own use")));
+        return Err(bad_input!("{FLAG} is for the tool's own use"));
     };
     let lock = lock.to_str().and_then(|lock| lock.split_once(':')?.0.parse::<u32>().ok());
     if let Some(descriptor) = lock {
@@ -123,7 +123,7 @@ fn serve(arguments: &[OsString]) -> Result<i32> {
     let pins = policy.map(|policy| policy.pins).unwrap_or_default();
     pins.iter().try_for_each(Pin::begin)?;
     let code = supervise(program, arguments, Path::new(stdin), child_signals);
-    pins.iter().try_for_each(Pin::restore).context(|| "cannot put a .git file back")?;
+    pins.iter().try_for_each(Pin::restore).context("cannot put a .git file back")?;
     code
 }
 
@@ -138,10 +138,10 @@ fn supervise(
         .args(arguments)
         // What `git -c` set was meant for this repository, not for each that a test makes.
         .env_remove("GIT_CONFIG_PARAMETERS")
-        .stdin(File::open(stdin)?)
+        .stdin(fs_err::File::open(stdin)?.into_file())
         .process_group(0)
         .spawn()
-        .context(|| format!("cannot start {}", program.display()))?;
+        .with_context(|| format!("cannot start {}", program.display()))?;
     let child = Pid::from_raw(child.id().cast_signed());
     let lifeline = std::io::stdin();
     // If the tool is already gone, the wait below finds that out.

@@ -10,7 +10,7 @@ use nix::unistd::{AccessFlags, access};
 use regex::Regex;
 
 use super::Policy;
-use crate::error::Error;
+use crate::error::{Error, Explain, refused};
 use crate::model::text::{excerpt, secret, shell_path};
 
 /// How far from its complaint a path may stand. Cargo names the path, then the causes.
@@ -69,8 +69,7 @@ impl Denial {
     /// The error for `who`, with the remedy as its first hint.
     pub fn stop(self, who: &str) -> Error {
         let Self { path, said, remedy } = self;
-        Error::refused(format!("the sandbox kept {who} from {}:\n  {said}", path.display()))
-            .hint(remedy)
+        refused!("the sandbox kept {who} from {}:\n  {said}", path.display()).hint(remedy)
     }
 }
 

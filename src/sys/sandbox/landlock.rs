@@ -55,8 +55,8 @@ pub fn is_available() -> bool {
 
 /// Holds for this thread and all that it starts, and cannot be undone.
 pub fn restrict(policy: &Policy) -> Result<()> {
-    restrict_access(policy).context(|| "cannot enter the sandbox")?;
-    drop_capabilities().context(|| "cannot drop capabilities")
+    restrict_access(policy).context("cannot enter the sandbox")?;
+    drop_capabilities().context("cannot drop capabilities")
 }
 
 fn required() -> Result<Ruleset, RulesetError> {

@@ -18,7 +18,7 @@ pub use pin::Pin;
 pub use plan::{Plan, Runner, Sandbox, Settings};
 pub use policy::{Network, Policy};
 
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 
 /// Fails where this system cannot confine a process.
 pub fn require_available() -> Result<()> {
@@ -29,7 +29,7 @@ pub fn require_available() -> Result<()> {
     let lack = (!std::path::Path::new(seatbelt::PROGRAM).exists())
         .then_some("it needs Linux, or macOS with sandbox-exec");
     let Some(lack) = lack else { return Ok(()) };
-    Err(Error::refused(format!("the sandbox does not work on this system: {lack}")).hint(
+    Err(refused!("the sandbox does not work on this system: {lack}").hint(
         "to let agents and their code run with all your rights: git config okstra.sandbox.enabled false",
     ))
 }

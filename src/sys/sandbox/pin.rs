@@ -4,10 +4,11 @@
 //! starts programs. So they are put back before an unconfined git comes by.
 
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::{fs, io};
 
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::files::{self, Mode, if_present};

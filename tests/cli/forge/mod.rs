@@ -4,7 +4,7 @@ pub mod stand_ins;
 
 use std::path::{Path, PathBuf};
 
-use git_okstra::error::ErrorKind;
+use git_okstra::error::{ErrorKind, Explain};
 use git_okstra::sys::forge::{
     Forge, Kind, Outcome, Project, Proposal, Source, pull_request_template, read_issue,
 };
@@ -144,9 +144,9 @@ fn github_comments_come_from_every_page_in_order_without_noise() {
 fn an_issue_becomes_a_brief() {
     sealed(|| {
         let read = |reference, remote| read_issue(Path::new("."), reference, remote);
-        assert_eq!(read("4", None).unwrap_err().message, "gh is not installed");
+        assert_eq!(read("4", None).unwrap_err().message(), "gh is not installed");
         let (gh, glab) = (StandIn::gh(&bin()), StandIn::glab(&bin()));
-        assert!(read("4", None).unwrap_err().message.contains("HTTP 404"));
+        assert!(read("4", None).unwrap_err().message().contains("HTTP 404"));
         gh.answers("issue-view", json!({"title": "Slow", "body": "It is.", "url": "hub"}));
         glab.answers("GET-4", json!({"title": "Slow", "description": null, "web_url": "lab"}));
         let lab = Some("git@gitlab.com:a/b");
@@ -158,7 +158,7 @@ fn an_issue_becomes_a_brief() {
         for (reference, remote) in [("4", lab), ("https://code.example/a/b/-/issues/4", None)] {
             assert_eq!(read(reference, remote).unwrap(), "# Slow\n\nIssue: lab\n");
         }
-        assert_eq!(read("--web", None).unwrap_err().kind, ErrorKind::BadInput);
+        assert_eq!(read("--web", None).unwrap_err().kind(), ErrorKind::BadInput);
     });
 }
 

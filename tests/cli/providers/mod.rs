@@ -9,6 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use git_okstra::agent::provider::{self, FaultKind, Provider, Reply};
+use git_okstra::error::Explain;
 use git_okstra::model::roster::worker::{Role, Tokens};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -218,7 +219,9 @@ fn the_default_roster_is_the_best_of_what_is_installed() {
     sealed(|inside| {
         let roster = || provider::default_roster(&inside.settings()).iter().join(",");
         assert_eq!(roster(), "");
-        assert!(inside.provider("codex").require_installed().unwrap_err().hints[0].contains("npm"));
+        assert!(
+            inside.provider("codex").require_installed().unwrap_err().hints()[0].contains("npm")
+        );
         assert!(!inside.provider("codex").probe().found);
         inside.git(&["config", "okstra.provider.own.command", "true"]);
         assert_eq!(roster(), "own");
@@ -234,6 +237,6 @@ fn the_default_roster_is_the_best_of_what_is_installed() {
         crate::sandbox::write(inside.root.join("home/.codex/config.toml"), gateway);
         assert_eq!(inside.provider("codex").probe().logged_in, None);
         let error = Provider::named("cladue", &inside.settings()).unwrap_err();
-        assert!(error.message.contains("did you mean claude?"));
+        assert!(error.message().contains("did you mean claude?"));
     });
 }

@@ -111,7 +111,7 @@ fn a_signal_to_the_tools_group_ends_every_descendant_before_the_lock_is_free() {
         lock.lock().unwrap();
         let (script, log) = (format!("{FAMILY}; sleep 60"), inside.root.join("log"));
         let ending = Shell { lock: Some(&lock), ..shell(&inside, &script, &log) }.run();
-        assert_eq!(ending, Ok(Ending::Interrupted));
+        assert_eq!(ending.unwrap(), Ending::Interrupted);
         return assert!(!interrupt::sleep(Duration::from_secs(60)));
     }
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL] {

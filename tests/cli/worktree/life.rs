@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use git_okstra::error::ErrorKind;
+use git_okstra::error::{ErrorKind, Explain};
 use git_okstra::sys::git::Repo;
 use git_okstra::worktree::{Worktrees, free_branch_name};
 use itertools::Itertools;
@@ -51,7 +51,7 @@ fn a_failed_start_leaves_no_branch_and_no_worktree() {
         let project = Project::with(&format!("{SUBMODULE}; rm -rf ../lib .git/modules"));
         let made = project.worktrees().ensure(&owner(1), "fix/t", &project.commit_id("HEAD"), &[]);
         let error = made.unwrap_err();
-        assert!(error.hints[1].contains("submodule.<name>.active"), "{error:?}");
+        assert!(error.hints()[1].contains("submodule.<name>.active"), "{error:?}");
         assert_eq!(project.opened.branch_head("fix/t").unwrap(), None);
         assert!(project.opened.linked_checkouts().unwrap().is_empty());
     });
@@ -63,9 +63,12 @@ fn a_branch_that_is_checked_out_elsewhere_is_refused_with_the_place() {
         let project = Project::new();
         let head = project.commit_id("HEAD");
         let error = project.worktrees().ensure(&owner(1), "main", &head, &[]).unwrap_err();
-        assert_eq!(error.kind, ErrorKind::Refused);
-        assert!(error.message.ends_with(project.repo.to_str().unwrap()));
-        assert_eq!(project.stage(1).reset_to("main", &head).unwrap_err(), error);
+        assert_eq!(error.kind(), ErrorKind::Refused);
+        assert!(error.message().ends_with(project.repo.to_str().unwrap()));
+        assert_eq!(
+            project.stage(1).reset_to("main", &head).unwrap_err().message(),
+            error.message()
+        );
     });
 }
 
@@ -199,7 +202,7 @@ fn removal_waits_until_the_work_is_saved() {
             let stage = project.stage(number);
             stage.save("Too early").unwrap();
             project.run(&stage.path, script);
-            assert_eq!(worktrees.remove(&stage).unwrap_err().kind, ErrorKind::Refused);
+            assert_eq!(worktrees.remove(&stage).unwrap_err().kind(), ErrorKind::Refused);
             stage.save("Forced").unwrap();
             worktrees.remove(&stage).unwrap();
             assert!(!stage.path.exists());
@@ -214,7 +217,7 @@ fn work_inside_a_submodule_is_never_lost() {
         let (stage, worktrees) = (project.stage(1), project.worktrees());
         project.run(&stage.path, "echo edit > lib/l");
         assert!(stage.is_dirty().unwrap());
-        assert!(worktrees.remove(&stage).unwrap_err().message.contains("submodule"));
+        assert!(worktrees.remove(&stage).unwrap_err().message().contains("submodule"));
         assert!(stage.save("Forced").is_err());
         project.change(&stage, "git -C lib commit -qam Mine");
         let kept = worktrees.remove(&stage).unwrap().submodules.unwrap();
@@ -234,7 +237,7 @@ fn a_branch_name_is_never_one_that_is_taken() {
         let names = ["fix/a", "ops/a", "task/b", "feature/x", "x"].map(|name| free(name).unwrap());
         assert_eq!(names, ["fix-a", "ops/a-2", "task/b-2", "feature/x-3", "x"]);
         for bad in ["a b", "-x", "HEAD", "a..b", ""] {
-            assert_eq!(free(bad).unwrap_err().kind, ErrorKind::BadInput, "{bad}");
+            assert_eq!(free(bad).unwrap_err().kind(), ErrorKind::BadInput, "{bad}");
         }
     });
 }

@@ -11,7 +11,7 @@ use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
 use crate::commands::deliver::run::Order;
 use crate::config::{parse_dollars, parse_duration, parse_workers};
 use crate::engine::Goal;
-use crate::error::{Error, Result};
+use crate::error::{Result, bad_input};
 use crate::model::id::StageNumber;
 use crate::model::phase::{Phase, Route};
 use crate::model::roster::setup::{Criterion, Executor, Setup};
@@ -230,14 +230,13 @@ fn parse_weight(text: &str) -> Result<(Criterion, u32)> {
 
     let criterion =
         Criterion::VARIANTS.iter().find(|criterion| fold(&criterion.to_string()) == fold(name));
-    let criterion = criterion.ok_or_else(|| {
-        Error::bad_input(format!("the criteria are {}", Criterion::VARIANTS.iter().join(", ")))
-    })?;
+    let criterion = criterion
+        .ok_or_else(|| bad_input!("the criteria are {}", Criterion::VARIANTS.iter().join(", ")))?;
     Ok((
         *criterion,
         weight
             .trim()
             .parse()
-            .map_err(|_| Error::bad_input("a weight is a whole number, such as reversibility=3"))?,
+            .map_err(|_| bad_input!("a weight is a whole number, such as reversibility=3"))?,
     ))
 }

@@ -9,7 +9,7 @@ use crate::commands::decide::approve::{self, Consent};
 use crate::commands::decide::decider::Decider;
 use crate::commands::decide::{self, Reply};
 use crate::commands::deliver::run;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Explain, Result, refused};
 use crate::model::next::{Next, State, Work};
 use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
@@ -43,8 +43,7 @@ pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut Setup) -> Re
         format!("Quick: plan at once, with one reviewer ({} model calls)", calls(Route::Quick)?),
     ];
     let chosen = prompts::choose("Which route?", &routes)?;
-    let chosen =
-        chosen.ok_or_else(|| Error::refused("no route is chosen").hint(task.command("run")))?;
+    let chosen = chosen.ok_or_else(|| refused!("no route is chosen").hint(task.command("run")))?;
     setup.route = Some([Route::Full, Route::Quick][chosen]);
     Ok(())
 }
@@ -114,7 +113,7 @@ impl Gate<'_> {
             match reply.map(|reply| {
                 decide::answer(self.workspace, self.task, &question.id, &reply, self.decider)
             }) {
-                Some(Err(error)) if error.kind == ErrorKind::BadInput => terminal::report(&error),
+                Some(Err(error)) if error.kind() == ErrorKind::BadInput => terminal::report(&error),
                 Some(outcome) => return outcome.map(|_| true),
                 None => {}
             }

@@ -15,7 +15,7 @@ use crate::commands::decide::{Decisions, waive};
 use crate::commands::deliver::notify::notify;
 use crate::commands::deliver::run::{self, Order};
 use crate::commands::deliver::{detach, sync};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Explain, Result, refused};
 use crate::input::file;
 use crate::model::next::{Next, State};
 use crate::model::task::Task;
@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let task = load()?;
     if seen.is_some_and(|seen| seen != digest(&task)) {
         let cause = "another clone has just changed the plan, so --approve does not approve it";
-        return Err(Error::refused(cause).hint(task.command("approve")));
+        return Err(refused!(cause).hint(task.command("approve")));
     }
     let order = arguments.order(&workspace, &task)?;
     let how = &arguments.how;
@@ -102,7 +102,7 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
     }
     let stand = match &outcome {
         Ok(stand) => Ok(stand.clone()),
-        Err(error) if error.kind == ErrorKind::BadInput => return outcome,
+        Err(error) if error.kind() == ErrorKind::BadInput => return outcome,
         Err(_) => workspace
             .store
             .load(&task.name)
@@ -110,11 +110,11 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
             .map(|(next, task)| (task, next)),
     };
     if let Some((task, next)) = stand.as_ref().ok().filter(|_| !interrupt::requested()) {
-        notify(workspace, task, next).unwrap_or_else(|error| terminal::note(error.message));
+        notify(workspace, task, next).unwrap_or_else(|error| terminal::note(error.message()));
     }
     // A run that stopped has recorded its ways on, of which running again is the first.
     outcome.map_err(|error| match stand {
-        Ok((_, next)) if next.hints.ends_with(&error.hints) => Error { hints: next.hints, ..error },
+        Ok((_, next)) if next.hints.ends_with(&error.hints()) => error.with_hints(next.hints),
         _ => error,
     })
 }
@@ -189,7 +189,7 @@ fn ending(task: &Task, part_done: bool, next: &Next) -> Result<()> {
     {
         return Ok(());
     }
-    Err(Error { hints: next.hints.clone(), ..Error::refused(standing(task, next)) })
+    Err(refused!(standing(task, next)).with_hints(next.hints.clone()))
 }
 
 pub fn conclude(task: &Task, part_done: bool, next: Next, outcome: Outcome) -> Result<()> {

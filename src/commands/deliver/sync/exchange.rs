@@ -8,11 +8,12 @@ use std::time::Duration;
 use super::private::{Consent, Privacy, Private};
 use super::{Problem, Synced, namesake, outrun};
 use crate::agent::dispatch::interrupted;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Explain, Result, SavedError, bad_input};
 use crate::gate::caller::refuse_worker;
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::text::{secret, shell_word};
 use crate::store::{Book, KEEP, Merged, NOTES, Published, Store};
+use crate::sys::git::PushFailed;
 use crate::sys::process::interrupt;
 use crate::workspace::Workspace;
 
@@ -20,8 +21,7 @@ use crate::workspace::Workspace;
 const RACES: u64 = 32;
 /// How often a push is repeated that met a ref's lock, but no winner.
 const LOCKED_TRIES: u64 = 3;
-/// What a remote says while another push, such as a killed run's, holds a ref or the same pack.
-const BUSY: [&str; 2] = ["cannot lock", "unable to migrate objects"];
+
 /// Keeps a push's command line within every system's limit.
 const TASKS_IN_A_PUSH: usize = 40;
 
@@ -33,7 +33,7 @@ pub(super) struct Exchange<'a> {
     left_out: BTreeSet<Book>,
     pub synced: Synced,
     pub consent: Consent,
-    branch_tips: OnceCell<Result<Vec<ObjectId>>>,
+    branch_tips: OnceCell<Result<Vec<ObjectId>, SavedError>>,
     _turn: File,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Exchange<'a> {
         refuse_worker("a worker may not sync")?;
         let remote = remote.map(str::to_owned).or(workspace.repo.home_remote()?);
         let remote = remote.ok_or_else(|| {
-            Error::bad_input("this repository has no remote").hint("git remote add origin <url>")
+            bad_input!("this repository has no remote").hint("git remote add origin <url>")
         })?;
         let mut exchange = Self {
             workspace,
@@ -71,7 +71,8 @@ impl<'a> Exchange<'a> {
     /// Returns whether the remote has changed since the last look.
     fn receive(&mut self) -> Result<bool> {
         let published = self.workspace.store.fetch(&self.remote).map_err(|error| {
-            Error { message: format!("cannot reach {}: {error}", self.synced.remote), ..error }
+            error
+                .context(format!("cannot reach {}", self.synced.remote))
                 .hint("git remote --verbose")
         })?;
         for (book, theirs) in published.books() {
@@ -85,7 +86,7 @@ impl<'a> Exchange<'a> {
         if let Some(notes) = published.get(NOTES)
             && let Err(error) = self.workspace.store.merge_notes(notes)
         {
-            self.synced.notices.push(format!("The remote's notes are left out: {error}"));
+            self.synced.notices.push(format!("The remote's notes are left out: {error:#}"));
         }
         Ok(std::mem::replace(&mut self.published, published) != self.published)
     }
@@ -94,8 +95,7 @@ impl<'a> Exchange<'a> {
         let (store, remote) = (&self.workspace.store, &self.synced.remote);
         let merged = store.merge(book, theirs).map_err(|error| {
             let place = if store.validate(book, theirs).is_err() { remote } else { "this clone" };
-            Error { message: format!("the copy in {place} is unreadable: {error}"), ..error }
-                .hint("git okstra fsck")
+            error.context(format!("the copy in {place} is unreadable")).hint("git okstra fsck")
         })?;
         match merged {
             Merged::Namesake => return Err(namesake::report(self.workspace, book, theirs, remote)),
@@ -112,7 +112,7 @@ impl<'a> Exchange<'a> {
 
     fn leave_out(&mut self, book: &Book, error: Error) {
         self.left_out.insert(book.clone());
-        let Error { message: reason, hints, .. } = error;
+        let (reason, hints) = (error.message(), error.hints());
         self.synced.problems.push(Problem { task: book.to_string(), reason, hints });
     }
 
@@ -142,7 +142,7 @@ impl<'a> Exchange<'a> {
             // A task that the remote refuses must not hold up the others.
             for book in batch {
                 let alone = match batch {
-                    [_] => Err(error.clone()),
+                    [_] => Err(error.saved().raise()),
                     _ => self.publish(std::slice::from_ref(book), &mut push),
                 };
                 alone.unwrap_or_else(|error| self.leave_out(book, error.hint(&again)));
@@ -152,7 +152,7 @@ impl<'a> Exchange<'a> {
         if only.is_none()
             && let Err(error) = self.publish_notes()
         {
-            self.synced.notices.push(format!("The notes are not shared: {error}"));
+            self.synced.notices.push(format!("The notes are not shared: {error:#}"));
         }
         Ok(())
     }
@@ -205,7 +205,7 @@ impl<'a> Exchange<'a> {
             lost += 1;
             std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * lost)));
             let may_be_locked =
-                lost < LOCKED_TRIES && BUSY.iter().any(|sign| error.message.contains(sign));
+                lost < LOCKED_TRIES && error.find::<PushFailed>().is_some_and(|push| push.is_busy);
             if lost == RACES || !(self.receive().unwrap_or(false) || may_be_locked) {
                 return Err(error);
             }
@@ -219,9 +219,9 @@ impl<'a> Exchange<'a> {
         if privacy.held_back.is_empty() {
             return Ok(privacy);
         }
-        let tips =
-            self.branch_tips.get_or_init(|| self.workspace.repo.branch_tips_on(&self.remote));
-        Privacy::of(self.workspace, task, kept().chain(tips.clone()?).collect(), &self.consent)
+        let ask = || self.workspace.repo.branch_tips_on(&self.remote).map_err(|it| it.saved());
+        let tips = self.branch_tips.get_or_init(ask).clone().map_err(SavedError::raise)?;
+        Privacy::of(self.workspace, task, kept().chain(tips).collect(), &self.consent)
     }
 
     fn parcel(&self, book: &Book) -> Result<Option<Parcel>> {
@@ -230,7 +230,7 @@ impl<'a> Exchange<'a> {
         let ours = store.book_tip(book)?.filter(|_| !self.left_out.contains(book));
         let Some(ours) = ours else { return Ok(None) };
         let (contents, ledger) =
-            store.validate(book, &ours).context(|| "the copy in this clone is unreadable")?;
+            store.validate(book, &ours).context("the copy in this clone is unreadable")?;
         let known = theirs.and_then(|theirs| store.validate(book, theirs).ok()).unwrap_or_default();
         let mut unsent = Store::keep_refs(book, &ledger);
         unsent

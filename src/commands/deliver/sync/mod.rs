@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use theirs::take_theirs;
 
 use self::exchange::Exchange;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, anyhow};
 use crate::model::id::TaskName;
 use crate::model::text::{count, shell_word};
 use crate::store::Book;
@@ -83,7 +83,7 @@ pub fn share(workspace: &Workspace, remote: Option<&str>, task: Option<&TaskName
     let synced = match sync(workspace, remote, direction) {
         Ok(synced) => synced,
         Err(error) => {
-            return vec![format!("The records are not shared: {error}\nLater: git okstra sync")];
+            return vec![format!("The records are not shared: {error:#}\nLater: git okstra sync")];
         }
     };
     let mut notices = synced.notices.clone();
@@ -135,7 +135,7 @@ impl Synced {
             return Ok(());
         }
         let hints = self.problems.iter().flat_map(|problem| problem.hints.clone()).unique();
-        Err(hints.fold(Error::failed(self.problems.iter().join("\n")), Error::hint))
+        Err(anyhow!(self.problems.iter().join("\n")).with_hints(hints))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Two clones have each created a task of one name. Records name their task, so neither can be
 //! renamed: the one that was published first keeps the name.
 
-use crate::error::Error;
+use crate::error::{Error, Explain, anyhow};
 use crate::model::id::ObjectId;
 use crate::model::text::{excerpt, shell_word};
 use crate::store::Book;
@@ -13,7 +13,7 @@ pub(super) fn report(workspace: &Workspace, book: &Book, theirs: &ObjectId, remo
         let by = excerpt(&task.origin().entry.record.by, 80);
         format!(": {:?}, by {by}", excerpt(task.title(), 60))
     });
-    Error::failed(format!("{remote} has another task of this name{}", other.unwrap_or_default()))
+    anyhow!("{remote} has another task of this name{}", other.unwrap_or_default())
         .hint(format!("git okstra sync {} --take-theirs {name}", shell_word(remote)))
         .hint(format!(
             "before that, to go on with yours: git okstra brief {name} | git okstra new {name}-2 --task-brief -"

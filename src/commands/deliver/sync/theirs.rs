@@ -1,7 +1,7 @@
 //! `sync --theirs`: gives a task's name to the remote's task of that name.
 
 use super::exchange::Exchange;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::model::id::TaskName;
 use crate::model::id::refs::saved_ref;
 use crate::store::Book;
@@ -21,8 +21,7 @@ pub fn take_theirs(
     let theirs = tip.map(|tip| store.load_at(name, tip)).transpose()?;
     let differs = theirs.is_some_and(|theirs| theirs.origin().entry.id != ours.origin().entry.id);
     let Some(tip) = tip.filter(|_| differs) else {
-        return Err(Error::bad_input(format!("the remote has no other task named {name}"))
-            .hint("git okstra sync"));
+        return Err(bad_input!("the remote has no other task named {name}").hint("git okstra sync"));
     };
     let _lock = store.lock(name, Slot::Task)?;
     // Both tasks have the same branch names, so work left on ours would pass for theirs.
@@ -31,7 +30,7 @@ pub fn take_theirs(
         in_use |= !repo.checkouts_of(branch)?.is_empty();
     }
     if in_use {
-        return Err(Error::refused(format!("your {name} still has a worktree on its branch"))
+        return Err(refused!("your {name} still has a worktree on its branch")
             .hint(format!("{} --force", ours.command("clean"))));
     }
     let mut saved = Vec::new();

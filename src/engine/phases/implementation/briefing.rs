@@ -1,7 +1,6 @@
 //! The call to the executor: its stage, and the evidence against its last attempt.
 
-use std::fs;
-
+use fs_err as fs;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

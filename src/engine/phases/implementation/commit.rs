@@ -1,6 +1,6 @@
 //! The tool's commit of the executor's work, under the user's hooks.
 
-use std::fs;
+use fs_err as fs;
 
 use crate::agent::dispatch::Run;
 use crate::error::Result;

@@ -9,7 +9,7 @@ use super::commit::{commit, log};
 use crate::agent::dispatch::{Progress, Run};
 use crate::agent::places::{listed, names};
 use crate::engine::steps::screen::Screen;
-use crate::error::{Error, Result};
+use crate::error::{Result, Silence, bail, refused};
 use crate::evidence::change::{approved, require_standing};
 use crate::model::id::ObjectId;
 use crate::model::scope::{self, Scope};
@@ -105,10 +105,10 @@ fn take_back_commits(run: &Run, worktree: &Worktree, progress: &StageProgress) -
         return Ok(());
     }
     if worktree.has_persons_commit(branch, &run.commit)? {
-        return Err(Error::refused(format!(
+        return Err(refused!(
             "someone committed in {} while the executor worked, so the stage is theirs to finish",
             worktree.path.display()
-        )));
+        ));
     }
     worktree.uncommit_to(branch, &run.commit)
 }
@@ -123,7 +123,7 @@ impl Effort<'_> {
             take_back_commits(run, worktree, progress)?;
             let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
             if run.commit == *self.start && !excused && worktree.changes()?.is_empty() {
-                return Err(Error::failed("it reported the stage as done, and changed no file"));
+                bail!(Silence("it reported the stage as done, and changed no file".into()));
             }
             Ok(Vec::new())
         });
@@ -160,7 +160,10 @@ impl Effort<'_> {
         }
         let is_left_out = |path: &&&String| {
             worktree.path.join(path).is_file()
-                && worktree.head().and_then(|head| repo.file_at(&head, path)) == Ok(None)
+                && worktree
+                    .head()
+                    .and_then(|head| repo.file_at(&head, path))
+                    .is_ok_and(|it| it.is_none())
         };
         for path in self.named.iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
             let is_ignored = worktree.git().args(["check-ignore", "-q", "--", path]).succeeds()?;
@@ -276,7 +279,9 @@ impl Effort<'_> {
         let Self { run, worktree, progress, .. } = *self;
         let repo = &run.session.workspace.repo;
         let mut added = repo.changed_paths(tree, &repo.tree_of(&worktree.head()?)?)?;
-        added.retain(|path| repo.file_at(tree, &path.to_string_lossy()) == Ok(None));
+        added.retain(|path| {
+            repo.file_at(tree, &path.to_string_lossy()).is_ok_and(|it| it.is_none())
+        });
         let private = self.screen.private(&added)?;
         if private.is_empty() {
             return Ok(None);

@@ -14,7 +14,7 @@ use crate::agent::dispatch::{Finish, Run, Session, Site, joined};
 use crate::agent::places::names;
 use crate::engine::steps::assess::assess;
 use crate::engine::steps::merge::Merger;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, bad_input, refused};
 use crate::evidence::change::{Change, approved};
 use crate::evidence::shell::{Commands, setup_failed};
 use crate::evidence::trial::guess;
@@ -91,11 +91,8 @@ fn take_in_other_work(
 pub fn progress_of(task: &Task, number: StageNumber) -> Result<StageProgress<'_>> {
     task.stage(number).ok_or_else(|| {
         let stages = task.proposal().map_or(0, |proposal| proposal.plan.stages.len());
-        Error::bad_input(format!(
-            "there is no stage {number}: the plan has {}",
-            count(stages, "stage")
-        ))
-        .hint(task.command("plan"))
+        bad_input!("there is no stage {number}: the plan has {}", count(stages, "stage"))
+            .hint(task.command("plan"))
     })
 }
 
@@ -147,8 +144,7 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     let repo = &run.session.workspace.repo;
     let progress = progress_of(&run.task, number)?;
     let start = progress.start().cloned();
-    let start =
-        start.ok_or_else(|| Error::refused(format!("the plan of stage {number} was changed")))?;
+    let start = start.ok_or_else(|| refused!("the plan of stage {number} was changed"))?;
     // Further on, a failure may be the change's, and its checks report it.
     let failure = Commands { run, worktree }.set_up_in_turn(&repo.tree_of(&run.commit)?)?;
     if let Some(failure) = failure.filter(|_| run.commit == start) {

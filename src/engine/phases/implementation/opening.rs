@@ -6,7 +6,7 @@ use super::progress_of;
 use crate::agent::dispatch::{Progress, Session};
 use crate::agent::places::{self, listed};
 use crate::engine::steps::merge::Merger;
-use crate::error::{Error, Result};
+use crate::error::{Explain, Result, refused};
 use crate::evidence::change::approved;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::record::{Event, Opening};
@@ -57,12 +57,9 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     let mut notice =
         format!("Stage {number} has other files or dependencies now, so it starts anew");
     if worktree.has_persons_changes()? {
-        return Err(Error::refused(format!(
-            "{notice}, and you have changes in {}",
-            listed(&paths)
-        ))
-        .hint(worktree.command("stash --include-untracked"))
-        .hint(format!("then: {}", task.command("run"))));
+        return Err(refused!("{notice}, and you have changes in {}", listed(&paths))
+            .hint(worktree.command("stash --include-untracked"))
+            .hint(format!("then: {}", task.command("run"))));
     }
     notice += &format!("; its earlier commits stay on {earlier}");
     if !paths.is_empty() {
@@ -97,7 +94,7 @@ pub fn open_for_person(
         number,
     ) {
         Err(error) if worktree.conflicts()?.is_none() => return Err(error),
-        Err(conflict) => session.tell(Progress::Notice(conflict.message)),
+        Err(conflict) => session.tell(Progress::Notice(conflict.message())),
         Ok(()) => {}
     }
     Ok(worktree)
@@ -131,8 +128,9 @@ fn sources(
     let (absent, mut rest) = (workspace.absent_stages(task, &first)?, Vec::new());
     for &dependency in progress_of(task, number)?.stage.depends_on.iter().sorted() {
         let Some(done) = stages.get(dependency.wrapping_sub(1)).and_then(|stage| stage.done) else {
-            return Err(Error::refused(format!("stage {number} waits for stage {dependency}"))
-                .hint(task.command("run")));
+            return Err(
+                refused!("stage {number} waits for stage {dependency}").hint(task.command("run"))
+            );
         };
         if !absent.contains(&dependency) || workspace.repo.reaches(&first, &done.head)? {
             continue;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use self::trust::Weight;
 use super::{Event, Record};
-use crate::error::{Error, Result};
+use crate::error::{Result, anyhow};
 use crate::model::id::Digest;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -187,7 +187,7 @@ fn links(entries: &[Arc<Entry>]) -> Result<Vec<Vec<usize>>> {
         positions
             .get(seen)
             .copied()
-            .ok_or_else(|| Error::failed(format!("the record {} is missing", seen.short())))
+            .ok_or_else(|| anyhow!("the record {} is missing", seen.short()))
     };
     entries.iter().map(|entry| entry.record.seen.iter().map(position).collect()).collect()
 }

@@ -1,13 +1,14 @@
 //! Gives build tools caches of their own, since the user's later builds trust what is in theirs.
 
-use std::os::unix::fs::symlink;
+use std::env;
 use std::path::Path;
-use std::{env, fs};
 
+use fs_err as fs;
+use fs_err::os::unix::fs::symlink;
 use itertools::Itertools;
 
 use super::secrets::places;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::sys::files::if_present;
 use crate::sys::sandbox::{Plan, Policy, Runner};
 
@@ -51,7 +52,7 @@ pub fn provide(policy: &mut Policy, plan: &Plan, home: &Path, tmp: &Path) -> Res
     // Only what is in these is writable, so none can be swapped for a link that we would follow.
     for name in ["other", "cargo", "gradle"] {
         let folder = plan.caches.join(name);
-        fs::create_dir_all(&folder).context(|| format!("cannot make {}", folder.display()))?;
+        fs::create_dir_all(&folder)?;
         policy.allow_write(folder);
     }
     for (variable, folder) in CACHES {

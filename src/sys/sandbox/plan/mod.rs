@@ -3,9 +3,10 @@
 mod caches;
 mod secrets;
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
+use fs_err as fs;
 use tempfile::TempDir;
 
 use super::{Policy, require_available};
@@ -99,5 +100,5 @@ fn new_folder(parent: &Path) -> Result<TempDir> {
         .and_then(|()| {
             tempfile::Builder::new().prefix("okstra-").permissions(private).tempdir_in(parent)
         })
-        .context(|| format!("cannot make a folder in {}", parent.display()))
+        .with_context(|| format!("cannot make a folder in {}", parent.display()))
 }
