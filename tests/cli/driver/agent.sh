@@ -10,9 +10,10 @@ shown() { grep -q "$1" "$OKSTRA_INPUT"; }
 # The verifier knows only its prompt. It fails a diff that drops a line which must stay.
 verify() {
   findings=
-  dropped=$(grep -o '\\n-kept:[a-z0-9:/.-]*' "$OKSTRA_INPUT" | cut -c4- | sort -u)
-  for line in $dropped; do
-    ! shown "\\\\n+$line\\\\n" || continue
+  diff=$(grep -oE '"diff": *"([^"\\]|\\.)*"' "$OKSTRA_INPUT" || true)
+  in_diff() { printf '%s\n' "$diff" | grep -o "$1"; }
+  for line in $(in_diff '\\n-kept:[a-z0-9:/.-]*' | cut -c4- | sort -u); do
+    ! in_diff "\\\\n+$line\\\\n" >/dev/null || continue
     evidence="{\"path\":\"${line##*:}\",\"line\":1,\"quote\":\"$line\"}"
     findings="$findings${findings:+,}{\"claim\":\"It drops $line\",\"evidence\":[$evidence]}"
   done
