@@ -46,6 +46,10 @@ impl Survey<'_> {
         file::read(&self.root.join(name)).map(|input| input.text).unwrap_or_default()
     }
 
+    fn toml(&self, name: &str) -> Value {
+        toml::from_str(&self.text(name)).unwrap_or_default()
+    }
+
     fn has_check(&self, label: &str) -> bool {
         self.found.checks.iter().any(|(taken, _)| taken == label)
     }
@@ -60,8 +64,8 @@ impl Survey<'_> {
         if !self.has("Cargo.toml") {
             return;
         }
-        let is_workspace = self.text("Cargo.toml").lines().any(|line| line.trim() == "[workspace]");
-        let all = if is_workspace { " --workspace" } else { "" };
+        let all =
+            if self.toml("Cargo.toml")["workspace"].is_object() { " --workspace" } else { "" };
         if self.has("rustfmt.toml") || self.has(".rustfmt.toml") {
             self.check("cargo", "format", "cargo fmt --all --check");
         }
@@ -119,12 +123,13 @@ impl Survey<'_> {
             ("python3 -m ", None)
         };
         self.found.setup.extend(install.map(str::to_owned));
-        if settings.contains("[tool.ruff") || self.has("ruff.toml") || self.has(".ruff.toml") {
+        let tools = &self.toml("pyproject.toml")["tool"];
+        if tools["ruff"].is_object() || self.has("ruff.toml") || self.has(".ruff.toml") {
             self.check("python", "lint", format!("{runner}ruff check --no-fix"));
         }
-        let mypy =
-            ["mypy.ini", ".mypy.ini"].map(|name| self.text(name) + "\n").concat() + &settings;
-        if let Some(keys) = section_keys(&mypy, &["[mypy]", "[tool.mypy]"]) {
+        let ini = ["mypy.ini", ".mypy.ini"].map(|name| self.text(name) + "\n").concat() + &settings;
+        let in_toml = || Some(tools["mypy"].as_object()?.keys().map(String::as_str).collect());
+        if let Some(keys) = ini_keys(&ini, "[mypy]").or_else(in_toml) {
             // A path would override the project's own choice, which often leaves the tests out.
             let has_choice = keys.iter().any(|key| ["files", "packages", "modules"].contains(key));
             let path = if has_choice { "" } else { " ." };
@@ -181,9 +186,9 @@ impl Survey<'_> {
     }
 }
 
-/// The keys of the first section of an INI or TOML text that has one of these headers.
-fn section_keys<'a>(text: &'a str, headers: &[&str]) -> Option<Vec<&'a str>> {
-    let mut lines = text.lines().skip_while(|line| !headers.contains(&line.trim()));
+/// The keys of the first section of an INI text that has this header.
+fn ini_keys<'a>(text: &'a str, header: &str) -> Option<Vec<&'a str>> {
+    let mut lines = text.lines().skip_while(|line| line.trim() != header);
     lines.next()?;
     let body = lines.take_while(|line| !line.starts_with('['));
     Some(body.filter_map(|line| Some(line.split_once('=')?.0.trim())).collect())
@@ -257,7 +262,7 @@ mod tests {
         let package = r#"{"scripts": {"test": "vitest run", "lint": "pnpm run tidy", "tidy": "eslint --fix ."},
             "devDependencies": {"@commitlint/cli": "1"}}"#;
         let found = suggest(&[
-            ("Cargo.toml", "[workspace]\n"),
+            ("Cargo.toml", "[workspace] # all crates\n"),
             ("package.json", package),
             ("pnpm-lock.yaml", ""),
             (".gitignore", ".env*\n"),
@@ -274,6 +279,7 @@ mod tests {
     fn mypy_checks_the_files_that_the_project_has_chosen() {
         for (name, text, expected) in [
             ("pyproject.toml", "[tool.mypy]\nfiles = ['src']\n", "mypy"),
+            ("pyproject.toml", "[tool]\nmypy.files = ['src']\n", "mypy"),
             ("setup.cfg", "[mypy]\nstrict = true\n[options]\npackages = find:\n", "mypy ."),
         ] {
             let expected = format!("typecheck=python3 -m {expected}");

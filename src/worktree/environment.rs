@@ -91,13 +91,13 @@ impl Place<'_> {
     fn own_build_folders(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
         let above = self.path.ancestors().skip(1).map(Path::to_owned).chain(env::home_dir());
         let homes = above.map(|folder| folder.join(".cargo")).chain(folders_in("CARGO_HOME"));
-        let config = homes.flat_map(|home| fs::read_to_string(home.join("config.toml"))).join("\n");
+        let texts = homes.flat_map(|home| fs::read_to_string(home.join("config.toml")));
+        let configs = texts.flat_map(|text| toml::from_str::<Value>(&text)).collect_vec();
         let is_shared = move |(name, key): &(&str, &str)| {
-            let mut settings = config.lines().filter_map(|line| line.split_once('='));
-            let in_config = settings.find(|(it, _)| it.trim().trim_start_matches("build.") == *key);
+            let in_config = configs.iter().find_map(|config| config["build"][key].as_str());
             let folder = match env::var(name) {
                 Ok(folder) => Some(folder).filter(|folder| folder.starts_with(['/', '{'])),
-                Err(_) => in_config.map(|(_, folder)| folder.to_owned()),
+                Err(_) => in_config.map(str::to_owned),
             };
             folder.is_some_and(|folder| !folder.contains("{workspace"))
         };

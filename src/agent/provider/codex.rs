@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::adapter::{Adapter, Event, Guard, Launch, SCHEMA_FILE, number, text};
 use super::cloud::AWS;
@@ -40,10 +39,14 @@ const HOME: Home = Home {
     ..Home::PLAIN
 };
 
+/// Empty if the file is missing, or so broken that codex itself will refuse it.
+fn config() -> Value {
+    toml::from_str(&HOME.read("config.toml")).unwrap_or_default()
+}
+
 /// `login status` knows only of OpenAI's own service, and not of a gateway, Azure or a local model.
 fn login_check() -> Option<&'static [&'static str]> {
-    let has_other_service = HOME.read("config.toml").contains("[model_providers");
-    (!has_other_service).then_some(&["login", "status"])
+    config()["model_providers"].is_null().then_some(&["login", "status"])
 }
 
 /// With no prompt among its arguments, codex reads stdin.
@@ -92,16 +95,12 @@ fn trial(mode: &str) -> Vec<String> {
 
 /// It gets the variables that its settings name as a gateway's key or headers.
 fn admit(policy: &mut Policy, _: Option<&str>, directory: &Path) {
-    static NAMING: LazyLock<Regex> = LazyLock::new(|| {
-        let table = r"\[model_providers\.[^\]]*env_http_headers\][^\[]*";
-        Regex::new(&format!(r"(?m)^[^#\n]*?({table}|\b(env_key|env_http_headers)\s*=[^}}\n]*)"))
-            .expect("the pattern is valid")
-    });
-    let config = HOME.read("config.toml");
-    for found in NAMING.captures_iter(&config) {
-        found[1].split(['"', '\'']).for_each(|name| policy.pass(name));
+    let config = config();
+    for service in config["model_providers"].as_object().into_iter().flat_map(Map::values) {
+        let headers = service["env_http_headers"].as_object().into_iter().flat_map(Map::values);
+        headers.chain([&service["env_key"]]).flat_map(Value::as_str).for_each(|it| policy.pass(it));
     }
-    if config.contains("amazon-bedrock") {
+    if config.to_string().contains("amazon-bedrock") {
         AWS.admit(policy);
     }
     // From a linked worktree it reads these settings, and stops if it cannot.
