@@ -1,7 +1,10 @@
 //! Each shell's script only passes the words of the line back to this command, so that all three
 //! complete alike, know the tasks, and never go stale.
 
-use clap::{Arg, Command, ValueEnum};
+use std::ffi::OsString;
+
+use clap::{Arg, Command, ValueEnum, ValueHint};
+use clap_complete::engine::{ArgValueCandidates, CompletionCandidate, complete};
 use itertools::Itertools;
 
 use crate::cli::{help, terminal};
@@ -31,9 +34,6 @@ enum Shell {
     Fish,
 }
 
-/// A word, and what it means.
-type Candidate = (String, String);
-
 pub fn run(Arguments { shell, words }: Arguments) -> Result<()> {
     let Some((typed, before)) = words.split_last() else {
         terminal::out(match shell {
@@ -43,11 +43,17 @@ pub fn run(Arguments { shell, words }: Arguments) -> Result<()> {
         });
         return Ok(());
     };
-    let mut root = help::command();
-    root.build();
-    for (word, meaning) in
-        candidates(&root, before, typed).into_iter().filter(|(word, _)| word.starts_with(typed))
-    {
+    // bash makes three words of `--name=value`.
+    let before = before.iter().filter(|word| *word != "=");
+    let line = before.chain([typed]).map(OsString::from).collect_vec();
+    let (mut root, last) = (offering_tasks(help::command()).no_binary_name(true), line.len() - 1);
+    for found in complete(&mut root, line, last, None).unwrap_or_default() {
+        let word = found.get_value().to_string_lossy().into_owned();
+        if found.is_hide_set() || word.starts_with('-') != typed.starts_with('-') {
+            continue;
+        }
+        let help = found.get_help().map(ToString::to_string).unwrap_or_default();
+        let meaning = help.lines().next().unwrap_or_default();
         terminal::out(match shell {
             Shell::Bash => word,
             Shell::Zsh => format!("{}:{meaning}", word.replace(':', "\\:")),
@@ -57,68 +63,26 @@ pub fn run(Arguments { shell, words }: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn candidates(root: &Command, before: &[String], typed: &str) -> Vec<Candidate> {
-    let (mut command, mut position, mut awaited) = (root, 0, None);
-    // bash makes three words of `--name=value`.
-    for word in before.iter().filter(|word| *word != "=") {
-        if awaited.take().is_some() {
-            continue;
-        }
-        if word.starts_with('-') {
-            awaited = option(command, word).filter(|option| {
-                option.get_action().takes_values() && !option.is_require_equals_set()
-            });
-        } else if let Some(inner) = command.find_subcommand(word) {
-            (command, position) = (inner, 0);
-        } else {
-            position += 1;
-        }
-    }
-    if let Some(option) = awaited {
-        return values(option);
-    }
-    if let Some((name, option)) =
-        typed.split_once('=').and_then(|(name, _)| Some((name, option(command, name)?)))
-    {
-        return values(option)
-            .into_iter()
-            .map(|(word, meaning)| (format!("{name}={word}"), meaning))
-            .collect();
-    }
-    if typed.starts_with('-') {
-        let options = command.get_arguments().filter(|option| !option.is_hide_set());
-        return options
-            .filter_map(|option| {
-                Some((format!("--{}", option.get_long()?), first_line(option.get_help())))
-            })
-            .collect();
-    }
+/// Paths are left to the shell, which completes them when nothing is offered.
+fn offering_tasks(command: Command) -> Command {
     // The one task that `new` takes must not exist yet.
-    if command.get_name() == "new" {
-        return Vec::new();
-    }
-    let inner = command.get_subcommands().filter(|inner| !inner.is_hide_set());
-    let inner = inner.map(|inner| (inner.get_name().to_owned(), first_line(inner.get_about())));
-    inner.chain(command.get_positionals().nth(position).into_iter().flat_map(values)).collect()
-}
-
-fn option<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
-    let name = word.strip_prefix("--")?;
-    command.get_arguments().find(|option| option.get_long() == Some(name))
-}
-
-fn values(argument: &Arg) -> Vec<Candidate> {
-    let name = argument.get_value_names().and_then(|names| names.first());
-    if name.is_some_and(|name| matches!(name.as_str(), "TASK" | "TASKS" | "WORDS")) {
-        // Outside a repository there is nothing to offer, and nothing to complain of.
-        return tasks().unwrap_or_default();
-    }
-    let values = argument.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
-    values.map(|value| (value.get_name().to_owned(), first_line(value.get_help()))).collect()
+    let is_new = command.get_name() == "new";
+    let offer = |argument: Arg| match argument.get_value_names().and_then(<[_]>::first) {
+        Some(name) if matches!(name.as_str(), "TASK" | "TASKS" | "WORDS") => {
+            // Outside a repository there is nothing to offer, and nothing to complain of.
+            let is_wanted = !(is_new && argument.is_positional());
+            argument.add(ArgValueCandidates::new(move || {
+                is_wanted.then(tasks).and_then(Result::ok).unwrap_or_default()
+            }))
+        }
+        _ if argument.get_action().takes_values() => argument.value_hint(ValueHint::Other),
+        _ => argument,
+    };
+    command.mut_args(offer).mut_subcommands(offering_tasks)
 }
 
 /// From the names of the refs alone: no task is read.
-fn tasks() -> Result<Vec<Candidate>> {
+fn tasks() -> Result<Vec<CompletionCandidate>> {
     let tips = Store::new(Repo::discover()?.into()).tips()?;
     let uses = tips.iter().counts_by(|(name, _)| name.id());
     let spellings = tips.iter().flat_map(|(name, _)| {
@@ -127,9 +91,5 @@ fn tasks() -> Result<Vec<Candidate>> {
             .then(|| format!("{}/{}", name.group(), name.id()));
         whole.into_iter().chain(is_unique.then(|| name.id().to_owned()))
     });
-    Ok(spellings.map(|word| (word, "task".to_owned())).collect())
-}
-
-fn first_line(help: Option<&impl ToString>) -> String {
-    help.map(ToString::to_string).unwrap_or_default().lines().next().unwrap_or_default().to_owned()
+    Ok(spellings.map(|word| CompletionCandidate::new(word).help(Some("task".into()))).collect())
 }
