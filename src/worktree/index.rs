@@ -11,7 +11,7 @@ use super::Worktree;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::sys::files::if_present;
-use crate::sys::git::{Git, nul_separated_paths};
+use crate::sys::git::{Git, changed_entries};
 
 /// What a tree has at a path: a mode and an object id, as git prints them.
 #[derive(Debug, Clone)]
@@ -54,18 +54,8 @@ impl Worktree {
         from: &ObjectId,
         to: &ObjectId,
     ) -> Result<Vec<(PathBuf, Entry)>> {
-        let output = self
-            .git()
-            .args(["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames"])
-            .args(["--ignore-submodules=none", from.as_str(), to.as_str(), "--"])
-            .bytes()?;
-        let records: Vec<PathBuf> = nul_separated_paths(&output).collect();
-        let entries = records.chunks_exact(2).filter_map(|record| {
-            let fields: Vec<&[u8]> =
-                record[0].as_os_str().as_bytes().split(|&b| b == b' ').collect();
-            Some((record[1].clone(), Entry::new(fields.get(1)?, fields.get(3)?)))
-        });
-        Ok(entries.collect())
+        let changed = changed_entries(self.git(), from, to)?.into_iter();
+        Ok(changed.map(|it| (it.path, Entry(format!("{:06o} {}", it.modes[1], it.id)))).collect())
     }
 
     /// Puts `entries` into the index that `git` uses, and into the working files. The caller

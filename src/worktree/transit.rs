@@ -133,9 +133,6 @@ impl Worktree {
     }
 
     pub(super) fn paths_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<PathBuf>> {
-        if from == to {
-            return Ok(Vec::new());
-        }
         Ok(self.entries_between(from, to)?.into_iter().map(|(path, _)| path).collect())
     }
 

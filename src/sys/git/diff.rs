@@ -10,8 +10,6 @@ use super::{Git, Repo};
 use crate::error::{Result, anyhow};
 use crate::model::id::ObjectId;
 
-const NAMES_ONLY: [&str; 4] = ["-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
-
 /// A binary file counts no lines. A renamed one has its new path.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileStat {
@@ -25,28 +23,18 @@ pub struct ChangedEntry {
     pub path: PathBuf,
     /// Git's mode before and after, such as `0o100644`. Zero where the path is absent.
     pub modes: [u32; 2],
+    /// The object that the path holds afterwards. All zeros where it is absent.
+    pub id: String,
 }
 
 impl Repo {
     pub fn changed_entries(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<ChangedEntry>> {
-        let raw = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
-        let records = self.git().args(raw).args([from.as_str(), to.as_str(), "--"]).paths()?;
-        let entry = |record: &[PathBuf]| {
-            let mut fields = record[0].to_str()?.strip_prefix(':')?.split(' ');
-            let mut mode = || u32::from_str_radix(fields.next()?, 8).ok();
-            Some(ChangedEntry { modes: [mode()?, mode()?], path: record[1].clone() })
-        };
-        let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
-        entries.ok_or_else(|| anyhow!("git diff-tree printed a line of an unknown form"))
+        changed_entries(self.git(), from, to)
     }
 
     /// Between two commits or trees, with both sides of a rename.
     pub fn changed_paths(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<PathBuf>> {
-        if from == to {
-            return Ok(Vec::new());
-        }
-        let git = self.git().args(["--no-replace-objects", "diff-tree", "-r"]).args(NAMES_ONLY);
-        git.args([from.as_str(), to.as_str(), "--"]).paths()
+        Ok(self.changed_entries(from, to)?.into_iter().map(|entry| entry.path).collect())
     }
 
     /// A unified diff in which a file is binary only if its content is.
@@ -113,7 +101,7 @@ impl Repo {
     }
 
     fn ls_tree(&self, commit: &ObjectId) -> Git {
-        let git = self.git().args(["--no-replace-objects", "--literal-pathspecs", "ls-tree"]);
+        let git = self.git().args(["--literal-pathspecs", "ls-tree"]);
         git.args(["-z", "--full-tree", commit.as_str()])
     }
 
@@ -135,14 +123,7 @@ impl Repo {
             .args(["-c", "core.attributesFile=/dev/null", "-c", "attr.tree="])
             .args(["-c", "core.quotePath=false", "-c", "core.bigFileThreshold=512m"])
             .args(["-c", "diff.suppressBlankEmpty=false", "-c", "core.fsmonitor=false"])
-            .args([
-                "--no-replace-objects",
-                "--literal-pathspecs",
-                "diff-tree",
-                "-r",
-                "-M",
-                "-l1000",
-            ])
+            .args(["--literal-pathspecs", "diff-tree", "-r", "-M", "-l1000"])
             .args(["--no-ext-diff", "--no-textconv", "--ignore-submodules=none"])
             .args(format)
             .args([from.as_str(), to.as_str(), "--"])
@@ -152,13 +133,29 @@ impl Repo {
     }
 }
 
+pub fn changed_entries(git: Git, from: &ObjectId, to: &ObjectId) -> Result<Vec<ChangedEntry>> {
+    if from == to {
+        return Ok(Vec::new());
+    }
+    let raw = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+    let records = git.args(raw).args(["--no-abbrev", from.as_str(), to.as_str(), "--"]).paths()?;
+    let entry = |record: &[PathBuf]| {
+        let mut fields = record[0].to_str()?.strip_prefix(':')?.split(' ');
+        let mut mode = || u32::from_str_radix(fields.next()?, 8).ok();
+        let modes = [mode()?, mode()?];
+        Some(ChangedEntry { path: record[1].clone(), modes, id: fields.nth(1)?.to_owned() })
+    };
+    let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
+    entries.ok_or_else(|| anyhow!("git diff-tree printed a line of an unknown form"))
+}
+
 /// For `pre-commit`: what the commit being made changes. In a merge, that is what differs from
 /// the automatic result.
 pub fn staged_paths(merging: bool) -> Result<Vec<PathBuf>> {
     // Unlike `diff-index`, `diff --cached` copes with an unborn branch.
     Git::here()
         .args(["diff", "--cached", "--no-relative", "--no-color", "-O/dev/null"])
-        .args(NAMES_ONLY)
+        .args(["-z", "--name-only", "--no-renames", "--ignore-submodules=none"])
         .args(merging.then(automatic_merge).transpose()?)
         .arg("--")
         .paths()

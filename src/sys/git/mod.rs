@@ -22,7 +22,7 @@ mod transport;
 
 pub use blame::BlamedLine;
 pub use command::{Git, nul_separated_paths};
-pub use diff::{FileStat, staged_paths};
+pub use diff::{FileStat, changed_entries, staged_paths};
 pub use locks::{clear_stale_lock, lock_in_use};
 pub use merge::{Lack, merge_text};
 pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
