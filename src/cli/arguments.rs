@@ -63,13 +63,13 @@ pub fn task_and_value(
 
 /// How a command that changes a task prints its result.
 #[derive(Args, Clone, Copy)]
-pub struct Outcome {
+pub struct ResultFormat {
     /// Print the task as `status --json` does; all else goes to stderr
     #[arg(long)]
     pub json: bool,
 }
 
-impl Outcome {
+impl ResultFormat {
     pub fn tell(self, text: impl AsRef<str>) {
         if self.json { terminal::note(text) } else { terminal::page(text) }
     }

@@ -12,7 +12,7 @@ use fs_err as fs;
 
 use crate::error::{Context, Result, anyhow};
 use crate::gate::commit;
-use crate::gate::hooks::theirs::{self, Hook};
+use crate::gate::hooks::theirs::{self, TheirHook};
 use crate::sys::git::stand_in::is_plain_file;
 use crate::sys::git::{Checkout, Git, Repo};
 use crate::sys::process::{self, Ending, Supervised, interrupt};
@@ -22,7 +22,7 @@ use crate::worktree::leave_denial;
 
 const OUTPUT_KEPT: usize = 1 << 20;
 
-pub struct Call<'a> {
+pub struct HookInvocation<'a> {
     pub name: &'a str,
     pub arguments: &'a [OsString],
     /// Reads what git has for the hook on stdin.
@@ -31,7 +31,7 @@ pub struct Call<'a> {
 }
 
 /// Says whether the hook has passed.
-pub fn run(call: &Call) -> Result<bool> {
+pub fn run(call: &HookInvocation) -> Result<bool> {
     let (repo, path) = (Repo::discover()?, std::env::current_dir()?);
     let Some(hook) = theirs::find(&repo, &path, call.name)? else { return Ok(true) };
     let checkout = Checkout { path, admin_dir: repo.admin_dir() };
@@ -60,7 +60,7 @@ pub fn run(call: &Call) -> Result<bool> {
     Ok(true)
 }
 
-impl Call<'_> {
+impl HookInvocation<'_> {
     fn message(&self) -> Option<&Path> {
         self.arguments.first().filter(|_| self.name.ends_with("commit-msg")).map(Path::new)
     }
@@ -69,8 +69,8 @@ impl Call<'_> {
 fn run_theirs(
     workspace: &Workspace,
     checkout: &Checkout,
-    hook: &Hook,
-    call: &Call,
+    hook: &TheirHook,
+    call: &HookInvocation,
     input: &[u8],
 ) -> Result<bool> {
     process::end_with_parent()?;

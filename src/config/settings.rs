@@ -28,7 +28,7 @@ pub struct Settings {
     pub jobs: Option<usize>,
     pub budget: Option<f64>,
     pub wrapper: Option<String>,
-    pub sandbox: sandbox::Settings,
+    pub sandbox: sandbox::SandboxSettings,
     pub notify: Option<String>,
     pub providers: BTreeMap<String, ProviderSettings>,
     pub prices: BTreeMap<String, Price>,
@@ -111,13 +111,13 @@ impl Settings {
 fn sandbox_settings(
     config: &Config,
     environment: &dyn Fn(&str) -> Option<OsString>,
-) -> Result<sandbox::Settings> {
+) -> Result<sandbox::SandboxSettings> {
     let path = |text: &str| match (Path::new(text).strip_prefix("~"), environment("HOME")) {
         (Ok(below), Some(home)) => Ok(Path::new(&home).join(below)),
         _ if text.starts_with('/') => Ok(PathBuf::from(text)),
         _ => Err(bad_input!("{text:?} is not a path that starts with / or ~/")),
     };
-    Ok(sandbox::Settings {
+    Ok(sandbox::SandboxSettings {
         enabled: config.read("okstra.sandbox.enabled", parse_switch)?.unwrap_or(true),
         allow_write: config.read_all("okstra.sandbox.allowwrite", path)?,
         allow_read: config.read_all("okstra.sandbox.allowread", path)?,
@@ -125,7 +125,7 @@ fn sandbox_settings(
     })
 }
 
-/// Where worktrees and the memory book live.
+/// Where worktrees and the memory live.
 pub fn home() -> Result<PathBuf> {
     home_in(&|name| std::env::var_os(name))
 }

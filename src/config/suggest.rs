@@ -19,7 +19,7 @@ pub struct Suggestions {
 }
 
 pub fn for_checkout(root: &Path) -> Suggestions {
-    let mut survey = Survey { root, found: Suggestions::default() };
+    let mut survey = Suggester { root, found: Suggestions::default() };
     survey.cargo();
     survey.node();
     survey.python();
@@ -32,12 +32,12 @@ pub fn for_checkout(root: &Path) -> Suggestions {
     }
 }
 
-struct Survey<'a> {
+struct Suggester<'a> {
     root: &'a Path,
     found: Suggestions,
 }
 
-impl Survey<'_> {
+impl Suggester<'_> {
     fn has(&self, name: &str) -> bool {
         self.root.join(name).exists()
     }

@@ -13,7 +13,7 @@ use crate::model::record::ledger::events;
 use crate::model::record::{BriefSet, Event};
 use crate::model::task::Task;
 use crate::model::text::shell_path;
-use crate::store::Change;
+use crate::store::Addition;
 use crate::store::local::Local;
 use crate::sys::git::merge_text;
 
@@ -41,7 +41,7 @@ impl Table<'_> {
             let (mut events, edition) = match (choice, link.state(Some(&newest))) {
                 (_, LinkState::Current)
                 | (Choice::Keep, LinkState::Kept)
-                | (Choice::Adopt, LinkState::AmendmentPending) => return Ok(Change::default()),
+                | (Choice::Adopt, LinkState::AmendmentPending) => return Ok(Addition::default()),
                 (Choice::Keep, _) => {
                     let kept = Step::Kept { revision: newest.digest.clone() }.event(Some(channel));
                     let events = [restored(task, &link), vec![kept]].concat();
@@ -69,7 +69,7 @@ impl Table<'_> {
                 );
                 events.push(Event::RevisionRequested { text, channel });
             }
-            Ok(Change { events, files: vec![text.bytes] })
+            Ok(Addition { events, files: vec![text.bytes] })
         })?;
         Ok(())
     }

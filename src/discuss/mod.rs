@@ -14,7 +14,7 @@ use crate::commands::decide::decider::Decider;
 use crate::error::{Explain, Result, bad_input};
 use crate::model::discussion::{DEFAULT_PARTICIPANTS, Discussion, MAX_PARTICIPANTS};
 use crate::model::record::discussion::{Content, Kind, Step};
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 use crate::model::roster::worker::Worker;
 use crate::model::task::Task;
 use crate::workspace::Workspace;
@@ -30,7 +30,7 @@ pub struct Table<'a> {
 /// Who would take part: those named, or as many as `count` from the roster, in turn.
 pub fn participants(
     workspace: &Workspace,
-    setup: Setup,
+    setup: RunChoices,
     named: Option<Vec<Worker>>,
     count: Option<usize>,
 ) -> Result<Vec<Worker>> {
@@ -40,7 +40,7 @@ pub fn participants(
             "a discussion has 1 to {MAX_PARTICIPANTS} participants, not {count}"
         ));
     }
-    let setup = Setup { workers: named.or(setup.workers), ..setup };
+    let setup = RunChoices { workers: named.or(setup.workers), ..setup };
     let seats = roster(&setup, &workspace.settings)?.seats(count)?;
     Ok(seats.into_iter().take(count).map(|seat| seat.worker).collect())
 }

@@ -6,8 +6,8 @@ use crate::model::discussion::{Completion, Discussion, Revision};
 use crate::model::id::{Digest, TaskName};
 use crate::model::record::discussion::{Edition, Registration, Step};
 use crate::model::text::excerpt;
-use crate::store::Change;
-use crate::store::memory::{About, Book};
+use crate::store::Addition;
+use crate::store::memory::{About, Memory};
 use crate::workspace::Workspace;
 
 pub fn revision(workspace: &Workspace, task: &TaskName, edition: &Edition) -> Result<Revision> {
@@ -28,11 +28,11 @@ impl Table<'_> {
             bytes.push(b'\n');
             let edition = Edition { number: revision.number, digest: Digest::of(&bytes) };
             if discussion.editions.last().is_some_and(|(last, _)| *last == edition) {
-                return Ok(Change::default());
+                return Ok(Addition::default());
             }
             Discussion::open(task)?;
             let published = Step::Published(edition).event(Some(self.decider.channel()));
-            Ok(Change { events: vec![published], files: vec![bytes] })
+            Ok(Addition { events: vec![published], files: vec![bytes] })
         })?;
         let edition = self.discussion()?.edition(&self.task, None)?.clone();
         let registration = self.remember(&edition, None);
@@ -70,8 +70,8 @@ impl Table<'_> {
             source_key: Some(format!("{}@{}", revision.discussion, edition.digest.short())),
             ..About::default()
         };
-        let book = Book::at(&self.workspace.settings.home);
-        let registration = match book.add(about, edited.unwrap_or(&revision.summary())) {
+        let memory = Memory::at(&self.workspace.settings.home);
+        let registration = match memory.add(about, edited.unwrap_or(&revision.summary())) {
             Ok(added) => Registration::Registered { entry: added.entry.id },
             Err(error) if error.kind() == ErrorKind::BadInput => {
                 Registration::Refused { reason: error.message() }

@@ -9,14 +9,14 @@ use crate::gate::hooks::mend_hooks;
 use crate::model::discussion::{Discussion, Gap};
 use crate::model::phase::Phase;
 use crate::model::record::discussion::Kind;
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 use crate::model::roster::worker::Worker;
 use crate::store::locks::Slot;
 use crate::sys::process::interrupt;
 
 /// How far the calls may go, and who watches them.
 #[derive(Clone, Copy)]
-pub struct Calls<'a> {
+pub struct Allowance<'a> {
     pub limits: Limits,
     pub observer: Observer<'a>,
 }
@@ -29,7 +29,7 @@ pub enum Recovery {
 
 impl Table<'_> {
     /// Runs a cycle, unless the last one had the same input. Returns whether it did.
-    pub fn research(&mut self, calls: Calls) -> Result<bool> {
+    pub fn research(&mut self, calls: Allowance) -> Result<bool> {
         let discussion = self.with_subject()?;
         let head = self.workspace.head(&self.task)?;
         let is_due = discussion.failure.is_some()
@@ -40,14 +40,14 @@ impl Table<'_> {
     }
 
     /// Puts a question to all, as part of a cycle, so that their answers are cross-verified.
-    pub fn ask(&mut self, text: &str, calls: Calls) -> Result<bool> {
+    pub fn ask(&mut self, text: &str, calls: Allowance) -> Result<bool> {
         self.with_subject()?;
         self.add(Kind::Inquiry { to: None }, text)?;
         self.research(calls)
     }
 
     /// Puts a question to one participant. Returns the id of the item that holds the reply.
-    pub fn address(&mut self, name: &str, text: &str, calls: Calls) -> Result<String> {
+    pub fn address(&mut self, name: &str, text: &str, calls: Allowance) -> Result<String> {
         let discussion = self.with_subject()?;
         let to = Some(discussion.seat(name)?.name);
         // A reply that went well must not hide a cycle that failed.
@@ -66,7 +66,7 @@ impl Table<'_> {
         &mut self,
         recovery: &Recovery,
         name: Option<&str>,
-        calls: Calls,
+        calls: Allowance,
     ) -> Result<bool> {
         let discussion = self.discussion()?;
         let Some(failure) = &discussion.failure else { return Ok(false) };
@@ -107,7 +107,7 @@ impl Table<'_> {
     }
 
     /// Gets the replies that are owed, and then runs a cycle if that is asked for.
-    fn consult(&mut self, calls: Calls, cycle: bool) -> Result<()> {
+    fn consult(&mut self, calls: Allowance, cycle: bool) -> Result<()> {
         let (workspace, discussion) = (self.workspace, self.discussion()?);
         let unreplied = discussion.unreplied();
         if unreplied.is_empty() && !cycle {
@@ -118,7 +118,7 @@ impl Table<'_> {
         for worker in &workers {
             Provider::named(&worker.provider, &workspace.settings)?.require_installed()?;
         }
-        let setup = Setup { workers: Some(workers.clone()), ..self.task.setup() };
+        let setup = RunChoices { workers: Some(workers.clone()), ..self.task.setup() };
         let mut roster = roster(&setup, &workspace.settings)?;
         // The writer is a participant too, so that replacing one who fails is enough.
         let takes_part =

@@ -14,7 +14,7 @@ use crate::model::scope::Scope;
 use crate::model::verdict::check::{Check, CheckResult, CheckStatus, DB_TEST};
 
 /// What a result has to be compared with.
-enum Origin<'a> {
+enum Yardstick<'a> {
     Stage,
     Regression(&'a Regression),
     Project,
@@ -26,11 +26,11 @@ enum Origin<'a> {
 pub fn check(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Vec<CheckResult>> {
     let (task, tree) = (&run.task, run.session.workspace.repo.tree_of(&change.head)?);
     let due = due(change)?;
-    let excuse = |(check, origin): &(Check, Origin)| match origin {
+    let excuse = |(check, origin): &(Check, Yardstick)| match origin {
         _ if task.is_check_waived(&check.label) || task.is_check_waived(&check.command) => {
             Some(CheckStatus::Waived)
         }
-        Origin::Nowhere => Some(CheckStatus::Missing),
+        Yardstick::Nowhere => Some(CheckStatus::Missing),
         _ => None,
     };
     let to_run = due.iter().filter(|it| excuse(it).is_none());
@@ -47,7 +47,7 @@ pub fn check(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Vec<Che
     };
     try_failures_again(run, change, &checks, &mut ran)?;
     try_failures_at_base(run, change, (&checks, &origins), &mut ran)?;
-    let result_of = |entry @ (check, origin): &(Check, Origin)| {
+    let result_of = |entry @ (check, origin): &(Check, Yardstick)| {
         let found = ran.iter().find(|result| result.command == check.command);
         let (Some(found), None) = (found, excuse(entry)) else {
             return Ok(check.unrun(&tree, excuse(entry).unwrap_or(CheckStatus::Missing)));
@@ -55,7 +55,7 @@ pub fn check(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Vec<Che
         let result =
             CheckResult { label: check.label.clone(), external: check.external, ..found.clone() };
         match origin {
-            Origin::Regression(test) if result.passed() && !change.is_final => {
+            Yardstick::Regression(test) if result.passed() && !change.is_final => {
                 try_without_fix(run, change, (check, test), result)
             }
             _ => Ok(result),
@@ -107,10 +107,10 @@ fn has_failed(result: &CheckResult) -> bool {
 fn try_failures_at_base(
     run: &Run,
     change: &Change,
-    (checks, origins): (&[Check], &[&Origin]),
+    (checks, origins): (&[Check], &[&Yardstick]),
     results: &mut [CheckResult],
 ) -> Result<()> {
-    let projects = origins.iter().positions(|it| matches!(it, Origin::Project)).collect_vec();
+    let projects = origins.iter().positions(|it| matches!(it, Yardstick::Project)).collect_vec();
     let Some(last) = projects.iter().rposition(|&index| has_failed(&results[index])) else {
         return Ok(());
     };
@@ -162,17 +162,17 @@ fn untouched_base(run: &Run, change: &Change) -> Result<ObjectId> {
     Ok(fork.filter(|_| !change.is_final).unwrap_or(change.base.clone()))
 }
 
-fn due<'c>(change: &'c Change) -> Result<Vec<(Check, Origin<'c>)>> {
+fn due<'c>(change: &'c Change) -> Result<Vec<(Check, Yardstick<'c>)>> {
     let touches = |patterns: &[String]| -> Result<bool> {
         let filter = Scope::filter(patterns)?;
         Ok(change.paths.iter().any(|path| filter.contains(path)))
     };
     let mut due = Vec::new();
     for (number, stage) in change.stages() {
-        due.extend(stage.checks.iter().map(|command| (Check::plain(command), Origin::Stage)));
+        due.extend(stage.checks.iter().map(|command| (Check::plain(command), Yardstick::Stage)));
         if let Some(test) = &stage.regression {
             let label = regression_label(number, change.plan.stages.len());
-            due.push((Check { label, ..Check::plain(&test.command) }, Origin::Regression(test)));
+            due.push((Check { label, ..Check::plain(&test.command) }, Yardstick::Regression(test)));
         }
     }
     let commands = &change.terms.commands;
@@ -182,13 +182,13 @@ fn due<'c>(change: &'c Change) -> Result<Vec<(Check, Origin<'c>)>> {
         let applies = (change.is_final || !check.final_only)
             && if check.paths.is_empty() { !is_db_test } else { touches(&check.paths)? };
         if is_db_test && database {
-            due.push((Check { external: false, ..check.clone() }, Origin::Project));
+            due.push((Check { external: false, ..check.clone() }, Yardstick::Project));
         } else if applies {
-            due.push((check.clone(), Origin::Project));
+            due.push((check.clone(), Yardstick::Project));
         }
     }
     if database && !commands.checks.iter().any(|check| check.label == DB_TEST) {
-        due.push((Check { label: DB_TEST.to_owned(), ..Check::default() }, Origin::Nowhere));
+        due.push((Check { label: DB_TEST.to_owned(), ..Check::default() }, Yardstick::Nowhere));
     }
     let same = |(check, _): &(Check, _)| (check.label.clone(), check.command.clone());
     Ok(due.into_iter().unique_by(same).collect())

@@ -19,7 +19,7 @@ use crate::store::locks::Lock;
 use crate::sys::process::Ending;
 use crate::sys::process::shell::Shell;
 use crate::sys::sandbox::{Denial, Runner};
-use crate::worktree::{Maker, Place, Worktree};
+use crate::worktree::{Maker, Workplace, Worktree};
 
 /// Commands take turns across the clone. Unless a method says otherwise, the caller holds the turn.
 #[derive(Clone, Copy)]
@@ -112,7 +112,7 @@ impl Commands<'_> {
         let new = |now: Vec<PathBuf>, earlier: &[PathBuf]| {
             now.into_iter().filter(|path| !earlier.contains(path)).collect_vec()
         };
-        self.worktree.note_byproducts(&new(after.untracked, &before.untracked))?;
+        self.worktree.record_byproducts(&new(after.untracked, &before.untracked))?;
         let rewritten = new(after.tracked, &before.tracked);
         let moved = self.worktree.head()? != head;
         if rewritten.is_empty() && !moved {
@@ -147,7 +147,7 @@ pub fn setup_commands(task: &Task) -> Result<Vec<&String>> {
 /// The one place that starts an approved command, and so the one that asks if it still is.
 pub fn execute(
     run: &Run,
-    place: &Place,
+    place: &Workplace,
     purpose: Purpose,
     check: &Check,
     tree: &ObjectId,

@@ -9,7 +9,7 @@ use crate::error::{Explain, Result, refused};
 use crate::model::gate::{self, Known, Lookup, Push, RefLine, Refusal, TaskBranch, Tasks};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::task::Task;
-use crate::store::{Book, KEEP, Store, TASKS};
+use crate::store::{Chain, KEEP, Store, TASKS};
 use crate::sys::git::{Repo, Signers};
 
 /// `lines` is what git gives the hook on stdin.
@@ -42,7 +42,7 @@ pub fn pre_receive(lines: &[u8]) -> Result<()> {
     let (mut incoming, mut faults) = (HashMap::new(), Vec::new());
     for line in gate::parse_pre_receive(lines)? {
         match admit(&store, &line) {
-            Ok(book) => incoming.extend(book.zip(line.new)),
+            Ok(chain) => incoming.extend(chain.zip(line.new)),
             Err(error) => faults.push(format!("{}: {error:#}", line.destination)),
         }
     }
@@ -54,12 +54,12 @@ pub fn pre_receive(lines: &[u8]) -> Result<()> {
     gate::require_open(&refusals(&repo, &store.receiving(incoming), &repo.incoming_push(lines)?)?)
 }
 
-/// Lets records be added and nothing else. Returns the book that `line` moves, if any.
-fn admit(store: &Store, line: &RefLine) -> Result<Option<Book>> {
-    let (name, book) = (&line.destination, Book::at(&line.destination));
-    match (&book, &line.new) {
+/// Lets records be added and nothing else. Returns the chain that `line` moves, if any.
+fn admit(store: &Store, line: &RefLine) -> Result<Option<Chain>> {
+    let (name, chain) = (&line.destination, Chain::at(&line.destination));
+    match (&chain, &line.new) {
         (Some(_), None) => Err(refused!("records are never removed")),
-        (Some(book), Some(new)) => store.check_move(book, line.old.as_ref(), new),
+        (Some(chain), Some(new)) => store.check_move(chain, line.old.as_ref(), new),
         // Such a ref could stand in the way of a task's, as `fix` does for `fix/x`.
         (None, Some(_))
             if [TASKS, "refs/okstra/waivers/"].iter().any(|at| name.starts_with(at)) =>
@@ -73,7 +73,7 @@ fn admit(store: &Store, line: &RefLine) -> Result<Option<Book>> {
         }
         (None, _) => Ok(()),
     }
-    .map(|()| book)
+    .map(|()| chain)
 }
 
 /// A task's records choose its target branch, so the signers of the branch that is really

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::lenient::Document;
 use crate::error::Result;
 use crate::model::plan::Plan;
-use crate::model::plan::rules::Problem;
+use crate::model::plan::rules::Violation;
 
 const MAX_LISTED: usize = 50;
 
@@ -15,9 +15,9 @@ pub fn parse(text: &str, origin: &str) -> Result<Plan> {
 }
 
 /// The problems of the plan in `document`, each after its line.
-pub fn with_lines(document: &Document, problems: &[Problem]) -> Vec<String> {
+pub fn with_lines(document: &Document, problems: &[Violation]) -> Vec<String> {
     let (listed, rest) = problems.split_at(problems.len().min(MAX_LISTED));
-    let listed = listed.iter().map(|Problem { at, text }| {
+    let listed = listed.iter().map(|Violation { at, text }| {
         format!("line {}: {text}", document.line_of(&at.split('/').collect::<Vec<_>>()))
     });
     listed.chain((!rest.is_empty()).then(|| format!("and {} more", rest.len()))).collect()

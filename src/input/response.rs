@@ -7,7 +7,9 @@ use itertools::Itertools;
 use super::lenient::{fault_at, fenced, unix_text};
 use crate::error::{Result, bad_input};
 use crate::model::question::question_id;
-use crate::model::question::response::{Answer, Approval, Direction, Response, SavedFrom};
+use crate::model::question::response::{
+    GivenAnswer, GivenApproval, GivenDirection, Response, SavedFrom,
+};
 use crate::model::text::{excerpt, fold, nearest};
 
 const SAVED_FROM: &str = "SAVED FROM";
@@ -15,10 +17,10 @@ const DIRECTION: &str = "DIRECTION SELECTION";
 const APPROVAL: &str = "APPROVAL";
 
 /// A line's number, and what is wrong there.
-type Fault = (usize, String);
+type BadLine = (usize, String);
 
 pub fn parse(text: &str, origin: &str) -> Result<Response> {
-    let at_line = |(line, cause): Fault| fault_at(origin, line, cause);
+    let at_line = |(line, cause): BadLine| fault_at(origin, line, cause);
     let text = console::strip_ansi_codes(&unix_text(text)).replace('\u{a0}', " ");
     // What a chat says around a fence is no part of the last value in it.
     let names = |text: &str| text.lines().filter_map(block_name).count();
@@ -50,7 +52,7 @@ struct Field<'a> {
     lines: Vec<(&'a str, bool)>,
 }
 
-fn blocks(text: &str) -> Result<Vec<Block<'_>>, Fault> {
+fn blocks(text: &str) -> Result<Vec<Block<'_>>, BadLine> {
     let mut blocks: Vec<Block> = Vec::new();
     let mut seen = HashMap::new();
     for (line, text) in (1..).zip(text.lines()) {
@@ -161,7 +163,7 @@ impl<'a> Block<'a> {
         (field.lines[start..end].iter().map(|(text, _)| text).join("\n"), field.line)
     }
 
-    fn digest(&self) -> Result<String, Fault> {
+    fn digest(&self) -> Result<String, BadLine> {
         let (digest, line) = self.text("Digest");
         let digest = digest.trim_matches('`').to_ascii_lowercase();
         if digest.is_empty() || !digest.bytes().all(|digit| digit.is_ascii_hexdigit()) {
@@ -173,7 +175,7 @@ impl<'a> Block<'a> {
         Ok(digest)
     }
 
-    fn add_to(&self, response: &mut Response) -> Result<(), Fault> {
+    fn add_to(&self, response: &mut Response) -> Result<(), BadLine> {
         match self.name.as_str() {
             SAVED_FROM => {
                 let bare = |name| self.text(name).0.replace('`', "").to_lowercase();
@@ -188,7 +190,7 @@ impl<'a> Block<'a> {
                 let (rank, line) = self.text("Direction");
                 let rank = rank.parse().ok().filter(|rank| *rank > 0);
                 let rank = rank.ok_or((line, "`Direction` must be a number, from 1".to_owned()))?;
-                response.direction = Some(Direction { digest: self.digest()?, rank });
+                response.direction = Some(GivenDirection { digest: self.digest()?, rank });
             }
             APPROVAL => {
                 let (approved, line) = self.text("Approved");
@@ -198,14 +200,14 @@ impl<'a> Block<'a> {
                     _ if line == self.line => {}
                     _ => return Err((line, "`Approved` must be yes or no".to_owned())),
                 }
-                response.approval = Some(Approval { digest: self.digest()? });
+                response.approval = Some(GivenApproval { digest: self.digest()? });
             }
             _ => response.answers.extend(self.answer()?),
         }
         Ok(())
     }
 
-    fn answer(&self) -> Result<Option<Answer>, Fault> {
+    fn answer(&self) -> Result<Option<GivenAnswer>, BadLine> {
         let (disposition, line) = self.text("Disposition");
         let reframe = match fold(&disposition).as_str() {
             "reframe" => true,
@@ -215,7 +217,7 @@ impl<'a> Block<'a> {
         let (value, line) = self.text("Value");
         let rationale = Some(self.text("Rationale").0).filter(|text| !text.trim().is_empty());
         if !value.trim().is_empty() {
-            Ok(Some(Answer { id: self.name.clone(), reframe, value, rationale }))
+            Ok(Some(GivenAnswer { id: self.name.clone(), reframe, value, rationale }))
         } else if reframe || rationale.is_some() {
             Err((line, format!("{} has no `Value`", self.name)))
         } else {
@@ -242,8 +244,8 @@ mod tests {
             (answers.len(), answers[1].id.as_str(), answers[1].reframe),
             (2, "CA-002", true)
         );
-        assert_eq!(direction, Some(Direction { digest: "beef".into(), rank: 2 }));
-        assert_eq!(approval, Some(Approval { digest: "cafe".into() }));
+        assert_eq!(direction, Some(GivenDirection { digest: "beef".into(), rank: 2 }));
+        assert_eq!(approval, Some(GivenApproval { digest: "cafe".into() }));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Trust;
-use super::{Book, Store, TASKS};
+use super::{Chain, Store, TASKS};
 use crate::error::Result;
 use crate::model::gate::TaskBranch;
 use crate::model::id::{Digest, ObjectId, TaskName};
@@ -78,9 +78,9 @@ impl Store {
     /// The tasks that have this id, in whichever group. No other task's ref is read.
     pub fn tasks_with_id(&self, id: &str) -> Result<Vec<TaskName>> {
         let found = self.repo.references_matching(&format!("{TASKS}*/{id}"))?.into_iter();
-        let named = |(reference, _): (String, _)| match Book::at(&reference)? {
-            Book::Task(name) => Some(name),
-            Book::Waivers => None,
+        let named = |(reference, _): (String, _)| match Chain::at(&reference)? {
+            Chain::Task(name) => Some(name),
+            Chain::Waivers => None,
         };
         Ok(found.filter_map(named).collect())
     }

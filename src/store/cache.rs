@@ -24,7 +24,7 @@ static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct Table {
+pub struct CachedRows {
     /// What its writer said of the table as a whole.
     pub stamp: Option<Digest>,
     text: String,
@@ -50,13 +50,15 @@ impl Store {
     }
 
     /// Empty if it is missing, cut short, or another binary's.
-    pub fn cached(&self, name: &str) -> Table {
-        let Some(build) = BUILD.as_deref() else { return Table::default() };
+    pub fn cached(&self, name: &str) -> CachedRows {
+        let Some(build) = BUILD.as_deref() else { return CachedRows::default() };
         let text = fs::read_to_string(self.local.path("cache").join(name)).unwrap_or_default();
         let (header, rows) = text.split_once('\n').unwrap_or_default();
         match serde_json::from_str::<(&str, usize, Option<Digest>)>(header) {
-            Ok((by, length, stamp)) if by == build && length == rows.len() => Table { stamp, text },
-            _ => Table::default(),
+            Ok((by, length, stamp)) if by == build && length == rows.len() => {
+                CachedRows { stamp, text }
+            }
+            _ => CachedRows::default(),
         }
     }
 
@@ -77,7 +79,7 @@ impl Store {
     }
 }
 
-impl Table {
+impl CachedRows {
     pub fn rows<T: DeserializeOwned>(&self) -> impl Iterator<Item = T> {
         self.text.lines().skip(1).filter_map(|line| serde_json::from_str(line).ok())
     }

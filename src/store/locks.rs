@@ -38,7 +38,7 @@ pub struct Lock {
 
 /// The live locks of one task.
 #[derive(Debug, Default)]
-pub struct Activity {
+pub struct LiveLocks {
     pub owner: Option<String>,
     pub stages: BTreeSet<StageNumber>,
     pub processes: BTreeSet<u32>,
@@ -74,8 +74,8 @@ impl Store {
         entries(&root).flat_map(entries).filter_map(name).collect()
     }
 
-    pub fn activity(&self, task: &TaskName) -> Activity {
-        let mut activity = Activity::default();
+    pub fn activity(&self, task: &TaskName) -> LiveLocks {
+        let mut activity = LiveLocks::default();
         for entry in fs::read_dir(self.local.path(folder_of(task))).into_iter().flatten().flatten()
         {
             if !files::is_locked(&entry.path()) {

@@ -2,7 +2,7 @@
 
 use git2::Oid;
 
-use super::book::Book;
+use super::chain::Chain;
 use super::contents::Contents;
 use super::{KEEP, Store};
 use crate::error::{Result, bail};
@@ -13,7 +13,7 @@ use crate::model::record::ledger::{Ledger, events};
 use crate::sys::git::object_id;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Merged {
+pub enum Union {
     /// With the number of records that were new here.
     Taken(usize),
     /// Two different tasks have this name. Nothing was changed.
@@ -21,52 +21,52 @@ pub enum Merged {
 }
 
 impl Store {
-    /// Moves `book` to a commit that has `theirs` in its history and the files of both.
-    pub fn merge(&self, book: &Book, theirs: &ObjectId) -> Result<Merged> {
+    /// Moves `chain` to a commit that has `theirs` in its history and the files of both.
+    pub fn merge(&self, chain: &Chain, theirs: &ObjectId) -> Result<Union> {
         let _turn = self.lock_refs()?;
         loop {
-            let ours = self.book_tip(book)?;
+            let ours = self.chain_tip(chain)?;
             if let Some(ours) = &ours
                 && self.repo.reaches(ours, theirs).unwrap_or(false)
             {
-                return Ok(Merged::Taken(0));
+                return Ok(Union::Taken(0));
             }
-            let (incoming, ledger) = self.validate(book, theirs)?;
+            let (incoming, ledger) = self.validate(chain, theirs)?;
             let (mut here, mut new) = (Contents::default(), theirs.clone());
             if let Some(ours) = &ours {
                 let known;
-                (here, known) = self.validate(book, ours)?;
+                (here, known) = self.validate(chain, ours)?;
                 if creation(&known) != creation(&ledger) {
-                    return Ok(Merged::Namesake);
+                    return Ok(Union::Namesake);
                 }
                 if !incoming.includes(&here) {
                     let files = here.files.iter().chain(&incoming.files);
                     new = self.commit_union(&[ours, theirs], files, "Merge records")?;
-                    self.validate(book, &new)?;
+                    self.validate(chain, &new)?;
                 }
             }
-            self.keep_commits(book, &ledger)?;
-            if self.swap(&book.reference(), ours.as_ref(), &new)? {
-                return Ok(Merged::Taken(incoming.records_beyond(&here)));
+            self.keep_commits(chain, &ledger)?;
+            if self.swap(&chain.reference(), ours.as_ref(), &new)? {
+                return Ok(Union::Taken(incoming.records_beyond(&here)));
             }
         }
     }
 
     /// Puts `theirs` in the place of our task of that name. Returns the ref that keeps ours.
     pub fn replace(&self, name: &TaskName, theirs: &ObjectId) -> Result<String> {
-        let (_turn, book) = (self.lock_refs()?, Book::Task(name.clone()));
-        let (ours, (_, ledger)) = (self.existing_tip(name)?, self.validate(&book, theirs)?);
+        let (_turn, chain) = (self.lock_refs()?, Chain::Task(name.clone()));
+        let (ours, (_, ledger)) = (self.existing_tip(name)?, self.validate(&chain, theirs)?);
         let saved = saved_ref(name, &format!("records-{}", ours.short()));
         self.pin(&saved, &ours)?;
-        self.keep_commits(&book, &ledger)?;
-        self.pin(&book.reference(), theirs).map(|()| saved)
+        self.keep_commits(&chain, &ledger)?;
+        self.pin(&chain.reference(), theirs).map(|()| saved)
     }
 
-    /// Moves `book` to a commit with every sound file that it or `others` ever held. The damaged
+    /// Moves `chain` to a commit with every sound file that it or `others` ever held. The damaged
     /// commits stay in its history.
-    pub fn salvage(&self, book: &Book, others: &[ObjectId]) -> Result<()> {
+    pub fn salvage(&self, chain: &Chain, others: &[ObjectId]) -> Result<()> {
         let _turn = self.lock_refs()?;
-        let ours = self.book_tip(book)?;
+        let ours = self.chain_tip(chain)?;
         let mut tips: Vec<_> =
             ours.iter().chain(others).filter(|tip| self.repo.has_commit(tip)).collect();
         tips.dedup();
@@ -77,11 +77,11 @@ impl Store {
                 all.files.extend(self.contents(&commit).unwrap_or_default().files);
             }
         }
-        let all = self.salvageable(book, all);
+        let all = self.salvageable(chain, all);
         let new = self.commit_union(&tips, all.files.iter(), "Keep the sound records")?;
-        self.validate(book, &new)?;
-        if !self.swap(&book.reference(), ours.as_ref(), &new)? {
-            bail!("{book} was just changed by another process");
+        self.validate(chain, &new)?;
+        if !self.swap(&chain.reference(), ours.as_ref(), &new)? {
+            bail!("{chain} was just changed by another process");
         }
         Ok(())
     }
@@ -105,8 +105,8 @@ impl Store {
     }
 
     /// The keep ref of each commit that `ledger` names. A waived commit of no task needs none.
-    pub fn keep_refs(book: &Book, ledger: &Ledger) -> Vec<(String, ObjectId)> {
-        let Book::Task(name) = book else { return Vec::new() };
+    pub fn keep_refs(chain: &Chain, ledger: &Ledger) -> Vec<(String, ObjectId)> {
+        let Chain::Task(name) = chain else { return Vec::new() };
         let commits = ledger.entries().iter().flat_map(|entry| entry.record.event.commits());
         let mut refs: Vec<_> =
             commits.map(|commit| (keep_ref(name, commit), commit.clone())).collect();
@@ -115,8 +115,8 @@ impl Store {
         refs
     }
 
-    fn keep_commits(&self, book: &Book, ledger: &Ledger) -> Result<()> {
-        let refs = Self::keep_refs(book, ledger);
+    fn keep_commits(&self, chain: &Chain, ledger: &Ledger) -> Result<()> {
+        let refs = Self::keep_refs(chain, ledger);
         let mut present = refs.iter().filter(|(_, commit)| self.repo.has_commit(commit));
         present.try_for_each(|(name, commit)| self.pin(name, commit))
     }

@@ -1,8 +1,8 @@
 //! Records in git refs, and the local state beside them. `docs/store.md` has the format.
 
-mod book;
 mod branches;
 mod cache;
+mod chain;
 mod contents;
 pub mod journal;
 pub mod local;
@@ -24,12 +24,12 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-pub use self::book::Book;
 pub use self::cache::Trust;
+pub use self::chain::Chain;
 use self::contents::{FILES, RECORDS, path_of, signature_path};
 use self::local::Local;
-pub use self::merge::Merged;
-pub use self::tracking::Published;
+pub use self::merge::Union;
+pub use self::tracking::RemoteRefs;
 use crate::error::{Context, Explain, Result, bad_input, bail};
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::ledger::{Entry, Ledger};
@@ -50,24 +50,24 @@ pub struct Store {
     /// By target branch.
     signers: Mutex<HashMap<Option<String>, Option<Arc<Signers>>>>,
     /// On a server: the tips that the push being received would set.
-    incoming: HashMap<Book, ObjectId>,
+    incoming: HashMap<Chain, ObjectId>,
 }
 
 /// What one commit adds to a task: all of it is stored, or none.
 #[derive(Debug, Default)]
-pub struct Change {
+pub struct Addition {
     pub events: Vec<Event>,
     /// Briefs and reports, which the events name by digest.
     pub files: Vec<Vec<u8>>,
 }
 
-impl From<Event> for Change {
+impl From<Event> for Addition {
     fn from(event: Event) -> Self {
         vec![event].into()
     }
 }
 
-impl From<Vec<Event>> for Change {
+impl From<Vec<Event>> for Addition {
     fn from(events: Vec<Event>) -> Self {
         Self { events, files: Vec::new() }
     }
@@ -87,29 +87,29 @@ impl Store {
 
     /// The store as it would be after a push that sets these tips.
     #[must_use]
-    pub fn receiving(self, incoming: HashMap<Book, ObjectId>) -> Self {
+    pub fn receiving(self, incoming: HashMap<Chain, ObjectId>) -> Self {
         Self { incoming, ..self }
     }
 
     /// Every task and its tip, by name.
     pub fn tips(&self) -> Result<Vec<(TaskName, ObjectId)>> {
         let stored = self.repo.references(TASKS)?.into_iter();
-        let stored = stored.filter_map(|(reference, tip)| Some((Book::at(&reference)?, tip)));
-        let tips = stored.chain(self.incoming.clone()).filter_map(|(book, tip)| match book {
-            Book::Task(name) => Some((name, tip)),
-            Book::Waivers => None,
+        let stored = stored.filter_map(|(reference, tip)| Some((Chain::at(&reference)?, tip)));
+        let tips = stored.chain(self.incoming.clone()).filter_map(|(chain, tip)| match chain {
+            Chain::Task(name) => Some((name, tip)),
+            Chain::Waivers => None,
         });
         Ok(tips.collect::<BTreeMap<_, _>>().into_iter().collect())
     }
 
     pub fn tip(&self, name: &TaskName) -> Result<Option<ObjectId>> {
-        self.book_tip(&Book::Task(name.clone()))
+        self.chain_tip(&Chain::Task(name.clone()))
     }
 
-    pub fn book_tip(&self, book: &Book) -> Result<Option<ObjectId>> {
-        match self.incoming.get(book) {
+    pub fn chain_tip(&self, chain: &Chain) -> Result<Option<ObjectId>> {
+        match self.incoming.get(chain) {
             Some(tip) => Ok(Some(tip.clone())),
-            None => self.repo.reference(&book.reference()),
+            None => self.repo.reference(&chain.reference()),
         }
     }
 
@@ -136,10 +136,10 @@ impl Store {
             .with_context(|| format!("cannot read {} of {name}", digest.short()))
     }
 
-    pub fn create(&self, name: &TaskName, change: Change) -> Result<Task> {
+    pub fn create(&self, name: &TaskName, change: Addition) -> Result<Task> {
         let _turn = self.lock_refs()?;
         self.refuse_existing(name)?;
-        let tip = self.write(&Book::Task(name.clone()), None, &Ledger::default(), change, None)?;
+        let tip = self.write(&Chain::Task(name.clone()), None, &Ledger::default(), change, None)?;
         let task = self.load_at(name, &tip)?;
         if !self.swap(&task_ref(name), None, &tip)? {
             bail!("{name} was just created by another process");
@@ -156,7 +156,7 @@ impl Store {
     }
 
     /// Decides and writes against the same tip. After losing a race it decides again.
-    pub fn update<C: Into<Change>>(
+    pub fn update<C: Into<Addition>>(
         &self,
         name: &TaskName,
         mut decide: impl FnMut(&Task) -> Result<C>,
@@ -169,8 +169,8 @@ impl Store {
             if change.events.is_empty() {
                 return Ok(task);
             }
-            let (book, signers) = (Book::Task(name.clone()), self.signers_of(&task)?);
-            let new = self.write(&book, Some(&old), &task.ledger, change, signers.as_deref())?;
+            let (chain, signers) = (Chain::Task(name.clone()), self.signers_of(&task)?);
+            let new = self.write(&chain, Some(&old), &task.ledger, change, signers.as_deref())?;
             let task = self.load_at(name, &new)?;
             if self.swap(&task_ref(name), Some(&old), &new)? {
                 return Ok(task);
@@ -187,17 +187,17 @@ impl Store {
     /// that the ref never holds what a later command could not open.
     fn write(
         &self,
-        book: &Book,
+        chain: &Chain,
         tip: Option<&ObjectId>,
         ledger: &Ledger,
-        mut change: Change,
+        mut change: Addition,
         signers: Option<&Signers>,
     ) -> Result<ObjectId> {
         redact::redact(&mut change, ledger)?;
-        let (task, mut seen) = (book.owner(), ledger.heads());
+        let (task, mut seen) = (chain.owner(), ledger.heads());
         let mut files = Vec::new();
         for event in change.events {
-            for commit in event.commits().into_iter().filter(|_| *book != Book::Waivers) {
+            for commit in event.commits().into_iter().filter(|_| *chain != Chain::Waivers) {
                 self.pin(&merge::keep_ref(&task, commit), commit)?;
             }
             let (at, by, clone) =

@@ -4,14 +4,14 @@
 
 use serde_json::Value;
 
-use super::Change;
+use super::Addition;
 use crate::error::Result;
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::Event;
 use crate::model::record::ledger::Ledger;
 use crate::model::text::secret;
 
-pub(super) fn redact(change: &mut Change, ledger: &Ledger) -> Result<()> {
+pub(super) fn redact(change: &mut Addition, ledger: &Ledger) -> Result<()> {
     for event in &mut change.events {
         if !matches!(event, Event::RunFinished(_) | Event::Verdict(_) | Event::HandedOff(_)) {
             continue;

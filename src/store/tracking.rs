@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Book, KEEP, NOTES, Store};
+use super::{Chain, KEEP, NOTES, Store};
 use crate::error::Result;
 use crate::model::id::{Digest, ObjectId};
 use crate::sys::git::{clear_stale_lock, lock_in_use};
@@ -13,9 +13,9 @@ const SHARED: [&str; 3] = ["tasks", "waivers", "keep"];
 
 /// One remote's refs, under their names there.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Published(BTreeMap<String, ObjectId>);
+pub struct RemoteRefs(BTreeMap<String, ObjectId>);
 
-impl Published {
+impl RemoteRefs {
     pub fn get(&self, reference: &str) -> Option<&ObjectId> {
         self.0.get(reference)
     }
@@ -25,14 +25,14 @@ impl Published {
         self.0.iter().filter(|(reference, _)| reference.starts_with(KEEP)).map(|(_, tip)| tip)
     }
 
-    pub fn books(&self) -> impl Iterator<Item = (Book, &ObjectId)> {
-        self.0.iter().filter_map(|(reference, tip)| Some((Book::at(reference)?, tip)))
+    pub fn chains(&self) -> impl Iterator<Item = (Chain, &ObjectId)> {
+        self.0.iter().filter_map(|(reference, tip)| Some((Chain::at(reference)?, tip)))
     }
 }
 
 impl Store {
     /// `remote` is a name or a URL.
-    pub fn fetch(&self, remote: &str) -> Result<Published> {
+    pub fn fetch(&self, remote: &str) -> Result<RemoteRefs> {
         let prefix = self.tracking_prefix(remote)?;
         let mut refspecs =
             SHARED.map(|kind| format!("+refs/okstra/{kind}/*:{prefix}{kind}/*")).to_vec();
@@ -54,13 +54,13 @@ impl Store {
     }
 
     /// As of the last fetch.
-    pub fn published(&self, remote: &str) -> Result<Published> {
+    pub fn published(&self, remote: &str) -> Result<RemoteRefs> {
         let prefix = self.tracking_prefix(remote)?;
         let there = |(name, tip): (String, _)| match &name[prefix.len()..] {
             "notes/okstra" => (NOTES.to_owned(), tip),
             rest => (format!("refs/okstra/{rest}"), tip),
         };
-        Ok(Published(self.repo.references(&prefix)?.into_iter().map(there).collect()))
+        Ok(RemoteRefs(self.repo.references(&prefix)?.into_iter().map(there).collect()))
     }
 
     /// A URL is no ref name, and may hold a password.

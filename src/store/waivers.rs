@@ -1,7 +1,7 @@
 //! Waivers of commits that belong to no task. They are records too, in a chain of their own.
 
 use super::Store;
-use super::book::{Book, WAIVERS, check_waivers};
+use super::chain::{Chain, WAIVERS, check_waivers};
 use crate::error::{Context, Result};
 use crate::model::id::ObjectId;
 use crate::model::record::ledger::{Ledger, events};
@@ -11,7 +11,7 @@ use crate::sys::git::Signers;
 impl Store {
     /// Those that count for the default branch's signers, and for `also`.
     pub fn waived_commits(&self, also: Option<&Signers>) -> Result<Vec<ObjectId>> {
-        let Some(tip) = self.book_tip(&Book::Waivers)? else { return Ok(Vec::new()) };
+        let Some(tip) = self.chain_tip(&Chain::Waivers)? else { return Ok(Vec::new()) };
         Ok(standing(&self.under(also, &tip, self.waivers_at(&tip)?)?))
     }
 
@@ -19,14 +19,14 @@ impl Store {
     pub fn decide_on_commit(&self, commit: &ObjectId, decision: &Event) -> Result<bool> {
         let _turn = self.lock_refs()?;
         loop {
-            let old = self.book_tip(&Book::Waivers)?;
+            let old = self.chain_tip(&Chain::Waivers)?;
             let ledger = old.as_ref().map_or(Ok(Ledger::default()), |tip| self.waivers_at(tip))?;
             if standing(&ledger).contains(commit) == matches!(decision, Event::Waived(_)) {
                 return Ok(false);
             }
             let (change, signers) = (decision.clone().into(), self.signers(None)?);
             let new =
-                self.write(&Book::Waivers, old.as_ref(), &ledger, change, signers.as_deref())?;
+                self.write(&Chain::Waivers, old.as_ref(), &ledger, change, signers.as_deref())?;
             self.waivers_at(&new)?;
             if self.swap(WAIVERS, old.as_ref(), &new)? {
                 return Ok(true);

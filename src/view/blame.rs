@@ -14,7 +14,7 @@ use crate::model::verdict::Outcome;
 /// Lines in a row that have one origin.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Span {
+pub struct LineRange {
     pub first_line: usize,
     pub last_line: usize,
     /// Of the first line.
@@ -22,12 +22,12 @@ pub struct Span {
     /// Unset for lines that are not committed.
     pub commit: Option<ObjectId>,
     #[serde(flatten)]
-    pub origin: Origin,
+    pub origin: Provenance,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Origin {
+pub struct Provenance {
     /// Unset for work of no task.
     pub task: Option<TaskName>,
     pub title: Option<String>,
@@ -50,11 +50,11 @@ pub struct Approver {
     pub digest: Digest,
 }
 
-pub fn spans(spans: &[Span], width: usize) -> String {
+pub fn spans(spans: &[LineRange], width: usize) -> String {
     spans.iter().map(|span| one(span, width)).join("\n")
 }
 
-fn one(span: &Span, width: usize) -> String {
+fn one(span: &LineRange, width: usize) -> String {
     let lines = [span.first_line, span.last_line].iter().dedup().join("-");
     let commit = span.commit.as_ref().map_or("not committed", ObjectId::short);
     let origin = &span.origin;

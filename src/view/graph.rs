@@ -17,14 +17,14 @@ pub struct Graph {
 pub struct Node {
     /// Its position in `nodes`.
     pub id: usize,
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub name: String,
     pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum NodeKind {
     Task,
     Requirement,
     Stage,
@@ -40,7 +40,7 @@ pub struct Edge {
 }
 
 impl Graph {
-    pub fn node(&mut self, kind: Kind, name: String, text: &str) -> usize {
+    pub fn node(&mut self, kind: NodeKind, name: String, text: &str) -> usize {
         let id = self.nodes.len();
         self.nodes.push(Node { id, kind, name, text: text.to_owned() });
         id
@@ -59,10 +59,10 @@ impl Graph {
         };
         let nodes = self.nodes.iter().map(|node| {
             let (open, close) = match node.kind {
-                Kind::Task => ("[[", "]]"),
-                Kind::Requirement => ("([", "])"),
-                Kind::Stage => ("[", "]"),
-                Kind::Commit => ("(", ")"),
+                NodeKind::Task => ("[[", "]]"),
+                NodeKind::Requirement => ("([", "])"),
+                NodeKind::Stage => ("[", "]"),
+                NodeKind::Commit => ("(", ")"),
             };
             format!("  n{}{open}\"{}\"{close}\n", node.id, node.label(escape, "<br>"))
         });
@@ -81,10 +81,10 @@ impl Graph {
         };
         let nodes = self.nodes.iter().map(|node| {
             let shape = match node.kind {
-                Kind::Task => "folder",
-                Kind::Requirement => "note",
-                Kind::Stage => "box",
-                Kind::Commit => "ellipse",
+                NodeKind::Task => "folder",
+                NodeKind::Requirement => "note",
+                NodeKind::Stage => "box",
+                NodeKind::Commit => "ellipse",
             };
             format!("  n{} [shape={shape}, label=\"{}\"];\n", node.id, node.label(escape, "\\n"))
         });

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::table::{self, Columns, Row, bold, dim, hanging};
 use crate::model::id::DEFAULT_GROUP;
-use crate::model::next::overview::{Gate, Overview, Place, StageOverview};
+use crate::model::next::overview::{Gate, ListedWorktree, Overview, StageOverview};
 use crate::model::next::{StageState, State};
 use crate::model::text::{excerpt, one_line, printable};
 
@@ -20,21 +20,21 @@ const STAGE_TITLE: usize = 4;
 const PATH: usize = 5;
 const TWIG: usize = 3;
 
-pub struct Screen {
+pub struct Viewport {
     pub width: usize,
     pub now: DateTime<Utc>,
     /// With a slash at its end.
     pub home: Option<String>,
 }
 
-impl Screen {
+impl Viewport {
     pub fn path(&self, path: &str) -> String {
         let below = self.home.as_ref().and_then(|home| path.strip_prefix(home));
         printable(&below.map_or(path.to_owned(), |below| format!("~/{below}")))
     }
 }
 
-pub fn tree(tasks: &[Overview], screen: &Screen) -> String {
+pub fn tree(tasks: &[Overview], screen: &Viewport) -> String {
     let header = table::header(&HEADER);
     let rows = tasks.iter().map(|task| task_row(task, screen)).collect_vec();
     let mut columns = Columns::of(rows.iter().chain([&header]), &[4, 5]);
@@ -90,7 +90,7 @@ fn twig_columns(twigs: &[Vec<Row>], room: usize) -> Columns {
     columns
 }
 
-fn task_row(task: &Overview, screen: &Screen) -> Row {
+fn task_row(task: &Overview, screen: &Viewport) -> Row {
     let name = if task.name.group() == DEFAULT_GROUP { task.name.id() } else { task.name.as_str() };
     let gate = match task.gate {
         Gate::Closed => style(task.gate).dim(),
@@ -123,7 +123,7 @@ pub fn cost(task: &Overview) -> String {
 }
 
 /// The task's branch, each stage that has a worktree or is at work, and left-over worktrees.
-fn branch_rows(task: &Overview, screen: &Screen) -> Vec<Row> {
+fn branch_rows(task: &Overview, screen: &Viewport) -> Vec<Row> {
     let place_of = |stage| task.worktrees.iter().find(|place| place.stage == stage);
     let mut rows = Vec::new();
     if task.branch.is_some() || place_of(None).is_some() {
@@ -139,7 +139,8 @@ fn branch_rows(task: &Overview, screen: &Screen) -> Vec<Row> {
             rows.push(branch_row(stage.branch.as_deref(), place, Some(stage), screen));
         }
     }
-    let left_over = |place: &&Place| place.stage.is_some_and(|number| number > task.stages.len());
+    let left_over =
+        |place: &&ListedWorktree| place.stage.is_some_and(|number| number > task.stages.len());
     let left_over = task.worktrees.iter().filter(left_over);
     rows.extend(left_over.map(|place| branch_row(None, Some(place), None, screen)));
     rows
@@ -147,9 +148,9 @@ fn branch_rows(task: &Overview, screen: &Screen) -> Vec<Row> {
 
 fn branch_row(
     branch: Option<&str>,
-    place: Option<&Place>,
+    place: Option<&ListedWorktree>,
     stage: Option<&StageOverview>,
-    screen: &Screen,
+    screen: &Viewport,
 ) -> Row {
     let branch = place.map_or(branch, |place| place.branch.as_deref().or(Some("(detached)")));
     vec![
@@ -164,7 +165,7 @@ fn branch_row(
     ]
 }
 
-pub fn changes(place: Option<&Place>) -> String {
+pub fn changes(place: Option<&ListedWorktree>) -> String {
     match place.map(|place| (place.present, place.dirty)) {
         None => style("no worktree").dim(),
         Some((false, _)) => style("folder gone").red(),
@@ -181,7 +182,7 @@ fn distance(ahead: Option<usize>, behind: Option<usize>) -> String {
 }
 
 /// What each task wants of a person, and the command for it.
-pub fn inbox(tasks: &[Overview], screen: &Screen) -> String {
+pub fn inbox(tasks: &[Overview], screen: &Viewport) -> String {
     let entry = |task: &Overview| {
         let waited = task.updated.map(|then| dim(table::age(then, screen.now)));
         let row = vec![

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::list::{Screen, changes, reason_lines};
+use super::list::{Viewport, changes, reason_lines};
 use super::table::{self, bold, dim, hanging};
 use super::terms::section;
 use crate::model::next::State;
@@ -13,7 +13,7 @@ use crate::model::text::{count, one_line, person};
 /// What [`section`] puts before each line.
 const INDENT: usize = 2;
 
-pub fn status(task: &Overview, screen: &Screen) -> String {
+pub fn status(task: &Overview, screen: &Viewport) -> String {
     let room = screen.width.saturating_sub(INDENT);
     let mut text =
         hanging(&format!("{}  ", bold(&task.name)), &one_line(&task.title), screen.width);
@@ -71,7 +71,7 @@ fn is_side_track(task: &Overview) -> bool {
     task.phase.is_some_and(Phase::is_side_track)
 }
 
-fn facts(task: &Overview, screen: &Screen) -> Vec<String> {
+fn facts(task: &Overview, screen: &Viewport) -> Vec<String> {
     let kind = task.category.zip(task.route).map(|(category, route)| match category.to_string() {
         unknown if unknown == "unknown" => format!("{route} route"),
         category => format!("{category}, {route} route"),
@@ -108,7 +108,7 @@ fn plan(plan: &PlanOverview) -> String {
     format!("{approved}{}", digest.unwrap_or_default())
 }
 
-fn stages(task: &Overview, screen: &Screen) -> Vec<String> {
+fn stages(task: &Overview, screen: &Viewport) -> Vec<String> {
     let rows = task.stages.iter().map(|stage| {
         let after = match &stage.depends_on[..] {
             [] => String::new(),

@@ -29,11 +29,11 @@ pub struct Moment {
     /// The record's type, such as `run-finished`.
     pub kind: String,
     pub text: String,
-    pub errors: Vec<Failure>,
+    pub errors: Vec<Mishap>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Failure {
+pub struct Mishap {
     pub text: String,
     /// The id under which `show` prints what is left of it.
     pub output: Option<String>,
@@ -56,12 +56,12 @@ pub fn timeline(task: &Task, clone: &str, is_running: bool) -> Vec<Moment> {
             && !(is_running && is_newest_start(task, event))
         {
             let text = "it was interrupted, and left no result".to_owned();
-            moment.errors.push(Failure { text, output: None });
+            moment.errors.push(Mishap { text, output: None });
         }
         if task.ledger.is_void(event.entry) {
             let text =
                 "it lacks the signature that the project requires, and does not count".to_owned();
-            moment.errors.push(Failure { text, output: None });
+            moment.errors.push(Mishap { text, output: None });
         }
         moment
     };
@@ -80,7 +80,7 @@ impl Moment {
         let errors = match event.value {
             Event::RunFinished(end) => failures(end),
             Event::Verdict(verdict) if verdict.result == Outcome::Blocked => {
-                verdict.assessment.problems.iter().map(Failure::of).collect()
+                verdict.assessment.problems.iter().map(Mishap::of).collect()
             }
             _ => Vec::new(),
         };
@@ -91,7 +91,7 @@ impl Moment {
     }
 }
 
-impl Failure {
+impl Mishap {
     fn of(problem: &Problem) -> Self {
         Self { text: problem.to_string(), output: problem.output().map(str::to_owned) }
     }
@@ -180,11 +180,11 @@ pub fn run_subject(phase: Phase, stage: Option<StageNumber>) -> String {
     stage.map_or(phase.short().to_owned(), |stage| format!("{}, stage {stage}", phase.short()))
 }
 
-fn failures(end: &RunEnd) -> Vec<Failure> {
+fn failures(end: &RunEnd) -> Vec<Mishap> {
     let calls = end.manifest.workers.iter();
     let failed = calls.filter(|call| call.has_failed());
     let mut failures = failed
-        .map(|call| Failure {
+        .map(|call| Mishap {
             text: format!(
                 "{} ({}): {}",
                 call.seat,
@@ -199,10 +199,10 @@ fn failures(end: &RunEnd) -> Vec<Failure> {
         let fails = |problem: &&Problem| {
             attempt.by != Hand::Person || **problem != Problem::NothingCommitted
         };
-        failures.extend(attempt.assessment.problems.iter().filter(fails).map(Failure::of));
+        failures.extend(attempt.assessment.problems.iter().filter(fails).map(Mishap::of));
     } else if failures.is_empty() && end.manifest.status != RunStatus::Completed {
         let (text, number) = (format!("it ended as {}", end.manifest.status), end.manifest.number);
-        failures.push(Failure { text, output: Some(number.to_string()) });
+        failures.push(Mishap { text, output: Some(number.to_string()) });
     }
     failures
 }
@@ -219,7 +219,7 @@ pub fn log(task: &Task, moments: &[Moment], width: usize) -> String {
         let decided = moment.channel.iter().map(|it| format!(" [{}, {it}]", person(&moment.by)));
         let text = one_line(&moment.text) + &decided.format("").to_string();
         lines.push(hanging(&format!("  {}  ", dim(at.format("%H:%M:%S"))), &text, width));
-        for Failure { text, output } in &moment.errors {
+        for Mishap { text, output } in &moment.errors {
             lines.push(hanging(&format!("{:12}{} ", "", style("✗").red()), &one_line(text), width));
             let command = |id: &String| format!("{} {}", task.command("show"), one_line(id));
             lines.extend(output.iter().map(|id| format!("{:14}{}", "", dim(command(id)))));

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::sys::files::entries;
 use crate::sys::git::stand_in::{self, Hooks};
 use crate::sys::git::{Checkout, Git};
-use crate::sys::sandbox::{Denial, Pin, Plan, Policy, Runner, Sandbox};
+use crate::sys::sandbox::{Blueprint, Denial, GitPin, Policy, Runner, Sandbox};
 
 /// The folder, in a sandbox's private one, of the git directory that `setup` or a hook sees.
 pub const STAND_IN: &str = "git";
@@ -32,7 +32,7 @@ impl Workspace {
         let worktree = worktree.map(|it| Checkout { path: directory.clone(), ..it });
         let state = self.settings.home.join("sandbox");
         remove_abandoned(&state);
-        let plan = Plan {
+        let plan = Blueprint {
             runner,
             directory,
             settings: &self.settings.sandbox,
@@ -113,13 +113,13 @@ impl Workspace {
         &self,
         checkout: &Checkout,
         meanwhile: Option<Vec<u8>>,
-        pins: &mut Vec<Pin>,
+        pins: &mut Vec<GitPin>,
     ) -> Result<()> {
         let content = match self.git_dir_of(&checkout.path) {
             Some(_) => fs::read(checkout.path.join(".git"))?,
             None => [b"gitdir: ", checkout.admin_dir.as_os_str().as_bytes(), b"\n"].concat(),
         };
-        pins.push(Pin {
+        pins.push(GitPin {
             folder: checkout.path.clone().into(),
             content: Some(OsString::from_vec(content)),
             meanwhile: meanwhile.map(OsString::from_vec),
@@ -129,7 +129,7 @@ impl Workspace {
                 Some(admin_dir) => self.pin(&Checkout { path, admin_dir }, None, pins)?,
                 // A person's own clone, which must not be deleted.
                 None if path.join(".git").is_dir() => {}
-                None => pins.push(Pin { folder: path.into(), content: None, meanwhile: None }),
+                None => pins.push(GitPin { folder: path.into(), content: None, meanwhile: None }),
             }
         }
         Ok(())

@@ -16,7 +16,7 @@ use crate::store::Trust;
 
 /// An overview, and what it was made from.
 #[derive(Serialize, Deserialize)]
-struct Row {
+struct CachedOverview {
     tip: ObjectId,
     trust: Trust,
     /// The task's branch, here and on each remote.
@@ -32,7 +32,7 @@ struct Row {
 }
 
 /// What git has been asked so far, which the rows share.
-struct Survey<'a> {
+struct GitAnswers<'a> {
     workspace: &'a Workspace,
     /// Where branches are kept: for each remote, then for this clone.
     prefixes: Vec<String>,
@@ -61,10 +61,10 @@ impl Workspace {
             self.repo.shallow_commits()?,
         )));
         let table = self.store.cached(name);
-        let rows = table.rows::<Row>().take_while(|_| table.stamp == stamp);
+        let rows = table.rows::<CachedOverview>().take_while(|_| table.stamp == stamp);
         let mut known = HashMap::with_capacity(tips.len());
         known.extend(rows.map(|row| (row.overview.name.clone(), row)));
-        let mut survey = Survey::new(self)?.of_all_branches()?;
+        let mut survey = GitAnswers::new(self)?.of_all_branches()?;
         let rows = tips.into_iter().map(|(name, tip)| survey.row(&name, tip, known.remove(&name)));
         let rows = rows.collect_vec();
         if survey.changed {
@@ -76,16 +76,16 @@ impl Workspace {
     /// One task, without its worktrees.
     pub fn overview(&self, name: &TaskName) -> Result<Overview> {
         let tip = self.store.existing_tip(name)?;
-        Ok(self.finish(Survey::new(self)?.row(name, tip, None)))
+        Ok(self.finish(GitAnswers::new(self)?.row(name, tip, None)))
     }
 
-    fn finish(&self, Row { mut overview, .. }: Row) -> Overview {
+    fn finish(&self, CachedOverview { mut overview, .. }: CachedOverview) -> Overview {
         self.project_fault.iter().for_each(|fault| overview.without_project(fault));
         overview
     }
 }
 
-impl Row {
+impl CachedOverview {
     /// Whether it holds for as long as the refs that it names stand still.
     fn lasts(&self) -> bool {
         let Overview { state, parent, .. } = &self.overview;
@@ -97,7 +97,7 @@ impl Row {
     }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> GitAnswers<'a> {
     fn new(workspace: &'a Workspace) -> Result<Self> {
         let remotes = workspace.repo.remotes()?.into_iter().map(|it| tracking_prefix(&it));
         let prefixes = remotes.chain([HEADS.to_owned()]).collect();
@@ -121,7 +121,12 @@ impl<'a> Survey<'a> {
         Ok(self)
     }
 
-    fn row(&mut self, name: &TaskName, tip: ObjectId, known: Option<Row>) -> Row {
+    fn row(
+        &mut self,
+        name: &TaskName,
+        tip: ObjectId,
+        known: Option<CachedOverview>,
+    ) -> CachedOverview {
         if let Some(mut row) = known.filter(|row| row.tip == tip && self.stands(row)) {
             let targets = self.tips_of(row.overview.target.as_deref());
             if targets == row.targets {
@@ -134,7 +139,7 @@ impl<'a> Survey<'a> {
                 return row;
             }
         }
-        let row = self.load(name, &tip).unwrap_or_else(|error| Row {
+        let row = self.load(name, &tip).unwrap_or_else(|error| CachedOverview {
             tip,
             trust: Trust::default(),
             heads: Vec::new(),
@@ -147,7 +152,7 @@ impl<'a> Survey<'a> {
         row
     }
 
-    fn stands(&self, row: &Row) -> bool {
+    fn stands(&self, row: &CachedOverview) -> bool {
         let (store, overview) = (&self.workspace.store, &row.overview);
         row.heads == self.tips_of(overview.branch.as_deref())
             && store.holds(&row.trust)
@@ -159,7 +164,7 @@ impl<'a> Survey<'a> {
 
     /// The target decides only whether released work has landed, and that is undone only by
     /// taking commits off it.
-    fn outlasts_move(&mut self, row: &Row, targets: &[Option<ObjectId>]) -> bool {
+    fn outlasts_move(&mut self, row: &CachedOverview, targets: &[Option<ObjectId>]) -> bool {
         let repo = &self.workspace.repo;
         let mut is_kept = |old: &ObjectId| {
             targets.iter().flatten().any(|new| {
@@ -179,11 +184,11 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn load(&mut self, name: &TaskName, tip: &ObjectId) -> Result<Row> {
+    fn load(&mut self, name: &TaskName, tip: &ObjectId) -> Result<CachedOverview> {
         let task = self.workspace.store.load_at(name, tip)?;
         let facts = self.workspace.facts(&task)?;
         let unread = task.approval().filter(|_| !facts.commands_read);
-        let mut row = Row {
+        let mut row = CachedOverview {
             tip: tip.clone(),
             trust: self.workspace.store.trust(&task),
             heads: self.tips_of(Some(task.branch())),
@@ -206,7 +211,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Against whichever copy of the target has come furthest.
-    fn measure(&mut self, Row { overview, targets, .. }: &mut Row) {
+    fn measure(&mut self, CachedOverview { overview, targets, .. }: &mut CachedOverview) {
         let Some(head) = overview.head.as_ref().filter(|_| !overview.state.is_over()) else {
             return;
         };

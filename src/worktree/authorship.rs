@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Worktree;
-use super::notes::Note;
+use super::markers::Marker;
 use crate::error::Result;
 use crate::model::id::refs::branch_ref;
 use crate::model::id::{Digest, ObjectId};
@@ -34,26 +34,26 @@ impl Worktree {
 
     /// From now on, uncommitted changes here are the executor's.
     pub fn lend_to_executor(&self) -> Result<()> {
-        self.notes.clear(Note::Left)
+        self.markers.clear(Marker::Left)
     }
 
     /// The uncommitted changes that are here now are the executor's, and any others a person's.
     /// Only the first call after [`Self::lend_to_executor`] counts.
-    pub fn note_executors_files(&self) -> Result<()> {
-        if self.notes.has(Note::Left) {
+    pub fn record_executors_files(&self) -> Result<()> {
+        if self.markers.has(Marker::Left) {
             return Ok(());
         }
-        self.notes.write(Note::Left, self.files_digest()?.as_str())
+        self.markers.write(Marker::Left, self.files_digest()?.as_str())
     }
 
     /// From now on, uncommitted changes here are a person's.
     pub fn leave_to_person(&self) -> Result<()> {
-        self.notes.write(Note::Left, "")
+        self.markers.write(Marker::Left, "")
     }
 
     /// A run that was killed noted nothing, so what is found after it counts as the executor's.
     pub fn has_persons_changes(&self) -> Result<bool> {
-        let Some(left) = self.notes.text(Note::Left)? else { return Ok(false) };
+        let Some(left) = self.markers.text(Marker::Left)? else { return Ok(false) };
         Ok(!self.changes()?.is_empty() && left != self.files_digest()?.as_str())
     }
 

@@ -26,7 +26,7 @@ const CARGO_FOLDERS: [(&str, &str); 3] = [
 ];
 
 /// A folder in which commands run: a worktree, or a room.
-pub struct Place<'a> {
+pub struct Workplace<'a> {
     pub path: &'a Path,
     pub port: u16,
     /// The tool's own git for these files.
@@ -34,8 +34,8 @@ pub struct Place<'a> {
 }
 
 impl Worktree {
-    pub fn place(&self) -> Place<'_> {
-        Place { path: &self.path, port: self.port(), git: Box::new(|| self.git()) }
+    pub fn place(&self) -> Workplace<'_> {
+        Workplace { path: &self.path, port: self.port(), git: Box::new(|| self.git()) }
     }
 
     /// For a program that the tool starts here. `PATH` stays, so that no file that an agent wrote
@@ -52,7 +52,7 @@ impl Worktree {
     }
 }
 
-impl Place<'_> {
+impl Workplace<'_> {
     /// The same and `PATH`, as the start of a shell command. So it holds inside a wrapper, and
     /// not for the wrapper itself.
     pub fn own_exports(&self, repo: &Repo) -> Result<String> {

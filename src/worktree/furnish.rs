@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::notes::Note;
+use super::markers::Marker;
 use super::{Worktree, copy_included, nul_separated};
 use crate::error::{Explain, Result};
 use crate::sys::git::nul_separated_paths;
@@ -63,16 +63,16 @@ impl Worktree {
 
     pub(super) fn furnish(&self, user_checkout: Option<&Path>) -> Result<()> {
         let copied = user_checkout.map(|source| copy_included(source, &self.path)).transpose()?;
-        self.notes.write(Note::Included, nul_separated(copied.iter().flatten()))?;
+        self.markers.write(Marker::Included, nul_separated(copied.iter().flatten()))?;
         if self.run_post_checkout()? {
-            self.note_byproducts(&self.changes()?.untracked)?;
+            self.record_byproducts(&self.changes()?.untracked)?;
         }
         Ok(())
     }
 
     /// The included files that were copied here. They are by-products, whatever git ignores.
     pub fn included_copies(&self) -> Result<Vec<PathBuf>> {
-        Ok(nul_separated_paths(&self.notes.read(Note::Included)?.unwrap_or_default()).collect())
+        Ok(nul_separated_paths(&self.markers.read(Marker::Included)?.unwrap_or_default()).collect())
     }
 
     /// As `git worktree add` does. The hook's verdict changes nothing. Says whether one ran.

@@ -15,9 +15,9 @@ use crate::sys::git::{Git, changed_entries};
 
 /// What a tree has at a path: a mode and an object id, as git prints them.
 #[derive(Debug, Clone)]
-pub(super) struct Entry(String);
+pub(super) struct TreeEntry(String);
 
-impl Entry {
+impl TreeEntry {
     pub fn new(mode: &[u8], id: &[u8]) -> Self {
         Self(String::from_utf8_lossy(&[mode, id].join(&b' ')).into_owned())
     }
@@ -35,7 +35,7 @@ impl Worktree {
     /// The copy keeps the index's time, from which git knows whose stat data not to trust.
     pub(super) fn copy_index(&self) -> Result<TempPath> {
         let mut real = fs::File::open(self.admin_dir().join("index"))?;
-        let mut copy = NamedTempFile::new_in(self.notes.folder())?;
+        let mut copy = NamedTempFile::new_in(self.markers.folder())?;
         io::copy(&mut real, copy.as_file_mut())?;
         copy.as_file().set_modified(real.metadata()?.modified()?)?;
         Ok(copy.into_temp_path())
@@ -53,9 +53,11 @@ impl Worktree {
         &self,
         from: &ObjectId,
         to: &ObjectId,
-    ) -> Result<Vec<(PathBuf, Entry)>> {
+    ) -> Result<Vec<(PathBuf, TreeEntry)>> {
         let changed = changed_entries(self.git(), from, to)?.into_iter();
-        Ok(changed.map(|it| (it.path, Entry(format!("{:06o} {}", it.modes[1], it.id)))).collect())
+        Ok(changed
+            .map(|it| (it.path, TreeEntry(format!("{:06o} {}", it.modes[1], it.id))))
+            .collect())
     }
 
     /// Puts `entries` into the index that `git` uses, and into the working files. The caller
@@ -63,7 +65,7 @@ impl Worktree {
     pub(super) fn write_entries(
         &self,
         git: impl Fn() -> Git,
-        entries: &[(PathBuf, Entry)],
+        entries: &[(PathBuf, TreeEntry)],
     ) -> Result<()> {
         let (absent, present): (Vec<_>, Vec<_>) =
             entries.iter().partition(|(_, entry)| entry.is_absent());

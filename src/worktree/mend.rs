@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-use super::notes::Note;
+use super::markers::Marker;
 use super::{Maker, Worktree};
 use crate::error::Result;
 use crate::model::id::refs::branch_ref;
@@ -21,9 +21,9 @@ impl Worktree {
         }
         self.relink()?;
         self.turn_back()?;
-        if self.notes.has(Note::Unfurnished) {
+        if self.markers.has(Marker::Unfurnished) {
             self.making(Maker::Tool, || self.furnish(user_checkout))?;
-            self.notes.clear(Note::Unfurnished)?;
+            self.markers.clear(Marker::Unfurnished)?;
         }
         self.claim_port()
     }
@@ -58,12 +58,12 @@ impl Worktree {
                 "The staged changes of {place}, which was deleted, are saved as {saved}"
             ))?;
         }
-        if !self.notes.has(Note::InTransit) {
+        if !self.markers.has(Marker::InTransit) {
             self.depart(&self.head_target()?, None)?;
         }
-        self.notes.write(Note::Unfurnished, "")?;
-        self.notes.clear(Note::SetupKey)?;
-        self.notes.clear(Note::Byproducts)?;
+        self.markers.write(Marker::Unfurnished, "")?;
+        self.markers.clear(Marker::SetupKey)?;
+        self.markers.clear(Marker::Byproducts)?;
         if_present(fs::remove_file(self.admin_dir().join("index")))?;
         Ok(fs::create_dir_all(&self.path)?)
     }

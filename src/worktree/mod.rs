@@ -11,9 +11,9 @@ mod furnish;
 mod hooks;
 pub mod included;
 mod index;
-mod ledger;
+mod inventory;
+mod markers;
 mod mend;
-mod notes;
 mod port;
 mod rebase;
 mod remove;
@@ -37,13 +37,13 @@ use crate::sys::git::{Checkout, Git, Repo};
 pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
-pub use environment::Place;
+pub use environment::Workplace;
 use fs_err as fs;
 pub use hooks::leave_denial;
 pub use included::{INCLUDE_FILE, copy_included, included};
 pub use index::{is_behind_symlink, nul_separated};
-pub use ledger::{Ledger, Maker};
-use notes::{Note, Notes};
+pub use inventory::{Inventory, Maker};
+use markers::{Marker, Markers};
 pub use port::claim_port;
 pub use remove::Remains;
 pub use scraps::is_scrap;
@@ -66,7 +66,7 @@ pub struct Worktree {
     pub path: PathBuf,
     pub owner: Owner,
     checkout: Checkout,
-    notes: Notes,
+    markers: Markers,
 }
 
 /// Whom a worktree serves. Its path does not say, since a stage hands it on in place.
@@ -79,13 +79,13 @@ pub struct Owner {
 
 impl Worktree {
     fn new(checkout: Checkout, owner: Owner) -> Self {
-        let notes = Notes::of(&checkout.admin_dir);
-        Self { path: checkout.path.clone(), owner, checkout, notes }
+        let markers = Markers::of(&checkout.admin_dir);
+        Self { path: checkout.path.clone(), owner, checkout, markers }
     }
 
     /// `None` for a worktree that is not okstra's.
     fn marked(checkout: Checkout) -> Option<Self> {
-        let owner = Notes::of(&checkout.admin_dir).owner()?;
+        let owner = Markers::of(&checkout.admin_dir).owner()?;
         Some(Self::new(checkout, owner))
     }
 
@@ -111,11 +111,11 @@ impl Worktree {
     }
 
     pub fn setup_key(&self) -> Result<Option<String>> {
-        self.notes.text(Note::SetupKey)
+        self.markers.text(Marker::SetupKey)
     }
 
     pub fn set_setup_key(&self, key: &str) -> Result<()> {
-        self.notes.write(Note::SetupKey, key)
+        self.markers.write(Marker::SetupKey, key)
     }
 
     /// The git CLI in this worktree. Its git directory is named outright, so that a lost `.git`
@@ -160,7 +160,7 @@ impl Worktree {
 
 /// The owner of the worktree that the command was started in.
 pub fn owner_here(repo: &Repo) -> Option<Owner> {
-    Notes::of(&repo.admin_dir()).owner()
+    Markers::of(&repo.admin_dir()).owner()
 }
 
 /// The user's own checkout, which no agent writes to.
@@ -175,7 +175,9 @@ pub fn user_checkout(repo: &Repo) -> Option<PathBuf> {
     let default_branch = bare.head().ok()?.branch;
     let linked = repo.linked_checkouts().ok()?.into_iter();
     linked
-        .filter(|checkout| checkout.is_linked() && !Notes::of(&checkout.admin_dir).has(Note::Owner))
+        .filter(|checkout| {
+            checkout.is_linked() && !Markers::of(&checkout.admin_dir).has(Marker::Owner)
+        })
         .min_by_key(|checkout| {
             let branch = checkout.head().ok().and_then(|head| head.branch);
             (branch != default_branch, checkout.path.clone())

@@ -7,7 +7,7 @@ use fs_err as fs;
 use fs_err::os::unix::fs::symlink;
 
 use super::Worktree;
-use super::notes::Note;
+use super::markers::Marker;
 use crate::error::Result;
 use crate::model::id::Digest;
 use crate::sys::files::{if_present, lock};
@@ -19,17 +19,18 @@ const SLOTS: u16 = 1_270;
 
 impl Worktree {
     pub fn port(&self) -> u16 {
-        let noted = self.notes.text(Note::Port).ok().flatten().and_then(|port| port.parse().ok());
+        let noted =
+            self.markers.text(Marker::Port).ok().flatten().and_then(|port| port.parse().ok());
         noted.unwrap_or(FIRST_PORT + preferred_slot(&self.path) * SPACING)
     }
 
     pub(super) fn claim_port(&self) -> Result<()> {
         // Beside the clones' folders: a worktree is `<clone>/<group>/<id>/<name>`.
-        let claims = self.path.ancestors().nth(4).unwrap_or(self.notes.folder()).join(".ports");
+        let claims = self.path.ancestors().nth(4).unwrap_or(self.markers.folder()).join(".ports");
         if holds(&claims, self.port(), &self.path) {
             return Ok(());
         }
-        self.notes.write(Note::Port, claim_port(&claims, &self.path)?.to_string())
+        self.markers.write(Marker::Port, claim_port(&claims, &self.path)?.to_string())
     }
 }
 

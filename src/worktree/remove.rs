@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 
 use super::branch_name::numbered;
-use super::ledger::{Stamp, files_under};
-use super::notes::Note;
+use super::inventory::{Stamp, files_under};
+use super::markers::Marker;
 use super::worktrees::unregister;
 use super::{Shelved, Worktree, Worktrees};
 use crate::error::{Context, Explain, Result, refused};
@@ -76,11 +76,11 @@ impl Worktree {
     /// Those of `files` that a commit or the last `save` holds, or that the tool made.
     fn disposable(&self, mut files: Vec<(PathBuf, Stamp)>) -> Result<HashSet<(PathBuf, Stamp)>> {
         if self.is_present() && !self.was_never_filled() {
-            let (tracked, ledger) = (self.tracked()?, self.ledger()?);
+            let (tracked, inventory) = (self.tracked()?, self.ledger()?);
             let saved: HashSet<_> = self.changes()?.untracked.into_iter().collect();
             let saved = if saved.is_empty() || self.is_saved()? { saved } else { HashSet::new() };
             files.retain(|(path, stamp)| {
-                tracked.holds(path) || saved.contains(path) || ledger.is_ours(path, stamp)
+                tracked.holds(path) || saved.contains(path) || inventory.is_ours(path, stamp)
             });
         }
         Ok(files.into_iter().collect())
@@ -104,7 +104,7 @@ impl Worktree {
     }
 
     fn was_never_filled(&self) -> bool {
-        self.notes.has(Note::InTransit) && !self.has_index()
+        self.markers.has(Marker::InTransit) && !self.has_index()
     }
 
     fn has_unsaved_changes(&self) -> Result<bool> {

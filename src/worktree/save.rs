@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::Worktree;
-use super::notes::Note;
-use super::status::{Change, stage};
+use super::markers::Marker;
+use super::status::{StatusLine, stage};
 use crate::error::Result;
 use crate::model::id::refs::{HEADS, saved_ref};
 use crate::model::id::{Digest, ObjectId};
@@ -13,7 +13,7 @@ use crate::model::text::printable;
 
 /// All that a worktree holds, as objects.
 #[derive(serde::Serialize)]
-struct State {
+struct Holdings {
     head: ObjectId,
     /// The index, where it has content that is neither in `head` nor in `files`.
     staged: Option<ObjectId>,
@@ -35,7 +35,7 @@ impl Worktree {
             parents.push(self.commit_tree(staged, &parents, "Staged changes")?);
         }
         let name = self.keep(&self.commit_tree(&state.files, &parents, reason)?)?;
-        self.notes.write(Note::Saved, Digest::of_value(&state).as_str())?;
+        self.markers.write(Marker::Saved, Digest::of_value(&state).as_str())?;
         Ok(name)
     }
 
@@ -113,7 +113,7 @@ impl Worktree {
     /// Whether the last `save` holds all that is here now.
     pub(super) fn is_saved(&self) -> Result<bool> {
         let digest = Digest::of_value(&self.state()?);
-        Ok(self.notes.text(Note::Saved)?.as_deref() == Some(digest.as_str()))
+        Ok(self.markers.text(Marker::Saved)?.as_deref() == Some(digest.as_str()))
     }
 
     /// Whether the index differs from `HEAD`. It needs no working file.
@@ -123,19 +123,20 @@ impl Worktree {
         Ok(self.admin_dir().join("index").exists() && same.output()?.status.code() == Some(1))
     }
 
-    fn state(&self) -> Result<State> {
+    fn state(&self) -> Result<Holdings> {
         let changes = self.status()?;
         let files = self.tree_with(&changes)?;
-        let work: Vec<Change> = changes.into_iter().filter(|change| !change.byproduct).collect();
+        let work: Vec<StatusLine> =
+            changes.into_iter().filter(|change| !change.byproduct).collect();
         self.refuse_foreign(&work)?;
         // An index with conflicts is no tree, and its stages come from commits.
         let differs = work.iter().any(|change| change.staged && change.unstaged)
             && !work.iter().any(|change| change.unmerged);
         let staged = differs.then(|| self.index_tree()).transpose()?;
-        Ok(State { head: self.head()?, staged, files })
+        Ok(Holdings { head: self.head()?, staged, files })
     }
 
-    fn tree_with(&self, changes: &[Change]) -> Result<ObjectId> {
+    fn tree_with(&self, changes: &[StatusLine]) -> Result<ObjectId> {
         if !self.is_present() && self.has_staged_changes()? {
             // What is left of a deleted folder is its index, unless that has conflicts.
             if let Ok(tree) = self.index_tree() {

@@ -11,8 +11,8 @@ use fs_err::os::unix::fs::symlink;
 use walkdir::WalkDir;
 
 use super::branch_name::numbered;
-use super::ledger::{Stamp, files_under};
-use super::notes::Note;
+use super::inventory::{Stamp, files_under};
+use super::markers::Marker;
 use super::{Worktree, is_behind_symlink};
 use crate::error::{Context, Result};
 use crate::model::text::listing;
@@ -28,14 +28,14 @@ pub struct Shelved {
 impl Worktree {
     /// What was moved out of the way here since the last call, in words for the person.
     pub fn take_notices(&self) -> Result<Vec<String>> {
-        let untold = self.notes.text(Note::Untold)?.unwrap_or_default();
-        self.notes.clear(Note::Untold)?;
+        let untold = self.markers.text(Marker::Untold)?.unwrap_or_default();
+        self.markers.clear(Marker::Untold)?;
         Ok(untold.split_terminator('\0').map(str::to_owned).collect())
     }
 
     pub(super) fn tell_later(&self, notice: &str) -> Result<()> {
-        let untold = self.notes.text(Note::Untold)?.unwrap_or_default();
-        self.notes.write(Note::Untold, format!("{untold}{notice}\0"))
+        let untold = self.markers.text(Marker::Untold)?.unwrap_or_default();
+        self.markers.write(Marker::Untold, format!("{untold}{notice}\0"))
     }
 
     /// Runs `write` with no untracked file in the way of `paths`. A file whose place is still
@@ -53,19 +53,19 @@ impl Worktree {
             return write();
         };
         // Noted first, in case this process does not live to the end.
-        let untold = self.notes.read(Note::Untold)?.unwrap_or_default();
+        let untold = self.markers.read(Marker::Untold)?.unwrap_or_default();
         self.tell_shelved(&shelved)?;
         let outcome = write();
-        let ledger = self.ledger()?;
+        let inventory = self.ledger()?;
         shelved.paths.retain(|path| {
             let (kept, place) = (shelved.folder.join(path), self.path.join(path));
             let is_free = !is_behind_symlink(&self.path, path)
                 && place.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
-            let is_ours = Stamp::of(&kept).is_some_and(|stamp| ledger.is_ours(path, &stamp));
+            let is_ours = Stamp::of(&kept).is_some_and(|stamp| inventory.is_ours(path, &stamp));
             let is_back = is_free && move_whole(&kept, &place).is_ok();
             !is_back && !(is_ours && fs::remove_file(&kept).is_ok())
         });
-        self.notes.write(Note::Untold, untold)?;
+        self.markers.write(Marker::Untold, untold)?;
         match shelved.paths.is_empty() {
             true => delete_folder(&shelved.folder)?,
             false => self.tell_shelved(&shelved)?,
@@ -82,10 +82,10 @@ impl Worktree {
         if obstacles.is_empty() {
             return Ok(());
         }
-        let (seen, ledger) = (self.changes()?.untracked, self.ledger()?);
+        let (seen, inventory) = (self.changes()?.untracked, self.ledger()?);
         let unseen = obstacles
             .into_iter()
-            .filter(|(path, stamp)| !seen.contains(path) && !ledger.is_ours(path, stamp));
+            .filter(|(path, stamp)| !seen.contains(path) && !inventory.is_ours(path, stamp));
         let shelved = self.shelve(&self.path, unseen.map(|(path, _)| path).collect())?;
         shelved.map_or(Ok(()), |shelved| self.tell_shelved(&shelved))
     }

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 
 use super::Worktree;
-use super::index::{Entry, nul_separated};
-use super::notes::Note;
+use super::index::{TreeEntry, nul_separated};
+use super::markers::Marker;
 use crate::error::{Explain, Result, refused};
 use crate::model::id::Digest;
 use crate::model::text::shell_path;
@@ -50,10 +50,10 @@ impl Changes {
 
 /// One record of `git status --porcelain=v2`.
 #[derive(Debug, Clone)]
-pub(super) struct Change {
+pub(super) struct StatusLine {
     pub path: PathBuf,
     /// What `HEAD` has there. `None` for an untracked file.
-    pub at_head: Option<Entry>,
+    pub at_head: Option<TreeEntry>,
     pub staged: bool,
     pub unstaged: bool,
     pub unmerged: bool,
@@ -69,10 +69,10 @@ impl Worktree {
     /// By-products are left out. A folder that is gone has no changes.
     pub fn changes(&self) -> Result<Changes> {
         let work = self.work()?;
-        let paths = |wanted: fn(&Change) -> bool| -> Vec<PathBuf> {
+        let paths = |wanted: fn(&StatusLine) -> bool| -> Vec<PathBuf> {
             work.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
         };
-        let mut new: Vec<_> = paths(|it| it.at_head.as_ref().is_none_or(Entry::is_absent));
+        let mut new: Vec<_> = paths(|it| it.at_head.as_ref().is_none_or(TreeEntry::is_absent));
         let tracked = paths(|change| change.at_head.is_some());
         // After `git rm --cached`, a file of `HEAD` is listed as untracked too.
         let old: BTreeSet<_> =
@@ -118,7 +118,7 @@ impl Worktree {
 
     /// Remembers untracked files that are no part of the work, such as those that `setup` left.
     /// They are never committed, saved, discarded or counted as a change.
-    pub fn note_byproducts(&self, paths: &[PathBuf]) -> Result<()> {
+    pub fn record_byproducts(&self, paths: &[PathBuf]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
@@ -137,25 +137,26 @@ impl Worktree {
     }
 
     fn set_byproducts(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
-        self.notes.write(Note::Byproducts, nul_separated(paths))
+        self.markers.write(Marker::Byproducts, nul_separated(paths))
     }
 
     pub fn byproducts(&self) -> Result<BTreeSet<PathBuf>> {
-        Ok(nul_separated_paths(&self.notes.read(Note::Byproducts)?.unwrap_or_default()).collect())
+        Ok(nul_separated_paths(&self.markers.read(Marker::Byproducts)?.unwrap_or_default())
+            .collect())
     }
 
     /// The changes that are not by-products.
-    pub(super) fn work(&self) -> Result<Vec<Change>> {
+    pub(super) fn work(&self) -> Result<Vec<StatusLine>> {
         Ok(self.status()?.into_iter().filter(|change| !change.byproduct).collect())
     }
 
-    pub(super) fn status(&self) -> Result<Vec<Change>> {
+    pub(super) fn status(&self) -> Result<Vec<StatusLine>> {
         self.status_with(EXACT_INDEX, |git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"))
     }
 
     /// Git may refresh a private copy of the index, and keep its untracked cache there. Without
     /// that, it would read again at each call every file that is as new as the index.
-    fn status_with(&self, copy: &str, tune: impl FnOnce(Git) -> Git) -> Result<Vec<Change>> {
+    fn status_with(&self, copy: &str, tune: impl FnOnce(Git) -> Git) -> Result<Vec<StatusLine>> {
         if !self.is_present() {
             return Ok(Vec::new());
         }
@@ -177,13 +178,13 @@ impl Worktree {
         self.status_through(self.git().arg("--no-optional-locks"))
     }
 
-    fn status_through(&self, git: Git) -> Result<Vec<Change>> {
+    fn status_through(&self, git: Git) -> Result<Vec<StatusLine>> {
         let output = git
             .args(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"])
             .args(["--ignore-submodules=none", "--no-show-stash"])
             .bytes()?;
         let records = output.split(|&byte| byte == 0);
-        let mut changes: Vec<Change> = records.filter_map(parse_record).collect();
+        let mut changes: Vec<StatusLine> = records.filter_map(parse_record).collect();
         if changes.is_empty() {
             return Ok(changes);
         }
@@ -205,9 +206,9 @@ impl Worktree {
         file.read_exact_at(&mut checksum, real.size().saturating_sub(8))?;
         let identity = (real.ino(), real.size(), real.ctime(), real.ctime_nsec(), checksum);
         let name = format!("{prefix}{}", Digest::of_value(&identity).short());
-        let copy = self.notes.folder().join(name);
+        let copy = self.markers.folder().join(name);
         if !copy.exists() {
-            for entry in fs::read_dir(self.notes.folder())?.flatten() {
+            for entry in fs::read_dir(self.markers.folder())?.flatten() {
                 if entry.file_name().as_bytes().starts_with(prefix.as_bytes()) {
                     fs::remove_file(entry.path())?;
                 }
@@ -218,7 +219,7 @@ impl Worktree {
     }
 
     /// A refusal if any of `changes` holds work that would be lost with its folder.
-    pub(super) fn refuse_foreign(&self, changes: &[Change]) -> Result<()> {
+    pub(super) fn refuse_foreign(&self, changes: &[StatusLine]) -> Result<()> {
         let Some(change) = changes.iter().find(|change| change.foreign) else { return Ok(()) };
         let place = self.path.join(&change.path);
         let what = match change.at_head {
@@ -232,7 +233,7 @@ impl Worktree {
     }
 }
 
-fn parse_record(record: &[u8]) -> Option<Change> {
+fn parse_record(record: &[u8]) -> Option<StatusLine> {
     // How many fields precede the path, and which of them are the mode and id at `HEAD`.
     let (count, mode, id) = match record.first()? {
         b'1' => (8, 3, 6),
@@ -244,9 +245,9 @@ fn parse_record(record: &[u8]) -> Option<Change> {
     let path = OsStr::from_bytes(fields.get(count)?).into();
     let (&[index, file], submodule) = (fields[1], fields[2]) else { return None };
     let unmerged = record[0] == b'u';
-    Some(Change {
+    Some(StatusLine {
         path,
-        at_head: Some(Entry::new(fields[mode], fields[id])),
+        at_head: Some(TreeEntry::new(fields[mode], fields[id])),
         staged: index != b'.',
         unstaged: file != b'.',
         unmerged,
@@ -256,8 +257,8 @@ fn parse_record(record: &[u8]) -> Option<Change> {
     })
 }
 
-fn untracked(path: &[u8]) -> Change {
-    Change {
+fn untracked(path: &[u8]) -> StatusLine {
+    StatusLine {
         path: Path::new(OsStr::from_bytes(path)).components().collect(),
         at_head: None,
         staged: false,
@@ -271,15 +272,15 @@ fn untracked(path: &[u8]) -> Change {
 }
 
 /// Makes the index that `git` uses agree with the working files, less by-products.
-pub fn stage(git: impl Fn() -> Git, changes: &[Change]) -> Result<()> {
-    let update = |flags: &[&str], wanted: &dyn Fn(&Change) -> bool| {
+pub fn stage(git: impl Fn() -> Git, changes: &[StatusLine]) -> Result<()> {
+    let update = |flags: &[&str], wanted: &dyn Fn(&StatusLine) -> bool| {
         let paths = nul_separated(changes.iter().filter(|c| wanted(c)).map(|c| &c.path));
         if paths.is_empty() {
             return Ok(());
         }
         git().arg("update-index").args(flags).args(["-z", "--stdin"]).input(paths).run()
     };
-    let leaves = |change: &Change| change.deleted || change.byproduct;
+    let leaves = |change: &StatusLine| change.deleted || change.byproduct;
     update(&["--force-remove"], &|change| leaves(change) && change.at_head.is_some())?;
     update(&["--add", "--remove", "--replace"], &|change| {
         change.unstaged && !leaves(change) && !(change.foreign && change.at_head.is_none())

@@ -1,7 +1,7 @@
 //! The one way in which a worktree's files are replaced by those of another commit.
 //!
 //! No step forces git, so git itself refuses to overwrite an edit, however late that was made.
-//! What git would not protect, an ignored file, goes on the shelf first. A note says where the
+//! What git would not protect, an ignored file, goes on the shelf first. A marker says where the
 //! worktree belongs, so that a move which fails or is killed can be turned back.
 
 use std::collections::HashSet;
@@ -12,8 +12,8 @@ use std::process::Output;
 use itertools::Itertools;
 
 use super::Worktree;
-use super::notes::Note;
-use super::status::Change;
+use super::markers::Marker;
+use super::status::StatusLine;
 use crate::error::{Result, bail};
 use crate::model::id::ObjectId;
 use crate::model::text::listing;
@@ -23,18 +23,18 @@ use crate::sys::git::Git;
 impl Worktree {
     /// Tells other processes that the files are in transit for a live reason.
     pub(super) fn occupy(&self) -> Result<File> {
-        lock(&self.notes.path(Note::Busy))
+        lock(&self.markers.path(Marker::Busy))
     }
 
     /// Until [`Self::release`], [`Self::turn_back`] leads to `home`, a branch's full name or a
     /// commit. Only the files of `arriving` are written meanwhile; with `None`, any may be.
     pub(super) fn depart(&self, home: &str, arriving: Option<&ObjectId>) -> Result<()> {
         let mut lines = [home].into_iter().chain(arriving.map(ObjectId::as_str));
-        self.notes.write(Note::InTransit, lines.join("\n"))
+        self.markers.write(Marker::InTransit, lines.join("\n"))
     }
 
     pub fn release(&self) -> Result<()> {
-        self.notes.clear(Note::InTransit)
+        self.markers.clear(Marker::InTransit)
     }
 
     /// Runs `git`, a merge or rebase that brings in `commit` and may write `paths`. After a
@@ -46,7 +46,7 @@ impl Worktree {
         paths: &[PathBuf],
         git: Git,
     ) -> Result<Output> {
-        let reach = Reach::of(paths);
+        let reach = Footprint::of(paths);
         self.reveal_hidden_edits_in(|path| reach.covers(path))?;
         let edits = self.changes()?.tracked;
         let output = self.with_way_clear(paths, || {
@@ -69,8 +69,8 @@ impl Worktree {
     /// Takes a worktree that is in transit to where it belongs. If this fails, as it may on a
     /// full disk, it is tried again when the worktree is next used.
     pub(super) fn turn_back(&self) -> Result<()> {
-        let Some(note) = self.notes.text(Note::InTransit)? else { return Ok(()) };
-        let mut lines = note.lines();
+        let Some(marker) = self.markers.text(Marker::InTransit)? else { return Ok(()) };
+        let mut lines = marker.lines();
         let home = lines.next().unwrap_or_default();
         self.arrive(home, lines.next().map(str::parse).transpose()?.as_ref())?;
         self.release()
@@ -106,10 +106,10 @@ impl Worktree {
         let other = arriving.filter(|arriving| *arriving != commit);
         let begun = other.map(|other| self.paths_between(&head, other)).transpose()?;
         let written = [&paths[..], &begun.unwrap_or_default()].concat();
-        let (reach, is_combining) = (Reach::of(&written), self.is_combining());
+        let (reach, is_combining) = (Footprint::of(&written), self.is_combining());
         self.reveal_hidden_edits_in(|path| reach.covers(path))?;
         // A new file that an executor left in a stage's worktree would pass for a person's.
-        let may_be_ours = |change: &Change| match arriving {
+        let may_be_ours = |change: &StatusLine| match arriving {
             Some(_) => is_combining && change.staged,
             None => change.at_head.is_some() || self.owner.stage.is_some(),
         };
@@ -151,12 +151,12 @@ impl Worktree {
 }
 
 /// The places that writing some paths affects: a file may replace a folder, or a folder a file.
-struct Reach<'a> {
+struct Footprint<'a> {
     paths: HashSet<&'a Path>,
     folders: HashSet<&'a Path>,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> Footprint<'a> {
     fn of(paths: &'a [PathBuf]) -> Self {
         Self {
             paths: paths.iter().map(PathBuf::as_path).collect(),

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 
 use super::branch_name::numbered;
+use super::markers::{Marker, Markers};
 use super::mend::branch_lock;
-use super::notes::{Note, Notes};
 use super::switch::refuse_if_checked_out;
 use super::{Owner, Worktree, user_checkout};
 use crate::error::{Context, Error, Result, anyhow};
@@ -65,7 +65,7 @@ impl<'a> Worktrees<'a> {
         self.sweep()?;
         // A crash while it was being handed on leaves a worktree on its former owner's branch.
         for holder in self.repo.checkouts_of(branch)?.into_iter().filter_map(Worktree::marked) {
-            if holder.notes.has(Note::InTransit) && !holder.notes.has(Note::Unfurnished) {
+            if holder.markers.has(Marker::InTransit) && !holder.markers.has(Marker::Unfurnished) {
                 resume(holder, None, branch, source.as_deref())?;
             }
         }
@@ -111,7 +111,7 @@ impl<'a> Worktrees<'a> {
     fn sweep(&self) -> Result<()> {
         for begun in self.repo.checkouts_begun_under(&self.root) {
             let mut files = fs::read_dir(&begun.path).into_iter().flatten().flatten();
-            if !Notes::of(&begun.admin_dir).has(Note::Owner)
+            if !Markers::of(&begun.admin_dir).has(Marker::Owner)
                 && files.all(|file| file.file_name() == ".git")
             {
                 delete_folder(&begun.path)?;
@@ -153,14 +153,14 @@ impl<'a> Worktrees<'a> {
             let Some(mut worktree) = all.iter().find(|each| each.owner == previous).cloned() else {
                 continue;
             };
-            let Some(_busy) = try_lock(&worktree.notes.path(Note::Busy))? else { continue };
+            let Some(_busy) = try_lock(&worktree.markers.path(Marker::Busy))? else { continue };
             if !worktree.can_be_handed_on()? {
                 continue;
             }
             worktree.clear_stale_locks(Some(branch))?;
             let target = branch_ref(branch);
             worktree.depart(&target, Some(&worktree.head()?))?;
-            worktree.notes.set_owner(owner)?;
+            worktree.markers.set_owner(owner)?;
             worktree.owner = owner.clone();
             worktree.turn_back()?;
             return Ok(Some(worktree));
@@ -179,8 +179,8 @@ impl<'a> Worktrees<'a> {
             owner.clone(),
         );
         worktree.depart(&branch_ref(branch), None)?;
-        worktree.notes.write(Note::Unfurnished, "")?;
-        worktree.notes.set_owner(owner)?;
+        worktree.markers.write(Marker::Unfurnished, "")?;
+        worktree.markers.set_owner(owner)?;
         Ok(worktree)
     }
 
@@ -211,7 +211,7 @@ impl<'a> Worktrees<'a> {
 
 impl Worktree {
     fn can_be_handed_on(&self) -> Result<bool> {
-        if !self.is_present() || self.notes.has(Note::InTransit) || self.is_combining() {
+        if !self.is_present() || self.markers.has(Marker::InTransit) || self.is_combining() {
             return Ok(false);
         }
         self.relink()?;
@@ -227,11 +227,11 @@ fn resume(
     branch: &str,
     source: Option<&Path>,
 ) -> Result<Worktree> {
-    let busy = try_lock(&worktree.notes.path(Note::Busy))?;
+    let busy = try_lock(&worktree.markers.path(Marker::Busy))?;
     drop(registry);
     let _busy = match busy {
         Some(busy) => busy,
-        None if worktree.notes.has(Note::Unfurnished) => worktree.occupy()?,
+        None if worktree.markers.has(Marker::Unfurnished) => worktree.occupy()?,
         // A live process is moving it.
         None => return Ok(worktree),
     };

@@ -1,7 +1,7 @@
 //! The push gate over the ways in which people rewrite and push work.
 
 use git_okstra::error::Explain;
-use git_okstra::model::gate::{Cause, Lookup, require_open};
+use git_okstra::model::gate::{Ground, Lookup, require_open};
 
 use crate::push_rule_world::{World, sealed};
 use crate::sandbox::write;
@@ -33,11 +33,11 @@ fn unverified_work_is_refused_under_any_name() {
             "main:refs/heads/x fix/a",
             "--all",
         ] {
-            let refusal = world.refuses(&format!("origin {refspec}"), Cause::Unverified);
+            let refusal = world.refuses(&format!("origin {refspec}"), Ground::Unverified);
             assert_eq!(refusal.commits, [world.id("fix/a")]);
         }
         world.sh("git branch -m fix/a renamed; git checkout -q renamed");
-        let refusal = world.refuses("origin HEAD:other", Cause::Unverified);
+        let refusal = world.refuses("origin HEAD:other", Ground::Unverified);
         let error = require_open(&[refusal]).unwrap_err();
         assert!(
             error.message().contains(
@@ -54,7 +54,10 @@ fn commits_without_a_trailer_belong_to_the_branch_that_has_them() {
         let mut world = World::new();
         world.sh("edit mine 1");
         world.task("a", "main", "edit own 1; edit own 9");
-        assert_eq!(world.refuses("origin HEAD~1:refs/heads/x", Cause::Unverified).commits.len(), 1);
+        assert_eq!(
+            world.refuses("origin HEAD~1:refs/heads/x", Ground::Unverified).commits.len(),
+            1
+        );
         world.passes("origin main");
         world.verify("a");
         world.passes("origin fix/a");
@@ -66,11 +69,11 @@ fn a_verdict_covers_its_head_and_nothing_before_or_after() {
     sealed(|| {
         let world = verified(World::new());
         world.passes("origin fix/a HEAD:other HEAD:main");
-        world.refuses("origin HEAD~1:refs/heads/x", Cause::Unverified);
+        world.refuses("origin HEAD~1:refs/heads/x", Ground::Unverified);
         world.sh("git push -q origin fix/a");
-        world.refuses("-f origin HEAD~1:fix/a", Cause::UnverifiedTip);
+        world.refuses("-f origin HEAD~1:fix/a", Ground::UnverifiedTip);
         world.sh("edit own 9 a");
-        assert_eq!(world.refuses("origin fix/a", Cause::Unverified).commits, [world.id("HEAD")]);
+        assert_eq!(world.refuses("origin fix/a", Ground::Unverified).commits, [world.id("HEAD")]);
     });
 }
 
@@ -103,7 +106,7 @@ fn a_rewrite_passes_exactly_when_it_has_the_verified_effect() {
                 "git cherry-pick fix/a".into(),
             ] {
                 world.sh(&format!("git checkout -qB copy main; {rewrite}"));
-                world.refuses("origin copy", Cause::Unverified);
+                world.refuses("origin copy", Ground::Unverified);
             }
         }
     });
@@ -116,7 +119,7 @@ fn a_tasks_own_branch_must_end_at_a_verified_tree() {
             let mut world = verified(World::new());
             world.sh(&format!("{MOVE_MAIN}; git checkout -q fix/a; {update}"));
             world.passes("origin fix/a:other");
-            world.refuses("origin fix/a", Cause::UnverifiedTip);
+            world.refuses("origin fix/a", Ground::UnverifiedTip);
             world.verify("a");
             world.passes("origin fix/a");
         }
@@ -133,7 +136,7 @@ fn an_edit_hidden_in_a_merge_needs_a_waiver() {
         world.sh(&format!(
             "{MOVE_MAIN}; git merge -q --no-commit fix/a; echo hidden >>own; git commit -qam Merge"
         ));
-        let refusal = world.refuses("origin main", Cause::EditedMerge);
+        let refusal = world.refuses("origin main", Ground::EditedMerge);
         assert!(refusal.next.contains(&format!("waive --commit {}", world.id("HEAD").short())));
         world.records.waived.push(world.id("HEAD"));
         world.passes("origin main");
@@ -148,7 +151,7 @@ fn merge_attributes_and_config_change_no_answer() {
         world.sh("git checkout -q main; edit own 1; git config merge.default union
             echo '* merge=union' | tee .gitattributes >.git/info/attributes; git add .; git commit -qm Union
             git merge -q --no-edit fix/a");
-        world.refuses("origin main", Cause::EditedMerge);
+        world.refuses("origin main", Ground::EditedMerge);
     });
 }
 
@@ -184,7 +187,7 @@ fn a_revoked_verdict_covers_nothing_and_a_superseded_one_what_has_landed() {
         world.passes("origin release");
         let known = world.known("a");
         known.superseded = std::mem::take(&mut known.covers);
-        world.refuses("origin release", Cause::Unverified);
+        world.refuses("origin release", Ground::Unverified);
         world.sh(&format!(
             "{MOVE_MAIN}; git merge -q --squash fix/a; git commit -q --no-edit; git push -q"
         ));
@@ -192,7 +195,7 @@ fn a_revoked_verdict_covers_nothing_and_a_superseded_one_what_has_landed() {
         world.sh("edit own 1; git push -q");
         world.passes("origin release");
         world.known("a").superseded.clear();
-        world.refuses("origin release", Cause::Unverified);
+        world.refuses("origin release", Ground::Unverified);
         world.known("a").waived_commits = vec![world.id("release"), world.id("release~1")];
         world.passes("origin release");
     });
@@ -205,7 +208,7 @@ fn a_stacked_task_does_not_carry_its_parent_through() {
         world.task("a", "main", "edit own 1 a");
         world.task("b", "fix/a", "edit own 9 b");
         world.verify("b");
-        assert_eq!(world.refuses("origin fix/b", Cause::Unverified).task.unwrap().id(), "a");
+        assert_eq!(world.refuses("origin fix/b", Ground::Unverified).task.unwrap().id(), "a");
         world.verify("a");
         world.passes("origin fix/b");
     });
@@ -245,10 +248,10 @@ fn a_squash_that_names_no_task_reaches_a_protected_branch_if_it_is_a_verified_ch
         world.sh(&format!("{MOVE_MAIN}; git merge -q --squash fix/a; git commit -qm Mine"));
         world.passes("origin main");
         world.sh("git tag good; echo more >>own; git commit -qa --amend --no-edit");
-        world.refuses("origin main", Cause::Protected);
+        world.refuses("origin main", Ground::Protected);
         world.sh("git reset -q --hard good; git push -q origin main");
         world.sh("echo more >>own; git commit -qam More; git revert --no-edit HEAD");
-        world.refuses("origin main", Cause::Protected);
+        world.refuses("origin main", Ground::Protected);
     });
 }
 
@@ -259,7 +262,7 @@ fn work_that_slipped_onto_a_side_branch_is_still_new_to_the_default_branch() {
         world.task("a", "main", "edit own 1 a; git push -q --no-verify origin HEAD:side");
         for remote in ["origin", "../remote.git", "file://$PWD/../remote.git/"] {
             world.passes(&format!("{remote} HEAD:second"));
-            world.refuses(&format!("{remote} HEAD:main"), Cause::Unverified);
+            world.refuses(&format!("{remote} HEAD:main"), Ground::Unverified);
         }
         world.sh("git remote set-head origin side");
         assert_eq!(world.repo().default_branch("origin").unwrap(), "side");
@@ -274,7 +277,7 @@ fn what_landed_upstream_may_go_to_a_fork_or_an_empty_remote() {
         world.sh("edit own 1 strangers; git push -q; git init -q --bare ../fork.git; git remote add fork ../fork.git; edit mine 1");
         world.passes("fork main");
         world.task("a", "main", "edit own 9 a; git push -q origin HEAD:side");
-        world.refuses("fork HEAD:side", Cause::Unverified);
+        world.refuses("fork HEAD:side", Ground::Unverified);
         world.sh("git remote remove fork");
         world.passes("../fork.git main");
     });
@@ -291,15 +294,15 @@ fn deletions_notes_and_records_pass_but_saved_work_and_workers_do_not() {
         world.sh("git push -q origin :gone");
         world.passes("--mirror origin");
         world.sh("git update-ref refs/okstra/saved/x main");
-        world.refuses("--mirror origin", Cause::SavedWork);
+        world.refuses("--mirror origin", Ground::SavedWork);
         let mut push = world.push("origin main:other");
         push.by_worker = true;
-        assert_eq!(world.judge(&push)[0].cause, Cause::Worker);
+        assert_eq!(world.judge(&push)[0].cause, Ground::Worker);
 
         world.records.tasks.insert("a".parse().unwrap(), Lookup::Unreadable("format 9".into()));
-        world.refuses("origin fix/a", Cause::UnreadableTask("format 9".into()));
+        world.refuses("origin fix/a", Ground::UnreadableTask("format 9".into()));
         world.records.tasks.clear();
-        assert_eq!(world.refuses("origin fix/a", Cause::UnknownTask).next, "git okstra sync");
+        assert_eq!(world.refuses("origin fix/a", Ground::UnknownTask).next, "git okstra sync");
     });
 }
 
@@ -312,8 +315,8 @@ fn a_protected_branch_takes_only_covered_commits_whatever_the_push_says() {
         world.sh("git checkout -q main; git merge -q --no-ff --no-edit fix/a");
         world.passes("origin main");
         world.sh("git rm -qr .okstra; git commit -qm Unprotect; git push -q origin main:side");
-        world.refuses("origin main", Cause::Protected);
-        world.refuses("origin main:release/1", Cause::Protected);
+        world.refuses("origin main", Ground::Protected);
+        world.refuses("origin main:release/1", Ground::Protected);
         world.records.waived.push(world.id("main"));
         world.passes("origin main");
     });

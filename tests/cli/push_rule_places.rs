@@ -5,7 +5,7 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use git_okstra::error::Explain;
-use git_okstra::model::gate::{Cause, Cover, Known, Lookup, TaskBranch, judge, require_open};
+use git_okstra::model::gate::{Cover, Ground, Known, Lookup, TaskBranch, judge, require_open};
 use git_okstra::sys::git::Repo;
 
 use crate::push_rule::verified;
@@ -30,7 +30,7 @@ fn a_shallow_clone_is_refused_only_where_the_cut_matters() {
         world.sh("edit mine 1");
         world.passes("origin main main:other");
         assert_eq!(
-            world.refuses("-f origin origin/fix/a:main", Cause::ShallowHistory).next,
+            world.refuses("-f origin origin/fix/a:main", Ground::ShallowHistory).next,
             "git fetch --unshallow"
         );
         let error = world.repo().range_push(Some("origin/main..origin/fix/a")).unwrap_err();
@@ -53,9 +53,9 @@ fn a_partial_clone_reads_the_policy_and_names_what_it_lacks() {
         world.move_to_clone("--filter=blob:none --no-checkout");
         world.sh("git branch mine $(git commit-tree -p main -m Mine main^{tree})");
         world.passes("origin mine");
-        world.refuses("origin mine:main", Cause::Protected);
+        world.refuses("origin mine:main", Ground::Protected);
         let refusal = world.judge(&world.push("origin origin/squashed:main")).remove(0);
-        assert!(matches!(refusal.cause, Cause::MissingObjects(_)), "{refusal:?}");
+        assert!(matches!(refusal.cause, Ground::MissingObjects(_)), "{refusal:?}");
         world.sh(&refusal.next);
         world.passes("origin origin/squashed:main");
     });
@@ -75,10 +75,10 @@ fn a_range_is_judged_before_and_after_it_is_pushed() {
         let by_id = format!("{base}..HEAD");
         for range in [None, Some("origin/main.."), Some("main...HEAD"), Some("main"), Some(&by_id)]
         {
-            assert_eq!(causes(&world, range), [Cause::Unverified, Cause::Protected], "{range:?}");
+            assert_eq!(causes(&world, range), [Ground::Unverified, Ground::Protected], "{range:?}");
         }
         world.sh("git push -q origin main:side HEAD:main");
-        assert_eq!(causes(&world, Some("origin/side..HEAD")), [Cause::Unverified]);
+        assert_eq!(causes(&world, Some("origin/side..HEAD")), [Ground::Unverified]);
         world.verify("a");
         assert_eq!(causes(&world, Some("origin/side..HEAD")), []);
         assert!(world.repo().range_push(Some("nowhere..HEAD")).is_err());
@@ -148,7 +148,7 @@ fn a_thousand_commits_among_ten_thousand_tasks_load_one_task() {
         let started = Instant::now();
         world.passes("origin fix/a");
         assert_eq!(
-            world.refuses("origin fix/a~1:refs/heads/x", Cause::Unverified).commits.len(),
+            world.refuses("origin fix/a~1:refs/heads/x", Ground::Unverified).commits.len(),
             999
         );
         assert!(started.elapsed() < Duration::from_secs(10));

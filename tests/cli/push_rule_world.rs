@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use git_okstra::error::Result;
 use git_okstra::model::gate::{
-    Cause, Cover, Known, Lookup, Push, Refusal, TaskBranch, Tasks, judge,
+    Cover, Ground, Known, Lookup, Push, Refusal, TaskBranch, Tasks, judge,
 };
 use git_okstra::model::id::{ObjectId, TaskName};
 use git_okstra::sys::git::Repo;
@@ -142,7 +142,7 @@ impl World {
 
     /// Asserts that there is one refusal, with this cause.
     #[track_caller]
-    pub fn refuses(&self, arguments: &str, cause: Cause) -> Refusal {
+    pub fn refuses(&self, arguments: &str, cause: Ground) -> Refusal {
         let mut refusals = self.judge(&self.push(arguments));
         let causes: Vec<_> = refusals.iter().map(|refusal| refusal.cause.clone()).collect();
         assert_eq!(causes, [cause], "git push {arguments}: {refusals:?}");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use git_okstra::model::id::Digest;
 use git_okstra::model::record::ledger::{Entry, Ledger};
 use git_okstra::model::record::{Channel, Event, Record, Waived, Waiver};
-use git_okstra::model::roster::setup::Setup;
+use git_okstra::model::roster::setup::RunChoices;
 use git_okstra::model::task::Task;
 use itertools::Itertools;
 
@@ -43,7 +43,7 @@ fn act(entries: &mut Vec<Arc<Entry>>, done: &Task, random: &mut fastrand::Rng) {
         4 => Event::RevisionRequested { text: text.clone(), channel },
         5 => Event::Closed { reason: None, channel },
         6 => Event::Reopened { channel },
-        7 => Event::Configured(Setup { generation: random.u32(..), ..Setup::default() }),
+        7 => Event::Configured(RunChoices { generation: random.u32(..), ..RunChoices::default() }),
         8 => {
             let subject = Waived::Commit { commit: done.recorded_head().clone() };
             Event::Waived(Waiver { subject, reason: text.clone(), channel })

@@ -24,7 +24,7 @@ const FIRST_QUOTA_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_QUOTA_WAIT: Duration = Duration::from_secs(900);
 
 /// All that a call needs, whoever takes it.
-struct Order<'a> {
+struct CallOrder<'a> {
     ask: &'a Ask<'a>,
     prompt: String,
     schema: &'a Value,
@@ -41,7 +41,7 @@ impl Run<'_> {
         repair: usize,
         replaced: bool,
     ) -> Result<(Digest, Finished)> {
-        let order = Order { ask, prompt: ask.data.render(ask.job, self.phase)?, schema };
+        let order = CallOrder { ask, prompt: ask.data.render(ask.job, self.phase)?, schema };
         let workspace = self.session.workspace;
         let tree = workspace.repo.tree_of(&ask.commits[0])?;
         let (seat, generation) = (ask.seat, self.task.setup().generation);
@@ -85,7 +85,7 @@ impl Run<'_> {
     }
 
     /// Shows the call. The error ends the phase, whose further prompts hang on the answer.
-    fn render(&self, order: &Order) -> Result<Error> {
+    fn render(&self, order: &CallOrder) -> Result<Error> {
         let Ask { seat, role, .. } = *order.ask;
         let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
         let scratch = self.session.workspace.store.local.output(&self.task.name, "call");
@@ -101,7 +101,7 @@ impl Run<'_> {
         Ok(Rendered.into())
     }
 
-    fn call_with_fallback(&self, order: &Order, replaced: bool) -> Result<(Call, String)> {
+    fn call_with_fallback(&self, order: &CallOrder, replaced: bool) -> Result<(Call, String)> {
         let seat = order.ask.seat;
         let mut tried = match replaced {
             true => Err(Fault::new(FaultKind::Other, "it gave no valid answer")),
@@ -122,7 +122,7 @@ impl Run<'_> {
         tried.map_err(|fault| self.failure(order.ask, stand_in.as_ref(), fault))
     }
 
-    fn call_with_retries(&self, order: &Order, worker: &Worker) -> Result<Tried> {
+    fn call_with_retries(&self, order: &CallOrder, worker: &Worker) -> Result<Tried> {
         let provider = &Provider::named(&worker.provider, &self.session.workspace.settings)?;
         let mut back_off = BACK_OFF.into_iter();
         let mut quota_wait = FIRST_QUOTA_WAIT;
@@ -149,7 +149,7 @@ impl Run<'_> {
         }
     }
 
-    fn call_once(&self, order: &Order, provider: &Provider, worker: &Worker) -> Result<Tried> {
+    fn call_once(&self, order: &CallOrder, provider: &Provider, worker: &Worker) -> Result<Tried> {
         let Ask { seat, role, .. } = *order.ask;
         let sandbox = self.session.workspace.sandbox(provider.runner(), &self.directory);
         let sandbox = sandbox.inspect_err(|it| self.session.meter.halt(it))?;
@@ -218,7 +218,7 @@ impl Run<'_> {
 
     fn with_request<T>(
         &self,
-        order: &Order,
+        order: &CallOrder,
         worker: &Worker,
         scratch: &std::path::Path,
         policy: Option<&Policy>,

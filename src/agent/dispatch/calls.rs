@@ -14,12 +14,12 @@ use crate::store::local::Local;
 
 /// The default is for a run that only renders, and keeps nothing.
 #[derive(Default)]
-pub(super) struct Calls<'a> {
+pub(super) struct CallLog<'a> {
     file: Option<(&'a Local, PathBuf)>,
     listed: Mutex<Vec<Call>>,
 }
 
-impl<'a> Calls<'a> {
+impl<'a> CallLog<'a> {
     /// The caller holds the lock of the stage, or of the task.
     pub fn resume(local: &'a Local, task: &Task, stage: Option<StageNumber>) -> Result<Self> {
         let path = Local::of_task(&task.name).join(format!("calls-{}.json", stage.unwrap_or(0)));

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Run;
 use crate::error::Result;
-use crate::model::finding::citation::{BRIEF_PATH, Citation, CitationStatus, Source};
+use crate::model::finding::citation::{BRIEF_PATH, Citation, CitationStatus, QuotedText};
 use crate::model::id::ObjectId;
 use crate::model::scope;
 use crate::model::text::secret;
@@ -17,7 +17,7 @@ pub(super) struct Sources<'a> {
     run: &'a Run<'a>,
     /// A quote may be in any of them: a verifier cites deleted lines too.
     commits: &'a [ObjectId],
-    texts: HashMap<String, Vec<Source>>,
+    texts: HashMap<String, Vec<QuotedText>>,
 }
 
 impl<'a> Sources<'a> {
@@ -55,9 +55,9 @@ impl<'a> Sources<'a> {
         Ok(())
     }
 
-    fn read(&self, path: &str) -> Result<Vec<Source>> {
+    fn read(&self, path: &str) -> Result<Vec<QuotedText>> {
         if path == BRIEF_PATH {
-            return Ok(vec![Source::new(&self.run.brief_text()?)]);
+            return Ok(vec![QuotedText::new(&self.run.brief_text()?)]);
         }
         if scope::fault(&globset::escape(path)).is_some() {
             return Ok(Vec::new());
@@ -65,6 +65,6 @@ impl<'a> Sources<'a> {
         let repo = &self.run.session.workspace.repo;
         let files =
             self.commits.iter().filter_map(|commit| repo.file_at(commit, path).ok().flatten());
-        Ok(files.map(|bytes| Source::new(&encoding_rs::UTF_8.decode(&bytes).0)).collect())
+        Ok(files.map(|bytes| QuotedText::new(&encoding_rs::UTF_8.decode(&bytes).0)).collect())
     }
 }

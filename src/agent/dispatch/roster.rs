@@ -6,11 +6,11 @@ use crate::agent::provider::{Provider, default_roster};
 use crate::config::Settings;
 use crate::error::{Context, Result};
 use crate::model::roster::Roster;
-use crate::model::roster::setup::{Executor, Setup};
+use crate::model::roster::setup::{Executor, RunChoices};
 use crate::model::roster::worker::Worker;
 
 /// Every worker in it is a known provider, with its model settled.
-pub fn roster(setup: &Setup, settings: &Settings) -> Result<Roster> {
+pub fn roster(setup: &RunChoices, settings: &Settings) -> Result<Roster> {
     let models = Models { setup, settings };
     let named = setup.workers.as_ref().or(settings.workers.as_ref());
     let unreviewed = named.is_some_and(Vec::is_empty);
@@ -48,7 +48,7 @@ pub fn roster(setup: &Setup, settings: &Settings) -> Result<Roster> {
 /// Who stands in for `worker`, if the person has named anyone.
 pub(super) fn fallback(worker: &Worker, settings: &Settings) -> Result<Option<Worker>> {
     let own = Provider::named(&worker.provider, settings)?;
-    let models = Models { setup: &Setup::default(), settings };
+    let models = Models { setup: &RunChoices::default(), settings };
     let stand_in = own.fallback().map(|name| models.settle(name.parse()?, &[]));
     stand_in
         .transpose()
@@ -57,7 +57,7 @@ pub(super) fn fallback(worker: &Worker, settings: &Settings) -> Result<Option<Wo
 
 /// A flag beats the environment, which beats git config.
 struct Models<'a> {
-    setup: &'a Setup,
+    setup: &'a RunChoices,
     settings: &'a Settings,
 }
 

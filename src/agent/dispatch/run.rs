@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::calls::Calls;
+use super::calls::CallLog;
 use super::{Activity, Progress, Session};
 use crate::error::{Explain, Result, refused};
 use crate::input::file::Input;
@@ -18,7 +18,7 @@ use crate::model::record::{Conclusion, Event, RunEnd, RunStart};
 use crate::model::report::Report;
 use crate::model::task::Task;
 use crate::model::text::secret;
-use crate::store::Change;
+use crate::store::Addition;
 use crate::store::local::Local;
 use crate::store::locks::Lock;
 use crate::sys::process::interrupt;
@@ -37,7 +37,7 @@ pub struct Run<'a> {
     /// Unset while prompts are only rendered.
     pub(super) worktree: Option<&'a Worktree>,
     pub lock: Option<&'a File>,
-    pub(super) calls: Arc<Calls<'a>>,
+    pub(super) calls: Arc<CallLog<'a>>,
     violated: Arc<AtomicBool>,
 }
 
@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
         commit: ObjectId,
         work: impl FnOnce(&Self) -> Result<Finish>,
     ) -> Result<Task> {
-        let calls = Calls::resume(&session.workspace.store.local, &session.task()?, stage)?;
+        let calls = CallLog::resume(&session.workspace.store.local, &session.task()?, stage)?;
         let task = session.workspace.store.update(&session.name, |task| {
             Ok(Event::RunStarted(RunStart {
                 number: task.next_run_number(),
@@ -158,9 +158,9 @@ impl<'a> Run<'a> {
         now: &Task,
         outcome: &Result<Finish>,
         mut manifest: Manifest,
-    ) -> Result<Change> {
+    ) -> Result<Addition> {
         let start = self.task.ledger.heads().remove(0);
-        let mut change = Change::default();
+        let mut change = Addition::default();
         let end = match outcome {
             Ok(finish) => {
                 manifest.status = finish.status;
@@ -185,7 +185,7 @@ impl<'a> Run<'a> {
                         .map(|answer| answer.entry.id.clone())
                         .collect(),
                 };
-                change = Change { events: finish.events.clone(), files: vec![report] };
+                change = Addition { events: finish.events.clone(), files: vec![report] };
                 end
             }
             Err(error) => {

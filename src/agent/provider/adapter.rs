@@ -30,16 +30,16 @@ pub struct Adapter {
     /// is the login of a cloud or gateway to which the user has pointed it.
     pub admit: fn(&mut Policy, Option<&str>, &Path),
     /// What the CLI holds in by itself, once the person has turned the sandbox off.
-    pub own_guard: fn() -> Guard,
+    pub own_sandbox: fn() -> OwnSandbox,
     /// For a CLI that reads only through commands: arguments that run one as a call would, with
     /// no model. It gets the role, and whether the sandbox is on.
     pub runs_command: Option<fn(Role, bool) -> Vec<String>>,
     pub launch: fn(&Request) -> Launch,
-    pub events: fn(&Value) -> Vec<Event>,
+    pub events: fn(&Value) -> Vec<StreamEvent>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Guard {
+pub enum OwnSandbox {
     Nothing,
     ReadOnlyRoles,
     ShellToo,
@@ -83,7 +83,7 @@ impl Request<'_> {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Event {
+pub enum StreamEvent {
     Activity(String),
     /// Replaces the answer so far.
     Answer(String),
@@ -101,7 +101,7 @@ pub enum Event {
     Finished,
 }
 
-impl Event {
+impl StreamEvent {
     /// A tool's name, and the one of its arguments that says most.
     pub fn tool(name: &Value, arguments: &Value) -> Self {
         let keys = ["command", "file_path", "filePath", "pattern", "path", "dir_path", "query"];
@@ -120,8 +120,8 @@ pub fn number(value: &Value) -> u64 {
 }
 
 /// The structured answer if there is one, else the prose.
-pub fn answer(structured: &Value, prose: &Value) -> Event {
-    Event::Answer(if structured.is_null() {
+pub fn answer(structured: &Value, prose: &Value) -> StreamEvent {
+    StreamEvent::Answer(if structured.is_null() {
         text(prose).to_owned()
     } else {
         structured.to_string()

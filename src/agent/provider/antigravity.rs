@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Event, Guard, Launch, SCHEMA_FILE, answer, number, text};
+use super::adapter::{Adapter, Launch, OwnSandbox, SCHEMA_FILE, StreamEvent, answer, number, text};
 use super::home::Home;
 use super::{Request, prompt};
 use crate::model::roster::worker::Tokens;
@@ -19,7 +19,7 @@ pub const ADAPTER: Adapter = Adapter {
     // It documents no variable for its folder.
     homes: &[Home { variable: "HOME", folder: ".gemini/antigravity-cli", ..Home::PLAIN }],
     admit: |_, _, _| {},
-    own_guard: || Guard::Nothing,
+    own_sandbox: || OwnSandbox::Nothing,
     runs_command: None,
     launch,
     events,
@@ -38,33 +38,33 @@ fn launch(request: &Request) -> Launch {
     launch
 }
 
-fn events(line: &Value) -> Vec<Event> {
+fn events(line: &Value) -> Vec<StreamEvent> {
     // An event's fields may sit under its own name.
     let kind = text(&line["event"]);
     let body = line.get(kind).unwrap_or(line);
     match kind {
         "step_update" if body["tool_name"].is_string() => {
-            vec![Event::tool(&body["tool_name"], &body["tool_info"]["parameters"])]
+            vec![StreamEvent::tool(&body["tool_name"], &body["tool_info"]["parameters"])]
         }
         "result" => result_events(body),
         _ => Vec::new(),
     }
 }
 
-fn result_events(result: &Value) -> Vec<Event> {
+fn result_events(result: &Value) -> Vec<StreamEvent> {
     let mut events = vec![answer(&result["structured_output"], &result["response"])];
     events.push(match text(&result["status"]) {
-        "SUCCESS" => Event::Finished,
+        "SUCCESS" => StreamEvent::Finished,
         status => {
             let error = &result["error"];
             let message = error.as_str().or(error["message"].as_str()).unwrap_or(status);
-            Event::Failed { status: None, message: message.to_owned() }
+            StreamEvent::Failed { status: None, message: message.to_owned() }
         }
     });
     let usage = &result["usage"];
     let Some(total) = usage["total_tokens"].as_u64() else { return events };
     let input = number(&usage["input_tokens"]);
-    events.push(Event::Tokens(Tokens {
+    events.push(StreamEvent::Tokens(Tokens {
         input,
         cache_read: number(&usage["cache_read_tokens"]),
         cache_write: 0,

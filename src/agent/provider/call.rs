@@ -14,7 +14,7 @@ use super::adapter::{Launch, SCHEMA_FILE};
 use super::confinement::Confined;
 use super::home::with_logins;
 use super::transcript::Transcript;
-use super::{Fault, FaultKind, Kind, Provider, Reply, Request};
+use super::{Backend, Fault, FaultKind, Provider, Reply, Request};
 use crate::error::{Context, Result};
 use crate::model::text::{excerpt, shell_word};
 use crate::sys::process::{ClippedLog, Stream, Supervised};
@@ -138,13 +138,13 @@ impl Provider {
     fn launch(&self, request: &Request) -> (Vec<OsString>, Launch) {
         let extra = &self.settings.args;
         match &self.kind {
-            Kind::BuiltIn(adapter) => {
+            Backend::BuiltIn(adapter) => {
                 let launch = (adapter.launch)(&Request { model: self.model(request), ..*request });
                 let mut words = vec![adapter.program.into()];
                 words.extend(launch.arguments.iter().cloned().chain(extra.iter().map_into()));
                 (words, launch)
             }
-            Kind::Custom(command) => {
+            Backend::Custom(command) => {
                 let extra = extra.iter().map(|word| shell_word(word));
                 let script = [command.into()].into_iter().chain(extra).join(" ");
                 let words = vec!["sh".into(), "-c".into(), script.into()];

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Event, Guard, Launch, answer, number, text};
+use super::adapter::{Adapter, Launch, OwnSandbox, StreamEvent, answer, number, text};
 use super::cloud::{AWS, AZURE, GOOGLE};
 use super::home::Home;
 use super::{Request, prompt};
@@ -25,7 +25,7 @@ pub const ADAPTER: Adapter = Adapter {
     exit_statuses: &[],
     homes: &[HOME],
     admit,
-    own_guard,
+    own_sandbox,
     runs_command: None,
     launch,
     events,
@@ -64,7 +64,7 @@ fn launch(request: &Request) -> Launch {
         // `--add-dir` would make these folders writable too.
         let rules = request.readable.iter().map(|folder| format!("Read(/{}/**)", folder.display()));
         launch.each("--allowedTools", rules);
-        if own_guard() == Guard::ShellToo {
+        if own_sandbox() == OwnSandbox::ShellToo {
             // From a linked worktree, its sandbox would allow writes to every ref and record.
             let repo = Repo::open(request.directory).ok();
             let git_dir = repo.iter().map(|repo| repo.common_dir().to_string_lossy());
@@ -139,7 +139,7 @@ fn share_keychain_entry(policy: &mut Policy) {
     policy.allow_write(std::env::home_dir().unwrap_or_default().join("Library/Keychains"));
 }
 
-fn own_guard() -> Guard {
+fn own_sandbox() -> OwnSandbox {
     // Some systems have bubblewrap but deny it the namespaces, so it is tried.
     static SANDBOX_WORKS: LazyLock<bool> = LazyLock::new(|| {
         let mut trial = process::command("bwrap");
@@ -147,40 +147,48 @@ fn own_guard() -> Guard {
         which::which("socat").is_ok()
             && process::output(&mut trial, &[]).is_ok_and(|output| output.status.success())
     });
-    if cfg!(target_os = "macos") || *SANDBOX_WORKS { Guard::ShellToo } else { Guard::ReadOnlyRoles }
+    if cfg!(target_os = "macos") || *SANDBOX_WORKS {
+        OwnSandbox::ShellToo
+    } else {
+        OwnSandbox::ReadOnlyRoles
+    }
 }
 
-fn events(line: &Value) -> Vec<Event> {
+fn events(line: &Value) -> Vec<StreamEvent> {
     match (text(&line["type"]), text(&line["subtype"])) {
-        ("system", "init") => vec![Event::Model(text(&line["model"]).to_owned())],
+        ("system", "init") => vec![StreamEvent::Model(text(&line["model"]).to_owned())],
         ("system", "model_fallback") => {
-            vec![Event::Model(text(&line["fallback_model"]).to_owned()), Event::ModelSwapped]
+            vec![
+                StreamEvent::Model(text(&line["fallback_model"]).to_owned()),
+                StreamEvent::ModelSwapped,
+            ]
         }
         ("system", "api_retry") => {
-            vec![Event::Activity(format!("retrying: {}", text(&line["error"])))]
+            vec![StreamEvent::Activity(format!("retrying: {}", text(&line["error"])))]
         }
         ("assistant", _) => (line["message"]["content"].as_array().into_iter().flatten())
             .filter(|block| block["type"] == "tool_use" && block["name"] != "StructuredOutput")
-            .map(|block| Event::tool(&block["name"], &block["input"]))
+            .map(|block| StreamEvent::tool(&block["name"], &block["input"]))
             .collect(),
         ("result", _) => result_events(line),
         _ => Vec::new(),
     }
 }
 
-pub fn result_events(result: &Value) -> Vec<Event> {
-    let mut events = vec![answer(&result["structured_output"], &result["result"]), Event::Finished];
+pub fn result_events(result: &Value) -> Vec<StreamEvent> {
+    let mut events =
+        vec![answer(&result["structured_output"], &result["result"]), StreamEvent::Finished];
     // An API error has the subtype `success`.
     if result["is_error"] == true {
         let error = &result["error"];
         let places =
             [&result["result"], &result["errors"][0], error, &error["message"], &result["message"]];
         let message = places.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned();
-        events.push(Event::Failed { status: result["api_error_status"].as_u64(), message });
+        events.push(StreamEvent::Failed { status: result["api_error_status"].as_u64(), message });
     }
     let usage = &result["usage"];
     events.extend(usage.is_object().then(|| {
-        Event::Tokens(Tokens {
+        StreamEvent::Tokens(Tokens {
             input: number(&usage["input_tokens"]),
             cache_read: number(&usage["cache_read_input_tokens"]),
             cache_write: number(&usage["cache_creation_input_tokens"]),
@@ -190,6 +198,6 @@ pub fn result_events(result: &Value) -> Vec<Event> {
     // For a model that it does not know, the CLI charges another's price.
     let mut models = result["modelUsage"].as_object().into_iter().flatten();
     let guessed = models.any(|(_, usage)| usage["costBasis"] == "unknown");
-    events.extend(result["total_cost_usd"].as_f64().filter(|_| !guessed).map(Event::Cost));
+    events.extend(result["total_cost_usd"].as_f64().filter(|_| !guessed).map(StreamEvent::Cost));
     events
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
 
-use super::adapter::{Adapter, Event, Guard, Launch, SCHEMA_FILE, number, text};
+use super::adapter::{Adapter, Launch, OwnSandbox, SCHEMA_FILE, StreamEvent, number, text};
 use super::cloud::AWS;
 use super::home::Home;
 use super::{Request, prompt};
@@ -25,7 +25,7 @@ pub const ADAPTER: Adapter = Adapter {
     exit_statuses: &[],
     homes: &[HOME],
     admit,
-    own_guard,
+    own_sandbox,
     runs_command: Some(|role, is_confined| trial(mode(role, is_confined))),
     launch,
     events,
@@ -74,19 +74,19 @@ fn launch(request: &Request) -> Launch {
 /// Where its own sandbox cannot start, as inside ours, every command fails and it still answers.
 fn mode(role: Role, is_confined: bool) -> &'static str {
     match role {
-        _ if is_confined || own_guard() == Guard::Nothing => "danger-full-access",
+        _ if is_confined || own_sandbox() == OwnSandbox::Nothing => "danger-full-access",
         Role::Executor => "workspace-write",
         _ => "read-only",
     }
 }
 
-fn own_guard() -> Guard {
+fn own_sandbox() -> OwnSandbox {
     static WORKS: LazyLock<bool> = LazyLock::new(|| {
         let mut codex = process::command("codex");
         codex.args(trial("read-only")).arg("true").current_dir("/");
         process::output(&mut codex, &[]).is_ok_and(|output| output.status.success())
     });
-    if *WORKS { Guard::ShellToo } else { Guard::Nothing }
+    if *WORKS { OwnSandbox::ShellToo } else { OwnSandbox::Nothing }
 }
 
 fn trial(mode: &str) -> Vec<String> {
@@ -110,23 +110,25 @@ fn admit(policy: &mut Policy, _: Option<&str>, directory: &Path) {
     }
 }
 
-fn events(line: &Value) -> Vec<Event> {
+fn events(line: &Value) -> Vec<StreamEvent> {
     let (item, usage) = (&line["item"], &line["usage"]);
     match (text(&line["type"]), text(&item["type"])) {
         ("item.started", "command_execution") => {
             let command = text(&item["command"]);
             let words = shlex::split(command).unwrap_or_default();
             let script = words.get(2).filter(|_| matches!(&*words[1], "-lc" | "-c"));
-            vec![Event::Activity(format!("Run {}", script.map_or(command, String::as_str)))]
+            vec![StreamEvent::Activity(format!("Run {}", script.map_or(command, String::as_str)))]
         }
         ("item.started", "file_change") => {
-            vec![Event::Activity(format!("Edit {}", text(&item["changes"][0]["path"])))]
+            vec![StreamEvent::Activity(format!("Edit {}", text(&item["changes"][0]["path"])))]
         }
-        ("item.completed", "agent_message") => vec![Event::Answer(text(&item["text"]).to_owned())],
+        ("item.completed", "agent_message") => {
+            vec![StreamEvent::Answer(text(&item["text"]).to_owned())]
+        }
         // Only `turn.failed` is fatal.
-        ("error", _) => vec![Event::Activity(text(&line["message"]).to_owned())],
+        ("error", _) => vec![StreamEvent::Activity(text(&line["message"]).to_owned())],
         ("turn.failed", _) => {
-            vec![Event::Failed {
+            vec![StreamEvent::Failed {
                 status: None,
                 message: text(&line["error"]["message"]).to_owned(),
             }]
@@ -137,9 +139,12 @@ fn events(line: &Value) -> Vec<Event> {
             let cached = cache_read.saturating_add(cache_write);
             let input = number(&usage["input_tokens"]).saturating_sub(cached);
             let output = number(&usage["output_tokens"]);
-            vec![Event::Tokens(Tokens { input, cache_read, cache_write, output }), Event::Finished]
+            vec![
+                StreamEvent::Tokens(Tokens { input, cache_read, cache_write, output }),
+                StreamEvent::Finished,
+            ]
         }
-        ("turn.completed", _) => vec![Event::Finished],
+        ("turn.completed", _) => vec![StreamEvent::Finished],
         _ => Vec::new(),
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::Provider;
-use super::adapter::Guard;
+use super::adapter::OwnSandbox;
 use super::home::CallHome;
 use crate::error::{Explain, Result};
 use crate::model::roster::worker::Role;
@@ -43,7 +43,7 @@ impl Provider {
 
     pub fn confinement(&self) -> String {
         if !self.sandbox.enabled {
-            return format!("the sandbox is off; {}", self.own_guard());
+            return format!("the sandbox is off; {}", self.own_sandbox());
         }
         if let Err(error) = sandbox::require_available() {
             return format!("it cannot start, as {}", error.message());
@@ -60,15 +60,15 @@ impl Provider {
         )
     }
 
-    fn own_guard(&self) -> String {
-        let guard = self.adapter().map_or(Guard::Nothing, |adapter| (adapter.own_guard)());
-        let executor = match (guard, &self.wrapper) {
-            (Guard::ShellToo, _) => "the CLI's own keeps the executor's shell to its worktree",
+    fn own_sandbox(&self) -> String {
+        let own = self.adapter().map_or(OwnSandbox::Nothing, |adapter| (adapter.own_sandbox)());
+        let executor = match (own, &self.wrapper) {
+            (OwnSandbox::ShellToo, _) => "the CLI's own keeps the executor's shell to its worktree",
             (_, Some(_)) => "the executor is confined only by okstra.wrapper",
             (_, None) => "the executor is not confined and can write wherever you can",
         };
-        let others = match guard {
-            Guard::Nothing => "read-only is not enforced, only checked afterwards",
+        let others = match own {
+            OwnSandbox::Nothing => "read-only is not enforced, only checked afterwards",
             _ => "read-only roles cannot write",
         };
         format!("{executor}; {others}")

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::adapter::{Adapter, Event, Guard, Launch, number, text};
+use super::adapter::{Adapter, Launch, OwnSandbox, StreamEvent, number, text};
 use super::cloud::GOOGLE;
 use super::home::Home;
 use super::{Request, prompt};
@@ -23,7 +23,7 @@ pub const ADAPTER: Adapter = Adapter {
     exit_statuses: &[(41, 401), (145, 401), (173, 429), (244, 500), (246, 502), (247, 503)],
     homes: &[HOME],
     admit,
-    own_guard: || Guard::ReadOnlyRoles,
+    own_sandbox: || OwnSandbox::ReadOnlyRoles,
     runs_command: None,
     launch,
     events,
@@ -79,28 +79,34 @@ fn admit(policy: &mut Policy, _: Option<&str>, _: &Path) {
     }
 }
 
-fn events(line: &Value) -> Vec<Event> {
+fn events(line: &Value) -> Vec<StreamEvent> {
     match text(&line["type"]) {
         "message" if line["role"] == "assistant" => {
-            vec![Event::MoreAnswer(text(&line["content"]).to_owned())]
+            vec![StreamEvent::MoreAnswer(text(&line["content"]).to_owned())]
         }
         "tool_use" => {
-            vec![Event::Answer(String::new()), Event::tool(&line["tool_name"], &line["parameters"])]
+            vec![
+                StreamEvent::Answer(String::new()),
+                StreamEvent::tool(&line["tool_name"], &line["parameters"]),
+            ]
         }
         "result" => result_events(line),
         _ => Vec::new(),
     }
 }
 
-fn result_events(result: &Value) -> Vec<Event> {
+fn result_events(result: &Value) -> Vec<StreamEvent> {
     let mut events = vec![match text(&result["status"]) {
-        "success" => Event::Finished,
-        _ => Event::Failed { status: None, message: text(&result["error"]["message"]).to_owned() },
+        "success" => StreamEvent::Finished,
+        _ => StreamEvent::Failed {
+            status: None,
+            message: text(&result["error"]["message"]).to_owned(),
+        },
     }];
     let stats = &result["stats"];
     let Some(all_input) = stats["input_tokens"].as_u64() else { return events };
     let cache_read = number(&stats["cached"]);
-    events.push(Event::Tokens(Tokens {
+    events.push(StreamEvent::Tokens(Tokens {
         input: all_input.saturating_sub(cache_read),
         cache_read,
         cache_write: 0,
@@ -110,6 +116,6 @@ fn result_events(result: &Value) -> Vec<Event> {
     // With no model named, a small one is asked first which to use.
     let models = stats["models"].as_object().into_iter().flatten();
     let busiest = models.max_by_key(|(_, usage)| number(&usage["total_tokens"]));
-    events.extend(busiest.map(|(model, _)| Event::Model(model.clone())));
+    events.extend(busiest.map(|(model, _)| StreamEvent::Model(model.clone())));
     events
 }

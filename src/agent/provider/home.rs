@@ -70,7 +70,7 @@ impl Home {
 
 pub struct CallHome {
     root: TempDir,
-    login: Option<Login>,
+    login: Option<LoginCopy>,
 }
 
 impl CallHome {
@@ -108,7 +108,7 @@ impl CallHome {
                 files::replace(&copy.join(name(&file)), &content, Mode::Private)?;
             }
         }
-        let login = home.login.map(|login| Login::new(own.join(login), &copy)).transpose()?;
+        let login = home.login.map(|login| LoginCopy::new(own.join(login), &copy)).transpose()?;
         Ok(Self { root, login: login.flatten() })
     }
 }
@@ -148,7 +148,7 @@ fn wait_for_turn(folder: &Path) -> Option<File> {
 }
 
 /// A link would not do: claude and gemini rename a new file over the old one.
-struct Login {
+struct LoginCopy {
     own: PathBuf,
     /// The copy's folder, held open because the worker could swap its path for a link.
     folder: File,
@@ -156,7 +156,7 @@ struct Login {
     agreed: Vec<u8>,
 }
 
-impl Login {
+impl LoginCopy {
     fn new(own: PathBuf, folder: &Path) -> io::Result<Option<Self>> {
         let Some(agreed) = files::if_present(fs::read(folder.join(name(&own))))? else {
             return Ok(None);

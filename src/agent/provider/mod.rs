@@ -54,15 +54,15 @@ const PRICES: [(&str, Price); 3] = [
 #[derive(Debug, Clone)]
 pub struct Provider {
     name: String,
-    kind: Kind,
+    kind: Backend,
     settings: ProviderSettings,
     wrapper: Option<String>,
-    sandbox: sandbox::Settings,
+    sandbox: sandbox::SandboxSettings,
     prices: BTreeMap<String, Price>,
 }
 
 #[derive(Debug, Clone)]
-enum Kind {
+enum Backend {
     BuiltIn(&'static Adapter),
     Custom(String),
 }
@@ -100,8 +100,8 @@ impl Provider {
     pub fn named(name: &str, settings: &Settings) -> Result<Self> {
         let own = settings.providers.get(name).cloned().unwrap_or_default();
         let kind = match (&own.command, ADAPTERS.iter().find(|adapter| adapter.name == name)) {
-            (Some(command), _) => Kind::Custom(command.clone()),
-            (None, Some(adapter)) => Kind::BuiltIn(adapter),
+            (Some(command), _) => Backend::Custom(command.clone()),
+            (None, Some(adapter)) => Backend::BuiltIn(adapter),
             (None, None) => return Err(unknown(name, settings)),
         };
         let built_in = PRICES.iter().map(|(model, price)| ((*model).to_owned(), *price));
@@ -150,8 +150,8 @@ impl Provider {
 
     fn adapter(&self) -> Option<&'static Adapter> {
         match self.kind {
-            Kind::BuiltIn(adapter) => Some(adapter),
-            Kind::Custom(_) => None,
+            Backend::BuiltIn(adapter) => Some(adapter),
+            Backend::Custom(_) => None,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Event, Guard, Launch, number, text};
+use super::adapter::{Adapter, Launch, OwnSandbox, StreamEvent, number, text};
 use super::cloud::{AWS, AZURE, GOOGLE};
 use super::home::Home;
 use super::{Request, prompt};
@@ -24,7 +24,7 @@ pub const ADAPTER: Adapter = Adapter {
     exit_statuses: &[],
     homes: &[DATA, STATE],
     admit,
-    own_guard: || Guard::ReadOnlyRoles,
+    own_sandbox: || OwnSandbox::ReadOnlyRoles,
     runs_command: None,
     launch,
     events,
@@ -115,21 +115,21 @@ fn settings() -> Vec<Value> {
     texts.filter_map(parse).collect()
 }
 
-fn events(line: &Value) -> Vec<Event> {
+fn events(line: &Value) -> Vec<StreamEvent> {
     let part = &line["part"];
     match text(&line["type"]) {
-        "text" => vec![Event::Answer(text(&part["text"]).to_owned())],
-        "tool_use" => vec![Event::tool(&part["tool"], &part["state"]["input"])],
+        "text" => vec![StreamEvent::Answer(text(&part["text"]).to_owned())],
+        "tool_use" => vec![StreamEvent::tool(&part["tool"], &part["state"]["input"])],
         "step_finish" => {
             let tokens = &part["tokens"];
-            let mut events = vec![Event::Tokens(Tokens {
+            let mut events = vec![StreamEvent::Tokens(Tokens {
                 input: number(&tokens["input"]),
                 cache_read: number(&tokens["cache"]["read"]),
                 cache_write: number(&tokens["cache"]["write"]),
                 output: number(&tokens["output"]).saturating_add(number(&tokens["reasoning"])),
             })];
-            events.extend(part["cost"].as_f64().map(Event::Cost));
-            events.extend((part["reason"] == "stop").then_some(Event::Finished));
+            events.extend(part["cost"].as_f64().map(StreamEvent::Cost));
+            events.extend((part["reason"] == "stop").then_some(StreamEvent::Finished));
             events
         }
         "error" => {
@@ -143,7 +143,7 @@ fn events(line: &Value) -> Vec<Event> {
                 }
                 _ => (data["statusCode"].as_u64(), format!("{name}: {message}")),
             };
-            vec![Event::Failed { status, message }]
+            vec![StreamEvent::Failed { status, message }]
         }
         _ => Vec::new(),
     }

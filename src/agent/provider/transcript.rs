@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use serde::Deserialize;
 
-use super::adapter::{Adapter, Event};
+use super::adapter::{Adapter, StreamEvent};
 use super::{Fault, FaultKind, Reply, claude};
 use crate::model::roster::worker::Tokens;
 use crate::model::text::{excerpt, one_line};
@@ -110,17 +110,17 @@ impl Transcript {
         }
     }
 
-    fn apply(&mut self, event: Event, progress: &dyn Fn(&str)) {
+    fn apply(&mut self, event: StreamEvent, progress: &dyn Fn(&str)) {
         match event {
-            Event::Activity(activity) => progress(&activity),
-            Event::Answer(answer) => self.answer = answer,
-            Event::MoreAnswer(more) => self.answer.push_str(&more),
-            Event::Model(model) => self.model = Some(model).filter(|model| !model.is_empty()),
-            Event::ModelSwapped => self.model_swapped = true,
-            Event::Tokens(tokens) => *self.tokens.get_or_insert_default() += tokens,
-            Event::Cost(cost) => *self.cost.get_or_insert_default() += cost,
-            Event::Failed { status, message } => self.failure = Some((status, message)),
-            Event::Finished => self.finished = true,
+            StreamEvent::Activity(activity) => progress(&activity),
+            StreamEvent::Answer(answer) => self.answer = answer,
+            StreamEvent::MoreAnswer(more) => self.answer.push_str(&more),
+            StreamEvent::Model(model) => self.model = Some(model).filter(|model| !model.is_empty()),
+            StreamEvent::ModelSwapped => self.model_swapped = true,
+            StreamEvent::Tokens(tokens) => *self.tokens.get_or_insert_default() += tokens,
+            StreamEvent::Cost(cost) => *self.cost.get_or_insert_default() += cost,
+            StreamEvent::Failed { status, message } => self.failure = Some((status, message)),
+            StreamEvent::Finished => self.finished = true,
         }
     }
 

@@ -48,12 +48,12 @@ impl Provider {
     }
 
     /// What does not hold of this provider's confinement. `policy` is a worker's in `tree`, and
-    /// `guarded` are folders in which no worker may write. Only dummy files are touched.
+    /// `forbidden` are folders in which no worker may write. Only dummy files are touched.
     pub fn try_confinement(
         &self,
         policy: Option<&Policy>,
         tree: &Path,
-        guarded: &[PathBuf],
+        forbidden: &[PathBuf],
     ) -> Result<Vec<String>> {
         let mut faults = Vec::new();
         for role in [Role::Executor, Role::Verifier] {
@@ -63,7 +63,7 @@ impl Provider {
                 return Ok(vec![fault.message]);
             }
             let Some(policy) = policy else { continue };
-            for (deed, script, folder, is_right) in self.deeds(role, policy, tree, guarded) {
+            for (deed, script, folder, is_right) in self.deeds(role, policy, tree, forbidden) {
                 // Where the user cannot make a file, neither can a worker.
                 let Ok(dummy) = NamedTempFile::with_prefix_in("okstra-dummy-", &folder) else {
                     continue;
@@ -89,10 +89,10 @@ impl Provider {
         role: Role,
         policy: &Policy,
         tree: &Path,
-        guarded: &[PathBuf],
+        forbidden: &[PathBuf],
     ) -> Vec<(String, &'static str, PathBuf, bool)> {
         let homes = self.adapter().into_iter().flat_map(|it| it.homes).filter_map(|it| it.path());
-        let outside = guarded.iter().cloned().chain(homes);
+        let outside = forbidden.iter().cloned().chain(homes);
         let outside = outside.map(|it| (format!("write in {}", it.display()), WRITE, it, false));
         let mut deeds = vec![
             ("read its worktree".into(), READ, tree.into(), true),

@@ -21,14 +21,14 @@ use crate::sys::git::Repo;
   fish  git okstra completions fish > ~/.config/fish/conf.d/git-okstra.fish")]
 pub struct Arguments {
     /// The shell
-    shell: Shell,
+    shell: Dialect,
     /// The words after `git okstra`, the last being the one to complete.
     #[arg(last = true, hide = true)]
     words: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Shell {
+enum Dialect {
     Bash,
     Zsh,
     Fish,
@@ -37,9 +37,9 @@ enum Shell {
 pub fn run(Arguments { shell, words }: Arguments) -> Result<()> {
     let Some((typed, before)) = words.split_last() else {
         terminal::out(match shell {
-            Shell::Bash => include_str!("../../../templates/completions/git-okstra.bash"),
-            Shell::Zsh => include_str!("../../../templates/completions/git-okstra.zsh"),
-            Shell::Fish => include_str!("../../../templates/completions/git-okstra.fish"),
+            Dialect::Bash => include_str!("../../../templates/completions/git-okstra.bash"),
+            Dialect::Zsh => include_str!("../../../templates/completions/git-okstra.zsh"),
+            Dialect::Fish => include_str!("../../../templates/completions/git-okstra.fish"),
         });
         return Ok(());
     };
@@ -55,9 +55,9 @@ pub fn run(Arguments { shell, words }: Arguments) -> Result<()> {
         let help = found.get_help().map(ToString::to_string).unwrap_or_default();
         let meaning = help.lines().next().unwrap_or_default();
         terminal::out(match shell {
-            Shell::Bash => word,
-            Shell::Zsh => format!("{}:{meaning}", word.replace(':', "\\:")),
-            Shell::Fish => format!("{word}\t{meaning}"),
+            Dialect::Bash => word,
+            Dialect::Zsh => format!("{}:{meaning}", word.replace(':', "\\:")),
+            Dialect::Fish => format!("{word}\t{meaning}"),
         });
     }
     Ok(())

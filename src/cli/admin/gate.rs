@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::cli::arguments::workspace;
 use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
-use crate::commands::deliver::sync::{Direction, sync};
+use crate::commands::deliver::sync::{Flow, sync};
 use crate::error::Result;
 use crate::gate::push;
 use crate::model::gate::require_open;
@@ -24,7 +24,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.fetch {
         // A task that cannot be fetched closes the gate for its own commits only.
-        let synced = sync(&workspace()?, None, Direction::FetchOnly)?;
+        let synced = sync(&workspace()?, None, Flow::FetchOnly)?;
         synced.problems.iter().for_each(|problem| terminal::note(problem.to_string()));
     }
     let refusals = push::range(arguments.range.as_deref())?;

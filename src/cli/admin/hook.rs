@@ -73,7 +73,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         },
         Hook::Confined { name, arguments } => {
             let (input, show) = (standard_input, terminal::out_bytes);
-            let call = confined_hook::Call { name: &name, arguments: &arguments, input, show };
+            let call =
+                confined_hook::HookInvocation { name: &name, arguments: &arguments, input, show };
             if !confined_hook::run(&call)? {
                 // The hook has said why, and an executor gets to read just that.
                 std::process::exit(1);

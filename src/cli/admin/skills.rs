@@ -1,6 +1,6 @@
 use crate::cli::arguments::{decider, one_of, workspace};
 use crate::cli::terminal;
-use crate::commands::admin::skills::{Host, Outcome, Place, install};
+use crate::commands::admin::skills::{Destination, Host, Installed, install};
 use crate::error::{Explain, Result, bad_input};
 
 /// Teach Claude Code and Codex to drive this tool
@@ -26,14 +26,14 @@ enum Action {
 pub fn run(Arguments { action: Action::Install { user, host } }: Arguments) -> Result<()> {
     decider()?;
     let place = if user {
-        Place::User(std::env::home_dir().ok_or_else(|| bad_input!("HOME is not set"))?)
+        Destination::User(std::env::home_dir().ok_or_else(|| bad_input!("HOME is not set"))?)
     } else {
-        Place::Project(workspace()?.checkout.ok_or_else(|| {
+        Destination::Project(workspace()?.checkout.ok_or_else(|| {
             bad_input!("this repository has no checkout").hint("git okstra skills install --user")
         })?)
     };
     for (path, outcome) in install(&place, &host)? {
-        let advice = if outcome == Outcome::Kept {
+        let advice = if outcome == Installed::Kept {
             " (you have changed it; delete it to get ours)"
         } else {
             ""

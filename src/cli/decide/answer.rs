@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use crate::cli::arguments::{Outcome, SecretArgument, open_task};
-use crate::commands::decide::{self, Decisions, Reply};
+use crate::cli::arguments::{ResultFormat, SecretArgument, open_task};
+use crate::commands::decide::{self, Decisions, PersonsReply};
 use crate::error::{Explain, Result, bad_input};
 use crate::input::file;
 use crate::model::question::question_id;
@@ -27,7 +27,7 @@ pub struct Arguments {
     #[command(flatten)]
     secret: SecretArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(
@@ -52,9 +52,9 @@ pub fn run(
         return outcome.show_next(&workspace, &task);
     }
     let reply = match reframe {
-        Some(text) => Reply::Reframe(text),
-        None if recommended => Reply::Recommended,
-        None => Reply::Words(words.pop().ok_or_else(usage)?),
+        Some(text) => PersonsReply::Reframe(text),
+        None if recommended => PersonsReply::Recommended,
+        None => PersonsReply::Words(words.pop().ok_or_else(usage)?),
     };
     let id = words.pop().filter(|_| words.len() <= 1);
     let id = id.as_deref().and_then(question_id).ok_or_else(usage)?;

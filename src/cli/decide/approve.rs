@@ -1,6 +1,6 @@
 use std::io::{IsTerminal, stdout};
 
-use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
+use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, prompts};
 use crate::commands::decide::approve::{self, Consent};
 use crate::error::{Explain, Result, refused};
@@ -28,7 +28,7 @@ pub struct Arguments {
     #[command(flatten)]
     secret: SecretArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -65,7 +65,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 fn ask(
     workspace: &Workspace,
     task: &Task,
-    outcome: &Outcome,
+    outcome: &ResultFormat,
     text: &str,
     again: String,
 ) -> Result<()> {

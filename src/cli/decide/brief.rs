@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
+use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, editor};
 use crate::commands::decide::brief::replace;
 use crate::error::Result;
@@ -29,7 +29,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
-    let outcome = Outcome { json: arguments.json };
+    let outcome = ResultFormat { json: arguments.json };
     let stored = || workspace.store.file(&task.name, &task.brief().source);
     let changed = if let Some(path) = &arguments.from {
         replace(&workspace, &task, &file::read(path)?, arguments.secret.decider()?)?

@@ -1,4 +1,4 @@
-use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
+use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument};
 use crate::commands::decide;
 use crate::error::Result;
 
@@ -13,7 +13,7 @@ pub struct Arguments {
     #[command(flatten)]
     secret: SecretArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use strum::VariantNames;
 
 use crate::agent::dispatch::roster;
-use crate::cli::arguments::{Outcome, SecretArgument, one_of, workspace};
+use crate::cli::arguments::{ResultFormat, SecretArgument, one_of, workspace};
 use crate::cli::terminal::{self, editor, prompts};
 use crate::commands::decide::follow_up;
 use crate::commands::decide::new::{Created, NewTask, create, issue_brief, resolve_base};
@@ -14,7 +14,7 @@ use crate::input::file::{self, Input};
 use crate::model::brief::Category;
 use crate::model::id::TaskName;
 use crate::model::record::Event;
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 use crate::workspace::Workspace;
 
 /// Record a task; with no arguments, it asks
@@ -49,7 +49,7 @@ pub struct Arguments {
     #[command(flatten)]
     secret: SecretArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -162,12 +162,12 @@ fn ask_for_the_rest(workspace: &Workspace, new: &mut NewTask) -> Result<()> {
             |text: &str| task_names(workspace, text.split(',').filter(|word| *word != "none"));
         new.related = prompts::value("Related tasks", Some("none"), listed)?;
     }
-    let usual = roster(&Setup::default(), &workspace.settings)?.workers;
+    let usual = roster(&RunChoices::default(), &workspace.settings)?.workers;
     if usual.is_empty() {
         return Ok(());
     }
     let known_workers = |text: &str| {
-        let setup = Setup { workers: Some(parse_workers(text)?), ..Setup::default() };
+        let setup = RunChoices { workers: Some(parse_workers(text)?), ..RunChoices::default() };
         roster(&setup, &workspace.settings).map(|_| setup)
     };
     let setup = prompts::value(

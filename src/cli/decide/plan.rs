@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument};
+use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, editor};
 use crate::commands::decide::approve;
 use crate::commands::decide::plan::set;
@@ -39,7 +39,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
-    let outcome = Outcome { json: arguments.json };
+    let outcome = ResultFormat { json: arguments.json };
     let task = if let Some(path) = &arguments.from {
         set(&workspace, &task, &file::read(path)?, Route::OwnPlan, arguments.secret.decider()?)?
     } else if arguments.edit {

@@ -1,4 +1,4 @@
-use crate::cli::arguments::{Outcome, TaskArgument, decider};
+use crate::cli::arguments::{ResultFormat, TaskArgument, decider};
 use crate::commands::decide;
 use crate::error::Result;
 
@@ -8,7 +8,7 @@ pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

@@ -1,4 +1,4 @@
-use crate::cli::arguments::{Outcome, SecretArgument, open_task, task_and_value};
+use crate::cli::arguments::{ResultFormat, SecretArgument, open_task, task_and_value};
 use crate::commands::decide;
 use crate::commands::deliver::feedback;
 use crate::error::{Explain, Result, bad_input};
@@ -19,7 +19,7 @@ pub struct Arguments {
     #[command(flatten)]
     secret: SecretArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

@@ -1,4 +1,4 @@
-use crate::cli::arguments::{Outcome, SecretArgument, TaskArgument, workspace};
+use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument, workspace};
 use crate::commands::decide::{self, waive};
 use crate::error::Result;
 
@@ -16,7 +16,7 @@ pub struct Arguments {
     #[command(flatten)]
     secret: SecretArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

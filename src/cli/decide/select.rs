@@ -1,4 +1,4 @@
-use crate::cli::arguments::{Outcome, decider, open_task, task_and_value};
+use crate::cli::arguments::{ResultFormat, decider, open_task, task_and_value};
 use crate::commands::decide;
 use crate::error::{Explain, Result, bad_input};
 
@@ -15,7 +15,7 @@ pub struct Arguments {
     #[arg(long)]
     digest: Option<String>,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

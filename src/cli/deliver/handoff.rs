@@ -1,10 +1,10 @@
 use crate::cli::arguments::TaskArgument;
 use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
-use crate::commands::deliver::handoff::{Delivered, Request, hand_off};
+use crate::commands::deliver::handoff::{Delivered, HandoffOptions, hand_off};
 use crate::error::Result;
 use crate::model::id::StageNumber;
-use crate::sys::forge::Outcome;
+use crate::sys::forge::Publication;
 
 /// Push a verified task through the gate, and open its pull request
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { task, stage, remote, base, draft, squash, no_pr, format } = arguments;
     let (workspace, task) = task.open()?;
-    let request = Request { stage, remote, base, draft, squash, no_pull_request: no_pr };
+    let request = HandoffOptions { stage, remote, base, draft, squash, no_pull_request: no_pr };
     let delivered = hand_off(&workspace, &task, &request)?;
     if format.json {
         return terminal::json(&delivered);
@@ -50,9 +50,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     });
     let url = handoff.pull_request.unwrap_or_default();
     match outcome {
-        Some(Outcome::Opened) => terminal::out(format!("Opened the pull request: {url}")),
-        Some(Outcome::Updated) => terminal::out(format!("Updated the pull request: {url}")),
-        Some(Outcome::Unchanged) => terminal::out(format!("The pull request is up to date: {url}")),
+        Some(Publication::Opened) => terminal::out(format!("Opened the pull request: {url}")),
+        Some(Publication::Updated) => terminal::out(format!("Updated the pull request: {url}")),
+        Some(Publication::Unchanged) => {
+            terminal::out(format!("The pull request is up to date: {url}"))
+        }
         None if no_pr => {}
         None => {
             terminal::note("No gh or glab serves this remote, so here is the pull request's text.");

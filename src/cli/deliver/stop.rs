@@ -1,4 +1,4 @@
-use crate::cli::arguments::{Outcome, TaskArgument};
+use crate::cli::arguments::{ResultFormat, TaskArgument};
 use crate::commands::deliver::detach;
 use crate::error::Result;
 
@@ -8,7 +8,7 @@ pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

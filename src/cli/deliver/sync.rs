@@ -1,7 +1,7 @@
 use crate::cli::arguments::workspace;
 use crate::cli::terminal::screen::Format;
 use crate::cli::terminal::{self, prompts};
-use crate::commands::deliver::sync::{Consent, Direction, Synced, sync, take_theirs};
+use crate::commands::deliver::sync::{Disclosure, Flow, Synced, sync, take_theirs};
 use crate::error::Result;
 use crate::model::id::TaskName;
 use crate::model::text::count;
@@ -35,10 +35,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let saved = take_theirs(&workspace, remote, &name)?;
         terminal::note(format!("Your {name} is saved as {}", saved.join(", ")));
     }
-    let consent = if arguments.include_private { Consent::All } else { Consent::None };
+    let consent = if arguments.include_private { Disclosure::All } else { Disclosure::None };
     let direction = match arguments.fetch_only {
-        true => Direction::FetchOnly,
-        false => Direction::Both { only, consent },
+        true => Flow::FetchOnly,
+        false => Flow::Both { only, consent },
     };
     let synced = sync(&workspace, remote, direction)?;
     if arguments.format.json {
@@ -50,8 +50,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         synced.describe_held_back(task).iter().for_each(terminal::note);
         let question = format!("Upload it to {}, for all who can read there?", synced.remote);
         if workspace.terminal && prompts::confirm(&question, false)? {
-            let consent = Consent::To(private.iter().map(|it| it.commit.clone()).collect());
-            let direction = Direction::Both { only: Some(task.parse()?), consent };
+            let consent = Disclosure::To(private.iter().map(|it| it.commit.clone()).collect());
+            let direction = Flow::Both { only: Some(task.parse()?), consent };
             let released = sync(&workspace, remote, direction)?;
             show(&released);
             released.require_whole()?;

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::run::conclude;
-use crate::cli::arguments::{Outcome, TaskArgument, parsed};
+use crate::cli::arguments::{ResultFormat, TaskArgument, parsed};
 use crate::cli::terminal;
 use crate::commands::deliver::detach;
 use crate::config::parse_duration;
@@ -17,7 +17,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", value_parser = parsed(parse_duration))]
     timeout: Option<Duration>,
     #[command(flatten)]
-    outcome: Outcome,
+    outcome: ResultFormat,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

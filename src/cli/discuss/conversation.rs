@@ -63,7 +63,7 @@ enum Stop {
     Fault(Error),
 }
 
-type Exchange<T = ()> = Result<T, Stop>;
+type OrStop<T = ()> = Result<T, Stop>;
 
 pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
     let names = table.discussion()?.seats().into_iter().map(|seat| seat.name).join(", ");
@@ -106,7 +106,7 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
     }
 }
 
-fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> Exchange {
+fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> OrStop {
     let question = gap.question(&table.task);
     match gap {
         Gap::Subject => {
@@ -135,7 +135,7 @@ fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> Exchange {
     Ok(())
 }
 
-fn recovery(table: &Table, failure: &Failure) -> Exchange<Recovery> {
+fn recovery(table: &Table, failure: &Failure) -> OrStop<Recovery> {
     let who = failure.participants.join(" and ");
     let mut ways = vec!["Try again".to_owned()];
     if !who.is_empty() {
@@ -160,7 +160,7 @@ fn recovery(table: &Table, failure: &Failure) -> Exchange<Recovery> {
     })
 }
 
-fn answer(table: &mut Table, question: &Question) -> Exchange {
+fn answer(table: &mut Table, question: &Question) -> OrStop {
     let offered = question.offers();
     let ways = offered.iter().copied().chain(["In my own words", "Leave this question out"]);
     match pick("Your answer", &ways.collect_vec())? {
@@ -173,7 +173,7 @@ fn answer(table: &mut Table, question: &Question) -> Exchange {
     Ok(())
 }
 
-fn menu(table: &mut Table, spending: &Spending) -> Exchange {
+fn menu(table: &mut Table, spending: &Spending) -> OrStop {
     let discussion = table.discussion()?;
     let (draft, is_ready) = (discussion.draft(), discussion.gaps().is_empty());
     let is_offered = |each: &&Move| match each {
@@ -237,7 +237,7 @@ fn menu(table: &mut Table, spending: &Spending) -> Exchange {
 }
 
 /// The version that is confirmed is that of the very text that was shown.
-fn conclude(table: &mut Table) -> Exchange {
+fn conclude(table: &mut Table) -> OrStop {
     let draft = table.discussion()?.draft();
     terminal::page(format!("{}\n ", view::draft(&draft)));
     let direction = line("Which way shall the work go?")?;
@@ -260,15 +260,15 @@ fn cost(table: &Table) -> Result<String> {
     Ok(format!("about {} model calls", if seats > 1 { 2 * seats + 1 } else { 2 }))
 }
 
-fn pick(prompt: &str, ways: &[impl std::fmt::Display]) -> Exchange<usize> {
+fn pick(prompt: &str, ways: &[impl std::fmt::Display]) -> OrStop<usize> {
     prompts::choose(prompt, ways).map_err(Stop::Broken)?.ok_or(Stop::Passed)
 }
 
-fn line(prompt: &str) -> Exchange<String> {
+fn line(prompt: &str) -> OrStop<String> {
     optional_line(prompt)?.ok_or(Stop::Passed)
 }
 
-fn optional_line(prompt: &str) -> Exchange<Option<String>> {
+fn optional_line(prompt: &str) -> OrStop<Option<String>> {
     prompts::line(prompt).map_err(Stop::Broken)
 }
 

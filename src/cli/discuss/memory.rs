@@ -8,7 +8,7 @@ use crate::config;
 use crate::error::Result;
 use crate::input::file;
 use crate::model::text::{excerpt, one_line};
-use crate::store::memory::{About, Added, Book, Listing};
+use crate::store::memory::{About, Added, Listing, Memory};
 
 /// Keep decisions that later runs are told of, across projects
 #[derive(clap::Args)]
@@ -64,32 +64,32 @@ enum Action {
 }
 
 pub fn run(Arguments { action, json }: Arguments) -> Result<()> {
-    let book = Book::at(&config::home()?);
+    let memory = Memory::at(&config::home()?);
     match action.unwrap_or(Action::List) {
         Action::Add { file, title, kind, tags, source_key, project } => {
             // Every later run reads the memory, so no worker may write it.
             decider()?;
             let about = About { title, kind: Some(kind), project, tags, source_key, created: None };
-            let Added { entry, is_new } = book.add(about, &file::read(&file)?.text)?;
+            let Added { entry, is_new } = memory.add(about, &file::read(&file)?.text)?;
             if json {
                 return terminal::json(&entry);
             }
             let outcome = if is_new { "Saved" } else { "Left as it is, since it exists already:" };
-            terminal::out(format!("{outcome} {} ({})", entry.id, book.path(&entry.id).display()));
+            terminal::out(format!("{outcome} {} ({})", entry.id, memory.path(&entry.id).display()));
         }
-        Action::List => return list(book.list()?, json, "The memory is empty."),
+        Action::List => return list(memory.list()?, json, "The memory is empty."),
         Action::Search { words } => {
-            return list(book.search(&words.join(" "))?, json, "No entry matches.");
+            return list(memory.search(&words.join(" "))?, json, "No entry matches.");
         }
-        Action::Show { id } if json => return terminal::json(&book.show(&id)?),
+        Action::Show { id } if json => return terminal::json(&memory.show(&id)?),
         Action::Show { id } => {
-            let entry = book.show(&id)?;
+            let entry = memory.show(&id)?;
             terminal::out(entry.to_markdown());
-            terminal::note(format!("Its file is {}", book.path(&entry.id).display()));
+            terminal::note(format!("Its file is {}", memory.path(&entry.id).display()));
         }
         Action::Remove { id } => {
             decider()?;
-            let kept = book.remove(&id)?;
+            let kept = memory.remove(&id)?;
             if json {
                 return terminal::json(&serde_json::json!({"keptAt": kept.to_string_lossy()}));
             }

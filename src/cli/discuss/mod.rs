@@ -16,7 +16,7 @@ use crate::agent::dispatch::Limits;
 use crate::commands::decide::new::{NewTask, create};
 use crate::config::parse_workers;
 use crate::discuss::apply::Choice;
-use crate::discuss::research::{Calls, Recovery};
+use crate::discuss::research::{Allowance, Recovery};
 use crate::discuss::{Table, participants, text as view};
 use crate::error::{Error, Explain, Result, anyhow, bad_input, refused};
 use crate::input::file::{self, Input};
@@ -210,7 +210,7 @@ impl Spending {
     fn calling<T>(
         &self,
         table: &mut Table,
-        act: impl FnOnce(&mut Table, Calls) -> Result<T>,
+        act: impl FnOnce(&mut Table, Allowance) -> Result<T>,
     ) -> Result<T> {
         let settings = &table.workspace.settings;
         let limits = Limits {
@@ -221,7 +221,8 @@ impl Spending {
             wait_for_quota: false,
         };
         let display = Display::new(table.workspace, &table.task);
-        let outcome = act(table, Calls { limits, observer: &|progress| display.show(progress) });
+        let outcome =
+            act(table, Allowance { limits, observer: &|progress| display.show(progress) });
         display.finish();
         if table.workspace.terminal {
             prompts::drop_type_ahead();

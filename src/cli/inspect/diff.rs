@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::cli::arguments::TaskArgument;
 use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
-use crate::commands::inspect::diff::{self, Change};
+use crate::commands::inspect::diff::{self, TaskDiff};
 use crate::error::Result;
 use crate::model::id::StageNumber;
 use crate::model::text::{one_line, printable};
@@ -35,11 +35,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     match &change {
         _ if arguments.format.json => return terminal::json(&change),
-        Change { files, .. } if files.is_empty() => terminal::note("There is no change yet."),
+        TaskDiff { files, .. } if files.is_empty() => terminal::note("There is no change yet."),
         _ if arguments.stat => terminal::out_styled(stat(&change)),
-        Change { patch, .. } if stdout().is_terminal() => terminal::out_styled(coloured(patch)),
+        TaskDiff { patch, .. } if stdout().is_terminal() => terminal::out_styled(coloured(patch)),
         // Through a pipe it is a patch, and has to apply.
-        Change { patch, .. } => terminal::out_bytes(patch.as_bytes()),
+        TaskDiff { patch, .. } => terminal::out_bytes(patch.as_bytes()),
     }
     if change.uncommitted {
         terminal::note("This includes uncommitted changes.");
@@ -58,7 +58,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn stat(change: &Change) -> String {
+fn stat(change: &TaskDiff) -> String {
     let rows = change.files.iter().map(|file| {
         let added = style(format!("+{}", file.added)).green().to_string();
         vec![added, style(format!("-{}", file.removed)).red().to_string(), one_line(&file.path)]

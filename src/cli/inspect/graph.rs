@@ -21,13 +21,13 @@ pub struct Arguments {
         ignore_case = true,
         conflicts_with = "json"
     )]
-    language: Language,
+    language: Notation,
     #[command(flatten)]
     output: Format,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Language {
+enum Notation {
     Mermaid,
     Dot,
 }
@@ -44,8 +44,8 @@ pub fn run(Arguments { task, all, language, output }: Arguments) -> Result<()> {
     };
     screen::warn(&unreadable);
     let text = match language {
-        Language::Mermaid => Graph::mermaid,
-        Language::Dot => Graph::dot,
+        Notation::Mermaid => Graph::mermaid,
+        Notation::Dot => Graph::dot,
     };
     output.print(&graph(&workspace, &tasks)?, text)
 }

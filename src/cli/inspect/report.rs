@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::cli::arguments::{TaskArgument, one_of};
 use crate::cli::terminal;
-use crate::commands::inspect::report::{self, Selection};
+use crate::commands::inspect::report::{self, Extent};
 use crate::error::Result;
 use crate::model::phase::Phase;
 use crate::view::report::{Language, Reported, Source, document, html, markdown};
@@ -39,8 +39,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
-    let selection = arguments.run.map(Selection::Run).or(arguments.task_type.map(Selection::Phase));
-    let selection = selection.unwrap_or(Selection::Whole);
+    let selection = arguments.run.map(Extent::Run).or(arguments.task_type.map(Extent::Phase));
+    let selection = selection.unwrap_or(Extent::Whole);
     let source = report::source(&workspace, &task, selection)?;
     if arguments.json {
         return terminal::json(&to_json(&source));

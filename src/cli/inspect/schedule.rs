@@ -8,7 +8,7 @@ use crate::commands::inspect::list;
 use crate::error::Result;
 use crate::model::next::State;
 use crate::model::next::overview::Overview;
-use crate::model::next::schedule::{Candidate, Slot, waves};
+use crate::model::next::schedule::{Schedulable, Scheduled, waves};
 use crate::model::text::one_line;
 use crate::view::table::{self, bold, dim};
 
@@ -30,16 +30,16 @@ pub fn run(Arguments { group, format }: Arguments) -> Result<()> {
     open.sort_by_key(|task| (Reverse(task.phase), task.created));
     let (tasks, unreadable) = list::load(&workspace, open.iter().map(|task| &task.name));
     screen::warn(&unreadable);
-    let slots = waves(&tasks.iter().map(Candidate::of).collect_vec());
+    let slots = waves(&tasks.iter().map(Schedulable::of).collect_vec());
     format.print(&slots, |slots| text(slots, &open))
 }
 
-fn text(slots: &[Slot], tasks: &[Overview]) -> String {
+fn text(slots: &[Scheduled], tasks: &[Overview]) -> String {
     if slots.is_empty() {
         return "No open task.".to_owned();
     }
     let tasks: HashMap<_, _> = tasks.iter().map(|task| (&task.name, task)).collect();
-    let rows = slots.iter().map(|Slot { name, .. }| {
+    let rows = slots.iter().map(|Scheduled { name, .. }| {
         vec![name.to_string(), table::state(tasks[name].state), one_line(&tasks[name].title)]
     });
     let rows = table::fitted(&rows.collect_vec(), &[], screen::width().saturating_sub(2));

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
-use crate::commands::inspect::show::{Files, files, local_ids};
+use crate::commands::inspect::show::{CallFiles, files, local_ids};
 use crate::error::{Explain, Result, bad_input};
 use crate::model::task::Task;
 use crate::model::text::{one_line, printable};
@@ -103,15 +103,15 @@ fn contents(workspace: &Workspace, task: &Task, format: &Format) -> Result<()> {
     })
 }
 
-fn parts<'a>(files: &'a Files) -> Vec<(&'static str, &'a str)> {
-    let Files { prompt, answer, transcript, stderr, .. } = files;
+fn parts<'a>(files: &'a CallFiles) -> Vec<(&'static str, &'a str)> {
+    let CallFiles { prompt, answer, transcript, stderr, .. } = files;
     let parts =
         [("prompt", prompt), ("answer", answer), ("transcript", transcript), ("stderr", stderr)];
     parts.into_iter().filter_map(|(name, text)| Some((name, text.as_deref()?))).collect()
 }
 
 /// The transcript is long, and worth reading only if no answer came of it.
-fn whole(files: &Files) -> String {
+fn whole(files: &CallFiles) -> String {
     if let Some(output) = &files.output {
         return printable(output);
     }

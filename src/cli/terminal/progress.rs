@@ -42,11 +42,11 @@ pub struct Display<'a> {
     task: TaskName,
     /// The live lines, and the footer below them.
     live: Option<(MultiProgress, ProgressBar)>,
-    state: Mutex<State>,
+    state: Mutex<Drawing>,
 }
 
 #[derive(Default)]
-struct State {
+struct Drawing {
     /// The label of each call or check in progress, and its live line.
     lines: HashMap<u64, (String, Option<ProgressBar>)>,
     spent: Usage,
@@ -170,7 +170,7 @@ impl<'a> Display<'a> {
         self.print(terminal::fitted(format!("  {}", one_line(text))));
     }
 
-    fn follow_stages(&self, state: &mut State, phase: Phase) {
+    fn follow_stages(&self, state: &mut Drawing, phase: Phase) {
         if self.live.is_some() && phase == Phase::Implementation {
             state.stages = self.stage_graph().unwrap_or_default();
         }

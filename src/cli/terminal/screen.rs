@@ -11,7 +11,7 @@ use crate::error::{Error, Explain, Result};
 use crate::model::task::Task;
 use crate::model::text::printable;
 use crate::sys::process::interrupt;
-use crate::view::list::Screen;
+use crate::view::list::Viewport;
 use crate::workspace::Workspace;
 
 const USUAL_WIDTH: usize = 80;
@@ -57,9 +57,9 @@ pub fn warn<'a>(errors: impl IntoIterator<Item = &'a Error>) {
     }
 }
 
-pub fn screen() -> Screen {
+pub fn screen() -> Viewport {
     let home = std::env::home_dir().map(|home| format!("{}/", home.display()));
-    Screen { width: width(), now: chrono::Utc::now(), home }
+    Viewport { width: width(), now: chrono::Utc::now(), home }
 }
 
 /// Through a pager too, it is the terminal's width that counts.

@@ -10,7 +10,7 @@ use crate::agent::provider::{self, Provider};
 use crate::config::project;
 use crate::error::{Error, Explain, Result, anyhow};
 use crate::gate::hooks;
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 use crate::model::text::count;
 use crate::sys::git::{Git, Repo};
 use crate::sys::sandbox;
@@ -123,7 +123,7 @@ fn prove_confinement(workspace: &Workspace, provider: &Provider) -> Result<()> {
 /// Those of the roster, and any other that is installed or configured.
 fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
     let settings = &workspace.settings;
-    let roster = roster(&Setup::default(), settings)?;
+    let roster = roster(&RunChoices::default(), settings)?;
     let needed = roster.everyone().map(|worker| worker.provider.as_str()).collect_vec();
     let all: Vec<_> = provider::names(settings)
         .into_iter()

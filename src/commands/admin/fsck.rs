@@ -9,20 +9,20 @@ use crate::error::{Explain, Result};
 use crate::model::id::ObjectId;
 use crate::model::task::Task;
 use crate::model::text::{count, shell_word};
-use crate::store::{Book, Store, TASKS};
+use crate::store::{Chain, Store, TASKS};
 use crate::sys::git::lock_in_use;
 use crate::workspace::Workspace;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Checked {
     pub tasks: usize,
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Damage>,
     /// What is no fault of this clone's store.
     pub notices: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Problem {
+pub struct Damage {
     pub problem: String,
     pub repaired: bool,
     pub next: Option<String>,
@@ -66,31 +66,32 @@ pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
 impl Checker<'_> {
     fn check_records(&mut self) -> Result<()> {
         let Workspace { repo, store, .. } = self.workspace;
-        let mut copies = BTreeMap::<Book, Vec<(String, ObjectId)>>::new();
+        let mut copies = BTreeMap::<Chain, Vec<(String, ObjectId)>>::new();
         for remote in repo.remotes()? {
-            for (book, tip) in store.published(&remote)?.books() {
-                copies.entry(book).or_default().push((remote.clone(), tip.clone()));
+            for (chain, tip) in store.published(&remote)?.chains() {
+                copies.entry(chain).or_default().push((remote.clone(), tip.clone()));
             }
         }
-        for (book, tip) in store.books()? {
-            let fetched = copies.remove(&book).unwrap_or_default();
+        for (chain, tip) in store.chains()? {
+            let fetched = copies.remove(&chain).unwrap_or_default();
             let others = Vec::from_iter(fetched.iter().map(|(_, tip)| tip.clone()));
-            if let Err(error) = store.validate(&book, &tip) {
-                self.found(format!("{book} is unreadable: {error:#}"), || {
-                    store.salvage(&book, &others)
+            if let Err(error) = store.validate(&chain, &tip) {
+                self.found(format!("{chain} is unreadable: {error:#}"), || {
+                    store.salvage(&chain, &others)
                 });
                 continue;
             }
             for (remote, theirs) in fetched {
                 if !repo.reaches(&tip, &theirs).unwrap_or(false) {
-                    self.check_copy(&book, &remote, &theirs);
+                    self.check_copy(&chain, &remote, &theirs);
                 }
             }
         }
-        for (book, fetched) in copies {
-            fetched.iter().for_each(|(remote, theirs)| self.check_copy(&book, remote, theirs));
+        for (chain, fetched) in copies {
+            fetched.iter().for_each(|(remote, theirs)| self.check_copy(&chain, remote, theirs));
         }
-        for (name, _) in repo.references(TASKS)?.iter().filter(|(name, _)| Book::at(name).is_none())
+        for (name, _) in
+            repo.references(TASKS)?.iter().filter(|(name, _)| Chain::at(name).is_none())
         {
             self.checked.notices.push(format!("{name} is not the name of a task, and is ignored"));
         }
@@ -98,11 +99,11 @@ impl Checker<'_> {
     }
 
     /// The next `sync` publishes a repaired copy.
-    fn check_copy(&mut self, book: &Book, remote: &str, theirs: &ObjectId) {
+    fn check_copy(&mut self, chain: &Chain, remote: &str, theirs: &ObjectId) {
         let store = &self.workspace.store;
-        if let Err(error) = store.validate(book, theirs) {
-            self.found(format!("the copy of {book} in {remote} is unreadable: {error:#}"), || {
-                store.salvage(book, std::slice::from_ref(theirs))
+        if let Err(error) = store.validate(chain, theirs) {
+            self.found(format!("the copy of {chain} in {remote} is unreadable: {error:#}"), || {
+                store.salvage(chain, std::slice::from_ref(theirs))
             });
             if let Some(problem) = self.checked.problems.last_mut().filter(|it| it.repaired) {
                 problem.next = Some(format!("git okstra sync {}", shell_word(remote)));
@@ -120,9 +121,9 @@ impl Checker<'_> {
         if let Err(error) = self.workspace.require_commits(task) {
             self.checked.notices.push(format!("{error:#}; {}", error.hints().join("; ")));
         }
-        for (reference, commit) in Store::keep_refs(&Book::Task(name.clone()), &task.ledger) {
+        for (reference, commit) in Store::keep_refs(&Chain::Task(name.clone()), &task.ledger) {
             if !repo.has_commit(&commit) {
-                self.checked.problems.extend(named_here.contains(&&commit).then(|| Problem {
+                self.checked.problems.extend(named_here.contains(&&commit).then(|| Damage {
                     problem: format!("{name} names the commit {}, which is lost", commit.short()),
                     repaired: false,
                     next: Some("git okstra sync".to_owned()),
@@ -154,10 +155,10 @@ impl Checker<'_> {
     fn found(&mut self, problem: String, repair: impl FnOnce() -> Result<()>) {
         self.checked.problems.push(match self.repair.then(repair) {
             None => {
-                Problem { problem, repaired: false, next: Some("git okstra fsck --repair".into()) }
+                Damage { problem, repaired: false, next: Some("git okstra fsck --repair".into()) }
             }
-            Some(Ok(())) => Problem { problem, repaired: true, next: None },
-            Some(Err(error)) => Problem {
+            Some(Ok(())) => Damage { problem, repaired: true, next: None },
+            Some(Err(error)) => Damage {
                 problem: match problem.ends_with(&error.message()) {
                     true => problem,
                     false => format!("{problem}; it cannot be repaired: {error:#}"),

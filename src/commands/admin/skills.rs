@@ -45,7 +45,7 @@ pub enum Host {
     Codex,
 }
 
-pub enum Place {
+pub enum Destination {
     /// A checkout.
     Project(PathBuf),
     /// A home folder.
@@ -54,7 +54,7 @@ pub enum Place {
 
 #[derive(Clone, Copy, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Outcome {
+pub enum Installed {
     Wrote,
     Unchanged,
     /// A person has changed it.
@@ -62,7 +62,7 @@ pub enum Outcome {
 }
 
 /// Every file is read before one is written, so that settings which cannot be merged stop it all.
-pub fn install(place: &Place, hosts: &[Host]) -> Result<Vec<(PathBuf, Outcome)>> {
+pub fn install(place: &Destination, hosts: &[Host]) -> Result<Vec<(PathBuf, Installed)>> {
     let mut files = Vec::new();
     for host in hosts.iter().unique() {
         let skills = match host {
@@ -82,7 +82,7 @@ pub fn install(place: &Place, hosts: &[Host]) -> Result<Vec<(PathBuf, Outcome)>>
             files.push(sealed(skills.join("skills").join(skill.path()), &text, "<!--", " -->")?);
         }
     }
-    for file in files.iter().filter(|file| file.outcome == Outcome::Wrote) {
+    for file in files.iter().filter(|file| file.outcome == Installed::Wrote) {
         // People keep these files as links into a repository of their settings.
         let target = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
         save(&target, file.text.as_bytes(), Mode::AsBefore)
@@ -91,7 +91,7 @@ pub fn install(place: &Place, hosts: &[Host]) -> Result<Vec<(PathBuf, Outcome)>>
     Ok(files.into_iter().map(|file| (file.path, file.outcome)).collect())
 }
 
-impl Place {
+impl Destination {
     /// `variable` is the one by which a host's user moves that folder.
     fn folder(&self, name: &str, variable: Option<&str>) -> PathBuf {
         let moved = variable.and_then(std::env::var_os).filter(|folder| !folder.is_empty());
@@ -105,7 +105,7 @@ impl Place {
 struct Planned {
     path: PathBuf,
     text: String,
-    outcome: Outcome,
+    outcome: Installed,
 }
 
 /// A last line with the digest of the rest tells an earlier version's file from an edited one.
@@ -116,9 +116,9 @@ fn sealed(path: PathBuf, body: &str, open: &str, close: &str) -> Result<Planned>
     };
     let text = seal(body);
     let outcome = match existing(&path)? {
-        Some(old) if old == text => Outcome::Unchanged,
-        Some(old) if !is_ours(&old) => Outcome::Kept,
-        _ => Outcome::Wrote,
+        Some(old) if old == text => Installed::Unchanged,
+        Some(old) if !is_ours(&old) => Installed::Kept,
+        _ => Installed::Wrote,
     };
     Ok(Planned { path, text, outcome })
 }
@@ -144,7 +144,7 @@ fn claude_settings(path: PathBuf) -> Result<Planned> {
         words => words.iter().map(|word| format!("Bash(*okstra {command} *{word}*)")).collect(),
     });
     let missing = rules.map(Value::from).filter(|rule| !asked.contains(rule)).collect_vec();
-    let outcome = if missing.is_empty() { Outcome::Unchanged } else { Outcome::Wrote };
+    let outcome = if missing.is_empty() { Installed::Unchanged } else { Installed::Wrote };
     asked.extend(missing);
     Ok(Planned { text: serde_json::to_string_pretty(&settings)? + "\n", path, outcome })
 }

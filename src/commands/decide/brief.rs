@@ -11,7 +11,7 @@ use crate::model::id::Digest;
 use crate::model::question::Question;
 use crate::model::record::{BriefSet, Event};
 use crate::model::task::Task;
-use crate::store::Change;
+use crate::store::Addition;
 use crate::workspace::Workspace;
 
 /// A longer request is cut here where it stands in for a requirement. Workers get all of it.
@@ -52,9 +52,9 @@ pub fn replace(
     let set = read(input, decider.allow_secret)?;
     workspace.store.update(&task.name, |task| {
         if task.brief().source == set.source {
-            return Ok(Change::default());
+            return Ok(Addition::default());
         }
-        Ok(Change { events: vec![event(task, set.clone())], files: vec![input.bytes.clone()] })
+        Ok(Addition { events: vec![event(task, set.clone())], files: vec![input.bytes.clone()] })
     })
 }
 

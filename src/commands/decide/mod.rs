@@ -22,7 +22,7 @@ use crate::model::task::Task;
 use crate::model::text::count;
 use crate::workspace::Workspace;
 
-pub enum Reply {
+pub enum PersonsReply {
     Words(String),
     Recommended,
     Reframe(String),
@@ -72,7 +72,7 @@ pub fn answer(
     workspace: &Workspace,
     task: &Task,
     id: &str,
-    reply: &Reply,
+    reply: &PersonsReply,
     decider: Decider,
 ) -> Result<Task> {
     workspace.store.update(&task.name, |task| {
@@ -84,7 +84,7 @@ pub fn answer(
 pub(super) fn answer_event(
     task: &Task,
     id: &str,
-    reply: &Reply,
+    reply: &PersonsReply,
     rationale: Option<&str>,
     decider: Decider,
 ) -> Result<Option<Event>> {
@@ -104,15 +104,17 @@ pub(super) fn answer_event(
     };
     let question = asked.question;
     let (text, reframe) = match reply {
-        Reply::Recommended => (question.recommended.clone(), false),
-        Reply::Words(text) => (decider.words(text, &format!("the answer to {id}"))?, false),
-        Reply::Reframe(_) if !asked.can_be_reframed() => {
+        PersonsReply::Recommended => (question.recommended.clone(), false),
+        PersonsReply::Words(text) => (decider.words(text, &format!("the answer to {id}"))?, false),
+        PersonsReply::Reframe(_) if !asked.can_be_reframed() => {
             return Err(bad_input!("no writer asked {id}, so none can reframe it").hint(format!(
                 "answer it in your own words: {} {id} '<answer>'",
                 task.command("answer")
             )));
         }
-        Reply::Reframe(text) => (decider.words(text, &format!("the reframing of {id}"))?, true),
+        PersonsReply::Reframe(text) => {
+            (decider.words(text, &format!("the reframing of {id}"))?, true)
+        }
     };
     let rationale =
         rationale.map(|text| decider.words(text, &format!("the rationale of {id}"))).transpose()?;

@@ -11,7 +11,7 @@ use crate::model::id::{ObjectId, TaskName};
 use crate::model::record::{Event, Origin};
 use crate::model::task::Task;
 use crate::model::text::{count, shell_word};
-use crate::store::Change;
+use crate::store::Addition;
 use crate::sys::forge::read_issue;
 use crate::sys::git::is_valid_branch_name;
 use crate::workspace::Workspace;
@@ -87,7 +87,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
         parent,
     };
     let events = [vec![Event::Created(origin), Event::BriefSet(set)], new.more].concat();
-    let task = store.create(&new.name, Change { events, files: vec![new.brief.bytes] })?;
+    let task = store.create(&new.name, Addition { events, files: vec![new.brief.bytes] })?;
     // Should this fail or be cut short, the task's first worktree makes the branch.
     repo.git()
         .args([

@@ -2,7 +2,7 @@
 
 use super::approve::{self, Consent};
 use super::decider::Decider;
-use super::{Reply, answer_event, selection_event};
+use super::{PersonsReply, answer_event, selection_event};
 use crate::error::{Explain, Result, refused};
 use crate::input::file::Input;
 use crate::input::response;
@@ -45,7 +45,8 @@ fn proposed(
     let mut events = Vec::new();
     for answer in &response.answers {
         let words = answer.value.clone();
-        let reply = if answer.reframe { Reply::Reframe(words) } else { Reply::Words(words) };
+        let reply =
+            if answer.reframe { PersonsReply::Reframe(words) } else { PersonsReply::Words(words) };
         let rationale = answer.rationale.as_deref();
         events.extend(answer_event(task, &answer.id, &reply, rationale, decider)?);
     }

@@ -29,7 +29,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(30);
 
 /// How a detached run ended. It holds only while the task's records are as the run left them.
 #[derive(Serialize, Deserialize)]
-struct Ending {
+struct DetachedEnd {
     tip: Option<ObjectId>,
     failure: Option<SavedError>,
 }
@@ -76,13 +76,13 @@ pub fn leave_session() -> Result<()> {
 
 pub fn record_ending(workspace: &Workspace, name: &TaskName, outcome: &Result<()>) -> Result<()> {
     let failure = outcome.as_ref().err().map(Explain::saved);
-    let ending = Ending { tip: workspace.store.tip(name)?, failure };
+    let ending = DetachedEnd { tip: workspace.store.tip(name)?, failure };
     workspace.store.local.write(ending_path(name), &serde_json::to_vec(&ending)?)
 }
 
 /// The error with which the last detached run ended, unless the task has moved on since.
 pub fn ending(workspace: &Workspace, name: &TaskName) -> Option<Error> {
-    let ending: Ending =
+    let ending: DetachedEnd =
         serde_json::from_slice(&fs::read(workspace.store.local.path(ending_path(name))).ok()?)
             .ok()?;
     ending

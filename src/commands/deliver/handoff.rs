@@ -23,7 +23,7 @@ use crate::model::record::{Event, Handoff};
 use crate::model::task::Task;
 use crate::model::text::shell_word;
 use crate::store::locks::Slot;
-use crate::sys::forge::{Outcome, Proposal, pull_request_template};
+use crate::sys::forge::{Publication, Wording, pull_request_template};
 use crate::sys::git::Git;
 use crate::view::pull_request;
 use crate::workspace::{Replacing, Workspace};
@@ -33,7 +33,7 @@ use crate::worktree::Worktree;
 const TRUNKS: [&str; 6] = ["main", "master", "prod", "preprod", "staging", "dev"];
 
 #[derive(Debug, Default)]
-pub struct Request {
+pub struct HandoffOptions {
     pub stage: Option<StageNumber>,
     pub remote: Option<String>,
     pub base: Option<String>,
@@ -53,12 +53,12 @@ pub struct Delivered {
     pub title: String,
     pub body: String,
     /// Unset if no pull request was opened or looked for.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<Publication>,
     pub compare_link: Option<String>,
     pub notices: Vec<String>,
 }
 
-pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result<Delivered> {
+pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) -> Result<Delivered> {
     refuse_worker("a worker may not hand off")?;
     workspace.require_commits(task)?;
     let (repo, stage) = (&workspace.repo, request.stage);
@@ -129,7 +129,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &Request) -> Result
             let keeps_base =
                 request.base.is_none() && task.target() == task.origin().target.as_deref();
             let base = open.as_ref().filter(|_| keeps_base).map_or(base, |open| &open.base);
-            forge.publish(Proposal { title, body: &body, base, head, draft: request.draft })
+            forge.publish(Wording { title, body: &body, base, head, draft: request.draft })
         });
         let published = published.map_err(|error| {
             error

@@ -3,7 +3,7 @@
 use crate::error::{Explain, Result, bad_input};
 use crate::model::task::Task;
 use crate::model::text::shell_word;
-use crate::sys::forge::{Forge, Project, Source};
+use crate::sys::forge::{Forge, HostedProject, OfferedBranch};
 use crate::workspace::Workspace;
 
 pub struct Hosting {
@@ -11,8 +11,8 @@ pub struct Hosting {
     pub remote: String,
     /// The remote that has the target branch. It differs in a fork.
     pub upstream: String,
-    pushed_to: Option<Project>,
-    project: Option<Project>,
+    pushed_to: Option<HostedProject>,
+    project: Option<HostedProject>,
     /// Unset without a `gh` or `glab` that serves the upstream's host.
     pub forge: Option<Forge>,
     /// A notice if a remote named `upstream` is passed over, as in a plain clone of a fork.
@@ -35,11 +35,12 @@ impl Hosting {
             })?,
         };
         repo.require_remote(&remote)?;
-        let hosted = |urls: Vec<String>| urls.into_iter().find(|url| Project::parse(url).is_some());
+        let hosted =
+            |urls: Vec<String>| urls.into_iter().find(|url| HostedProject::parse(url).is_some());
         let url_of = |remote: &str| hosted(repo.remote_urls(remote));
-        let project_of = |remote: &str| url_of(remote).and_then(|url| Project::parse(&url));
-        let pushed_to = hosted(repo.push_urls(&remote)).and_then(|url| Project::parse(&url));
-        let host = |project: Option<Project>| project.map(|project| project.host);
+        let project_of = |remote: &str| url_of(remote).and_then(|url| HostedProject::parse(&url));
+        let pushed_to = hosted(repo.push_urls(&remote)).and_then(|url| HostedProject::parse(&url));
+        let host = |project: Option<HostedProject>| project.map(|project| project.host);
         // A pull request cannot cross hosts, and a stacked one stays beside its parent's branch.
         let upstream = repo.source_remote(task.target())?.filter(|upstream| {
             pushed_to.is_some()
@@ -62,8 +63,8 @@ impl Hosting {
         Ok(Self { project, remote, upstream, pushed_to, forge, doubt })
     }
 
-    pub fn source<'a>(&'a self, branch: &'a str) -> Source<'a> {
-        Source { branch, fork: self.pushed_to.as_ref() }
+    pub fn source<'a>(&'a self, branch: &'a str) -> OfferedBranch<'a> {
+        OfferedBranch { branch, fork: self.pushed_to.as_ref() }
     }
 
     pub fn compare_link(&self, base: &str, branch: &str) -> Option<String> {

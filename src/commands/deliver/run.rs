@@ -15,7 +15,7 @@ use crate::model::next::{Next, Work, side_track_result};
 use crate::model::phase::{Phase, Route};
 use crate::model::record::Event;
 use crate::model::roster::Roster;
-use crate::model::roster::setup::{Executor, Setup};
+use crate::model::roster::setup::{Executor, RunChoices};
 use crate::model::roster::worker::Worker;
 use crate::model::task::Task;
 use crate::model::text::shell_word;
@@ -26,7 +26,7 @@ use crate::workspace::Workspace;
 pub struct Order {
     pub goal: Goal,
     /// The task's setup with this command's flags applied.
-    pub setup: Setup,
+    pub setup: RunChoices,
     pub directive: Option<String>,
     /// Those that the command's flags carry.
     pub decisions: Option<Decisions>,
@@ -161,7 +161,12 @@ pub fn preview(
 }
 
 /// How many calls a task that has not begun would take by `route`.
-pub fn calls_by(workspace: &Workspace, task: &Task, setup: &Setup, route: Route) -> Result<usize> {
+pub fn calls_by(
+    workspace: &Workspace,
+    task: &Task,
+    setup: &RunChoices,
+    route: Route,
+) -> Result<usize> {
     Ok(forecast(task, &roster(setup, &workspace.settings)?, route, Phase::RequirementsDiscovery)?
         .calls)
 }

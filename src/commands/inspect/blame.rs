@@ -17,13 +17,13 @@ use crate::model::record::{Event, Waived};
 use crate::model::task::Task;
 use crate::model::task::trailers::{PLAN_TRAILER, STAGE_TRAILER, trailer};
 use crate::sys::git::{BlamedLine, Repo};
-use crate::view::blame::{Approver, Origin, Span};
+use crate::view::blame::{Approver, LineRange, Provenance};
 use crate::workspace::Workspace;
 
 /// A task, and the base and head of a change of its own.
-type Change = (TaskName, ObjectId, ObjectId);
+type OwnRange = (TaskName, ObjectId, ObjectId);
 
-pub fn blame(workspace: &Workspace, path: &Path, line: Option<usize>) -> Result<Vec<Span>> {
+pub fn blame(workspace: &Workspace, path: &Path, line: Option<usize>) -> Result<Vec<LineRange>> {
     let lines = workspace.repo.blame(path, line).map_err(|error| {
         let message = error.message();
         let cause = message.rsplit("fatal: ").next().unwrap_or_default();
@@ -42,14 +42,14 @@ pub fn blame(workspace: &Workspace, path: &Path, line: Option<usize>) -> Result<
             }
         }
     }
-    let spans = lines.into_iter().map(|line| Span {
+    let spans = lines.into_iter().map(|line| LineRange {
         first_line: line.number,
         last_line: line.number,
         text: line.text,
         commit: Some(line.commit).filter(|commit| !commit.is_zero()),
         origin: origins.remove(&line.number).unwrap_or_default(),
     });
-    let mut joined: Vec<Span> = Vec::new();
+    let mut joined: Vec<LineRange> = Vec::new();
     for span in spans {
         match joined.last_mut() {
             Some(last) if (&last.commit, &last.origin) == (&span.commit, &span.origin) => {
@@ -66,8 +66,8 @@ fn trace(
     workspace: &Workspace,
     commit: &Commit,
     lines: &[&BlamedLine],
-    touching: &[&Change],
-) -> Result<HashMap<usize, Origin>> {
+    touching: &[&OwnRange],
+) -> Result<HashMap<usize, Provenance>> {
     let (repo, named) = (&*workspace.repo, task_trailers(&commit.message));
     let mut origins = HashMap::new();
     for change @ (name, ..) in touching {
@@ -97,7 +97,7 @@ fn trace(
 }
 
 /// Whether a commit without trailers is part of the change, or a squash of it.
-fn carries(repo: &Repo, commit: &Commit, (_, base, head): &Change) -> bool {
+fn carries(repo: &Repo, commit: &Commit, (_, base, head): &OwnRange) -> bool {
     let reaches = |tip| repo.reaches(tip, &commit.id).unwrap_or(false);
     let is_squash = |parent| {
         repo.clean_merge(base, parent, head).is_ok_and(|tree| tree.as_ref() == Some(&commit.tree))
@@ -110,7 +110,7 @@ fn sources(
     repo: &Repo,
     commit: &Commit,
     path: &str,
-    (_, base, head): &Change,
+    (_, base, head): &OwnRange,
 ) -> Result<HashMap<usize, Commit>> {
     let Some((ours, theirs)) =
         repo.file_at(&commit.id, path)?.zip(repo.file_at(head, path).ok().flatten())
@@ -131,11 +131,11 @@ fn sources(
     Ok(pairs.filter_map(source).collect())
 }
 
-fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Origin {
-    let named = Origin { task: Some(name.clone()), ..Origin::default() };
+fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Provenance {
+    let named = Provenance { task: Some(name.clone()), ..Provenance::default() };
     let task = match workspace.store.load(name) {
         Ok(task) => task,
-        Err(error) => return Origin { unreadable: Some(error.message()), ..named },
+        Err(error) => return Provenance { unreadable: Some(error.message()), ..named },
     };
     let holds = |head: &ObjectId| workspace.repo.reaches(head, &commit.id).unwrap_or(false);
     let verdict = task.verdicts().rfind(|verdict| holds(&verdict.head));
@@ -157,7 +157,7 @@ fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Origin {
         approval.map_or_else(|| task.requirements(), |it| it.terms.requirements.clone());
     requirements
         .retain(|requirement| stage.is_none_or(|stage| stage.covers.contains(&requirement.id)));
-    Origin {
+    Provenance {
         title: Some(task.title().to_owned()),
         stage: number,
         stage_title: stage.map(|stage| stage.title.clone()),

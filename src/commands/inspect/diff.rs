@@ -10,7 +10,7 @@ use crate::sys::git::FileStat;
 use crate::workspace::Workspace;
 
 #[derive(Serialize)]
-pub struct Change {
+pub struct TaskDiff {
     pub base: ObjectId,
     pub head: ObjectId,
     /// Whether the patch goes beyond `head`, to the working files of an unfinished stage.
@@ -19,13 +19,13 @@ pub struct Change {
     pub patch: String,
 }
 
-pub fn of_task(workspace: &Workspace, task: &Task) -> Result<Change> {
+pub fn of_task(workspace: &Workspace, task: &Task) -> Result<TaskDiff> {
     workspace.require_commits(task)?;
     let head = workspace.head(task)?.unwrap_or_else(|| task.recorded_head().clone());
     between(workspace, workspace.base_of(task, &head)?, head, None)
 }
 
-pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Result<Change> {
+pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Result<TaskDiff> {
     let Some(stage) = task.stage(number) else {
         let stages = count(task.stages().len(), "stage");
         return Err(bad_input!("{} has no stage {number}: it has {stages}", task.name)
@@ -55,8 +55,8 @@ fn between(
     base: ObjectId,
     head: ObjectId,
     working_files: Option<ObjectId>,
-) -> Result<Change> {
+) -> Result<TaskDiff> {
     let end = working_files.as_ref().unwrap_or(&head);
     let (files, patch) = (workspace.repo.diff_stat(&base, end)?, workspace.repo.diff(&base, end)?);
-    Ok(Change { base, head, uncommitted: working_files.is_some(), files, patch })
+    Ok(TaskDiff { base, head, uncommitted: working_files.is_some(), files, patch })
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::gate::History;
 use crate::model::next::stage_states;
 use crate::model::task::Task;
-use crate::view::graph::{Graph, Kind};
+use crate::view::graph::{Graph, NodeKind};
 use crate::workspace::Workspace;
 
 pub fn graph(workspace: &Workspace, tasks: &[Task]) -> Result<Graph> {
@@ -22,8 +22,9 @@ pub fn graph(workspace: &Workspace, tasks: &[Task]) -> Result<Graph> {
         let origin = task.origin().value;
         let related = origin.related.iter().map(|name| (name, "related"));
         for (name, label) in origin.parent.iter().map(|name| (name, "stacked")).chain(related) {
-            let other =
-                nodes.entry(name).or_insert_with(|| graph.node(Kind::Task, name.to_string(), ""));
+            let other = nodes
+                .entry(name)
+                .or_insert_with(|| graph.node(NodeKind::Task, name.to_string(), ""));
             graph.edge(*other, nodes[&task.name], Some(label));
         }
     }
@@ -31,17 +32,17 @@ pub fn graph(workspace: &Workspace, tasks: &[Task]) -> Result<Graph> {
 }
 
 fn add_task(workspace: &Workspace, graph: &mut Graph, task: &Task) -> Result<usize> {
-    let root = graph.node(Kind::Task, task.name.to_string(), task.title());
+    let root = graph.node(NodeKind::Task, task.name.to_string(), task.title());
     let mut requirements = HashMap::new();
     for requirement in task.requirements() {
-        let node = graph.node(Kind::Requirement, requirement.id.clone(), &requirement.text);
+        let node = graph.node(NodeKind::Requirement, requirement.id.clone(), &requirement.text);
         graph.edge(root, node, None);
         requirements.insert(requirement.id, node);
     }
     let stages = stage_states(task, &workspace.facts(task)?);
     let nodes = stages.iter().map(|(progress, state)| {
         graph.node(
-            Kind::Stage,
+            NodeKind::Stage,
             format!("stage {} ({state})", progress.number),
             &progress.stage.title,
         )
@@ -57,7 +58,7 @@ fn add_task(workspace: &Workspace, graph: &mut Graph, task: &Task) -> Result<usi
         let Some(attempt) = attempt else { continue };
         for commit in workspace.repo.range(from_ref(&attempt.head), from_ref(&attempt.start))? {
             let subject = commit.message.lines().next().unwrap_or_default();
-            let made = graph.node(Kind::Commit, commit.id.short().to_owned(), subject);
+            let made = graph.node(NodeKind::Commit, commit.id.short().to_owned(), subject);
             graph.edge(node, made, None);
         }
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::error::{Error, Explain, Result, bad_input};
 use crate::model::id::{ObjectId, TaskName, fold_name};
-use crate::model::next::overview::{Overview, Place};
+use crate::model::next::overview::{ListedWorktree, Overview};
 use crate::model::task::Task;
 use crate::model::text::{did_you_mean, nearest};
 use crate::workspace::Workspace;
@@ -73,13 +73,17 @@ pub fn add_worktrees(workspace: &Workspace, tasks: &mut [Overview]) -> Result<()
     Ok(())
 }
 
-fn look(workspace: &Workspace, worktree: &Worktree, task_head: Option<&ObjectId>) -> Place {
+fn look(
+    workspace: &Workspace,
+    worktree: &Worktree,
+    task_head: Option<&ObjectId>,
+) -> ListedWorktree {
     let distance = || {
         let task_head = task_head.filter(|_| worktree.owner.stage.is_some())?;
         workspace.repo.ahead_behind(&worktree.head().ok()?, task_head).ok()
     };
     let (ahead, behind) = distance().unzip();
-    Place {
+    ListedWorktree {
         stage: worktree.owner.stage,
         path: worktree.path.to_string_lossy().into_owned(),
         branch: worktree.branch().ok().flatten(),

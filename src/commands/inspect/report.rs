@@ -15,21 +15,17 @@ use crate::model::record::ledger::At;
 use crate::model::report::{Body, Report};
 use crate::model::task::Task;
 use crate::store::local::Local;
-use crate::view::report::{Change, Reported, Source};
+use crate::view::report::{Reported, ShownDiff, Source};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Selection {
+pub enum Extent {
     Whole,
     Run(usize),
     Phase(Phase),
 }
 
-pub fn source<'a>(
-    workspace: &Workspace,
-    task: &'a Task,
-    selection: Selection,
-) -> Result<Source<'a>> {
+pub fn source<'a>(workspace: &Workspace, task: &'a Task, selection: Extent) -> Result<Source<'a>> {
     let facts = workspace.facts(task)?;
     let next = next(task, &facts);
     let read = |end: At<'a, RunEnd>| -> Result<Reported<'a>> {
@@ -45,7 +41,7 @@ pub fn source<'a>(
         })
     };
     let runs: Vec<_> = selected(task, selection)?.into_iter().map(read).try_collect()?;
-    let is_whole = selection == Selection::Whole;
+    let is_whole = selection == Extent::Whole;
     let is_due = next.state == State::NeedsApproval;
     let edition = Discussion::of(task).ok().and_then(|mut discussion| discussion.editions.pop());
     let revision = edition.map(|(edition, _)| {
@@ -67,18 +63,18 @@ pub fn source<'a>(
     })
 }
 
-fn selected(task: &Task, selection: Selection) -> Result<Vec<At<'_, RunEnd>>> {
+fn selected(task: &Task, selection: Extent) -> Result<Vec<At<'_, RunEnd>>> {
     let newest_first = || task.run_ends().rev();
     let latest = newest_first()
         .filter(|end| end.report.is_some())
         .unique_by(|end| (end.manifest.phase as u8, end.manifest.stage));
     let (runs, missing) = match selection {
-        Selection::Whole => return Ok(latest.collect()),
-        Selection::Run(number) => (
+        Extent::Whole => return Ok(latest.collect()),
+        Extent::Run(number) => (
             newest_first().filter(|end| end.manifest.number == number).collect_vec(),
             format!("finished run {number}"),
         ),
-        Selection::Phase(phase) => (
+        Extent::Phase(phase) => (
             latest.filter(|end| end.manifest.phase == phase).collect(),
             format!("report of {phase}"),
         ),
@@ -125,7 +121,7 @@ fn change(
     task: &Task,
     runs: &[Reported],
     is_whole: bool,
-) -> Result<Option<Change>> {
+) -> Result<Option<ShownDiff>> {
     let repo = &workspace.repo;
     let mut ranges = Vec::<(ObjectId, ObjectId)>::new();
     if is_whole && let Some(head) = workspace.head(task)? {
@@ -143,14 +139,19 @@ fn change(
     else {
         return Ok(None);
     };
-    Ok(Some(Change { files: repo.diff_stat(&from, &to)?, patch: repo.diff(&from, &to)?, from, to }))
+    Ok(Some(ShownDiff {
+        files: repo.diff_stat(&from, &to)?,
+        patch: repo.diff(&from, &to)?,
+        from,
+        to,
+    }))
 }
 
 /// Without a `path`, among the clone's local files.
 pub fn save(
     workspace: &Workspace,
     task: &Task,
-    selection: Selection,
+    selection: Extent,
     page: &str,
     path: Option<&Path>,
 ) -> Result<PathBuf> {
@@ -159,9 +160,9 @@ pub fn save(
         return Ok(std::path::absolute(path)?);
     }
     let name = match selection {
-        Selection::Whole => "report.html".to_owned(),
-        Selection::Run(number) => format!("report-{number}.html"),
-        Selection::Phase(phase) => format!("report-{phase}.html"),
+        Extent::Whole => "report.html".to_owned(),
+        Extent::Run(number) => format!("report-{number}.html"),
+        Extent::Phase(phase) => format!("report-{phase}.html"),
     };
     let relative = Local::of_task(&task.name).join(name);
     workspace.store.local.write(&relative, page.as_bytes())?;

@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 
 /// A call has a prompt and the three parts after it; anything else has `output` alone.
 #[derive(Serialize)]
-pub struct Files<'a> {
+pub struct CallFiles<'a> {
     pub id: String,
     /// Unset while its run has not ended.
     pub call: Option<&'a Call>,
@@ -36,7 +36,7 @@ pub fn local_ids(workspace: &Workspace, task: &Task) -> BTreeSet<String> {
 }
 
 /// `typed` is an id, or the start of only one.
-pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<Files<'a>> {
+pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<CallFiles<'a>> {
     let mut ids = local_ids(workspace, task);
     ids.extend(finished_runs(task).iter().flat_map(|run| run.outputs().cloned().collect_vec()));
     let start = typed.to_lowercase();
@@ -65,5 +65,5 @@ pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<F
     let [prompt, answer, transcript, stderr] =
         ["prompt.md", "answer", "stdout", "stderr"].map(|name| text(&path.join(name)));
     let call = task.calls().find(|call| call.id == id);
-    Ok(Files { id, call, prompt, answer, transcript, stderr, output: text(&path) })
+    Ok(CallFiles { id, call, prompt, answer, transcript, stderr, output: text(&path) })
 }

@@ -17,7 +17,7 @@ use crate::model::record::ledger::At;
 use crate::model::record::{Conclusion, Event, RunEnd};
 use crate::model::report::Report;
 use crate::model::task::Asked;
-use crate::store::memory::{Book, Entry};
+use crate::store::memory::{Memory, MemoryEntry};
 
 const MAX_BRIEF_BYTES: usize = 256 << 10;
 const MAX_GLOSSARY_BYTES: usize = 16 << 10;
@@ -42,7 +42,7 @@ pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
     let folder = workspace.checkout.as_deref().map(|checkout| checkout.join(".okstra"));
     let folder = folder.filter(|folder| !folder.is_symlink());
     let glossary = folder.as_ref().and_then(|folder| text_of(&folder.join("glossary.md")));
-    let memory = Book::at(&workspace.settings.home).matching(
+    let memory = Memory::at(&workspace.settings.home).matching(
         &run.task.origin().project,
         &run.task.brief().request,
         MAX_MEMORY_BYTES,
@@ -56,7 +56,7 @@ pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
             "decisionRecords",
             folder.map(|folder| decision_records(run, &folder.join("decisions"))).transpose()?,
         )
-        .with("memory", memory.iter().map(Entry::to_markdown).join("\n"))
+        .with("memory", memory.iter().map(MemoryEntry::to_markdown).join("\n"))
         .with("directives", run.task.directives())
         .with("answers", answers(run, |asked| reaches_analysers(run.phase, asked))))
 }

@@ -11,7 +11,7 @@ use crate::error::{Result, Silence, bail};
 use crate::model::id::Digest;
 use crate::model::phase::Route;
 use crate::model::plan::Plan;
-use crate::model::plan::items::Item;
+use crate::model::plan::items::PlanItem;
 use crate::model::plan::review::{ItemStance, ItemVote, JudgedItem, PlanReview};
 use crate::model::report::accounting::exactly_once;
 use crate::model::roster::Seat;
@@ -36,7 +36,7 @@ pub fn review(
     if setup.skip_plan_verification || seats.is_empty() {
         return Ok(None);
     }
-    let carry_over = |Item { id, subject, content }: Item| {
+    let carry_over = |PlanItem { id, subject, content }: PlanItem| {
         let digest = Digest::of_value(&(content, &task.brief().source, setup.generation));
         let judged = earlier
             .iter()

@@ -19,7 +19,9 @@ use crate::error::{Context, Result};
 use crate::model::id::ObjectId;
 use crate::sys::files::{delete_folder, try_lock};
 use crate::sys::git::{Git, Repo};
-use crate::worktree::{Place, claim_port, copy_included, nul_separated, real_path, user_checkout};
+use crate::worktree::{
+    Workplace, claim_port, copy_included, nul_separated, real_path, user_checkout,
+};
 
 /// Settings of the user's that would leave files out, hide a change or start a program.
 const SETTINGS: [&str; 12] = [
@@ -78,8 +80,8 @@ impl<'a> Room<'a> {
         copy_included(&checkout, &self.path).map(drop)
     }
 
-    pub fn place(&self) -> Place<'_> {
-        Place { path: &self.path, port: self.port, git: Box::new(|| self.files().git()) }
+    pub fn place(&self) -> Workplace<'_> {
+        Workplace { path: &self.path, port: self.port, git: Box::new(|| self.files().git()) }
     }
 
     /// The tracked files that differ from the commit.
@@ -134,13 +136,13 @@ fn free_slot(root: &Path) -> Result<(usize, File)> {
 
 /// Where `HEAD` is to point.
 #[derive(Clone, Copy)]
-struct Head<'a> {
+struct HeadTarget<'a> {
     branch: Option<&'a str>,
     commit: &'a ObjectId,
 }
 
-fn branch_at<'a>(branch: &'a str, commit: &'a ObjectId) -> Head<'a> {
-    Head { branch: Some(branch), commit }
+fn branch_at<'a>(branch: &'a str, commit: &'a ObjectId) -> HeadTarget<'a> {
+    HeadTarget { branch: Some(branch), commit }
 }
 
 /// The working files of a room, or of one of its submodules.
@@ -161,7 +163,7 @@ impl Files<'_> {
             .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
     }
 
-    fn fill(&self, head: Head) -> Result<()> {
+    fn fill(&self, head: HeadTarget) -> Result<()> {
         self.check_out(head.commit)?;
         self.make_repository(head)?;
         self.fill_submodules()

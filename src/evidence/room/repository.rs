@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use fs_err as fs;
 use itertools::Itertools;
 
-use super::{Files, Head};
+use super::{Files, HeadTarget};
 use crate::error::{Result, bail};
 use crate::model::id::refs::branch_ref;
 use crate::sys::files::{self, Mode, if_present};
@@ -15,7 +15,7 @@ use crate::sys::files::{self, Mode, if_present};
 const SHA1_DIGITS: usize = 40;
 
 impl Files<'_> {
-    pub(super) fn make_repository(&self, head: Head) -> Result<()> {
+    pub(super) fn make_repository(&self, head: HeadTarget) -> Result<()> {
         let (git_dir, source) = (self.path.join(".git"), self.source.common_dir());
         for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags", "hooks", "info"] {
             fs::create_dir_all(git_dir.join(folder))?;
@@ -35,7 +35,7 @@ impl Files<'_> {
 
     /// Writes the refs and the index. Tags and remote branches are there for `git describe` and
     /// for checks that compare with the target branch.
-    pub(super) fn point_at(&self, head: Head) -> Result<()> {
+    pub(super) fn point_at(&self, head: HeadTarget) -> Result<()> {
         let git_dir = self.path.join(".git");
         if git_dir.is_symlink() {
             bail!("{} was replaced by a link", git_dir.display());

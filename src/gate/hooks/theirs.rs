@@ -11,7 +11,7 @@ use super::{ensure_live, lfs};
 use crate::error::Result;
 use crate::sys::git::Repo;
 
-pub struct Hook {
+pub struct TheirHook {
     /// The file that git would start.
     pub path: PathBuf,
     /// Whether that runs our gate.
@@ -22,7 +22,7 @@ pub struct Hook {
 }
 
 /// `None` if git would start nothing in `worktree`.
-pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<Hook>> {
+pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<TheirHook>> {
     let (common, mut paths) = (repo.common_dir(), HooksPaths::of(worktree)?);
     if paths.is_on_standby {
         ensure_live(repo, worktree)?;
@@ -47,7 +47,7 @@ pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<Hook>> {
     }
     let calls_lfs =
         |hook: &PathBuf| fs::read_to_string(hook).is_ok_and(|it| it.contains("git lfs"));
-    Ok(Some(Hook {
+    Ok(Some(TheirHook {
         has_gate,
         has_theirs: run.iter().any(|hook| !lfs::is_standard(hook, name)),
         has_lfs: common.join("lfs/objects").is_dir() || run.iter().any(calls_lfs),

@@ -7,7 +7,7 @@ mod tests;
 
 use std::collections::HashMap;
 
-use self::outline::{Line, Role, outline};
+use self::outline::{Line, LineKind, outline};
 use super::lenient::{fenced, unix_text};
 use crate::error::{Explain, Result, bad_input};
 use crate::model::brief::labels::{
@@ -55,7 +55,7 @@ fn read(text: &str) -> Result<Brief> {
         OpenQuestion { kind, text: text.to_owned() }
     });
     let mut asked = items.iter().filter(|item| item.section == Section::OpenQuestions);
-    if let Some(Item { line, .. }) = asked.nth(MAX_QUESTIONS) {
+    if let Some(DraftItem { line, .. }) = asked.nth(MAX_QUESTIONS) {
         let cause =
             format!("line {line}: the open questions are past the limit of {MAX_QUESTIONS}");
         return Err(bad_input!(cause).hint("keep those that this task must settle"));
@@ -71,18 +71,18 @@ fn read(text: &str) -> Result<Brief> {
     })
 }
 
-struct Item {
+struct DraftItem {
     section: Section,
     id: Option<String>,
     text: String,
     line: usize,
     depth: usize,
-    role: Role,
+    role: LineKind,
 }
 
 #[derive(Default)]
 struct Reader {
-    items: Vec<Item>,
+    items: Vec<DraftItem>,
     section: Option<Section>,
     /// The level of the heading that opened the section, if a heading did.
     level: Option<u8>,
@@ -100,16 +100,16 @@ impl Reader {
     fn read(&mut self, line: &Line) {
         let text = without_checkbox(&line.text);
         match line.role {
-            Role::Heading(level) => return self.heading(line, level),
-            Role::Code if self.is_open => return self.extend(" ", text),
-            Role::Code if self.section.is_some() => return self.content(line, text),
-            Role::Code => return,
-            Role::Item if line.depth > 0 && line.depth <= self.depth => self.section = None,
+            LineKind::Heading(level) => return self.heading(line, level),
+            LineKind::Code if self.is_open => return self.extend(" ", text),
+            LineKind::Code if self.section.is_some() => return self.content(line, text),
+            LineKind::Code => return,
+            LineKind::Item if line.depth > 0 && line.depth <= self.depth => self.section = None,
             _ => {}
         }
         let is_bold = text.starts_with("**") && text.trim_end_matches(':').ends_with("**");
         // `Note: …` or `environment` may as well be a remark on an item, or a word of one.
-        let may_end_section = line.role != Role::Item
+        let may_end_section = line.role != LineKind::Item
             && (is_bold || text.ends_with(':') || self.level.is_none() && text.contains(':'));
         if let Some((section, rest)) = Section::opened_by(text)
             && (section != Section::Other || may_end_section)
@@ -118,7 +118,7 @@ impl Reader {
         }
         let is_label = (is_bold && !text.ends_with(".**") || text.ends_with(':'))
             && text.split_whitespace().count() <= 4
-            && (line.role, line.depth) == (Role::Paragraph, 0)
+            && (line.role, line.depth) == (LineKind::Paragraph, 0)
             && leading_id(text).is_none();
         if is_label && self.level.is_none() && self.items.len() > self.section_start {
             self.open(Section::Other, None, line, "");
@@ -145,7 +145,7 @@ impl Reader {
     fn open(&mut self, section: Section, level: Option<u8>, line: &Line, rest: &str) {
         self.section = Some(section).filter(|section| *section != Section::Other);
         self.level = level.filter(|_| self.section.is_some());
-        self.depth = if line.role == Role::Item { line.depth } else { 0 };
+        self.depth = if line.role == LineKind::Item { line.depth } else { 0 };
         (self.section_start, self.is_open, self.is_label) = (self.items.len(), false, false);
         if !rest.is_empty() {
             self.content(line, rest);
@@ -163,7 +163,7 @@ impl Reader {
         let section = self.section.unwrap_or(Section::Other);
         let id = leading_id(text).filter(|id| match section {
             Section::Requirements(_) => {
-                id.is_label || line.role != Role::Continuation || line.depth == 0
+                id.is_label || line.role != LineKind::Continuation || line.depth == 0
             }
             Section::Other => id.is_label,
             Section::ExternalGates | Section::OpenQuestions => false,
@@ -172,17 +172,19 @@ impl Reader {
             && tagged_question(text).0 != OpenQuestionKind::Untagged;
         let parent = self.items.last().filter(|_| self.is_open && id.is_none() && !is_tagged);
         if let Some(parent) = parent {
-            let is_inside = matches!(parent.role, Role::Heading(_)) && parent.id.is_some()
+            let is_inside = matches!(parent.role, LineKind::Heading(_)) && parent.id.is_some()
                 || line.depth > parent.depth && (parent.depth > 0 || parent.id.is_some());
             match line.role {
-                Role::Continuation => return self.extend(" ", text),
-                Role::Item if is_inside => return self.extend("; ", text),
-                Role::Paragraph if is_inside || line.depth > 0 => return self.extend(" ", text),
+                LineKind::Continuation => return self.extend(" ", text),
+                LineKind::Item if is_inside => return self.extend("; ", text),
+                LineKind::Paragraph if is_inside || line.depth > 0 => {
+                    return self.extend(" ", text);
+                }
                 _ => {}
             }
         }
         // What only introduces the items below it is no item itself.
-        let introduces = |last: &mut Item| {
+        let introduces = |last: &mut DraftItem| {
             last.id.is_none()
                 && last.text.trim_end_matches('*').ends_with(':')
                 && line.depth > last.depth
@@ -196,7 +198,7 @@ impl Reader {
         if self.is_open {
             let (id, text) = id.map_or((None, text), |id| (Some(id.id), id.rest));
             let (text, depth, role) = (text.to_owned(), line.depth, line.role);
-            self.items.push(Item { section, id, text, line: line.number, depth, role });
+            self.items.push(DraftItem { section, id, text, line: line.number, depth, role });
         }
     }
 
@@ -211,7 +213,7 @@ impl Reader {
         self.is_label = false;
     }
 
-    fn finish(mut self) -> Vec<Item> {
+    fn finish(mut self) -> Vec<DraftItem> {
         self.items.retain_mut(|item| {
             item.text = one_line(&item.text);
             item.id.is_some() || !says_nothing(&item.text)
@@ -220,8 +222,8 @@ impl Reader {
     }
 }
 
-fn requirements(items: &[Item]) -> Result<Vec<Requirement>> {
-    let in_section = |item: &Item| matches!(item.section, Section::Requirements(_));
+fn requirements(items: &[DraftItem]) -> Result<Vec<Requirement>> {
+    let in_section = |item: &DraftItem| matches!(item.section, Section::Requirements(_));
     // Where sections hold the requirements, an id elsewhere only refers to one.
     let has_sections = items.iter().any(in_section);
     let items =
@@ -246,7 +248,7 @@ fn requirements(items: &[Item]) -> Result<Vec<Requirement>> {
             return id;
         }
     };
-    let requirement = |item: &Item| {
+    let requirement = |item: &DraftItem| {
         let id = match (&item.id, item.section) {
             (None, Section::Requirements(prefix)) => free_id(prefix),
             (id, _) => id.clone()?,

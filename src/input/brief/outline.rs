@@ -15,13 +15,13 @@ const MAX_CELLS: usize = 200_000;
 pub struct Line {
     pub number: usize,
     pub text: String,
-    pub role: Role,
+    pub role: LineKind,
     /// How many list items hold it.
     pub depth: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum LineKind {
     Heading(u8),
     /// The first line of a list item, or a table's row.
     Item,
@@ -64,18 +64,18 @@ pub fn outline(text: &str) -> Result<Vec<Line>> {
             NodeValue::Heading(heading) if !heading.setext || end.line <= start.line + 1 => {
                 let text = first().trim_start_matches('#').trim_end();
                 let text = if heading.closed { text.trim_end_matches('#') } else { text };
-                push(start.line, text, Role::Heading(heading.level));
+                push(start.line, text, LineKind::Heading(heading.level));
                 continue;
             }
             NodeValue::TableRow(row) if !row.header => {
-                push(start.line, &row_text(first()), Role::Item);
+                push(start.line, &row_text(first()), LineKind::Item);
                 continue;
             }
             NodeValue::CodeBlock(code) if code.fenced || !is_indented_list(&code.literal) => {
                 push(
                     start.line,
                     &format!("`{}`", code.literal.split_whitespace().join(" ")),
-                    Role::Code,
+                    LineKind::Code,
                 );
                 continue;
             }
@@ -87,21 +87,22 @@ pub fn outline(text: &str) -> Result<Vec<Line>> {
             NodeValue::Heading(_) => end.line - 1,
             _ => continue,
         };
-        let mut role = if std::mem::take(&mut opens_item) { Role::Item } else { Role::Paragraph };
+        let mut role =
+            if std::mem::take(&mut opens_item) { LineKind::Item } else { LineKind::Paragraph };
         for number in start.line..=last {
             let text = if number == start.line { first() } else { line(number) };
             let text = without_comments(text.trim_start().trim_start_matches("> "));
             if let Some((level, title)) = foreign_heading(&text) {
-                push(number, title, Role::Heading(level));
-                role = Role::Paragraph;
+                push(number, title, LineKind::Heading(level));
+                role = LineKind::Paragraph;
                 continue;
             }
             match after_bullet(&text) {
-                Some(item) => push(number, item, Role::Item),
+                Some(item) => push(number, item, LineKind::Item),
                 None if is_only_tags(&text) => continue,
                 None => push(number, &text, role),
             }
-            role = Role::Continuation;
+            role = LineKind::Continuation;
         }
     }
     Ok(lines)

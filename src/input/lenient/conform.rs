@@ -13,13 +13,13 @@ pub enum UnknownKeys {
     Ignore,
 }
 
-pub struct Fault {
+pub struct Mismatch {
     /// Innermost first: the position of each entry on the way, and how it reads in a path.
     trail: Vec<(usize, String)>,
     cause: String,
 }
 
-impl Fault {
+impl Mismatch {
     fn new(cause: String) -> Self {
         Self { trail: Vec::new(), cause }
     }
@@ -57,9 +57,9 @@ impl Fault {
     }
 }
 
-pub fn typed<T: DeserializeOwned>(clean: &Value) -> Result<T, Fault> {
+pub fn typed<T: DeserializeOwned>(clean: &Value) -> Result<T, Mismatch> {
     serde_path_to_error::deserialize(clean)
-        .map_err(|error| Fault::new(format!("`{}`: {}", error.path(), error.inner())))
+        .map_err(|error| Mismatch::new(format!("`{}`: {}", error.path(), error.inner())))
 }
 
 /// The property of `schema`, or of one of its variants, that `key` stands for.
@@ -79,7 +79,7 @@ pub struct Conformer<'a> {
 }
 
 impl Conformer<'_> {
-    pub fn conform(&self, value: &Value, schema: &Value) -> Result<Value, Fault> {
+    pub fn conform(&self, value: &Value, schema: &Value) -> Result<Value, Mismatch> {
         let target = schema["$ref"].as_str().and_then(|to| self.root.pointer(to.get(1..)?));
         let schema = target.unwrap_or(schema);
         let allows = |name| names(&schema["type"], name);
@@ -109,25 +109,25 @@ impl Conformer<'_> {
                 _ => None,
             })
         } else if allows("null") {
-            Err(Fault::expected("null", value))
+            Err(Mismatch::expected("null", value))
         } else {
             Ok(value.clone())
         }
     }
 
     /// A variant that fits as written comes before one that fits loosely.
-    fn variant(&self, value: &Value, variants: &[Value]) -> Result<Value, Fault> {
+    fn variant(&self, value: &Value, variants: &[Value]) -> Result<Value, Mismatch> {
         let (fits, faults): (Vec<_>, Vec<_>) =
             variants.iter().map(|variant| self.conform(value, variant)).partition_result();
         if fits.contains(value) {
             return Ok(value.clone());
         }
         let deepest = faults.into_iter().min_by_key(|fault| std::cmp::Reverse(fault.trail.len()));
-        let fault = deepest.unwrap_or_else(|| Fault::expected("no value", value));
+        let fault = deepest.unwrap_or_else(|| Mismatch::expected("no value", value));
         fits.into_iter().next().ok_or(fault)
     }
 
-    fn list(&self, value: &Value, item: &Value) -> Result<Value, Fault> {
+    fn list(&self, value: &Value, item: &Value) -> Result<Value, Mismatch> {
         match value {
             Value::Null => Ok(Value::Array(Vec::new())),
             Value::Array(items) => (items.iter().enumerate())
@@ -143,7 +143,7 @@ impl Conformer<'_> {
         }
     }
 
-    fn object(&self, value: &Value, schema: &Value) -> Result<Value, Fault> {
+    fn object(&self, value: &Value, schema: &Value) -> Result<Value, Mismatch> {
         let required = schema["required"].as_array().into_iter().flatten();
         let required = required.filter_map(Value::as_str).collect_vec();
         let entries = match (value, &required[..]) {
@@ -152,11 +152,11 @@ impl Conformer<'_> {
                 let inner = self.conform(value, &schema["properties"][only])?;
                 return Ok(Value::Object(Map::from_iter([((*only).to_owned(), inner)])));
             }
-            _ => return Err(Fault::expected(&format!("an object{}", listing(schema)), value)),
+            _ => return Err(Mismatch::expected(&format!("an object{}", listing(schema)), value)),
         };
         let mut clean = Map::new();
         for (position, (key, entry)) in entries.iter().enumerate() {
-            let here = |fault: Fault| fault.under_key(position, key);
+            let here = |fault: Mismatch| fault.under_key(position, key);
             let (name, inner) = match (property(schema, key), &schema["additionalProperties"]) {
                 (Some(known), _) => known,
                 (None, free @ (Value::Object(_) | Value::Bool(true))) => (key, free),
@@ -172,12 +172,12 @@ impl Conformer<'_> {
             }
             let entry = self.conform(entry, inner).map_err(here)?;
             if clean.get(name).is_some_and(|earlier| *earlier != entry) {
-                return Err(here(Fault::new(format!("`{name}` is given twice"))));
+                return Err(here(Mismatch::new(format!("`{name}` is given twice"))));
             }
             clean.insert(name.clone(), entry);
         }
         match required.iter().find(|name| !clean.contains_key(**name)) {
-            Some(name) => Err(Fault::new(format!("`{name}` is missing"))),
+            Some(name) => Err(Mismatch::new(format!("`{name}` is missing"))),
             None => Ok(Value::Object(clean)),
         }
     }
@@ -194,8 +194,8 @@ pub fn listing(schema: &Value) -> String {
     }
 }
 
-fn unknown_key(key: &str, schema: &Value) -> Fault {
-    Fault::new(match nearest(key, keys(schema)) {
+fn unknown_key(key: &str, schema: &Value) -> Mismatch {
+    Mismatch::new(match nearest(key, keys(schema)) {
         Some(known) => format!("unknown key; did you mean `{known}`?"),
         None => format!("unknown key{}; text that holds `: ` goes in quotes", listing(schema)),
     })
@@ -205,16 +205,16 @@ fn scalar(
     value: &Value,
     wanted: &str,
     read: impl Fn(&str) -> Option<Value>,
-) -> Result<Value, Fault> {
+) -> Result<Value, Mismatch> {
     let clean = match value {
         Value::String(text) => read(text),
         Value::Bool(_) | Value::Number(_) => read(&value.to_string()),
         _ => None,
     };
-    clean.ok_or_else(|| Fault::expected(wanted, value))
+    clean.ok_or_else(|| Mismatch::expected(wanted, value))
 }
 
-fn word(value: &Value, words: &[Value]) -> Result<Value, Fault> {
+fn word(value: &Value, words: &[Value]) -> Result<Value, Mismatch> {
     if words.contains(value) {
         return Ok(value.clone());
     }

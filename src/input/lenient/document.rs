@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 
-use super::conform::{Conformer, Fault, UnknownKeys, typed};
+use super::conform::{Conformer, Mismatch, UnknownKeys, typed};
 use super::wrapping::{fenced, plain_json, untitled};
 use super::{MAX_DEPTH, fault_at, unix_text};
 use crate::error::{Error, Explain, Result, bad_input};
@@ -127,7 +127,7 @@ impl Document {
         }
         let schema = schema::plain::<T>();
         Conformer { root: &schema, unknown_keys }.conform(&self.value, &schema).map_err(
-            |fault: Fault| fault_at(&self.origin, self.line(fault.positions()), fault.message()),
+            |fault: Mismatch| fault_at(&self.origin, self.line(fault.positions()), fault.message()),
         )
     }
 

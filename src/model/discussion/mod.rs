@@ -49,7 +49,7 @@ pub struct Discussion {
 pub struct Draft {
     pub subject: Option<String>,
     pub items: Vec<Item>,
-    pub questions: Vec<Asked>,
+    pub questions: Vec<PosedQuestion>,
     /// The last one.
     pub cycle: Option<Cycle>,
     /// The revision that it was reopened from, and why.
@@ -65,7 +65,7 @@ pub struct Item {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Asked {
+pub struct PosedQuestion {
     #[serde(flatten)]
     pub question: Question,
     pub answer: Option<String>,
@@ -139,7 +139,7 @@ impl Discussion {
                     if questions.iter().all(|asked| asked.question.text != question.text) {
                         let id = format!("Q-{:04}", questions.len() + 1);
                         let question = Question { id, ..question.clone() };
-                        questions.push(Asked { question, answer: None });
+                        questions.push(PosedQuestion { question, answer: None });
                     }
                 }
                 *cycle = Some(Cycle { questions: Vec::new(), ..closed.clone() });
@@ -208,7 +208,7 @@ impl Discussion {
     }
 
     /// Every question so far, also those that were withdrawn.
-    pub fn ever_asked(&self) -> &[Asked] {
+    pub fn ever_asked(&self) -> &[PosedQuestion] {
         &self.all.questions
     }
 
@@ -257,7 +257,7 @@ impl Draft {
     }
 }
 
-impl Asked {
+impl PosedQuestion {
     pub fn key(&self) -> Digest {
         Digest::of(&self.question.text)
     }

@@ -56,7 +56,7 @@ impl Citation {
     }
 
     /// Looks for the quote in `source`, whatever its spacing and line ends.
-    pub fn check(&mut self, source: &Source) {
+    pub fn check(&mut self, source: &QuotedText) {
         let places = source.places_of(&self.quote);
         let nearest = places.iter().copied().min_by_key(|line| line.abs_diff(self.line));
         self.status = match nearest {
@@ -92,14 +92,14 @@ pub fn is_span_of(words: &str, text: &str) -> bool {
 }
 
 /// A text with its spacing evened out, once for all the quotes that are looked for in it.
-pub struct Source {
+pub struct QuotedText {
     /// Each line that is not blank, and a space after it.
     joined: String,
     /// Where each of those lines is in `joined`, and its number.
     lines: Vec<(Range<usize>, usize)>,
 }
 
-impl Source {
+impl QuotedText {
     pub fn new(content: &str) -> Self {
         let (mut joined, mut lines) = (String::new(), Vec::new());
         for (number, line) in (1..).zip(content.lines().map(squeeze)) {
@@ -137,7 +137,7 @@ mod tests {
     fn checked(line: usize, quote: &str, content: &str) -> (CitationStatus, usize) {
         let mut citation =
             Citation { path: "a".into(), line, quote: quote.into(), status: Verified };
-        citation.check(&Source::new(content));
+        citation.check(&QuotedText::new(content));
         (citation.status, citation.line)
     }
 

@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 use std::slice::from_ref;
 
-use super::graph::Graph;
-use super::{Cause, Commit, Cover, History, Rejection, task_trailers};
+use super::graph::CommitGraph;
+use super::{Commit, Cover, Ground, History, Rejection, task_trailers};
 use crate::error::{Explain, Result};
 use crate::model::id::{ObjectId, TaskName};
 
 /// What some covers make of one range of commits.
 pub struct Coverage<'a> {
     history: &'a dyn History,
-    graph: &'a Graph,
+    graph: &'a CommitGraph,
     covers: Vec<Cover>,
     covered: HashSet<usize>,
     failed: HashSet<usize>,
@@ -19,11 +19,11 @@ pub struct Coverage<'a> {
     /// A run of commits that changes nothing in all is not taken for a cover's change.
     needs_effect: bool,
     /// Why a cover could not be tried, if one could not.
-    pub obstacle: Option<Cause>,
+    pub obstacle: Option<Ground>,
 }
 
 impl<'a> Coverage<'a> {
-    pub fn new(history: &'a dyn History, graph: &'a Graph, covers: Vec<Cover>) -> Self {
+    pub fn new(history: &'a dyn History, graph: &'a CommitGraph, covers: Vec<Cover>) -> Self {
         let covered =
             covers.iter().flat_map(|cover| graph.between(&cover.base, &cover.head)).collect();
         let (failed, tried) = Default::default();
@@ -32,7 +32,11 @@ impl<'a> Coverage<'a> {
 
     /// For commits that name no task. A change that has landed merges to no effect anywhere, and
     /// would otherwise vouch for any commit that a later one undoes.
-    pub fn of_unnamed(history: &'a dyn History, graph: &'a Graph, covers: Vec<Cover>) -> Self {
+    pub fn of_unnamed(
+        history: &'a dyn History,
+        graph: &'a CommitGraph,
+        covers: Vec<Cover>,
+    ) -> Self {
         Self { needs_effect: true, ..Self::new(history, graph, covers) }
     }
 
@@ -50,7 +54,7 @@ impl<'a> Coverage<'a> {
                 match self.find_rewrite(cover, position) {
                     Ok(true) => return true,
                     Ok(false) => {}
-                    Err(error) => self.obstacle = Some(Cause::MissingObjects(error.message())),
+                    Err(error) => self.obstacle = Some(Ground::MissingObjects(error.message())),
                 }
             }
         }
@@ -64,7 +68,7 @@ impl<'a> Coverage<'a> {
         let verified = &self.covers[cover];
         let Cover { base, head } = verified;
         if history.tree(base).is_none() || history.tree(head).is_none() {
-            self.obstacle = Some(Cause::MissingCommits);
+            self.obstacle = Some(Ground::MissingCommits);
             return Ok(false);
         }
         // The run may begin with commits that have lost their trailer: at most all the others.
@@ -95,7 +99,7 @@ impl<'a> Coverage<'a> {
 /// only the task's side ends at the verified tree too, and undoes all that it brought in.
 fn is_self_contained(
     history: &dyn History,
-    graph: &Graph,
+    graph: &CommitGraph,
     cover: &Cover,
     start: &ObjectId,
     end: usize,
@@ -172,7 +176,7 @@ pub fn has_landed(
         }
     }
     // Later work may have changed the same lines, so look for the commits that brought it.
-    let graph = Graph::new(history.range(landed, from_ref(&cover.base))?);
+    let graph = CommitGraph::new(history.range(landed, from_ref(&cover.base))?);
     let mut coverage = Coverage::new(history, &graph, vec![cover.clone()]);
     Ok(graph.commits.iter().enumerate().any(|(position, commit)| {
         task_trailers(&commit.message).contains(task) && coverage.includes(position)

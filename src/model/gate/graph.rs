@@ -6,13 +6,13 @@ use super::Commit;
 use crate::model::id::ObjectId;
 
 /// Commits are known by their position, and parents come first.
-pub struct Graph {
+pub struct CommitGraph {
     pub commits: Vec<Commit>,
     positions: HashMap<ObjectId, usize>,
     by_tree: HashMap<ObjectId, Vec<usize>>,
 }
 
-impl Graph {
+impl CommitGraph {
     pub fn new(commits: Vec<Commit>) -> Self {
         let (mut positions, mut by_tree) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (position, commit) in commits.iter().enumerate() {

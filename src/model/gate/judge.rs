@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::slice::from_ref;
 
 use super::cover::{Coverage, has_landed, is_outranked, with_chains};
-use super::graph::Graph;
+use super::graph::CommitGraph;
 use super::owners::Owners;
 use super::{
-    Cause, Commit, Cover, History, Known, Lookup, Push, Refusal, Tasks, Update, is_exempt,
+    Commit, Cover, Ground, History, Known, Lookup, Push, Refusal, Tasks, Update, is_exempt,
 };
 use crate::error::{Explain, Result};
 use crate::model::id::refs::SAVED;
@@ -20,16 +20,16 @@ pub fn judge(push: &Push, history: &dyn History, tasks: &dyn Tasks) -> Result<Ve
     for update in &push.updates {
         let refuse = |cause| Refusal::new(&update.destination, None, Vec::new(), cause);
         if push.by_worker {
-            refusals.push(refuse(Cause::Worker));
+            refusals.push(refuse(Ground::Worker));
             continue;
         }
         let Some(tip) = &update.tip else { continue };
         if update.source.iter().chain([&update.destination]).any(|name| name.starts_with(SAVED)) {
-            refusals.push(refuse(Cause::SavedWork));
+            refusals.push(refuse(Ground::SavedWork));
         } else if !is_exempt(&update.destination) {
             let gate = match &mut gate {
                 Some(gate) => gate,
-                None => gate.insert(Gate::new(push, history, tasks)?),
+                None => gate.insert(Judge::new(push, history, tasks)?),
             };
             refusals.extend(gate.judge_update(update, tip)?);
         }
@@ -37,13 +37,13 @@ pub fn judge(push: &Push, history: &dyn History, tasks: &dyn Tasks) -> Result<Ve
     Ok(refusals)
 }
 
-struct Gate<'a> {
+struct Judge<'a> {
     push: &'a Push,
     history: &'a dyn History,
     tasks: &'a dyn Tasks,
     owners: Owners<'a>,
     shallow: Vec<ObjectId>,
-    loaded: HashMap<TaskName, Result<Known, Cause>>,
+    loaded: HashMap<TaskName, Result<Known, Ground>>,
     waived: Option<HashSet<ObjectId>>,
     /// The tip that is being judged, and the trunk that it goes to.
     places: Vec<ObjectId>,
@@ -59,10 +59,10 @@ struct Needs {
     /// The tasks of the merge commits that equal the automatic result, and so need no cover.
     merged: BTreeSet<TaskName>,
     /// Why a merge commit could not be compared with the automatic result.
-    obstacles: HashMap<usize, Cause>,
+    obstacles: HashMap<usize, Ground>,
 }
 
-impl<'a> Gate<'a> {
+impl<'a> Judge<'a> {
     fn new(push: &'a Push, history: &'a dyn History, tasks: &'a dyn Tasks) -> Result<Self> {
         let (owners, shallow) = (Owners::new(history, tasks, push)?, history.shallow_commits()?);
         let (loaded, waived, places, outranked) = Default::default();
@@ -73,7 +73,7 @@ impl<'a> Gate<'a> {
         self.places = update.trunk.iter().chain([tip]).cloned().collect();
         self.outranked.clear();
         let hidden = [&update.published[..], &self.push.landed].concat();
-        let graph = Graph::new(self.history.range(from_ref(tip), &hidden)?);
+        let graph = CommitGraph::new(self.history.range(from_ref(tip), &hidden)?);
         let needs = self.needs(&graph, update.protected)?;
         let refuse = |task, positions: &[usize], cause| {
             let commits = positions.iter().map(|&at| graph.commits[at].id.clone()).collect();
@@ -84,7 +84,7 @@ impl<'a> Gate<'a> {
         let at_stake =
             update.protected || self.owners.knows_any_task() || !needs.by_task.is_empty();
         if !cut.is_empty() && at_stake {
-            return Ok(vec![refuse(None, &cut, Cause::ShallowHistory)]);
+            return Ok(vec![refuse(None, &cut, Ground::ShallowHistory)]);
         }
 
         let mut refusals = Vec::new();
@@ -108,11 +108,11 @@ impl<'a> Gate<'a> {
                     .iter()
                     .any(|own| own.task == *task);
                 let plain = if self.outranked.contains(task) || self.rejects(task, tip)? {
-                    Cause::Rejected
+                    Ground::Rejected
                 } else if only_merges && !is_own {
-                    Cause::EditedMerge
+                    Ground::EditedMerge
                 } else {
-                    Cause::Unverified
+                    Ground::Unverified
                 };
                 let obstacle = needs.obstacles.get(&open[0]).or(coverage.obstacle.as_ref());
                 let refusal = refuse(Some(task), &open, self.explain(obstacle, plain));
@@ -133,7 +133,7 @@ impl<'a> Gate<'a> {
             open.retain(|&at| !coverage.includes(at));
         }
         if let Some(first) = open.first() {
-            let cause = self.explain(needs.obstacles.get(first), Cause::Protected);
+            let cause = self.explain(needs.obstacles.get(first), Ground::Protected);
             refusals.push(refuse(None, &open, cause));
         }
 
@@ -146,7 +146,7 @@ impl<'a> Gate<'a> {
                     &update.destination,
                     Some(task),
                     commits,
-                    Cause::Rejected,
+                    Ground::Rejected,
                 ));
             }
         }
@@ -162,7 +162,7 @@ impl<'a> Gate<'a> {
         Ok(refusals)
     }
 
-    fn needs(&mut self, graph: &Graph, protected: bool) -> Result<Needs> {
+    fn needs(&mut self, graph: &CommitGraph, protected: bool) -> Result<Needs> {
         let mut needs = Needs::default();
         for (position, commit) in graph.commits.iter().enumerate() {
             let is_merge = commit.parents.len() > 1;
@@ -181,7 +181,7 @@ impl<'a> Gate<'a> {
                     }
                     Ok(_) => {}
                     Err(error) => {
-                        needs.obstacles.insert(position, Cause::MissingObjects(error.message()));
+                        needs.obstacles.insert(position, Ground::MissingObjects(error.message()));
                     }
                 }
             }
@@ -198,7 +198,7 @@ impl<'a> Gate<'a> {
     /// Those of a task's commits that nothing covers.
     fn uncovered<'g>(
         &self,
-        graph: &'g Graph,
+        graph: &'g CommitGraph,
         task: &TaskName,
         known: Known,
         positions: &[usize],
@@ -225,7 +225,7 @@ impl<'a> Gate<'a> {
     /// which it is stacked on or under.
     fn drop_squashed_stacks(
         &mut self,
-        graph: &Graph,
+        graph: &CommitGraph,
         by_task: &BTreeMap<TaskName, Vec<usize>>,
         task: &TaskName,
         open: &mut Vec<usize>,
@@ -272,7 +272,7 @@ impl<'a> Gate<'a> {
         task: &TaskName,
         base: &ObjectId,
         tip: &ObjectId,
-    ) -> Result<Option<Cause>> {
+    ) -> Result<Option<Ground>> {
         let history = self.history;
         let known = self.load(task);
         let tree = history.tree(tip);
@@ -290,7 +290,7 @@ impl<'a> Gate<'a> {
                 return Ok(None);
             }
         }
-        let plain = if self.rejects(task, tip)? { Cause::Rejected } else { Cause::UnverifiedTip };
+        let plain = if self.rejects(task, tip)? { Ground::Rejected } else { Ground::UnverifiedTip };
         Ok((!self.is_waived(tip)?).then(|| known.err().unwrap_or(plain)))
     }
 
@@ -304,20 +304,20 @@ impl<'a> Gate<'a> {
             && !self.is_waived(tip)?)
     }
 
-    fn explain(&self, obstacle: Option<&Cause>, otherwise: Cause) -> Cause {
+    fn explain(&self, obstacle: Option<&Ground>, otherwise: Ground) -> Ground {
         match obstacle {
-            Some(_) if !self.shallow.is_empty() => Cause::ShallowHistory,
+            Some(_) if !self.shallow.is_empty() => Ground::ShallowHistory,
             Some(cause) => cause.clone(),
             None => otherwise,
         }
     }
 
     /// Less the covers that a later verdict outranks for the update that is being judged.
-    fn load(&mut self, task: &TaskName) -> Result<Known, Cause> {
+    fn load(&mut self, task: &TaskName) -> Result<Known, Ground> {
         let load = || match self.tasks.load(task) {
             Lookup::Known(known) => Ok(known),
-            Lookup::Missing => Err(Cause::UnknownTask),
-            Lookup::Unreadable(reason) => Err(Cause::UnreadableTask(reason)),
+            Lookup::Missing => Err(Ground::UnknownTask),
+            Lookup::Unreadable(reason) => Err(Ground::UnreadableTask(reason)),
         };
         let mut known = self.loaded.entry(task.clone()).or_insert_with(load).clone()?;
         let count = known.covers.len();

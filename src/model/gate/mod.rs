@@ -15,7 +15,7 @@ mod trailer;
 
 pub use judge::judge;
 pub use push::{Push, RefLine, Update, is_exempt, parse_pre_push, parse_pre_receive};
-pub use refusal::{Cause, Refusal, require_open};
+pub use refusal::{Ground, Refusal, require_open};
 pub use trailer::{TASK_TRAILER, task_trailers};
 
 use super::id::{ObjectId, TaskName};

@@ -19,7 +19,7 @@ pub struct Refusal {
     pub commits: Vec<ObjectId>,
     pub task: Option<TaskName>,
     #[serde(flatten)]
-    pub cause: Cause,
+    pub cause: Ground,
     /// The command that leads on.
     pub next: String,
     /// What leads on if `next` cannot: the commit is an edited copy of verified work, or nobody
@@ -30,7 +30,7 @@ pub struct Refusal {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "cause", content = "detail", rename_all = "kebab-case")]
-pub enum Cause {
+pub enum Ground {
     Worker,
     SavedWork,
     Unverified,
@@ -57,22 +57,22 @@ impl Refusal {
         reference: &str,
         task: Option<&TaskName>,
         commits: Vec<ObjectId>,
-        cause: Cause,
+        cause: Ground,
     ) -> Self {
         let name = task.map_or("", TaskName::as_str);
         let next = match cause {
-            Cause::Worker => "git okstra handoff".into(),
-            Cause::SavedWork => "git push <remote> <branch>".into(),
-            Cause::Unverified | Cause::UnverifiedTip | Cause::Rejected => {
+            Ground::Worker => "git okstra handoff".into(),
+            Ground::SavedWork => "git push <remote> <branch>".into(),
+            Ground::Unverified | Ground::UnverifiedTip | Ground::Rejected => {
                 format!("git okstra run {name}")
             }
-            Cause::EditedMerge | Cause::Protected => waive_first(&commits),
-            Cause::UnknownTask | Cause::MissingCommits => "git okstra sync".into(),
-            Cause::UnreadableTask(_) => "git okstra fsck".into(),
-            Cause::ShallowHistory => "git fetch --unshallow".into(),
-            Cause::MissingObjects(_) => "git fetch --refetch --no-filter".into(),
+            Ground::EditedMerge | Ground::Protected => waive_first(&commits),
+            Ground::UnknownTask | Ground::MissingCommits => "git okstra sync".into(),
+            Ground::UnreadableTask(_) => "git okstra fsck".into(),
+            Ground::ShallowHistory => "git fetch --unshallow".into(),
+            Ground::MissingObjects(_) => "git fetch --refetch --no-filter".into(),
         };
-        let may_be_unshared = matches!(cause, Cause::UnknownTask | Cause::MissingCommits);
+        let may_be_unshared = matches!(cause, Ground::UnknownTask | Ground::MissingCommits);
         Self {
             otherwise: may_be_unshared.then(|| waive_first(&commits)),
             reference: reference.to_owned(),
@@ -85,14 +85,14 @@ impl Refusal {
 
     pub(super) fn or_waive(self) -> Self {
         match self.cause {
-            Cause::Unverified => Self { otherwise: Some(waive_first(&self.commits)), ..self },
+            Ground::Unverified => Self { otherwise: Some(waive_first(&self.commits)), ..self },
             _ => self,
         }
     }
 
     fn other_way_on(&self) -> Option<String> {
         let lead_in = match self.cause {
-            Cause::Unverified => "for a copy that differs from what was verified",
+            Ground::Unverified => "for a copy that differs from what was verified",
             _ => "if its author has not shared them, review the commit and waive it",
         };
         self.otherwise.as_ref().map(|waive| format!("{lead_in}: {waive}"))
@@ -100,14 +100,14 @@ impl Refusal {
 
     fn lead_in(&self) -> &'static str {
         match self.cause {
-            Cause::Worker => "leave the push to a person",
-            Cause::SavedWork => "name the branches to push",
-            Cause::Unverified | Cause::UnverifiedTip => "have the work verified",
-            Cause::Rejected => "see what stands against it",
-            Cause::EditedMerge | Cause::Protected => "if you have reviewed it, waive it",
-            Cause::UnknownTask | Cause::MissingCommits => "fetch the team's records",
-            Cause::UnreadableTask(_) => "check the records",
-            Cause::ShallowHistory | Cause::MissingObjects(_) => "fetch what is missing",
+            Ground::Worker => "leave the push to a person",
+            Ground::SavedWork => "name the branches to push",
+            Ground::Unverified | Ground::UnverifiedTip => "have the work verified",
+            Ground::Rejected => "see what stands against it",
+            Ground::EditedMerge | Ground::Protected => "if you have reviewed it, waive it",
+            Ground::UnknownTask | Ground::MissingCommits => "fetch the team's records",
+            Ground::UnreadableTask(_) => "check the records",
+            Ground::ShallowHistory | Ground::MissingObjects(_) => "fetch what is missing",
         }
     }
 }
@@ -122,20 +122,20 @@ impl Display for Refusal {
         let task = self.task.as_ref().map_or("", TaskName::as_str);
         let commits = count(self.commits.len(), "commit");
         let reason = match &self.cause {
-            Cause::Worker => "a worker may not push".into(),
-            Cause::SavedWork => "rescued work stays on this machine".into(),
-            Cause::Unverified => format!("no verdict or waiver covers {commits} of task {task}"),
-            Cause::EditedMerge => format!("work of task {task} was merged with unverified edits"),
-            Cause::UnverifiedTip => format!("task {task}'s branch ends at an unverified tree"),
-            Cause::Rejected => {
+            Ground::Worker => "a worker may not push".into(),
+            Ground::SavedWork => "rescued work stays on this machine".into(),
+            Ground::Unverified => format!("no verdict or waiver covers {commits} of task {task}"),
+            Ground::EditedMerge => format!("work of task {task} was merged with unverified edits"),
+            Ground::UnverifiedTip => format!("task {task}'s branch ends at an unverified tree"),
+            Ground::Rejected => {
                 format!("the newest verdict on this work of task {task} does not accept it")
             }
-            Cause::Protected => format!("the branch is protected, and nothing covers {commits}"),
-            Cause::UnknownTask => format!("there is no record here of task {task}"),
-            Cause::UnreadableTask(why) => format!("task {task} cannot be read: {why}"),
-            Cause::ShallowHistory => "this shallow clone lacks history that the gate needs".into(),
-            Cause::MissingCommits => format!("the verified commits of task {task} are not here"),
-            Cause::MissingObjects(why) => format!("this clone lacks files to compare: {why}"),
+            Ground::Protected => format!("the branch is protected, and nothing covers {commits}"),
+            Ground::UnknownTask => format!("there is no record here of task {task}"),
+            Ground::UnreadableTask(why) => format!("task {task} cannot be read: {why}"),
+            Ground::ShallowHistory => "this shallow clone lacks history that the gate needs".into(),
+            Ground::MissingCommits => format!("the verified commits of task {task} are not here"),
+            Ground::MissingObjects(why) => format!("this clone lacks files to compare: {why}"),
         };
         formatter.write_str(&one_line(&format!("{}: {reason}", self.reference)))?;
         if self.commits.is_empty() {

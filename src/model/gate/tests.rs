@@ -66,7 +66,7 @@ impl World {
         judge(&push, self, self).unwrap()
     }
 
-    fn causes(&self, tip: &ObjectId, trunk: &ObjectId) -> Vec<Cause> {
+    fn causes(&self, tip: &ObjectId, trunk: &ObjectId) -> Vec<Ground> {
         self.refusals(tip, trunk).into_iter().map(|refusal| refusal.cause).collect()
     }
 
@@ -154,7 +154,7 @@ fn a_later_rejection_outranks_the_cover_however_the_change_reaches_that_base() {
     assert!(ways.iter().all(|(tip, trunk)| world.causes(tip, trunk).is_empty()));
     world.reject(&hotfix, WORK | HOTFIX);
     for (tip, trunk) in &ways {
-        assert_eq!(world.causes(tip, trunk), [Cause::Rejected], "{tip}");
+        assert_eq!(world.causes(tip, trunk), [Ground::Rejected], "{tip}");
     }
     let release = world.commit(LATER, &[&root], "");
     let backport = world.commit(LATER | WORK, &[&release], TRAILER);
@@ -170,7 +170,7 @@ fn a_verdict_on_a_newer_base_opens_the_gate_for_all_but_the_rejected_tree() {
     let accepted = world.commit(WORK | HOTFIX | LATER, &[&rejected, &later], "");
     world.accept(&later, &accepted);
     assert_eq!(world.causes(&accepted, &later), []);
-    assert_eq!(world.causes(&rejected, &hotfix), [Cause::Rejected]);
+    assert_eq!(world.causes(&rejected, &hotfix), [Ground::Rejected]);
     world.known.as_mut().unwrap().waived_commits.push(rejected.clone());
     assert_eq!(world.causes(&rejected, &hotfix), []);
 }
@@ -189,8 +189,8 @@ fn the_verified_tree_is_not_covered_once_it_undoes_what_was_merged() {
         assert_eq!(world.causes(tip, &hotfix).len(), 1, "{tip}");
     }
     world.accept(&hotfix, &merged);
-    assert_eq!(world.causes(&undoing[0], &hotfix), [Cause::EditedMerge]);
-    assert_eq!(world.causes(&undoing[0], &root), [Cause::EditedMerge]);
+    assert_eq!(world.causes(&undoing[0], &hotfix), [Ground::EditedMerge]);
+    assert_eq!(world.causes(&undoing[0], &root), [Ground::EditedMerge]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
 use crate::model::record::Conclusion;
 use crate::model::roster::Roster;
-use crate::model::roster::setup::{Executor, Setup};
+use crate::model::roster::setup::{Executor, RunChoices};
 use crate::model::task::Task;
 
 const PIPELINE: [Phase; 6] = [
@@ -51,7 +51,7 @@ struct Counter<'a> {
     roster: &'a Roster,
     route: Route,
     from: Phase,
-    setup: Setup,
+    setup: RunChoices,
 }
 
 impl Counter<'_> {

@@ -22,7 +22,7 @@ use super::question::Blocks;
 use super::record::ledger::At;
 use super::record::manifest::RunStatus;
 use super::record::{Conclusion, Event, Waived, Waiver};
-use super::task::{Asked, Run, Task};
+use super::task::{Asked, RecordedRun, Task};
 use super::text::{count, one_line};
 use super::verdict::check::ProjectCommands;
 use super::verdict::condition::consents;
@@ -322,7 +322,7 @@ fn release(task: &Task, facts: &Facts, why: &str) -> Next {
 }
 
 /// The stop that a run without a result leaves behind.
-fn stopped(task: &Task, facts: &Facts, run: Run, work: Work) -> Option<Next> {
+fn stopped(task: &Task, facts: &Facts, run: RecordedRun, work: Work) -> Option<Next> {
     let phase = run.start.phase;
     let interrupted = || {
         let reason = format!("its last run, of {phase}, was interrupted");

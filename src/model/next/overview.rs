@@ -41,7 +41,7 @@ pub struct Overview {
     /// Unset if git could not say.
     pub dirty: Option<bool>,
     /// The task's own and its stages', also of stages that the plan no longer has.
-    pub worktrees: Vec<Place>,
+    pub worktrees: Vec<ListedWorktree>,
     pub requirements: Vec<Requirement>,
     pub plan: Option<PlanOverview>,
     pub stages: Vec<StageOverview>,
@@ -49,7 +49,7 @@ pub struct Overview {
     pub verdict: Option<Outcome>,
     pub notices: Vec<String>,
     pub questions: Vec<QuestionOverview>,
-    pub directions: Vec<Direction>,
+    pub directions: Vec<ListedDirection>,
     pub waivers: Vec<WaiverOverview>,
     pub usage: Usage,
     pub parent: Option<TaskName>,
@@ -69,7 +69,7 @@ pub enum Gate {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Place {
+pub struct ListedWorktree {
     pub stage: Option<StageNumber>,
     pub path: String,
     /// What is checked out there; unset when `HEAD` is detached.
@@ -121,7 +121,7 @@ pub struct QuestionOverview {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Direction {
+pub struct ListedDirection {
     pub rank: usize,
     pub title: String,
     pub selected: bool,
@@ -245,7 +245,7 @@ impl Overview {
         self.hints = std::iter::once(&self.next).chain(&fault.hints()).unique().cloned().collect();
     }
 
-    pub fn add_place(&mut self, place: Place) {
+    pub fn add_place(&mut self, place: ListedWorktree) {
         let found = (place.present.then(|| place.path.clone()), place.dirty);
         match self.stages.iter_mut().find(|stage| Some(stage.number) == place.stage) {
             Some(stage) => (stage.worktree, stage.dirty) = found,
@@ -313,10 +313,11 @@ fn questions(task: &Task) -> Vec<QuestionOverview> {
         .collect()
 }
 
-fn directions(task: &Task) -> Vec<Direction> {
+fn directions(task: &Task) -> Vec<ListedDirection> {
     let selected = task.selection().map(|choice| choice.rank);
     let titles = task.ranking().map(|ranked| ranked.titles).unwrap_or_default();
-    let direction = |(rank, title)| Direction { rank, title, selected: selected == Some(rank) };
+    let direction =
+        |(rank, title)| ListedDirection { rank, title, selected: selected == Some(rank) };
     (1..).zip(titles.iter().cloned()).map(direction).collect()
 }
 

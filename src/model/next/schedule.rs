@@ -10,7 +10,7 @@ use crate::model::scope::overlapping_pairs;
 use crate::model::task::Task;
 
 #[derive(Debug, Clone)]
-pub struct Candidate {
+pub struct Schedulable {
     pub name: TaskName,
     pub parent: Option<TaskName>,
     pub related: Vec<TaskName>,
@@ -20,7 +20,7 @@ pub struct Candidate {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Slot {
+pub struct Scheduled {
     pub name: TaskName,
     /// From 1.
     pub wave: usize,
@@ -35,7 +35,7 @@ pub struct Wait {
     pub reason: String,
 }
 
-impl Candidate {
+impl Schedulable {
     pub fn of(task: &Task) -> Self {
         let files = task.proposal().map(|proposal| match task.approved() {
             Some((plan, terms)) => terms.patterns(plan, |_| true).into_iter().cloned().collect(),
@@ -55,7 +55,7 @@ impl Candidate {
 
 /// A task follows its parent and the tasks that it names as related. Of two that share a file,
 /// the one that is first in `candidates` goes first.
-pub fn waves(candidates: &[Candidate]) -> Vec<Slot> {
+pub fn waves(candidates: &[Schedulable]) -> Vec<Scheduled> {
     let positions: HashMap<_, _> =
         candidates.iter().enumerate().map(|(at, task)| (&task.name, at)).collect();
     let links = candidates.iter().map(|task| {
@@ -91,9 +91,9 @@ pub fn waves(candidates: &[Candidate]) -> Vec<Slot> {
             task: candidates[other].name.clone(),
             reason: why.clone(),
         };
-        let Candidate { name, files, .. } = &candidates[task];
+        let Schedulable { name, files, .. } = &candidates[task];
         let after = holding.map(wait).collect();
-        slots.push(Slot {
+        slots.push(Scheduled {
             name: name.clone(),
             wave: latest + 1,
             after,
@@ -106,7 +106,7 @@ pub fn waves(candidates: &[Candidate]) -> Vec<Slot> {
 }
 
 /// For each distinct pattern, those that can match the same path, itself among them.
-fn overlaps(candidates: &[Candidate]) -> HashMap<&String, Vec<&String>> {
+fn overlaps(candidates: &[Schedulable]) -> HashMap<&String, Vec<&String>> {
     let all = candidates.iter().flat_map(|task| task.files.iter().flatten());
     let patterns = all.unique().collect_vec();
     let pairs = overlapping_pairs(patterns.iter().copied(), |_, _| true, usize::MAX);
@@ -135,8 +135,8 @@ fn linked_first(links: &[Vec<(usize, &str)>]) -> Vec<usize> {
 mod tests {
     use super::*;
 
-    fn task(id: &str, related: &[&str], files: &[&str]) -> Candidate {
-        Candidate {
+    fn task(id: &str, related: &[&str], files: &[&str]) -> Schedulable {
+        Schedulable {
             name: id.parse().unwrap(),
             parent: None,
             related: related.iter().map(|name| name.parse().unwrap()).collect(),
@@ -144,7 +144,7 @@ mod tests {
         }
     }
 
-    fn planned(tasks: &[Candidate]) -> String {
+    fn planned(tasks: &[Schedulable]) -> String {
         waves(tasks).iter().map(|slot| format!("{}{}", slot.name.id(), slot.wave)).join(" ")
     }
 

@@ -7,7 +7,7 @@ use crate::model::brief::Requirement;
 use crate::model::id::StageNumber;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Item {
+pub struct PlanItem {
     pub id: String,
     /// What the item is, in a few words.
     pub subject: String,
@@ -16,10 +16,10 @@ pub struct Item {
 }
 
 impl Plan {
-    pub fn items(&self, requirements: &[Requirement]) -> Vec<Item> {
+    pub fn items(&self, requirements: &[Requirement]) -> Vec<PlanItem> {
         let mut items = Vec::new();
         let mut add =
-            |id: String, subject: String, content| items.push(Item { id, subject, content });
+            |id: String, subject: String, content| items.push(PlanItem { id, subject, content });
         add("P-Dir-1".into(), "the approach".into(), json!([self.approach, self.decision_records]));
         for (number, stage) in self.numbered() {
             for (index, step) in (1..).zip(&stage.steps) {

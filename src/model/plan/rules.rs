@@ -25,7 +25,7 @@ pub enum Author {
     Agent,
 }
 
-pub struct Problem {
+pub struct Violation {
     /// The way to the entry in a plan's file, such as `stages/0/files`.
     pub at: String,
     pub text: String,
@@ -37,7 +37,7 @@ pub fn check(plan: &mut Plan, requirements: &[Requirement], author: Author) -> V
 }
 
 /// [`check`], with the place of each problem.
-pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -> Vec<Problem> {
+pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -> Vec<Violation> {
     if plan.stages.len() > MAX_STAGES {
         let stages = plan.stages.len();
         return at(
@@ -70,7 +70,7 @@ pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -
     for (number, stage) in plan.numbered() {
         let found =
             content_problems(stage, author).into_iter().chain(link_problems(plan, stage, &known));
-        problems.extend(found.map(|Problem { at, text }| Problem {
+        problems.extend(found.map(|Violation { at, text }| Violation {
             at: in_stage(number, &at),
             text: format!("stage {number}: {text}"),
         }));
@@ -81,8 +81,8 @@ pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -
     problems
 }
 
-fn at(place: &str, texts: impl IntoIterator<Item = String>) -> Vec<Problem> {
-    texts.into_iter().map(|text| Problem { at: place.to_owned(), text }).collect()
+fn at(place: &str, texts: impl IntoIterator<Item = String>) -> Vec<Violation> {
+    texts.into_iter().map(|text| Violation { at: place.to_owned(), text }).collect()
 }
 
 fn in_stage(number: StageNumber, place: &str) -> String {
@@ -118,7 +118,7 @@ fn normal_path(written: &str) -> String {
     if scope::fault(&path).is_some() { path } else { scope::normalise(&path) }
 }
 
-fn content_problems(stage: &Stage, author: Author) -> Vec<Problem> {
+fn content_problems(stage: &Stage, author: Author) -> Vec<Violation> {
     let mut problems = at("title", text_fault("the title", &stage.title, true));
     let contract = text_fault("`exitContract`", &stage.exit_contract, author == Author::Agent);
     problems.extend(at("exitContract", contract));
@@ -197,7 +197,7 @@ fn commands(stage: &Stage) -> impl Iterator<Item = &String> {
     stage.checks.iter().chain(stage.regression.iter().map(|regression| &regression.command))
 }
 
-fn link_problems(plan: &Plan, stage: &Stage, requirements: &BTreeSet<&str>) -> Vec<Problem> {
+fn link_problems(plan: &Plan, stage: &Stage, requirements: &BTreeSet<&str>) -> Vec<Violation> {
     let mut problems = Vec::new();
     let known = || excerpt(&requirements.iter().join(", "), 200);
     if stage.covers.is_empty() {
@@ -218,7 +218,7 @@ fn link_problems(plan: &Plan, stage: &Stage, requirements: &BTreeSet<&str>) -> V
 }
 
 /// Cycles, and files shared by stages that may run side by side.
-fn order_problems(plan: &Plan) -> Vec<Problem> {
+fn order_problems(plan: &Plan) -> Vec<Violation> {
     let ancestors = plan.numbered().map(|(number, _)| plan.ancestors(number)).collect_vec();
     let follows = |later: StageNumber, earlier| ancestors[later - 1].contains(&earlier);
     let numbers = || 1..=plan.stages.len();
@@ -229,7 +229,7 @@ fn order_problems(plan: &Plan) -> Vec<Problem> {
         })
         .unique();
     let mut problems = cycles
-        .map(|cycle| Problem {
+        .map(|cycle| Violation {
             at: in_stage(cycle[0], "dependsOn"),
             text: match cycle[..] {
                 [only] => format!("stage {only} depends on itself"),
@@ -281,7 +281,7 @@ fn coverage_problems(plan: &Plan, requirements: &[Requirement], author: Author) 
 }
 
 /// Preparations and decision records.
-fn attachment_problems(plan: &Plan) -> Vec<Problem> {
+fn attachment_problems(plan: &Plan) -> Vec<Violation> {
     let mut placed = Vec::new();
     for (number, preparation) in (1..).zip(&plan.preparations) {
         let mut problems = Vec::new();

@@ -5,10 +5,10 @@ pub struct Response {
     /// The HTML report gives it; a file that was written by hand may not.
     pub saved_from: Option<SavedFrom>,
     /// A block with an empty value is no answer, and is left out.
-    pub answers: Vec<Answer>,
-    pub direction: Option<Direction>,
+    pub answers: Vec<GivenAnswer>,
+    pub direction: Option<GivenDirection>,
     /// None also where the block says `Approved: no`.
-    pub approval: Option<Approval>,
+    pub approval: Option<GivenApproval>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub struct SavedFrom {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Answer {
+pub struct GivenAnswer {
     /// `C-001` or `CA-001`.
     pub id: String,
     pub reframe: bool,
@@ -28,12 +28,12 @@ pub struct Answer {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Direction {
+pub struct GivenDirection {
     pub digest: String,
     pub rank: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Approval {
+pub struct GivenApproval {
     pub digest: String,
 }

@@ -9,7 +9,7 @@ use strum::Display;
 
 use crate::model::id::{Digest, ObjectId, StageNumber};
 use crate::model::phase::Phase;
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 use crate::model::roster::worker::{Role, Tokens};
 use crate::model::text::dollars;
 
@@ -27,7 +27,7 @@ pub struct Manifest {
     pub worktree: String,
     pub branch: String,
     pub inputs: BTreeMap<String, Digest>,
-    pub settings: Setup,
+    pub settings: RunChoices,
     pub workers: Vec<Call>,
     pub started: DateTime<Utc>,
     pub finished: DateTime<Utc>,

@@ -23,7 +23,7 @@ use super::plan::review::PlanReview;
 use super::question::Question;
 use super::report::discovery::FollowUp;
 use super::report::improvements::ScanVerdict;
-use super::roster::setup::Setup;
+use super::roster::setup::RunChoices;
 use super::verdict::Verdict;
 use super::verdict::attempt::Attempt;
 use super::verdict::check::ProjectCommands;
@@ -49,7 +49,7 @@ pub struct Record {
 pub enum Event {
     Created(Origin),
     BriefSet(BriefSet),
-    Configured(Setup),
+    Configured(RunChoices),
     /// An instruction for every analyser, writer and executor from here on.
     Directed {
         text: String,

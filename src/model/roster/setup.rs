@@ -16,7 +16,7 @@ const DEFAULT_FIX_CYCLES: usize = 2;
 /// What is left unset follows the settings of whoever runs the task.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Setup {
+pub struct RunChoices {
     pub route: Option<Route>,
     pub workers: Option<Vec<Worker>>,
     pub executor: Option<Executor>,
@@ -35,7 +35,7 @@ pub struct Setup {
     pub generation: u32,
 }
 
-impl Setup {
+impl RunChoices {
     /// Replaces any model that was chosen for `provider` before, as in `claude:sonnet`.
     pub fn choose_model(&mut self, provider: &str, model: &str) {
         let executor = match &mut self.executor {

@@ -18,7 +18,7 @@ pub const PROJECT_FILE: &str = ".okstra/project.json";
 pub const ALLOWED_SIGNERS: &str = ".okstra/allowed_signers";
 
 /// These decide what runs and whose word counts, so no folder or glob brings them into a scope.
-const GUARDED: [&str; 2] = [PROJECT_FILE, ALLOWED_SIGNERS];
+const PROTECTED: [&str; 2] = [PROJECT_FILE, ALLOWED_SIGNERS];
 
 /// Manifests, each with the lock files that are derived from it.
 const MANIFESTS: &[(&str, &[&str])] = &[
@@ -109,7 +109,7 @@ impl Scope {
         if self.is_filter {
             return self.matches(&path);
         }
-        if GUARDED.iter().any(|guarded| guarded.eq_ignore_ascii_case(&path)) {
+        if PROTECTED.iter().any(|protected| protected.eq_ignore_ascii_case(&path)) {
             return self.literals.contains(&path);
         }
         let lock = Path::new(&path);

@@ -40,8 +40,8 @@ fn a_lock_file_follows_its_manifest() {
 
 #[test]
 fn the_project_file_and_the_signers_must_be_named() {
-    let guarded = ".okstra/project.json .okstra/allowed_signers .OKSTRA/Project.json";
-    assert_splits(Scope::new(&owned(". ** .okstra")), "a .okstra/glossary.md", guarded);
+    let protected = ".okstra/project.json .okstra/allowed_signers .OKSTRA/Project.json";
+    assert_splits(Scope::new(&owned(". ** .okstra")), "a .okstra/glossary.md", protected);
     assert_splits(
         Scope::new(&owned("./.okstra/project.json")),
         ".okstra/project.json",

@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub use approval::Obstacle;
 pub use pipeline::Ranked;
 pub use questions::{Asked, QuestionState};
-pub use runs::Run;
+pub use runs::RecordedRun;
 pub use stages::StageProgress;
 
 use super::brief::{Category, Requirement};
@@ -26,7 +26,7 @@ use super::id::{Digest, ObjectId, TaskName};
 use super::phase::Route;
 use super::record::ledger::{At, Entry, Ledger, events};
 use super::record::{BriefSet, Conclusion, Event, Origin, Proposal, Record};
-use super::roster::setup::Setup;
+use super::roster::setup::RunChoices;
 use crate::error::{Explain, Result, anyhow, bail, refused};
 
 #[derive(Debug, Clone)]
@@ -97,17 +97,17 @@ impl Task {
     }
 
     /// After an approval, a record that lacks a required signature cannot choose the reviewers.
-    pub fn setup(&self) -> Setup {
+    pub fn setup(&self) -> RunChoices {
         let all = || events!(self.ledger, Event::Configured(setup) => setup);
-        let Some(latest) = all().next_back() else { return Setup::default() };
+        let Some(latest) = all().next_back() else { return RunChoices::default() };
         let approval = (!self.ledger.is_vouched(latest.entry)).then(|| self.approval()).flatten();
         let Some(approval) = approval else { return latest.value.clone() };
         let known = self.ledger.known_to(approval.position);
         let vouched =
             all().rfind(|setup| known[setup.position] || self.ledger.is_vouched(setup.entry));
-        let Setup { workers, models, critic, .. } =
+        let RunChoices { workers, models, critic, .. } =
             vouched.map(|setup| setup.value.clone()).unwrap_or_default();
-        Setup { workers, models, critic, ..latest.value.clone() }
+        RunChoices { workers, models, critic, ..latest.value.clone() }
     }
 
     /// The route that the plan came by, or else the one chosen.

@@ -10,7 +10,7 @@ use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
 use crate::model::record::ledger::{At, events};
 use crate::model::record::{Conclusion, Event, RunEnd, Selection};
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 
 /// The directions that a person may choose from.
 #[derive(Debug, Clone, Copy)]
@@ -131,7 +131,7 @@ impl Task {
         self.has_finished_stage() || (is_asked_for && !self.is_plan_superseded())
     }
 
-    fn setup_at(&self, position: usize) -> Setup {
+    fn setup_at(&self, position: usize) -> RunChoices {
         let mut all = events!(self.ledger, Event::Configured(setup) => setup);
         all.rfind(|setup| setup.position < position).map(|it| it.value.clone()).unwrap_or_default()
     }

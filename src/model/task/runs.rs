@@ -12,13 +12,13 @@ use crate::model::roster::worker::Role;
 use crate::model::verdict::attempt::Assessment;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Run<'a> {
+pub struct RecordedRun<'a> {
     pub start: At<'a, RunStart>,
     /// Unset while it runs, or if its process died.
     pub end: Option<At<'a, RunEnd>>,
 }
 
-impl Run<'_> {
+impl RecordedRun<'_> {
     /// Whether it went on until it had a result, good or bad.
     pub fn concluded(&self) -> bool {
         self.end.is_some_and(|end| !matches!(end.conclusion, Conclusion::Stopped { .. }))
@@ -26,21 +26,21 @@ impl Run<'_> {
 }
 
 impl Task {
-    pub fn runs(&self) -> Vec<Run<'_>> {
+    pub fn runs(&self) -> Vec<RecordedRun<'_>> {
         let ends: HashMap<_, _> = self.run_ends().map(|end| (&end.value.start, end)).collect();
         let starts = events!(self.ledger, Event::RunStarted(start) => start);
-        starts.map(|start| Run { start, end: ends.get(&start.entry.id).copied() }).collect()
+        starts.map(|start| RecordedRun { start, end: ends.get(&start.entry.id).copied() }).collect()
     }
 
     pub fn run_ends(&self) -> impl DoubleEndedIterator<Item = At<'_, RunEnd>> {
         events!(self.ledger, Event::RunFinished(end) => &**end)
     }
 
-    pub fn last_run(&self, phase: Phase, stage: Option<StageNumber>) -> Option<Run<'_>> {
+    pub fn last_run(&self, phase: Phase, stage: Option<StageNumber>) -> Option<RecordedRun<'_>> {
         let starts = events!(self.ledger, Event::RunStarted(start) => start);
         let start = starts.rev().find(|start| start.phase == phase && start.stage == stage)?;
         let later = self.run_ends().rev().take_while(|end| end.position > start.position);
-        Some(Run { start, end: later.into_iter().find(|end| end.start == start.entry.id) })
+        Some(RecordedRun { start, end: later.into_iter().find(|end| end.start == start.entry.id) })
     }
 
     /// The newest run of `phase` that has a report.

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Run, Task};
+use super::{RecordedRun, Task};
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::phase::Phase;
 use crate::model::plan::{Plan, Stage};
 use crate::model::record::ledger::{At, events};
 use crate::model::record::{Conclusion, Event, Opening};
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 use crate::model::verdict::attempt::{Attempt, Hand};
 
 #[derive(Debug, Clone)]
@@ -20,7 +20,7 @@ pub struct StageProgress<'a> {
     pub stage: &'a Stage,
     pub opening: Option<At<'a, Opening>>,
     earlier_starts: Vec<&'a ObjectId>,
-    pub last_run: Option<Run<'a>>,
+    pub last_run: Option<RecordedRun<'a>>,
     pub last_attempt: Option<At<'a, Attempt>>,
     /// If two clones finished it, the first in the records' order.
     pub done: Option<At<'a, Attempt>>,
@@ -195,7 +195,7 @@ impl Task {
 
     /// The position of the last new plan, directive, executor or `--fresh`.
     pub fn last_fresh_start(&self) -> usize {
-        let mut earlier = &Setup::default();
+        let mut earlier = &RunChoices::default();
         let mut position = 0;
         for event in self.ledger.events() {
             match event.value {
@@ -216,7 +216,7 @@ impl Task {
 }
 
 impl<'a> StageProgress<'a> {
-    fn take_in(&mut self, run: Run<'a>, fresh_since: usize) {
+    fn take_in(&mut self, run: RecordedRun<'a>, fresh_since: usize) {
         self.last_run = Some(run);
         let Some(end) = run.end else { return };
         let Conclusion::Attempted(attempt) = &end.value.conclusion else { return };
@@ -244,7 +244,7 @@ impl<'a> StageProgress<'a> {
     }
 
     /// The last run, if it ended without a result. One from before the stage had its start only merged.
-    pub fn broken_off(&self) -> Option<Run<'a>> {
+    pub fn broken_off(&self) -> Option<RecordedRun<'a>> {
         let opened = self.opening?.position;
         self.last_run.filter(|run| !run.concluded() && run.start.position > opened)
     }

@@ -8,7 +8,7 @@ use crate::input::lenient::{Document, front_matter};
 use crate::model::text::excerpt;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Entry {
+pub struct MemoryEntry {
     /// The file's name, without `.md`.
     pub id: String,
     #[serde(flatten)]
@@ -36,7 +36,7 @@ pub struct About {
     pub created: Option<String>,
 }
 
-impl Entry {
+impl MemoryEntry {
     /// A file without front matter is an entry too, named by its first line.
     pub(super) fn parse(id: &str, text: &str, origin: &str) -> Result<Self> {
         let (mut about, body) = match front_matter(text) {

@@ -13,7 +13,7 @@ use chrono::{SecondsFormat, Utc};
 use fs_err as fs;
 use itertools::Itertools;
 
-pub use self::entry::{About, Entry};
+pub use self::entry::{About, MemoryEntry};
 use crate::error::{Context, Error, Explain, Result, bad_input};
 use crate::input::file::{self, Input};
 use crate::input::lenient::unix_text;
@@ -21,25 +21,25 @@ use crate::model::id::{Digest, fold_name};
 use crate::model::text::{one_line, secret};
 use crate::sys::files::{self, Mode};
 
-pub struct Book {
+pub struct Memory {
     folder: PathBuf,
 }
 
 #[derive(Debug)]
 pub struct Added {
-    pub entry: Entry,
+    pub entry: MemoryEntry,
     /// False if the source key had an entry already. That one stays, with a person's edits.
     pub is_new: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Listing {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<MemoryEntry>,
     /// One file that cannot be read never hides the others.
     pub unreadable: Vec<Error>,
 }
 
-impl Book {
+impl Memory {
     /// `home` is `$OKSTRA_HOME`.
     pub fn at(home: &Path) -> Self {
         Self { folder: home.join("memory") }
@@ -57,15 +57,18 @@ impl Book {
             Some(key) => Digest::of(key),
             None => Digest::of_value(&(&about, &body)),
         };
-        let same_source = |entry: &Entry| {
+        let same_source = |entry: &MemoryEntry| {
             about.source_key.is_some() && entry.about.source_key == about.source_key
         };
         if let Some(entry) = self.list()?.entries.into_iter().find(same_source) {
             return Ok(Added { entry, is_new: false });
         }
         about.created.get_or_insert_with(|| Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true));
-        let entry =
-            Entry { id: id.short().to_owned(), about, body: body.trim_matches('\n').to_owned() };
+        let entry = MemoryEntry {
+            id: id.short().to_owned(),
+            about,
+            body: body.trim_matches('\n').to_owned(),
+        };
         let file = Input::from_bytes(entry.to_markdown(), "the memory entry")?;
         let path = self.path(&entry.id);
         let is_new = files::save_new(&path, &file.bytes, Mode::Private)
@@ -77,7 +80,7 @@ impl Book {
     pub fn list(&self) -> Result<Listing> {
         let (mut entries, unreadable): (Vec<_>, _) =
             self.ids()?.iter().map(|id| self.read(id)).partition_result();
-        entries.sort_by(|left: &Entry, right| right.about.created.cmp(&left.about.created));
+        entries.sort_by(|left: &MemoryEntry, right| right.about.created.cmp(&left.about.created));
         Ok(Listing { entries, unreadable })
     }
 
@@ -91,7 +94,7 @@ impl Book {
     }
 
     /// `id` may be cut short, as long as it names one entry.
-    pub fn show(&self, id: &str) -> Result<Entry> {
+    pub fn show(&self, id: &str) -> Result<MemoryEntry> {
         self.read(&self.resolve(id)?)
     }
 
@@ -108,7 +111,12 @@ impl Book {
 
     /// The entries for `project` that bear on `text`, best first, each of them whole, and together
     /// at most `max_bytes` as Markdown. One that was edited to hold a likely secret is left out.
-    pub fn matching(&self, project: &str, text: &str, max_bytes: usize) -> Result<Vec<Entry>> {
+    pub fn matching(
+        &self,
+        project: &str,
+        text: &str,
+        max_bytes: usize,
+    ) -> Result<Vec<MemoryEntry>> {
         let (project, words) = (fold_name(project), rank::telling_words(text));
         let mut entries = best_first(self.list()?.entries, |entry| {
             let applies =
@@ -129,9 +137,9 @@ impl Book {
         self.folder.join(format!("{id}.md"))
     }
 
-    fn read(&self, id: &str) -> Result<Entry> {
+    fn read(&self, id: &str) -> Result<MemoryEntry> {
         let input = file::read(&self.path(id))?;
-        Entry::parse(id, &input.text, &input.origin)
+        MemoryEntry::parse(id, &input.text, &input.origin)
     }
 
     fn ids(&self) -> Result<Vec<String>> {
@@ -169,7 +177,10 @@ fn refuse_secrets(about: &About, body: &str) -> Result<()> {
     Err(bad_input!("nothing was saved: {place}").hint("take it out, and add the entry again"))
 }
 
-fn best_first(entries: Vec<Entry>, score: impl Fn(&Entry) -> Option<usize>) -> Vec<Entry> {
+fn best_first(
+    entries: Vec<MemoryEntry>,
+    score: impl Fn(&MemoryEntry) -> Option<usize>,
+) -> Vec<MemoryEntry> {
     let scored = entries.into_iter().filter_map(|entry| Some((score(&entry)?, entry)));
     scored.sorted_by_key(|(score, _)| Reverse(*score)).map(|(_, entry)| entry).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Entry;
+use super::MemoryEntry;
 use crate::model::id::fold_name;
 
 const COMMON: &str = "the and for not are was with that this from must should when then have has \
@@ -18,7 +18,7 @@ pub fn telling_words(text: &str) -> BTreeSet<String> {
 }
 
 /// A word of the title or the tags counts as two of the body.
-pub fn relevance(entry: &Entry, wanted: &BTreeSet<String>) -> usize {
+pub fn relevance(entry: &MemoryEntry, wanted: &BTreeSet<String>) -> usize {
     let shared =
         |text: &str| telling_words(text).iter().filter(|word| is_among(word, wanted)).count();
     2 * shared(&heading(entry)) + shared(&entry.body)
@@ -33,7 +33,7 @@ fn is_among(word: &String, wanted: &BTreeSet<String>) -> bool {
 }
 
 /// None unless every word of `query` is in the entry; else how many are in its title or tags.
-pub fn search_score(entry: &Entry, query: &str) -> Option<usize> {
+pub fn search_score(entry: &MemoryEntry, query: &str) -> Option<usize> {
     let (query, heading, body) =
         (fold_name(query), fold_name(&heading(entry)), fold_name(&entry.body));
     let score =
@@ -41,6 +41,6 @@ pub fn search_score(entry: &Entry, query: &str) -> Option<usize> {
     query.split_whitespace().map(score).sum()
 }
 
-fn heading(entry: &Entry) -> String {
+fn heading(entry: &MemoryEntry) -> String {
     format!("{} {}", entry.about.title, entry.about.tags.join(" "))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Kind;
+use super::Service;
 use crate::error::{Context, Explain, Result, anyhow};
 use crate::model::text::printable;
 use crate::sys::process;
@@ -10,15 +10,15 @@ use serde::de::DeserializeOwned;
 
 #[derive(Debug, Clone)]
 pub(super) struct Client {
-    pub kind: Kind,
+    pub kind: Service,
     pub directory: PathBuf,
 }
 
 impl Client {
     fn program(&self) -> &'static str {
         match self.kind {
-            Kind::GitHub => "gh",
-            Kind::GitLab => "glab",
+            Service::GitHub => "gh",
+            Service::GitLab => "glab",
         }
     }
 

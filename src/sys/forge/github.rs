@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 use super::{
-    Client, Comment, Forge, Outcome, Proposal, Published, PullRequest, Source, issue_brief,
+    Client, Comment, Forge, OfferedBranch, Publication, Published, PullRequest, Wording,
+    issue_brief,
 };
 use crate::error::{Result, anyhow};
 
@@ -55,7 +56,7 @@ pub(super) fn issue(client: &Client, reference: &str) -> Result<String> {
     Ok(issue_brief(&issue.title, issue.body.as_deref(), &issue.url))
 }
 
-pub(super) fn find(forge: &Forge, head: Source) -> Result<Option<PullRequest>> {
+pub(super) fn find(forge: &Forge, head: OfferedBranch) -> Result<Option<PullRequest>> {
     let list = ["pr", "list", "--repo", &repository(forge), "--head", head.branch];
     let filter = ["--state", "open", "--limit", "100", "--json", LISTED_FIELDS];
     let listed: Vec<Listed> = forge.client.json(&[list, filter].concat(), "")?;
@@ -74,18 +75,18 @@ pub(super) fn find(forge: &Forge, head: Source) -> Result<Option<PullRequest>> {
 
 pub(super) fn publish(
     forge: &Forge,
-    proposal: Proposal,
+    proposal: Wording,
     open: Option<PullRequest>,
 ) -> Result<Published> {
-    let Proposal { title, body, base, head, draft } = proposal;
+    let Wording { title, body, base, head, draft } = proposal;
     let repository = repository(forge);
     let text = ["--repo", &repository, "--title", title, "--body-file", "-", "--base", base];
     if let Some(open) = open {
         if open.says(title, body, base) {
-            return Ok(Published { url: open.url, outcome: Outcome::Unchanged });
+            return Ok(Published { url: open.url, outcome: Publication::Unchanged });
         }
         forge.client.run(&[&["pr", "edit", &open.number.to_string()], &text[..]].concat(), body)?;
-        return Ok(Published { url: open.url, outcome: Outcome::Updated });
+        return Ok(Published { url: open.url, outcome: Publication::Updated });
     }
     let head = match head.fork {
         Some(fork) => format!("{}:{}", fork.owner(), head.branch),
@@ -96,7 +97,7 @@ pub(super) fn publish(
     let output = forge.client.run(&arguments, body)?;
     let url = output.lines().rfind(|line| line.starts_with("http"));
     let url = url.ok_or_else(|| anyhow!("gh printed no address for the pull request"))?;
-    Ok(Published { url: url.trim().to_owned(), outcome: Outcome::Opened })
+    Ok(Published { url: url.trim().to_owned(), outcome: Publication::Opened })
 }
 
 pub(super) fn comments(forge: &Forge, number: u64) -> Result<Vec<Comment>> {

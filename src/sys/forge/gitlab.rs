@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::project::encode;
 use super::{
-    Comment, Forge, Outcome, Project, Proposal, Published, PullRequest, Source, issue_brief,
+    Comment, Forge, HostedProject, OfferedBranch, Publication, Published, PullRequest, Wording,
+    issue_brief,
 };
 use crate::error::Result;
 
@@ -33,8 +34,8 @@ struct MergeRequest {
 }
 
 #[derive(Deserialize)]
-struct Note {
-    author: Author,
+struct ThreadComment {
+    author: Commenter,
     body: String,
     created_at: String,
     system: bool,
@@ -43,7 +44,7 @@ struct Note {
 }
 
 #[derive(Deserialize)]
-struct Author {
+struct Commenter {
     username: String,
 }
 
@@ -63,7 +64,7 @@ pub(super) fn issue(forge: &Forge, number: u64) -> Result<String> {
     Ok(issue_brief(&issue.title, issue.description.as_deref(), &issue.web_url))
 }
 
-pub(super) fn find(forge: &Forge, head: Source) -> Result<Option<PullRequest>> {
+pub(super) fn find(forge: &Forge, head: OfferedBranch) -> Result<Option<PullRequest>> {
     let query = format!("state=opened&source_branch={}", encode(head.branch));
     let open: Vec<MergeRequest> = forge.pages(&format!("{}?{query}", requests(&forge.project)))?;
     let fork = head.fork.map(|fork| project_id(forge, fork)).transpose()?;
@@ -81,7 +82,7 @@ pub(super) fn find(forge: &Forge, head: Source) -> Result<Option<PullRequest>> {
 
 pub(super) fn publish(
     forge: &Forge,
-    proposal: Proposal,
+    proposal: Wording,
     open: Option<PullRequest>,
 ) -> Result<Published> {
     // GitLab keeps the draft state in the title.
@@ -91,10 +92,10 @@ pub(super) fn publish(
     let mut fields = json!({"title": title, "description": body, "target_branch": proposal.base});
     if let Some(open) = open {
         if open.says(&title, &body, proposal.base) {
-            return Ok(Published { url: open.url, outcome: Outcome::Unchanged });
+            return Ok(Published { url: open.url, outcome: Publication::Unchanged });
         }
         send(forge, "PUT", &format!("{}/{}", requests(&forge.project), open.number), &fields)?;
-        return Ok(Published { url: open.url, outcome: Outcome::Updated });
+        return Ok(Published { url: open.url, outcome: Publication::Updated });
     }
     fields["source_branch"] = proposal.head.branch.into();
     if proposal.head.fork.is_some() {
@@ -102,11 +103,12 @@ pub(super) fn publish(
     }
     let source = proposal.head.fork.unwrap_or(&forge.project);
     let opened = send(forge, "POST", &requests(source), &fields)?;
-    Ok(Published { url: opened.web_url, outcome: Outcome::Opened })
+    Ok(Published { url: opened.web_url, outcome: Publication::Opened })
 }
 
 pub(super) fn comments(forge: &Forge, number: u64) -> Result<Vec<Comment>> {
-    let notes: Vec<Note> = forge.pages(&format!("{}/{number}/notes", requests(&forge.project)))?;
+    let notes: Vec<ThreadComment> =
+        forge.pages(&format!("{}/{number}/notes", requests(&forge.project)))?;
     let open = notes.into_iter().filter(|note| !note.system && note.resolved != Some(true));
     let comments = open.map(|note| {
         let Position { new_path: path, new_line: line } = note.position.unwrap_or_default();
@@ -127,7 +129,7 @@ fn without_quick_actions(body: &str) -> String {
     body.lines().map(|line| format!("{}{line}", escape(line))).join("\n")
 }
 
-fn project_id(forge: &Forge, project: &Project) -> Result<u64> {
+fn project_id(forge: &Forge, project: &HostedProject) -> Result<u64> {
     Ok(get::<Identified>(forge, &endpoint(project))?.id)
 }
 
@@ -141,10 +143,10 @@ fn send(forge: &Forge, method: &str, endpoint: &str, fields: &Value) -> Result<M
     forge.client.json(&[request, content].concat(), &fields.to_string())
 }
 
-fn endpoint(project: &Project) -> String {
+fn endpoint(project: &HostedProject) -> String {
     format!("projects/{}", encode(&project.path))
 }
 
-fn requests(project: &Project) -> String {
+fn requests(project: &HostedProject) -> String {
     format!("{}/merge_requests", endpoint(project))
 }

@@ -13,7 +13,7 @@ use self::client::Client;
 use crate::error::{Context, Result};
 use crate::model::text::excerpt;
 pub use issue::read_issue;
-pub use project::Project;
+pub use project::HostedProject;
 use serde::de::DeserializeOwned;
 pub use template::pull_request_template;
 
@@ -24,31 +24,31 @@ const MAX_BODY: usize = 65_000;
 /// A hosted project, and the installed program that speaks to its host.
 #[derive(Debug, Clone)]
 pub struct Forge {
-    pub project: Project,
+    pub project: HostedProject,
     client: Client,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum Service {
     GitHub,
     GitLab,
 }
 
 /// The branch that a pull request offers.
 #[derive(Debug, Clone, Copy)]
-pub struct Source<'a> {
+pub struct OfferedBranch<'a> {
     pub branch: &'a str,
     /// Where the branch was pushed, if that is not the forge's own project.
-    pub fork: Option<&'a Project>,
+    pub fork: Option<&'a HostedProject>,
 }
 
 /// What a pull request is to say.
 #[derive(Debug, Clone, Copy)]
-pub struct Proposal<'a> {
+pub struct Wording<'a> {
     pub title: &'a str,
     pub body: &'a str,
     pub base: &'a str,
-    pub head: Source<'a>,
+    pub head: OfferedBranch<'a>,
     /// Counts only when it is opened: after that, people mark it ready.
     pub draft: bool,
 }
@@ -66,12 +66,12 @@ pub struct PullRequest {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Published {
     pub url: String,
-    pub outcome: Outcome,
+    pub outcome: Publication,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum Publication {
     Opened,
     Updated,
     Unchanged,
@@ -91,39 +91,39 @@ impl Forge {
     /// `None` unless `remote_url` names a host that an installed `gh` or `glab` serves.
     /// The program runs in `directory`.
     pub fn for_remote(directory: &Path, remote_url: &str) -> Option<Self> {
-        let project = Project::parse(remote_url)?;
+        let project = HostedProject::parse(remote_url)?;
         let client = |kind| Client { kind, directory: directory.to_owned() };
         let client = match project.kind() {
             Some(kind) => Some(client(kind)).filter(Client::is_installed),
-            None => [Kind::GitHub, Kind::GitLab].map(client).into_iter().find(|client| {
+            None => [Service::GitHub, Service::GitLab].map(client).into_iter().find(|client| {
                 client.run(&["auth", "status", "--hostname", &project.host], "").is_ok()
             }),
         };
         Some(Self { project, client: client? })
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> Service {
         self.client.kind
     }
 
     /// The open pull request for that branch.
-    pub fn find(&self, head: Source) -> Result<Option<PullRequest>> {
+    pub fn find(&self, head: OfferedBranch) -> Result<Option<PullRequest>> {
         let head = self.normal(head);
         match self.kind() {
-            Kind::GitHub => github::find(self, head),
-            Kind::GitLab => gitlab::find(self, head),
+            Service::GitHub => github::find(self, head),
+            Service::GitLab => gitlab::find(self, head),
         }
     }
 
     /// Opens the pull request, or brings the open one up to date. Repeating it changes nothing.
-    pub fn publish(&self, proposal: Proposal) -> Result<Published> {
+    pub fn publish(&self, proposal: Wording) -> Result<Published> {
         let (title, body) = (excerpt(proposal.title, MAX_TITLE), within_limit(proposal.body));
         let head = self.normal(proposal.head);
-        let proposal = Proposal { title: &title, body: &body, head, ..proposal };
+        let proposal = Wording { title: &title, body: &body, head, ..proposal };
         let open = self.find(head)?;
         match self.kind() {
-            Kind::GitHub => github::publish(self, proposal, open),
-            Kind::GitLab => gitlab::publish(self, proposal, open),
+            Service::GitHub => github::publish(self, proposal, open),
+            Service::GitLab => gitlab::publish(self, proposal, open),
         }
     }
 
@@ -131,16 +131,16 @@ impl Forge {
     /// REST interface does not tell them apart.
     pub fn comments(&self, pull_request: &PullRequest) -> Result<Vec<Comment>> {
         let mut comments = match self.kind() {
-            Kind::GitHub => github::comments(self, pull_request.number)?,
-            Kind::GitLab => gitlab::comments(self, pull_request.number)?,
+            Service::GitHub => github::comments(self, pull_request.number)?,
+            Service::GitLab => gitlab::comments(self, pull_request.number)?,
         };
         comments.retain(|comment| !comment.body.trim().is_empty());
         comments.sort_by(|left, right| left.written.cmp(&right.written));
         Ok(comments)
     }
 
-    fn normal<'a>(&self, head: Source<'a>) -> Source<'a> {
-        Source { fork: head.fork.filter(|fork| !fork.is(&self.project)), ..head }
+    fn normal<'a>(&self, head: OfferedBranch<'a>) -> OfferedBranch<'a> {
+        OfferedBranch { fork: head.fork.filter(|fork| !fork.is(&self.project)), ..head }
     }
 
     /// A paginated answer is one JSON array after another.

@@ -2,13 +2,13 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Kind, Source};
+use super::{OfferedBranch, Service};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Project {
+pub struct HostedProject {
     pub host: String,
     /// `owner/name`; on GitLab there may be subgroups between.
     pub path: String,
@@ -16,7 +16,7 @@ pub struct Project {
     site: String,
 }
 
-impl Project {
+impl HostedProject {
     /// `None` for a local path.
     pub fn parse(remote_url: &str) -> Option<Self> {
         let (scheme, authority, path) = match remote_url.trim().split_once("://") {
@@ -52,11 +52,11 @@ impl Project {
 
     /// The page that opens a pull request. An unknown host gets GitHub's form, which Gitea and
     /// Forgejo share.
-    pub fn compare_link(&self, base: &str, head: Source) -> String {
+    pub fn compare_link(&self, base: &str, head: OfferedBranch) -> String {
         let fork = head.fork.filter(|fork| !fork.is(self));
         let source = fork.unwrap_or(self).url();
         let (from, to) = (encode(head.branch), encode(base));
-        if self.kind() == Some(Kind::GitLab) {
+        if self.kind() == Some(Service::GitLab) {
             let field = |name| format!("merge_request%5B{name}_branch%5D");
             let query = format!("{}={from}&{}={to}", field("source"), field("target"));
             return format!("{source}/-/merge_requests/new?{query}");
@@ -71,9 +71,9 @@ impl Project {
     }
 
     /// `None` where the host's name does not say.
-    pub(super) fn kind(&self) -> Option<Kind> {
+    pub(super) fn kind(&self) -> Option<Service> {
         let has_label = |label| self.host.split(['.', '-']).any(|part| part == label);
-        [("github", Kind::GitHub), ("gitlab", Kind::GitLab)]
+        [("github", Service::GitHub), ("gitlab", Service::GitLab)]
             .into_iter()
             .find_map(|(label, kind)| has_label(label).then_some(kind))
     }
@@ -86,13 +86,13 @@ impl Project {
         self.host == other.host && self.path.eq_ignore_ascii_case(&other.path)
     }
 
-    pub(super) fn of_issue(url: &str) -> Option<(Kind, Self, u64)> {
+    pub(super) fn of_issue(url: &str) -> Option<(Service, Self, u64)> {
         let page = Self::parse(url).filter(|_| url.starts_with("http"))?;
         let (rest, number) = page.path.rsplit_once('/')?;
         let (kind, path) =
             match rest.strip_suffix("/-/issues").or(rest.strip_suffix("/-/work_items")) {
-                Some(path) => (Kind::GitLab, path),
-                None => (page.kind().unwrap_or(Kind::GitHub), rest.strip_suffix("/issues")?),
+                Some(path) => (Service::GitLab, path),
+                None => (page.kind().unwrap_or(Service::GitHub), rest.strip_suffix("/issues")?),
             };
         Some((kind, Self { path: path.to_owned(), ..page.clone() }, number.parse().ok()?))
     }
@@ -125,21 +125,25 @@ mod tests {
             "github-work:acme/shop",
             "ssh://git@ssh.github.com:443/acme/shop",
         ] {
-            assert_eq!(Project::parse(url).unwrap().url(), "https://github.com/acme/shop", "{url}");
+            assert_eq!(
+                HostedProject::parse(url).unwrap().url(),
+                "https://github.com/acme/shop",
+                "{url}"
+            );
         }
         for url in
             ["../a/b.git", "/a/b:c/d", "file:///a/b/c", "https://me:pa/ss@host/a/b", "ext::a b/c"]
         {
-            assert_eq!(Project::parse(url), None, "{url}");
+            assert_eq!(HostedProject::parse(url), None, "{url}");
         }
     }
 
     #[test]
     fn a_compare_link_names_the_fork_and_escapes_the_branch() {
         let link = |project: &str, fork: &str| {
-            let fork = Project::parse(fork);
-            let head = Source { branch: "fix/a#1", fork: fork.as_ref() };
-            Project::parse(project).unwrap().compare_link("main", head)
+            let fork = HostedProject::parse(fork);
+            let head = OfferedBranch { branch: "fix/a#1", fork: fork.as_ref() };
+            HostedProject::parse(project).unwrap().compare_link("main", head)
         };
         assert_eq!(
             link("git@github.com:acme/shop", "git@github.com:me/shop"),

@@ -17,14 +17,14 @@ use crate::model::scope::PROJECT_FILE;
 
 /// The branches of one repository that is pushed to, as far as they are known here.
 #[derive(Default)]
-struct Site {
+struct PushTarget {
     branches: Vec<(String, ObjectId)>,
     default: Option<String>,
     /// As the default branch has it.
     protection: Protection,
 }
 
-impl Site {
+impl PushTarget {
     fn tip(&self, branch: &str) -> Option<&ObjectId> {
         self.branches.iter().find(|(name, _)| name == branch).map(|(_, tip)| tip)
     }
@@ -45,7 +45,7 @@ impl Repo {
     pub fn outgoing_push(&self, remote: &str, input: &[u8], by_worker: bool) -> Result<Push> {
         let lines = parse_pre_push(input)?;
         let addressed = self.remote_for(remote)?;
-        let (mut destination, mut landed) = (Site::default(), Vec::new());
+        let (mut destination, mut landed) = (PushTarget::default(), Vec::new());
         for name in self.remotes()? {
             let site = self.remote_site(&name)?;
             landed.extend(site.landed());
@@ -140,11 +140,11 @@ impl Repo {
         branch_of(name, remotes).map(str::to_owned)
     }
 
-    fn updates(&self, lines: Vec<RefLine>, site: &Site) -> Result<Vec<Update>> {
+    fn updates(&self, lines: Vec<RefLine>, site: &PushTarget) -> Result<Vec<Update>> {
         lines.into_iter().map(|line| self.update(line, site)).collect()
     }
 
-    fn update(&self, line: RefLine, site: &Site) -> Result<Update> {
+    fn update(&self, line: RefLine, site: &PushTarget) -> Result<Update> {
         let RefLine { source, destination, old, new } = line;
         let tip = new.map(|new| self.commit_behind(&new)).transpose()?.flatten();
         if tip.is_none() || is_exempt(&destination) {
@@ -180,13 +180,13 @@ impl Repo {
         Ok(self.resolve_commit(id.as_str()))
     }
 
-    fn remote_site(&self, remote: &str) -> Result<Site> {
+    fn remote_site(&self, remote: &str) -> Result<PushTarget> {
         self.site(&tracking_ref(remote, "HEAD"), &tracking_prefix(remote))
     }
 
-    fn site(&self, head: &str, prefix: &str) -> Result<Site> {
+    fn site(&self, head: &str, prefix: &str) -> Result<PushTarget> {
         let (branches, default) = (self.branches_under(prefix)?, self.default_under(head, prefix));
-        let mut site = Site { branches, default, protection: Protection::default() };
+        let mut site = PushTarget { branches, default, protection: Protection::default() };
         if let Some(tip) = site.default.as_ref().and_then(|name| site.tip(name)) {
             site.protection = self.protection_at(tip)?;
         }

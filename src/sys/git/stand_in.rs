@@ -123,10 +123,10 @@ impl Checkout {
 }
 
 /// What is staged.
-pub struct Index(BTreeSet<Entry>);
+pub struct Index(BTreeSet<IndexLine>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
+struct IndexLine {
     path: PathBuf,
     /// Its mode, object and stage.
     state: Vec<u8>,
@@ -139,7 +139,11 @@ impl Index {
         let entry = |line: &[u8]| {
             let (state, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
             let path = nul_separated_paths(&path[1..]).next()?;
-            Some(Entry { path, state: state.into(), is_submodule: state.starts_with(b"160000") })
+            Some(IndexLine {
+                path,
+                state: state.into(),
+                is_submodule: state.starts_with(b"160000"),
+            })
         };
         Ok(Self(listing.split(|&byte| byte == 0).filter_map(entry).collect()))
     }
@@ -149,7 +153,7 @@ impl Index {
     }
 }
 
-fn listed<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<u8> {
+fn listed<'a>(entries: impl Iterator<Item = &'a IndexLine>) -> Vec<u8> {
     entries.flat_map(|entry| [entry.path.as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 

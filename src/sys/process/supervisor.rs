@@ -27,7 +27,7 @@ use signal_hook::consts::SIGCHLD;
 use super::program::program;
 use super::{confined, descendants, interrupt};
 use crate::error::{Context, Result, bad_input};
-use crate::sys::sandbox::Pin;
+use crate::sys::sandbox::GitPin;
 
 const NAME: &str = "git-okstra";
 const FLAG: &str = "--supervise";
@@ -121,9 +121,9 @@ fn serve(arguments: &[OsString]) -> Result<i32> {
 
     let policy = (!policy.is_empty()).then(|| confined::read(Path::new(policy))).transpose()?;
     let pins = policy.map(|policy| policy.pins).unwrap_or_default();
-    pins.iter().try_for_each(Pin::begin)?;
+    pins.iter().try_for_each(GitPin::begin)?;
     let code = supervise(program, arguments, Path::new(stdin), child_signals);
-    pins.iter().try_for_each(Pin::restore).context("cannot put a .git file back")?;
+    pins.iter().try_for_each(GitPin::restore).context("cannot put a .git file back")?;
     code
 }
 

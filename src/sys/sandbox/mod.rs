@@ -14,8 +14,8 @@ pub mod seatbelt;
 use std::ffi::OsString;
 
 pub use denial::Denial;
-pub use pin::Pin;
-pub use plan::{Plan, Runner, Sandbox, Settings};
+pub use pin::GitPin;
+pub use plan::{Blueprint, Runner, Sandbox, SandboxSettings};
 pub use policy::{Network, Policy};
 
 use crate::error::{Explain, Result, refused};

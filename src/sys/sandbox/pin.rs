@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::sys::files::{self, Mode, if_present};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pin {
+pub struct GitPin {
     /// The folder that holds the `.git`, by a path that leads through no link.
     pub folder: OsString,
     /// `None` where there must be no such file.
@@ -23,7 +23,7 @@ pub struct Pin {
     pub meanwhile: Option<OsString>,
 }
 
-impl Pin {
+impl GitPin {
     pub fn begin(&self) -> io::Result<()> {
         self.meanwhile.as_ref().map_or(Ok(()), |content| self.make(Some(content)))
     }

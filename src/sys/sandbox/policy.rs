@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Pin;
+use super::GitPin;
 
 /// A rule for a folder holds for all that is in it. Paths are absolute and lead through no link.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct Policy {
     pub withheld: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub network: Network,
-    pub pins: Vec<Pin>,
+    pub pins: Vec<GitPin>,
     /// Where the policy is saved for the child. No confined command can write there.
     #[serde(skip)]
     pub folder: PathBuf,

@@ -1,6 +1,6 @@
 //! The reports of a stage and of final verification: checks, reviews and coverage.
 
-use super::document::{Blocks, Text, Tone, code, label, tag, text};
+use super::document::{BlockList, Text, Tone, code, label, tag, text};
 use super::findings::evidence;
 use super::history::duration;
 use crate::model::finding::citation::supported;
@@ -10,11 +10,11 @@ use crate::model::verdict::check::{CheckResult, CheckStatus};
 use crate::model::verdict::review::{Judgement, Objection, Review, SeatOpinion};
 use crate::model::verdict::{Outcome, RequirementEvidence, Verdict};
 
-pub fn stage(attempt: &Attempt) -> Blocks {
+pub fn stage(attempt: &Attempt) -> BlockList {
     let result =
         if attempt.is_done() { tag("done", Tone::Good) } else { tag("needs-work", Tone::Bad) };
     let hand = if attempt.by == Hand::Person { "A person" } else { "The executor" };
-    Blocks::new()
+    BlockList::new()
         .facts([
             ("Result", result),
             ("Written by", label(hand)),
@@ -23,7 +23,7 @@ pub fn stage(attempt: &Attempt) -> Blocks {
         .then([assessment(&attempt.assessment)])
 }
 
-pub fn verification(verdict: &Verdict) -> Blocks {
+pub fn verification(verdict: &Verdict) -> BlockList {
     let row = |each: &RequirementEvidence| {
         let shown =
             Text::lines([Text::listed(each.checks.iter().map(code)), evidence(&each.citations)]);
@@ -34,7 +34,7 @@ pub fn verification(verdict: &Verdict) -> Blocks {
             if shown.is_empty() { tag("No evidence", Tone::Warning) } else { shown },
         ]
     };
-    Blocks::new()
+    BlockList::new()
         .facts([("Verdict", outcome(verdict)), ("Commits", range(&verdict.base, &verdict.head))])
         .table(
             "Coverage",
@@ -57,13 +57,13 @@ pub fn range(from: &ObjectId, to: &ObjectId) -> Text {
     code(format!("{}..{}", from.short(), to.short()))
 }
 
-fn assessment(assessment: &Assessment) -> Blocks {
-    Blocks::new()
+fn assessment(assessment: &Assessment) -> BlockList {
+    BlockList::new()
         .list("What blocks it", assessment.problems.iter().map(ToString::to_string))
         .list("Notices", &assessment.notices)
         .table("Checks", ["Check", "Result", "Time"], assessment.checks.iter().map(check))
         .list("Changes to tests", assessment.test_changes.iter().map(ToString::to_string))
-        .part(label("Reviews"), Blocks::new().then(assessment.review.as_ref().map(review)))
+        .part(label("Reviews"), BlockList::new().then(assessment.review.as_ref().map(review)))
 }
 
 fn check(check: &CheckResult) -> [Text; 3] {
@@ -83,9 +83,9 @@ fn check(check: &CheckResult) -> [Text; 3] {
     ]
 }
 
-fn review(review: &Review) -> Blocks {
+fn review(review: &Review) -> BlockList {
     let silent = review.silent.iter().map(|seat| text![seat, tag("No answer", Tone::Warning)]);
-    Blocks::new()
+    BlockList::new()
         .bullets(review.opinions.iter().map(judgement).chain(silent))
         .then(review.opinions.iter().map(opinion))
 }
@@ -100,7 +100,7 @@ fn judgement(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Text {
     ]
 }
 
-fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Blocks {
+fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> BlockList {
     let (findings, dropped): (Vec<_>, Vec<_>) =
         opinion.findings.iter().partition(|each| supported(&each.evidence));
     let claim = |each: &Objection| text![code(&each.id), &each.claim];
@@ -118,7 +118,7 @@ fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Blocks {
         .conditions
         .iter()
         .map(|each| [text![&each.condition], text![&each.evidence_needed]]);
-    let body = Blocks::new()
+    let body = BlockList::new()
         .rows(["Finding", "Severity", "Evidence"], findings.into_iter().map(row))
         .rows(["Condition", "Evidence needed"], conditions)
         .rows(
@@ -127,7 +127,7 @@ fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Blocks {
         )
         .folded(
             label("Unproved claims: no quote of theirs is in the code"),
-            Blocks::new().bullets(dropped.into_iter().map(claim)),
+            BlockList::new().bullets(dropped.into_iter().map(claim)),
         );
-    Blocks::new().part(text![seat], body)
+    BlockList::new().part(text![seat], body)
 }

@@ -1,11 +1,11 @@
 //! The report of requirements discovery.
 
-use super::document::{Blocks, Text, Tone, code, tag, term, text};
+use super::document::{BlockList, Text, Tone, code, tag, term, text};
 use super::findings::coverage;
 use crate::model::brief::Requirement;
 use crate::model::report::discovery::Discovery;
 
-pub fn blocks(discovery: &Discovery, requirements: &[Requirement]) -> Blocks {
+pub fn blocks(discovery: &Discovery, requirements: &[Requirement]) -> BlockList {
     let drafted = discovery
         .requirements
         .iter()
@@ -18,7 +18,7 @@ pub fn blocks(discovery: &Discovery, requirements: &[Requirement]) -> Blocks {
         .follow_ups
         .iter()
         .map(|each| [code(&each.id), Text::lines([&each.title, &each.request])]);
-    Blocks::new()
+    BlockList::new()
         .facts([
             ("Category", term(discovery.category)),
             ("Next phase", term(discovery.next_phase.phase())),

@@ -13,11 +13,11 @@ pub type Label = &'static str;
 pub struct Document {
     pub title: String,
     pub subtitle: Text,
-    pub sections: Vec<(Text, Blocks)>,
+    pub sections: Vec<(Text, BlockList)>,
 }
 
 #[derive(Default)]
-pub struct Blocks(pub(super) Vec<Block>);
+pub struct BlockList(pub(super) Vec<Block>);
 
 pub(super) enum Block {
     Paragraph(Text),
@@ -31,12 +31,12 @@ pub(super) enum Block {
     Part {
         heading: Text,
         look: Look,
-        blocks: Blocks,
+        blocks: BlockList,
     },
     Verbatim(String),
     /// Only the page shows it.
     Patch(String),
-    Graph(Vec<Node>),
+    Graph(Vec<FigureNode>),
     Form(Form),
 }
 
@@ -47,7 +47,7 @@ pub(super) enum Look {
     Folded,
 }
 
-pub struct Node {
+pub struct FigureNode {
     pub id: String,
     pub text: String,
     pub tag: Option<(String, Tone)>,
@@ -184,7 +184,7 @@ impl<T: Into<Self>> From<Option<T>> for Text {
     }
 }
 
-impl Blocks {
+impl BlockList {
     pub fn new() -> Self {
         Self::default()
     }
@@ -281,7 +281,7 @@ impl Blocks {
     }
 
     /// A lone node shows nothing that its own entry does not.
-    pub fn graph(self, nodes: impl IntoIterator<Item = Node>) -> Self {
+    pub fn graph(self, nodes: impl IntoIterator<Item = FigureNode>) -> Self {
         let nodes: Vec<_> = nodes.into_iter().collect();
         self.unless(nodes.len() < 2, Block::Graph(nodes))
     }

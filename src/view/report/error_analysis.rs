@@ -1,15 +1,15 @@
 //! The report of error analysis.
 
-use super::document::{Blocks, Node, Tone, code, label, tag, term, text};
+use super::document::{BlockList, FigureNode, Tone, code, label, tag, term, text};
 use super::findings::{coverage, evidence};
 use crate::model::brief::Requirement;
 use crate::model::report::error_analysis::{Cause, Confidence, ErrorAnalysis};
 
 const SYMPTOM: &str = "Symptom";
 
-pub fn blocks(analysis: &ErrorAnalysis, requirements: &[Requirement]) -> Blocks {
-    let causes = Blocks::new().graph(chain(analysis)).then(analysis.causes.iter().map(cause));
-    Blocks::new()
+pub fn blocks(analysis: &ErrorAnalysis, requirements: &[Requirement]) -> BlockList {
+    let causes = BlockList::new().graph(chain(analysis)).then(analysis.causes.iter().map(cause));
+    BlockList::new()
         .facts([(SYMPTOM, text![&analysis.symptom]), ("Next phase", term(analysis.next()))])
         .part(label("Cause chain"), causes)
         .list("Missing for a reproduction", &analysis.reproduction_gaps)
@@ -17,16 +17,18 @@ pub fn blocks(analysis: &ErrorAnalysis, requirements: &[Requirement]) -> Blocks 
 }
 
 /// The symptom follows each cause that leads to no other.
-fn chain(ErrorAnalysis { causes, symptom, .. }: &ErrorAnalysis) -> impl Iterator<Item = Node> {
+fn chain(
+    ErrorAnalysis { causes, symptom, .. }: &ErrorAnalysis,
+) -> impl Iterator<Item = FigureNode> {
     let is_last =
         |cause: &&Cause| !causes.iter().any(|other| other.downstream_of.contains(&cause.id));
-    let symptom = Node {
+    let symptom = FigureNode {
         id: String::new(),
         text: symptom.clone(),
         tag: Some((SYMPTOM.to_owned(), Tone::Bad)),
         after: causes.iter().filter(is_last).map(|cause| cause.id.clone()).collect(),
     };
-    let node = |cause: &Cause| Node {
+    let node = |cause: &Cause| FigureNode {
         id: cause.id.clone(),
         text: cause.claim.clone(),
         tag: Some((cause.confidence.to_string(), tone(cause.confidence))),
@@ -35,14 +37,14 @@ fn chain(ErrorAnalysis { causes, symptom, .. }: &ErrorAnalysis) -> impl Iterator
     causes.iter().map(node).chain([symptom])
 }
 
-fn cause(cause: &Cause) -> Blocks {
-    let facts = Blocks::new().facts([
+fn cause(cause: &Cause) -> BlockList {
+    let facts = BlockList::new().facts([
         ("Confidence", tag(cause.confidence, tone(cause.confidence))),
         ("Evidence", evidence(&cause.evidence)),
         ("Checked against", text![&cause.checked_against]),
         ("How to disprove it", text![&cause.how_to_disprove]),
     ]);
-    Blocks::new().card(text![code(&cause.id), &cause.claim], facts)
+    BlockList::new().card(text![code(&cause.id), &cause.claim], facts)
 }
 
 fn tone(confidence: Confidence) -> Tone {

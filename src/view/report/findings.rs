@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::document::{Blocks, Label, Text, Tone, code, label, tag, text};
+use super::document::{BlockList, Label, Text, Tone, code, label, tag, text};
 use crate::model::brief::Requirement;
 use crate::model::finding::citation::Citation;
 use crate::model::finding::{Analysis, Class, Finding, Stance, Vote};
@@ -10,31 +10,31 @@ use crate::model::report::Dissent;
 use crate::model::report::accounting::{Account, AccountStatus};
 
 /// What weakens a result. It goes above the result.
-pub fn caveats(analysis: &Analysis) -> Blocks {
+pub fn caveats(analysis: &Analysis) -> BlockList {
     let caveat = |caveat| text![tag("Caveat", Tone::Warning), caveat];
-    Blocks::new().callout(Tone::Warning, Text::lines(analysis.caveats.iter().map(caveat)))
+    BlockList::new().callout(Tone::Warning, Text::lines(analysis.caveats.iter().map(caveat)))
 }
 
-pub fn analysis(heading: Label, analysis: &Analysis, dissent: &[Dissent]) -> Blocks {
+pub fn analysis(heading: Label, analysis: &Analysis, dissent: &[Dissent]) -> BlockList {
     let of_class = |class| analysis.findings.iter().filter(move |found| found.class == class);
     let contested = of_class(Class::Contested).map(|found| details(found, dissent));
     let others = analysis.findings.iter().filter(|found| found.class != Class::Contested);
     let unsupported = analysis.unsupported.iter().map(|found| text![code(&found.id), &found.claim]);
-    Blocks::new()
+    BlockList::new()
         .part(label(heading), votes(analysis))
-        .part(label("Contested findings"), Blocks::new().then(contested))
+        .part(label("Contested findings"), BlockList::new().then(contested))
         .folded(
             label("Evidence and reasons"),
-            Blocks::new().then(others.map(|found| details(found, dissent))),
+            BlockList::new().then(others.map(|found| details(found, dissent))),
         )
         .folded(
             label("Dropped claims: no quote of theirs is in the code"),
-            Blocks::new().bullets(unsupported),
+            BlockList::new().bullets(unsupported),
         )
-        .folded(label("Remarks that nobody checked"), Blocks::new().bullets(&analysis.remarks))
+        .folded(label("Remarks that nobody checked"), BlockList::new().bullets(&analysis.remarks))
 }
 
-fn votes(analysis: &Analysis) -> Blocks {
+fn votes(analysis: &Analysis) -> BlockList {
     let head = [label("Finding"), label("Result")]
         .into_iter()
         .chain(analysis.analysers.iter().map(Text::from));
@@ -49,10 +49,10 @@ fn votes(analysis: &Analysis) -> Blocks {
         start.into_iter().chain(analysis.analysers.iter().map(of_seat)).collect()
     };
     let ordered = analysis.findings.iter().sorted_by_key(|found| found.class == Class::Refuted);
-    Blocks::new().grid(head.collect(), ordered.map(row))
+    BlockList::new().grid(head.collect(), ordered.map(row))
 }
 
-fn details(found: &Finding, dissent: &[Dissent]) -> Blocks {
+fn details(found: &Finding, dissent: &[Dissent]) -> BlockList {
     let consequence = dissent.iter().find(|each| each.finding.eq_ignore_ascii_case(found.label()));
     let vote = |vote: &Vote| {
         [
@@ -62,7 +62,7 @@ fn details(found: &Finding, dissent: &[Dissent]) -> Blocks {
             Text::lines([text![&vote.reason], evidence(&vote.evidence)]),
         ]
     };
-    let body = Blocks::new()
+    let body = BlockList::new()
         .paragraph(&found.claim)
         .facts([
             ("Found by", Text::listed(&found.authors)),
@@ -70,7 +70,7 @@ fn details(found: &Finding, dissent: &[Dissent]) -> Blocks {
             ("If the other side is right", consequence.map(|each| &each.consequence).into()),
         ])
         .rows(["Worker", "Round", "Vote", "Reason"], found.votes.iter().map(vote));
-    Blocks::new().card(text![code(&found.id), code(found.label()), class(found.class)], body)
+    BlockList::new().card(text![code(&found.id), code(found.label()), class(found.class)], body)
 }
 
 pub fn class(class: Class) -> Text {
@@ -104,7 +104,7 @@ pub fn evidence(citations: &[Citation]) -> Text {
     }))
 }
 
-pub fn coverage(accounts: &[Account], requirements: &[Requirement]) -> Blocks {
+pub fn coverage(accounts: &[Account], requirements: &[Requirement]) -> BlockList {
     let row = |account: &Account| {
         let known =
             requirements.iter().find(|each| each.id.eq_ignore_ascii_case(&account.requirement));
@@ -120,5 +120,9 @@ pub fn coverage(accounts: &[Account], requirements: &[Requirement]) -> Blocks {
             text![&account.detail],
         ]
     };
-    Blocks::new().table("Coverage", ["Requirement", "Result", "Detail"], accounts.iter().map(row))
+    BlockList::new().table(
+        "Coverage",
+        ["Requirement", "Result", "Detail"],
+        accounts.iter().map(row),
+    )
 }

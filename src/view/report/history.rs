@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::document::{Blocks, Text, Tone, bar, code, label, tag, term, text};
+use super::document::{BlockList, Text, Tone, bar, code, label, tag, term, text};
 use crate::model::record::Event;
 use crate::model::record::discussion::Step;
 use crate::model::record::ledger::At;
@@ -11,7 +11,7 @@ use crate::model::task::Task;
 use crate::model::text::person;
 
 /// Bars are laid end to end: on a true axis, one night's wait for a person would flatten them all.
-pub fn timeline(task: &Task) -> Blocks {
+pub fn timeline(task: &Task) -> BlockList {
     let millis =
         |run: &Manifest| (run.finished - run.started).num_milliseconds().max(0).unsigned_abs();
     let whole: f64 = task.run_ends().map(|end| millis(&end.manifest) as f64).sum();
@@ -34,7 +34,7 @@ pub fn timeline(task: &Task) -> Blocks {
         ]);
         Some([when, what, text![bar(from, passed, whole), duration(took)]])
     };
-    Blocks::new().rows(["When (UTC)", "Event", "Time"], task.ledger.events().filter_map(row))
+    BlockList::new().rows(["When (UTC)", "Event", "Time"], task.ledger.events().filter_map(row))
 }
 
 fn decision(event: &Event) -> Option<Text> {
@@ -74,7 +74,7 @@ fn decision(event: &Event) -> Option<Text> {
     })
 }
 
-pub fn cost(runs: &[&Manifest]) -> Blocks {
+pub fn cost(runs: &[&Manifest]) -> BlockList {
     // A call that a later phase reused was paid for in the first.
     let calls = || {
         let all = runs.iter().flat_map(|run| run.workers.iter().map(move |call| (*run, call)));
@@ -82,7 +82,7 @@ pub fn cost(runs: &[&Manifest]) -> Blocks {
     };
     let whole = Usage::of(calls().map(|(_, call)| call));
     if whole.calls == 0 {
-        return Blocks::new();
+        return BlockList::new();
     }
     let row = |name: Text, usage: Usage| {
         let tokens = (usage.tokens.total() > 0).then(|| usage.tokens.total().to_string());
@@ -101,7 +101,7 @@ pub fn cost(runs: &[&Manifest]) -> Blocks {
     let unpriced = (whole.unpriced_calls > 0).then(|| {
         text![label("Calls whose provider named no price:"), whole.unpriced_calls.to_string()]
     });
-    Blocks::new()
+    BlockList::new()
         .rows(
             ["Phase", "Calls", "Tokens", "Cost"],
             by_phase.chain([row(tag("Total", Tone::Neutral), whole)]),
@@ -115,7 +115,7 @@ fn worker(call: &Call) -> String {
 }
 
 /// The calls that did not go as the roster had them.
-pub fn mishaps(run: &Manifest) -> Blocks {
+pub fn mishaps(run: &Manifest) -> BlockList {
     let mishap = |call: &Call| {
         let what = [
             (call.status != CallStatus::Completed)
@@ -129,7 +129,7 @@ pub fn mishaps(run: &Manifest) -> Blocks {
         let who = if call.fallback_for.is_some() { &call.provider } else { &call.seat };
         (!what.is_empty()).then(|| text![who, term(call.role), what])
     };
-    Blocks::new().list("Calls that went wrong", run.workers.iter().map(mishap))
+    BlockList::new().list("Calls that went wrong", run.workers.iter().map(mishap))
 }
 
 pub fn run_name(run: &Manifest) -> Text {

@@ -1,28 +1,29 @@
 //! The report of improvement discovery.
 
-use super::document::{Blocks, Text, Tone, code, label, tag, term, text};
+use super::document::{BlockList, Text, Tone, code, label, tag, term, text};
 use super::findings::{class, evidence};
 use super::survey::level;
 use crate::model::report::improvements::{Candidate, Improvements, ScanVerdict};
 use crate::model::task::Task;
 
 /// `task` is unset for a report that a later scan has replaced, whose ids now mean other things.
-pub fn blocks(report: &Improvements, task: Option<&Task>) -> Blocks {
+pub fn blocks(report: &Improvements, task: Option<&Task>) -> BlockList {
     let tone = match report.verdict {
         ScanVerdict::CandidatesReady => Tone::Good,
         ScanVerdict::NoCandidates => Tone::Neutral,
         ScanVerdict::Blocked => Tone::Bad,
     };
-    let candidates = Blocks::new().then(report.candidates.iter().map(|each| candidate(each, task)));
+    let candidates =
+        BlockList::new().then(report.candidates.iter().map(|each| candidate(each, task)));
     let empty = report.empty_lenses.iter().map(|each| [term(each.lens), text![&each.reason]]);
-    Blocks::new()
+    BlockList::new()
         .facts([("Verdict", text![tag(report.verdict, tone), report.blocked.as_ref()])])
         .part(label("Candidates"), candidates)
         .table("Lenses without a candidate", ["Lens", "Reason"], empty)
 }
 
-fn candidate(candidate: &Candidate, task: Option<&Task>) -> Blocks {
-    let facts = Blocks::new().facts([
+fn candidate(candidate: &Candidate, task: Option<&Task>) -> BlockList {
+    let facts = BlockList::new().facts([
         ("Problem", text![&candidate.problem]),
         ("Outcome", text![&candidate.outcome]),
         ("Lens", term(candidate.lens)),
@@ -34,5 +35,5 @@ fn candidate(candidate: &Candidate, task: Option<&Task>) -> Blocks {
         ("Next phase", term(candidate.next_phase.phase())),
         ("Make it a task", text![task.map(|task| code(task.follow_up_command(&candidate.id)))]),
     ]);
-    Blocks::new().card(text![code(&candidate.id), &candidate.title], facts)
+    BlockList::new().card(text![code(&candidate.id), &candidate.title], facts)
 }

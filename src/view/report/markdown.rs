@@ -6,7 +6,9 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::Language;
-use super::document::{Block, Blocks, Document, Form, Node, Span, Text, code, label, tag, text};
+use super::document::{
+    Block, BlockList, Document, FigureNode, Form, Span, Text, code, label, tag, text,
+};
 use crate::model::text::{fence, one_line, printable};
 
 /// An underscore inside a word is no emphasis, and paths and names are full of them.
@@ -31,7 +33,7 @@ pub fn render(document: &Document, language: Language) -> String {
 struct Writer(Language);
 
 impl Writer {
-    fn blocks(&self, blocks: &Blocks, depth: usize) -> String {
+    fn blocks(&self, blocks: &BlockList, depth: usize) -> String {
         let parts = blocks.0.iter().map(|block| self.block(block, depth));
         parts.filter(|part| !part.is_empty()).join("\n\n")
     }
@@ -65,7 +67,7 @@ impl Writer {
             }
             Block::Graph(nodes) => self.list(nodes.iter().map(node)),
             Block::Form(Form::Question { question, .. }) => {
-                let facts = Blocks::new().facts([
+                let facts = BlockList::new().facts([
                     ("Recommended", text![&question.recommended]),
                     ("Reason", text![&question.reason]),
                     ("Alternatives", Text::lines(&question.alternatives)),
@@ -135,7 +137,7 @@ impl Writer {
     }
 }
 
-fn node(node: &Node) -> Text {
+fn node(node: &FigureNode) -> Text {
     let after = (!node.after.is_empty()).then(|| text!["·", label("After"), node.after.join(", ")]);
     text![code(&node.id), &node.text, node.tag.as_ref().map(|(name, tone)| tag(name, *tone)), after]
 }
@@ -162,7 +164,7 @@ mod tests {
 
     /// The kinds of node that a GitHub-flavoured reader makes of it, and their text.
     fn read(words: &str) -> (Vec<std::mem::Discriminant<NodeValue>>, String) {
-        let blocks = Blocks::new()
+        let blocks = BlockList::new()
             .paragraph(Text::lines([words, words]))
             .bullets([words])
             .callout(Tone::Good, words)

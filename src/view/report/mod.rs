@@ -27,7 +27,7 @@ use crate::model::report::{Body, Report};
 use crate::model::task::Task;
 use crate::model::verdict::Verdict;
 use crate::sys::git::FileStat;
-use document::{Blocks, Document, Text, Tone, bar, code, label, tag, text};
+use document::{BlockList, Document, Text, Tone, bar, code, label, tag, text};
 use itertools::Itertools;
 pub use language::Language;
 
@@ -44,7 +44,7 @@ pub struct Source<'a> {
     pub runs: Vec<Reported<'a>>,
     /// False if the reader asked for certain runs alone.
     pub is_whole: bool,
-    pub change: Option<Change>,
+    pub change: Option<ShownDiff>,
     /// The newest of the task's discussion.
     pub revision: Option<(Edition, Revision)>,
 }
@@ -57,7 +57,7 @@ pub struct Reported<'a> {
     pub is_outdated: bool,
 }
 
-pub struct Change {
+pub struct ShownDiff {
     pub from: ObjectId,
     pub to: ObjectId,
     pub files: Vec<FileStat>,
@@ -66,8 +66,9 @@ pub struct Change {
 
 pub fn document(source: &Source) -> Document {
     let task = source.task;
-    let of_whole =
-        |build: fn(&Source) -> Blocks| if source.is_whole { build(source) } else { Blocks::new() };
+    let of_whole = |build: fn(&Source) -> BlockList| {
+        if source.is_whole { build(source) } else { BlockList::new() }
+    };
     let manifests = if source.is_whole {
         task.run_ends().map(|end| &end.value.manifest).collect_vec()
     } else {
@@ -91,7 +92,7 @@ pub fn document(source: &Source) -> Document {
     let runs =
         source.runs.iter().map(|each| (history::run_name(&each.end.manifest), run(each, source)));
     let bottom = [
-        (label("Change"), Blocks::new().then(source.change.as_ref().map(change))),
+        (label("Change"), BlockList::new().then(source.change.as_ref().map(change))),
         (label("Timeline"), of_whole(|source| history::timeline(source.task))),
         (label("Cost"), history::cost(&manifests)),
     ];
@@ -107,7 +108,7 @@ pub fn document(source: &Source) -> Document {
     }
 }
 
-fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blocks {
+fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> BlockList {
     let analysis =
         report.as_ref().and_then(|report| Some((report.analysis.as_ref()?, &report.dissent)));
     let votes = match end.manifest.phase {
@@ -118,7 +119,7 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
         Conclusion::Stopped { hints } => &hints[..],
         _ => &[],
     };
-    let blocks = Blocks::new()
+    let blocks = BlockList::new()
         .paragraph(report.as_ref().map_or(&end.summary, |report| &report.summary))
         .bullets(hints.iter().map(|hint| standing::hint(hint)))
         .then(analysis.map(|(analysis, _)| findings::caveats(analysis)))
@@ -126,7 +127,7 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
         .then(analysis.map(|(analysis, dissent)| findings::analysis(votes, analysis, dissent)))
         .then([history::mishaps(&end.manifest)]);
     let outdated = is_outdated.then(|| tag("Outdated", Tone::Warning));
-    let head = Blocks::new().paragraph(text![
+    let head = BlockList::new().paragraph(text![
         history::run_number(&end.manifest),
         history::status(end.manifest.status),
         outdated
@@ -142,7 +143,7 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
     head.then([blocks])
 }
 
-fn body(body: &Body, end: &RunEnd, source: &Source) -> Blocks {
+fn body(body: &Body, end: &RunEnd, source: &Source) -> BlockList {
     let task = source.task;
     // Under another brief, the same ids named other requirements.
     let is_current =
@@ -172,11 +173,11 @@ fn body(body: &Body, end: &RunEnd, source: &Source) -> Blocks {
         }
         Body::Research(report) => research::cycle(report),
         Body::Reply(report) => research::reply(report),
-        Body::Merge { conflicts } => Blocks::new().bullets(conflicts.iter().map(code)),
+        Body::Merge { conflicts } => BlockList::new().bullets(conflicts.iter().map(code)),
     }
 }
 
-fn change(Change { from, to, files, patch }: &Change) -> Blocks {
+fn change(ShownDiff { from, to, files, patch }: &ShownDiff) -> BlockList {
     let lines = |file: &FileStat| (file.added + file.removed) as f64;
     let most = files.iter().map(lines).fold(0.0, f64::max);
     let row = |file: &FileStat| {
@@ -185,7 +186,7 @@ fn change(Change { from, to, files, patch }: &Change) -> Blocks {
             text![bar(0.0, lines(file), most), format!("+{}\u{a0}−{}", file.added, file.removed)],
         ]
     };
-    Blocks::new()
+    BlockList::new()
         .paragraph(assessment::range(from, to))
         .rows(["File", "Lines"], files.iter().map(row))
         .patch(patch)

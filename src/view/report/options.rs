@@ -1,6 +1,6 @@
 //! The report of option selection.
 
-use super::document::{Blocks, Text, Tone, bar, code, label, tag, term, text};
+use super::document::{BlockList, Text, Tone, bar, code, label, tag, term, text};
 use super::findings::{coverage, evidence};
 use crate::model::brief::Requirement;
 use crate::model::report::options::{Appraisal, Direction, Ranking};
@@ -9,24 +9,29 @@ use crate::model::roster::setup::Criterion;
 const BEST_SCORE: f64 = 5.0;
 
 /// `selected` is the rank that a person chose.
-pub fn blocks(ranking: &Ranking, requirements: &[Requirement], selected: Option<usize>) -> Blocks {
+pub fn blocks(
+    ranking: &Ranking,
+    requirements: &[Requirement],
+    selected: Option<usize>,
+) -> BlockList {
     let card = |(rank, direction): (usize, &Direction)| {
         let chosen = (selected == Some(rank)).then(|| tag("Selected", Tone::Good));
-        Blocks::new().card(text![name(rank, direction), chosen], details(direction, requirements))
+        BlockList::new()
+            .card(text![name(rank, direction), chosen], details(direction, requirements))
     };
     let rejected = ranking
         .rejected
         .iter()
         .map(|each| [text![code(&each.id), &each.title], Text::lines(&each.reasons)]);
-    Blocks::new()
+    BlockList::new()
         .part(label("Scores, from 1 to 5 (best)"), scores(ranking))
-        .part(label("Directions"), Blocks::new().then((1..).zip(&ranking.directions).map(card)))
+        .part(label("Directions"), BlockList::new().then((1..).zip(&ranking.directions).map(card)))
         .table("Rejected candidates", ["Candidate", "Reason"], rejected)
 }
 
-fn scores(Ranking { directions, weights, .. }: &Ranking) -> Blocks {
+fn scores(Ranking { directions, weights, .. }: &Ranking) -> BlockList {
     if directions.is_empty() {
-        return Blocks::new();
+        return BlockList::new();
     }
     let score = |value: f64| text![bar(0.0, value, BEST_SCORE), format!("{value:.2}")];
     let names = (1..).zip(directions).map(|(rank, direction)| name(rank, direction));
@@ -39,14 +44,14 @@ fn scores(Ranking { directions, weights, .. }: &Ranking) -> Blocks {
             directions.iter().map(|each| each.scores.get(criterion).copied().map(score).into());
         [term(criterion), text![weight.to_string()]].into_iter().chain(scores).collect()
     };
-    Blocks::new().grid(head.collect(), [total].into_iter().chain(weights.iter().map(row)))
+    BlockList::new().grid(head.collect(), [total].into_iter().chain(weights.iter().map(row)))
 }
 
 fn name(rank: usize, direction: &Direction) -> Text {
     text![format!("{rank}."), &direction.candidate.title]
 }
 
-fn details(direction: &Direction, requirements: &[Requirement]) -> Blocks {
+fn details(direction: &Direction, requirements: &[Requirement]) -> BlockList {
     let candidate = &direction.candidate;
     let faults = direction.appraisals.iter().flat_map(|each| {
         each.faults.iter().map(|fault| {
@@ -54,10 +59,10 @@ fn details(direction: &Direction, requirements: &[Requirement]) -> Blocks {
         })
     });
     let appraisal = |each: &Appraisal| [text![&each.seat], text![&each.against]];
-    let more = Blocks::new()
+    let more = BlockList::new()
         .table("Appraisals", ["Worker", "Against it"], direction.appraisals.iter().map(appraisal))
         .then([coverage(&candidate.accounting, requirements)]);
-    Blocks::new()
+    BlockList::new()
         .paragraph(&candidate.mechanism)
         .facts([
             ("Boundary", text![&candidate.boundary]),

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::document::{Blocks, Node, Text, Tone, code, label, tag, text};
+use super::document::{BlockList, FigureNode, Text, Tone, code, label, tag, text};
 use super::findings::{coverage, evidence};
 use crate::model::brief::Requirement;
 use crate::model::id::StageNumber;
@@ -12,7 +12,11 @@ use crate::model::plan::{Plan, Stage, Step};
 use crate::model::report::planning::Planning;
 
 /// `shown` is a plan that the document has in a section of its own.
-pub fn blocks(planning: &Planning, requirements: &[Requirement], shown: Option<&Plan>) -> Blocks {
+pub fn blocks(
+    planning: &Planning,
+    requirements: &[Requirement],
+    shown: Option<&Plan>,
+) -> BlockList {
     let invalidated = planning.direction_invalidated.as_ref().map(|why| {
         Text::lines([
             text![tag("direction-invalidated", Tone::Bad), &why.reason],
@@ -20,7 +24,7 @@ pub fn blocks(planning: &Planning, requirements: &[Requirement], shown: Option<&
         ])
     });
     let own = planning.plan.as_ref().filter(|own| Some(*own) != shown);
-    Blocks::new()
+    BlockList::new()
         .callout(Tone::Bad, invalidated)
         .then(own.map(|own| plan(own, &[])))
         .then([coverage(&planning.accounting, requirements)])
@@ -29,10 +33,10 @@ pub fn blocks(planning: &Planning, requirements: &[Requirement], shown: Option<&
 }
 
 /// `states` are those of its stages, in order, if it is the task's present plan.
-pub fn plan(plan: &Plan, states: &[StageState]) -> Blocks {
+pub fn plan(plan: &Plan, states: &[StageState]) -> BlockList {
     let state =
         |number: StageNumber| states.get(number - 1).map(|&state| (state.to_string(), tone(state)));
-    let nodes = plan.numbered().map(|(number, stage)| Node {
+    let nodes = plan.numbered().map(|(number, stage)| FigureNode {
         id: number.to_string(),
         text: stage.title.clone(),
         tag: state(number),
@@ -40,13 +44,13 @@ pub fn plan(plan: &Plan, states: &[StageState]) -> Blocks {
     });
     let cards = plan.numbered().map(|(number, each)| {
         let state = state(number).map(|(name, tone)| tag(name, tone));
-        Blocks::new()
+        BlockList::new()
             .card(text![label("Stage"), format!("{number}:"), &each.title, state], stage(each))
     });
     let records = plan.decision_records.iter().map(|record| {
-        Blocks::new().folded(code(&record.path), Blocks::new().verbatim(&record.draft))
+        BlockList::new().folded(code(&record.path), BlockList::new().verbatim(&record.draft))
     });
-    Blocks::new()
+    BlockList::new()
         .paragraph(&plan.summary)
         .facts([
             ("Approach", text![&plan.approach]),
@@ -55,11 +59,11 @@ pub fn plan(plan: &Plan, states: &[StageState]) -> Blocks {
             ("Test seams", Text::lines(&plan.test_seams)),
             ("Variation points", Text::lines(&plan.variation_points)),
         ])
-        .part(label("Stages"), Blocks::new().graph(nodes).then(cards))
-        .part(label("Decision records"), Blocks::new().then(records))
+        .part(label("Stages"), BlockList::new().graph(nodes).then(cards))
+        .part(label("Decision records"), BlockList::new().then(records))
 }
 
-fn stage(stage: &Stage) -> Blocks {
+fn stage(stage: &Stage) -> BlockList {
     let step = |(number, step): (usize, &Step)| {
         [
             text![format!("{number}."), &step.action],
@@ -67,7 +71,7 @@ fn stage(stage: &Stage) -> Blocks {
             step.expected.as_ref().into(),
         ]
     };
-    Blocks::new()
+    BlockList::new()
         .facts([
             ("Covers", Text::listed(stage.covers.iter().map(code))),
             ("Files", Text::listed(stage.patterns().unique().map(code))),
@@ -79,7 +83,7 @@ fn stage(stage: &Stage) -> Blocks {
         .rows(["Step", "Command", "Expected"], (1..).zip(&stage.steps).map(step))
 }
 
-fn review(review: &PlanReview) -> Blocks {
+fn review(review: &PlanReview) -> BlockList {
     let tone = match review.result {
         PlanResult::Passed => Tone::Good,
         PlanResult::PassedWithDissent | PlanResult::AbortedNonResult => Tone::Warning,
@@ -114,14 +118,14 @@ fn review(review: &PlanReview) -> Blocks {
         [name(item)].into_iter().chain(seats.iter().map(of_seat)).collect()
     };
     let head = [label("Item")].into_iter().chain(seats.iter().map(|seat| text![*seat])).collect();
-    let body = Blocks::new()
+    let body = BlockList::new()
         .paragraph(tag(review.result, tone))
         .rows(["Item", "Worker", "Objection"], objections)
         .folded(
             label("Votes on each item"),
-            Blocks::new().grid(head, review.items.iter().map(row)),
+            BlockList::new().grid(head, review.items.iter().map(row)),
         );
-    Blocks::new().part(label("Plan verification"), body)
+    BlockList::new().part(label("Plan verification"), body)
 }
 
 fn stance(vote: &ItemVote) -> Text {

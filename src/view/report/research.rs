@@ -1,19 +1,19 @@
 //! A discussion: what stands in it, and the reports of its runs.
 
 use super::Source;
-use super::document::{Blocks, Text, Tone, code, label, tag, text};
+use super::document::{BlockList, Text, Tone, code, label, tag, text};
 use super::findings::evidence;
 use crate::model::discussion::{Discussion, Draft, Item};
 use crate::model::record::discussion::{Kind, Side};
 use crate::model::report::research::{Reply, Research};
 
 /// The newest revision of a complete discussion, or else its draft.
-pub fn standing(source: &Source) -> (Text, Blocks) {
+pub fn standing(source: &Source) -> (Text, BlockList) {
     let discussion = Discussion::of(source.task).ok().filter(|_| source.is_whole);
     match (discussion, &source.revision) {
         (None, _) => Default::default(),
         (Some(discussion), Some((edition, revision))) if discussion.is_complete => {
-            let blocks = Blocks::new()
+            let blocks = BlockList::new()
                 .facts([
                     ("Direction", text![&revision.direction]),
                     ("Accepted risks", Text::lines(&revision.accepted_risks)),
@@ -24,13 +24,13 @@ pub fn standing(source: &Source) -> (Text, Blocks) {
         }
         (Some(discussion), _) => {
             let draft = discussion.draft();
-            let head = Blocks::new().facts([("Version", code(draft.version().short()))]);
+            let head = BlockList::new().facts([("Version", code(draft.version().short()))]);
             (label("Draft"), head.then([contents(&draft)]))
         }
     }
 }
 
-fn contents(draft: &Draft) -> Blocks {
+fn contents(draft: &Draft) -> BlockList {
     let item = |item: &Item| {
         let (words, detail) = match &item.content.kind {
             Kind::Material { title } => (title, None),
@@ -49,7 +49,7 @@ fn contents(draft: &Draft) -> Blocks {
         let answer = asked.answer.as_ref().map_or(tag("open", Tone::Warning), Text::from);
         [text![code(&asked.question.id), &asked.question.text], answer]
     });
-    Blocks::new()
+    BlockList::new()
         .facts([
             ("Subject", draft.subject.as_ref().into()),
             ("Reopened", draft.reopened.as_ref().map(|(_, reason)| reason).into()),
@@ -63,16 +63,16 @@ fn contents(draft: &Draft) -> Blocks {
         .table("Answers", ["Question", "Answer"], questions)
 }
 
-pub fn cycle(research: &Research) -> Blocks {
+pub fn cycle(research: &Research) -> BlockList {
     let rows = research
         .alternatives
         .iter()
         .map(|each| [&each.title, &each.gain, &each.cost].map(Text::from));
-    Blocks::new().table("Alternatives", ["Alternative", "Gain", "Drawback"], rows)
+    BlockList::new().table("Alternatives", ["Alternative", "Gain", "Drawback"], rows)
 }
 
-pub fn reply(reply: &Reply) -> Blocks {
-    Blocks::new()
+pub fn reply(reply: &Reply) -> BlockList {
+    BlockList::new()
         .paragraph(text![tag("Not cross-verified", Tone::Warning), &reply.answer])
         .facts([("Evidence", evidence(&reply.evidence))])
 }

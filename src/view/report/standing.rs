@@ -1,6 +1,6 @@
 //! Where a task stands: its verdict, what it needs from the reader, and what they have decided.
 
-use super::document::{Blocks, Form, Text, Tone, code, label, tag, text};
+use super::document::{BlockList, Form, Text, Tone, code, label, tag, text};
 use super::{Source, assessment, planning};
 use crate::model::next::State;
 use crate::model::phase::{Phase, Route};
@@ -8,7 +8,7 @@ use crate::model::question::Blocks as Holds;
 use crate::model::task::{Asked, Task};
 use crate::view::table::split_hint;
 
-pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> Blocks {
+pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> BlockList {
     let tone = match next.state {
         State::Verified | State::HandedOff | State::Merged => Tone::Good,
         State::Blocked | State::Unreadable => Tone::Bad,
@@ -25,7 +25,7 @@ pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> 
         && next.phase != Phase::Discussion;
     let reason = next.reason.lines().next().filter(|_| is_shown_below).unwrap_or(&next.reason);
     let hints = next.hints.iter().filter(|hint| !hint.contains(&task.command("report")));
-    Blocks::new()
+    BlockList::new()
         .callout(tone, Text::lines([tag(next.state, tone), text![reason]]))
         .facts([
             (
@@ -56,10 +56,10 @@ pub fn route(route: Route) -> Text {
     })
 }
 
-pub fn needs(source: &Source) -> Blocks {
+pub fn needs(source: &Source) -> BlockList {
     let Source { task, next, .. } = source;
     if next.state.is_over() {
-        return Blocks::new();
+        return BlockList::new();
     }
     let questions = task.questions();
     let direction = task.ranking().filter(|_| next.state == State::NeedsDirection).map(|ranked| {
@@ -68,18 +68,18 @@ pub fn needs(source: &Source) -> Blocks {
             titles: ranked.titles.to_vec(),
             suggested: task.rank_to_suggest(),
         };
-        Blocks::new().card(label("Select a direction"), Blocks::new().form(form))
+        BlockList::new().card(label("Select a direction"), BlockList::new().form(form))
     });
     let approval = source.to_approve.as_ref().map(|(digest, shown)| {
-        let form = Blocks::new()
+        let form = BlockList::new()
             .verbatim(shown.clone())
             .form(Form::Approval { digest: digest.to_string() });
-        Blocks::new().card(label("Approve the plan"), form)
+        BlockList::new().card(label("Approve the plan"), form)
     });
     let (optional, blocking): (Vec<_>, Vec<_>) = (questions.iter())
         .filter(|asked| asked.is_open())
         .partition(|asked| asked.question.blocks == Holds::Nothing);
-    let forms = Blocks::new()
+    let forms = BlockList::new()
         .then(blocking.into_iter().map(question))
         .then(direction)
         .then(approval)
@@ -95,7 +95,7 @@ pub fn needs(source: &Source) -> Blocks {
     })
 }
 
-fn question(asked: &Asked) -> Blocks {
+fn question(asked: &Asked) -> BlockList {
     let question = asked.question.value;
     let holds = match question.blocks {
         Holds::Nothing => label("Nothing waits for this answer."),
@@ -103,13 +103,13 @@ fn question(asked: &Asked) -> Blocks {
     };
     let form =
         Form::Question { question: question.clone(), can_be_reframed: asked.can_be_reframed() };
-    let body = Blocks::new().paragraph(holds).form(form);
-    Blocks::new()
+    let body = BlockList::new().paragraph(holds).form(form);
+    BlockList::new()
         .card(text![code(&question.id), &question.text, tag(question.kind, Tone::Neutral)], body)
 }
 
-pub fn plan(source: &Source) -> Blocks {
-    let Some(proposal) = source.task.proposal() else { return Blocks::new() };
+pub fn plan(source: &Source) -> BlockList {
+    let Some(proposal) = source.task.proposal() else { return BlockList::new() };
     let approval = match source.task.approval() {
         Some(approval) => text![
             tag("Approved", Tone::Good),
@@ -124,7 +124,7 @@ pub fn plan(source: &Source) -> Blocks {
         text![label("Stage"), format!("{stage}:"), Text::listed(paths.iter().map(code))]
     });
     let dissent = proposal.dissent.iter().map(|line| text![tag("Dissent", Tone::Warning), line]);
-    Blocks::new()
+    BlockList::new()
         .paragraph(approval)
         .callout(Tone::Warning, Text::lines(dissent))
         .then([planning::plan(&proposal.plan, &source.stages)])
@@ -132,12 +132,12 @@ pub fn plan(source: &Source) -> Blocks {
 }
 
 /// The person's own words, unless the title has them all.
-pub fn words(task: &Task) -> Blocks {
+pub fn words(task: &Task) -> BlockList {
     let request = &task.brief().request;
-    Blocks::new().paragraph((request != task.title()).then_some(request))
+    BlockList::new().paragraph((request != task.title()).then_some(request))
 }
 
-pub fn requirements(Source { task, .. }: &Source) -> Blocks {
+pub fn requirements(Source { task, .. }: &Source) -> BlockList {
     let questions = task.questions();
     let answers = questions.iter().filter_map(|asked| {
         let answer = asked.answer?;
@@ -151,7 +151,7 @@ pub fn requirements(Source { task, .. }: &Source) -> Blocks {
             tag(asked.state, Tone::Neutral),
         ])
     });
-    Blocks::new()
+    BlockList::new()
         .bullets(task.requirements().iter().map(|each| text![code(&each.id), &each.text]))
         .folded(label("Request"), words(task))
         .table("Answers", ["Question", "Answer", "State"], answers)

@@ -1,6 +1,6 @@
 //! The reports of the three analyses.
 
-use super::document::{Blocks, Label, Text, Tone, tag, term, text};
+use super::document::{BlockList, Label, Text, Tone, tag, term, text};
 use super::findings::evidence;
 use crate::model::report::survey::{
     FeatureAnalysis, ImpactAnalysis, Level, Point, ProjectAnalysis,
@@ -8,8 +8,8 @@ use crate::model::report::survey::{
 
 const UNKNOWNS: Label = "What the code could not show";
 
-pub fn project(report: &ProjectAnalysis) -> Blocks {
-    Blocks::new()
+pub fn project(report: &ProjectAnalysis) -> BlockList {
+    BlockList::new()
         .then([
             points("Components", &report.components),
             points("Entry points", &report.entry_points),
@@ -20,11 +20,11 @@ pub fn project(report: &ProjectAnalysis) -> Blocks {
         .list(UNKNOWNS, &report.unknowns)
 }
 
-pub fn feature(report: &FeatureAnalysis) -> Blocks {
+pub fn feature(report: &FeatureAnalysis) -> BlockList {
     let flow = (1..).zip(&report.flow).map(|(number, step)| {
         [text![format!("{number}."), &step.title], text![&step.detail], evidence(&step.evidence)]
     });
-    Blocks::new()
+    BlockList::new()
         .table("Flow", ["Step", "Detail", "Evidence"], flow)
         .then([
             points("Rules", &report.rules),
@@ -35,12 +35,12 @@ pub fn feature(report: &FeatureAnalysis) -> Blocks {
         .list(UNKNOWNS, &report.unknowns)
 }
 
-pub fn impact(report: &ImpactAnalysis) -> Blocks {
+pub fn impact(report: &ImpactAnalysis) -> BlockList {
     let impacts = report.impacts.iter().map(|each| {
         let Point { title, detail, evidence: cited } = &each.place;
         [text![title], text![detail], term(each.reach), level(each.risk), evidence(cited)]
     });
-    Blocks::new()
+    BlockList::new()
         .table("What it touches", ["Place", "Detail", "Reach", "Risk", "Evidence"], impacts)
         .then([
             points("Compatibility", &report.compatibility),
@@ -59,7 +59,7 @@ pub fn level(level: Level) -> Text {
     tag(level, tone)
 }
 
-fn points(heading: Label, points: &[Point]) -> Blocks {
+fn points(heading: Label, points: &[Point]) -> BlockList {
     let row = |each: &Point| [text![&each.title], text![&each.detail], evidence(&each.evidence)];
-    Blocks::new().table(heading, ["Topic", "Detail", "Evidence"], points.iter().map(row))
+    BlockList::new().table(heading, ["Topic", "Detail", "Evidence"], points.iter().map(row))
 }

@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 
 use git_okstra::error::{ErrorKind, Explain};
 use git_okstra::sys::forge::{
-    Forge, Kind, Outcome, Project, Proposal, Source, pull_request_template, read_issue,
+    Forge, HostedProject, OfferedBranch, Publication, Service, Wording, pull_request_template,
+    read_issue,
 };
 use serde_json::{Value, json};
 
 use crate::forge::stand_ins::StandIn;
 use crate::worktree::fixture::{self, sealed};
 
-const PROPOSAL: Proposal = Proposal {
+const PROPOSAL: Wording = Wording {
     title: "--Fix\nit",
     body: "Text\n/merge\n",
     base: "main",
-    head: Source { branch: "fix/t", fork: None },
+    head: OfferedBranch { branch: "fix/t", fork: None },
     draft: true,
 };
 
@@ -37,10 +38,10 @@ fn the_host_and_what_is_installed_choose_the_program() {
         let glab = StandIn::glab(&bin());
         assert_eq!(kind("git@github.com:acme/shop"), None);
         StandIn::gh(&bin());
-        assert_eq!(kind("git@github.com:acme/shop"), Some(Kind::GitHub));
+        assert_eq!(kind("git@github.com:acme/shop"), Some(Service::GitHub));
         assert_eq!([kind("../remote.git"), kind("git@code.example:a/b")], [None, None]);
         glab.answers("auth-status", "");
-        assert_eq!(kind("git@code.example:a/b"), Some(Kind::GitLab));
+        assert_eq!(kind("git@code.example:a/b"), Some(Service::GitLab));
     });
 }
 
@@ -54,9 +55,10 @@ fn a_github_pull_request_is_opened_once_and_never_mistaken_for_a_strangers() {
         };
         gh.answers("pr-list", listed("stranger"));
         assert_eq!(forge.publish(PROPOSAL).unwrap().url, "https://github.com/acme/shop/pull/7");
-        let fork = Project::parse("git@github.com:me/shop");
-        let forked = Proposal { head: Source { branch: "fix/t", fork: fork.as_ref() }, ..PROPOSAL };
-        assert_eq!(forge.publish(forked).unwrap().outcome, Outcome::Opened);
+        let fork = HostedProject::parse("git@github.com:me/shop");
+        let forked =
+            Wording { head: OfferedBranch { branch: "fix/t", fork: fork.as_ref() }, ..PROPOSAL };
+        assert_eq!(forge.publish(forked).unwrap().outcome, Publication::Opened);
         assert_eq!(
             gh.last_call(),
             "pr create --head me:fix/t --repo github.com/acme/shop --title --Fix it --body-file - --base main --draft"
@@ -64,11 +66,11 @@ fn a_github_pull_request_is_opened_once_and_never_mistaken_for_a_strangers() {
         assert_eq!(gh.body(), PROPOSAL.body);
 
         gh.answers("pr-list", listed("Me"));
-        assert_eq!(forge.publish(forked).unwrap().outcome, Outcome::Unchanged);
+        assert_eq!(forge.publish(forked).unwrap().outcome, Publication::Unchanged);
         let long = "한".repeat(200_000);
         assert_eq!(
-            forge.publish(Proposal { body: &long, ..forked }).unwrap().outcome,
-            Outcome::Updated
+            forge.publish(Wording { body: &long, ..forked }).unwrap().outcome,
+            Publication::Updated
         );
         assert!(gh.last_call().starts_with("pr edit 7 "));
         assert!(gh.body().contains("Cut here") && gh.body().chars().count() < 65_536);
@@ -81,9 +83,10 @@ fn a_gitlab_request_from_a_fork_stays_a_draft_and_carries_no_quick_action() {
         let (glab, forge) = (StandIn::glab(&bin()), forge("git@gitlab.com:acme/shop").unwrap());
         glab.answers("GET-acme%2Fshop", json!({"id": 1}));
         glab.answers("GET-me%2Fshop", json!({"id": 2}));
-        let fork = Project::parse("git@gitlab.com:me/shop");
-        let forked = Proposal { head: Source { branch: "fix/t", fork: fork.as_ref() }, ..PROPOSAL };
-        assert_eq!(forge.publish(forked).unwrap().outcome, Outcome::Opened);
+        let fork = HostedProject::parse("git@gitlab.com:me/shop");
+        let forked =
+            Wording { head: OfferedBranch { branch: "fix/t", fork: fork.as_ref() }, ..PROPOSAL };
+        assert_eq!(forge.publish(forked).unwrap().outcome, Publication::Opened);
         assert!(glab.last_call().ends_with(" projects/me%2Fshop/merge_requests"));
         let mut sent: Value = serde_json::from_str(&glab.body()).unwrap();
         let expected = json!({"title": "Draft: --Fix it", "description": "Text\n\u{200b}/merge",
@@ -95,12 +98,12 @@ fn a_gitlab_request_from_a_fork_stays_a_draft_and_carries_no_quick_action() {
         glab.answers("GET-merge_requests", json!([sent]));
         assert_eq!(forge.find(PROPOSAL.head).unwrap(), None);
         assert_eq!(
-            forge.publish(Proposal { draft: false, ..forked }).unwrap().outcome,
-            Outcome::Unchanged
+            forge.publish(Wording { draft: false, ..forked }).unwrap().outcome,
+            Publication::Unchanged
         );
         assert_eq!(
-            forge.publish(Proposal { base: "next", ..forked }).unwrap().outcome,
-            Outcome::Updated
+            forge.publish(Wording { base: "next", ..forked }).unwrap().outcome,
+            Publication::Updated
         );
 
         let note = |body: &str, system: bool, resolved: bool| {

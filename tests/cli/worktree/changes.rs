@@ -39,7 +39,7 @@ fn byproducts_stay_out_of_commits_even_when_an_agent_stages_them() {
         let project = Project::new();
         let stage = project.stage(1);
         project.run(&stage.path, "touch out; git add -A");
-        stage.note_byproducts(&paths(&["out"])).unwrap();
+        stage.record_byproducts(&paths(&["out"])).unwrap();
         assert!(!stage.is_dirty().unwrap());
         let commit = project.change(&stage, "git mv src/a src/z");
         let changed = project.opened.changed_paths(&project.commit_id("main"), &commit).unwrap();

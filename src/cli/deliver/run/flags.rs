@@ -14,7 +14,7 @@ use crate::engine::Goal;
 use crate::error::{Result, bad_input};
 use crate::model::id::StageNumber;
 use crate::model::phase::{Phase, Route};
-use crate::model::roster::setup::{Criterion, Executor, Setup};
+use crate::model::roster::setup::{Criterion, Executor, RunChoices};
 use crate::model::roster::worker::Worker;
 use crate::model::task::Task;
 use crate::model::text::fold;
@@ -34,7 +34,7 @@ pub struct Arguments {
     #[command(flatten)]
     how_far: HowFar,
     #[command(flatten)]
-    pub how: How,
+    pub how: Manner,
 }
 
 #[derive(clap::Args)]
@@ -135,7 +135,7 @@ struct HowFar {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How")]
-pub struct How {
+pub struct Manner {
     /// Show the next prompts, their command lines and the number of calls; start and record nothing
     #[arg(long, visible_alias = "dry-run", conflicts_with_all = ["approve", "clarification_response", "qa_waiver"])]
     pub render_only: bool,
@@ -178,7 +178,7 @@ impl Arguments {
         })
     }
 
-    fn setup(&self, workspace: &Workspace, task: &Task) -> Result<Setup> {
+    fn setup(&self, workspace: &Workspace, task: &Task) -> Result<RunChoices> {
         let Self { what, who, how_far: far, .. } = self;
         let mut setup = task.setup();
         let flagged = what.quick.then_some(Route::Quick).or(what.full.then_some(Route::Full));
@@ -203,7 +203,7 @@ impl Arguments {
 
 impl Who {
     /// What is named now beats what an earlier run named.
-    fn apply(&self, setup: &mut Setup) -> Result<()> {
+    fn apply(&self, setup: &mut RunChoices) -> Result<()> {
         for (provider, model) in [
             ("claude", &self.claude_model),
             ("codex", &self.codex_model),

@@ -7,7 +7,7 @@ use crate::cli::arguments::decider;
 use crate::cli::terminal::{self, prompts};
 use crate::commands::decide::approve::{self, Consent};
 use crate::commands::decide::decider::Decider;
-use crate::commands::decide::{self, Reply};
+use crate::commands::decide::{self, PersonsReply};
 use crate::commands::deliver::run;
 use crate::error::{ErrorKind, Explain, Result, refused};
 use crate::model::next::{Next, State, Work};
@@ -15,7 +15,7 @@ use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
 use crate::model::report::options::Direction;
 use crate::model::report::{Body, Report};
-use crate::model::roster::setup::Setup;
+use crate::model::roster::setup::RunChoices;
 use crate::model::task::{Asked, Task};
 use crate::model::text::one_line;
 use crate::workspace::Workspace;
@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 const LATER: &str = "Decide later";
 
 /// At a task's first run, lets the person choose its route by what each costs.
-pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut Setup) -> Result<()> {
+pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut RunChoices) -> Result<()> {
     if setup.route.is_some()
         || setup.direction.is_some()
         || task.has_begun_pipeline()
@@ -51,7 +51,7 @@ pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut Setup) -> Re
 /// Asks for what the task needs. True if the person has decided, so that the run can go on.
 pub fn ask(workspace: &Workspace, task: &Task, next: &Next, allow_secret: bool) -> Result<bool> {
     prompts::drop_type_ahead();
-    let gate = Gate { workspace, task, decider: decider()?.allowing_secret(allow_secret) };
+    let gate = Asker { workspace, task, decider: decider()?.allowing_secret(allow_secret) };
     match next.state {
         State::NeedsAnswer => gate.answers(),
         State::NeedsDirection => gate.direction(),
@@ -61,13 +61,13 @@ pub fn ask(workspace: &Workspace, task: &Task, next: &Next, allow_secret: bool) 
     }
 }
 
-struct Gate<'a> {
+struct Asker<'a> {
     workspace: &'a Workspace,
     task: &'a Task,
     decider: Decider,
 }
 
-impl Gate<'_> {
+impl Asker<'_> {
     fn answers(&self) -> Result<bool> {
         let questions = self.task.questions();
         let open = questions
@@ -101,14 +101,16 @@ impl Gate<'_> {
                 .filter(|&index| index < answers.len())
             {
                 None => return Ok(false),
-                Some(0) => Some(Reply::Recommended),
+                Some(0) => Some(PersonsReply::Recommended),
                 Some(index) if index < offered.len() => {
-                    Some(Reply::Words(offered[index].to_owned()))
+                    Some(PersonsReply::Words(offered[index].to_owned()))
                 }
                 Some(index) if index == offered.len() => {
-                    prompts::line("Your words")?.map(Reply::Words)
+                    prompts::line("Your words")?.map(PersonsReply::Words)
                 }
-                Some(_) => prompts::line("What is wrong with the question?")?.map(Reply::Reframe),
+                Some(_) => {
+                    prompts::line("What is wrong with the question?")?.map(PersonsReply::Reframe)
+                }
             };
             match reply.map(|reply| {
                 decide::answer(self.workspace, self.task, &question.id, &reply, self.decider)

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 pub use flags::Arguments;
 
 use crate::agent::dispatch::interrupted;
-use crate::cli::arguments::{Outcome, workspace};
+use crate::cli::arguments::{ResultFormat, workspace};
 use crate::cli::terminal;
 use crate::cli::terminal::progress::Display;
 use crate::commands::decide::approve::{self, Consent};
@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             .and_then(|(task, next)| ending(&task, is_part_done(&task, &order, &next), &next));
         return detach::record_ending(&workspace, &task.name, &outcome);
     }
-    let outcome = Outcome { json: how.json };
+    let outcome = ResultFormat { json: how.json };
     let ended = attend(&workspace, task.clone(), order, &arguments, outcome);
     ended.and(outcome.show(&workspace, &task))
 }
@@ -58,7 +58,7 @@ fn attend(
     mut task: Task,
     mut order: Order,
     arguments: &Arguments,
-    outcome: Outcome,
+    outcome: ResultFormat,
 ) -> Result<()> {
     let how = &arguments.how;
     order.decisions = decisions(workspace, &task, arguments)?;
@@ -119,7 +119,7 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
     })
 }
 
-fn start_detached(workspace: &Workspace, task: &Task, outcome: Outcome) -> Result<()> {
+fn start_detached(workspace: &Workspace, task: &Task, outcome: ResultFormat) -> Result<()> {
     let arguments = std::env::args_os()
         .skip(1)
         .map(|word| if word == "--detach" { OsString::from("--detached") } else { word });
@@ -192,7 +192,7 @@ fn ending(task: &Task, part_done: bool, next: &Next) -> Result<()> {
     Err(refused!(standing(task, next)).with_hints(next.hints.clone()))
 }
 
-pub fn conclude(task: &Task, part_done: bool, next: Next, outcome: Outcome) -> Result<()> {
+pub fn conclude(task: &Task, part_done: bool, next: Next, outcome: ResultFormat) -> Result<()> {
     ending(task, part_done, &next)?;
     outcome.tell(standing(task, &next));
     let verdict = task.standing_verdicts().into_iter().next_back();

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::time::Duration;
 
-use super::private::{Consent, Privacy, Private};
-use super::{Problem, Synced, namesake, outrun};
+use super::private::{Disclosure, Privacy, Private};
+use super::{Synced, Unsynced, namesake, outrun};
 use crate::agent::dispatch::interrupted;
 use crate::error::{Context, Error, Explain, Result, SavedError, bad_input};
 use crate::gate::caller::refuse_worker;
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::text::{secret, shell_word};
-use crate::store::{Book, KEEP, Merged, NOTES, Published, Store};
+use crate::store::{Chain, KEEP, NOTES, RemoteRefs, Store, Union};
 use crate::sys::git::PushFailed;
 use crate::sys::process::interrupt;
 use crate::workspace::Workspace;
@@ -28,18 +28,18 @@ const TASKS_IN_A_PUSH: usize = 40;
 pub(super) struct Exchange<'a> {
     workspace: &'a Workspace,
     pub remote: String,
-    pub published: Published,
+    pub published: RemoteRefs,
     /// Those with a problem, which are neither merged nor pushed.
-    left_out: BTreeSet<Book>,
+    left_out: BTreeSet<Chain>,
     pub synced: Synced,
-    pub consent: Consent,
+    pub consent: Disclosure,
     branch_tips: OnceCell<Result<Vec<ObjectId>, SavedError>>,
     _turn: File,
 }
 
-/// What a push of one book would send.
+/// What a push of one chain would send.
 struct Parcel {
-    book: Book,
+    chain: Chain,
     refspecs: Vec<String>,
     records: usize,
     commits: usize,
@@ -58,9 +58,9 @@ impl<'a> Exchange<'a> {
             workspace,
             synced: Synced { remote: secret::mask(&remote).into_owned(), ..Synced::default() },
             remote,
-            published: Published::default(),
+            published: RemoteRefs::default(),
             left_out: BTreeSet::new(),
-            consent: Consent::None,
+            consent: Disclosure::None,
             branch_tips: OnceCell::new(),
             _turn: workspace.store.local.wait_for("sync")?,
         };
@@ -75,12 +75,12 @@ impl<'a> Exchange<'a> {
                 .context(format!("cannot reach {}", self.synced.remote))
                 .hint("git remote --verbose")
         })?;
-        for (book, theirs) in published.books() {
-            if !self.left_out.contains(&book)
-                && self.published.get(&book.reference()) != Some(theirs)
-                && let Err(error) = self.take_in(&book, theirs)
+        for (chain, theirs) in published.chains() {
+            if !self.left_out.contains(&chain)
+                && self.published.get(&chain.reference()) != Some(theirs)
+                && let Err(error) = self.take_in(&chain, theirs)
             {
-                self.leave_out(&book, error);
+                self.leave_out(&chain, error);
             }
         }
         if let Some(notes) = published.get(NOTES)
@@ -91,29 +91,29 @@ impl<'a> Exchange<'a> {
         Ok(std::mem::replace(&mut self.published, published) != self.published)
     }
 
-    fn take_in(&mut self, book: &Book, theirs: &ObjectId) -> Result<()> {
+    fn take_in(&mut self, chain: &Chain, theirs: &ObjectId) -> Result<()> {
         let (store, remote) = (&self.workspace.store, &self.synced.remote);
-        let merged = store.merge(book, theirs).map_err(|error| {
-            let place = if store.validate(book, theirs).is_err() { remote } else { "this clone" };
+        let merged = store.merge(chain, theirs).map_err(|error| {
+            let place = if store.validate(chain, theirs).is_err() { remote } else { "this clone" };
             error.context(format!("the copy in {place} is unreadable")).hint("git okstra fsck")
         })?;
         match merged {
-            Merged::Namesake => return Err(namesake::report(self.workspace, book, theirs, remote)),
-            Merged::Taken(0) => {}
-            Merged::Taken(records) => {
-                *self.synced.received.entry(book.to_string()).or_default() += records;
+            Union::Namesake => return Err(namesake::report(self.workspace, chain, theirs, remote)),
+            Union::Taken(0) => {}
+            Union::Taken(records) => {
+                *self.synced.received.entry(chain.to_string()).or_default() += records;
             }
         }
-        if let Book::Task(name) = book {
+        if let Chain::Task(name) = chain {
             self.synced.notices.extend(outrun::give_way(self.workspace, name, theirs)?);
         }
         Ok(())
     }
 
-    fn leave_out(&mut self, book: &Book, error: Error) {
-        self.left_out.insert(book.clone());
+    fn leave_out(&mut self, chain: &Chain, error: Error) {
+        self.left_out.insert(chain.clone());
         let (reason, hints) = (error.message(), error.hints());
-        self.synced.problems.push(Problem { task: book.to_string(), reason, hints });
+        self.synced.problems.push(Unsynced { task: chain.to_string(), reason, hints });
     }
 
     /// Sends all that is new here, or `only` one task.
@@ -123,29 +123,29 @@ impl<'a> Exchange<'a> {
             [] => Ok(()),
             _ => repo.push_refs(&remote, refspecs),
         };
-        let mut books = self.workspace.store.books()?;
+        let mut chains = self.workspace.store.chains()?;
         // Records may have gone without their commits, which were private then.
         let kept = repo.references(KEEP)?.into_iter().map(|(name, _)| name);
         let unsent = kept.filter(|name| self.published.get(name).is_none());
         let lacking: BTreeSet<_> = unsent
-            .filter_map(|name| name[KEEP.len()..].rsplit_once('/')?.0.parse().ok().map(Book::Task))
+            .filter_map(|name| name[KEEP.len()..].rsplit_once('/')?.0.parse().ok().map(Chain::Task))
             .collect();
-        books.retain(|(book, tip)| {
-            self.published.get(&book.reference()) != Some(tip) || lacking.contains(book)
+        chains.retain(|(chain, tip)| {
+            self.published.get(&chain.reference()) != Some(tip) || lacking.contains(chain)
         });
-        books.retain(|(book, _)| only.is_none_or(|only| *book == Book::Task(only.clone())));
-        let books: Vec<_> = books.into_iter().map(|(book, _)| book).collect();
+        chains.retain(|(chain, _)| only.is_none_or(|only| *chain == Chain::Task(only.clone())));
+        let chains: Vec<_> = chains.into_iter().map(|(chain, _)| chain).collect();
         let again = format!("git okstra sync {}", shell_word(&self.synced.remote));
         let again = only.map_or(again.clone(), |task| format!("{again} {task}"));
-        for batch in books.chunks(TASKS_IN_A_PUSH) {
+        for batch in chains.chunks(TASKS_IN_A_PUSH) {
             let Err(error) = self.publish(batch, &mut push) else { continue };
             // A task that the remote refuses must not hold up the others.
-            for book in batch {
+            for chain in batch {
                 let alone = match batch {
                     [_] => Err(error.saved().raise()),
-                    _ => self.publish(std::slice::from_ref(book), &mut push),
+                    _ => self.publish(std::slice::from_ref(chain), &mut push),
                 };
-                alone.unwrap_or_else(|error| self.leave_out(book, error.hint(&again)));
+                alone.unwrap_or_else(|error| self.leave_out(chain, error.hint(&again)));
             }
         }
         // The notes are one ref, which tells of every task.
@@ -157,23 +157,23 @@ impl<'a> Exchange<'a> {
         Ok(())
     }
 
-    /// Sends `books`, and those of their commits that are not private, in one call of `push`.
+    /// Sends `chains`, and those of their commits that are not private, in one call of `push`.
     pub fn publish(
         &mut self,
-        books: &[Book],
+        chains: &[Chain],
         push: &mut dyn FnMut(&[String]) -> Result<()>,
     ) -> Result<()> {
         self.racing(|exchange| {
             let mut parcels = Vec::new();
-            for book in books {
-                match exchange.parcel(book) {
+            for chain in chains {
+                match exchange.parcel(chain) {
                     Ok(parcel) => parcels.extend(parcel),
-                    Err(error) => exchange.leave_out(book, error.hint("git okstra fsck")),
+                    Err(error) => exchange.leave_out(chain, error.hint("git okstra fsck")),
                 }
             }
             push(&Vec::from_iter(parcels.iter().flat_map(|parcel| parcel.refspecs.clone())))?;
-            for Parcel { book, records, commits, held_back, .. } in parcels {
-                let (synced, name) = (&mut exchange.synced, book.to_string());
+            for Parcel { chain, records, commits, held_back, .. } in parcels {
+                let (synced, name) = (&mut exchange.synced, chain.to_string());
                 synced.sent.extend((records > 0).then(|| (name.clone(), records)));
                 synced.sent_commits.extend((commits > 0).then(|| (name.clone(), commits)));
                 synced.held_back.extend((!held_back.is_empty()).then_some((name, held_back)));
@@ -224,20 +224,21 @@ impl<'a> Exchange<'a> {
         Privacy::of(self.workspace, task, kept().chain(tips).collect(), &self.consent)
     }
 
-    fn parcel(&self, book: &Book) -> Result<Option<Parcel>> {
+    fn parcel(&self, chain: &Chain) -> Result<Option<Parcel>> {
         let Workspace { store, repo, .. } = self.workspace;
-        let theirs = self.published.get(&book.reference());
-        let ours = store.book_tip(book)?.filter(|_| !self.left_out.contains(book));
+        let theirs = self.published.get(&chain.reference());
+        let ours = store.chain_tip(chain)?.filter(|_| !self.left_out.contains(chain));
         let Some(ours) = ours else { return Ok(None) };
         let (contents, ledger) =
-            store.validate(book, &ours).context("the copy in this clone is unreadable")?;
-        let known = theirs.and_then(|theirs| store.validate(book, theirs).ok()).unwrap_or_default();
-        let mut unsent = Store::keep_refs(book, &ledger);
+            store.validate(chain, &ours).context("the copy in this clone is unreadable")?;
+        let known =
+            theirs.and_then(|theirs| store.validate(chain, theirs).ok()).unwrap_or_default();
+        let mut unsent = Store::keep_refs(chain, &ledger);
         unsent
             .retain(|(name, commit)| self.published.get(name).is_none() && repo.has_commit(commit));
         let (mut refs, mut held_back) = (Vec::new(), Vec::new());
         if !unsent.is_empty() {
-            let privacy = self.privacy(&book.owner())?;
+            let privacy = self.privacy(&chain.owner())?;
             for (name, commit) in unsent {
                 if privacy.may_send(&commit)? {
                     refs.push((name, commit));
@@ -247,10 +248,10 @@ impl<'a> Exchange<'a> {
         }
         let commits = refs.len();
         if Some(&ours) != theirs {
-            refs.push((book.reference(), ours));
+            refs.push((chain.reference(), ours));
         }
         Ok(Some(Parcel {
-            book: book.clone(),
+            chain: chain.clone(),
             refspecs: refs.iter().map(|(name, commit)| format!("{commit}:{name}")).collect(),
             records: contents.records_beyond(&known.0),
             commits,

@@ -9,7 +9,7 @@ mod theirs;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-pub use private::{Consent, Private};
+pub use private::{Disclosure, Private};
 use serde::Serialize;
 pub use theirs::take_theirs;
 
@@ -17,7 +17,7 @@ use self::exchange::Exchange;
 use crate::error::{Explain, Result, anyhow};
 use crate::model::id::TaskName;
 use crate::model::text::{count, shell_word};
-use crate::store::Book;
+use crate::store::Chain;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
 
@@ -37,29 +37,29 @@ pub struct Synced {
     pub held_back: BTreeMap<String, Vec<Private>>,
     pub notices: Vec<String>,
     /// The tasks that were left as they are, on both sides.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Unsynced>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Problem {
+pub struct Unsynced {
     pub task: String,
     pub reason: String,
     pub hints: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
-pub enum Direction {
+pub enum Flow {
     /// Sends every task, or `only` one.
     Both {
         only: Option<TaskName>,
-        consent: Consent,
+        consent: Disclosure,
     },
     FetchOnly,
 }
 
-pub fn sync(workspace: &Workspace, remote: Option<&str>, direction: Direction) -> Result<Synced> {
+pub fn sync(workspace: &Workspace, remote: Option<&str>, direction: Flow) -> Result<Synced> {
     let mut exchange = Exchange::open(workspace, remote)?;
-    if let Direction::Both { only, consent } = direction {
+    if let Flow::Both { only, consent } = direction {
         exchange.consent = consent;
         exchange.publish_new(only.as_ref())?;
     }
@@ -79,7 +79,7 @@ pub fn share(workspace: &Workspace, remote: Option<&str>, task: Option<&TaskName
     if !workspace.project.share || workspace.repo.remotes().is_ok_and(|all| all.is_empty()) {
         return Vec::new();
     }
-    let direction = Direction::Both { only: None, consent: Consent::None };
+    let direction = Flow::Both { only: None, consent: Disclosure::None };
     let synced = match sync(workspace, remote, direction) {
         Ok(synced) => synced,
         Err(error) => {
@@ -107,7 +107,7 @@ pub fn with_records(
         return push(&[]);
     }
     let mut exchange = Exchange::open(workspace, Some(remote))?;
-    exchange.publish(&[Book::Task(task.clone()), Book::Waivers], &mut push)?;
+    exchange.publish(&[Chain::Task(task.clone()), Chain::Waivers], &mut push)?;
     exchange.synced.problems.retain(|problem| problem.task == task.as_str());
     exchange.synced.require_whole()
 }
@@ -139,7 +139,7 @@ impl Synced {
     }
 }
 
-impl std::fmt::Display for Problem {
+impl std::fmt::Display for Unsynced {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{} is not synced: {}", self.task, self.reason)
     }

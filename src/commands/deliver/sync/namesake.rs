@@ -4,11 +4,16 @@
 use crate::error::{Error, Explain, anyhow};
 use crate::model::id::ObjectId;
 use crate::model::text::{excerpt, shell_word};
-use crate::store::Book;
+use crate::store::Chain;
 use crate::workspace::Workspace;
 
-pub(super) fn report(workspace: &Workspace, book: &Book, theirs: &ObjectId, remote: &str) -> Error {
-    let name = book.owner();
+pub(super) fn report(
+    workspace: &Workspace,
+    chain: &Chain,
+    theirs: &ObjectId,
+    remote: &str,
+) -> Error {
+    let name = chain.owner();
     let other = workspace.store.load_at(&name, theirs).map(|task| {
         let by = excerpt(&task.origin().entry.record.by, 80);
         format!(": {:?}, by {by}", excerpt(task.title(), 60))

@@ -22,7 +22,7 @@ use crate::workspace::Workspace;
 
 /// The private commits that a person has allowed to go.
 #[derive(Debug, Clone, Default)]
-pub enum Consent {
+pub enum Disclosure {
     #[default]
     None,
     /// Those that they were shown.
@@ -58,7 +58,7 @@ impl<'a> Privacy<'a> {
         workspace: &'a Workspace,
         name: &TaskName,
         mut public: Vec<ObjectId>,
-        consent: &Consent,
+        consent: &Disclosure,
     ) -> Result<Self> {
         let Workspace { repo, store, .. } = workspace;
         for remote in repo.remotes()? {
@@ -82,11 +82,11 @@ impl<'a> Privacy<'a> {
         let mut privacy = Self { repo, public, tasks, accepted, allowed, held_back };
         for private in privacy.in_use()? {
             match consent {
-                Consent::To(shown) if !shown.contains(&private.commit) => {
+                Disclosure::To(shown) if !shown.contains(&private.commit) => {
                     privacy.held_back.push(private);
                 }
-                Consent::None => privacy.held_back.push(private),
-                Consent::To(_) | Consent::All => drop(privacy.allowed.insert(private.commit)),
+                Disclosure::None => privacy.held_back.push(private),
+                Disclosure::To(_) | Disclosure::All => drop(privacy.allowed.insert(private.commit)),
             }
         }
         Ok(privacy)

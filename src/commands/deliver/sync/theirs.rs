@@ -4,7 +4,7 @@ use super::exchange::Exchange;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::model::id::TaskName;
 use crate::model::id::refs::saved_ref;
-use crate::store::Book;
+use crate::store::Chain;
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
 
@@ -17,7 +17,7 @@ pub fn take_theirs(
     let Workspace { repo, store, .. } = workspace;
     let exchange = Exchange::open(workspace, remote)?;
     let ours = store.load(name)?;
-    let tip = exchange.published.get(&Book::Task(name.clone()).reference());
+    let tip = exchange.published.get(&Chain::Task(name.clone()).reference());
     let theirs = tip.map(|tip| store.load_at(name, tip)).transpose()?;
     let differs = theirs.is_some_and(|theirs| theirs.origin().entry.id != ours.origin().entry.id);
     let Some(tip) = tip.filter(|_| differs) else {

@@ -21,14 +21,14 @@ use crate::worktree::{Changes, Maker, Worktree, is_scrap};
 const COMMIT_TRIES: usize = 3;
 
 #[derive(Default)]
-pub struct Work {
+pub struct Executed {
     pub problems: Vec<Problem>,
     pub notices: Vec<String>,
     pub summary: String,
     pub own_commit: bool,
 }
 
-impl Work {
+impl Executed {
     fn tell(&mut self, run: &Run, notice: String) {
         run.session.tell(Progress::Notice(notice.clone()));
         self.notices.push(notice);
@@ -36,7 +36,7 @@ impl Work {
 }
 
 /// One attempt at one stage.
-struct Effort<'a> {
+struct StageAttempt<'a> {
     run: &'a Run<'a>,
     worktree: &'a Worktree,
     progress: &'a StageProgress<'a>,
@@ -54,16 +54,16 @@ pub fn edit_and_commit(
     progress: &StageProgress,
     start: &ObjectId,
     by: Hand,
-) -> Result<Work> {
+) -> Result<Executed> {
     let (plan, terms) = approved(&run.task)?;
     let is_own = |number| number == progress.number;
     let (scope, named) = (terms.scope(plan, is_own)?, terms.patterns(plan, is_own));
     let screen = Screen::new(run, worktree)?;
-    let effort = Effort { run, worktree, progress, start, scope, named, screen };
+    let effort = StageAttempt { run, worktree, progress, start, scope, named, screen };
     let last = progress.last_attempt.map(|last| last.value);
     let rechecked = last.filter(|_| by == Hand::Recheck);
     let own_commit = last.is_some_and(|last| last.own_commit && last.head == run.commit);
-    let mut work = Work { own_commit, ..Work::default() };
+    let mut work = Executed { own_commit, ..Executed::default() };
     let handover = worktree.making(Maker::Executor, || match rechecked {
         Some(last) => Ok(Handover { summary: last.summary.clone(), ..Handover::default() }),
         None => effort.edit(&mut work),
@@ -74,7 +74,7 @@ pub fn edit_and_commit(
     work.problems = requests(&effort.scope, handover, earlier);
     effort.sift_and_commit(&mut work)?;
     // An edit that is made from now on, while the checks run, is a person's.
-    worktree.note_executors_files()?;
+    worktree.record_executors_files()?;
     Ok(work)
 }
 
@@ -113,8 +113,8 @@ fn take_back_commits(run: &Run, worktree: &Worktree, progress: &StageProgress) -
     worktree.uncommit_to(branch, &run.commit)
 }
 
-impl Effort<'_> {
-    fn edit(&self, work: &mut Work) -> Result<Handover> {
+impl StageAttempt<'_> {
+    fn edit(&self, work: &mut Executed) -> Result<Handover> {
         let Self { run, worktree, progress, .. } = *self;
         self.withhold(&mut worktree.changes()?, work)?;
         // A file that the plan names outright may become work, whoever has made it.
@@ -131,7 +131,7 @@ impl Effort<'_> {
         outcome
     }
 
-    fn sift_and_commit(&self, work: &mut Work) -> Result<()> {
+    fn sift_and_commit(&self, work: &mut Executed) -> Result<()> {
         let Self { run, worktree, start, .. } = *self;
         let (repo, mut changes) = (&run.session.workspace.repo, worktree.changes()?);
         self.withhold(&mut changes, work)?;
@@ -175,9 +175,9 @@ impl Effort<'_> {
     }
 
     /// New files that are not the executor's stay where they are, and out of every commit.
-    fn withhold(&self, changes: &mut Changes, work: &mut Work) -> Result<()> {
+    fn withhold(&self, changes: &mut Changes, work: &mut Executed) -> Result<()> {
         let others = self.screen.not_the_executors(&changes.new, &self.named)?;
-        self.worktree.note_byproducts(&others)?;
+        self.worktree.record_byproducts(&others)?;
         changes.forget(&others);
         let unnamed = others.into_iter().filter(|path| !self.is_named(path)).collect_vec();
         if !unnamed.is_empty() {
@@ -197,7 +197,7 @@ impl Effort<'_> {
         changes: &Changes,
         all: &[PathBuf],
         mut strays: Vec<PathBuf>,
-        work: &mut Work,
+        work: &mut Executed,
     ) -> Result<()> {
         let (worktree, number) = (self.worktree, self.progress.number);
         let mut new = changes.new.iter().filter(|path| !self.is_named(path)).cloned().collect_vec();
@@ -241,7 +241,7 @@ impl Effort<'_> {
     /// Commits `tree`, the working files. A formatter among the hooks rewrites files and then
     /// refuses, or leaves its edits unstaged. As a person would, this commits again, which costs
     /// no fix cycle.
-    fn commit_formatted(&self, mut tree: ObjectId, work: &mut Work) -> Result<Option<Problem>> {
+    fn commit_formatted(&self, mut tree: ObjectId, work: &mut Executed) -> Result<Option<Problem>> {
         let Self { run, worktree, progress, .. } = *self;
         let repo = &run.session.workspace.repo;
         let (amends, mut problem) = (work.own_commit, None);
@@ -258,7 +258,7 @@ impl Effort<'_> {
             work.own_commit |= refusal.is_none();
             let mut left = worktree.changes()?;
             left.untracked.retain(|path| !untracked.contains(path));
-            worktree.note_byproducts(&left.untracked)?;
+            worktree.record_byproducts(&left.untracked)?;
             let unstaged = || Problem::Uncommitted { paths: names(&left.tracked) };
             problem = refusal.or_else(|| (!left.tracked.is_empty()).then(unstaged));
             if problem.is_none() {

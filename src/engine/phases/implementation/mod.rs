@@ -63,7 +63,7 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
             worktree.lend_to_executor()?;
             let outcome = execute::pick_up(run, &worktree, &progress)
                 .and_then(|()| attempt(run, &worktree, number, hand));
-            let noted = worktree.note_executors_files();
+            let noted = worktree.record_executors_files();
             outcome.and_then(|finish| noted.map(|()| finish))
         })?;
         let progress = progress_of(&task, number)?;
@@ -153,7 +153,7 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     let (work, guess) = match by {
         Hand::Person => {
             let problems = unfinished_by_hand(run, worktree, &progress, &start)?;
-            (execute::Work { problems, ..Default::default() }, None)
+            (execute::Executed { problems, ..Default::default() }, None)
         }
         _ => {
             let (work, guess) = std::thread::scope(|scope| {
@@ -174,7 +174,7 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
         assessment = assess(run, &change, guess)?;
         // A file that a person has only put beside the work need not stop the fix cycles.
         if by != Hand::Person && !assessment.problems.is_empty() {
-            worktree.note_byproducts(&worktree.changes()?.untracked)?;
+            worktree.record_byproducts(&worktree.changes()?.untracked)?;
         }
     }
     assessment.notices.extend(work.notices);

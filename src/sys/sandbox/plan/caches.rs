@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::secrets::places;
 use crate::error::Result;
 use crate::sys::files::if_present;
-use crate::sys::sandbox::{Plan, Policy, Runner};
+use crate::sys::sandbox::{Blueprint, Policy, Runner};
 
 /// Each variable, and its folder among the caches.
 const CACHES: [(&str, &str); 26] = [
@@ -48,7 +48,7 @@ const SETTINGS: [(&str, &str); 2] = [
     ("gradle", "gradle.properties init.gradle init.gradle.kts init.d"),
 ];
 
-pub fn provide(policy: &mut Policy, plan: &Plan, home: &Path, tmp: &Path) -> Result<()> {
+pub fn provide(policy: &mut Policy, plan: &Blueprint, home: &Path, tmp: &Path) -> Result<()> {
     // Only what is in these is writable, so none can be swapped for a link that we would follow.
     for name in ["other", "cargo", "gradle"] {
         let folder = plan.caches.join(name);
@@ -88,7 +88,7 @@ fn add_java_property(policy: &mut Policy, variable: &str, property: &str, folder
     }
 }
 
-fn link_settings(plan: &Plan, home: &Path) -> Result<()> {
+fn link_settings(plan: &Blueprint, home: &Path) -> Result<()> {
     for (tool, names) in SETTINGS {
         let theirs = places(home, &format!(".{tool}")).last().unwrap_or_default();
         // Cargo also reads the config of each folder above it, and would add up lists twice.
@@ -110,7 +110,7 @@ fn link_settings(plan: &Plan, home: &Path) -> Result<()> {
 }
 
 /// npm keeps its tokens in the file that also names the registry, so a copy goes without them.
-fn hide_npm_tokens(policy: &mut Policy, plan: &Plan, home: &Path, tmp: &Path) -> Result<()> {
+fn hide_npm_tokens(policy: &mut Policy, plan: &Blueprint, home: &Path, tmp: &Path) -> Result<()> {
     let file = home.join(".npmrc");
     let text = fs::read_to_string(&file).unwrap_or_default();
     let is_token = |line: &&str| line.contains("_auth") || line.contains("_password");

@@ -17,7 +17,7 @@ const SHARED: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /// Git config `okstra.sandbox.*`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Settings {
+pub struct SandboxSettings {
     pub enabled: bool,
     pub allow_write: Vec<PathBuf>,
     pub allow_read: Vec<PathBuf>,
@@ -36,11 +36,11 @@ pub enum Runner<'a> {
     Hook,
 }
 
-pub struct Plan<'a> {
+pub struct Blueprint<'a> {
     pub runner: Runner<'a>,
     /// The worktree or room, which is writable.
     pub directory: &'a Path,
-    pub settings: &'a Settings,
+    pub settings: &'a SandboxSettings,
     /// The folder for download caches, which outlast the command.
     pub caches: PathBuf,
     /// Where to keep what lasts only as long as the command.
@@ -57,7 +57,7 @@ pub struct Sandbox {
     _folders: [TempDir; 2],
 }
 
-impl Plan<'_> {
+impl Blueprint<'_> {
     pub fn build(&self) -> Result<Sandbox> {
         require_available()?;
         let home = env::home_dir().unwrap_or_else(|| self.state.clone());

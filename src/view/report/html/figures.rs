@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Page;
 use super::markup::{Html, element, element_with, escaped};
-use crate::view::report::document::{Node, Text, Tone, code, tag, text};
+use crate::view::report::document::{FigureNode, Text, Tone, code, tag, text};
 
 const NODE_WIDTH: usize = 220;
 const NODE_HEIGHT: usize = 92;
@@ -19,10 +19,11 @@ const OPEN_LINES: usize = 120;
 
 impl Page {
     /// Each node stands in the row below the lowest of those that lead to it.
-    pub(super) fn graph(self, nodes: &[Node]) -> Html {
+    pub(super) fn graph(self, nodes: &[FigureNode]) -> Html {
         let index: HashMap<_, _> = nodes.iter().map(|node| &node.id).zip(0..).collect();
-        let sources =
-            |node: &Node| node.after.iter().filter_map(|id| index.get(id).copied()).collect_vec();
+        let sources = |node: &FigureNode| {
+            node.after.iter().filter_map(|id| index.get(id).copied()).collect_vec()
+        };
         let edges: Vec<(usize, usize)> = nodes
             .iter()
             .zip(0..)
@@ -52,7 +53,7 @@ impl Page {
         element("figure class=scroll tabindex=0", [svg])
     }
 
-    fn node(self, node: &Node, (x, y): (usize, usize)) -> Html {
+    fn node(self, node: &FigureNode, (x, y): (usize, usize)) -> Html {
         let tone = node.tag.as_ref().map_or(Tone::Neutral, |(_, tone)| *tone);
         let head = text![code(&node.id), node.tag.as_ref().map(|(name, tone)| tag(name, *tone))];
         let after = (!node.after.is_empty()).then(|| {

@@ -5,7 +5,7 @@ mod forms;
 mod markup;
 
 use super::Language;
-use super::document::{Block, Blocks, Document, Look, Span, Text};
+use super::document::{Block, BlockList, Document, Look, Span, Text};
 use crate::error::Result;
 use crate::model::id::Digest;
 use crate::model::text::with_code_spans;
@@ -56,7 +56,7 @@ fn prose(words: &str) -> Html {
 struct Page(Language);
 
 impl Page {
-    fn blocks(self, blocks: &Blocks, depth: usize) -> Html {
+    fn blocks(self, blocks: &BlockList, depth: usize) -> Html {
         blocks.0.iter().map(|block| self.block(block, depth)).collect()
     }
 

@@ -16,19 +16,19 @@ use crate::sys::git::is_valid_branch_name;
 pub const WAIVERS: &str = "refs/okstra/waivers/commits";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Book {
+pub enum Chain {
     Task(TaskName),
     /// Waivers of commits that belong to no task.
     Waivers,
 }
 
-impl Book {
+impl Chain {
     /// `None` also for another spelling of a task's name, which no command would find.
     pub fn at(reference: &str) -> Option<Self> {
         let Some(name) = reference.strip_prefix(TASKS) else {
             return (reference == WAIVERS).then_some(Self::Waivers);
         };
-        name.parse().ok().map(Self::Task).filter(|book| book.reference() == reference)
+        name.parse().ok().map(Self::Task).filter(|chain| chain.reference() == reference)
     }
 
     pub fn reference(&self) -> String {
@@ -47,7 +47,7 @@ impl Book {
     }
 }
 
-impl fmt::Display for Book {
+impl fmt::Display for Chain {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Task(name) => name.fmt(formatter),
@@ -58,23 +58,23 @@ impl fmt::Display for Book {
 
 impl Store {
     /// Every chain of records here, with its tip.
-    pub fn books(&self) -> Result<Vec<(Book, ObjectId)>> {
-        let tasks = self.tips()?.into_iter().map(|(name, tip)| (Book::Task(name), tip));
-        Ok(tasks.chain(self.book_tip(&Book::Waivers)?.map(|tip| (Book::Waivers, tip))).collect())
+    pub fn chains(&self) -> Result<Vec<(Chain, ObjectId)>> {
+        let tasks = self.tips()?.into_iter().map(|(name, tip)| (Chain::Task(name), tip));
+        Ok(tasks.chain(self.chain_tip(&Chain::Waivers)?.map(|tip| (Chain::Waivers, tip))).collect())
     }
 
     /// Checks all that `tip` holds: the format first, then sizes, digests and meaning.
-    pub fn validate(&self, book: &Book, tip: &ObjectId) -> Result<(Contents, Ledger)> {
+    pub fn validate(&self, chain: &Chain, tip: &ObjectId) -> Result<(Contents, Ledger)> {
         let contents = self.contents(tip)?;
         if let Some(fault) = contents.faults.first() {
             bail!(fault.clone());
         }
         let ledger = self.ledger_at(tip)?;
-        match book {
-            Book::Task(name) => {
+        match chain {
+            Chain::Task(name) => {
                 check_branches(&Task::new(name.clone(), ledger.clone())?, self.repo.trunk()?)?;
             }
-            Book::Waivers => check_waivers(&ledger)?,
+            Chain::Waivers => check_waivers(&ledger)?,
         }
         let holds = |path: &String| contents.files.contains_key(path);
         for event in ledger.events() {
@@ -86,12 +86,12 @@ impl Store {
     }
 
     /// Refuses a move from `old` to `new` that is invalid or drops a sound file.
-    pub fn check_move(&self, book: &Book, old: Option<&ObjectId>, new: &ObjectId) -> Result<()> {
-        let (contents, _) = self.validate(book, new)?;
+    pub fn check_move(&self, chain: &Chain, old: Option<&ObjectId>, new: &ObjectId) -> Result<()> {
+        let (contents, _) = self.validate(chain, new)?;
         let Some(old) = old else { return Ok(()) };
         let mut before = self.contents(old)?;
-        if self.validate(book, old).is_err() {
-            before = self.salvageable(book, before);
+        if self.validate(chain, old).is_err() {
+            before = self.salvageable(chain, before);
         }
         match before.files.keys().find(|path| !contents.files.contains_key(*path)) {
             Some(path) => Err(refused!("it would drop {path:.22}")),
@@ -99,10 +99,10 @@ impl Store {
         }
     }
 
-    /// Those of `contents` that `book` can hold: without records that cannot be read, belong
+    /// Those of `contents` that `chain` can hold: without records that cannot be read, belong
     /// elsewhere, or rest on something that is missing.
-    pub(super) fn salvageable(&self, book: &Book, mut contents: Contents) -> Contents {
-        let (raw, owner) = (self.repo.raw(), book.owner());
+    pub(super) fn salvageable(&self, chain: &Chain, mut contents: Contents) -> Contents {
+        let (raw, owner) = (self.repo.raw(), chain.owner());
         loop {
             let holds = |folder, id: &Digest| contents.files.contains_key(&path_of(folder, id));
             let is_sound = |blob: Oid| {
@@ -133,7 +133,7 @@ fn check_branches(task: &Task, trunk: Option<String>) -> Result<()> {
 }
 
 pub(super) fn check_waivers(ledger: &Ledger) -> Result<()> {
-    let owner = Book::Waivers.owner();
+    let owner = Chain::Waivers.owner();
     let stray = ledger.events().find(|event| {
         event.entry.record.task != owner
             || !matches!(

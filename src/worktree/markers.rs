@@ -9,11 +9,11 @@ use crate::error::{Context, Result};
 use crate::sys::files::{self, Mode, if_present};
 
 #[derive(Debug, Clone)]
-pub(super) struct Notes(PathBuf);
+pub(super) struct Markers(PathBuf);
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
-pub(super) enum Note {
+pub(super) enum Marker {
     Owner,
     /// The working files are being replaced. It names where `HEAD` belongs after a crash, and
     /// the commit that is arriving, if one is.
@@ -37,7 +37,7 @@ pub(super) enum Note {
     Busy,
 }
 
-impl Notes {
+impl Markers {
     pub fn of(admin_dir: &Path) -> Self {
         Self(admin_dir.join("okstra"))
     }
@@ -46,38 +46,38 @@ impl Notes {
         &self.0
     }
 
-    pub fn path(&self, note: Note) -> PathBuf {
-        self.0.join(<&str>::from(note))
+    pub fn path(&self, marker: Marker) -> PathBuf {
+        self.0.join(<&str>::from(marker))
     }
 
-    pub fn has(&self, note: Note) -> bool {
-        self.path(note).exists()
+    pub fn has(&self, marker: Marker) -> bool {
+        self.path(marker).exists()
     }
 
-    pub fn read(&self, note: Note) -> Result<Option<Vec<u8>>> {
-        Ok(if_present(fs::read(self.path(note)))?)
+    pub fn read(&self, marker: Marker) -> Result<Option<Vec<u8>>> {
+        Ok(if_present(fs::read(self.path(marker)))?)
     }
 
-    pub fn text(&self, note: Note) -> Result<Option<String>> {
-        Ok(self.read(note)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    pub fn text(&self, marker: Marker) -> Result<Option<String>> {
+        Ok(self.read(marker)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
-    /// Replaces the note in one step.
-    pub fn write(&self, note: Note, content: impl AsRef<[u8]>) -> Result<()> {
-        files::replace(&self.path(note), content.as_ref(), Mode::Private)
-            .with_context(|| format!("cannot write {}", self.path(note).display()))
+    /// Replaces the marker in one step.
+    pub fn write(&self, marker: Marker, content: impl AsRef<[u8]>) -> Result<()> {
+        files::replace(&self.path(marker), content.as_ref(), Mode::Private)
+            .with_context(|| format!("cannot write {}", self.path(marker).display()))
     }
 
-    pub fn clear(&self, note: Note) -> Result<()> {
-        if_present(fs::remove_file(self.path(note)))?;
+    pub fn clear(&self, marker: Marker) -> Result<()> {
+        if_present(fs::remove_file(self.path(marker)))?;
         Ok(())
     }
 
     pub fn owner(&self) -> Option<Owner> {
-        serde_json::from_slice(&self.read(Note::Owner).ok()??).ok()
+        serde_json::from_slice(&self.read(Marker::Owner).ok()??).ok()
     }
 
     pub fn set_owner(&self, owner: &Owner) -> Result<()> {
-        self.write(Note::Owner, serde_json::to_vec(owner)?)
+        self.write(Marker::Owner, serde_json::to_vec(owner)?)
     }
 }

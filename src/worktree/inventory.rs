@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::Worktree;
-use super::notes::Note;
+use super::markers::Marker;
 use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -26,7 +26,7 @@ pub enum Maker {
 pub(super) struct Stamp(String);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Entry {
+struct FileState {
     /// Who created the file.
     maker: Maker,
     /// Who changed it last.
@@ -37,7 +37,7 @@ struct Entry {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Ledger(HashMap<PathBuf, Entry>);
+pub struct Inventory(HashMap<PathBuf, FileState>);
 
 /// The paths in the index, and in those of the submodules.
 pub(super) struct Tracked(HashSet<PathBuf>);
@@ -51,15 +51,15 @@ impl Worktree {
         outcome.and_then(|value| surveyed.map(|()| value))
     }
 
-    /// For new files that a killed executor left, so that nobody could note them.
+    /// For new files that a killed executor left, so that nobody could record them.
     pub fn credit_executor(&self, paths: &[PathBuf]) -> Result<()> {
         let paths: HashSet<_> = paths.iter().map(PathBuf::as_path).collect();
         self.survey(Maker::Executor, |path| paths.contains(path))
     }
 
-    pub fn ledger(&self) -> Result<Ledger> {
-        let note = self.notes.read(Note::Ledger)?.unwrap_or_default();
-        Ok(Ledger(note.split(|&byte| byte == 0).filter_map(parse_record).collect()))
+    pub fn ledger(&self) -> Result<Inventory> {
+        let marker = self.markers.read(Marker::Ledger)?.unwrap_or_default();
+        Ok(Inventory(marker.split(|&byte| byte == 0).filter_map(parse_record).collect()))
     }
 
     pub(super) fn tracked(&self) -> Result<Tracked> {
@@ -85,19 +85,19 @@ impl Worktree {
         let is_wanted = |path: &Path| !tracked.holds(path) || old.0.contains_key(path);
         let entries = stamped(&self.path, Path::new(""), is_wanted).map(|(path, stamp)| {
             let editor = if is_theirs(&path) { by } else { Maker::Person };
-            let entry = Entry::after(old.0.get(&path), editor, stamp);
+            let entry = FileState::after(old.0.get(&path), editor, stamp);
             (path, entry)
         });
-        let new = Ledger(entries.collect());
+        let new = Inventory(entries.collect());
         if new == old {
             return Ok(());
         }
         let records = new.0.iter().flat_map(|(path, entry)| record(path, entry));
-        self.notes.write(Note::Ledger, records.collect::<Vec<u8>>())
+        self.markers.write(Marker::Ledger, records.collect::<Vec<u8>>())
     }
 }
 
-impl Ledger {
+impl Inventory {
     pub fn maker(&self, path: &Path) -> Option<Maker> {
         self.0.get(path).map(|entry| entry.maker)
     }
@@ -112,7 +112,7 @@ impl Ledger {
     }
 }
 
-impl Entry {
+impl FileState {
     fn after(old: Option<&Self>, editor: Maker, stamp: Stamp) -> Self {
         let is_precious = editor == Maker::Person || old.is_some_and(|old| old.is_precious);
         match old {
@@ -157,16 +157,19 @@ fn stamped(
     })
 }
 
-fn record(path: &Path, entry: &Entry) -> Vec<u8> {
+fn record(path: &Path, entry: &FileState) -> Vec<u8> {
     let fields =
         format!("{} {} {} {} ", entry.maker, entry.editor, entry.is_precious, entry.stamp.0);
     [fields.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
 }
 
-fn parse_record(record: &[u8]) -> Option<(PathBuf, Entry)> {
+fn parse_record(record: &[u8]) -> Option<(PathBuf, FileState)> {
     let mut fields = record.splitn(5, |&byte| byte == b' ');
     let mut word = || str::from_utf8(fields.next()?).ok();
     let (maker, editor) = (word()?.parse().ok()?, word()?.parse().ok()?);
     let (is_precious, stamp) = (word()?.parse().ok()?, Stamp(word()?.to_owned()));
-    Some((OsStr::from_bytes(fields.next()?).into(), Entry { maker, editor, is_precious, stamp }))
+    Some((
+        OsStr::from_bytes(fields.next()?).into(),
+        FileState { maker, editor, is_precious, stamp },
+    ))
 }
