@@ -36,7 +36,7 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     tell_rescued(session, &worktree);
     let place = worktree.path.display();
     let again = format!("then: {}", task.command("run"));
-    if let Some(paths) = worktree.conflicts()? {
+    if let Some(paths) = worktree.combining().conflicts()? {
         return Err(refused!("a merge or rebase is not finished in {place}: {}", listed(&paths))
             .hint(worktree.command("status"))
             .hint("resolve and commit it")

@@ -128,7 +128,8 @@ impl Table<'_> {
         mend_hooks(workspace)?;
         let session =
             Session::new(workspace, self.task.name.clone(), roster, calls.limits, calls.observer)?;
-        let _running = workspace.store.lock(&self.task.name, Slot::Process(std::process::id()))?;
+        let _running =
+            workspace.store.locks().take(&self.task.name, Slot::Process(std::process::id()))?;
         let mut outcome = unreplied.iter().try_for_each(|(seat, inquiry)| {
             phases::read_only(&session, Phase::Discussion, |run| runs::reply(run, seat, inquiry))
         });

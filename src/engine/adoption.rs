@@ -24,11 +24,11 @@ pub fn adopt(session: &Session) -> Result<()> {
     {
         return Ok(());
     }
-    let lock = workspace.store.lock(&task.name, Slot::Task)?;
+    let lock = workspace.store.locks().take(&task.name, Slot::Task)?;
     let worktree = clean_task_worktree(session, &task)?;
     let name = format!("{remote}/{}", task.branch());
     // Rebased on the host, with nothing new here: a merge would have each commit twice.
-    if task.last_handoff(None).is_some_and(|last| last.head == head)
+    if task.delivery().last_handoff(None).is_some_and(|last| last.head == head)
         && !repo.reaches(&tip, &head)?
     {
         worktree.reset_to(task.branch(), &tip)?;
@@ -39,13 +39,13 @@ pub fn adopt(session: &Session) -> Result<()> {
     }
     // What was pushed as a squash, or before a rebase, is here already under other ids. Saying so
     // leaves only the person's commits to be merged.
-    if let Some(pushed) = task.last_handoff(None).map(|handoff| &handoff.value.head)
+    if let Some(pushed) = task.delivery().last_handoff(None).map(|handoff| &handoff.value.head)
         && repo.reaches(&tip, pushed)?
         && !repo.reaches(&head, pushed)?
         && workspace.replacing(&task, pushed, &head)? == Replacing::LosesNothing
     {
         let message = format!("Merge what was handed off into {}", task.branch());
-        worktree.fast_forward(&repo.compose_commit(
+        worktree.combining().fast_forward(&repo.trees().compose_commit(
             &repo.tree_of(&head)?,
             &[&head, pushed],
             &message,
@@ -65,12 +65,13 @@ fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId
         let tracking = repo.reference(&tracking_ref(remote, task.branch()));
         tracking.is_ok_and(|tip| tip.is_some())
     };
-    let is_pushed = task.last_handoff(None).is_some() || repo.remotes()?.iter().any(tracks);
+    let is_pushed =
+        task.delivery().last_handoff(None).is_some() || repo.remotes().names()?.iter().any(tracks);
     if !is_pushed || task.is_closed() {
         return Ok(None);
     }
     let Some(remote) = session.workspace.remote_of(task)? else { return Ok(None) };
-    match repo.fetch_pushed(&remote, task.branch()) {
+    match repo.remotes().fetch_pushed(&remote, task.branch()) {
         Ok(mut fetched) => {
             // The branch may have taken in a newer target, whose commits are not the task's.
             session.workspace.fetch_target(task).ok();

@@ -88,7 +88,7 @@ impl Goal {
         let is_done =
             |&stage: &StageNumber| progress_of(task, stage).map(|progress| progress.done.is_some());
         let may_run_commands =
-            task.approval().is_some() && task.has_current_plan() && facts.commands_read;
+            task.approval().is_some() && task.pipeline().has_current_plan() && facts.commands_read;
         let (work, open) = match phase {
             _ if task.is_closed() => return Err(closed()),
             Phase::Implementation | Phase::FinalVerification if task.proposal().is_none() => {
@@ -118,10 +118,10 @@ impl Goal {
                 return Err(bad_input!("`run` never hands off").hint(task.command("handoff")));
             }
             phase if phase.is_side_track() => {
-                task.admit_side_track(phase)?;
+                task.side_tracks().admit(phase)?;
                 (Work::Analysis(phase), true)
             }
-            phase => (Work::Analysis(phase), task.may_analyse(phase)),
+            phase => (Work::Analysis(phase), task.pipeline().may_analyse(phase)),
         };
         open.then_some(Some(work)).ok_or_else(closed)
     }

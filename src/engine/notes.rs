@@ -45,7 +45,7 @@ pub fn write_notes(workspace: &Workspace, task: &Task) -> Result<()> {
         add(&done.start, &done.head, &lines)?;
     }
     if let Some((verdict, approval)) =
-        task.verdicts().rfind(|verdict| verdict.stage.is_none()).zip(task.approval())
+        task.delivery().verdicts().rfind(|verdict| verdict.stage.is_none()).zip(task.approval())
     {
         let approved = format!(
             "Approved: {} by {}",
@@ -58,7 +58,7 @@ pub fn write_notes(workspace: &Workspace, task: &Task) -> Result<()> {
             &[approved, format!("Verdict: {} at {}", verdict.result, verdict.head.short())],
         )?;
     }
-    workspace.store.set_notes(
+    workspace.store.notes().set(
         &notes.into_iter().map(|(commit, lines)| (commit, lines.join("\n") + "\n")).collect_vec(),
     )
 }

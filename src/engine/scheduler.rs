@@ -27,7 +27,8 @@ pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
                 !matches!(state, StageState::Waiting | StageState::Done)
                     && (chosen.is_empty() || chosen.contains(&stage.number))
             });
-            let is_wanted = task.has_current_plan() && !task.is_closed() && !interrupt::requested();
+            let is_wanted =
+                task.pipeline().has_current_plan() && !task.is_closed() && !interrupt::requested();
             for number in startable.map(|(stage, _)| stage.number) {
                 if running < session.jobs() && is_wanted && started.insert(number) {
                     let finished = finished.clone();
@@ -50,7 +51,7 @@ pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
         }
     })?;
     if session.task()?.stages().iter().all(|stage| stage.done.is_some()) {
-        session.workspace.store.release_trees(&session.name)?;
+        session.workspace.store.journal().release_trees(&session.name)?;
     }
     outcome
 }

@@ -52,7 +52,7 @@ impl<'a> Change<'a> {
         head: ObjectId,
     ) -> Result<Self> {
         let (plan, terms) = approved(&run.task)?;
-        let paths = run.session.workspace.repo.changed_paths(&base, &head)?;
+        let paths = run.session.workspace.repo.trees().changed_paths(&base, &head)?;
         let is_final = run.phase == Phase::FinalVerification;
         Ok(Self { plan, terms, numbers, base, head, paths, is_final })
     }

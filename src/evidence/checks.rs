@@ -27,7 +27,9 @@ pub fn check(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Vec<Che
     let (task, tree) = (&run.task, run.session.workspace.repo.tree_of(&change.head)?);
     let due = due(change)?;
     let excuse = |(check, origin): &(Check, Yardstick)| match origin {
-        _ if task.is_check_waived(&check.label) || task.is_check_waived(&check.command) => {
+        _ if task.delivery().is_check_waived(&check.label)
+            || task.delivery().is_check_waived(&check.command) =>
+        {
             Some(CheckStatus::Waived)
         }
         Yardstick::Nowhere => Some(CheckStatus::Missing),
@@ -67,8 +69,8 @@ pub fn check(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Vec<Che
 /// The results of an earlier trial in this clone that was the same in every way, and blocked nothing.
 fn known(run: &Run, tree: &ObjectId, checks: &[Check]) -> Result<Option<Vec<CheckResult>>> {
     let (since, here) =
-        (run.task.last_fresh_start(), run.session.workspace.store.local.clone_id()?);
-    let earlier = run.task.assessments().filter(|it| it.position > since);
+        (run.task.progress().last_fresh_start(), run.session.workspace.store.local.clone_id()?);
+    let earlier = run.task.runs().assessments().filter(|it| it.position > since);
     let earlier = earlier.filter(|it| it.entry.record.clone == here);
     let earlier = earlier.flat_map(|it| &it.value.checks).filter(|it| !it.blocks()).collect_vec();
     let mut results = Vec::new();
@@ -141,7 +143,7 @@ fn try_without_fix(
 ) -> Result<CheckResult> {
     let filter = Scope::new(&test.files)?;
     let paths = change.paths.iter().filter(|path| filter.contains(path)).cloned().collect_vec();
-    let unfixed = run.session.workspace.repo.overlay(&change.base, &change.head, &paths)?;
+    let unfixed = run.session.workspace.repo.trees().overlay(&change.base, &change.head, &paths)?;
     let check = relabelled(check, "without the fix");
     let unfixed = trial(run, &unfixed, None, Purpose::ShouldFail, &[check])?;
     Ok(match unfixed.result(0).filter(|unfixed| unfixed.passed()) {

@@ -80,7 +80,7 @@ impl Commands<'_> {
         self.worktree.set_setup_key("")?;
         for command in &commands {
             let set_up = || self.leaving_no_trace(&Check::plain(command), tree);
-            let result = self.worktree.making(Maker::Tool, set_up)?;
+            let result = self.worktree.authorship().making(Maker::Tool, set_up)?;
             hooks::ensure_live(&self.run.session.workspace.repo, &self.worktree.path)?;
             if result.exit_code != Some(0) {
                 return Ok(Some(result));
@@ -99,7 +99,7 @@ impl Commands<'_> {
         let last_tree = key.strip_prefix(Digest::of_value(&commands).as_str());
         let last_tree = last_tree.and_then(|tree| tree.trim().parse::<ObjectId>().ok());
         let repo = &self.run.session.workspace.repo;
-        let changed = last_tree.and_then(|last| repo.changed_paths(&last, tree).ok());
+        let changed = last_tree.and_then(|last| repo.trees().changed_paths(&last, tree).ok());
         let is_due = changed.is_none_or(|paths| paths.iter().any(|path| is_manifest_or_lock(path)));
         Ok(is_due.then_some(commands))
     }
@@ -141,7 +141,7 @@ impl Commands<'_> {
 /// The approved `setup`, less what a person has waived.
 pub fn setup_commands(task: &Task) -> Result<Vec<&String>> {
     let commands = approved(task)?.1.commands.setup.iter();
-    Ok(commands.filter(|command| !task.is_check_waived(command)).collect())
+    Ok(commands.filter(|command| !task.delivery().is_check_waived(command)).collect())
 }
 
 /// The one place that starts an approved command, and so the one that asks if it still is.

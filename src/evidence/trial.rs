@@ -53,7 +53,7 @@ pub fn guess<'a>(run: &Run<'a>, stage: StageNumber) -> Result<Option<Guess<'a>>>
         return Ok(Some(Guess::without_setup(room, &run.commit)));
     }
     let scope = terms.scope(plan, |number| number == stage)?;
-    let mut expected = repo.files_at(&run.commit)?;
+    let mut expected = repo.trees().files_at(&run.commit)?;
     expected.retain(|path| scope.contains(path));
     let named = terms.patterns(plan, |number| number == stage).into_iter();
     let is_one_file = |name: &&String| !name.ends_with('/') && !name.contains(['*', '?', '[', '{']);

@@ -15,7 +15,7 @@ use crate::sys::git::{Repo, Signers};
 /// `lines` is what git gives the hook on stdin.
 pub fn pre_push(remote: &str, lines: &[u8]) -> Result<()> {
     let repo = Arc::new(Repo::discover()?);
-    let push = repo.outgoing_push(remote, lines, is_worker())?;
+    let push = repo.pushes().outgoing(remote, lines, is_worker())?;
     gate::require_open(&refusals(&repo, &Store::new(Arc::clone(&repo)), &push)?)
 }
 
@@ -32,7 +32,7 @@ pub fn guard(remote: &str, lines: &[u8]) -> Result<()> {
 /// What stands against merging `BASE..HEAD`.
 pub fn range(range: Option<&str>) -> Result<Vec<Refusal>> {
     let repo = Arc::new(Repo::discover()?);
-    refusals(&repo, &Store::new(Arc::clone(&repo)), &repo.range_push(range)?)
+    refusals(&repo, &Store::new(Arc::clone(&repo)), &repo.pushes().of_range(range)?)
 }
 
 /// Judges a push by the records as they would be after it. It writes no ref.
@@ -51,7 +51,11 @@ pub fn pre_receive(lines: &[u8]) -> Result<()> {
             refused!("the records are refused\n  {}", faults.join("\n  ")).hint("git okstra sync")
         );
     }
-    gate::require_open(&refusals(&repo, &store.receiving(incoming), &repo.incoming_push(lines)?)?)
+    gate::require_open(&refusals(
+        &repo,
+        &store.receiving(incoming),
+        &repo.pushes().incoming(lines)?,
+    )?)
 }
 
 /// Lets records be added and nothing else. Returns the chain that `line` moves, if any.
@@ -59,7 +63,7 @@ fn admit(store: &Store, line: &RefLine) -> Result<Option<Chain>> {
     let (name, chain) = (&line.destination, Chain::at(&line.destination));
     match (&chain, &line.new) {
         (Some(_), None) => Err(refused!("records are never removed")),
-        (Some(chain), Some(new)) => store.check_move(chain, line.old.as_ref(), new),
+        (Some(chain), Some(new)) => store.chains().check_move(chain, line.old.as_ref(), new),
         // Such a ref could stand in the way of a task's, as `fix` does for `fix/x`.
         (None, Some(_))
             if [TASKS, "refs/okstra/waivers/"].iter().any(|at| name.starts_with(at)) =>
@@ -81,7 +85,8 @@ fn admit(store: &Store, line: &RefLine) -> Result<Option<Chain>> {
 pub fn refusals(repo: &Repo, store: &Store, push: &Push) -> Result<Vec<Refusal>> {
     let mut groups: Vec<(Option<Signers>, Vec<&String>)> = Vec::new();
     for update in &push.updates {
-        let signers = update.trunk.as_ref().map(|trunk| repo.signers_at(trunk)).transpose()?;
+        let signers =
+            update.trunk.as_ref().map(|trunk| repo.signing().signers_at(trunk)).transpose()?;
         let signers = signers.flatten().filter(|signers| signers.required);
         match groups.iter_mut().find(|(known, _)| *known == signers) {
             Some((_, destinations)) => destinations.push(&update.destination),
@@ -115,13 +120,13 @@ impl Records<'_> {
     fn known(&self, name: &TaskName, tip: &ObjectId) -> Result<Known> {
         let task = self.store.load_at(name, tip)?;
         let ledger = self.store.under(self.signers, tip, task.ledger)?;
-        Ok(Task { ledger, ..task }.known_to_gate())
+        Ok(Task { ledger, ..task }.delivery().known_to_gate())
     }
 }
 
 impl Tasks for Records<'_> {
     fn branches(&self) -> Result<Vec<TaskBranch>> {
-        self.store.branch_owners()
+        self.store.index().branch_owners()
     }
 
     fn load(&self, task: &TaskName) -> Lookup {
@@ -134,7 +139,8 @@ impl Tasks for Records<'_> {
 
     /// A waiver that cannot be read opens nothing, and closes nothing else.
     fn waived_commits(&self) -> Result<Vec<ObjectId>> {
-        let tips = if self.every_waiver { self.store.tips_waiving_commits()? } else { Vec::new() };
+        let tips =
+            if self.every_waiver { self.store.index().tips_waiving_commits()? } else { Vec::new() };
         let tasks = tips.iter().filter_map(|(name, tip)| self.known(name, tip).ok());
         let of_no_task = self.store.waived_commits(self.signers).unwrap_or_default();
         Ok(tasks.flat_map(|known| known.waived_commits).chain(of_no_task).collect())

@@ -45,7 +45,12 @@ impl Summary {
     }
 }
 
-impl Store {
+part! {
+    /// Finds tasks by branch, id or commit without reading each one.
+    Store::index() -> Index { store }
+}
+
+impl Index<'_> {
     /// Every task branch and stage branch. An unreadable task has none.
     pub fn branch_owners(&self) -> Result<Vec<TaskBranch>> {
         let mut owners = Vec::new();
@@ -60,8 +65,8 @@ impl Store {
     /// Every ordinary commit asks this, so while no task's ref has moved, none is read.
     pub fn owner_of_branch(&self, branch: &str) -> Result<Option<TaskName>> {
         // Taken before the refs are read, so that a change in between shows next time.
-        let (stamp, table) = (self.refs_stamp(), self.cached(OWNERS));
-        let is_mended = |(_, name): Owned| self.load(&name).is_ok();
+        let (stamp, table) = (self.refs_stamp(), self.store.cache().read(OWNERS));
+        let is_mended = |(_, name): Owned| self.store.load(&name).is_ok();
         let is_current =
             stamp.is_some() && stamp == table.stamp && !table.rows_with("[null,").any(is_mended);
         let rows: Vec<Owned> = if is_current {
@@ -70,14 +75,14 @@ impl Store {
             self.summaries()?.into_iter().flat_map(Summary::owned).collect()
         };
         if !is_current && stamp.is_some() && !rows.is_empty() {
-            self.cache(OWNERS, stamp.as_ref(), &rows);
+            self.store.cache().write(OWNERS, stamp.as_ref(), &rows);
         }
         Ok(rows.into_iter().find(|(own, _)| own.as_deref() == Some(branch)).map(|(_, name)| name))
     }
 
     /// The tasks that have this id, in whichever group. No other task's ref is read.
     pub fn tasks_with_id(&self, id: &str) -> Result<Vec<TaskName>> {
-        let found = self.repo.references_matching(&format!("{TASKS}*/{id}"))?.into_iter();
+        let found = self.store.repo.references_matching(&format!("{TASKS}*/{id}"))?.into_iter();
         let named = |(reference, _): (String, _)| match Chain::at(&reference)? {
             Chain::Task(name) => Some(name),
             Chain::Waivers => None,
@@ -101,14 +106,17 @@ impl Store {
     }
 
     fn summaries(&self) -> Result<Vec<Summary>> {
-        let table = self.cached(SUMMARIES);
+        let table = self.store.cache().read(SUMMARIES);
         let mut known: HashMap<_, _> =
             table.rows::<Summary>().map(|row| (row.name.clone(), row)).collect();
         let mut changed = false;
         let mut rows = Vec::new();
-        for (name, tip) in self.tips()? {
+        for (name, tip) in self.store.tips()? {
             rows.push(
-                match known.remove(&name).filter(|row| row.tip == tip && self.holds(&row.trust)) {
+                match known
+                    .remove(&name)
+                    .filter(|row| row.tip == tip && self.store.cache().holds(&row.trust))
+                {
                     Some(row) if row.base.is_some() => row,
                     old => {
                         let row = self.summarise(name, tip);
@@ -119,13 +127,13 @@ impl Store {
             );
         }
         if changed || !known.is_empty() {
-            self.cache(SUMMARIES, None, &rows);
+            self.store.cache().write(SUMMARIES, None, &rows);
         }
         Ok(rows)
     }
 
     fn summarise(&self, name: TaskName, tip: ObjectId) -> Summary {
-        let Ok(task) = self.load_at(&name, &tip) else {
+        let Ok(task) = self.store.load_at(&name, &tip) else {
             let (trust, branches, judged) = Default::default();
             return Summary {
                 name,
@@ -148,8 +156,8 @@ impl Store {
         Summary {
             name,
             tip,
-            trust: self.trust(&task),
-            base: Some(task.last_known_base().clone()),
+            trust: self.store.cache().trust(&task),
+            base: Some(task.delivery().last_known_base().clone()),
             branches: task.branches().map(str::to_owned).collect(),
             judged: judged.unique().collect(),
             waives_commits: waivers.any(|waiver| matches!(waiver.subject, Waived::Commit { .. })),
@@ -160,7 +168,7 @@ impl Store {
     /// which changes the time of the folder or file that holds it. Unset while a write is so
     /// recent that a second one could get the same time.
     fn refs_stamp(&self) -> Option<Digest> {
-        let (root, now) = (self.repo.common_dir(), Utc::now());
+        let (root, now) = (self.store.repo.common_dir(), Utc::now());
         let mut paths =
             ["packed-refs", "reftable/tables.list", TASKS].map(|it| root.join(it)).to_vec();
         for group in fs::read_dir(root.join(TASKS)).into_iter().flatten() {

@@ -34,7 +34,12 @@ pub struct CachedRows {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trust(Option<String>, Option<Digest>);
 
-impl Store {
+part! {
+    /// The cached tables.
+    Store::cache() -> Cache { store }
+}
+
+impl Cache<'_> {
     pub fn trust(&self, task: &Task) -> Trust {
         let target = task.origin().target.clone();
         let signers = self.signers_key(target.as_deref()).unwrap_or_default();
@@ -46,13 +51,17 @@ impl Store {
     }
 
     fn signers_key(&self, target: Option<&str>) -> Result<Option<Digest>> {
-        Ok(self.signers(target)?.map(|it| Digest::of_value(&(it.key(), it.required, it.of_trunk))))
+        Ok(self
+            .store
+            .signers(target)?
+            .map(|it| Digest::of_value(&(it.key(), it.required, it.of_trunk))))
     }
 
     /// Empty if it is missing, cut short, or another binary's.
-    pub fn cached(&self, name: &str) -> CachedRows {
+    pub fn read(&self, name: &str) -> CachedRows {
         let Some(build) = BUILD.as_deref() else { return CachedRows::default() };
-        let text = fs::read_to_string(self.local.path("cache").join(name)).unwrap_or_default();
+        let text =
+            fs::read_to_string(self.store.local.path("cache").join(name)).unwrap_or_default();
         let (header, rows) = text.split_once('\n').unwrap_or_default();
         match serde_json::from_str::<(&str, usize, Option<Digest>)>(header) {
             Ok((by, length, stamp)) if by == build && length == rows.len() => {
@@ -62,20 +71,23 @@ impl Store {
         }
     }
 
-    pub fn cache<T: Serialize>(
+    pub fn write<T: Serialize>(
         &self,
         name: &str,
         stamp: Option<&Digest>,
         rows: impl IntoIterator<Item = T>,
     ) {
         // The objects of a push in quarantine may yet be thrown away.
-        if std::env::var_os("GIT_QUARANTINE_PATH").is_some() || !self.incoming.is_empty() {
+        if std::env::var_os("GIT_QUARANTINE_PATH").is_some() || !self.store.incoming.is_empty() {
             return;
         }
         let line = |row| Some(serde_json::to_string(&row).ok()? + "\n");
         let Some(rows) = rows.into_iter().map(line).collect::<Option<String>>() else { return };
         let header = serde_json::json!([*BUILD, rows.len(), stamp]);
-        self.local.write(format!("cache/{name}"), format!("{header}\n{rows}").as_bytes()).ok();
+        self.store
+            .local
+            .write(format!("cache/{name}"), format!("{header}\n{rows}").as_bytes())
+            .ok();
     }
 }
 

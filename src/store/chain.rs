@@ -56,23 +56,33 @@ impl fmt::Display for Chain {
     }
 }
 
-impl Store {
+part! {
+    /// Whole chains of records, as `sync`, `fsck` and the gate check and merge them.
+    Store::chains() -> Chains { store }
+}
+
+impl Chains<'_> {
     /// Every chain of records here, with its tip.
-    pub fn chains(&self) -> Result<Vec<(Chain, ObjectId)>> {
-        let tasks = self.tips()?.into_iter().map(|(name, tip)| (Chain::Task(name), tip));
-        Ok(tasks.chain(self.chain_tip(&Chain::Waivers)?.map(|tip| (Chain::Waivers, tip))).collect())
+    pub fn all(&self) -> Result<Vec<(Chain, ObjectId)>> {
+        let tasks = self.store.tips()?.into_iter().map(|(name, tip)| (Chain::Task(name), tip));
+        Ok(tasks
+            .chain(self.store.chain_tip(&Chain::Waivers)?.map(|tip| (Chain::Waivers, tip)))
+            .collect())
     }
 
     /// Checks all that `tip` holds: the format first, then sizes, digests and meaning.
     pub fn validate(&self, chain: &Chain, tip: &ObjectId) -> Result<(Contents, Ledger)> {
-        let contents = self.contents(tip)?;
+        let contents = self.store.contents(tip)?;
         if let Some(fault) = contents.faults.first() {
             bail!(fault.clone());
         }
-        let ledger = self.ledger_at(tip)?;
+        let ledger = self.store.ledger_at(tip)?;
         match chain {
             Chain::Task(name) => {
-                check_branches(&Task::new(name.clone(), ledger.clone())?, self.repo.trunk()?)?;
+                check_branches(
+                    &Task::new(name.clone(), ledger.clone())?,
+                    self.store.repo.trunk()?,
+                )?;
             }
             Chain::Waivers => check_waivers(&ledger)?,
         }
@@ -89,7 +99,7 @@ impl Store {
     pub fn check_move(&self, chain: &Chain, old: Option<&ObjectId>, new: &ObjectId) -> Result<()> {
         let (contents, _) = self.validate(chain, new)?;
         let Some(old) = old else { return Ok(()) };
-        let mut before = self.contents(old)?;
+        let mut before = self.store.contents(old)?;
         if self.validate(chain, old).is_err() {
             before = self.salvageable(chain, before);
         }
@@ -102,11 +112,11 @@ impl Store {
     /// Those of `contents` that `chain` can hold: without records that cannot be read, belong
     /// elsewhere, or rest on something that is missing.
     pub(super) fn salvageable(&self, chain: &Chain, mut contents: Contents) -> Contents {
-        let (raw, owner) = (self.repo.raw(), chain.owner());
+        let (raw, owner) = (self.store.repo.raw(), chain.owner());
         loop {
             let holds = |folder, id: &Digest| contents.files.contains_key(&path_of(folder, id));
             let is_sound = |blob: Oid| {
-                self.entry(&raw, blob).is_ok_and(|entry| {
+                self.store.entry(&raw, blob).is_ok_and(|entry| {
                     let record = &entry.record;
                     record.task == owner
                         && record.seen.iter().all(|seen| holds(RECORDS, seen))

@@ -21,30 +21,36 @@ pub struct Finished {
     pub left: Option<ObjectId>,
 }
 
-impl Store {
+part! {
+    /// The finished calls of every task.
+    Store::journal() -> Journal { store }
+}
+
+impl Journal<'_> {
     pub fn recall(&self, task: &TaskName, key: &Digest) -> Result<Option<Finished>> {
-        self.local.read_json(entry_path(task, key))
+        self.store.local.read_json(entry_path(task, key))
     }
 
     pub fn remember(&self, task: &TaskName, key: &Digest, finished: &Finished) -> Result<()> {
         if let Some(tree) = &finished.left {
-            self.set_ref(&format!("{}{tree}", trees_of(task)), tree)?;
+            self.store.set_ref(&format!("{}{tree}", trees_of(task)), tree)?;
         }
-        self.local.write(entry_path(task, key), &serde_json::to_vec(finished)?)
+        self.store.local.write(entry_path(task, key), &serde_json::to_vec(finished)?)
     }
 
     /// Drops an answer that proved useless, so that the next run asks again.
     pub fn forget(&self, task: &TaskName, key: &Digest) -> Result<()> {
-        if_present(fs::remove_file(self.local.path(entry_path(task, key))))?;
+        if_present(fs::remove_file(self.store.local.path(entry_path(task, key))))?;
         Ok(())
     }
 
     /// Lets `gc` have the executors' trees, once their work is committed and recorded.
     pub fn release_trees(&self, task: &TaskName) -> Result<()> {
-        self.repo
+        self.store
+            .repo
             .references(&trees_of(task))?
             .iter()
-            .try_for_each(|(name, _)| self.delete_ref(name))
+            .try_for_each(|(name, _)| self.store.delete_ref(name))
     }
 }
 

@@ -44,15 +44,20 @@ pub struct LiveLocks {
     pub processes: BTreeSet<u32>,
 }
 
-impl Store {
-    pub fn lock(&self, task: &TaskName, slot: Slot) -> Result<Lock> {
-        let (folder, id) = (self.local.folder(folder_of(task))?, std::process::id());
+part! {
+    /// The locks of every task.
+    Store::locks() -> Locks { store }
+}
+
+impl Locks<'_> {
+    pub fn take(&self, task: &TaskName, slot: Slot) -> Result<Lock> {
+        let (folder, id) = (self.store.local.folder(folder_of(task))?, std::process::id());
         let take = |name: &str, what: &str| -> Result<(File, PathBuf)> {
             let path = folder.join(name);
             let file = files::lock_within(&path, PATIENCE, || holder_of(&path))?;
             let mut file = file.ok_or_else(|| busy(task, what, &holder_of(&path)))?;
             file.set_len(0)?;
-            write!(file, "{} (pid {id})", self.identity())?;
+            write!(file, "{} (pid {id})", self.store.identity())?;
             Ok((file, path))
         };
         let (name, what) = match slot {
@@ -69,14 +74,15 @@ impl Store {
 
     /// The names of the tasks that have ever run in this clone. No other has any activity.
     pub fn run_here(&self) -> HashSet<String> {
-        let root = self.local.path(FOLDER);
+        let root = self.store.local.path(FOLDER);
         let name = |folder: PathBuf| Some(folder.strip_prefix(&root).ok()?.to_str()?.to_owned());
         entries(&root).flat_map(entries).filter_map(name).collect()
     }
 
-    pub fn activity(&self, task: &TaskName) -> LiveLocks {
+    pub fn live(&self, task: &TaskName) -> LiveLocks {
         let mut activity = LiveLocks::default();
-        for entry in fs::read_dir(self.local.path(folder_of(task))).into_iter().flatten().flatten()
+        for entry in
+            fs::read_dir(self.store.local.path(folder_of(task))).into_iter().flatten().flatten()
         {
             if !files::is_locked(&entry.path()) {
                 continue;

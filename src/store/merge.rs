@@ -3,6 +3,7 @@
 use git2::Oid;
 
 use super::chain::Chain;
+use super::chain::Chains;
 use super::contents::Contents;
 use super::{KEEP, Store};
 use crate::error::{Result, bail};
@@ -21,13 +22,26 @@ pub enum Union {
 }
 
 impl Store {
+    /// The keep ref of each commit that `ledger` names. A waived commit of no task needs none.
+    pub fn keep_refs(chain: &Chain, ledger: &Ledger) -> Vec<(String, ObjectId)> {
+        let Chain::Task(name) = chain else { return Vec::new() };
+        let commits = ledger.entries().iter().flat_map(|entry| entry.record.event.commits());
+        let mut refs: Vec<_> =
+            commits.map(|commit| (keep_ref(name, commit), commit.clone())).collect();
+        refs.sort();
+        refs.dedup();
+        refs
+    }
+}
+
+impl Chains<'_> {
     /// Moves `chain` to a commit that has `theirs` in its history and the files of both.
     pub fn merge(&self, chain: &Chain, theirs: &ObjectId) -> Result<Union> {
-        let _turn = self.lock_refs()?;
+        let _turn = self.store.lock_refs()?;
         loop {
-            let ours = self.chain_tip(chain)?;
+            let ours = self.store.chain_tip(chain)?;
             if let Some(ours) = &ours
-                && self.repo.reaches(ours, theirs).unwrap_or(false)
+                && self.store.repo.reaches(ours, theirs).unwrap_or(false)
             {
                 return Ok(Union::Taken(0));
             }
@@ -46,7 +60,7 @@ impl Store {
                 }
             }
             self.keep_commits(chain, &ledger)?;
-            if self.swap(&chain.reference(), ours.as_ref(), &new)? {
+            if self.store.swap(&chain.reference(), ours.as_ref(), &new)? {
                 return Ok(Union::Taken(incoming.records_beyond(&here)));
             }
         }
@@ -54,33 +68,33 @@ impl Store {
 
     /// Puts `theirs` in the place of our task of that name. Returns the ref that keeps ours.
     pub fn replace(&self, name: &TaskName, theirs: &ObjectId) -> Result<String> {
-        let (_turn, chain) = (self.lock_refs()?, Chain::Task(name.clone()));
-        let (ours, (_, ledger)) = (self.existing_tip(name)?, self.validate(&chain, theirs)?);
+        let (_turn, chain) = (self.store.lock_refs()?, Chain::Task(name.clone()));
+        let (ours, (_, ledger)) = (self.store.existing_tip(name)?, self.validate(&chain, theirs)?);
         let saved = saved_ref(name, &format!("records-{}", ours.short()));
-        self.pin(&saved, &ours)?;
+        self.store.pin(&saved, &ours)?;
         self.keep_commits(&chain, &ledger)?;
-        self.pin(&chain.reference(), theirs).map(|()| saved)
+        self.store.pin(&chain.reference(), theirs).map(|()| saved)
     }
 
     /// Moves `chain` to a commit with every sound file that it or `others` ever held. The damaged
     /// commits stay in its history.
     pub fn salvage(&self, chain: &Chain, others: &[ObjectId]) -> Result<()> {
-        let _turn = self.lock_refs()?;
-        let ours = self.chain_tip(chain)?;
+        let _turn = self.store.lock_refs()?;
+        let ours = self.store.chain_tip(chain)?;
         let mut tips: Vec<_> =
-            ours.iter().chain(others).filter(|tip| self.repo.has_commit(tip)).collect();
+            ours.iter().chain(others).filter(|tip| self.store.repo.has_commit(tip)).collect();
         tips.dedup();
         let mut all = Contents::default();
         for tip in &tips {
-            self.refuse_newer(tip)?;
+            self.store.refuse_newer(tip)?;
             for commit in self.history(tip) {
-                all.files.extend(self.contents(&commit).unwrap_or_default().files);
+                all.files.extend(self.store.contents(&commit).unwrap_or_default().files);
             }
         }
         let all = self.salvageable(chain, all);
         let new = self.commit_union(&tips, all.files.iter(), "Keep the sound records")?;
         self.validate(chain, &new)?;
-        if !self.swap(&chain.reference(), ours.as_ref(), &new)? {
+        if !self.store.swap(&chain.reference(), ours.as_ref(), &new)? {
             bail!("{chain} was just changed by another process");
         }
         Ok(())
@@ -88,8 +102,8 @@ impl Store {
 
     /// As far as it can be read.
     fn history(&self, tip: &ObjectId) -> Vec<ObjectId> {
-        let raw = self.repo.raw();
-        let walk = raw.revwalk().ok().zip(self.repo.oid(tip).ok());
+        let raw = self.store.repo.raw();
+        let walk = raw.revwalk().ok().zip(self.store.repo.oid(tip).ok());
         let walk = walk.and_then(|(mut walk, tip)| walk.push(tip).ok().map(|()| walk));
         walk.into_iter().flatten().map_while(Result::ok).map(object_id).collect()
     }
@@ -101,24 +115,18 @@ impl Store {
         message: &str,
     ) -> Result<ObjectId> {
         let files = files.map(|(path, blob)| (path.clone(), *blob));
-        self.commit_blobs(None, parents, files.chain([self.format_file()?]).collect(), message)
-    }
-
-    /// The keep ref of each commit that `ledger` names. A waived commit of no task needs none.
-    pub fn keep_refs(chain: &Chain, ledger: &Ledger) -> Vec<(String, ObjectId)> {
-        let Chain::Task(name) = chain else { return Vec::new() };
-        let commits = ledger.entries().iter().flat_map(|entry| entry.record.event.commits());
-        let mut refs: Vec<_> =
-            commits.map(|commit| (keep_ref(name, commit), commit.clone())).collect();
-        refs.sort();
-        refs.dedup();
-        refs
+        self.store.commit_blobs(
+            None,
+            parents,
+            files.chain([self.store.format_file()?]).collect(),
+            message,
+        )
     }
 
     fn keep_commits(&self, chain: &Chain, ledger: &Ledger) -> Result<()> {
-        let refs = Self::keep_refs(chain, ledger);
-        let mut present = refs.iter().filter(|(_, commit)| self.repo.has_commit(commit));
-        present.try_for_each(|(name, commit)| self.pin(name, commit))
+        let refs = Store::keep_refs(chain, ledger);
+        let mut present = refs.iter().filter(|(_, commit)| self.store.repo.has_commit(commit));
+        present.try_for_each(|(name, commit)| self.store.pin(name, commit))
     }
 }
 

@@ -13,55 +13,63 @@ use crate::model::id::ObjectId;
 
 const MAX_NOTES: usize = 2_000_000;
 
-impl Store {
+part! {
+    /// The git notes that show a verdict in `git log`.
+    Store::notes() -> GitNotes { store }
+}
+
+impl GitNotes<'_> {
     /// Sets the note of each commit.
-    pub fn set_notes(&self, notes: &[(ObjectId, String)]) -> Result<()> {
+    pub fn set(&self, notes: &[(ObjectId, String)]) -> Result<()> {
         if notes.is_empty() {
             return Ok(());
         }
-        let _turn = self.lock_refs()?;
+        let _turn = self.store.lock_refs()?;
         loop {
-            let tip = self.repo.reference(NOTES)?;
+            let tip = self.store.repo.reference(NOTES)?;
             let mut blobs = BTreeMap::new();
             for (commit, text) in notes {
-                let blob = self.repo.raw().blob(text.as_bytes())?;
+                let blob = self.store.repo.raw().blob(text.as_bytes())?;
                 blobs.insert(self.note_path(tip.as_ref(), commit)?, blob);
             }
             let tip = tip.as_ref();
-            let commit = self.commit_blobs(tip, tip.as_slice(), blobs, "Add notes")?;
-            let tree = |commit| self.repo.tree_of(commit).ok();
-            if tip.and_then(tree) == tree(&commit) || self.swap(NOTES, tip, &commit)? {
+            let commit = self.store.commit_blobs(tip, tip.as_slice(), blobs, "Add notes")?;
+            let tree = |commit| self.store.repo.tree_of(commit).ok();
+            if tip.and_then(tree) == tree(&commit) || self.store.swap(NOTES, tip, &commit)? {
                 return Ok(());
             }
         }
     }
 
-    pub fn has_note(&self, commit: &ObjectId) -> bool {
-        self.repo.oid(commit).is_ok_and(|oid| self.repo.raw().find_note(Some(NOTES), oid).is_ok())
+    pub fn has(&self, commit: &ObjectId) -> bool {
+        self.store
+            .repo
+            .oid(commit)
+            .is_ok_and(|oid| self.store.repo.raw().find_note(Some(NOTES), oid).is_ok())
     }
 
     /// Takes in another clone's notes. A note that both have changed gets the lines of both.
-    pub fn merge_notes(&self, theirs: &ObjectId) -> Result<()> {
-        let _turn = self.lock_refs()?;
+    pub fn merge(&self, theirs: &ObjectId) -> Result<()> {
+        let _turn = self.store.lock_refs()?;
         loop {
-            let ours = self.repo.reference(NOTES)?;
+            let ours = self.store.repo.reference(NOTES)?;
             let new = match &ours {
-                Some(ours) if self.repo.reaches(ours, theirs)? => return Ok(()),
-                Some(ours) if !self.repo.reaches(theirs, ours)? => {
+                Some(ours) if self.store.repo.reaches(ours, theirs)? => return Ok(()),
+                Some(ours) if !self.store.repo.reaches(theirs, ours)? => {
                     self.unite_notes(ours, theirs)?
                 }
                 _ => self.notes_at(theirs).map(|_| theirs.clone())?,
             };
-            if self.swap(NOTES, ours.as_ref(), &new)? {
+            if self.store.swap(NOTES, ours.as_ref(), &new)? {
                 return Ok(());
             }
         }
     }
 
     fn unite_notes(&self, ours: &ObjectId, theirs: &ObjectId) -> Result<ObjectId> {
-        let base = self.repo.merge_base(ours, theirs)?.map(|base| self.notes_at(&base));
+        let base = self.store.repo.merge_base(ours, theirs)?.map(|base| self.notes_at(&base));
         let (base, here) = (base.transpose()?.unwrap_or_default(), self.notes_at(ours)?);
-        let (raw, mut blobs) = (self.repo.raw(), BTreeMap::new());
+        let (raw, mut blobs) = (self.store.repo.raw(), BTreeMap::new());
         for (commit, their) in self.notes_at(theirs)? {
             let blob = match (base.get(&commit), here.get(&commit)) {
                 (old, our) if old == Some(&their) || our == Some(&their) => continue,
@@ -75,12 +83,12 @@ impl Store {
             };
             blobs.insert(self.note_path(Some(ours), &commit)?, blob);
         }
-        self.commit_blobs(Some(ours), &[ours, theirs], blobs, "Merge notes")
+        self.store.commit_blobs(Some(ours), &[ours, theirs], blobs, "Merge notes")
     }
 
     fn notes_at(&self, tip: &ObjectId) -> Result<HashMap<ObjectId, Oid>> {
-        let raw = self.repo.raw();
-        let tree = raw.find_commit(self.repo.oid(tip)?)?.tree()?;
+        let raw = self.store.repo.raw();
+        let tree = raw.find_commit(self.store.repo.oid(tip)?)?.tree()?;
         let note =
             |(path, blob, _): (String, _, _)| Some((path.replace('/', "").parse().ok()?, blob));
         Ok(leaves(&raw, &tree, 3, MAX_NOTES)?.into_iter().filter_map(note).collect())
@@ -91,8 +99,8 @@ impl Store {
         let id = commit.as_str();
         let fanned = format!("{}/{}", &id[..2], &id[2..]);
         let Some(tip) = tip else { return Ok(fanned) };
-        let raw = self.repo.raw();
-        let tree = raw.find_commit(self.repo.oid(tip)?)?.tree()?;
+        let raw = self.store.repo.raw();
+        let tree = raw.find_commit(self.store.repo.oid(tip)?)?.tree()?;
         let others = [id.to_owned(), format!("{}/{}/{}", &id[..2], &id[2..4], &id[4..])];
         Ok(others.into_iter().find(|path| tree.get_path(path.as_ref()).is_ok()).unwrap_or(fanned))
     }

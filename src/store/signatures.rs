@@ -22,7 +22,7 @@ impl Store {
         if let Some(known) = self.signers.lock().get(&key) {
             return Ok(known.clone());
         }
-        let signers = self.repo.signers_for(target)?.map(Arc::new);
+        let signers = self.repo.signing().signers_for(target)?.map(Arc::new);
         self.signers.lock().insert(key, signers.clone());
         Ok(signers)
     }
@@ -34,7 +34,8 @@ impl Store {
     /// Whether the standing approval's commands may run here: this clone's user has read them,
     /// or an allowed key has signed them.
     pub fn may_run_commands(&self, task: &Task) -> Result<bool> {
-        let Some(approval) = task.approval().filter(|approval| task.is_true(&approval.terms))
+        let Some(approval) =
+            task.approval().filter(|approval| task.approvals().is_true(&approval.terms))
         else {
             return Ok(false);
         };
@@ -51,7 +52,7 @@ impl Store {
     /// Refuses work towards a verdict that could not be signed, before it is paid for.
     pub fn require_signing_key(&self, task: &Task) -> Result<()> {
         match self.signers_of(task)? {
-            Some(signers) if signers.required && self.repo.signing_key().is_none() => {
+            Some(signers) if signers.required && self.repo.signing().key().is_none() => {
                 Err(cannot_sign("a verdict", &no_key()))
             }
             _ => Ok(()),
@@ -118,7 +119,8 @@ impl Store {
         bytes: &[u8],
     ) -> Result<Option<Vec<u8>>> {
         let sign = || {
-            let signature = self.repo.sign(&self.repo.signing_key().ok_or_else(no_key)?, bytes)?;
+            let signature =
+                self.repo.signing().sign(&self.repo.signing().key().ok_or_else(no_key)?, bytes)?;
             if self.accepts(signers, bytes, &signature)? {
                 return Ok(signature);
             }

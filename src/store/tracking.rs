@@ -38,7 +38,7 @@ impl Store {
             SHARED.map(|kind| format!("+refs/okstra/{kind}/*:{prefix}{kind}/*")).to_vec();
         // Only a pattern may name a ref that the remote lacks.
         refspecs.push(format!("+{NOTES}*:{prefix}notes/okstra*"));
-        if let Err(error) = self.repo.mirror_refs(remote, &refspecs) {
+        if let Err(error) = self.repo.remotes().mirror_refs(remote, &refspecs) {
             let locks = self.repo.ref_locks(&prefix);
             if locks.is_empty() {
                 return Err(error);
@@ -48,7 +48,7 @@ impl Store {
                     return Err(lock_in_use(lock));
                 }
             }
-            self.repo.mirror_refs(remote, &refspecs)?;
+            self.repo.remotes().mirror_refs(remote, &refspecs)?;
         }
         self.published(remote)
     }
@@ -65,7 +65,7 @@ impl Store {
 
     /// A URL is no ref name, and may hold a password.
     fn tracking_prefix(&self, remote: &str) -> Result<String> {
-        let name = self.repo.remote_for(remote)?;
+        let name = self.repo.remotes().find(remote)?;
         let name = name.unwrap_or_else(|| format!("url-{}", Digest::of(remote).short()));
         Ok(format!("{REMOTES}{name}/"))
     }

@@ -45,14 +45,17 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
     let parts = [
         Some(text(proposal.map_or(task.title(), |proposal| &proposal.plan.summary))),
         Some(standing(task, verdict)),
-        list("Waivers", task.waivers().iter().map(|each| waiver(each, &each.entry.record.by))),
+        list(
+            "Waivers",
+            task.delivery().waivers().iter().map(|each| waiver(each, &each.entry.record.by)),
+        ),
         list("Open problems", problems.map(|problem| text(&problem.to_string()))),
         list("Requirements", requirements),
         list("Checks", checks.map(check)),
         list("Dissent", dissent.chain(objections)),
         list("Remaining risks", risks),
         list("External gates", task.brief().brief.external_gates.iter().map(|gate| text(gate))),
-        list("Notices", notices.chain(&task.approval_notices()).map(|notice| text(notice))),
+        list("Notices", notices.chain(&task.approvals().notices()).map(|notice| text(notice))),
         Some(footer(task)),
     ];
     format!("{BEGIN}\n\n{}\n\n{END}", parts.into_iter().flatten().join("\n\n"))
@@ -142,7 +145,7 @@ fn waiver(waiver: &Waiver, by: &str) -> String {
 }
 
 fn footer(task: &Task) -> String {
-    let usage = task.usage();
+    let usage = task.runs().usage();
     let calls = count(usage.calls, "model call");
     format!(
         "Task {} · route: {} · {calls} · cost: {}",

@@ -38,8 +38,11 @@ impl Recap {
         let planned = task.proposal().map(|proposal| {
             format!("{} ({})", proposal.plan.summary, count(proposal.plan.stages.len(), "stage"))
         });
-        let verdict =
-            task.verdicts().next_back().and_then(|it| describe(task, &it.entry.record.event));
+        let verdict = task
+            .delivery()
+            .verdicts()
+            .next_back()
+            .and_then(|it| describe(task, &it.entry.record.event));
         let story = [
             ("Asked for", asked.collect()),
             ("Found", findings(task)),
@@ -68,7 +71,7 @@ impl Recap {
 
 /// The last word of each analysis.
 fn findings(task: &Task) -> Vec<String> {
-    let reports = task.run_ends().rev().filter(|end| {
+    let reports = task.runs().ends().rev().filter(|end| {
         end.manifest.phase < Phase::Planning
             && !matches!(end.conclusion, Conclusion::Stopped { .. })
     });
@@ -83,7 +86,7 @@ fn decisions(task: &Task, overview: &Overview) -> Vec<String> {
             Event::Answered(answer) => {
                 overview.questions.iter().find(|it| it.id == answer.question).map(|it| &it.text)
             }
-            Event::DirectionSelected(choice) => (task.ranking())
+            Event::DirectionSelected(choice) => (task.pipeline().ranking())
                 .filter(|ranked| *ranked.report == choice.report)
                 .and_then(|ranked| ranked.titles.get(choice.rank.checked_sub(1)?)),
             Event::Directed { .. }
@@ -112,7 +115,8 @@ fn decisions(task: &Task, overview: &Overview) -> Vec<String> {
 
 fn built(task: &Task, progress: &StageProgress) -> Option<String> {
     let last = progress.last_attempt?;
-    let (number, attempts) = (progress.number, count(task.attempts_at(progress.number), "attempt"));
+    let (number, attempts) =
+        (progress.number, count(task.runs().attempts_at(progress.number), "attempt"));
     let outcome = match progress.done {
         Some(done) => {
             format!("is done at {}, after {attempts}. {}", done.head.short(), done.summary)

@@ -22,11 +22,12 @@ pub struct FinishedRun<'a> {
 }
 
 pub fn finished_runs(task: &Task) -> Vec<FinishedRun<'_>> {
-    let runs = task.runs().into_iter().filter_map(|run| {
+    let runs = task.runs().all().into_iter().filter_map(|run| {
         let end = run.end?;
         let of_verdict = || {
             let during = run.start.position..=end.position + 1;
-            let verdict = task.verdicts().rfind(|verdict| during.contains(&verdict.position))?;
+            let verdict =
+                task.delivery().verdicts().rfind(|verdict| during.contains(&verdict.position))?;
             Some(&verdict.value.assessment)
         };
         let assessment: Option<&Assessment> = match &end.value.conclusion {

@@ -46,8 +46,10 @@ pub fn for_approval(
         task.brief().brief.external_gates.iter().map(|gate| one_line(gate)),
     );
     section(&mut text, "Executor", executor.map(str::to_owned));
-    if let Some((approval, plan)) =
-        task.last_approved().filter(|(approval, _)| approval.terms.digest != terms.digest)
+    if let Some((approval, plan)) = task
+        .approvals()
+        .last_approved()
+        .filter(|(approval, _)| approval.terms.digest != terms.digest)
     {
         let before = binding(plan, &approval.terms);
         let difference =

@@ -41,7 +41,7 @@ pub struct Mishap {
 
 /// Oldest first. A run that has ended is told once, at its end.
 pub fn timeline(task: &Task, clone: &str, is_running: bool) -> Vec<Moment> {
-    let open_runs = task.runs().into_iter().filter(|run| run.end.is_none());
+    let open_runs = task.runs().all().into_iter().filter(|run| run.end.is_none());
     let open_runs = open_runs.map(|run| run.start.position).collect_vec();
     let entries = task.ledger.entries().iter().enumerate();
     let events =
@@ -70,7 +70,9 @@ pub fn timeline(task: &Task, clone: &str, is_running: bool) -> Vec<Moment> {
 
 fn is_newest_start(task: &Task, event: At<Event>) -> bool {
     let Event::RunStarted(start) = event.value else { return false };
-    task.last_run(start.phase, start.stage).is_some_and(|run| run.start.position == event.position)
+    task.runs()
+        .last(start.phase, start.stage)
+        .is_some_and(|run| run.start.position == event.position)
 }
 
 impl Moment {

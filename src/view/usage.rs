@@ -42,7 +42,7 @@ impl Breakdown {
     pub fn of(tasks: &[Task], unreadable: usize) -> Self {
         let mut calls = Vec::new();
         for task in tasks {
-            for run in task.run_ends().map(|end| &end.value.manifest) {
+            for run in task.runs().ends().map(|end| &end.value.manifest) {
                 calls.extend(run.workers.iter().map(|call| (&task.name, run.phase, call)));
             }
         }

@@ -8,7 +8,7 @@ use crate::model::text::{excerpt, listing};
 impl Workspace {
     /// Records can be read without their commits, but nothing can be built on them.
     pub fn require_commits(&self, task: &Task) -> Result<()> {
-        let mut absent = task.foundations();
+        let mut absent = task.progress().foundations();
         absent.retain(|commit| !self.repo.has_commit(commit));
         if absent.is_empty() {
             return Ok(());

@@ -13,7 +13,8 @@ impl Workspace {
         if self.has_project_file() {
             return self.project.commands();
         }
-        let approved = task.last_approved().map(|(approval, _)| approval.terms.commands.clone());
+        let approved =
+            task.approvals().last_approved().map(|(approval, _)| approval.terms.commands.clone());
         approved
             .filter(|commands| *commands != self.project.commands())
             .or_else(|| self.committed_commands(task))
@@ -22,7 +23,8 @@ impl Workspace {
 
     /// The labels of the project's checks that an approval of `commands` would leave out.
     pub fn dropped_checks(&self, task: &Task, commands: &ProjectCommands) -> Vec<String> {
-        task.dropped_checks(&self.committed_commands(task).unwrap_or_default().checks, commands)
+        task.approvals()
+            .dropped_checks(&self.committed_commands(task).unwrap_or_default().checks, commands)
     }
 
     pub(super) fn has_project_file(&self) -> bool {
@@ -32,7 +34,7 @@ impl Workspace {
     /// Those at the task's base, else on its target branch.
     fn committed_commands(&self, task: &Task) -> Option<ProjectCommands> {
         let at = |commit: &ObjectId| {
-            let bytes = self.repo.file_at(commit, project::PATH).ok()??;
+            let bytes = self.repo.trees().file_at(commit, project::PATH).ok()??;
             let project = Project::parse(&encoding_rs::UTF_8.decode(&bytes).0, project::PATH);
             Some(project.ok()?.commands())
         };

@@ -27,7 +27,7 @@ impl Workspace {
             return Ok(None);
         }
         let directory = &fs::canonicalize(&directory)?;
-        let mut checkouts = self.repo.linked_checkouts()?.into_iter();
+        let mut checkouts = self.repo.checkouts().linked()?.into_iter();
         let worktree = checkouts.find(|it| it.path.canonicalize().is_ok_and(|it| it == *directory));
         let worktree = worktree.map(|it| Checkout { path: directory.clone(), ..it });
         let state = self.settings.home.join("sandbox");

@@ -30,9 +30,10 @@ impl Workspace {
     pub fn facts(&self, task: &Task) -> Result<Facts> {
         let head = self.head(task)?;
         let tree = head.as_ref().map(|head| self.repo.tree_of(head)).transpose()?;
-        let activity = self.store.activity(&task.name);
+        let activity = self.store.locks().live(&task.name);
         // Work that reached the target with no verdict or waiver is still work to be verified.
-        let is_released = tree.as_ref().is_some_and(|tree| task.is_releasable(tree, None));
+        let is_released =
+            tree.as_ref().is_some_and(|tree| task.delivery().is_releasable(tree, None));
         let landed = match &head {
             Some(head) if self.is_absorbed(task, head)? => true,
             Some(head) if is_released => self.has_landed(task, head)?,
@@ -76,7 +77,7 @@ impl Workspace {
 
     /// The task branch's commit, or the recorded one if the branch is missing or behind it.
     pub fn head(&self, task: &Task) -> Result<Option<ObjectId>> {
-        let recorded = task.recorded_head();
+        let recorded = task.progress().recorded_head();
         let branch = self.repo.branch_head(task.branch())?;
         if branch.as_ref() == Some(recorded) || !self.repo.has_commit(recorded) {
             return Ok(branch);
@@ -90,33 +91,33 @@ impl Workspace {
     /// Whether another clone has moved the task on from `branch`. A branch that its own user
     /// has set back is not outdated.
     fn is_outdated(&self, task: &Task, branch: &ObjectId) -> Result<bool> {
-        let moved_here = task.head_moves().next_back().is_none_or(|moved| {
+        let moved_here = task.progress().head_moves().next_back().is_none_or(|moved| {
             self.store.local.clone_id().is_ok_and(|clone| clone == moved.entry.record.clone)
         });
         Ok(!moved_here
-            && (task.head_moves().any(|moved| moved.value == branch)
-                || self.repo.reaches(task.recorded_head(), branch)?))
+            && (task.progress().head_moves().any(|moved| moved.value == branch)
+                || self.repo.reaches(task.progress().recorded_head(), branch)?))
     }
 
     pub fn refuse_if_running(&self, task: &Task) -> Result<()> {
-        let owner = self.store.activity(&task.name).owner;
+        let owner = self.store.locks().live(&task.name).owner;
         owner.map_or(Ok(()), |owner| Err(busy(&task.name, task.name.as_str(), &owner)))
     }
 
     /// Brings the target's remote-tracking ref up to date, if there is a remote.
     pub fn fetch_target(&self, task: &Task) -> Result<()> {
         let Some(target) = task.target() else { return Ok(()) };
-        let Some(remote) = self.repo.source_remote(Some(target))? else { return Ok(()) };
-        self.repo.fetch_branches(&remote, &[target]).map(drop)
+        let Some(remote) = self.repo.remotes().source(Some(target))? else { return Ok(()) };
+        self.repo.remotes().fetch_branches(&remote, &[target]).map(drop)
     }
 
     /// The remote that the task was last handed off to, or else the usual one.
     pub fn remote_of(&self, task: &Task) -> Result<Option<String>> {
-        match task.last_handoff(None) {
-            Some(last) if self.repo.remotes()?.contains(&last.remote) => {
+        match task.delivery().last_handoff(None) {
+            Some(last) if self.repo.remotes().names()?.contains(&last.remote) => {
                 Ok(Some(last.remote.clone()))
             }
-            _ => self.repo.push_remote(task.target()),
+            _ => self.repo.remotes().for_pushes(task.target()),
         }
     }
 
@@ -124,7 +125,7 @@ impl Workspace {
     pub fn target_tips(&self, task: &Task) -> Result<Vec<ObjectId>> {
         let Some(target) = task.target() else { return Ok(Vec::new()) };
         let mut tips = Vec::new();
-        for remote in self.repo.remotes()? {
+        for remote in self.repo.remotes().names()? {
             tips.extend(self.repo.reference(&tracking_ref(&remote, target))?);
         }
         tips.extend(self.repo.branch_head(target)?);
@@ -140,7 +141,8 @@ impl Workspace {
         let mut base = task.base().clone();
         let mut holds = self.repo.reaches(head, &base)?;
         // This clone may not have fetched the target that the last verdict was given on.
-        let recorded = Some(task.last_known_base()).filter(|recorded| **recorded != base).cloned();
+        let recorded =
+            Some(task.delivery().last_known_base()).filter(|recorded| **recorded != base).cloned();
         for tip in recorded.into_iter().chain(self.target_tips(task)?) {
             let Some(fork) = self.repo.merge_base(head, &tip)? else { continue };
             // The task's own commits are no base, even if someone has put them on the target.
@@ -155,24 +157,28 @@ impl Workspace {
 
     /// Whether accepted work has landed, and `head` has since taken the target in and adds nothing.
     fn is_absorbed(&self, task: &Task, head: &ObjectId) -> Result<bool> {
-        let accepted = task.accepted_since_last_stage();
+        let accepted = task.delivery().accepted_since_last_stage();
         if accepted.is_empty() {
             return Ok(false);
         }
         let (repo, base) = (&self.repo, self.base_of(task, head)?);
-        let is_in = |it: &&Verdict| repo.has_landed(&it.base, &it.head, &base).unwrap_or(false);
+        let is_in =
+            |it: &&Verdict| repo.trees().has_landed(&it.base, &it.head, &base).unwrap_or(false);
         Ok(repo.tree_of(&base).ok() == Some(repo.tree_of(head)?) && accepted.iter().any(is_in))
     }
 
     /// Whether the target has taken in each stage's own branch, and the task's has nothing more.
     fn has_landed_by_stage(&self, task: &Task, head: Option<&ObjectId>) -> Result<bool> {
-        let Some(stages) = task.handed_off_by_stage() else { return Ok(false) };
+        let Some(stages) = task.delivery().handed_off_by_stage() else { return Ok(false) };
         let (repo, tips) = (&self.repo, self.target_tips(task)?);
-        let is_in =
-            |from, to| tips.iter().any(|tip| repo.has_landed(from, to, tip).unwrap_or(false));
+        let is_in = |from, to| {
+            tips.iter().any(|tip| repo.trees().has_landed(from, to, tip).unwrap_or(false))
+        };
         Ok(stages.iter().all(|work| is_in(&work.start, &work.head))
             && match head {
-                Some(head) => repo.changed_paths(&self.base_of(task, head)?, head)?.is_empty(),
+                Some(head) => {
+                    repo.trees().changed_paths(&self.base_of(task, head)?, head)?.is_empty()
+                }
                 None => true,
             })
     }
@@ -180,7 +186,7 @@ impl Workspace {
     pub fn has_landed(&self, task: &Task, head: &ObjectId) -> Result<bool> {
         let base = self.base_of(task, head)?;
         for tip in self.target_tips(task)? {
-            if self.repo.has_landed(&base, head, &tip)? {
+            if self.repo.trees().has_landed(&base, head, &tip)? {
                 return Ok(true);
             }
         }

@@ -55,7 +55,7 @@ impl Workspace {
     /// Whether `head` has the stage's work amended, rebased or squashed.
     fn has_copy(&self, task: &Task, head: &ObjectId, stage: &Attempt) -> Result<bool> {
         let base = self.base_of(task, head)?;
-        let attempts = task.run_ends().filter_map(|end| match &end.value.conclusion {
+        let attempts = task.runs().ends().filter_map(|end| match &end.value.conclusion {
             Conclusion::Attempted(attempt) if attempt.stage == stage.stage => Some(&attempt.head),
             _ => None,
         });
@@ -65,11 +65,11 @@ impl Workspace {
         let is_marked = |commit: &Commit| {
             marks.iter().all(|mark| commit.message.lines().any(|line| line.trim() == mark))
         };
-        let is_marked_copy = task.integrated().contains(&stage.stage)
+        let is_marked_copy = task.progress().integrated().contains(&stage.stage)
             && self.repo.range(from_ref(head), &originals)?.iter().any(is_marked);
         Ok(is_marked_copy
-            || self.repo.lack(&stage.start, &stage.head, head)?.is_empty()
-            || self.repo.has_landed(&stage.start, &stage.head, head)?)
+            || self.repo.trees().lack(&stage.start, &stage.head, head)?.is_empty()
+            || self.repo.trees().has_landed(&stage.start, &stage.head, head)?)
     }
 
     /// For each finished stage, the files in which `head` has undone its change: by a revert, an
@@ -86,7 +86,7 @@ impl Workspace {
             if repo.reaches(base, &stage.head)? {
                 continue;
             }
-            let lack = repo.lack(&stage.start, &stage.head, head)?;
+            let lack = repo.trees().lack(&stage.start, &stage.head, head)?;
             let mut paths = lack.missing;
             for side in sides.iter().chain([base]).unique().filter(|_| !lack.reworked.is_empty()) {
                 if side == base || self.absent_stages(task, side)?.contains(&stage.stage) {
@@ -95,8 +95,9 @@ impl Workspace {
             }
             for later in &finished {
                 if !paths.is_empty() && later.stage != stage.stage && self.builds_on(later, stage) {
-                    let changed = repo.changed_paths(&later.start, &later.head)?;
-                    let by_later = repo.lack(&stage.start, &stage.head, &later.head)?.missing;
+                    let changed = repo.trees().changed_paths(&later.start, &later.head)?;
+                    let by_later =
+                        repo.trees().lack(&stage.start, &stage.head, &later.head)?.missing;
                     paths.retain(|path| !(changed.contains(path) && by_later.contains(path)));
                 }
             }
@@ -110,7 +111,7 @@ impl Workspace {
         let (repo, mut overlaps) = (&self.repo, Vec::new());
         let mut versions = self.merged_sides(base, head)?;
         versions.extend(finished(task).iter().map(|stage| stage.head.clone()));
-        versions.extend(task.verdicts().map(|verdict| verdict.head.clone()));
+        versions.extend(task.delivery().verdicts().map(|verdict| verdict.head.clone()));
         let bases = events!(task.ledger, Event::Rebased { base, .. } => base).map(|it| it.value);
         let bases = bases.chain([&task.origin().value.base]).collect_vec();
         for version in versions.iter().unique() {
@@ -124,7 +125,7 @@ impl Workspace {
                     since = old.clone();
                 }
             }
-            let Lack { missing, reworked } = repo.lack(&since, base, head)?;
+            let Lack { missing, reworked } = repo.trees().lack(&since, base, head)?;
             let paths = [&missing[..], &reworked].concat();
             if !paths.is_empty() {
                 let undone = [missing, self.alike(reworked, version, head)?].concat();
@@ -152,7 +153,7 @@ impl Workspace {
             if own.contains(&theirs) || repo.reaches(base, theirs)? {
                 continue;
             }
-            let Lack { missing, reworked } = repo.lack(&fork, theirs, &merge.id)?;
+            let Lack { missing, reworked } = repo.trees().lack(&fork, theirs, &merge.id)?;
             let paths = [missing, self.alike(reworked, ours, &merge.id)?].concat();
             let paths = self.alike(paths, &merge.id, head)?;
             dropped.extend((!paths.is_empty()).then(|| (theirs.clone(), paths)));
@@ -174,7 +175,7 @@ impl Workspace {
         other: &ObjectId,
     ) -> Result<Vec<PathBuf>> {
         if !paths.is_empty() {
-            let differing = self.repo.changed_paths(one, other)?;
+            let differing = self.repo.trees().changed_paths(one, other)?;
             paths.retain(|path| !differing.contains(path));
         }
         Ok(paths)
@@ -184,7 +185,7 @@ impl Workspace {
     fn builds_on(&self, later: &Attempt, stage: &Attempt) -> bool {
         let repo = &self.repo;
         repo.reaches(&later.start, &stage.head).unwrap_or(false)
-            || repo.has_landed(&stage.start, &stage.head, &later.start).unwrap_or(false)
+            || repo.trees().has_landed(&stage.start, &stage.head, &later.start).unwrap_or(false)
     }
 
     /// What is lost if `head` takes the place of `old` on a remote.
@@ -199,15 +200,15 @@ impl Workspace {
         };
         // Below its own base lies a parent task's work, which may have landed in another form.
         let tree = repo.tree_of(old)?;
-        if let Some(verdict) = task.verdicts().rfind(|verdict| verdict.tree == tree)
+        if let Some(verdict) = task.delivery().verdicts().rfind(|verdict| verdict.tree == tree)
             && repo.reaches(old, &verdict.base)?
             && repo.reaches(&verdict.base, &base)?
         {
             base = verdict.base.clone();
         }
-        let missing = repo.lack(&base, old, head)?.missing;
+        let missing = repo.trees().lack(&base, old, head)?.missing;
         // Later commits may undo what earlier ones did, as they could in a plain push.
-        Ok(match missing.is_empty() || repo.has_landed(&base, old, head)? {
+        Ok(match missing.is_empty() || repo.trees().has_landed(&base, old, head)? {
             true => Replacing::LosesNothing,
             false => Replacing::Drops(missing),
         })
@@ -230,7 +231,8 @@ impl Workspace {
                 return Ok(true);
             }
             let has_same_files = repo.tree_of(known)? == tree;
-            let was_pushed = task.last_handoff(None).is_some_and(|last| last.head == *known);
+            let was_pushed =
+                task.delivery().last_handoff(None).is_some_and(|last| last.head == *known);
             has_known_files |= has_same_files;
             // A revert has known files too, and is someone's work all the same.
             builds_on_known |= (has_same_files || was_pushed) && repo.reaches(commit, known)?;

@@ -32,7 +32,8 @@ impl Workspace {
         if !bare && self.store.tip(&name)?.is_some() {
             return Ok(name);
         }
-        let namesakes = if bare { self.store.tasks_with_id(name.id())? } else { Vec::new() };
+        let namesakes =
+            if bare { self.store.index().tasks_with_id(name.id())? } else { Vec::new() };
         match namesakes.iter().collect_vec()[..] {
             [only] => Ok(only.clone()),
             [] => {
@@ -64,7 +65,7 @@ impl Workspace {
             return Ok(owner.task);
         }
         if let Some(branch) = self.repo.current_branch()
-            && let Some(name) = self.store.owner_of_branch(&branch)?
+            && let Some(name) = self.store.index().owner_of_branch(&branch)?
         {
             return Ok(name);
         }

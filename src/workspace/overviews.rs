@@ -57,10 +57,10 @@ impl Workspace {
         let stamp = Some(Digest::of_value(&(
             self.has_project_file().then(|| self.project.commands()),
             self.store.local.clone_id().ok(),
-            self.repo.remotes()?,
+            self.repo.remotes().names()?,
             self.repo.shallow_commits()?,
         )));
-        let table = self.store.cached(name);
+        let table = self.store.cache().read(name);
         let rows = table.rows::<CachedOverview>().take_while(|_| table.stamp == stamp);
         let mut known = HashMap::with_capacity(tips.len());
         known.extend(rows.map(|row| (row.overview.name.clone(), row)));
@@ -68,7 +68,7 @@ impl Workspace {
         let rows = tips.into_iter().map(|(name, tip)| survey.row(&name, tip, known.remove(&name)));
         let rows = rows.collect_vec();
         if survey.changed {
-            self.store.cache(name, stamp.as_ref(), rows.iter().filter(|row| row.lasts()));
+            self.store.cache().write(name, stamp.as_ref(), rows.iter().filter(|row| row.lasts()));
         }
         Ok(rows.into_iter().map(|row| self.finish(row)).collect())
     }
@@ -99,7 +99,7 @@ impl CachedOverview {
 
 impl<'a> GitAnswers<'a> {
     fn new(workspace: &'a Workspace) -> Result<Self> {
-        let remotes = workspace.repo.remotes()?.into_iter().map(|it| tracking_prefix(&it));
+        let remotes = workspace.repo.remotes().names()?.into_iter().map(|it| tracking_prefix(&it));
         let prefixes = remotes.chain([HEADS.to_owned()]).collect();
         let (run_here, distances, ancestry) = Default::default();
         Ok(Self {
@@ -117,7 +117,7 @@ impl<'a> GitAnswers<'a> {
         let read =
             |prefix: &String| self.workspace.repo.branches_under(prefix).map(HashMap::from_iter);
         self.branches = Some(self.prefixes.iter().map(read).collect::<Result<_>>()?);
-        self.run_here = self.workspace.store.run_here();
+        self.run_here = self.workspace.store.locks().run_here();
         Ok(self)
     }
 
@@ -155,11 +155,11 @@ impl<'a> GitAnswers<'a> {
     fn stands(&self, row: &CachedOverview) -> bool {
         let (store, overview) = (&self.workspace.store, &row.overview);
         row.heads == self.tips_of(overview.branch.as_deref())
-            && store.holds(&row.trust)
+            && store.cache().holds(&row.trust)
             && row.unread.as_ref().is_none_or(|approval| !store.local.is_read(approval))
             && (overview.state.is_over()
                 || !self.run_here.contains(overview.name.as_str())
-                || store.activity(&overview.name).owner.is_none())
+                || store.locks().live(&overview.name).owner.is_none())
     }
 
     /// The target decides only whether released work has landed, and that is undone only by
@@ -190,7 +190,7 @@ impl<'a> GitAnswers<'a> {
         let unread = task.approval().filter(|_| !facts.commands_read);
         let mut row = CachedOverview {
             tip: tip.clone(),
-            trust: self.workspace.store.trust(&task),
+            trust: self.workspace.store.cache().trust(&task),
             heads: self.tips_of(Some(task.branch())),
             targets: self.tips_of(task.target()),
             unread: unread.map(|approval| approval.terms.digest.clone()),

@@ -11,14 +11,20 @@ use crate::model::id::{Digest, ObjectId};
 /// The executor and the tool commit under the person's name, so this marks their reflog entries.
 pub const REFLOG_MARK: (&str, &str) = ("GIT_REFLOG_ACTION", "okstra");
 
-impl Worktree {
+part! {
+    /// Who wrote what in a worktree: a person, the executor or a command.
+    Worktree::authorship() -> Authorship { worktree }
+}
+
+impl Authorship<'_> {
     /// Whether a commit after `since` was made here by someone other than the executor or the tool.
     pub fn has_persons_commit(&self, branch: &str, since: &ObjectId) -> Result<bool> {
-        let commits = self.repo()?.commits_between(since, &self.head()?)?;
+        let commits = self.worktree.repo()?.commits_between(since, &self.worktree.head()?)?;
         if commits.is_empty() {
             return Ok(false);
         }
         let reflog = self
+            .worktree
             .git_without_files()
             .args(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs"])
             .args(["--ignore-missing", "HEAD", &branch_ref(branch), "--"])
@@ -34,30 +40,30 @@ impl Worktree {
 
     /// From now on, uncommitted changes here are the executor's.
     pub fn lend_to_executor(&self) -> Result<()> {
-        self.markers.clear(Marker::Left)
+        self.worktree.markers.clear(Marker::Left)
     }
 
     /// The uncommitted changes that are here now are the executor's, and any others a person's.
     /// Only the first call after [`Self::lend_to_executor`] counts.
     pub fn record_executors_files(&self) -> Result<()> {
-        if self.markers.has(Marker::Left) {
+        if self.worktree.markers.has(Marker::Left) {
             return Ok(());
         }
-        self.markers.write(Marker::Left, self.files_digest()?.as_str())
+        self.worktree.markers.write(Marker::Left, self.files_digest()?.as_str())
     }
 
     /// From now on, uncommitted changes here are a person's.
     pub fn leave_to_person(&self) -> Result<()> {
-        self.markers.write(Marker::Left, "")
+        self.worktree.markers.write(Marker::Left, "")
     }
 
     /// A run that was killed noted nothing, so what is found after it counts as the executor's.
     pub fn has_persons_changes(&self) -> Result<bool> {
-        let Some(left) = self.markers.text(Marker::Left)? else { return Ok(false) };
-        Ok(!self.changes()?.is_empty() && left != self.files_digest()?.as_str())
+        let Some(left) = self.worktree.markers.text(Marker::Left)? else { return Ok(false) };
+        Ok(!self.worktree.changes()?.is_empty() && left != self.files_digest()?.as_str())
     }
 
     fn files_digest(&self) -> Result<Digest> {
-        Ok(Digest::of_value(&self.snapshot()?))
+        Ok(Digest::of_value(&self.worktree.snapshot()?))
     }
 }

@@ -14,7 +14,7 @@ pub fn free_branch_name(repo: &Repo, wanted: &str, taken: &dyn Fn(&str) -> bool)
             .hint("see the rules: git help check-ref-format"));
     }
     let branches: HashSet<String> =
-        repo.branch_names_anywhere()?.iter().map(|name| fold_name(name)).collect();
+        repo.checkouts().branch_names_anywhere()?.iter().map(|name| fold_name(name)).collect();
     let is_branch = |name: &str| branches.contains(&fold_name(name)) || taken(name);
 
     // A branch `fix` rules out every `fix/…`, whatever its suffix.

@@ -6,6 +6,7 @@ use std::process::Output;
 
 use fs_err as fs;
 
+use super::rebase::Combining;
 use super::status::stage;
 use super::{REFLOG_MARK, Worktree};
 use crate::error::{Error, Explain, Result, anyhow, refused};
@@ -72,70 +73,6 @@ impl Worktree {
         Ok(Ok(String::from_utf8_lossy(&fs::read(draft)?).trim().to_owned()))
     }
 
-    pub fn fast_forward(&self, commit: &ObjectId) -> Result<()> {
-        if self.head()? == *commit {
-            return Ok(());
-        }
-        let output = self.run_merge(commit, &["--ff-only"])?;
-        if !output.status.success() {
-            self.turn_back()?;
-            return Err(self.failure("fast-forward", &output));
-        }
-        Ok(())
-    }
-
-    /// Fast-forwards where it can. A hook may edit the message of a clean merge but not refuse
-    /// it: the merge adds no content, and nobody is there to reword it.
-    pub fn merge(&self, commit: &ObjectId, message: &str) -> Result<Merged> {
-        if let Some(paths) = self.conflicts()? {
-            let merge_head = fs::read_to_string(self.admin_dir().join("MERGE_HEAD"));
-            if merge_head.is_ok_and(|merge_head| merge_head.trim() == commit.as_str()) {
-                return Ok(Merged::Conflict(paths));
-            }
-            return Err(refused!("{} is in a merge or rebase", self.path.display())
-                .hint(format!("finish or abort it; see: {}", self.command("status"))));
-        }
-        let mut output =
-            self.run_merge(commit, &["--ff", "--no-edit", "--no-log", "-m", message])?;
-        match self.conflicts()? {
-            Some(paths) if !paths.is_empty() => {
-                return self.release().map(|()| Merged::Conflict(paths));
-            }
-            Some(_) => output = self.run_with_hooks(self.committing(message).arg("--no-verify"))?,
-            None => {}
-        }
-        if !output.status.success() {
-            self.turn_back()?;
-            return Err(self.failure("merge", &output));
-        }
-        self.release()?;
-        Ok(Merged::Clean(self.head()?))
-    }
-
-    /// The unmerged paths, while a merge or rebase is in progress.
-    pub fn conflicts(&self) -> Result<Option<Vec<PathBuf>>> {
-        if !self.is_combining() {
-            return Ok(None);
-        }
-        let unmerged = self.status()?.into_iter().filter(|change| change.unmerged);
-        Ok(Some(unmerged.map(|change| change.path).collect()))
-    }
-
-    /// A line of `=` alone does not count, since it also underlines headings.
-    pub fn has_conflict_markers(&self, paths: &[PathBuf]) -> Result<bool> {
-        for file in paths.iter().map(|path| self.path.join(path)) {
-            if !file.symlink_metadata().is_ok_and(|file| file.is_file()) {
-                continue;
-            }
-            for line in BufReader::new(fs::File::open(file)?).split(b'\n') {
-                if is_conflict_marker(&line?) {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
-
     pub(super) fn is_combining(&self) -> bool {
         self.is_merging() || self.is_rebasing()
     }
@@ -196,6 +133,76 @@ impl Worktree {
         } else {
             error.hint(format!("see the worktree: {}", self.command("status")))
         }
+    }
+}
+
+impl Combining<'_> {
+    pub fn fast_forward(&self, commit: &ObjectId) -> Result<()> {
+        if self.worktree.head()? == *commit {
+            return Ok(());
+        }
+        let output = self.worktree.run_merge(commit, &["--ff-only"])?;
+        if !output.status.success() {
+            self.worktree.turn_back()?;
+            return Err(self.worktree.failure("fast-forward", &output));
+        }
+        Ok(())
+    }
+
+    /// Fast-forwards where it can. A hook may edit the message of a clean merge but not refuse
+    /// it: the merge adds no content, and nobody is there to reword it.
+    pub fn merge(&self, commit: &ObjectId, message: &str) -> Result<Merged> {
+        if let Some(paths) = self.conflicts()? {
+            let merge_head = fs::read_to_string(self.worktree.admin_dir().join("MERGE_HEAD"));
+            if merge_head.is_ok_and(|merge_head| merge_head.trim() == commit.as_str()) {
+                return Ok(Merged::Conflict(paths));
+            }
+            return Err(refused!("{} is in a merge or rebase", self.worktree.path.display())
+                .hint(format!("finish or abort it; see: {}", self.worktree.command("status"))));
+        }
+        let mut output =
+            self.worktree.run_merge(commit, &["--ff", "--no-edit", "--no-log", "-m", message])?;
+        match self.conflicts()? {
+            Some(paths) if !paths.is_empty() => {
+                return self.worktree.release().map(|()| Merged::Conflict(paths));
+            }
+            Some(_) => {
+                output = self
+                    .worktree
+                    .run_with_hooks(self.worktree.committing(message).arg("--no-verify"))?
+            }
+            None => {}
+        }
+        if !output.status.success() {
+            self.worktree.turn_back()?;
+            return Err(self.worktree.failure("merge", &output));
+        }
+        self.worktree.release()?;
+        Ok(Merged::Clean(self.worktree.head()?))
+    }
+
+    /// The unmerged paths, while a merge or rebase is in progress.
+    pub fn conflicts(&self) -> Result<Option<Vec<PathBuf>>> {
+        if !self.worktree.is_combining() {
+            return Ok(None);
+        }
+        let unmerged = self.worktree.status()?.into_iter().filter(|change| change.unmerged);
+        Ok(Some(unmerged.map(|change| change.path).collect()))
+    }
+
+    /// A line of `=` alone does not count, since it also underlines headings.
+    pub fn has_conflict_markers(&self, paths: &[PathBuf]) -> Result<bool> {
+        for file in paths.iter().map(|path| self.worktree.path.join(path)) {
+            if !file.symlink_metadata().is_ok_and(|file| file.is_file()) {
+                continue;
+            }
+            for line in BufReader::new(fs::File::open(file)?).split(b'\n') {
+                if is_conflict_marker(&line?) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 }
 

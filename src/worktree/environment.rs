@@ -72,7 +72,7 @@ impl Workplace<'_> {
         repo: &Repo,
         names: &[&'static str],
     ) -> Result<Vec<(&'static str, Vec<PathBuf>)>> {
-        let checkouts = repo.main_checkout().into_iter().chain(repo.linked_checkouts()?);
+        let checkouts = repo.checkouts().main().into_iter().chain(repo.checkouts().linked()?);
         let roots = checkouts.filter_map(|it| it.path.canonicalize().ok()).collect_vec();
         let own = |folder: PathBuf| {
             let folder = Some(folder).filter(|it| it.is_absolute())?.canonicalize().ok()?;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::Worktree;
+use super::authorship::Authorship;
 use super::markers::Marker;
 use crate::error::Result;
 
@@ -42,7 +42,7 @@ pub struct Inventory(HashMap<PathBuf, FileState>);
 /// The paths in the index, and in those of the submodules.
 pub(super) struct Tracked(HashSet<PathBuf>);
 
-impl Worktree {
+impl Authorship<'_> {
     /// Runs `work`, and puts down to `maker` the untracked files that appear or change meanwhile.
     pub fn making<T>(&self, maker: Maker, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.survey(Maker::Person, |_| true)?;
@@ -57,14 +57,15 @@ impl Worktree {
         self.survey(Maker::Executor, |path| paths.contains(path))
     }
 
-    pub fn ledger(&self) -> Result<Inventory> {
-        let marker = self.markers.read(Marker::Ledger)?.unwrap_or_default();
+    pub fn inventory(&self) -> Result<Inventory> {
+        let marker = self.worktree.markers.read(Marker::Ledger)?.unwrap_or_default();
         Ok(Inventory(marker.split(|&byte| byte == 0).filter_map(parse_record).collect()))
     }
 
     pub(super) fn tracked(&self) -> Result<Tracked> {
-        let git = self.git().args(["-c", "submodule.active=.", "ls-files", "-z"]);
-        let paths = git.args(self.has_submodules().then_some("--recurse-submodules")).paths()?;
+        let git = self.worktree.git().args(["-c", "submodule.active=.", "ls-files", "-z"]);
+        let paths =
+            git.args(self.worktree.has_submodules().then_some("--recurse-submodules")).paths()?;
         let mut tracked: HashSet<_> = paths.into_iter().collect();
         // The files that tie the worktree and its submodules to their git directories.
         let folders: HashSet<_> =
@@ -77,23 +78,24 @@ impl Worktree {
     /// What has changed since the last survey is the work of `by` where `is_theirs` holds, and
     /// else a person's.
     fn survey(&self, by: Maker, is_theirs: impl Fn(&Path) -> bool) -> Result<()> {
-        if !self.is_present() {
+        if !self.worktree.is_present() {
             return Ok(());
         }
-        let (old, tracked) = (self.ledger()?, self.tracked()?);
+        let (old, tracked) = (self.inventory()?, self.tracked()?);
         // An entry outlasts a `git add`, which may be the executor's.
         let is_wanted = |path: &Path| !tracked.holds(path) || old.0.contains_key(path);
-        let entries = stamped(&self.path, Path::new(""), is_wanted).map(|(path, stamp)| {
-            let editor = if is_theirs(&path) { by } else { Maker::Person };
-            let entry = FileState::after(old.0.get(&path), editor, stamp);
-            (path, entry)
-        });
+        let entries =
+            stamped(&self.worktree.path, Path::new(""), is_wanted).map(|(path, stamp)| {
+                let editor = if is_theirs(&path) { by } else { Maker::Person };
+                let entry = FileState::after(old.0.get(&path), editor, stamp);
+                (path, entry)
+            });
         let new = Inventory(entries.collect());
         if new == old {
             return Ok(());
         }
         let records = new.0.iter().flat_map(|(path, entry)| record(path, entry));
-        self.markers.write(Marker::Ledger, records.collect::<Vec<u8>>())
+        self.worktree.markers.write(Marker::Ledger, records.collect::<Vec<u8>>())
     }
 }
 

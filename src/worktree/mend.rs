@@ -22,7 +22,7 @@ impl Worktree {
         self.relink()?;
         self.turn_back()?;
         if self.markers.has(Marker::Unfurnished) {
-            self.making(Maker::Tool, || self.furnish(user_checkout))?;
+            self.authorship().making(Maker::Tool, || self.furnish(user_checkout))?;
             self.markers.clear(Marker::Unfurnished)?;
         }
         self.claim_port()

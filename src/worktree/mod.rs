@@ -168,12 +168,12 @@ pub fn user_checkout(repo: &Repo) -> Option<PathBuf> {
     if let (Some(here), None) = (repo.checkout(), owner_here(repo)) {
         return Some(here.to_owned());
     }
-    if let Some(main) = repo.main_checkout() {
+    if let Some(main) = repo.checkouts().main() {
         return Some(main.path);
     }
     let bare = Checkout { path: PathBuf::new(), admin_dir: repo.common_dir().to_owned() };
     let default_branch = bare.head().ok()?.branch;
-    let linked = repo.linked_checkouts().ok()?.into_iter();
+    let linked = repo.checkouts().linked().ok()?.into_iter();
     linked
         .filter(|checkout| {
             checkout.is_linked() && !Markers::of(&checkout.admin_dir).has(Marker::Owner)

@@ -12,38 +12,44 @@ use crate::model::id::ObjectId;
 use crate::model::id::refs::branch_ref;
 use crate::sys::git::Git;
 
-impl Worktree {
+part! {
+    /// Merges and rebases in a worktree, and their conflicts.
+    Worktree::combining() -> Combining { worktree }
+}
+
+impl Combining<'_> {
     /// Replays the commits after `base` on `onto`. No other branch moves.
     pub fn rebase(&self, base: &ObjectId, onto: &ObjectId) -> Result<Merged> {
-        let _busy = self.occupy()?;
-        let (home, head) = (self.head_target()?, self.head()?);
-        let mut arriving = self.paths_between(&head, onto)?;
+        let _busy = self.worktree.occupy()?;
+        let (home, head) = (self.worktree.head_target()?, self.worktree.head()?);
+        let mut arriving = self.worktree.paths_between(&head, onto)?;
         arriving.extend(self.paths_in_commits(base, &head)?);
         let git = self
             .rebasing()
             .args(["--merge", "--no-autosquash", "--no-autostash", "--no-update-refs"])
             .args(["--no-fork-point", "-q", "--onto", onto.as_str(), base.as_str()]);
-        self.after_rebase_step(&self.travel(&home, onto, &arriving, git)?)
+        self.after_rebase_step(&self.worktree.travel(&home, onto, &arriving, git)?)
     }
 
     /// The tree of what git has merged so far, with the conflicting `paths` as they are on disk.
     /// Unlike a snapshot, it holds no other file that is lying about.
     pub fn merged_so_far(&self, paths: &[PathBuf]) -> Result<ObjectId> {
-        let index = self.copy_index()?;
-        add(self.git_with_index(&index), paths)?;
-        self.git_with_index(&index).arg("write-tree").object_id()
+        let index = self.worktree.copy_index()?;
+        add(self.worktree.git_with_index(&index), paths)?;
+        self.worktree.git_with_index(&index).arg("write-tree").object_id()
     }
 
     /// Leaves the index at the tree `merged`, but for `paths`, which it takes from disk.
     pub fn stage_resolution(&self, merged: &ObjectId, paths: &[PathBuf]) -> Result<()> {
-        add(self.git(), paths)?;
-        let staged = self.git().arg("write-tree").object_id()?;
-        let mut others = self.repo()?.changed_paths(merged, &staged)?;
+        add(self.worktree.git(), paths)?;
+        let staged = self.worktree.git().arg("write-tree").object_id()?;
+        let mut others = self.worktree.repo()?.trees().changed_paths(merged, &staged)?;
         others.retain(|path| !paths.contains(path));
         if others.is_empty() {
             return Ok(());
         }
-        self.git()
+        self.worktree
+            .git()
             .args(["--literal-pathspecs", "restore", "--staged", "--source", merged.as_str()])
             .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
             .input(nul_separated(&others))
@@ -52,84 +58,87 @@ impl Worktree {
 
     /// Commits the index as the merge that is in progress. False if a hook refuses it.
     pub fn conclude_merge(&self, message: &str) -> Result<bool> {
-        let output = self.run_with_hooks(self.committing(message))?;
+        let output = self.worktree.run_with_hooks(self.worktree.committing(message))?;
         match output.status.code() {
             // Git's own faults end with 128.
             Some(code @ (0 | 1)) => Ok(code == 0),
-            _ => Err(self.failure("commit", &output)),
+            _ => Err(self.worktree.failure("commit", &output)),
         }
     }
 
     /// Goes on with what is staged.
     pub fn continue_rebase(&self) -> Result<Merged> {
         let state = |name| -> Result<String> {
-            Ok(fs::read_to_string(self.admin_dir().join("rebase-merge").join(name))?.trim().into())
+            Ok(fs::read_to_string(self.worktree.admin_dir().join("rebase-merge").join(name))?
+                .trim()
+                .into())
         };
         let (home, last) = (state("head-name")?, state("orig-head")?.parse()?);
-        let arriving = self.paths_in_commits(&self.head()?, &last)?;
+        let arriving = self.paths_in_commits(&self.worktree.head()?, &last)?;
         let git = self.rebasing().arg("--continue");
-        self.after_rebase_step(&self.travel(&home, &last, &arriving, git)?)
+        self.after_rebase_step(&self.worktree.travel(&home, &last, &arriving, git)?)
     }
 
     /// From now until [`Self::release`], a crash undoes the merge or rebase that is in progress.
     pub fn hold(&self, branch: &str) -> Result<()> {
-        self.depart(&branch_ref(branch), None)
+        self.worktree.depart(&branch_ref(branch), None)
     }
 
     /// Undoes the merge or rebase that is in progress.
     pub fn abandon(&self, branch: &str) -> Result<()> {
         self.hold(branch)?;
-        self.turn_back()
+        self.worktree.turn_back()
     }
 
     /// The working files, conflict markers and all, as a commit that no ref names.
     pub fn snapshot_commit(&self) -> Result<ObjectId> {
-        self.commit_tree(&self.snapshot()?, &[self.head()?], "Conflicts")
+        self.worktree.commit_tree(&self.worktree.snapshot()?, &[self.worktree.head()?], "Conflicts")
     }
 
     /// Gives these working files the content that `tree` has. The index stays as it is.
     pub fn take_files(&self, tree: &ObjectId, paths: &[PathBuf]) -> Result<()> {
-        let mut entries = self.entries_between(&self.snapshot()?, tree)?;
+        let mut entries = self.worktree.entries_between(&self.worktree.snapshot()?, tree)?;
         entries.retain(|(path, _)| paths.contains(path));
-        let index = self.copy_index()?;
-        self.write_entries(|| self.git_with_index(&index), &entries)
+        let index = self.worktree.copy_index()?;
+        self.worktree.write_entries(|| self.worktree.git_with_index(&index), &entries)
     }
 
     /// Forgets the merge or rebase that is in progress, and changes no file.
     pub(super) fn quit_combining(&self) -> Result<()> {
-        if self.is_merging() {
-            self.git().args(["merge", "--quit"]).run()?;
+        if self.worktree.is_merging() {
+            self.worktree.git().args(["merge", "--quit"]).run()?;
         }
-        if !self.is_rebasing() {
+        if !self.worktree.is_rebasing() {
             return Ok(());
         }
-        let applying = self.admin_dir().join("rebase-apply/applying").exists();
-        self.git().args([if applying { "am" } else { "rebase" }, "--quit"]).run()
+        let applying = self.worktree.admin_dir().join("rebase-apply/applying").exists();
+        self.worktree.git().args([if applying { "am" } else { "rebase" }, "--quit"]).run()
     }
 
     /// The paths that any commit after `base` changes.
     fn paths_in_commits(&self, base: &ObjectId, head: &ObjectId) -> Result<Vec<PathBuf>> {
-        let commits = self.git().args(["rev-list", &format!("{base}..{head}"), "--"]).bytes()?;
+        let commits =
+            self.worktree.git().args(["rev-list", &format!("{base}..{head}"), "--"]).bytes()?;
         let names = ["diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id"];
-        self.git().args(names).arg("--no-renames").input(commits).paths()
+        self.worktree.git().args(names).arg("--no-renames").input(commits).paths()
     }
 
     fn rebasing(&self) -> Git {
         let settings =
             ["rerere.enabled=false", "rebase.rebaseMerges=false", "merge.directoryRenames=false"];
-        let git = self.git().env("GIT_EDITOR", ":");
+        let git = self.worktree.git().env("GIT_EDITOR", ":");
         git.args(settings.iter().flat_map(|setting| ["-c", setting])).arg("rebase")
     }
 
     fn after_rebase_step(&self, output: &Output) -> Result<Merged> {
         if output.status.success() {
-            return Ok(Merged::Clean(self.head()?));
+            return Ok(Merged::Clean(self.worktree.head()?));
         }
         if let Some(paths) = self.conflicts()?.filter(|paths| !paths.is_empty()) {
             return Ok(Merged::Conflict(paths));
         }
-        self.turn_back()?;
-        Err(self.failure("rebase", output))
+        self.worktree.turn_back()?;
+        Err(self.worktree.failure("rebase", output))
     }
 }
 

@@ -76,7 +76,8 @@ impl Worktree {
     /// Those of `files` that a commit or the last `save` holds, or that the tool made.
     fn disposable(&self, mut files: Vec<(PathBuf, Stamp)>) -> Result<HashSet<(PathBuf, Stamp)>> {
         if self.is_present() && !self.was_never_filled() {
-            let (tracked, inventory) = (self.tracked()?, self.ledger()?);
+            let (tracked, inventory) =
+                (self.authorship().tracked()?, self.authorship().inventory()?);
             let saved: HashSet<_> = self.changes()?.untracked.into_iter().collect();
             let saved = if saved.is_empty() || self.is_saved()? { saved } else { HashSet::new() };
             files.retain(|(path, stamp)| {

@@ -56,7 +56,7 @@ impl Worktree {
         let untold = self.markers.read(Marker::Untold)?.unwrap_or_default();
         self.tell_shelved(&shelved)?;
         let outcome = write();
-        let inventory = self.ledger()?;
+        let inventory = self.authorship().inventory()?;
         shelved.paths.retain(|path| {
             let (kept, place) = (shelved.folder.join(path), self.path.join(path));
             let is_free = !is_behind_symlink(&self.path, path)
@@ -82,7 +82,7 @@ impl Worktree {
         if obstacles.is_empty() {
             return Ok(());
         }
-        let (seen, inventory) = (self.changes()?.untracked, self.ledger()?);
+        let (seen, inventory) = (self.changes()?.untracked, self.authorship().inventory()?);
         let unseen = obstacles
             .into_iter()
             .filter(|(path, stamp)| !seen.contains(path) && !inventory.is_ours(path, stamp));
@@ -129,7 +129,7 @@ impl Worktree {
         let mut found: Vec<_> =
             places.into_iter().flat_map(|it| files_under(&self.path, it)).collect();
         if !found.is_empty() {
-            let tracked = self.tracked()?;
+            let tracked = self.authorship().tracked()?;
             found.retain(|(path, _)| !tracked.holds(path));
         }
         Ok(found)

@@ -26,7 +26,7 @@ impl Worktree {
     /// Puts `HEAD` on `branch` at `commit`, and leaves every working file as it is.
     pub fn uncommit_to(&self, branch: &str, commit: &ObjectId) -> Result<()> {
         let tip = self.leave_tip(branch, commit, self.checkout.head()?.commit.as_ref())?;
-        self.quit_combining()?;
+        self.combining().quit_combining()?;
         self.set_branch(branch, tip.as_ref(), commit)?;
         self.git().args(["reset", "-q", "--mixed", "HEAD", "--"]).run()
     }
@@ -97,7 +97,7 @@ impl Worktree {
 
 /// `own` is the git directory of the worktree that may hold the branch.
 pub fn refuse_if_checked_out(repo: &Repo, branch: &str, own: Option<&Path>) -> Result<()> {
-    let holders = repo.checkouts_of(branch)?;
+    let holders = repo.checkouts().of_branch(branch)?;
     let Some(holder) = holders.iter().find(|holder| Some(&*holder.admin_dir) != own) else {
         return Ok(());
     };

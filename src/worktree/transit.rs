@@ -116,7 +116,7 @@ impl Worktree {
         let in_the_way =
             self.work()?.into_iter().filter(|it| reach.covers(&it.path) || may_be_ours(it));
         self.put_away(&in_the_way.map(|change| change.path).collect_vec())?;
-        self.quit_combining()?;
+        self.combining().quit_combining()?;
         if paths.is_empty() {
             return Ok(());
         }

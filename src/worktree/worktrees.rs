@@ -64,7 +64,9 @@ impl<'a> Worktrees<'a> {
 
         self.sweep()?;
         // A crash while it was being handed on leaves a worktree on its former owner's branch.
-        for holder in self.repo.checkouts_of(branch)?.into_iter().filter_map(Worktree::marked) {
+        for holder in
+            self.repo.checkouts().of_branch(branch)?.into_iter().filter_map(Worktree::marked)
+        {
             if holder.markers.has(Marker::InTransit) && !holder.markers.has(Marker::Unfurnished) {
                 resume(holder, None, branch, source.as_deref())?;
             }
@@ -72,7 +74,9 @@ impl<'a> Worktrees<'a> {
         refuse_if_checked_out(self.repo, branch, None)?;
         let created = self.create_branch(branch, start)?;
         let roll_back = |_: &Error| {
-            if created && self.repo.checkouts_of(branch).is_ok_and(|holders| holders.is_empty()) {
+            if created
+                && self.repo.checkouts().of_branch(branch).is_ok_and(|holders| holders.is_empty())
+            {
                 // The error that led here is the one to report.
                 drop(self.repo.delete_branch(branch, start));
             }
@@ -99,7 +103,7 @@ impl<'a> Worktrees<'a> {
     }
 
     fn marked(&self) -> Result<Vec<Worktree>> {
-        Ok(self.repo.linked_checkouts()?.into_iter().filter_map(Worktree::marked).collect())
+        Ok(self.repo.checkouts().linked()?.into_iter().filter_map(Worktree::marked).collect())
     }
 
     /// A copied repository inherits entries whose folders answer to the original.
@@ -109,7 +113,7 @@ impl<'a> Worktrees<'a> {
 
     /// Drops the entries that a copy inherited, and those that a crash left before any file.
     fn sweep(&self) -> Result<()> {
-        for begun in self.repo.checkouts_begun_under(&self.root) {
+        for begun in self.repo.checkouts().begun_under(&self.root) {
             let mut files = fs::read_dir(&begun.path).into_iter().flatten().flatten();
             if !Markers::of(&begun.admin_dir).has(Marker::Owner)
                 && files.all(|file| file.file_name() == ".git")
@@ -186,7 +190,7 @@ impl<'a> Worktrees<'a> {
 
     /// A folder that git no longer knows may hold someone's files, and is passed over.
     fn free_path(&self, owner: &Owner) -> Result<PathBuf> {
-        let registered = self.repo.linked_checkouts()?;
+        let registered = self.repo.checkouts().linked()?;
         let names: Box<dyn Iterator<Item = String>> = match owner.stage {
             None => Box::new(numbered("task")),
             Some(_) => Box::new((1..).map(|number| format!("work-{number}"))),

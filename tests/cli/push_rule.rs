@@ -265,7 +265,7 @@ fn work_that_slipped_onto_a_side_branch_is_still_new_to_the_default_branch() {
             world.refuses(&format!("{remote} HEAD:main"), Ground::Unverified);
         }
         world.sh("git remote set-head origin side");
-        assert_eq!(world.repo().default_branch("origin").unwrap(), "side");
+        assert_eq!(world.repo().remotes().default_branch("origin").unwrap(), "side");
     });
 }
 

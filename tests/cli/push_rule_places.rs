@@ -33,7 +33,7 @@ fn a_shallow_clone_is_refused_only_where_the_cut_matters() {
             world.refuses("-f origin origin/fix/a:main", Ground::ShallowHistory).next,
             "git fetch --unshallow"
         );
-        let error = world.repo().range_push(Some("origin/main..origin/fix/a")).unwrap_err();
+        let error = world.repo().pushes().of_range(Some("origin/main..origin/fix/a")).unwrap_err();
         assert!(error.hints()[0].ends_with("git fetch --unshallow"));
         world.sh("git fetch -q --unshallow");
         world.passes("-f origin origin/fix/a:main");
@@ -69,7 +69,7 @@ fn a_range_is_judged_before_and_after_it_is_pushed() {
         let base = world.id("main");
         world.task("a", "main", "edit own 1 a; git checkout -q --detach; edit mine 1");
         let causes = |world: &World, range: Option<&str>| {
-            let refusals = world.judge(&world.repo().range_push(range).unwrap());
+            let refusals = world.judge(&world.repo().pushes().of_range(range).unwrap());
             refusals.into_iter().map(|refusal| refusal.cause).collect::<Vec<_>>()
         };
         let by_id = format!("{base}..HEAD");
@@ -81,7 +81,7 @@ fn a_range_is_judged_before_and_after_it_is_pushed() {
         assert_eq!(causes(&world, Some("origin/side..HEAD")), [Ground::Unverified]);
         world.verify("a");
         assert_eq!(causes(&world, Some("origin/side..HEAD")), []);
-        assert!(world.repo().range_push(Some("nowhere..HEAD")).is_err());
+        assert!(world.repo().pushes().of_range(Some("nowhere..HEAD")).is_err());
     });
 }
 
@@ -99,7 +99,7 @@ fn a_server_judges_what_is_still_in_quarantine() {
         std::io::stdin().read_to_end(&mut input).unwrap();
         let repo = Repo::discover().unwrap();
         return require_open(
-            &judge(&repo.incoming_push(&input).unwrap(), &repo, &records).unwrap(),
+            &judge(&repo.pushes().incoming(&input).unwrap(), &repo, &records).unwrap(),
         )
         .unwrap();
     }

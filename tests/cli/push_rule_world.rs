@@ -128,7 +128,7 @@ impl World {
         let home = self.sandbox.root.join("home");
         let (remote, input) = (read(home.join("remote")), read(home.join("input")));
         assert!(!input.is_empty(), "git push {arguments} has nothing to push");
-        self.repo().outgoing_push(&remote, input.as_bytes(), false).unwrap()
+        self.repo().pushes().outgoing(&remote, input.as_bytes(), false).unwrap()
     }
 
     pub fn judge(&self, push: &Push) -> Vec<Refusal> {

@@ -26,7 +26,12 @@ fn facts(task: &Task) -> String {
         Some(&task.brief().entry.id),
         task.stage(1).and_then(|stage| stage.done).map(|it| &it.entry.id),
     ];
-    let rest = (task.setup(), task.revision_requests(), task.is_closed(), task.known_to_gate());
+    let rest = (
+        task.setup(),
+        task.pipeline().revision_requests(),
+        task.is_closed(),
+        task.delivery().known_to_gate(),
+    );
     format!("{records:?} {rest:?}")
 }
 
@@ -45,7 +50,7 @@ fn act(entries: &mut Vec<Arc<Entry>>, done: &Task, random: &mut fastrand::Rng) {
         6 => Event::Reopened { channel },
         7 => Event::Configured(RunChoices { generation: random.u32(..), ..RunChoices::default() }),
         8 => {
-            let subject = Waived::Commit { commit: done.recorded_head().clone() };
+            let subject = Waived::Commit { commit: done.progress().recorded_head().clone() };
             Event::Waived(Waiver { subject, reason: text.clone(), channel })
         }
         _ => {
@@ -99,10 +104,10 @@ fn the_fold_ignores_arrival_order_and_no_clones_stricter_decision_is_lost() {
             };
             assert!(knows_all(approval.position, voids), "seed {seed}");
         }
-        for waiver in merged.waivers() {
+        for waiver in merged.delivery().waivers() {
             assert!(knows_all(waiver.position, |event| matches!(event, Event::Revoked { .. })));
         }
-        if merged.revision_requests().is_empty() {
+        if merged.pipeline().revision_requests().is_empty() {
             let asks = |event: &Event| matches!(event, Event::RevisionRequested { .. });
             assert!(knows_all(merged.proposal().unwrap().position, asks), "seed {seed}");
         }

@@ -126,9 +126,9 @@ impl<'a> Run<'a> {
             let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);
             ask.data = ask.data.with("yourLastAnswer", echo).with("problems", problems);
         };
-        rejected
-            .iter()
-            .try_for_each(|key| self.session.workspace.store.forget(&self.task.name, key))?;
+        rejected.iter().try_for_each(|key| {
+            self.session.workspace.store.journal().forget(&self.task.name, key)
+        })?;
         Err(failure)
     }
 }

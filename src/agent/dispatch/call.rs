@@ -56,7 +56,7 @@ impl Run<'_> {
             schema,
             tree,
         ));
-        if let Some(mut finished) = workspace.store.recall(&self.task.name, &key)? {
+        if let Some(mut finished) = workspace.store.journal().recall(&self.task.name, &key)? {
             finished.call.reused = true;
             self.reuse(ask, &finished)?;
             return Ok((key, finished));
@@ -69,7 +69,7 @@ impl Run<'_> {
         let (call, answer) = called?;
         let left = (ask.role == Role::Executor).then(|| worktree.snapshot()).transpose()?;
         let finished = Finished { call, answer, left };
-        workspace.store.remember(&self.task.name, &key, &finished)?;
+        workspace.store.journal().remember(&self.task.name, &key, &finished)?;
         Ok((key, finished))
     }
 

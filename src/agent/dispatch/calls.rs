@@ -24,7 +24,7 @@ impl<'a> CallLog<'a> {
     pub fn resume(local: &'a Local, task: &Task, stage: Option<StageNumber>) -> Result<Self> {
         let path = Local::of_task(&task.name).join(format!("calls-{}.json", stage.unwrap_or(0)));
         let mut left: Vec<Call> = local.read_json(&path)?.unwrap_or_default();
-        let recorded: HashSet<_> = task.calls().map(|call| &call.id).collect();
+        let recorded: HashSet<_> = task.runs().calls().map(|call| &call.id).collect();
         left.retain(|call| !recorded.contains(&call.id));
         Ok(Self { file: Some((local, path)), listed: Mutex::new(left) })
     }

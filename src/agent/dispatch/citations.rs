@@ -63,8 +63,10 @@ impl<'a> Sources<'a> {
             return Ok(Vec::new());
         }
         let repo = &self.run.session.workspace.repo;
-        let files =
-            self.commits.iter().filter_map(|commit| repo.file_at(commit, path).ok().flatten());
+        let files = self
+            .commits
+            .iter()
+            .filter_map(|commit| repo.trees().file_at(commit, path).ok().flatten());
         Ok(files.map(|bytes| QuotedText::new(&encoding_rs::UTF_8.decode(&bytes).0)).collect())
     }
 }

@@ -121,13 +121,13 @@ impl<'a> Run<'a> {
         let calls = CallLog::resume(&session.workspace.store.local, &session.task()?, stage)?;
         let task = session.workspace.store.update(&session.name, |task| {
             Ok(Event::RunStarted(RunStart {
-                number: task.next_run_number(),
+                number: task.runs().next_number(),
                 phase,
                 stage,
                 head: commit.clone(),
             }))
         })?;
-        let number = task.next_run_number() - 1;
+        let number = task.runs().next_number() - 1;
         session.tell(Progress::RunStarted { number, phase, stage });
         let directory = worktree.path.clone();
         let run = Self {
@@ -146,7 +146,7 @@ impl<'a> Run<'a> {
             }
             run.ending(now, &outcome, run.manifest(number, &head, branch.as_deref()))
         })?;
-        if let Some(end) = task.run_ends().next_back() {
+        if let Some(end) = task.runs().ends().next_back() {
             let (status, summary) = (end.manifest.status, end.summary.clone());
             session.tell(Progress::RunFinished { number, phase, stage, status, summary });
         }
@@ -181,7 +181,9 @@ impl<'a> Run<'a> {
                         .filter(|_| finish.status == RunStatus::Completed)
                         .filter(|_| !self.phase.is_side_track())
                         // Once there is a plan, an earlier phase cannot take an answer into it.
-                        .filter(|_| self.phase >= Phase::Planning || !now.has_current_plan())
+                        .filter(|_| {
+                            self.phase >= Phase::Planning || !now.pipeline().has_current_plan()
+                        })
                         .map(|answer| answer.entry.id.clone())
                         .collect(),
                 };
@@ -217,7 +219,9 @@ impl<'a> Run<'a> {
             task.approval().map(|approval| ("approval".to_owned(), approval.terms.digest.clone())),
         );
         inputs.extend(
-            task.selection().map(|selection| ("options".to_owned(), selection.report.clone())),
+            task.pipeline()
+                .selection()
+                .map(|selection| ("options".to_owned(), selection.report.clone())),
         );
         Manifest {
             task: task.key(),

@@ -104,7 +104,7 @@ fn admit(policy: &mut Policy, _: Option<&str>, directory: &Path) {
         AWS.admit(policy);
     }
     // From a linked worktree it reads these settings, and stops if it cannot.
-    let checkout = Repo::open(directory).ok().and_then(|repo| repo.main_checkout());
+    let checkout = Repo::open(directory).ok().and_then(|repo| repo.checkouts().main());
     if let Some(own) = checkout.map(|it| it.path.join(".codex")).filter(|it| !it.is_symlink()) {
         policy.allow_read(own);
     }

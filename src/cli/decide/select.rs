@@ -26,7 +26,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         rank.ok_or_else(|| bad_input!("give the direction's number").hint("git okstra select 1"))?;
     let (workspace, task) = open_task(task.as_deref())?;
     let task = decide::select(&workspace, &task, rank, arguments.digest.as_deref(), decider)?;
-    let title = task.ranking().and_then(|ranked| ranked.titles.get(rank - 1));
+    let title = task.pipeline().ranking().and_then(|ranked| ranked.titles.get(rank - 1));
     arguments
         .outcome
         .tell(format!("Selected direction {rank}: {}", title.map_or("", String::as_str)));

@@ -71,7 +71,7 @@ fn remote_and_task<'a>(
     if let Some(task) = &arguments.task {
         return Ok((remote, Some(workspace.task_name(task)?)));
     }
-    let remotes = workspace.repo.remotes()?;
+    let remotes = workspace.repo.remotes().names()?;
     let word = remote.filter(|word| !remotes.iter().any(|name| name == word));
     Ok(match word.and_then(|word| workspace.task_name(word).ok()) {
         Some(task) => (None, Some(task)),

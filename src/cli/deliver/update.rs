@@ -29,7 +29,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Updated { how, target, base, retargeted, .. } = updated;
     let (branch, base) = (task.branch(), base.short());
     if retargeted {
-        terminal::out(match task.stacked_on() {
+        terminal::out(match task.progress().stacked_on() {
             Some(_) => format!("The task that {} was stacked on has landed in {target}", task.name),
             None => format!("{} has no other target here, so it now follows {target}", task.name),
         });

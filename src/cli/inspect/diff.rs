@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if change.uncommitted {
         terminal::note("This includes uncommitted changes.");
     }
-    let integrated = task.integrated();
+    let integrated = task.progress().integrated();
     for stage in task.stages().iter().filter(|_| arguments.stage.is_none()) {
         if let (Some(_), number, false) =
             (stage.start(), stage.number, integrated.contains(&stage.number))

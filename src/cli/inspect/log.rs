@@ -17,7 +17,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = screen::open_task(arguments.task.task.as_deref())?;
-    let is_running = workspace.store.activity(&task.name).owner.is_some();
+    let is_running = workspace.store.locks().live(&task.name).owner.is_some();
     let mut moments = timeline(&task, workspace.store.local.clone_id()?, is_running);
     moments.retain(|moment| !arguments.errors || !moment.errors.is_empty());
     arguments.format.print(&moments, |moments| match moments[..] {

@@ -78,8 +78,8 @@ fn to_json(source: &Source) -> Value {
         "state": source.next.state,
         "next": source.next.command(),
         "verdict": source.verdict.map(|verdict| verdict.result),
-        "waivers": source.task.waivers().iter().map(|waiver| waiver.value).collect::<Vec<_>>(),
-        "usage": source.task.usage(),
+        "waivers": source.task.delivery().waivers().iter().map(|waiver| waiver.value).collect::<Vec<_>>(),
+        "usage": source.task.runs().usage(),
         "runs": source.runs.iter().map(run).collect::<Vec<_>>(),
     })
 }

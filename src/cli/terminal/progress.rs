@@ -204,7 +204,7 @@ impl<'a> Display<'a> {
     fn findings(&self, number: usize) -> Vec<String> {
         let store = &self.workspace.store;
         let digest = store.load(&self.task).ok().and_then(|task| {
-            task.run_ends().rfind(|end| end.manifest.number == number)?.report.clone()
+            task.runs().ends().rfind(|end| end.manifest.number == number)?.report.clone()
         });
         let Some(analysis) =
             digest.and_then(|digest| store.json::<Report>(&self.task, &digest).ok()?.analysis)

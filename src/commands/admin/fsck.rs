@@ -67,17 +67,17 @@ impl Checker<'_> {
     fn check_records(&mut self) -> Result<()> {
         let Workspace { repo, store, .. } = self.workspace;
         let mut copies = BTreeMap::<Chain, Vec<(String, ObjectId)>>::new();
-        for remote in repo.remotes()? {
+        for remote in repo.remotes().names()? {
             for (chain, tip) in store.published(&remote)?.chains() {
                 copies.entry(chain).or_default().push((remote.clone(), tip.clone()));
             }
         }
-        for (chain, tip) in store.chains()? {
+        for (chain, tip) in store.chains().all()? {
             let fetched = copies.remove(&chain).unwrap_or_default();
             let others = Vec::from_iter(fetched.iter().map(|(_, tip)| tip.clone()));
-            if let Err(error) = store.validate(&chain, &tip) {
+            if let Err(error) = store.chains().validate(&chain, &tip) {
                 self.found(format!("{chain} is unreadable: {error:#}"), || {
-                    store.salvage(&chain, &others)
+                    store.chains().salvage(&chain, &others)
                 });
                 continue;
             }
@@ -101,9 +101,9 @@ impl Checker<'_> {
     /// The next `sync` publishes a repaired copy.
     fn check_copy(&mut self, chain: &Chain, remote: &str, theirs: &ObjectId) {
         let store = &self.workspace.store;
-        if let Err(error) = store.validate(chain, theirs) {
+        if let Err(error) = store.chains().validate(chain, theirs) {
             self.found(format!("the copy of {chain} in {remote} is unreadable: {error:#}"), || {
-                store.salvage(chain, std::slice::from_ref(theirs))
+                store.chains().salvage(chain, std::slice::from_ref(theirs))
             });
             if let Some(problem) = self.checked.problems.last_mut().filter(|it| it.repaired) {
                 problem.next = Some(format!("git okstra sync {}", shell_word(remote)));
@@ -137,7 +137,7 @@ impl Checker<'_> {
         let finished = stages.iter().filter_map(|stage| stage.done);
         let mut finished = finished.filter(|done| done.entry.record.clone == here);
         if finished.any(|done| {
-            done.head != done.start && repo.has_commit(&done.head) && !store.has_note(&done.head)
+            done.head != done.start && repo.has_commit(&done.head) && !store.notes().has(&done.head)
         }) {
             let workspace = self.workspace;
             self.found(format!("commits of {name} lack their notes"), || {

@@ -40,7 +40,7 @@ impl Consent {
 /// plan cannot be approved.
 pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)]) -> Result<Terms> {
     task.refuse_if_closed()?;
-    if task.is_plan_superseded() {
+    if task.pipeline().is_plan_superseded() {
         let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
         return Err(refused!(cause).hint(task.command("run")));
     }
@@ -49,9 +49,9 @@ pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)])
             .hint(task.command("run"))
             .hint(format!("or bring your own: {} --from plan.yaml", task.command("plan"))));
     };
-    match task.obstacle_to_approval(&terms) {
+    match task.approvals().obstacle(&terms) {
         // `run` plans for the new brief unasked.
-        Some(obstacle @ Obstacle::Misfit(_)) if !task.has_current_plan() => {
+        Some(obstacle @ Obstacle::Misfit(_)) if !task.pipeline().has_current_plan() => {
             Err(refused!("the plan cannot be approved: {obstacle}").hint(task.command("run")))
         }
         Some(obstacle) => {
@@ -120,7 +120,7 @@ pub fn event(
 }
 
 fn refuse_unseen_drop(task: &Task, dropped: &[String], consent: &Consent) -> Result<()> {
-    let seen = task.last_approved().map(|(approval, _)| &approval.value.dropped[..]);
+    let seen = task.approvals().last_approved().map(|(approval, _)| &approval.value.dropped[..]);
     let unseen = dropped.iter().filter(|label| !seen.unwrap_or_default().contains(label));
     let unseen = unseen.map(|label| format!("`{label}`")).collect_vec();
     if unseen.is_empty() {
@@ -144,7 +144,7 @@ pub fn command(task: &Task, more: &[(StageNumber, String)]) -> String {
 
 /// The terms of the standing approval, which may be from another clone.
 pub fn standing(task: &Task) -> Result<Terms> {
-    let approval = task.approval().filter(|approval| task.is_true(&approval.terms));
+    let approval = task.approval().filter(|approval| task.approvals().is_true(&approval.terms));
     approval.map(|approval| approval.terms.clone()).ok_or_else(|| {
         refused!("{} has no standing approval", task.name).hint(task.command("approve"))
     })

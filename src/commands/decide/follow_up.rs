@@ -24,7 +24,10 @@ pub fn new_task(workspace: &Workspace, named: &str) -> Result<NewTask> {
         }
     };
     let all = tasks.iter().flat_map(|task| {
-        task.follow_ups().into_iter().map(move |(phase, follow_up)| (task, phase, follow_up))
+        task.side_tracks()
+            .follow_ups()
+            .into_iter()
+            .map(move |(phase, follow_up)| (task, phase, follow_up))
     });
     let meant = all.clone().filter(|(.., follow_up)| fold_name(&follow_up.id) == fold_name(id));
     let (source, phase, follow_up) = meant.clone().exactly_one().map_err(|_| {

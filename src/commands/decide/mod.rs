@@ -152,7 +152,7 @@ pub(super) fn selection_event(
     decider: Decider,
 ) -> Result<Option<Event>> {
     task.refuse_if_closed()?;
-    let Some(ranked) = task.ranking().filter(|ranked| !ranked.titles.is_empty()) else {
+    let Some(ranked) = task.pipeline().ranking().filter(|ranked| !ranked.titles.is_empty()) else {
         return Err(
             refused!("{} has no directions to select from", task.name).hint(task.command("status"))
         );
@@ -167,7 +167,7 @@ pub(super) fn selection_event(
         return Err(bad_input!("there is no direction {rank}: the report ranks {ranked}")
             .hint(task.command("status")));
     }
-    let repeats = task.selection().is_some_and(|old| old.rank == rank);
+    let repeats = task.pipeline().selection().is_some_and(|old| old.rank == rank);
     Ok((!repeats).then(|| {
         Event::DirectionSelected(Selection {
             report: ranked.report.clone(),
@@ -187,7 +187,7 @@ pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) 
                 task.command("run")
             )));
         }
-        let repeats = task.revision_requests().contains(&text.as_str());
+        let repeats = task.pipeline().revision_requests().contains(&text.as_str());
         Ok(Vec::from_iter(
             (!repeats)
                 .then(|| Event::RevisionRequested { text: text.clone(), channel: decider.channel }),

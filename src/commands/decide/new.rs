@@ -60,7 +60,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
     store.refuse_existing(&new.name)?;
     let base = resolve_base(workspace, new.base_ref.as_deref())?;
     let target = target_of(workspace, new.base_ref.as_deref(), &base)?;
-    let branches = store.branch_owners()?;
+    let branches = store.index().branch_owners()?;
     let parent = branches
         .iter()
         .find(|owned| Some(&owned.branch) == target.as_ref())
@@ -135,8 +135,10 @@ pub fn unshared_base(workspace: &Workspace, task: &Task) -> Result<Option<String
 /// An issue's title, text and address. A number is looked up where the project's issues are
 /// likeliest to be: on `upstream`, else on `origin`.
 pub fn issue_brief(workspace: &Workspace, reference: &str) -> Result<Input> {
-    let remotes =
-        ["upstream", "origin"].map(str::to_owned).into_iter().chain(workspace.repo.remotes()?);
+    let remotes = ["upstream", "origin"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(workspace.repo.remotes().names()?);
     let url = remotes
         .into_iter()
         .find_map(|remote| workspace.settings.get(&format!("remote.{remote}.url")));
@@ -159,7 +161,7 @@ fn target_of(
     base: &ObjectId,
 ) -> Result<Option<String>> {
     let repo = &workspace.repo;
-    let remotes = repo.remotes()?;
+    let remotes = repo.remotes().names()?;
     let named = match base_ref.filter(|name| *name != "HEAD") {
         None => repo.current_branch(),
         Some(name) => {
@@ -179,7 +181,7 @@ fn target_of(
         }
     };
     if let Some(target) =
-        named.or_else(|| remotes.iter().find_map(|remote| repo.default_branch(remote)))
+        named.or_else(|| remotes.iter().find_map(|remote| repo.remotes().default_branch(remote)))
     {
         return Ok(Some(target));
     }
@@ -187,7 +189,7 @@ fn target_of(
         .branches_under(HEADS)?
         .into_iter()
         .filter(|(_, tip)| repo.reaches(tip, base).unwrap_or(false));
-    let taken = workspace.store.branch_owners()?;
+    let taken = workspace.store.index().branch_owners()?;
     let names = holding.map(|(name, _)| name);
     Ok(names.filter(|name| !taken.iter().any(|owned| owned.branch == *name)).exactly_one().ok())
 }

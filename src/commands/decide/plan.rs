@@ -27,7 +27,7 @@ pub fn set(
         let mut plan = written.clone();
         let found = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
         let mut problems = plan::with_lines(&document, &found);
-        problems.extend(task.rewrites_finished(&plan));
+        problems.extend(task.progress().rewrites_finished(&plan));
         if !plan.preparations.is_empty()
             && task.proposal().is_none_or(|old| old.plan.preparations != plan.preparations)
         {
@@ -46,8 +46,8 @@ pub fn set(
                 task.command("status")
             )));
         }
-        let repeats =
-            task.has_current_plan() && task.proposal().is_some_and(|old| old.plan == plan);
+        let repeats = task.pipeline().has_current_plan()
+            && task.proposal().is_some_and(|old| old.plan == plan);
         let dissent = standing_dissent(task, &plan);
         let proposal = Proposal { plan, route, by_person: true, review: None, dissent };
         Ok(Vec::from_iter((!repeats).then(|| Event::PlanSet(Box::new(proposal)))))

@@ -37,10 +37,10 @@ pub fn event(
     let waiver = waiver(subject.clone(), reason, decider)?;
     // A verdict that came after a waiver of the content outranks it.
     let stands = match subject {
-        Waived::Content { tree, stage, .. } => task.waiver_on(tree, *stage).is_some(),
+        Waived::Content { tree, stage, .. } => task.delivery().waiver_on(tree, *stage).is_some(),
         _ => true,
     };
-    let repeats = stands && task.waivers().iter().any(|old| old.subject == *subject);
+    let repeats = stands && task.delivery().waivers().iter().any(|old| old.subject == *subject);
     Ok((!repeats).then_some(Event::Waived(waiver)))
 }
 
@@ -91,9 +91,11 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
                 .chain(commands.setup),
         );
     }
-    known.extend(task.standing_problems().into_iter().filter_map(|(_, problem)| match problem {
-        Problem::Secret(leak) => Some(leak.label()),
-        _ => None,
+    known.extend(task.delivery().standing_problems().into_iter().filter_map(|(_, problem)| {
+        match problem {
+            Problem::Secret(leak) => Some(leak.label()),
+            _ => None,
+        }
     }));
     let stages = task.stages();
     for progress in &stages {
@@ -115,11 +117,12 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
 
 /// `id` must name one finding that blocks the task now. Its seat may be left out.
 pub fn finding(task: &Task, id: &str, stage: Option<StageNumber>) -> Result<Waived> {
-    let blocking =
-        task.standing_problems().into_iter().filter_map(|(place, problem)| match problem {
+    let blocking = task.delivery().standing_problems().into_iter().filter_map(
+        |(place, problem)| match problem {
             Problem::Finding(objection) if stage.is_none() || stage == place => Some(objection),
             _ => None,
-        });
+        },
+    );
     let blocking = blocking.collect_vec();
     let is_named = |full: &str| {
         full.eq_ignore_ascii_case(id)
@@ -176,10 +179,11 @@ pub fn revoke_alone(
     let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
     let decision =
         Event::Revoked { commit: Some(commit.clone()), reason, channel: decider.channel() };
-    let tips = store.tips_waiving_commits()?;
+    let tips = store.index().tips_waiving_commits()?;
     let tasks: Result<Vec<_>> = tips.iter().map(|(name, tip)| store.load_at(name, tip)).collect();
     let tasks = tasks.with_context(|| format!("a task may still waive {}", commit.short()))?;
-    match tasks.iter().find(|task| task.known_to_gate().waived_commits.contains(commit)) {
+    match tasks.iter().find(|task| task.delivery().known_to_gate().waived_commits.contains(commit))
+    {
         Some(task) => Err(refused!(
             "{} is waived in {}, whose waivers are revoked together with its approval",
             commit.short(),

@@ -68,7 +68,7 @@ pub fn merged_tasks(workspace: &Workspace) -> Result<Vec<Task>> {
 pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned> {
     refuse_worker("a worker may not clean up")?;
     workspace.refuse_if_running(task)?;
-    let _lock = workspace.store.lock(&task.name, Slot::Task)?;
+    let _lock = workspace.store.locks().take(&task.name, Slot::Task)?;
     let mut worktrees = workspace.worktrees()?.all()?;
     worktrees.retain(|worktree| worktree.owner.task == task.name);
     if worktrees.iter().any(|worktree| Some(&*worktree.path) == workspace.repo.checkout()) {
@@ -93,7 +93,7 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
     let mut sweep = Sweep { workspace, task, force, cleaned };
     // The task's branch goes last, since it is what keeps the stages' work.
     for branch in task.branches().collect_vec().into_iter().rev() {
-        let stage = task.stage_on(branch);
+        let stage = task.progress().stage_on(branch);
         let serves = |worktree: &mut Worktree| match worktree.branch() {
             Ok(Some(held)) if task.branches().contains(held.as_str()) => held == branch,
             _ => worktree.owner.stage == stage,
@@ -118,8 +118,9 @@ impl Sweep<'_> {
     fn remove(&mut self, branch: &str, worktrees: &[Worktree]) -> Result<()> {
         let (Workspace { repo, store, .. }, task) = (self.workspace, self.task);
         let _lock = task
+            .progress()
             .stage_on(branch)
-            .map(|stage| store.lock(&task.name, Slot::Stage(stage)))
+            .map(|stage| store.locks().take(&task.name, Slot::Stage(stage)))
             .transpose()?;
         let tip = repo.branch_head(branch)?;
         if let Some(tip) = &tip
@@ -139,7 +140,7 @@ impl Sweep<'_> {
         refuse_if_checked_out(repo, branch, None)?;
         // With the branch gone, the records alone say where it was.
         if branch == task.branch()
-            && self.workspace.head(task)?.as_ref() != Some(task.recorded_head())
+            && self.workspace.head(task)?.as_ref() != Some(task.progress().recorded_head())
         {
             store
                 .append(&task.name, Event::Integrated { stages: Vec::new(), head: tip.clone() })?;
@@ -180,10 +181,10 @@ impl Sweep<'_> {
         let (workspace, task) = (self.workspace, self.task);
         let repo = &workspace.repo;
         let is_stage = branch != task.branch();
-        let stage = task.stage_on(branch).and_then(|number| task.stage(number));
+        let stage = task.progress().stage_on(branch).and_then(|number| task.stage(number));
         let is_done_here = stage.as_ref().is_some_and(|stage| {
             stage.done.is_some_and(|done| done.head == *tip)
-                && task.integrated().contains(&stage.number)
+                && task.progress().integrated().contains(&stage.number)
         });
         if is_done_here || stage.is_some_and(|stage| stage.start() == Some(tip)) {
             return Ok(true);
@@ -200,7 +201,7 @@ impl Sweep<'_> {
         if holders.lines().any(is_other) {
             return Ok(true);
         }
-        for remote in repo.remotes()? {
+        for remote in repo.remotes().names()? {
             let pushed = repo.reference(&tracking_ref(&remote, branch))?;
             // `handoff --squash` pushes the same files in another commit.
             if pushed.and_then(|pushed| repo.tree_of(&pushed).ok()) == Some(repo.tree_of(tip)?) {

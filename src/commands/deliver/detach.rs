@@ -44,7 +44,7 @@ pub fn start(
     local.folder(Local::of_task(&task.name))?;
     // The child inherits this lock with its output, and so holds it from before it runs to its end.
     let owner =
-        || workspace.store.activity(&task.name).owner.unwrap_or("a detached run".to_owned());
+        || workspace.store.locks().live(&task.name).owner.unwrap_or("a detached run".to_owned());
     let log = files::lock_within(&log_path(workspace, &task.name), GLANCE * 8, owner)?;
     let log = log.ok_or_else(|| busy(&task.name, task.name.as_str(), &owner()))?;
     log.set_len(0)?;
@@ -56,7 +56,7 @@ pub fn start(
         .stdout(log.try_clone()?)
         .stderr(log)
         .spawn()?;
-    while !workspace.store.activity(&task.name).processes.contains(&child.id()) {
+    while !workspace.store.locks().live(&task.name).processes.contains(&child.id()) {
         if child.try_wait()?.is_some() {
             // Bad input is the caller's to hear of at once. A stop for a person is what `wait` tells.
             match ending(workspace, &task.name) {
@@ -119,7 +119,7 @@ pub fn wait(
 pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
     refuse_worker("a worker may not stop a run")?;
     // Each id comes from a lock that its process holds at this moment.
-    let activity = workspace.store.activity(&task.name);
+    let activity = workspace.store.locks().live(&task.name);
     let ids = activity.processes.iter().filter_map(|&id| id.try_into().ok());
     let processes = Vec::from_iter(ids.map(Pid::from_raw));
     let children = Vec::from_iter(processes.iter().flat_map(|&id| descendants::below(id)));
@@ -129,7 +129,7 @@ pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
     let has_ended = || Ok((!is_running(workspace, &task.name)).then_some(()));
     if files::wait::until(STOP_PATIENCE, awaited, has_ended)?.is_none() {
         let error = anyhow!("{owner} is still running {}", task.name);
-        let left = workspace.store.activity(&task.name).processes;
+        let left = workspace.store.locks().live(&task.name).processes;
         let hints = left.iter().map(|id| format!("end it by force: kill -9 {id}"));
         return Err(error.with_hints(hints).hint(task.command("wait")));
     }
@@ -139,7 +139,8 @@ pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
 }
 
 fn is_running(workspace: &Workspace, name: &TaskName) -> bool {
-    files::is_locked(&log_path(workspace, name)) || workspace.store.activity(name).owner.is_some()
+    files::is_locked(&log_path(workspace, name))
+        || workspace.store.locks().live(name).owner.is_some()
 }
 
 pub fn log_path(workspace: &Workspace, name: &TaskName) -> PathBuf {

@@ -62,12 +62,12 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
     refuse_worker("a worker may not hand off")?;
     workspace.require_commits(task)?;
     let (repo, stage) = (&workspace.repo, request.stage);
-    let _lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
+    let _lock = workspace.store.locks().take(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
     let (branch, head) = released(workspace, task, stage)?;
     require_clean(workspace, task, stage)?;
     let hosting = Hosting::of(workspace, task, request.remote.as_deref())?;
     let base = request.base.as_deref().or(task.target());
-    let mut destination = repo.fetch_pushed(&hosting.remote, branch)?;
+    let mut destination = repo.remotes().fetch_pushed(&hosting.remote, branch)?;
     let old = destination.tips.remove(branch);
     let is_default = destination.default_branch.as_deref() == Some(branch);
     if TRUNKS.iter().any(|trunk| trunk.eq_ignore_ascii_case(branch))
@@ -80,7 +80,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
             shell_word(&format!("{branch}:refs/heads/task/{}", task.name.id()))
         )));
     }
-    let there = repo.fetch_branches(&hosting.upstream, base.as_slice())?;
+    let there = repo.remotes().fetch_branches(&hosting.upstream, base.as_slice())?;
     // The fetch may have shown that it is merged, and a push would bring a deleted branch back.
     released(workspace, task, stage)?;
     let forge = hosting.forge.as_ref().filter(|_| !request.no_pull_request);
@@ -107,13 +107,16 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
         branch: branch.to_owned(),
         head: commit,
         tree,
-        pull_request: task.last_handoff(stage).and_then(|last| last.pull_request.clone()),
+        pull_request: task
+            .delivery()
+            .last_handoff(stage)
+            .and_then(|last| last.pull_request.clone()),
     };
     sync::with_records(workspace, &hosting.remote, &task.name, |records| {
         push(workspace, task, &handoff, old.as_ref(), records)
     })?;
 
-    let verdict = task.verdict_on(&handoff.tree, stage).map(|verdict| verdict.value);
+    let verdict = task.delivery().verdict_on(&handoff.tree, stage).map(|verdict| verdict.value);
     let section = pull_request::section(task, verdict);
     let template = pull_request_template(repo, &handoff.head)?;
     let mut body = pull_request::within(&template.unwrap_or_default(), &section);
@@ -145,7 +148,8 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
         notices.push(retarget(workspace, task, &head, base)?);
     }
     workspace.store.update(&task.name, |task| {
-        let is_new = task.current_handoff(stage).is_none_or(|last| *last.value != handoff);
+        let is_new =
+            task.delivery().current_handoff(stage).is_none_or(|last| *last.value != handoff);
         Ok(Vec::from_iter(is_new.then(|| Event::HandedOff(handoff.clone()))))
     })?;
     notices.extend(sync::share(workspace, Some(&hosting.remote), Some(&task.name)));
@@ -171,13 +175,14 @@ fn push(
     }
     let zero = head.zeroed();
     let line = format!("{head} {head} {destination} {}", old.unwrap_or(&zero));
-    let outgoing = repo.outgoing_push(remote, line.as_bytes(), false)?;
+    let outgoing = repo.pushes().outgoing(remote, line.as_bytes(), false)?;
     gate::require_open(&push::refusals(repo, &workspace.store, &outgoing)?)?;
     mend_hooks(workspace)?;
     // The user's own pre-push hooks test the files around them, so those must be the pushed ones.
     let worktree = workspace.worktree_of(task, handoff.stage)?.filter(|found| found.is_present());
     let is_relative = |url: &String| !url.contains(':') && !url.starts_with('/');
-    let worktree = worktree.filter(|_| !repo.push_urls(remote).first().is_some_and(is_relative));
+    let worktree =
+        worktree.filter(|_| !repo.remotes().push_urls(remote).first().is_some_and(is_relative));
     let push = worktree
         .as_ref()
         .map_or_else(|| repo.git(), Worktree::git)
@@ -252,7 +257,9 @@ fn released<'a>(
         return Err(refusal(next.hints.clone()));
     };
     match repo.branch_head(branch)?.or(progress.done.map(|done| done.head.clone())) {
-        Some(head) if task.is_releasable(&repo.tree_of(&head)?, stage) => Ok((branch, head)),
+        Some(head) if task.delivery().is_releasable(&repo.tree_of(&head)?, stage) => {
+            Ok((branch, head))
+        }
         _ if progress.done.is_some() => Err(refusal(vec![format!(
             "{} --task-type final-verification --stage {number}",
             task.command("run")
@@ -276,7 +283,7 @@ fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>)
 
 fn missing_base(task: &Task, base: &str, remote: &str) -> Error {
     let error = refused!("{remote} has no branch {base} to open a pull request against");
-    let error = match task.stacked_on() {
+    let error = match task.progress().stacked_on() {
         Some(parent) => error
             .hint(format!("git okstra handoff {parent}"))
             .hint(format!("or if that has been merged: {}", task.command("update"))),

@@ -34,18 +34,19 @@ impl Hosting {
                     ))
             })?,
         };
-        repo.require_remote(&remote)?;
+        repo.remotes().require(&remote)?;
         let hosted =
             |urls: Vec<String>| urls.into_iter().find(|url| HostedProject::parse(url).is_some());
-        let url_of = |remote: &str| hosted(repo.remote_urls(remote));
+        let url_of = |remote: &str| hosted(repo.remotes().urls(remote));
         let project_of = |remote: &str| url_of(remote).and_then(|url| HostedProject::parse(&url));
-        let pushed_to = hosted(repo.push_urls(&remote)).and_then(|url| HostedProject::parse(&url));
+        let pushed_to =
+            hosted(repo.remotes().push_urls(&remote)).and_then(|url| HostedProject::parse(&url));
         let host = |project: Option<HostedProject>| project.map(|project| project.host);
         // A pull request cannot cross hosts, and a stacked one stays beside its parent's branch.
-        let upstream = repo.source_remote(task.target())?.filter(|upstream| {
+        let upstream = repo.remotes().source(task.target())?.filter(|upstream| {
             pushed_to.is_some()
                 && host(project_of(upstream)) == host(pushed_to.clone())
-                && task.stacked_on().is_none()
+                && task.progress().stacked_on().is_none()
         });
         let upstream = upstream.unwrap_or(remote.clone());
         let directory = repo.directory();
@@ -53,7 +54,7 @@ impl Hosting {
         let (project, other) = (project_of(&upstream), project_of("upstream"));
         let may_be_fork =
             other.is_some() && other != project && host(other) == host(project.clone());
-        let doubt = task.target().filter(|_| may_be_fork && task.stacked_on().is_none());
+        let doubt = task.target().filter(|_| may_be_fork && task.progress().stacked_on().is_none());
         let doubt = doubt.map(shell_word).map(|target| {
             format!(
                 "The pull request is for {upstream}. To make it for upstream: \

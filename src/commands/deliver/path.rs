@@ -23,7 +23,7 @@ pub fn worktree(
     let existing = workspace.worktree_of(task, stage)?.filter(|found| found.is_present());
     // A run may be at work in it, and a stage whose approval has lapsed still holds its work.
     if let Some(found) = existing.filter(|_| {
-        workspace.store.activity(&task.name).owner.is_some()
+        workspace.store.locks().live(&task.name).owner.is_some()
             || (stage.is_some() && task.approval().is_none())
     }) {
         return Ok(found.path);
@@ -31,12 +31,12 @@ pub fn worktree(
     let mut session = plain_session(workspace, task, observer)?;
     // Asking for a path pays for no call.
     session.roster.executor = Some(Executor::Manual);
-    let lock = workspace.store.lock(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
+    let lock = workspace.store.locks().take(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
     let worktree = match stage {
         Some(number) => implementation::open_for_person(&session, task, number, &lock)?,
         None => task_worktree(workspace, task).inspect(|made| tell_rescued(&session, made))?,
     };
-    if worktree.conflicts()?.is_none() {
+    if worktree.combining().conflicts()?.is_none() {
         Commands::set_up_outside_run(&session, task, &worktree, &lock)?;
     }
     Ok(worktree.path)

@@ -52,7 +52,8 @@ pub fn run(
         let events = changes(workspace, task, order)?;
         if running.is_none() {
             refuse_to_disturb(workspace, task, order, &events)?;
-            running = Some(workspace.store.lock(&task.name, Slot::Process(std::process::id()))?);
+            running =
+                Some(workspace.store.locks().take(&task.name, Slot::Process(std::process::id()))?);
         }
         Ok(events)
     })?;
@@ -108,7 +109,7 @@ fn refuse_to_redo(task: &Task, order: &Order, work: Option<Work>) -> Result<()> 
     let chosen = &order.goal.stages;
     let mut stages =
         task.stages().into_iter().filter(|it| chosen.is_empty() || chosen.contains(&it.number));
-    let is_planned = task.has_current_plan() && !matches!(work, Some(Work::Analysis(_)));
+    let is_planned = task.pipeline().has_current_plan() && !matches!(work, Some(Work::Analysis(_)));
     if !is_planned || !stages.all(|stage| stage.done.is_some()) {
         return Ok(());
     }
@@ -129,7 +130,7 @@ fn refuse_to_disturb(
     order: &Order,
     events: &[Event],
 ) -> Result<()> {
-    let (activity, chosen) = (workspace.store.activity(&task.name), &order.goal.stages);
+    let (activity, chosen) = (workspace.store.locks().live(&task.name), &order.goal.stages);
     let is_apart = !chosen.is_empty()
         && !activity.stages.is_empty()
         && chosen.iter().all(|stage| !activity.stages.contains(stage));
@@ -153,7 +154,7 @@ pub fn preview(
     let mut forecast = forecast(
         &task,
         &session.roster,
-        if from > Phase::Planning { task.route() } else { task.planning_route() },
+        if from > Phase::Planning { task.route() } else { task.pipeline().planning_route() },
         from,
     )?;
     forecast.phases.retain(|each| order.goal.phase.is_none_or(|only| only == each.phase));
@@ -197,8 +198,10 @@ fn changes(workspace: &Workspace, task: &Task, order: &Order) -> Result<Vec<Even
     let decided = order.decisions.as_ref().map(|decisions| decisions.events(workspace, task));
     let mut events = decided.transpose()?.unwrap_or_default();
     events.extend((order.setup != task.setup()).then(|| Event::Configured(order.setup.clone())));
-    let directive =
-        order.directive.clone().filter(|text| !task.directives().contains(&text.as_str()));
+    let directive = order
+        .directive
+        .clone()
+        .filter(|text| !task.pipeline().directives().contains(&text.as_str()));
     events.extend(directive.map(|text| Event::Directed { text }));
     Ok(events)
 }
@@ -213,7 +216,7 @@ fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Wor
     let seats = match work {
         Work::Analysis(phase) => {
             workers.push(roster.writer()?.worker);
-            if task.planning_route() == Route::Quick && phase == Phase::Planning {
+            if task.pipeline().planning_route() == Route::Quick && phase == Phase::Planning {
                 roster.plan_reviewers(Route::Quick)?
             } else {
                 roster.analysers(phase)?

@@ -43,7 +43,7 @@ pub fn squashed(
     let mut refusals = Vec::new();
     for message in commit_message::choices(subjects, &held, &trailers) {
         match worktree.pass_message_hooks(&message)? {
-            Ok(message) => return repo.compose_commit(&tree, &[&base], &message),
+            Ok(message) => return repo.trees().compose_commit(&tree, &[&base], &message),
             Err(refusal) => refusals.push(refusal),
         }
     }

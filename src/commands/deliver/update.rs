@@ -73,7 +73,7 @@ fn bring_in(
     rebase: bool,
 ) -> Result<Updated> {
     let (workspace, repo) = (session.workspace, &session.workspace.repo);
-    let lock = workspace.store.lock(&task.name, Slot::Task)?;
+    let lock = workspace.store.locks().take(&task.name, Slot::Task)?;
     let worktree = clean_task_worktree(session, task)?;
     let merger = Merger { session, task, worktree: &worktree, lock: &lock };
     let head = worktree.head()?;
@@ -84,7 +84,7 @@ fn bring_in(
         (How::Unchanged, old_base)
     } else if repo.reaches(&head, &tip)? {
         (How::Unchanged, tip)
-    } else if rebase || ((retargeted || is_rewritten) && task.stacked_on().is_some()) {
+    } else if rebase || ((retargeted || is_rewritten) && task.progress().stacked_on().is_some()) {
         // Merged later, finished stages would bring the replaced commits back.
         if is_rewritten {
             merger.integrate()?;
@@ -112,13 +112,13 @@ fn bring_in(
 /// The branch to build on, and its newest commit. Once a parent has landed, that is its target.
 fn destination(workspace: &Workspace, task: &Task) -> Result<(String, ObjectId)> {
     workspace.fetch_target(task)?;
-    if let Some(parent) = task.stacked_on() {
+    if let Some(parent) = task.progress().stacked_on() {
         let parent = workspace.store.load(parent)?;
         let beyond = destination(workspace, &parent);
         if let Some(head) = workspace.head(&parent)? {
             let base = workspace.base_of(&parent, &head)?;
             return match beyond {
-                Ok((target, tip)) if workspace.repo.has_landed(&base, &head, &tip)? => {
+                Ok((target, tip)) if workspace.repo.trees().has_landed(&base, &head, &tip)? => {
                     Ok((target, tip))
                 }
                 _ => Ok((parent.branch().to_owned(), head)),
@@ -143,7 +143,7 @@ fn destination(workspace: &Workspace, task: &Task) -> Result<(String, ObjectId)>
 
 /// The tip on the remote that `branch` comes from, unless the branch here is ahead of that.
 fn newest_tip(repo: &Repo, branch: &str) -> Result<Option<ObjectId>> {
-    let tracking = repo.source_remote(Some(branch))?.map(|remote| tracking_ref(&remote, branch));
+    let tracking = repo.remotes().source(Some(branch))?.map(|remote| tracking_ref(&remote, branch));
     let there = tracking.map(|name| repo.reference(&name)).transpose()?.flatten();
     Ok(match (there, repo.branch_head(branch)?) {
         (Some(there), Some(here)) if repo.reaches(&here, &there)? => Some(here),

@@ -24,15 +24,15 @@ use crate::workspace::Workspace;
 type OwnRange = (TaskName, ObjectId, ObjectId);
 
 pub fn blame(workspace: &Workspace, path: &Path, line: Option<usize>) -> Result<Vec<LineRange>> {
-    let lines = workspace.repo.blame(path, line).map_err(|error| {
+    let lines = workspace.repo.trees().blame(path, line).map_err(|error| {
         let message = error.message();
         let cause = message.rsplit("fatal: ").next().unwrap_or_default();
         bad_input!("cannot blame {}: {cause}", path.display())
     })?;
-    let judged = workspace.store.judged_changes()?;
+    let judged = workspace.store.index().judged_changes()?;
     let mut origins = HashMap::new();
     for (path, lines) in lines.iter().into_group_map_by(|line| &line.path) {
-        let file = |commit| workspace.repo.file_at(commit, path).ok();
+        let file = |commit| workspace.repo.trees().file_at(commit, path).ok();
         let touching =
             judged.iter().filter(|(_, base, head)| file(base) != file(head)).collect_vec();
         for (commit, lines) in lines.into_iter().into_group_map_by(|line| &line.commit) {
@@ -100,7 +100,9 @@ fn trace(
 fn carries(repo: &Repo, commit: &Commit, (_, base, head): &OwnRange) -> bool {
     let reaches = |tip| repo.reaches(tip, &commit.id).unwrap_or(false);
     let is_squash = |parent| {
-        repo.clean_merge(base, parent, head).is_ok_and(|tree| tree.as_ref() == Some(&commit.tree))
+        repo.trees()
+            .clean_merge(base, parent, head)
+            .is_ok_and(|tree| tree.as_ref() == Some(&commit.tree))
     };
     !reaches(base) && (reaches(head) || commit.parents.first().is_some_and(is_squash))
 }
@@ -112,13 +114,15 @@ fn sources(
     path: &str,
     (_, base, head): &OwnRange,
 ) -> Result<HashMap<usize, Commit>> {
-    let Some((ours, theirs)) =
-        repo.file_at(&commit.id, path)?.zip(repo.file_at(head, path).ok().flatten())
+    let Some((ours, theirs)) = repo
+        .trees()
+        .file_at(&commit.id, path)?
+        .zip(repo.trees().file_at(head, path).ok().flatten())
     else {
         return Ok(HashMap::new());
     };
     let own = repo.range(std::slice::from_ref(head), std::slice::from_ref(base))?;
-    let blamed = repo.blame_at(head, path)?;
+    let blamed = repo.trees().blame_at(head, path)?;
     let (ours, theirs) = (String::from_utf8_lossy(&ours), String::from_utf8_lossy(&theirs));
     let (ours, theirs) = (ours.lines().collect_vec(), theirs.lines().collect_vec());
     let difference = TextDiff::from_slices(&ours, &theirs);
@@ -138,8 +142,8 @@ fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Provenance
         Err(error) => return Provenance { unreadable: Some(error.message()), ..named },
     };
     let holds = |head: &ObjectId| workspace.repo.reaches(head, &commit.id).unwrap_or(false);
-    let verdict = task.verdicts().rfind(|verdict| holds(&verdict.head));
-    let waiver = task.waivers().into_iter().rfind(|waiver| match &waiver.subject {
+    let verdict = task.delivery().verdicts().rfind(|verdict| holds(&verdict.head));
+    let waiver = task.delivery().waivers().into_iter().rfind(|waiver| match &waiver.subject {
         Waived::Content { head, .. } => holds(head),
         Waived::Commit { commit: waived } => *waived == commit.id,
         _ => false,

@@ -21,7 +21,7 @@ pub struct TaskDiff {
 
 pub fn of_task(workspace: &Workspace, task: &Task) -> Result<TaskDiff> {
     workspace.require_commits(task)?;
-    let head = workspace.head(task)?.unwrap_or_else(|| task.recorded_head().clone());
+    let head = workspace.head(task)?.unwrap_or_else(|| task.progress().recorded_head().clone());
     between(workspace, workspace.base_of(task, &head)?, head, None)
 }
 
@@ -57,6 +57,7 @@ fn between(
     working_files: Option<ObjectId>,
 ) -> Result<TaskDiff> {
     let end = working_files.as_ref().unwrap_or(&head);
-    let (files, patch) = (workspace.repo.diff_stat(&base, end)?, workspace.repo.diff(&base, end)?);
+    let (files, patch) =
+        (workspace.repo.trees().diff_stat(&base, end)?, workspace.repo.trees().diff(&base, end)?);
     Ok(TaskDiff { base, head, uncommitted: working_files.is_some(), files, patch })
 }

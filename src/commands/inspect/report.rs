@@ -64,7 +64,7 @@ pub fn source<'a>(workspace: &Workspace, task: &'a Task, selection: Extent) -> R
 }
 
 fn selected(task: &Task, selection: Extent) -> Result<Vec<At<'_, RunEnd>>> {
-    let newest_first = || task.run_ends().rev();
+    let newest_first = || task.runs().ends().rev();
     let latest = newest_first()
         .filter(|end| end.report.is_some())
         .unique_by(|end| (end.manifest.phase as u8, end.manifest.stage));
@@ -89,11 +89,11 @@ fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Repo
     let is_not =
         |current: Option<At<RunEnd>>| current.is_none_or(|run| run.position != end.position);
     match report.map(|report| &report.body) {
-        Some(Body::Discovery(_)) => is_not(task.discovery()),
-        Some(Body::ErrorAnalysis(_)) => is_not(task.diagnosis()),
-        Some(Body::Options(_)) => is_not(task.ranking().map(|ranked| ranked.run)),
+        Some(Body::Discovery(_)) => is_not(task.pipeline().discovery()),
+        Some(Body::ErrorAnalysis(_)) => is_not(task.pipeline().diagnosis()),
+        Some(Body::Options(_)) => is_not(task.pipeline().ranking().map(|ranked| ranked.run)),
         Some(Body::Planning(planning)) => planning.plan.as_ref().is_some_and(|plan| {
-            !task.has_current_plan()
+            !task.pipeline().has_current_plan()
                 || task.proposal().is_none_or(|proposal| proposal.plan != *plan)
         }),
         Some(Body::Stage(attempt)) => task
@@ -107,6 +107,7 @@ fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Repo
                     .is_some_and(|it| (&it.tree, &it.base) == (&verdict.tree, &verdict.base));
             !is_on_present
                 || task
+                    .delivery()
                     .verdict_on(&verdict.tree, verdict.stage)
                     .is_none_or(|last| last.result != verdict.result)
         }
@@ -140,8 +141,8 @@ fn change(
         return Ok(None);
     };
     Ok(Some(ShownDiff {
-        files: repo.diff_stat(&from, &to)?,
-        patch: repo.diff(&from, &to)?,
+        files: repo.trees().diff_stat(&from, &to)?,
+        patch: repo.trees().diff(&from, &to)?,
         from,
         to,
     }))

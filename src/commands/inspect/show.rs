@@ -64,6 +64,6 @@ pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<C
     let text = |path: &Path| Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned());
     let [prompt, answer, transcript, stderr] =
         ["prompt.md", "answer", "stdout", "stderr"].map(|name| text(&path.join(name)));
-    let call = task.calls().find(|call| call.id == id);
+    let call = task.runs().calls().find(|call| call.id == id);
     Ok(CallFiles { id, call, prompt, answer, transcript, stderr, output: text(&path) })
 }

@@ -12,7 +12,7 @@ use crate::model::report::{Body, Written};
 pub fn run(run: &Run) -> Result<Finish> {
     let (requirements, brief) = (run.task.requirements(), run.brief_text()?);
     let data = background(run, &requirements)?
-        .with("discovery", run.task.discovery().map(|end| &end.value.summary));
+        .with("discovery", run.task.pipeline().discovery().map(|end| &end.value.summary));
     let analysis = investigate(run, &data)?;
     let written = write(
         run,

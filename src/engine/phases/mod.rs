@@ -34,7 +34,7 @@ pub fn read_only(
     phase: Phase,
     steps: impl FnOnce(&Run) -> Result<Finish>,
 ) -> Result<()> {
-    let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
+    let lock = session.workspace.store.locks().take(&session.name, Slot::Task)?;
     let worktree = places::clean_task_worktree(session, &session.task()?)?;
     let site = Site { phase, stage: None, worktree: &worktree, lock: &lock };
     Run::record(session, site, worktree.head()?, steps).map(drop)

@@ -87,13 +87,13 @@ pub fn run(run: &Run) -> Result<Finish> {
 
 /// `data` with the terms that discovery settled, and the causes found, or else its summary.
 pub fn with_results(run: &Run, mut data: Data) -> Result<Data> {
-    let discovery = report_of(run, run.task.discovery())?;
+    let discovery = report_of(run, run.task.pipeline().discovery())?;
     if let Some(Report { body: Body::Discovery(Discovery { terms, .. }), .. }) = &discovery {
         let terms = terms.iter().map(|it| json!({"term": it.term, "definition": it.definition}));
         data = data.with("terms", terms.collect_vec());
     }
     let Some(Report { body: Body::ErrorAnalysis(diagnosis), .. }) =
-        report_of(run, run.task.diagnosis())?
+        report_of(run, run.task.pipeline().diagnosis())?
     else {
         return Ok(data.with("discovery", discovery.map(|report| report.summary)));
     };

@@ -27,7 +27,7 @@ use crate::model::verdict::check::ProjectCommands;
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (task, requirements) = (&run.task, run.task.requirements());
-    let route = task.planning_route();
+    let route = task.pipeline().planning_route();
     let ProjectCommands { setup, checks, .. } = run.session.workspace.commands_for(&run.task);
     let data = with_results(run, background(run, &requirements)?)?
         .with("direction", direction(run)?)
@@ -41,17 +41,19 @@ pub fn run(run: &Run) -> Result<Finish> {
             None => Ok(None),
         };
 
-    let previous =
-        task.proposal().filter(|_| !task.is_plan_superseded() || task.has_finished_stage());
+    let previous = task
+        .proposal()
+        .filter(|_| !task.pipeline().is_plan_superseded() || task.progress().has_finished_stage());
     let previous = previous.map(|proposal| proposal.value);
-    let stopped = task.standing_problems().iter().map(|(_, it)| it.to_string()).collect_vec();
+    let stopped =
+        task.delivery().standing_problems().iter().map(|(_, it)| it.to_string()).collect_vec();
     let order = data
         .clone()
         .with("mayInvalidate", may_invalidate(task))
-        .with("invalidatedBefore", task.invalidation().map(|reason| reason.value))
+        .with("invalidatedBefore", task.pipeline().invalidation().map(|reason| reason.value))
         .with("previousPlan", previous.map(|proposal| &proposal.plan))
         .with("whatStoppedIt", stopped)
-        .with("revisionRequests", task.revision_requests());
+        .with("revisionRequests", task.pipeline().revision_requests());
     let mut written = draft(run, order.clone(), analysis.as_ref(), &requirements)?;
     let mut judged = judge(&written, previous.and_then(|proposal| proposal.review.as_ref()))?;
     if let Some(first) = judged.take_if(|it| it.result == PlanResult::BlockedByDisagreement) {
@@ -70,13 +72,16 @@ pub fn run(run: &Run) -> Result<Finish> {
 /// An amendment rests on the analysis of the plan that it amends, while brief and code are the same.
 fn analysis(run: &Run, data: &Data, route: Route) -> Result<Option<Analysis>> {
     let task = &run.task;
-    if route != Route::Full || task.has_finished_stage() {
+    if route != Route::Full || task.progress().has_finished_stage() {
         return Ok(None);
     }
-    if !task.is_amending() {
+    if !task.pipeline().is_amending() {
         return investigate(run, data).map(Some);
     }
-    let earlier = task.last_report(run.phase).filter(|end| task.follows_brief(end.position));
+    let earlier = task
+        .runs()
+        .last_report(run.phase)
+        .filter(|end| task.pipeline().follows_brief(end.position));
     Ok(report_of(run, earlier)?.and_then(|report| report.analysis))
 }
 
@@ -87,16 +92,16 @@ fn finished_stages(task: &Task) -> Vec<Value> {
 
 /// Invalidation leads back to the selection, so there must be one that can still be undone.
 fn may_invalidate(task: &Task) -> bool {
-    task.selection().is_some() && !task.has_finished_stage()
+    task.pipeline().selection().is_some() && !task.progress().has_finished_stage()
 }
 
 /// The direction that the person selected, or the one that they named.
 fn direction(run: &Run) -> Result<Value> {
-    let Some(selection) = run.task.selection() else {
+    let Some(selection) = run.task.pipeline().selection() else {
         return Ok(json!(run.task.setup().direction));
     };
     let Some(Report { body: Body::Options(ranking), analysis, .. }) =
-        report_of(run, run.task.ranking().map(|ranked| ranked.run))?
+        report_of(run, run.task.pipeline().ranking().map(|ranked| ranked.run))?
     else {
         return Ok(Value::Null);
     };
@@ -156,7 +161,7 @@ fn plan_problems(
         }
     }
     let mut problems = rules::check(plan, requirements, rules::Author::Agent);
-    problems.extend(task.rewrites_finished(plan));
+    problems.extend(task.progress().rewrites_finished(plan));
     let open = &task.brief().value.brief.open_questions;
     let candidates = open.iter().filter(|it| it.kind == OpenQuestionKind::AdrCandidate).count();
     if weighed.len() < candidates {

@@ -30,7 +30,7 @@ where
 }
 
 pub fn improvements(run: &Run) -> Result<Finish> {
-    let scan = run.task.scan()?;
+    let scan = run.task.side_tracks().scan()?;
     let bounds = Bounds::of(scan)?;
     let data = background(run, &[])?.with("scan", scan);
     let analysis = investigate(run, &data)?;

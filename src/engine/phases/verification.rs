@@ -27,7 +27,7 @@ use crate::store::locks::Slot;
 
 /// Verifies the task branch, or one finished stage with all that it depends on.
 pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
-    let lock = session.workspace.store.lock(&session.name, Slot::Task)?;
+    let lock = session.workspace.store.locks().take(&session.name, Slot::Task)?;
     let task = session.task()?;
     let worktree = clean_task_worktree(session, &task)?;
     let merger = Merger { session, task: &task, worktree: &worktree, lock: &lock };
@@ -62,7 +62,7 @@ pub fn render(run: &Run) -> Result<()> {
     Run::rendered(review(
         run,
         &change,
-        &workspace.repo.diff(&change.base, &change.head)?,
+        &workspace.repo.trees().diff(&change.base, &change.head)?,
         &Assessment::default(),
     ))
 }
@@ -87,8 +87,12 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
     }
     let tree = workspace.repo.tree_of(&change.head)?;
     let stages = change.numbers.iter().copied().collect_vec();
-    let conditions =
-        task.open_conditions(&tree, &stages, undone_work(run, &change)?, &mut assessment);
+    let conditions = task.delivery().open_conditions(
+        &tree,
+        &stages,
+        undone_work(run, &change)?,
+        &mut assessment,
+    );
     assessment.notices =
         stage_notices(run, &change)?.into_iter().chain(assessment.notices).unique().collect();
     let verdict = Verdict {

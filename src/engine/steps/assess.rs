@@ -26,7 +26,7 @@ pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assess
             ..Assessment::default()
         });
     }
-    let diff = run.session.workspace.repo.diff(&change.base, &change.head)?;
+    let diff = run.session.workspace.repo.trees().diff(&change.base, &change.head)?;
     let checks = check(run, change, guess)?;
     let mut assessment = Assessment {
         problems: checks
@@ -76,7 +76,7 @@ fn notices(run: &Run, change: &Change, assessment: &Assessment) -> Vec<String> {
         if let Some(check) = assessment.checks.iter().find(|check| steers(&path, &check.command))
             && !is_told
             && (is_runner_setting(&path)
-                || repo.file_at(&change.base, &path).is_ok_and(|file| file.is_some()))
+                || repo.trees().file_at(&change.base, &path).is_ok_and(|file| file.is_some()))
         {
             let label = &check.label;
             notices.push(format!("{path} is changed, and the check `{label}` depends on it."));

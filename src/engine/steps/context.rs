@@ -57,7 +57,7 @@ pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
             folder.map(|folder| decision_records(run, &folder.join("decisions"))).transpose()?,
         )
         .with("memory", memory.iter().map(MemoryEntry::to_markdown).join("\n"))
-        .with("directives", run.task.directives())
+        .with("directives", run.task.pipeline().directives())
         .with("answers", answers(run, |asked| reaches_analysers(run.phase, asked))))
 }
 

@@ -183,7 +183,7 @@ fn unchecked(labels: &[String], reason: &str) -> AppraisedBallots {
 
 /// A line for each provider that failed in this phase and has been taken off the roster since.
 fn left_out(run: &Run, seats: &[Seat]) -> Vec<String> {
-    let earlier = run.task.run_ends().filter(|end| end.manifest.phase == run.phase);
+    let earlier = run.task.runs().ends().filter(|end| end.manifest.phase == run.phase);
     let failed = earlier.flat_map(|end| &end.value.manifest.workers).filter(|call| {
         call.error.is_some()
             && call.fallback_for.is_none()

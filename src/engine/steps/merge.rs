@@ -48,7 +48,7 @@ impl Merger<'_> {
                 self.merge(&done.head, &format!("stage {}", done.stage))?;
             }
         }
-        let recorded = task.integrated();
+        let recorded = task.progress().integrated();
         let mut stages = finished.iter().map(|done| done.stage).collect_vec();
         stages.retain(|stage| absent.contains(stage) || !recorded.contains(stage));
         if stages.is_empty() {
@@ -64,12 +64,14 @@ impl Merger<'_> {
         // Linters of commit messages pass over a subject of this form.
         let message = format!("Merge {what} into {branch}");
         // A merge that an earlier run left to the person is theirs.
-        let is_new = worktree.conflicts()?.is_none();
-        let Merged::Conflict(paths) = worktree.merge(commit, &message)? else { return Ok(()) };
+        let is_new = worktree.combining().conflicts()?.is_none();
+        let Merged::Conflict(paths) = worktree.combining().merge(commit, &message)? else {
+            return Ok(());
+        };
         let concluded = is_new
             && self.resolving(&branch, &paths, || {
                 Commands::set_up_outside_run(self.session, self.task, worktree, self.lock)?;
-                worktree.conclude_merge(&message)
+                worktree.combining().conclude_merge(&message)
             })? == Some(true);
         if concluded && self.session.workspace.repo.reaches(&worktree.head()?, commit)? {
             return Ok(());
@@ -80,17 +82,21 @@ impl Merger<'_> {
     /// Replays the commits after `base` on `onto`, which `what` names.
     pub fn rebase(&self, base: &ObjectId, onto: &ObjectId, what: &str) -> Result<()> {
         let (repo, worktree) = (&self.session.workspace.repo, self.worktree);
-        let (branch, expected) = (self.branch()?, repo.clean_merge(base, onto, &worktree.head()?)?);
-        let mut step = worktree.rebase(base, onto)?;
+        let (branch, expected) =
+            (self.branch()?, repo.trees().clean_merge(base, onto, &worktree.head()?)?);
+        let mut step = worktree.combining().rebase(base, onto)?;
         while let Merged::Conflict(paths) = step {
             // With the whole result known, no step on the way is worth a call.
             if let Some(tree) = &expected {
-                worktree.take_files(tree, &paths)?;
-                worktree.stage_resolution(&worktree.merged_so_far(&paths)?, &paths)?;
-                step = worktree.continue_rebase()?;
+                worktree.combining().take_files(tree, &paths)?;
+                worktree
+                    .combining()
+                    .stage_resolution(&worktree.combining().merged_so_far(&paths)?, &paths)?;
+                step = worktree.combining().continue_rebase()?;
                 continue;
             }
-            let next = self.resolving(&branch, &paths, || worktree.continue_rebase())?;
+            let next =
+                self.resolving(&branch, &paths, || worktree.combining().continue_rebase())?;
             let conclude = || format!("add -u && {}", worktree.command("rebase --continue"));
             step = next.ok_or_else(|| self.left_to_person(what, &paths, &conclude()))?;
         }
@@ -99,7 +105,11 @@ impl Merger<'_> {
         if let Some(tree) = expected.filter(|tree| repo.tree_of(&head).ok().as_ref() != Some(tree))
         {
             let message = "Keep what the merge commits had changed";
-            worktree.fast_forward(&repo.compose_commit(&tree, &[&head], message)?)?;
+            worktree.combining().fast_forward(&repo.trees().compose_commit(
+                &tree,
+                &[&head],
+                message,
+            )?)?;
         }
         Ok(())
     }
@@ -117,21 +127,21 @@ impl Merger<'_> {
             Some(Executor::Agent(worker)) if workspace.store.may_run_commands(self.task)? => worker,
             _ => return worktree.release().map(|()| None),
         };
-        worktree.hold(branch)?;
-        let conflicted = worktree.snapshot_commit()?;
+        worktree.combining().hold(branch)?;
+        let conflicted = worktree.combining().snapshot_commit()?;
         let resolved = self.resolve(worker, &conflicted, paths);
         let error = match resolved.and_then(|resolved| resolved.then(conclude).transpose()) {
             Ok(outcome) => return worktree.release().map(|()| outcome),
             Err(error) => error,
         };
-        worktree.abandon(branch).and(Err(error))
+        worktree.combining().abandon(branch).and(Err(error))
     }
 
     /// One run of the executor. If it resolves every conflict, the index is ready to be committed,
     /// with none of the other edits. If not, the files are as git left them.
     fn resolve(&self, worker: &Worker, conflicted: &ObjectId, paths: &[PathBuf]) -> Result<bool> {
         let (repo, worktree) = (&self.session.workspace.repo, self.worktree);
-        let (merged, head) = (worktree.merged_so_far(paths)?, worktree.head()?);
+        let (merged, head) = (worktree.combining().merged_so_far(paths)?, worktree.head()?);
         let mut resolved = false;
         let work = |run: &Run| {
             let stages = run.task.stages();
@@ -142,11 +152,11 @@ impl Merger<'_> {
             let seat = Seat::of(worker);
             let ask = run.question_for(&seat, Role::Executor, "executor-merge", data);
             let call = || run.ask(ask, |_: &mut Handover| Ok(Vec::new()));
-            let handover = worktree.making(Maker::Executor, call)?;
+            let handover = worktree.authorship().making(Maker::Executor, call)?;
             let objects = handover.plan_is_wrong.is_some_and(|reason| !reason.trim().is_empty());
             resolved = !objects && self.is_settled(conflicted, paths)?;
             if resolved {
-                let resolution = worktree.merged_so_far(paths)?;
+                let resolution = worktree.combining().merged_so_far(paths)?;
                 for leak in Screen::new(run, worktree)?.leaks(&merged, &resolution)? {
                     self.session.tell(Progress::Notice(leak.to_string()));
                     resolved = false;
@@ -162,7 +172,7 @@ impl Merger<'_> {
         };
         let site = Site { phase: Phase::Implementation, stage: None, worktree, lock: self.lock };
         let recorded = or_silence(Run::record(self.session, site, conflicted.clone(), work))?;
-        if worktree.head()? != head || worktree.conflicts()?.is_none() {
+        if worktree.head()? != head || worktree.combining().conflicts()?.is_none() {
             let place = worktree.path.display();
             return Err(refused!(
                 "someone ended the merge in {place} while the executor worked on it"
@@ -171,7 +181,7 @@ impl Merger<'_> {
         }
         let resolved = resolved && recorded.is_ok();
         // Nobody can tell the executor's edits from those that a person made meanwhile.
-        let mut unwanted = repo.changed_paths(conflicted, &worktree.snapshot()?)?;
+        let mut unwanted = repo.trees().changed_paths(conflicted, &worktree.snapshot()?)?;
         unwanted.retain(|path| !(resolved && paths.contains(path)));
         if !unwanted.is_empty() {
             self.session.tell(Progress::Notice(format!(
@@ -179,10 +189,10 @@ impl Merger<'_> {
                 worktree.save("no part of a resolution")?,
                 listed(&unwanted)
             )));
-            worktree.take_files(conflicted, &unwanted)?;
+            worktree.combining().take_files(conflicted, &unwanted)?;
         }
         if resolved {
-            worktree.stage_resolution(&merged, paths)?;
+            worktree.combining().stage_resolution(&merged, paths)?;
         }
         Ok(resolved)
     }
@@ -191,11 +201,11 @@ impl Merger<'_> {
     /// a binary or deleted file never had markers, so their absence alone shows nothing.
     fn is_settled(&self, conflicted: &ObjectId, paths: &[PathBuf]) -> Result<bool> {
         let (repo, worktree) = (&self.session.workspace.repo, self.worktree);
-        let edited = repo.changed_paths(conflicted, &worktree.snapshot()?)?;
+        let edited = repo.trees().changed_paths(conflicted, &worktree.snapshot()?)?;
         let is_absent = |path: &PathBuf| worktree.path.join(path).symlink_metadata().is_err();
         Ok(paths.iter().any(|path| edited.contains(path))
             && paths.iter().all(|path| edited.contains(path) || is_absent(path))
-            && !worktree.has_conflict_markers(paths)?)
+            && !worktree.combining().has_conflict_markers(paths)?)
     }
 
     fn branch(&self) -> Result<String> {

@@ -60,7 +60,7 @@ pub fn review(
         .clone()
         .without(&["glossary", "memory", "causes", "discovery"])
         .with("answers", answers(run, |_| true))
-        .with("revisionRequests", task.revision_requests())
+        .with("revisionRequests", task.pipeline().revision_requests())
         .with("plan", plan)
         .with(
             "items",

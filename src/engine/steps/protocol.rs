@@ -48,7 +48,7 @@ pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
         setup.max_rounds,
     )));
     let earlier =
-        report_of(run, run.task.last_report(run.phase))?.and_then(|report| report.analysis);
+        report_of(run, run.task.runs().last_report(run.phase))?.and_then(|report| report.analysis);
     if let Some(analysis) = earlier.filter(|analysis| analysis.inputs == inputs) {
         return Ok(analysis);
     }

@@ -65,7 +65,7 @@ pub fn review(
 
 /// The providers that answered as the executor of these stages, fallbacks included.
 fn authors(run: &Run, change: &Change) -> Vec<String> {
-    let manifests = run.task.run_ends().map(|end| &end.value.manifest);
+    let manifests = run.task.runs().ends().map(|end| &end.value.manifest);
     let recorded = manifests
         .filter(|manifest| manifest.stage.is_none_or(|stage| change.numbers.contains(&stage)))
         .flat_map(|manifest| manifest.workers.clone());
@@ -78,7 +78,7 @@ fn authors(run: &Run, change: &Change) -> Vec<String> {
 /// `review` with the authors and the waivers of today.
 fn up_to_date(run: &Run, change: &Change, mut review: Review) -> Review {
     review.authors = authors(run, change);
-    review.overrule(|objection| run.task.is_finding_waived(objection));
+    review.overrule(|objection| run.task.delivery().is_finding_waived(objection));
     review
 }
 
@@ -93,10 +93,12 @@ fn unchecked_author<'a>(run: &Run, review: &'a Review) -> Option<&'a str> {
 fn earlier(run: &Run, change: &Change, against: &Digest) -> Option<Review> {
     let repo = &run.session.workspace.repo;
     let tree = repo.tree_of(&change.head).ok()?;
-    let same = run.task.reviews().filter(|review| review.against == *against).find(|review| {
-        repo.clean_merge(&review.base, &change.base, &review.head)
-            .is_ok_and(|merged| merged.as_ref() == Some(&tree))
-    });
+    let same =
+        run.task.delivery().reviews().filter(|review| review.against == *against).find(|review| {
+            repo.trees()
+                .clean_merge(&review.base, &change.base, &review.head)
+                .is_ok_and(|merged| merged.as_ref() == Some(&tree))
+        });
     let review = up_to_date(run, change, same?.clone());
     unchecked_author(run, &review).is_none().then_some(review)
 }
@@ -109,7 +111,7 @@ fn target_changes(run: &Run, change: &Change) -> Result<Option<String>> {
     let workspace = run.session.workspace;
     let overlaps = workspace.overlaps(&run.task, &change.base, &change.head)?;
     let diffs = overlaps.iter().unique_by(|overlap| &overlap.since);
-    let diffs = diffs.map(|it| workspace.repo.diff_of(&it.paths, &it.since, &change.base));
+    let diffs = diffs.map(|it| workspace.repo.trees().diff_of(&it.paths, &it.since, &change.base));
     let diff = diffs.collect::<Result<Vec<_>>>()?.into_iter().unique().join("");
     (!diff.is_empty()).then(|| run.inline_or_attach(diff, MAX_DIFF_BYTES)).transpose()
 }
@@ -171,7 +173,7 @@ fn commission(
     // The next run must ask those seats again, and not find their stand-ins' answers.
     by_stand_ins
         .iter()
-        .try_for_each(|it| run.session.workspace.store.forget(&run.task.name, &it.key))?;
+        .try_for_each(|it| run.session.workspace.store.journal().forget(&run.task.name, &it.key))?;
     let cause = failure.unwrap_or_else(|| anyhow!("it answered as the other's fallback"));
     Err(cause.context(lack))
 }

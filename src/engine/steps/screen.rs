@@ -37,7 +37,7 @@ impl<'a> Screen<'a> {
     /// Those of the `new` files that were there before the executor, and are not its to commit.
     /// A file that the plan has `named` becomes its work by an edit, unless it is included.
     pub fn not_the_executors(&self, new: &[PathBuf], named: &[&String]) -> Result<Vec<PathBuf>> {
-        let ledger = self.worktree.ledger()?;
+        let ledger = self.worktree.authorship().inventory()?;
         let is_others = |path: &&PathBuf| {
             let is_named = named.iter().any(|name| path.as_os_str() == name.as_str());
             self.included.contains(*path)
@@ -57,7 +57,7 @@ impl<'a> Screen<'a> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let ledger = self.worktree.ledger()?;
+        let ledger = self.worktree.authorship().inventory()?;
         let is_private = |path: &&PathBuf| {
             self.included.contains(*path) || ledger.maker(path) == Some(Maker::Person)
         };
@@ -85,9 +85,9 @@ impl<'a> Screen<'a> {
     /// A problem for each file in which `tree` adds something private to the commit `from`.
     pub fn leaks(&self, from: &ObjectId, tree: &ObjectId) -> Result<Vec<Problem>> {
         let repo = &self.run.session.workspace.repo;
-        let paths = repo.changed_paths(from, tree)?;
+        let paths = repo.trees().changed_paths(from, tree)?;
         let text = |tree, path: &PathBuf| -> Result<String> {
-            let bytes = repo.file_at(tree, &path.to_string_lossy())?.unwrap_or_default();
+            let bytes = repo.trees().file_at(tree, &path.to_string_lossy())?.unwrap_or_default();
             Ok(String::from_utf8_lossy(&bytes).into_owned())
         };
         // A line that only moves to another file is nothing new.
@@ -111,7 +111,8 @@ impl<'a> Screen<'a> {
             let found = found.or_else(|| leak::first_secret(&added));
             let path = path.to_string_lossy().into_owned();
             let leak = found.map(|(line, cause)| Leak { path, line, cause });
-            problems.extend(leak.filter(|it| !self.run.task.is_check_waived(&it.label())));
+            problems
+                .extend(leak.filter(|it| !self.run.task.delivery().is_check_waived(&it.label())));
         }
         Ok(problems.into_iter().map(Problem::Secret).collect())
     }

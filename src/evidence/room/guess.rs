@@ -60,7 +60,7 @@ impl<'a> Guess<'a> {
     /// The room as a fresh one for `commit` would be after `setup`, if the guess was right.
     pub fn turn_into(self, commit: &ObjectId) -> Result<Option<Room<'a>>> {
         let Self { room, start, mut stand_ins, unopened } = self;
-        for change in room.repo.changed_entries(&start, commit)? {
+        for change in room.repo.trees().changed_entries(&start, commit)? {
             let is_same_kind = match change.modes {
                 [0, FILE] => stand_ins.remove(&change.path),
                 [before, after] => before == after && matches!(after, FILE | PROGRAM),

@@ -59,12 +59,12 @@ fn task_here(repo: &Arc<Repo>) -> Result<Option<(Task, Option<StageNumber>)>> {
         let task = store.load(&owner.task)?;
         let on_own_branch =
             branch.as_deref().filter(|branch| task.branches().any(|own| own == *branch));
-        let stage = on_own_branch.map_or(owner.stage, |branch| task.stage_on(branch));
+        let stage = on_own_branch.map_or(owner.stage, |branch| task.progress().stage_on(branch));
         return Ok(Some((task, stage)));
     }
     let Some(branch) = branch else { return Ok(None) };
-    let Some(name) = store.owner_of_branch(&branch)? else { return Ok(None) };
+    let Some(name) = store.index().owner_of_branch(&branch)? else { return Ok(None) };
     let task = store.load(&name)?;
-    let stage = task.stage_on(&branch);
+    let stage = task.progress().stage_on(&branch);
     Ok(Some((task, stage)))
 }

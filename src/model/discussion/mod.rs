@@ -265,7 +265,7 @@ impl PosedQuestion {
 
 impl Failure {
     fn of(task: &Task) -> Option<Self> {
-        let run = task.last_run(Phase::Discussion, None).filter(|run| !run.concluded())?;
+        let run = task.runs().last(Phase::Discussion, None).filter(|run| !run.concluded())?;
         let calls = run.end.iter().flat_map(|end| &end.value.manifest.workers);
         let failed = calls.rev().unique_by(|call| &call.seat).filter(|call| call.has_failed());
         Some(Self {

@@ -36,7 +36,7 @@ pub struct PhaseCalls {
 /// From the phase `from` on, by `route`.
 pub fn forecast(task: &Task, roster: &Roster, route: Route, from: Phase) -> Result<Forecast> {
     // The route of a plan that stands decides who verifies, whichever would lead to the next one.
-    let route = if task.has_current_plan() { task.route() } else { route };
+    let route = if task.pipeline().has_current_plan() { task.route() } else { route };
     let counter = Counter { task, roster, route, from, setup: task.setup() };
     let ahead = if from.is_side_track() { &[from][..] } else { &PIPELINE };
     let mut phases = Vec::new();
@@ -61,7 +61,7 @@ impl Counter<'_> {
             _ if phase.is_side_track() || phase >= Phase::Planning => true,
             _ if self.route != Route::Full => false,
             Phase::ErrorAnalysis if phase != self.from => {
-                match self.task.discovery().map(|end| &end.value.conclusion) {
+                match self.task.pipeline().discovery().map(|end| &end.value.conclusion) {
                     Some(Conclusion::Discovered { next, .. }) => *next == phase,
                     _ => matches!(self.task.category(), Category::Bugfix | Category::Unknown),
                 }
@@ -84,7 +84,7 @@ impl Counter<'_> {
                 proposers + seats + 1 + if is_searched { 1 + seats } else { 0 }
             }
             Phase::Planning => {
-                let analysed = self.route == Route::Full && !self.task.is_amending();
+                let analysed = self.route == Route::Full && !self.task.pipeline().is_amending();
                 let analysis = if analysed { self.investigation(phase)? } else { 0 };
                 let reviewers = self.roster.plan_reviewers(self.route)?.len();
                 analysis + 1 + if self.setup.skip_plan_verification { 0 } else { reviewers }
@@ -109,12 +109,12 @@ impl Counter<'_> {
     fn has_result(&self, phase: Phase) -> bool {
         let task = self.task;
         let result = match phase {
-            Phase::RequirementsDiscovery => task.discovery(),
-            Phase::ErrorAnalysis => task.diagnosis().filter(|end| {
+            Phase::RequirementsDiscovery => task.pipeline().discovery(),
+            Phase::ErrorAnalysis => task.pipeline().diagnosis().filter(|end| {
                 end.conclusion != Conclusion::Diagnosed { next: Phase::ErrorAnalysis }
             }),
-            Phase::OptionSelection => task.ranking().map(|ranked| ranked.run),
-            Phase::Planning => return task.has_current_plan(),
+            Phase::OptionSelection => task.pipeline().ranking().map(|ranked| ranked.run),
+            Phase::Planning => return task.pipeline().has_current_plan(),
             _ => None,
         };
         result.is_some_and(|end| end.manifest.settings.generation == self.setup.generation)
@@ -129,14 +129,14 @@ impl Counter<'_> {
                     blocks => blocks == Blocks::Approval && phase == Phase::Planning,
                 }
         });
-        waits || self.task.phase_to_repeat() == Some(phase)
+        waits || self.task.pipeline().phase_to_repeat() == Some(phase)
     }
 
     /// All the stages, and those still to do.
     fn stages(&self) -> (usize, usize) {
         let stages = self.task.stages();
         let done = stages.iter().filter(|stage| stage.done.is_some()).count();
-        let open = (stages.len() - done).max(usize::from(!self.task.has_current_plan()));
+        let open = (stages.len() - done).max(usize::from(!self.task.pipeline().has_current_plan()));
         (done + open, open)
     }
 }

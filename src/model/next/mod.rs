@@ -53,13 +53,13 @@ pub struct Facts {
 impl Facts {
     /// The verdict on the task branch as it is. On another base, the same tree is another change.
     pub fn verdict<'a>(&self, task: &'a Task) -> Option<At<'a, Verdict>> {
-        let verdict = task.verdict_on(self.tree.as_ref()?, None)?;
+        let verdict = task.delivery().verdict_on(self.tree.as_ref()?, None)?;
         (self.base.as_ref() == Some(&verdict.base)).then_some(verdict)
     }
 
     /// The waiver of the task branch as it is.
     pub fn waiver<'a>(&self, task: &'a Task) -> Option<At<'a, Waiver>> {
-        task.waiver_on(self.tree.as_ref()?, None).filter(|waiver| {
+        task.delivery().waiver_on(self.tree.as_ref()?, None).filter(|waiver| {
             matches!(&waiver.subject, Waived::Content { base, .. } if self.base.as_ref() == Some(base))
         })
     }
@@ -127,7 +127,7 @@ impl State {
 }
 
 pub fn next(task: &Task, facts: &Facts) -> Next {
-    let next = if task.approval().is_some() && task.has_current_plan() {
+    let next = if task.approval().is_some() && task.pipeline().has_current_plan() {
         after_approval(task, facts)
     } else {
         side_tracks::before(task, facts, before_approval(task, facts))
@@ -155,12 +155,17 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
 }
 
 fn before_approval(task: &Task, facts: &Facts) -> Next {
-    let planned = task.has_current_plan();
-    let due =
-        task.phase_to_repeat().or_else(|| if planned { None } else { task.phase_towards_plan() });
+    let planned = task.pipeline().has_current_plan();
+    let due = task
+        .pipeline()
+        .phase_to_repeat()
+        .or_else(|| if planned { None } else { task.pipeline().phase_towards_plan() });
     // A question that blocks approval lets the work go on until planning has had its turn.
-    let planning_ran = !task.is_plan_superseded()
-        && task.last_report(Phase::Planning).is_some_and(|end| task.follows_brief(end.position));
+    let planning_ran = !task.pipeline().is_plan_superseded()
+        && task
+            .runs()
+            .last_report(Phase::Planning)
+            .is_some_and(|end| task.pipeline().follows_brief(end.position));
     let open = open_questions(task, |blocks| {
         blocks == Blocks::NextPhase || (blocks == Blocks::Approval && (planned || planning_ran))
     });
@@ -177,18 +182,18 @@ fn before_approval(task: &Task, facts: &Facts) -> Next {
 fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
     let work = Work::Analysis(phase);
     if let Some(stopped) =
-        task.last_run(phase, None).and_then(|run| stopped(task, facts, run, work))
+        task.runs().last(phase, None).and_then(|run| stopped(task, facts, run, work))
     {
         return stopped;
     }
-    let last = task.run_ends().rfind(|end| !end.manifest.phase.is_side_track());
+    let last = task.runs().ends().rfind(|end| !end.manifest.phase.is_side_track());
     let last = last.filter(|end| end.manifest.status == RunStatus::Blocked);
     if let Some(end) = last.filter(|end| end.manifest.phase == phase && phase == Phase::Planning) {
         let run = task.command("run");
         let hints = vec![run.clone(), format!("or go on without it: {run} --no-plan-verification")];
         return Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work);
     }
-    match task.ranking() {
+    match task.pipeline().ranking() {
         Some(ranked) if phase == Phase::OptionSelection && ranked.titles.is_empty() => {
             let hints = vec![
                 format!("{} --quick", task.command("run")),
@@ -206,8 +211,8 @@ fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
 }
 
 fn direction(task: &Task) -> Next {
-    let titles = task.ranking().map(|ranked| ranked.titles).unwrap_or_default();
-    let mut reason = match task.invalidation() {
+    let titles = task.pipeline().ranking().map(|ranked| ranked.titles).unwrap_or_default();
+    let mut reason = match task.pipeline().invalidation() {
         Some(why) => {
             format!("planning invalidated the direction that you selected: {}", one_line(&why))
         }
@@ -215,7 +220,7 @@ fn direction(task: &Task) -> Next {
     };
     reason.extend((1..).zip(titles).map(|(rank, title)| format!("\n{rank}. {}", one_line(title))));
     let hints = vec![
-        format!("{} {}", task.command("select"), task.rank_to_suggest()),
+        format!("{} {}", task.command("select"), task.pipeline().rank_to_suggest()),
         format!("compare them: {} --task-type {}", task.command("report"), Phase::OptionSelection),
         format!("or name another: {} --direction '<how to do it>'", task.command("run")),
     ];
@@ -224,7 +229,7 @@ fn direction(task: &Task) -> Next {
 
 fn approval(task: &Task, facts: &Facts) -> Next {
     let terms = task.terms(facts.commands.clone(), &[]);
-    if let Some(obstacle) = terms.and_then(|terms| task.obstacle_to_approval(&terms)) {
+    if let Some(obstacle) = terms.and_then(|terms| task.approvals().obstacle(&terms)) {
         return Next::stop(
             State::Blocked,
             Phase::Planning,
@@ -252,7 +257,7 @@ fn after_approval(task: &Task, facts: &Facts) -> Next {
 
 fn verification(task: &Task, facts: &Facts) -> Next {
     let (phase, work) = (Phase::FinalVerification, Work::Verification);
-    let integrated = task.integrated();
+    let integrated = task.progress().integrated();
     let whole = task.stages().iter().all(|stage| integrated.contains(&stage.number));
     let verdict = facts.verdict(task).filter(|_| whole);
     if let Some(verdict) = verdict.filter(|verdict| verdict.result == Outcome::Accepted) {
@@ -260,7 +265,7 @@ fn verification(task: &Task, facts: &Facts) -> Next {
         return release(task, facts, &format!("it is accepted{by}"));
     }
     if let Some(stopped) =
-        task.last_run(phase, None).and_then(|run| stopped(task, facts, run, work))
+        task.runs().last(phase, None).and_then(|run| stopped(task, facts, run, work))
     {
         return stopped;
     }
@@ -301,7 +306,11 @@ fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
 }
 
 fn release(task: &Task, facts: &Facts, why: &str) -> Next {
-    match task.current_handoff(None).filter(|handoff| facts.tree.as_ref() == Some(&handoff.tree)) {
+    match task
+        .delivery()
+        .current_handoff(None)
+        .filter(|handoff| facts.tree.as_ref() == Some(&handoff.tree))
+    {
         Some(handoff) => {
             let place = handoff
                 .pull_request

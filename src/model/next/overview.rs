@@ -159,13 +159,16 @@ impl Overview {
             plan: plan(task, facts),
             stages: stages(task, facts),
             verdict: verdict.map(|verdict| verdict.result),
-            notices: notices.cloned().chain(task.approval_notices()).collect(),
+            notices: notices.cloned().chain(task.approvals().notices()).collect(),
             questions: questions(task),
             directions: directions(task),
             waivers: waivers(task),
-            usage: task.usage(),
+            usage: task.runs().usage(),
             parent: task.origin().parent.clone(),
-            pull_request: task.last_handoff(None).and_then(|last| last.pull_request.clone()),
+            pull_request: task
+                .delivery()
+                .last_handoff(None)
+                .and_then(|last| last.pull_request.clone()),
             created: Some(task.origin().entry.record.at),
             updated: task.ledger.entries().iter().map(|entry| entry.record.at).max(),
             ..Self::bare(task.key(), &task.name, next.state, next.reason, next.hints)
@@ -314,15 +317,15 @@ fn questions(task: &Task) -> Vec<QuestionOverview> {
 }
 
 fn directions(task: &Task) -> Vec<ListedDirection> {
-    let selected = task.selection().map(|choice| choice.rank);
-    let titles = task.ranking().map(|ranked| ranked.titles).unwrap_or_default();
+    let selected = task.pipeline().selection().map(|choice| choice.rank);
+    let titles = task.pipeline().ranking().map(|ranked| ranked.titles).unwrap_or_default();
     let direction =
         |(rank, title)| ListedDirection { rank, title, selected: selected == Some(rank) };
     (1..).zip(titles.iter().cloned()).map(direction).collect()
 }
 
 fn waivers(task: &Task) -> Vec<WaiverOverview> {
-    let waivers = task.waivers().into_iter();
+    let waivers = task.delivery().waivers().into_iter();
     waivers
         .map(|waiver| WaiverOverview {
             subject: waiver.subject.to_string(),

@@ -10,7 +10,7 @@ use crate::model::text::{count, one_line};
 
 /// `pipeline` itself, once the task is on its way to a plan.
 pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
-    if task.has_begun_pipeline() {
+    if task.side_tracks().has_begun_pipeline() {
         return pipeline;
     }
     if let Ok(discussion) = Discussion::of(task) {
@@ -28,8 +28,12 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
         ));
         return Next::stop(State::NeedsAnswer, Phase::Discussion, reason, hints);
     }
-    let is_scan = task.scan().is_ok();
-    let last = task.runs().into_iter().rfind(|run| task.follows_brief(run.start.position));
+    let is_scan = task.side_tracks().scan().is_ok();
+    let last = task
+        .runs()
+        .all()
+        .into_iter()
+        .rfind(|run| task.pipeline().follows_brief(run.start.position));
     let Some(run) = last else {
         let phase = Phase::ImprovementDiscovery;
         return if is_scan { Next::ready(task, phase, Work::Analysis(phase)) } else { pipeline };
@@ -54,7 +58,7 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
 
 /// What the newest report of a side track comes to.
 pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
-    let end = task.last_report(phase).filter(|_| phase.is_side_track())?;
+    let end = task.runs().last_report(phase).filter(|_| phase.is_side_track())?;
     let report = format!("{} --task-type {phase}", task.command("report"));
     let summary = one_line(&end.summary);
     let Conclusion::Scanned { verdict, follow_ups } = &end.conclusion else {

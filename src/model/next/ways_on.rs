@@ -40,7 +40,7 @@ pub fn ways_on(
     let mut hints = Vec::new();
     match (stage, last) {
         // Only an agent revises a plan.
-        (None, _) if own_work && task.has_used_executor() => {
+        (None, _) if own_work && task.runs().has_used_executor() => {
             hints.push(format!("{} 'Fix what final verification found'", task.command("revise")))
         }
         _ if own_work => hints.extend(in_worktree.clone()),
@@ -63,7 +63,7 @@ pub fn ways_on(
         hints.push(format!("or do it yourself, commit, and run again: {worktree}"));
     }
     let is_unfinished = problems.iter().any(|each| matches!(each, Problem::Uncommitted { .. }));
-    if by_hand && is_unfinished && task.has_used_executor() {
+    if by_hand && is_unfinished && task.runs().has_used_executor() {
         let run = task.command("run");
         hints.push(format!("or leave them to the executor: {run} --directive 'Finish the stage'"));
     }

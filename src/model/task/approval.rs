@@ -41,7 +41,7 @@ impl Task {
         };
         let proposal = self.proposal()?;
         let is_replanned = events!(self.ledger, Event::PlanSet(it) => it).nth(1).is_some();
-        if is_replanned && !self.rewrites_finished(&proposal.plan).is_empty() {
+        if is_replanned && !self.progress().rewrites_finished(&proposal.plan).is_empty() {
             return None;
         }
         let plan = &proposal.entry.id;
@@ -53,16 +53,6 @@ impl Task {
                 approval.terms.plan == *plan && self.ledger.follows_all(approval.position, voids)
             })
             .min_by_key(|approval| approval.terms.widened.values().flatten().count())
-    }
-
-    /// The approval that was given last, whether it stands or not, and its plan.
-    pub fn last_approved(&self) -> Option<(At<'_, Approval>, &Plan)> {
-        let approval = events!(self.ledger, Event::Approved(approval) => approval).next_back()?;
-        let mut proposals = events!(self.ledger, Event::PlanSet(proposal) => proposal);
-        Some((
-            approval,
-            &proposals.rfind(|proposal| proposal.entry.id == approval.terms.plan)?.value.plan,
-        ))
     }
 
     /// The plan and the terms under which work may go on.
@@ -78,7 +68,9 @@ impl Task {
     ) -> Option<Terms> {
         let proposal = self.proposal()?;
         let mut widened = BTreeMap::<StageNumber, Vec<String>>::new();
-        if let Some(last) = self.approval().or(self.last_approved().map(|(approval, _)| approval)) {
+        if let Some(last) =
+            self.approval().or(self.approvals().last_approved().map(|(approval, _)| approval))
+        {
             let stages = self.stages();
             let is_done =
                 |number| stages.iter().any(|stage| stage.number == number && stage.done.is_some());
@@ -98,10 +90,35 @@ impl Task {
         Some(Terms { digest: self.digest_of(&terms)?, ..terms })
     }
 
+    /// Over all that a person is shown.
+    fn digest_of(&self, terms: &Terms) -> Option<Digest> {
+        let Proposal { plan, dissent, .. } = self.proposal()?.value;
+        let Terms { brief, requirements, commands, widened, .. } = terms;
+        Some(Digest::of_value(&(&self.name, brief, requirements, plan, dissent, commands, widened)))
+    }
+}
+
+part! {
+    /// Earlier approvals, and what stands in the way of the next.
+    Task::approvals() -> Approvals { task }
+}
+
+impl<'a> Approvals<'a> {
+    /// The approval that was given last, whether it stands or not, and its plan.
+    pub fn last_approved(self) -> Option<(At<'a, Approval>, &'a Plan)> {
+        let approval =
+            events!(self.task.ledger, Event::Approved(approval) => approval).next_back()?;
+        let mut proposals = events!(self.task.ledger, Event::PlanSet(proposal) => proposal);
+        Some((
+            approval,
+            &proposals.rfind(|proposal| proposal.entry.id == approval.terms.plan)?.value.plan,
+        ))
+    }
+
     /// The labels of the checks that `commands` lack, or let only advise, although the project
     /// has them `at_base` or an earlier approval had them.
-    pub fn dropped_checks(&self, at_base: &[Check], commands: &ProjectCommands) -> Vec<String> {
-        let approved = events!(self.ledger, Event::Approved(approval) => approval)
+    pub fn dropped_checks(self, at_base: &[Check], commands: &ProjectCommands) -> Vec<String> {
+        let approved = events!(self.task.ledger, Event::Approved(approval) => approval)
             .flat_map(|approval| &approval.value.terms.commands.checks);
         let is_kept = |old: &Check| {
             commands.checks.iter().any(|new| {
@@ -114,28 +131,21 @@ impl Task {
     }
 
     /// What a reader of the verdict must know of the standing approval.
-    pub fn approval_notices(&self) -> Vec<String> {
-        let dropped = self.approval().into_iter().flat_map(|approval| &approval.value.dropped);
+    pub fn notices(self) -> Vec<String> {
+        let dropped = self.task.approval().into_iter().flat_map(|approval| &approval.value.dropped);
         dropped
             .map(|label| format!("The plan was approved without the project check `{label}`."))
             .collect()
     }
 
     /// Whether `terms` have the digest that they claim. A fetched record can claim any.
-    pub fn is_true(&self, terms: &Terms) -> bool {
-        self.digest_of(terms).as_ref() == Some(&terms.digest)
+    pub fn is_true(self, terms: &Terms) -> bool {
+        self.task.digest_of(terms).as_ref() == Some(&terms.digest)
     }
 
-    /// Over all that a person is shown.
-    fn digest_of(&self, terms: &Terms) -> Option<Digest> {
-        let Proposal { plan, dissent, .. } = self.proposal()?.value;
-        let Terms { brief, requirements, commands, widened, .. } = terms;
-        Some(Digest::of_value(&(&self.name, brief, requirements, plan, dissent, commands, widened)))
-    }
-
-    pub fn obstacle_to_approval(&self, terms: &Terms) -> Option<Obstacle> {
-        let proposal = self.proposal()?;
-        let blocking = self.questions().into_iter().filter(|asked| {
+    pub fn obstacle(self, terms: &Terms) -> Option<Obstacle> {
+        let proposal = self.task.proposal()?;
+        let blocking = self.task.questions().into_iter().filter(|asked| {
             matches!(asked.question.blocks, Blocks::Approval | Blocks::NextPhase)
                 && asked.state != QuestionState::Resolved
         });
@@ -147,16 +157,16 @@ impl Task {
         if !open.is_empty() {
             return Some(Obstacle::Unanswered(ids(open)));
         }
-        if !given.is_empty() && self.approval().is_none() {
+        if !given.is_empty() && self.task.approval().is_none() {
             return Some(Obstacle::NotTakenIn(ids(given)));
         }
-        if !self.revision_requests().is_empty() {
+        if !self.task.pipeline().revision_requests().is_empty() {
             return Some(Obstacle::RevisionPending);
         }
         if let Some(result @ PlanResult::BlockedByDisagreement) = result {
             return Some(Obstacle::Verification(result));
         }
-        let rewritten = self.rewrites_finished(&proposal.plan);
+        let rewritten = self.task.progress().rewrites_finished(&proposal.plan);
         if !rewritten.is_empty() {
             return Some(Obstacle::RewritesFinished(rewritten));
         }
@@ -166,7 +176,7 @@ impl Task {
             return Some(Obstacle::Misfit(misfits));
         }
         let tested = terms.commands.checks.iter().any(|check| check.label == DB_TEST)
-            || self.is_check_waived(DB_TEST);
+            || self.task.delivery().is_check_waived(DB_TEST);
         let database = Scope::filter(&terms.commands.db_paths).ok().filter(|_| !tested)?;
         let mut patterns = terms.patterns(&proposal.plan, |_| true).into_iter();
         patterns

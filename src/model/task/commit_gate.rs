@@ -18,15 +18,15 @@ pub fn judge_commit(
 ) -> Result<()> {
     let refuse = |why: String| refused!("the commit is refused: {why}");
     let Some((plan, terms)) = task.approved() else {
-        let why = if task.last_approved().is_some() {
+        let why = if task.approvals().last_approved().is_some() {
             "the approval of its plan is stale or revoked"
         } else {
             "it has no approved plan"
         };
         let refusal = refuse(format!("it belongs to the task {}, and {why}", task.name));
         if task.proposal().is_some()
-            && !task.is_plan_superseded()
-            && task.revision_requests().is_empty()
+            && !task.pipeline().is_plan_superseded()
+            && task.pipeline().revision_requests().is_empty()
         {
             return Err(refusal.hint(task.command("approve")));
         }

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Asked, Task};
+use super::Asked;
+use super::delivery::Delivery;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::question::{Blocks, CONDITION_PREFIX, Question};
 use crate::model::record::ledger::At;
@@ -16,11 +17,11 @@ use crate::model::verdict::condition::{
 use crate::model::verdict::review::Review;
 use crate::model::verdict::{Outcome, Verdict};
 
-impl Task {
+impl<'a> Delivery<'a> {
     /// The conditions on `tree`, the work of `stages`, that wait for a person's yes. One that they
     /// refused is added to the assessment's problems, and one that they confirmed to its notices.
     pub fn open_conditions(
-        &self,
+        self,
         tree: &ObjectId,
         stages: &[StageNumber],
         from_git: Vec<Question>,
@@ -56,17 +57,18 @@ impl Task {
     }
 
     /// Whether a person has taken back their yes to a condition since `verdict` accepted.
-    pub(super) fn rests_on_withdrawn_consent(&self, verdict: &At<Verdict>) -> bool {
+    pub(super) fn rests_on_withdrawn_consent(self, verdict: &At<Verdict>) -> bool {
         let withholds = |event: &Event| {
             matches!(event, Event::Answered(answer)
                 if answer.question.starts_with(CONDITION_PREFIX) && !consents(&answer.text))
         };
-        verdict.result == Outcome::Accepted && !self.ledger.follows_all(verdict.position, withholds)
+        verdict.result == Outcome::Accepted
+            && !self.task.ledger.follows_all(verdict.position, withholds)
     }
 
     /// A later review that passes the same code settles nothing that an earlier one raised.
     fn conditions(
-        &self,
+        self,
         tree: &ObjectId,
         stages: &[StageNumber],
         assessment: &Assessment,
@@ -80,8 +82,8 @@ impl Task {
             claims.into_iter().map(|claim| complaint_question(&each.seat, claim))
         });
         let stated = of_tree.iter().flat_map(|review| review.conditions()).map(condition_question);
-        let lost_tests =
-            lost_tests_question(&assessment.test_changes).filter(|_| self.has_used_executor());
+        let lost_tests = lost_tests_question(&assessment.test_changes)
+            .filter(|_| self.task.runs().has_used_executor());
         let withheld = self.answered_conditions().into_iter().filter(|asked| {
             !asked.answer_text().is_some_and(consents) && !is_about_lost_tests(&asked.question)
         });
@@ -90,10 +92,11 @@ impl Task {
     }
 
     /// Every review of the content with which these stages were finished.
-    fn reviews_of_finished(&self, stages: &[StageNumber]) -> Vec<&Review> {
-        let finished = self.stages().into_iter().filter(|stage| stages.contains(&stage.number));
+    fn reviews_of_finished(self, stages: &[StageNumber]) -> Vec<&'a Review> {
+        let finished =
+            self.task.stages().into_iter().filter(|stage| stages.contains(&stage.number));
         let finished = finished.filter_map(|stage| stage.done).collect_vec();
-        let attempts = self.run_ends().filter_map(|end| match &end.value.conclusion {
+        let attempts = self.task.runs().ends().filter_map(|end| match &end.value.conclusion {
             Conclusion::Attempted(attempt) => Some(&**attempt),
             _ => None,
         });
@@ -107,8 +110,8 @@ impl Task {
     }
 
     /// Each condition that has an answer, with its newest one.
-    fn answered_conditions(&self) -> Vec<Asked<'_>> {
-        let answered = self.questions().into_iter().filter(|asked| {
+    fn answered_conditions(self) -> Vec<Asked<'a>> {
+        let answered = self.task.questions().into_iter().filter(|asked| {
             asked.question.blocks == Blocks::Verdict && asked.answer_text().is_some()
         });
         answered
@@ -119,11 +122,11 @@ impl Task {
     }
 
     /// Whether the person was answering the verdict on this very tree.
-    fn was_answered_for(&self, asked: &Asked, tree: &ObjectId) -> bool {
+    fn was_answered_for(self, asked: &Asked, tree: &ObjectId) -> bool {
         let Some(answer) = asked.answer else { return false };
-        let asking = self.ledger.known_to(asked.question.position);
+        let asking = self.task.ledger.known_to(asked.question.position);
         let verdict = self.verdicts().rfind(|verdict| asking[verdict.position]);
-        self.ledger.known_to(answer.position)[asked.question.position]
+        self.task.ledger.known_to(answer.position)[asked.question.position]
             && verdict.is_some_and(|verdict| verdict.tree == *tree)
     }
 }

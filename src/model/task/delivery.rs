@@ -12,26 +12,31 @@ use crate::model::verdict::check::CheckStatus;
 use crate::model::verdict::review::{Objection, Review};
 use crate::model::verdict::{Outcome, Verdict};
 
-impl Task {
-    pub fn verdicts(&self) -> impl DoubleEndedIterator<Item = At<'_, Verdict>> {
-        events!(self.ledger, Event::Verdict(verdict) => &**verdict)
+part! {
+    /// What may leave the repository: verdicts, their conditions, waivers and hand-offs.
+    Task::delivery() -> Delivery { task }
+}
+
+impl<'a> Delivery<'a> {
+    pub fn verdicts(self) -> impl DoubleEndedIterator<Item = At<'a, Verdict>> {
+        events!(self.task.ledger, Event::Verdict(verdict) => &**verdict)
     }
 
     /// The verdicts that accepted the whole task with every stage that is finished now.
-    pub fn accepted_since_last_stage(&self) -> Vec<&Verdict> {
-        let last = self.stages().iter().filter_map(|stage| Some(stage.done?.position)).max();
+    pub fn accepted_since_last_stage(self) -> Vec<&'a Verdict> {
+        let last = self.task.stages().iter().filter_map(|stage| Some(stage.done?.position)).max();
         let later = self.verdicts().filter(|it| Some(it.position) > last).map(|it| it.value);
         later.filter(|it| it.stage.is_none() && it.result == Outcome::Accepted).collect()
     }
 
     /// The last word on each tree under the standing approval. Of two verdicts that were given
     /// apart, one that does not accept wins.
-    pub fn standing_verdicts(&self) -> Vec<At<'_, Verdict>> {
-        let Some(approval) = self.approval() else { return Vec::new() };
+    pub fn standing_verdicts(self) -> Vec<At<'a, Verdict>> {
+        let Some(approval) = self.task.approval() else { return Vec::new() };
         let standing = self.verdicts().filter(|verdict| verdict.approval == approval.terms.digest);
         let by_tree = standing.into_group_map_by(|verdict| (&verdict.value.tree, verdict.stage));
         let last_word = |verdicts: Vec<_>| {
-            let latest = self.ledger.unsuperseded::<Verdict>(verdicts.into_iter());
+            let latest = self.task.ledger.unsuperseded::<Verdict>(verdicts.into_iter());
             latest.into_iter().min_by_key(|verdict| verdict.result == Outcome::Accepted)
         };
         let rejections = self.rejections();
@@ -51,7 +56,7 @@ impl Task {
 
     /// The verdicts that do not accept their tree, unless an acceptance or a waiver of that tree was
     /// given in knowledge of them. Under whichever approval, they outrank what was given before.
-    fn rejections(&self) -> Vec<At<'_, Verdict>> {
+    fn rejections(self) -> Vec<At<'a, Verdict>> {
         let (accepted, mut rejections): (Vec<_>, Vec<_>) =
             self.verdicts().partition(|verdict| verdict.result == Outcome::Accepted);
         let accepted = accepted.iter().filter(|verdict| !self.rests_on_revoked_waiver(verdict));
@@ -61,17 +66,17 @@ impl Task {
         });
         for (tree, position) in accepted.map(|it| (&it.value.tree, it.position)).chain(waived) {
             rejections
-                .retain(|it| it.tree != *tree || !self.ledger.known_to(position)[it.position]);
+                .retain(|it| it.tree != *tree || !self.task.ledger.known_to(position)[it.position]);
         }
         rejections
     }
 
-    fn is_rejected(&self, tree: &ObjectId) -> bool {
+    fn is_rejected(self, tree: &ObjectId) -> bool {
         self.rejections().iter().any(|verdict| verdict.tree == *tree)
     }
 
     /// Approving the same plan again brings its verdicts back, but not the waivers.
-    fn rests_on_revoked_waiver(&self, verdict: &Verdict) -> bool {
+    fn rests_on_revoked_waiver(self, verdict: &Verdict) -> bool {
         let Assessment { checks, review, .. } = &verdict.assessment;
         let mut unrun = checks.iter().filter(|check| check.status == CheckStatus::Waived);
         let mut overruled = review.iter().flat_map(Review::objections).filter(|it| it.waived);
@@ -80,18 +85,18 @@ impl Task {
     }
 
     pub fn verdict_on(
-        &self,
+        self,
         tree: &ObjectId,
         stage: Option<StageNumber>,
-    ) -> Option<At<'_, Verdict>> {
+    ) -> Option<At<'a, Verdict>> {
         self.standing_verdicts()
             .into_iter()
             .find(|verdict| verdict.tree == *tree && verdict.stage == stage)
     }
 
     /// What blocks each unfinished stage, and the task branch if its last verdict is blocked.
-    pub fn standing_problems(&self) -> Vec<(Option<StageNumber>, &Problem)> {
-        let attempts = self.stages().into_iter().filter_map(|progress| progress.last_attempt);
+    pub fn standing_problems(self) -> Vec<(Option<StageNumber>, &'a Problem)> {
+        let attempts = self.task.stages().into_iter().filter_map(|progress| progress.last_attempt);
         let of_stages = attempts.map(|attempt| (Some(attempt.stage), &attempt.value.assessment));
         let of_branch =
             self.verdicts().next_back().map(|verdict| (verdict.stage, &verdict.value.assessment));
@@ -103,8 +108,9 @@ impl Task {
     }
 
     /// Every review that was paid for, newest first.
-    pub fn reviews(&self) -> impl Iterator<Item = &Review> {
-        let vouched = self.ledger.events().filter(|event| self.ledger.is_vouched(event.entry));
+    pub fn reviews(self) -> impl Iterator<Item = &'a Review> {
+        let vouched =
+            self.task.ledger.events().filter(|event| self.task.ledger.is_vouched(event.entry));
         vouched.rev().filter_map(|event| match event.value {
             Event::Verdict(verdict) => verdict.assessment.review.as_ref(),
             Event::RunFinished(end) => match &end.conclusion {
@@ -116,18 +122,18 @@ impl Task {
     }
 
     /// A revocation takes back every waiver that was not given in knowledge of it.
-    pub fn waivers(&self) -> Vec<At<'_, Waiver>> {
+    pub fn waivers(self) -> Vec<At<'a, Waiver>> {
         let revokes = |event: &Event| matches!(event, Event::Revoked { .. });
-        let waivers = events!(self.ledger, Event::Waived(waiver) => waiver);
-        waivers.filter(|waiver| self.ledger.follows_all(waiver.position, revokes)).collect()
+        let waivers = events!(self.task.ledger, Event::Waived(waiver) => waiver);
+        waivers.filter(|waiver| self.task.ledger.follows_all(waiver.position, revokes)).collect()
     }
 
     /// The task's branch can come to hold the very content of a waived stage. That stands for the
     /// task only if the branch has every other stage.
-    pub fn waiver_on(&self, content: &ObjectId, of: Option<StageNumber>) -> Option<At<'_, Waiver>> {
+    pub fn waiver_on(self, content: &ObjectId, of: Option<StageNumber>) -> Option<At<'a, Waiver>> {
         let is_last = |stage| {
-            let held = self.integrated();
-            self.stages().iter().all(|it| it.number == stage || held.contains(&it.number))
+            let held = self.task.progress().integrated();
+            self.task.stages().iter().all(|it| it.number == stage || held.contains(&it.number))
         };
         let names_it = |waiver: &At<Waiver>| match &waiver.subject {
             Waived::Content { tree, stage, .. } => {
@@ -139,19 +145,19 @@ impl Task {
     }
 
     /// `name` is a check's label or its command.
-    pub fn is_check_waived(&self, name: &str) -> bool {
+    pub fn is_check_waived(self, name: &str) -> bool {
         self.waivers()
             .iter()
             .any(|waiver| matches!(&waiver.subject, Waived::Check { label } if label == name))
     }
 
-    pub fn is_finding_waived(&self, objection: &Objection) -> bool {
+    pub fn is_finding_waived(self, objection: &Objection) -> bool {
         let overrules = |subject: &Waived| matches!(subject, Waived::Finding { claim, .. } if *claim == objection.claim);
         self.waivers().iter().any(|waiver| overrules(&waiver.subject))
     }
 
     /// Whether this content is accepted or waived.
-    pub fn is_releasable(&self, tree: &ObjectId, stage: Option<StageNumber>) -> bool {
+    pub fn is_releasable(self, tree: &ObjectId, stage: Option<StageNumber>) -> bool {
         self.waiver_on(tree, stage).is_some()
             || self
                 .verdict_on(tree, stage)
@@ -160,18 +166,18 @@ impl Task {
 
     /// The base as it was last recorded. A verdict or waiver has a newer one than [`Self::base`]
     /// if a person has rebased the branch, and what lies below that is not the task's.
-    pub fn last_known_base(&self) -> &ObjectId {
-        let base = self.ledger.events().rev().find_map(|event| match event.value {
+    pub fn last_known_base(self) -> &'a ObjectId {
+        let base = self.task.ledger.events().rev().find_map(|event| match event.value {
             Event::Verdict(verdict) if verdict.stage.is_none() => Some(&verdict.base),
             Event::Rebased { base, .. }
             | Event::Waived(Waiver { subject: Waived::Content { base, .. }, .. }) => Some(base),
             _ => None,
         });
-        base.unwrap_or(self.base())
+        base.unwrap_or(self.task.base())
     }
 
     /// What the push gate needs to know.
-    pub fn known_to_gate(&self) -> Known {
+    pub fn known_to_gate(self) -> Known {
         let accepted = |verdict: &At<Verdict>| verdict.result == Outcome::Accepted;
         let cover = |verdict: At<Verdict>| {
             (verdict.position, Cover { base: verdict.base.clone(), head: verdict.head.clone() })
@@ -202,7 +208,8 @@ impl Task {
             }
         }
         let rejection = |verdict: At<Verdict>| {
-            let newer = covers.iter().filter(|(at, _)| self.ledger.known_to(*at)[verdict.position]);
+            let newer =
+                covers.iter().filter(|(at, _)| self.task.ledger.known_to(*at)[verdict.position]);
             let newer = newer.map(|(_, cover)| cover).collect_vec();
             let older = covers.iter().map(|(_, cover)| cover).filter(|it| !newer.contains(it));
             let (base, tree) = (verdict.base.clone(), verdict.tree.clone());
@@ -214,16 +221,17 @@ impl Task {
     }
 
     /// The last hand-off, unless an update has given the task another base or target since.
-    pub fn current_handoff(&self, stage: Option<StageNumber>) -> Option<At<'_, Handoff>> {
+    pub fn current_handoff(self, stage: Option<StageNumber>) -> Option<At<'a, Handoff>> {
         self.last_handoff(stage).filter(|handoff| {
-            let mut later = self.ledger.events().filter(|event| event.position > handoff.position);
+            let mut later =
+                self.task.ledger.events().filter(|event| event.position > handoff.position);
             !later.any(|event| matches!(event.value, Event::Rebased { .. }))
         })
     }
 
     /// The work of every stage, if all of it has been handed off on the stages' own branches.
-    pub fn handed_off_by_stage(&self) -> Option<Vec<&Attempt>> {
-        let stages = self.stages();
+    pub fn handed_off_by_stage(self) -> Option<Vec<&'a Attempt>> {
+        let stages = self.task.stages();
         let is_carried = |number| stages.iter().any(|it| it.stage.depends_on.contains(&number));
         let work = stages.iter().map(|it| {
             let done = it.done?.value;
@@ -232,8 +240,8 @@ impl Task {
         work.collect::<Option<Vec<_>>>().filter(|work| !work.is_empty())
     }
 
-    pub fn last_handoff(&self, stage: Option<StageNumber>) -> Option<At<'_, Handoff>> {
-        events!(self.ledger, Event::HandedOff(handoff) if handoff.stage == stage => handoff)
+    pub fn last_handoff(self, stage: Option<StageNumber>) -> Option<At<'a, Handoff>> {
+        events!(self.task.ledger, Event::HandedOff(handoff) if handoff.stage == stage => handoff)
             .next_back()
     }
 }

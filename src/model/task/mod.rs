@@ -21,6 +21,7 @@ pub use questions::{Asked, QuestionState};
 pub use runs::RecordedRun;
 pub use stages::StageProgress;
 
+use self::pipeline::Pipeline;
 use super::brief::{Category, Requirement};
 use super::id::{Digest, ObjectId, TaskName};
 use super::phase::Route;
@@ -117,7 +118,8 @@ impl Task {
 
     /// The person's word, else discovery's.
     pub fn category(&self) -> Category {
-        match (self.origin().category, self.discovery().map(|end| &end.value.conclusion)) {
+        match (self.origin().category, self.pipeline().discovery().map(|end| &end.value.conclusion))
+        {
             (Category::Unknown, Some(Conclusion::Discovered { category, .. })) => *category,
             (category, _) => category,
         }
@@ -126,7 +128,7 @@ impl Task {
     /// Those of the brief; else those that discovery drafted; else the request itself.
     pub fn requirements(&self) -> Vec<Requirement> {
         let set = self.brief();
-        match self.discovery().map(|end| &end.value.conclusion) {
+        match self.pipeline().discovery().map(|end| &end.value.conclusion) {
             _ if !set.brief.requirements.is_empty() => set.brief.requirements.clone(),
             Some(Conclusion::Discovered { requirements, .. }) => requirements.clone(),
             _ => vec![Requirement { id: "EB-001".to_owned(), text: set.request.clone() }],
@@ -135,19 +137,6 @@ impl Task {
 
     pub fn proposal(&self) -> Option<At<'_, Proposal>> {
         events!(self.ledger, Event::PlanSet(proposal) => &**proposal).next_back()
-    }
-
-    /// Whether the record at `position` was written for the present brief. One from another
-    /// clone can come later in the order, and yet not have known it.
-    pub fn follows_brief(&self, position: usize) -> bool {
-        let brief = self.brief().position;
-        position > brief && self.ledger.known_to(position)[brief]
-    }
-
-    pub fn directives(&self) -> Vec<&str> {
-        events!(self.ledger, Event::Directed { text } => text)
-            .map(|text| text.value.as_str())
-            .collect()
     }
 
     /// Closing is the stricter decision, so a reopening must have known of it.
@@ -170,5 +159,20 @@ impl Task {
     /// `git okstra <verb> <task>`, ready to paste.
     pub fn command(&self, verb: &str) -> String {
         format!("git okstra {verb} {}", self.name)
+    }
+}
+
+impl<'a> Pipeline<'a> {
+    /// Whether the record at `position` was written for the present brief. One from another
+    /// clone can come later in the order, and yet not have known it.
+    pub fn follows_brief(self, position: usize) -> bool {
+        let brief = self.task.brief().position;
+        position > brief && self.task.ledger.known_to(position)[brief]
+    }
+
+    pub fn directives(self) -> Vec<&'a str> {
+        events!(self.task.ledger, Event::Directed { text } => text)
+            .map(|text| text.value.as_str())
+            .collect()
     }
 }

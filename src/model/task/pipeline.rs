@@ -20,26 +20,31 @@ pub struct Ranked<'a> {
     pub titles: &'a [String],
 }
 
-impl Task {
-    pub fn discovery(&self) -> Option<At<'_, RunEnd>> {
+part! {
+    /// The way from the brief to a plan.
+    Task::pipeline() -> Pipeline { task }
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn discovery(self) -> Option<At<'a, RunEnd>> {
         self.report_after(Phase::RequirementsDiscovery, None)
     }
 
-    pub fn diagnosis(&self) -> Option<At<'_, RunEnd>> {
+    pub fn diagnosis(self) -> Option<At<'a, RunEnd>> {
         self.report_after(Phase::ErrorAnalysis, self.discovery())
     }
 
     /// A phase's last report, unless the brief or the report that it builds on is newer.
-    fn report_after(&self, phase: Phase, basis: Option<At<RunEnd>>) -> Option<At<'_, RunEnd>> {
-        self.last_report(phase).filter(|end| {
+    fn report_after(self, phase: Phase, basis: Option<At<RunEnd>>) -> Option<At<'a, RunEnd>> {
+        self.task.runs().last_report(phase).filter(|end| {
             self.follows_brief(end.position) && basis.is_none_or(|it| it.position < end.position)
         })
     }
 
-    pub fn ranking(&self) -> Option<Ranked<'_>> {
+    pub fn ranking(self) -> Option<Ranked<'a>> {
         let run =
             self.report_after(Phase::OptionSelection, self.diagnosis().or(self.discovery()))?;
-        let (setup, used) = (self.setup(), &run.manifest.settings);
+        let (setup, used) = (self.task.setup(), &run.manifest.settings);
         let Conclusion::Ranked { directions } = &run.value.conclusion else { return None };
         // `--fresh` asks anew for what still waits for the person, and leaves their choice alone.
         let is_chosen = || self.last_choice().is_some_and(|chosen| chosen > run.position);
@@ -49,10 +54,10 @@ impl Task {
     }
 
     /// The person's choice among the present directions, unless planning has invalidated it.
-    pub fn selection(&self) -> Option<At<'_, Selection>> {
+    pub fn selection(self) -> Option<At<'a, Selection>> {
         let report = self.ranking()?.report;
-        let choices = events!(self.ledger, Event::DirectionSelected(choice) if choice.report == *report => choice);
-        let latest = self.ledger.unsuperseded(choices);
+        let choices = events!(self.task.ledger, Event::DirectionSelected(choice) if choice.report == *report => choice);
+        let latest = self.task.ledger.unsuperseded(choices);
         let choice = latest
             .first()
             .copied()
@@ -61,61 +66,66 @@ impl Task {
     }
 
     /// Why planning last gave up on one of the present directions.
-    pub fn invalidation(&self) -> Option<At<'_, String>> {
+    pub fn invalidation(self) -> Option<At<'a, String>> {
         let since = self.ranking()?.run.position;
         self.last_invalidation().filter(|reason| reason.position > since)
     }
 
-    fn last_invalidation(&self) -> Option<At<'_, String>> {
-        self.run_ends().rev().find_map(|end| match &end.value.conclusion {
+    fn last_invalidation(self) -> Option<At<'a, String>> {
+        self.task.runs().ends().rev().find_map(|end| match &end.value.conclusion {
             Conclusion::DirectionInvalidated { reason } => Some(end.with(reason)),
             _ => None,
         })
     }
 
     /// The position of the last selection, unless planning has invalidated it.
-    fn last_choice(&self) -> Option<usize> {
-        let choice = events!(self.ledger, Event::DirectionSelected(it) => it).next_back()?.position;
+    fn last_choice(self) -> Option<usize> {
+        let choice =
+            events!(self.task.ledger, Event::DirectionSelected(it) => it).next_back()?.position;
         self.last_invalidation().is_none_or(|reason| reason.position < choice).then_some(choice)
     }
 
     /// The best of the directions that have not been tried.
-    pub fn rank_to_suggest(&self) -> usize {
+    pub fn rank_to_suggest(self) -> usize {
         let Some(ranked) = self.ranking() else { return 1 };
-        let tried = events!(self.ledger, Event::DirectionSelected(choice) if choice.report == *ranked.report => choice);
+        let tried = events!(self.task.ledger, Event::DirectionSelected(choice) if choice.report == *ranked.report => choice);
         let tried = tried.map(|choice| choice.rank).collect_vec();
         (1..=ranked.titles.len()).find(|rank| !tried.contains(rank)).unwrap_or(1)
     }
 
     /// The changes that a person has asked for since the plan was written.
-    pub fn revision_requests(&self) -> Vec<&str> {
-        let known = self.proposal().map(|proposal| self.ledger.known_to(proposal.position));
-        let requests = events!(self.ledger, Event::RevisionRequested { text, .. } => text);
+    pub fn revision_requests(self) -> Vec<&'a str> {
+        let known =
+            self.task.proposal().map(|proposal| self.task.ledger.known_to(proposal.position));
+        let requests = events!(self.task.ledger, Event::RevisionRequested { text, .. } => text);
         let unmet =
             requests.filter(|text| known.as_ref().is_none_or(|known| !known[text.position]));
         unmet.map(|text| text.value.as_str()).collect()
     }
 
     /// Whether a plan exists that nothing has outdated.
-    pub fn has_current_plan(&self) -> bool {
-        let Some(proposal) = self.proposal() else { return false };
+    pub fn has_current_plan(self) -> bool {
+        let Some(proposal) = self.task.proposal() else { return false };
         // A person's plan, or one approved for the new brief, outlasts a change of brief.
         let rebriefed = !self.follows_brief(proposal.position)
             && !proposal.by_person
-            && self.approval().is_none();
+            && self.task.approval().is_none();
         !rebriefed && self.revision_requests().is_empty() && !self.is_plan_superseded()
     }
 
     /// Whether the plan is to be made anew: for another direction, by the full route, or afresh.
-    pub fn is_plan_superseded(&self) -> bool {
-        let Some(proposal) = self.proposal() else { return false };
-        let (then, now) = (self.setup_at(proposal.position), self.setup());
+    pub fn is_plan_superseded(self) -> bool {
+        let Some(proposal) = self.task.proposal() else { return false };
+        let (then, now) = (self.setup_at(proposal.position), self.task.setup());
         let turned = self.last_choice().or(self.last_invalidation().map(|it| it.position));
         let deepened = proposal.route == Route::Quick
             && now.route == Some(Route::Full)
             && then.route != now.route;
         let was_approved = || {
-            self.last_approved().is_some_and(|(approval, _)| approval.position > proposal.position)
+            self.task
+                .approvals()
+                .last_approved()
+                .is_some_and(|(approval, _)| approval.position > proposal.position)
         };
         turned.is_some_and(|position| position > proposal.position)
             || then.direction != now.direction
@@ -125,25 +135,25 @@ impl Task {
     }
 
     /// Whether the next plan builds on the present one, and so needs no analysis of its own.
-    pub fn is_amending(&self) -> bool {
+    pub fn is_amending(self) -> bool {
         let is_asked_for = !self.revision_requests().is_empty()
             || (self.has_current_plan() && self.phase_to_repeat().is_some());
-        self.has_finished_stage() || (is_asked_for && !self.is_plan_superseded())
+        self.task.progress().has_finished_stage() || (is_asked_for && !self.is_plan_superseded())
     }
 
-    fn setup_at(&self, position: usize) -> RunChoices {
-        let mut all = events!(self.ledger, Event::Configured(setup) => setup);
+    fn setup_at(self, position: usize) -> RunChoices {
+        let mut all = events!(self.task.ledger, Event::Configured(setup) => setup);
         all.rfind(|setup| setup.position < position).map(|it| it.value.clone()).unwrap_or_default()
     }
 
     /// The phase that must run again to take a person's words in. Words that hold no phase back
     /// wait for the writer who is called next anyway.
-    pub fn phase_to_repeat(&self) -> Option<Phase> {
-        if self.approval().is_some() {
+    pub fn phase_to_repeat(self) -> Option<Phase> {
+        if self.task.approval().is_some() {
             return None;
         }
         let (planned, route) = (self.has_current_plan(), self.planning_route());
-        let phases = self.questions().into_iter().filter_map(|asked| {
+        let phases = self.task.questions().into_iter().filter_map(|asked| {
             match (asked.state, asked.question.blocks) {
                 (QuestionState::Open | QuestionState::Resolved, _) => None,
                 (_, Blocks::Stage | Blocks::Verdict) => None,
@@ -163,7 +173,7 @@ impl Task {
     }
 
     /// Whether `phase` has what it builds on, and no question holds it back.
-    pub fn may_analyse(&self, phase: Phase) -> bool {
+    pub fn may_analyse(self, phase: Phase) -> bool {
         let holds_back = |asked: &Asked| {
             asked.is_open()
                 && asked.question.blocks == Blocks::NextPhase
@@ -171,39 +181,39 @@ impl Task {
         };
         let has_inputs = match phase {
             Phase::ErrorAnalysis | Phase::OptionSelection => {
-                self.discovery().is_some() || !self.brief().brief.requirements.is_empty()
+                self.discovery().is_some() || !self.task.brief().brief.requirements.is_empty()
             }
             Phase::Planning => {
-                self.proposal().is_some() || self.phase_towards_plan() == Some(Phase::Planning)
+                self.task.proposal().is_some() || self.phase_towards_plan() == Some(Phase::Planning)
             }
             _ => true,
         };
-        has_inputs && !self.questions().iter().any(holds_back)
+        has_inputs && !self.task.questions().iter().any(holds_back)
     }
 
     /// The route by which an agent would write the next plan. Revising a person's plan is quick.
-    pub fn planning_route(&self) -> Route {
-        let own = self.proposal().filter(|proposal| proposal.route == Route::OwnPlan);
-        match self.setup().route {
+    pub fn planning_route(self) -> Route {
+        let own = self.task.proposal().filter(|proposal| proposal.route == Route::OwnPlan);
+        match self.task.setup().route {
             _ if own.is_some() => Route::Quick,
             chosen => chosen.unwrap_or_default(),
         }
     }
 
     /// The next phase on the way to a plan, or `None` while a direction has to be selected.
-    pub fn phase_towards_plan(&self) -> Option<Phase> {
+    pub fn phase_towards_plan(self) -> Option<Phase> {
         let is_full = self.planning_route() == Route::Full;
         // Requirements that were drafted from an earlier brief are drafted again.
         let lacks_requirements = self.discovery().is_none()
-            && self.last_report(Phase::RequirementsDiscovery).is_some()
-            && self.brief().brief.requirements.is_empty();
+            && self.task.runs().last_report(Phase::RequirementsDiscovery).is_some()
+            && self.task.brief().brief.requirements.is_empty();
         if is_full && lacks_requirements {
             return Some(Phase::RequirementsDiscovery);
         }
         if !is_full || self.is_amending() || self.selection().is_some() {
             return Some(Phase::Planning);
         }
-        let compared = self.last_report(Phase::OptionSelection);
+        let compared = self.task.runs().last_report(Phase::OptionSelection);
         match (
             self.ranking(),
             self.diagnosis().or(self.discovery()).map(|end| &end.value.conclusion),

@@ -129,7 +129,9 @@ impl Task {
         let state = match answer {
             None => QuestionState::Open,
             Some(answer) if answer.reframe => QuestionState::Reframed,
-            Some(answer) if self.run_ends().any(|end| end.took_in.contains(&answer.entry.id)) => {
+            Some(answer)
+                if self.runs().ends().any(|end| end.took_in.contains(&answer.entry.id)) =>
+            {
                 QuestionState::Resolved
             }
             // A person who writes the plan takes their own answers in.

@@ -3,28 +3,29 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::Task;
+use super::stages::Progress;
 use crate::model::id::{Digest, StageNumber};
 use crate::model::phase::Phase;
 use crate::model::record::ledger::events;
 use crate::model::record::{Conclusion, Event};
 
-impl Task {
+impl<'a> Progress<'a> {
     /// The records of work that lost to another clone's: openings, starts of runs, and moves of
     /// the task branch. They stay in the timeline and the costs, and count as no progress.
-    pub fn yielded(&self) -> HashSet<&Digest> {
-        events!(self.ledger, Event::Yielded { records } => records)
+    pub fn yielded(self) -> HashSet<&'a Digest> {
+        events!(self.task.ledger, Event::Yielded { records } => records)
             .flat_map(|records| records.value)
             .collect()
     }
 
     /// What has to yield before this task, which holds all records of `published`, is published.
-    pub fn outrun_by(&self, published: &Self) -> Vec<Digest> {
+    pub fn outrun_by(self, published: &Task) -> Vec<Digest> {
         let public: HashSet<_> = published.ledger.entries().iter().map(|entry| &entry.id).collect();
         let yielded = self.yielded();
         let finished = published.stages().into_iter().filter(|stage| stage.done.is_some());
         let taken: BTreeSet<_> = finished.map(|stage| stage.number).collect();
 
-        let mut runs = self.runs();
+        let mut runs = self.task.runs().all();
         runs.retain(|run| {
             run.start.phase == Phase::Implementation
                 && !yielded.contains(&run.start.entry.id)
@@ -41,13 +42,13 @@ impl Task {
         let mut records: Vec<_> = over.map(|run| run.start.entry.id.clone()).collect();
         let mut branch_is_lost = false;
         let own = |id| !public.contains(id) && !yielded.contains(id);
-        for event in self.ledger.events().filter(|event| own(&event.entry.id)) {
+        for event in self.task.ledger.events().filter(|event| own(&event.entry.id)) {
             let yields = match event.value {
                 Event::StageOpened(opening) => is_over(&opening.stage),
                 Event::Integrated { stages, .. } => {
-                    let known = self.ledger.known_to(event.position);
+                    let known = self.task.ledger.known_to(event.position);
                     branch_is_lost |= stages.iter().any(|stage| lost.contains(stage))
-                        || events!(self.ledger, Event::Integrated { head, .. } => head).any(
+                        || events!(self.task.ledger, Event::Integrated { head, .. } => head).any(
                             |other| {
                                 let id = &other.entry.id;
                                 !known[other.position]
@@ -65,8 +66,8 @@ impl Task {
         records
     }
 
-    fn with_dependents(&self, mut stages: BTreeSet<StageNumber>) -> BTreeSet<StageNumber> {
-        let all = self.stages();
+    fn with_dependents(self, mut stages: BTreeSet<StageNumber>) -> BTreeSet<StageNumber> {
+        let all = self.task.stages();
         while let Some(dependent) = all.iter().find(|progress| {
             !stages.contains(&progress.number)
                 && progress.stage.depends_on.iter().any(|number| stages.contains(number))

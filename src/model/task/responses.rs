@@ -68,9 +68,11 @@ impl Task {
                 return refuse(format!("{} has another answer already", answer.id), command);
             }
         }
-        if let Some((direction, ranked)) = response.direction.as_ref().zip(self.ranking()) {
-            let chosen = self.selection();
-            let is_planned = self.has_current_plan()
+        if let Some((direction, ranked)) =
+            response.direction.as_ref().zip(self.pipeline().ranking())
+        {
+            let chosen = self.pipeline().selection();
+            let is_planned = self.pipeline().has_current_plan()
                 && self.proposal().is_some_and(|plan| plan.position > ranked.run.position);
             if chosen.is_none_or(|chosen| chosen.rank != direction.rank)
                 && (is_planned || chosen.is_some_and(|chosen| chosen.channel != Channel::File))

@@ -25,39 +25,44 @@ impl RecordedRun<'_> {
     }
 }
 
-impl Task {
-    pub fn runs(&self) -> Vec<RecordedRun<'_>> {
-        let ends: HashMap<_, _> = self.run_ends().map(|end| (&end.value.start, end)).collect();
-        let starts = events!(self.ledger, Event::RunStarted(start) => start);
+part! {
+    /// The runs of a task, and what they used.
+    Task::runs() -> Runs { task }
+}
+
+impl<'a> Runs<'a> {
+    pub fn all(self) -> Vec<RecordedRun<'a>> {
+        let ends: HashMap<_, _> = self.ends().map(|end| (&end.value.start, end)).collect();
+        let starts = events!(self.task.ledger, Event::RunStarted(start) => start);
         starts.map(|start| RecordedRun { start, end: ends.get(&start.entry.id).copied() }).collect()
     }
 
-    pub fn run_ends(&self) -> impl DoubleEndedIterator<Item = At<'_, RunEnd>> {
-        events!(self.ledger, Event::RunFinished(end) => &**end)
+    pub fn ends(self) -> impl DoubleEndedIterator<Item = At<'a, RunEnd>> {
+        events!(self.task.ledger, Event::RunFinished(end) => &**end)
     }
 
-    pub fn last_run(&self, phase: Phase, stage: Option<StageNumber>) -> Option<RecordedRun<'_>> {
-        let starts = events!(self.ledger, Event::RunStarted(start) => start);
+    pub fn last(self, phase: Phase, stage: Option<StageNumber>) -> Option<RecordedRun<'a>> {
+        let starts = events!(self.task.ledger, Event::RunStarted(start) => start);
         let start = starts.rev().find(|start| start.phase == phase && start.stage == stage)?;
-        let later = self.run_ends().rev().take_while(|end| end.position > start.position);
+        let later = self.ends().rev().take_while(|end| end.position > start.position);
         Some(RecordedRun { start, end: later.into_iter().find(|end| end.start == start.entry.id) })
     }
 
     /// The newest run of `phase` that has a report.
-    pub fn last_report(&self, phase: Phase) -> Option<At<'_, RunEnd>> {
-        self.run_ends().rfind(|end| end.manifest.phase == phase && end.report.is_some())
+    pub fn last_report(self, phase: Phase) -> Option<At<'a, RunEnd>> {
+        self.ends().rfind(|end| end.manifest.phase == phase && end.report.is_some())
     }
 
-    pub fn next_run_number(&self) -> usize {
-        1 + events!(self.ledger, Event::RunStarted(start) => start)
+    pub fn next_number(self) -> usize {
+        1 + events!(self.task.ledger, Event::RunStarted(start) => start)
             .map(|start| start.number)
             .max()
             .unwrap_or(0)
     }
 
     /// What each attempt and verdict made of its change, oldest first.
-    pub fn assessments(&self) -> impl DoubleEndedIterator<Item = At<'_, Assessment>> {
-        self.ledger.events().filter_map(|event| match event.value {
+    pub fn assessments(self) -> impl DoubleEndedIterator<Item = At<'a, Assessment>> {
+        self.task.ledger.events().filter_map(|event| match event.value {
             Event::Verdict(verdict) => Some(event.with(&verdict.assessment)),
             Event::RunFinished(end) => match &end.conclusion {
                 Conclusion::Attempted(attempt) => Some(event.with(&attempt.assessment)),
@@ -67,21 +72,21 @@ impl Task {
         })
     }
 
-    pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.run_ends().flat_map(|end| &end.value.manifest.workers)
+    pub fn calls(self) -> impl Iterator<Item = &'a Call> {
+        self.ends().flat_map(|end| &end.value.manifest.workers)
     }
 
     /// Whether an agent has written any of the task's code.
-    pub fn has_used_executor(&self) -> bool {
+    pub fn has_used_executor(self) -> bool {
         self.calls().any(|call| call.role == Role::Executor)
     }
 
     /// How many attempts at a stage have come to a result.
-    pub fn attempts_at(&self, stage: StageNumber) -> usize {
-        self.run_ends().filter(|end| matches!(&end.conclusion, Conclusion::Attempted(attempt) if attempt.stage == stage)).count()
+    pub fn attempts_at(self, stage: StageNumber) -> usize {
+        self.ends().filter(|end| matches!(&end.conclusion, Conclusion::Attempted(attempt) if attempt.stage == stage)).count()
     }
 
-    pub fn usage(&self) -> Usage {
+    pub fn usage(self) -> Usage {
         Usage::of(self.calls())
     }
 }

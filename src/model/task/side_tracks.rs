@@ -9,37 +9,6 @@ use crate::model::report::discovery::FollowUp;
 use crate::model::text::shell_word;
 
 impl Task {
-    /// Refuses a side track that `run` cannot start.
-    pub fn admit_side_track(&self, phase: Phase) -> Result<()> {
-        match phase {
-            Phase::Discussion => Err(bad_input!("a discussion needs you, so `run` holds none")
-                .hint(self.command("discuss"))),
-            Phase::ImprovementDiscovery => self.scan().map(drop),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn scan(&self) -> Result<&Scan> {
-        self.brief().value.brief.scan.as_ref().ok_or_else(|| {
-            bad_input!(
-                "improvement discovery needs a brief that starts with front matter, such as\n\
-                 ---\nscope: codebase\npriority-lenses: [correctness, tests]\n---"
-            )
-            .hint(format!("{} --edit", self.command("brief")))
-        })
-    }
-
-    /// What the newest discovery and the newest scan propose as tasks of their own.
-    pub fn follow_ups(&self) -> Vec<(Phase, &FollowUp)> {
-        let of = |phase| match self.last_report(phase).map(|end| &end.value.conclusion) {
-            Some(
-                Conclusion::Discovered { follow_ups, .. } | Conclusion::Scanned { follow_ups, .. },
-            ) => follow_ups.iter().map(|each| (phase, each)).collect(),
-            _ => Vec::new(),
-        };
-        [of(Phase::RequirementsDiscovery), of(Phase::ImprovementDiscovery)].concat()
-    }
-
     /// The command that takes up `phase` after a stop. A side track is never due by itself.
     pub fn run_again(&self, phase: Phase) -> String {
         let run = self.command("run");
@@ -49,9 +18,49 @@ impl Task {
     pub fn follow_up_command(&self, id: &str) -> String {
         format!("git okstra new --from-follow-up {}", shell_word(&format!("{}:{id}", self.name)))
     }
+}
+
+part! {
+    /// The phases that lead to no plan.
+    Task::side_tracks() -> SideTracks { task }
+}
+
+impl<'a> SideTracks<'a> {
+    /// Refuses a side track that `run` cannot start.
+    pub fn admit(self, phase: Phase) -> Result<()> {
+        match phase {
+            Phase::Discussion => Err(bad_input!("a discussion needs you, so `run` holds none")
+                .hint(self.task.command("discuss"))),
+            Phase::ImprovementDiscovery => self.scan().map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn scan(self) -> Result<&'a Scan> {
+        self.task.brief().value.brief.scan.as_ref().ok_or_else(|| {
+            bad_input!(
+                "improvement discovery needs a brief that starts with front matter, such as\n\
+                 ---\nscope: codebase\npriority-lenses: [correctness, tests]\n---"
+            )
+            .hint(format!("{} --edit", self.task.command("brief")))
+        })
+    }
+
+    /// What the newest discovery and the newest scan propose as tasks of their own.
+    pub fn follow_ups(self) -> Vec<(Phase, &'a FollowUp)> {
+        let of = |phase| match self.task.runs().last_report(phase).map(|end| &end.value.conclusion)
+        {
+            Some(
+                Conclusion::Discovered { follow_ups, .. } | Conclusion::Scanned { follow_ups, .. },
+            ) => follow_ups.iter().map(|each| (phase, each)).collect(),
+            _ => Vec::new(),
+        };
+        [of(Phase::RequirementsDiscovery), of(Phase::ImprovementDiscovery)].concat()
+    }
 
     /// Whether anything has been done towards a plan.
-    pub fn has_begun_pipeline(&self) -> bool {
-        self.proposal().is_some() || self.runs().iter().any(|run| !run.start.phase.is_side_track())
+    pub fn has_begun_pipeline(self) -> bool {
+        self.task.proposal().is_some()
+            || self.task.runs().all().iter().any(|run| !run.start.phase.is_side_track())
     }
 }

@@ -48,7 +48,7 @@ impl Task {
             fresh_start: false,
         };
         let mut stages: Vec<_> = proposal.value.plan.numbered().map(blank).collect();
-        let (yielded, plans) = (self.yielded(), self.plans());
+        let (yielded, plans) = (self.progress().yielded(), self.plans());
         let is_towards = |position, progress: &StageProgress| {
             let then = self.stage_known_to(position, &plans, progress.number);
             then.is_some_and(|then| progress.stage.continues(then))
@@ -68,8 +68,8 @@ impl Task {
                 }
             }
         }
-        let fresh_since = self.last_fresh_start();
-        for run in self.runs().into_iter().filter(|run| {
+        let fresh_since = self.progress().last_fresh_start();
+        for run in self.runs().all().into_iter().filter(|run| {
             run.start.phase == Phase::Implementation && !yielded.contains(&run.start.entry.id)
         }) {
             let index = run.start.stage.and_then(|number| number.checked_sub(1));
@@ -106,21 +106,35 @@ impl Task {
         self.stages().into_iter().find(|progress| progress.number == number)
     }
 
+    /// The task's branch, and every branch that one of its stages has had.
+    pub fn branches(&self) -> impl Iterator<Item = &str> {
+        let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
+        std::iter::once(self.branch())
+            .chain(openings.map(|opening| opening.value.branch.as_str()).unique())
+    }
+}
+
+part! {
+    /// How far the stages have come, and where their commits lie.
+    Task::progress() -> Progress { task }
+}
+
+impl<'a> Progress<'a> {
     /// The stage whose branch this is, or was under an earlier plan.
-    pub fn stage_on(&self, branch: &str) -> Option<StageNumber> {
-        events!(self.ledger, Event::StageOpened(opening) => opening)
+    pub fn stage_on(self, branch: &str) -> Option<StageNumber> {
+        events!(self.task.ledger, Event::StageOpened(opening) => opening)
             .rfind(|opening| opening.branch == branch)
             .map(|opening| opening.stage)
     }
 
-    pub fn has_finished_stage(&self) -> bool {
-        self.stages().iter().any(|progress| progress.done.is_some())
+    pub fn has_finished_stage(self) -> bool {
+        self.task.stages().iter().any(|progress| progress.done.is_some())
     }
 
     /// The stages that were merged into the task branch. Only git can say if it still has them.
-    pub fn integrated(&self) -> BTreeSet<StageNumber> {
+    pub fn integrated(self) -> BTreeSet<StageNumber> {
         let yielded = self.yielded();
-        events!(self.ledger, Event::Integrated { stages, .. } => stages)
+        events!(self.task.ledger, Event::Integrated { stages, .. } => stages)
             .filter(|stages| !yielded.contains(&stages.entry.id))
             .flat_map(|stages| stages.value)
             .copied()
@@ -128,9 +142,9 @@ impl Task {
     }
 
     /// Each place at which the records saw the task branch.
-    pub fn head_moves(&self) -> impl DoubleEndedIterator<Item = At<'_, ObjectId>> {
+    pub fn head_moves(self) -> impl DoubleEndedIterator<Item = At<'a, ObjectId>> {
         let yielded = self.yielded();
-        self.ledger.events().filter_map(move |event| match event.value {
+        self.task.ledger.events().filter_map(move |event| match event.value {
             _ if yielded.contains(&event.entry.id) => None,
             Event::Integrated { head, .. } | Event::Rebased { head, .. } => Some(event.with(head)),
             Event::Verdict(verdict) if verdict.stage.is_none() => Some(event.with(&verdict.head)),
@@ -139,39 +153,33 @@ impl Task {
     }
 
     /// The task on whose branch this one builds, until an update has given it another target.
-    pub fn stacked_on(&self) -> Option<&TaskName> {
-        let origin = self.origin().value;
-        origin.parent.as_ref().filter(|_| self.target() == origin.target.as_deref())
+    pub fn stacked_on(self) -> Option<&'a TaskName> {
+        let origin = self.task.origin().value;
+        origin.parent.as_ref().filter(|_| self.task.target() == origin.target.as_deref())
     }
 
-    pub fn recorded_head(&self) -> &ObjectId {
-        self.head_moves().next_back().map_or(&self.origin().value.base, |head| head.value)
+    pub fn recorded_head(self) -> &'a ObjectId {
+        self.head_moves().next_back().map_or(&self.task.origin().value.base, |head| head.value)
     }
 
     /// The commits without which no work on the task can go on.
-    pub fn foundations(&self) -> Vec<&ObjectId> {
-        let of_stages = self.stages().into_iter().flat_map(|stage| {
+    pub fn foundations(self) -> Vec<&'a ObjectId> {
+        let of_stages = self.task.stages().into_iter().flat_map(|stage| {
             stage.start().into_iter().chain(stage.done.map(|done| &done.value.head))
         });
-        [self.base(), self.recorded_head()].into_iter().chain(of_stages).unique().collect()
-    }
-
-    /// The task's branch, and every branch that one of its stages has had.
-    pub fn branches(&self) -> impl Iterator<Item = &str> {
-        let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
-        std::iter::once(self.branch())
-            .chain(openings.map(|opening| opening.value.branch.as_str()).unique())
+        [self.task.base(), self.recorded_head()].into_iter().chain(of_stages).unique().collect()
     }
 
     /// Finished stages are never rewritten: what `plan` would change of them. That can be the
     /// current plan, if it was written in a clone that did not know of them.
-    pub fn rewrites_finished(&self, plan: &Plan) -> Vec<String> {
-        let (yielded, plans) = (self.yielded(), self.plans());
-        let ends = self.run_ends().filter(|end| !yielded.contains(&end.start));
+    pub fn rewrites_finished(self, plan: &Plan) -> Vec<String> {
+        let (yielded, plans) = (self.yielded(), self.task.plans());
+        let ends = self.task.runs().ends().filter(|end| !yielded.contains(&end.start));
         let finished = ends.filter_map(|end| match &end.conclusion {
-            Conclusion::Attempted(attempt) if attempt.is_done() => {
-                Some((attempt.stage, self.stage_known_to(end.position, &plans, attempt.stage)?))
-            }
+            Conclusion::Attempted(attempt) if attempt.is_done() => Some((
+                attempt.stage,
+                self.task.stage_known_to(end.position, &plans, attempt.stage)?,
+            )),
             _ => None,
         });
         let work = |stage: &Stage| {
@@ -182,7 +190,8 @@ impl Task {
             plan.stage(number).is_none_or(|new| new != built && work(new) != work(built))
         };
         let problem = |(number, built)| {
-            let is_shown = self.proposal().is_some_and(|now| !differs(&now.plan, number, built));
+            let is_shown =
+                self.task.proposal().is_some_and(|now| !differs(&now.plan, number, built));
             let was = if is_shown { "they are".to_owned() } else { format!("in {}", work(built)) };
             format!(
                 "stage {number} is finished, so its title, files, steps and dependencies must stay as {was}: \
@@ -194,10 +203,10 @@ impl Task {
     }
 
     /// The position of the last new plan, directive, executor or `--fresh`.
-    pub fn last_fresh_start(&self) -> usize {
+    pub fn last_fresh_start(self) -> usize {
         let mut earlier = &RunChoices::default();
         let mut position = 0;
-        for event in self.ledger.events() {
+        for event in self.task.ledger.events() {
             match event.value {
                 Event::PlanSet(_) | Event::Directed { .. } => position = event.position,
                 Event::Configured(setup) => {

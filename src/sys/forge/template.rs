@@ -19,7 +19,7 @@ const FOLDERS: [&str; 2] = [".github/pull_request_template", ".gitlab/merge_requ
 
 /// The default template at `commit`, or else the only one.
 pub fn pull_request_template(repo: &Repo, commit: &ObjectId) -> Result<Option<String>> {
-    let files = repo.files_at(commit)?;
+    let files = repo.trees().files_at(commit)?;
     let files: Vec<(String, &str)> = files
         .iter()
         .filter_map(|file| file.to_str())
@@ -32,6 +32,6 @@ pub fn pull_request_template(repo: &Repo, commit: &ObjectId) -> Result<Option<St
     let in_folder = |lower: &str| FOLDERS.iter().any(|folder| Path::new(lower).starts_with(folder));
     let only = || files.iter().filter(|(lower, _)| in_folder(lower)).exactly_one().ok();
     let Some((_, path)) = DEFAULTS.iter().find_map(named).or_else(only) else { return Ok(None) };
-    let content = repo.file_at(commit, path)?;
+    let content = repo.trees().file_at(commit, path)?;
     Ok(content.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n")))
 }

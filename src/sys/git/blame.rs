@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Git, Repo};
+use super::Git;
+use super::diff::Trees;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 
@@ -18,7 +19,7 @@ pub struct BlamedLine {
     pub original: usize,
 }
 
-impl Repo {
+impl Trees<'_> {
     /// A working file, by a path from where the command was started.
     pub fn blame(&self, path: &Path, line: Option<usize>) -> Result<Vec<BlamedLine>> {
         let range = line.map(|line| format!("-L{line},{line}"));
@@ -27,7 +28,7 @@ impl Repo {
 
     /// A file as `commit` has it, by its path from the root.
     pub fn blame_at(&self, commit: &ObjectId, path: &str) -> Result<Vec<BlamedLine>> {
-        parse(blame(self.git()).args([commit.as_str(), "--", path]))
+        parse(blame(self.repo.git()).args([commit.as_str(), "--", path]))
     }
 }
 

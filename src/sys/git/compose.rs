@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, Signature};
 
-use super::{Repo, object_id};
+use super::diff::Trees;
+use super::object_id;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 
 const FOLDER: i32 = 0o040000;
 
-impl Repo {
+impl Trees<'_> {
     /// A commit that no ref names: `base`, with these `paths` as `other` has them.
     pub fn overlay(
         &self,
@@ -19,9 +20,9 @@ impl Repo {
         other: &ObjectId,
         paths: &[PathBuf],
     ) -> Result<ObjectId> {
-        let raw = self.raw();
+        let raw = self.repo.raw();
         let (parent, other) =
-            (raw.find_commit(self.oid(base)?)?, raw.find_commit(self.oid(other)?)?);
+            (raw.find_commit(self.repo.oid(base)?)?, raw.find_commit(self.repo.oid(other)?)?);
         let (mut tree, other) = (parent.tree()?, other.tree()?);
         let entry = |path: &Path| other.get_path(path).ok().filter(|it| it.filemode() != FOLDER);
         // Removals go first, since a file may take the place of a folder.
@@ -49,9 +50,10 @@ impl Repo {
         parents: &[&ObjectId],
         message: &str,
     ) -> Result<ObjectId> {
-        self.git()
+        self.repo
+            .git()
             .args(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree.as_str()])
-            .args(self.git().signs_commits().then_some("-S"))
+            .args(self.repo.git().signs_commits().then_some("-S"))
             .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
             .input(format!("{message}\n"))
             .object_id()

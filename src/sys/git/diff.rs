@@ -27,9 +27,14 @@ pub struct ChangedEntry {
     pub id: String,
 }
 
-impl Repo {
+part! {
+    /// What trees hold, how they differ, and how they combine.
+    Repo::trees() -> Trees { repo }
+}
+
+impl Trees<'_> {
     pub fn changed_entries(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<ChangedEntry>> {
-        changed_entries(self.git(), from, to)
+        changed_entries(self.repo.git(), from, to)
     }
 
     /// Between two commits or trees, with both sides of a rename.
@@ -71,7 +76,7 @@ impl Repo {
         if !plain || path.as_os_str().is_empty() || path.to_string_lossy().contains('\0') {
             return Ok(None);
         }
-        match self.local_file_at(self.oid(commit)?, &path) {
+        match self.local_file_at(self.repo.oid(commit)?, &path) {
             Ok(content) => Ok(content),
             Err(_) => self.fetched_file_at(commit, &path),
         }
@@ -82,7 +87,7 @@ impl Repo {
     }
 
     fn local_file_at(&self, commit: git2::Oid, path: &Path) -> Result<Option<Vec<u8>>> {
-        let raw = self.raw();
+        let raw = self.repo.raw();
         match raw.find_object(commit, None)?.peel_to_tree()?.get_path(path) {
             Ok(entry) if entry.kind() == Some(ObjectType::Blob) => {
                 Ok(Some(raw.find_blob(entry.id())?.content().to_vec()))
@@ -95,13 +100,15 @@ impl Repo {
     fn fetched_file_at(&self, commit: &ObjectId, path: &Path) -> Result<Option<Vec<u8>>> {
         let entry = self.ls_tree(commit).arg("--").arg(path).text()?;
         match entry.split([' ', '\t']).collect::<Vec<_>>()[..] {
-            [_mode, "blob", id, ..] => self.git().args(["cat-file", "blob", id]).bytes().map(Some),
+            [_mode, "blob", id, ..] => {
+                self.repo.git().args(["cat-file", "blob", id]).bytes().map(Some)
+            }
             _ => Ok(None),
         }
     }
 
     fn ls_tree(&self, commit: &ObjectId) -> Git {
-        let git = self.git().args(["--literal-pathspecs", "ls-tree"]);
+        let git = self.repo.git().args(["--literal-pathspecs", "ls-tree"]);
         git.args(["-z", "--full-tree", commit.as_str()])
     }
 
@@ -115,7 +122,7 @@ impl Repo {
     ) -> Result<String> {
         let empty = tempfile::tempdir()?;
         let output = Git::at(empty.path())
-            .env("GIT_DIR", self.common_dir())
+            .env("GIT_DIR", self.repo.common_dir())
             .env("GIT_WORK_TREE", empty.path())
             .env("GIT_INDEX_FILE", empty.path().join("index"))
             .env("GIT_ATTR_NOSYSTEM", "1")

@@ -61,7 +61,7 @@ impl History for Repo {
 
     fn branch_tips(&self) -> Result<Vec<(String, ObjectId)>> {
         let mut tips = self.branches_under(HEADS)?;
-        for remote in self.remotes()? {
+        for remote in self.remotes().names()? {
             tips.extend(self.branches_under(&tracking_prefix(&remote))?);
         }
         tips.sort();
@@ -83,11 +83,11 @@ impl History for Repo {
         ours: &ObjectId,
         theirs: &ObjectId,
     ) -> Result<Option<ObjectId>> {
-        Repo::clean_merge(self, base, ours, theirs)
+        self.trees().clean_merge(base, ours, theirs)
     }
 
     fn automatic_merge(&self, parents: &[ObjectId]) -> Result<Option<ObjectId>> {
-        Repo::automatic_merge(self, parents)
+        self.trees().automatic_merge(parents)
     }
 
     fn shallow_commits(&self) -> Result<Vec<ObjectId>> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use git2::Oid;
 
-use super::Repo;
+use super::diff::Trees;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 
@@ -16,7 +16,7 @@ const MAX_MERGES: usize = 50;
 /// The id and mode at each of some paths.
 type Entries = Vec<Option<(Oid, i32)>>;
 
-impl Repo {
+impl Trees<'_> {
     /// Whether some commit of the target holds all of `base..head`: by a merge, a squash or a
     /// rebase, and whatever was done to those lines afterwards. False when unsure.
     pub fn has_landed(
@@ -33,12 +33,12 @@ impl Repo {
     }
 
     fn find_landing(&self, base: &ObjectId, head: &ObjectId, tip: &ObjectId) -> Result<bool> {
-        let Some(fork) = self.merge_base(head, tip)? else { return Ok(false) };
+        let Some(fork) = self.repo.merge_base(head, tip)? else { return Ok(false) };
         if fork == *head || fork == *tip {
             return Ok(fork == *head);
         }
         // What the branch took in from the target is not its own work.
-        let base = if self.reaches(&fork, base)? { &fork } else { base };
+        let base = if self.repo.reaches(&fork, base)? { &fork } else { base };
         let paths = self.changed_paths(base, head)?;
         if paths.is_empty() {
             return Ok(false);
@@ -56,7 +56,7 @@ impl Repo {
             }
             merges += 1;
             let merged = self.clean_merge(base, &candidate, head).unwrap_or(None);
-            if merged == Some(self.tree_of(&candidate)?) {
+            if merged == Some(self.repo.tree_of(&candidate)?) {
                 return Ok(true);
             }
         }
@@ -69,15 +69,16 @@ impl Repo {
         tip: &ObjectId,
         paths: &[PathBuf],
     ) -> Result<String> {
-        self.git()
+        self.repo
+            .git()
             .args(["--literal-pathspecs", "rev-list", "--reverse", &format!("{fork}..{tip}"), "--"])
             .args(if paths.len() > MAX_PATHSPECS { &[] } else { paths })
             .text()
     }
 
     fn entries(&self, commit: &ObjectId, paths: &[PathBuf]) -> Result<Entries> {
-        let raw = self.raw();
-        let tree = raw.find_commit(self.oid(commit)?)?.tree()?;
+        let raw = self.repo.raw();
+        let tree = raw.find_commit(self.repo.oid(commit)?)?.tree()?;
         let entry = |path: &PathBuf| match tree.get_path(path) {
             Ok(entry) => Ok(Some((entry.id(), entry.filemode()))),
             Err(error) if error.class() == git2::ErrorClass::Tree => Ok(None),

@@ -86,11 +86,11 @@ fn places_that_use(lock: &Path) -> Option<Vec<PathBuf>> {
     let is_git_dir =
         |folder: &&Path| folder.join("HEAD").is_file() && folder.join("objects").is_dir();
     let repo = Repo::open(lock.ancestors().find(is_git_dir)?).ok()?;
-    let linked = repo.checkouts_begun_under(Path::new(""));
+    let linked = repo.checkouts().begun_under(Path::new(""));
     let places = match linked.iter().find(|checkout| lock.starts_with(&checkout.admin_dir)) {
         Some(own) => vec![own.path.clone(), own.admin_dir.clone()],
         None => {
-            let checkouts = linked.into_iter().chain(repo.main_checkout());
+            let checkouts = linked.into_iter().chain(repo.checkouts().main());
             checkouts.map(|checkout| checkout.path).chain([repo.common_dir().into()]).collect()
         }
     };

@@ -10,8 +10,9 @@ use std::path::PathBuf;
 
 use git2::{Config, Delta, Index, MergeFileInput, MergeFileOptions, Oid, Repository};
 
+use super::diff::Trees;
+use super::object_id;
 use super::repo::found;
-use super::{Repo, object_id};
 use crate::error::Result;
 use crate::model::id::ObjectId;
 
@@ -30,12 +31,12 @@ impl Lack {
     }
 }
 
-impl Repo {
+impl Trees<'_> {
     /// What `commit` lacks of the change from `base` to `head`.
     pub fn lack(&self, base: &ObjectId, head: &ObjectId, commit: &ObjectId) -> Result<Lack> {
         let mut lack = None;
         self.with_objects_only(|plain| {
-            let tree = |id| -> Result<_> { Ok(plain.find_commit(self.oid(id)?)?.tree()?) };
+            let tree = |id| -> Result<_> { Ok(plain.find_commit(self.repo.oid(id)?)?.tree()?) };
             let ours = tree(commit)?;
             let merged = found(plain.merge_trees(&tree(base)?, &ours, &tree(head)?, None))?;
             let Some(merged) = merged else { return Ok(None) };
@@ -67,20 +68,21 @@ impl Repo {
         theirs: &ObjectId,
     ) -> Result<Option<ObjectId>> {
         let (base, ours, theirs) =
-            (self.tree_of(base)?, self.tree_of(ours)?, self.tree_of(theirs)?);
+            (self.repo.tree_of(base)?, self.repo.tree_of(ours)?, self.repo.tree_of(theirs)?);
         if base == ours || ours == theirs {
             return Ok(Some(theirs));
         }
         if base == theirs {
             return Ok(Some(ours));
         }
-        let (base, ours, theirs) = (self.oid(&base)?, self.oid(&ours)?, self.oid(&theirs)?);
+        let (base, ours, theirs) =
+            (self.repo.oid(&base)?, self.repo.oid(&ours)?, self.repo.oid(&theirs)?);
         self.with_objects_only(|plain| merge_trees(plain, base, ours, theirs))
     }
 
     /// The tree that merging these commits gives unaided, or nothing on a conflict.
     pub fn automatic_merge(&self, parents: &[ObjectId]) -> Result<Option<ObjectId>> {
-        let parents = parents.iter().map(|id| self.oid(id)).collect::<Result<Vec<_>>>()?;
+        let parents = parents.iter().map(|id| self.repo.oid(id)).collect::<Result<Vec<_>>>()?;
         let [first, second, ..] = parents[..] else { return Ok(None) };
         self.with_objects_only(|plain| {
             let (first, second) = (plain.find_commit(first)?, plain.find_commit(second)?);
@@ -100,7 +102,7 @@ impl Repo {
         &self,
         merge: impl FnOnce(&Repository) -> Result<Option<Oid>>,
     ) -> Result<Option<ObjectId>> {
-        let raw = self.raw();
+        let raw = self.repo.raw();
         let plain = Repository::from_odb(raw.odb()?)?;
         // Unless told otherwise, libgit2 reads the attributes file in the user's home.
         let mut config = tempfile::NamedTempFile::new()?;

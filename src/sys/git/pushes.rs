@@ -40,13 +40,18 @@ impl PushTarget {
     }
 }
 
-impl Repo {
+part! {
+    /// Describes a push for the gate.
+    Repo::pushes() -> Pushes { repo }
+}
+
+impl Pushes<'_> {
     /// The push that `pre-push` was called for. `remote` is the hook's first argument.
-    pub fn outgoing_push(&self, remote: &str, input: &[u8], by_worker: bool) -> Result<Push> {
+    pub fn outgoing(&self, remote: &str, input: &[u8], by_worker: bool) -> Result<Push> {
         let lines = parse_pre_push(input)?;
-        let addressed = self.remote_for(remote)?;
+        let addressed = self.repo.remotes().find(remote)?;
         let (mut destination, mut landed) = (PushTarget::default(), Vec::new());
-        for name in self.remotes()? {
+        for name in self.repo.remotes().names()? {
             let site = self.remote_site(&name)?;
             landed.extend(site.landed());
             if addressed.as_ref() == Some(&name) {
@@ -57,7 +62,7 @@ impl Repo {
     }
 
     /// The push that `pre-receive` was called for.
-    pub fn incoming_push(&self, input: &[u8]) -> Result<Push> {
+    pub fn incoming(&self, input: &[u8]) -> Result<Push> {
         let site = self.site("HEAD", HEADS)?;
         let updates = self.updates(parse_pre_receive(input)?, &site)?;
         Ok(Push { updates, landed: site.landed().collect(), by_worker: false })
@@ -68,12 +73,12 @@ impl Repo {
     ///
     /// Everything in the range is new, even where the default branch has it already, so that a
     /// CI job that runs after a push still judges that push.
-    pub fn range_push(&self, range: Option<&str>) -> Result<Push> {
+    pub fn of_range(&self, range: Option<&str>) -> Result<Push> {
         let range = range.unwrap_or_default();
         let (base, head) =
             range.split_once("...").or(range.split_once("..")).unwrap_or((range, ""));
-        let remotes = self.remotes()?;
-        let site = match self.home_remote()? {
+        let remotes = self.repo.remotes().names()?;
+        let site = match self.repo.remotes().home()? {
             Some(remote) => self.remote_site(&remote)?,
             None => self.site("", HEADS)?,
         };
@@ -88,9 +93,10 @@ impl Repo {
         };
         let tip = self.range_end(if head.is_empty() { "HEAD" } else { head })?;
 
-        let shallow = self.shallow_commits()?;
+        let shallow = self.repo.shallow_commits()?;
         if !shallow.is_empty()
             && self
+                .repo
                 .range(from_ref(&tip), from_ref(&old))?
                 .iter()
                 .any(|new| shallow.contains(&new.id))
@@ -118,7 +124,7 @@ impl Repo {
         };
         let mut landed = vec![old];
         for trunk in site.landed() {
-            if !self.reaches(&trunk, update.tip.as_ref().expect("the tip was just set"))? {
+            if !self.repo.reaches(&trunk, update.tip.as_ref().expect("the tip was just set"))? {
                 landed.push(trunk);
             }
         }
@@ -126,15 +132,16 @@ impl Repo {
     }
 
     fn range_end(&self, revision: &str) -> Result<ObjectId> {
-        self.resolve_commit(revision).ok_or_else(|| {
-            let fetch = if self.raw().is_shallow() { "git fetch --unshallow" } else { "git fetch" };
+        self.repo.resolve_commit(revision).ok_or_else(|| {
+            let fetch =
+                if self.repo.raw().is_shallow() { "git fetch --unshallow" } else { "git fetch" };
             bad_input!("{revision:?} names no commit in this clone")
                 .hint(format!("check the name, or fetch it: {fetch}"))
         })
     }
 
     fn branch_named_by(&self, revision: &str, remotes: &[String]) -> Option<String> {
-        let raw = self.raw();
+        let raw = self.repo.raw();
         let reference = raw.resolve_reference_from_short_name(revision).ok();
         let name = reference.as_ref().filter(|_| !revision.is_empty())?.name().ok()?;
         branch_of(name, remotes).map(str::to_owned)
@@ -158,7 +165,7 @@ impl Repo {
             });
         }
         // A forced push may replace commits that were never fetched.
-        let old = old.and_then(|old| self.resolve_commit(old.as_str()));
+        let old = old.and_then(|old| self.repo.resolve_commit(old.as_str()));
         let branch = destination.strip_prefix(HEADS);
         let protected = match (branch, &old) {
             (Some(branch), Some(old)) => self.protection_at(old)?.protects(branch),
@@ -176,8 +183,8 @@ impl Repo {
 
     /// The commit that an object is or tags. A missing object is an error, not a pass.
     fn commit_behind(&self, id: &ObjectId) -> Result<Option<ObjectId>> {
-        self.raw().find_object(self.oid(id)?, None)?;
-        Ok(self.resolve_commit(id.as_str()))
+        self.repo.raw().find_object(self.repo.oid(id)?, None)?;
+        Ok(self.repo.resolve_commit(id.as_str()))
     }
 
     fn remote_site(&self, remote: &str) -> Result<PushTarget> {
@@ -185,7 +192,8 @@ impl Repo {
     }
 
     fn site(&self, head: &str, prefix: &str) -> Result<PushTarget> {
-        let (branches, default) = (self.branches_under(prefix)?, self.default_under(head, prefix));
+        let (branches, default) =
+            (self.repo.branches_under(prefix)?, self.repo.default_under(head, prefix));
         let mut site = PushTarget { branches, default, protection: Protection::default() };
         if let Some(tip) = site.default.as_ref().and_then(|name| site.tip(name)) {
             site.protection = self.protection_at(tip)?;
@@ -199,8 +207,8 @@ impl Repo {
 
     /// A file in `.okstra`, which is empty if `commit` has none.
     pub(super) fn policy_file(&self, commit: &ObjectId, path: &str) -> Result<Vec<u8>> {
-        let raw = self.raw();
-        if let Some(tree) = found(raw.find_commit(self.oid(commit)?)?.tree())? {
+        let raw = self.repo.raw();
+        if let Some(tree) = found(raw.find_commit(self.repo.oid(commit)?)?.tree())? {
             let Some(folder) = tree.get_name(".okstra") else { return Ok(Vec::new()) };
             if raw.find_tree(folder.id()).is_ok() {
                 let Ok(entry) = tree.get_path(Path::new(path)) else { return Ok(Vec::new()) };
@@ -210,9 +218,9 @@ impl Repo {
             }
         }
         // In a partial clone only the CLI can fetch the file, or tell that there is none.
-        let listing = self.git().args(["ls-tree", commit.as_str(), "--", path]).text()?;
+        let listing = self.repo.git().args(["ls-tree", commit.as_str(), "--", path]).text()?;
         match listing.split_whitespace().collect::<Vec<_>>()[..] {
-            [_, "blob", id, _] => self.git().args(["cat-file", "blob", id]).bytes(),
+            [_, "blob", id, _] => self.repo.git().args(["cat-file", "blob", id]).bytes(),
             _ => Ok(Vec::new()),
         }
     }

@@ -34,22 +34,29 @@ impl Repo {
     pub fn admin_dir(&self) -> PathBuf {
         self.raw_here().path().to_owned()
     }
+}
 
-    pub fn linked_checkouts(&self) -> Result<Vec<Checkout>> {
-        let raw = self.raw();
+part! {
+    /// The main checkout and the linked ones.
+    Repo::checkouts() -> Checkouts { repo }
+}
+
+impl Checkouts<'_> {
+    pub fn linked(&self) -> Result<Vec<Checkout>> {
+        let raw = self.repo.raw();
         let names = raw.worktrees()?;
         // Another process may remove an entry between the listing and the look-up.
         let checkouts = names.iter().filter_map(|name| {
             let name = name.ok()?;
             let path = raw.find_worktree(name).ok()?.path().to_owned();
-            Some(Checkout { path, admin_dir: self.common_dir().join("worktrees").join(name) })
+            Some(Checkout { path, admin_dir: self.repo.common_dir().join("worktrees").join(name) })
         });
         Ok(checkouts.collect())
     }
 
     /// The entries for folders under `root`, even those that `git worktree add` never finished.
-    pub fn checkouts_begun_under(&self, root: &Path) -> Vec<Checkout> {
-        let entries = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten();
+    pub fn begun_under(&self, root: &Path) -> Vec<Checkout> {
+        let entries = fs::read_dir(self.repo.common_dir().join("worktrees")).into_iter().flatten();
         let checkouts = entries.filter_map(|entry| {
             let admin_dir = entry.ok()?.path();
             let path = read_link_file(&admin_dir.join("gitdir"), "")?.parent()?.to_owned();
@@ -59,27 +66,27 @@ impl Repo {
     }
 
     /// A bare repository has none. Nor does git record it where the git directory lies apart.
-    pub fn main_checkout(&self) -> Option<Checkout> {
-        let admin_dir = self.common_dir().to_owned();
-        let path = match self.checkout() {
-            Some(here) if !self.raw_here().is_worktree() => here.to_owned(),
+    pub fn main(&self) -> Option<Checkout> {
+        let admin_dir = self.repo.common_dir().to_owned();
+        let path = match self.repo.checkout() {
+            Some(here) if !self.repo.raw_here().is_worktree() => here.to_owned(),
             _ => Repository::open(&admin_dir).ok()?.workdir()?.canonicalize().ok()?,
         };
         path.join(".git").exists().then_some(Checkout { path, admin_dir })
     }
 
     /// The worktrees that have `branch` checked out, or are rebasing it.
-    pub fn checkouts_of(&self, branch: &str) -> Result<Vec<Checkout>> {
-        let all = self.main_checkout().into_iter().chain(self.linked_checkouts()?);
+    pub fn of_branch(&self, branch: &str) -> Result<Vec<Checkout>> {
+        let all = self.main().into_iter().chain(self.linked()?);
         Ok(all.filter(|checkout| checkout.holds(branch)).collect())
     }
 
     /// The names of local branches, and of each remote's branches as that remote calls them.
     pub fn branch_names_anywhere(&self) -> Result<Vec<String>> {
-        let remotes = self.remotes()?;
+        let remotes = self.repo.remotes().names()?;
         let mut names: Vec<_> =
-            self.branches_under(HEADS)?.into_iter().map(|(name, _)| name).collect();
-        for (name, _) in self.branches_under("refs/remotes/")? {
+            self.repo.branches_under(HEADS)?.into_iter().map(|(name, _)| name).collect();
+        for (name, _) in self.repo.branches_under("refs/remotes/")? {
             let known = remotes.iter().filter_map(|r| name.strip_prefix(r)?.strip_prefix('/'));
             let branch = known.min_by_key(|rest| rest.len()).or(name.split_once('/').map(|s| s.1));
             names.extend(branch.map(str::to_owned));

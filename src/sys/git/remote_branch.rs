@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Repo;
+use super::remotes::Remotes;
 use crate::error::{Context, Explain, Result};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, branch_ref, tracking_ref};
@@ -15,7 +15,7 @@ pub struct Fetched {
     pub tips: BTreeMap<String, ObjectId>,
 }
 
-impl Repo {
+impl Remotes<'_> {
     /// Brings the remote-tracking refs of `branches` up to date, and no other ref.
     pub fn fetch_branches(&self, remote: &str, branches: &[&str]) -> Result<Fetched> {
         self.fetch_from(remote, remote, branches)
@@ -24,12 +24,13 @@ impl Repo {
     /// Likewise for a branch that is pushed to `remote`, which may send pushes to a fork.
     pub fn fetch_pushed(&self, remote: &str, branch: &str) -> Result<Fetched> {
         let pushed_to = self.push_urls(remote).into_iter().next();
-        let elsewhere = pushed_to.filter(|url| self.remote_urls(remote).first() != Some(url));
+        let elsewhere = pushed_to.filter(|url| self.urls(remote).first() != Some(url));
         self.fetch_from(remote, elsewhere.as_deref().unwrap_or(remote), &[branch])
     }
 
     fn fetch_from(&self, remote: &str, address: &str, branches: &[&str]) -> Result<Fetched> {
         let listing = self
+            .repo
             .git()
             .args(["ls-remote", "--symref", "--", address, "HEAD"])
             .args(branches.iter().map(|branch| branch_ref(branch)))
@@ -44,14 +45,15 @@ impl Repo {
                 fetched.default_branch.get_or_insert_with(|| target.to_owned());
             } else if let Some(branch) = wanted {
                 let (tip, tracking) = (value.parse()?, tracking_ref(remote, branch));
-                if self.reference(&tracking)?.as_ref() != Some(&tip) {
+                if self.repo.reference(&tracking)?.as_ref() != Some(&tip) {
                     refspecs.push(format!("+{name}:{tracking}"));
                 }
                 fetched.tips.insert(branch.to_owned(), tip);
             }
         }
         if !refspecs.is_empty() {
-            self.git()
+            self.repo
+                .git()
                 .args(["fetch", "-q", "--no-tags", "--no-prune", "--no-write-fetch-head"])
                 .args(["--no-recurse-submodules", "--no-auto-maintenance", "--refmap="])
                 .args(["--", address])

@@ -9,78 +9,12 @@ use crate::model::id::refs::{HEADS, tracking_prefix};
 pub(super) const USUAL_DEFAULTS: [&str; 3] = ["main", "master", "trunk"];
 
 impl Repo {
-    pub fn remotes(&self) -> Result<Vec<String>> {
-        let names = self.raw().remotes()?;
-        Ok(names.iter_bytes().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
-    }
-
-    /// `origin`, else the first remote.
-    pub fn home_remote(&self) -> Result<Option<String>> {
-        Ok(self.remotes()?.into_iter().min_by_key(|name| name != "origin"))
-    }
-
-    /// The remote that `branch` is taken from: the one that `gh` or `glab` has as its default, else
-    /// the one that it tracks, `upstream`, `origin` or the only one.
-    pub fn source_remote(&self, branch: Option<&str>) -> Result<Option<String>> {
-        let tracked = branch.and_then(|branch| self.setting(&format!("branch.{branch}.remote")));
-        let marked = ["config", "--name-only", "--get-regexp", r"^remote\..*\.(gh|glab)-resolved$"];
-        let marked = self.git().args(marked).arg("^base$").text().unwrap_or_default();
-        let name = |key: &str| Some(key.strip_prefix("remote.")?.rsplit_once('.')?.0.to_owned());
-        let chosen = marked.lines().find_map(name);
-        self.first_remote_of([chosen, tracked, Some("upstream".into()), Some("origin".into())])
-    }
-
-    /// The remote that new branches go to. In a fork that is `origin`, whatever `target` tracks.
-    pub fn push_remote(&self, target: Option<&str>) -> Result<Option<String>> {
-        let preferred = [self.setting("remote.pushDefault"), Some("origin".into())];
-        self.first_remote_of(preferred.into_iter().chain([self.source_remote(target)?]))
-    }
-
-    pub fn require_remote(&self, name: &str) -> Result<()> {
-        if self.remotes()?.iter().any(|remote| remote == name) {
-            return Ok(());
-        }
-        Err(bad_input!("there is no remote {name}").hint("git remote -v"))
-    }
-
-    /// The remote's address after `insteadOf`, then as it is written. Either may name the host.
-    pub fn remote_urls(&self, remote: &str) -> Vec<String> {
-        let rewritten = self.git().args(["remote", "get-url", "--", remote]).text().ok();
-        rewritten.into_iter().chain(self.setting(&format!("remote.{remote}.url"))).collect()
-    }
-
-    /// Likewise, the address that its pushes go to.
-    pub fn push_urls(&self, remote: &str) -> Vec<String> {
-        let rewritten = self.git().args(["remote", "get-url", "--push", "--", remote]).text().ok();
-        let written = |key| self.setting(&format!("remote.{remote}.{key}"));
-        rewritten.into_iter().chain(written("pushurl").or_else(|| written("url"))).collect()
-    }
-
-    fn first_remote_of(
-        &self,
-        names: impl IntoIterator<Item = Option<String>>,
-    ) -> Result<Option<String>> {
-        let remotes = self.remotes()?;
-        let only = remotes.first().filter(|_| remotes.len() == 1).cloned();
-        Ok(names.into_iter().flatten().find(|name| remotes.contains(name)).or(only))
-    }
-
-    fn setting(&self, key: &str) -> Option<String> {
-        self.git().args(["config", "--get", key]).text().ok()
-    }
-
     /// The default branch of the home remote, else of this repository.
     pub fn trunk(&self) -> Result<Option<String>> {
         let head = if self.raw().is_bare() { "HEAD" } else { "" };
-        let there = self.home_remote()?.and_then(|remote| self.default_branch(&remote));
+        let there =
+            self.remotes().home()?.and_then(|remote| self.remotes().default_branch(&remote));
         Ok(there.or_else(|| self.default_under(head, HEADS)))
-    }
-
-    /// The remote's default branch. Only `clone` and `remote set-head` record it in every git
-    /// version, so failing that it is the first of the usual names that the remote has.
-    pub fn default_branch(&self, remote: &str) -> Option<String> {
-        let prefix = tracking_prefix(remote);
-        self.default_under(&format!("{prefix}HEAD"), &prefix)
     }
 
     pub(super) fn default_under(&self, head: &str, prefix: &str) -> Option<String> {
@@ -92,10 +26,88 @@ impl Repo {
         recorded.into_iter().chain(USUAL_DEFAULTS).find(exists).map(str::to_owned)
     }
 
+    /// The refs under `prefix`, named without it.
+    pub fn branches_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        let references = self.references(prefix)?.into_iter();
+        Ok(references.map(|(name, tip)| (name[prefix.len()..].to_owned(), tip)).collect())
+    }
+}
+
+part! {
+    /// The remotes: their names, addresses and branches, fetches and pushes.
+    Repo::remotes() -> Remotes { repo }
+}
+
+impl Remotes<'_> {
+    pub fn names(&self) -> Result<Vec<String>> {
+        let names = self.repo.raw().remotes()?;
+        Ok(names.iter_bytes().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+    }
+
+    /// `origin`, else the first remote.
+    pub fn home(&self) -> Result<Option<String>> {
+        Ok(self.names()?.into_iter().min_by_key(|name| name != "origin"))
+    }
+
+    /// The remote that `branch` is taken from: the one that `gh` or `glab` has as its default, else
+    /// the one that it tracks, `upstream`, `origin` or the only one.
+    pub fn source(&self, branch: Option<&str>) -> Result<Option<String>> {
+        let tracked = branch.and_then(|branch| self.setting(&format!("branch.{branch}.remote")));
+        let marked = ["config", "--name-only", "--get-regexp", r"^remote\..*\.(gh|glab)-resolved$"];
+        let marked = self.repo.git().args(marked).arg("^base$").text().unwrap_or_default();
+        let name = |key: &str| Some(key.strip_prefix("remote.")?.rsplit_once('.')?.0.to_owned());
+        let chosen = marked.lines().find_map(name);
+        self.first_of([chosen, tracked, Some("upstream".into()), Some("origin".into())])
+    }
+
+    /// The remote that new branches go to. In a fork that is `origin`, whatever `target` tracks.
+    pub fn for_pushes(&self, target: Option<&str>) -> Result<Option<String>> {
+        let preferred = [self.setting("remote.pushDefault"), Some("origin".into())];
+        self.first_of(preferred.into_iter().chain([self.source(target)?]))
+    }
+
+    pub fn require(&self, name: &str) -> Result<()> {
+        if self.names()?.iter().any(|remote| remote == name) {
+            return Ok(());
+        }
+        Err(bad_input!("there is no remote {name}").hint("git remote -v"))
+    }
+
+    /// The remote's address after `insteadOf`, then as it is written. Either may name the host.
+    pub fn urls(&self, remote: &str) -> Vec<String> {
+        let rewritten = self.repo.git().args(["remote", "get-url", "--", remote]).text().ok();
+        rewritten.into_iter().chain(self.setting(&format!("remote.{remote}.url"))).collect()
+    }
+
+    /// Likewise, the address that its pushes go to.
+    pub fn push_urls(&self, remote: &str) -> Vec<String> {
+        let rewritten =
+            self.repo.git().args(["remote", "get-url", "--push", "--", remote]).text().ok();
+        let written = |key| self.setting(&format!("remote.{remote}.{key}"));
+        rewritten.into_iter().chain(written("pushurl").or_else(|| written("url"))).collect()
+    }
+
+    fn first_of(&self, names: impl IntoIterator<Item = Option<String>>) -> Result<Option<String>> {
+        let remotes = self.names()?;
+        let only = remotes.first().filter(|_| remotes.len() == 1).cloned();
+        Ok(names.into_iter().flatten().find(|name| remotes.contains(name)).or(only))
+    }
+
+    fn setting(&self, key: &str) -> Option<String> {
+        self.repo.git().args(["config", "--get", key]).text().ok()
+    }
+
+    /// The remote's default branch. Only `clone` and `remote set-head` record it in every git
+    /// version, so failing that it is the first of the usual names that the remote has.
+    pub fn default_branch(&self, remote: &str) -> Option<String> {
+        let prefix = tracking_prefix(remote);
+        self.repo.default_under(&format!("{prefix}HEAD"), &prefix)
+    }
+
     /// The remote that has this name, or else this URL.
-    pub fn remote_for(&self, name_or_url: &str) -> Result<Option<String>> {
-        let remotes = self.remotes()?;
-        let raw = self.raw();
+    pub fn find(&self, name_or_url: &str) -> Result<Option<String>> {
+        let remotes = self.names()?;
+        let raw = self.repo.raw();
         let has_url = |name: &&String| {
             raw.find_remote(name).is_ok_and(|remote| {
                 let mut urls = remote.pushurl_bytes().into_iter().chain([remote.url_bytes()]);
@@ -108,15 +120,9 @@ impl Repo {
 
     /// A URL in a form that is equal for its common spellings.
     fn place(&self, url: &str) -> String {
-        let here = self.directory();
+        let here = self.repo.directory();
         let local = here.join(url.trim_start_matches("file://")).canonicalize();
         let place = local.map_or_else(|_| url.to_owned(), |path| path.display().to_string());
         place.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()
-    }
-
-    /// The refs under `prefix`, named without it.
-    pub fn branches_under(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
-        let references = self.references(prefix)?.into_iter();
-        Ok(references.map(|(name, tip)| (name[prefix.len()..].to_owned(), tip)).collect())
     }
 }

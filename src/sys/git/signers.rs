@@ -25,11 +25,16 @@ pub struct Signers {
     list: String,
 }
 
-impl Repo {
+part! {
+    /// Who may sign, and with which key this person does.
+    Repo::signing() -> Signing { repo }
+}
+
+impl Signing<'_> {
     /// The signers of a task that is meant for `target`. Anyone can write a task that names any
     /// target, so the default branch's requirement yields only to a branch that it protects.
     pub fn signers_for(&self, target: Option<&str>) -> Result<Option<Signers>> {
-        let (remote, default) = (self.home_remote()?, self.trunk()?);
+        let (remote, default) = (self.repo.remotes().home()?, self.repo.trunk()?);
         let tips = |branch: Option<&str>| -> Result<Vec<ObjectId>> {
             let Some(branch) = branch.filter(|name| super::is_valid_branch_name(name)) else {
                 return Ok(Vec::new());
@@ -37,7 +42,7 @@ impl Repo {
             let there = remote.iter().map(|remote| tracking_ref(remote, branch));
             let names = there.chain([branch_ref(branch)]);
             let mut tips: Vec<_> = names
-                .filter_map(|name| self.reference(&name).transpose())
+                .filter_map(|name| self.repo.reference(&name).transpose())
                 .collect::<Result<_>>()?;
             tips.dedup();
             Ok(tips)
@@ -50,7 +55,8 @@ impl Repo {
         let Some(own) = self.strictest(&tips(Some(target))?)?.filter(|own| own.required) else {
             return Ok(trunk);
         };
-        let protection = trunk_tips.first().map(|tip| self.protection_at(tip)).transpose()?;
+        let protection =
+            trunk_tips.first().map(|tip| self.repo.pushes().protection_at(tip)).transpose()?;
         let of_trunk = protection.is_some_and(|protection| protection.protects(target));
         let binding = trunk.filter(|trunk| trunk.required && !of_trunk);
         Ok(binding.or(Some(Signers { of_trunk, ..own })))
@@ -64,14 +70,14 @@ impl Repo {
 
     /// `None` where the project makes no use of signatures.
     pub fn signers_at(&self, commit: &ObjectId) -> Result<Option<Signers>> {
-        let required = self.protection_at(commit)?.require_signature;
-        let list = self.policy_file(commit, ALLOWED_SIGNERS)?;
+        let required = self.repo.pushes().protection_at(commit)?.require_signature;
+        let list = self.repo.pushes().policy_file(commit, ALLOWED_SIGNERS)?;
         let list = unix_text(&encoding_rs::UTF_8.decode(&list).0);
         Ok((required || !list.is_empty()).then_some(Signers { required, of_trunk: true, list }))
     }
 
     /// The user's SSH signing key: a file, or a public key whose private half an agent holds.
-    pub fn signing_key(&self) -> Option<String> {
+    pub fn key(&self) -> Option<String> {
         let is_ssh = || self.config_path("gpg.format").is_some_and(|format| format == "ssh");
         self.config_path("okstra.signingKey").or_else(|| {
             let key = self.config_path("user.signingKey");
@@ -85,7 +91,7 @@ impl Repo {
         fs::write(&message, bytes)?;
         let program = self.config_path("gpg.ssh.program").unwrap_or_else(|| "ssh-keygen".into());
         let mut command = process::command(&program);
-        command.current_dir(self.directory());
+        command.current_dir(self.repo.directory());
         command.args(["-Y", "sign", "-n", NAMESPACE, "-f"]);
         match key.strip_prefix("key::").or(key.starts_with("ssh-").then_some(key)) {
             Some(literal) => fs::write(&public, literal).map(|()| command.arg(&public))?,
@@ -101,7 +107,7 @@ impl Repo {
     }
 
     fn config_path(&self, key: &str) -> Option<String> {
-        let value = self.git().args(["config", "--type=path", "--get", key]).text();
+        let value = self.repo.git().args(["config", "--type=path", "--get", key]).text();
         value.ok().filter(|value| !value.is_empty())
     }
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Repo;
+use super::remotes::Remotes;
 use crate::error::{Explain, Result, anyhow, bail};
 use crate::model::id::ObjectId;
 use crate::model::text::secret;
@@ -18,10 +18,11 @@ pub struct PushFailed {
     pub is_busy: bool,
 }
 
-impl Repo {
+impl Remotes<'_> {
     /// Makes the refs that the refspecs write to a mirror of the remote's.
     pub fn mirror_refs(&self, remote: &str, refspecs: &[String]) -> Result<()> {
-        self.git()
+        self.repo
+            .git()
             .args(["fetch", "-q", "--prune", "--no-prune-tags", "--no-tags", "--refmap="])
             .args(["--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance"])
             // A partial clone would leave out the records, which are blobs.
@@ -33,7 +34,7 @@ impl Repo {
 
     /// The commit of each branch that the remote has at this moment.
     pub fn branch_tips_on(&self, remote: &str) -> Result<Vec<ObjectId>> {
-        let listing = self.git().args(["ls-remote", "--heads", "--", remote]).text();
+        let listing = self.repo.git().args(["ls-remote", "--heads", "--", remote]).text();
         let listing =
             listing.map_err(|error| anyhow!(secret::mask(&error.message()).into_owned()))?;
         listing.lines().filter_map(|line| line.split('\t').next()).map(str::parse).collect()
@@ -42,6 +43,7 @@ impl Repo {
     /// Moves every ref or none, and each only forwards.
     pub fn push_refs(&self, remote: &str, refspecs: &[String]) -> Result<()> {
         let output = self
+            .repo
             .git()
             .env("LC_ALL", "C")
             .args(["-c", &format!("remote.{}.mirror=false", remote.replace('=', ""))])

@@ -14,7 +14,7 @@ use crate::model::text::person;
 pub fn timeline(task: &Task) -> BlockList {
     let millis =
         |run: &Manifest| (run.finished - run.started).num_milliseconds().max(0).unsigned_abs();
-    let whole: f64 = task.run_ends().map(|end| millis(&end.manifest) as f64).sum();
+    let whole: f64 = task.runs().ends().map(|end| millis(&end.manifest) as f64).sum();
     let mut passed = 0.0;
     let row = |event: At<Event>| {
         let record = &event.entry.record;

@@ -70,7 +70,7 @@ pub fn document(source: &Source) -> Document {
         if source.is_whole { build(source) } else { BlockList::new() }
     };
     let manifests = if source.is_whole {
-        task.run_ends().map(|end| &end.value.manifest).collect_vec()
+        task.runs().ends().map(|end| &end.value.manifest).collect_vec()
     } else {
         source.runs.iter().map(|run| &run.end.manifest).collect()
     };
@@ -146,15 +146,19 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
 fn body(body: &Body, end: &RunEnd, source: &Source) -> BlockList {
     let task = source.task;
     // Under another brief, the same ids named other requirements.
-    let is_current =
-        task.run_ends().any(|each| each.start == end.start && task.follows_brief(each.position));
+    let is_current = task
+        .runs()
+        .ends()
+        .any(|each| each.start == end.start && task.pipeline().follows_brief(each.position));
     let requirements = if is_current { task.requirements() } else { Vec::new() };
     match body {
         Body::Discovery(report) => discovery::blocks(report, &requirements),
         Body::ErrorAnalysis(report) => error_analysis::blocks(report, &requirements),
         Body::Options(ranking) => {
-            let selection =
-                task.selection().filter(|choice| Some(&choice.report) == end.report.as_ref());
+            let selection = task
+                .pipeline()
+                .selection()
+                .filter(|choice| Some(&choice.report) == end.report.as_ref());
             options::blocks(ranking, &requirements, selection.map(|choice| choice.rank))
         }
         Body::Planning(report) => {
@@ -168,7 +172,7 @@ fn body(body: &Body, end: &RunEnd, source: &Source) -> BlockList {
         Body::ImpactAnalysis(report) => survey::impact(report),
         Body::Improvements(report) => {
             let newest =
-                task.last_report(end.manifest.phase).filter(|last| last.start == end.start);
+                task.runs().last_report(end.manifest.phase).filter(|last| last.start == end.start);
             improvements::blocks(report, newest.map(|_| task))
         }
         Body::Research(report) => research::cycle(report),

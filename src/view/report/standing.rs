@@ -15,7 +15,7 @@ pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> 
         state if state.waits_for_person() => Tone::Warning,
         _ => Tone::Neutral,
     };
-    let waivers = task.waivers().into_iter().map(|waiver| {
+    let waivers = task.delivery().waivers().into_iter().map(|waiver| {
         let by = text![&waiver.entry.record.by, tag(waiver.channel, Tone::Neutral)];
         [text![waiver.subject.to_string()], text![&waiver.reason], by]
     });
@@ -38,7 +38,7 @@ pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> 
             ("Next command", Text::lines(hints.map(|each| hint(each)))),
         ])
         .list("Notices", verdict.iter().flat_map(|verdict| &verdict.assessment.notices))
-        .bullets(task.approval_notices())
+        .bullets(task.approvals().notices())
         .table("Waivers", ["Waived", "Reason", "By"], waivers)
 }
 
@@ -62,14 +62,15 @@ pub fn needs(source: &Source) -> BlockList {
         return BlockList::new();
     }
     let questions = task.questions();
-    let direction = task.ranking().filter(|_| next.state == State::NeedsDirection).map(|ranked| {
-        let form = Form::Direction {
-            digest: ranked.report.to_string(),
-            titles: ranked.titles.to_vec(),
-            suggested: task.rank_to_suggest(),
-        };
-        BlockList::new().card(label("Select a direction"), BlockList::new().form(form))
-    });
+    let direction =
+        task.pipeline().ranking().filter(|_| next.state == State::NeedsDirection).map(|ranked| {
+            let form = Form::Direction {
+                digest: ranked.report.to_string(),
+                titles: ranked.titles.to_vec(),
+                suggested: task.pipeline().rank_to_suggest(),
+            };
+            BlockList::new().card(label("Select a direction"), BlockList::new().form(form))
+        });
     let approval = source.to_approve.as_ref().map(|(digest, shown)| {
         let form = BlockList::new()
             .verbatim(shown.clone())

@@ -29,7 +29,7 @@ fn rubbish_is_sent_back_twice_and_the_next_run_asks_that_worker_anew() {
         case.counted(&ALONE).1,
         ["ann.examiner", "ann.writer", "bob.analyser", "bob.examiner"]
     );
-    assert_eq!(case.record().usage().calls, case.calls().len());
+    assert_eq!(case.record().runs().usage().calls, case.calls().len());
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn max_calls_is_never_passed_and_resuming_repeats_nothing() {
         assert_eq!(made.len(), 3);
     }
     case.go(&["--max-calls", "3"]).exits(3).says("needs-direction");
-    assert_eq!((case.calls().len(), case.record().usage().calls), (17, 17));
+    assert_eq!((case.calls().len(), case.record().runs().usage().calls), (17, 17));
 }
 
 #[test]
@@ -212,7 +212,7 @@ fn the_calls_of_a_killed_run_count_even_if_they_are_never_reused() {
     // The lock is held until the worker is gone.
     let again = "for _ in $(seq 100); do git okstra run --task-type requirements-discovery --fresh && exit; sleep 0.1; done; exit 1";
     case.sh(&case.repo, again).ok();
-    let usage = case.record().usage();
+    let usage = case.record().runs().usage();
     assert_eq!((usage.calls, usage.known_cost_usd, usage.unpriced_calls), (4, 1.25, 1));
 }
 

@@ -118,12 +118,14 @@ impl Case {
     }
 
     fn last_status(&self) -> RunStatus {
-        self.record().run_ends().next_back().unwrap().manifest.status
+        self.record().runs().ends().next_back().unwrap().manifest.status
     }
 
     fn report_on(&self, phase: Phase) -> Report {
         let (store, task) = greet(self);
-        store.json(&task.name, task.last_report(phase).unwrap().report.as_ref().unwrap()).unwrap()
+        store
+            .json(&task.name, task.runs().last_report(phase).unwrap().report.as_ref().unwrap())
+            .unwrap()
     }
 
     fn analysis(&self, phase: Phase) -> Analysis {
@@ -133,7 +135,7 @@ impl Case {
 
 /// Every call in the manifests of the task `greet`.
 pub fn recorded_calls(sandbox: &Sandbox) -> Vec<Call> {
-    greet(sandbox).1.calls().cloned().collect()
+    greet(sandbox).1.runs().calls().cloned().collect()
 }
 
 fn greet(sandbox: &Sandbox) -> (Store, Task) {

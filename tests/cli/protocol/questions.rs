@@ -123,13 +123,14 @@ fn a_response_file_is_taken_whole_or_not_at_all() {
     case.respond(&choice("0123456789ab")).exits(3);
     assert_eq!(case.states(), [QuestionState::Open]);
 
-    let file = case.file("response.md", &choice(case.record().ranking().unwrap().report.as_str()));
+    let file = case
+        .file("response.md", &choice(case.record().pipeline().ranking().unwrap().report.as_str()));
     case.go(&["--clarification-response", &file]).exits(3).says("needs-approval");
     let digest = case.okstra(&["plan", "--json"]).json()["digest"].as_str().unwrap().to_owned();
     case.respond(&format!("{answer}## APPROVAL\n- Digest: {digest}\n")).ok();
     let task = case.record();
     assert_eq!(
-        (task.selection().unwrap().rank, task.approval().unwrap().channel),
+        (task.pipeline().selection().unwrap().rank, task.approval().unwrap().channel),
         (2, Channel::File)
     );
 }

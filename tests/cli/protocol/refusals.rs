@@ -33,7 +33,7 @@ fn a_directive_for_a_running_or_finished_stage_is_refused() {
     write(case.root.join("agents/go"), "");
     assert!(run.wait().unwrap().success());
     refusal.exits(3).says("is busy");
-    assert!(case.record().directives().is_empty());
+    assert!(case.record().pipeline().directives().is_empty());
 
     for flags in [&["--stage", "1", "--fresh"][..], &["--directive", "Shout"]] {
         case.refused(|| case.go(flags)).says("is finished").says("okstra revise");

@@ -26,7 +26,7 @@ fn an_old_file_replaces_neither_a_later_answer_nor_a_later_direction() {
     let case = Case::asking("nothing");
     case.go(&[]).exits(3).says("needs-direction");
     let saved = case.saved_from("greet");
-    let report = case.record().ranking().unwrap().report.clone();
+    let report = case.record().pipeline().ranking().unwrap().report.clone();
     let direction = format!("## DIRECTION SELECTION\n- Digest: {report}\n- Direction: 2\n");
     let answer = "## C-001\n- Value: Refuse it.\n";
     case.okstra(&["answer", "C-001", "Allow it."]).ok();

@@ -42,13 +42,14 @@ fn byproducts_stay_out_of_commits_even_when_an_agent_stages_them() {
         stage.record_byproducts(&paths(&["out"])).unwrap();
         assert!(!stage.is_dirty().unwrap());
         let commit = project.change(&stage, "git mv src/a src/z");
-        let changed = project.opened.changed_paths(&project.commit_id("main"), &commit).unwrap();
+        let changed =
+            project.opened.trees().changed_paths(&project.commit_id("main"), &commit).unwrap();
         assert_eq!(changed, paths(&["src/a", "src/z"]));
         stage.discard(&paths(&["out"])).unwrap();
         assert!(stage.path.join("out").exists());
 
         let tracks_it = project.change(&project.stage(2), "echo real > out");
-        assert!(matches!(stage.merge(&tracks_it, "Merge").unwrap(), Merged::Clean(_)));
+        assert!(matches!(stage.combining().merge(&tracks_it, "Merge").unwrap(), Merged::Clean(_)));
         assert_eq!(read(stage.path.join("out")), "real\n");
     });
 }
@@ -103,8 +104,8 @@ fn a_hook_may_refuse_a_commit_but_not_a_clean_merge() {
         project.change(&stage, "");
         stage.commit_all("fix: again\n\n# kept", true).unwrap();
         assert_eq!(project.run(&stage.path, "git log --format=%B main.."), "fix: again\n\n# kept");
-        assert!(matches!(stage.merge(&other, "Stage 2").unwrap(), Merged::Clean(_)));
-        assert_eq!(stage.conflicts().unwrap(), None);
+        assert!(matches!(stage.combining().merge(&other, "Stage 2").unwrap(), Merged::Clean(_)));
+        assert_eq!(stage.combining().conflicts().unwrap(), None);
     });
 }
 
@@ -115,8 +116,13 @@ fn a_signing_failure_is_an_error_and_leaves_no_half_merge() {
         let (stage, other) = (project.stage(1), project.change(&project.stage(2), "touch b"));
         project.change(&stage, "touch a");
         project.run(&project.repo, "git config commit.gpgSign true; git config gpg.program false");
-        assert!(stage.merge(&other, "Merge").unwrap_err().hints()[0].contains("signed"));
-        assert_eq!((stage.conflicts().unwrap(), stage.is_dirty().unwrap()), (None, false));
+        assert!(
+            stage.combining().merge(&other, "Merge").unwrap_err().hints()[0].contains("signed")
+        );
+        assert_eq!(
+            (stage.combining().conflicts().unwrap(), stage.is_dirty().unwrap()),
+            (None, false)
+        );
         assert!(stage.commit_all("x", true).unwrap_err().hints()[0].contains("signed"));
     });
 }
@@ -130,15 +136,21 @@ fn a_conflict_stays_in_place_until_a_commit_concludes_it() {
         project.change(&stage, "echo ours > src/a; rm src/b");
         let files = paths(&["src/a", "src/b"]);
         for _ in 0..2 {
-            assert_eq!(stage.merge(&other, "Merge").unwrap(), Merged::Conflict(files.clone()));
+            assert_eq!(
+                stage.combining().merge(&other, "Merge").unwrap(),
+                Merged::Conflict(files.clone())
+            );
         }
-        assert!(stage.has_conflict_markers(&files).unwrap());
+        assert!(stage.combining().has_conflict_markers(&files).unwrap());
         stage.save("Half-way").unwrap();
         project.run(&stage.path, "printf 'Title\\n=======\\n' > src/a; rm src/b");
-        assert!(!stage.has_conflict_markers(&files).unwrap());
+        assert!(!stage.combining().has_conflict_markers(&files).unwrap());
         let merge = project.change(&stage, "");
         assert_eq!(project.commit_id(&format!("{merge}^2")), other);
-        assert_eq!((stage.conflicts().unwrap(), stage.is_dirty().unwrap()), (None, false));
+        assert_eq!(
+            (stage.combining().conflicts().unwrap(), stage.is_dirty().unwrap()),
+            (None, false)
+        );
     });
 }
 

@@ -66,7 +66,7 @@ fn live(home: &Path) {
         commit
     });
     let last = worktrees.ensure(&owner(3), "three", &commits[1], &[1]).unwrap();
-    assert!(matches!(last.merge(&commits[0], "Merge").unwrap(), Merged::Clean(_)));
+    assert!(matches!(last.combining().merge(&commits[0], "Merge").unwrap(), Merged::Clean(_)));
     for worktree in worktrees.all().unwrap() {
         worktrees.remove(&worktree).unwrap();
     }

@@ -13,24 +13,24 @@ fn attributes_hide_no_text_and_a_rename_has_both_sides() {
         );
         let (repo, from, to) =
             (&project.opened, project.commit_id("HEAD~"), project.commit_id("HEAD"));
-        let diff = repo.diff(&from, &to).unwrap();
+        let diff = repo.trees().diff(&from, &to).unwrap();
         for expected in ["-one\n+secret\n", "rename to src/é", "Binary files /dev/null and b/image"]
         {
             assert!(diff.contains(expected), "{diff}");
         }
-        let stats = repo.diff_stat(&from, &to).unwrap();
+        let stats = repo.trees().diff_stat(&from, &to).unwrap();
         let stats: Vec<_> = stats.iter().map(|s| (s.path.as_str(), s.added, s.removed)).collect();
         assert_eq!(
             stats,
             [(".gitattributes", 1, 0), ("image", 0, 0), ("src/a", 1, 1), ("src/é", 0, 0)]
         );
         assert_eq!(
-            repo.files_at(&from).unwrap(),
+            repo.trees().files_at(&from).unwrap(),
             paths(&[".gitignore", "docs/d", "src/a", "src/b"])
         );
-        assert_eq!(repo.file_at(&from, "./src/a").unwrap().unwrap(), b"one\n");
+        assert_eq!(repo.trees().file_at(&from, "./src/a").unwrap().unwrap(), b"one\n");
         for absent in ["src", "src/a/x", "nope", "../x", "/etc/passwd", "", "src/*", "a\0b"] {
-            assert_eq!(repo.file_at(&from, absent).unwrap(), None, "{absent}");
+            assert_eq!(repo.trees().file_at(&from, absent).unwrap(), None, "{absent}");
         }
     });
 }
@@ -73,8 +73,12 @@ fn work_has_landed_however_it_was_merged_and_whatever_followed() {
                 ),
             );
             let tip = project.commit_id("main");
-            assert_eq!(project.opened.has_landed(&base, &head, &tip).unwrap(), landed, "{script}");
-            assert!(!project.opened.has_landed(&base, &base, &tip).unwrap());
+            assert_eq!(
+                project.opened.trees().has_landed(&base, &head, &tip).unwrap(),
+                landed,
+                "{script}"
+            );
+            assert!(!project.opened.trees().has_landed(&base, &base, &tip).unwrap());
         }
     });
 }

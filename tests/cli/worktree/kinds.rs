@@ -35,21 +35,23 @@ fn live_a_whole_life(project: &Project) {
     let one = project.change(&first, "");
     assert_eq!(repo.tree_of(&one).unwrap(), tree);
     assert_eq!(
-        repo.changed_paths(&base, &one).unwrap(),
+        repo.trees().changed_paths(&base, &one).unwrap(),
         paths(&[odd[0], odd[1], "src/a", "src/b"])
     );
-    assert!(repo.diff(&base, &one).unwrap().contains("--- a/src/a\n+++ b/src/a\n"));
-    assert!(repo.file_at(&base, "docs/d").unwrap().is_some());
+    assert!(repo.trees().diff(&base, &one).unwrap().contains("--- a/src/a\n+++ b/src/a\n"));
+    assert!(repo.trees().file_at(&base, "docs/d").unwrap().is_some());
 
     let two = project.change(&second, "echo c > src/c");
     let third = worktrees.ensure(&owner(3), "fix/t-s3", &two, &[1]).unwrap();
     assert_eq!(third.path, first.path);
-    let Merged::Clean(merge) = third.merge(&one, "Merge stage 1").unwrap() else { panic!() };
+    let Merged::Clean(merge) = third.combining().merge(&one, "Merge stage 1").unwrap() else {
+        panic!()
+    };
     assert_eq!(
         project.git(&["log", "-1", "--format=%P %B", merge.as_str()]).text(),
         format!("{two} {one} Merge stage 1")
     );
-    assert_eq!(second.merge(&merge, "Unused").unwrap(), Merged::Clean(merge.clone()));
+    assert_eq!(second.combining().merge(&merge, "Unused").unwrap(), Merged::Clean(merge.clone()));
     second.uncommit_to("fix/t-s2", &two).unwrap();
     assert!(second.is_dirty().unwrap());
     second.reset_to("fix/t-s2", &merge).unwrap();

@@ -53,7 +53,7 @@ fn a_failed_start_leaves_no_branch_and_no_worktree() {
         let error = made.unwrap_err();
         assert!(error.hints()[1].contains("submodule.<name>.active"), "{error:?}");
         assert_eq!(project.opened.branch_head("fix/t").unwrap(), None);
-        assert!(project.opened.linked_checkouts().unwrap().is_empty());
+        assert!(project.opened.checkouts().linked().unwrap().is_empty());
     });
 }
 

@@ -13,15 +13,15 @@ type Move = fn(&Project, &Worktree, &ObjectId);
 /// Each may refuse. A commit of the worktree's own makes the last two real merges and rebases.
 const MOVES: [(&str, Move); 5] = [
     ("reset", |_, stage, to| drop(stage.reset_to("fix/t-s1", to))),
-    ("fast-forward", |_, stage, to| drop(stage.fast_forward(to))),
+    ("fast-forward", |_, stage, to| drop(stage.combining().fast_forward(to))),
     ("hand-on", |project, _, to| drop(project.worktrees().ensure(&owner(3), "next", to, &[1]))),
     ("merge", |project, stage, to| {
         project.run(&stage.path, "git commit -q --allow-empty -m Own");
-        drop(stage.merge(to, "Merge"));
+        drop(stage.combining().merge(to, "Merge"));
     }),
     ("rebase", |project, stage, to| {
         project.run(&stage.path, "git commit -q --allow-empty -m Own");
-        drop(stage.rebase(&project.commit_id("main"), to));
+        drop(stage.combining().rebase(&project.commit_id("main"), to));
     }),
 ];
 
@@ -85,7 +85,10 @@ fn an_ignored_file_that_only_the_base_tracks_is_back_after_a_rebase() {
         let (stage, onto) = (project.stage(1), project.change(&project.stage(2), "touch other"));
         project.change(&stage, "rm a.log");
         project.run(&stage.path, "echo MINE >a.log");
-        assert!(matches!(stage.rebase(&project.commit_id("main"), &onto), Ok(Merged::Clean(_))));
+        assert!(matches!(
+            stage.combining().rebase(&project.commit_id("main"), &onto),
+            Ok(Merged::Clean(_))
+        ));
         assert_eq!(read(stage.path.join("a.log")), "MINE\n");
         assert_eq!(stage.take_notices().unwrap(), [""; 0]);
     });
@@ -102,7 +105,7 @@ fn edits_that_are_made_during_a_merge_outlive_its_failure() {
             "echo MINE | tee src/a src/b note",
         );
         project.run(&project.repo, "git config commit.gpgSign true; git config gpg.program false");
-        stage.merge(&other, "Merge").unwrap_err();
+        stage.combining().merge(&other, "Merge").unwrap_err();
         assert_eq!(project.run(&stage.path, "git status -s"), "M src/b\n?? note");
         assert_eq!(project.git(&["show", &format!("{}:src/a", saved_ref(&stage))]).text(), "MINE");
     });
@@ -115,19 +118,22 @@ fn a_conflict_that_is_abandoned_or_cut_short_is_saved_first() {
         let (stage, other) = (project.stage(1), project.change(&project.stage(2), ARRIVING));
         let head = project.change(&stage, "echo ours >src/a");
         for is_crash in [false, true] {
-            assert!(matches!(stage.merge(&other, "Merge"), Ok(Merged::Conflict(_))));
-            stage.hold("fix/t-s1").unwrap();
+            assert!(matches!(stage.combining().merge(&other, "Merge"), Ok(Merged::Conflict(_))));
+            stage.combining().hold("fix/t-s1").unwrap();
             project.run(&stage.path, "echo MINE >src/b");
             if is_crash {
                 drop(project.stage(1))
             } else {
-                stage.abandon("fix/t-s1").unwrap()
+                stage.combining().abandon("fix/t-s1").unwrap()
             }
             assert_eq!(
                 project.git(&["show", &format!("{}:src/b", saved_ref(&stage))]).text(),
                 "MINE"
             );
-            assert_eq!((stage.head().unwrap(), stage.conflicts().unwrap()), (head.clone(), None));
+            assert_eq!(
+                (stage.head().unwrap(), stage.combining().conflicts().unwrap()),
+                (head.clone(), None)
+            );
             assert_eq!(project.run(&stage.path, "git status -s --ignored"), "");
         }
     });
@@ -139,8 +145,9 @@ fn removal_deletes_only_what_the_tool_made_and_nobody_changed() {
         let project = Project::new();
         let stage = project.stage(1);
         project.run(&stage.path, "echo MINE >before.log");
-        let tool =
-            |script| stage.making(Maker::Tool, || Ok(project.run(&stage.path, script))).unwrap();
+        let tool = |script| {
+            stage.authorship().making(Maker::Tool, || Ok(project.run(&stage.path, script))).unwrap()
+        };
         tool("mkdir out.log; touch out.log/made db.log; echo more >>before.log");
         project.run(&stage.path, "echo MINE | tee db.log out.log/note; ln -s nowhere link.log");
         tool("echo more >>db.log");

@@ -26,7 +26,7 @@ const LATER: &str = "Decide later";
 pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut RunChoices) -> Result<()> {
     if setup.route.is_some()
         || setup.direction.is_some()
-        || task.has_begun_pipeline()
+        || task.side_tracks().has_begun_pipeline()
         || workspace
             .next(task)?
             .work
@@ -123,13 +123,14 @@ impl Asker<'_> {
     }
 
     fn direction(&self) -> Result<bool> {
-        let Some(ranked) = self.task.ranking() else { return Ok(false) };
+        let Some(ranked) = self.task.pipeline().ranking() else { return Ok(false) };
         let Report { body: Body::Options(ranking), .. } =
             self.workspace.store.json(&self.task.name, ranked.report)?
         else {
             return Ok(false);
         };
         self.task
+            .pipeline()
             .invalidation()
             .iter()
             .for_each(|why| paragraph("Your last choice cannot work", why));

@@ -195,7 +195,7 @@ fn ending(task: &Task, part_done: bool, next: &Next) -> Result<()> {
 pub fn conclude(task: &Task, part_done: bool, next: Next, outcome: ResultFormat) -> Result<()> {
     ending(task, part_done, &next)?;
     outcome.tell(standing(task, &next));
-    let verdict = task.standing_verdicts().into_iter().next_back();
+    let verdict = task.delivery().standing_verdicts().into_iter().next_back();
     verdict
         .iter()
         .flat_map(|verdict| &verdict.assessment.notices)

@@ -50,7 +50,7 @@ impl<'a> Exchange<'a> {
     /// Fetches, and takes in all that is valid.
     pub fn open(workspace: &'a Workspace, remote: Option<&str>) -> Result<Self> {
         refuse_worker("a worker may not sync")?;
-        let remote = remote.map(str::to_owned).or(workspace.repo.home_remote()?);
+        let remote = remote.map(str::to_owned).or(workspace.repo.remotes().home()?);
         let remote = remote.ok_or_else(|| {
             bad_input!("this repository has no remote").hint("git remote add origin <url>")
         })?;
@@ -84,7 +84,7 @@ impl<'a> Exchange<'a> {
             }
         }
         if let Some(notes) = published.get(NOTES)
-            && let Err(error) = self.workspace.store.merge_notes(notes)
+            && let Err(error) = self.workspace.store.notes().merge(notes)
         {
             self.synced.notices.push(format!("The remote's notes are left out: {error:#}"));
         }
@@ -93,8 +93,9 @@ impl<'a> Exchange<'a> {
 
     fn take_in(&mut self, chain: &Chain, theirs: &ObjectId) -> Result<()> {
         let (store, remote) = (&self.workspace.store, &self.synced.remote);
-        let merged = store.merge(chain, theirs).map_err(|error| {
-            let place = if store.validate(chain, theirs).is_err() { remote } else { "this clone" };
+        let merged = store.chains().merge(chain, theirs).map_err(|error| {
+            let place =
+                if store.chains().validate(chain, theirs).is_err() { remote } else { "this clone" };
             error.context(format!("the copy in {place} is unreadable")).hint("git okstra fsck")
         })?;
         match merged {
@@ -121,9 +122,9 @@ impl<'a> Exchange<'a> {
         let (repo, remote) = (&self.workspace.repo, self.remote.clone());
         let mut push = |refspecs: &[String]| match refspecs {
             [] => Ok(()),
-            _ => repo.push_refs(&remote, refspecs),
+            _ => repo.remotes().push_refs(&remote, refspecs),
         };
-        let mut chains = self.workspace.store.chains()?;
+        let mut chains = self.workspace.store.chains().all()?;
         // Records may have gone without their commits, which were private then.
         let kept = repo.references(KEEP)?.into_iter().map(|(name, _)| name);
         let unsent = kept.filter(|name| self.published.get(name).is_none());
@@ -186,7 +187,9 @@ impl<'a> Exchange<'a> {
         self.racing(|exchange| {
             let repo = &exchange.workspace.repo;
             match repo.reference(NOTES)?.filter(|tip| exchange.published.get(NOTES) != Some(tip)) {
-                Some(tip) => repo.push_refs(&exchange.remote, &[format!("{tip}:{NOTES}")]),
+                Some(tip) => {
+                    repo.remotes().push_refs(&exchange.remote, &[format!("{tip}:{NOTES}")])
+                }
                 None => Ok(()),
             }
         })
@@ -219,7 +222,8 @@ impl<'a> Exchange<'a> {
         if privacy.held_back.is_empty() {
             return Ok(privacy);
         }
-        let ask = || self.workspace.repo.branch_tips_on(&self.remote).map_err(|it| it.saved());
+        let ask =
+            || self.workspace.repo.remotes().branch_tips_on(&self.remote).map_err(|it| it.saved());
         let tips = self.branch_tips.get_or_init(ask).clone().map_err(SavedError::raise)?;
         Privacy::of(self.workspace, task, kept().chain(tips).collect(), &self.consent)
     }
@@ -229,10 +233,13 @@ impl<'a> Exchange<'a> {
         let theirs = self.published.get(&chain.reference());
         let ours = store.chain_tip(chain)?.filter(|_| !self.left_out.contains(chain));
         let Some(ours) = ours else { return Ok(None) };
-        let (contents, ledger) =
-            store.validate(chain, &ours).context("the copy in this clone is unreadable")?;
-        let known =
-            theirs.and_then(|theirs| store.validate(chain, theirs).ok()).unwrap_or_default();
+        let (contents, ledger) = store
+            .chains()
+            .validate(chain, &ours)
+            .context("the copy in this clone is unreadable")?;
+        let known = theirs
+            .and_then(|theirs| store.chains().validate(chain, theirs).ok())
+            .unwrap_or_default();
         let mut unsent = Store::keep_refs(chain, &ledger);
         unsent
             .retain(|(name, commit)| self.published.get(name).is_none() && repo.has_commit(commit));

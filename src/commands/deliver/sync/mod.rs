@@ -68,7 +68,7 @@ pub fn sync(workspace: &Workspace, remote: Option<&str>, direction: Flow) -> Res
 
 /// The sync with which a run begins. `stop` reaches it, if the task is known here already.
 pub fn share_before_run(workspace: &Workspace, task: Option<&TaskName>) -> Result<Vec<String>> {
-    let hold = |task| workspace.store.lock(task, Slot::Process(std::process::id()));
+    let hold = |task| workspace.store.locks().take(task, Slot::Process(std::process::id()));
     let _running = task.filter(|_| workspace.project.share).map(hold).transpose()?;
     Ok(share(workspace, None, None))
 }
@@ -76,7 +76,8 @@ pub fn share_before_run(workspace: &Workspace, task: Option<&TaskName>) -> Resul
 /// Syncs if the project shares its records, and returns what `task`'s user should hear of it.
 /// Work goes on without a remote: the next sync makes up for this one.
 pub fn share(workspace: &Workspace, remote: Option<&str>, task: Option<&TaskName>) -> Vec<String> {
-    if !workspace.project.share || workspace.repo.remotes().is_ok_and(|all| all.is_empty()) {
+    if !workspace.project.share || workspace.repo.remotes().names().is_ok_and(|all| all.is_empty())
+    {
         return Vec::new();
     }
     let direction = Flow::Both { only: None, consent: Disclosure::None };

@@ -22,7 +22,7 @@ pub(super) fn give_way(
     let Ok(published) = store.load_at(name, theirs) else { return Ok(Vec::new()) };
     let mut yielded = Vec::new();
     let task = store.update(name, |task| {
-        yielded = task.outrun_by(&published);
+        yielded = task.progress().outrun_by(&published);
         Ok(Vec::from_iter(
             (!yielded.is_empty()).then(|| Event::Yielded { records: yielded.clone() }),
         ))
@@ -58,10 +58,10 @@ fn lost_heads<'a>(
                 (end.manifest.branch.as_str(), &attempt.head, done.map(|done| &done.value.head))
             }
             Event::Integrated { head, .. } if is_yielded => {
-                (task.branch(), head, Some(task.recorded_head()))
+                (task.branch(), head, Some(task.progress().recorded_head()))
             }
             Event::Verdict(verdict) if is_yielded => {
-                (task.branch(), &verdict.head, Some(task.recorded_head()))
+                (task.branch(), &verdict.head, Some(task.progress().recorded_head()))
             }
             _ => continue,
         };
@@ -81,7 +81,7 @@ fn move_branch(
     if repo.branch_head(branch)?.as_ref() != Some(from) {
         return Ok(false);
     }
-    if repo.checkouts_of(branch)?.is_empty() {
+    if repo.checkouts().of_branch(branch)?.is_empty() {
         let name = branch_ref(branch);
         return repo.git().args(["update-ref", &name, to.as_str(), from.as_str()]).succeeds();
     }

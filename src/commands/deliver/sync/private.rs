@@ -61,7 +61,7 @@ impl<'a> Privacy<'a> {
         consent: &Disclosure,
     ) -> Result<Self> {
         let Workspace { repo, store, .. } = workspace;
-        for remote in repo.remotes()? {
+        for remote in repo.remotes().names()? {
             let branches = repo.branches_under(&tracking_prefix(&remote))?;
             public.extend(branches.into_iter().map(|(_, tip)| tip));
         }
@@ -105,7 +105,7 @@ impl<'a> Privacy<'a> {
         }
         let stages = task.stages();
         let attempts = stages.iter().filter_map(|stage| Some(&stage.last_attempt?.value.head));
-        let tips = task.foundations().into_iter().chain(attempts);
+        let tips = task.progress().foundations().into_iter().chain(attempts);
         let tips = tips.filter(|tip| self.repo.has_commit(tip)).cloned().collect_vec();
         let described = |Commit { id, message, .. }| Private {
             subject: excerpt(&secret::mask(message.lines().next().unwrap_or_default()), 72),
@@ -133,11 +133,13 @@ impl<'a> Privacy<'a> {
         if commit.parents.len() > 1 {
             let owners = task_trailers(&commit.message);
             return Ok(self.tasks.iter().any(|task| owners.contains(&task.name))
-                || self.repo.automatic_merge(&commit.parents)?.as_ref() == Some(&commit.tree));
+                || self.repo.trees().automatic_merge(&commit.parents)?.as_ref()
+                    == Some(&commit.tree));
         }
         for original in self.accepted.iter().filter(|it| it.message == commit.message) {
             if let ([from], [onto]) = (&original.parents[..], &commit.parents[..])
-                && self.repo.clean_merge(from, onto, &original.id)?.as_ref() == Some(&commit.tree)
+                && self.repo.trees().clean_merge(from, onto, &original.id)?.as_ref()
+                    == Some(&commit.tree)
             {
                 return Ok(true);
             }
@@ -149,7 +151,7 @@ impl<'a> Privacy<'a> {
 /// Whether the tool made `commit` from an executor's edits.
 fn is_agents(tasks: &[Task], commit: &ObjectId) -> bool {
     let made = |attempt: &Attempt| attempt.own_commit && attempt.head == *commit;
-    let mut ends = tasks.iter().flat_map(Task::run_ends);
+    let mut ends = tasks.iter().flat_map(|task| task.runs().ends());
     ends.any(|end| matches!(&end.conclusion, Conclusion::Attempted(attempt) if made(attempt)))
 }
 

@@ -23,11 +23,11 @@ pub fn take_theirs(
     let Some(tip) = tip.filter(|_| differs) else {
         return Err(bad_input!("the remote has no other task named {name}").hint("git okstra sync"));
     };
-    let _lock = store.lock(name, Slot::Task)?;
+    let _lock = store.locks().take(name, Slot::Task)?;
     // Both tasks have the same branch names, so work left on ours would pass for theirs.
     let mut in_use = workspace.worktrees()?.all()?.iter().any(|each| each.owner.task == *name);
     for branch in ours.branches() {
-        in_use |= !repo.checkouts_of(branch)?.is_empty();
+        in_use |= !repo.checkouts().of_branch(branch)?.is_empty();
     }
     if in_use {
         return Err(refused!("your {name} still has a worktree on its branch")
@@ -43,7 +43,7 @@ pub fn take_theirs(
         }
         repo.delete_branch(branch, &head)?;
     }
-    saved.push(store.replace(name, tip)?);
+    saved.push(store.chains().replace(name, tip)?);
     saved.dedup();
     Ok(saved)
 }

@@ -32,7 +32,7 @@ pub(super) fn call(
         return Ok(Handover::default());
     };
     let seat = Seat::of(worker);
-    let attempt = run.task.attempts_at(progress.number);
+    let attempt = run.task.runs().attempts_at(progress.number);
     let ask = run.question_for(&seat, Role::Executor, "executor", briefing(run, progress)?);
     run.ask(Ask { attempt, ..ask }, validate)
 }
@@ -63,7 +63,7 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
     shown["files"] = json!(files);
     Ok(request(run, &requirements.cloned().collect_vec())?
         .with("approach", json!({"summary": plan.summary, "approach": plan.approach}))
-        .with("directives", task.directives())
+        .with("directives", task.pipeline().directives())
         .with("answers", answers(run, |_| true))
         .with("projectChecks", project_checks.map(|check| &check.command).collect_vec())
         .with("handedOn", handed_on.collect_vec())

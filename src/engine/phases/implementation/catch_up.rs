@@ -28,12 +28,15 @@ pub(super) fn catch_up(
         if !lacks_update
             || worktree.head()? != anchor
             || !worktree.changes()?.is_empty()
-            || repo.automatic_merge(&[start.clone(), base.clone()])?.is_none()
+            || repo.trees().automatic_merge(&[start.clone(), base.clone()])?.is_none()
         {
             return Ok(());
         }
         merger.merge(base, target)?;
-    } else if lacks_update && has_failed_a_check(progress) && worktree.conflicts()?.is_none() {
+    } else if lacks_update
+        && has_failed_a_check(progress)
+        && worktree.combining().conflicts()?.is_none()
+    {
         session.tell(Progress::Notice(format!(
             "Stage {} is older than the update. To build on the newer {target}: {}",
             progress.number,
@@ -48,14 +51,16 @@ pub(super) fn catch_up(
     if taken_in.is_empty() || has_own_work || !repo.reaches(&head, &newer)? {
         return Ok(());
     }
-    let Some(tree) = repo.automatic_merge(&[start.clone(), newer.clone()])? else { return Ok(()) };
+    let Some(tree) = repo.trees().automatic_merge(&[start.clone(), newer.clone()])? else {
+        return Ok(());
+    };
     let moved = if repo.tree_of(&head)? == tree {
         head
     } else if repo.reaches(&newer, start)? {
         newer
     } else {
         let message = format!("Merge {target} into the start of stage {}", progress.number);
-        repo.compose_commit(&tree, &[start, &newer], &message)?
+        repo.trees().compose_commit(&tree, &[start, &newer], &message)?
     };
     let (start, moved_from) = (Some(moved), Some(start.clone()));
     let opening = Opening { start, moved_from, ..opening.value.clone() };

@@ -64,7 +64,7 @@ pub fn edit_and_commit(
     let rechecked = last.filter(|_| by == Hand::Recheck);
     let own_commit = last.is_some_and(|last| last.own_commit && last.head == run.commit);
     let mut work = Executed { own_commit, ..Executed::default() };
-    let handover = worktree.making(Maker::Executor, || match rechecked {
+    let handover = worktree.authorship().making(Maker::Executor, || match rechecked {
         Some(last) => Ok(Handover { summary: last.summary.clone(), ..Handover::default() }),
         None => effort.edit(&mut work),
     })?;
@@ -74,7 +74,7 @@ pub fn edit_and_commit(
     work.problems = requests(&effort.scope, handover, earlier);
     effort.sift_and_commit(&mut work)?;
     // An edit that is made from now on, while the checks run, is a person's.
-    worktree.record_executors_files()?;
+    worktree.authorship().record_executors_files()?;
     Ok(work)
 }
 
@@ -87,7 +87,7 @@ pub fn pick_up(run: &Run, worktree: &Worktree, earlier: &StageProgress) -> Resul
     // Nothing says whether the executor made them before the kill, or a person after it.
     let changes = worktree.changes()?;
     if !changes.is_empty() {
-        worktree.credit_executor(&changes.new)?;
+        worktree.authorship().credit_executor(&changes.new)?;
         run.session.tell(Progress::Notice(format!(
             "The edits found after the killed run count as the executor's, and are saved as {}: {}",
             worktree.save("Found after a killed run")?,
@@ -104,7 +104,7 @@ fn take_back_commits(run: &Run, worktree: &Worktree, progress: &StageProgress) -
     if worktree.head()? == run.commit && worktree.branch()?.as_deref() == Some(branch) {
         return Ok(());
     }
-    if worktree.has_persons_commit(branch, &run.commit)? {
+    if worktree.authorship().has_persons_commit(branch, &run.commit)? {
         return Err(refused!(
             "someone committed in {} while the executor worked, so the stage is theirs to finish",
             worktree.path.display()
@@ -136,7 +136,7 @@ impl StageAttempt<'_> {
         let (repo, mut changes) = (&run.session.workspace.repo, worktree.changes()?);
         self.withhold(&mut changes, work)?;
         // A lock file is in scope through its manifest, which an earlier attempt may have committed.
-        let (committed, touched) = (repo.changed_paths(start, &run.commit)?, changes.all());
+        let (committed, touched) = (repo.trees().changed_paths(start, &run.commit)?, changes.all());
         let all = [&committed[..], &touched].concat();
         let outside = self.scope.outside(&all).into_iter().filter(|path| touched.contains(path));
         let (strays, edited): (Vec<_>, Vec<_>) =
@@ -154,7 +154,9 @@ impl StageAttempt<'_> {
         } else if tree != repo.tree_of(&run.commit)? {
             work.problems = self.screen.leaks(&run.commit, &tree)?;
             if work.problems.is_empty() {
-                let problem = worktree.making(Maker::Tool, || self.commit_formatted(tree, work))?;
+                let problem = worktree
+                    .authorship()
+                    .making(Maker::Tool, || self.commit_formatted(tree, work))?;
                 work.problems.extend(problem);
             }
         }
@@ -162,7 +164,7 @@ impl StageAttempt<'_> {
             worktree.path.join(path).is_file()
                 && worktree
                     .head()
-                    .and_then(|head| repo.file_at(&head, path))
+                    .and_then(|head| repo.trees().file_at(&head, path))
                     .is_ok_and(|it| it.is_none())
         };
         for path in self.named.iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
@@ -265,7 +267,7 @@ impl StageAttempt<'_> {
                 break;
             }
             let formatted = worktree.snapshot()?;
-            let rewritten = repo.changed_paths(&tree, &formatted)?;
+            let rewritten = repo.trees().changed_paths(&tree, &formatted)?;
             if rewritten.is_empty() || !self.scope.outside(&rewritten).is_empty() {
                 break;
             }
@@ -278,9 +280,9 @@ impl StageAttempt<'_> {
     fn take_back_if_hook_added_private_files(&self, tree: &ObjectId) -> Result<Option<Problem>> {
         let Self { run, worktree, progress, .. } = *self;
         let repo = &run.session.workspace.repo;
-        let mut added = repo.changed_paths(tree, &repo.tree_of(&worktree.head()?)?)?;
+        let mut added = repo.trees().changed_paths(tree, &repo.tree_of(&worktree.head()?)?)?;
         added.retain(|path| {
-            repo.file_at(tree, &path.to_string_lossy()).is_ok_and(|it| it.is_none())
+            repo.trees().file_at(tree, &path.to_string_lossy()).is_ok_and(|it| it.is_none())
         });
         let private = self.screen.private(&added)?;
         if private.is_empty() {

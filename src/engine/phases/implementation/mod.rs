@@ -35,7 +35,7 @@ pub use opening::open_for_person;
 
 /// Makes attempts at a stage until it is done, or until another would not help.
 pub fn work(session: &Session, number: StageNumber) -> Result<()> {
-    let lock = session.workspace.store.lock(&session.name, Slot::Stage(number))?;
+    let lock = session.workspace.store.locks().take(&session.name, Slot::Stage(number))?;
     let task = session.task()?;
     if progress_of(&task, number)?.done.is_some() {
         return Ok(());
@@ -57,13 +57,13 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
         let (hand, anchor) = whose_turn(session, &task, &progress, &worktree)?;
         task = Run::record(session, site, anchor, |run| {
             if hand == Hand::Person {
-                worktree.leave_to_person()?;
+                worktree.authorship().leave_to_person()?;
                 return attempt(run, &worktree, number, hand);
             }
-            worktree.lend_to_executor()?;
+            worktree.authorship().lend_to_executor()?;
             let outcome = execute::pick_up(run, &worktree, &progress)
                 .and_then(|()| attempt(run, &worktree, number, hand));
-            let noted = worktree.record_executors_files();
+            let noted = worktree.authorship().record_executors_files();
             outcome.and_then(|finish| noted.map(|()| finish))
         })?;
         let progress = progress_of(&task, number)?;
@@ -113,8 +113,8 @@ fn whose_turn(
         Some(run) => {
             let (anchor, branch) = (&run.start.value.head, progress.branch().unwrap_or_default());
             let is_untouched = run.end.is_none_or(|end| end.manifest.head == head)
-                && !worktree.has_persons_commit(branch, anchor)?
-                && !worktree.has_persons_changes()?;
+                && !worktree.authorship().has_persons_commit(branch, anchor)?
+                && !worktree.authorship().has_persons_changes()?;
             (anchor, is_untouched)
         }
         None if worktree.changes()?.is_empty() => (&head, true),

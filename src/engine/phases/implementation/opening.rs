@@ -56,7 +56,7 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     let (earlier, paths) = (held.unwrap_or_default(), changes.all());
     let mut notice =
         format!("Stage {number} has other files or dependencies now, so it starts anew");
-    if worktree.has_persons_changes()? {
+    if worktree.authorship().has_persons_changes()? {
         return Err(refused!("{notice}, and you have changes in {}", listed(&paths))
             .hint(worktree.command("stash --include-untracked"))
             .hint(format!("then: {}", task.command("run"))));
@@ -87,13 +87,13 @@ pub fn open_for_person(
 ) -> Result<Worktree> {
     let worktree = open(session, task, number)?;
     if progress_of(task, number)?.last_run.is_none() {
-        worktree.leave_to_person()?;
+        worktree.authorship().leave_to_person()?;
     }
     match merge_dependencies(
         &Merger { session, task: &session.task()?, worktree: &worktree, lock },
         number,
     ) {
-        Err(error) if worktree.conflicts()?.is_none() => return Err(error),
+        Err(error) if worktree.combining().conflicts()?.is_none() => return Err(error),
         Err(conflict) => session.tell(Progress::Notice(conflict.message())),
         Ok(()) => {}
     }
