@@ -7,6 +7,8 @@ use std::fmt::{self, Display};
 pub use anyhow::{Context, Error, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::hint::Hint;
+
 /// The tool works as it should, and will not go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Stop {
@@ -58,9 +60,6 @@ impl ErrorKind {
         }
     }
 }
-
-/// A way on. It ends in a command that is ready to paste.
-pub type Hint = String;
 
 /// What a person is told about an error. All of it survives `context`.
 pub trait Explain: Sized {

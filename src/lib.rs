@@ -28,6 +28,7 @@ pub mod engine;
 pub mod error;
 pub mod evidence;
 pub mod gate;
+pub mod hint;
 pub mod input;
 pub mod model;
 pub mod store;
@@ -35,3 +36,6 @@ pub mod sys;
 pub mod view;
 pub mod workspace;
 pub mod worktree;
+
+/// What the tool calls itself in prose, and as the author of its own commits.
+const NAME: &str = "git okstra";

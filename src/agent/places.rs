@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::dispatch::Session;
 use crate::error::{Error, Explain, Result, refused};
 use crate::gate::hooks;
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::roster::setup::Executor;
 use crate::model::task::Task;
@@ -18,7 +19,7 @@ use crate::worktree::{Owner, Worktree};
 /// The task's own worktree, on its branch, at the newest commit that is known for it.
 pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
     let head = workspace.head(task)?.ok_or_else(|| {
-        refused!("this clone lacks the commits of {}", task.name).hint("git okstra sync")
+        refused!("this clone lacks the commits of {}", task.name).hint(Verb::Sync.bare())
     })?;
     let worktree = ensure(workspace, task, None, task.branch(), &head, &[])?;
     if worktree.branch()?.as_deref() == Some(task.branch())
@@ -35,7 +36,7 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     let worktree = task_worktree(session.workspace, task)?;
     tell_rescued(session, &worktree);
     let place = worktree.path.display();
-    let again = format!("then: {}", task.command("run"));
+    let again = task.to(Verb::Run).lead("then");
     if let Some(paths) = worktree.combining().conflicts()? {
         return Err(refused!("a merge or rebase is not finished in {place}: {}", listed(&paths))
             .hint(worktree.command("status"))
@@ -51,12 +52,12 @@ pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
         return Err(match task.approved() {
             Some(_) => refusal
                 .hint(worktree.command("commit --all"))
-                .hint(format!("or set them aside: {stash}"))
+                .hint(stash.lead("or set them aside"))
                 .hint(again),
             None => refusal
                 .hint(stash)
                 .hint(again)
-                .hint(format!("once the plan is approved, bring them back: {pop}")),
+                .hint(pop.lead("once the plan is approved, bring them back")),
         });
     }
     if worktree.branch()?.as_deref() != Some(task.branch()) {

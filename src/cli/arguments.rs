@@ -92,7 +92,7 @@ impl ResultFormat {
 
 /// Says what a task needs now that a command has changed it.
 pub fn show_next(workspace: &Workspace, task: &Task) -> Result<()> {
-    terminal::hints(&[workspace.next(task)?.command().to_owned()]);
+    terminal::hints(&workspace.next(task)?.hints[..1]);
     Ok(())
 }
 

@@ -74,3 +74,31 @@ fn taking_dashes(command: Command) -> Command {
     };
     command.mut_args(relaxed).mut_subcommands(taking_dashes)
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::hint::{Flag, Verb};
+    use crate::view::spelling::spell;
+
+    #[test]
+    fn every_verb_and_flag_of_a_hint_exists() {
+        let (root, mut flags) = (Cli::command(), Vec::new());
+        for line in Verb::iter().map(|verb| spell(&verb.bare())) {
+            let mut command = &root;
+            // A third word, as in `discuss recover retry`, may be a value.
+            for name in line.split(' ').skip(2) {
+                if command.has_subcommands() {
+                    command = command.find_subcommand(name).expect(&line);
+                }
+            }
+            let names = command.get_arguments().filter_map(Arg::get_long);
+            flags.extend(names.map(str::to_owned));
+        }
+        let unknown = Flag::iter().filter(|flag| !flags.contains(&flag.to_string()));
+        assert_eq!(Vec::from_iter(unknown), []);
+    }
+}

@@ -5,6 +5,7 @@ use super::follow_up::{at, link_of, newest_after};
 use super::publish::revision;
 use crate::commands::decide::brief;
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Verb};
 use crate::input::file::Input;
 use crate::model::discussion::{Link, LinkState, turns};
 use crate::model::id::Digest;
@@ -110,10 +111,18 @@ impl Table<'_> {
             if !local.path(&relative).exists() {
                 local.write(&relative, &text.bytes)?;
             }
-            let (file, apply) =
-                (shell_path(&local.path(relative)), self.task.command("discuss apply"));
+            let file = shell_path(&local.path(relative));
             let message = format!("{error:#}\nNothing has changed. Mend this file first: {file}");
-            let hints = [vec![format!("{apply} --choice {choice} --from {file}")], error.hints()];
+            let hints = [
+                vec![
+                    self.task
+                        .to(Verb::DiscussApply)
+                        .with(Flag::Choice, choice)
+                        .flag(Flag::From)
+                        .raw(file),
+                ],
+                error.hints(),
+            ];
             Err(error.reworded(message).with_hints(hints.concat()))
         })
     }

@@ -8,12 +8,12 @@ use super::Table;
 use super::publish::revision;
 use crate::commands::decide::new::{Created, NewTask, create};
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::{Hint, Verb};
 use crate::input::file::Input;
 use crate::model::discussion::{Difference, Discussion, Link, LinkState};
 use crate::model::id::TaskName;
 use crate::model::record::discussion::{Edition, Pin, Place, Step};
 use crate::model::task::Task;
-use crate::model::text::shell_word;
 use crate::sys::git::Repo;
 use crate::workspace::Workspace;
 
@@ -88,9 +88,8 @@ impl Standing {
 
 impl Place {
     /// `git okstra <verb> <task>`, ready to paste in the repository that names this place.
-    pub fn command(&self, verb: &str) -> String {
-        let folder = self.root.as_ref().map(|root| format!(" -C {}", shell_word(root)));
-        format!("git{} okstra {verb} {}", folder.unwrap_or_default(), self.task)
+    pub fn to(&self, verb: Verb) -> Hint {
+        verb.on(&self.task).edit(|action| action.repository.clone_from(&self.root))
     }
 }
 
@@ -142,7 +141,7 @@ impl Table<'_> {
 
 pub(super) fn link_of(task: &Task) -> Result<Link> {
     Link::of(task).ok_or_else(|| {
-        bad_input!("{} follows from no discussion", task.name).hint(task.command("discuss links"))
+        bad_input!("{} follows from no discussion", task.name).hint(task.to(Verb::DiscussLinks))
     })
 }
 

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use crate::agent::dispatch::roster;
 use crate::commands::decide::decider::Decider;
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::model::discussion::{DEFAULT_PARTICIPANTS, Discussion, MAX_PARTICIPANTS};
 use crate::model::record::discussion::{Content, Kind, Step};
 use crate::model::roster::setup::RunChoices;
@@ -91,12 +92,13 @@ impl Table<'_> {
     /// Without `text`, the recommended answer.
     pub fn answer(&mut self, id: &str, text: Option<&str>) -> Result<()> {
         let text = text.map(|text| self.decider.words(text, "the answer")).transpose()?;
-        let status = self.task.command("discuss status");
+        let status = self.task.to(Verb::DiscussStatus);
         self.record(|discussion| {
             let questions = discussion.draft().questions;
             let asked = questions.iter().find(|asked| asked.question.id.eq_ignore_ascii_case(id));
-            let asked = asked
-                .ok_or_else(|| bad_input!("the discussion has no question {id}").hint(&status))?;
+            let asked = asked.ok_or_else(|| {
+                bad_input!("the discussion has no question {id}").hint(status.clone())
+            })?;
             let text = text.clone().unwrap_or_else(|| asked.question.recommended.clone());
             Ok((asked.answer.as_ref() != Some(&text))
                 .then(|| Step::Answered { key: asked.key(), text }))
@@ -104,12 +106,12 @@ impl Table<'_> {
     }
 
     pub fn withdraw(&mut self, id: &str) -> Result<()> {
-        let draft = self.task.command("discuss draft");
+        let draft = self.task.to(Verb::DiscussDraft);
         self.record(|discussion| {
             let found = discussion.keys().find(|(own, _)| own.eq_ignore_ascii_case(id));
             let (_, key) = found.ok_or_else(|| {
                 let ids = discussion.keys().map(|(id, _)| id).join(", ");
-                bad_input!("the discussion has no {id} among its ids: {ids}").hint(&draft)
+                bad_input!("the discussion has no {id} among its ids: {ids}").hint(draft.clone())
             })?;
             Ok((!discussion.is_withdrawn(&key)).then_some(Step::Withdrawn { key }))
         })

@@ -6,6 +6,7 @@ use crate::agent::provider::Provider;
 use crate::engine::phases;
 use crate::error::{Error, Explain, Result, bad_input, refused};
 use crate::gate::hooks::mend_hooks;
+use crate::hint::Verb;
 use crate::model::discussion::{Discussion, Gap};
 use crate::model::phase::Phase;
 use crate::model::record::discussion::Kind;
@@ -141,8 +142,7 @@ impl Table<'_> {
             self.discussion()?.failure.map(|failure| Gap::Failure(failure).hints(&self.task));
         outcome.map_err(|error| {
             // `recover` takes the place of the ways on that `run` has.
-            let own =
-                error.hints().into_iter().filter(|hint| !hint.contains(&self.task.command("run")));
+            let own = error.hints().into_iter().filter(|hint| !hint.is(Verb::Run));
             error.with_hints(ways_on.into_iter().flatten().chain(own))
         })
     }

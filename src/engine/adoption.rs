@@ -4,6 +4,7 @@ use super::steps::merge::Merger;
 use crate::agent::dispatch::{Progress, Session};
 use crate::agent::places::clean_task_worktree;
 use crate::error::{Explain, Result};
+use crate::hint::Verb;
 use crate::model::id::ObjectId;
 use crate::model::id::refs::tracking_ref;
 use crate::model::next::State;
@@ -11,6 +12,7 @@ use crate::model::record::Event;
 use crate::model::task::Task;
 use crate::model::text::{count, excerpt};
 use crate::store::locks::Slot;
+use crate::view::spelling::spell;
 use crate::workspace::Replacing;
 
 /// Asks no remote about a branch that was never pushed. One that is out of reach stops nothing.
@@ -81,7 +83,7 @@ fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId
                     "{remote} no longer has {}, and the target lacks this version of it. \
                      If it was merged with changes, or dropped: {}",
                     task.branch(),
-                    task.command("close")
+                    spell(&task.to(Verb::Close))
                 )));
             }
             Ok(tip.map(|tip| (remote, tip)))

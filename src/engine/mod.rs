@@ -19,6 +19,7 @@ use self::phases::verification;
 use crate::agent::dispatch::Session;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::evidence::change::approved;
+use crate::hint::{Flag, Verb};
 use crate::model::id::StageNumber;
 use crate::model::next::{Next, Work, next};
 use crate::model::phase::Phase;
@@ -115,7 +116,7 @@ impl Goal {
                     .all(|done| done),
             ),
             Phase::ReleaseHandoff => {
-                return Err(bad_input!("`run` never hands off").hint(task.command("handoff")));
+                return Err(bad_input!("`run` never hands off").hint(task.to(Verb::Handoff)));
             }
             phase if phase.is_side_track() => {
                 task.side_tracks().admit(phase)?;
@@ -138,6 +139,6 @@ impl Goal {
         let (chosen, all) =
             (self.stages.iter().join(","), missing.iter().chain(&self.stages).join(","));
         Err(refused!("stage {chosen} waits for stage {}", missing.iter().join(","))
-            .hint(format!("{} --stage {all}", task.command("run"))))
+            .hint(task.to(Verb::Run).flag(Flag::Stage).raw(all)))
     }
 }

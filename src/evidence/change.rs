@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::agent::dispatch::Run;
 use crate::error::{Explain, Result, refused};
+use crate::hint::Verb;
 use crate::model::brief::Requirement;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::phase::Phase;
@@ -26,7 +27,7 @@ pub struct Change<'a> {
 /// The plan and the terms under which work may go on.
 pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
     task.approved()
-        .ok_or_else(|| refused!("{} has no approved plan", task.name).hint(task.command("status")))
+        .ok_or_else(|| refused!("{} has no approved plan", task.name).hint(task.to(Verb::Status)))
 }
 
 /// Refuses once a person has withdrawn or replaced the approval, or closed the task, since `run`

@@ -10,6 +10,7 @@ use crate::agent::dispatch::{Progress, Run, Session, interrupted};
 use crate::agent::places::listed;
 use crate::error::{Error, Explain, Result, refused};
 use crate::gate::hooks;
+use crate::hint::Verb;
 use crate::model::id::{Digest, ObjectId};
 use crate::model::phase::Phase;
 use crate::model::scope::is_manifest_or_lock;
@@ -19,6 +20,7 @@ use crate::store::locks::Lock;
 use crate::sys::process::Ending;
 use crate::sys::process::shell::Shell;
 use crate::sys::sandbox::{Denial, Runner};
+use crate::view::spelling::spell;
 use crate::worktree::{Maker, Workplace, Worktree};
 
 /// Commands take turns across the clone. Unless a method says otherwise, the caller holds the turn.
@@ -59,7 +61,7 @@ impl Commands<'_> {
         // A person is waiting, so this takes no turn behind another task's checks.
         if let Some(failure) = (Commands { run: &run, worktree }).set_up(&worktree.snapshot()?)? {
             let error = setup_failed(task, &failure);
-            session.tell(Progress::Notice(format!("{error:#}; {}", error.hints()[0])));
+            session.tell(Progress::Notice(format!("{error:#}; {}", spell(&error.hints()[0]))));
         }
         Ok(())
     }
@@ -214,18 +216,18 @@ fn denied(task: &Task, runner: Runner, failure: &CheckResult, denial: Denial) ->
     let output = failure.output.as_deref().unwrap_or_default();
     let error = denial
         .stop(&format!("`{}`", failure.label))
-        .hint(task.command("run"))
-        .hint(format!("see all the output: {} {output}", task.command("show")));
+        .hint(task.to(Verb::Run))
+        .hint(task.to(Verb::Show).arg(output).lead("see all the output"));
     if runner != Runner::Check {
         return error;
     }
-    error.hint(format!("or have the change do without it: {} TEXT", task.command("revise")))
+    error.hint(task.to(Verb::Revise).arg("TEXT").lead("or have the change do without it"))
 }
 
 /// For a failure that no change of the task's can have caused.
 pub fn setup_failed(task: &Task, failure: &CheckResult) -> Error {
     let output = failure.output.as_deref().unwrap_or_default();
     refused!("the setup command `{}` failed", failure.command)
-        .hint(format!("see the output: {} {output}", task.command("show")))
-        .hint(format!("or change `setup` in the project file, then: {}", task.command("approve")))
+        .hint(task.to(Verb::Show).arg(output).lead("see the output"))
+        .hint(task.to(Verb::Approve).lead("or change `setup` in the project file, then"))
 }

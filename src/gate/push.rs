@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::caller::is_worker;
 use super::hooks;
 use crate::error::{Explain, Result, refused};
+use crate::hint::Verb;
 use crate::model::gate::{self, Known, Lookup, Push, RefLine, Refusal, TaskBranch, Tasks};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::task::Task;
@@ -48,7 +49,7 @@ pub fn pre_receive(lines: &[u8]) -> Result<()> {
     }
     if !faults.is_empty() {
         return Err(
-            refused!("the records are refused\n  {}", faults.join("\n  ")).hint("git okstra sync")
+            refused!("the records are refused\n  {}", faults.join("\n  ")).hint(Verb::Sync.bare())
         );
     }
     gate::require_open(&refusals(

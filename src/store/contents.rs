@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use git2::{FileMode, Oid, Repository, Tree};
 
 use super::Store;
+use crate::NAME;
 use crate::error::{Explain, Result, anyhow, bail};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::FORMAT;
@@ -132,7 +133,7 @@ pub fn check_format(raw: &Repository, root: &Tree) -> Result<()> {
         Some(newer) if newer > FORMAT => Err(anyhow!(
             "it is in format {newer}, which is newer than this version's format {FORMAT}"
         )
-        .hint("install a newer version of git okstra")),
+        .hint(format!("install a newer version of {NAME}"))),
         _ => Err(anyhow!("it names no format version")),
     }
 }

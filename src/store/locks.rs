@@ -12,6 +12,7 @@ use fs_err as fs;
 use super::Store;
 use super::local::Local;
 use crate::error::{Error, Explain, Result, refused};
+use crate::hint::Verb;
 use crate::model::id::{StageNumber, TaskName};
 use crate::sys::files::{self, entries, holder_of};
 
@@ -114,8 +115,8 @@ impl Drop for Lock {
 /// The refusal while `owner` runs `what`: the task, or one of its stages.
 pub fn busy(task: &TaskName, what: &str, owner: &str) -> Error {
     refused!("{what} is busy: {owner} is running it")
-        .hint(format!("git okstra wait {task}"))
-        .hint(format!("or end that run: git okstra stop {task}"))
+        .hint(Verb::Wait.on(task))
+        .hint(Verb::Stop.on(task).lead("or end that run"))
 }
 
 /// Whether `inode` is that of a task's lock in this clone.

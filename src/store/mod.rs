@@ -31,6 +31,7 @@ use self::local::Local;
 pub use self::merge::Union;
 pub use self::tracking::RemoteRefs;
 use crate::error::{Context, Explain, Result, bad_input, bail};
+use crate::hint::{Flag, Verb};
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::ledger::{Entry, Ledger};
 use crate::model::record::{Event, Record};
@@ -149,8 +150,9 @@ impl Store {
 
     pub fn refuse_existing(&self, name: &TaskName) -> Result<()> {
         match self.tip(name)? {
-            Some(_) => Err(bad_input!("the task {name} exists already")
-                .hint(format!("git okstra status {name}"))),
+            Some(_) => {
+                Err(bad_input!("the task {name} exists already").hint(Verb::Status.on(name)))
+            }
             None => Ok(()),
         }
     }
@@ -220,8 +222,9 @@ impl Store {
     }
 
     pub fn existing_tip(&self, name: &TaskName) -> Result<ObjectId> {
-        self.tip(name)?
-            .ok_or_else(|| bad_input!("there is no task {name}").hint("git okstra list --all"))
+        self.tip(name)?.ok_or_else(|| {
+            bad_input!("there is no task {name}").hint(Verb::List.bare().flag(Flag::All))
+        })
     }
 
     /// `Name <email>`, as git would put it on a commit.

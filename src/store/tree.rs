@@ -9,6 +9,7 @@ use git2::{FileMode, Oid, Repository, Signature};
 
 use super::Store;
 use super::contents::{FILES, MAX_FILE_BYTES, RECORDS, check_format, format_of, path_of};
+use crate::NAME;
 use crate::error::{Context, Error, Result, bail};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::FORMAT;
@@ -102,7 +103,7 @@ impl Store {
         }
         let tree = raw.find_tree(update.create_updated(&raw, &old)?)?;
         // Who wrote what is in the records; these commits only carry them.
-        let carrier = Signature::now("git okstra", "okstra@invalid")?;
+        let carrier = Signature::now(NAME, "okstra@invalid")?;
         let parents: Vec<_> = parents.iter().map(|parent| commit(parent)).collect::<Result<_>>()?;
         let (parents, message) = (Vec::from_iter(&parents), format!("{message}\n"));
         Ok(object_id(raw.commit(None, &carrier, &carrier, &message, &tree, &parents)?))

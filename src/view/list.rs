@@ -5,10 +5,12 @@ use console::{measure_text_width, style};
 use itertools::Itertools;
 
 use super::table::{self, Columns, Row, bold, dim, hanging};
+use crate::hint::{Flag, Verb};
 use crate::model::id::DEFAULT_GROUP;
 use crate::model::next::overview::{Gate, ListedWorktree, Overview, StageOverview};
 use crate::model::next::{StageState, State};
 use crate::model::text::{excerpt, one_line, printable};
+use crate::view::spelling::spell;
 
 const HEADER: [&str; 8] = ["TASK", "STATE", "PHASE", "GATE", "COST", "AGE", "TITLE", "NEXT"];
 /// From this column on, a narrow screen gives each a line of its own.
@@ -206,9 +208,8 @@ pub fn inbox(tasks: &[Overview], screen: &Viewport) -> String {
                 &one_line(&question.recommended),
                 screen.width,
             ));
-            lines.push(next(&format!(
-                "git okstra answer {} {} --recommended",
-                task.name, question.id
+            lines.push(next(&spell(
+                &Verb::Answer.on(&task.name).arg(&question.id).flag(Flag::Recommended),
             )));
         }
         lines.join("\n")

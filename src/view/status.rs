@@ -5,10 +5,12 @@ use itertools::Itertools;
 use super::list::{Viewport, changes, reason_lines};
 use super::table::{self, bold, dim, hanging};
 use super::terms::section;
+use crate::hint::Verb;
 use crate::model::next::State;
 use crate::model::next::overview::{Overview, PlanOverview, QuestionOverview};
 use crate::model::phase::Phase;
 use crate::model::text::{count, one_line, person};
+use crate::view::spelling::spell;
 
 /// What [`section`] puts before each line.
 const INDENT: usize = 2;
@@ -46,9 +48,7 @@ pub fn status(task: &Overview, screen: &Viewport) -> String {
     add("Waivers", waivers.collect());
     let changed = task.plan.as_ref().filter(|plan| plan.commands_changed == Some(true)).map(|_| {
         format!(
-            "The project's commands have changed. The approved ones run until you approve again: \
-             git okstra approve {}",
-            task.name
+            "The project's commands have changed. The approved ones run until you approve again: {}", spell(&Verb::Approve.on(&task.name))
         )
     });
     add("Notices", task.notices.iter().chain(&changed).map(|notice| item("-", notice)).collect());

@@ -7,6 +7,7 @@ use console::{Alignment, Style, measure_text_width, pad_str, style, truncate_str
 use itertools::Itertools;
 use regex::Regex;
 
+use super::spelling::command_start;
 use crate::model::next::{StageState, State};
 
 pub const GAP: &str = "  ";
@@ -96,19 +97,6 @@ pub fn folded(text: &str, room: usize) -> String {
         format!("{}{space}{command}", textwrap::fill(&words[lead.len()..], options))
     };
     text.split('\n').map(fold).join("\n")
-}
-
-/// The words of a hint, which may be none, and the command that follows them.
-pub fn split_hint(hint: &str) -> (&str, &str) {
-    let (words, command) = hint.split_at(command_start(hint).unwrap_or(0));
-    (words.trim_end(), command)
-}
-
-fn command_start(line: &str) -> Option<usize> {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?:^|: )(cd ["'/]|git -C )|(git okstra )"#).expect("the pattern is valid")
-    });
-    Some(COMMAND.captures(line)?.iter().flatten().last()?.start())
 }
 
 /// A path or an option must stay in one piece.

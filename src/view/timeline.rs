@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::table::{bold, dim, hanging};
+use crate::hint::Verb;
 use crate::model::discussion::Discussion;
 use crate::model::id::{Digest, StageNumber};
 use crate::model::phase::Phase;
@@ -18,6 +19,7 @@ use crate::model::task::Task;
 use crate::model::text::{count, excerpt, one_line, person};
 use crate::model::verdict::Outcome;
 use crate::model::verdict::attempt::{Hand, Problem};
+use crate::view::spelling::spell;
 
 #[derive(Debug, Serialize)]
 pub struct Moment {
@@ -223,7 +225,7 @@ pub fn log(task: &Task, moments: &[Moment], width: usize) -> String {
         lines.push(hanging(&format!("  {}  ", dim(at.format("%H:%M:%S"))), &text, width));
         for Mishap { text, output } in &moment.errors {
             lines.push(hanging(&format!("{:12}{} ", "", style("✗").red()), &one_line(text), width));
-            let command = |id: &String| format!("{} {}", task.command("show"), one_line(id));
+            let command = |id: &String| spell(&task.to(Verb::Show).raw(one_line(id)));
             lines.extend(output.iter().map(|id| format!("{:14}{}", "", dim(command(id)))));
         }
     }

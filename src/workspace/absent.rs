@@ -2,6 +2,7 @@
 
 use super::Workspace;
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Verb};
 use crate::model::task::Task;
 use crate::model::text::{excerpt, listing};
 
@@ -20,9 +21,13 @@ impl Workspace {
             .map(|entry| &entry.record)
             .find(|record| record.event.commits().iter().any(|commit| absent.contains(commit)));
         let who = naming.map_or("its author".to_owned(), |record| excerpt(&record.by, 80));
-        let (sync, ids) = (task.command("sync"), absent.iter().map(|commit| commit.short()));
+        let ids = absent.iter().map(|commit| commit.short());
         Err(refused!("this clone lacks commits that {} builds on: {}", task.name, listing(ids))
-            .hint(format!("ask {who} to send them: {sync} --include-private"))
-            .hint(format!("then fetch them here: {sync}")))
+            .hint(
+                task.to(Verb::Sync)
+                    .flag(Flag::IncludePrivate)
+                    .lead(format!("ask {who} to send them")),
+            )
+            .hint(task.to(Verb::Sync).lead("then fetch them here")))
     }
 }

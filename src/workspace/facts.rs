@@ -49,7 +49,6 @@ impl Workspace {
             running_stages: activity.stages,
             commands: self.commands_for(task),
             commands_read: self.store.may_run_commands(task)?,
-            terminal: self.terminal,
         })
     }
 

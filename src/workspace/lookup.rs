@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Workspace;
 use crate::error::{Error, Explain, Result, bad_input};
+use crate::hint::{Flag, Verb};
 use crate::model::id::{TaskName, fold_name};
 use crate::model::next::State;
 use crate::model::task::Task;
@@ -40,7 +41,7 @@ impl Workspace {
                 let all = self.store.tips()?.into_iter().map(|(name, _)| name).collect_vec();
                 let guess = likeliest(&name, &all);
                 Err(bad_input!("there is no task {argument}{}", did_you_mean(guess))
-                    .hint("git okstra list --all"))
+                    .hint(Verb::List.bare().flag(Flag::All)))
             }
             ref several => Err(which_of(&format!("several tasks have the id {argument}"), several)),
         }
@@ -78,10 +79,8 @@ impl Workspace {
             .partition(|task| task.state == State::Unreadable);
         let open = if readable.is_empty() { unreadable } else { readable };
         match open.iter().map(|task| &task.name).collect_vec()[..] {
-            [] => {
-                Err(bad_input!("there is no open task")
-                    .hint("git okstra new <task> '<what you want>'"))
-            }
+            [] => Err(bad_input!("there is no open task")
+                .hint(Verb::New.bare().raw("<task>").arg("<what you want>"))),
             [only] => Ok(only.clone()),
             ref several => Err(which_of("several tasks are open", several)),
         }
@@ -99,5 +98,5 @@ fn likeliest<'a>(typed: &TaskName, known: &'a [TaskName]) -> Option<&'a TaskName
 fn which_of(problem: &str, names: &[&TaskName]) -> Error {
     let more = if names.len() > LISTED { ", …" } else { "" };
     bad_input!("{problem}, so name one: {}{more}", names.iter().take(LISTED).join(", "))
-        .hint("git okstra list")
+        .hint(Verb::List.bare())
 }

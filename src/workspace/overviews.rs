@@ -52,8 +52,7 @@ impl Workspace {
         if tips.is_empty() {
             return Ok(Vec::new());
         }
-        // Hints differ on a terminal, and a person and a script often take turns.
-        let name = if self.terminal { "overviews" } else { "overviews-for-scripts" };
+        let name = "overviews";
         let stamp = Some(Digest::of_value(&(
             self.has_project_file().then(|| self.project.commands()),
             self.store.local.clone_id().ok(),
@@ -202,8 +201,7 @@ impl<'a> GitAnswers<'a> {
         {
             let overview = &mut row.overview;
             overview.notices.push(error.message());
-            overview.hints = error.hints();
-            overview.next = overview.hints[0].clone();
+            overview.ways_on = error.hints();
             row.lacks_commits = true;
         }
         self.measure(&mut row);

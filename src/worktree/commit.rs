@@ -126,12 +126,12 @@ impl Worktree {
                 .hint("tell git your name: git config --global user.name 'Your Name'")
                 .hint("and your address: git config --global user.email you@example.com")
         } else if self.git().signs_commits() {
-            error.hint(format!(
-                "commits are signed here, so unlock your key and try it: {}",
+            error.hint(
                 self.command("commit-tree -S -m test 'HEAD^{tree}'")
-            ))
+                    .lead("commits are signed here, so unlock your key and try it"),
+            )
         } else {
-            error.hint(format!("see the worktree: {}", self.command("status")))
+            error.hint(self.command("status").lead("see the worktree"))
         }
     }
 }
@@ -158,7 +158,7 @@ impl Combining<'_> {
                 return Ok(Merged::Conflict(paths));
             }
             return Err(refused!("{} is in a merge or rebase", self.worktree.path.display())
-                .hint(format!("finish or abort it; see: {}", self.worktree.command("status"))));
+                .hint(self.worktree.command("status").lead("finish or abort it; see")));
         }
         let mut output =
             self.worktree.run_merge(commit, &["--ff", "--no-edit", "--no-log", "-m", message])?;

@@ -12,8 +12,8 @@ use std::process::Output;
 use fs_err as fs;
 
 use super::Worktree;
-use crate::error::{Error, Explain, Hint, Result, refused};
-use crate::model::text::shell_word;
+use crate::error::{Error, Explain, Result, refused};
+use crate::hint::{Hint, Verb};
 use crate::store::local::Local;
 use crate::sys::files::{self, Mode, if_present};
 use crate::sys::git::Git;
@@ -37,9 +37,8 @@ pub(super) fn turned_off(git: Git) -> Git {
 impl Worktree {
     /// `git` comes from [`Self::git`].
     pub(super) fn run_with_hooks(&self, git: Git) -> Result<Output> {
-        self.with_hooks(git, |mut git| git.output()).map_err(|error| {
-            error.hint(format!("git okstra run {}", shell_word(self.owner.task.as_str())))
-        })
+        self.with_hooks(git, |mut git| git.output())
+            .map_err(|error| error.hint(Verb::Run.on(&self.owner.task)))
     }
 
     /// Lets `run` start `git`, which comes from [`Self::git`], with the project's hooks.

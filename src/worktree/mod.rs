@@ -31,6 +31,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Explain, Result, anyhow};
+use crate::hint::Hint;
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::text::shell_path;
 use crate::sys::git::{Checkout, Git, Repo};
@@ -102,7 +103,7 @@ impl Worktree {
     pub fn head(&self) -> Result<ObjectId> {
         self.checkout.head()?.commit.ok_or_else(|| {
             anyhow!("the branch of {} has no commit", self.path.display())
-                .hint(format!("switch it back to its branch: {}", self.command("switch -")))
+                .hint(self.command("switch -").lead("switch it back to its branch"))
         })
     }
 
@@ -153,8 +154,8 @@ impl Worktree {
     }
 
     /// A git command for a person to run here.
-    pub fn command(&self, arguments: &str) -> String {
-        format!("git -C {} {arguments}", shell_path(&self.path))
+    pub fn command(&self, arguments: &str) -> Hint {
+        Hint::shell(format!("git -C {} {arguments}", shell_path(&self.path)))
     }
 }
 

@@ -129,7 +129,7 @@ impl Worktree {
         }
         if self.has_stranded_commit()? {
             return Err(refused!("{place} has a commit that is on no branch")
-                .hint(format!("give it one: {}", self.command("switch -c rescued"))));
+                .hint(self.command("switch -c rescued").lead("give it one")));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::Worktree;
 use super::markers::Marker;
 use super::status::{StatusLine, stage};
+use crate::NAME;
 use crate::error::Result;
 use crate::model::id::refs::{HEADS, saved_ref};
 use crate::model::id::{Digest, ObjectId};
@@ -165,7 +166,7 @@ impl Worktree {
     ) -> Result<ObjectId> {
         let mut git = self.git_without_files();
         for role in ["AUTHOR", "COMMITTER"] {
-            git = git.env(&format!("GIT_{role}_NAME"), "git okstra");
+            git = git.env(&format!("GIT_{role}_NAME"), NAME);
             git = git.env(&format!("GIT_{role}_EMAIL"), "okstra@localhost");
         }
         git.args(["commit-tree", "--no-gpg-sign", tree.as_str()])

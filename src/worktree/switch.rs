@@ -58,7 +58,7 @@ impl Worktree {
 
     pub(super) fn dirty_refusal(&self) -> Error {
         refused!("{} has uncommitted changes", self.path.display())
-            .hint(format!("commit or remove them; see: {}", self.command("status")))
+            .hint(self.command("status").lead("commit or remove them; see"))
     }
 
     /// Saves the commits that a move of `branch` to `commit` would strand, except `in_files`,

@@ -141,6 +141,16 @@ fn errors_keep_their_causes_and_paths() {
 }
 
 #[test]
+fn only_the_top_spells_a_command() {
+    // `sys` names a command in the text of a pull request that it has cut short.
+    let spells = |(module, code): &(Route, String)| {
+        !["cli", "view", "sys"].contains(&&*module[0]) && code.contains("git okstra")
+    };
+    let faults = Modules::read().0.into_iter().filter(spells).map(|(module, _)| module.join("::"));
+    assert_eq!(faults.collect_vec(), Vec::<String>::new());
+}
+
+#[test]
 fn each_outside_effect_has_its_owners() {
     let rules = [
         (r"git2::", &["sys::git", "store"][..]),

@@ -2,6 +2,7 @@
 
 use git_okstra::error::Explain;
 use git_okstra::model::gate::{Ground, Lookup, require_open};
+use git_okstra::view::spelling::spell;
 
 use crate::push_rule_world::{World, sealed};
 use crate::sandbox::write;
@@ -44,7 +45,10 @@ fn unverified_work_is_refused_under_any_name() {
                 "refs/heads/other: no verdict or waiver covers 1 commit of task general/a"
             )
         );
-        assert_eq!(error.hints(), ["have the work verified: git okstra run general/a"]);
+        assert_eq!(
+            Vec::from_iter(error.hints().iter().map(spell)),
+            ["have the work verified: git okstra run general/a"]
+        );
     });
 }
 
@@ -137,7 +141,9 @@ fn an_edit_hidden_in_a_merge_needs_a_waiver() {
             "{MOVE_MAIN}; git merge -q --no-commit fix/a; echo hidden >>own; git commit -qam Merge"
         ));
         let refusal = world.refuses("origin main", Ground::EditedMerge);
-        assert!(refusal.next.contains(&format!("waive --commit {}", world.id("HEAD").short())));
+        assert!(
+            spell(&refusal.next).contains(&format!("waive --commit {}", world.id("HEAD").short()))
+        );
         world.records.waived.push(world.id("HEAD"));
         world.passes("origin main");
     });
@@ -235,7 +241,7 @@ fn stacked_tasks_may_be_squashed_into_one_commit_once_all_are_verified() {
         world.passes("origin main");
         world.sh("echo more >>own; git commit -qa --amend --no-edit");
         let refusals = world.judge(&world.push("origin main"));
-        assert!(refusals[0].otherwise.as_ref().unwrap().contains("waive --commit"));
+        assert!(spell(refusals[0].otherwise.as_ref().unwrap()).contains("waive --commit"));
     });
 }
 
@@ -302,7 +308,10 @@ fn deletions_notes_and_records_pass_but_saved_work_and_workers_do_not() {
         world.records.tasks.insert("a".parse().unwrap(), Lookup::Unreadable("format 9".into()));
         world.refuses("origin fix/a", Ground::UnreadableTask("format 9".into()));
         world.records.tasks.clear();
-        assert_eq!(world.refuses("origin fix/a", Ground::UnknownTask).next, "git okstra sync");
+        assert_eq!(
+            spell(&world.refuses("origin fix/a", Ground::UnknownTask).next),
+            "git okstra sync"
+        );
     });
 }
 

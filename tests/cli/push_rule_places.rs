@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use git_okstra::error::Explain;
 use git_okstra::model::gate::{Cover, Ground, Known, Lookup, TaskBranch, judge, require_open};
 use git_okstra::sys::git::Repo;
+use git_okstra::view::spelling::spell;
 
 use crate::push_rule::verified;
 use crate::push_rule_world::{Records, World, sealed};
@@ -30,11 +31,11 @@ fn a_shallow_clone_is_refused_only_where_the_cut_matters() {
         world.sh("edit mine 1");
         world.passes("origin main main:other");
         assert_eq!(
-            world.refuses("-f origin origin/fix/a:main", Ground::ShallowHistory).next,
+            spell(&world.refuses("-f origin origin/fix/a:main", Ground::ShallowHistory).next),
             "git fetch --unshallow"
         );
         let error = world.repo().pushes().of_range(Some("origin/main..origin/fix/a")).unwrap_err();
-        assert!(error.hints()[0].ends_with("git fetch --unshallow"));
+        assert!(spell(&error.hints()[0]).ends_with("git fetch --unshallow"));
         world.sh("git fetch -q --unshallow");
         world.passes("-f origin origin/fix/a:main");
     });
@@ -56,7 +57,7 @@ fn a_partial_clone_reads_the_policy_and_names_what_it_lacks() {
         world.refuses("origin mine:main", Ground::Protected);
         let refusal = world.judge(&world.push("origin origin/squashed:main")).remove(0);
         assert!(matches!(refusal.cause, Ground::MissingObjects(_)), "{refusal:?}");
-        world.sh(&refusal.next);
+        world.sh(&spell(&refusal.next));
         world.passes("origin origin/squashed:main");
     });
 }

@@ -9,6 +9,7 @@ use super::citations::Sources;
 use super::roster::fallback;
 use super::{Data, Progress, Run};
 use crate::error::{Error, Explain, Result, Silence};
+use crate::hint::Verb;
 use crate::input::{lenient, schema};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::manifest::{Call, CallStatus};
@@ -99,7 +100,7 @@ impl<'a> Run<'a> {
             let is_past_repair = checked.is_err();
             let problems = checked.unwrap_or_else(|error| vec![error.message()]);
             let reason = excerpt(&secret::mask(&problems.iter().join("; ")), 400);
-            let show = format!("{} {}", self.task.command("show"), finished.call.id);
+            let show = self.task.to(Verb::Show).arg(&finished.call.id);
             let error = Some(reason.clone());
             self.calls.list(Call { status: CallStatus::Error, error, ..finished.call })?;
             self.session.tell(Progress::Notice(format!(
@@ -120,7 +121,7 @@ impl<'a> Run<'a> {
                     if by_fallback { "the fallback of " } else { "" },
                     seat.name
                 )))
-                .hint(format!("see its answer: {show}"))
+                .hint(show.lead("see its answer"))
                 .hint(self.other_roster_hint(&ask));
             }
             let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{Ask, Run, interrupted};
 use crate::agent::provider::{Fault, FaultKind};
 use crate::error::{Error, Explain, Silence, refused};
+use crate::hint::{Flag, Hint};
 use crate::model::roster::worker::{Role, Worker};
 use crate::model::text::shell_word;
 
@@ -21,7 +22,7 @@ impl Run<'_> {
                 (Silence(message).into(), false)
             }
         };
-        let fix = fault.fix.or_else(|| match fault.kind {
+        let fix = fault.fix.map(Hint::from).or_else(|| match fault.kind {
             FaultKind::Timeout => Some(self.more_time_hint()),
             FaultKind::Model => Some(self.other_model_hint(ask, stand_in.is_some())),
             _ => None,
@@ -33,53 +34,53 @@ impl Run<'_> {
         error
     }
 
-    pub(super) fn other_roster_hint(&self, ask: &Ask) -> String {
+    pub(super) fn other_roster_hint(&self, ask: &Ask) -> Hint {
         let run = self.task.run_again(self.phase);
         let named = self.workers_as_named();
         let others = named.iter().filter(|worker| worker.provider != ask.seat.worker.provider);
         let others = others.map(word).collect_vec();
         match (ask.role, others.first()) {
-            (Role::Critic, _) => format!("or go on without a critic: {run} --critic=false"),
+            (Role::Critic, _) => run.raw("--critic=false").lead("or go on without a critic"),
             (Role::Executor, other) => {
                 let other = other.map_or("manual", String::as_str);
-                format!("or name another executor: {run} --executor {other}")
+                run.flag(Flag::Executor).raw(other).lead("or name another executor")
             }
-            (Role::Writer, Some(other)) => {
-                format!("or name another writer: {run} --report-writer-provider {other}")
+            (Role::Writer, other) => {
+                let other = other.map_or("<provider>", String::as_str);
+                run.flag(Flag::ReportWriterProvider).raw(other).lead("or name another writer")
             }
-            (Role::Writer, None) => {
-                format!("or name another writer: {run} --report-writer-provider <provider>")
+            (_, Some(_)) => {
+                run.flag(Flag::Workers).raw(others.join(",")).lead("or go on with fewer")
             }
-            (_, Some(_)) => format!("or go on with fewer: {run} --workers {}", others.join(",")),
-            (_, None) => format!("or name another roster: {run} --workers <providers>"),
+            (_, None) => run.flag(Flag::Workers).raw("<providers>").lead("or name another roster"),
         }
     }
 
-    fn more_time_hint(&self) -> String {
+    fn more_time_hint(&self) -> Hint {
         let longer = humantime::format_duration(self.session.timeout.saturating_mul(2)).to_string();
         let run = self.task.run_again(self.phase);
-        format!("allow more time: {run} --timeout {}", shell_word(&longer))
+        run.with(Flag::Timeout, &longer).lead("allow more time")
     }
 
     /// For a rejected model that is not its provider's usual one.
-    fn other_model_hint(&self, ask: &Ask, by_fallback: bool) -> String {
+    fn other_model_hint(&self, ask: &Ask, by_fallback: bool) -> Hint {
         let (run, rejected) = (self.task.run_again(self.phase), &ask.seat.worker);
         let other = Worker { model: Some("MODEL".to_owned()), ..rejected.clone() };
         let command = match ask.role {
             _ if by_fallback => {
                 let key = format!("okstra.provider.{}.fallback", rejected.provider);
-                format!("git config {} PROVIDER:MODEL", shell_word(&key))
+                Hint::shell(format!("git config {} PROVIDER:MODEL", shell_word(&key)))
             }
-            Role::Writer => format!("{run} --report-writer-model MODEL"),
-            Role::Executor => format!("{run} --executor {}", word(&other)),
+            Role::Writer => run.with(Flag::ReportWriterModel, "MODEL"),
+            Role::Executor => run.with(Flag::Executor, other),
             _ => {
                 let pairs = self.session.roster.workers.iter().zip(self.workers_as_named());
                 let mut words =
                     pairs.map(|(it, named)| word(if it == rejected { &other } else { &named }));
-                format!("{run} --workers {}", words.join(","))
+                run.flag(Flag::Workers).raw(words.join(","))
             }
         };
-        format!("name another model: {command}")
+        command.lead("name another model")
     }
 
     /// The roster as the person named it, so that a hint neither drops a model nor pins a default.

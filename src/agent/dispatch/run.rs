@@ -192,7 +192,10 @@ impl<'a> Run<'a> {
             }
             Err(error) => {
                 let summary = secret::mask(&error.message()).into_owned();
-                let hints = error.hints().into_iter().map(|hint| secret::mask(&hint).into_owned());
+                let hints = error
+                    .hints()
+                    .into_iter()
+                    .map(|hint| hint.map_text(|text| secret::mask(text).into_owned()));
                 let conclusion = Conclusion::Stopped { hints: hints.collect() };
                 RunEnd {
                     start,

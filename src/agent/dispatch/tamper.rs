@@ -6,11 +6,13 @@ use fs_err as fs;
 
 use super::{Ask, Run};
 use crate::error::{Result, refused};
+use crate::hint::Verb;
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::{Channel, Event};
 use crate::model::roster::worker::Role;
 use crate::model::text::listing;
 use crate::store::task_ref;
+use crate::view::spelling::spell;
 use crate::worktree::Worktree;
 
 /// How things stood before a call.
@@ -107,7 +109,7 @@ impl Run<'_> {
             if unseen_decision && *name == self.task.name {
                 changes.push(format!(
                     "an approval or waiver was recorded without a terminal (if not by you: {})",
-                    earlier.command("revoke")
+                    spell(&earlier.to(Verb::Revoke))
                 ));
             }
         }

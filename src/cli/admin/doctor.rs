@@ -6,6 +6,7 @@ use crate::cli::terminal::screen::Format;
 use crate::commands::admin::doctor::{Health, examine};
 use crate::error::{Result, anyhow};
 use crate::model::text::{count, one_line};
+use crate::view::spelling::spell;
 
 const INDENT: &str = "                     ";
 
@@ -34,7 +35,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             textwrap::wrap(&one_line(&each.detail), columns.saturating_sub(INDENT.len()).max(20))
                 .join(&format!("\n{INDENT}"));
         terminal::out_styled(format!("{mark} {:<19}{detail}", one_line(&each.name)));
-        each.fix.iter().for_each(|fix| terminal::out(format!("{INDENT}fix: {fix}")));
+        each.fix.iter().for_each(|fix| terminal::out(format!("{INDENT}fix: {}", spell(fix))));
     }
     if failed == 0 { Ok(()) } else { Err(anyhow!("{} failed", count(failed, "check"))) }
 }

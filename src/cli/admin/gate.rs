@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::arguments::workspace;
 use crate::cli::terminal;
@@ -6,7 +6,8 @@ use crate::cli::terminal::screen::Format;
 use crate::commands::deliver::sync::{Flow, sync};
 use crate::error::Result;
 use crate::gate::push;
-use crate::model::gate::require_open;
+use crate::model::gate::{Refusal, require_open};
+use crate::view::spelling::spell;
 
 /// Apply the push gate to a range of commits, as a CI job does
 #[derive(clap::Args)]
@@ -29,9 +30,17 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let refusals = push::range(arguments.range.as_deref())?;
     if arguments.format.json {
-        terminal::json(&json!({"open": refusals.is_empty(), "refusals": refusals}))?;
+        let listed = Vec::from_iter(refusals.iter().map(to_json));
+        terminal::json(&json!({"open": refusals.is_empty(), "refusals": listed}))?;
     } else if refusals.is_empty() {
         terminal::out("The gate is open");
     }
     require_open(&refusals)
+}
+
+fn to_json(refusal: &Refusal) -> Value {
+    let mut value = json!(refusal);
+    value["next"] = spell(&refusal.next).into();
+    refusal.otherwise.iter().for_each(|hint| value["otherwise"] = spell(hint).into());
+    value
 }

@@ -2,6 +2,7 @@ use crate::cli::arguments::decider;
 use crate::cli::terminal;
 use crate::error::Result;
 use crate::gate::hooks;
+use crate::hint::Verb;
 use crate::sys::git::Repo;
 
 /// Install the git hooks, remove them, or see whether they fire
@@ -51,7 +52,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 ));
             }
             if !status.is_live() {
-                terminal::hints(&["git okstra hooks install".to_owned()]);
+                terminal::hints(&[Verb::HooksInstall.bare()]);
             }
         }
     }

@@ -94,8 +94,8 @@ fn advise(workspace: &Workspace) {
         "git okstra new <task> '<what you want>'"
     };
     terminal::hints(&[
-        first_task.to_owned(),
-        "share the settings with your team: commit .okstra/".to_owned(),
+        first_task.into(),
+        "share the settings with your team: commit .okstra/".into(),
     ]);
 }
 

@@ -4,6 +4,7 @@ use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, prompts};
 use crate::commands::decide::approve::{self, Consent};
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Argument, Flag, Hint, Verb};
 use crate::model::id::StageNumber;
 use crate::model::task::Task;
 use crate::workspace::Workspace;
@@ -41,10 +42,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     let text = approve::text(&workspace, &task, &shown);
     if arguments.digest.is_none() {
-        let mut again =
-            format!("{} --digest {}", approve::command(&task, &more), shown.digest.short());
-        again.extend(arguments.commands.then_some(" --commands"));
-        again.extend(decider.allow_secret.then_some(" --allow-secret"));
+        let again = approve::command(&task, &more)
+            .push(Argument::Digest(shown.digest.short().to_owned()))
+            .flag_if(Flag::Commands, arguments.commands)
+            .flag_if(Flag::AllowSecret, decider.allow_secret);
         ask(&workspace, &task, &arguments.outcome, &text, again)?;
     }
     let digest = arguments.digest.as_deref().unwrap_or(shown.digest.as_str());
@@ -67,7 +68,7 @@ fn ask(
     task: &Task,
     outcome: &ResultFormat,
     text: &str,
-    again: String,
+    again: Hint,
 ) -> Result<()> {
     // Whoever is asked must see the plan, also while stdout goes elsewhere.
     match workspace.terminal && !stdout().is_terminal() {
@@ -81,7 +82,7 @@ fn ask(
     }
     if !prompts::confirm("Approve this plan and its commands?", false)? {
         return Err(refused!("the plan is not approved")
-            .hint(format!("{} '<what to change>'", task.command("revise"))));
+            .hint(task.to(Verb::Revise).arg("<what to change>")));
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, editor};
 use crate::commands::decide::brief::replace;
 use crate::error::Result;
+use crate::hint::{Flag, Verb};
 use crate::input::file::{self, Input};
 
 /// Show or replace a task's brief
@@ -34,9 +35,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let changed = if let Some(path) = &arguments.from {
         replace(&workspace, &task, &file::read(path)?, arguments.secret.decider()?)?
     } else if arguments.edit {
-        let (decider, retry) =
-            (arguments.secret.decider()?, format!("{} --from", task.command("brief")));
-        editor::edit(&workspace, "brief.md", &stored()?, &retry, |edited| {
+        let (decider, retry) = (arguments.secret.decider()?, task.to(Verb::Brief).flag(Flag::From));
+        editor::edit(&workspace, "brief.md", &stored()?, retry, |edited| {
             replace(&workspace, &task, edited, decider)
         })?
     } else {

@@ -10,6 +10,7 @@ use crate::commands::decide::follow_up;
 use crate::commands::decide::new::{Created, NewTask, create, issue_brief, resolve_base};
 use crate::config::parse_workers;
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::{Flag, Verb};
 use crate::input::file::{self, Input};
 use crate::model::brief::Category;
 use crate::model::id::TaskName;
@@ -106,7 +107,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
                         &workspace,
                         "brief.md",
                         b"",
-                        &format!("git okstra new {name} --task-brief"),
+                        Verb::New.on(&name).flag(Flag::TaskBrief),
                         record,
                     )?,
                 }

@@ -7,6 +7,7 @@ use crate::cli::terminal::{self, editor};
 use crate::commands::decide::approve;
 use crate::commands::decide::plan::set;
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Verb};
 use crate::input::file;
 use crate::input::plan::to_yaml;
 use crate::model::phase::Route;
@@ -47,8 +48,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let (text, route) = task
             .proposal()
             .map_or((BLANK.to_owned(), Route::OwnPlan), |old| (to_yaml(&old.plan), old.route));
-        let retry = format!("{} --from", task.command("plan"));
-        editor::edit(&workspace, "plan.yaml", text.as_bytes(), &retry, |edited| {
+        let retry = task.to(Verb::Plan).flag(Flag::From);
+        editor::edit(&workspace, "plan.yaml", text.as_bytes(), retry, |edited| {
             set(&workspace, &task, edited, route, decider)
         })?
     } else {
@@ -63,8 +64,8 @@ fn show(workspace: &Workspace, task: &Task, arguments: &Arguments) -> Result<()>
         task.proposal().zip(task.terms(workspace.commands_for(task), &[]))
     else {
         return Err(refused!("{} has no plan yet", task.name)
-            .hint(task.command("run"))
-            .hint(format!("or write your own: {} --edit", task.command("plan"))));
+            .hint(task.to(Verb::Run))
+            .hint(task.to(Verb::Plan).flag(Flag::Edit).lead("or write your own")));
     };
     if arguments.json {
         let mut shown = serde_json::to_value(&proposal.plan)?;

@@ -2,6 +2,7 @@ use crate::cli::arguments::{ResultFormat, SecretArgument, open_task, task_and_va
 use crate::commands::decide;
 use crate::commands::deliver::feedback;
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::Verb;
 
 /// Ask for a changed plan
 #[derive(clap::Args)]
@@ -36,8 +37,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     // A lone word that names the task is no request.
     let text = text.filter(|text| !workspace.task_name(text).is_ok_and(|name| name == task.name));
     let text = text.ok_or_else(|| {
-        bad_input!("say what should change")
-            .hint(format!("{} '<what to change>'", task.command("revise")))
+        bad_input!("say what should change").hint(task.to(Verb::Revise).arg("<what to change>"))
     })?;
     let task = decide::revise(&workspace, &task, &text, decider)?;
     arguments.outcome.tell("The next run revises the plan");

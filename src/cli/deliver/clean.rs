@@ -5,6 +5,7 @@ use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
 use crate::commands::deliver::clean::{Cleaned, clean, merged_tasks};
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Verb};
 
 /// Remove the worktrees and branches whose work is merged or kept elsewhere
 #[derive(clap::Args)]
@@ -42,9 +43,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let kept = cleaned.iter().filter(|each| !each.kept.is_empty()).map(|each| {
         let error = refused!("kept of {}:\n  {}", each.task, each.kept.join("\n  "));
-        let status = each.hints.is_empty().then(|| format!("git okstra status {}", each.task));
+        let status = each.hints.is_empty().then(|| Verb::Status.on(&each.task));
         let force = each.yields_to_force.then(|| {
-            format!("or save that work and remove it: git okstra clean {} --force", each.task)
+            Verb::Clean.on(&each.task).flag(Flag::Force).lead("or save that work and remove it")
         });
         error.with_hints(each.hints.iter().cloned().chain(status).chain(force))
     });

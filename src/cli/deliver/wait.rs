@@ -6,6 +6,7 @@ use crate::cli::terminal;
 use crate::commands::deliver::detach;
 use crate::config::parse_duration;
 use crate::error::{Explain, Result, anyhow};
+use crate::hint::Verb;
 use crate::model::next::State;
 
 /// Wait for a task's run to end, and exit as it did
@@ -27,8 +28,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     arguments.outcome.show(&workspace, &task)?;
     if !ended {
         return Err(anyhow!("{} is still running", task.name)
-            .hint(task.command("wait"))
-            .hint(format!("or end it: {}", task.command("stop"))));
+            .hint(task.to(Verb::Wait))
+            .hint(task.to(Verb::Stop).lead("or end it")));
     }
     if let Some(error) = detach::ending(&workspace, &task.name) {
         return Err(error);

@@ -12,6 +12,7 @@ use crate::cli::terminal::{self, prompts};
 use crate::discuss::research::Recovery;
 use crate::discuss::{Table, publish, text as view};
 use crate::error::{Error, Explain, Result};
+use crate::hint::Verb;
 use crate::model::discussion::{Completion, Failure, Gap};
 use crate::model::question::Question;
 use crate::model::record::discussion::{Kind, Side};
@@ -88,17 +89,17 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
         wants_menu = gap.is_some() && matches!(outcome, Err(Stop::Passed));
         match outcome {
             Ok(()) | Err(Stop::Passed) => {}
-            Err(Stop::Broken(error)) => return Err(error.hint(table.task.command("discuss"))),
+            Err(Stop::Broken(error)) => return Err(error.hint(table.task.to(Verb::Discuss))),
             Err(Stop::Fault(error)) if interrupt::requested() => return Err(error),
             Err(Stop::Fault(error)) => {
                 // The conversation itself offers those ways on, but not a login's fix.
-                let hints =
-                    error.hints().into_iter().filter(|hint| !hint.contains("git okstra discuss"));
+                let mut hints = error.hints();
+                hints.retain(|hint| hint.action().is_none_or(|it| it.verb < Verb::Discuss));
                 terminal::report(&error.with_hints(hints));
             }
             Err(Stop::Left) => {
                 if !discussion.is_complete {
-                    terminal::hints(&[table.task.command("discuss")]);
+                    terminal::hints(&[table.task.to(Verb::Discuss)]);
                 }
                 return Ok(());
             }

@@ -19,12 +19,14 @@ use crate::discuss::apply::Choice;
 use crate::discuss::research::{Allowance, Recovery};
 use crate::discuss::{Table, participants, text as view};
 use crate::error::{Error, Explain, Result, anyhow, bad_input, refused};
+use crate::hint::{Flag, Verb};
 use crate::input::file::{self, Input};
 use crate::model::discussion::{Completion, Discussion, Link, MAX_PARTICIPANTS};
 use crate::model::id::{Digest, TaskName};
 use crate::model::record::discussion::{Kind, Registration, Side};
 use crate::model::task::Task;
 use crate::model::text::{did_you_mean, nearest};
+use crate::view::spelling::spell;
 use crate::view::timeline::named;
 use crate::workspace::Workspace;
 
@@ -129,7 +131,7 @@ fn begin(arguments: Arguments) -> Result<()> {
     // A discussion holds up its task, so none begins on one that was only guessed.
     if arguments.task.task.is_none() && Discussion::of(&task).is_err() {
         let cause = format!("{} has no discussion; name it to begin one", task.name);
-        return Err(bad_input!(cause).hint(task.command("discuss")).hint(BEGIN_ONE));
+        return Err(bad_input!(cause).hint(task.to(Verb::Discuss)).hint(BEGIN_ONE));
     }
     let mut table = Table { workspace: &workspace, task, decider };
     if table.discussion().is_err() || named.is_some() || arguments.participants.is_some() {
@@ -306,7 +308,7 @@ fn complete(table: &mut Table, completion: &Completion) -> Result<()> {
         named(&edition)
     ));
     if !matches!(registration, Registration::Registered { .. }) {
-        terminal::note(format!("To try that again: {}", table.task.command("discuss memory-sync")));
+        terminal::note(spell(&table.task.to(Verb::DiscussMemorySync).lead("To try that again")));
     }
     Ok(())
 }
@@ -316,13 +318,12 @@ fn memory_sync(table: &mut Table, revision: Option<&str>, file: Option<&Path>) -
     let edited = file.map(file::read).transpose()?;
     let registration = table.remember(&edition, edited.as_ref().map(|file| file.text.as_str()))?;
     let outcome = format!("The summary of {} is {registration}", named(&edition));
-    let again =
-        format!("{} --revision {}", table.task.command("discuss memory-sync"), edition.number);
+    let again = table.task.to(Verb::DiscussMemorySync).with(Flag::Revision, edition.number);
     match registration {
         Registration::Registered { .. } => terminal::page(outcome),
         Registration::Pending { .. } => return Err(anyhow!(outcome).hint(again)),
         Registration::Refused { .. } => {
-            return Err(refused!(outcome).hint(format!("{again} --file <your own summary>")));
+            return Err(refused!(outcome).hint(again.flag(Flag::File).raw("<your own summary>")));
         }
     }
     Ok(())
@@ -341,7 +342,7 @@ fn follow_up(
         created.task.branch()
     ));
     created.notices.iter().for_each(terminal::note);
-    terminal::hints(&[place.command("run")]);
+    terminal::hints(&[place.to(Verb::Run)]);
     Ok(())
 }
 

@@ -10,10 +10,12 @@ use crate::cli::terminal;
 use crate::discuss::follow_up::{Standing, standings};
 use crate::discuss::{publish, text as view};
 use crate::error::Result;
+use crate::hint::{Flag, Verb};
 use crate::model::discussion::{Discussion, LinkState, turns};
 use crate::model::record::discussion::Edition;
 use crate::model::task::Task;
 use crate::model::text::{excerpt, one_line};
+use crate::view::spelling::spell;
 
 pub fn status(showing: &Showing) -> Result<()> {
     let (_, task) = showing.task.open()?;
@@ -34,7 +36,7 @@ pub fn status(showing: &Showing) -> Result<()> {
         "failure": discussion.failure,
         "gaps": discussion.gaps().iter().map(ToString::to_string).collect_vec(),
         "revisions": revisions.collect_vec(),
-        "next": {"question": question, "commands": commands},
+        "next": {"question": question, "commands": commands.iter().map(spell).collect_vec()},
     }))
 }
 
@@ -62,14 +64,11 @@ pub fn draft(showing: &Showing) -> Result<()> {
     if discussion.is_complete || !discussion.gaps().is_empty() {
         return super::ask_next(&task);
     }
-    let confirm = format!(
-        "{} --version {}",
-        task.command("discuss confirm-completion"),
-        draft.version().short()
-    );
+    let confirm =
+        task.to(Verb::DiscussConfirmCompletion).with(Flag::Version, draft.version().short());
     terminal::hints(&[
-        format!("{confirm} --direction '<the way to go>' --accept-risk '<a risk>'"),
-        "or with --no-risks, if you see none".to_owned(),
+        confirm.with(Flag::Direction, "<the way to go>").with(Flag::AcceptRisk, "<a risk>"),
+        "or with --no-risks, if you see none".into(),
     ]);
     Ok(())
 }
@@ -123,11 +122,14 @@ pub fn links(showing: &Showing, with_impact: bool) -> Result<()> {
     }
     let waiting = standings.iter().find_map(|Standing { follow_up, state, .. }| match state {
         LinkState::Behind if with_impact => {
-            let apply = follow_up.command("discuss apply");
-            Some(vec![format!("{apply} --choice adopt"), format!("or: {apply} --choice keep")])
+            let apply = follow_up.to(Verb::DiscussApply);
+            Some(vec![
+                apply.clone().with(Flag::Choice, "adopt"),
+                apply.with(Flag::Choice, "keep").lead("or"),
+            ])
         }
-        LinkState::Behind => Some(vec![task.command("discuss impact")]),
-        LinkState::AmendmentPending => Some(vec![follow_up.command("run")]),
+        LinkState::Behind => Some(vec![task.to(Verb::DiscussImpact)]),
+        LinkState::AmendmentPending => Some(vec![follow_up.to(Verb::Run)]),
         _ => None,
     });
     terminal::hints(&waiting.unwrap_or_default());

@@ -8,8 +8,10 @@ use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
 use crate::commands::inspect::diff::{self, TaskDiff};
 use crate::error::Result;
+use crate::hint::{Flag, Verb};
 use crate::model::id::StageNumber;
 use crate::model::text::{one_line, printable};
+use crate::view::spelling::spell;
 use crate::view::table::aligned;
 
 /// Show the change of a task, or of one stage
@@ -49,9 +51,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         if let (Some(_), number, false) =
             (stage.start(), stage.number, integrated.contains(&stage.number))
         {
-            let command = task.command("diff");
-            terminal::note(format!(
-                "Stage {number} is not in the task branch yet: {command} --stage {number}"
+            let diff = task.to(Verb::Diff).with(Flag::Stage, number);
+            terminal::note(spell(
+                &diff.lead(format!("Stage {number} is not in the task branch yet")),
             ));
         }
     }

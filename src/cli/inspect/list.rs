@@ -2,6 +2,7 @@ use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
 use crate::commands::inspect::list::select;
 use crate::error::{Explain, Result};
+use crate::hint::Verb;
 use crate::model::next::overview::Overview;
 use crate::model::text::{count, printable};
 use crate::view::list::tree;
@@ -40,7 +41,7 @@ pub fn run(Arguments { all, watch, format }: Arguments) -> Result<()> {
     let (tasks, hidden) = select(&screen::workspace()?, wanted)?;
     format.print(&tasks, |tasks| text(tasks, hidden))?;
     if tasks.is_empty() && !format.json {
-        terminal::hints(&["git okstra new <task> '<what you want>'".to_owned()]);
+        terminal::hints(&[Verb::New.on("<task>").arg("<what you want>")]);
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ pub fn run(Arguments { task, format }: Arguments) -> Result<()> {
     let recap = Recap::of(&task, list::one(&workspace, &task.name)?);
     format.print(&recap, |recap| recap.text(screen::width()))?;
     if !format.json {
-        terminal::hints(&[recap.task.next]);
+        terminal::hints(&[recap.task.next.into()]);
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use crate::commands::inspect::report::{self, Extent};
 use crate::error::Result;
 use crate::model::phase::Phase;
 use crate::view::report::{Language, Reported, Source, document, html, markdown};
+use crate::view::spelling::spell;
 
 /// Show what the workers found, as Markdown or as a page with forms
 #[derive(clap::Args)]
@@ -76,7 +77,7 @@ fn to_json(source: &Source) -> Value {
         "key": source.task.key(),
         "title": source.task.title(),
         "state": source.next.state,
-        "next": source.next.command(),
+        "next": source.next.hints.first().map(spell),
         "verdict": source.verdict.map(|verdict| verdict.result),
         "waivers": source.task.delivery().waivers().iter().map(|waiver| waiver.value).collect::<Vec<_>>(),
         "usage": source.task.runs().usage(),

@@ -5,6 +5,7 @@ use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
 use crate::commands::inspect::show::{CallFiles, files, local_ids};
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::model::task::Task;
 use crate::model::text::{one_line, printable};
 use crate::view::runs::{call_row, finished_runs};
@@ -57,17 +58,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let files = files(&workspace, &task, id)?;
             let text =
                 parts(&files).into_iter().find(|(name, _)| *name == part).ok_or_else(|| {
-                    bad_input!("{} has no {part}", files.id).hint(format!(
-                        "{} {}",
-                        task.command("show"),
-                        files.id
-                    ))
+                    bad_input!("{} has no {part}", files.id)
+                        .hint(task.to(Verb::Show).arg(&files.id))
                 })?;
             terminal::out(text.1);
             Ok(())
         }
         (_, _, Some(part)) => {
-            Err(bad_input!("--{part} needs the id of a call").hint(task.command("show")))
+            Err(bad_input!("--{part} needs the id of a call").hint(task.to(Verb::Show)))
         }
         (_, Some(number), _) => manifest(&task, number, &arguments.format),
         (Some(id), ..) => arguments.format.print(&files(&workspace, &task, id)?, whole),
@@ -78,7 +76,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 fn manifest(task: &Task, number: usize, format: &Format) -> Result<()> {
     let runs = finished_runs(task);
     let run = runs.iter().rfind(|run| run.manifest.number == number).ok_or_else(|| {
-        bad_input!("{} has no finished run {number}", task.name).hint(task.command("show"))
+        bad_input!("{} has no finished run {number}", task.name).hint(task.to(Verb::Show))
     })?;
     format.print(run, |run| run.text(screen::width()))
 }

@@ -3,6 +3,7 @@ use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
 use crate::commands::inspect::list;
 use crate::error::Result;
+use crate::hint::Hint;
 use crate::view::status::status;
 
 /// Show where a task stands, and what it needs next
@@ -20,7 +21,7 @@ pub fn run(Arguments { task, format }: Arguments) -> Result<()> {
     format.print(&overview, |overview| status(overview, &screen::screen()))?;
     if !format.json {
         terminal::note("");
-        terminal::hints(&overview.hints);
+        terminal::hints(&Vec::from_iter(overview.hints.iter().map(Hint::from)));
     }
     Ok(())
 }

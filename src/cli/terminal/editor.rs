@@ -1,8 +1,8 @@
 //! Opens a text in the person's editor: the one that git would use.
 
 use crate::error::{Explain, Result, anyhow, bad_input};
+use crate::hint::Hint;
 use crate::input::file::{self, Input};
-use crate::model::text::shell_path;
 use crate::sys::process;
 use crate::workspace::Workspace;
 
@@ -12,7 +12,7 @@ pub fn edit<T>(
     workspace: &Workspace,
     name: &str,
     text: &[u8],
-    retry: &str,
+    retry: Hint,
     take: impl FnOnce(&Input) -> Result<T>,
 ) -> Result<T> {
     let editor = workspace.repo.git().args(["var", "GIT_EDITOR"]).text();
@@ -21,7 +21,7 @@ pub fn edit<T>(
             || workspace.settings.get("core.editor").is_some();
     let Some(editor) = editor.ok().filter(|_| workspace.terminal || chosen) else {
         return Err(
-            bad_input!("there is no terminal or editor to edit in").hint(format!("{retry} <file>"))
+            bad_input!("there is no terminal or editor to edit in").hint(retry.raw("<file>"))
         );
     };
     let folder = tempfile::tempdir_in(workspace.store.local.folder("edits")?)?.keep();
@@ -36,7 +36,7 @@ pub fn edit<T>(
     } else {
         Err(anyhow!("the editor ended with {status}"))
     };
-    let kept = format!("your text is kept; once it is right: {retry} {}", shell_path(&path));
+    let kept = retry.arg(path.display()).lead("your text is kept; once it is right");
     let taken = edited.and_then(|input| take(&input)).map_err(|error| error.with_hints([kept]))?;
     fs_err::remove_dir_all(folder)?;
     Ok(taken)

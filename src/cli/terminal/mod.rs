@@ -14,8 +14,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Explain, Result, anyhow};
+use crate::hint::Hint;
 use crate::model::text::{acts_on_terminal, printable};
-use crate::view::table::{folded, split_hint};
+use crate::view::spelling::{for_reader, spell, split};
+use crate::view::table::folded;
 
 static WRITE_FAULT: OnceLock<io::Error> = OnceLock::new();
 
@@ -104,16 +106,19 @@ pub fn note_styled(text: impl AsRef<str>) {
 
 /// The first is the next command. On a terminal, one that does not fit beside the words before it
 /// gets a line of its own.
-pub fn hints(hints: &[String]) {
-    for (index, hint) in hints.iter().enumerate() {
+pub fn hints(hints: &[Hint]) {
+    for (index, hint) in for_reader(hints, is_interactive()).iter().enumerate() {
         let label = style(if index == 0 { "next:" } else { "     " }).for_stderr().cyan().bold();
-        let hint = printable(hint);
-        let line = format!("{label} {hint}");
+        let line = format!("{label} {}", printable(&spell(hint)));
         let is_long = stderr().is_terminal()
             && measure_text_width(&line) > usize::from(Term::stderr().size().1);
-        match split_hint(&hint) {
+        match split(hint) {
             (words, command) if is_long && !words.is_empty() => {
-                note_styled(format!("{label} {words}\n        {command}"));
+                note_styled(format!(
+                    "{label} {}\n        {}",
+                    printable(&words),
+                    printable(&command)
+                ));
             }
             _ => note_styled(line),
         }

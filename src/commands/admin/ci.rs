@@ -3,6 +3,7 @@
 use fs_err as fs;
 use serde_json::json;
 
+use crate::NAME;
 use crate::config::project;
 use crate::error::{Context, Result, bad_input};
 use crate::workspace::Workspace;
@@ -25,7 +26,7 @@ pub fn set_up(workspace: &Workspace) -> Result<Vec<String>> {
     }
     let mut done = vec![format!("{} {WORKFLOW}", if is_new { "wrote" } else { "kept" })];
     if is_new {
-        done.push("it builds git okstra from source: set the Actions variables OKSTRA_SOURCE_REPOSITORY and OKSTRA_SOURCE_COMMIT".to_owned());
+        done.push(format!("it builds {NAME} from source: set the Actions variables OKSTRA_SOURCE_REPOSITORY and OKSTRA_SOURCE_COMMIT"));
     }
     if project::edit(root, &json!({"share": true}))? {
         done.push("set share: `run` and `handoff` now upload the records".to_owned());

@@ -9,6 +9,7 @@ use fs_err::os::unix::fs::symlink;
 use include_dir::{Dir, include_dir};
 
 use crate::error::{Context, Explain, Result, anyhow};
+use crate::hint::Verb;
 use crate::model::text::shell_word;
 use crate::sys::process;
 
@@ -74,6 +75,6 @@ impl Demo {
             return Ok(output);
         }
         Err(anyhow!("the demo's `{line}` ended with {}, not {code}:\n{output}", ended.status)
-            .hint("git okstra doctor"))
+            .hint(Verb::Doctor.bare()))
     }
 }

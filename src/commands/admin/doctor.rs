@@ -10,10 +10,12 @@ use crate::agent::provider::{self, Provider};
 use crate::config::project;
 use crate::error::{Error, Explain, Result, anyhow};
 use crate::gate::hooks;
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::roster::setup::RunChoices;
 use crate::model::text::count;
 use crate::sys::git::{Git, Repo};
 use crate::sys::sandbox;
+use crate::view::spelling;
 use crate::workspace::Workspace;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -23,7 +25,8 @@ pub struct Diagnosis {
     pub name: String,
     pub health: Health,
     pub detail: String,
-    pub fix: Option<String>,
+    #[serde(serialize_with = "spelling::optional")]
+    pub fix: Option<Hint>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -80,14 +83,14 @@ fn project_file(workspace: &Workspace) -> Diagnosis {
     let labels = workspace.project.qa_commands.keys().join(", ");
     if !workspace.checkout.as_ref().is_some_and(|root| root.join(project::PATH).exists()) {
         Diagnosis::new("project", Health::Warning, format!("there is no {}", project::PATH))
-            .fix("git okstra init")
+            .fix(Verb::Init.bare())
     } else if labels.is_empty() {
         Diagnosis::new(
             "project",
             Health::Warning,
             "it has no checks, so only a plan's own will run",
         )
-        .fix("git okstra init --qa test='<command>'")
+        .fix(Verb::Init.bare().flag(Flag::Qa).raw("test='<command>'"))
     } else {
         Diagnosis::new(
             "project",
@@ -149,7 +152,7 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
                 }
             }
         };
-        Some(Diagnosis { fix: probe.fix, ..Diagnosis::new(name, health, detail) })
+        Some(Diagnosis { fix: probe.fix.map(Hint::from), ..Diagnosis::new(name, health, detail) })
     };
     let mut found = side_by_side(&all, diagnose).into_iter().flatten().collect_vec();
     found.push(match roster.seats(1) {
@@ -166,7 +169,7 @@ fn gates(repo: &Repo) -> Result<Vec<Diagnosis>> {
     let place = repo.directory();
     let diagnose = |hook: hooks::HookStatus| {
         let broken = |why: &str| {
-            Diagnosis::new(hook.name, Health::Failed, why).fix("git okstra hooks install")
+            Diagnosis::new(hook.name, Health::Failed, why).fix(Verb::HooksInstall.bare())
         };
         Ok(match hook.fires.then(|| hooks::reaches_program(place, hook.name)).transpose()? {
             None => broken(hook.why),
@@ -184,7 +187,7 @@ fn store(workspace: &Workspace) -> Result<Diagnosis> {
     let tips = workspace.store.tips()?;
     let first_fault = tips.iter().find_map(|(name, tip)| workspace.store.load_at(name, tip).err());
     Ok(match first_fault {
-        Some(error) => Diagnosis::of_error("store", error.hint("git okstra fsck")),
+        Some(error) => Diagnosis::of_error("store", error.hint(Verb::Fsck.bare())),
         None => Diagnosis::new(
             "store",
             Health::Ok,
@@ -198,8 +201,8 @@ impl Diagnosis {
         Self { name: name.to_owned(), health, detail: detail.into(), fix: None }
     }
 
-    fn fix(self, fix: &str) -> Self {
-        Self { fix: Some(fix.to_owned()), ..self }
+    fn fix(self, fix: impl Into<Hint>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
     }
 
     fn of_error(name: &str, error: Error) -> Self {

@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::engine::write_notes;
 use crate::error::{Explain, Result};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::ObjectId;
 use crate::model::task::Task;
-use crate::model::text::{count, shell_word};
+use crate::model::text::count;
 use crate::store::{Chain, Store, TASKS};
 use crate::sys::git::lock_in_use;
+use crate::view::spelling;
+use crate::view::spelling::spell;
 use crate::workspace::Workspace;
 
 #[derive(Debug, Default, Serialize)]
@@ -25,7 +29,8 @@ pub struct Checked {
 pub struct Damage {
     pub problem: String,
     pub repaired: bool,
-    pub next: Option<String>,
+    #[serde(serialize_with = "spelling::optional")]
+    pub next: Option<Hint>,
 }
 
 struct Checker<'a> {
@@ -43,7 +48,10 @@ pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
     // Any command that met a stale lock would clear it, so it is no fault of the store.
     for lock in store.clear_stale_locks()? {
         let error = lock_in_use(&lock);
-        checker.checked.notices.push(format!("{error:#}; {}", error.hints().join("; ")));
+        checker
+            .checked
+            .notices
+            .push(format!("{error:#}; {}", error.hints().iter().map(spell).join("; ")));
     }
     checker.check_records()?;
     for (name, tip) in store.tips()? {
@@ -106,7 +114,7 @@ impl Checker<'_> {
                 store.chains().salvage(chain, std::slice::from_ref(theirs))
             });
             if let Some(problem) = self.checked.problems.last_mut().filter(|it| it.repaired) {
-                problem.next = Some(format!("git okstra sync {}", shell_word(remote)));
+                problem.next = Some(Verb::Sync.bare().arg(remote));
             }
         }
     }
@@ -119,14 +127,16 @@ impl Checker<'_> {
         let own = records.filter(|record| record.clone == here);
         let named_here = Vec::from_iter(own.flat_map(|record| record.event.commits()));
         if let Err(error) = self.workspace.require_commits(task) {
-            self.checked.notices.push(format!("{error:#}; {}", error.hints().join("; ")));
+            self.checked
+                .notices
+                .push(format!("{error:#}; {}", error.hints().iter().map(spell).join("; ")));
         }
         for (reference, commit) in Store::keep_refs(&Chain::Task(name.clone()), &task.ledger) {
             if !repo.has_commit(&commit) {
                 self.checked.problems.extend(named_here.contains(&&commit).then(|| Damage {
                     problem: format!("{name} names the commit {}, which is lost", commit.short()),
                     repaired: false,
-                    next: Some("git okstra sync".to_owned()),
+                    next: Some(Verb::Sync.bare()),
                 }));
             } else if repo.reference(&reference)?.as_ref() != Some(&commit) {
                 let problem = format!("no ref keeps the commit {} of {name}", commit.short());
@@ -154,9 +164,11 @@ impl Checker<'_> {
 
     fn found(&mut self, problem: String, repair: impl FnOnce() -> Result<()>) {
         self.checked.problems.push(match self.repair.then(repair) {
-            None => {
-                Damage { problem, repaired: false, next: Some("git okstra fsck --repair".into()) }
-            }
+            None => Damage {
+                problem,
+                repaired: false,
+                next: Some(Verb::Fsck.bare().flag(Flag::Repair)),
+            },
             Some(Ok(())) => Damage { problem, repaired: true, next: None },
             Some(Err(error)) => Damage {
                 problem: match problem.ends_with(&error.message()) {

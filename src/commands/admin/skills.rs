@@ -13,6 +13,7 @@ use crate::error::{Context, Explain, Result, bad_input};
 use crate::input::file;
 use crate::model::id::Digest;
 use crate::sys::files::{Mode, save};
+use crate::view::SKILL_SEAL;
 
 pub static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
@@ -35,8 +36,6 @@ pub const DECIDING: [(&str, &[&str]); 15] = [
     ("hooks", &["uninstall", "accept"]),
     ("memory", &["add", "remove"]),
 ];
-
-const SEAL: &str = "Written by `git okstra skills install`, which keeps your changes. Digest";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
@@ -110,9 +109,11 @@ struct Planned {
 
 /// A last line with the digest of the rest tells an earlier version's file from an edited one.
 fn sealed(path: PathBuf, body: &str, open: &str, close: &str) -> Result<Planned> {
-    let seal = |body: &str| format!("{body}\n{open} {SEAL} {}{close}\n", Digest::of(body).short());
+    let seal =
+        |body: &str| format!("{body}\n{open} {SKILL_SEAL} {}{close}\n", Digest::of(body).short());
     let is_ours = |old: &str| {
-        old.rsplit_once(&format!("\n{open} {SEAL}")).is_some_and(|(body, _)| seal(body) == old)
+        old.rsplit_once(&format!("\n{open} {SKILL_SEAL}"))
+            .is_some_and(|(body, _)| seal(body) == old)
     };
     let text = seal(body);
     let outcome = match existing(&path)? {

@@ -9,13 +9,14 @@ use crate::agent::provider::Provider;
 use crate::config::project;
 use crate::engine::phases::implementation::progress_of;
 use crate::error::{Explain, Result, bad_input, refused};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::StageNumber;
 use crate::model::record::ledger::events;
 use crate::model::record::{Approval, Event, Terms};
 use crate::model::roster::setup::Executor;
 use crate::model::scope;
 use crate::model::task::{Obstacle, Task};
-use crate::model::text::{listing, shell_word};
+use crate::model::text::listing;
 use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
 
@@ -42,17 +43,17 @@ pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)])
     task.refuse_if_closed()?;
     if task.pipeline().is_plan_superseded() {
         let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
-        return Err(refused!(cause).hint(task.command("run")));
+        return Err(refused!(cause).hint(task.to(Verb::Run)));
     }
     let Some(terms) = task.terms(workspace.commands_for(task), more) else {
         return Err(refused!("{} has no plan to approve", task.name)
-            .hint(task.command("run"))
-            .hint(format!("or bring your own: {} --from plan.yaml", task.command("plan"))));
+            .hint(task.to(Verb::Run))
+            .hint(task.to(Verb::Plan).with(Flag::From, "plan.yaml").lead("or bring your own")));
     };
     match task.approvals().obstacle(&terms) {
         // `run` plans for the new brief unasked.
         Some(obstacle @ Obstacle::Misfit(_)) if !task.pipeline().has_current_plan() => {
-            Err(refused!("the plan cannot be approved: {obstacle}").hint(task.command("run")))
+            Err(refused!("the plan cannot be approved: {obstacle}").hint(task.to(Verb::Run)))
         }
         Some(obstacle) => {
             Err(refused!("the plan cannot be approved: {obstacle}")
@@ -135,18 +136,16 @@ fn refuse_unseen_drop(task: &Task, dropped: &[String], consent: &Consent) -> Res
 }
 
 /// The `approve` command that adds `more` to the scope.
-pub fn command(task: &Task, more: &[(StageNumber, String)]) -> String {
-    let mut command = task.command("approve");
-    command.extend(more.iter().map(|(_, path)| format!(" --scope {}", shell_word(path))));
-    command.extend(more.first().map(|(stage, _)| format!(" --stage {stage}")));
-    command
+pub fn command(task: &Task, more: &[(StageNumber, String)]) -> Hint {
+    let approve = task.to(Verb::Approve).with_each(Flag::Scope, more.iter().map(|(_, path)| path));
+    approve.with_each(Flag::Stage, more.first().map(|(stage, _)| stage))
 }
 
 /// The terms of the standing approval, which may be from another clone.
 pub fn standing(task: &Task) -> Result<Terms> {
     let approval = task.approval().filter(|approval| task.approvals().is_true(&approval.terms));
     approval.map(|approval| approval.terms.clone()).ok_or_else(|| {
-        refused!("{} has no standing approval", task.name).hint(task.command("approve"))
+        refused!("{} has no standing approval", task.name).hint(task.to(Verb::Approve))
     })
 }
 
@@ -165,7 +164,7 @@ fn require_named(task: &Task, terms: &Terms, digest: &str) -> Result<()> {
         "the digest {digest} is not that of the plan as it is now: either the plan, its brief or \
          the project's commands have changed since you read it, or the digest is mistyped"
     )
-    .hint(task.command("plan"))
+    .hint(task.to(Verb::Plan))
     .hint("its last line has the digest; give at least four digits"))
 }
 

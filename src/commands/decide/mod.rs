@@ -15,6 +15,7 @@ use itertools::Itertools;
 use self::approve::Consent;
 use self::decider::Decider;
 use crate::error::{Explain, Result, bad_input, refused};
+use crate::hint::{Flag, Verb};
 use crate::input::file::Input;
 use crate::model::id::Digest;
 use crate::model::record::{Answer, Event, Selection, Waived};
@@ -99,7 +100,7 @@ pub(super) fn answer_event(
         let open =
             if open.is_empty() { "none is open".to_owned() } else { format!("open: {open}") };
         return Err(
-            bad_input!("{} has no question {id}; {open}", task.name).hint(task.command("status"))
+            bad_input!("{} has no question {id}; {open}", task.name).hint(task.to(Verb::Status))
         );
     };
     let question = asked.question;
@@ -107,10 +108,9 @@ pub(super) fn answer_event(
         PersonsReply::Recommended => (question.recommended.clone(), false),
         PersonsReply::Words(text) => (decider.words(text, &format!("the answer to {id}"))?, false),
         PersonsReply::Reframe(_) if !asked.can_be_reframed() => {
-            return Err(bad_input!("no writer asked {id}, so none can reframe it").hint(format!(
-                "answer it in your own words: {} {id} '<answer>'",
-                task.command("answer")
-            )));
+            return Err(bad_input!("no writer asked {id}, so none can reframe it").hint(
+                task.to(Verb::Answer).arg(id).arg("<answer>").lead("answer it in your own words"),
+            ));
         }
         PersonsReply::Reframe(text) => {
             (decider.words(text, &format!("the reframing of {id}"))?, true)
@@ -154,18 +154,18 @@ pub(super) fn selection_event(
     task.refuse_if_closed()?;
     let Some(ranked) = task.pipeline().ranking().filter(|ranked| !ranked.titles.is_empty()) else {
         return Err(
-            refused!("{} has no directions to select from", task.name).hint(task.command("status"))
+            refused!("{} has no directions to select from", task.name).hint(task.to(Verb::Status))
         );
     };
     if saw.is_some_and(|saw| !ranked.report.is_named_by(saw)) {
         return Err(
-            refused!("the directions have changed since you saw them").hint(task.command("report"))
+            refused!("the directions have changed since you saw them").hint(task.to(Verb::Report))
         );
     }
     if !(1..=ranked.titles.len()).contains(&rank) {
         let ranked = count(ranked.titles.len(), "direction");
         return Err(bad_input!("there is no direction {rank}: the report ranks {ranked}")
-            .hint(task.command("status")));
+            .hint(task.to(Verb::Status)));
     }
     let repeats = task.pipeline().selection().is_some_and(|old| old.rank == rank);
     Ok((!repeats).then(|| {
@@ -182,10 +182,11 @@ pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) 
     workspace.store.update(&task.name, |task| {
         task.refuse_if_closed()?;
         if task.proposal().is_none() {
-            return Err(refused!("{} has no plan to revise yet", task.name).hint(format!(
-                "steer its next run instead: {} --directive '<what you want>'",
-                task.command("run")
-            )));
+            return Err(refused!("{} has no plan to revise yet", task.name).hint(
+                task.to(Verb::Run)
+                    .with(Flag::Directive, "<what you want>")
+                    .lead("steer its next run instead"),
+            ));
         }
         let repeats = task.pipeline().revision_requests().contains(&text.as_str());
         Ok(Vec::from_iter(

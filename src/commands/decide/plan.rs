@@ -2,6 +2,7 @@
 
 use super::decider::{Decider, refuse_secret};
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::input::file::Input;
 use crate::input::lenient::Document;
 use crate::input::plan;
@@ -9,6 +10,7 @@ use crate::model::phase::Route;
 use crate::model::plan::{Plan, rules};
 use crate::model::record::{Event, Proposal};
 use crate::model::task::Task;
+use crate::view::spelling::spell;
 use crate::workspace::Workspace;
 
 /// The same plan again changes nothing, so an approval of it stands.
@@ -43,7 +45,7 @@ pub fn set(
             )
             .hint(format!(
                 "put it right, and repeat; `{}` shows the requirements",
-                task.command("status")
+                spell(&task.to(Verb::Status))
             )));
         }
         let repeats = task.pipeline().has_current_plan()

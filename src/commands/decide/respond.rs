@@ -4,6 +4,7 @@ use super::approve::{self, Consent};
 use super::decider::Decider;
 use super::{PersonsReply, answer_event, selection_event};
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Verb};
 use crate::input::file::Input;
 use crate::input::response;
 use crate::model::question::Blocks;
@@ -25,7 +26,7 @@ pub fn events(
         && workspace.parse_name(&from.task).ok().as_ref() != Some(&task.name)
     {
         let cause = format!("{} answers the task {}, not {}", file.origin, from.task, task.name);
-        return Err(refused!(cause).hint(format!("{} --html", task.command("report"))));
+        return Err(refused!(cause).hint(task.to(Verb::Report).flag(Flag::Html)));
     }
     let events = proposed(workspace, task, &response, &file.origin, decider.by_file());
     // That a saved file is out of date is the cause of whatever else is wrong with it.

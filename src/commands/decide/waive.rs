@@ -6,6 +6,7 @@ use super::decider::Decider;
 use crate::engine::phases::implementation::progress_of;
 use crate::error::{Context, Explain, Result, bad_input, refused};
 use crate::evidence::checks::regression_label;
+use crate::hint::{Flag, Verb};
 use crate::model::gate::task_trailers;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::record::{Event, Waived, Waiver};
@@ -60,12 +61,11 @@ pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -
             .into_iter()
             .rfind(|progress| progress.branch().is_some())
             .filter(|_| stage.is_none());
-        let hint = unmerged.map_or(task.command("status"), |progress| {
-            format!(
-                "waive a stage's branch: {} --stage {} --reason '<why>'",
-                task.command("waive"),
-                progress.number
-            )
+        let hint = unmerged.map_or(task.to(Verb::Status), |progress| {
+            task.to(Verb::Waive)
+                .with(Flag::Stage, progress.number)
+                .with(Flag::Reason, "<why>")
+                .lead("waive a stage's branch")
         });
         return Err(refused!("there is nothing to waive: the branch has no commit of its own yet")
             .hint(hint));
@@ -112,7 +112,7 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
         return Ok(Waived::Check { label: label.to_owned() });
     }
     let guess = nearest(label, known.iter().map(String::as_str)).map(|guess| format!("`{guess}`"));
-    Err(bad_input!("there is no check `{label}`{}", did_you_mean(guess)).hint(task.command("plan")))
+    Err(bad_input!("there is no check `{label}`{}", did_you_mean(guess)).hint(task.to(Verb::Plan)))
 }
 
 /// `id` must name one finding that blocks the task now. Its seat may be left out.
@@ -138,10 +138,10 @@ pub fn finding(task: &Task, id: &str, stage: Option<StageNumber>) -> Result<Waiv
         [] => {
             let ids = blocking.iter().map(|each| &each.id).unique().join(", ");
             let others = if ids.is_empty() { String::new() } else { format!("; these do: {ids}") };
-            Err(bad_input!("no finding {id} blocks the task{others}").hint(task.command("status")))
+            Err(bad_input!("no finding {id} blocks the task{others}").hint(task.to(Verb::Status)))
         }
         _ => Err(bad_input!("several findings are called {id}: give its whole id, and --stage")
-            .hint(task.command("status"))),
+            .hint(task.to(Verb::Status))),
     }
 }
 
@@ -189,7 +189,7 @@ pub fn revoke_alone(
             commit.short(),
             task.name
         )
-        .hint(task.command("revoke"))),
+        .hint(task.to(Verb::Revoke))),
         None if store.decide_on_commit(commit, &decision)? => Ok(()),
         None => Err(bad_input!("{} is not waived", commit.short())),
     }

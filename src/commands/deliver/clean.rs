@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::agent::places::listed;
 use crate::error::{Explain, Result, refused};
 use crate::gate::caller::refuse_worker;
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::refs::{HEADS, saved_ref, tracking_ref};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::next::State;
@@ -30,7 +31,7 @@ pub struct Cleaned {
     pub kept: Vec<String>,
     /// The ways past those reasons.
     #[serde(skip)]
-    pub hints: Vec<String>,
+    pub hints: Vec<Hint>,
     #[serde(skip)]
     pub yields_to_force: bool,
 }
@@ -72,13 +73,9 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
     let mut worktrees = workspace.worktrees()?.all()?;
     worktrees.retain(|worktree| worktree.owner.task == task.name);
     if worktrees.iter().any(|worktree| Some(&*worktree.path) == workspace.repo.checkout()) {
-        let away = workspace.directory();
-        let flag = if force { " --force" } else { "" };
-        return Err(refused!("you are in a worktree that would be removed").hint(format!(
-            "cd {} && {}{flag}",
-            shell_path(away),
-            task.command("clean")
-        )));
+        let away = Hint::shell(format!("cd {} && ", shell_path(workspace.directory())));
+        let again = away.and(task.to(Verb::Clean)).flag_if(Flag::Force, force);
+        return Err(refused!("you are in a worktree that would be removed").hint(again));
     }
     let (worktrees_gone, branches, saved, kept, hints) = Default::default();
     let cleaned = Cleaned {

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorKind, Explain, Result, SavedError, anyhow};
 use crate::gate::caller::refuse_worker;
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::task::Task;
 use crate::store::local::Local;
@@ -130,8 +131,8 @@ pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
     if files::wait::until(STOP_PATIENCE, awaited, has_ended)?.is_none() {
         let error = anyhow!("{owner} is still running {}", task.name);
         let left = workspace.store.locks().live(&task.name).processes;
-        let hints = left.iter().map(|id| format!("end it by force: kill -9 {id}"));
-        return Err(error.with_hints(hints).hint(task.command("wait")));
+        let hints = left.iter().map(|id| format!("end it by force: kill -9 {id}").into());
+        return Err(error.with_hints(hints).hint(task.to(Verb::Wait)));
     }
     // A command that is no run ends on the spot, and leaves its git and that git's hooks behind.
     descendants::signal(&children, Signal::SIGTERM);

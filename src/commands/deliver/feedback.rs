@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::hosting::Hosting;
 use crate::error::{Explain, Result, anyhow, refused};
+use crate::hint::Verb;
 use crate::model::record::Event;
 use crate::model::record::ledger::events;
 use crate::model::task::Task;
@@ -14,14 +15,14 @@ use crate::workspace::Workspace;
 /// The comments that no earlier revision has taken in.
 pub fn from_pull_request(workspace: &Workspace, task: &Task) -> Result<String> {
     let hosting = Hosting::of(workspace, task, None)?;
-    let in_own_words = format!("{} '<what to change>'", task.command("revise"));
+    let in_own_words = task.to(Verb::Revise).arg("<what to change>");
     let Some(forge) = &hosting.forge else {
         let message = format!("no installed gh or glab serves the remote {}", hosting.upstream);
         return Err(anyhow!(message).hint(in_own_words));
     };
     let Some(open) = forge.find(hosting.source(task.branch()))? else {
         let message = format!("{} has no open pull request", task.branch());
-        return Err(refused!(message).hint(task.command("handoff")));
+        return Err(refused!(message).hint(task.to(Verb::Handoff)));
     };
     let earlier = events!(task.ledger, Event::RevisionRequested { text, .. } => text).collect_vec();
     let mut comments = forge.comments(&open)?;

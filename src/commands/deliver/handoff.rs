@@ -14,6 +14,7 @@ use crate::evidence::summary::left_out_commits;
 use crate::gate::caller::refuse_worker;
 use crate::gate::hooks::mend_hooks;
 use crate::gate::push;
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::gate;
 use crate::model::id::refs::branch_ref;
 use crate::model::id::{ObjectId, StageNumber};
@@ -137,7 +138,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
         let published = published.map_err(|error| {
             error
                 .context(format!("{branch} is pushed, but its pull request is not written"))
-                .hint(format!("then: {}", task.command("handoff")))
+                .hint(task.to(Verb::Handoff).lead("then"))
         })?;
         (handoff.pull_request, outcome) = (Some(published.url), Some(published.outcome));
     }
@@ -194,7 +195,7 @@ fn push(
         Some(worktree) => worktree.with_hooks(push, Git::run),
         None => push.run(),
     };
-    pushed.map_err(|error| error.hint(task.command("handoff")))
+    pushed.map_err(|error| error.hint(task.to(Verb::Handoff)))
 }
 
 /// Refuses to replace `old` on the remote with something that lacks its effect.
@@ -211,18 +212,18 @@ fn require_no_loss(
     match workspace.replacing(task, old, &head)? {
         Replacing::LosesNothing => Ok(()),
         Replacing::Unseen => Err(refused!("{remote}/{branch} has commits that are not here")
-            .hint(task.command("run"))
+            .hint(task.to(Verb::Run))
             .hint(see)),
         Replacing::Drops(paths) => {
-            let flag = stage.map(|number| format!(" --stage {number}")).unwrap_or_default();
-            let (path, run) = (task.command("path"), task.command("run"));
+            let path = task.to(Verb::Path).with_each(Flag::Stage, *stage);
+            let merge = format!(")\" merge --no-edit {} && ", old.short());
             let lease = format!("--force-with-lease={}:{old}", shell_word(branch));
             let push = format!("git push {lease} {} {}", shell_word(remote), shell_word(branch));
             Err(refused!(
                 "{remote}/{branch} has changes that your branch no longer has, in {}",
                 listed(&paths)
             )
-            .hint(format!("git -C \"$({path}{flag})\" merge --no-edit {} && {run}", old.short()))
+            .hint(Hint::shell("git -C \"$(").and(path).and(merge).and(task.to(Verb::Run)))
             .hint(format!("or if you meant to drop them, replace it yourself: {push}"))
             .hint(see))
         }
@@ -260,10 +261,9 @@ fn released<'a>(
         Some(head) if task.delivery().is_releasable(&repo.tree_of(&head)?, stage) => {
             Ok((branch, head))
         }
-        _ if progress.done.is_some() => Err(refusal(vec![format!(
-            "{} --task-type final-verification --stage {number}",
-            task.command("run")
-        )])),
+        _ if progress.done.is_some() => Err(refusal(vec![
+            task.to(Verb::Run).with(Flag::TaskType, "final-verification").with(Flag::Stage, number),
+        ])),
         _ => Err(refusal(next.hints.clone())),
     }
 }
@@ -277,19 +277,19 @@ fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>)
     let (place, paths) = (worktree.path.display(), changes.all());
     Err(refused!("{place} has changes that would be left out: {}", listed(&paths))
         .hint(worktree.command("stash --include-untracked"))
-        .hint(format!("then: {}", task.command("handoff")))
-        .hint(format!("or, to include them, commit them there; then: {}", task.command("run"))))
+        .hint(task.to(Verb::Handoff).lead("then"))
+        .hint(task.to(Verb::Run).lead("or, to include them, commit them there; then")))
 }
 
 fn missing_base(task: &Task, base: &str, remote: &str) -> Error {
     let error = refused!("{remote} has no branch {base} to open a pull request against");
     let error = match task.progress().stacked_on() {
         Some(parent) => error
-            .hint(format!("git okstra handoff {parent}"))
-            .hint(format!("or if that has been merged: {}", task.command("update"))),
-        None => error.hint(format!("{} --no-pr", task.command("handoff"))),
+            .hint(Verb::Handoff.on(parent))
+            .hint(task.to(Verb::Update).lead("or if that has been merged")),
+        None => error.hint(task.to(Verb::Handoff).flag(Flag::NoPr)),
     };
-    error.hint(format!("or name another: {} --base <branch>", task.command("handoff")))
+    error.hint(task.to(Verb::Handoff).flag(Flag::Base).raw("<branch>").lead("or name another"))
 }
 
 /// Best first. They follow the project's commit convention, since a squash merge makes a pull

@@ -1,6 +1,7 @@
 //! Where a task's branch is pushed, and where its pull request lives.
 
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::{Flag, Verb};
 use crate::model::task::Task;
 use crate::model::text::shell_word;
 use crate::sys::forge::{Forge, HostedProject, OfferedBranch};
@@ -26,12 +27,14 @@ impl Hosting {
         let remote = match chosen {
             Some(name) => name.to_owned(),
             None => workspace.remote_of(task)?.ok_or_else(|| {
-                bad_input!("it is not clear which remote is meant, or there is none")
-                    .hint("git remote -v")
-                    .hint(format!(
-                        "add one, or name it: {} --remote <name>",
-                        task.command("handoff")
-                    ))
+                let error = bad_input!("it is not clear which remote is meant, or there is none");
+                let again = task.to(Verb::Handoff);
+                match repo.remotes().names().is_ok_and(|remotes| remotes.is_empty()) {
+                    true => error.hint("git remote add origin <url>").hint(again.lead("then")),
+                    false => error
+                        .hint("git remote -v")
+                        .hint(again.flag(Flag::Remote).raw("<name>").lead("add one, or name it")),
+                }
             })?,
         };
         repo.remotes().require(&remote)?;

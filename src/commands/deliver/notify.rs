@@ -8,6 +8,7 @@ use crate::model::task::Task;
 use crate::model::text::one_line;
 use crate::sys::process::Ending;
 use crate::sys::process::shell::Shell;
+use crate::view::spelling::{for_reader, spell};
 use crate::workspace::Workspace;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -23,7 +24,10 @@ pub fn notify(workspace: &Workspace, task: &Task, next: &Next) -> Result<()> {
         ("OKSTRA_TASK", task.key()),
         ("OKSTRA_STATE", next.state.to_string()),
         ("OKSTRA_MESSAGE", one_line(&format!("{} {}: {}", task.name, next.state, next.reason))),
-        ("OKSTRA_NEXT", next.command().to_owned()),
+        (
+            "OKSTRA_NEXT",
+            for_reader(&next.hints, workspace.terminal).first().map(spell).unwrap_or_default(),
+        ),
     ];
     let log = workspace.store.local.folder("")?.join("notify.log");
     let shell = Shell {

@@ -10,6 +10,7 @@ use crate::engine::{self, Goal};
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::gate::caller::refuse_worker;
 use crate::gate::hooks::mend_hooks;
+use crate::hint::Verb;
 use crate::model::next::forecast::{Forecast, forecast};
 use crate::model::next::{Next, Work, side_track_result};
 use crate::model::phase::{Phase, Route};
@@ -18,7 +19,6 @@ use crate::model::roster::Roster;
 use crate::model::roster::setup::{Executor, RunChoices};
 use crate::model::roster::worker::Worker;
 use crate::model::task::Task;
-use crate::model::text::shell_word;
 use crate::store::locks::{Slot, busy};
 use crate::sys::process::interrupt;
 use crate::workspace::Workspace;
@@ -119,7 +119,7 @@ fn refuse_to_redo(task: &Task, order: &Order, work: Option<Work>) -> Result<()> 
     };
     let words = order.directive.as_deref().unwrap_or("<what to change>");
     Err(refused!("{finished} is finished, and is not done again; a revision adds a further stage")
-        .hint(format!("{} {}", task.command("revise"), shell_word(words))))
+        .hint(task.to(Verb::Revise).arg(words)))
 }
 
 /// What is recorded now would steer a run that is under way. That is meant only if the order

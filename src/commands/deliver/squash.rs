@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use crate::agent::places::task_worktree;
 use crate::error::{Explain, Result, refused};
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::plan::commit_message;
 use crate::model::task::Task;
@@ -48,6 +49,6 @@ pub fn squashed(
         }
     }
     Err(refused!("a hook refuses the squash's message: {}", refusals[0])
-        .hint(task.command("handoff"))
+        .hint(task.to(Verb::Handoff))
         .hint("or set `commitMessage` in the project file, and squash again"))
 }

@@ -9,6 +9,7 @@ use crate::engine;
 use crate::engine::steps::merge::Merger;
 use crate::error::{Explain, Result, refused};
 use crate::gate::caller::refuse_worker;
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::tracking_ref;
 use crate::model::record::Event;
@@ -58,10 +59,10 @@ pub fn update(
     let updated = bring_in(&session, &session.task()?, target, tip, rebase);
     updated.map_err(|error| {
         let mut hints = error.hints();
-        hints.retain(|hint| *hint != format!("then: {}", task.command("run")));
-        let flag = if rebase { " --rebase" } else { "" };
-        let then = if hints.is_empty() { "" } else { "then: " };
-        error.with_hints(hints).hint(format!("{then}{}{flag}", task.command("update")))
+        hints.retain(|hint| *hint != task.to(Verb::Run).lead("then"));
+        let again = task.to(Verb::Update).flag_if(Flag::Rebase, rebase);
+        let again = if hints.is_empty() { again } else { again.lead("then") };
+        error.with_hints(hints).hint(again)
     })
 }
 
@@ -95,7 +96,7 @@ fn bring_in(
         return Err(refused!(
             "{target} lacks commits of the task's base, so only the task's own can be moved onto it"
         )
-        .hint(format!("{} --rebase", task.command("update"))));
+        .hint(task.to(Verb::Update).flag(Flag::Rebase)));
     } else {
         merger.merge(&tip, &target)?;
         (How::Merged, tip)
@@ -137,8 +138,8 @@ fn destination(workspace: &Workspace, task: &Task) -> Result<(String, ObjectId)>
         return Ok((target, tip));
     }
     Err(refused!("{} has no target branch that this clone knows", task.name)
-        .hint(format!("cd \"$({})\"", task.command("path")))
-        .hint(format!("merge or rebase there yourself; then: {}", task.command("run"))))
+        .hint(Hint::shell("cd \"$(").and(task.to(Verb::Path)).and(")\""))
+        .hint(task.to(Verb::Run).lead("merge or rebase there yourself; then")))
 }
 
 /// The tip on the remote that `branch` comes from, unless the branch here is ahead of that.

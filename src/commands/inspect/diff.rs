@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::error::{Explain, Result, bad_input, refused};
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::task::Task;
 use crate::model::text::count;
@@ -29,7 +30,7 @@ pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Resu
     let Some(stage) = task.stage(number) else {
         let stages = count(task.stages().len(), "stage");
         return Err(bad_input!("{} has no stage {number}: it has {stages}", task.name)
-            .hint(task.command("status")));
+            .hint(task.to(Verb::Status)));
     };
     workspace.require_commits(task)?;
     if let Some(done) = stage.done {
@@ -37,7 +38,7 @@ pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Resu
     }
     let Some((start, branch)) = stage.start().zip(stage.branch()) else {
         return Err(
-            refused!("stage {number} of {} has not begun", task.name).hint(task.command("status"))
+            refused!("stage {number} of {} has not begun", task.name).hint(task.to(Verb::Status))
         );
     };
     let attempted = stage.last_attempt.map(|attempt| attempt.head.clone());

@@ -7,10 +7,12 @@ use std::thread;
 use itertools::Itertools;
 
 use crate::error::{Error, Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, TaskName, fold_name};
 use crate::model::next::overview::{ListedWorktree, Overview};
 use crate::model::task::Task;
 use crate::model::text::{did_you_mean, nearest};
+use crate::view::spelling::{for_reader, spell};
 use crate::workspace::Workspace;
 use crate::worktree::Worktree;
 
@@ -22,6 +24,7 @@ pub fn select(
     let mut tasks = workspace.overviews()?;
     let all = tasks.len();
     tasks.retain(wanted);
+    tasks.iter_mut().for_each(|task| spell_hints(workspace, task));
     add_worktrees(workspace, &mut tasks)?;
     let others = all - tasks.len();
     Ok((tasks, others))
@@ -29,6 +32,7 @@ pub fn select(
 
 pub fn one(workspace: &Workspace, name: &TaskName) -> Result<Overview> {
     let mut overview = workspace.overview(name)?;
+    spell_hints(workspace, &mut overview);
     add_worktrees(workspace, std::slice::from_mut(&mut overview))?;
     Ok(overview)
 }
@@ -36,16 +40,23 @@ pub fn one(workspace: &Workspace, name: &TaskName) -> Result<Overview> {
 /// The tasks of one group, or of all, without their worktrees.
 pub fn of_group(workspace: &Workspace, group: Option<&str>) -> Result<Vec<Overview>> {
     let mut tasks = workspace.overviews()?;
+    tasks.iter_mut().for_each(|task| spell_hints(workspace, task));
     let Some(typed) = group else { return Ok(tasks) };
     let group = fold_name(typed.trim_end_matches('/'));
     let groups = tasks.iter().map(|task| task.name.group()).dedup();
     if !groups.clone().contains(&group.as_str()) {
         let guess = nearest(&group, groups);
         let message = format!("there is no group {typed}{}", did_you_mean(guess));
-        return Err(bad_input!(message).hint("git okstra rollup"));
+        return Err(bad_input!(message).hint(Verb::Rollup.bare()));
     }
     tasks.retain(|task| task.name.group() == group);
     Ok(tasks)
+}
+
+fn spell_hints(workspace: &Workspace, task: &mut Overview) {
+    let hints = for_reader(&std::mem::take(&mut task.ways_on), workspace.terminal);
+    task.hints = hints.iter().map(spell).collect();
+    task.next = task.hints.first().cloned().unwrap_or_default();
 }
 
 /// The tasks that can be read, and why the others cannot.

@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use crate::commands::decide::approve;
 use crate::error::{Explain, Result, anyhow, bad_input};
+use crate::hint::Verb;
 use crate::model::discussion::Discussion;
 use crate::model::id::ObjectId;
-use crate::model::next::{Facts, State, next, stage_states};
+use crate::model::next::{Facts, Next, State, next, stage_states};
 use crate::model::phase::Phase;
 use crate::model::record::RunEnd;
 use crate::model::record::ledger::At;
@@ -16,6 +17,7 @@ use crate::model::report::{Body, Report};
 use crate::model::task::Task;
 use crate::store::local::Local;
 use crate::view::report::{Reported, ShownDiff, Source};
+use crate::view::spelling::for_reader;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +59,7 @@ pub fn source<'a>(workspace: &Workspace, task: &'a Task, selection: Extent) -> R
             .flatten()
             .map(|terms| (terms.digest.clone(), approve::text(workspace, task, &terms))),
         change: change(workspace, task, &runs, is_whole)?,
-        next,
+        next: Next { hints: for_reader(&next.hints, workspace.terminal), ..next },
         runs,
         is_whole,
     })
@@ -80,7 +82,7 @@ fn selected(task: &Task, selection: Extent) -> Result<Vec<At<'_, RunEnd>>> {
         ),
     };
     if runs.is_empty() {
-        return Err(bad_input!("{} has no {missing}", task.name).hint(task.command("report")));
+        return Err(bad_input!("{} has no {missing}", task.name).hint(task.to(Verb::Report)));
     }
     Ok(runs)
 }

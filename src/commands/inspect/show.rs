@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::{Explain, Result, anyhow, bad_input};
+use crate::hint::Verb;
 use crate::model::record::manifest::Call;
 use crate::model::task::Task;
 use crate::model::text::{did_you_mean, nearest};
@@ -47,11 +48,11 @@ pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<C
                 .filter(|guess| strsim::levenshtein(guess, typed) <= 2);
             let message =
                 format!("{} has no {typed} in this clone{}", task.name, did_you_mean(guess));
-            return Err(bad_input!(message).hint(task.command("show")));
+            return Err(bad_input!(message).hint(task.to(Verb::Show)));
         }
         ref several => {
             let message = format!("{} ids start with {typed}, so give more of it", several.len());
-            return Err(bad_input!(message).hint(task.command("show")));
+            return Err(bad_input!(message).hint(task.to(Verb::Show)));
         }
     };
     let path = workspace.store.local.output(&task.name, &id);
@@ -59,7 +60,7 @@ pub fn files<'a>(workspace: &Workspace, task: &'a Task, typed: &str) -> Result<C
         return Err(anyhow!(
             "this clone has no files of {id}: prompts, transcripts and output stay where they were made"
         )
-        .hint(task.command("show")));
+        .hint(task.to(Verb::Show)));
     }
     let text = |path: &Path| Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned());
     let [prompt, answer, transcript, stderr] =

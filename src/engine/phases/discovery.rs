@@ -10,6 +10,7 @@ use crate::model::record::Conclusion;
 use crate::model::report::discovery::{Discovery, FollowUp};
 use crate::model::report::{Body, Written};
 use crate::model::text::excerpt;
+use crate::view::spelling::spell;
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (brief, text) = (&run.task.brief().value.brief, run.brief_text()?);
@@ -32,7 +33,7 @@ pub fn run(run: &Run) -> Result<Finish> {
         run.session.tell(Progress::Notice(format!(
             "{} could be a task of its own: {}",
             excerpt(title, 80),
-            run.task.follow_up_command(id)
+            spell(&run.task.follow_up_command(id))
         )));
     }
     let conclusion = Conclusion::Discovered {

@@ -13,6 +13,7 @@ use crate::engine::steps::review::review;
 use crate::error::{Explain, Result, refused};
 use crate::evidence::change::{Change, approved};
 use crate::evidence::summary::{requirement_evidence, stage_notices};
+use crate::hint::{Flag, Verb};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::phase::Phase;
 use crate::model::question::Question;
@@ -79,11 +80,12 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
         return Err(refused!(
             "there is no verdict: no check applies to the change, and the roster is `none`"
         )
-        .hint(format!("add a check to the plan: {} --edit", task.command("plan")))
-        .hint(format!(
-            "or let it through unverified: {} --reason 'Checked by hand'",
-            task.command("waive")
-        )));
+        .hint(task.to(Verb::Plan).flag(Flag::Edit).lead("add a check to the plan"))
+        .hint(
+            task.to(Verb::Waive)
+                .with(Flag::Reason, "Checked by hand")
+                .lead("or let it through unverified"),
+        ));
     }
     let tree = workspace.repo.tree_of(&change.head)?;
     let stages = change.numbers.iter().copied().collect_vec();

@@ -22,6 +22,7 @@ use crate::model::roster::worker::{Role, Worker};
 use crate::model::task::Task;
 use crate::model::verdict::attempt::{Attempt, Handover};
 use crate::store::locks::Lock;
+use crate::view::spelling::spell;
 use crate::worktree::{Maker, Merged, Worktree};
 
 /// Brings other work into one worktree, whose lock the caller holds.
@@ -97,7 +98,8 @@ impl Merger<'_> {
             }
             let next =
                 self.resolving(&branch, &paths, || worktree.combining().continue_rebase())?;
-            let conclude = || format!("add -u && {}", worktree.command("rebase --continue"));
+            let conclude =
+                || format!("add -u && {}", spell(&worktree.command("rebase --continue")));
             step = next.ok_or_else(|| self.left_to_person(what, &paths, &conclude()))?;
         }
         let head = worktree.head()?;
@@ -219,6 +221,6 @@ impl Merger<'_> {
         let place = self.worktree.path.display();
         refused!("{what} conflicts with other work, in {place}: {}", listed(paths))
             .hint(self.worktree.command("status"))
-            .hint(format!("resolve the conflict there, then: {}", self.worktree.command(conclude)))
+            .hint(self.worktree.command(conclude).lead("resolve the conflict there, then"))
     }
 }

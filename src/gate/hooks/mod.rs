@@ -32,6 +32,7 @@ use self::git_config::main_checkout;
 use self::redirect::HooksPaths;
 use self::shim::Shim;
 use crate::error::{Explain, Result, anyhow};
+use crate::hint::Verb;
 use crate::sys::git::{Git, Repo};
 use crate::workspace::Workspace;
 
@@ -170,7 +171,7 @@ fn arrange(
         Some(hook) => {
             let message =
                 format!("{} does not run in {}: {}", hook.name, worktree.display(), hook.why);
-            Err(anyhow!(message).hint("see where git looks: git okstra hooks status"))
+            Err(anyhow!(message).hint(Verb::HooksStatus.bare().lead("see where git looks")))
         }
     }
 }

@@ -18,6 +18,7 @@ use super::git_config::{hooks_path_setting, main_checkout};
 use super::shim::find;
 use super::standby;
 use crate::error::{Explain, Result, anyhow, bail};
+use crate::hint::Verb;
 use crate::sys::git::{Git, nul_separated_paths};
 
 pub const FOLDER: &str = "okstra-hooks";
@@ -159,10 +160,15 @@ pub(super) fn edit(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()>
         return Ok(());
     }
     let patience = Fail::AfterDurationWithBackoff(Duration::from_secs(3));
-    let mut lock = gix_lock::File::acquire_to_update_resource(&file, patience, None, Default::default()).map_err(|error| {
-        anyhow!("cannot change {}: {error:#}", file.display())
-            .hint("when no other git command is running, delete its .lock file; then: git okstra hooks install")
-    })?;
+    let mut lock =
+        gix_lock::File::acquire_to_update_resource(&file, patience, None, Default::default())
+            .map_err(|error| {
+                anyhow!("cannot change {}: {error:#}", file.display()).hint(
+                    Verb::HooksInstall
+                        .bare()
+                        .lead("when no other git command is running, delete its .lock file; then"),
+                )
+            })?;
     fs::set_permissions(lock.lock_path(), file.metadata()?.permissions())?;
     lock.write_all(&change(&fs::read(&file)?))?;
     lock.commit().map_err(|failure| failure.error)?;

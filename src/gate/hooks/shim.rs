@@ -8,6 +8,7 @@ use fs_err as fs;
 
 use super::lfs;
 use crate::error::{Explain, Result, anyhow};
+use crate::hint::Verb;
 
 const TEMPLATE: &str = include_str!("../../../hooks/shim.sh");
 const STANDBY_TEMPLATE: &str = include_str!("../../../hooks/standby.sh");
@@ -81,8 +82,9 @@ pub fn is_ours(path: &Path) -> bool {
 pub fn appended(path: &Path) -> Result<Vec<u8>> {
     let text = fs::read(path)?;
     let end = find(&text, END).ok_or_else(|| {
-        anyhow!("{} was edited, and has lost its end mark", path.display())
-            .hint("move your own lines out and delete the file, then: git okstra hooks install")
+        anyhow!("{} was edited, and has lost its end mark", path.display()).hint(
+            Verb::HooksInstall.bare().lead("move your own lines out and delete the file, then"),
+        )
     })?;
     Ok(text[end + END.len()..].to_vec())
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Discussion, Failure};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::question::Question;
 use crate::model::record::discussion::{Kind, Side};
 use crate::model::task::Task;
@@ -37,22 +38,26 @@ impl Discussion {
     }
 
     /// What the person is asked next, and the commands that answer it.
-    pub fn next_question(&self, task: &Task) -> (String, Vec<String>) {
-        let command = |verb| task.command(&format!("discuss {verb}"));
+    pub fn next_question(&self, task: &Task) -> (String, Vec<Hint>) {
+        let step = |verb| task.to(verb);
         match (self.editions.last().filter(|_| self.is_complete), self.gaps().first()) {
             (Some((edition, _)), _) => (
                 format!("the discussion is complete, as revision {}", edition.number),
                 vec![
-                    command(if self.follow_ups.is_empty() { "revision-show" } else { "links" }),
-                    format!("make a task of it: {} <name>", command("follow-up-brief")),
+                    step(if self.follow_ups.is_empty() {
+                        Verb::DiscussRevisionShow
+                    } else {
+                        Verb::DiscussLinks
+                    }),
+                    step(Verb::DiscussFollowUpBrief).raw("<name>").lead("make a task of it"),
                 ],
             ),
             (None, Some(gap)) => (gap.question(task), gap.hints(task)),
             (None, None) => {
-                let mut hints = vec![command("draft")];
+                let mut hints = vec![step(Verb::DiscussDraft)];
                 if !self.is_researched(task) {
                     hints
-                        .push(format!("or have the newest input studied: {}", command("research")));
+                        .push(step(Verb::DiscussResearch).lead("or have the newest input studied"));
                 }
                 ("Does the draft say what you want?".to_owned(), hints)
             }
@@ -73,35 +78,41 @@ impl Gap {
         }
     }
 
-    pub fn hints(&self, task: &Task) -> Vec<String> {
-        let command = |verb| task.command(&format!("discuss {verb}"));
+    pub fn hints(&self, task: &Task) -> Vec<Hint> {
+        let step = |verb| task.to(verb);
         match self {
             Self::Subject => vec![
-                command("confirm-subject"),
-                format!(
-                    "or put it differently: {} --subject '<subject>'",
-                    command("confirm-subject")
-                ),
+                step(Verb::DiscussConfirmSubject),
+                step(Verb::DiscussConfirmSubject)
+                    .with(Flag::Subject, "<subject>")
+                    .lead("or put it differently"),
             ],
             Self::Failure(failure) if failure.participants.is_empty() => {
-                vec![command("recover retry")]
+                vec![step(Verb::DiscussRecoverRetry)]
             }
             Self::Failure(failure) => {
                 let who = failure.participants.join(" and ");
                 vec![
-                    command("recover retry"),
-                    format!("or replace {who}: {} --with <provider>", command("recover replace")),
-                    format!("or go on without: {}", command("recover reduce")),
+                    step(Verb::DiscussRecoverRetry),
+                    step(Verb::DiscussRecoverReplace)
+                        .flag(Flag::With)
+                        .raw("<provider>")
+                        .lead(format!("or replace {who}")),
+                    step(Verb::DiscussRecoverReduce).lead("or go on without"),
                 ]
             }
-            Self::Cycle => vec![command("research")],
+            Self::Cycle => vec![step(Verb::DiscussResearch)],
             Self::Question(Question { id, .. }) => vec![
-                format!("{} {id} --recommended", command("answer")),
-                format!("or in your own words: {} {id} '<answer>'", command("answer")),
-                format!("or leave it out: {} {id}", command("withdraw")),
+                step(Verb::DiscussAnswer).arg(id).flag(Flag::Recommended),
+                step(Verb::DiscussAnswer).arg(id).arg("<answer>").lead("or in your own words"),
+                step(Verb::DiscussWithdraw).arg(id).lead("or leave it out"),
             ],
-            Self::Requirement => vec![format!("{} '<requirement>'", command("add-requirement"))],
-            Self::Scope(side) => vec![format!("{} --{side} '<what>'", command("add-scope"))],
+            Self::Requirement => vec![step(Verb::DiscussAddRequirement).arg("<requirement>")],
+            Self::Scope(side) => vec![
+                step(Verb::DiscussAddScope)
+                    .flag(if *side == Side::In { Flag::In } else { Flag::Out })
+                    .arg("<what>"),
+            ],
         }
     }
 }

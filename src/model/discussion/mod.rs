@@ -25,6 +25,7 @@ use super::roster::worker::Worker;
 use super::roster::{Seat, seated};
 use super::task::Task;
 use crate::error::{Explain, Result, bad_input, refused};
+use crate::hint::{Flag, Verb};
 
 pub const DEFAULT_PARTICIPANTS: usize = 3;
 pub const MAX_PARTICIPANTS: usize = 5;
@@ -90,7 +91,7 @@ impl Discussion {
             }
         }
         if discussion.participants.is_empty() {
-            return Err(bad_input!("{} has no discussion", task.name).hint(task.command("discuss")));
+            return Err(bad_input!("{} has no discussion", task.name).hint(task.to(Verb::Discuss)));
         }
         Ok(discussion)
     }
@@ -101,7 +102,7 @@ impl Discussion {
         task.refuse_if_closed()?;
         if discussion.is_complete {
             return Err(refused!("the discussion is complete, and a revision never changes")
-                .hint(format!("{} --reason '<why>'", task.command("discuss reopen"))));
+                .hint(task.to(Verb::DiscussReopen).with(Flag::Reason, "<why>")));
         }
         Ok(discussion)
     }
@@ -233,7 +234,7 @@ impl Discussion {
         let Some(name) = name else {
             return all.clone().next_back().ok_or_else(|| {
                 refused!("the discussion of {} has no revision yet", task.name)
-                    .hint(task.command("discuss"))
+                    .hint(task.to(Verb::Discuss))
             });
         };
         let is_it =
@@ -242,7 +243,7 @@ impl Discussion {
             let known =
                 all.map(|each| format!("{} ({})", each.number, each.digest.short())).join(", ");
             bad_input!("{name:?} does not name one revision of these: {known}")
-                .hint(task.command("discuss status"))
+                .hint(task.to(Verb::DiscussStatus))
         })
     }
 }

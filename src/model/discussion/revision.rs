@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Discussion, Draft, Item};
 use crate::error::{Explain, Result, bad_input, refused};
+use crate::hint::Verb;
 use crate::model::finding::Class;
 use crate::model::id::{Digest, TaskName};
 use crate::model::record::discussion::{Kind, Side};
@@ -55,7 +56,7 @@ impl Discussion {
                 "{} is not the version of the present draft, so read that first",
                 completion.version
             );
-            return Err(refused!(cause).hint(task.command("discuss draft")));
+            return Err(refused!(cause).hint(task.to(Verb::DiscussDraft)));
         }
         let newest = self.editions.iter().map(|(edition, _)| edition.number).max().unwrap_or(0);
         Ok(Revision {

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::text::{count, one_line};
 
@@ -21,11 +22,12 @@ pub struct Refusal {
     #[serde(flatten)]
     pub cause: Ground,
     /// The command that leads on.
-    pub next: String,
+    #[serde(skip)]
+    pub next: Hint,
     /// What leads on if `next` cannot: the commit is an edited copy of verified work, or nobody
     /// has shared what the gate needs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub otherwise: Option<String>,
+    #[serde(skip)]
+    pub otherwise: Option<Hint>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -61,14 +63,12 @@ impl Refusal {
     ) -> Self {
         let name = task.map_or("", TaskName::as_str);
         let next = match cause {
-            Ground::Worker => "git okstra handoff".into(),
+            Ground::Worker => Verb::Handoff.bare(),
             Ground::SavedWork => "git push <remote> <branch>".into(),
-            Ground::Unverified | Ground::UnverifiedTip | Ground::Rejected => {
-                format!("git okstra run {name}")
-            }
+            Ground::Unverified | Ground::UnverifiedTip | Ground::Rejected => Verb::Run.on(name),
             Ground::EditedMerge | Ground::Protected => waive_first(&commits),
-            Ground::UnknownTask | Ground::MissingCommits => "git okstra sync".into(),
-            Ground::UnreadableTask(_) => "git okstra fsck".into(),
+            Ground::UnknownTask | Ground::MissingCommits => Verb::Sync.bare(),
+            Ground::UnreadableTask(_) => Verb::Fsck.bare(),
             Ground::ShallowHistory => "git fetch --unshallow".into(),
             Ground::MissingObjects(_) => "git fetch --refetch --no-filter".into(),
         };
@@ -90,12 +90,12 @@ impl Refusal {
         }
     }
 
-    fn other_way_on(&self) -> Option<String> {
+    fn other_way_on(&self) -> Option<Hint> {
         let lead_in = match self.cause {
             Ground::Unverified => "for a copy that differs from what was verified",
             _ => "if its author has not shared them, review the commit and waive it",
         };
-        self.otherwise.as_ref().map(|waive| format!("{lead_in}: {waive}"))
+        self.otherwise.clone().map(|waive| waive.lead(lead_in))
     }
 
     fn lead_in(&self) -> &'static str {
@@ -112,9 +112,9 @@ impl Refusal {
     }
 }
 
-fn waive_first(commits: &[ObjectId]) -> String {
+fn waive_first(commits: &[ObjectId]) -> Hint {
     let first = commits.first().map_or("HEAD", ObjectId::short);
-    format!("git okstra waive --commit {first} --reason '<why>'")
+    Verb::Waive.bare().with(Flag::Commit, first).with(Flag::Reason, "<why>")
 }
 
 impl Display for Refusal {
@@ -153,7 +153,7 @@ pub fn require_open(refusals: &[Refusal]) -> Result<()> {
         return Ok(());
     }
     let error = refused!("the push gate is closed\n  {}", refusals.iter().join("\n  "));
-    let hints = refusals.iter().map(|refusal| format!("{}: {}", refusal.lead_in(), refusal.next));
+    let hints = refusals.iter().map(|refusal| refusal.next.clone().lead(refusal.lead_in()));
     let others = refusals.iter().filter_map(Refusal::other_way_on);
     Err(error.with_hints(hints.chain(others).unique()))
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::*;
 use crate::error::Explain;
+use crate::hint::Verb;
 
 /// Each bit is a file that is there or not, so no merge has a conflict.
 type Files = u8;
@@ -216,8 +217,5 @@ fn a_task_whose_records_were_never_shared_is_no_dead_end() {
     let (mut world, [root, work, _]) = World::verified();
     world.known = None;
     let hints = require_open(&world.refusals(&work, &root)).unwrap_err().hints();
-    assert!(
-        hints[0].ends_with("git okstra sync") && hints[1].contains("waive --commit"),
-        "{hints:?}"
-    );
+    assert!(hints[0].is(Verb::Sync) && hints[1].is(Verb::Waive), "{hints:?}");
 }

@@ -27,6 +27,7 @@ use super::text::{count, one_line};
 use super::verdict::check::ProjectCommands;
 use super::verdict::condition::consents;
 use super::verdict::{Outcome, Verdict};
+use crate::hint::{Flag, Hint, Verb};
 
 /// What the records cannot say.
 #[derive(Debug, Clone)]
@@ -46,8 +47,6 @@ pub struct Facts {
     pub commands: ProjectCommands,
     /// Whether this clone's user has read the standing approval's commands.
     pub commands_read: bool,
-    /// Without a terminal, a command that approves must name a digest.
-    pub terminal: bool,
 }
 
 impl Facts {
@@ -74,7 +73,7 @@ pub struct Next {
     /// The cause, in a line or several.
     pub reason: String,
     /// Ways on, best first. The first is a bare command.
-    pub hints: Vec<String>,
+    pub hints: Vec<Hint>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -136,17 +135,17 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
     let waived =
         facts.waiver(task).is_some_and(|waiver| !is_replanned_since(task, waiver.position));
     if task.is_closed() {
-        Next::stop(State::Closed, phase, "it is closed", vec![task.command("reopen")])
+        Next::stop(State::Closed, phase, "it is closed", vec![task.to(Verb::Reopen)])
     } else if let Some(runner) = &facts.runner {
         Next::stop(
             State::Running,
             phase,
             format!("{runner} is running it"),
-            vec![task.command("status")],
+            vec![task.to(Verb::Status)],
         )
     } else if facts.landed && (waived || phase >= Phase::FinalVerification) {
         let reason = format!("its work is in {}", task.target().unwrap_or("the target branch"));
-        Next::stop(State::Merged, Phase::ReleaseHandoff, reason, vec![task.command("clean")])
+        Next::stop(State::Merged, Phase::ReleaseHandoff, reason, vec![task.to(Verb::Clean)])
     } else if waived && phase != Phase::ReleaseHandoff {
         release(task, facts, "its present content is waived")
     } else {
@@ -189,20 +188,21 @@ fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
     let last = task.runs().ends().rfind(|end| !end.manifest.phase.is_side_track());
     let last = last.filter(|end| end.manifest.status == RunStatus::Blocked);
     if let Some(end) = last.filter(|end| end.manifest.phase == phase && phase == Phase::Planning) {
-        let run = task.command("run");
-        let hints = vec![run.clone(), format!("or go on without it: {run} --no-plan-verification")];
+        let hints = vec![
+            task.to(Verb::Run),
+            task.to(Verb::Run).flag(Flag::NoPlanVerification).lead("or go on without it"),
+        ];
         return Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work);
     }
     match task.pipeline().ranking() {
         Some(ranked) if phase == Phase::OptionSelection && ranked.titles.is_empty() => {
             let hints = vec![
-                format!("{} --quick", task.command("run")),
-                format!("see why: {}", task.command("report")),
-                format!(
-                    "or name a direction: {} --direction '<how to do it>'",
-                    task.command("run")
-                ),
-                format!("or ask anew: {} --fresh", task.command("run")),
+                task.to(Verb::Run).flag(Flag::Quick),
+                task.to(Verb::Report).lead("see why"),
+                task.to(Verb::Run)
+                    .with(Flag::Direction, "<how to do it>")
+                    .lead("or name a direction"),
+                task.to(Verb::Run).flag(Flag::Fresh).lead("or ask anew"),
             ];
             Next::stop(State::Blocked, phase, one_line(&ranked.run.summary), hints).retry(work)
         }
@@ -220,9 +220,9 @@ fn direction(task: &Task) -> Next {
     };
     reason.extend((1..).zip(titles).map(|(rank, title)| format!("\n{rank}. {}", one_line(title))));
     let hints = vec![
-        format!("{} {}", task.command("select"), task.pipeline().rank_to_suggest()),
-        format!("compare them: {} --task-type {}", task.command("report"), Phase::OptionSelection),
-        format!("or name another: {} --direction '<how to do it>'", task.command("run")),
+        task.to(Verb::Select).arg(task.pipeline().rank_to_suggest()),
+        task.to(Verb::Report).with(Flag::TaskType, Phase::OptionSelection).lead("compare them"),
+        task.to(Verb::Run).with(Flag::Direction, "<how to do it>").lead("or name another"),
     ];
     Next::stop(State::NeedsDirection, Phase::OptionSelection, reason, hints)
 }
@@ -239,8 +239,8 @@ fn approval(task: &Task, facts: &Facts) -> Next {
     }
     let hints = vec![
         approve_command(task, facts),
-        format!("read it first: {}", task.command("plan")),
-        format!("or ask for a change: {} '<what to change>'", task.command("revise")),
+        task.to(Verb::Plan).lead("read it first"),
+        task.to(Verb::Revise).arg("<what to change>").lead("or ask for a change"),
     ];
     Next::stop(State::NeedsApproval, Phase::Planning, "the plan waits for your approval", hints)
 }
@@ -248,7 +248,7 @@ fn approval(task: &Task, facts: &Facts) -> Next {
 fn after_approval(task: &Task, facts: &Facts) -> Next {
     let next = stages::next(task, facts).unwrap_or_else(|| verification(task, facts));
     if next.work.is_some() && !facts.commands_read {
-        let hints = vec![format!("{} --commands", approve_command(task, facts))];
+        let hints = vec![approve_command(task, facts).flag(Flag::Commands)];
         let reason = "it was approved in another clone, and its commands would run on this machine";
         return Next::stop(State::NeedsApproval, next.phase, reason, hints);
     }
@@ -299,8 +299,7 @@ fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
             false => "did not settle it: only the offered yes, or a bare \"yes\", does",
         };
         next.reason += &format!("\nYour answer to {} {why}.", earlier.question.id);
-        next.hints
-            .push(format!("or have it put right: {} '<what to change>'", task.command("revise")));
+        next.hints.push(task.to(Verb::Revise).arg("<what to change>").lead("or have it put right"));
     }
     next
 }
@@ -316,7 +315,7 @@ fn release(task: &Task, facts: &Facts, why: &str) -> Next {
                 .pull_request
                 .clone()
                 .unwrap_or(format!("{}/{}", handoff.remote, handoff.branch));
-            let hints = vec![task.command("status")];
+            let hints = vec![task.to(Verb::Status)];
             Next::stop(
                 State::HandedOff,
                 Phase::ReleaseHandoff,
@@ -325,7 +324,7 @@ fn release(task: &Task, facts: &Facts, why: &str) -> Next {
             )
         }
         None => {
-            Next::stop(State::Verified, Phase::ReleaseHandoff, why, vec![task.command("handoff")])
+            Next::stop(State::Verified, Phase::ReleaseHandoff, why, vec![task.to(Verb::Handoff)])
         }
     }
 }
@@ -335,7 +334,7 @@ fn stopped(task: &Task, facts: &Facts, run: RecordedRun, work: Work) -> Option<N
     let phase = run.start.phase;
     let interrupted = || {
         let reason = format!("its last run, of {phase}, was interrupted");
-        Next::stop(State::Interrupted, phase, reason, vec![task.command("run")]).retry(work)
+        Next::stop(State::Interrupted, phase, reason, vec![task.to(Verb::Run)]).retry(work)
     };
     let Some(end) = run.end else {
         return (run.start.entry.record.clone == facts.clone).then(interrupted);
@@ -346,7 +345,7 @@ fn stopped(task: &Task, facts: &Facts, run: RecordedRun, work: Work) -> Option<N
         }
         Conclusion::Stopped { hints } => {
             // A stop that names `run` itself knows what must come before it.
-            let run = Some(task.command("run")).filter(|run| !hints.contains(run));
+            let run = Some(task.to(Verb::Run)).filter(|run| !hints.contains(run));
             let hints = run.into_iter().chain(hints.iter().cloned()).collect();
             Some(Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work))
         }
@@ -383,7 +382,7 @@ fn is_replanned_since(task: &Task, position: usize) -> bool {
 }
 
 impl Next {
-    fn stop(state: State, phase: Phase, reason: impl Into<String>, hints: Vec<String>) -> Self {
+    fn stop(state: State, phase: Phase, reason: impl Into<String>, hints: Vec<Hint>) -> Self {
         Self { state, phase, work: None, reason: reason.into(), hints }
     }
 
@@ -392,7 +391,7 @@ impl Next {
     }
 
     fn ready(task: &Task, phase: Phase, work: Work) -> Self {
-        Self::stop(State::Ready, phase, format!("{phase} comes next"), vec![task.command("run")])
+        Self::stop(State::Ready, phase, format!("{phase} comes next"), vec![task.to(Verb::Run)])
             .retry(work)
     }
 
@@ -401,18 +400,14 @@ impl Next {
         let mut hints = Vec::new();
         for question in open.iter().map(|asked| asked.question) {
             reason += &format!("\n{}", question.with_offers());
-            hints.push(format!("{} {} --recommended", task.command("answer"), question.id));
+            hints.push(task.to(Verb::Answer).arg(&question.id).flag(Flag::Recommended));
         }
-        hints.push(format!(
-            "or in your own words: {} {} '<answer>'",
-            task.command("answer"),
-            open[0].question.id
-        ));
+        hints.push(
+            task.to(Verb::Answer)
+                .arg(&open[0].question.id)
+                .arg("<answer>")
+                .lead("or in your own words"),
+        );
         Self::stop(State::NeedsAnswer, phase, reason, hints)
-    }
-
-    /// The one command to show where there is room for no more.
-    pub fn command(&self) -> &str {
-        self.hints.first().map_or("", String::as_str)
     }
 }

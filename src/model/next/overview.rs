@@ -7,6 +7,7 @@ use strum::Display;
 
 use super::{Facts, StageState, State, next, stage_states};
 use crate::error::{Error, Explain};
+use crate::hint::{Hint, Verb};
 use crate::model::brief::{Category, Requirement};
 use crate::model::id::{Digest, ObjectId, StageNumber, TaskName};
 use crate::model::phase::{Phase, Route};
@@ -30,6 +31,9 @@ pub struct Overview {
     pub next: String,
     pub reason: String,
     pub hints: Vec<String>,
+    /// What `next` and `hints` are spelled from, which empties it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ways_on: Vec<Hint>,
     pub branch: Option<String>,
     pub target: Option<String>,
     pub head: Option<ObjectId>,
@@ -176,10 +180,7 @@ impl Overview {
     }
 
     pub fn unreadable(name: &TaskName, project: &str, error: Error) -> Self {
-        // Only a hint that is a bare command can stand first.
-        let hints =
-            error.hints().into_iter().map(|hint| hint.trim_start_matches("upgrade: ").to_owned());
-        let hints = hints.chain(["git okstra fsck".to_owned()]).unique().collect();
+        let hints = error.hints().into_iter().chain([Verb::Fsck.bare()]).unique().collect();
         let mut overview =
             Self::bare(name.key(project), name, State::Unreadable, error.message(), hints);
         overview.usage.cost_usd = None;
@@ -191,7 +192,7 @@ impl Overview {
         name: &TaskName,
         state: State,
         reason: String,
-        hints: Vec<String>,
+        ways_on: Vec<Hint>,
     ) -> Self {
         Self {
             key,
@@ -201,9 +202,10 @@ impl Overview {
             route: None,
             phase: None,
             state,
-            next: hints.first().cloned().unwrap_or_default(),
+            next: String::new(),
             reason,
-            hints,
+            hints: Vec::new(),
+            ways_on,
             branch: None,
             target: None,
             head: None,
@@ -244,8 +246,7 @@ impl Overview {
             self.state = State::Blocked;
             self.reason = fault.message();
         }
-        self.next = "git okstra doctor".to_owned();
-        self.hints = std::iter::once(&self.next).chain(&fault.hints()).unique().cloned().collect();
+        self.ways_on = [vec![Verb::Doctor.bare()], fault.hints()].concat();
     }
 
     pub fn add_place(&mut self, place: ListedWorktree) {

@@ -1,6 +1,7 @@
 //! What a task needs next while it has had side tracks alone.
 
 use super::{Facts, Next, State, Work, stopped};
+use crate::hint::{Argument, Flag, Verb};
 use crate::model::discussion::Discussion;
 use crate::model::phase::Phase;
 use crate::model::record::Conclusion;
@@ -14,18 +15,16 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
         return pipeline;
     }
     if let Ok(discussion) = Discussion::of(task) {
-        let (reason, mut hints) = discussion.next_question(task);
+        let (reason, hints) = discussion.next_question(task);
         if discussion.is_complete {
             return Next::stop(State::Reported, Phase::Discussion, reason, hints);
         }
-        if facts.terminal {
-            hints = vec![task.command("discuss")];
-        }
-        hints.push(format!(
-            "or leave the discussion aside: {} --task-type {}",
-            task.command("run"),
-            Phase::RequirementsDiscovery
-        ));
+        let mut hints = Vec::from_iter(hints.into_iter().map(|hint| hint.push(Argument::Asked)));
+        hints.push(
+            task.to(Verb::Run)
+                .with(Flag::TaskType, Phase::RequirementsDiscovery)
+                .lead("or leave the discussion aside"),
+        );
         return Next::stop(State::NeedsAnswer, Phase::Discussion, reason, hints);
     }
     let is_scan = task.side_tracks().scan().is_ok();
@@ -59,7 +58,7 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
 /// What the newest report of a side track comes to.
 pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
     let end = task.runs().last_report(phase).filter(|_| phase.is_side_track())?;
-    let report = format!("{} --task-type {phase}", task.command("report"));
+    let report = task.to(Verb::Report).with(Flag::TaskType, phase);
     let summary = one_line(&end.summary);
     let Conclusion::Scanned { verdict, follow_ups } = &end.conclusion else {
         return Some(Next::stop(State::Reported, phase, summary, vec![report]));
@@ -67,8 +66,8 @@ pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
     Some(match (verdict, follow_ups.first()) {
         (ScanVerdict::Blocked, _) => {
             let hints = vec![
-                format!("{} --edit", task.command("brief")),
-                format!("or scan anew: {} --fresh", task.run_again(phase)),
+                task.to(Verb::Brief).flag(Flag::Edit),
+                task.run_again(phase).flag(Flag::Fresh).lead("or scan anew"),
             ];
             Next::stop(State::Blocked, phase, summary, hints)
         }
@@ -79,7 +78,7 @@ pub fn side_track_result(task: &Task, phase: Phase) -> Option<Next> {
             let mut reason = count(follow_ups.len(), "candidate");
             reason.extend(follow_ups.iter().map(|each| format!("\n{}: {}", each.id, each.title)));
             let hints =
-                vec![task.follow_up_command(&first.id), format!("read about them first: {report}")];
+                vec![task.follow_up_command(&first.id), report.lead("read about them first")];
             Next::stop(State::Reported, phase, reason, hints)
         }
     })

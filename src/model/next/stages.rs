@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{Facts, Next, State, Work, is_decided_since, open_questions, stopped, ways_on};
+use crate::hint::{Flag, Verb};
 use crate::model::phase::Phase;
 use crate::model::question::Blocks;
 use crate::model::task::{StageProgress, Task};
@@ -86,7 +87,7 @@ pub(super) fn next(task: &Task, facts: &Facts) -> Option<Next> {
             State::Blocked,
             PHASE,
             "no stage can start",
-            vec![format!("{} --edit", task.command("plan"))],
+            vec![task.to(Verb::Plan).flag(Flag::Edit)],
         ),
         _ => Next::answer(task, PHASE, &held),
     }))

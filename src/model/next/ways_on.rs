@@ -3,19 +3,19 @@
 use itertools::Itertools;
 
 use super::Facts;
+use crate::hint::{Argument, Flag, Hint, Verb};
 use crate::model::task::{StageProgress, Task};
-use crate::model::text::{excerpt, shell_word};
+use crate::model::text::excerpt;
 use crate::model::verdict::attempt::{Hand, Problem};
 use crate::model::verdict::check::{CheckResult, CheckStatus};
 
 /// More paths than this are better served by a revised plan than by a long command.
 const MAX_WIDENED: usize = 20;
 
-pub fn approve_command(task: &Task, facts: &Facts) -> String {
-    match task.terms(facts.commands.clone(), &[]).filter(|_| !facts.terminal) {
-        Some(terms) => format!("{} --digest {}", task.command("approve"), terms.digest.short()),
-        None => task.command("approve"),
-    }
+pub fn approve_command(task: &Task, facts: &Facts) -> Hint {
+    let terms = task.terms(facts.commands.clone(), &[]);
+    let digest = terms.map(|terms| Argument::Digest(terms.digest.short().to_owned()));
+    digest.into_iter().fold(task.to(Verb::Approve), Hint::push)
 }
 
 /// For the problems of one stage, or with `None` those of the task branch. The first is a bare command.
@@ -24,10 +24,11 @@ pub fn ways_on(
     facts: &Facts,
     stage: Option<&StageProgress>,
     problems: &[Problem],
-) -> Vec<String> {
-    let flag = stage.map(|stage| format!(" --stage {}", stage.number)).unwrap_or_default();
-    let worktree = format!("cd \"$({}{flag})\"", task.command("path"));
-    let in_worktree = [worktree.clone(), format!("commit there, then: {}", task.command("run"))];
+) -> Vec<Hint> {
+    let number = stage.map(|stage| stage.number);
+    let path = task.to(Verb::Path).with_each(Flag::Stage, number);
+    let worktree = Hint::shell("cd \"$(").and(path).and(")\"");
+    let in_worktree = [worktree.clone(), task.to(Verb::Run).lead("commit there, then")];
     let last = stage.and_then(|stage| stage.last_attempt);
     let by_hand = last.is_none_or(|last| last.by == Hand::Person);
     let own_work = by_hand
@@ -36,12 +37,12 @@ pub fn ways_on(
             problem => problem.is_the_executors() || matches!(problem, Problem::Uncommitted { .. }),
         });
     let decisions =
-        problems.iter().filter_map(|problem| decision(task, facts, &flag, problem)).collect_vec();
+        problems.iter().filter_map(|problem| decision(task, facts, number, problem)).collect_vec();
     let mut hints = Vec::new();
     match (stage, last) {
         // Only an agent revises a plan.
         (None, _) if own_work && task.runs().has_used_executor() => {
-            hints.push(format!("{} 'Fix what final verification found'", task.command("revise")))
+            hints.push(task.to(Verb::Revise).arg("Fix what final verification found"))
         }
         _ if own_work => hints.extend(in_worktree.clone()),
         // An executor that no longer changes anything disagrees with a finding, or is at its wits' end.
@@ -50,41 +51,43 @@ pub fn ways_on(
         }
         (Some(stage), _) if is_stalled(stage) => {}
         (Some(stage), Some(last)) if last.is_fixable() && !problems.iter().any(is_about_scope) => {
-            hints.push(format!("{} --fix-cycle {}", task.command("run"), stage.tries + 1));
+            hints.push(task.to(Verb::Run).with(Flag::FixCycle, stage.tries + 1));
         }
         _ => {}
     }
     for (purpose, command) in decisions {
-        hints.push(if hints.is_empty() { command } else { format!("or {purpose}: {command}") });
+        hints.push(if hints.is_empty() { command } else { command.lead(format!("or {purpose}")) });
     }
     if hints.is_empty() {
         hints.extend(in_worktree.clone());
     } else if hints[0] != worktree {
-        hints.push(format!("or do it yourself, commit, and run again: {worktree}"));
+        hints.push(worktree.lead("or do it yourself, commit, and run again"));
     }
     let is_unfinished = problems.iter().any(|each| matches!(each, Problem::Uncommitted { .. }));
     if by_hand && is_unfinished && task.runs().has_used_executor() {
-        let run = task.command("run");
-        hints.push(format!("or leave them to the executor: {run} --directive 'Finish the stage'"));
+        hints.push(
+            task.to(Verb::Run)
+                .with(Flag::Directive, "Finish the stage")
+                .lead("or leave them to the executor"),
+        );
     }
     // The bug that the task is about may be what fails at the base.
     if let Some(check) = problems.iter().find_map(failing_at_base).filter(|_| !by_hand) {
         let directive = format!("Make this pass: {}", excerpt(&check.command, 200));
-        let run = task.command("run");
-        hints.push(format!("or have it fixed: {run} --directive {}", shell_word(&directive)));
+
+        hints.push(task.to(Verb::Run).with(Flag::Directive, &directive).lead("or have it fixed"));
     }
     // Unlike a waiver, this keeps the check for the verdict.
     if problems.iter().find_map(failing_at_base).is_some()
         && task.stages().iter().filter(|each| each.done.is_none()).count() > 1
     {
-        hints.push(format!(
-            r#"or if later stages mend it, give it "when": "final" in the project file, then: {}"#,
-            task.command("approve")
+        hints.push(task.to(Verb::Approve).lead(
+            r#"or if later stages mend it, give it "when": "final" in the project file, then"#,
         ));
     }
     let outputs = problems.iter().filter_map(Problem::output);
     hints.extend(
-        outputs.take(3).map(|output| format!("see the output: {} {output}", task.command("show"))),
+        outputs.take(3).map(|output| task.to(Verb::Show).arg(output).lead("see the output")),
     );
     hints.into_iter().unique().collect()
 }
@@ -112,22 +115,17 @@ fn is_about_scope(problem: &Problem) -> bool {
 fn decision(
     task: &Task,
     facts: &Facts,
-    stage_flag: &str,
+    stage: Option<usize>,
     problem: &Problem,
-) -> Option<(&'static str, String)> {
-    let revise = |text: &str| {
-        (
-            "change the plan",
-            format!("{} {}", task.command("revise"), shell_word(&excerpt(text, 300))),
-        )
-    };
-    let waive = task.command("waive");
+) -> Option<(&'static str, Hint)> {
+    let revise = |text: &str| ("change the plan", task.to(Verb::Revise).arg(excerpt(text, 300)));
+    let waive = task.to(Verb::Waive);
     Some(match problem {
         Problem::OutOfScope { paths } | Problem::NeedsScope { paths }
             if paths.len() <= MAX_WIDENED =>
         {
-            let scopes = paths.iter().map(|path| format!(" --scope {}", shell_word(path))).join("");
-            ("widen the scope", format!("{}{stage_flag}{scopes}", approve_command(task, facts)))
+            let approve = approve_command(task, facts).with_each(Flag::Stage, stage);
+            ("widen the scope", approve.with_each(Flag::Scope, paths))
         }
         Problem::OutOfScope { .. } | Problem::NeedsScope { .. } => revise(&problem.to_string()),
         Problem::PlanIsWrong { reason } => revise(reason),
@@ -136,14 +134,14 @@ fn decision(
         Problem::Finding(objection) if objection.needs_new_plan => revise(&objection.claim),
         Problem::Finding(objection) => (
             "overrule the finding",
-            format!(
-                "{waive}{stage_flag} --finding {} --reason 'Not a fault'",
-                shell_word(&objection.id)
-            ),
+            waive
+                .with_each(Flag::Stage, stage)
+                .with(Flag::Finding, &objection.id)
+                .with(Flag::Reason, "Not a fault"),
         ),
         Problem::Secret(leak) => (
             "if it is no secret, let it be committed",
-            format!("{waive} --check {} --reason 'Not a secret'", shell_word(&leak.label())),
+            waive.with(Flag::Check, leak.label()).with(Flag::Reason, "Not a secret"),
         ),
         Problem::Check(check) => {
             let reason = if check.status == CheckStatus::FailsAtBase {
@@ -151,10 +149,7 @@ fn decision(
             } else {
                 "Not needed here"
             };
-            (
-                "excuse the check",
-                format!("{waive} --check {} --reason '{reason}'", shell_word(&check.label)),
-            )
+            ("excuse the check", waive.with(Flag::Check, &check.label).with(Flag::Reason, reason))
         }
         Problem::NothingCommitted
         | Problem::Uncommitted { .. }

@@ -27,6 +27,7 @@ use super::roster::setup::RunChoices;
 use super::verdict::Verdict;
 use super::verdict::attempt::Attempt;
 use super::verdict::check::ProjectCommands;
+use crate::hint::Hint;
 
 pub const FORMAT: u32 = 2;
 
@@ -193,7 +194,7 @@ pub enum Conclusion {
     Reported,
     /// It ended before it had a result; the summary says why.
     Stopped {
-        hints: Vec<String>,
+        hints: Vec<Hint>,
     },
 }
 

@@ -10,6 +10,7 @@ use self::worker::Worker;
 use super::id::TaskName;
 use super::phase::{Phase, Route};
 use crate::error::{Error, Explain, Result, bad_input};
+use crate::hint::{Flag, Verb};
 
 /// Option selection needs two votes for a candidate from others than its author.
 const OPTION_ANALYSERS: usize = 3;
@@ -124,19 +125,22 @@ impl Roster {
     }
 
     fn nobody(&self) -> Error {
-        let task = self.task.iter().map(|name| format!(" {name}")).join("");
+        let to = |verb: Verb| self.task.as_ref().map_or(verb.bare(), |task| verb.on(task));
         let error = if self.unreviewed {
             bad_input!("this step needs an agent, and the task's roster is `none`")
-                .hint(format!("name one: git okstra run{task} --workers claude"))
+                .hint(to(Verb::Run).with(Flag::Workers, "claude").lead("name one"))
         } else {
             bad_input!("no agent CLI is installed: neither `claude` nor `codex` is on PATH")
                 .hint("install one: npm install -g @anthropic-ai/claude-code")
         };
-        error.hint(format!("or bring your own plan: git okstra plan{task} --from plan.yaml")).hint(
-            format!(
-                "and do its stages by hand: git okstra run{task} --executor manual --workers none"
-            ),
-        )
+        error
+            .hint(to(Verb::Plan).with(Flag::From, "plan.yaml").lead("or bring your own plan"))
+            .hint(
+                to(Verb::Run)
+                    .with(Flag::Executor, "manual")
+                    .with(Flag::Workers, "none")
+                    .lead("and do its stages by hand"),
+            )
     }
 }
 

@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::{QuestionState, Task};
 use crate::error::Result;
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::{Digest, StageNumber};
 use crate::model::plan::review::{PlanResult, PlanReview};
 use crate::model::plan::{Plan, Stage, rules};
@@ -210,15 +211,14 @@ impl Terms {
 
 impl Obstacle {
     /// The ways past it, best first.
-    pub fn hints(&self, task: &Task) -> Vec<String> {
-        let edit = format!("or change it yourself: {} --edit", task.command("plan"));
+    pub fn hints(&self, task: &Task) -> Vec<Hint> {
+        let edit = task.to(Verb::Plan).flag(Flag::Edit).lead("or change it yourself");
         match self {
-            Self::Unanswered(ids) => ids
-                .iter()
-                .map(|id| format!("{} {id} --recommended", task.command("answer")))
-                .collect(),
+            Self::Unanswered(ids) => {
+                ids.iter().map(|id| task.to(Verb::Answer).arg(id).flag(Flag::Recommended)).collect()
+            }
             Self::NotTakenIn(_) | Self::RevisionPending => {
-                vec![task.command("run")]
+                vec![task.to(Verb::Run)]
             }
             Self::Verification(_) => {
                 let review = task.proposal().and_then(|proposal| proposal.value.review.as_ref());
@@ -227,23 +227,32 @@ impl Obstacle {
                 let keep = rejected.filter_map(|item| {
                     let text = item.question().text;
                     let asked = questions.iter().rfind(|asked| asked.question.text == text)?;
-                    let (answer, id) = (task.command("answer"), &asked.question.id);
-                    Some(format!("or let {} stand: {answer} {id} 'Keep it'", item.id))
+                    let id = &asked.question.id;
+                    Some(
+                        task.to(Verb::Answer)
+                            .arg(id)
+                            .arg("Keep it")
+                            .lead(format!("or let {} stand", item.id)),
+                    )
                 });
-                let revise =
-                    format!("{} 'Meet the objections of the reviewers'", task.command("revise"));
+                let revise = task.to(Verb::Revise).arg("Meet the objections of the reviewers");
                 [revise, edit].into_iter().chain(keep).collect()
             }
-            Self::Misfit(_) => vec![
-                format!("{} 'Make the plan meet the requirements'", task.command("revise")),
-                edit,
-            ],
+            Self::Misfit(_) => {
+                vec![task.to(Verb::Revise).arg("Make the plan meet the requirements"), edit]
+            }
             Self::RewritesFinished(_) => {
-                vec![format!("{} 'Keep the finished stages'", task.command("revise")), edit]
+                vec![task.to(Verb::Revise).arg("Keep the finished stages"), edit]
             }
             Self::NoDbTest(_) => vec![
-                format!("{} --check {DB_TEST} --reason 'No local database'", task.command("waive")),
-                format!("or add the check: git okstra init --qa {DB_TEST}='<command>'"),
+                task.to(Verb::Waive)
+                    .with(Flag::Check, DB_TEST)
+                    .with(Flag::Reason, "No local database"),
+                Verb::Init
+                    .bare()
+                    .flag(Flag::Qa)
+                    .raw(format!("{DB_TEST}='<command>'"))
+                    .lead("or add the check"),
             ],
         }
     }

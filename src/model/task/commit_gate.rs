@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::Task;
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Verb};
 use crate::model::id::StageNumber;
 use crate::model::text::{listing, shell_word};
 
@@ -28,19 +29,19 @@ pub fn judge_commit(
             && !task.pipeline().is_plan_superseded()
             && task.pipeline().revision_requests().is_empty()
         {
-            return Err(refusal.hint(task.command("approve")));
+            return Err(refusal.hint(task.to(Verb::Approve)));
         }
         // A plan has to be made first, and no run starts on uncommitted changes.
         return Err(refusal
             .hint("set your changes aside: git stash")
-            .hint(format!("then have the plan made, and approve it: {}", task.command("run")))
+            .hint(task.to(Verb::Run).lead("then have the plan made, and approve it"))
             .hint("then bring your changes back: git stash pop"));
     };
     if let Some(number) = stage {
         let stages = task.stages();
         let Some(progress) = stages.iter().find(|progress| progress.number == number) else {
             return Err(refuse(format!("the plan of {} has no stage {number}", task.name))
-                .hint(task.command("plan")));
+                .hint(task.to(Verb::Plan)));
         };
         let unfinished = stages.iter().filter(|other| {
             other.done.is_none() && progress.stage.depends_on.contains(&other.number)
@@ -50,20 +51,15 @@ pub fn judge_commit(
             return Err(refuse(format!(
                 "stage {number} depends on unfinished work: stage {waits_for}"
             ))
-            .hint(task.command("run")));
+            .hint(task.to(Verb::Run)));
         }
     }
     let scope = terms.scope(plan, |number| merging || stage.is_none_or(|own| own == number))?;
     let outside = scope.outside(paths).into_iter().map(|path| path.to_string_lossy()).collect_vec();
     let Some(first) = outside.first() else { return Ok(()) };
-    let (whose, flag) = stage.map_or((format!("the task {}", task.name), String::new()), |n| {
-        (format!("stage {n}"), format!(" --stage {n}"))
-    });
+    let whose = stage.map_or(format!("the task {}", task.name), |n| format!("stage {n}"));
+    let widen = task.to(Verb::Approve).with_each(Flag::Stage, stage).with(Flag::Scope, first);
     Err(refuse(format!("outside the approved scope of {whose}: {}", listing(&outside)))
         .hint(format!("leave it out: git restore --staged -- {}", shell_word(first)))
-        .hint(format!(
-            "or widen the scope: {}{flag} --scope {}",
-            task.command("approve"),
-            shell_word(first)
-        )))
+        .hint(widen.lead("or widen the scope")))
 }

@@ -29,6 +29,7 @@ use super::record::ledger::{At, Entry, Ledger, events};
 use super::record::{BriefSet, Conclusion, Event, Origin, Proposal, Record};
 use super::roster::setup::RunChoices;
 use crate::error::{Explain, Result, anyhow, bail, refused};
+use crate::hint::{Hint, Verb};
 
 #[derive(Debug, Clone)]
 pub struct Task {
@@ -151,14 +152,14 @@ impl Task {
 
     pub fn refuse_if_closed(&self) -> Result<()> {
         if self.is_closed() {
-            return Err(refused!("{} is closed", self.name).hint(self.command("reopen")));
+            return Err(refused!("{} is closed", self.name).hint(self.to(Verb::Reopen)));
         }
         Ok(())
     }
 
     /// `git okstra <verb> <task>`, ready to paste.
-    pub fn command(&self, verb: &str) -> String {
-        format!("git okstra {verb} {}", self.name)
+    pub fn to(&self, verb: Verb) -> Hint {
+        verb.on(&self.name)
     }
 }
 

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::{QuestionState, Task};
 use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::phase::Phase;
 use crate::model::question::response::Response;
 use crate::model::record::ledger::events;
@@ -24,7 +25,7 @@ impl Task {
     }
 
     fn require_unchanged(&self, response: &Response, state: &[String], origin: &str) -> Result<()> {
-        let anew = format!("{} --html", self.command("report"));
+        let anew = self.to(Verb::Report).flag(Flag::Html);
         let mut known = Vec::new();
         for mark in state {
             let mut entries = self.ledger.entries().iter();
@@ -32,7 +33,7 @@ impl Task {
                 let cause = format!("{origin} answers a state that {} never had here", self.name);
                 return Err(refused!(cause)
                     .hint(anew)
-                    .hint("or if it was saved in another clone: git okstra sync"));
+                    .hint(Verb::Sync.bare().lead("or if it was saved in another clone")));
             };
             known.push(self.ledger.known_to(position));
         }
@@ -49,7 +50,7 @@ impl Task {
     /// A file that names no state may be of any age, so it only decides what is open. It may
     /// correct an earlier file on which nothing builds yet.
     fn require_undecided(&self, response: &Response, origin: &str) -> Result<()> {
-        let refuse = |cause: String, command: String| {
+        let refuse = |cause: String, command: Hint| {
             let cause = format!("{origin} may be out of date: it names no state, and {cause}");
             Err(refused!(cause).hint(command))
         };
@@ -64,7 +65,7 @@ impl Task {
                     && (old.channel != Channel::File || asked.state == QuestionState::Resolved)
             });
             if is_settled {
-                let command = format!("{} {} '<answer>'", self.command("answer"), answer.id);
+                let command = self.to(Verb::Answer).arg(&answer.id).arg("<answer>");
                 return refuse(format!("{} has another answer already", answer.id), command);
             }
         }
@@ -77,7 +78,7 @@ impl Task {
             if chosen.is_none_or(|chosen| chosen.rank != direction.rank)
                 && (is_planned || chosen.is_some_and(|chosen| chosen.channel != Channel::File))
             {
-                let command = format!("{} {}", self.command("select"), direction.rank);
+                let command = self.to(Verb::Select).arg(direction.rank);
                 return refuse("the task has taken another direction".to_owned(), command);
             }
         }
@@ -88,7 +89,7 @@ impl Task {
             && revocations.any(|revoked| revoked.position > planned)
         {
             let cause = "the approval of this plan was revoked".to_owned();
-            return refuse(cause, self.command("approve"));
+            return refuse(cause, self.to(Verb::Approve));
         }
         Ok(())
     }

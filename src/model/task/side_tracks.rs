@@ -2,21 +2,20 @@
 
 use super::Task;
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::brief::Scan;
 use crate::model::phase::Phase;
 use crate::model::record::Conclusion;
 use crate::model::report::discovery::FollowUp;
-use crate::model::text::shell_word;
 
 impl Task {
     /// The command that takes up `phase` after a stop. A side track is never due by itself.
-    pub fn run_again(&self, phase: Phase) -> String {
-        let run = self.command("run");
-        if phase.is_side_track() { format!("{run} --task-type {phase}") } else { run }
+    pub fn run_again(&self, phase: Phase) -> Hint {
+        self.to(Verb::Run).with_each(Flag::TaskType, phase.is_side_track().then_some(phase))
     }
 
-    pub fn follow_up_command(&self, id: &str) -> String {
-        format!("git okstra new --from-follow-up {}", shell_word(&format!("{}:{id}", self.name)))
+    pub fn follow_up_command(&self, id: &str) -> Hint {
+        Verb::New.bare().with(Flag::FromFollowUp, format!("{}:{id}", self.name))
     }
 }
 
@@ -30,7 +29,7 @@ impl<'a> SideTracks<'a> {
     pub fn admit(self, phase: Phase) -> Result<()> {
         match phase {
             Phase::Discussion => Err(bad_input!("a discussion needs you, so `run` holds none")
-                .hint(self.task.command("discuss"))),
+                .hint(self.task.to(Verb::Discuss))),
             Phase::ImprovementDiscovery => self.scan().map(drop),
             _ => Ok(()),
         }
@@ -42,7 +41,7 @@ impl<'a> SideTracks<'a> {
                 "improvement discovery needs a brief that starts with front matter, such as\n\
                  ---\nscope: codebase\npriority-lenses: [correctness, tests]\n---"
             )
-            .hint(format!("{} --edit", self.task.command("brief")))
+            .hint(self.task.to(Verb::Brief).flag(Flag::Edit))
         })
     }
 

@@ -15,6 +15,7 @@ use itertools::Itertools;
 
 pub use self::entry::{About, MemoryEntry};
 use crate::error::{Context, Error, Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::input::file::{self, Input};
 use crate::input::lenient::unix_text;
 use crate::model::id::{Digest, fold_name};
@@ -160,7 +161,7 @@ impl Memory {
             [] => format!("there is no memory entry {typed:?}"),
             _ => format!("{typed:?} names several memory entries: {}", ids.join(", ")),
         };
-        Err(bad_input!(cause).hint("see them all: git okstra memory list"))
+        Err(bad_input!(cause).hint(Verb::MemoryList.bare().lead("see them all")))
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use fs_err as fs;
 
 use super::wait;
+use crate::NAME;
 use crate::error::{Context, Result};
 use crate::model::text::excerpt;
 
@@ -30,7 +31,7 @@ pub fn lock_for(path: &Path, work: Option<&str>) -> Result<File> {
 /// Locks a folder itself, which leaves no file behind.
 pub fn lock_folder(path: &Path) -> Result<File> {
     let folder = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-    let awaited = || Some(format!("another `git okstra` that has locked {}", path.display()));
+    let awaited = || Some(format!("another `{NAME}` that has locked {}", path.display()));
     wait::until(Duration::MAX, awaited, || try_open_file(&folder, path))?;
     Ok(folder)
 }

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use crate::NAME;
 use crate::error::{Result, refused};
 
 /// A shorter wait is not worth a line.
@@ -27,7 +28,7 @@ pub fn introduce(waiter: Waiter) {
 
 /// This process, as others who wait for it name it.
 pub fn this_process() -> String {
-    let command = WAITER.get().map_or("git okstra", |waiter| &waiter.command);
+    let command = WAITER.get().map_or(NAME, |waiter| &waiter.command);
     format!("`{command}` (pid {})", std::process::id())
 }
 

@@ -7,6 +7,7 @@ use git2::{FileMode, Signature};
 
 use super::diff::Trees;
 use super::object_id;
+use crate::NAME;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 
@@ -39,7 +40,7 @@ impl Trees<'_> {
             updates.upsert(path, entry.id(), mode.unwrap_or(FileMode::Blob))?;
         }
         tree = raw.find_tree(updates.create_updated(&raw, &tree)?)?;
-        let tool = Signature::new("git okstra", "okstra@invalid", &parent.time())?;
+        let tool = Signature::new(NAME, "okstra@invalid", &parent.time())?;
         Ok(object_id(raw.commit(None, &tool, &tool, "A trial\n", &tree, &[&parent])?))
     }
 

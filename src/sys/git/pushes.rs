@@ -7,6 +7,7 @@ use super::Repo;
 use super::remotes::USUAL_DEFAULTS;
 use super::repo::found;
 use crate::error::{Explain, Result, bad_input, refused};
+use crate::hint::Verb;
 use crate::input::protection::Protection;
 use crate::model::gate::{
     History, Push, RefLine, Update, is_exempt, parse_pre_push, parse_pre_receive,
@@ -86,7 +87,7 @@ impl Pushes<'_> {
             "" => {
                 site.default.as_ref().and_then(|name| site.tip(name)).cloned().ok_or_else(|| {
                     bad_input!("the default branch is not known here")
-                        .hint("name the range: git okstra gate <base>..HEAD")
+                        .hint(Verb::Gate.bare().raw("<base>..HEAD").lead("name the range"))
                 })?
             }
             base => self.range_end(base)?,

@@ -8,6 +8,7 @@ use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
 use super::Git;
 use crate::error::{Context, Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::model::gate::History;
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, branch_ref};
@@ -29,7 +30,7 @@ impl Repo {
             Err(error) if error.code() == ErrorCode::NotFound => {
                 Err(bad_input!("not inside a git repository")
                     .hint("change to your project's folder, or start one: git init")
-                    .hint("see the tool at work first: git okstra demo"))
+                    .hint(Verb::Demo.bare().lead("see the tool at work first")))
             }
             opened => Self::new(opened.context("cannot open the repository")?),
         }

@@ -5,6 +5,7 @@ use super::findings::{class, evidence};
 use super::survey::level;
 use crate::model::report::improvements::{Candidate, Improvements, ScanVerdict};
 use crate::model::task::Task;
+use crate::view::spelling::spell;
 
 /// `task` is unset for a report that a later scan has replaced, whose ids now mean other things.
 pub fn blocks(report: &Improvements, task: Option<&Task>) -> BlockList {
@@ -33,7 +34,10 @@ fn candidate(candidate: &Candidate, task: Option<&Task>) -> BlockList {
         ("Sources", Text::listed(candidate.sources.iter().map(code))),
         ("Evidence", evidence(&candidate.evidence)),
         ("Next phase", term(candidate.next_phase.phase())),
-        ("Make it a task", text![task.map(|task| code(task.follow_up_command(&candidate.id)))]),
+        (
+            "Make it a task",
+            text![task.map(|task| code(spell(&task.follow_up_command(&candidate.id))))],
+        ),
     ]);
     BlockList::new().card(text![code(&candidate.id), &candidate.title], facts)
 }

@@ -121,7 +121,7 @@ fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> Blo
     };
     let blocks = BlockList::new()
         .paragraph(report.as_ref().map_or(&end.summary, |report| &report.summary))
-        .bullets(hints.iter().map(|hint| standing::hint(hint)))
+        .bullets(hints.iter().map(standing::hint))
         .then(analysis.map(|(analysis, _)| findings::caveats(analysis)))
         .then(report.as_ref().map(|report| body(&report.body, end, source)))
         .then(analysis.map(|(analysis, dissent)| findings::analysis(votes, analysis, dissent)))

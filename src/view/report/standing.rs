@@ -2,11 +2,12 @@
 
 use super::document::{BlockList, Form, Text, Tone, code, label, tag, text};
 use super::{Source, assessment, planning};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::next::State;
 use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks as Holds;
 use crate::model::task::{Asked, Task};
-use crate::view::table::split_hint;
+use crate::view::spelling::{spell, split};
 
 pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> BlockList {
     let tone = match next.state {
@@ -24,7 +25,7 @@ pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> 
         && matches!(next.state, State::NeedsAnswer | State::NeedsDirection)
         && next.phase != Phase::Discussion;
     let reason = next.reason.lines().next().filter(|_| is_shown_below).unwrap_or(&next.reason);
-    let hints = next.hints.iter().filter(|hint| !hint.contains(&task.command("report")));
+    let hints = next.hints.iter().filter(|hint| !hint.is(Verb::Report));
     BlockList::new()
         .callout(tone, Text::lines([tag(next.state, tone), text![reason]]))
         .facts([
@@ -35,7 +36,7 @@ pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> 
                     .into(),
             ),
             ("External gates", Text::lines(&task.brief().brief.external_gates)),
-            ("Next command", Text::lines(hints.map(|each| hint(each)))),
+            ("Next command", Text::lines(hints.map(hint))),
         ])
         .list("Notices", verdict.iter().flat_map(|verdict| &verdict.assessment.notices))
         .bullets(task.approvals().notices())
@@ -43,8 +44,8 @@ pub fn summary(Source { task, next, verdict, .. }: &Source, has_forms: bool) -> 
 }
 
 /// A hint may have words before its command.
-pub fn hint(hint: &str) -> Text {
-    let (words, command) = split_hint(hint);
+pub fn hint(hint: &Hint) -> Text {
+    let (words, command) = split(hint);
     text![words, code(command)]
 }
 
@@ -92,7 +93,7 @@ pub fn needs(source: &Source) -> BlockList {
         task: task.name.to_string(),
         state: task.state_mark(),
         file_stem: format!("okstra-{}", task.name.id()),
-        command: format!("{} --from", task.command("answer")),
+        command: spell(&task.to(Verb::Answer).flag(Flag::From)),
     })
 }
 

@@ -11,6 +11,7 @@ use std::time::Duration;
 use git_okstra::agent::provider::{self, FaultKind, Provider, Reply};
 use git_okstra::error::Explain;
 use git_okstra::model::roster::worker::{Role, Tokens};
+use git_okstra::view::spelling::spell;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -220,7 +221,8 @@ fn the_default_roster_is_the_best_of_what_is_installed() {
         let roster = || provider::default_roster(&inside.settings()).iter().join(",");
         assert_eq!(roster(), "");
         assert!(
-            inside.provider("codex").require_installed().unwrap_err().hints()[0].contains("npm")
+            spell(&inside.provider("codex").require_installed().unwrap_err().hints()[0])
+                .contains("npm")
         );
         assert!(!inside.provider("codex").probe().found);
         inside.git(&["config", "okstra.provider.own.command", "true"]);

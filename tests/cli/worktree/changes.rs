@@ -3,6 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use git_okstra::error::Explain;
+use git_okstra::view::spelling::spell;
 use git_okstra::worktree::{Committed, Merged};
 
 use crate::sandbox::{read, write_script};
@@ -82,7 +83,7 @@ fn saving_keeps_the_index_too_and_needs_no_identity_or_key() {
         assert!(saved.starts_with("refs/okstra/saved/g/t/"));
         let shown = project.git(&["show", &format!("{saved}:src/a"), &format!("{saved}^2:src/a")]);
         assert_eq!(shown.text(), "file\nstaged");
-        assert!(stage.commit_all("x", false).unwrap_err().hints()[0].contains("user.name"));
+        assert!(spell(&stage.commit_all("x", false).unwrap_err().hints()[0]).contains("user.name"));
 
         project.run(&stage.path, "git init -q nested");
         assert!(stage.save("Why").unwrap_err().message().contains("nested is a git repository"));
@@ -117,13 +118,14 @@ fn a_signing_failure_is_an_error_and_leaves_no_half_merge() {
         project.change(&stage, "touch a");
         project.run(&project.repo, "git config commit.gpgSign true; git config gpg.program false");
         assert!(
-            stage.combining().merge(&other, "Merge").unwrap_err().hints()[0].contains("signed")
+            spell(&stage.combining().merge(&other, "Merge").unwrap_err().hints()[0])
+                .contains("signed")
         );
         assert_eq!(
             (stage.combining().conflicts().unwrap(), stage.is_dirty().unwrap()),
             (None, false)
         );
-        assert!(stage.commit_all("x", true).unwrap_err().hints()[0].contains("signed"));
+        assert!(spell(&stage.commit_all("x", true).unwrap_err().hints()[0]).contains("signed"));
     });
 }
 

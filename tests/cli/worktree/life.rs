@@ -4,6 +4,7 @@ use std::fs;
 
 use git_okstra::error::{ErrorKind, Explain};
 use git_okstra::sys::git::Repo;
+use git_okstra::view::spelling::spell;
 use git_okstra::worktree::{Worktrees, free_branch_name};
 use itertools::Itertools;
 
@@ -51,7 +52,7 @@ fn a_failed_start_leaves_no_branch_and_no_worktree() {
         let project = Project::with(&format!("{SUBMODULE}; rm -rf ../lib .git/modules"));
         let made = project.worktrees().ensure(&owner(1), "fix/t", &project.commit_id("HEAD"), &[]);
         let error = made.unwrap_err();
-        assert!(error.hints()[1].contains("submodule.<name>.active"), "{error:?}");
+        assert!(spell(&error.hints()[1]).contains("submodule.<name>.active"), "{error:?}");
         assert_eq!(project.opened.branch_head("fix/t").unwrap(), None);
         assert!(project.opened.checkouts().linked().unwrap().is_empty());
     });

@@ -10,6 +10,7 @@ use crate::commands::decide::decider::Decider;
 use crate::commands::decide::{self, PersonsReply};
 use crate::commands::deliver::run;
 use crate::error::{ErrorKind, Explain, Result, refused};
+use crate::hint::Verb;
 use crate::model::next::{Next, State, Work};
 use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
@@ -43,7 +44,7 @@ pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut RunChoices) 
         format!("Quick: plan at once, with one reviewer ({} model calls)", calls(Route::Quick)?),
     ];
     let chosen = prompts::choose("Which route?", &routes)?;
-    let chosen = chosen.ok_or_else(|| refused!("no route is chosen").hint(task.command("run")))?;
+    let chosen = chosen.ok_or_else(|| refused!("no route is chosen").hint(task.to(Verb::Run)))?;
     setup.route = Some([Route::Full, Route::Quick][chosen]);
     Ok(())
 }

@@ -16,6 +16,7 @@ use crate::commands::deliver::notify::notify;
 use crate::commands::deliver::run::{self, Order};
 use crate::commands::deliver::{detach, sync};
 use crate::error::{ErrorKind, Explain, Result, refused};
+use crate::hint::Verb;
 use crate::input::file;
 use crate::model::next::{Next, State};
 use crate::model::task::Task;
@@ -34,7 +35,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let task = load()?;
     if seen.is_some_and(|seen| seen != digest(&task)) {
         let cause = "another clone has just changed the plan, so --approve does not approve it";
-        return Err(refused!(cause).hint(task.command("approve")));
+        return Err(refused!(cause).hint(task.to(Verb::Approve)));
     }
     let order = arguments.order(&workspace, &task)?;
     let how = &arguments.how;
@@ -98,7 +99,7 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
     let outcome = run::run(workspace, task, order, &|progress| display.show(progress));
     display.finish();
     if interrupt::requested() && outcome.is_ok() {
-        return Err(interrupted().hint(task.command("run")));
+        return Err(interrupted().hint(task.to(Verb::Run)));
     }
     let stand = match &outcome {
         Ok(stand) => Ok(stand.clone()),
@@ -127,9 +128,9 @@ fn start_detached(workspace: &Workspace, task: &Task, outcome: ResultFormat) -> 
     outcome.tell(format!("{} runs in the background, as process {id}", task.name));
     let log = detach::log_path(workspace, &task.name);
     terminal::hints(&[
-        task.command("wait"),
-        format!("or end it: {}", task.command("stop")),
-        format!("its output is in {}", log.display()),
+        task.to(Verb::Wait),
+        task.to(Verb::Stop).lead("or end it"),
+        format!("its output is in {}", log.display()).into(),
     ]);
     Ok(())
 }

@@ -10,8 +10,9 @@ use super::{Synced, Unsynced, namesake, outrun};
 use crate::agent::dispatch::interrupted;
 use crate::error::{Context, Error, Explain, Result, SavedError, bad_input};
 use crate::gate::caller::refuse_worker;
+use crate::hint::{Hint, Verb};
 use crate::model::id::{ObjectId, TaskName};
-use crate::model::text::{secret, shell_word};
+use crate::model::text::secret;
 use crate::store::{Chain, KEEP, NOTES, RemoteRefs, Store, Union};
 use crate::sys::git::PushFailed;
 use crate::sys::process::interrupt;
@@ -96,7 +97,7 @@ impl<'a> Exchange<'a> {
         let merged = store.chains().merge(chain, theirs).map_err(|error| {
             let place =
                 if store.chains().validate(chain, theirs).is_err() { remote } else { "this clone" };
-            error.context(format!("the copy in {place} is unreadable")).hint("git okstra fsck")
+            error.context(format!("the copy in {place} is unreadable")).hint(Verb::Fsck.bare())
         })?;
         match merged {
             Union::Namesake => return Err(namesake::report(self.workspace, chain, theirs, remote)),
@@ -136,8 +137,8 @@ impl<'a> Exchange<'a> {
         });
         chains.retain(|(chain, _)| only.is_none_or(|only| *chain == Chain::Task(only.clone())));
         let chains: Vec<_> = chains.into_iter().map(|(chain, _)| chain).collect();
-        let again = format!("git okstra sync {}", shell_word(&self.synced.remote));
-        let again = only.map_or(again.clone(), |task| format!("{again} {task}"));
+        let again = Verb::Sync.bare().arg(&self.synced.remote);
+        let again = only.into_iter().fold(again, Hint::raw);
         for batch in chains.chunks(TASKS_IN_A_PUSH) {
             let Err(error) = self.publish(batch, &mut push) else { continue };
             // A task that the remote refuses must not hold up the others.
@@ -146,7 +147,7 @@ impl<'a> Exchange<'a> {
                     [_] => Err(error.saved().raise()),
                     _ => self.publish(std::slice::from_ref(chain), &mut push),
                 };
-                alone.unwrap_or_else(|error| self.leave_out(chain, error.hint(&again)));
+                alone.unwrap_or_else(|error| self.leave_out(chain, error.hint(again.clone())));
             }
         }
         // The notes are one ref, which tells of every task.
@@ -169,7 +170,7 @@ impl<'a> Exchange<'a> {
             for chain in chains {
                 match exchange.parcel(chain) {
                     Ok(parcel) => parcels.extend(parcel),
-                    Err(error) => exchange.leave_out(chain, error.hint("git okstra fsck")),
+                    Err(error) => exchange.leave_out(chain, error.hint(Verb::Fsck.bare())),
                 }
             }
             push(&Vec::from_iter(parcels.iter().flat_map(|parcel| parcel.refspecs.clone())))?;

@@ -15,10 +15,13 @@ pub use theirs::take_theirs;
 
 use self::exchange::Exchange;
 use crate::error::{Explain, Result, anyhow};
+use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::TaskName;
-use crate::model::text::{count, shell_word};
+use crate::model::text::count;
 use crate::store::Chain;
 use crate::store::locks::Slot;
+use crate::view::spelling;
+use crate::view::spelling::spell;
 use crate::workspace::Workspace;
 
 /// Of more private commits than this, a message shows only the newest.
@@ -44,7 +47,8 @@ pub struct Synced {
 pub struct Unsynced {
     pub task: String,
     pub reason: String,
-    pub hints: Vec<String>,
+    #[serde(serialize_with = "spelling::all")]
+    pub hints: Vec<Hint>,
 }
 
 #[derive(Debug, Clone)]
@@ -81,16 +85,17 @@ pub fn share(workspace: &Workspace, remote: Option<&str>, task: Option<&TaskName
         return Vec::new();
     }
     let direction = Flow::Both { only: None, consent: Disclosure::None };
+    let again = spell(&Verb::Sync.bare());
     let synced = match sync(workspace, remote, direction) {
         Ok(synced) => synced,
         Err(error) => {
-            return vec![format!("The records are not shared: {error:#}\nLater: git okstra sync")];
+            return vec![format!("The records are not shared: {error:#}\nLater: {again}")];
         }
     };
     let mut notices = synced.notices.clone();
     let Some(task) = task.map(TaskName::as_str) else { return notices };
     let own = synced.problems.iter().filter(|each| each.task == task);
-    notices.extend(own.map(|each| format!("{each}\nSee: git okstra sync")));
+    notices.extend(own.map(|each| format!("{each}\nSee: {again}")));
     let held_back = synced.describe_held_back(task);
     notices.extend(held_back.map(|text| format!("{text}\n{}", synced.release_hint(task))));
     notices
@@ -127,8 +132,8 @@ impl Synced {
     }
 
     pub fn release_hint(&self, task: &str) -> String {
-        let remote = shell_word(&self.remote);
-        format!("to upload it too: git okstra sync {remote} {task} --include-private")
+        let sync = Verb::Sync.bare().arg(&self.remote).raw(task).flag(Flag::IncludePrivate);
+        spell(&sync.lead("to upload it too"))
     }
 
     pub fn require_whole(&self) -> Result<()> {

@@ -2,8 +2,9 @@
 //! renamed: the one that was published first keeps the name.
 
 use crate::error::{Error, Explain, anyhow};
+use crate::hint::{Flag, Verb};
 use crate::model::id::ObjectId;
-use crate::model::text::{excerpt, shell_word};
+use crate::model::text::excerpt;
 use crate::store::Chain;
 use crate::workspace::Workspace;
 
@@ -13,14 +14,19 @@ pub(super) fn report(
     theirs: &ObjectId,
     remote: &str,
 ) -> Error {
-    let name = chain.owner();
-    let other = workspace.store.load_at(&name, theirs).map(|task| {
+    let name = &chain.owner();
+    let other = workspace.store.load_at(name, theirs).map(|task| {
         let by = excerpt(&task.origin().entry.record.by, 80);
         format!(": {:?}, by {by}", excerpt(task.title(), 60))
     });
     anyhow!("{remote} has another task of this name{}", other.unwrap_or_default())
-        .hint(format!("git okstra sync {} --take-theirs {name}", shell_word(remote)))
-        .hint(format!(
-            "before that, to go on with yours: git okstra brief {name} | git okstra new {name}-2 --task-brief -"
-        ))
+        .hint(Verb::Sync.bare().arg(remote).flag(Flag::TakeTheirs).raw(name))
+        .hint(
+            Verb::Brief
+                .on(name)
+                .and(" | ")
+                .and(Verb::New.on(format!("{name}-2")))
+                .with(Flag::TaskBrief, "-")
+                .lead("before that, to go on with yours"),
+        )
 }

@@ -2,6 +2,7 @@
 
 use super::exchange::Exchange;
 use crate::error::{Explain, Result, bad_input, refused};
+use crate::hint::{Flag, Verb};
 use crate::model::id::TaskName;
 use crate::model::id::refs::saved_ref;
 use crate::store::Chain;
@@ -21,7 +22,7 @@ pub fn take_theirs(
     let theirs = tip.map(|tip| store.load_at(name, tip)).transpose()?;
     let differs = theirs.is_some_and(|theirs| theirs.origin().entry.id != ours.origin().entry.id);
     let Some(tip) = tip.filter(|_| differs) else {
-        return Err(bad_input!("the remote has no other task named {name}").hint("git okstra sync"));
+        return Err(bad_input!("the remote has no other task named {name}").hint(Verb::Sync.bare()));
     };
     let _lock = store.locks().take(name, Slot::Task)?;
     // Both tasks have the same branch names, so work left on ours would pass for theirs.
@@ -31,7 +32,7 @@ pub fn take_theirs(
     }
     if in_use {
         return Err(refused!("your {name} still has a worktree on its branch")
-            .hint(format!("{} --force", ours.command("clean"))));
+            .hint(ours.to(Verb::Clean).flag(Flag::Force)));
     }
     let mut saved = Vec::new();
     for branch in ours.branches() {

@@ -11,6 +11,7 @@ use crate::model::record::{Event, Opening};
 use crate::model::task::StageProgress;
 use crate::model::verdict::attempt::{Hand, Problem};
 use crate::sys::git::Repo;
+use crate::view::spelling::spell;
 
 /// Merges what `update` has brought into the executor's stage, unless edits are under way there.
 /// What a person has merged into theirs, or rebased it onto, stops counting as the stage's change.
@@ -40,7 +41,7 @@ pub(super) fn catch_up(
         session.tell(Progress::Notice(format!(
             "Stage {} is older than the update. To build on the newer {target}: {}",
             progress.number,
-            worktree.command(&format!("merge --no-edit {}", base.short()))
+            spell(&worktree.command(&format!("merge --no-edit {}", base.short())))
         )));
     }
 

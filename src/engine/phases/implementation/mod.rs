@@ -18,6 +18,7 @@ use crate::error::{Explain, Result, bad_input, refused};
 use crate::evidence::change::{Change, approved};
 use crate::evidence::shell::{Commands, setup_failed};
 use crate::evidence::trial::guess;
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::phase::Phase;
 use crate::model::record::Conclusion;
@@ -92,7 +93,7 @@ pub fn progress_of(task: &Task, number: StageNumber) -> Result<StageProgress<'_>
     task.stage(number).ok_or_else(|| {
         let stages = task.proposal().map_or(0, |proposal| proposal.plan.stages.len());
         bad_input!("there is no stage {number}: the plan has {}", count(stages, "stage"))
-            .hint(task.command("plan"))
+            .hint(task.to(Verb::Plan))
     })
 }
 

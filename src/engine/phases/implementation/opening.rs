@@ -8,6 +8,7 @@ use crate::agent::places::{self, listed};
 use crate::engine::steps::merge::Merger;
 use crate::error::{Explain, Result, refused};
 use crate::evidence::change::approved;
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::record::{Event, Opening};
 use crate::model::task::{StageProgress, Task};
@@ -59,7 +60,7 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     if worktree.authorship().has_persons_changes()? {
         return Err(refused!("{notice}, and you have changes in {}", listed(&paths))
             .hint(worktree.command("stash --include-untracked"))
-            .hint(format!("then: {}", task.command("run"))));
+            .hint(task.to(Verb::Run).lead("then")));
     }
     notice += &format!("; its earlier commits stay on {earlier}");
     if !paths.is_empty() {
@@ -129,7 +130,7 @@ fn sources(
     for &dependency in progress_of(task, number)?.stage.depends_on.iter().sorted() {
         let Some(done) = stages.get(dependency.wrapping_sub(1)).and_then(|stage| stage.done) else {
             return Err(
-                refused!("stage {number} waits for stage {dependency}").hint(task.command("run"))
+                refused!("stage {number} waits for stage {dependency}").hint(task.to(Verb::Run))
             );
         };
         if !absent.contains(&dependency) || workspace.repo.reaches(&first, &done.head)? {
