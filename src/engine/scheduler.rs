@@ -7,13 +7,12 @@ use std::sync::mpsc;
 use super::phases::implementation;
 use crate::agent::dispatch::Session;
 use crate::error::Result;
-use crate::model::id::StageNumber;
-use crate::model::next::{StageState, stage_states};
+use crate::model::next::Goal;
 use crate::sys::process::interrupt;
 
-/// Gives each of the `chosen` stages, or of all, one turn. A stage that fails holds up only
+/// Gives each of the goal's stages one turn. A stage that fails holds up only
 /// those that depend on it.
-pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
+pub fn run(session: &Session, goal: &Goal) -> Result<()> {
     let (finished, endings) = mpsc::channel();
     let mut started = BTreeSet::new();
     let mut outcome = Ok(());
@@ -21,16 +20,9 @@ pub fn run(session: &Session, chosen: &[StageNumber]) -> Result<()> {
         let mut running = 0;
         loop {
             let task = session.task()?;
-            let states = stage_states(&task, &session.workspace.idle_facts(&task)?);
-            let startable = states.iter().filter(|(stage, state)| {
-                // One that another process runs is tried too, to be refused with its owner's name.
-                !matches!(state, StageState::Waiting | StageState::Done)
-                    && (chosen.is_empty() || chosen.contains(&stage.number))
-            });
-            let is_wanted =
-                task.pipeline().has_current_plan() && !task.is_closed() && !interrupt::requested();
-            for number in startable.map(|(stage, _)| stage.number) {
-                if running < session.jobs() && is_wanted && started.insert(number) {
+            let startable = goal.startable(&task, &session.workspace.idle_facts(&task)?);
+            for number in startable.iter().map(|(stage, _)| stage.number) {
+                if running < session.jobs() && !interrupt::requested() && started.insert(number) {
                     let finished = finished.clone();
                     scope.spawn(move || {
                         finished.send(catch_unwind(AssertUnwindSafe(|| {

@@ -7,7 +7,6 @@ use super::decider::{Decider, refuse_secret};
 use crate::agent::dispatch::roster;
 use crate::agent::provider::Provider;
 use crate::config::project;
-use crate::engine::phases::implementation::progress_of;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::StageNumber;
@@ -71,7 +70,7 @@ pub fn widening(
 ) -> Result<Vec<(StageNumber, String)>> {
     let widen = |path: &String| match scope::fault(path) {
         Some(fault) => Err(bad_input!("--scope {path}: {fault}")),
-        None => Ok((progress_of(task, stage.unwrap_or(task.stages().len()))?.number, path.clone())),
+        None => Ok((task.progress_of(stage.unwrap_or(task.stages().len()))?.number, path.clone())),
     };
     paths.iter().map(widen).try_collect()
 }

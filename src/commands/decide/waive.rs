@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::decider::Decider;
-use crate::engine::phases::implementation::progress_of;
 use crate::error::{Context, Explain, Result, bad_input, refused};
 use crate::evidence::checks::regression_label;
 use crate::hint::{Flag, Verb};
@@ -48,7 +47,8 @@ pub fn event(
 /// What the task branch, or one stage's, holds at this moment.
 pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<Waived> {
     let head = match stage {
-        Some(number) => progress_of(task, number)?
+        Some(number) => task
+            .progress_of(number)?
             .branch()
             .map(|branch| workspace.repo.branch_head(branch))
             .transpose()?

@@ -8,7 +8,6 @@ use super::squash::squashed;
 use super::sync;
 use crate::agent::places::listed;
 use crate::commands::decide::new::unshared_base;
-use crate::engine::phases::implementation::progress_of;
 use crate::error::{Error, Explain, Result, refused};
 use crate::evidence::summary::left_out_commits;
 use crate::gate::caller::refuse_worker;
@@ -253,7 +252,7 @@ fn released<'a>(
             _ => Err(refusal(next.hints.clone())),
         };
     };
-    let progress = progress_of(task, number)?;
+    let progress = task.progress_of(number)?;
     let Some(branch) = progress.branch().filter(|_| !task.is_closed()) else {
         return Err(refusal(next.hints.clone()));
     };

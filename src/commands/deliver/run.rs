@@ -6,13 +6,13 @@ use crate::agent::dispatch::{Limits, Observer, Progress, Session, roster};
 use crate::agent::provider::Provider;
 use crate::commands::decide::Decisions;
 use crate::commands::decide::decider::refuse_secret;
-use crate::engine::{self, Goal};
+use crate::engine;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::gate::caller::refuse_worker;
 use crate::gate::hooks::mend_hooks;
 use crate::hint::Verb;
 use crate::model::next::forecast::{Forecast, forecast};
-use crate::model::next::{Next, Work, side_track_result};
+use crate::model::next::{Goal, Next, Work, side_track_result};
 use crate::model::phase::{Phase, Route};
 use crate::model::record::Event;
 use crate::model::roster::Roster;
@@ -71,7 +71,7 @@ pub fn run(
     })?;
     let task = session.task()?;
     let reported = order.goal.phase.and_then(|phase| side_track_result(&task, phase));
-    let next = reported.map_or_else(|| engine::upcoming(&session, &task), Ok)?;
+    let next = reported.map_or_else(|| workspace.next_when_idle(&task), Ok)?;
     Ok((task, next))
 }
 
@@ -90,7 +90,7 @@ fn admit(session: &Session, task: &Task, order: &Order) -> Result<()> {
         task.refuse_if_closed()?;
     }
     let planned = task.supposing(&events)?;
-    let work = order.goal.work(session, &planned)?.or(engine::upcoming(session, &planned)?.work);
+    let work = engine::due(session, &planned, &order.goal)?;
     let is_directed = events.iter().any(|event| matches!(event, Event::Directed { .. }));
     let is_fresh = order.setup.generation != task.setup().generation;
     let is_for_stages = work == Some(Work::Stages) && !order.goal.stages.is_empty();
@@ -150,7 +150,7 @@ pub fn preview(
     let (session, task) =
         (session(workspace, task, order, observer)?, as_ordered(workspace, task, order)?);
     engine::preview::render(&session, &task, &order.goal)?;
-    let from = order.goal.phase.unwrap_or(engine::upcoming(&session, &task)?.phase);
+    let from = order.goal.phase.unwrap_or(workspace.next_when_idle(&task)?.phase);
     let mut forecast = forecast(
         &task,
         &session.roster,

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::implementation::progress_of;
 use crate::agent::dispatch::{Finish, Run, Session, Site};
 use crate::agent::places::{clean_task_worktree, listed};
 use crate::engine::steps::assess::assess;
@@ -44,7 +43,7 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
                 head,
             );
         };
-        let done = progress_of(&run.task, number)?.done;
+        let done = run.task.progress_of(number)?.done;
         let head = done.ok_or_else(|| refused!("stage {number} is not done"))?.head.clone();
         let numbers =
             approved(&run.task)?.0.ancestors(number).into_iter().chain([number]).collect();

@@ -1,6 +1,7 @@
 //! What a task needs next. `run` loops over this, and every status and hint prints it.
 
 pub mod forecast;
+mod goal;
 pub mod overview;
 pub mod schedule;
 mod side_tracks;
@@ -9,10 +10,11 @@ mod ways_on;
 
 use std::collections::BTreeSet;
 
+pub use goal::Goal;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 pub use side_tracks::side_track_result;
-pub use stages::{StageState, stage_states};
+pub use stages::{StageState, WorktreeFacts, stage_states, whose_turn};
 use strum::Display;
 pub use ways_on::{approve_command, ways_on};
 

@@ -59,6 +59,26 @@ pub fn stage_states<'a>(task: &'a Task, facts: &Facts) -> Vec<(StageProgress<'a>
     stages.into_iter().zip(states).collect()
 }
 
+/// What the records cannot say about a stage's next attempt.
+pub struct WorktreeFacts {
+    /// Whether its files are as the last run left them.
+    pub is_untouched: bool,
+    /// Whether its commit is the expected one, or only newer by the target branch's work.
+    pub is_caught_up: bool,
+    pub has_executor: bool,
+}
+
+/// Whatever is in the worktree that no run of ours left there is a person's, and is theirs to finish.
+pub fn whose_turn(task: &Task, progress: &StageProgress, found: WorktreeFacts) -> Hand {
+    let last = progress.last_attempt.filter(|_| !progress.fresh_start);
+    let is_taken_over = last.is_some_and(|last| last.by == Hand::Person && last.head != last.start);
+    match found.has_executor && found.is_untouched && found.is_caught_up && !is_taken_over {
+        true if progress.wants_executor(task.setup().fix_cycles()) => Hand::Executor,
+        true => Hand::Recheck,
+        false => Hand::Person,
+    }
+}
+
 /// `None` once every stage is done.
 pub(super) fn next(task: &Task, facts: &Facts) -> Option<Next> {
     let stages = stage_states(task, facts);

@@ -6,12 +6,15 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{RecordedRun, Task};
+use crate::error::{Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::phase::Phase;
 use crate::model::plan::{Plan, Stage};
 use crate::model::record::ledger::{At, events};
 use crate::model::record::{Conclusion, Event, Opening};
 use crate::model::roster::setup::RunChoices;
+use crate::model::text::count;
 use crate::model::verdict::attempt::{Attempt, Hand};
 
 #[derive(Debug, Clone)]
@@ -100,6 +103,15 @@ impl Task {
         }
         let known = self.ledger.known_to(position);
         plans.iter().rfind(|plan| known[plan.position])?.value.stage(number)
+    }
+
+    /// Like [`Self::stage`], for a number that a person has given.
+    pub fn progress_of(&self, number: StageNumber) -> Result<StageProgress<'_>> {
+        self.stage(number).ok_or_else(|| {
+            let stages = self.proposal().map_or(0, |proposal| proposal.plan.stages.len());
+            bad_input!("there is no stage {number}: the plan has {}", count(stages, "stage"))
+                .hint(self.to(Verb::Plan))
+        })
     }
 
     pub fn stage(&self, number: StageNumber) -> Option<StageProgress<'_>> {

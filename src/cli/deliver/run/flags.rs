@@ -10,9 +10,10 @@ use crate::agent::dispatch::Limits;
 use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
 use crate::commands::deliver::run::Order;
 use crate::config::{parse_dollars, parse_duration, parse_workers};
-use crate::engine::Goal;
+
 use crate::error::{Result, bad_input};
 use crate::model::id::StageNumber;
+use crate::model::next::Goal;
 use crate::model::phase::{Phase, Route};
 use crate::model::roster::setup::{Criterion, Executor, RunChoices};
 use crate::model::roster::worker::Worker;

@@ -45,7 +45,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if how.detached {
         detach::leave_session()?;
         let outcome = work(&workspace, &task, &order)
-            .and_then(|(task, next)| ending(&task, is_part_done(&task, &order, &next), &next));
+            .and_then(|(task, next)| ending(&task, order.goal.is_part_done(&task, &next), &next));
         return detach::record_ending(&workspace, &task.name, &outcome);
     }
     let outcome = ResultFormat { json: how.json };
@@ -88,7 +88,7 @@ fn attend(
         if !decided || order.goal.phase.is_some() {
             let task = workspace.store.load(&task.name)?;
             let next = if decided { workspace.next(&task)? } else { next };
-            return conclude(&task, is_part_done(&task, &order, &next), next, outcome);
+            return conclude(&task, order.goal.is_part_done(&task, &next), next, outcome);
         }
     }
 }
@@ -169,15 +169,6 @@ fn decisions(
         }
     }
     Ok(Some(decisions))
-}
-
-/// Whether only a part was asked for, and that part is done.
-fn is_part_done(task: &Task, order: &Order, next: &Next) -> bool {
-    let is_done = |&number: &usize| task.stage(number).is_some_and(|stage| stage.done.is_some());
-    match order.goal.phase {
-        Some(_) => next.state == State::Ready,
-        None => !order.goal.stages.is_empty() && order.goal.stages.iter().all(is_done),
-    }
 }
 
 /// An error, for exit code 3, if a person is needed.

@@ -14,19 +14,18 @@ use crate::agent::dispatch::{Finish, Run, Session, Site, joined};
 use crate::agent::places::names;
 use crate::engine::steps::assess::assess;
 use crate::engine::steps::merge::Merger;
-use crate::error::{Explain, Result, bad_input, refused};
+use crate::error::{Result, refused};
 use crate::evidence::change::{Change, approved};
 use crate::evidence::shell::{Commands, setup_failed};
 use crate::evidence::trial::guess;
-use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
+use crate::model::next::{WorktreeFacts, whose_turn};
 use crate::model::phase::Phase;
 use crate::model::record::Conclusion;
 use crate::model::record::manifest::RunStatus;
 use crate::model::report::{Body, Report};
 use crate::model::roster::setup::Executor;
 use crate::model::task::{StageProgress, Task};
-use crate::model::text::count;
 use crate::model::verdict::attempt::{Assessment, Attempt, Hand, Problem};
 use crate::store::locks::{Lock, Slot};
 use crate::worktree::Worktree;
@@ -38,7 +37,7 @@ pub use opening::open_for_person;
 pub fn work(session: &Session, number: StageNumber) -> Result<()> {
     let lock = session.workspace.store.locks().take(&session.name, Slot::Stage(number))?;
     let task = session.task()?;
-    if progress_of(&task, number)?.done.is_some() {
+    if task.progress_of(number)?.done.is_some() {
         return Ok(());
     }
     let worktree = open(session, &task, number)?;
@@ -54,8 +53,8 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
     let mut task = session.task()?;
     loop {
         approved(&task)?;
-        let progress = progress_of(&task, number)?;
-        let (hand, anchor) = whose_turn(session, &task, &progress, &worktree)?;
+        let progress = task.progress_of(number)?;
+        let (hand, anchor) = turn(session, &task, &progress, &worktree)?;
         task = Run::record(session, site, anchor, |run| {
             if hand == Hand::Person {
                 worktree.authorship().leave_to_person()?;
@@ -67,7 +66,7 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
             let noted = worktree.authorship().record_executors_files();
             outcome.and_then(|finish| noted.map(|()| finish))
         })?;
-        let progress = progress_of(&task, number)?;
+        let progress = task.progress_of(number)?;
         let goes_on = hand != Hand::Person && progress.wants_executor(task.setup().fix_cycles());
         if progress.done.is_some() || !goes_on {
             return Ok(());
@@ -84,23 +83,13 @@ fn take_in_other_work(
 ) -> Result<()> {
     merge_dependencies(&Merger { session, task: &session.task()?, worktree, lock }, number)?;
     let task = &session.task()?;
-    let progress = progress_of(task, number)?;
-    let turn = whose_turn(session, task, &progress, worktree)?;
+    let progress = task.progress_of(number)?;
+    let turn = turn(session, task, &progress, worktree)?;
     catch_up(&Merger { session, task, worktree, lock }, &progress, turn)
 }
 
-pub fn progress_of(task: &Task, number: StageNumber) -> Result<StageProgress<'_>> {
-    task.stage(number).ok_or_else(|| {
-        let stages = task.proposal().map_or(0, |proposal| proposal.plan.stages.len());
-        bad_input!("there is no stage {number}: the plan has {}", count(stages, "stage"))
-            .hint(task.to(Verb::Plan))
-    })
-}
-
 /// Who works on the stage now, and the commit on which they build.
-///
-/// Whatever is in the worktree that no run of ours left there is a person's, and is theirs to finish.
-fn whose_turn(
+fn turn(
     session: &Session,
     task: &Task,
     progress: &StageProgress,
@@ -108,7 +97,7 @@ fn whose_turn(
 ) -> Result<(Hand, ObjectId)> {
     let (head, last) = (worktree.head()?, progress.last_attempt);
     let expected = opening::resting_point(&session.workspace.repo, progress);
-    let is_taken_over = last.is_some_and(|last| last.by == Hand::Person && last.head != last.start);
+
     let (anchor, is_as_we_left_it) = match progress.broken_off() {
         // Its edits, and any commit that came of them, are ours to go on with.
         Some(run) => {
@@ -128,22 +117,18 @@ fn whose_turn(
         Some((work, start)) => is_caught_up(&session.workspace.repo, anchor, work, start)?,
         None => false,
     };
-    let is_ours = *session.roster.executor()? != Executor::Manual
-        && is_as_we_left_it
-        && is_expected
-        && (!is_taken_over || progress.fresh_start);
-    Ok(match is_ours {
-        true if progress.wants_executor(task.setup().fix_cycles()) => {
-            (Hand::Executor, anchor.clone())
-        }
-        true => (Hand::Recheck, anchor.clone()),
-        false => (Hand::Person, head),
-    })
+    let found = WorktreeFacts {
+        is_untouched: is_as_we_left_it,
+        is_caught_up: is_expected,
+        has_executor: *session.roster.executor()? != Executor::Manual,
+    };
+    let hand = whose_turn(task, progress, found);
+    Ok((hand, if hand == Hand::Person { &head } else { anchor }.clone()))
 }
 
 fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Result<Finish> {
     let repo = &run.session.workspace.repo;
-    let progress = progress_of(&run.task, number)?;
+    let progress = run.task.progress_of(number)?;
     let start = progress.start().cloned();
     let start = start.ok_or_else(|| refused!("the plan of stage {number} was changed"))?;
     // Further on, a failure may be the change's, and its checks report it.

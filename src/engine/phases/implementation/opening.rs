@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::progress_of;
 use crate::agent::dispatch::{Progress, Session};
 use crate::agent::places::{self, listed};
 use crate::engine::steps::merge::Merger;
@@ -20,7 +19,7 @@ use crate::worktree::{Worktree, free_branch_name};
 /// The stage's worktree, on its branch.
 pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Result<Worktree> {
     let workspace = session.workspace;
-    let progress = progress_of(task, number)?;
+    let progress = task.progress_of(number)?;
     approved(task)?;
     let (first, rest) = sources(workspace, task, number)?;
     let branch = match progress.branch() {
@@ -87,7 +86,7 @@ pub fn open_for_person(
     lock: &Lock,
 ) -> Result<Worktree> {
     let worktree = open(session, task, number)?;
-    if progress_of(task, number)?.last_run.is_none() {
+    if task.progress_of(number)?.last_run.is_none() {
         worktree.authorship().leave_to_person()?;
     }
     match merge_dependencies(
@@ -104,7 +103,7 @@ pub fn open_for_person(
 /// Merges a stage's several sources, and records the result as its start.
 pub(super) fn merge_dependencies(merger: &Merger, number: StageNumber) -> Result<()> {
     let (workspace, task) = (merger.session.workspace, merger.task);
-    let opening = progress_of(task, number)?.opening;
+    let opening = task.progress_of(number)?.opening;
     let Some(opening) = opening.filter(|opening| opening.start.is_none()) else { return Ok(()) };
     let (first, rest) = sources(workspace, task, number)?;
     // The task's branch may have moved since the stage's was made.
@@ -127,7 +126,7 @@ fn sources(
     let stages = task.stages();
     let mut first = workspace.head(task)?.unwrap_or(task.base().clone());
     let (absent, mut rest) = (workspace.absent_stages(task, &first)?, Vec::new());
-    for &dependency in progress_of(task, number)?.stage.depends_on.iter().sorted() {
+    for &dependency in task.progress_of(number)?.stage.depends_on.iter().sorted() {
         let Some(done) = stages.get(dependency.wrapping_sub(1)).and_then(|stage| stage.done) else {
             return Err(
                 refused!("stage {number} waits for stage {dependency}").hint(task.to(Verb::Run))
