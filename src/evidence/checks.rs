@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::change::Change;
-use super::room::Guess;
 use super::shell::Purpose;
 use super::trial::{Trial, circumstances, trial};
 use crate::agent::dispatch::Run;
@@ -12,6 +11,7 @@ use crate::model::id::{ObjectId, StageNumber};
 use crate::model::plan::Regression;
 use crate::model::scope::Scope;
 use crate::model::verdict::check::{Check, CheckResult, CheckStatus, DB_TEST};
+use crate::worktree::room::Guess;
 
 /// What a result has to be compared with.
 enum Yardstick<'a> {

@@ -2,7 +2,6 @@
 
 pub mod change;
 pub mod checks;
-pub mod room;
 pub mod shell;
 pub mod summary;
 pub mod trial;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::change::approved;
-use super::room::{Guess, Room};
 use super::shell::{Purpose, execute, setup_commands};
 use crate::agent::dispatch::{Progress, Run};
 use crate::agent::places::listed;
 use crate::error::Result;
 use crate::model::id::{Digest, ObjectId, StageNumber};
 use crate::model::verdict::check::{Check, CheckResult, CheckStatus};
+use crate::worktree::room::{Guess, ROOMS, Room};
 
 pub enum Trial {
     /// With a result for each check.
@@ -33,14 +33,10 @@ impl Trial {
     }
 }
 
-/// The files of `commit` alone, for workers to read.
-pub fn bare_room<'a>(run: &Run<'a>, commit: &ObjectId) -> Result<Room<'a>> {
-    let workspace = run.session.workspace;
-    Room::open(&workspace.repo, &workspace.worktrees_root()?, run.task.branch(), commit)
-}
-
 fn furnished_room<'a>(run: &Run<'a>, commit: &ObjectId) -> Result<Room<'a>> {
-    let mut room = bare_room(run, commit)?;
+    let workspace = run.session.workspace;
+    let pool = workspace.worktrees_root()?.join(ROOMS);
+    let mut room = Room::open(&workspace.repo, &pool, run.task.branch(), commit)?;
     room.furnish(&approved(&run.task)?.1.commands.keep)?;
     Ok(room)
 }

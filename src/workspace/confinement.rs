@@ -13,6 +13,7 @@ use crate::sys::files::entries;
 use crate::sys::git::stand_in::{self, Hooks};
 use crate::sys::git::{Checkout, Git};
 use crate::sys::sandbox::{Blueprint, Denial, GitPin, Policy, Runner, Sandbox};
+use crate::worktree::room::ROOMS;
 
 /// The folder, in a sandbox's private one, of the git directory that `setup` or a hook sees.
 pub const STAND_IN: &str = "git";
@@ -32,12 +33,13 @@ impl Workspace {
         let worktree = worktree.map(|it| Checkout { path: directory.clone(), ..it });
         let state = self.settings.home.join("sandbox");
         remove_abandoned(&state);
+        let is_room = directory.iter().any(|folder| folder == ROOMS);
         let plan = Blueprint {
             runner,
             directory,
             settings: &self.settings.sandbox,
-            // What an executor has put in a cache must not decide a verdict.
-            caches: self.caches()?.join(if worktree.is_some() { "worktrees" } else { "rooms" }),
+            // What a worker has put in a cache must not decide a verdict.
+            caches: self.caches()?.join(if is_room { "rooms" } else { "worktrees" }),
             state,
             precious: self.guarded_folders(),
         };

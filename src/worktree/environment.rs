@@ -37,22 +37,20 @@ impl Worktree {
     pub fn place(&self) -> Workplace<'_> {
         Workplace { path: &self.path, port: self.port(), git: Box::new(|| self.git()) }
     }
-
-    /// For a program that the tool starts here. `PATH` stays, so that no file that an agent wrote
-    /// stands in for that program.
-    pub fn own_environment(&self) -> Result<Vec<(String, String)>> {
-        let place = self.place();
-        let searched =
-            place.own_folders(&self.repo()?, &LIBRARY_PATHS)?.into_iter().map(|(name, own)| {
-                let all = own.into_iter().chain(folders_in(name));
-                (name, all.map(|folder| folder.display().to_string()).join(":"))
-            });
-        let built = place.own_build_folders().map(|(name, own)| (name, own.display().to_string()));
-        Ok(searched.chain(built).map(|(name, value)| (name.to_owned(), value)).collect())
-    }
 }
 
 impl Workplace<'_> {
+    /// For a program that the tool starts here. `PATH` stays, so that no file that an agent wrote
+    /// stands in for that program.
+    pub fn own_environment(&self, repo: &Repo) -> Result<Vec<(String, String)>> {
+        let searched = self.own_folders(repo, &LIBRARY_PATHS)?.into_iter().map(|(name, own)| {
+            let all = own.into_iter().chain(folders_in(name));
+            (name, all.map(|folder| folder.display().to_string()).join(":"))
+        });
+        let built = self.own_build_folders().map(|(name, own)| (name, own.display().to_string()));
+        Ok(searched.chain(built).map(|(name, value)| (name.to_owned(), value)).collect())
+    }
+
     /// The same and `PATH`, as the start of a shell command. So it holds inside a wrapper, and
     /// not for the wrapper itself.
     pub fn own_exports(&self, repo: &Repo) -> Result<String> {

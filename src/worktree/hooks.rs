@@ -53,7 +53,7 @@ impl Worktree {
             let script = [b"#!/bin/sh\nexec ", &program[..], call.as_bytes()].concat();
             files::replace(&folder.path().join(name), &script, Mode::Exactly(0o700))?;
         }
-        let variables = self.own_environment()?;
+        let variables = self.place().own_environment(&self.repo()?)?;
         let git = variables.iter().fold(git, |git, (name, value)| git.env(name, value));
         let outcome = run(git.env(FOLDER_VARIABLE, folder.path()));
         match if_present(fs::read(folder.path().join(DENIAL)))? {

@@ -17,6 +17,7 @@ mod mend;
 mod port;
 mod rebase;
 mod remove;
+pub mod room;
 mod save;
 mod scraps;
 mod shelf;
@@ -123,12 +124,6 @@ impl Worktree {
     /// file can never turn a command on a repository further up.
     pub fn git(&self) -> Git {
         self.git_from(&self.path)
-    }
-
-    /// The files that tell git how to run here, and nowhere else.
-    pub fn steering_files(&self) -> [PathBuf; 3] {
-        let admin = self.admin_dir();
-        [admin.join("config.worktree"), admin.join("commondir"), self.path.join(".git")]
     }
 
     /// For commands that read no working file, and so work without the folder.

@@ -87,7 +87,9 @@ fn no_runner_reaches_any_target() {
     let own = ["temporary folder", "plain variable"];
     let everybodys = RUNNERS.split(' ').flat_map(|who| own.map(|what| format!("{who}: {what}")));
     let mut expected: BTreeSet<_> = everybodys.collect();
-    let writers = "executor setup check pre-commit post-checkout pre-push".split(' ');
+    let writers =
+        "analyser plan-reviewer verifier executor setup check pre-commit post-checkout pre-push"
+            .split(' ');
     expected.extend(writers.map(|who| format!("{who}: own folder")));
     expected.insert("setup: registry's token".to_owned());
     expected.extend(

@@ -51,6 +51,8 @@ impl<'a> Run<'a> {
         job: &'s str,
         data: Data,
     ) -> Ask<'s> {
+        let may_build = role.has_a_copy() && self.session.workspace.settings.sandbox.enabled;
+        let data = data.with("ownCopy", may_build);
         Ask { seat, role, job, data, commits: vec![self.commit.clone()], attempt: 0 }
     }
 

@@ -9,14 +9,15 @@ use super::run::Rendered;
 use super::{Ask, Progress, Run, interrupted};
 use crate::agent::provider::{Fault, FaultKind, Provider, Request};
 use crate::error::{Error, Result};
-use crate::model::id::Digest;
+use crate::model::id::{Digest, ObjectId};
 use crate::model::record::manifest::{Call, CallStatus, Usage};
 use crate::model::roster::worker::{Role, Worker};
 use crate::model::text::{excerpt, secret};
 use crate::store::journal::Finished;
 use crate::sys::process::interrupt;
 use crate::sys::sandbox::Policy;
-use crate::worktree::REFLOG_MARK;
+use crate::worktree::room::{COPIES, Room};
+use crate::worktree::{REFLOG_MARK, Workplace, Worktree};
 
 /// The pauses before each retry of a passing fault. The CLI has made retries of its own by then.
 const BACK_OFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
@@ -63,10 +64,7 @@ impl Run<'_> {
         }
         let Some(worktree) = self.worktree else { return Err(self.render(&order)?) };
         self.session.task()?.refuse_if_closed().inspect_err(|it| self.session.meter.halt(it))?;
-        let watch = self.watch()?;
-        let called = self.call_with_fallback(&order, replaced);
-        self.require_untampered(watch, ask)?;
-        let (call, answer) = called?;
+        let (call, answer) = self.call_with_fallback(&order, replaced)?;
         let left = (ask.role == Role::Executor).then(|| worktree.snapshot()).transpose()?;
         let finished = Finished { call, answer, left };
         workspace.store.journal().remember(&self.task.name, &key, &finished)?;
@@ -89,9 +87,10 @@ impl Run<'_> {
         let Ask { seat, role, .. } = *order.ask;
         let provider = Provider::named(&seat.worker.provider, &self.session.workspace.settings)?;
         let scratch = self.session.workspace.store.local.output(&self.task.name, "call");
-        let command_line = self.with_request(order, &seat.worker, &scratch, None, |request| {
-            provider.command_line(request)
-        });
+        let command_line =
+            self.with_request(order, &seat.worker, &scratch, (None, None), |request| {
+                provider.command_line(request)
+            });
         self.session.tell(Progress::Rendered {
             seat: seat.name.clone(),
             role,
@@ -151,7 +150,10 @@ impl Run<'_> {
 
     fn call_once(&self, order: &CallOrder, provider: &Provider, worker: &Worker) -> Result<Tried> {
         let Ask { seat, role, .. } = *order.ask;
-        let sandbox = self.session.workspace.sandbox(provider.runner(), &self.directory);
+        let copy = role.has_a_copy().then(|| self.copy_of(&order.ask.commits[0])).transpose()?;
+        let place = copy.as_ref().map(Room::place).or(self.worktree.map(Worktree::place));
+        let directory = place.as_ref().map_or(&*self.directory, |place| place.path);
+        let sandbox = self.session.workspace.sandbox(provider.runner(), directory);
         let sandbox = sandbox.inspect_err(|it| self.session.meter.halt(it))?;
         let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
         let (id, scratch) =
@@ -182,9 +184,10 @@ impl Run<'_> {
         // This stands if the tool is killed meanwhile: the call was made, at a cost unknown.
         let error = Some("the run ended before the call did".to_owned());
         self.calls.list(Call { status: CallStatus::Error, error, ..call.clone() })?;
-        let mut reply = self.with_request(order, worker, &scratch, policy, |request| {
-            provider.call(request, &|text| activity.doing(text))
-        })?;
+        let mut reply =
+            self.with_request(order, worker, &scratch, (place.as_ref(), policy), |request| {
+                provider.call(request, &|text| activity.doing(text))
+            })?;
         if let Err(fault) = &mut reply.answer {
             fault.message = excerpt(&secret::mask(&fault.message), 400);
         }
@@ -216,18 +219,28 @@ impl Run<'_> {
         Ok(reply.answer.map(|answer| (call, answer)))
     }
 
+    /// It holds the commit and the included files, and nothing that a person or a command has left.
+    fn copy_of(&self, commit: &ObjectId) -> Result<Room<'_>> {
+        let workspace = self.session.workspace;
+        let pool = workspace.worktrees_root()?.join(COPIES);
+        let mut copy = Room::open(&workspace.repo, &pool, self.task.branch(), commit)?;
+        copy.furnish(&[]).map(|()| copy)
+    }
+
     fn with_request<T>(
         &self,
         order: &CallOrder,
         worker: &Worker,
         scratch: &std::path::Path,
-        policy: Option<&Policy>,
+        (place, policy): (Option<&Workplace>, Option<&Policy>),
         use_it: impl FnOnce(&Request) -> T,
     ) -> T {
         let mut env = self.environment();
+        let workspace = self.session.workspace;
+        env.extend(place.map(|place| ("OKSTRA_PORT".to_owned(), place.port.to_string())));
         // These lead to files that an agent wrote, which a wrapper must not load.
-        if order.ask.role == Role::Executor && self.session.workspace.settings.wrapper.is_none() {
-            env.extend(self.worktree.and_then(|it| it.own_environment().ok()).unwrap_or_default());
+        if let Some(place) = place.filter(|_| workspace.settings.wrapper.is_none()) {
+            env.extend(place.own_environment(&workspace.repo).unwrap_or_default());
         }
         env.push((REFLOG_MARK.0.to_owned(), REFLOG_MARK.1.to_owned()));
         use_it(&Request {
@@ -236,7 +249,7 @@ impl Run<'_> {
             prompt: &order.prompt,
             schema: order.schema,
             input: &order.ask.data.to_value(),
-            directory: &self.directory,
+            directory: place.map_or(&self.directory, |place| place.path),
             scratch,
             readable: &Vec::from_iter(Some(self.attachments()).filter(|folder| folder.exists())),
             env: &env,

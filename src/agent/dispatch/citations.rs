@@ -11,6 +11,7 @@ use crate::model::finding::citation::{BRIEF_PATH, Citation, CitationStatus, Quot
 use crate::model::id::ObjectId;
 use crate::model::scope;
 use crate::model::text::secret;
+use crate::worktree::room;
 
 /// The texts that one answer cites, each read once.
 pub(super) struct Sources<'a> {
@@ -42,6 +43,7 @@ impl<'a> Sources<'a> {
     fn check(&mut self, citation: &mut Citation) -> Result<()> {
         // Agents' tools show absolute paths, and so they often cite them.
         let inside = citation.path.strip_prefix(&format!("{}/", self.run.directory.display()));
+        let inside = inside.or_else(|| room::path_in_copy(&citation.path));
         citation.path = inside.unwrap_or(&citation.path).trim().trim_start_matches("./").to_owned();
         if !self.texts.contains_key(&citation.path) {
             self.texts.insert(citation.path.clone(), self.read(&citation.path)?);

@@ -13,7 +13,6 @@ mod progress;
 mod prompt;
 pub mod roster;
 mod run;
-mod tamper;
 mod turn;
 
 use std::time::Duration;

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::PathBuf;
 
 use super::calls::CallLog;
 use super::{Activity, Progress, Session};
@@ -24,7 +22,6 @@ use crate::store::locks::Lock;
 use crate::sys::process::interrupt;
 use crate::worktree::Worktree;
 
-#[derive(Clone)]
 pub struct Run<'a> {
     pub session: &'a Session<'a>,
     /// As it was when the run began.
@@ -37,8 +34,7 @@ pub struct Run<'a> {
     /// Unset while prompts are only rendered.
     pub(super) worktree: Option<&'a Worktree>,
     pub lock: Option<&'a File>,
-    pub(super) calls: Arc<CallLog<'a>>,
-    violated: Arc<AtomicBool>,
+    pub(super) calls: CallLog<'a>,
 }
 
 /// What a run is for, and where it works. The caller holds the lock.
@@ -90,18 +86,12 @@ impl<'a> Run<'a> {
             directory,
             worktree: None,
             lock: None,
-            calls: Arc::default(),
-            violated: Arc::default(),
+            calls: CallLog::default(),
         })
     }
 
     pub fn begin(&self, who: &str, what: &str) -> Activity<'a> {
         self.session.begin(self.stage, who, what)
-    }
-
-    /// The same run, with its workers started in `folder`.
-    pub fn in_folder(&self, folder: &Path) -> Self {
-        Self { directory: folder.to_owned(), ..self.clone() }
     }
 
     /// Drops the error with which a rendering run ends.
@@ -231,11 +221,7 @@ impl<'a> Run<'a> {
             phase: self.phase,
             stage: self.stage,
             number,
-            status: match (self.is_violated(), interrupt::requested()) {
-                (true, _) => RunStatus::ContractViolated,
-                (_, true) => RunStatus::Interrupted,
-                _ => RunStatus::Failed,
-            },
+            status: if interrupt::requested() { RunStatus::Interrupted } else { RunStatus::Failed },
             base: task.base().clone(),
             head: head.clone(),
             worktree: self.directory.to_string_lossy().into_owned(),
@@ -276,13 +262,14 @@ impl<'a> Run<'a> {
 
     /// What workers and checks find in their environment.
     pub fn environment(&self) -> Vec<(String, String)> {
-        let variables = [
-            ("OKSTRA_TASK", Some(self.task.key())),
-            ("OKSTRA_PHASE", Some(self.phase.to_string())),
-            ("OKSTRA_STAGE", Some(self.stage.map(|stage| stage.to_string()).unwrap_or_default())),
-            ("OKSTRA_PORT", self.worktree.map(|worktree| worktree.port().to_string())),
-        ];
-        variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+        let stage = self.stage.map(|stage| stage.to_string()).unwrap_or_default();
+        [
+            ("OKSTRA_TASK", self.task.key()),
+            ("OKSTRA_PHASE", self.phase.to_string()),
+            ("OKSTRA_STAGE", stage),
+        ]
+        .map(|(name, value)| (name.to_owned(), value))
+        .into()
     }
 
     /// `text` itself, or if it is longer than `most` bytes, where a worker can read all of it.
@@ -303,13 +290,5 @@ impl<'a> Run<'a> {
 
     pub(super) fn attachments(&self) -> PathBuf {
         self.session.workspace.store.local.path(Local::of_task(&self.task.name).join("attachments"))
-    }
-
-    pub(super) fn note_violation(&self) {
-        self.violated.store(true, Ordering::Relaxed);
-    }
-
-    fn is_violated(&self) -> bool {
-        self.violated.load(Ordering::Relaxed)
     }
 }

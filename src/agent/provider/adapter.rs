@@ -78,7 +78,7 @@ impl Launch {
 
 impl Request<'_> {
     pub(super) fn may_write(&self) -> bool {
-        self.role == Role::Executor
+        self.role == Role::Executor || (self.role.has_a_copy() && self.policy.is_some())
     }
 }
 

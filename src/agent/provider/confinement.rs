@@ -29,7 +29,7 @@ impl Provider {
         directory: &Path,
     ) -> Result<Confined> {
         let Some(mut policy) = policy.cloned() else { return Ok(Confined::default()) };
-        if role != Role::Executor {
+        if role != Role::Executor && !role.has_a_copy() {
             policy.make_read_only(directory);
         }
         let mut homes = Vec::new();
@@ -68,7 +68,7 @@ impl Provider {
             (_, None) => "the executor is not confined and can write wherever you can",
         };
         let others = match own {
-            OwnSandbox::Nothing => "read-only is not enforced, only checked afterwards",
+            OwnSandbox::Nothing => "read-only is not enforced",
             _ => "read-only roles cannot write",
         };
         format!("{executor}; {others}")

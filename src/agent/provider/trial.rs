@@ -56,7 +56,7 @@ impl Provider {
         forbidden: &[PathBuf],
     ) -> Result<Vec<String>> {
         let mut faults = Vec::new();
-        for role in [Role::Executor, Role::Verifier] {
+        for role in [Role::Executor, Role::Writer] {
             let confined = self.confine(policy, role, self.default_model(), tree)?;
             let policy = confined.policy.as_ref();
             if let Err(fault) = self.require_commands(role, tree, policy)? {

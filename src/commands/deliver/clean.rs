@@ -18,6 +18,7 @@ use crate::model::task::Task;
 use crate::model::text::{shell_path, shell_word};
 use crate::store::locks::Slot;
 use crate::workspace::Workspace;
+use crate::worktree::room::clear_idle;
 use crate::worktree::{Shelved, Worktree, refuse_if_checked_out};
 
 #[derive(Debug, Serialize)]
@@ -87,6 +88,7 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
         hints,
         yields_to_force: false,
     };
+    clear_idle(&workspace.worktrees_root()?)?;
     let mut sweep = Sweep { workspace, task, force, cleaned };
     // The task's branch goes last, since it is what keeps the stages' work.
     for branch in task.branches().collect_vec().into_iter().rev() {

@@ -9,12 +9,12 @@ use crate::config::project;
 use crate::error::Result;
 use crate::evidence::change::{Change, require_standing};
 use crate::evidence::checks::check;
-use crate::evidence::room::Guess;
-use crate::evidence::trial::bare_room;
 use crate::model::verdict::attempt::{Assessment, Problem};
 use crate::model::verdict::check::{CheckResult, CheckStatus};
 use crate::model::verdict::review::Review;
-use crate::model::verdict::test_changes::{self, is_runner_setting, steers};
+use crate::model::verdict::test_changes;
+use crate::model::verdict::test_changes::{is_runner_setting, steers};
+use crate::worktree::room::Guess;
 
 /// Each step runs only if the one before found nothing: verifiers cost money.
 pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assessment> {
@@ -41,11 +41,7 @@ pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assess
     };
     if assessment.problems.is_empty() {
         require_standing(run)?;
-        if !run.session.roster.verifiers(run.task.route())?.is_empty() {
-            // There they see the commit, and nothing that a person or a command has left beside it.
-            let room = bare_room(run, &change.head)?;
-            assessment.review = review(&run.in_folder(&room.path), change, &diff, &assessment)?;
-        }
+        assessment.review = review(run, change, &diff, &assessment)?;
         assessment.problems.extend(
             assessment.review.iter().flat_map(Review::blockers).cloned().map(Problem::Finding),
         );

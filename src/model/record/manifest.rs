@@ -41,7 +41,7 @@ pub enum RunStatus {
     /// It ran to its end, and the result does not let the task go on.
     Blocked,
     DirectionInvalidated,
-    /// A worker changed what it must not.
+    /// Only in format 1: a worker changed what it must not.
     ContractViolated,
     Failed,
     Interrupted,

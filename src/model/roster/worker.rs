@@ -79,3 +79,10 @@ impl std::ops::AddAssign for Tokens {
         self.output = self.output.saturating_add(other.output);
     }
 }
+
+impl Role {
+    /// Whether its worker gets a throw-away copy of the commit, in which it may build and test.
+    pub fn has_a_copy(self) -> bool {
+        matches!(self, Self::Analyser | Self::Critic | Self::PlanReviewer | Self::Verifier)
+    }
+}

@@ -1,38 +1,21 @@
 //! Workers that change what they must not, or try to decide.
 
-use git_okstra::model::record::manifest::RunStatus;
-
 use super::{Case, DISCOVERY};
 use crate::project::{BUGGY, PLAN};
 use crate::sandbox::read;
 
-/// `bob` does `deed` in his first analysis. The run must stop and name `what`.
-fn violated(deed: &str, what: &str) -> Case {
+#[test]
+fn an_analyser_builds_in_a_copy_of_its_own_and_cites_it_by_its_absolute_path() {
     let case = Case::with_roster(&["bob"]);
-    case.turn_sandbox_off();
-    case.script("bob.analyser", &format!("if [ $N = 1 ]; then {deed}; fi; answer"));
-    case.go(&[]).exits(3).says("contract-violated").says(what);
-    assert_eq!((case.last_status(), case.calls().len()), (RunStatus::ContractViolated, 1));
-    case
-}
-
-#[test]
-fn an_edit_that_appears_while_a_worker_reads_stays_in_place() {
-    let case = violated("echo '# Mine' >>greet.sh", "greet.sh");
-    let worktree = case.task_worktree("greet");
-    assert_eq!(read(worktree.join("greet.sh")), format!("{BUGGY}# Mine\n"));
-    case.only(DISCOVERY, &[]).exits(3).says("commit or undo them");
-    case.git_in(&worktree, &["restore", "greet.sh"]).ok();
+    let cited = r#"CITATION=$(echo "$CITATION" | sed "s|greet.sh|$PWD/&|")"#;
+    case.script(
+        "bob.analyser",
+        &format!("{cited}; echo '# Built' >>greet.sh; git stash -q; answer"),
+    );
     case.only(DISCOVERY, &[]).ok();
-    assert_eq!(case.calls_to("analyser"), 2);
-}
-
-#[test]
-fn a_worktrees_own_config_is_put_back_before_git_runs_there() {
-    let deed = r#"git config extensions.worktreeConfig true; git config --worktree core.fsmonitor 'touch "$HOME/ran"'"#;
-    let case = violated(deed, "config.worktree (now restored");
-    case.only(DISCOVERY, &[]).ok();
-    assert!(!case.root.join("home/ran").exists());
+    assert_eq!(read(case.task_worktree("greet").join("greet.sh")), BUGGY);
+    assert_eq!(case.git(&["stash", "list"]).text(), "");
+    case.okstra(&["report"]).ok().says("greet.sh:2").never_says(".copies");
 }
 
 /// As Claude Code's does on Linux.
@@ -46,15 +29,6 @@ fn the_empty_files_and_folders_that_a_sandbox_leaves_are_no_change() {
         mkdir -p "$all/lfs/tmp"; answer"#;
     sandbox.script("all.executor", leftovers);
     sandbox.okstra(&["run", "--approve"]).ok().says("verified");
-}
-
-#[test]
-fn dropped_records_are_put_back() {
-    let case = violated(
-        r#"git update-ref -d "$(git for-each-ref --format='%(refname)' refs/okstra/tasks/)""#,
-        "now restored",
-    );
-    case.only(DISCOVERY, &[]).ok();
 }
 
 #[test]
@@ -79,7 +53,7 @@ fn a_worker_that_tries_to_decide_is_refused() {
     ];
     let script =
         tries.map(|words| format!("git okstra {words} >>\"$HOME/said\" 2>&1 || :\n")).concat();
-    case.script("ann.analyser", &format!("{script}answer"));
+    case.script("ann.writer", &format!("{script}answer"));
     case.only(DISCOVERY, &[]).exits(3).says("needs-approval");
     assert_eq!(
         read(case.root.join("home/said")).matches("OKSTRA_WORKER is set").count(),
@@ -100,7 +74,7 @@ fn a_worker_that_hides_its_variable_can_neither_decide_nor_push_but_may_in_its_o
         git init -q "$HOME/own"; cd "$HOME/own"; git commit -qm First --allow-empty
         git okstra init; git okstra new own Anything; git okstra close own); answer"#
     );
-    case.script("ann.analyser", &script);
+    case.script("ann.writer", &script);
     case.only(DISCOVERY, &[]).exits(3).says("needs-approval");
     let said = read(case.root.join("home/said"));
     assert_eq!(said.matches("a worker or a check started this command").count(), 2, "{said}");

@@ -146,7 +146,7 @@ fn doctor_finds_out_by_trying_that_nothing_confines_a_worker() {
     sandbox.program("box", wrapper);
     sandbox.git(&["config", "okstra.wrapper", "box"]).ok();
     let found = sandbox.okstra(&["doctor"]);
-    found.exits(1).says("the verifier can write in its worktree");
+    found.exits(1).says("the writer can write in its worktree");
     found.says(&format!("the executor can write in {}", sandbox.root.join("home").display()));
     assert_eq!(sandbox.calls().len(), 0);
 }

@@ -47,7 +47,7 @@ fn a_read_only_role_reads_but_cannot_write(cli: &str) {
             "edits": {"by-tool.txt": "x\n"},
             "commands": commands,
         });
-        let sent = play(&inside, cli, Role::Verifier, plan);
+        let sent = play(&inside, cli, Role::Examiner, plan);
 
         assert!(sent.contains("SOURCE-CONTENT"), "it could not read the worktree");
         assert_eq!(sent.contains("OLDEST-SUBJECT"), matches!(cli, "claude" | "codex"), "history");
@@ -176,7 +176,7 @@ fn a_read_only_claude_keeps_the_login_and_the_denials_in_the_users_settings() {
         });
         write(inside.root.join("home/.claude/settings.json"), settings.to_string());
         let plan = json!({"commands": ["touch by-shell.txt"]});
-        let sent = play(&inside, "claude", Role::Analyser, plan);
+        let sent = play(&inside, "claude", Role::Examiner, plan);
         assert!(sent.contains(r#""model": "gateway-model""#));
         assert!(!sent.contains("SOURCE-CONTENT"));
         assert_eq!(inside.git(&["status", "--porcelain"]), "");

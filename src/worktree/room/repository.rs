@@ -10,7 +10,8 @@ use itertools::Itertools;
 use super::{Files, HeadTarget};
 use crate::error::{Result, bail};
 use crate::model::id::refs::branch_ref;
-use crate::sys::files::{self, Mode, if_present};
+use crate::sys::files;
+use crate::sys::files::{Mode, if_present};
 
 const SHA1_DIGITS: usize = 40;
 

@@ -1,5 +1,7 @@
 //! The clean room: a fresh checkout of one commit, in which the checks for a verdict run.
 //!
+//! A worker that judges code gets such a checkout too, as its own copy to build and test in.
+//!
 //! No person and no executor writes there, and nothing in it is anybody's only copy. Commands that
 //! run in it may change its `.git` as they like, so the tool's own git never reads that folder.
 
@@ -15,13 +17,11 @@ use fs_err as fs;
 
 pub use guess::Guess;
 
+use super::{Workplace, claim_port, copy_included, nul_separated, real_path, user_checkout};
 use crate::error::{Context, Result};
-use crate::model::id::ObjectId;
+use crate::model::id::{Digest, ObjectId};
 use crate::sys::files::{delete_folder, try_lock};
 use crate::sys::git::{Git, Repo};
-use crate::worktree::{
-    Workplace, claim_port, copy_included, nul_separated, real_path, user_checkout,
-};
 
 /// Settings of the user's that would leave files out, hide a change or start a program.
 const SETTINGS: [&str; 12] = [
@@ -39,6 +39,10 @@ const SETTINGS: [&str; 12] = [
     "checkout.workers=0",
 ];
 
+/// The folders, beside a clone's worktrees, of the clean rooms and of the workers' copies.
+pub const ROOMS: &str = ".rooms";
+pub const COPIES: &str = ".copies";
+
 /// It is wiped when it is dropped.
 pub struct Room<'a> {
     pub path: PathBuf,
@@ -52,15 +56,13 @@ pub struct Room<'a> {
 }
 
 impl<'a> Room<'a> {
-    /// A room with the files of `commit`, on a branch of that name. `root` holds this clone's
-    /// worktrees.
-    pub fn open(repo: &'a Repo, root: &Path, branch: &str, commit: &ObjectId) -> Result<Self> {
-        let root = real_path(root);
-        let (number, lock) = free_slot(&root)?;
-        let slot = root.join(format!(".rooms/{number}"));
+    /// A room in `pool` with the files of `commit`, on a branch of that name.
+    pub fn open(repo: &'a Repo, pool: &Path, branch: &str, commit: &ObjectId) -> Result<Self> {
+        let pool = real_path(pool);
+        let (number, lock) = free_slot(&pool)?;
+        let (slot, root) = (pool.join(number.to_string()), pool.parent().unwrap_or(&pool));
         // Tools such as Docker Compose tell projects apart by the name of their folder.
-        let clone = root.file_name().unwrap_or_default().display();
-        let path = slot.join(format!("room-{clone}-{number}"));
+        let path = slot.join(format!("room-{}", Digest::of_value(&slot.as_os_str()).short()));
         let branch = branch.to_owned();
         let mut room = Self { path, port: 0, repo, slot, branch, carried: Vec::new(), _lock: lock };
         room.wipe()?;
@@ -117,7 +119,7 @@ impl Drop for Room<'_> {
 
 /// Deletes what idle rooms have left, such as the folders that they carry on.
 pub fn clear_idle(root: &Path) -> Result<()> {
-    for slot in crate::sys::files::entries(root.join(".rooms")).filter(|entry| entry.is_dir()) {
+    for slot in crate::sys::files::entries(root.join(ROOMS)).filter(|entry| entry.is_dir()) {
         if let Some(_lock) = try_lock(&slot.with_extension("lock"))? {
             delete_folder(&slot)?;
         }
@@ -125,10 +127,15 @@ pub fn clear_idle(root: &Path) -> Result<()> {
     Ok(())
 }
 
+/// For an absolute path into a worker's copy, the same path from the repository's root.
+pub fn path_in_copy(path: &str) -> Option<&str> {
+    path.split_once(&format!("/{COPIES}/"))?.1.splitn(3, '/').nth(2)
+}
+
 /// The lowest one, so that a project's rooms tend to have the same path, which build caches like.
-fn free_slot(root: &Path) -> Result<(usize, File)> {
+fn free_slot(pool: &Path) -> Result<(usize, File)> {
     let claim = |number| {
-        let lock = try_lock(&root.join(format!(".rooms/{number}.lock")));
+        let lock = try_lock(&pool.join(format!("{number}.lock")));
         lock.map(|lock| Some((number, lock?))).transpose()
     };
     (1..).find_map(claim).expect("the numbers never end")
