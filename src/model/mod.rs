@@ -1,6 +1,8 @@
 //! The rules, as pure functions over plain values. Nothing here does I/O or reads a clock.
 
 pub mod brief;
+#[cfg(test)]
+mod builder;
 pub mod discussion;
 pub mod finding;
 pub mod gate;

@@ -101,14 +101,6 @@ fn a_condition_that_comes_again_says_what_settles_it() {
 }
 
 #[test]
-fn a_new_brief_is_worked_on_although_the_content_is_waived() {
-    let sandbox = Sandbox::with_verified(PLAN);
-    sandbox.okstra(&["waive", "--reason", "Urgent"]).ok();
-    sandbox.sh(&sandbox.repo, "echo 'Greet a stranger' | git okstra brief --from -").ok();
-    assert_eq!(sandbox.status("greet")["state"], "needs-approval");
-}
-
-#[test]
 fn what_agents_made_of_a_brief_that_another_clone_replaced_is_made_again() {
     for (route, phase) in [("--quick", "implementation-planning"), ("", "requirements-discovery")] {
         let sandbox = Sandbox::with_task();

@@ -116,12 +116,28 @@ mod tests {
     }
 
     #[test]
-    fn every_prompt_renders() {
-        for name in PROMPTS.files().filter_map(|file| file.path().file_stem()?.to_str()) {
-            assert!(
-                Data::default().render(name, Phase::Planning).unwrap().contains("# Data"),
-                "{name}"
-            );
+    fn every_prompt_reads_as_reviewed() {
+        let flag = regex::Regex::new(r"\bhas\.(\w+)").unwrap();
+        let sources = PROMPTS.files().filter_map(|file| file.contents_utf8()).join("\n");
+        let flags = flag.captures_iter(&sources).map(|found| found[1].to_owned());
+        let full = flags.fold(Data::default(), |data, flag| data.with(&flag, "text"));
+        for job in PROMPTS.files().filter_map(|file| file.path().file_stem()?.to_str()) {
+            let cases = [("full", &full), ("no", &Data::default())].map(|(amount, data)| {
+                Vec::from_iter(Phase::iter().map(|phase| {
+                    let prompt =
+                        data.render(job, phase).unwrap().replace(&phase.to_string(), "PHASE");
+                    let text = prompt.split_once("# Data\n").unwrap().0.to_owned();
+                    (format!("==== with {amount} data, in {phase}"), text)
+                }))
+            });
+            let (mut shown, mut seen) = (String::new(), std::collections::HashSet::new());
+            for (heading, text) in cases.as_flattened() {
+                let new = text.lines().filter(|line| seen.insert(*line)).join("\n");
+                shown.extend((!new.is_empty()).then(|| format!("{heading}\n{new}\n\n")));
+            }
+            insta::with_settings!({snapshot_path => "../../../tests/snapshots/prompts",
+                prepend_module_to_snapshot => false, omit_expression => true},
+                { insta::assert_snapshot!(job, shown) });
         }
     }
 }

@@ -219,3 +219,24 @@ fn a_task_whose_records_were_never_shared_is_no_dead_end() {
     let hints = require_open(&world.refusals(&work, &root)).unwrap_err().hints();
     assert!(hints[0].is(Verb::Sync) && hints[1].is(Verb::Waive), "{hints:?}");
 }
+
+proptest::proptest! {
+    #![proptest_config(crate::model::builder::seeded())]
+
+    #[test]
+    fn the_verified_change_passes_on_any_trunk_and_nothing_passes_with_it(
+        others in proptest::collection::vec(0..128_u8, 1..5),
+        extra in 1..128_u8,
+    ) {
+        let (mut world, [mut trunk, ..]) = World::verified();
+        for files in others {
+            trunk = world.commit(files << 1, &[&trunk], "");
+        }
+        let files = world.find(&trunk).1 | WORK;
+        let replayed = world.commit(files, &[&trunk], TRAILER);
+        let amended = world.commit(files ^ (extra << 1), &[&trunk], TRAILER);
+        let extended = world.commit(files ^ (extra << 1), &[&replayed], TRAILER);
+        let passes = [replayed, amended, extended].map(|tip| world.causes(&tip, &trunk).is_empty());
+        proptest::prop_assert_eq!(passes, [true, false, false]);
+    }
+}

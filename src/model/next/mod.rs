@@ -6,6 +6,8 @@ pub mod overview;
 pub mod schedule;
 mod side_tracks;
 mod stages;
+#[cfg(test)]
+mod tests;
 mod ways_on;
 
 use std::collections::BTreeSet;

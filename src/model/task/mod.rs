@@ -11,6 +11,8 @@ mod responses;
 mod runs;
 mod side_tracks;
 mod stages;
+#[cfg(test)]
+mod tests;
 pub mod trailers;
 
 use std::sync::Arc;

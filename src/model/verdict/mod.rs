@@ -6,6 +6,8 @@ pub mod condition;
 pub mod leak;
 pub mod review;
 pub mod test_changes;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
