@@ -3,10 +3,13 @@
 use crate::project::PLAN;
 use crate::sandbox::{Sandbox, read, write};
 
-/// The executor waits until the file `go` exists beside the repository.
+/// The executor waits until the file `go` exists beside its script.
 fn with_waiting_executor() -> Sandbox {
     let sandbox = Sandbox::with_approved(PLAN);
-    sandbox.script("ann.executor", "fix; touch \"$HERE/../began\"; until [ -f \"$HERE/../go\" ]; do sleep 0.05; done; finished");
+    sandbox.script(
+        "ann.executor",
+        "fix; touch \"$HERE/began\"; until [ -f \"$HERE/go\" ]; do sleep 0.05; done; finished",
+    );
     sandbox
 }
 
@@ -18,7 +21,7 @@ fn a_detached_run_goes_on_after_its_caller_and_wait_ends_as_it_did() {
     sandbox.okstra(&["run", "--detach"]).exits(3).says("Test <test@example.com>");
     sandbox.okstra(&["wait", "--timeout", "100ms"]).exits(1).says("still running");
 
-    write(sandbox.root.join("go"), "");
+    write(sandbox.root.join("agents/go"), "");
     sandbox.okstra(&["wait"]).ok().says("verified");
     assert_eq!(sandbox.calls_to("executor"), 1);
 }
@@ -28,14 +31,17 @@ fn stop_keeps_the_edits_and_the_next_run_goes_on() {
     let sandbox = with_waiting_executor();
     sandbox.okstra(&["run", "--detach"]).ok();
     sandbox
-        .sh(&sandbox.root, "for i in $(seq 600); do [ -f began ] && exit; sleep 0.05; done; exit 1")
+        .sh(
+            &sandbox.root,
+            "for i in $(seq 600); do [ -f agents/began ] && exit; sleep 0.05; done; exit 1",
+        )
         .ok();
     sandbox.okstra(&["stop"]).ok().says("Stopped");
     assert_eq!(sandbox.status("greet")["state"], "interrupted");
     assert!(read(sandbox.stage_worktree("greet", 1).join("greet.sh")).contains("exit 1"));
     sandbox.okstra(&["stop"]).ok().says("not running");
 
-    write(sandbox.root.join("go"), "");
+    write(sandbox.root.join("agents/go"), "");
     sandbox.okstra(&["run"]).ok();
 }
 
@@ -68,7 +74,7 @@ fn notify_runs_when_a_person_is_needed_and_when_the_task_is_done() {
 #[test]
 fn a_signal_that_git_passes_on_a_second_time_still_gives_an_orderly_stop() {
     let sandbox = with_waiting_executor();
-    let script = "git-okstra run & until [ -f ../began ]; do sleep 0.05; done
+    let script = "git-okstra run & until [ -f ../agents/began ]; do sleep 0.05; done
         kill -INT $!; kill -TERM $!; wait $!";
     sandbox.sh(&sandbox.repo, script).exits(130).says("interrupted");
 }
