@@ -26,6 +26,7 @@ mod memory;
 mod moved_targets;
 mod objections;
 mod persons_work;
+mod prepared;
 mod private_files;
 mod project;
 mod protocol;

@@ -22,27 +22,33 @@ stages:
 impl Sandbox {
     /// The project, with hooks, a remote, and the scripted providers `ann` and `bob` as its roster.
     pub fn project() -> Self {
-        let sandbox = Self::new();
-        sandbox.add_project();
-        sandbox.add_remote();
-        sandbox.providers(&["ann", "bob"]);
-        sandbox.okstra(&["hooks", "install"]).ok();
-        sandbox
+        Self::prepared("project", || {
+            let sandbox = Self::new();
+            sandbox.add_project();
+            sandbox.add_remote();
+            sandbox.providers(&["ann", "bob"]);
+            sandbox.okstra(&["hooks", "install"]).ok();
+            sandbox
+        })
     }
 
     /// [`Self::project`] with the task `greet`, on the branch `task/greet`.
     pub fn with_task() -> Self {
-        let sandbox = Self::project();
-        sandbox.okstra(&["new", "greet", REQUEST]).ok();
-        sandbox
+        Self::prepared("task", || {
+            let sandbox = Self::project();
+            sandbox.okstra(&["new", "greet", REQUEST]).ok();
+            sandbox
+        })
     }
 
     /// [`Self::with_task`] with this plan of a person's, approved.
     pub fn with_approved(plan: &str) -> Self {
-        let sandbox = Self::with_task();
-        sandbox.plan("greet", plan).ok();
-        sandbox.approve("greet").ok();
-        sandbox
+        Self::prepared(&format!("approved {plan}"), || {
+            let sandbox = Self::with_task();
+            sandbox.plan("greet", plan).ok();
+            sandbox.approve("greet").ok();
+            sandbox
+        })
     }
 
     pub fn add_project(&self) {

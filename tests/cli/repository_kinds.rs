@@ -224,6 +224,7 @@ fn unusual_settings_change_no_answer() {
         branch.autoSetupMerge=always branch.sort=-committerdate column.ui=always grep.patternType=perl trailer.where=start \
         trailer.ifexists=doNothing trailer.ifmissing=doNothing i18n.logOutputEncoding=UTF-16 worktree.guessRemote=true \
         notes.displayRef=refs/notes/none safe.bareRepository=all gc.auto=1 gc.autoDetach=false transfer.fsckObjects=true \
+        maintenance.auto=true \
         alias.status=bogus advice.detachedHead=true feature.manyFiles=true core.warnAmbiguousRefs=true";
     whole_task(&cloned(
         "",

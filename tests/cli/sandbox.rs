@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -16,7 +17,9 @@ const PROGRAMS: &str = "git sh bash env cat cp mv rm ln ls mkdir rmdir chmod tou
 
 /// Scripted workers, checks and hooks leave their marks in the home folder and in `agents`. Some
 /// also stage and commit, to try what the tool does then. `sandboxed.rs` tests the defaults.
+/// Git's automatic maintenance is off, which saves a process for each commit, fetch and push.
 const GIT_CONFIG: &str = "[user]\nname = Test\nemail = test@example.com\n\
+    [maintenance]\nauto = false\n[receive]\nautoGc = false\n\
     [init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n\
     [okstra \"sandbox\"]\nallowWrite = ~\nallowWrite = ~/../agents\nallowWrite = ~/../repo/.git\n";
 
@@ -29,7 +32,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// A home and a `PATH`, and an empty folder where the repository will be.
     pub fn empty() -> Self {
-        let folder = TempDir::new().unwrap();
+        let folder = TempDir::new_in(scratch_folder()).unwrap();
         let root = folder.path().canonicalize().unwrap();
         let sandbox = Self { _folder: folder, repo: root.join("repo"), root };
         for name in ["bin", "repo", "tmp"] {
@@ -37,18 +40,22 @@ impl Sandbox {
         }
         write(sandbox.root.join("home/.gitconfig"), GIT_CONFIG);
         symlink(product(), sandbox.root.join("bin/git-okstra")).unwrap();
-        for program in PROGRAMS.split_whitespace() {
-            sandbox.allow(program);
+        static FOUND: LazyLock<Vec<PathBuf>> =
+            LazyLock::new(|| PROGRAMS.split_whitespace().flat_map(which::which).collect());
+        for program in &*FOUND {
+            symlink(program, sandbox.root.join("bin").join(program.file_name().unwrap())).unwrap();
         }
         sandbox
     }
 
     /// A repository with one commit on `main`.
     pub fn new() -> Self {
-        let sandbox = Self::empty();
-        sandbox.git(&["init", "-q"]).ok();
-        sandbox.commit(&sandbox.repo, "README.md", "# Greeter\n").ok();
-        sandbox
+        Self::prepared("one commit", || {
+            let sandbox = Self::empty();
+            sandbox.git(&["init", "-q"]).ok();
+            sandbox.commit(&sandbox.repo, "README.md", "# Greeter\n").ok();
+            sandbox
+        })
     }
 
     /// Puts one of this machine's programs on the sandbox's `PATH`, if the machine has it.
@@ -114,6 +121,20 @@ impl Sandbox {
         self.sh(&self.repo, "git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -qu origin main").ok();
         self.root.join("remote.git")
     }
+}
+
+/// `TMPDIR` if it is set. Otherwise memory, where that has room and lets scripts run: on a disk,
+/// the tests wait for every write that git or the tool flushes.
+fn scratch_folder() -> PathBuf {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("TMPDIR").is_none()
+        && let Ok(memory) = nix::sys::statvfs::statvfs("/dev/shm")
+        && !memory.flags().contains(nix::sys::statvfs::FsFlags::ST_NOEXEC)
+        && memory.blocks_available() >= (2 << 30) / memory.fragment_size()
+    {
+        return "/dev/shm".into();
+    }
+    std::env::temp_dir()
 }
 
 /// The binary under test: the one that `OKSTRA_TEST_BINARY` names, or the one built with the tests.
