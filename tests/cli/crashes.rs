@@ -261,11 +261,11 @@ fn a_full_disk_is_named_as_the_cause() {
         sandbox
             .sh(&sandbox.repo, &format!("mkdir -p ../disk; unshare -rm sh -ec '{mount}; {script}'"))
     };
-    if !(sandbox.allow("unshare") && sandbox.allow("mount")) || on_small_disk(":").code != Some(0) {
-        return drop(writeln!(
-            std::io::stderr(),
-            "left out: a full disk, which needs `unshare -rm`"
-        ));
+    if !(sandbox.allow("unshare") && sandbox.allow("mount")) {
+        return crate::sandbox::left_out("unshare or mount is missing");
+    }
+    if on_small_disk(":").code != Some(0) {
+        return crate::sandbox::not_applicable("the kernel refuses `unshare -rm`");
     }
     let script = "cp -a . ../disk/repo; cd ../disk/repo; yes >../filler || :
         git okstra run && exit 9; rm ../filler; git okstra run; git okstra fsck";

@@ -156,7 +156,7 @@ pub fn tool_folder(variable: &str) -> Option<std::ffi::OsString> {
 pub fn has_reftable() -> bool {
     let has = Sandbox::empty().git(&["init", "-q", "--ref-format=reftable"]).code == Some(0);
     if !has {
-        left_out("reftable needs git 2.45");
+        not_applicable("reftable needs git 2.45");
     }
     has
 }
@@ -166,8 +166,15 @@ pub fn this_test() -> [String; 2] {
     ["--exact", std::thread::current().name().unwrap()].map(str::to_owned)
 }
 
-/// Past the test runner's capture, so that it shows although the test passes.
+/// For a test whose program is missing. Under CI it fails, since `.ci/run` installs every program.
 pub fn left_out(cause: &str) {
+    assert!(std::env::var_os("CI").is_none(), "no test is left out under CI, but {cause}");
+    not_applicable(cause);
+}
+
+/// For a test that this git or this kernel cannot run. It is said past the test runner's capture,
+/// so that it shows although the test passes.
+pub fn not_applicable(cause: &str) {
     let line =
         format!("left out, as {cause}: {}\n", std::thread::current().name().unwrap_or_default());
     std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();

@@ -80,7 +80,7 @@ fn from_git_2_54_a_push_is_gated_straight_after_a_tool_displaced_the_hook() {
         let sandbox = Sandbox::project();
         let ann = sandbox.first_member();
         if ann.sh("git hook list --allow-unknown-hook-name x").code == Some(129) {
-            return crate::sandbox::left_out("git is older than 2.54");
+            return crate::sandbox::not_applicable("git is older than 2.54");
         }
         ann.unverified_greet();
         let refused = ann.sh("git push origin task/greet");
