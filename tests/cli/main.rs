@@ -43,6 +43,7 @@ mod routes;
 mod sandbox;
 mod sandboxed;
 mod saved_files;
+mod screens;
 mod scripting;
 mod second_thoughts;
 mod seeing_cache;

@@ -103,6 +103,8 @@ fn pruned(value: Value) -> Option<Value> {
 
 #[cfg(test)]
 mod tests {
+    use strum::VariantNames;
+
     use super::*;
 
     #[test]
@@ -115,6 +117,7 @@ mod tests {
         );
     }
 
+    /// A template with every flag set, and then what it says instead with none or in another phase.
     #[test]
     fn every_prompt_reads_as_reviewed() {
         let flag = regex::Regex::new(r"\bhas\.(\w+)").unwrap();
@@ -123,15 +126,17 @@ mod tests {
         let full = flags.fold(Data::default(), |data, flag| data.with(&flag, "text"));
         for job in PROMPTS.files().filter_map(|file| file.path().file_stem()?.to_str()) {
             let cases = [("full", &full), ("no", &Data::default())].map(|(amount, data)| {
-                Vec::from_iter(Phase::iter().map(|phase| {
-                    let prompt =
-                        data.render(job, phase).unwrap().replace(&phase.to_string(), "PHASE");
+                Vec::from_iter(Phase::VARIANTS.iter().map(|phase| {
+                    let prompt = data
+                        .render(job, phase.parse().unwrap())
+                        .unwrap()
+                        .replace(&format!("phase `{phase}`"), "phase `…`");
                     let text = prompt.split_once("# Data\n").unwrap().0.to_owned();
                     (format!("==== with {amount} data, in {phase}"), text)
                 }))
             });
             let (mut shown, mut seen) = (String::new(), std::collections::HashSet::new());
-            for (heading, text) in cases.as_flattened() {
+            for (heading, text) in cases.iter().flatten() {
                 let new = text.lines().filter(|line| seen.insert(*line)).join("\n");
                 shown.extend((!new.is_empty()).then(|| format!("{heading}\n{new}\n\n")));
             }
