@@ -121,7 +121,9 @@ impl<'a> Screen<'a> {
     fn originals(&self) -> impl Iterator<Item = (&PathBuf, PathBuf, u64)> {
         self.included.iter().cartesian_product(&self.roots).filter_map(|(name, root)| {
             let file = root.join(name);
-            size(&file).map(|size| (name, file, size))
+            // The worktree keeps a link only to a program or to another of its own files.
+            let is_link = *root == self.worktree.path && file.is_symlink();
+            size(&file).filter(|_| !is_link).map(|size| (name, file, size))
         })
     }
 
