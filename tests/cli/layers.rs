@@ -29,8 +29,9 @@ impl Modules {
             route.pop_if(|name| name == "mod");
             let text = read(&file);
             let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            let is_part =
-                |name: &String| !["lib", "main", "tests", "properties", "builder"].contains(&&**name);
+            let is_part = |name: &String| {
+                !["lib", "main", "tests", "properties", "builder"].contains(&&**name)
+            };
             route.iter().all(is_part).then(|| (route, comment.replace_all(code, "").into_owned()))
         });
         Self(modules.collect())

@@ -1,10 +1,13 @@
 //! A person's work is never lost, moved or folded into an agent's commit.
 
+use std::path::Path;
+
 use crate::handoff::TWO_STAGES;
 use crate::project::{FIXED, PLAN};
-use crate::sandbox::{Sandbox, read, write};
+use crate::sandbox::{Ran, Sandbox, read, write};
 
 const HANGS: &str = "if [ $N = 1 ]; then echo '# half' >>greet.sh; touch $HERE/at; sleep 60; fi";
+const PAUSES: &str = "touch ~/at; until [ -f ~/go ]; do sleep 0.02; done";
 
 fn interrupted(signal: &str, first: &str) -> Sandbox {
     let sandbox = Sandbox::with_approved(PLAN);
@@ -13,6 +16,15 @@ fn interrupted(signal: &str, first: &str) -> Sandbox {
     sandbox.signal(sandbox.start_run("at"), signal);
     sandbox.wait_until_idle();
     sandbox
+}
+
+/// Runs the task. When a check or a worker comes to [`PAUSES`], a person runs `script` in `folder`.
+fn during_the_pause(sandbox: &Sandbox, folder: &Path, script: &str) -> Ran {
+    let run = format!(
+        "git okstra run greet & until [ -f ~/at ]; do kill -0 $!; sleep 0.02; done
+        {script}; touch ~/go; wait $!"
+    );
+    sandbox.sh(folder, &run)
 }
 
 fn subjects(sandbox: &Sandbox) -> String {
@@ -91,10 +103,10 @@ fn a_commit_while_the_executor_works_stays_the_persons() {
 
 #[test]
 fn a_file_that_changes_during_a_persons_check_is_not_put_back() {
-    let sandbox = Sandbox::with_approved(&PLAN.replace("sh test.sh", "echo typed >README.md"));
+    let sandbox = Sandbox::with_approved(&PLAN.replace("sh test.sh", &format!("'{PAUSES}'")));
     let worktree = sandbox.stage_worktree("greet", 1);
     sandbox.commit(&worktree, "greet.sh", FIXED).ok();
-    sandbox.okstra(&["run"]).exits(3).says("left as it is");
+    during_the_pause(&sandbox, &worktree, "echo typed >README.md").ok();
     assert_eq!(read(worktree.join("README.md")), "typed\n");
 }
 
@@ -196,17 +208,14 @@ fn a_branch_that_was_rebased_on_the_host_is_taken_as_it_is() {
 
 #[test]
 fn a_commit_on_the_task_branch_during_final_verification_stays() {
-    let mine =
-        "echo '# Mine' >>greet.sh; env -u OKSTRA_WORKER -u GIT_REFLOG_ACTION git commit -qnam Mine";
-    let once = format!(
-        "[ $OKSTRA_PHASE != final-verification ] || grep -q Mine greet.sh || {{ {mine}; }}"
-    );
+    let once = format!("[ $OKSTRA_PHASE != final-verification ] || {{ {PAUSES}; }}");
     for (check, verifier) in [(once.as_str(), ":"), ("true", once.as_str())] {
         let project = serde_json::json!({"qaCommands": {"slow": check}});
         let sandbox = Sandbox::with_project_file(project, TWO_STAGES);
         sandbox.executor_writes_notes();
         sandbox.script("bob.verifier", &format!("{verifier}; pass"));
-        sandbox.okstra(&["run"]).exits(3);
+        let mine = "echo '# Mine' >>greet.sh; git commit -qnam Mine";
+        during_the_pause(&sandbox, &sandbox.task_worktree("greet"), mine).exits(3);
         sandbox.okstra(&["run"]).ok();
         assert!(subjects(&sandbox).starts_with("Mine\n"));
     }
