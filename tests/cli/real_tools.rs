@@ -35,7 +35,7 @@ fn a_formatter_among_the_hooks_costs_no_fix_cycle() {
 }
 
 #[test]
-fn checks_hooks_and_the_executor_find_the_worktrees_code_and_not_the_checkouts() {
+fn checks_hooks_and_the_executor_find_their_own_code_and_not_the_checkouts() {
     let record =
         |who| format!(r#"echo "$PYTHONPATH $CARGO_TARGET_DIR $CARGO_BUILD_BUILD_DIR" >~/{who}"#);
     let sandbox = Sandbox::project();
@@ -55,7 +55,7 @@ fn checks_hooks_and_the_executor_find_the_worktrees_code_and_not_the_checkouts()
         write(site.join(format!("{name}-1.dist-info/direct_url.json")), origin.to_string());
     }
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
-    let checks = format!("suite, '{}'", record("check-$OKSTRA_STAGE"));
+    let checks = format!("suite, '{}; pwd >~/room-$OKSTRA_STAGE'", record("check-$OKSTRA_STAGE"));
     sandbox.plan("greet", &PLAN.replace("sh test.sh", &checks)).ok();
     sandbox.approve("greet").ok();
     sandbox.with_users_hook("pre-commit", &record("hook"));
@@ -66,9 +66,10 @@ fn checks_hooks_and_the_executor_find_the_worktrees_code_and_not_the_checkouts()
     run.args(["okstra", "run"]).env("PATH", std::env::join_paths(path).unwrap());
     Ran::of(run.env("PYTHONPATH", repo.join("lib")).env("CARGO_TARGET_DIR", "/shared")).ok();
 
-    let (own, users) = (sandbox.stage_worktree("greet", 1), repo.display());
-    let own = own.display();
-    for who in ["executor", "hook", "check-1"] {
+    let (worktree, room) =
+        (sandbox.stage_worktree("greet", 1), read(sandbox.root.join("home/room-1")));
+    let (worktree, users) = (worktree.to_str().unwrap(), repo.display());
+    for (who, own) in [("executor", worktree), ("hook", worktree), ("check-1", room.trim())] {
         let expected =
             format!("{own}/lib:{own}/src:{own}/flat:{users}/lib {own}/target {own}/target\n");
         assert_eq!(read(sandbox.root.join("home").join(who)), expected, "{who}");
@@ -77,12 +78,15 @@ fn checks_hooks_and_the_executor_find_the_worktrees_code_and_not_the_checkouts()
 
 #[test]
 fn clean_keeps_no_copy_of_coverage_reports_and_caches() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_approved(PLAN);
     write(sandbox.repo.join(".git/info/exclude"), "coverage\n.nyc_output\n.env\n");
-    let worktree = sandbox.task_worktree("greet");
-    for path in ["coverage/lcov.info", "coverage/index.html", ".nyc_output/1.json", ".env"] {
-        write(worktree.join(path), "x\n");
-    }
+    let reports = "mkdir coverage .nyc_output
+        echo x | tee coverage/lcov.info coverage/index.html >.nyc_output/1.json";
+    sandbox.script("ann.executor", &format!("{reports}; fix; finished"));
+    sandbox.okstra(&["run"]).ok();
+    let worktree = sandbox.stage_worktree("greet", 1);
+    assert!(worktree.join("coverage/lcov.info").exists());
+    write(worktree.join(".env"), "x\n");
     sandbox.git(&["merge", "-q", "task/greet"]).ok();
     sandbox.okstra(&["clean", "--merged"]).ok();
     let kept = sandbox.sh(&sandbox.repo, "ls -A .git/okstra-kept/general/greet/files");
