@@ -33,7 +33,7 @@ pub const DECIDING: [(&str, &[&str]); 15] = [
     ("run", &["--approve", "--clarification-response", "--qa-waiver"]),
     ("plan", &["--from", "--edit"]),
     ("brief", &["--from", "--edit"]),
-    ("hooks", &["uninstall", "accept"]),
+    ("hooks", &["uninstall"]),
     ("memory", &["add", "remove"]),
 ];
 
