@@ -9,16 +9,10 @@ use std::time::{Duration, Instant};
 use std::{env, fs, panic};
 
 use fastrand::Rng;
-use git_okstra::agent::provider::Provider;
-use git_okstra::config::Settings;
-use git_okstra::config::project::Project;
-use git_okstra::input::{brief, lenient, plan, response};
-use git_okstra::model::gate::{parse_pre_push, parse_pre_receive};
-use git_okstra::model::id::TaskName;
-use git_okstra::model::plan::{Plan, rules};
-use git_okstra::model::text::secret;
-use git_okstra::model::verdict::test_changes;
-use git_okstra::sys::process::Ending;
+use git_okstra::internals::{
+    Ending, Plan, Project, Provider, Settings, TaskName, brief, lenient, parse_pre_push,
+    parse_pre_receive, plan, response, rules, secret, test_changes,
+};
 
 const PIECES: &str = "\n¦\n\n¦\r¦\t¦ ¦    ¦- ¦# ¦> ¦**¦`¦```\n¦---\n¦|¦\n|a|b|\n|-|-|\n¦: ¦：¦,¦/¦//¦/*¦*/¦\\¦\"¦'¦“¦{¦}¦[¦]¦(¦\
     &a ¦*a¦!¦?¦null¦0¦-1¦1e999¦18446744073709551615¦é¦한¦İ¦•¦\u{a0}¦\u{feff}¦\0¦\x1b[¦<!--¦-->¦<h2>¦EB-1¦C-1¦token=";

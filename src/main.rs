@@ -1,4 +1,4 @@
 fn main() -> std::process::ExitCode {
-    git_okstra::sys::process::supervisor::serve_if_asked();
-    git_okstra::cli::main()
+    git_okstra::serve_if_asked();
+    git_okstra::main()
 }

@@ -44,7 +44,7 @@ use fs_err as fs;
 pub use hooks::leave_denial;
 pub use included::{INCLUDE_FILE, copy_included, included};
 pub use index::{is_behind_symlink, nul_separated};
-pub use inventory::{Inventory, Maker};
+pub use inventory::Maker;
 use markers::{Marker, Markers};
 pub use port::claim_port;
 pub use remove::Remains;

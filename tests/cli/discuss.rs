@@ -1,6 +1,6 @@
 //! A discussion, from its subject to its revisions.
 
-use git_okstra::model::id::Digest;
+use git_okstra::internals::Digest;
 use serde_json::Value;
 
 use crate::sandbox::{Ran, Sandbox, write};

@@ -5,8 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use git_okstra::gate::hooks;
-use git_okstra::sys::git::Repo;
+use git_okstra::internals::{Repo, hooks};
 
 use crate::sandbox::{Ran, Sandbox, read, write, write_script};
 

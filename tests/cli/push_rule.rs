@@ -1,8 +1,6 @@
 //! The push gate over the ways in which people rewrite and push work.
 
-use git_okstra::error::Explain;
-use git_okstra::model::gate::{Ground, Lookup, require_open};
-use git_okstra::view::spelling::spell;
+use git_okstra::internals::{Explain, Ground, Lookup, require_open, spell};
 
 use crate::push_rule_world::{World, sealed};
 use crate::sandbox::write;

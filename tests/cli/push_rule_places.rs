@@ -4,10 +4,9 @@ use std::fmt::Write as _;
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use git_okstra::error::Explain;
-use git_okstra::model::gate::{Cover, Ground, Known, Lookup, TaskBranch, judge, require_open};
-use git_okstra::sys::git::Repo;
-use git_okstra::view::spelling::spell;
+use git_okstra::internals::{
+    Cover, Explain, Ground, Known, Lookup, Repo, TaskBranch, judge, require_open, spell,
+};
 
 use crate::push_rule::verified;
 use crate::push_rule_world::{Records, World, sealed};

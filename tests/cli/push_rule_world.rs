@@ -4,12 +4,10 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use git_okstra::error::Result;
-use git_okstra::model::gate::{
-    Cover, Ground, Known, Lookup, Push, Refusal, TaskBranch, Tasks, judge,
+use git_okstra::internals::{
+    Cover, Ground, Known, Lookup, ObjectId, Push, Refusal, Repo, Result, TaskBranch, TaskName,
+    Tasks, judge,
 };
-use git_okstra::model::id::{ObjectId, TaskName};
-use git_okstra::sys::git::Repo;
 
 use crate::sandbox::{Ran, Sandbox, read, write_script};
 

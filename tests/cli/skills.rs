@@ -74,9 +74,7 @@ fn every_option_that_a_skill_names_exists() {
     let manual: String =
         manual.map(|page| read(page.unwrap().path()).replace("\\-", "-")).collect();
     let option = regex::Regex::new(r"--[a-z][a-z-]+").unwrap();
-    for skill in
-        git_okstra::commands::admin::skills::SKILLS.dirs().flat_map(|folder| folder.files())
-    {
+    for skill in git_okstra::internals::SKILLS.dirs().flat_map(|folder| folder.files()) {
         for found in option.find_iter(skill.contents_utf8().unwrap()).map(|it| it.as_str()) {
             // That one is git's.
             assert!(

@@ -1,7 +1,6 @@
 //! What users have stored opens whole. A fixture is never written again: a new format adds one.
 
-use git_okstra::model::record::Record;
-use git_okstra::model::report::Report;
+use git_okstra::internals::{Record, Report};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use git_okstra::model::id::Digest;
+use git_okstra::internals::Digest;
 use serde_json::{Value, json};
 
 use crate::project::{FIXED, PLAN, REQUEST};

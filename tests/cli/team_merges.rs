@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use git_okstra::model::id::Digest;
-use git_okstra::model::record::ledger::{Entry, Ledger};
-use git_okstra::model::record::{Channel, Event, Record, Waived, Waiver};
-use git_okstra::model::roster::setup::RunChoices;
-use git_okstra::model::task::Task;
+use git_okstra::internals::{
+    Channel, Digest, Entry, Event, Ledger, Record, RunChoices, Task, Waived, Waiver,
+};
 use itertools::Itertools;
 
 use crate::project::PLAN;

@@ -85,7 +85,7 @@ fn an_unsigned_or_wrongly_signed_decision_counts_nowhere() {
     let signature = ann.sh(&format!(
         "git show {GREET}:$(git ls-tree -r --name-only {GREET} signatures | head -1)"
     ));
-    let digest = git_okstra::model::id::Digest::of(&signature.stdout);
+    let digest = git_okstra::internals::Digest::of(&signature.stdout);
     let path = format!("signatures/{copied:.1}/{copied}-{digest}");
     ann.write_file(GREET, &path, &signature.stdout);
     for subject in [

@@ -21,7 +21,6 @@ pub enum Progress {
     RunFinished {
         number: usize,
         phase: Phase,
-        stage: Option<StageNumber>,
         status: RunStatus,
         summary: String,
     },

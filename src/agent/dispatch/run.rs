@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
         })?;
         if let Some(end) = task.runs().ends().next_back() {
             let (status, summary) = (end.manifest.status, end.summary.clone());
-            session.tell(Progress::RunFinished { number, phase, stage, status, summary });
+            session.tell(Progress::RunFinished { number, phase, status, summary });
         }
         outcome.map(|_| task)
     }

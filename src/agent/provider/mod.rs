@@ -34,7 +34,6 @@ use crate::model::roster::worker::{Role, Tokens, Worker};
 use crate::model::text::{nearest, shell_word};
 use crate::sys::sandbox::{self, Policy, Runner};
 pub use fault::{Fault, FaultKind};
-pub use probe::Probe;
 
 const ADAPTERS: [&Adapter; 5] = [
     &claude::ADAPTER,

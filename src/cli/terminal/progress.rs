@@ -79,7 +79,7 @@ impl<'a> Display<'a> {
                 ));
                 self.follow_stages(state, phase);
             }
-            Progress::RunFinished { number, phase, status, summary, .. } => {
+            Progress::RunFinished { number, phase, status, summary } => {
                 self.findings(number).iter().for_each(|line| self.paragraph(line));
                 // A run that stopped is told of once, as the command's error; a discussion's
                 // summary heads its findings.

@@ -18,7 +18,6 @@ pub mod trailers;
 use std::sync::Arc;
 
 pub use approval::Obstacle;
-pub use pipeline::Ranked;
 pub use questions::{Asked, QuestionState};
 pub use runs::RecordedRun;
 pub use stages::StageProgress;

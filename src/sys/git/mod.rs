@@ -25,7 +25,7 @@ pub use command::{Git, nul_separated_paths};
 pub use diff::{FileStat, changed_entries, staged_paths};
 pub use locks::{clear_stale_lock, lock_in_use};
 pub use merge::{Lack, merge_text};
-pub use registry::{Checkout, Head, is_valid_branch_name, linked_git_dir};
+pub use registry::{Checkout, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};
 pub use signers::Signers;
 pub use transport::PushFailed;

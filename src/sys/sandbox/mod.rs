@@ -1,6 +1,6 @@
 //! What confined code may reach, and how the system is made to enforce it.
 //!
-//! A [`Policy`] is a plain value. [`Plan`] makes one, `process` hands it to a child, and the child
+//! A [`Policy`] is a plain value. [`Blueprint`] makes one, `process` hands it to a child, and the child
 //! [enters](enter) it before it becomes the command.
 
 mod denial;
@@ -9,7 +9,9 @@ mod landlock;
 mod pin;
 mod plan;
 mod policy;
-pub mod seatbelt;
+#[cfg(any(test, not(target_os = "linux")))]
+#[cfg_attr(target_os = "linux", expect(dead_code, reason = "Linux only tests the profile"))]
+mod seatbelt;
 
 use std::ffi::OsString;
 

@@ -4,10 +4,9 @@ pub mod stand_ins;
 
 use std::path::{Path, PathBuf};
 
-use git_okstra::error::{ErrorKind, Explain};
-use git_okstra::sys::forge::{
-    Forge, HostedProject, OfferedBranch, Publication, Service, Wording, pull_request_template,
-    read_issue,
+use git_okstra::internals::{
+    ErrorKind, Explain, Forge, HostedProject, OfferedBranch, Publication, Service, Wording,
+    pull_request_template, read_issue,
 };
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Approval, its refusals, and closing a task.
 
-use git_okstra::model::record::Channel;
+use git_okstra::internals::Channel;
 
 use super::Case;
 use crate::project::PLAN;

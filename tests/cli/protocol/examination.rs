@@ -1,7 +1,6 @@
 //! Cross-verification: citations, votes, rounds, the critic, and the writer's limits.
 
-use git_okstra::model::finding::citation::CitationStatus;
-use git_okstra::model::finding::{Analysis, Class, Finding};
+use git_okstra::internals::{Analysis, CitationStatus, Class, Finding};
 
 use super::{Case, DIAGNOSIS, DISCOVERY};
 

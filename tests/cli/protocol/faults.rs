@@ -1,7 +1,6 @@
 //! Calls that fail, limits on calls, and who is called with which model.
 
-use git_okstra::model::record::manifest::CallStatus;
-use git_okstra::model::roster::worker::Role;
+use git_okstra::internals::{CallStatus, Role};
 
 use super::{Case, DISCOVERY, recorded_calls};
 use crate::project::PLAN;

@@ -16,13 +16,7 @@ mod schemas;
 
 use std::ops::Deref;
 
-use git_okstra::model::finding::Analysis;
-use git_okstra::model::phase::Phase;
-use git_okstra::model::record::manifest::{Call, RunStatus};
-use git_okstra::model::report::Report;
-use git_okstra::model::task::Task;
-use git_okstra::store::Store;
-use git_okstra::sys::git::Repo;
+use git_okstra::internals::{Analysis, Call, Phase, Repo, Report, RunStatus, Store, Task};
 
 use crate::sandbox::{Ran, Sandbox, write};
 

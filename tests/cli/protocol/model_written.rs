@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use git_okstra::model::finding::Class;
-use git_okstra::model::finding::citation::Citation;
-use git_okstra::model::record::manifest::CallStatus;
+use git_okstra::internals::{CallStatus, Citation, Class};
 use serde::Deserialize;
 use serde_json::Value;
 

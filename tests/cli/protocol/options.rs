@@ -1,8 +1,6 @@
 //! Option selection: the filter, the ranking, and the person's choice.
 
-use git_okstra::model::record::manifest::RunStatus;
-use git_okstra::model::report::Body;
-use git_okstra::model::report::options::Ranking;
+use git_okstra::internals::{Body, Ranking, RunStatus};
 
 use super::{Case, OPTIONS, PLANNING};
 

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use git_okstra::model::phase::Phase;
+use git_okstra::internals::Phase;
 
 use super::{Case, DIAGNOSIS, DISCOVERY};
 use crate::sandbox::write;

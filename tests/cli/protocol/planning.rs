@@ -1,6 +1,6 @@
 //! An agent's plan: its rules, its verification, and the ways to change it.
 
-use git_okstra::model::plan::review::PlanResult;
+use git_okstra::internals::PlanResult;
 
 use super::{Case, DISCOVERY, PLANNING};
 use crate::project::PLAN;

@@ -1,7 +1,6 @@
 //! Questions, answers, reframing and response files.
 
-use git_okstra::model::record::Channel;
-use git_okstra::model::task::QuestionState;
+use git_okstra::internals::{Channel, QuestionState};
 
 use super::{Case, DISCOVERY, PLANNING};
 

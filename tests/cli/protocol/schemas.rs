@@ -9,7 +9,7 @@ use crate::sandbox::{read, write};
 #[test]
 fn the_schema_files_are_those_of_the_answer_types() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas");
-    let wanted: BTreeMap<_, _> = git_okstra::engine::phases::schemas()
+    let wanted: BTreeMap<_, _> = git_okstra::internals::schemas()
         .into_iter()
         .map(|(name, schema)| (folder.join(format!("{name}.json")), format!("{schema:#}\n")))
         .collect();

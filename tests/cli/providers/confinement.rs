@@ -1,6 +1,6 @@
 //! What a built-in provider can reach, with a script in the place of its CLI. Every login is a dummy.
 
-use git_okstra::model::roster::worker::Role;
+use git_okstra::internals::Role;
 use serde_json::json;
 
 use super::inside::{Inside, passes, sealed, test_binary};

@@ -5,12 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use git_okstra::agent::provider::{Provider, Reply, Request};
-use git_okstra::config::Settings;
-use git_okstra::model::roster::worker::Role;
-use git_okstra::sys::git::Repo;
-use git_okstra::sys::process::program::use_program;
-use git_okstra::workspace::Workspace;
+use git_okstra::internals::{
+    Provider, Reply, Repo, Request, Role, Settings, Workspace, use_program,
+};
 use parking_lot::Mutex;
 use serde_json::json;
 

@@ -8,10 +8,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use git_okstra::agent::provider::{self, FaultKind, Provider, Reply};
-use git_okstra::error::Explain;
-use git_okstra::model::roster::worker::{Role, Tokens};
-use git_okstra::view::spelling::spell;
+use git_okstra::internals::{Explain, FaultKind, Provider, Reply, Role, Tokens, provider, spell};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

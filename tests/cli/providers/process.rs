@@ -6,8 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use git_okstra::sys::process::shell::Shell;
-use git_okstra::sys::process::{Ending, interrupt};
+use git_okstra::internals::{Ending, Shell, interrupt};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;

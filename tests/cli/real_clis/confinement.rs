@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use git_okstra::agent::provider::FaultKind;
-use git_okstra::model::roster::worker::Role;
+use git_okstra::internals::{FaultKind, Role};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

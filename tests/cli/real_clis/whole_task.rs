@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use git_okstra::model::record::manifest::{Call, CallStatus};
-use git_okstra::model::roster::worker::Role;
+use git_okstra::internals::{Call, CallStatus, Role};
 
 use super::RealClis;
 use crate::project::{FIXED, REQUEST};
@@ -69,7 +68,7 @@ fn the_clis_that_take_a_schema_accept_every_one() {
     done"#;
     let arguments = ["-ec", script, env!("CARGO_MANIFEST_DIR")];
     let said = Ran::of(clis.command(&clis.sandbox.repo, "sh").args(arguments)).text();
-    assert_eq!(said.matches("turn.completed").count(), git_okstra::engine::phases::schemas().len());
+    assert_eq!(said.matches("turn.completed").count(), git_okstra::internals::schemas().len());
 }
 
 fn whole_task(workers: &[&str], writer: &str, executor: &str) {

@@ -2,9 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use git_okstra::error::Explain;
-use git_okstra::view::spelling::spell;
-use git_okstra::worktree::{Committed, Merged};
+use git_okstra::internals::{Committed, Explain, Merged, spell};
 
 use crate::sandbox::{read, write_script};
 use crate::worktree::fixture::{Project, paths, sealed};

@@ -6,8 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Instant;
 
-use git_okstra::sys::git::Repo;
-use git_okstra::worktree::{Committed, Merged, Worktrees};
+use git_okstra::internals::{Committed, Merged, Repo, Worktrees};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 

@@ -1,6 +1,6 @@
 //! Diffs, files of a commit, staged paths and landed work.
 
-use git_okstra::sys::git::staged_paths;
+use git_okstra::internals::staged_paths;
 
 use crate::worktree::fixture::{Project, paths, sealed};
 

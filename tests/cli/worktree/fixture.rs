@@ -4,9 +4,7 @@ use std::env;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use git_okstra::model::id::ObjectId;
-use git_okstra::sys::git::Repo;
-use git_okstra::worktree::{Committed, Owner, Worktree, Worktrees};
+use git_okstra::internals::{Committed, ObjectId, Owner, Repo, Worktree, Worktrees};
 
 use crate::sandbox::{Ran, Sandbox, this_test};
 
@@ -16,7 +14,7 @@ const SEALED: &str = "OKSTRA_TEST_IS_SEALED";
 /// calls inherit that of their process.
 pub fn sealed(test: impl FnOnce()) {
     if env::var_os(SEALED).is_some() {
-        git_okstra::sys::process::program::use_program(Path::new(env!("CARGO_BIN_EXE_git-okstra")));
+        git_okstra::internals::use_program(Path::new(env!("CARGO_BIN_EXE_git-okstra")));
         return test();
     }
     let sandbox = Sandbox::empty();

@@ -1,7 +1,6 @@
 //! The whole life of a worktree, in each kind of repository.
 
-use git_okstra::sys::git::Repo;
-use git_okstra::worktree::{Merged, Remains, owner_here, user_checkout};
+use git_okstra::internals::{Merged, Remains, Repo, owner_here, user_checkout};
 
 use crate::sandbox::{has_reftable, left_out};
 use crate::worktree::fixture::{FILES, Project, git_lfs, owner, paths, sealed};

@@ -2,10 +2,7 @@
 
 use std::fs;
 
-use git_okstra::error::{ErrorKind, Explain};
-use git_okstra::sys::git::Repo;
-use git_okstra::view::spelling::spell;
-use git_okstra::worktree::{Worktrees, free_branch_name};
+use git_okstra::internals::{ErrorKind, Explain, Repo, Worktrees, free_branch_name, spell};
 use itertools::Itertools;
 
 use crate::sandbox::{read, write_script};

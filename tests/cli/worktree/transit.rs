@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use git_okstra::model::id::ObjectId;
-use git_okstra::worktree::{Maker, Merged, Worktree};
+use git_okstra::internals::{Maker, Merged, ObjectId, Worktree};
 
 use crate::sandbox::{read, write_script};
 use crate::worktree::fixture::{Project, owner, paths, saved_ref, sealed};
