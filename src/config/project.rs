@@ -189,8 +189,7 @@ pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
     }
     let text = serde_json::to_string_pretty(&after)? + "\n";
     Project::parse(&text, PATH)?;
-    files::save(&root.join(PATH), text.as_bytes(), Mode::AsBefore)
-        .with_context(|| format!("cannot write {PATH}"))?;
+    files::save(&root.join(PATH), text.as_bytes(), Mode::AsBefore)?;
     Ok(true)
 }
 

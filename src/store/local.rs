@@ -63,7 +63,6 @@ impl Local {
         let path = self.path(&relative);
         self.folder(relative.as_ref().parent().unwrap_or(Path::new("")))?;
         files::save(&path, bytes, Mode::Private)
-            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Waits for the clone-wide lock `name`. It is held until the file is dropped.

@@ -82,14 +82,10 @@ impl Locks<'_> {
 
     pub fn live(&self, task: &TaskName) -> LiveLocks {
         let mut activity = LiveLocks::default();
-        for entry in
-            fs::read_dir(self.store.local.path(folder_of(task))).into_iter().flatten().flatten()
-        {
-            if !files::is_locked(&entry.path()) {
-                continue;
-            }
-            activity.owner = Some(holder_of(&entry.path()));
-            match entry.file_name().to_string_lossy().split_once('-') {
+        let locks = entries(self.store.local.path(folder_of(task)));
+        for lock in locks.filter(|lock| files::is_locked(lock)) {
+            activity.owner = Some(holder_of(&lock));
+            match lock.file_name().and_then(|name| name.to_str()?.split_once('-')) {
                 Some(("stage", number)) => activity.stages.extend(number.parse::<StageNumber>()),
                 Some(("process", rest)) => {
                     let id = rest.split('-').next().unwrap_or_default();

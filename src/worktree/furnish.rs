@@ -32,11 +32,7 @@ impl Worktree {
 
     /// For when a submodule's address is out of reach, but the user has a clone of it.
     fn clone_users_submodules(&self) -> Result<()> {
-        let listing =
-            ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
-        for setting in self.git().args(listing).text()?.split_terminator('\0') {
-            let setting = setting.strip_prefix("submodule.").and_then(|s| s.split_once(".path\n"));
-            let Some((name, path)) = setting else { continue };
+        for (name, path) in &self.git().submodules()? {
             let clone = self.common_dir().join("modules").join(name);
             let plain =
                 Path::new(name).is_relative() && !name.contains("..") && !name.contains('=');

@@ -62,8 +62,8 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    fn copy(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let kind = fs::symlink_metadata(&from)?.file_type();
+    fn copy(&self, from: &Path, to: &Path) -> Result<()> {
+        let kind = fs::symlink_metadata(from)?.file_type();
         if !kind.is_symlink() {
             return if kind.is_file() { self.copy_file(from, to) } else { Ok(()) };
         }
@@ -71,22 +71,22 @@ impl Copier<'_> {
         to.parent().map(fs::create_dir_all).transpose()?;
         let own = target.strip_prefix(self.checkout).map(|inner| self.root.join(inner));
         match own {
-            Ok(own) if own.exists() => symlink(own, to),
+            Ok(own) if own.exists() => Ok(symlink(own, to)?),
             // An interpreter finds its libraries from where it is installed.
-            Err(_) if is_program(&target) => symlink(target, to),
+            Err(_) if is_program(&target) => Ok(symlink(target, to)?),
             _ if target.is_dir() => self.copy_folder(&target, to),
             _ => self.copy(&target, to),
         }
     }
 
-    fn copy_folder(&self, from: &Path, to: &Path) -> io::Result<()> {
+    fn copy_folder(&self, from: &Path, to: &Path) -> Result<()> {
         // A link to a folder above the checkout or the copy would never end.
         if self.checkout.starts_with(from) || self.root.starts_with(from) {
             return Ok(());
         }
         for entry in WalkDir::new(from).min_depth(1) {
             let entry = entry?;
-            let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+            let copy = to.join(entry.path().strip_prefix(from)?);
             let target = entry.path().canonicalize().unwrap_or_default();
             match target.strip_prefix(from) {
                 _ if entry.file_type().is_dir() => fs::create_dir_all(copy)?,
@@ -98,7 +98,7 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn copy_file(&self, from: &Path, to: &Path) -> io::Result<()> {
+    fn copy_file(&self, from: &Path, to: &Path) -> Result<()> {
         if let Some(text) = self.redirected(from)? {
             return files::replace(to, &text, Mode::Exactly(from.metadata()?.permissions().mode()));
         }
@@ -107,7 +107,7 @@ impl Copier<'_> {
         let partial = self.root.with_extension("partial");
         if_present(fs::remove_file(&partial))?;
         reflink_copy::reflink_or_copy(from, &partial)?;
-        fs::rename(partial, to)
+        Ok(fs::rename(partial, to)?)
     }
 
     /// The text of an installed file that names the checkout, with the copy's root in its place.

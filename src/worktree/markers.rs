@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 
 use super::Owner;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::sys::files::{self, Mode, if_present};
 
 #[derive(Debug, Clone)]
@@ -65,7 +65,6 @@ impl Markers {
     /// Replaces the marker in one step.
     pub fn write(&self, marker: Marker, content: impl AsRef<[u8]>) -> Result<()> {
         files::replace(&self.path(marker), content.as_ref(), Mode::Private)
-            .with_context(|| format!("cannot write {}", self.path(marker).display()))
     }
 
     pub fn clear(&self, marker: Marker) -> Result<()> {

@@ -84,8 +84,8 @@ impl CallHome {
         Ok(made)
     }
 
-    fn make(home: &Home, policy: &Policy) -> io::Result<Self> {
-        let (base, own) = home.base().zip(home.path()).ok_or(io::ErrorKind::NotFound)?;
+    fn make(home: &Home, policy: &Policy) -> Result<Self> {
+        let (base, own) = home.base().zip(home.path()).context("HOME is not set")?;
         let root = tempfile::Builder::new().prefix("home-").tempdir_in(&policy.folder)?;
 
         // Other programs read the variable too. They keep their folders, unless those are caches.
@@ -165,7 +165,7 @@ impl LoginCopy {
     }
 
     /// When both have changed, the user's file wins.
-    fn sync(&mut self) -> io::Result<()> {
+    fn sync(&mut self) -> Result<()> {
         // A user who has logged out stays so.
         let Some(own) = files::if_present(fs::read(&self.own))? else { return Ok(()) };
         let Ok(fields) = serde_json::from_slice(&own) else { return Ok(()) };

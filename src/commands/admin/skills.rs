@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::error::{Context, Explain, Result, bad_input};
+use crate::error::{Explain, Result, bad_input};
 use crate::input::file;
 use crate::model::id::Digest;
 use crate::sys::files::{Mode, save};
@@ -84,8 +84,7 @@ pub fn install(place: &Destination, hosts: &[Host]) -> Result<Vec<(PathBuf, Inst
     for file in files.iter().filter(|file| file.outcome == Installed::Wrote) {
         // People keep these files as links into a repository of their settings.
         let target = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
-        save(&target, file.text.as_bytes(), Mode::AsBefore)
-            .with_context(|| format!("cannot write {}", file.path.display()))?;
+        save(&target, file.text.as_bytes(), Mode::AsBefore)?;
     }
     Ok(files.into_iter().map(|file| (file.path, file.outcome)).collect())
 }

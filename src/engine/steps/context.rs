@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use fs_err as fs;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -18,6 +17,7 @@ use crate::model::record::{Conclusion, Event, RunEnd};
 use crate::model::report::Report;
 use crate::model::task::Asked;
 use crate::store::memory::{Memory, MemoryEntry};
+use crate::sys::files::entries;
 
 const MAX_BRIEF_BYTES: usize = 256 << 10;
 const MAX_GLOSSARY_BYTES: usize = 16 << 10;
@@ -85,8 +85,7 @@ fn reaches_analysers(phase: Phase, asked: &Asked) -> bool {
 }
 
 fn decision_records(run: &Run, folder: &Path) -> Result<String> {
-    let entries = fs::read_dir(folder).ok().filter(|_| !folder.is_symlink());
-    let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = entries(folder).filter(|_| !folder.is_symlink());
     let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "md")).sorted();
     let record = |path: std::path::PathBuf| {
         Some(format!("--- {}\n{}", path.file_name()?.display(), text_of(&path)?))

@@ -4,9 +4,6 @@
 //! as the first and has links to all else in it, so relative links, `dirname "$0"` and
 //! `basename "$0"` work as before.
 
-use std::fs::Permissions;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
@@ -14,6 +11,7 @@ use fs_err::os::unix::fs::symlink;
 
 use super::shim::{self, Shim, is_executable, is_lefthook, is_ours};
 use crate::error::{Context, Result};
+use crate::sys::files::{self, Mode};
 
 const KEPT: &str = ".kept-";
 
@@ -172,11 +170,7 @@ pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     {
         return Ok(());
     }
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(content)?;
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
-    file.into_temp_path().persist(path)?;
-    Ok(())
+    files::replace(path, content, Mode::Exactly(mode))
 }
 
 pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {

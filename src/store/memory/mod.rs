@@ -72,8 +72,7 @@ impl Memory {
         };
         let file = Input::from_bytes(entry.to_markdown(), "the memory entry")?;
         let path = self.path(&entry.id);
-        let is_new = files::save_new(&path, &file.bytes, Mode::Private)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let is_new = files::save_new(&path, &file.bytes, Mode::Private)?;
         Ok(Added { entry: self.read(&entry.id)?, is_new })
     }
 

@@ -25,28 +25,38 @@ pub enum Mode {
 }
 
 /// Readers see the old file or the new one, and a crash leaves no lock behind.
-pub fn replace(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
-    draft(path, bytes, mode)?.persist(path)?;
-    Ok(())
+pub fn replace(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
+    write(path, bytes, mode, |file| Ok(file.persist(path).map(drop)?))
 }
 
 /// As [`replace`], and the content is on disk before this returns.
-pub fn save(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<()> {
-    let file = draft(path, bytes, mode)?;
-    file.as_file().sync_data()?;
-    file.persist(path)?;
-    Ok(())
+pub fn save(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
+    write(path, bytes, mode, |file| {
+        file.as_file().sync_data()?;
+        Ok(file.persist(path).map(drop)?)
+    })
 }
 
 /// As [`save`], but a file that exists stays, and the answer is then false.
-pub fn save_new(path: &Path, bytes: &[u8], mode: Mode) -> io::Result<bool> {
-    let file = draft(path, bytes, mode)?;
-    file.as_file().sync_data()?;
-    match file.persist_noclobber(path) {
-        Ok(_) => Ok(true),
-        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        Err(failure) => Err(failure.error),
-    }
+pub fn save_new(path: &Path, bytes: &[u8], mode: Mode) -> Result<bool> {
+    write(path, bytes, mode, |file| {
+        file.as_file().sync_data()?;
+        match file.persist_noclobber(path) {
+            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            kept => Ok(kept.map(|_| true)?),
+        }
+    })
+}
+
+fn write<T>(
+    path: &Path,
+    bytes: &[u8],
+    mode: Mode,
+    keep: impl FnOnce(NamedTempFile) -> io::Result<T>,
+) -> Result<T> {
+    draft(path, bytes, mode)
+        .and_then(keep)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// It lies beside `path`, since a rename cannot cross file systems.

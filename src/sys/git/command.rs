@@ -105,6 +105,14 @@ impl Git {
         self.args(["config", "--type=bool", "commit.gpgSign"]).text().is_ok_and(|it| it == "true")
     }
 
+    /// The name and path of each submodule in the `.gitmodules` of the folder where this git runs.
+    pub fn submodules(self) -> Result<Vec<(String, String)>> {
+        let settings = self.args(["config", "-z", "--file=.gitmodules", "--list"]).text()?;
+        let of_submodules = settings.split('\0').filter_map(|it| it.strip_prefix("submodule."));
+        let paths = of_submodules.filter_map(|setting| setting.split_once(".path\n"));
+        Ok(paths.map(|(name, path)| (name.to_owned(), path.to_owned())).collect())
+    }
+
     /// Stdout without its last newline.
     pub fn text(self) -> Result<String> {
         Ok(self.path()?.to_string_lossy().into_owned())

@@ -4,13 +4,13 @@
 //! starts programs. So they are put back before an unconfined git comes by.
 
 use std::ffi::OsString;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
 use crate::sys::files::{self, Mode, if_present};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,15 +24,15 @@ pub struct GitPin {
 }
 
 impl GitPin {
-    pub fn begin(&self) -> io::Result<()> {
+    pub fn begin(&self) -> Result<()> {
         self.meanwhile.as_ref().map_or(Ok(()), |content| self.make(Some(content)))
     }
 
-    pub fn restore(&self) -> io::Result<()> {
+    pub fn restore(&self) -> Result<()> {
         self.make(self.content.as_ref())
     }
 
-    fn make(&self, content: Option<&OsString>) -> io::Result<()> {
+    fn make(&self, content: Option<&OsString>) -> Result<()> {
         let folder = Path::new(&self.folder);
         // Git looks for no submodule behind a link, and writing there would reach outside.
         if !folder.canonicalize().is_ok_and(|real| real == folder && real.is_dir()) {

@@ -13,12 +13,8 @@ impl Files<'_> {
         if !self.path.join(".gitmodules").is_file() {
             return Ok(());
         }
-        let listing = ["config", "-z", "--file=.gitmodules", "--list"];
-        for setting in self.git().args(listing).text()?.split_terminator('\0') {
-            let setting = setting.strip_prefix("submodule.").and_then(|s| s.split_once(".path\n"));
-            if let Some((name, path)) = setting {
-                self.fill_submodule(name, path).with_context(|| format!("the submodule {path}"))?;
-            }
+        for (name, path) in &self.git().submodules()? {
+            self.fill_submodule(name, path).with_context(|| format!("the submodule {path}"))?;
         }
         Ok(())
     }
