@@ -133,7 +133,7 @@ impl Table<'_> {
         let place = place(name, there);
         self.task = here.store.update(&self.task.name, |task| {
             let is_new = !Discussion::of(task)?.follow_ups.contains(&place);
-            Ok(Vec::from_iter(is_new.then(|| Step::FollowedUp(place.clone()).event(None))))
+            Ok(is_new.then(|| Step::FollowedUp(place.clone()).event(None)))
         })?;
         Ok((place, created))
     }

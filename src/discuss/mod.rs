@@ -125,7 +125,7 @@ impl Table<'_> {
             if step.is_some() {
                 Discussion::open(task)?;
             }
-            Ok(Vec::from_iter(step.map(|step| step.event(channel))))
+            Ok(step.map(|step| step.event(channel)))
         })?;
         Ok(())
     }

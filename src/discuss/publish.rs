@@ -49,7 +49,7 @@ impl Table<'_> {
         self.task = self.workspace.store.update(&self.task.name, |task| {
             let discussion = Discussion::of(task)?;
             discussion.edition(task, None)?;
-            Ok(Vec::from_iter(discussion.is_complete.then(|| event.clone())))
+            Ok(discussion.is_complete.then(|| event.clone()))
         })?;
         Ok(())
     }
@@ -82,7 +82,7 @@ impl Table<'_> {
         let step = Step::Remembered { revision: edition.digest.clone(), registration };
         self.task = self.workspace.store.update(&self.task.name, |task| {
             let is_new = !Discussion::of(task)?.editions.contains(&state);
-            Ok(Vec::from_iter(is_new.then(|| step.clone().event(None))))
+            Ok(is_new.then(|| step.clone().event(None)))
         })?;
         Ok(state.1)
     }

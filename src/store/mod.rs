@@ -68,6 +68,12 @@ impl From<Event> for Addition {
     }
 }
 
+impl From<Option<Event>> for Addition {
+    fn from(event: Option<Event>) -> Self {
+        Vec::from_iter(event).into()
+    }
+}
+
 impl From<Vec<Event>> for Addition {
     fn from(events: Vec<Event>) -> Self {
         Self { events, files: Vec::new() }

@@ -76,9 +76,7 @@ pub fn answer(
     reply: &PersonsReply,
     decider: Decider,
 ) -> Result<Task> {
-    workspace.store.update(&task.name, |task| {
-        Ok(Vec::from_iter(answer_event(task, id, reply, None, decider)?))
-    })
+    workspace.store.update(&task.name, |task| answer_event(task, id, reply, None, decider))
 }
 
 /// `None` if the question has this answer already.
@@ -140,9 +138,7 @@ pub fn select(
     saw: Option<&str>,
     decider: Decider,
 ) -> Result<Task> {
-    workspace
-        .store
-        .update(&task.name, |task| Ok(Vec::from_iter(selection_event(task, rank, saw, decider)?)))
+    workspace.store.update(&task.name, |task| selection_event(task, rank, saw, decider))
 }
 
 pub(super) fn selection_event(
@@ -189,10 +185,8 @@ pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) 
             ));
         }
         let repeats = task.pipeline().revision_requests().contains(&text.as_str());
-        Ok(Vec::from_iter(
-            (!repeats)
-                .then(|| Event::RevisionRequested { text: text.clone(), channel: decider.channel }),
-        ))
+        Ok((!repeats)
+            .then(|| Event::RevisionRequested { text: text.clone(), channel: decider.channel }))
     })
 }
 
@@ -218,14 +212,10 @@ pub fn close(
 ) -> Result<Task> {
     let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
     let event = Event::Closed { reason, channel: decider.channel };
-    workspace
-        .store
-        .update(&task.name, |task| Ok(Vec::from_iter((!task.is_closed()).then(|| event.clone()))))
+    workspace.store.update(&task.name, |task| Ok((!task.is_closed()).then(|| event.clone())))
 }
 
 pub fn reopen(workspace: &Workspace, task: &Task, decider: Decider) -> Result<Task> {
     let event = Event::Reopened { channel: decider.channel };
-    workspace
-        .store
-        .update(&task.name, |task| Ok(Vec::from_iter(task.is_closed().then(|| event.clone()))))
+    workspace.store.update(&task.name, |task| Ok(task.is_closed().then(|| event.clone())))
 }

@@ -52,7 +52,7 @@ pub fn set(
             && task.proposal().is_some_and(|old| old.plan == plan);
         let dissent = standing_dissent(task, &plan);
         let proposal = Proposal { plan, route, by_person: true, review: None, dissent };
-        Ok(Vec::from_iter((!repeats).then(|| Event::PlanSet(Box::new(proposal)))))
+        Ok((!repeats).then(|| Event::PlanSet(Box::new(proposal))))
     })
 }
 

@@ -22,9 +22,7 @@ pub fn waive(
     reason: &str,
     decider: Decider,
 ) -> Result<Task> {
-    workspace
-        .store
-        .update(&task.name, |task| Ok(Vec::from_iter(event(task, &subject, reason, decider)?)))
+    workspace.store.update(&task.name, |task| event(task, &subject, reason, decider))
 }
 
 /// `None` if `subject` is waived already.

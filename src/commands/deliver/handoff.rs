@@ -150,7 +150,7 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
     workspace.store.update(&task.name, |task| {
         let is_new =
             task.delivery().current_handoff(stage).is_none_or(|last| *last.value != handoff);
-        Ok(Vec::from_iter(is_new.then(|| Event::HandedOff(handoff.clone()))))
+        Ok(is_new.then(|| Event::HandedOff(handoff.clone())))
     })?;
     notices.extend(sync::share(workspace, Some(&hosting.remote), Some(&task.name)));
     let compare_link = base.as_deref().and_then(|base| hosting.compare_link(base, branch));

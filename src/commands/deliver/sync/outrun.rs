@@ -23,9 +23,7 @@ pub(super) fn give_way(
     let mut yielded = Vec::new();
     let task = store.update(name, |task| {
         yielded = task.progress().outrun_by(&published);
-        Ok(Vec::from_iter(
-            (!yielded.is_empty()).then(|| Event::Yielded { records: yielded.clone() }),
-        ))
+        Ok((!yielded.is_empty()).then(|| Event::Yielded { records: yielded.clone() }))
     })?;
     let mut notices = Vec::new();
     for (branch, (lost, winner)) in lost_heads(&task, &yielded) {
