@@ -1,4 +1,4 @@
-//! Which checks a change needs, and what their results mean. No agent's word counts for one.
+//! Which checks a change needs, and what their results mean. The tool runs every check itself.
 
 use itertools::Itertools;
 
@@ -158,7 +158,7 @@ fn relabelled(check: &Check, place: &str) -> Check {
     Check { label: format!("{} {place}", check.label), ..check.clone() }
 }
 
-/// The commit below `change` that holds none of the task's work.
+/// The commit that `change` builds on, before any of the task's work.
 fn untouched_base(run: &Run, change: &Change) -> Result<ObjectId> {
     let fork = run.session.workspace.repo.merge_base(run.task.base(), &change.base)?;
     Ok(fork.filter(|_| !change.is_final).unwrap_or(change.base.clone()))

@@ -1,4 +1,4 @@
-//! What the tool finds out by running code. No agent's word counts here.
+//! Evidence that the tool gets by running code itself, without trusting an agent's report.
 
 pub mod change;
 pub mod checks;

@@ -1,4 +1,4 @@
-//! What a person is told when a seat gives no answer: the cause, and the commands that lead on.
+//! The error for a worker that gave no answer: the cause, and the commands to try next.
 
 use itertools::Itertools;
 

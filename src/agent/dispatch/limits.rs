@@ -8,7 +8,7 @@ use crate::error::{Error, Explain, Result, SavedError, refused};
 use crate::model::text::{count, dollars};
 use crate::sys::process::interrupt;
 
-/// What a call is taken to cost, in dollars, until one has ended.
+/// The assumed cost of a call, in dollars, until the first one has ended.
 const FIRST_GUESS: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy)]
@@ -70,7 +70,7 @@ impl Meter {
         Ok(Ticket(self))
     }
 
-    /// While the running calls alone may spend the budget, another waits to see what they cost.
+    /// If the running calls might use up the budget, a new call waits to see what they cost.
     fn must_wait(&self, used: &Used) -> bool {
         let expected = used.dollars + used.running as f64 * used.dearest.unwrap_or(FIRST_GUESS);
         let may_spend_it = used.running > 0 && self.limits.budget.is_some_and(|it| expected >= it);

@@ -45,7 +45,7 @@ pub fn roster(setup: &RunChoices, settings: &Settings) -> Result<Roster> {
     Ok(roster)
 }
 
-/// Who stands in for `worker`, if the person has named anyone.
+/// The fallback for `worker`, if the user has configured one.
 pub(super) fn fallback(worker: &Worker, settings: &Settings) -> Result<Option<Worker>> {
     let own = Provider::named(&worker.provider, settings)?;
     let models = Models { setup: &RunChoices::default(), settings };

@@ -29,7 +29,7 @@ pub struct Adapter {
     /// Opens what the CLI needs beside its homes, given the model and the worktree. Mostly that
     /// is the login of a cloud or gateway to which the user has pointed it.
     pub admit: fn(&mut Policy, Option<&str>, &Path),
-    /// What the CLI holds in by itself, once the person has turned the sandbox off.
+    /// What the CLI's own sandbox confines. It applies once the user has turned ours off.
     pub own_sandbox: fn() -> OwnSandbox,
     /// For a CLI that reads only through commands: arguments that run one as a call would, with
     /// no model. It gets the role, and whether the sandbox is on.

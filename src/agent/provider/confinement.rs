@@ -1,4 +1,4 @@
-//! What holds a worker in, and the words for it that the person who approves its work reads.
+//! How a worker is confined, and how an approval describes that to the user.
 
 use std::path::Path;
 

@@ -66,7 +66,7 @@ fn launch(request: &Request) -> Launch {
         launch.files.push((policy, READ_ONLY_POLICY.to_owned()));
     }
     if request.policy.is_some() {
-        // Its own needs a container, which cannot start inside ours.
+        // Gemini's own sandbox needs a container, which cannot start inside ours.
         launch.set("GEMINI_SANDBOX", false);
     }
     launch

@@ -34,7 +34,7 @@ const LONGEST_WAIT_FOR_A_TURN: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub struct Home {
     pub variable: &'static str,
-    /// What the variable stands for when it is not set, from the user's home.
+    /// The default for the variable, relative to the user's home folder.
     pub default: &'static str,
     pub folder: &'static str,
     /// Files that belong in the folder, but lie in the user's home while the variable is not set.
@@ -152,7 +152,7 @@ struct LoginCopy {
     own: PathBuf,
     /// The copy's folder, held open because the worker could swap its path for a link.
     folder: File,
-    /// What both files held when they were last alike.
+    /// The content of both files when they were last equal.
     agreed: Vec<u8>,
 }
 

@@ -85,7 +85,7 @@ pub struct Request<'a> {
     pub policy: Option<&'a Policy>,
 }
 
-/// What one attempt gave and used. A failed one may have cost money too.
+/// The result and the usage of one attempt. A failed attempt may have cost money too.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reply {
     pub answer: Result<String, Fault>,

@@ -1,4 +1,4 @@
-//! What a built-in CLI needs added to a prompt.
+//! The text that is added to a prompt for a built-in CLI.
 
 use std::fs::File;
 use std::io::Read;

@@ -1,4 +1,4 @@
-//! Tries what a worker can do, with no model call.
+//! Tests a worker's confinement without calling a model.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -47,8 +47,8 @@ impl Provider {
         })
     }
 
-    /// What does not hold of this provider's confinement. `policy` is a worker's in `tree`, and
-    /// `forbidden` are folders in which no worker may write. Only dummy files are touched.
+    /// Returns the rules of confinement that fail for this provider. `policy` is that of a worker in
+    /// `tree`, and no worker may write in `forbidden`. Only dummy files are touched.
     pub fn try_confinement(
         &self,
         policy: Option<&Policy>,
@@ -100,7 +100,7 @@ impl Provider {
             ("read other calls' logins".into(), READ, policy.folder.clone(), false),
         ];
         deeds.extend(outside);
-        // What the person has opened is no fault.
+        // Access that the user has allowed is not reported as a failure.
         deeds.retain(|(_, script, folder, is_right)| {
             let read = self.sandbox.allow_read.iter().filter(|_| *script == READ);
             let mut opened = self.sandbox.allow_write.iter().chain(read).flat_map(fs::canonicalize);

@@ -1,4 +1,4 @@
-//! The three analyses and improvement discovery. They ask nothing, so they hold nothing back.
+//! The three analyses and improvement discovery. They ask no questions, so they block nothing.
 
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -72,7 +72,7 @@ impl Paper<'_> {
         })
     }
 
-    /// Drops what counts for nothing, and returns what must be repaired.
+    /// Drops the votes that do not count, and returns the problems that the worker must repair.
     fn check(&self, votes: &mut Vec<Ballot>) -> Vec<String> {
         let is_own = |label: &str| self.own.iter().any(|found| found.is_named(label));
         votes.retain(|ballot| !is_own(&ballot.finding));

@@ -23,7 +23,7 @@ const MAX_BRIEF_BYTES: usize = 256 << 10;
 const MAX_GLOSSARY_BYTES: usize = 16 << 10;
 const MAX_MEMORY_BYTES: usize = 8 << 10;
 
-/// The names under which `background` gives what the project has settled.
+/// The keys under which `background` gives the project's glossary and past decisions.
 pub const SETTLED: [&str; 3] = ["glossary", "decisionRecords", "memory"];
 
 /// The request and its requirements: what every role gets.
@@ -99,7 +99,7 @@ fn text_of(path: &Path) -> Option<String> {
     file::read(path).ok().map(|input| input.text)
 }
 
-/// The citations that hold, as a worker sees them.
+/// The citations whose quotes were found, in the form that a worker is shown.
 pub fn quoted(evidence: &[Citation]) -> Value {
     let holding = evidence.iter().filter(|citation| citation.holds());
     holding.map(|Citation { path, line, quote, .. }| json!({"path": path, "line": line, "quote": quote})).collect()

@@ -37,7 +37,7 @@ impl<'a> Examination<'a> {
         Self { run, data, seats, analysis, candidates: BTreeMap::new(), appraisals: Vec::new() }
     }
 
-    /// The findings that stand for a seat's candidates.
+    /// Turns the directions that one worker proposed into findings.
     pub fn enter(&mut self, seat: &Seat, candidates: Vec<Candidate>) -> Vec<Finding> {
         let enter = |(number, candidate): (_, Candidate)| {
             let claim = format!("{}: {}", candidate.title, candidate.mechanism);
@@ -194,7 +194,7 @@ fn left_out(run: &Run, seats: &[Seat]) -> Vec<String> {
     failed.map(|call| &call.provider).unique().map(caveat).collect()
 }
 
-/// A line for each seat whose findings or votes are a fallback's.
+/// A line for each worker whose findings or votes came from its fallback provider.
 fn stand_ins(run: &Run, seats: &[Seat]) -> Vec<String> {
     let caveat = |Call { seat, provider, .. }: Call| {
         let has_own_seat = seats.iter().any(|it| it.name != seat && it.worker.provider == provider);

@@ -64,7 +64,7 @@ impl Merger<'_> {
         let (worktree, branch) = (self.worktree, self.branch()?);
         // Linters of commit messages pass over a subject of this form.
         let message = format!("Merge {what} into {branch}");
-        // A merge that an earlier run left to the person is theirs.
+        // If an earlier run left a conflict for the user, the executor must not touch it.
         let is_new = worktree.combining().conflicts()?.is_none();
         let Merged::Conflict(paths) = worktree.combining().merge(commit, &message)? else {
             return Ok(());

@@ -23,7 +23,7 @@ pub struct Votes {
     pub votes: Vec<ItemVote>,
 }
 
-/// `None` if verification is skipped. Judgements in `earlier` stand for items that are unchanged.
+/// `None` if the review is skipped. Unchanged items keep their judgements from `earlier`.
 pub fn review(
     run: &Run,
     data: &Data,

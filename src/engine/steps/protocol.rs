@@ -33,7 +33,7 @@ pub struct Claim {
     pub evidence: Vec<Citation>,
 }
 
-/// Analysis and cross-examination. If the phase's last report had the same inputs, it serves.
+/// Analysis and cross-examination. The phase's last report is reused if its inputs are the same.
 pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
     let seats = run.session.roster.analysers(run.phase)?;
     let setup = run.task.setup();

@@ -170,7 +170,7 @@ fn commission(
         }
         None => return Ok(review),
     };
-    // The next run must ask those seats again, and not find their stand-ins' answers.
+    // The next run must ask those workers again, and not reuse their fallbacks' answers.
     by_stand_ins
         .iter()
         .try_for_each(|it| run.session.workspace.store.journal().forget(&run.task.name, &it.key))?;
@@ -195,7 +195,7 @@ fn hear(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion> {
     })
 }
 
-/// A `fail` stands even if the rest of its answer cannot be read.
+/// A `fail` counts even if the rest of the answer cannot be read.
 fn hear_once(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion> {
     #[derive(Deserialize, JsonSchema)]
     struct Gist {

@@ -1,4 +1,4 @@
-//! Keeps out of the tool's commit what is not the executor's work, and what must stay private.
+//! Keeps private files, and changes that are not the executor's, out of the tool's commit.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

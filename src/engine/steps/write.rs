@@ -60,7 +60,7 @@ fn succeed(question: &mut Question, reframed: &[&Asked]) {
     }
 }
 
-/// A finished run whose report holds the analysis whole.
+/// Finishes a run with a report that includes the whole analysis.
 pub fn finish<B>(
     written: Written<B>,
     analysis: Option<Analysis>,

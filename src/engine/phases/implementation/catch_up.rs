@@ -13,8 +13,8 @@ use crate::model::verdict::attempt::{Hand, Problem};
 use crate::sys::git::Repo;
 use crate::view::spelling::spell;
 
-/// Merges what `update` has brought into the executor's stage, unless edits are under way there.
-/// What a person has merged into theirs, or rebased it onto, stops counting as the stage's change.
+/// Merges the updated target into an executor's stage, unless it has uncommitted edits. If a person
+/// merged or rebased their own stage, the commits that came in stop counting as the stage's change.
 pub(super) fn catch_up(
     merger: &Merger,
     progress: &StageProgress,

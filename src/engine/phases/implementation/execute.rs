@@ -117,7 +117,7 @@ impl StageAttempt<'_> {
     fn edit(&self, work: &mut Executed) -> Result<Handover> {
         let Self { run, worktree, progress, .. } = *self;
         self.withhold(&mut worktree.changes()?, work)?;
-        // A file that the plan names outright may become work, whoever has made it.
+        // The executor may edit and commit a file that the plan names, whoever created it.
         worktree.forget_byproducts(&self.named.iter().map(PathBuf::from).collect_vec())?;
         let outcome = call(run, progress, |handover| {
             take_back_commits(run, worktree, progress)?;
