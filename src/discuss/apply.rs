@@ -128,7 +128,7 @@ impl Table<'_> {
     }
 }
 
-/// What puts back the brief and the plan that stood before an amendment began.
+/// The events that restore the brief and the plan from before an amendment began.
 fn restored(task: &Task, link: &Link) -> Vec<Event> {
     let Some(since) = link.amending_since else { return Vec::new() };
     let brief = events!(task.ledger, Event::BriefSet(set) => set).rfind(|set| set.position < since);

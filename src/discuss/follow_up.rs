@@ -17,7 +17,7 @@ use crate::model::task::Task;
 use crate::sys::git::Repo;
 use crate::workspace::Workspace;
 
-/// How a follow-up stands to its discussion. What is unset is unknown.
+/// How a follow-up task compares with its discussion. An unset field means "unknown".
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {

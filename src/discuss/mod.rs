@@ -66,7 +66,7 @@ impl Table<'_> {
         Ok(())
     }
 
-    /// Without `subject`, the one that stands, or else the task's title.
+    /// Without `subject`, it confirms the current subject, or else the task's title.
     pub fn confirm_subject(&mut self, subject: Option<&str>) -> Result<String> {
         let standing = self.discussion()?.draft().subject;
         let text = subject.or(standing.as_deref()).unwrap_or(self.task.title());

@@ -42,7 +42,7 @@ impl Table<'_> {
         ))
     }
 
-    /// Carries all that stands into a new draft.
+    /// Starts a new draft with all the current items.
     pub fn reopen(&mut self, reason: &str) -> Result<()> {
         let reason = self.decider.words(reason, "the reason")?;
         let event = Step::Reopened { reason }.event(Some(self.decider.channel()));

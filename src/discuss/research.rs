@@ -62,7 +62,7 @@ impl Table<'_> {
         Ok(id)
     }
 
-    /// Does again what failed. `name` stands in for those who failed. Returns whether anything had.
+    /// Retries the failed calls, with `name` replacing their workers. Returns whether any had failed.
     pub fn recover(
         &mut self,
         recovery: &Recovery,

@@ -35,7 +35,7 @@ pub fn research(run: &Run) -> Result<Finish> {
         summary: written.summary.clone(),
         claims: analysis.findings.iter().map(Claim::of).collect(),
         alternatives: written.report.alternatives.clone(),
-        // They are the discussion's, and hold back no phase of the task.
+        // These questions belong to the discussion, and block no phase of the task.
         questions: std::mem::take(&mut written.questions),
         caveats: analysis.caveats.clone(),
     };

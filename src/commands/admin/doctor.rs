@@ -112,7 +112,7 @@ fn sandbox(workspace: &Workspace) -> Diagnosis {
     }
 }
 
-/// Tries it in a dummy worktree. The error says what does not hold.
+/// Tests the confinement in a dummy worktree. The error names each rule that failed.
 fn prove_confinement(workspace: &Workspace, provider: &Provider) -> Result<()> {
     let in_git_dir = workspace.store.local.folder("")?;
     let tree = tempfile::tempdir_in(&in_git_dir)?;

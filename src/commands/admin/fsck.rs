@@ -1,4 +1,4 @@
-//! `fsck`: checks the records, and rebuilds what follows from them.
+//! `fsck`: checks the records, and rebuilds the data that is derived from them.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ use crate::workspace::Workspace;
 pub struct Checked {
     pub tasks: usize,
     pub problems: Vec<Damage>,
-    /// What is no fault of this clone's store.
+    /// Findings that are worth telling, but are not damage to this clone's store.
     pub notices: Vec<String>,
 }
 
@@ -121,7 +121,7 @@ impl Checker<'_> {
 
     fn check_derived(&mut self, task: &Task) -> Result<()> {
         let (Workspace { repo, store, .. }, name) = (self.workspace, &task.name);
-        // What another clone has recorded may have come without its commits and notes.
+        // Records from another clone may have arrived without their commits and notes.
         let here = store.local.clone_id()?;
         let records = task.ledger.entries().iter().map(|entry| &entry.record);
         let own = records.filter(|record| record.clone == here);

@@ -22,7 +22,7 @@ pub enum Setting {
     CommitMessage(String),
 }
 
-/// What the checkout's files suggest, for each kind of setting that the project has none of.
+/// Settings suggested by the checkout's files, for each kind that the project still lacks.
 pub fn suggestions(workspace: &Workspace) -> Vec<Setting> {
     let (Some(root), project) = (&workspace.checkout, &workspace.project) else {
         return Vec::new();

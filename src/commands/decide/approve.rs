@@ -26,7 +26,7 @@ pub struct Consent {
     pub digest: String,
     /// Paths to add to the stages' scopes.
     pub more: Vec<(StageNumber, String)>,
-    /// The person has said yes to whatever stands, before it was shown.
+    /// The user approved the current plan without being shown it first.
     pub is_blind: bool,
 }
 
@@ -36,7 +36,7 @@ impl Consent {
     }
 }
 
-/// What an approval would bind now, with `more` added to the stages' scopes. An error if the
+/// What an approval given now would cover, with `more` added to the stages' scopes. An error if the
 /// plan cannot be approved.
 pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)]) -> Result<Terms> {
     task.refuse_if_closed()?;
@@ -90,7 +90,7 @@ pub fn approve(
     Decisions { approval: Some(consent), ..Decisions::by(decider) }.record(workspace, task)
 }
 
-/// Every approval is made here, however the person gave it. `None` if these terms stand already.
+/// Creates every approval, however it was given. `None` if these terms are already approved.
 pub fn event(
     workspace: &Workspace,
     task: &Task,
@@ -140,7 +140,7 @@ pub fn command(task: &Task, more: &[(StageNumber, String)]) -> Hint {
     approve.with_each(Flag::Stage, more.first().map(|(stage, _)| stage))
 }
 
-/// The terms of the standing approval, which may be from another clone.
+/// The terms of the current approval, which may come from another clone.
 pub fn standing(task: &Task) -> Result<Terms> {
     let approval = task.approval().filter(|approval| task.approvals().is_true(&approval.terms));
     approval.map(|approval| approval.terms.clone()).ok_or_else(|| {
@@ -148,7 +148,7 @@ pub fn standing(task: &Task) -> Result<Terms> {
     })
 }
 
-/// Lets the standing approval's commands run on this machine. It records nothing.
+/// Allows the current approval's commands to run on this machine. It records nothing.
 pub fn allow_commands(workspace: &Workspace, task: &Task, digest: &str) -> Result<()> {
     let terms = standing(task)?;
     require_named(task, &terms, digest)?;

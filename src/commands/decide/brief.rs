@@ -58,7 +58,7 @@ pub fn replace(
     })
 }
 
-/// What gives `task` a further brief, whose questions are numbered after those that it has.
+/// The event that gives `task` a new brief. Its questions are numbered after the existing ones.
 pub fn event(task: &Task, set: BriefSet) -> Event {
     Event::BriefSet(BriefSet { questions: task.number_questions(set.questions), ..set })
 }

@@ -35,7 +35,7 @@ impl Decider {
         self.channel
     }
 
-    /// A person's words, as a record may hold them.
+    /// Checks that the user's text is fit to be stored in a record.
     pub fn words(self, text: &str, what: &str) -> Result<String> {
         if text.trim().is_empty() {
             return Err(bad_input!("{what} is empty"));

@@ -1,4 +1,4 @@
-//! Makes a task of what discovery split off, or of an improvement candidate.
+//! Creates a task from a follow-up that discovery proposed, or from an improvement candidate.
 
 use itertools::Itertools;
 

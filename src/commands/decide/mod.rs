@@ -190,8 +190,8 @@ pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) 
     })
 }
 
-/// Withdraws the approval and every waiver. It is recorded even if none stands here, since
-/// another clone may have one.
+/// Withdraws the approval and every waiver. It is recorded even if this clone has none, since another
+/// clone may have one.
 pub fn revoke(
     workspace: &Workspace,
     task: &Task,

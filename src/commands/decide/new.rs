@@ -31,7 +31,7 @@ pub struct NewTask {
 
 pub struct Created {
     pub task: Task,
-    /// What the person may not expect of its base.
+    /// Warnings about the commit that the task starts from.
     pub notices: Vec<String>,
 }
 

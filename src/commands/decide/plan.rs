@@ -13,7 +13,7 @@ use crate::model::task::Task;
 use crate::view::spelling::spell;
 use crate::workspace::Workspace;
 
-/// The same plan again changes nothing, so an approval of it stands.
+/// Setting the same plan again changes nothing, so its approval stays valid.
 pub fn set(
     workspace: &Workspace,
     task: &Task,
@@ -56,7 +56,7 @@ pub fn set(
     })
 }
 
-/// What reviewers held against the items that the person has left as they were.
+/// The reviewers' objections to those items that the user's edit left unchanged.
 fn standing_dissent(task: &Task, plan: &Plan) -> Vec<String> {
     let mut proposals = task.ledger.events().filter_map(|event| match event.value {
         Event::PlanSet(proposal) => Some((&proposal.plan, proposal.review.as_ref()?)),

@@ -42,7 +42,7 @@ pub fn event(
     Ok((!repeats).then_some(Event::Waived(waiver)))
 }
 
-/// What the task branch, or one stage's, holds at this moment.
+/// The current content of the task branch, or of one stage's branch.
 pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<Waived> {
     let head = match stage {
         Some(number) => task

@@ -137,7 +137,7 @@ impl Sweep<'_> {
         worktrees.iter().try_for_each(|worktree| self.remove_worktree(worktree))?;
         let Some(tip) = tip else { return Ok(()) };
         refuse_if_checked_out(repo, branch, None)?;
-        // With the branch gone, the records alone say where it was.
+        // Record the branch's tip first, since nothing else will say where it was.
         if branch == task.branch()
             && self.workspace.head(task)?.as_ref() != Some(task.progress().recorded_head())
         {

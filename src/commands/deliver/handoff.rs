@@ -205,7 +205,7 @@ fn require_no_loss(
     old: &ObjectId,
 ) -> Result<()> {
     let Handoff { remote, branch, stage, .. } = handoff;
-    // A squash has no history in which to look.
+    // Compare with the unsquashed head, since a squashed commit has no history to search.
     let (_, head) = released(workspace, task, *stage)?;
     let see = format!("see them: git log {}..{}", head.short(), old.short());
     match workspace.replacing(task, old, &head)? {

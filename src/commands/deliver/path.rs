@@ -21,7 +21,7 @@ pub fn worktree(
     observer: Observer,
 ) -> Result<PathBuf> {
     let existing = workspace.worktree_of(task, stage)?.filter(|found| found.is_present());
-    // A run may be at work in it, and a stage whose approval has lapsed still holds its work.
+    // A run may be using it, and it keeps the stage's work even after the approval has ended.
     if let Some(found) = existing.filter(|_| {
         workspace.store.locks().live(&task.name).owner.is_some()
             || (stage.is_some() && task.approval().is_none())

@@ -1,4 +1,4 @@
-//! `update`: brings the newer target branch into a task's branch. Approval and stages stand.
+//! `update`: merges the newer target branch into a task's. The approval and stages stay valid.
 
 use serde::Serialize;
 

@@ -86,7 +86,7 @@ fn trace(
             }
         }
     }
-    // What no judged content holds has only its commit's word.
+    // No verdict covered this line, so only the commit message can name its task.
     if let Some(name) = named.first() {
         let origin = origin(workspace, name, commit);
         for line in lines {

@@ -117,7 +117,7 @@ fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Repo
     }
 }
 
-/// What the task branch changes; or, while that is nothing or one run is asked for, what the
+/// The task branch's change. If that is empty, or if one run is asked for, it is the change that the
 /// newest run judged.
 fn change(
     workspace: &Workspace,

@@ -40,7 +40,7 @@ pub struct Private {
     pub rejected: bool,
 }
 
-/// One task's commits, as they stand towards one remote.
+/// Decides which of a task's commits may be uploaded to one remote.
 pub(super) struct Privacy<'a> {
     repo: &'a Repo,
     /// The tips of the remote branches, and the commits that this remote keeps.

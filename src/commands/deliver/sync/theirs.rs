@@ -25,7 +25,7 @@ pub fn take_theirs(
         return Err(bad_input!("the remote has no other task named {name}").hint(Verb::Sync.bare()));
     };
     let _lock = store.locks().take(name, Slot::Task)?;
-    // Both tasks have the same branch names, so work left on ours would pass for theirs.
+    // Both tasks use the same branch names, so local work could be mistaken for the remote's.
     let mut in_use = workspace.worktrees()?.all()?.iter().any(|each| each.owner.task == *name);
     for branch in ours.branches() {
         in_use |= !repo.checkouts().of_branch(branch)?.is_empty();
