@@ -30,7 +30,7 @@ pub fn guard(remote: &str, lines: &[u8]) -> Result<()> {
     pre_push(remote, lines).and(mended)
 }
 
-/// What stands against merging `BASE..HEAD`.
+/// The gate's reasons to refuse a merge of `BASE..HEAD`.
 pub fn range(range: Option<&str>) -> Result<Vec<Refusal>> {
     let repo = Arc::new(Repo::discover()?);
     refusals(&repo, &Store::new(Arc::clone(&repo)), &repo.pushes().of_range(range)?)

@@ -17,7 +17,7 @@ pub struct Input {
     pub bytes: Vec<u8>,
     /// Decoded, with `\n` at the end of each line.
     pub text: String,
-    /// What messages call it.
+    /// The input's name in error messages.
     pub origin: String,
 }
 

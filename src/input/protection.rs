@@ -25,8 +25,8 @@ impl Protection {
         }
         let read = Document::parse(&text, "").and_then(|document| document.read_known_keys());
         read.unwrap_or_else(|_| {
-            // A slip in the file must neither lift the protection nor lock every branch, so
-            // the words after each key stand in for its value.
+            // If the file is malformed, the words after each key are taken as its value. A typo must
+            // neither turn the protection off nor protect every branch.
             let after = |key| text.split_once(key).unwrap_or_default().1;
             let list = after("\"protectedBranches\"").split(']').next().unwrap_or_default();
             let mut words = after("\"requireSignature\"").split(|c: char| !c.is_alphanumeric());

@@ -30,7 +30,7 @@ pub struct CachedRows {
     text: String,
 }
 
-/// Whose signatures counted when a task was read. Its decisions stand or fall with that.
+/// The trusted signers when a task was read. If they change, the cached row is invalid.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trust(Option<String>, Option<Digest>);
 

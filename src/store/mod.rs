@@ -186,7 +186,7 @@ impl Store {
         }
     }
 
-    /// Records an event that holds whatever else has happened.
+    /// Records an event that is valid regardless of the task's current state.
     pub fn append(&self, name: &TaskName, event: Event) -> Result<Task> {
         self.update(name, |_| Ok(event.clone()))
     }

@@ -11,7 +11,7 @@ use crate::model::verdict::check::CheckResult;
 use crate::model::verdict::review::{Objection, Review};
 use crate::model::verdict::{RequirementEvidence, Verdict};
 
-/// Only what stands between these is replaced later, so that people may edit the rest.
+/// A later hand-off replaces only the text between these markers, so the rest can be edited.
 const BEGIN: &str = "<!-- okstra:begin -->";
 const END: &str = "<!-- okstra:end -->";
 
@@ -165,7 +165,7 @@ fn name_of(identity: &str) -> String {
     text(&person(identity))
 }
 
-/// The hosts notify whoever follows an `@`, escaped or not. A word joiner stops that.
+/// Hosts notify the user named after an `@`, even if escaped. A word joiner prevents that.
 fn text(words: &str) -> String {
     // With its end escaped too, no text can pass for one of our markers.
     let words = with_code_spans(&one_line(words), escape, |code| format!("`{code}`"));

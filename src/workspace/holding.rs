@@ -1,5 +1,5 @@
-//! What a commit really holds, asked of git: each finished stage, the target's changes, and what
-//! a push would replace.
+//! Asks git whether a commit really contains each finished stage and the target's changes, and what a
+//! push would overwrite.
 
 use std::path::PathBuf;
 use std::slice::from_ref;

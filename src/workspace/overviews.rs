@@ -85,7 +85,7 @@ impl Workspace {
 }
 
 impl CachedOverview {
-    /// Whether it holds for as long as the refs that it names stand still.
+    /// Whether it stays valid for as long as the refs that it names do not move.
     fn lasts(&self) -> bool {
         let Overview { state, parent, .. } = &self.overview;
         // An open stacked task also goes by what has become of its parent.

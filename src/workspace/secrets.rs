@@ -13,7 +13,7 @@ use crate::worktree::included;
 const LARGEST_FILE: u64 = 256 << 10;
 /// Of an included folder with very many files, those nearest the top are read.
 const MOST_FILES: usize = 500;
-/// What a package manager has installed holds none of the user's secrets.
+/// Folders of installed packages, which are not searched for the user's secrets.
 const INSTALLED: [&str; 4] = ["node_modules", "site-packages", "vendor", "target"];
 
 pub(super) fn read(checkout: Option<&Path>) -> OwnSecrets {

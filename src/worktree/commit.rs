@@ -17,7 +17,7 @@ use crate::sys::git::Git;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Committed {
     Made(ObjectId),
-    /// What a hook said, or what in the worktree cannot be committed.
+    /// The hook's output, or the reason why the worktree cannot be committed.
     Refused(String),
     /// What a hook said against the message.
     MessageRefused(String),

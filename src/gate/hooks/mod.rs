@@ -63,7 +63,7 @@ const RECORD: &str = "okstra/hooks-binary";
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Occasion {
     Install,
-    /// Before and during a run, when only what git does now counts.
+    /// Before and during a run, when only the hooks that git runs right now matter.
     Upkeep,
 }
 
@@ -149,7 +149,7 @@ fn arrange(
         let shim = Shim { home: Some(&own.path), underneath: Some(&theirs.path), ..shim };
         own.occupy(&names, &shim, done)?;
         if leave_default_folder(common, done)? {
-            // The hooks that were given back there decide how ours begin.
+            // The first line of our hooks depends on the hooks that were just restored there.
             own.occupy(&names, &shim, done)?;
         }
         redirect::add(common, worktree, paths)?;
@@ -211,7 +211,7 @@ fn tracks_hooks(worktree: &Path) -> bool {
     list.args(patterns).bytes().is_ok_and(|files| !files.is_empty())
 }
 
-/// Whether ours were there.
+/// Returns whether our hooks were in that folder.
 fn leave_default_folder(common: &Path, done: &mut Vec<String>) -> Result<bool> {
     let default = Folder::new(common.join("hooks"));
     if default.path.is_symlink() || !default.holds_ours(&our_hooks()) {
@@ -230,7 +230,7 @@ fn leave_own_folder(common: &Path, done: &mut Vec<String>) -> Result<()> {
     let mut names = our_hooks();
     names.extend(COMMON_HOOKS.split_whitespace().chain(RARE_HOOKS.split_whitespace()));
     own.vacate(&names, done)?;
-    // What other tools have put here would have gone to the default folder.
+    // Without us, other tools would have put these files in the default folder.
     folder::move_all(&own.path, &common.join("hooks"), done)
 }
 

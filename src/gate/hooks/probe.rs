@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::sys::git::Git;
 use crate::sys::process;
 
-/// `None` if another tool's script stands in front, whose jobs a probe must not set off.
+/// `None` if another tool's script runs first, since a probe must not trigger its jobs.
 pub fn reaches_program(worktree: &Path, name: &str) -> Result<Option<bool>> {
     let hook = worktree.join(
         Git::at(worktree).args(["rev-parse", "--git-path", &format!("hooks/{name}")]).path()?,

@@ -34,7 +34,7 @@ pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<TheirHook
     if !is_executable(&path) {
         return Ok(None);
     }
-    // In the worktree, a file can be made to look like ours.
+    // A file in the worktree could imitate our hook, so only the git directory counts.
     let has_gate = folder.path.starts_with(common) && is_ours(&folder.place(name));
     let mut run = vec![path.clone()];
     if has_gate && is_ours(&path) {

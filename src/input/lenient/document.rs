@@ -266,7 +266,7 @@ fn slip(text: &str, after: &str) -> Option<(&'static str, &'static str)> {
     }
 }
 
-/// YAML's own words seldom name what the writer did.
+/// Rewords a YAML error, since the parser's message seldom names the user's mistake.
 fn syntax_fault(error: &ScanError, text: &str, origin: &str) -> Error {
     let (line, cause) = (error.marker().line(), error.info().to_string());
     let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use super::fault_at;
 use crate::error::Result;
 
-/// What the one code fence of a Markdown text holds, if it has one.
+/// The content of a Markdown text's only code fence, if it has one.
 ///
 /// Only a fence in the first column counts: inside YAML, a fence is always indented.
 pub fn fenced(text: &str, origin: &str) -> Result<Option<String>> {
@@ -24,7 +24,7 @@ pub fn fenced(text: &str, origin: &str) -> Result<Option<String>> {
     Ok(Some(format!("{}{}\n", "\n".repeat(open + 1), lines[open + 1..close].join("\n"))))
 }
 
-/// `text` without a first line of plain words that stands apart from the rest.
+/// Removes a title from `text`: a first line of plain words, set apart from the rest.
 pub fn untitled(text: String) -> String {
     let Some((title, rest)) = text.trim_start().split_once("\n\n") else { return text };
     let is_title = title.starts_with(char::is_alphabetic) && !title.contains([':', '\n']);

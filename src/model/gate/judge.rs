@@ -284,7 +284,7 @@ impl<'a> Judge<'a> {
         {
             return Ok(None);
         }
-        // A branch that holds no work yet, or only what has landed, claims nothing.
+        // A branch owns no commits if it has no work yet, or if all its work is merged.
         for other in self.push.landed.iter().chain([base]) {
             if history.tree(other).is_some() && history.reaches(other, tip)? {
                 return Ok(None);

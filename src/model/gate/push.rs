@@ -20,10 +20,10 @@ pub struct Update {
     pub source: Option<String>,
     /// Nothing for a deletion, or for an object that leads to no commit.
     pub tip: Option<ObjectId>,
-    /// Besides what has landed, the commits whose history is not new.
+    /// Other commits, besides `landed`, whose ancestors do not count as new in this push.
     pub published: Vec<ObjectId>,
     pub protected: bool,
-    /// What a default or protected destination holds before the push: its signers must agree.
+    /// A default or protected branch's tip before the push. Its list of signers applies too.
     pub trunk: Option<ObjectId>,
 }
 

@@ -24,8 +24,8 @@ pub struct Refusal {
     /// The command that leads on.
     #[serde(skip)]
     pub next: Hint,
-    /// What leads on if `next` cannot: the commit is an edited copy of verified work, or nobody
-    /// has shared what the gate needs.
+    /// What to try if `next` cannot help, because the commit is an edited copy of verified work or
+    /// because nobody has shared the records that the gate needs.
     #[serde(skip)]
     pub otherwise: Option<Hint>,
 }

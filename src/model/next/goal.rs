@@ -15,9 +15,9 @@ use crate::model::task::{StageProgress, Task};
 /// How much of the task one `run` command is to do.
 #[derive(Debug, Clone, Default)]
 pub struct Goal {
-    /// That phase alone.
+    /// If set, only this phase runs.
     pub phase: Option<Phase>,
-    /// Those stages alone.
+    /// If any are given, only these stages run.
     pub stages: Vec<StageNumber>,
 }
 

@@ -141,7 +141,7 @@ pub struct WaiverOverview {
 }
 
 impl Overview {
-    /// All but what takes a look at worktrees or at history.
+    /// Fills in every field that needs no access to worktrees or git history.
     pub fn of(task: &Task, facts: &Facts) -> Self {
         let next = next(task, facts);
         let verdict = facts.verdict(task);

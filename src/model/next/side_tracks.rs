@@ -1,4 +1,4 @@
-//! What a task needs next while it has had side tracks alone.
+//! The next step of a task that has had only read-only analyses (side tracks) so far.
 
 use super::{Facts, Next, State, Work, stopped};
 use crate::hint::{Argument, Flag, Verb};

@@ -68,7 +68,7 @@ pub struct WorktreeFacts {
     pub has_executor: bool,
 }
 
-/// Whatever is in the worktree that no run of ours left there is a person's, and is theirs to finish.
+/// Who works on the stage next. If a person has changed its worktree, they must finish it.
 pub fn whose_turn(task: &Task, progress: &StageProgress, found: WorktreeFacts) -> Hand {
     let last = progress.last_attempt.filter(|_| !progress.fresh_start);
     let is_taken_over = last.is_some_and(|last| last.by == Hand::Person && last.head != last.start);

@@ -65,7 +65,7 @@ impl Roster {
         self.seats(if phase == Phase::OptionSelection { OPTION_ANALYSERS } else { 1 })
     }
 
-    /// One seat for each worker, and further ones in turn until there are `at_least`.
+    /// One seat for each worker. Workers are reused in turn until there are `at_least` seats.
     pub fn seats(&self, at_least: usize) -> Result<Vec<Seat>> {
         if self.workers.is_empty() {
             return Err(self.nobody());

@@ -1,4 +1,4 @@
-//! Approval: what it binds, when it may be given, and how long it stands.
+//! Approval: what it covers, when it may be given, and what ends it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -61,7 +61,7 @@ impl Task {
         Some((&self.proposal()?.value.plan, &self.approval()?.value.terms))
     }
 
-    /// What an approval would bind now, with `more` added to the stages' scopes.
+    /// What an approval given now would cover, with `more` added to the stages' scopes.
     pub fn terms(
         &self,
         commands: ProjectCommands,
@@ -131,7 +131,7 @@ impl<'a> Approvals<'a> {
         dropped.map(|check| check.label.clone()).unique().collect()
     }
 
-    /// What a reader of the verdict must know of the standing approval.
+    /// Notices about the current approval, to be shown with the verdict.
     pub fn notices(self) -> Vec<String> {
         let dropped = self.task.approval().into_iter().flat_map(|approval| &approval.value.dropped);
         dropped

@@ -46,7 +46,7 @@ impl<'a> Pipeline<'a> {
             self.report_after(Phase::OptionSelection, self.diagnosis().or(self.discovery()))?;
         let (setup, used) = (self.task.setup(), &run.manifest.settings);
         let Conclusion::Ranked { directions } = &run.value.conclusion else { return None };
-        // `--fresh` asks anew for what still waits for the person, and leaves their choice alone.
+        // `--fresh` redoes results that still wait for the user, but keeps a choice they made.
         let is_chosen = || self.last_choice().is_some_and(|chosen| chosen > run.position);
         let stands = (&setup.direction, &setup.weights) == (&used.direction, &used.weights)
             && (setup.generation == used.generation || is_chosen());
@@ -146,8 +146,8 @@ impl<'a> Pipeline<'a> {
         all.rfind(|setup| setup.position < position).map(|it| it.value.clone()).unwrap_or_default()
     }
 
-    /// The phase that must run again to take a person's words in. Words that hold no phase back
-    /// wait for the writer who is called next anyway.
+    /// The phase that must run again to take in the user's answers. An answer that
+    /// blocks no phase causes no repeat: the next writer to be called gets it.
     pub fn phase_to_repeat(self) -> Option<Phase> {
         if self.task.approval().is_some() {
             return None;
@@ -172,7 +172,7 @@ impl<'a> Pipeline<'a> {
         phases.min()
     }
 
-    /// Whether `phase` has what it builds on, and no question holds it back.
+    /// Whether the inputs of `phase` are ready, and no open question blocks it.
     pub fn may_analyse(self, phase: Phase) -> bool {
         let holds_back = |asked: &Asked| {
             asked.is_open()

@@ -18,7 +18,7 @@ impl<'a> Progress<'a> {
             .collect()
     }
 
-    /// What has to yield before this task, which holds all records of `published`, is published.
+    /// This clone's records that lose to those of `published`, which this task already contains.
     pub fn outrun_by(self, published: &Task) -> Vec<Digest> {
         let public: HashSet<_> = published.ledger.entries().iter().map(|entry| &entry.id).collect();
         let yielded = self.yielded();

@@ -1,4 +1,4 @@
-//! What a task's side tracks need, and what they leave.
+//! The inputs and results of a task's read-only analyses (side tracks).
 
 use super::Task;
 use crate::error::{Explain, Result, bad_input};

@@ -113,7 +113,7 @@ pub struct SeatOpinion {
 }
 
 impl Opinion {
-    /// What is left of a `fail` whose reasons could not be read.
+    /// A `fail` without reasons, for an answer whose other parts could not be read.
     pub fn bare_fail() -> Self {
         Self {
             verdict: Judgement::Fail,

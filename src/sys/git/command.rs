@@ -66,7 +66,7 @@ impl Git {
         self
     }
 
-    /// Whatever the exit status.
+    /// Returns the output even if git exits with an error.
     pub fn output(&mut self) -> Result<Output> {
         process::output(&mut self.command, &self.input).map_err(|error| match error.kind() {
             ErrorKind::Interrupted => {

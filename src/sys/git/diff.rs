@@ -1,5 +1,5 @@
-//! What differs between two trees, and what a tree holds. The CLI does the reading wherever a
-//! partial clone may have to fetch.
+//! Reads and compares trees. It uses the git CLI wherever a partial clone may have to fetch a missing
+//! object.
 
 use std::path::{Component, Path, PathBuf};
 

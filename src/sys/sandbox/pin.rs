@@ -19,7 +19,7 @@ pub struct GitPin {
     pub folder: OsString,
     /// `None` where there must be no such file.
     pub content: Option<OsString>,
-    /// What it holds while the command runs, if that differs.
+    /// The file's content while the command runs, if that is to be different.
     pub meanwhile: Option<OsString>,
 }
 
