@@ -49,7 +49,8 @@ fn an_update_that_leaves_the_files_as_they_were_still_needs_a_hand_off() {
     let sandbox = Sandbox::with_verified(PLAN);
     sandbox.okstra(&["handoff"]).ok();
     sandbox.as_colleague("git commit -q --allow-empty -m Empty; git push -q");
-    sandbox.follow(sandbox.okstra(&["update", "--rebase"]).ok()).ok().says("Pushed task/greet");
+    let verified = sandbox.follow(sandbox.okstra(&["update", "--rebase"]).ok());
+    sandbox.follow(verified.ok()).ok().says("Pushed task/greet");
     assert_eq!(sandbox.status("greet")["state"], "handed-off");
 }
 
@@ -86,7 +87,7 @@ fn a_replacement_in_git_shows_the_checks_nothing_but_what_is_committed() {
     sandbox.plan("greet", &PLAN.replace("sh test.sh", "test -f ok.log || sh test.sh")).ok();
     sandbox.approve("greet").ok();
     sandbox.script("ann.executor", &format!("{swap}; {passes_here}; finished"));
-    sandbox.okstra(&["run"]).exits(3).says("the verdict is blocked");
+    sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says("sh test.sh` failed");
 }
 
 #[test]
