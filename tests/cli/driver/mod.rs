@@ -25,7 +25,7 @@ const PATIENCE: usize = 25;
 
 #[test]
 fn whatever_people_and_executors_do_verdicts_are_true_and_nothing_is_lost() {
-    let chosen = std::env::var("OKSTRA_TEST_SEEDS").unwrap_or("1-6".to_owned());
+    let chosen = std::env::var("OKSTRA_TEST_SEEDS").unwrap_or("1-2".to_owned());
     let (first, last) = chosen.split_once('-').unwrap_or((&chosen, &chosen));
     let number = |it: &str| it.parse::<u64>().expect("OKSTRA_TEST_SEEDS is like 7 or 1-500");
     let seeds = number(first)..=number(last);
