@@ -12,7 +12,7 @@ from typing import Any
 
 PROGRAMS = """git sh bash env cat cp mv rm ls mkdir chmod touch grep sed awk sleep head tail tr
     cut wc sort dirname basename uname mktemp true false printf yes"""
-SCRIPTED = Path(__file__).resolve().parent.parent / "tests/cli/scripted.sh"
+SCRIPTED = Path(__file__).resolve().parent.parent / "tests/cli/support/scripted.sh"
 GIT_CONFIG = """[user]
 name = Bench
 email = bench@example.com

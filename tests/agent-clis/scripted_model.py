@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Plays the model for mock_model.py with the answers of tests/cli/scripted.sh.
+"""Plays the model for mock_model.py with the answers of tests/cli/support/scripted.sh.
 
     scripted_model.py PATH_OF_SCRIPTED_SH
 

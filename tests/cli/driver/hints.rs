@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::world::{Fault, World, items, text};
-use crate::sandbox::Ran;
+use crate::support::sandbox::Ran;
 
 /// Hints that give up a safeguard, need a planner or the person's own words, or only show something.
 const DECLINED: [&str; 10] = [

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::hints::{Follower, stage_work};
 use super::oracle::Oracle;
 use super::world::{CLONES, COLLEAGUE, Fault, World, items, text};
-use crate::sandbox::{Ran, write};
+use crate::support::sandbox::{Ran, write};
 
 const TASKS: [&str; 3] = ["one", "two", "three"];
 const SLOPPY: [&str; 7] = ["breaks", "breaks-once", "leans", "strays", "idle", "ours", "theirs"];

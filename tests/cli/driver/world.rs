@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox, write};
+use crate::support::sandbox::{Ran, Sandbox, write};
 
 pub const CLONES: [&str; 2] = ["repo", "other"];
 pub const COLLEAGUE: &str = "colleague";

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use git_okstra::internals::{Committed, Explain, Merged, spell};
 
-use crate::sandbox::{read, write_script};
+use crate::support::sandbox::{read, write_script};
 use crate::worktree::fixture::{Project, paths, sealed};
 
 #[test]

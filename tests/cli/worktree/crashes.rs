@@ -10,7 +10,7 @@ use git_okstra::internals::{Committed, Merged, Repo, Worktrees};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use crate::sandbox::{Ran, this_test, write};
+use crate::support::sandbox::{Ran, this_test, write};
 use crate::worktree::fixture::{Project, owner};
 
 /// Set for the child that lives the life.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use git_okstra::internals::{Committed, ObjectId, Owner, Repo, Worktree, Worktrees};
 
-use crate::sandbox::{Ran, Sandbox, this_test};
+use crate::support::sandbox::{Ran, Sandbox, this_test};
 
 const SEALED: &str = "OKSTRA_TEST_IS_SEALED";
 

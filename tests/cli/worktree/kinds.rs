@@ -2,7 +2,7 @@
 
 use git_okstra::internals::{Merged, Remains, Repo, owner_here, user_checkout};
 
-use crate::sandbox::{has_reftable, left_out};
+use crate::support::sandbox::{has_reftable, left_out};
 use crate::worktree::fixture::{FILES, Project, git_lfs, owner, paths, sealed};
 
 const USER_STATE: &str = "git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s -t
@@ -21,7 +21,7 @@ fn live_a_whole_life(project: &Project) {
 
     let odd = ["far/*", "src/-x \"é\"\n.txt"];
     project.run(&first.path, "echo uno > src/a; rm src/b; mkdir far; echo f > 'far/*'");
-    crate::sandbox::write(first.path.join(odd[1]), "odd\n");
+    crate::support::sandbox::write(first.path.join(odd[1]), "odd\n");
     assert!(first.is_dirty().unwrap());
     let changes = first.changes().unwrap();
     assert_eq!((&changes.tracked, &changes.untracked), (&paths(&["src/a", "src/b"]), &paths(&odd)));

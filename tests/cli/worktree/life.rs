@@ -5,7 +5,7 @@ use std::fs;
 use git_okstra::internals::{ErrorKind, Explain, Repo, Worktrees, free_branch_name, spell};
 use itertools::Itertools;
 
-use crate::sandbox::{read, write_script};
+use crate::support::sandbox::{read, write_script};
 use crate::worktree::fixture::{Project, owner, saved_ref, sealed};
 
 pub const SUBMODULE: &str =

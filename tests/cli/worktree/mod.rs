@@ -1,9 +1,12 @@
-//! The worktree library.
+//! Worktrees, and people's files in them.
 
 mod changes;
 mod crashes;
 mod diffs;
 pub mod fixture;
 mod kinds;
-mod life;
+pub mod life;
+mod persons_work;
+mod private_files;
+mod project_tools;
 mod transit;

@@ -4,7 +4,7 @@ use std::fs;
 
 use git_okstra::internals::{Maker, Merged, ObjectId, Worktree};
 
-use crate::sandbox::{read, write_script};
+use crate::support::sandbox::{read, write_script};
 use crate::worktree::fixture::{Project, owner, paths, saved_ref, sealed};
 
 type Move = fn(&Project, &Worktree, &ObjectId);

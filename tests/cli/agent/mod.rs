@@ -1,0 +1,5 @@
+//! Calls to agents.
+
+mod masking;
+pub mod providers;
+mod real_clis;

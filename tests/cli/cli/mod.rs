@@ -1,0 +1,6 @@
+//! Arguments, questions and screens.
+
+mod asking;
+mod help;
+mod screens;
+mod scripting;

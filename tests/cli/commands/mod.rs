@@ -1,0 +1,13 @@
+//! What each command does.
+
+mod changed_decisions;
+mod clean;
+mod detach;
+mod first_steps;
+mod forks;
+pub mod handoff;
+mod history;
+mod list;
+mod moved_targets;
+mod skills;
+pub mod update;

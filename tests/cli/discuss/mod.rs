@@ -1,0 +1,5 @@
+//! Discussions and the memory.
+
+mod follow_ups;
+mod memory;
+mod rounds;

@@ -1,0 +1,227 @@
+//! Every stop has a way on, and an interruption loses nothing.
+
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::support::project::{FIXED, PLAN};
+use crate::support::sandbox::{Sandbox, read, write};
+
+/// Leaves edits and a descendant whose parent has gone, and then hangs. Later calls finish.
+const HANGS_ONCE: &str = "if [ $N = 1 ]; then
+  fix; (sleep 60 & echo $! >$HERE/child.new; mv $HERE/child.new $HERE/child); sleep 60
+fi
+grep -q 'exit 1' greet.sh; finished";
+
+impl Sandbox {
+    /// A killed run's locks last until its workers are gone.
+    pub fn wait_until_idle(&self) {
+        until(|| self.status("greet")["state"] != "running");
+    }
+
+    pub fn start_run(&self, marker: &str) -> Child {
+        let mut command = self.command(&self.repo, "git-okstra");
+        let child =
+            command.arg("run").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let child = child.spawn().unwrap();
+        until(|| self.root.join("agents").join(marker).exists());
+        child
+    }
+
+    pub fn signal(&self, mut run: Child, signal: &str) {
+        self.sh(&self.root, &format!("kill -{signal} {}", run.id())).ok();
+        assert!(!run.wait().unwrap().success());
+    }
+}
+
+pub fn until(holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(40), "waited in vain");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Does nothing but run each printed command, until the task is pushed.
+fn walk(sandbox: &Sandbox, told: &str) {
+    let mut stop = sandbox.okstra(&["run"]);
+    stop.fails().says(told);
+    for _step in 0..8 {
+        stop = sandbox.follow(&stop);
+        if stop.stdout.contains("Pushed task/greet") {
+            return;
+        }
+    }
+    panic!("after `{told}` the hints lead nowhere: {stop:?}");
+}
+
+#[test]
+fn the_printed_commands_lead_past_each_of_the_executors_stops() {
+    for (executor, told) in [
+        ("if [ $N -le 3 ]; then echo \"# $N\" >>greet.sh; else fix; fi; finished", "failed"),
+        ("fix; echo more >README.md; finished", "outside the approved scope"),
+        (r#"fix; echo '{"summary":"x","needsScope":["it'"'"'s a file"]}'"#, "needs files"),
+        (
+            r#"echo '{"summary":"x","needsScope":["README.md"]}' >$HERE/ask; if [ $N = 1 ]; then cat $HERE/ask; else fix; finished; fi"#,
+            "needs files",
+        ),
+        (
+            r#"if [ $N = 1 ]; then echo '{"summary":"x","planIsWrong":"It cannot work"}'; else fix; finished; fi"#,
+            "plan is wrong",
+        ),
+        ("[ $N = 1 ] || fix; finished", "changed no file"),
+        ("[ $N != 1 ] || exit 9; fix; finished", "failed"),
+    ] {
+        let sandbox = Sandbox::with_approved(PLAN);
+        sandbox.script("ann.executor", executor);
+        walk(&sandbox, told);
+    }
+}
+
+#[test]
+fn the_printed_commands_lead_past_each_stop_of_checks_and_verifiers() {
+    let objects = r#"echo "{\"verdict\":\"fail\",\"findings\":[$(finding 'It is rude')]}""#;
+    let condition = r#"echo '{"verdict":"pass","conditions":[{"condition":"It works","evidenceNeeded":"A log"}]}'"#;
+    let once = "test -f \"$HOME/tried\" || { touch \"$HOME/tried\"; exit 1; }";
+    for (project, verifier, told) in [
+        (json!({"qaCommands": {"lint": "false"}}), "pass", "fails at the base"),
+        (
+            json!({"qaCommands": {"lint": {"command": "false", "when": "final"}}}),
+            "pass",
+            "verdict is blocked",
+        ),
+        (json!({"setup": [once]}), "pass", "setup command"),
+        (json!({}), objects, "It is rude"),
+        (json!({}), condition, "CA-001"),
+    ] {
+        let sandbox = Sandbox::with_project_file(project, PLAN);
+        sandbox.script("bob.verifier", verifier);
+        walk(&sandbox, told);
+    }
+}
+
+#[test]
+fn with_no_agent_a_blocked_verdict_leads_to_the_worktree() {
+    let project =
+        json!({"qaCommands": {"tidy": {"command": "! grep Sloppy greet.sh", "when": "final"}}});
+    let sandbox = Sandbox::with_project_file(project, PLAN);
+    sandbox
+        .commit(&sandbox.stage_worktree("greet", 1), "greet.sh", &format!("{FIXED}# Sloppy\n"))
+        .ok();
+    let stop = sandbox.okstra(&["run", "--executor", "manual", "--workers", "none"]);
+    sandbox.follow(stop.exits(3).says("next: cd").never_says("revise")).ok();
+    sandbox.commit(&sandbox.task_worktree("greet"), "greet.sh", FIXED).ok();
+    sandbox.okstra(&["run"]).ok();
+}
+
+#[test]
+fn after_a_time_out_or_a_signal_no_descendant_lives_and_the_edits_are_kept() {
+    for signal in ["timeout", "INT", "KILL"] {
+        let sandbox = Sandbox::with_approved(PLAN);
+        sandbox.script("ann.executor", HANGS_ONCE);
+        if signal == "timeout" {
+            sandbox.okstra(&["run", "--timeout", "2s"]).fails();
+        } else {
+            sandbox.signal(sandbox.start_run("child"), signal);
+        }
+        sandbox.wait_until_idle();
+        let child = read(sandbox.root.join("agents/child"));
+        sandbox.sh(&sandbox.root, &format!("ps -o stat= -p {} | grep -v Z", child.trim())).fails();
+        assert_eq!(sandbox.status("greet")["state"] == "interrupted", signal != "timeout");
+        sandbox.okstra(&["run"]).ok();
+        assert_eq!(sandbox.git(&["show", "task/greet:greet.sh"]).ok().stdout, FIXED);
+    }
+}
+
+#[test]
+fn a_run_that_is_killed_in_review_repeats_no_finished_call() {
+    for signal in ["INT", "KILL"] {
+        let sandbox = Sandbox::with_approved(PLAN);
+        sandbox.script("bob.verifier", "[ $N != 1 ] || { touch $HERE/reviewing; sleep 60; }; pass");
+        let run = sandbox.start_run("reviewing");
+        let journal = "test $(find .git/okstra -path '*/journal/*' -type f | wc -l) = 2";
+        until(|| sandbox.sh(&sandbox.repo, journal).code == Some(0));
+        sandbox.signal(run, signal);
+        sandbox.okstra(&["run"]).ok();
+        assert_eq!((sandbox.calls_to("ann."), sandbox.calls_to("bob.")), (2, 2));
+        assert_eq!(sandbox.git(&["rev-list", "--count", "main..task/greet"]).text(), "1");
+    }
+}
+
+#[test]
+fn a_busy_stage_refuses_other_commands_and_a_revocation_stops_it_before_the_commit() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.script(
+        "ann.executor",
+        "touch $HERE/busy; until [ -f $HERE/go ]; do sleep 0.02; done; fix; finished",
+    );
+    let mut run = sandbox.start_run("busy");
+    let owner = format!("Test <test@example.com> (pid {})", run.id());
+    for command in [&["run"][..], &["update"], &["clean", "--force"]] {
+        sandbox.okstra(command).exits(3).says(&owner);
+    }
+    sandbox.okstra(&["revoke"]).ok();
+    write(sandbox.root.join("agents/go"), "");
+    assert_eq!(run.wait().unwrap().code(), Some(3));
+    assert_eq!(sandbox.git(&["rev-list", "main..task/greet-s1"]).text(), "");
+    sandbox.approve("greet").ok();
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.calls_to("executor"), 1);
+}
+
+#[test]
+fn a_large_brief_and_an_open_stdin_hang_nothing() {
+    let sandbox = Sandbox::project();
+    write(sandbox.root.join("brief.md"), "An empty name must be refused.\n".repeat(33_000));
+    sandbox.okstra(&["new", "greet", "--task-brief", "../brief.md"]).ok();
+    sandbox.plan("greet", PLAN).ok();
+    sandbox.approve("greet").ok();
+    let noisy = sandbox
+        .program("noisy", "yes | head -c 1000000 >&2; exec sh \"$HOME/../agents/scripted.sh\" ann");
+    sandbox.git(&["config", "okstra.provider.ann.command", noisy.to_str().unwrap()]).ok();
+    let mut run = sandbox.start_run("calls");
+    let _never_closed = run.stdin.take();
+    assert!(run.wait().unwrap().success());
+}
+
+#[test]
+fn once_the_scope_of_a_stage_by_hand_is_widened_the_next_step_is_to_run() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let worktree = sandbox.stage_worktree("greet", 1);
+    write(worktree.join("greet.sh"), FIXED);
+    sandbox.sh(&worktree, "touch extra; git add -A; git commit -qm Fix --no-verify").ok();
+    let widened = sandbox.follow(sandbox.okstra(&["run"]).exits(3).says("--scope extra"));
+    sandbox.follow(widened.ok().says("next: git okstra run")).ok().says("verified");
+}
+
+#[test]
+fn a_worker_that_exits_well_with_an_error_or_nothing_is_no_vote_and_the_run_resumes() {
+    let limited = r#"echo '{"type":"result","subtype":"success","is_error":true,"result":"Usage limit reached"}'"#;
+    let empty = r#"echo '{"type":"result","subtype":"success","is_error":false,"result":""}'"#;
+    for failure in [limited, empty, ":"] {
+        for (role, sound) in [("all.executor", "fix; finished"), ("all.verifier", "pass")] {
+            let sandbox = Sandbox::with_approved(PLAN);
+            sandbox.script(role, failure);
+            sandbox.okstra(&["run"]).fails();
+            assert_eq!(sandbox.git(&["rev-list", "--count", "main..task/greet"]).text(), "0");
+            sandbox.okstra(&["handoff"]).exits(3);
+            sandbox.script(role, sound);
+            sandbox.okstra(&["run"]).ok().says("verified");
+        }
+    }
+}
+
+#[test]
+fn a_worktree_that_cannot_be_made_leaves_no_branch_and_can_be_made_later() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    write(sandbox.repo.join(".git/info/attributes"), "greet.sh filter=broken\n");
+    for (key, value) in [("required", "true"), ("clean", "cat"), ("smudge", "false")] {
+        sandbox.git(&["config", &format!("filter.broken.{key}"), value]).ok();
+    }
+    sandbox.okstra(&["run"]).exits(1).says("cannot make a worktree").says("filter");
+    assert_eq!(sandbox.git(&["branch", "--list", "task/greet-*"]).text(), "");
+    assert_eq!(sandbox.git(&["worktree", "list"]).text().lines().count(), 1);
+    sandbox.git(&["config", "filter.broken.smudge", "cat"]).ok();
+    sandbox.okstra(&["run"]).ok().says("verified");
+}

@@ -1,0 +1,4 @@
+//! The files that people write.
+
+mod limits;
+mod saved_files;

@@ -1,0 +1,121 @@
+//! What users have stored opens whole. A fixture is never written again: a new format adds one.
+
+use git_okstra::internals::{Record, Report};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::support::project::{PLAN, REQUEST};
+use crate::support::sandbox::Sandbox;
+
+const TASKS: [(&str, &str); 6] = [
+    ("dropped", "closed"),
+    ("greet", "handed-off"),
+    ("guard", "ready"),
+    ("study", "reported"),
+    ("talk", "reported"),
+    ("waits", "needs-answer"),
+];
+
+fn format_1() -> Sandbox {
+    let sandbox = Sandbox::empty();
+    let bundle = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.bundle");
+    sandbox.git(&["init", "-q"]).ok();
+    sandbox.git(&["fetch", "-q", "--update-head-ok", bundle, "refs/*:refs/*"]).ok();
+    sandbox.git(&["reset", "-q", "--hard"]).ok();
+    sandbox
+}
+
+fn refs(sandbox: &Sandbox) -> String {
+    sandbox.sh(&sandbox.repo, "git for-each-ref | grep -v refs/okstra/remotes/").text()
+}
+
+/// Whether `now` has all that `stored` has. A later version may add fields.
+fn includes(now: &Value, stored: &Value) -> bool {
+    match (now, stored) {
+        (Value::Object(now), Value::Object(stored)) => {
+            stored.iter().all(|(key, old)| now.get(key).is_some_and(|new| includes(new, old)))
+        }
+        (Value::Array(now), Value::Array(stored)) => {
+            now.len() == stored.len() && now.iter().zip(stored).all(|(new, old)| includes(new, old))
+        }
+        _ => now == stored,
+    }
+}
+
+/// How many files begin with `start`. Each must lose nothing in being read as a `T`.
+fn read_whole<T: Serialize + DeserializeOwned>(sandbox: &Sandbox, start: &str) -> usize {
+    let tips = "$(git for-each-ref --format='%(refname)' refs/okstra/tasks)";
+    let files = sandbox.sh(&sandbox.repo, &format!("git grep -h -e '^{start}' {tips}")).text();
+    for file in files.lines() {
+        let read: T = serde_json::from_str(file).unwrap_or_else(|error| panic!("{error}: {file}"));
+        assert!(includes(&json!(read), &serde_json::from_str(file).unwrap()), "{file}");
+    }
+    files.lines().count()
+}
+
+#[test]
+fn each_record_and_report_of_format_1_is_read_whole() {
+    let sandbox = format_1();
+    assert_eq!(read_whole::<Record>(&sandbox, r#"{"task":"#), 84);
+    assert_eq!(read_whole::<Report>(&sandbox, r#"{"summary":"#), 13);
+}
+
+#[test]
+fn format_1_shows_as_it_was_and_looking_changes_nothing() {
+    let sandbox = format_1();
+    let before = refs(&sandbox);
+    sandbox.assert_sound();
+    for (task, state) in TASKS {
+        assert_eq!(sandbox.status(task)["state"], state);
+        for view in ["log", "show", "brief", "recap", "usage", "graph"] {
+            sandbox.okstra(&[view, task]).ok();
+        }
+    }
+    let greet = sandbox.status("greet");
+    assert_eq!(greet["verdict"], "accepted");
+    assert_eq!(greet["plan"]["approved"], true);
+    assert_eq!(greet["usage"]["calls"], 52);
+    sandbox.okstra(&["log", "greet"]).ok().says("Yes, it is").says("Too soon").says("A note");
+    for task in ["greet", "study"] {
+        sandbox.okstra(&["report", task, "--html"]).ok();
+    }
+    sandbox.okstra(&["discuss", "revision-show", "talk"]).ok();
+    sandbox.okstra(&["gate", "main..task/greet"]).ok();
+    assert_eq!(refs(&sandbox), before);
+}
+
+#[test]
+fn a_task_of_format_1_goes_on_to_its_verdict() {
+    let sandbox = format_1();
+    sandbox.providers(&["ann", "bob"]);
+    sandbox.okstra(&["answer", "waits", "C-001", "Yes"]).ok();
+    sandbox.okstra(&["run", "waits", "--quick"]).exits(3);
+    sandbox.approve("waits").ok();
+    sandbox.okstra(&["run", "waits"]).ok().says("verified");
+    sandbox.assert_sound();
+}
+
+#[test]
+fn a_newer_format_is_refused_with_the_way_on_and_left_untouched() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.okstra(&["sync"]).ok();
+    sandbox.put_in_newer_format("general/greet");
+    let before = refs(&sandbox);
+    for line in [
+        "run greet",
+        "approve greet --digest 0123abcd",
+        "revoke greet",
+        "note greet Hello",
+        "close greet",
+        "handoff greet",
+        "clean greet --force",
+        "fsck --repair",
+        "sync",
+    ] {
+        let words: Vec<_> = line.split(' ').collect();
+        sandbox.okstra(&words).fails().says("format 999").says("newer version");
+    }
+    sandbox.okstra(&["new", "greet", REQUEST]).exits(2);
+    assert_eq!(refs(&sandbox), before);
+}

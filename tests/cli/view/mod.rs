@@ -1,0 +1,4 @@
+//! Reports.
+
+pub mod report;
+mod report_page;

@@ -1,0 +1,80 @@
+//! No commit of the tool's holds an included file, a copy of one, or a secret.
+
+use crate::support::project::{PLAN, REQUEST};
+use crate::support::sandbox::{Sandbox, read, write};
+
+/// No pattern would find it, and it is too plain to be masked.
+const PRIVATE: &str = "CITY=Bergen\nPET=Otto\n";
+
+fn with_included_env(executor: &str) -> Sandbox {
+    let sandbox = Sandbox::project();
+    sandbox.commit(&sandbox.repo, ".gitignore", ".env\n").ok();
+    sandbox.commit(&sandbox.repo, ".worktreeinclude", ".env\n").ok();
+    write(sandbox.repo.join("conf/.env"), PRIVATE);
+    sandbox.okstra(&["new", "greet", REQUEST]).ok();
+    let files = "[greet.sh, .gitignore, conf/, conf/.env, conf/sample]";
+    sandbox.plan("greet", &PLAN.replace("[greet.sh]", files)).ok();
+    sandbox.approve("greet").ok();
+    sandbox.script("ann.executor", &format!("fix; {executor}; finished"));
+    sandbox
+}
+
+fn is_on_a_ref(sandbox: &Sandbox, text: &str) -> bool {
+    sandbox.git(&["log", "--all", "-p"]).text().contains(text)
+}
+
+#[test]
+fn an_included_file_and_its_exact_copies_are_left_out_at_no_fix_cycle() {
+    let sandbox = with_included_env(
+        "echo dist >.gitignore; git add -f conf/.env; git commit -qnm All
+        cp conf/.env conf/old; echo NEW=1 >>conf/.env; cp conf/.env conf/new",
+    );
+    // Only an executor without a sandbox can stage and commit.
+    sandbox.turn_sandbox_off();
+    sandbox.okstra(&["run"]).ok().says("removed: conf/new, conf/old");
+    assert_eq!(sandbox.changed(), ".gitignore\ngreet.sh");
+    assert_eq!(sandbox.calls_to("executor"), 1);
+    assert!(!is_on_a_ref(&sandbox, "Bergen"));
+    assert_eq!(read(sandbox.repo.join("conf/.env")), PRIVATE);
+}
+
+#[test]
+fn a_copy_that_the_plan_names_or_that_was_added_to_goes_back_to_the_executor() {
+    for copy in ["cp conf/.env conf/sample", "{ echo A=1; cat conf/.env; } >conf/sample"] {
+        let sandbox = with_included_env(&format!(
+            "if [ $N = 1 ]; then {copy}; else echo CITY= >conf/sample; fi"
+        ));
+        sandbox.okstra(&["run"]).ok();
+        let told = sandbox.prompt("ann.executor.implementation.1", 2);
+        assert!(told.contains("copy of the included file conf/.env") && !told.contains("Bergen"));
+        assert_eq!(sandbox.git(&["show", "task/greet:conf/sample"]).text(), "CITY=");
+        assert!(!sandbox.git(&["log", "-p", "task/greet"]).text().contains("Bergen"));
+    }
+}
+
+#[test]
+fn a_hook_that_stages_everything_gets_no_included_file_committed() {
+    let sandbox = with_included_env("echo .env >.gitignore; [ $N != 1 ] || echo dist >.gitignore");
+    sandbox.with_users_hook("pre-commit", "git add -A");
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.changed(), "greet.sh");
+    assert!(!is_on_a_ref(&sandbox, "Bergen"));
+}
+
+#[test]
+fn a_secret_is_named_by_its_place_and_only_a_person_lets_it_through() {
+    let token = format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4));
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.script("ann.executor", &format!("fix; echo '# {token}' >>greet.sh; finished"));
+    let stop = sandbox.okstra(&["run", "--fix-cycle", "1"]);
+    stop.exits(3).says("seems to hold a secret (GitHub token)").never_says(&token);
+    let told = sandbox.prompt("ann.executor.implementation.1", 2);
+    assert!(told.contains("GitHub token") && !told.contains(&token));
+    assert!(!sandbox.git(&["log", "-p", "--branches"]).text().contains(&token));
+
+    let (_, waive) = stop.stderr.split_once("git okstra waive").unwrap();
+    sandbox.sh(&sandbox.repo, &format!("git okstra waive{}", waive.lines().next().unwrap())).ok();
+    sandbox.okstra(&["run"]).ok();
+    assert!(sandbox.git(&["show", "task/greet:greet.sh"]).text().contains(&token));
+    assert_eq!(sandbox.calls_to("executor"), 2);
+}
