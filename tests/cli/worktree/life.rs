@@ -99,10 +99,8 @@ fn included_files_are_copied_and_never_committed() {
         );
         write_script(project.repo.join(".git/hooks/post-checkout"), "echo $1 $3 > hooked");
         let stage = project.stage(1);
-        assert_eq!(
-            project.run(&stage.path, "cat .env keys/link :x.log; readlink keys/link"),
-            "s\nk\nk"
-        );
+        assert_eq!(project.run(&stage.path, "cat .env keys/link :x.log"), "s\nk");
+        project.run(&stage.path, "test -L keys/link; test keys/link -ef keys/k");
         assert!(!stage.path.join("plain").exists() && !stage.path.join("other.log").exists());
         assert_eq!(read(stage.path.join("hooked")), format!("{} 1\n", "0".repeat(40)));
         assert!(!stage.is_dirty().unwrap());
