@@ -75,7 +75,7 @@ impl Phase {
         }
     }
 
-    /// Whether it stands beside the way from a request to a release.
+    /// Whether it is a read-only analysis, and so no step from a request to a release.
     pub fn is_side_track(self) -> bool {
         self < Self::RequirementsDiscovery
     }

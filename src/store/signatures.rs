@@ -59,7 +59,7 @@ impl Store {
         }
     }
 
-    /// `ledger`, in which only what `signers` have signed decides, if they are required.
+    /// `ledger`, where decisions count only if one of `signers` signed them, if that is required.
     pub fn under(
         &self,
         signers: Option<&Signers>,

@@ -102,7 +102,7 @@ impl Store {
             update.upsert(path, blob, FileMode::Blob)?;
         }
         let tree = raw.find_tree(update.create_updated(&raw, &old)?)?;
-        // Who wrote what is in the records; these commits only carry them.
+        // These commits only carry the records, which name their own authors.
         let carrier = Signature::now(NAME, "okstra@invalid")?;
         let parents: Vec<_> = parents.iter().map(|parent| commit(parent)).collect::<Result<_>>()?;
         let (parents, message) = (Vec::from_iter(&parents), format!("{message}\n"));

@@ -67,7 +67,7 @@ impl Section {
         let name = fold(name);
         let name = name.trim_start_matches(|c: char| c.is_ascii_digit());
         let name = name.strip_suffix('s').unwrap_or(name);
-        // One slip in a long name must not drop all that the section holds.
+        // Allow one typo in a long name, or the whole section would be lost.
         let is_named = |known: &str| {
             known == name
                 || known.is_ascii()

@@ -1,4 +1,4 @@
-//! What keeps a discussion from completion. The first gap is the one next question.
+//! The things that a discussion still lacks. The user is asked about the first of them next.
 
 use std::fmt;
 
@@ -20,7 +20,7 @@ pub enum Gap {
 }
 
 impl Discussion {
-    /// Disagreement is none of them.
+    /// Disagreement among the agents does not count as a gap.
     pub fn gaps(&self) -> Vec<Gap> {
         let draft = self.draft();
         let mut gaps = Vec::from_iter(draft.subject.is_none().then_some(Gap::Subject));

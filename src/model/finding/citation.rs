@@ -45,7 +45,7 @@ impl Citation {
         self.status != CitationStatus::NotFound
     }
 
-    /// Whether both hold, and share a line.
+    /// Whether both quotes were found in the code, and they share a line.
     pub fn overlaps(&self, other: &Self) -> bool {
         let end = |it: &Self| it.line + it.quote.trim().lines().count();
         self.holds()
@@ -76,12 +76,12 @@ impl fmt::Display for Citation {
     }
 }
 
-/// Whether at least one citation holds.
+/// Whether at least one citation's quote was found in the code.
 pub fn supported(evidence: &[Citation]) -> bool {
     evidence.iter().any(Citation::holds)
 }
 
-/// Where the citations that hold are, as `path:line`.
+/// The `path:line` of each citation whose quote was found.
 pub fn places(evidence: &[Citation]) -> Vec<String> {
     evidence.iter().filter(|citation| citation.holds()).map(Citation::to_string).collect()
 }

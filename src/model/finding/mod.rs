@@ -89,7 +89,7 @@ pub struct Tally {
 }
 
 impl Analysis {
-    /// Sets aside a finding that no quote carries, and merges one whose very words are known.
+    /// Sets aside a finding without a true quote, and merges one that repeats another's words.
     pub fn add(&mut self, finding: Finding) {
         if !supported(&finding.evidence) {
             self.unsupported.push(finding);

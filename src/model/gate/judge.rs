@@ -13,7 +13,7 @@ use crate::error::{Explain, Result};
 use crate::model::id::refs::SAVED;
 use crate::model::id::{ObjectId, TaskName};
 
-/// Everything that stands against a push. With no refusal, it may go ahead.
+/// Every reason to refuse a push. If there is none, it may go ahead.
 pub fn judge(push: &Push, history: &dyn History, tasks: &dyn Tasks) -> Result<Vec<Refusal>> {
     let mut refusals = Vec::new();
     let mut gate = None;
@@ -261,7 +261,7 @@ impl<'a> Judge<'a> {
         task: &'k TaskName,
         known: &'k Known,
     ) -> impl Iterator<Item = &'k Cover> {
-        // What cannot be shown to have landed stays void.
+        // An outdated verdict counts only if its work is known to have been merged.
         known.superseded.iter().filter(move |cover| {
             has_landed(self.history, task, cover, &self.push.landed).unwrap_or(false)
         })

@@ -51,8 +51,8 @@ impl<'a> Owners<'a> {
         Ok(self.lines.as_ref().and_then(|lines| lines.get(&commit.id)).cloned().unwrap_or_default())
     }
 
-    /// The tasks whose commits a merge brings in. What has landed is everybody's, or resolving
-    /// a conflict with the default branch would count as work on each task merged there.
+    /// The tasks whose commits a merge brings in. Work that has landed is left out. Otherwise,
+    /// resolving a conflict with the default branch would count as work on every task merged there.
     pub fn brought_in_by(&mut self, merge: &Commit) -> Result<BTreeSet<TaskName>> {
         let (first, others) = merge.parents.split_at(1);
         let mut tasks = BTreeSet::new();

@@ -93,7 +93,7 @@ impl Counter<'_> {
                 open * (usize::from(*self.roster.executor()? != Executor::Manual) + verifiers()?)
             }
             Phase::FinalVerification if self.roster.unreviewed => 0,
-            // A single stage's review serves.
+            // With a single stage, that stage's review is reused.
             Phase::FinalVerification if all == 1 => usize::from(self.setup.critic),
             Phase::FinalVerification => verifiers()? + usize::from(self.setup.critic),
             _ => self.investigation(phase)? + 1,
@@ -120,7 +120,7 @@ impl Counter<'_> {
         result.is_some_and(|end| end.manifest.settings.generation == self.setup.generation)
     }
 
-    /// Whether the phase's writer will be called again, to take a person's words in.
+    /// Whether the phase's writer will be called again to take in the user's input.
     fn awaits_words(&self, phase: Phase) -> bool {
         let waits = self.task.questions().into_iter().any(|asked| {
             asked.is_open()

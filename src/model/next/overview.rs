@@ -31,7 +31,7 @@ pub struct Overview {
     pub next: String,
     pub reason: String,
     pub hints: Vec<String>,
-    /// What `next` and `hints` are spelled from, which empties it.
+    /// The source of `next` and `hints`. It is emptied when they are written out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ways_on: Vec<Hint>,
     pub branch: Option<String>,
@@ -92,7 +92,7 @@ pub struct PlanOverview {
     /// What `approve --digest` takes. Unset while the project file cannot be read.
     pub digest: Option<Digest>,
     pub approved: bool,
-    /// That of the standing approval. It differs from `digest` once the commands have changed.
+    /// The current approval's digest. It differs from `digest` once the commands have changed.
     pub approved_digest: Option<Digest>,
     /// Whether the project file's commands differ from the approved ones.
     pub commands_changed: Option<bool>,

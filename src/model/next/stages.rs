@@ -59,7 +59,7 @@ pub fn stage_states<'a>(task: &'a Task, facts: &Facts) -> Vec<(StageProgress<'a>
     stages.into_iter().zip(states).collect()
 }
 
-/// What the records cannot say about a stage's next attempt.
+/// Facts about a stage's worktree that its next attempt depends on, and that no record has.
 pub struct WorktreeFacts {
     /// Whether its files are as the last run left them.
     pub is_untouched: bool,

@@ -338,7 +338,7 @@ fn text_fault(what: &str, text: &str, is_required: bool) -> Option<String> {
     is_placeholder(text).then(|| format!("{what} is placeholder text: `{}`", excerpt(text, 60)))
 }
 
-/// Only text that stands in for content. Text *about* such a marker is content.
+/// True for text that is only a placeholder, and not for text that mentions one.
 fn is_placeholder(text: &str) -> bool {
     const MARKERS: [&str; 5] = ["todo", "tbd", "tbc", "fixme", "xxx"];
     const PHRASES: [&str; 8] = [

@@ -18,7 +18,7 @@ const OPTION_ANALYSERS: usize = 3;
 /// The name of the critic's seat.
 pub const CRITIC: &str = "critic";
 
-/// Further calls to one provider each look from another side.
+/// Repeated calls to one provider each get a different angle to look from.
 const ANGLES: [&str; 4] = [
     "Start from the tests and the callers: what do they rely on, and what would break?",
     "Start from failure: bad input, limits, concurrency, security and upgrades.",
@@ -31,7 +31,7 @@ pub struct Roster {
     /// The task that its hints name.
     pub task: Option<TaskName>,
     pub workers: Vec<Worker>,
-    /// Unset when no agent is to be had and the person named none.
+    /// Unset if no agent is installed and the user has named none.
     pub executor: Option<Executor>,
     pub writer: Option<Worker>,
     /// The person said `none`: the checks alone decide.

@@ -51,7 +51,7 @@ pub enum Role {
     Verifier,
 }
 
-/// Token counts that do not overlap, whatever the CLI's own arithmetic.
+/// Token counts that never overlap, even if the CLI reports overlapping ones.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tokens {

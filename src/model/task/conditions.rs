@@ -1,4 +1,4 @@
-//! Which conditions a verdict has, and what the person has made of them.
+//! A verdict's conditions, and the user's answers to them.
 
 use itertools::Itertools;
 

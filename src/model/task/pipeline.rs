@@ -1,6 +1,6 @@
 //! The phases before approval: which results still hold, and which phase is due.
 //!
-//! A result holds until something that it builds on is recorded anew.
+//! A result stays valid until one of its inputs is recorded again.
 
 use itertools::Itertools;
 

@@ -143,7 +143,7 @@ impl Task {
         Asked { question, phase, answer, state }
     }
 
-    /// Whether what the question is about has been replaced since.
+    /// Whether the subject of the question has been replaced since it was asked.
     fn has_lapsed(&self, asked: &Asked) -> bool {
         let replaces = |event: &Event| match (event, asked.phase) {
             (Event::BriefSet(_), _) => true,

@@ -11,7 +11,7 @@ use crate::model::record::ledger::events;
 use crate::model::record::{Channel, Conclusion, Event};
 
 impl Task {
-    /// What a saved response file gives as the state that it answers.
+    /// The `State` value that a saved response file gets, by which a stale file is recognised.
     pub fn state_mark(&self) -> String {
         self.ledger.heads().iter().map(|head| head.short()).join(" ")
     }
@@ -47,8 +47,8 @@ impl Task {
         Err(refused!("{origin} is out of date. Since its page was made, {changes}").hint(anew))
     }
 
-    /// A file that names no state may be of any age, so it only decides what is open. It may
-    /// correct an earlier file on which nothing builds yet.
+    /// A file without a state may be of any age, so it may decide only what is still open. It may
+    /// correct an earlier file, as long as nothing depends on that yet.
     fn require_undecided(&self, response: &Response, origin: &str) -> Result<()> {
         let refuse = |cause: String, command: Hint| {
             let cause = format!("{origin} may be out of date: it names no state, and {cause}");
@@ -95,7 +95,7 @@ impl Task {
     }
 }
 
-/// What happened, if the person who saved `response` had to know of it.
+/// Describes `event` if it makes `response` out of date.
 fn outdates(event: &Event, response: &Response) -> Option<String> {
     let words = match event {
         Event::Answered(given) => {

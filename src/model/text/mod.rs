@@ -64,7 +64,7 @@ pub fn did_you_mean(guess: Option<impl Display>) -> String {
     guess.map(|guess| format!("; did you mean {guess}?")).unwrap_or_default()
 }
 
-/// What has cost something never shows as nothing.
+/// Formats a cost. An amount above zero is never shown as zero.
 pub fn dollars(amount: f64) -> String {
     if amount > 0.0 && amount < 0.005 {
         return "<$0.01".to_owned();

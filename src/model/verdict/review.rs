@@ -134,7 +134,7 @@ impl Opinion {
         }
     }
 
-    /// What its author must mend for its objections to send the work back.
+    /// The problems that the verifier must repair before its objections can send the work back.
     pub fn flaws(&self) -> Vec<String> {
         if self.blocks() {
             return Vec::new();
@@ -183,7 +183,7 @@ impl Opinion {
 }
 
 impl Objection {
-    /// The evidence decides, whatever verdict its author gave.
+    /// This depends on the finding's evidence, and not on the verifier's overall verdict.
     pub fn blocks(&self) -> bool {
         self.is_serious() && supported(&self.evidence) && !self.waived
     }

@@ -23,7 +23,7 @@ pub fn lock_for(path: &Path, work: Option<&str>) -> Result<File> {
     let awaited = || Some(holder_of(path)).filter(|holder| !holder.ends_with(&us));
     wait::until(Duration::MAX, awaited, || try_open_file(&file, path))?;
     let holder = work.map_or(us.clone(), |work| format!("{work} in {us}"));
-    // The lock holds without the name, so a full disk must not undo it.
+    // The lock works without the holder's name, so a full disk must not make it fail.
     file.set_len(0).and_then(|()| file.write_all(holder.as_bytes())).ok();
     Ok(file)
 }
@@ -53,7 +53,7 @@ pub fn try_lock(path: &Path) -> Result<Option<File>> {
     Ok(try_open_file(&file, path)?.map(|()| file))
 }
 
-/// Asking holds the lock for a moment, so whoever wants it must try more than once.
+/// This takes the lock for a moment, so code that wants the lock must try more than once.
 pub fn is_locked(path: &Path) -> bool {
     File::open(path)
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))

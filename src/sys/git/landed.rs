@@ -28,7 +28,7 @@ impl Trees<'_> {
         if base == head || base == target_tip {
             return Ok(false);
         }
-        // What a shallow or partial clone lacks leaves the question open.
+        // If a shallow or partial clone lacks the objects, the work counts as not landed.
         Ok(self.find_landing(base, head, target_tip).unwrap_or(false))
     }
 

@@ -1,4 +1,4 @@
-//! `sync --theirs`: gives a task's name to the remote's task of that name.
+//! `sync --take-theirs`: replaces a local task with the remote's task of the same name.
 
 use super::exchange::Exchange;
 use crate::error::{Explain, Result, bad_input, refused};

@@ -1,4 +1,4 @@
-//! A set of records in their one order, and who had seen what.
+//! A set of records in a fixed order, with the records that each one's writer had seen.
 //!
 //! The order depends on the set alone, so two clones that hold the same records agree.
 
@@ -80,7 +80,7 @@ impl Ledger {
         Ok(Self { seen: links(&entries)?, entries, unsigned: HashMap::new() })
     }
 
-    /// A ledger of `entries`, in which what is void here is void too.
+    /// A ledger of `entries`. Records that are void in this ledger stay void in the new one.
     pub fn with_entries(&self, entries: Vec<Arc<Entry>>) -> Result<Self> {
         Ok(Self { unsigned: self.unsigned.clone(), ..Self::new(entries)? })
     }

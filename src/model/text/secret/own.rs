@@ -92,7 +92,7 @@ impl OwnSecrets {
         }
     }
 
-    /// Only its look can tell.
+    /// For a value without a name, only its form can show whether it is a secret.
     fn add_unnamed(&mut self, value: &str, kind: &'static str) {
         let is_one_word = !value.contains(char::is_whitespace) && !value.starts_with("--");
         let is_telling = value.len() >= LONG || is_random(value);
