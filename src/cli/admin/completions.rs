@@ -44,8 +44,10 @@ pub fn run(Arguments { shell, words }: Arguments) -> Result<()> {
         return Ok(());
     };
     // bash makes three words of `--name=value`.
-    let before = before.iter().filter(|word| *word != "=");
-    let line = before.chain([typed]).map(OsString::from).collect_vec();
+    let earlier = before.iter().map(String::as_str).filter(|word| *word != "=");
+    // After one dash, clap would offer `-y` in place of `--yes`.
+    let line =
+        earlier.chain([if typed == "-" { "--" } else { typed }]).map(OsString::from).collect_vec();
     let (mut root, last) = (offering_tasks(help::command()).no_binary_name(true), line.len() - 1);
     for found in complete(&mut root, line, last, None).unwrap_or_default() {
         let word = found.get_value().to_string_lossy().into_owned();

@@ -72,6 +72,7 @@ fn completion_knows_commands_options_values_and_tasks() {
     assert_eq!(complete("answer gr"), "greet");
     assert_eq!(complete("report greet "), "");
     assert_eq!(complete("new gr"), "");
+    assert!(complete("list -").contains("--all"));
     assert_eq!(complete("report --ht"), "--html");
     assert_eq!(complete("report --language "), "en ko");
     assert_eq!(complete("report --language=k"), "--language=ko");
