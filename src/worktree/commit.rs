@@ -6,7 +6,6 @@ use std::process::Output;
 
 use fs_err as fs;
 
-use super::rebase::Combining;
 use super::status::stage;
 use super::{REFLOG_MARK, Worktree};
 use crate::error::{Error, Explain, Result, anyhow, refused};
@@ -134,6 +133,11 @@ impl Worktree {
             error.hint(self.command("status").lead("see the worktree"))
         }
     }
+}
+
+part! {
+    /// Merges and rebases in a worktree, and their conflicts.
+    Worktree::combining() -> Combining { worktree }
 }
 
 impl Combining<'_> {

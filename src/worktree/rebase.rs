@@ -5,17 +5,13 @@ use std::process::Output;
 
 use fs_err as fs;
 
+use super::Merged;
+use super::commit::Combining;
 use super::index::nul_separated;
-use super::{Merged, Worktree};
 use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::model::id::refs::branch_ref;
 use crate::sys::git::Git;
-
-part! {
-    /// Merges and rebases in a worktree, and their conflicts.
-    Worktree::combining() -> Combining { worktree }
-}
 
 impl Combining<'_> {
     /// Replays the commits after `base` on `onto`. No other branch moves.
@@ -79,7 +75,7 @@ impl Combining<'_> {
         self.after_rebase_step(&self.worktree.travel(&home, &last, &arriving, git)?)
     }
 
-    /// From now until [`Self::release`], a crash undoes the merge or rebase that is in progress.
+    /// Until the worktree is released, a crash undoes the merge or rebase that is in progress.
     pub fn hold(&self, branch: &str) -> Result<()> {
         self.worktree.depart(&branch_ref(branch), None)
     }

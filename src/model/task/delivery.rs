@@ -164,7 +164,7 @@ impl<'a> Delivery<'a> {
                 .is_some_and(|verdict| verdict.result == Outcome::Accepted)
     }
 
-    /// The base as it was last recorded. A verdict or waiver has a newer one than [`Self::base`]
+    /// The base as it was last recorded. A verdict or waiver has a newer one than [`Task::base`]
     /// if a person has rebased the branch, and what lies below that is not the task's.
     pub fn last_known_base(self) -> &'a ObjectId {
         let base = self.task.ledger.events().rev().find_map(|event| match event.value {
