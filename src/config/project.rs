@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::parse_duration;
 use crate::error::{Context, Explain, Result, refused};
 use crate::input::file::{self, Input};
-use crate::input::lenient::Document;
+use crate::input::lenient::SourceFile;
 use crate::model::plan::commit_message;
 use crate::model::plan::rules::{self, rewrites_files};
 use crate::model::scope::{self, PROJECT_FILE, Scope};
@@ -67,7 +67,7 @@ impl Project {
     }
 
     pub fn parse(text: &str, origin: &str) -> Result<Self> {
-        let document = Document::parse(text, origin)?;
+        let document = SourceFile::parse(text, origin)?;
         let mut project: Self = document.read()?;
         project.project_id = project.project_id.map(|id| id.trim().to_owned());
         for (label, check) in &project.qa_commands {
@@ -168,7 +168,7 @@ pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
     let before = saved(root)?.map(|input| match serde_json::from_str(&input.text) {
         Ok(value) => Project::parse(&input.text, PATH).map(|_| value),
         Err(_) => {
-            let document = Document::parse(&input.text, PATH)?;
+            let document = SourceFile::parse(&input.text, PATH)?;
             has_comments = document.has_comments();
             document.clean::<Project>()
         }

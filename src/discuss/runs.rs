@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::model::discussion::{Discussion, Draft, Item};
 use crate::model::record::Conclusion;
 use crate::model::record::discussion::{Claim, Cycle, Step};
-use crate::model::report::research::{Reply, Research};
+use crate::model::report::research::{ParticipantReply, Research};
 use crate::model::report::{Body, Report, Written};
 use crate::model::roster::Seat;
 use crate::model::roster::worker::Role;
@@ -50,7 +50,7 @@ pub fn reply(run: &Run, seat: &Seat, inquiry: &Item) -> Result<Finish> {
         .with("you", &seat.name)
         .with("question", &inquiry.content.text);
     let ask = run.question_for(seat, Role::Analyser, "participant", data);
-    let reply = run.ask(ask, |reply: &mut Reply| {
+    let reply = run.ask(ask, |reply: &mut ParticipantReply| {
         Ok(Vec::from_iter(reply.answer.trim().is_empty().then(|| "`answer` is empty".to_owned())))
     })?;
     let summary = format!("{} answered: {}", seat.name, excerpt(&inquiry.content.text, 200));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::model::discussion::{Discussion, Draft, Item, Revision, turns};
 use crate::model::finding::Class;
 use crate::model::record::discussion::{Claim, Cycle, Edition, Kind};
-use crate::model::report::research::Reply;
+use crate::model::report::research::ParticipantReply;
 use crate::model::task::Task;
 use crate::model::text::{count, excerpt, one_line, person};
 use crate::view::timeline::{named, step};
@@ -72,7 +72,7 @@ pub fn revision(edition: &Edition, revision: &Revision) -> String {
     )
 }
 
-pub fn reply(reply: &Reply) -> Vec<String> {
+pub fn reply(reply: &ParticipantReply) -> Vec<String> {
     let cited = reply.evidence.iter().map(|citation| match citation.holds() {
         true => format!("see {citation}"),
         false => format!("its quote from {citation} is not there"),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::lenient::Document;
+use super::lenient::SourceFile;
 use crate::error::Result;
 use crate::model::plan::Plan;
 use crate::model::plan::rules::Violation;
@@ -11,11 +11,11 @@ const MAX_LISTED: usize = 50;
 
 /// Reads YAML or JSON, bare or in a Markdown code fence. The structural rules are in `rules`.
 pub fn parse(text: &str, origin: &str) -> Result<Plan> {
-    Document::parse(text, origin)?.read()
+    SourceFile::parse(text, origin)?.read()
 }
 
 /// The problems of the plan in `document`, each after its line.
-pub fn with_lines(document: &Document, problems: &[Violation]) -> Vec<String> {
+pub fn with_lines(document: &SourceFile, problems: &[Violation]) -> Vec<String> {
     let (listed, rest) = problems.split_at(problems.len().min(MAX_LISTED));
     let listed = listed.iter().map(|Violation { at, text }| {
         format!("line {}: {text}", document.line_of(&at.split('/').collect::<Vec<_>>()))

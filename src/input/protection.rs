@@ -4,7 +4,7 @@ use globset::Glob;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::lenient::Document;
+use super::lenient::SourceFile;
 use crate::model::id::refs::HEADS;
 use crate::model::scope::is_glob;
 
@@ -23,7 +23,7 @@ impl Protection {
         if text.is_empty() {
             return Self::default();
         }
-        let read = Document::parse(&text, "").and_then(|document| document.read_known_keys());
+        let read = SourceFile::parse(&text, "").and_then(|document| document.read_known_keys());
         read.unwrap_or_else(|_| {
             // If the file is malformed, the words after each key are taken as its value. A typo must
             // neither turn the protection off nor protect every branch.

@@ -39,7 +39,7 @@ pub fn parse(text: &str, origin: &str) -> Result<Response> {
     Ok(response)
 }
 
-struct Block<'a> {
+struct ResponseBlock<'a> {
     name: String,
     line: usize,
     fields: Vec<Field<'a>>,
@@ -52,15 +52,15 @@ struct Field<'a> {
     lines: Vec<(&'a str, bool)>,
 }
 
-fn blocks(text: &str) -> Result<Vec<Block<'_>>, BadLine> {
-    let mut blocks: Vec<Block> = Vec::new();
+fn blocks(text: &str) -> Result<Vec<ResponseBlock<'_>>, BadLine> {
+    let mut blocks: Vec<ResponseBlock> = Vec::new();
     let mut seen = HashMap::new();
     for (line, text) in (1..).zip(text.lines()) {
         if let Some(name) = block_name(text) {
             if let Some(first) = seen.insert(name.clone(), line) {
                 return Err((line, format!("{name} already has a block on line {first}")));
             }
-            blocks.push(Block { name, line, fields: Vec::new() });
+            blocks.push(ResponseBlock { name, line, fields: Vec::new() });
         } else if let Some(block) = blocks.last_mut() {
             block.take(line, text).map_err(|cause| (line, cause))?;
         } else if field(text).is_some_and(|(name, _)| fold(name) == "value") {
@@ -100,7 +100,7 @@ fn unquoted(line: &str) -> Option<&str> {
     Some(rest.strip_prefix(' ').unwrap_or(rest))
 }
 
-impl<'a> Block<'a> {
+impl<'a> ResponseBlock<'a> {
     fn known_fields(&self) -> &'static [&'static str] {
         match self.name.as_str() {
             SAVED_FROM => &["Task", "State"],

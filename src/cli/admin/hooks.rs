@@ -9,11 +9,11 @@ use crate::sys::git::Repo;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    action: Action,
+    action: HooksCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum HooksCommand {
     /// Install or mend the hooks; those that you have keep running
     Install,
     /// Put every file and setting back as it was
@@ -29,15 +29,15 @@ enum Action {
 pub fn run(arguments: Arguments) -> Result<()> {
     let repo = Repo::discover()?;
     match arguments.action {
-        Action::Install => {
+        HooksCommand::Install => {
             hooks::install(&repo, &std::env::current_exe()?)?.iter().for_each(terminal::out)
         }
-        Action::Uninstall => {
+        HooksCommand::Uninstall => {
             decider()?;
             hooks::uninstall(&repo)?.iter().for_each(terminal::out);
         }
-        Action::Status { json: true } => terminal::json(&hooks::status(&repo)?)?,
-        Action::Status { json: false } => {
+        HooksCommand::Status { json: true } => terminal::json(&hooks::status(&repo)?)?,
+        HooksCommand::Status { json: false } => {
             let status = hooks::status(&repo)?;
             for hook in &status.hooks {
                 let chained: String = hook

@@ -7,11 +7,11 @@ use crate::error::{Explain, Result, bad_input};
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    action: Action,
+    action: SkillsCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum SkillsCommand {
     /// Write the skills, and set each host to ask before a deciding command; safe to repeat
     Install {
         /// Write them into your home folder, for every project, and not into this checkout
@@ -23,7 +23,7 @@ enum Action {
     },
 }
 
-pub fn run(Arguments { action: Action::Install { user, host } }: Arguments) -> Result<()> {
+pub fn run(Arguments { action: SkillsCommand::Install { user, host } }: Arguments) -> Result<()> {
     decider()?;
     let place = if user {
         Destination::User(std::env::home_dir().ok_or_else(|| bad_input!("HOME is not set"))?)

@@ -20,7 +20,7 @@ use crate::model::roster::worker::Worker;
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Arguments {
     #[command(subcommand)]
-    pub action: Option<Action>,
+    pub action: Option<DiscussCommand>,
     #[command(flatten)]
     pub task: TaskArgument,
     /// What to discuss; this makes the task
@@ -38,7 +38,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
-pub enum Action {
+pub enum DiscussCommand {
     /// Show where the discussion stands, and the one next question
     Status(Showing),
     /// Confirm what the discussion is about

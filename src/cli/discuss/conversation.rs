@@ -55,7 +55,7 @@ enum Move {
 }
 
 /// Why an exchange ended early.
-enum Stop {
+enum Leaving {
     /// The person passed, with Escape or an empty line.
     Passed,
     Left,
@@ -64,7 +64,7 @@ enum Stop {
     Fault(Error),
 }
 
-type OrStop<T = ()> = Result<T, Stop>;
+type OrStop<T = ()> = Result<T, Leaving>;
 
 pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
     let names = table.discussion()?.seats().into_iter().map(|seat| seat.name).join(", ");
@@ -86,18 +86,18 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
             Some(gap) => close(gap, table, spending),
             None => menu(table, spending),
         };
-        wants_menu = gap.is_some() && matches!(outcome, Err(Stop::Passed));
+        wants_menu = gap.is_some() && matches!(outcome, Err(Leaving::Passed));
         match outcome {
-            Ok(()) | Err(Stop::Passed) => {}
-            Err(Stop::Broken(error)) => return Err(error.hint(table.task.to(Verb::Discuss))),
-            Err(Stop::Fault(error)) if interrupt::requested() => return Err(error),
-            Err(Stop::Fault(error)) => {
+            Ok(()) | Err(Leaving::Passed) => {}
+            Err(Leaving::Broken(error)) => return Err(error.hint(table.task.to(Verb::Discuss))),
+            Err(Leaving::Fault(error)) if interrupt::requested() => return Err(error),
+            Err(Leaving::Fault(error)) => {
                 // The conversation itself offers those ways on, but not a login's fix.
                 let mut hints = error.hints();
                 hints.retain(|hint| hint.action().is_none_or(|it| it.verb < Verb::Discuss));
                 terminal::report(&error.with_hints(hints));
             }
-            Err(Stop::Left) => {
+            Err(Leaving::Left) => {
                 if !discussion.is_complete {
                     terminal::hints(&[table.task.to(Verb::Discuss)]);
                 }
@@ -121,7 +121,7 @@ fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> OrStop {
         Gap::Cycle => {
             let ways = [format!("Yes ({})", cost(table)?), "Not yet".to_owned()];
             if pick(&question, &ways)? == 1 {
-                return Err(Stop::Passed);
+                return Err(Leaving::Passed);
             }
             research(table, None, spending)?;
         }
@@ -194,7 +194,7 @@ fn menu(table: &mut Table, spending: &Spending) -> OrStop {
         _ => each.to_string(),
     });
     let chosen = match pick("What next?", &ways.collect_vec()) {
-        Err(Stop::Passed) => Move::Leave,
+        Err(Leaving::Passed) => Move::Leave,
         picked => *moves[picked?],
     };
     match chosen {
@@ -232,7 +232,7 @@ fn menu(table: &mut Table, spending: &Spending) -> OrStop {
             follow_up(table, &line("Name the task, such as auth/timeout")?.parse()?, None, None)?
         }
         Move::Reopen => table.reopen(&line("What has changed?")?)?,
-        Move::Leave => return Err(Stop::Left),
+        Move::Leave => return Err(Leaving::Left),
     }
     Ok(())
 }
@@ -262,18 +262,18 @@ fn cost(table: &Table) -> Result<String> {
 }
 
 fn pick(prompt: &str, ways: &[impl std::fmt::Display]) -> OrStop<usize> {
-    prompts::choose(prompt, ways).map_err(Stop::Broken)?.ok_or(Stop::Passed)
+    prompts::choose(prompt, ways).map_err(Leaving::Broken)?.ok_or(Leaving::Passed)
 }
 
 fn line(prompt: &str) -> OrStop<String> {
-    optional_line(prompt)?.ok_or(Stop::Passed)
+    optional_line(prompt)?.ok_or(Leaving::Passed)
 }
 
 fn optional_line(prompt: &str) -> OrStop<Option<String>> {
-    prompts::line(prompt).map_err(Stop::Broken)
+    prompts::line(prompt).map_err(Leaving::Broken)
 }
 
-impl From<Error> for Stop {
+impl From<Error> for Leaving {
     fn from(error: Error) -> Self {
         Self::Fault(error)
     }

@@ -14,14 +14,14 @@ use crate::store::memory::{About, Added, Listing, Memory};
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<MemoryCommand>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum MemoryCommand {
     /// Save a Markdown file as an entry
     Add {
         /// The entry's text, or `-` for stdin
@@ -65,8 +65,8 @@ enum Action {
 
 pub fn run(Arguments { action, json }: Arguments) -> Result<()> {
     let memory = Memory::at(&config::home()?);
-    match action.unwrap_or(Action::List) {
-        Action::Add { file, title, kind, tags, source_key, project } => {
+    match action.unwrap_or(MemoryCommand::List) {
+        MemoryCommand::Add { file, title, kind, tags, source_key, project } => {
             // Every later run reads the memory, so no worker may write it.
             decider()?;
             let about = About { title, kind: Some(kind), project, tags, source_key, created: None };
@@ -77,17 +77,17 @@ pub fn run(Arguments { action, json }: Arguments) -> Result<()> {
             let outcome = if is_new { "Saved" } else { "Left as it is, since it exists already:" };
             terminal::out(format!("{outcome} {} ({})", entry.id, memory.path(&entry.id).display()));
         }
-        Action::List => return list(memory.list()?, json, "The memory is empty."),
-        Action::Search { words } => {
+        MemoryCommand::List => return list(memory.list()?, json, "The memory is empty."),
+        MemoryCommand::Search { words } => {
             return list(memory.search(&words.join(" "))?, json, "No entry matches.");
         }
-        Action::Show { id } if json => return terminal::json(&memory.show(&id)?),
-        Action::Show { id } => {
+        MemoryCommand::Show { id } if json => return terminal::json(&memory.show(&id)?),
+        MemoryCommand::Show { id } => {
             let entry = memory.show(&id)?;
             terminal::out(entry.to_markdown());
             terminal::note(format!("Its file is {}", memory.path(&entry.id).display()));
         }
-        Action::Remove { id } => {
+        MemoryCommand::Remove { id } => {
             decider()?;
             let kept = memory.remove(&id)?;
             if json {

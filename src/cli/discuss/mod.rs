@@ -8,7 +8,7 @@ use std::path::Path;
 use clap::Subcommand;
 
 pub use self::arguments::Arguments;
-use self::arguments::{Action, Recover, Recovering, Saying, Speaking, Spending};
+use self::arguments::{DiscussCommand, Recover, Recovering, Saying, Speaking, Spending};
 use super::arguments::{SecretArgument, open_task, show_next, task_and_value, workspace};
 use super::terminal::progress::Display;
 use super::terminal::{self, prompts};
@@ -35,43 +35,47 @@ const BEGIN_ONE: &str = "or begin a new one: git okstra discuss <task> '<what to
 pub fn run(mut arguments: Arguments) -> Result<()> {
     let Some(action) = arguments.action.take() else { return begin(arguments) };
     match action {
-        Action::Status(showing) => show::status(&showing),
-        Action::Draft(showing) => show::draft(&showing),
-        Action::Record(showing) => show::record(&showing),
-        Action::RevisionShow { showing, which } => {
+        DiscussCommand::Status(showing) => show::status(&showing),
+        DiscussCommand::Draft(showing) => show::draft(&showing),
+        DiscussCommand::Record(showing) => show::record(&showing),
+        DiscussCommand::RevisionShow { showing, which } => {
             show::revision(&showing, which.revision.as_deref())
         }
-        Action::Links(showing) => show::links(&showing, false),
-        Action::Impact(showing) => show::links(&showing, true),
-        Action::ConfirmSubject { who, subject } => who.speak(|table| {
+        DiscussCommand::Links(showing) => show::links(&showing, false),
+        DiscussCommand::Impact(showing) => show::links(&showing, true),
+        DiscussCommand::ConfirmSubject { who, subject } => who.speak(|table| {
             terminal::page(format!("Subject: {}", table.confirm_subject(subject.as_deref())?));
             Ok(())
         }),
-        Action::Research { who, spending } => who.speak(|table| research(table, None, &spending)),
-        Action::Ask { words, spending } => {
+        DiscussCommand::Research { who, spending } => {
+            who.speak(|table| research(table, None, &spending))
+        }
+        DiscussCommand::Ask { words, spending } => {
             words.say(|table, text| research(table, Some(text), &spending))
         }
-        Action::Address { words, to, spending } => {
+        DiscussCommand::Address { words, to, spending } => {
             words.say(|table, text| address(table, &to, text, &spending))
         }
-        Action::Answer { words, recommended, secret } => answer(words, recommended, &secret),
-        Action::Decide { words, reason } => {
+        DiscussCommand::Answer { words, recommended, secret } => {
+            answer(words, recommended, &secret)
+        }
+        DiscussCommand::Decide { words, reason } => {
             words.say(|table, text| add(table, Kind::Decision { reason }, text))
         }
-        Action::AddMaterial { who, file, title } => {
+        DiscussCommand::AddMaterial { who, file, title } => {
             who.speak(|table| add_material(table, &file, title))
         }
-        Action::AddRequirement { words, follow_up } => {
+        DiscussCommand::AddRequirement { words, follow_up } => {
             words.say(|table, text| add(table, Kind::Requirement { follow_up }, text))
         }
-        Action::AddScope { who, inside, outside } => who.speak(|table| {
+        DiscussCommand::AddScope { who, inside, outside } => who.speak(|table| {
             for (side, texts) in [(Side::In, inside), (Side::Out, outside)] {
                 texts.iter().try_for_each(|text| add(table, Kind::Scope { side }, text))?;
             }
             Ok(())
         }),
-        Action::Withdraw(words) => words.say(withdraw),
-        Action::Recover(how) => {
+        DiscussCommand::Withdraw(words) => words.say(withdraw),
+        DiscussCommand::Recover(how) => {
             let (recovery, Recovering { who, participant, spending }) = match how {
                 Recover::Retry(how) => (Recovery::Retry, how),
                 Recover::Replace { how, with } => (Recovery::Replace(with), how),
@@ -79,24 +83,23 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
             };
             who.speak(|table| recover(table, &recovery, participant.as_deref(), &spending))
         }
-        Action::ConfirmCompletion { who, version, direction, accept_risk, .. } => {
-            who.speak(|table| {
+        DiscussCommand::ConfirmCompletion { who, version, direction, accept_risk, .. } => who
+            .speak(|table| {
                 complete(table, &Completion { version, direction, accepted_risks: accept_risk })
-            })
-        }
-        Action::Reopen { who, reason } => who.speak(|table| table.reopen(&reason)),
-        Action::FollowUpBrief { words, which, project_root } => {
+            }),
+        DiscussCommand::Reopen { who, reason } => who.speak(|table| table.reopen(&reason)),
+        DiscussCommand::FollowUpBrief { words, which, project_root } => {
             let (task, name) = words.split()?;
             sit(task.as_deref(), &words.who.secret, |table| {
                 follow_up(table, &name.parse()?, which.revision.as_deref(), project_root.as_deref())
             })
         }
-        Action::Apply { who, choice, from } => {
+        DiscussCommand::Apply { who, choice, from } => {
             sit(who.task.task.as_deref(), &who.secret, |table| {
                 apply(table, choice, from.as_deref())
             })
         }
-        Action::MemorySync { task, which, file } => {
+        DiscussCommand::MemorySync { task, which, file } => {
             sit(task.task.as_deref(), &SecretArgument { allow_secret: false }, |table| {
                 memory_sync(table, which.revision.as_deref(), file.as_deref())
             })
@@ -149,7 +152,7 @@ fn refuse_slip(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
     let Some(word) = arguments.task.task.as_deref().filter(|word| !is_task(word)) else {
         return Ok(());
     };
-    let command = Action::augment_subcommands(clap::Command::new("discuss"));
+    let command = DiscussCommand::augment_subcommands(clap::Command::new("discuss"));
     let meant = nearest(word, command.get_subcommands().map(clap::Command::get_name));
     let Some(meant) = meant.filter(|_| arguments.subject.as_deref().is_none_or(is_task)) else {
         return Ok(());

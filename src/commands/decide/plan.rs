@@ -4,7 +4,7 @@ use super::decider::{Decider, refuse_secret};
 use crate::error::{Explain, Result, bad_input};
 use crate::hint::Verb;
 use crate::input::file::Input;
-use crate::input::lenient::Document;
+use crate::input::lenient::SourceFile;
 use crate::input::plan;
 use crate::model::phase::Route;
 use crate::model::plan::{Plan, rules};
@@ -21,7 +21,7 @@ pub fn set(
     route: Route,
     decider: Decider,
 ) -> Result<Task> {
-    let document = Document::parse(&input.text, &input.origin)?;
+    let document = SourceFile::parse(&input.text, &input.origin)?;
     let written: Plan = document.read()?;
     refuse_secret(&input.text, &input.origin, decider.allow_secret)?;
     workspace.store.update(&task.name, |task| {

@@ -71,7 +71,7 @@ pub fn schemas() -> BTreeMap<&'static str, Value> {
         ("writer-change-impact-analysis", strict::<Written<report::survey::ImpactAnalysis>>()),
         ("writer-improvements", strict::<Written<report::improvements::Improvements>>()),
         ("writer-discussion", strict::<Written<report::research::Research>>()),
-        ("participant", strict::<report::research::Reply>()),
+        ("participant", strict::<report::research::ParticipantReply>()),
         ("plan-reviewer", strict::<plan_review::Votes>()),
         ("executor", strict::<Handover>()),
         ("verifier", strict::<Opinion>()),

@@ -11,7 +11,7 @@ use crate::engine::steps::write::{finish, write};
 use crate::error::Result;
 use crate::model::record::Conclusion;
 use crate::model::record::manifest::RunStatus;
-use crate::model::report::improvements::{Bounds, Candidate, Improvements, ScanVerdict};
+use crate::model::report::improvements::{Bounds, Improvement, Improvements, ScanVerdict};
 use crate::model::report::survey::Survey;
 use crate::model::report::{Body, Written};
 
@@ -41,7 +41,7 @@ pub fn improvements(run: &Run) -> Result<Finish> {
     let mut written = write(run, "writer-improvements", data, Some(&analysis), validate)?;
     written.summary.extend(written.report.blocked.iter().map(|why| format!(" Blocked: {why}")));
     let Improvements { verdict, ref candidates, .. } = written.report;
-    let follow_ups = candidates.iter().map(Candidate::follow_up).collect();
+    let follow_ups = candidates.iter().map(Improvement::follow_up).collect();
     let conclusion = Conclusion::Scanned { verdict, follow_ups };
     let status = match verdict {
         ScanVerdict::Blocked => RunStatus::Blocked,

@@ -20,14 +20,14 @@ const MAX_FINDINGS: usize = 20;
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Contribution {
     /// The most important first; seldom more than 8.
-    pub findings: Vec<Claim>,
+    pub findings: Vec<StatedFinding>,
     /// What no quote can show: suggestions, questions for the person, what you could not check.
     #[serde(default)]
     pub remarks: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Claim {
+pub struct StatedFinding {
     /// One statement that someone else can confirm or refute from the code.
     pub claim: String,
     pub evidence: Vec<Citation>,
@@ -88,7 +88,8 @@ fn contribute(
             format!("there are more than {MAX_FINDINGS} findings: keep those that matter most")
         })))
     })?;
-    let finding =
-        |(number, Claim { claim, evidence })| Finding::new(&seat.name, number, claim, evidence);
+    let finding = |(number, StatedFinding { claim, evidence })| {
+        Finding::new(&seat.name, number, claim, evidence)
+    };
     Ok(((1..).zip(findings).map(finding).collect(), remarks))
 }

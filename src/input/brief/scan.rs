@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::input::lenient::{Document, front_matter};
+use crate::input::lenient::{SourceFile, front_matter};
 use crate::model::brief::{Lens, Scan};
 use crate::model::scope::Scope;
 use crate::model::text::{fold, nearest};
@@ -17,7 +17,7 @@ const KEYS: [&str; 5] = ["scope", "priority-lenses", "scan-scope", "out-of-scope
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-struct Written {
+struct FrontMatter {
     scope: Option<String>,
     #[serde(default)]
     priority_lenses: Vec<Lens>,
@@ -38,7 +38,7 @@ pub fn split(text: &str) -> Result<(Option<Scan>, String)> {
                 ("scope", "codebase") | ("prioritylenses" | "scanscope" | "candidatecap", _)
             )
         });
-    let document = Document::parse(matter, "the front matter");
+    let document = SourceFile::parse(matter, "the front matter");
     let scan = match document {
         _ if asks_for_scan => Some(read(&document?)?),
         Ok(document) if document.value().is_object() => None,
@@ -48,7 +48,7 @@ pub fn split(text: &str) -> Result<(Option<Scan>, String)> {
     Ok((scan, "\n".repeat(matter.matches('\n').count() + 1) + rest))
 }
 
-fn read(document: &Document) -> Result<Scan> {
+fn read(document: &SourceFile) -> Result<Scan> {
     for key in document.value().as_object().into_iter().flat_map(|entries| entries.keys()) {
         let slip_for =
             |known: &&str| (1..=2).contains(&strsim::levenshtein(&fold(key), &fold(known)));
@@ -56,7 +56,7 @@ fn read(document: &Document) -> Result<Scan> {
             return Err(document.fault(&[key], format!("unknown key; did you mean `{known}`?")));
         }
     }
-    let written: Written = document.read_known_keys()?;
+    let written: FrontMatter = document.read_known_keys()?;
     if written.scope.is_none_or(|scope| fold(&scope) != "codebase") {
         return Err(document.fault(&["scope"], "a scan needs `scope: codebase`"));
     }

@@ -25,7 +25,7 @@ const NODE_WEIGHT: usize = 128;
 const QUOTE_IT: &str = "put text in quotes if it starts with one of * ! & [ { ` @ or holds `: `";
 const STRAIGHTEN_IT: &str = "type straight quotes: \"like these\"";
 
-pub struct Document {
+pub struct SourceFile {
     origin: String,
     value: Value,
     lines: Lines,
@@ -39,13 +39,13 @@ struct Lines {
     inner: Vec<Lines>,
 }
 
-impl Document {
+impl SourceFile {
     pub fn parse(text: &str, origin: &str) -> Result<Self> {
         // Text that is copied from a web page has no-break spaces where it shows spaces.
         let written = unix_text(text).replace('\u{a0}', " ");
         let written = fenced(&written, origin)?.unwrap_or_else(|| untitled(written));
         let text = plain_json(&written).unwrap_or_else(|| written.clone());
-        let mut reader = Reader {
+        let mut reader = YamlReader {
             text: &text,
             events: Parser::new_from_str(&text),
             origin,
@@ -136,7 +136,7 @@ impl Document {
     }
 }
 
-struct Reader<'a, Events> {
+struct YamlReader<'a, Events> {
     events: Events,
     text: &'a str,
     origin: &'a str,
@@ -149,7 +149,7 @@ struct Anchored {
     weight: usize,
 }
 
-impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<'a, Events> {
+impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> YamlReader<'a, Events> {
     /// The next value, or none at the end of the collection or file that holds it.
     fn node(&mut self, depth: usize) -> Result<Option<(Value, Lines)>> {
         let weight_before = self.weight;

@@ -12,7 +12,7 @@ mod wrapping;
 use std::fmt::Display;
 
 pub use answer::answer;
-pub use document::Document;
+pub use document::SourceFile;
 pub use wrapping::{fenced, front_matter};
 
 use crate::error::{Error, bad_input};

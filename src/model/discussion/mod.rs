@@ -20,7 +20,7 @@ use super::question::Question;
 use super::record::Event;
 use super::record::discussion::{Content, Cycle, Edition, Kind, Place, Registration, Step, Turn};
 use super::record::ledger::{At, events};
-use super::report::research::Reply;
+use super::report::research::ParticipantReply;
 use super::roster::worker::Worker;
 use super::roster::{Seat, seated};
 use super::task::Task;
@@ -62,7 +62,7 @@ pub struct Item {
     pub id: String,
     #[serde(flatten)]
     pub content: Content,
-    pub reply: Option<Reply>,
+    pub reply: Option<ParticipantReply>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use crate::model::finding::citation::places;
 use crate::model::finding::{Class, Finding, Stance};
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::question::Question;
-use crate::model::report::research::{Alternative, Reply};
+use crate::model::report::research::{Alternative, ParticipantReply};
 use crate::model::roster::worker::Worker;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub enum Step {
     Researched(Cycle),
     Replied {
         key: Digest,
-        reply: Reply,
+        reply: ParticipantReply,
     },
     Published(Edition),
     Reopened {

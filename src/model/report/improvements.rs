@@ -20,7 +20,7 @@ use crate::model::text::one_line;
 #[serde(rename_all = "camelCase")]
 pub struct Improvements {
     /// The most valuable first.
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<Improvement>,
     /// One for each lens that has no candidate.
     #[serde(default)]
     pub empty_lenses: Vec<EmptyLens>,
@@ -34,7 +34,7 @@ pub struct Improvements {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Candidate {
+pub struct Improvement {
     #[serde(default)]
     #[schemars(skip)]
     pub id: String,
@@ -144,7 +144,7 @@ impl Improvements {
     }
 }
 
-impl Candidate {
+impl Improvement {
     /// Takes consensus, sources and evidence from its findings, or says why they do not carry it.
     fn ground(&mut self, scan: &Scan, bounds: &Bounds, analysis: &Analysis) -> Result<(), String> {
         if !scan.priority_lenses.contains(&self.lens) {

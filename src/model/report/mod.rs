@@ -51,7 +51,7 @@ pub enum Body {
     ImpactAnalysis(survey::ImpactAnalysis),
     Improvements(improvements::Improvements),
     Research(research::Research),
-    Reply(research::Reply),
+    Reply(research::ParticipantReply),
 }
 
 /// A writer's answer.

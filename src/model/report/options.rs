@@ -67,19 +67,19 @@ pub struct Appraisal {
     pub against: String,
     /// Only faults that rule it out. Usually empty.
     #[serde(default)]
-    pub faults: Vec<Fault>,
+    pub faults: Vec<Flaw>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Fault {
-    pub kind: FaultKind,
+pub struct Flaw {
+    pub kind: FlawKind,
     pub detail: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum FaultKind {
+pub enum FlawKind {
     MissesRequirement,
     ContradictsRequirement,
     Unrequested,
@@ -139,8 +139,8 @@ impl Candidate {
     /// The faults that its own author names.
     fn admissions(&self) -> impl Iterator<Item = String> {
         let fields = [
-            (FaultKind::SafetyBlocker, &self.safety_blocker),
-            (FaultKind::OpenCriticalFact, &self.open_critical_fact),
+            (FlawKind::SafetyBlocker, &self.safety_blocker),
+            (FlawKind::OpenCriticalFact, &self.open_critical_fact),
         ];
         fields.into_iter().filter_map(|(kind, text)| {
             // Models write "None" or "N/A" where null is meant.
@@ -261,7 +261,7 @@ fn reasons_to_reject(
     };
     let missed = requirements.iter().filter(|requirement| !meets(&requirement.id));
     let mut reasons =
-        missed.map(|each| format!("{}: {}", FaultKind::MissesRequirement, each.id)).collect_vec();
+        missed.map(|each| format!("{}: {}", FlawKind::MissesRequirement, each.id)).collect_vec();
     // One analyser's word alone rules nothing out. It stays in the appraisal, for the person to see.
     let faults =
         appraisals.iter().flat_map(|each| each.faults.iter().map(move |fault| (&each.seat, fault)));

@@ -24,7 +24,7 @@ pub struct Alternative {
 
 /// One participant's answer to the person. Nobody has examined it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Reply {
+pub struct ParticipantReply {
     /// The answer first, then its reasons, in a short paragraph.
     pub answer: String,
     /// For each thing that you say about the code.

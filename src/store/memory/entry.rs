@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::input::lenient::{Document, front_matter};
+use crate::input::lenient::{SourceFile, front_matter};
 use crate::model::text::excerpt;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -40,7 +40,7 @@ impl MemoryEntry {
     /// A file without front matter is an entry too, named by its first line.
     pub(super) fn parse(id: &str, text: &str, origin: &str) -> Result<Self> {
         let (mut about, body) = match front_matter(text) {
-            Some((matter, body)) => (Document::parse(matter, origin)?.read_known_keys()?, body),
+            Some((matter, body)) => (SourceFile::parse(matter, origin)?.read_known_keys()?, body),
             None => (About::default(), text),
         };
         let body = body.trim_matches('\n').to_owned();

@@ -3,7 +3,7 @@
 use super::document::{BlockList, Text, Tone, code, label, tag, term, text};
 use super::findings::{class, evidence};
 use super::survey::level;
-use crate::model::report::improvements::{Candidate, Improvements, ScanVerdict};
+use crate::model::report::improvements::{Improvement, Improvements, ScanVerdict};
 use crate::model::task::Task;
 use crate::view::spelling::spell;
 
@@ -23,7 +23,7 @@ pub fn blocks(report: &Improvements, task: Option<&Task>) -> BlockList {
         .table("Lenses without a candidate", ["Lens", "Reason"], empty)
 }
 
-fn candidate(candidate: &Candidate, task: Option<&Task>) -> BlockList {
+fn candidate(candidate: &Improvement, task: Option<&Task>) -> BlockList {
     let facts = BlockList::new().facts([
         ("Problem", text![&candidate.problem]),
         ("Outcome", text![&candidate.outcome]),

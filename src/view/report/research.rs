@@ -5,7 +5,7 @@ use super::document::{BlockList, Text, Tone, code, label, tag, text};
 use super::findings::evidence;
 use crate::model::discussion::{Discussion, Draft, Item};
 use crate::model::record::discussion::{Kind, Side};
-use crate::model::report::research::{Reply, Research};
+use crate::model::report::research::{ParticipantReply, Research};
 
 /// The newest revision of a complete discussion, or else its draft.
 pub fn standing(source: &Source) -> (Text, BlockList) {
@@ -71,7 +71,7 @@ pub fn cycle(research: &Research) -> BlockList {
     BlockList::new().table("Alternatives", ["Alternative", "Gain", "Drawback"], rows)
 }
 
-pub fn reply(reply: &Reply) -> BlockList {
+pub fn reply(reply: &ParticipantReply) -> BlockList {
     BlockList::new()
         .paragraph(text![tag("Not cross-verified", Tone::Warning), &reply.answer])
         .facts([("Evidence", evidence(&reply.evidence))])

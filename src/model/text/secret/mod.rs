@@ -15,10 +15,10 @@ pub use self::own::{OwnSecrets, is_secret_variable};
 
 const MASK: &str = "[secret removed]";
 
-type Reader = Box<dyn FnOnce() -> OwnSecrets + Send>;
+type SecretsSource = Box<dyn FnOnce() -> OwnSecrets + Send>;
 
 /// They belong to the whole process, as its environment does, so no caller can leave them out.
-static OWN: OnceLock<LazyLock<OwnSecrets, Reader>> = OnceLock::new();
+static OWN: OnceLock<LazyLock<OwnSecrets, SecretsSource>> = OnceLock::new();
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Found {
