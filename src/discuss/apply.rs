@@ -112,7 +112,7 @@ impl Table<'_> {
                 local.write(&relative, &text.bytes)?;
             }
             let file = shell_path(&local.path(relative));
-            let message = format!("{error:#}\nNothing has changed. Mend this file first: {file}");
+            let message = format!("{error:#}\nNothing has changed. Fix this file first: {file}");
             let hints = [
                 vec![
                     self.task

@@ -17,7 +17,7 @@ pub fn explained(error: Error) -> Error {
     let places = [std::env::current_dir().ok(), config::home().ok(), Some(std::env::temp_dir())];
     let full: Option<PathBuf> = places.into_iter().flatten().find(|place| is_full(place));
     let Some(place) = full else { return error };
-    error.hint(format!("the disk that holds {} is full: make room, and repeat", place.display()))
+    error.hint(format!("the disk that holds {} is full: make room, and try again", place.display()))
 }
 
 fn is_full(place: &Path) -> bool {

@@ -288,7 +288,7 @@ fn attachment_problems(plan: &Plan) -> Vec<Violation> {
         if plan.stage(preparation.stage).is_none() {
             let stage = preparation.stage;
             problems
-                .push(format!("preparation {number} holds stage {stage}, which does not exist"));
+                .push(format!("preparation {number} is for stage {stage}, which does not exist"));
         }
         for (part, text) in [
             ("question", &preparation.question),
