@@ -27,7 +27,7 @@ impl Workspace {
         if !self.settings.sandbox.enabled {
             return Ok(None);
         }
-        let directory = &fs::canonicalize(&directory)?;
+        let directory = &fs::canonicalize(directory)?;
         let mut checkouts = self.repo.checkouts().linked()?.into_iter();
         let worktree = checkouts.find(|it| it.path.canonicalize().is_ok_and(|it| it == *directory));
         let worktree = worktree.map(|it| Checkout { path: directory.clone(), ..it });

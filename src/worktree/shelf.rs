@@ -63,7 +63,7 @@ impl Worktree {
                 && place.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
             let is_ours = Stamp::of(&kept).is_some_and(|stamp| inventory.is_ours(path, &stamp));
             let is_back = is_free && move_whole(&kept, &place).is_ok();
-            !is_back && !(is_ours && fs::remove_file(&kept).is_ok())
+            !(is_back || is_ours && fs::remove_file(&kept).is_ok())
         });
         self.markers.write(Marker::Untold, untold)?;
         match shelved.paths.is_empty() {
@@ -165,7 +165,7 @@ fn move_whole(from: &Path, to: &Path) -> io::Result<()> {
             fs::File::open(copy)?.set_modified(entry.metadata()?.modified()?)?;
         }
     }
-    if fs::symlink_metadata(&from)?.is_dir() {
+    if fs::symlink_metadata(from)?.is_dir() {
         fs::remove_dir_all(from)
     } else {
         fs::remove_file(from)

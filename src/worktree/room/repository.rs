@@ -48,6 +48,6 @@ impl Files<'_> {
         let refs = refs.iter().unique_by(|(name, _)| name);
         let refs = refs.map(|(name, target)| format!("{target} {name}\n")).join("");
         files::replace(&git_dir.join("packed-refs"), refs.as_bytes(), Mode::Exactly(0o644))?;
-        Ok(files::replace(&git_dir.join("index"), &fs::read(&self.index)?, Mode::Exactly(0o644))?)
+        files::replace(&git_dir.join("index"), &fs::read(&self.index)?, Mode::Exactly(0o644))
     }
 }
