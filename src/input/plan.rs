@@ -34,7 +34,7 @@ pub fn to_yaml(plan: &Plan) -> String {
     format!("{value:#}\n").replace('\u{a0}', "\\u00a0")
 }
 
-/// Leaves out what reading would fill in again.
+/// Removes the fields that reading the plan would fill in by default.
 fn prune(value: &mut Value, parent: &str) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| prune(item, parent)),

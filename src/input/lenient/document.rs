@@ -249,7 +249,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> YamlRead
     }
 }
 
-/// What is wrong with unquoted text that YAML would take in a sense that nobody means.
+/// Detects unquoted text that YAML would read differently from how its author meant it.
 fn slip(text: &str, after: &str) -> Option<(&'static str, &'static str)> {
     let is_in_curly_quotes = text
         .strip_prefix(['“', '‘'])

@@ -1,6 +1,6 @@
 //! A discussion between a person and analysers, and the revisions that come of it.
 //!
-//! Agents add claims, alternatives and questions. All else here is the person's own word.
+//! Agents add claims, alternatives and questions. Only the user adds anything else.
 
 mod gap;
 mod link;

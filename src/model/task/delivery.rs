@@ -29,8 +29,8 @@ impl<'a> Delivery<'a> {
         later.filter(|it| it.stage.is_none() && it.result == Outcome::Accepted).collect()
     }
 
-    /// The last word on each tree under the standing approval. Of two verdicts that were given
-    /// apart, one that does not accept wins.
+    /// The newest verdict on each tree under the current approval. If two clones each gave one without
+    /// seeing the other's, the one that does not accept wins.
     pub fn standing_verdicts(self) -> Vec<At<'a, Verdict>> {
         let Some(approval) = self.task.approval() else { return Vec::new() };
         let standing = self.verdicts().filter(|verdict| verdict.approval == approval.terms.digest);
@@ -128,8 +128,8 @@ impl<'a> Delivery<'a> {
         waivers.filter(|waiver| self.task.ledger.follows_all(waiver.position, revokes)).collect()
     }
 
-    /// The task's branch can come to hold the very content of a waived stage. That stands for the
-    /// task only if the branch has every other stage.
+    /// The task's branch may have exactly the content of a waived stage. That waiver covers the task
+    /// only if the branch also has every other stage.
     pub fn waiver_on(self, content: &ObjectId, of: Option<StageNumber>) -> Option<At<'a, Waiver>> {
         let is_last = |stage| {
             let held = self.task.progress().integrated();
