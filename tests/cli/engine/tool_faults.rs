@@ -45,7 +45,7 @@ fn a_damaged_note_of_paid_calls_is_named_before_another_is_paid() {
     let sandbox = Sandbox::with_approved(PLAN);
     sandbox.okstra(&["run", "--max-calls", "1"]).exits(3);
     let folder = task_folder(&sandbox);
-    write(folder.join("calls-1.json"), "{");
+    write(folder.join("calls-1.json"), "[");
     let stopped = sandbox.okstra(&["run"]);
     stopped.exits(1).says("calls-1.json is damaged").says("EOF while parsing").says("rm ");
     assert_eq!(sandbox.calls().len(), 1);
