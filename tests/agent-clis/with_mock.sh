@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs a command beside mock_model.py, which listens on port 8099. It must be started in a
-# network namespace of its own, as tests/cli/real_clis does.
+# network namespace of its own, as tests/cli/agent/real_clis does.
 #
 #   with_mock.sh LOG MOCK_OPTION VALUE COMMAND...
 set -eu

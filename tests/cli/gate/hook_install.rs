@@ -26,7 +26,7 @@ impl Hooked {
         fs::remove_file(sandbox.root.join("bin/git-okstra")).unwrap();
         let binary = sandbox.root.join(folder).join("git-okstra");
         let script = format!(
-            r#"[ "$1" = hook ] || ACTION=$2 BINARY=$0 exec '{}' --exact hook_install::{STAND_IN} --nocapture
+            r#"[ "$1" = hook ] || ACTION=$2 BINARY=$0 exec '{}' --exact gate::hook_install::{STAND_IN} --nocapture
             shift
             [ "$1" != guard ] || exit 0
             echo "ours $*" >>~/log
