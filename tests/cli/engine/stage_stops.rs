@@ -112,6 +112,8 @@ fn with_no_agent_a_blocked_verdict_leads_to_the_worktree() {
     let stop = sandbox.okstra(&["run", "--executor", "manual", "--workers", "none"]);
     sandbox.follow(stop.exits(3).says("next: cd").never_says("revise")).ok();
     sandbox.commit(&sandbox.task_worktree("greet"), "greet.sh", FIXED).ok();
+    sandbox.okstra(&["run"]).exits(3).says("undoes the work of stage 1");
+    sandbox.okstra(&["answer", "CA-001", "yes"]).ok();
     sandbox.okstra(&["run"]).ok();
 }
 
