@@ -27,9 +27,8 @@ def starts(new_place: Callable[[], Place]) -> Iterator[Row]:
         settings.write_text(json.dumps({"filesystem": rules, "network": network}))
         codex = ["sandbox", "-c", "sandbox_mode=workspace-write"]
         codex += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true", "--"]
-        supervisor = ["git-okstra", "--supervise", "-", "/dev/null", policy]
         sandboxes = {
-            "git okstra": [*supervisor, "git-okstra", "--confine", policy],
+            "git okstra": ["git-okstra", "--supervise", "-", "/dev/null", policy, ""],
             "`codex sandbox`": ["codex", *codex],
             "`srt`": ["srt", "--settings", str(settings), "--"],
             "ours alone": ["git-okstra", "--confine", policy],

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import time
 from collections.abc import Sequence
@@ -68,9 +69,9 @@ class Place:
     ) -> Ran:
         """Any other exit code ends the benchmark: a refusal is quick, and measures nothing.
 
-        With no `stdin`, the command gets one that stays open, as a supervisor needs.
+        With no `stdin`, the command gets a socket that stays open, as a supervisor needs.
         """
-        silent = os.pipe() if stdin is None else ()
+        silent = socket.socketpair() if stdin is None else ()
         started = time.perf_counter()
         ended = subprocess.run(
             command,
@@ -83,7 +84,7 @@ class Place:
         )
         seconds = time.perf_counter() - started
         for end in silent:
-            os.close(end)
+            end.close()
         said = (ended.stdout + ended.stderr)[-2000:].decode(errors="replace")
         require(ended.returncode == code, f"{command} exited {ended.returncode}:\n{said}")
         return Ran(seconds, ended.stdout)

@@ -124,6 +124,6 @@ pub mod internals {
     }
 
     pub mod interrupt {
-        pub use crate::sys::process::interrupt::{install, sleep};
+        pub use crate::sys::process::interrupt::{install, requested, sleep};
     }
 }

@@ -36,7 +36,7 @@ pub fn main() -> ExitCode {
     wait::introduce(Waiter {
         command: format!("git okstra {}", verb.display()),
         tell: progress::interject,
-        is_interrupted: interrupt::requested,
+        sleep: interrupt::sleep,
     });
     let outcome = parse().run().and_then(|()| terminal::all_written());
     let Err(error) = outcome.map_err(disk::explained) else { return ExitCode::SUCCESS };

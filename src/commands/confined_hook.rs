@@ -99,6 +99,7 @@ fn run_theirs(
         merge_outputs: true,
         timeout: workspace.settings.timeout,
         lock: None,
+        cancel: None,
     };
     let ending = child.run(&mut |_, bytes| {
         if output.len() < OUTPUT_KEPT {

@@ -182,6 +182,7 @@ pub fn execute(
         timeout: check.timeout_seconds.map_or(run.session.timeout, Duration::from_secs),
         log: &log,
         lock: run.lock,
+        cancel: None,
     }
     .run()?;
     let (status, exit_code) = match ending {

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ConstantBuilder};
 use git2::ErrorCode;
 
 use super::Store;
@@ -11,7 +12,8 @@ use crate::model::id::ObjectId;
 use crate::sys::git::{clear_stale_lock, lock_in_use};
 
 /// Beside `pack-refs`, a folder can vanish under us, which shows as any kind of error.
-const TRIES: u32 = 40;
+const RETRIES: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(15)).with_jitter().with_max_times(40);
 
 impl Store {
     /// Held while okstra's refs are written. It ends with its process.
@@ -29,7 +31,7 @@ impl Store {
             None => self.repo.oid(&new.zeroed())?,
         };
         let new = self.repo.oid(new)?;
-        let mut tries = 0;
+        let mut pauses = RETRIES.build();
         loop {
             let written =
                 self.repo.raw().reference_matching(name, new, true, expected, "okstra").map(drop);
@@ -37,17 +39,16 @@ impl Store {
             if self.repo.reference(name)?.as_ref() != old {
                 return Ok(false);
             }
-            tries += 1;
-            if tries > TRIES {
+            let Some(pause) = pauses.next() else {
                 return Err(error).with_context(|| format!("cannot write {name}"));
-            }
+            };
             if error.code() == ErrorCode::Locked {
                 let lock = self.repo.common_dir().join(format!("{name}.lock"));
                 if !clear_stale_lock(&lock)? {
                     return Err(lock_in_use(&lock)).with_context(|| format!("cannot write {name}"));
                 }
             }
-            std::thread::sleep(Duration::from_millis(fastrand::u64(5..45)));
+            std::thread::sleep(pause);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use serde_json::Value;
 
 use super::roster::fallback;
@@ -20,9 +21,14 @@ use crate::worktree::room::{COPIES, Room};
 use crate::worktree::{REFLOG_MARK, Workplace, Worktree};
 
 /// The pauses before each retry of a passing fault. The CLI has made retries of its own by then.
-const BACK_OFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
-const FIRST_QUOTA_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_QUOTA_WAIT: Duration = Duration::from_secs(900);
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(1))
+    .with_factor(5.0)
+    .with_max_times(2);
+const QUOTA_WAITS: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(5))
+    .with_max_delay(Duration::from_secs(900))
+    .without_max_times();
 
 /// All that a call needs, whoever takes it.
 struct CallOrder<'a> {
@@ -123,20 +129,19 @@ impl Run<'_> {
 
     fn call_with_retries(&self, order: &CallOrder, worker: &Worker) -> Result<Tried> {
         let provider = &Provider::named(&worker.provider, &self.session.workspace.settings)?;
-        let mut back_off = BACK_OFF.into_iter();
-        let mut quota_wait = FIRST_QUOTA_WAIT;
+        let (mut retries, mut quota_waits) = (RETRIES.build(), QUOTA_WAITS.build());
         loop {
             let tried = self.call_once(order, provider, worker)?;
             let pause = match tried.as_ref().map_err(|fault| &fault.kind) {
-                Err(FaultKind::Passing) => back_off.next(),
+                Err(FaultKind::Passing) => retries.next(),
                 Err(FaultKind::Quota) if self.session.meter.limits.wait_for_quota => {
-                    let wait = humantime::format_duration(quota_wait);
-                    self.session.tell(Progress::Notice(format!(
-                        "{} is out of quota; trying again in {wait}",
-                        worker.provider
-                    )));
-                    let doubled = (quota_wait * 2).min(LONGEST_QUOTA_WAIT);
-                    Some(std::mem::replace(&mut quota_wait, doubled))
+                    quota_waits.next().inspect(|&wait| {
+                        let wait = humantime::format_duration(wait);
+                        self.session.tell(Progress::Notice(format!(
+                            "{} is out of quota; trying again in {wait}",
+                            worker.provider
+                        )));
+                    })
                 }
                 _ => None,
             };

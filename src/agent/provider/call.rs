@@ -106,6 +106,7 @@ impl Provider {
             merge_outputs: false,
             timeout: request.timeout,
             lock: request.lock,
+            cancel: None,
         };
         let ending = child.run(&mut |stream, bytes| match stream {
             Stream::Stdout => stdout.append(bytes).map(|()| transcript.stdout(bytes, &progress)),

@@ -83,6 +83,7 @@ impl Provider {
             merge_outputs: with_stderr,
             timeout: TIME_LIMIT,
             lock: None,
+            cancel: None,
         };
         let mut printed = Vec::new();
         let ending = child.run(&mut |stream, bytes| {

@@ -39,6 +39,7 @@ pub fn notify(workspace: &Workspace, task: &Task, next: &Next) -> Result<()> {
         timeout: TIME_LIMIT,
         log: &log,
         lock: None,
+        cancel: None,
     };
     match shell.run()? {
         Ending::Exited(0) | Ending::Interrupted => Ok(()),

@@ -3,6 +3,8 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
+
 use crate::NAME;
 use crate::error::{Result, refused};
 
@@ -10,14 +12,20 @@ use crate::error::{Result, refused};
 const QUIET: Duration = Duration::from_secs(1);
 /// A shorter wait outlasts an interrupt, since an orderly stop needs locks too.
 const BRIEF: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_millis(25);
+/// Locks are tried again and again, since no interrupt could wake a thread that blocks on one.
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(1))
+    .with_factor(1.25)
+    .with_max_delay(Duration::from_millis(25))
+    .without_max_times();
 
 /// What a wait needs from the command in which it happens.
 pub struct Waiter {
     /// Such as `git okstra run`. Others who wait for this process are told it.
     pub command: String,
     pub tell: fn(&str),
-    pub is_interrupted: fn() -> bool,
+    /// False if an interrupt cut the sleep short.
+    pub sleep: fn(Duration) -> bool,
 }
 
 static WAITER: OnceLock<Waiter> = OnceLock::new();
@@ -42,23 +50,24 @@ pub fn until<T>(
     mut attempt: impl FnMut() -> Result<Option<T>>,
 ) -> Result<Option<T>> {
     let (start, mut told) = (Instant::now(), None);
-    loop {
+    for pause in PAUSES.build() {
         let outcome = attempt()?;
         let waited = start.elapsed();
         if outcome.is_some() || waited >= patience {
             return Ok(outcome);
         }
-        if let Some(waiter) = WAITER.get().filter(|_| waited >= BRIEF)
-            && let Some(awaited) = awaited()
-        {
-            if (waiter.is_interrupted)() {
-                return Err(refused!("interrupted while waiting for {awaited}"));
-            }
-            if waited >= QUIET && told.as_ref() != Some(&awaited) {
-                (waiter.tell)(&format!("Waiting for {awaited}"));
-                told = Some(awaited);
-            }
+        let waiter = WAITER.get().filter(|_| waited >= BRIEF);
+        let Some((waiter, awaited)) = waiter.and_then(|waiter| Some((waiter, awaited()?))) else {
+            std::thread::sleep(pause);
+            continue;
+        };
+        if !(waiter.sleep)(pause) {
+            return Err(refused!("interrupted while waiting for {awaited}"));
         }
-        std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), LONGEST_PAUSE));
+        if waited >= QUIET && told.as_ref() != Some(&awaited) {
+            (waiter.tell)(&format!("Waiting for {awaited}"));
+            told = Some(awaited);
+        }
     }
+    Ok(None)
 }

@@ -1,13 +1,14 @@
-//! This binary as the first link of a confined command: it enters the sandbox, and becomes the command.
+//! Puts a command inside the sandbox, and that inside the user's wrapper.
 
 use std::convert::Infallible;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use fs_err as fs;
 
-use super::program::{program, program_path};
+use super::program::program_path;
 use crate::error::{Context, Result, bad_input};
 use crate::sys::sandbox::{self, Policy};
 
@@ -17,28 +18,49 @@ pub const FLAG: &str = "--confine";
 const IF_IN_SIGHT: &str =
     r#"if [ -x "$1" ] && [ -r "$3" ]; then exec "$@"; fi; shift 3; exec "$@""#;
 
-/// `words` inside the sandbox whose policy is in that file, and that inside the user's wrapper.
-/// The other way round, no wrapper could start a container or make a namespace.
-pub fn around(
-    wrapper: Option<&str>,
-    policy: Option<&Path>,
+/// The supervisor's child. `wrapper` may be empty, and a policy comes with the file that holds it.
+///
+/// Inside the sandbox no wrapper could start a container or make a namespace. So the wrapper goes
+/// first and starts this binary, which [enters the sandbox](serve) and becomes the command.
+pub fn command(
+    wrapper: &str,
+    policy: Option<(&Policy, &Path)>,
     words: &[OsString],
-) -> Result<Vec<OsString>> {
-    let mut start: Vec<OsString> = Vec::new();
-    if let Some(wrapper) = wrapper {
-        let script = format!("{} \"$@\"", wrapper.trim_end());
-        start.extend(["sh", "-c", &script, "sh"].map(OsString::from));
+) -> Result<Command> {
+    let new = |program: &OsStr| {
+        let mut command = super::command(program);
+        // What `git -c` set was meant for this repository, not for each that a test makes.
+        command.env_remove("GIT_CONFIG_PARAMETERS");
+        command
+    };
+    if wrapper.is_empty() {
+        let mut command = match policy {
+            Some((policy, _)) => inside(policy, &words[0], new)?,
+            None => new(&words[0]),
+        };
+        command.args(&words[1..]);
+        return Ok(command);
     }
-    if let Some(policy) = policy {
-        if wrapper.is_some() {
-            start.extend(["sh", "-c", IF_IN_SIGHT, "sh"].map(OsString::from));
-            start.push(program_path()?.into());
-        } else {
-            start.push(program()?.into());
-        }
-        start.extend([FLAG.into(), policy.into()]);
+    let mut command = new("sh".as_ref());
+    command.args(["-c", &format!("{} \"$@\"", wrapper.trim_end()), "sh"]);
+    if let Some((_, file)) = policy {
+        command.args(["sh", "-c", IF_IN_SIGHT, "sh"]).arg(program_path()?).arg(FLAG).arg(file);
     }
-    Ok([&start, words].concat())
+    command.args(words);
+    Ok(command)
+}
+
+fn inside(policy: &Policy, program: &OsStr, new: fn(&OsStr) -> Command) -> Result<Command> {
+    // A wrapper may have put an empty `/tmp` in place of the one that holds our folder.
+    for (_, folder) in policy.variables.iter().filter(|(name, _)| name == "TMPDIR") {
+        fs::create_dir_all(folder)?;
+    }
+    let mut command = sandbox::command(policy, program, new)?;
+    for name in &policy.withheld {
+        command.env_remove(name);
+    }
+    command.envs(policy.variables.iter().cloned());
+    Ok(command)
 }
 
 pub fn read(policy: &Path) -> Result<Policy> {
@@ -51,15 +73,7 @@ pub fn serve(arguments: &[OsString]) -> Result<Infallible> {
         return Err(bad_input!("{FLAG} is for the tool's own use"));
     };
     let policy = read(Path::new(policy))?;
-    // A wrapper may have put an empty `/tmp` in place of the one that holds our folder.
-    for (_, folder) in policy.variables.iter().filter(|(name, _)| name == "TMPDIR") {
-        fs::create_dir_all(folder)?;
-    }
-    let words = sandbox::enter(&policy, words)?;
-    let mut command = super::inheriting(&words[0]);
-    for name in &policy.withheld {
-        command.env_remove(name);
-    }
-    let error = command.args(&words[1..]).envs(policy.variables).exec();
+    let mut command = inside(&policy, &words[0], |program| super::inheriting(program))?;
+    let error = command.args(&words[1..]).exec();
     Err(error).with_context(|| format!("cannot start {}", words[0].display()))
 }

@@ -1,12 +1,12 @@
 //! Finds the processes below and above this one, whatever group or session they have moved to.
 
-use std::collections::{HashMap, HashSet};
-use std::iter::successors;
+use std::collections::HashSet;
+use std::ffi::OsString;
 
-use fs_err as fs;
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 /// Every descendant of this process and of those already `known`, which are included.
 pub fn find(known: &HashSet<Pid>) -> HashSet<Pid> {
@@ -29,8 +29,14 @@ pub fn signal(processes: &[Pid], signal: Signal) {
     }
 }
 
+/// Pairs of parent and child.
 fn table() -> Vec<(Pid, Pid)> {
-    if cfg!(target_os = "linux") { from_proc() } else { from_ps() }
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let only_ids = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, false, only_ids);
+    let pid = |id: sysinfo::Pid| Pid::from_raw(id.as_u32().cast_signed());
+    let processes = system.processes().values();
+    processes.filter_map(|process| Some((pid(process.parent()?), pid(process.pid())))).collect()
 }
 
 /// `pending` and all below them, but never this process.
@@ -45,44 +51,17 @@ fn families(table: Vec<(Pid, Pid)>, mut pending: Vec<Pid>) -> HashSet<Pid> {
     found
 }
 
-/// Pairs of parent and child.
-fn from_proc() -> Vec<(Pid, Pid)> {
-    let pair = |entry: fs::DirEntry| {
-        let child = pid(entry.file_name().to_str()?)?;
-        Some((parent_in_proc(child)?, child))
+/// The command line of each ancestor.
+pub fn command_lines_above() -> Vec<Vec<OsString>> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let words = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    let mut next = Some(sysinfo::Pid::from_u32(std::os::unix::process::parent_id()));
+    let line = || {
+        let id = next?;
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, words);
+        let process = system.process(id)?;
+        next = process.parent().filter(|parent| *parent != id);
+        Some(process.cmd().to_vec())
     };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(pair).collect()
-}
-
-fn parent_in_proc(child: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{child}/stat")).ok()?;
-    // The program's name comes first, in brackets, and may hold any byte.
-    pid(String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?)
-}
-
-fn from_ps() -> Vec<(Pid, Pid)> {
-    ps(&["-ax", "-o", "ppid=", "-o", "pid="]).split_whitespace().filter_map(pid).tuples().collect()
-}
-
-/// The command line of each ancestor, with spaces between its words.
-pub fn command_lines_above() -> Vec<String> {
-    let first = Some(Pid::parent());
-    if cfg!(target_os = "linux") {
-        let line = |pid| fs::read(format!("/proc/{pid}/cmdline")).ok();
-        let lines = successors(first, |&child| parent_in_proc(child)).filter_map(line);
-        return lines.map(|line| String::from_utf8_lossy(&line).replace('\0', " ")).collect();
-    }
-    let mut parents: HashMap<_, _> =
-        from_ps().into_iter().map(|(parent, child)| (child, parent)).collect();
-    let above = successors(first, |child| parents.remove(child)).join(",");
-    ps(&["-ww", "-o", "args=", "-p", &above]).lines().map(str::to_owned).collect()
-}
-
-fn ps(arguments: &[&str]) -> String {
-    let output = super::command("/bin/ps").args(arguments).output();
-    String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).into_owned()
-}
-
-fn pid(text: &str) -> Option<Pid> {
-    text.parse().ok().map(Pid::from_raw)
+    std::iter::from_fn(line).collect()
 }

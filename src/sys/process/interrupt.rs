@@ -1,91 +1,89 @@
 //! Turns Ctrl-C and its relatives into an orderly stop.
 
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
+use std::io;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use nix::errno::Errno;
-use nix::libc;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::{flag, low_level};
+use nix::libc::{self, SIGHUP, SIGINT, SIGTERM};
+use tokio::signal::unix::signal;
+use tokio::time;
+use tokio_util::sync::CancellationToken;
 
+use super::runtime;
 use crate::error::Result;
 
-static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// The first signal cancels it, which wakes all that wait.
+pub(super) static TOKEN: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
 
-/// Readable from the first signal on. Nobody reads it, so it wakes every waiting thread.
-static ALARM: OnceLock<UnixStream> = OnceLock::new();
+/// Set in the signal handler itself, a moment before [`TOKEN`]. Ctrl-C also kills the git that is
+/// running, and its caller must already know why.
+static REQUESTED: AtomicBool = AtomicBool::new(false);
 
 /// One Ctrl-C comes twice: from the terminal, and from git, which passes it on to its subcommand.
 const ECHO: Duration = Duration::from_millis(500);
 
 /// From now on SIGINT, SIGTERM or SIGHUP ends all supervised children. A later one exits at once.
+#[expect(unsafe_code, reason = "tokio tells of a signal only after its handler has returned")]
 pub fn install() -> Result<()> {
-    let (alarm, trigger) = UnixStream::pair()?;
-    if ALARM.set(alarm).is_err() {
+    static INSTALLED: AtomicBool = AtomicBool::new(false);
+    if INSTALLED.swap(true, Ordering::SeqCst) {
         return Ok(());
     }
-    let is_overdue = Arc::<AtomicBool>::default();
-    let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
-    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
-        flag::register_conditional_shutdown(signal, 128 + signal, is_overdue.clone())?;
-        flag::register(signal, REQUESTED.clone())?;
-        low_level::pipe::register(signal, trigger.try_clone()?)?;
+    let _context = runtime::start()?.enter();
+    let first = next_signal()?;
+    for number in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
+        let note = || REQUESTED.store(true, Ordering::SeqCst);
+        // SAFETY: the handler only stores to an atomic.
+        unsafe { signal_hook_registry::register(number, note) }?;
     }
-    std::thread::Builder::new().spawn(move || {
-        while sleep(Duration::from_secs(3600)) {}
-        std::thread::sleep(ECHO);
-        is_overdue.store(true, Ordering::SeqCst);
-    })?;
+    tokio::spawn(async {
+        first.await;
+        TOKEN.cancel();
+        time::sleep(ECHO).await;
+        if let Ok(later) = next_signal() {
+            std::process::exit(128 + later.await);
+        }
+    });
     Ok(())
 }
 
 pub fn requested() -> bool {
-    REQUESTED.load(Ordering::SeqCst)
+    REQUESTED.load(Ordering::SeqCst) || TOKEN.is_cancelled()
 }
 
 /// False if a signal cut the sleep short.
 pub fn sleep(duration: Duration) -> bool {
-    let start = Instant::now();
-    while !requested() && start.elapsed() < duration {
-        let left = duration.saturating_sub(start.elapsed());
-        if readable(&[alarm()], left).is_err() {
-            std::thread::sleep(left);
+    match runtime::started() {
+        Some(runtime) => {
+            runtime.block_on(async { TOKEN.run_until_cancelled(time::sleep(duration)).await });
         }
+        None => std::thread::sleep(duration),
     }
     !requested()
 }
 
-pub(super) fn alarm() -> Option<BorrowedFd<'static>> {
-    ALARM.get().map(AsFd::as_fd)
+/// Listens from this call on. The future gives the number of the first signal that asks to stop.
+pub(super) fn next_signal() -> io::Result<impl Future<Output = i32>> {
+    let (mut interrupt, mut terminate) = (signal(SIGINT.into())?, signal(SIGTERM.into())?);
+    let hang_up = hang_up().map(|number| signal(number.into())).transpose()?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => SIGINT,
+            _ = terminate.recv() => SIGTERM,
+            Some(()) = async move { hang_up?.recv().await } => SIGHUP,
+        }
+    })
 }
 
-/// Waits until a source can be read or has closed, and says which. A signal may end the wait early.
-pub(super) fn readable<const N: usize>(
-    sources: &[Option<BorrowedFd>; N],
-    limit: Duration,
-) -> Result<[bool; N]> {
-    let mut polled: Vec<_> =
-        sources.iter().flatten().map(|source| PollFd::new(*source, PollFlags::POLLIN)).collect();
-    let limit = PollTimeout::try_from(limit.as_micros().div_ceil(1000)).unwrap_or(PollTimeout::MAX);
-    match poll(&mut polled, limit) {
-        Ok(_) | Err(Errno::EINTR) => {}
-        Err(error) => return Err(error.into()),
-    }
-    let mut results = polled.iter().map(|source| source.any().unwrap_or(true));
-    Ok(sources.map(|source| source.is_some() && results.next() == Some(true)))
-}
-
-/// `nohup` asks for a run that outlives its terminal by ignoring the signal.
+/// SIGHUP, unless it is ignored: that is how `nohup` asks for a run that outlives its terminal.
 #[expect(unsafe_code, reason = "no safe wrapper reads a disposition without setting one")]
-fn is_ignored(signal: i32) -> bool {
+fn hang_up() -> Option<i32> {
     // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only reads.
-    unsafe {
+    let is_ignored = unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut current) == 0
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut current) == 0
             && current.sa_sigaction == libc::SIG_IGN
-    }
+    };
+    (!is_ignored).then_some(SIGHUP)
 }

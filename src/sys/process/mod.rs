@@ -1,11 +1,11 @@
 //! The one place that starts a child process.
 
-mod calm;
 mod clipped;
 mod confined;
 pub mod descendants;
 pub mod interrupt;
 pub mod program;
+mod runtime;
 pub mod shell;
 mod short;
 mod supervised;
@@ -14,10 +14,10 @@ pub mod supervisor;
 use std::ffi::OsStr;
 use std::process::Command;
 
-pub use calm::{Calm, Stir};
 pub use clipped::ClippedLog;
 pub use short::output;
 pub use supervised::{Ending, Stream, Supervised};
+pub use tokio_util::sync::CancellationToken;
 
 /// `git rev-parse --local-env-vars`, less the config ones. Leaked from a hook, they would
 /// turn a child's `git` on our repository and index, wherever that child runs.

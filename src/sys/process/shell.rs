@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{ClippedLog, Ending, Supervised};
+use super::{CancellationToken, ClippedLog, Ending, Supervised};
 use crate::error::Result;
 use crate::sys::sandbox::Policy;
 
@@ -21,6 +21,7 @@ pub struct Shell<'a> {
     pub timeout: Duration,
     pub log: &'a Path,
     pub lock: Option<&'a File>,
+    pub cancel: Option<&'a CancellationToken>,
 }
 
 impl Shell<'_> {
@@ -37,6 +38,7 @@ impl Shell<'_> {
             merge_outputs: true,
             timeout: self.timeout,
             lock: self.lock,
+            cancel: self.cancel,
         };
         let ending = child.run(&mut |_, bytes| log.append(bytes).map(ControlFlow::Continue))?;
         log.finish()?;

@@ -5,26 +5,31 @@ use std::fs::File;
 use std::io::{PipeReader, Read};
 use std::net::Shutdown;
 use std::ops::ControlFlow;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Child;
-use std::time::{Duration, Instant};
+use std::pin::pin;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
+use tokio::runtime::Runtime;
+use tokio_util::sync::CancellationToken;
 
-use super::{Stir, confined, interrupt, supervisor};
+use super::{interrupt, runtime, supervisor};
 use crate::error::{Context, Result};
 use crate::sys::sandbox::Policy;
 
 const CHUNK: usize = 64 * 1024;
 
 /// More than a pipe holds. It bounds the last reads, should a writer have got away.
-const CHUNKS_AFTER_THE_END: usize = 32;
+const BYTES_AFTER_THE_END: u64 = 2 << 20;
 
 /// A child of which no descendant outlives [`run`](Self::run), or this process.
 pub struct Supervised<'a> {
@@ -44,6 +49,8 @@ pub struct Supervised<'a> {
     pub timeout: Duration,
     /// Stays locked until the last descendant is gone, even if this process is killed.
     pub lock: Option<&'a File>,
+    /// Interrupts this child alone. Ctrl-C interrupts it with or without one.
+    pub cancel: Option<&'a CancellationToken>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,17 +72,26 @@ type Sink<'a> = dyn FnMut(Stream, &[u8]) -> Result<ControlFlow<()>> + 'a;
 
 impl Supervised<'_> {
     pub fn run(&self, sink: &mut Sink) -> Result<Ending> {
-        if interrupt::requested() {
+        if interrupt::requested() || self.cancel.is_some_and(CancellationToken::is_cancelled) {
             return Ok(Ending::Interrupted);
         }
-        let _stir = Stir::begin();
+        let runtime = runtime::start()?;
         let policy = self.policy.map(|policy| self.save(policy.clone())).transpose()?;
-        let mut running = self
-            .start(policy.as_ref().map(NamedTempFile::path))
+        let mut running = runtime
+            .block_on(async { self.start(policy.as_ref().map(NamedTempFile::path)) })
             .with_context(|| format!("cannot run in {}", self.directory.display()))?;
-        let watched = running.watch(self.timeout, sink);
-        let code = running.finish()?;
+        let watched = running.watch(runtime, self.cut_short(), sink);
+        let code = runtime.block_on(running.finish())?;
         Ok(watched?.unwrap_or(Ending::Exited(code)))
+    }
+
+    /// Waits for a reason to end the child.
+    async fn cut_short(&self) -> Ending {
+        tokio::select! {
+            () = interrupt::TOKEN.cancelled() => Ending::Interrupted,
+            () = self.cancel.unwrap_or(&interrupt::TOKEN).cancelled() => Ending::Interrupted,
+            () = tokio::time::sleep(self.timeout) => Ending::TimedOut,
+        }
     }
 
     fn save(&self, mut policy: Policy) -> Result<NamedTempFile> {
@@ -93,8 +109,10 @@ impl Supervised<'_> {
         let (lifeline, far_end) = UnixStream::pair()?;
         let (stdout, stdout_writer) = std::io::pipe()?;
         let (stderr, stderr_writer) = std::io::pipe()?;
-        let words = confined::around(self.wrapper, policy, self.words)?;
-        let mut command = supervisor::command(self.lock, self.stdin, policy, &words)?;
+        let receiver = |reader: PipeReader| pipe::Receiver::from_owned_fd(reader.into());
+        let outputs = [Some(receiver(stdout)?), Some(receiver(stderr)?)];
+        let command = supervisor::command(self.lock, self.stdin, policy, self.wrapper, self.words)?;
+        let mut command = Command::from(command);
         for name in self.unset {
             command.env_remove(name);
         }
@@ -107,78 +125,76 @@ impl Supervised<'_> {
             .stderr(if self.merge_outputs { stdout_writer.try_clone()? } else { stderr_writer })
             .stdout(stdout_writer)
             .spawn()?;
-        Ok(Running { supervisor, lifeline, outputs: [Some(stdout), Some(stderr)], group: None })
+        Ok(Running { supervisor, lifeline, outputs })
     }
 }
 
 struct Running {
     supervisor: Child,
-    /// Closing it tells the supervisor to end everything; it closes when the supervisor is done.
+    /// The supervisor writes the child's process group to it, and ends everything once it closes.
     lifeline: UnixStream,
-    outputs: [Option<PipeReader>; 2],
-    /// The child's process group, as the supervisor reported it.
-    group: Option<Pid>,
+    /// By [`Stream`]. `None` once it is closed.
+    outputs: [Option<pipe::Receiver>; 2],
+}
+
+enum Event {
+    Output(Stream, std::io::Result<usize>),
+    CutShort(Ending),
+    Done,
 }
 
 impl Running {
-    /// Pumps output until the supervisor is done. Returns the reason if we cut the child short.
-    fn watch(&mut self, timeout: Duration, sink: &mut Sink) -> Result<Option<Ending>> {
-        let start = Instant::now();
-        let mut buffer = vec![0; CHUNK];
-        let mut cut_short = None;
+    /// Hands over output until the supervisor is done. Returns the reason if we cut the child short.
+    /// `sink` is called outside the runtime, so it may block, run git or wait for a lock.
+    fn watch(
+        &mut self,
+        runtime: &Runtime,
+        cut_short: impl Future<Output = Ending>,
+        sink: &mut Sink,
+    ) -> Result<Option<Ending>> {
+        let (mut cut_short, mut reason) = (pin!(cut_short), None);
+        let mut buffers = [vec![0; CHUNK], vec![0; CHUNK]];
         loop {
-            let (alarm, limit) = match cut_short {
-                None => (interrupt::alarm(), timeout.saturating_sub(start.elapsed())),
-                Some(_) => (None, Duration::MAX),
-            };
-            let [stdout, stderr] = self.sources();
-            let [stdout, stderr, lifeline, _] =
-                interrupt::readable(&[stdout, stderr, Some(self.lifeline.as_fd()), alarm], limit)?;
-            self.pump([stdout, stderr], &mut buffer, sink)?;
-            if lifeline && !self.hear() {
-                break;
-            }
-            if cut_short.is_none() && (interrupt::requested() || start.elapsed() >= timeout) {
-                let interrupted = interrupt::requested();
-                cut_short = Some(if interrupted { Ending::Interrupted } else { Ending::TimedOut });
-                self.stop();
+            let ([stdout, stderr], [out, err]) = (&mut self.outputs, &mut buffers);
+            let event = runtime.block_on(async {
+                tokio::select! {
+                    Some(read) = read(stdout, out) => Event::Output(Stream::Stdout, read),
+                    Some(read) = read(stderr, err) => Event::Output(Stream::Stderr, read),
+                    ending = &mut cut_short, if reason.is_none() => Event::CutShort(ending),
+                    _ = self.supervisor.wait() => Event::Done,
+                }
+            });
+            match event {
+                Event::Output(stream, read) => {
+                    let bytes = &buffers[stream as usize][..read?];
+                    if bytes.is_empty() {
+                        self.outputs[stream as usize] = None;
+                    } else if sink(stream, bytes)?.is_break() {
+                        self.outputs[stream as usize] = None;
+                        self.stop();
+                    }
+                }
+                Event::CutShort(ending) => {
+                    reason = Some(ending);
+                    self.stop();
+                }
+                Event::Done => return self.drain(sink).map(|()| reason),
             }
         }
-        for _ in 0..CHUNKS_AFTER_THE_END {
-            let ready = interrupt::readable(&self.sources(), Duration::ZERO)?;
-            self.pump(ready, &mut buffer, sink)?;
-        }
-        Ok(cut_short)
     }
 
-    fn sources(&self) -> [Option<std::os::fd::BorrowedFd<'_>>; 2] {
-        self.outputs.each_ref().map(|output| output.as_ref().map(AsFd::as_fd))
-    }
-
-    fn pump(&mut self, ready: [bool; 2], buffer: &mut [u8], sink: &mut Sink) -> Result<()> {
-        for (index, stream) in [Stream::Stdout, Stream::Stderr].into_iter().enumerate() {
-            let Some(output) = self.outputs[index].as_mut().filter(|_| ready[index]) else {
-                continue;
-            };
-            let length = output.read(buffer)?;
-            if length == 0 {
-                self.outputs[index] = None;
-            } else if sink(stream, &buffer[..length])?.is_break() {
-                self.outputs[index] = None;
-                self.stop();
+    /// Hands over what the pipes still hold, without waiting for them to close.
+    fn drain(&mut self, sink: &mut Sink) -> Result<()> {
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            let Some(output) = self.outputs[stream as usize].take() else { continue };
+            let (output, mut rest) = (File::from(output.into_nonblocking_fd()?), Vec::new());
+            // This fails when a pipe that is still open is empty.
+            let _ = output.take(BYTES_AFTER_THE_END).read_to_end(&mut rest);
+            if !rest.is_empty() {
+                let _already_ended = sink(stream, &rest)?;
             }
         }
         Ok(())
-    }
-
-    /// Reads the supervisor's one message. False once it has hung up.
-    fn hear(&mut self) -> bool {
-        let mut message = [0; 4];
-        let heard = self.lifeline.read_exact(&mut message).is_ok();
-        if heard {
-            self.group = Some(Pid::from_raw(i32::from_ne_bytes(message)));
-        }
-        heard
     }
 
     fn stop(&self) {
@@ -186,14 +202,21 @@ impl Running {
         let _ = self.lifeline.shutdown(Shutdown::Write);
     }
 
-    fn finish(&mut self) -> Result<i32> {
+    async fn finish(&mut self) -> Result<i32> {
         self.stop();
         self.outputs = [None, None];
-        let status = self.supervisor.wait()?;
-        if let (Some(_), Some(group)) = (status.signal(), self.group) {
+        let (status, mut group) = (self.supervisor.wait().await?, [0; 4]);
+        if status.signal().is_some() && self.lifeline.read_exact(&mut group).is_ok() {
             // The supervisor itself was killed, and the group is all that can still be found.
-            let _ = killpg(group, Signal::SIGKILL);
+            let _ = killpg(Pid::from_raw(i32::from_ne_bytes(group)), Signal::SIGKILL);
         }
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
     }
+}
+
+async fn read(
+    output: &mut Option<pipe::Receiver>,
+    buffer: &mut [u8],
+) -> Option<std::io::Result<usize>> {
+    Some(output.as_mut()?.read(buffer).await)
 }

@@ -8,12 +8,12 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::pin::pin;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,9 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, setsid};
-use signal_hook::consts::SIGCHLD;
+use tokio::io::AsyncReadExt;
+use tokio::net::UnixStream;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::program::program;
 use super::{confined, descendants, interrupt};
@@ -65,9 +67,11 @@ pub fn serve_if_asked() {
 
 /// The inode of the lock of each supervisor from which this process descends.
 pub fn locks_above() -> Vec<u64> {
-    let lock = |line: String| {
-        let rest = line.strip_prefix(&format!("{NAME} {FLAG} "))?;
-        rest.split(' ').next()?.split_once(':')?.1.parse().ok()
+    let lock = |words: Vec<OsString>| match &words[..] {
+        [name, flag, lock, ..] if name == NAME && flag == FLAG => {
+            lock.to_str()?.split_once(':')?.1.parse().ok()
+        }
+        _ => None,
     };
     descendants::command_lines_above().into_iter().filter_map(lock).collect()
 }
@@ -77,6 +81,7 @@ pub(super) fn command(
     lock: Option<&File>,
     stdin: Option<&Path>,
     policy: Option<&Path>,
+    wrapper: Option<&str>,
     words: &[OsString],
 ) -> Result<Command> {
     let inode = lock.map(File::metadata).transpose()?.map(|metadata| metadata.ino());
@@ -88,6 +93,7 @@ pub(super) fn command(
         .arg(lock.zip(inode).map_or("-".to_owned(), |(lock, inode)| format!("{lock}:{inode}")))
         .arg(std::path::absolute(stdin.unwrap_or(Path::new("/dev/null")))?)
         .arg(policy.unwrap_or(Path::new("")))
+        .arg(wrapper.unwrap_or_default())
         .args(words);
     // SAFETY: between fork and exec this makes two system calls and allocates nothing.
     unsafe {
@@ -106,7 +112,9 @@ fn set_flags(descriptor: RawFd, flags: FdFlag) -> nix::Result<()> {
 }
 
 fn serve(arguments: &[OsString]) -> Result<i32> {
-    let [lock, stdin, policy, program, arguments @ ..] = arguments else {
+    let Some(([lock, stdin, policy_file, wrapper], words @ [program, ..])) =
+        arguments.split_first_chunk()
+    else {
         return Err(bad_input!("{FLAG} is for the tool's own use"));
     };
     let lock = lock.to_str().and_then(|lock| lock.split_once(':')?.0.parse::<u32>().ok());
@@ -115,56 +123,68 @@ fn serve(arguments: &[OsString]) -> Result<i32> {
     }
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
-    interrupt::install()?;
-    let (child_signals, trigger) = UnixStream::pair()?;
-    signal_hook::low_level::pipe::register(SIGCHLD, trigger)?;
+    // One thread: it starts quickly, and `confined` needs that to fork.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let _context = runtime.enter();
+    let (asked, deaths) = (asked_to_end()?, signal(SignalKind::child())?);
 
-    let policy = (!policy.is_empty()).then(|| confined::read(Path::new(policy))).transpose()?;
-    let pins = policy.map(|policy| policy.pins).unwrap_or_default();
+    let policy_file = Path::new(policy_file);
+    let policy = (policy_file != Path::new("")).then(|| confined::read(policy_file)).transpose()?;
+    let pins = policy.as_ref().map_or(&[][..], |policy| &policy.pins);
     pins.iter().try_for_each(GitPin::begin)?;
-    let code = supervise(program, arguments, Path::new(stdin), child_signals);
+    let policy = policy.as_ref().map(|policy| (policy, policy_file));
+    let child = confined::command(&wrapper.to_string_lossy(), policy, words)
+        .and_then(|command| start(command, Path::new(stdin)))
+        .with_context(|| format!("cannot start {}", program.display()));
+    let code = child.map(|child| runtime.block_on(Family { child, code: None, deaths }.run(asked)));
     pins.iter().try_for_each(GitPin::restore).context("cannot put a .git file back")?;
     code
 }
 
-fn supervise(
-    program: &OsString,
-    arguments: &[OsString],
-    stdin: &Path,
-    child_signals: UnixStream,
-) -> Result<i32> {
-    // In a group of its own, a child's `kill 0` spares the supervisor.
-    let child = super::command(program)
-        .args(arguments)
-        // What `git -c` set was meant for this repository, not for each that a test makes.
-        .env_remove("GIT_CONFIG_PARAMETERS")
-        .stdin(fs_err::File::open(stdin)?.into_file())
-        .process_group(0)
-        .spawn()
-        .with_context(|| format!("cannot start {}", program.display()))?;
-    let child = Pid::from_raw(child.id().cast_signed());
-    let lifeline = std::io::stdin();
-    // If the tool is already gone, the wait below finds that out.
-    let _ = nix::unistd::write(&lifeline, &child.as_raw().to_ne_bytes());
-
-    let mut family = Family { child, code: None, child_signals };
-    while family.reap() && family.code.is_none() && !interrupt::requested() {
-        let asked = family.wait([Some(lifeline.as_fd()), interrupt::alarm()], Duration::MAX);
-        if asked {
-            break;
+/// Listens from this call on for a signal, and for the tool to close its end of our stdin.
+fn asked_to_end() -> Result<impl Future<Output = ()>> {
+    let signalled = interrupt::next_signal()?;
+    let lifeline = std::io::stdin().as_fd().try_clone_to_owned()?;
+    let lifeline = std::os::unix::net::UnixStream::from(lifeline);
+    lifeline.set_nonblocking(true)?;
+    let mut lifeline = UnixStream::from_std(lifeline)?;
+    Ok(async move {
+        tokio::select! {
+            _ = signalled => {}
+            _ = lifeline.read_u8() => {}
         }
-    }
-    family.end();
-    Ok(family.code.unwrap_or(128 + Signal::SIGKILL as i32))
+    })
+}
+
+fn start(mut command: Command, stdin: &Path) -> Result<Pid> {
+    // In a group of its own, a child's `kill 0` spares the supervisor.
+    let child = command.stdin(fs_err::File::open(stdin)?.into_file()).process_group(0).spawn()?;
+    let child = child.id().cast_signed();
+    // If the tool is already gone, `asked_to_end` finds that out.
+    let _ = nix::unistd::write(std::io::stdin(), &child.to_ne_bytes());
+    Ok(Pid::from_raw(child))
 }
 
 struct Family {
     child: Pid,
     code: Option<i32>,
-    child_signals: UnixStream,
+    deaths: tokio::signal::unix::Signal,
 }
 
 impl Family {
+    /// Waits until the child ends or `asked` comes, ends all that is left, and gives the exit code.
+    async fn run(mut self, asked: impl Future<Output = ()>) -> i32 {
+        let mut asked = pin!(asked);
+        while self.reap() && self.code.is_none() {
+            tokio::select! {
+                _ = self.deaths.recv() => {}
+                () = &mut asked => break,
+            }
+        }
+        self.end().await;
+        self.code.unwrap_or(128 + Signal::SIGKILL as i32)
+    }
+
     /// Collects the dead, and says whether any child, born or adopted, is left.
     fn reap(&mut self) -> bool {
         loop {
@@ -180,19 +200,7 @@ impl Family {
         }
     }
 
-    /// Waits for a child's end or one of `requests`. True for the latter.
-    fn wait(&mut self, [first, second]: [Option<BorrowedFd>; 2], limit: Duration) -> bool {
-        let sources = [Some(self.child_signals.as_fd()), first, second];
-        let Ok([signalled, first, second]) = interrupt::readable(&sources, limit) else {
-            return true;
-        };
-        if signalled {
-            let _ = self.child_signals.read(&mut [0; 256]);
-        }
-        first || second
-    }
-
-    fn end(&mut self) {
+    async fn end(&mut self) {
         let start = Instant::now();
         let mut known = HashSet::new();
         while self.anyone_left(&known) && start.elapsed() < GIVE_UP {
@@ -206,7 +214,7 @@ impl Family {
                 let _ = killpg(self.child, Signal::SIGKILL);
             }
             known = found;
-            self.wait([None, None], RECHECK);
+            let _ = tokio::time::timeout(RECHECK, self.deaths.recv()).await;
         }
     }
 

@@ -1,12 +1,15 @@
 //! Enforces a policy on Linux. Landlock needs no namespace and no privilege.
 
 use std::collections::HashSet;
+use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use caps::{CapSet, Capability};
 use landlock::{
     ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 
 use super::{Network, Policy};
@@ -53,10 +56,19 @@ pub fn is_available() -> bool {
     required().and_then(Ruleset::create).is_ok()
 }
 
-/// Holds for this thread and all that it starts, and cannot be undone.
-pub fn restrict(policy: &Policy) -> Result<()> {
-    restrict_access(policy).context("cannot enter the sandbox")?;
-    drop_capabilities().context("cannot drop capabilities")
+/// Makes the rules now. The child takes them on just before it starts its program.
+#[expect(unsafe_code, reason = "std has no safe way to confine only the child")]
+pub fn restrict(mut command: Command, policy: &Policy) -> Result<Command> {
+    let rules = rules(policy).context("cannot make the sandbox's rules")?;
+    // SAFETY: this allocates after the fork, which is sound since the process has only one thread.
+    unsafe {
+        command.pre_exec(move || {
+            // Nothing but the system's error number reaches the parent.
+            rules.try_clone()?.restrict_self().map_err(|_| io::Error::last_os_error())?;
+            drop_capabilities().map_err(|_| io::Error::last_os_error())
+        });
+    }
+    Ok(command)
 }
 
 fn required() -> Result<Ruleset, RulesetError> {
@@ -65,7 +77,7 @@ fn required() -> Result<Ruleset, RulesetError> {
     Ok(ruleset.set_compatibility(CompatLevel::BestEffort))
 }
 
-fn restrict_access(policy: &Policy) -> Result<(), RulesetError> {
+fn rules(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
     let all = AccessFs::from_all(NEWEST);
     let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
     let mut ruleset = required()?.handle_access(all)?.scope(Scope::from_all(NEWEST))?;
@@ -83,9 +95,7 @@ fn restrict_access(policy: &Policy) -> Result<(), RulesetError> {
         .add_rules(path_beneath_rules(&policy.shared, write & !AccessFs::ResolveUnix))?
         .add_rules(path_beneath_rules(DEVICES, AccessFs::from_file(NEWEST)))?
         .add_rules(path_beneath_rules(NAME_SERVICES, AccessFs::ResolveUnix))?
-        .add_rules(ports.map(port))?
-        .restrict_self()
-        .map(drop)
+        .add_rules(ports.map(port))
 }
 
 /// Landlock can only allow. So a path is hidden by allowing all that lies beside the way to it.

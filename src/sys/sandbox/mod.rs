@@ -1,7 +1,7 @@
 //! What confined code may reach, and how the system is made to enforce it.
 //!
-//! A [`Policy`] is a plain value. [`Blueprint`] makes one, `process` hands it to a child, and the child
-//! [enters](enter) it before it becomes the command.
+//! A [`Policy`] is a plain value. [`Blueprint`] makes one, and `process` turns it into a
+//! confined [`command`].
 
 mod denial;
 #[cfg(target_os = "linux")]
@@ -13,7 +13,8 @@ mod policy;
 #[cfg_attr(target_os = "linux", expect(dead_code, reason = "Linux only tests the profile"))]
 mod seatbelt;
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
+use std::process::Command;
 
 pub use denial::Denial;
 pub use pin::GitPin;
@@ -36,15 +37,14 @@ pub fn require_available() -> Result<()> {
     ))
 }
 
-/// Confines this process, and returns the command line that it must become in place of `words`.
-#[cfg(target_os = "linux")]
-pub fn enter(policy: &Policy, words: &[OsString]) -> Result<Vec<OsString>> {
-    landlock::restrict(policy).map(|()| words.to_vec())
-}
-
-/// Returns the command line that this process must become to run `words` confined.
-#[cfg(not(target_os = "linux"))]
-pub fn enter(policy: &Policy, words: &[OsString]) -> Result<Vec<OsString>> {
-    let start = [seatbelt::PROGRAM, "-p", &seatbelt::profile(policy), "--"].map(OsString::from);
-    Ok([&start, words].concat())
+/// A command, made by `new`, that runs `program` confined. This process must have only one thread.
+pub fn command(policy: &Policy, program: &OsStr, new: fn(&OsStr) -> Command) -> Result<Command> {
+    #[cfg(target_os = "linux")]
+    return landlock::restrict(new(program), policy);
+    #[cfg(not(target_os = "linux"))]
+    {
+        let mut command = new(seatbelt::PROGRAM.as_ref());
+        command.args(["-p", &seatbelt::profile(policy), "--"]).arg(program);
+        Ok(command)
+    }
 }

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
+
 use super::private::{Disclosure, Privacy, Private};
 use super::{Synced, Unsynced, namesake, outrun};
 use crate::agent::dispatch::interrupted;
@@ -20,6 +22,12 @@ use crate::workspace::Workspace;
 
 /// A race is lost only when another clone wins it, so this is how many may push at one moment.
 const RACES: u64 = 32;
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(10))
+    .with_factor(1.25)
+    .with_max_delay(Duration::from_millis(200))
+    .with_jitter()
+    .without_max_times();
 /// How often a push is repeated that met a ref's lock, but no winner.
 const LOCKED_TRIES: u64 = 3;
 
@@ -197,17 +205,16 @@ impl<'a> Exchange<'a> {
     }
 
     fn racing(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        let mut lost = 0;
+        let (mut lost, mut pauses) = (0, PAUSES.build());
         loop {
             if interrupt::requested() {
                 return Err(interrupted());
             }
             let Err(error) = attempt(self) else { return Ok(()) };
-            if interrupt::requested() {
+            if !pauses.next().is_some_and(interrupt::sleep) {
                 return Err(error);
             }
             lost += 1;
-            std::thread::sleep(Duration::from_millis(fastrand::u64(..20 * lost)));
             let may_be_locked =
                 lost < LOCKED_TRIES && error.find::<PushFailed>().is_some_and(|push| push.is_busy);
             if lost == RACES || !(self.receive().unwrap_or(false) || may_be_locked) {

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use git_okstra::internals::{Ending, Shell, interrupt};
 use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{Signal, kill, killpg, raise};
 use nix::unistd::Pid;
+use tokio_util::sync::CancellationToken;
 
 use crate::agent::providers::inside::{Inside, again, sealed, test_binary};
 use crate::support::sandbox::{Sandbox, read};
@@ -23,7 +24,17 @@ const FAMILY: &str = r#"
 
 fn shell<'a>(inside: &'a Inside, command: &'a str, log: &'a Path) -> Shell<'a> {
     let (directory, timeout) = (&*inside.directory, inside.timeout);
-    Shell { command, directory, env: &[], wrapper: None, policy: None, timeout, log, lock: None }
+    Shell {
+        command,
+        directory,
+        env: &[],
+        wrapper: None,
+        policy: None,
+        timeout,
+        log,
+        lock: None,
+        cancel: None,
+    }
 }
 
 fn run(inside: &Inside, command: &str) -> (Ending, String) {
@@ -100,6 +111,51 @@ fn no_descendant_outlives_a_timeout_even_if_it_ignores_sigterm() {
         assert_eq!(run(&inside, &format!("trap '' TERM; {FAMILY}; sleep 60")).0, Ending::TimedOut);
         assert_eq!(survivors(&inside.directory), []);
     });
+}
+
+#[test]
+fn a_token_ends_its_own_child_and_no_other() {
+    sealed(|inside| {
+        let (token, log) = (CancellationToken::new(), inside.root.join("cancelled"));
+        let cancellable = |script| Shell { cancel: Some(&token), ..shell(&inside, script, &log) };
+        let endless = format!("{FAMILY}; yes");
+        std::thread::scope(|scope| {
+            let other =
+                scope.spawn(|| run(&inside, ": >begun; until [ -e go ]; do sleep 0.1; done"));
+            let cancelled = scope.spawn(|| cancellable(&endless).run().unwrap());
+            ["begun", "pids"].iter().for_each(|mark| wait_for(&inside.directory.join(mark)));
+            token.cancel();
+            assert_eq!(cancelled.join().unwrap(), Ending::Interrupted);
+            assert_eq!(survivors(&inside.directory), []);
+            File::create(inside.directory.join("go")).unwrap();
+            assert_eq!(other.join().unwrap().0, Ending::Exited(0));
+        });
+        assert_eq!(cancellable(": >late").run().unwrap(), Ending::Interrupted);
+        assert!(!inside.directory.join("late").exists());
+    });
+}
+
+#[test]
+fn under_nohup_a_hang_up_does_nothing_and_an_interrupt_is_forgiven_its_echo() {
+    if Inside::enter().is_some() {
+        interrupt::install().unwrap();
+        raise(Signal::SIGHUP).unwrap();
+        assert!(interrupt::sleep(Duration::from_millis(50)));
+        raise(Signal::SIGINT).unwrap();
+        assert!(interrupt::requested());
+        assert!(!interrupt::sleep(Duration::from_secs(60)));
+        raise(Signal::SIGINT).unwrap();
+        for _ in 0..300 {
+            std::thread::sleep(Duration::from_millis(100));
+            raise(Signal::SIGTERM).unwrap();
+        }
+        panic!("no later signal ended the process");
+    }
+    let sandbox = Sandbox::empty();
+    let mut shell = sandbox.command(&sandbox.repo, "sh");
+    shell.args(["-c", r#"trap '' HUP; exec "$0" "$@""#]).arg(test_binary());
+    let status = again(shell, &sandbox).stdout(Stdio::null()).status().unwrap();
+    assert_eq!(status.code(), Some(128 + Signal::SIGTERM as i32));
 }
 
 #[test]
