@@ -97,9 +97,9 @@ impl Run<'_> {
             self.with_request(order, &seat.worker, &scratch, (None, None), |request| {
                 provider.command_line(request)
             });
-        self.session.tell(Progress::Rendered {
+        self.calls.rendered.lock().push(super::RenderedCall {
             seat: seat.name.clone(),
-            role,
+            role: role.to_string(),
             command_line,
             prompt: order.prompt.clone(),
         });

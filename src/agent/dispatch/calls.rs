@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
+use serde::Serialize;
 
 use crate::error::Result;
 use crate::model::id::StageNumber;
@@ -12,11 +13,22 @@ use crate::model::record::manifest::Call;
 use crate::model::task::Task;
 use crate::store::local::Local;
 
+/// A call that `--render-only` shows and does not make.
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "camelCase")]
+pub struct RenderedCall {
+    pub seat: String,
+    pub role: String,
+    pub command_line: String,
+    pub prompt: String,
+}
+
 /// The default is for a run that only renders, and keeps nothing.
 #[derive(Default)]
 pub(super) struct CallLog<'a> {
     file: Option<(&'a Local, PathBuf)>,
     listed: Mutex<Vec<Call>>,
+    pub rendered: Mutex<Vec<RenderedCall>>,
 }
 
 impl<'a> CallLog<'a> {
@@ -26,7 +38,7 @@ impl<'a> CallLog<'a> {
         let mut left: Vec<Call> = local.read_json(&path)?.unwrap_or_default();
         let recorded: HashSet<_> = task.runs().calls().map(|call| &call.id).collect();
         left.retain(|call| !recorded.contains(&call.id));
-        Ok(Self { file: Some((local, path)), listed: Mutex::new(left) })
+        Ok(Self { file: Some((local, path)), listed: Mutex::new(left), ..Self::default() })
     }
 
     /// Adds the call, or replaces what was known of it.

@@ -18,6 +18,7 @@ mod turn;
 use std::time::Duration;
 
 pub use ask::{Ask, Heard};
+pub use calls::RenderedCall;
 pub use limits::{Limits, interrupted};
 pub use progress::{Activity, Observer, Progress};
 pub use prompt::Data;

@@ -7,7 +7,6 @@ use super::Session;
 use crate::model::id::StageNumber;
 use crate::model::phase::Phase;
 use crate::model::record::manifest::{RunStatus, Usage};
-use crate::model::roster::worker::Role;
 
 pub type Observer<'a> = &'a (dyn Fn(Progress) + Sync);
 
@@ -43,13 +42,6 @@ pub enum Progress {
         usage: Option<Usage>,
     },
     Notice(String),
-    /// A call that `--render-only` shows and does not make.
-    Rendered {
-        seat: String,
-        role: Role,
-        command_line: String,
-        prompt: String,
-    },
 }
 
 /// A call or a check in progress.

@@ -94,11 +94,16 @@ impl<'a> Run<'a> {
         self.session.begin(self.stage, who, what)
     }
 
-    /// Drops the error with which a rendering run ends.
-    pub fn rendered<T>(outcome: Result<T>) -> Result<()> {
-        outcome
-            .map(drop)
-            .or_else(|error| if error.find::<Rendered>().is_some() { Ok(()) } else { Err(error) })
+    /// The calls with which `work` would begin. It is broken off there, since the rest hangs on
+    /// their answers.
+    pub fn first_calls<T>(
+        self,
+        work: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<Vec<super::RenderedCall>> {
+        match work(&self) {
+            Err(error) if error.find::<Rendered>().is_none() => Err(error),
+            _ => Ok(std::mem::take(&mut self.calls.rendered.lock())),
+        }
     }
 
     /// Records the start, does the work, and records how it ended, also if that is an error.

@@ -125,7 +125,6 @@ impl<'a> Display<'a> {
                 usage.iter().for_each(|usage| add(&mut state.spent, usage));
             }
             Progress::Notice(text) => self.paragraph(&text),
-            Progress::Rendered { .. } => {}
         }
         if let Some((_, footer)) = &self.live {
             footer.set_message(

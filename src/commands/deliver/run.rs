@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::agent::dispatch::{Limits, Observer, Progress, Session, roster};
+use crate::agent::dispatch::{Limits, Observer, Progress, RenderedCall, Session, roster};
 use crate::agent::provider::Provider;
 use crate::commands::decide::Decisions;
 use crate::commands::decide::decider::refuse_secret;
@@ -140,16 +140,16 @@ fn refuse_to_disturb(
     }
 }
 
-/// Shows the calls that `run` would begin with, and counts those up to the verdict.
+/// The calls that `run` would begin with, and a count of those up to the verdict.
 pub fn preview(
     workspace: &Workspace,
     task: &Task,
     order: &Order,
-    observer: Observer,
-) -> Result<Forecast> {
+) -> Result<(Vec<RenderedCall>, Forecast)> {
     let (session, task) =
-        (session(workspace, task, order, observer)?, as_ordered(workspace, task, order)?);
-    engine::preview::render(&session, &task, &order.goal)?;
+        (session(workspace, task, order, &|_| {})?, as_ordered(workspace, task, order)?);
+    let mut calls = engine::preview::render(&session, &task, &order.goal)?;
+    calls.sort();
     let from = order.goal.phase.unwrap_or(workspace.next_when_idle(&task)?.phase);
     let mut forecast = forecast(
         &task,
@@ -158,7 +158,8 @@ pub fn preview(
         from,
     )?;
     forecast.phases.retain(|each| order.goal.phase.is_none_or(|only| only == each.phase));
-    Ok(Forecast { calls: forecast.phases.iter().map(|each| each.calls).sum(), ..forecast })
+    forecast.calls = forecast.phases.iter().map(|each| each.calls).sum();
+    Ok((calls, forecast))
 }
 
 /// How many calls a task that has not begun would take by `route`.

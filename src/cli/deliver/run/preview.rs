@@ -1,10 +1,8 @@
 //! `run --render-only`.
 
-use parking_lot::Mutex;
-use serde::Serialize;
 use serde_json::json;
 
-use crate::agent::dispatch::Progress;
+use crate::agent::dispatch::RenderedCall;
 use crate::cli::terminal;
 use crate::commands::deliver::run::{Order, preview};
 use crate::error::Result;
@@ -12,31 +10,14 @@ use crate::model::task::Task;
 use crate::model::text::count;
 use crate::workspace::Workspace;
 
-#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
-#[serde(rename_all = "camelCase")]
-struct Rendered {
-    seat: String,
-    role: String,
-    command_line: String,
-    prompt: String,
-}
-
 pub fn show(workspace: &Workspace, task: &Task, order: &Order, json: bool) -> Result<()> {
-    let calls = Mutex::new(Vec::new());
-    let collect = |progress| {
-        if let Progress::Rendered { seat, role, command_line, prompt } = progress {
-            calls.lock().push(Rendered { seat, role: role.to_string(), command_line, prompt });
-        }
-    };
-    let forecast = preview(workspace, task, order, &collect)?;
-    let mut calls = calls.into_inner();
-    calls.sort();
+    let (calls, forecast) = preview(workspace, task, order)?;
     if json {
         return terminal::json(
             &json!({"calls": forecast.calls, "phases": forecast.phases, "prompts": calls}),
         );
     }
-    for Rendered { seat, role, command_line, prompt } in calls {
+    for RenderedCall { seat, role, command_line, prompt } in calls {
         terminal::out(format!("=== {seat} ({role})\n$ {command_line}\n\n{prompt}\n"));
     }
     terminal::out(format!(

@@ -20,7 +20,7 @@ const MAX_OUTPUT_BYTES: usize = 12 << 10;
 
 /// Shows the call that an attempt would begin with.
 pub fn render(run: &Run, progress: &StageProgress) -> Result<()> {
-    Run::rendered(call(run, progress, |_| Ok(Vec::new())))
+    call(run, progress, |_| Ok(Vec::new())).map(drop)
 }
 
 pub(super) fn call(
