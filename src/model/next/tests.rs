@@ -1,9 +1,12 @@
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::{Facts, StageState, State, next, stage_states};
+use super::{Facts, Goal, StageState, State, Work, WorktreeFacts, next, stage_states, whose_turn};
+use crate::error::Explain;
+use crate::hint::{Flag, Verb};
 use crate::model::builder::{Builder, content, facts, faulty, histories, seeded};
 use crate::model::phase::Phase;
+use crate::model::verdict::attempt::Hand;
 
 #[test]
 fn each_step_of_the_straight_path_leads_to_the_next() {
@@ -69,6 +72,35 @@ fn a_run_without_an_end_is_interrupted_only_in_the_clone_that_began_it() {
 fn a_new_brief_is_worked_on_although_the_content_is_waived() {
     let waived = Builder::implemented().accepted(1).waived(1);
     assert_eq!(waived.briefed("Greet a stranger").state(), State::NeedsApproval);
+}
+
+#[test]
+fn a_chosen_stage_runs_only_when_approved_and_with_what_it_depends_on() {
+    let goal = |stages: &[usize]| Goal { phase: None, stages: stages.to_vec() };
+    let planned = Builder::new().planned(&[&[], &[], &[1]]);
+    let refusal = goal(&[1]).work(&planned.task(), &facts()).unwrap_err();
+    assert!(refusal.hints()[0].is(Verb::Approve));
+
+    let task = planned.approved().task();
+    let refusal = goal(&[3]).work(&task, &facts()).unwrap_err();
+    assert_eq!(refusal.hints(), [task.to(Verb::Run).flag(Flag::Stage).raw("1,3")]);
+    for (chosen, starting) in [(&[][..], &[1, 2][..]), (&[1, 3], &[1])] {
+        assert_eq!(goal(chosen).work(&task, &facts()).unwrap(), Some(Work::Stages));
+        let stages = goal(chosen).startable(&task, &facts());
+        assert_eq!(Vec::from_iter(stages.iter().map(|(stage, _)| stage.number)), starting);
+    }
+}
+
+#[test]
+fn a_stage_is_a_persons_turn_unless_its_worktree_is_as_the_executor_left_it() {
+    let task = Builder::new().planned(&[&[]]).approved().task();
+    let turn = |is_untouched, is_caught_up, has_executor| {
+        let found = WorktreeFacts { is_untouched, is_caught_up, has_executor };
+        whose_turn(&task, &task.stages()[0], found)
+    };
+    assert_eq!(turn(true, true, true), Hand::Executor);
+    let others = [turn(false, true, true), turn(true, false, true), turn(true, true, false)];
+    assert_eq!(others, [Hand::Person; 3]);
 }
 
 proptest! {

@@ -112,6 +112,13 @@ fn it_goes_through_glab_and_with_neither_program_prints_the_text_and_the_link() 
 }
 
 #[test]
+fn without_a_remote_the_first_hint_adds_one() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.git(&["remote", "remove", "origin"]).ok();
+    sandbox.okstra(&["handoff"]).exits(2).says("next: git remote add origin <url>");
+}
+
+#[test]
 fn a_squash_is_pushed_once_and_the_verified_commits_stay() {
     let sandbox = Sandbox::with_verified(TWO_STAGES);
     let verified = sandbox.git(&["rev-parse", "task/greet"]).text();
