@@ -129,7 +129,7 @@ impl<'a> Run<'a> {
             directory,
             worktree: Some(worktree),
             lock: Some(&lock.file),
-            calls: calls.into(),
+            calls,
             ..Self::rendering(session, task, phase, stage, commit)?
         };
         let mut outcome = work(&run);
