@@ -1,5 +1,5 @@
 //! Calls to agents: which CLI takes a call, where it works, and what becomes of its answer.
 
-pub mod dispatch;
-pub mod places;
-pub mod provider;
+pub(crate) mod dispatch;
+pub(crate) mod places;
+pub(crate) mod provider;

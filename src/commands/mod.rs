@@ -1,7 +1,7 @@
 //! Use cases. They return values, and neither print nor ask.
 
-pub mod admin;
-pub mod confined_hook;
-pub mod decide;
-pub mod deliver;
-pub mod inspect;
+pub(crate) mod admin;
+pub(crate) mod confined_hook;
+pub(crate) mod decide;
+pub(crate) mod deliver;
+pub(crate) mod inspect;

@@ -1,8 +1,8 @@
 //! Settings: the project file, git config and the environment.
 
-pub mod project;
+pub(crate) mod project;
 mod settings;
-pub mod suggest;
+pub(crate) mod suggest;
 
 pub use settings::{
     Price, ProviderSettings, Settings, home, parse_dollars, parse_duration, parse_workers,

@@ -1,11 +1,11 @@
 //! What a person says in a discussion. Saying the same again records nothing.
 
-pub mod apply;
-pub mod follow_up;
-pub mod publish;
-pub mod research;
-pub mod runs;
-pub mod text;
+pub(crate) mod apply;
+pub(crate) mod follow_up;
+pub(crate) mod publish;
+pub(crate) mod research;
+pub(crate) mod runs;
+pub(crate) mod text;
 
 use itertools::Itertools;
 

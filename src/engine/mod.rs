@@ -2,10 +2,10 @@
 
 mod adoption;
 mod notes;
-pub mod phases;
-pub mod preview;
+pub(crate) mod phases;
+pub(crate) mod preview;
 mod scheduler;
-pub mod steps;
+pub(crate) mod steps;
 
 pub use adoption::adopt;
 pub use notes::write_notes;

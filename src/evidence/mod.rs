@@ -1,7 +1,7 @@
 //! Evidence that the tool gets by running code itself, without trusting an agent's report.
 
-pub mod change;
-pub mod checks;
-pub mod shell;
-pub mod summary;
-pub mod trial;
+pub(crate) mod change;
+pub(crate) mod checks;
+pub(crate) mod shell;
+pub(crate) mod summary;
+pub(crate) mod trial;

@@ -1,6 +1,6 @@
 //! The commit gate and the push gate, and the hooks that run them.
 
-pub mod caller;
-pub mod commit;
-pub mod hooks;
-pub mod push;
+pub(crate) mod caller;
+pub(crate) mod commit;
+pub(crate) mod hooks;
+pub(crate) mod push;

@@ -1,11 +1,11 @@
 //! Reads what people and agents write: briefs, plans, responses and answers.
 
-pub mod brief;
-pub mod file;
-pub mod lenient;
-pub mod plan;
+pub(crate) mod brief;
+pub(crate) mod file;
+pub(crate) mod lenient;
+pub(crate) mod plan;
 #[cfg(test)]
 mod properties;
-pub mod protection;
-pub mod response;
-pub mod schema;
+pub(crate) mod protection;
+pub(crate) mod response;
+pub(crate) mod schema;

@@ -1,20 +1,20 @@
 //! The rules, as pure functions over plain values. Nothing here does I/O or reads a clock.
 
-pub mod brief;
+pub(crate) mod brief;
 #[cfg(test)]
 mod builder;
-pub mod discussion;
-pub mod finding;
-pub mod gate;
-pub mod id;
-pub mod next;
-pub mod phase;
-pub mod plan;
-pub mod question;
-pub mod record;
-pub mod report;
-pub mod roster;
-pub mod scope;
-pub mod task;
-pub mod text;
-pub mod verdict;
+pub(crate) mod discussion;
+pub(crate) mod finding;
+pub(crate) mod gate;
+pub(crate) mod id;
+pub(crate) mod next;
+pub(crate) mod phase;
+pub(crate) mod plan;
+pub(crate) mod question;
+pub(crate) mod record;
+pub(crate) mod report;
+pub(crate) mod roster;
+pub(crate) mod scope;
+pub(crate) mod task;
+pub(crate) mod text;
+pub(crate) mod verdict;

@@ -1,7 +1,7 @@
 //! The world outside: git, processes, the sandbox, files and forges.
 
-pub mod files;
-pub mod forge;
-pub mod git;
-pub mod process;
-pub mod sandbox;
+pub(crate) mod files;
+pub(crate) mod forge;
+pub(crate) mod git;
+pub(crate) mod process;
+pub(crate) mod sandbox;

@@ -1,19 +1,19 @@
 //! Domain values as text. Nothing here reads the repository or writes to the terminal.
 
-pub mod blame;
-pub mod graph;
-pub mod list;
-pub mod pull_request;
-pub mod recap;
-pub mod report;
-pub mod rollup;
-pub mod runs;
-pub mod spelling;
-pub mod status;
-pub mod table;
-pub mod terms;
-pub mod timeline;
-pub mod usage;
+pub(crate) mod blame;
+pub(crate) mod graph;
+pub(crate) mod list;
+pub(crate) mod pull_request;
+pub(crate) mod recap;
+pub(crate) mod report;
+pub(crate) mod rollup;
+pub(crate) mod runs;
+pub(crate) mod spelling;
+pub(crate) mod status;
+pub(crate) mod table;
+pub(crate) mod terms;
+pub(crate) mod timeline;
+pub(crate) mod usage;
 
 /// Marks an installed skill as the tool's own.
 pub const SKILL_SEAL: &str =

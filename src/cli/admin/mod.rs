@@ -1,12 +1,12 @@
 //! The commands that set up a repository or check it, and those that hooks call.
 
-pub mod completions;
-pub mod demo;
-pub mod doctor;
-pub mod fsck;
-pub mod gate;
-pub mod hook;
-pub mod hooks;
-pub mod init;
-pub mod man;
-pub mod skills;
+pub(crate) mod completions;
+pub(crate) mod demo;
+pub(crate) mod doctor;
+pub(crate) mod fsck;
+pub(crate) mod gate;
+pub(crate) mod hook;
+pub(crate) mod hooks;
+pub(crate) mod init;
+pub(crate) mod man;
+pub(crate) mod skills;

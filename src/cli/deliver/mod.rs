@@ -1,10 +1,10 @@
 //! The commands that move work on: run it, hand it off, share it, and clean up after it.
 
-pub mod clean;
-pub mod handoff;
-pub mod path;
-pub mod run;
-pub mod stop;
-pub mod sync;
-pub mod update;
-pub mod wait;
+pub(crate) mod clean;
+pub(crate) mod handoff;
+pub(crate) mod path;
+pub(crate) mod run;
+pub(crate) mod stop;
+pub(crate) mod sync;
+pub(crate) mod update;
+pub(crate) mod wait;

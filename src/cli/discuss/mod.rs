@@ -1,6 +1,6 @@
 mod arguments;
 mod conversation;
-pub mod memory;
+pub(crate) mod memory;
 mod show;
 
 use std::path::Path;

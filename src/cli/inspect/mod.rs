@@ -1,15 +1,15 @@
 //! The commands that only look at tasks.
 
-pub mod blame;
-pub mod diff;
-pub mod graph;
-pub mod inbox;
-pub mod list;
-pub mod log;
-pub mod recap;
-pub mod report;
-pub mod rollup;
-pub mod schedule;
-pub mod show;
-pub mod status;
-pub mod usage;
+pub(crate) mod blame;
+pub(crate) mod diff;
+pub(crate) mod graph;
+pub(crate) mod inbox;
+pub(crate) mod list;
+pub(crate) mod log;
+pub(crate) mod recap;
+pub(crate) mod report;
+pub(crate) mod rollup;
+pub(crate) mod schedule;
+pub(crate) mod show;
+pub(crate) mod status;
+pub(crate) mod usage;

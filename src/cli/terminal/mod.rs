@@ -1,10 +1,10 @@
 //! Output, and whether a person is there. Results go to stdout; all else to stderr.
 
-pub mod disk;
-pub mod editor;
-pub mod progress;
-pub mod prompts;
-pub mod screen;
+pub(crate) mod disk;
+pub(crate) mod editor;
+pub(crate) mod progress;
+pub(crate) mod prompts;
+pub(crate) mod screen;
 
 use std::io::{self, IsTerminal, Write, stderr, stdin, stdout};
 use std::sync::OnceLock;

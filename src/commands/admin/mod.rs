@@ -1,8 +1,8 @@
 //! Use cases that set up a repository, or check that it is sound.
 
-pub mod ci;
-pub mod demo;
-pub mod doctor;
-pub mod fsck;
-pub mod init;
-pub mod skills;
+pub(crate) mod ci;
+pub(crate) mod demo;
+pub(crate) mod doctor;
+pub(crate) mod fsck;
+pub(crate) mod init;
+pub(crate) mod skills;

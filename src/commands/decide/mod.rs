@@ -1,14 +1,14 @@
 //! A person's decisions: answers, a direction, a revision, revocation, closing.
 
-pub mod approve;
-pub mod brief;
-pub mod decider;
-pub mod follow_up;
-pub mod new;
-pub mod note;
-pub mod plan;
+pub(crate) mod approve;
+pub(crate) mod brief;
+pub(crate) mod decider;
+pub(crate) mod follow_up;
+pub(crate) mod new;
+pub(crate) mod note;
+pub(crate) mod plan;
 mod respond;
-pub mod waive;
+pub(crate) mod waive;
 
 use itertools::Itertools;
 

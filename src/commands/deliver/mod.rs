@@ -1,14 +1,14 @@
 //! Use cases that move work on: run it, hand it off, share it, and clean up after it.
 
-pub mod clean;
-pub mod detach;
-pub mod feedback;
-pub mod handoff;
+pub(crate) mod clean;
+pub(crate) mod detach;
+pub(crate) mod feedback;
+pub(crate) mod handoff;
 mod hosting;
-pub mod notify;
-pub mod path;
-pub mod run;
+pub(crate) mod notify;
+pub(crate) mod path;
+pub(crate) mod run;
 mod session;
 mod squash;
-pub mod sync;
-pub mod update;
+pub(crate) mod sync;
+pub(crate) mod update;

@@ -1,8 +1,8 @@
 //! Use cases that only look at tasks.
 
-pub mod blame;
-pub mod diff;
-pub mod graph;
-pub mod list;
-pub mod report;
-pub mod show;
+pub(crate) mod blame;
+pub(crate) mod diff;
+pub(crate) mod graph;
+pub(crate) mod list;
+pub(crate) mod report;
+pub(crate) mod show;

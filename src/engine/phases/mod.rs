@@ -2,11 +2,11 @@
 
 mod discovery;
 mod error_analysis;
-pub mod implementation;
+pub(crate) mod implementation;
 mod options;
 mod planning;
 mod side_tracks;
-pub mod verification;
+pub(crate) mod verification;
 
 use std::collections::BTreeMap;
 

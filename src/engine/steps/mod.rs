@@ -1,12 +1,12 @@
 //! The steps that phases share.
 
-pub mod assess;
-pub mod ballots;
-pub mod context;
-pub mod examination;
-pub mod merge;
-pub mod plan_review;
-pub mod protocol;
-pub mod review;
-pub mod screen;
-pub mod write;
+pub(crate) mod assess;
+pub(crate) mod ballots;
+pub(crate) mod context;
+pub(crate) mod examination;
+pub(crate) mod merge;
+pub(crate) mod plan_review;
+pub(crate) mod protocol;
+pub(crate) mod review;
+pub(crate) mod screen;
+pub(crate) mod write;

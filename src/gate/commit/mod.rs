@@ -1,6 +1,6 @@
 //! The commit hooks. They run on every commit, so work of no task must cost next to nothing.
 
-pub mod editor;
+pub(crate) mod editor;
 
 use std::path::Path;
 use std::sync::Arc;

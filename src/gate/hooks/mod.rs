@@ -12,8 +12,8 @@ mod probe;
 mod redirect;
 mod shim;
 mod standby;
-pub mod status;
-pub mod theirs;
+pub(crate) mod status;
+pub(crate) mod theirs;
 
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File};

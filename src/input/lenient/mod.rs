@@ -2,7 +2,7 @@
 //!
 //! Spelling is forgiven. Meaning is never guessed: what could be read in two ways is an error.
 
-pub mod answer;
+pub(crate) mod answer;
 mod conform;
 mod document;
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! A brief: what a person asks for, and the requirements in it.
 
-pub mod labels;
+pub(crate) mod labels;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};

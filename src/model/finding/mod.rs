@@ -1,6 +1,6 @@
 //! Findings, the votes on them, and the tally. Only the tool counts.
 
-pub mod citation;
+pub(crate) mod citation;
 
 use std::collections::BTreeMap;
 

@@ -5,7 +5,7 @@
 
 mod cover;
 mod graph;
-pub mod judge;
+pub(crate) mod judge;
 mod owners;
 mod push;
 mod refusal;

@@ -1,6 +1,6 @@
 //! Names of things: tasks, git objects and digests. Each is validated when it is made.
 
-pub mod refs;
+pub(crate) mod refs;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;

@@ -1,9 +1,9 @@
 //! What a task needs next. `run` loops over this, and every status and hint prints it.
 
-pub mod forecast;
+pub(crate) mod forecast;
 mod goal;
-pub mod overview;
-pub mod schedule;
+pub(crate) mod overview;
+pub(crate) mod schedule;
 mod side_tracks;
 mod stages;
 #[cfg(test)]

@@ -2,11 +2,11 @@
 //!
 //! Doc comments on these types become the descriptions in the planner's schema.
 
-pub mod commit_message;
-pub mod items;
-pub mod review;
+pub(crate) mod commit_message;
+pub(crate) mod items;
+pub(crate) mod review;
 mod rewrites;
-pub mod rules;
+pub(crate) mod rules;
 #[cfg(test)]
 mod tests;
 

@@ -1,6 +1,6 @@
 //! Questions for a person. Each comes with a recommended answer.
 
-pub mod response;
+pub(crate) mod response;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,9 +3,9 @@
 //! These types are the stored format. A change to them that old bytes do not fit needs a new
 //! [`FORMAT`] and a migration.
 
-pub mod discussion;
-pub mod ledger;
-pub mod manifest;
+pub(crate) mod discussion;
+pub(crate) mod ledger;
+pub(crate) mod manifest;
 
 use std::collections::BTreeMap;
 

@@ -2,15 +2,15 @@
 //!
 //! Doc comments on types that derive `JsonSchema` are the descriptions that workers read.
 
-pub mod accounting;
-pub mod discovery;
-pub mod error_analysis;
-pub mod grounding;
-pub mod improvements;
-pub mod options;
-pub mod planning;
-pub mod research;
-pub mod survey;
+pub(crate) mod accounting;
+pub(crate) mod discovery;
+pub(crate) mod error_analysis;
+pub(crate) mod grounding;
+pub(crate) mod improvements;
+pub(crate) mod options;
+pub(crate) mod planning;
+pub(crate) mod research;
+pub(crate) mod survey;
 
 use itertools::Itertools;
 use schemars::JsonSchema;

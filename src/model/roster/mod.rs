@@ -1,7 +1,7 @@
 //! Who sits where: the seats of each role, from a task's roster.
 
-pub mod setup;
-pub mod worker;
+pub(crate) mod setup;
+pub(crate) mod worker;
 
 use itertools::Itertools;
 

@@ -1,6 +1,6 @@
 //! Which paths a list of paths, folders and globs stands for.
 
-pub mod overlap;
+pub(crate) mod overlap;
 #[cfg(test)]
 mod tests;
 

@@ -1,7 +1,7 @@
 //! A task: its records, and every fact that follows from them.
 
 mod approval;
-pub mod commit_gate;
+pub(crate) mod commit_gate;
 mod conditions;
 mod delivery;
 mod pipeline;
@@ -13,7 +13,7 @@ mod side_tracks;
 mod stages;
 #[cfg(test)]
 mod tests;
-pub mod trailers;
+pub(crate) mod trailers;
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! Keeps other people's text as text, wherever it is shown or pasted.
 
-pub mod secret;
+pub(crate) mod secret;
 
 use std::borrow::Cow;
 use std::fmt::Display;

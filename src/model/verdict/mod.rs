@@ -1,11 +1,11 @@
 //! The verdict on one tree. It follows from the evidence; no worker's word sets it.
 
-pub mod attempt;
-pub mod check;
-pub mod condition;
-pub mod leak;
-pub mod review;
-pub mod test_changes;
+pub(crate) mod attempt;
+pub(crate) mod check;
+pub(crate) mod condition;
+pub(crate) mod leak;
+pub(crate) mod review;
+pub(crate) mod test_changes;
 #[cfg(test)]
 mod tests;
 

@@ -1,7 +1,7 @@
 //! Plain files: replacing one in a single step, locking one, and waiting for a lock.
 
 mod locks;
-pub mod wait;
+pub(crate) mod wait;
 
 use std::fs::Permissions;
 use std::io::{self, ErrorKind, Write};

@@ -17,7 +17,7 @@ mod remote_branch;
 mod remotes;
 mod repo;
 mod signers;
-pub mod stand_in;
+pub(crate) mod stand_in;
 mod transport;
 
 pub use blame::BlamedLine;

@@ -3,14 +3,14 @@
 
 mod assessment;
 mod discovery;
-pub mod document;
+pub(crate) mod document;
 mod error_analysis;
-pub mod findings;
+pub(crate) mod findings;
 mod history;
-pub mod html;
+pub(crate) mod html;
 mod improvements;
 mod language;
-pub mod markdown;
+pub(crate) mod markdown;
 mod options;
 mod planning;
 mod research;

@@ -2,7 +2,7 @@
 //!
 //! The order depends on the set alone, so two clones that hold the same records agree.
 
-pub mod trust;
+pub(crate) mod trust;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
