@@ -11,15 +11,13 @@ use std::{env, fs, panic};
 use fastrand::Rng;
 use git_okstra::internals::{
     Ending, Plan, Project, Provider, Settings, TaskName, brief, lenient, parse_pre_push,
-    parse_pre_receive, plan, response, rules, secret, test_changes,
+    parse_pre_receive, plan, response, rules, secret,
 };
 
 const PIECES: &str = "\n¦\n\n¦\r¦\t¦ ¦    ¦- ¦# ¦> ¦**¦`¦```\n¦---\n¦|¦\n|a|b|\n|-|-|\n¦: ¦：¦,¦/¦//¦/*¦*/¦\\¦\"¦'¦“¦{¦}¦[¦]¦(¦\
     &a ¦*a¦!¦?¦null¦0¦-1¦1e999¦18446744073709551615¦é¦한¦İ¦•¦\u{a0}¦\u{feff}¦\0¦\x1b[¦<!--¦-->¦<h2>¦EB-1¦C-1¦token=";
 const ANSWER: &str = r#"So: {"summary": "s", "stages": [{"title": "t", "dependsOn": [1], "files": ["a/{b,c}*"], "steps": ["a"]}]}"#;
 const PROJECT: &str = r#"{"qaCommands": {"a": {"command": "sh -c 'a'", "timeout": "9m", "paths": ["*.[ch]"]}}, "commitMessage": "{title}"} // a"#;
-const DIFF: &str = "diff --git a/tests/a.rs b/tests/a.rs\ndeleted file mode 100644\n--- a/tests/a.rs\n+++ b/tests/a.rs\n\
-    @@ -1,3 +1,2 @@ fn b() {\n-#[test]\n-fn a() {\n+#[ignore]\n+it.skip('a', () => {\n def test_a():\n-    assert_eq!(1, 2);\n";
 
 struct Target {
     name: &'static str,
@@ -42,7 +40,6 @@ fn targets() -> Vec<Target> {
         }),
         target("provider events", captures(), events),
         target("answer", vec![ANSWER.into()], |text| _ = lenient::answer::<Plan>(text)),
-        target("diff", vec![DIFF.into()], |text| _ = test_changes::find(text)),
     ]
 }
 

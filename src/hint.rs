@@ -76,7 +76,7 @@ pub enum Verb {
 pub enum Flag {
     AcceptRisk, All, AllowSecret, Base, Check, Choice, Commands, Commit, Direction, Directive, Edit,
     Executor, File, Finding, FixCycle, Force, Fresh, From, FromFollowUp, Html, In, IncludePrivate,
-    NoPlanVerification, NoPr, Out, Qa, Quick, Reason, Rebase, Recommended, Remote, Repair,
+    MendChecks, NoPlanVerification, NoPr, Out, Qa, Quick, Reason, Rebase, Recommended, Remote, Repair,
     ReportWriterModel, ReportWriterProvider, Revision, Scope, Stage, Subject, TakeTheirs, TaskBrief,
     TaskType, Timeout, Version, With, Workers,
 }

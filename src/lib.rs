@@ -119,10 +119,6 @@ pub mod internals {
         pub use crate::model::text::secret::mask;
     }
 
-    pub mod test_changes {
-        pub use crate::model::verdict::test_changes::find;
-    }
-
     pub mod interrupt {
         pub use crate::sys::process::interrupt::{install, requested, sleep};
     }

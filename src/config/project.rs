@@ -103,6 +103,7 @@ impl Project {
             timeout_seconds: check.timeout.as_deref().and_then(seconds),
             final_only: check.when.as_deref() == Some("final"),
             external: check.external,
+            unapproved: false,
             unconfined: check.sandbox == Some(false),
         });
         let default_db_paths = || DEFAULT_DB_PATHS.map(str::to_owned).into();

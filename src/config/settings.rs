@@ -25,6 +25,8 @@ pub struct Settings {
     pub writer: Option<Worker>,
     pub writer_model: Option<String>,
     pub timeout: Duration,
+    /// For how long hunks are tried at least, however short the review is.
+    pub experiment_time: Duration,
     pub jobs: Option<usize>,
     pub budget: Option<f64>,
     pub wrapper: Option<String>,
@@ -88,6 +90,9 @@ impl Settings {
             writer_model: variable("OKSTRA_DEFAULT_REPORT_WRITER_MODEL")
                 .or(variable("OKSTRA_DEFAULT_LEAD_MODEL")),
             timeout: config.read("okstra.timeout", parse_duration)?.unwrap_or(DEFAULT_TIMEOUT),
+            experiment_time: config
+                .read("okstra.experimentTime", parse_duration)?
+                .unwrap_or(Duration::from_secs(5)),
             jobs: config.read("okstra.jobs", parse_jobs)?,
             budget: config.read("okstra.budget", parse_dollars)?,
             wrapper: config.text("okstra.wrapper"),

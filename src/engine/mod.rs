@@ -11,9 +11,12 @@ pub use adoption::adopt;
 pub use notes::write_notes;
 
 use self::phases::verification;
-use crate::agent::dispatch::Session;
+use crate::agent::dispatch::{Run, Session};
 use crate::error::Result;
+use crate::evidence::baseline;
 use crate::model::next::{Goal, Work};
+use crate::model::phase::Phase;
+use crate::model::roster::setup::Executor;
 use crate::model::task::Task;
 
 /// Works until the goal is reached or a person is needed.
@@ -46,6 +49,7 @@ fn perform(session: &Session, work: Work, goal: &Goal) -> Result<()> {
     if work == Work::Verification {
         session.workspace.store.require_signing_key(&session.task()?)?;
     }
+    require_green_base(session, work)?;
     let outcome = match work {
         Work::Analysis(phase) => return phases::analyse(session, phase),
         Work::Stages => scheduler::run(session, goal),
@@ -55,4 +59,19 @@ fn perform(session: &Session, work: Work, goal: &Goal) -> Result<()> {
         }
     };
     outcome.and(write_notes(session.workspace, &session.task()?))
+}
+
+/// Once a stage has been attempted, its own checks tell what fails at the base.
+fn require_green_base(session: &Session, work: Work) -> Result<()> {
+    let task = session.task()?;
+    let phase = match work {
+        Work::Analysis(phase) if !phase.is_side_track() => phase,
+        Work::Stages if session.roster.executor != Some(Executor::Manual) => Phase::Implementation,
+        _ => return Ok(()),
+    };
+    if task.runs().assessments().next().is_some() {
+        return Ok(());
+    }
+    let base = task.base().clone();
+    baseline::require_green(&Run::rendering(session, task, phase, None, base)?)
 }

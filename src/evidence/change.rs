@@ -12,6 +12,7 @@ use crate::model::phase::Phase;
 use crate::model::plan::{Plan, Stage};
 use crate::model::record::Terms;
 use crate::model::task::Task;
+use crate::model::verdict::check::Check;
 
 /// The work of some stages, from `base` to `head`.
 pub struct Change<'a> {
@@ -22,6 +23,8 @@ pub struct Change<'a> {
     pub head: ObjectId,
     pub paths: Vec<PathBuf>,
     pub is_final: bool,
+    /// The tests with which verifiers proved a fault in earlier versions of it.
+    pub finding_tests: Vec<Check>,
 }
 
 /// The plan and the terms under which work may go on.
@@ -55,11 +58,24 @@ impl<'a> Change<'a> {
         let (plan, terms) = approved(&run.task)?;
         let paths = run.session.workspace.repo.trees().changed_paths(&base, &head)?;
         let is_final = run.phase == Phase::FinalVerification;
-        Ok(Self { plan, terms, numbers, base, head, paths, is_final })
+        let (delivery, may_run) =
+            (run.task.delivery(), run.session.workspace.settings.sandbox.enabled);
+        let reviews =
+            delivery.reviews().filter(|review| may_run && (is_final || review.base == base));
+        let proven = reviews.flat_map(|review| review.objections());
+        let proven =
+            proven.filter(|it| !delivery.is_finding_waived(it)).filter_map(|it| it.proof.as_ref());
+        let finding_tests = proven.map(|it| Check::unapproved(&it.label, &it.command)).collect();
+        Ok(Self { plan, terms, numbers, base, head, paths, is_final, finding_tests })
     }
 
     pub fn stages(&self) -> impl Iterator<Item = (StageNumber, &'a Stage)> {
         self.plan.numbered().filter(|(number, _)| self.numbers.contains(number))
+    }
+
+    /// Whether a verdict will rest on this very change: the final one, or a plan's only stage.
+    pub fn is_judged_whole(&self) -> bool {
+        self.is_final || self.plan.stages.len() == 1
     }
 
     pub fn requirements(&self) -> Vec<Requirement> {

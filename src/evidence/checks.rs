@@ -8,15 +8,17 @@ use super::trial::{Trial, circumstances, trial};
 use crate::agent::dispatch::Run;
 use crate::error::Result;
 use crate::model::id::{ObjectId, StageNumber};
-use crate::model::plan::Regression;
 use crate::model::scope::Scope;
 use crate::model::verdict::check::{Check, CheckResult, CheckStatus, DB_TEST};
 use crate::worktree::room::Guess;
 
+/// On another tree a check may take this many times as long as it did on the change, and a little more.
+const SLOWDOWN: u64 = 4;
+const EXTRA_SECONDS: u64 = 10;
+
 /// What a result has to be compared with.
-enum Yardstick<'a> {
+enum Yardstick {
     Stage,
-    Regression(&'a Regression),
     Project,
     /// A `db-test` that the project lacks.
     Nowhere,
@@ -48,31 +50,36 @@ pub fn check(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Vec<Che
         },
     };
     try_failures_again(run, change, &checks, &mut ran)?;
-    try_failures_at_base(run, change, (&checks, &origins), &mut ran)?;
-    let result_of = |entry @ (check, origin): &(Check, Yardstick)| {
-        let found = ran.iter().find(|result| result.command == check.command);
-        let (Some(found), None) = (found, excuse(entry)) else {
-            return Ok(check.unrun(&tree, excuse(entry).unwrap_or(CheckStatus::Missing)));
-        };
-        let result =
-            CheckResult { label: check.label.clone(), external: check.external, ..found.clone() };
-        match origin {
-            Yardstick::Regression(test) if result.passed() && !change.is_final => {
-                try_without_fix(run, change, (check, test), result)
-            }
-            _ => Ok(result),
+    if !task.setup().mends_checks || change.plan.stages.len() > 1 {
+        try_failures_at_base(run, change, (&checks, &origins), &mut ran)?;
+    }
+    let result_of = |entry @ (check, _): &(Check, Yardstick)| match (
+        excuse(entry),
+        ran.iter().find(|result| result.command == check.command),
+    ) {
+        (None, Some(found)) => {
+            CheckResult { label: check.label.clone(), external: check.external, ..found.clone() }
         }
+        (excuse, _) => check.unrun(&tree, excuse.unwrap_or(CheckStatus::Missing)),
     };
-    due.iter().map(result_of).collect()
+    Ok(due.iter().map(result_of).collect())
+}
+
+/// The checks that passed and that count, each with a limit of a few times what it took.
+pub fn passed_checks(change: &Change, results: &[CheckResult]) -> Result<Vec<Check>> {
+    let limited = |(check, _): (Check, Yardstick)| {
+        let result = results.iter().find(|it| it.command == check.command && it.passed())?;
+        let limit = Some(EXTRA_SECONDS + result.millis * SLOWDOWN / 1000);
+        let timeout_seconds = limit.min(check.timeout_seconds.or(limit));
+        (!check.external).then_some(Check { timeout_seconds, ..check })
+    };
+    Ok(due(change)?.into_iter().filter_map(limited).unique_by(|it| it.command.clone()).collect())
 }
 
 /// The results of an earlier trial in this clone that was the same in every way, and blocked nothing.
 fn known(run: &Run, tree: &ObjectId, checks: &[Check]) -> Result<Option<Vec<CheckResult>>> {
-    let (since, here) =
-        (run.task.progress().last_fresh_start(), run.session.workspace.store.local.clone_id()?);
-    let earlier = run.task.runs().assessments().filter(|it| it.position > since);
-    let earlier = earlier.filter(|it| it.entry.record.clone == here);
-    let earlier = earlier.flat_map(|it| &it.value.checks).filter(|it| !it.blocks()).collect_vec();
+    let earlier = run.assessments_here()?;
+    let earlier = earlier.iter().flat_map(|it| &it.checks).filter(|it| !it.blocks()).collect_vec();
     let mut results = Vec::new();
     for count in 1..=checks.len() {
         let room = Some(circumstances(run, &checks[..count])?);
@@ -134,26 +141,6 @@ fn blame_setup(run: &Run, change: &Change, failure: CheckResult) -> Result<Check
     })
 }
 
-/// Runs a regression test on the change's base, with only the test's own files changed.
-fn try_without_fix(
-    run: &Run,
-    change: &Change,
-    (check, test): (&Check, &Regression),
-    result: CheckResult,
-) -> Result<CheckResult> {
-    let filter = Scope::new(&test.files)?;
-    let paths = change.paths.iter().filter(|path| filter.contains(path)).cloned().collect_vec();
-    let unfixed = run.session.workspace.repo.trees().overlay(&change.base, &change.head, &paths)?;
-    let check = relabelled(check, "without the fix");
-    let unfixed = trial(run, &unfixed, None, Purpose::ShouldFail, &[check])?;
-    Ok(match unfixed.result(0).filter(|unfixed| unfixed.passed()) {
-        Some(CheckResult { output, .. }) => {
-            CheckResult { status: CheckStatus::PassesWithoutFix, output: output.clone(), ..result }
-        }
-        None => result,
-    })
-}
-
 fn relabelled(check: &Check, place: &str) -> Check {
     Check { label: format!("{} {place}", check.label), ..check.clone() }
 }
@@ -164,7 +151,7 @@ fn untouched_base(run: &Run, change: &Change) -> Result<ObjectId> {
     Ok(fork.filter(|_| !change.is_final).unwrap_or(change.base.clone()))
 }
 
-fn due<'c>(change: &'c Change) -> Result<Vec<(Check, Yardstick<'c>)>> {
+fn due(change: &Change) -> Result<Vec<(Check, Yardstick)>> {
     let touches = |patterns: &[String]| -> Result<bool> {
         let filter = Scope::filter(patterns)?;
         Ok(change.paths.iter().any(|path| filter.contains(path)))
@@ -174,8 +161,13 @@ fn due<'c>(change: &'c Change) -> Result<Vec<(Check, Yardstick<'c>)>> {
         due.extend(stage.checks.iter().map(|command| (Check::plain(command), Yardstick::Stage)));
         if let Some(test) = &stage.regression {
             let label = regression_label(number, change.plan.stages.len());
-            due.push((Check { label, ..Check::plain(&test.command) }, Yardstick::Regression(test)));
+            due.push((Check { label, ..Check::plain(&test.command) }, Yardstick::Stage));
         }
+    }
+    let is_complete =
+        |id: &str| change.plan.stages_covering(id).all(|it| change.numbers.contains(&it));
+    for test in change.plan.conformance.iter().filter(|test| is_complete(&test.requirement)) {
+        due.push((Check { label: test.label(), ..Check::plain(&test.script) }, Yardstick::Stage));
     }
     let commands = &change.terms.commands;
     let database = touches(&commands.db_paths)?;
@@ -192,6 +184,8 @@ fn due<'c>(change: &'c Change) -> Result<Vec<(Check, Yardstick<'c>)>> {
     if database && !commands.checks.iter().any(|check| check.label == DB_TEST) {
         due.push((Check { label: DB_TEST.to_owned(), ..Check::default() }, Yardstick::Nowhere));
     }
+    // They come last, so that they can leave nothing behind for an approved check.
+    due.extend(change.finding_tests.iter().map(|check| (check.clone(), Yardstick::Stage)));
     let same = |(check, _): &(Check, _)| (check.label.clone(), check.command.clone());
     Ok(due.into_iter().unique_by(same).collect())
 }

@@ -1,6 +1,7 @@
 //! Runs one approved command, and readies a worktree with `setup`.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -8,20 +9,24 @@ use itertools::Itertools;
 use super::change::{approved, require_standing};
 use crate::agent::dispatch::{Progress, Run, Session, interrupted};
 use crate::agent::places::listed;
-use crate::error::{Error, Explain, Result, refused};
+use crate::error::{Context, Error, Explain, Result, refused};
 use crate::gate::hooks;
 use crate::hint::Verb;
 use crate::model::id::{Digest, ObjectId};
 use crate::model::phase::Phase;
 use crate::model::scope::is_manifest_or_lock;
 use crate::model::task::Task;
-use crate::model::verdict::check::{Check, CheckResult, CheckStatus};
+use crate::model::verdict::check::{Check, CheckResult, CheckStatus, ProjectCommands};
 use crate::store::locks::Lock;
-use crate::sys::process::Ending;
 use crate::sys::process::shell::Shell;
-use crate::sys::sandbox::{Denial, Runner};
+use crate::sys::process::{CancellationToken, Ending};
+use crate::sys::sandbox::{Denial, Network, Policy, Runner};
 use crate::view::spelling::spell;
+use crate::workspace::Workspace;
 use crate::worktree::{Maker, Workplace, Worktree};
+
+/// FailureKind many ports, from `OKSTRA_PORT` up, belong to a room.
+const OWN_PORTS: u16 = 10;
 
 /// Commands take turns across the clone. Unless a method says otherwise, the caller holds the turn.
 #[derive(Clone, Copy)]
@@ -34,11 +39,13 @@ pub struct Commands<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Setup,
-    /// A `setup` that may turn out to be for nothing, and so is not shown.
-    EarlySetup,
+    /// The `setup` of an experiment, or one that may turn out to be for nothing. It is not shown.
+    QuietSetup,
     Check,
-    /// A regression test without its fix.
-    ShouldFail,
+    /// Checks on a tree that is nobody's commit. Only their outcome as a whole is shown.
+    Experiment,
+    /// The same, up to the first one that fails.
+    FirstFailure,
 }
 
 impl Commands<'_> {
@@ -92,8 +99,8 @@ impl Commands<'_> {
         self.worktree.set_setup_key(&key).map(|()| None)
     }
 
-    fn due_setup(&self, tree: &ObjectId) -> Result<Option<Vec<&String>>> {
-        let commands = setup_commands(&self.run.task)?;
+    fn due_setup(&self, tree: &ObjectId) -> Result<Option<Vec<String>>> {
+        let commands = setup_commands(self.run)?;
         if commands.is_empty() {
             return Ok(None);
         }
@@ -140,10 +147,56 @@ impl Commands<'_> {
     }
 }
 
-/// The approved `setup`, less what a person has waived.
-pub fn setup_commands(task: &Task) -> Result<Vec<&String>> {
-    let commands = approved(task)?.1.commands.setup.iter();
-    Ok(commands.filter(|command| !task.delivery().is_check_waived(command)).collect())
+/// The approved ones. Before there is an approval, those of the project file.
+pub fn commands_of(run: &Run) -> Result<ProjectCommands> {
+    Ok(match run.is_under_approval() {
+        true => approved(&run.task)?.1.commands.clone(),
+        false => run.session.workspace.commands_for(&run.task),
+    })
+}
+
+/// `setup`, less what a person has waived.
+pub fn setup_commands(run: &Run) -> Result<Vec<String>> {
+    let mut commands = commands_of(run)?.setup;
+    commands.retain(|command| !run.task.delivery().is_check_waived(command));
+    Ok(commands)
+}
+
+/// FailureKind one command of the project's is started.
+pub struct Launch<'a> {
+    pub workspace: &'a Workspace,
+    pub place: &'a Workplace<'a>,
+    pub runner: Runner<'a>,
+    pub policy: Option<&'a Policy>,
+    pub log: &'a Path,
+    pub lock: Option<&'a File>,
+    pub cancel: Option<&'a CancellationToken>,
+}
+
+impl Launch<'_> {
+    pub fn run(
+        &self,
+        command: &str,
+        mut env: Vec<(String, String)>,
+        timeout: Duration,
+    ) -> Result<Ending> {
+        let Self { workspace, place, runner, policy, log, lock, cancel } = *self;
+        env.push(("OKSTRA_PORT".to_owned(), place.port.to_string()));
+        // A check runs code that an agent wrote, so it may decide and push as little as a worker.
+        env.push(("OKSTRA_WORKER".to_owned(), name_of(runner).to_owned()));
+        let (command, directory) = (&(place.own_exports(&workspace.repo)? + command), place.path);
+        let wrapper = workspace.settings.wrapper.as_deref();
+        match (Shell { command, directory, env: &env, wrapper, policy, timeout, log, lock, cancel })
+            .run()?
+        {
+            Ending::Interrupted => Err(interrupted()),
+            ending => Ok(ending),
+        }
+    }
+}
+
+fn name_of(runner: Runner) -> &'static str {
+    if runner == Runner::Setup { "setup" } else { "check" }
 }
 
 /// The one place that starts an approved command, and so the one that asks if it still is.
@@ -154,56 +207,54 @@ pub fn execute(
     check: &Check,
     tree: &ObjectId,
 ) -> Result<CheckResult> {
-    require_standing(run)?;
+    if run.is_under_approval() {
+        require_standing(run)?;
+    }
     let workspace = run.session.workspace;
-    let (who, runner) = match purpose {
-        Purpose::Setup | Purpose::EarlySetup => ("setup", Runner::Setup),
-        _ => ("check", Runner::Check),
+    let runner = match purpose {
+        Purpose::Setup | Purpose::QuietSetup => Runner::Setup,
+        _ => Runner::Check,
     };
     // By its command, since a stage may name the same one, and it then runs only once.
-    let mut projects = approved(&run.task)?.1.commands.checks.iter();
-    let sandbox = match projects.any(|it| it.unconfined && it.command == check.command) {
+    let is_exempt = |it: &Check| it.unconfined && it.command == check.command && !check.unapproved;
+    let mut sandbox = match commands_of(run)?.checks.iter().any(is_exempt) {
         true => None,
         false => workspace.sandbox(runner, place.path)?,
     };
-    let policy = sandbox.as_ref().map(|sandbox| &sandbox.policy);
+    if check.unapproved {
+        let sandbox =
+            sandbox.as_mut().context("a script that nobody approved needs the sandbox")?;
+        sandbox.policy.network = Network::Only(place.port..place.port + OWN_PORTS);
+    }
+    let (policy, who) = (sandbox.as_ref().map(|sandbox| &sandbox.policy), name_of(runner));
     let (output, log) = workspace.store.local.new_output(&run.task.name, who)?;
-    let activity = (purpose != Purpose::EarlySetup).then(|| run.begin(who, &check.label));
-    let mut env = run.environment();
-    env.push(("OKSTRA_PORT".to_owned(), place.port.to_string()));
-    // A check runs code that an agent wrote, so it may decide and push as little as a worker.
-    env.push(("OKSTRA_WORKER".to_owned(), who.to_owned()));
-    let ending = Shell {
-        command: &(place.own_exports(&workspace.repo)? + &check.command),
-        directory: place.path,
-        env: &env,
-        wrapper: workspace.settings.wrapper.as_deref(),
+    let is_shown = matches!(purpose, Purpose::Setup | Purpose::Check);
+    let activity = is_shown.then(|| run.begin(who, &check.label));
+    let timeout = check.timeout_seconds.map_or(run.session.timeout, Duration::from_secs);
+    let launch = Launch {
+        workspace,
+        place,
+        runner,
         policy,
-        timeout: check.timeout_seconds.map_or(run.session.timeout, Duration::from_secs),
         log: &log,
         lock: run.lock,
-        cancel: None,
-    }
-    .run()?;
-    let (status, exit_code) = match ending {
+        cancel: run.cancel.as_ref(),
+    };
+    let (status, exit_code) = match launch.run(&check.command, run.environment(), timeout)? {
         Ending::Exited(0) => (CheckStatus::Passed, Some(0)),
         Ending::Exited(code) => (CheckStatus::Failed, Some(code)),
-        Ending::TimedOut => (CheckStatus::TimedOut, None),
-        Ending::Interrupted => return Err(interrupted()),
+        Ending::TimedOut | Ending::Interrupted => (CheckStatus::TimedOut, None),
     };
     let mut result = CheckResult { exit_code, output: Some(output), ..check.unrun(tree, status) };
     result.unconfined = policy.is_none();
     if let Some(activity) = activity {
         result.millis = activity.millis();
-        let should_fail = purpose == Purpose::ShouldFail;
-        let outcome = match should_fail && !result.passed() {
-            true => "fails, as it must".to_owned(),
-            false if result.unconfined => format!("{status}, outside the sandbox"),
-            false => status.to_string(),
-        };
-        activity.end(result.passed() != should_fail, outcome, None);
+        let outside = if result.unconfined { ", outside the sandbox" } else { "" };
+        activity.end(result.passed(), format!("{status}{outside}"), None);
     }
-    let counts = matches!(purpose, Purpose::Setup | Purpose::Check) && !check.external;
+    let counts = (is_shown || *tree == workspace.repo.tree_of(run.task.base())?)
+        && !check.external
+        && !check.unapproved;
     if let Some(policy) = policy.filter(|_| counts && status == CheckStatus::Failed)
         && let Some(denial) = workspace.denial(policy, &fs_err::read(&log)?)
     {

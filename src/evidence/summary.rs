@@ -5,10 +5,9 @@ use std::slice::from_ref;
 use itertools::Itertools;
 
 use super::change::Change;
-use super::checks::regression_label;
 use crate::agent::dispatch::Run;
 use crate::error::Result;
-use crate::model::brief::{Category, Requirement};
+use crate::model::brief::{Requirement, is_preserved};
 use crate::model::gate::History;
 use crate::model::id::ObjectId;
 use crate::model::task::StageProgress;
@@ -17,6 +16,8 @@ use crate::model::text::excerpt;
 use crate::model::verdict::RequirementEvidence;
 use crate::model::verdict::attempt::{Assessment, Hand};
 use crate::model::verdict::check::CheckResult;
+use crate::model::verdict::experiment::{Basis, Experiments, Hypothesis, Tried};
+use crate::model::verdict::split::is_lint;
 use crate::sys::git::Repo;
 
 pub fn requirement_evidence(
@@ -59,16 +60,53 @@ pub fn requirement_evidence(
         let checks = assessment.checks.iter().filter(|check| check.passed()).filter(is_theirs);
         let proofs = proofs.iter().filter(|proof| proof.requirement.eq_ignore_ascii_case(&id));
         let cited = proofs.flat_map(|proof| &proof.evidence).filter(|citation| citation.holds());
+        let citations = cited.unique_by(|citation| citation.to_string()).cloned().collect_vec();
+        let is_shown = |found: Option<&Experiments>| {
+            found.is_some_and(|it| it.holds(Hypothesis::ChangeIsNeeded) == Some(true))
+        };
+        let of_stages = covering.iter().filter_map(|stage| stage.done);
+        let (experiments, by_script) =
+            (assessment.experiments.as_ref(), conformance_basis(run, &id, assessment));
+        let is_checked = experiments
+            .is_some_and(|it| it.reach_the_change() && !it.leave_untested(&citations))
+            && checks
+                .clone()
+                .any(|check| !check.external && !is_lint(&check.label, &check.command));
+        let is_shown = !is_preserved(&id)
+            && is_shown(experiments)
+            && (stages.len() == 1 || { of_stages }
+                .any(|done| is_shown(done.assessment.experiments.as_ref())));
+        let basis = match is_checked {
+            _ if by_script.is_some() => by_script,
+            true => Some(if is_shown { Basis::Shown } else { Basis::Checked }),
+            false => assessment.review.as_ref().map(|_| Basis::Reviewed),
+        };
         RequirementEvidence {
+            basis,
             stages: covering.iter().map(|stage| stage.number).collect(),
             commits: covering.iter().flat_map(commits_of).collect(),
             checks: checks.map(|check| check.label.clone()).collect(),
-            citations: cited.unique_by(|citation| citation.to_string()).cloned().collect(),
+            citations,
             id,
             text,
         }
     };
     Ok(change.requirements().into_iter().map(evidence).collect())
+}
+
+/// What a conformance script that has passed shows, given what it did at the base.
+fn conformance_basis(run: &Run, id: &str, assessment: &Assessment) -> Option<Basis> {
+    let proposal = run.task.proposal()?.value;
+    let passed =
+        |script: &String| assessment.checks.iter().any(|it| it.passed() && it.command == *script);
+    let scripts = proposal.plan.conformance.iter().zip(&proposal.conformance_at_base);
+    let own = scripts.filter(|(test, _)| test.requirement == id && passed(&test.script));
+    own.filter_map(|(_, at_base)| match at_base {
+        Tried::Failed(_) => Some(Basis::Shown),
+        Tried::Passed => is_preserved(id).then_some(Basis::Checked),
+        Tried::NotRun => None,
+    })
+    .max()
 }
 
 pub fn stage_notices(run: &Run, change: &Change) -> Result<Vec<String>> {
@@ -82,16 +120,6 @@ pub fn stage_notices(run: &Run, change: &Change) -> Result<Vec<String>> {
             notices.push(format!("Stage {} was not accepted at first: {told}.", stage.number));
         }
         notices.extend(left_out_commits(repo, stage, &change.head)?);
-    }
-    let demonstrated = done.iter().any(|done| {
-        let labels = [regression_label(done.stage, 1), regression_label(done.stage, 2)];
-        done.assessment.checks.iter().any(|check| check.passed() && labels.contains(&check.label))
-    });
-    if run.task.category() == Category::Bugfix && !demonstrated {
-        notices.push(
-            "The fix is not demonstrated: no regression test failed first and then passed."
-                .to_owned(),
-        );
     }
     let by_hand =
         done.iter().filter(|done| done.by == Hand::Person).map(|done| done.stage).collect_vec();

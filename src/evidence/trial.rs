@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::change::approved;
-use super::shell::{Purpose, execute, setup_commands};
+use super::shell::{Purpose, commands_of, execute, setup_commands};
 use crate::agent::dispatch::{Progress, Run};
 use crate::agent::places::listed;
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::model::verdict::check::{Check, CheckResult, CheckStatus};
 use crate::worktree::room::{Guess, ROOMS, Room};
 
 pub enum Trial {
-    /// With a result for each check.
+    /// With a result for each check that ran.
     Ran(Vec<CheckResult>),
     SetupFailed(CheckResult),
 }
@@ -37,7 +37,7 @@ fn furnished_room<'a>(run: &Run<'a>, commit: &ObjectId) -> Result<Room<'a>> {
     let workspace = run.session.workspace;
     let pool = workspace.worktrees_root()?.join(ROOMS);
     let mut room = Room::open(&workspace.repo, &pool, run.task.branch(), commit)?;
-    room.furnish(&approved(&run.task)?.1.commands.keep)?;
+    room.furnish(&commands_of(run)?.keep)?;
     Ok(room)
 }
 
@@ -45,7 +45,7 @@ fn furnished_room<'a>(run: &Run<'a>, commit: &ObjectId) -> Result<Room<'a>> {
 pub fn guess<'a>(run: &Run<'a>, stage: StageNumber) -> Result<Option<Guess<'a>>> {
     let (repo, (plan, terms)) = (&run.session.workspace.repo, approved(&run.task)?);
     let room = furnished_room(run, &run.commit)?;
-    if setup_commands(&run.task)?.is_empty() {
+    if setup_commands(run)?.is_empty() {
         return Ok(Some(Guess::without_setup(room, &run.commit)));
     }
     let scope = terms.scope(plan, |number| number == stage)?;
@@ -56,7 +56,7 @@ pub fn guess<'a>(run: &Run<'a>, stage: StageNumber) -> Result<Option<Guess<'a>>>
     expected.extend(named.filter(is_one_file).map(PathBuf::from));
     let tree = repo.tree_of(&run.commit)?;
     Guess::prepare(room, &run.commit, expected.into_iter().unique().collect(), |room| {
-        Ok(run.session.in_turn(|| set_up(run, room, Purpose::EarlySetup, &tree))?.is_none())
+        Ok(run.session.in_turn(|| set_up(run, room, Purpose::QuietSetup, &tree))?.is_none())
     })
 }
 
@@ -70,21 +70,28 @@ pub fn trial(
 ) -> Result<Trial> {
     let tree = run.session.workspace.repo.tree_of(commit)?;
     let ready = guess.map(|guess| guess.turn_into(commit)).transpose()?.flatten();
+    let setup = if purpose == Purpose::Check { Purpose::Setup } else { Purpose::QuietSetup };
     let is_set_up = ready.is_some();
     let room = ready.map_or_else(|| furnished_room(run, commit), Ok)?;
     run.session.in_turn(|| {
-        if !is_set_up && let Some(failure) = set_up(run, &room, Purpose::Setup, &tree)? {
+        if !is_set_up && let Some(failure) = set_up(run, &room, setup, &tree)? {
             return Ok(Trial::SetupFailed(failure));
         }
         let (by_setup, mut results) = (room.modified()?, Vec::new());
         for (index, check) in checks.iter().enumerate() {
             let mut result = execute(run, &room.place(), purpose, check, &tree)?;
             result.room = Some(circumstances(run, &checks[..=index])?);
+            if purpose == Purpose::FirstFailure && !result.passed() {
+                results.push(result);
+                break;
+            }
             let mut rewritten = room.modified()?;
             rewritten.retain(|path| !by_setup.contains(path));
             if !rewritten.is_empty() {
-                let notice = format!("`{}` changed {}", check.label, listed(&rewritten));
-                run.session.tell(Progress::Notice(notice));
+                if purpose == Purpose::Check {
+                    let notice = format!("`{}` changed {}", check.label, listed(&rewritten));
+                    run.session.tell(Progress::Notice(notice));
+                }
                 result.status = CheckStatus::ChangedFiles;
                 room.restore(&rewritten)?;
             }
@@ -96,8 +103,8 @@ pub fn trial(
 
 /// All that the result of the last of `checks` rests on, besides the tree.
 pub fn circumstances(run: &Run, checks: &[Check]) -> Result<Digest> {
-    let keep = &approved(&run.task)?.1.commands.keep;
-    Ok(Digest::of_value(&(setup_commands(&run.task)?, keep, checks)))
+    let keep = &commands_of(run)?.keep;
+    Ok(Digest::of_value(&(setup_commands(run)?, keep, checks)))
 }
 
 /// Returns the command that failed, if one did.
@@ -107,8 +114,8 @@ fn set_up(
     purpose: Purpose,
     tree: &ObjectId,
 ) -> Result<Option<CheckResult>> {
-    for command in setup_commands(&run.task)? {
-        let result = execute(run, &room.place(), purpose, &Check::plain(command), tree)?;
+    for command in setup_commands(run)? {
+        let result = execute(run, &room.place(), purpose, &Check::plain(&command), tree)?;
         if !result.passed() {
             return Ok(Some(result));
         }

@@ -10,7 +10,6 @@ use crate::error::Explain;
 use crate::model::plan::{Plan, Stage, Step, commit_message, rules};
 use crate::model::scope;
 use crate::model::text::secret;
-use crate::model::verdict::test_changes;
 
 /// Pieces of every format, so that random joins of them get past the first checks.
 const PIECES: &str = "\n¦\n¦\n¦\r¦ ¦  ¦\t¦- ¦+¦-¦# ¦## ¦> ¦**¦*¦`¦```¦---¦|¦|-|¦: ¦:¦,¦/¦.¦\\¦\"¦'¦{¦}¦[¦]¦&a ¦*a¦!¦?¦~¦null¦1¦a¦é¦한¦•¦\0¦\u{feff}¦“¦\u{a0}¦// ¦\
@@ -51,7 +50,7 @@ proptest! {
         for error in [plan::parse(&text, "origin").err(), response::parse(&text, "origin").err()] {
             prop_assert!(error.is_none_or(|error| error.message().starts_with("origin")));
         }
-        let _ = (lenient::answer::<Plan>(&text), test_changes::find(&text), commit_message::fault(&text));
+        let _ = (lenient::answer::<Plan>(&text), commit_message::fault(&text));
         let _ = (scope::overlap(&text, "a/*"), scope::Scope::filter([&text]));
         prop_assert_eq!(secret::find(&text).is_some(), secret::mask(&text) != text);
     }

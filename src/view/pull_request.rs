@@ -40,6 +40,8 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
     let problems = assessment.iter().flat_map(|each| &each.problems);
     let checks = assessment.iter().flat_map(|each| &each.checks);
     let notices = assessment.iter().flat_map(|each| &each.notices);
+    let experiments = assessment.iter().flat_map(|each| &each.experiments).flat_map(|it| it.told());
+    let untested = assessment.iter().flat_map(|each| each.untested());
     let self_review = review.and_then(Review::self_review);
     let notices = notices.filter(|notice| Some(*notice) != self_review.as_ref());
     let parts = [
@@ -52,6 +54,8 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
         list("Open problems", problems.map(|problem| text(&problem.to_string()))),
         list("Requirements", requirements),
         list("Checks", checks.map(check)),
+        list("Experiments", experiments.map(|sentence| text(&sentence))),
+        list("Hunks that no check notices", untested.map(|hunk| text(&hunk.to_string()))),
         list("Dissent", dissent.chain(objections)),
         list("Remaining risks", risks),
         list("External gates", task.brief().brief.external_gates.iter().map(|gate| text(gate))),
@@ -110,6 +114,7 @@ fn standing(task: &Task, verdict: Option<&Verdict>) -> String {
 
 fn with_evidence(requirement: &RequirementEvidence) -> String {
     let evidence = [
+        ("How it is known", requirement.basis.iter().join("")),
         ("Commits", requirement.commits.iter().map(|commit| commit.short()).join(", ")),
         ("Checks", requirement.checks.iter().map(|label| text(label)).join(", ")),
         ("Lines", requirement.citations.iter().map(|cited| text(&cited.to_string())).join(", ")),

@@ -31,9 +31,16 @@ pub fn status(task: &Overview, screen: &Viewport) -> String {
         |label: &str, body: &str| hanging(&format!("{}  ", one_line(label)), &one_line(body), room);
     add("Task", facts(task, screen));
     if !is_side_track(task) {
-        let requirements = task.requirements.iter().map(|each| item(&each.id, &each.text));
+        let requirements = task.requirements.iter().map(|each| match each.basis {
+            Some(basis) => item(&each.id, &format!("{} ({basis})", each.text)),
+            None => item(&each.id, &each.text),
+        });
         add("Requirements", requirements.collect());
     }
+    add(
+        "Hunks that no check notices",
+        task.untested_hunks.iter().map(ToString::to_string).collect(),
+    );
     let directions = task.directions.iter().map(|each| {
         let mark = if each.selected { " (selected)" } else { "" };
         item(&each.rank.to_string(), &format!("{}{mark}", each.title))

@@ -30,6 +30,10 @@ pub fn for_approval(
     if let Some(review) = &proposal.review {
         section(&mut text, "Plan verification", [review.result.to_string()]);
     }
+    let at_base = proposal.plan.conformance.iter().zip(&proposal.conformance_at_base);
+    let at_base = at_base
+        .map(|(test, tried)| tried.misfit(test).unwrap_or(format!("{} {tried}", test.label())));
+    section(&mut text, "Conformance scripts at the base", at_base.map(|line| one_line(&line)));
     section(&mut text, "Dissent", proposal.dissent.iter().map(|line| one_line(line)));
     let assumed =
         task.questions().into_iter().filter(|asked| asked.is_open()).map(|asked| asked.question);
@@ -93,6 +97,20 @@ fn binding(plan: &Plan, terms: &Terms) -> String {
         terms.commands.keep.iter().map(|folder| one_line(folder)),
     );
     section(&mut text, "Project checks", terms.commands.checks.iter().map(project_check));
+    for test in &plan.conformance {
+        section(
+            &mut text,
+            &format!("Conformance script of {}", one_line(&test.requirement)),
+            [command(&test.script)],
+        );
+    }
+    for (heading, paths) in [
+        ("Counted as tests", &plan.tests),
+        ("Existing tests that may change", &plan.changing_tests),
+        ("Code that no check reaches", &plan.untested),
+    ] {
+        section(&mut text, heading, paths.iter().map(|path| one_line(path)));
+    }
     section(&mut text, "Risks", plan.risks.iter().map(|risk| one_line(risk)));
     section(
         &mut text,

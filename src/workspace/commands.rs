@@ -2,11 +2,22 @@
 
 use super::Workspace;
 use crate::config::{Project, project};
-use crate::model::id::ObjectId;
+use crate::error::Result;
+use crate::model::id::{Digest, ObjectId};
 use crate::model::task::Task;
 use crate::model::verdict::check::ProjectCommands;
 
 impl Workspace {
+    /// Lets these commands run in this clone before a plan is approved, as for a task's baseline.
+    pub fn agree_to(&self, commands: &ProjectCommands) -> Result<()> {
+        let new = digests(commands).filter(|digest| !self.store.local.is_read(digest));
+        new.into_iter().try_for_each(|digest| self.store.local.mark_read(&digest))
+    }
+
+    pub fn has_agreed_to(&self, commands: &ProjectCommands) -> bool {
+        digests(commands).all(|digest| self.store.local.is_read(&digest))
+    }
+
     /// Those of the project file in the user's checkout. A checkout without one, such as an old
     /// branch, does not say that the project has no checks.
     pub fn commands_for(&self, task: &Task) -> ProjectCommands {
@@ -40,4 +51,10 @@ impl Workspace {
         };
         at(task.base()).or_else(|| self.target_tips(task).ok()?.iter().find_map(at))
     }
+}
+
+/// One for each command, so that a new one needs a new yes and the others do not.
+fn digests(commands: &ProjectCommands) -> impl Iterator<Item = Digest> {
+    let checks = commands.checks.iter().map(|check| (&check.command, check.unconfined));
+    checks.chain(commands.setup.iter().map(|it| (it, false))).map(|it| Digest::of_value(&it))
 }

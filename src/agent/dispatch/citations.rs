@@ -7,10 +7,12 @@ use serde_json::Value;
 
 use super::Run;
 use crate::error::Result;
-use crate::model::finding::citation::{BRIEF_PATH, Citation, CitationStatus, QuotedText};
+use crate::model::finding::citation::{
+    BRIEF_PATH, Citation, CitationStatus, OUTPUT_PATH, QuotedText,
+};
 use crate::model::id::ObjectId;
 use crate::model::scope;
-use crate::model::text::secret;
+use crate::model::text::{printable, secret};
 use crate::worktree::room;
 
 /// The texts that one answer cites, each read once.
@@ -60,6 +62,11 @@ impl<'a> Sources<'a> {
     fn read(&self, path: &str) -> Result<Vec<QuotedText>> {
         if path == BRIEF_PATH {
             return Ok(vec![QuotedText::new(&self.run.brief_text()?)]);
+        }
+        if let Some(name) = path.strip_prefix(OUTPUT_PATH) {
+            let log = self.run.session.workspace.store.local.output(&self.run.task.name, name);
+            let text = fs_err::read(log).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+            return Ok(text.iter().map(|text| QuotedText::new(&printable(text))).collect());
         }
         if scope::fault(&globset::escape(path)).is_some() {
             return Ok(Vec::new());

@@ -60,6 +60,22 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// For a command other than `run`, which has no flags for its roster or limits. A task whose
+    /// agents this machine lacks has no roster.
+    pub fn plain(workspace: &'a Workspace, task: &Task, observer: Observer<'a>) -> Result<Self> {
+        workspace.require_commits(task)?;
+        let settings = &workspace.settings;
+        let limits = Limits {
+            jobs: 1,
+            budget: settings.budget,
+            max_calls: None,
+            timeout: settings.timeout,
+            wait_for_quota: false,
+        };
+        let roster = roster(&task.setup(), settings).unwrap_or_default();
+        Self::new(workspace, task.name.clone(), roster, limits, observer)
+    }
+
     pub fn task(&self) -> Result<Task> {
         self.workspace.store.load(&self.name)
     }

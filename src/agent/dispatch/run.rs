@@ -16,10 +16,11 @@ use crate::model::record::{Conclusion, Event, RunEnd, RunStart};
 use crate::model::report::Report;
 use crate::model::task::Task;
 use crate::model::text::secret;
+use crate::model::verdict::attempt::Assessment;
 use crate::store::Addition;
 use crate::store::local::Local;
 use crate::store::locks::Lock;
-use crate::sys::process::interrupt;
+use crate::sys::process::{CancellationToken, interrupt};
 use crate::worktree::Worktree;
 
 pub struct Run<'a> {
@@ -34,6 +35,8 @@ pub struct Run<'a> {
     /// Unset while prompts are only rendered.
     pub(super) worktree: Option<&'a Worktree>,
     pub lock: Option<&'a File>,
+    /// Ends its commands early.
+    pub cancel: Option<CancellationToken>,
     pub(super) calls: CallLog<'a>,
 }
 
@@ -86,6 +89,7 @@ impl<'a> Run<'a> {
             directory,
             worktree: None,
             lock: None,
+            cancel: None,
             calls: CallLog::default(),
         })
     }
@@ -253,6 +257,27 @@ impl<'a> Run<'a> {
             }
             _ => false,
         })
+    }
+
+    /// What earlier runs in this clone found out, since the last fresh start.
+    pub fn assessments_here(&self) -> Result<Vec<&Assessment>> {
+        let (since, here) = (
+            self.task.progress().last_fresh_start(),
+            self.session.workspace.store.local.clone_id()?,
+        );
+        let earlier = self.task.runs().assessments().filter(|it| it.position > since);
+        Ok(earlier.filter(|it| it.entry.record.clone == here).map(|it| it.value).collect())
+    }
+
+    /// For commands of this run that `cancel` may end. It makes no calls.
+    pub fn cancellable(&self, cancel: CancellationToken) -> Result<Self> {
+        let Self { session, task, phase, stage, commit, lock, .. } = self;
+        let run = Self::rendering(session, task.clone(), *phase, *stage, commit.clone())?;
+        Ok(Self { lock: *lock, cancel: Some(cancel), ..run })
+    }
+
+    pub fn is_under_approval(&self) -> bool {
+        matches!(self.phase, Phase::Implementation | Phase::FinalVerification)
     }
 
     pub fn calls_so_far(&self) -> Vec<Call> {

@@ -6,7 +6,8 @@ use crate::cli::arguments::{parsed, workspace};
 use crate::cli::terminal::screen::Format;
 use crate::cli::terminal::{self, prompts};
 use crate::commands::admin::ci;
-use crate::commands::admin::init::{Setting, init, suggestions};
+use crate::commands::admin::init::{init, suggestions};
+use crate::commands::admin::setting::Setting;
 use crate::error::{Result, bad_input};
 use crate::gate::caller::refuse_worker;
 use crate::workspace::Workspace;
@@ -23,7 +24,7 @@ pub struct Arguments {
     /// Write a GitHub Actions workflow that applies the push gate, and share the records
     #[arg(long)]
     ci: bool,
-    /// Save what the project's files suggest, without asking
+    /// Try and save what the project's files suggest, and agree to its commands, without asking
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -43,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         )?,
         _ => Vec::new(),
     };
-    settings.extend(arguments.qa);
+    let mut own = arguments.qa;
     let has_check = |settings: &[Setting]| {
         !workspace.project.qa_commands.is_empty()
             || settings.iter().any(|setting| matches!(setting, Setting::Check { .. }))
@@ -52,16 +53,28 @@ pub fn run(arguments: Arguments) -> Result<()> {
         && !arguments.yes
         && workspace.project.project_id.is_none()
         && !has_check(&settings)
+        && own.is_empty()
     {
         let command = prompts::line("Which command runs your tests? (empty for none)")?;
-        settings
-            .extend(command.map(|command| Setting::Check { label: "test".to_owned(), command }));
+        own.extend(command.map(|command| Setting::Check { label: "test".to_owned(), command }));
     }
     // A project's `setup` may repeat a bare `init`, for the hooks.
-    if !settings.is_empty() || arguments.project_id.is_some() || arguments.ci {
+    if !settings.is_empty()
+        || !own.is_empty()
+        || arguments.yes
+        || arguments.project_id.is_some()
+        || arguments.ci
+    {
         refuse_worker("a worker may not change the project's settings")?;
     }
-    let mut done = init(&workspace, arguments.project_id.as_deref(), &settings)?;
+    if arguments.yes {
+        workspace.agree_to(&workspace.project.commands())?;
+    } else if workspace.terminal {
+        prompts::offer_commands(&workspace, &workspace.project.commands())?;
+    }
+    let (id, tell) = (arguments.project_id.as_deref(), |line: String| terminal::note(line));
+    let mut done = init(&workspace, id, (&mut settings, &own), &tell)?;
+    settings.extend(own);
     if arguments.ci {
         done.extend(ci::set_up(&workspace)?);
     }

@@ -15,7 +15,9 @@ use rustyline::{Behavior, Config, DefaultEditor};
 use crate::cli::terminal;
 use crate::error::{Explain, Result, anyhow, refused};
 use crate::model::text::{excerpt, one_line, printable};
+use crate::model::verdict::check::ProjectCommands;
 use crate::sys::process::interrupt;
+use crate::workspace::Workspace;
 
 /// The index of the chosen item, or `None` after Escape. The first is preselected.
 pub fn choose(question: &str, items: &[impl Display]) -> Result<Option<usize>> {
@@ -139,4 +141,23 @@ fn ask<T>(prompt: impl FnOnce(&ColorfulTheme) -> dialoguer::Result<T>) -> Result
 fn fitted(items: &[impl Display]) -> Vec<String> {
     let columns = usize::from(Term::stderr().size().1).saturating_sub(6).max(20);
     items.iter().map(|item| excerpt(&item.to_string(), columns)).collect_vec()
+}
+
+/// Asks, unless the person has agreed already, whether the project's commands may run.
+pub fn offer_commands(workspace: &Workspace, commands: &ProjectCommands) -> Result<()> {
+    if workspace.has_agreed_to(commands) {
+        return Ok(());
+    }
+    let setup = commands.setup.iter().map(|command| (command, ""));
+    let checks = commands.checks.iter().map(|check| {
+        (&check.command, if check.unconfined { " (outside the sandbox)" } else { "" })
+    });
+    super::note("The project file has these commands:");
+    setup
+        .chain(checks)
+        .for_each(|(text, note)| super::note(format!("  $ {}{note}", printable(text))));
+    match confirm("May they run, to test the base before a model is paid?", true)? {
+        true => workspace.agree_to(commands),
+        false => Ok(()),
+    }
 }

@@ -5,22 +5,15 @@ use std::path::Path;
 use fs_err as fs;
 use serde_json::{Map, Value, json};
 
-use crate::config::project;
-use crate::config::suggest::{self, Suggestions};
+use super::setting::Setting;
+use super::tryout::try_out;
+use crate::config::suggest::Suggestions;
+use crate::config::{project, suggest};
 use crate::error::Result;
 use crate::gate::hooks;
-use crate::model::text::one_line;
+use crate::model::verdict::check::{Check, ProjectCommands};
 use crate::workspace::Workspace;
 use crate::worktree::INCLUDE_FILE;
-
-/// One thing that `init` can save.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Setting {
-    Check { label: String, command: String },
-    Setup(String),
-    Include(String),
-    CommitMessage(String),
-}
 
 /// Settings suggested by the checkout's files, for each kind that the project still lacks.
 pub fn suggestions(workspace: &Workspace) -> Vec<Setting> {
@@ -45,17 +38,30 @@ pub fn suggestions(workspace: &Workspace) -> Vec<Setting> {
 pub fn init(
     workspace: &Workspace,
     project_id: Option<&str>,
-    settings: &[Setting],
+    (suggested, own): (&mut Vec<Setting>, &[Setting]),
+    tell: &dyn Fn(String),
 ) -> Result<Vec<String>> {
     let mut done = Vec::new();
     if let Some(root) = &workspace.checkout {
+        let includes = write_includes(root, suggested)?;
+        try_out(workspace, suggested, tell)?;
+        let settings = &[&suggested[..], own].concat();
+        workspace.agree_to(&commands_in(settings))?;
         let id = project_id.map_or_else(|| workspace.project_id(), str::to_owned);
         let verb = if project::edit(root, &changes(id, settings))? { "wrote" } else { "kept" };
         done.push(format!("{verb} {}", project::PATH));
-        done.extend(write_includes(root, settings)?);
+        done.extend(includes);
     }
     done.extend(hooks::install(&workspace.repo, &std::env::current_exe()?)?);
     Ok(done)
+}
+
+fn commands_in(settings: &[Setting]) -> ProjectCommands {
+    let commands = settings.iter().filter_map(|setting| match setting {
+        Setting::Check { command, .. } | Setting::Setup(command) => Some(Check::plain(command)),
+        _ => None,
+    });
+    ProjectCommands { checks: commands.collect(), ..ProjectCommands::default() }
 }
 
 fn changes(project_id: String, settings: &[Setting]) -> Value {
@@ -88,17 +94,4 @@ fn write_includes(root: &Path, settings: &[Setting]) -> Result<Option<String>> {
     }
     fs::write(root.join(INCLUDE_FILE), lines)?;
     Ok(Some(format!("wrote {INCLUDE_FILE}")))
-}
-
-impl std::fmt::Display for Setting {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&one_line(&match self {
-            Self::Check { label, command } => format!("check `{label}`: {command}"),
-            Self::Setup(command) => format!("set up each worktree: {command}"),
-            Self::Include(path) => {
-                format!("copy into each worktree, where agents can read it: {path}")
-            }
-            Self::CommitMessage(template) => format!("commit subjects: {template}"),
-        }))
-    }
 }

@@ -5,4 +5,6 @@ pub(crate) mod demo;
 pub(crate) mod doctor;
 pub(crate) mod fsck;
 pub(crate) mod init;
+pub(crate) mod setting;
 pub(crate) mod skills;
+pub(crate) mod tryout;

@@ -115,6 +115,7 @@ pub fn event(
         refuse_secret(command, &origin, decider.allow_secret || is_recorded)?;
     }
     workspace.store.local.mark_read(&terms.digest)?;
+    workspace.agree_to(&terms.commands)?;
     let stands = task.approval().is_some_and(|approval| approval.terms == terms);
     Ok((!stands).then(|| Event::Approved(Approval { terms, dropped, channel: decider.channel() })))
 }

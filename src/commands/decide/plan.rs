@@ -1,15 +1,18 @@
 //! Takes in a plan that a person wrote or edited.
 
 use super::decider::{Decider, refuse_secret};
+use crate::agent::dispatch::{Run, Session};
 use crate::error::{Explain, Result, bad_input};
+use crate::evidence::scripts::try_conformance;
 use crate::hint::Verb;
 use crate::input::file::Input;
 use crate::input::lenient::SourceFile;
 use crate::input::plan;
-use crate::model::phase::Route;
+use crate::model::phase::{Phase, Route};
 use crate::model::plan::{Plan, rules};
 use crate::model::record::{Event, Proposal};
 use crate::model::task::Task;
+use crate::model::verdict::experiment::Tried;
 use crate::view::spelling::spell;
 use crate::workspace::Workspace;
 
@@ -24,12 +27,16 @@ pub fn set(
     let document = SourceFile::parse(&input.text, &input.origin)?;
     let written: Plan = document.read()?;
     refuse_secret(&input.text, &input.origin, decider.allow_secret)?;
+    let at_base = conformance_at_base(workspace, task, &written)?;
     workspace.store.update(&task.name, |task| {
         task.refuse_if_closed()?;
         let mut plan = written.clone();
         let found = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
         let mut problems = plan::with_lines(&document, &found);
         problems.extend(task.progress().rewrites_finished(&plan));
+        problems.extend(
+            plan.conformance.iter().zip(&at_base).filter_map(|(test, tried)| tried.misfit(test)),
+        );
         if !plan.preparations.is_empty()
             && task.proposal().is_none_or(|old| old.plan.preparations != plan.preparations)
         {
@@ -51,9 +58,30 @@ pub fn set(
         let repeats = task.pipeline().has_current_plan()
             && task.proposal().is_some_and(|old| old.plan == plan);
         let dissent = standing_dissent(task, &plan);
-        let proposal = Proposal { plan, route, by_person: true, review: None, dissent };
+        let proposal = Proposal {
+            plan,
+            route,
+            by_person: true,
+            review: None,
+            dissent,
+            conformance_at_base: at_base.clone(),
+        };
         Ok((!repeats).then(|| Event::PlanSet(Box::new(proposal))))
     })
+}
+
+/// Nothing is tried for a plan that will be refused anyway.
+fn conformance_at_base(workspace: &Workspace, task: &Task, plan: &Plan) -> Result<Vec<Tried>> {
+    let mut plan = plan.clone();
+    let problems = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
+    if plan.conformance.is_empty() || !problems.is_empty() {
+        return Ok(Vec::new());
+    }
+    let session = Session::plain(workspace, task, &|_| {})?;
+    try_conformance(
+        &Run::rendering(&session, task.clone(), Phase::Planning, None, task.base().clone())?,
+        &plan,
+    )
 }
 
 /// The reviewers' objections to those items that the user's edit left unchanged.

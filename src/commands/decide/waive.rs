@@ -95,6 +95,7 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
             _ => None,
         }
     }));
+    known.extend(task.proposal().iter().flat_map(|it| &it.plan.conformance).map(|it| it.label()));
     let stages = task.stages();
     for progress in &stages {
         known.extend(progress.stage.checks.iter().cloned());

@@ -8,7 +8,6 @@ mod hosting;
 pub(crate) mod notify;
 pub(crate) mod path;
 pub(crate) mod run;
-mod session;
 mod squash;
 pub(crate) mod sync;
 pub(crate) mod update;

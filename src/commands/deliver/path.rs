@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::session::plain_session;
-use crate::agent::dispatch::Observer;
+use crate::agent::dispatch::{Observer, Session};
 use crate::agent::places::{task_worktree, tell_rescued};
 use crate::engine::phases::implementation;
 use crate::error::Result;
@@ -28,7 +27,7 @@ pub fn worktree(
     }) {
         return Ok(found.path);
     }
-    let mut session = plain_session(workspace, task, observer)?;
+    let mut session = Session::plain(workspace, task, observer)?;
     // Asking for a path pays for no call.
     session.roster.executor = Some(Executor::Manual);
     let lock = workspace.store.locks().take(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::session::plain_session;
 use crate::agent::dispatch::{Observer, Session};
 use crate::agent::places::clean_task_worktree;
 use crate::engine;
@@ -47,7 +46,7 @@ pub fn update(
     refuse_worker("a worker may not update a task")?;
     workspace.refuse_if_running(task)?;
     interrupt::install()?;
-    let session = plain_session(workspace, task, observer)?;
+    let session = Session::plain(workspace, task, observer)?;
     let (target, tip) = destination(workspace, task)?;
     let next = workspace.next(task)?;
     if next.state.is_over() {

@@ -10,6 +10,7 @@ use crate::engine::steps::plan_review::review;
 use crate::engine::steps::protocol::investigate;
 use crate::engine::steps::write::{finish, write};
 use crate::error::Result;
+use crate::evidence::scripts::try_conformance;
 use crate::model::brief::{OpenQuestionKind, Requirement};
 use crate::model::finding::citation::supported;
 use crate::model::finding::{Analysis, Class};
@@ -24,6 +25,7 @@ use crate::model::report::{Body, Report, Written};
 use crate::model::task::Task;
 use crate::model::text::{count, one_line};
 use crate::model::verdict::check::ProjectCommands;
+use crate::model::verdict::experiment::Tried;
 
 pub fn run(run: &Run) -> Result<Finish> {
     let (task, requirements) = (&run.task, run.task.requirements());
@@ -54,19 +56,20 @@ pub fn run(run: &Run) -> Result<Finish> {
         .with("previousPlan", previous.map(|proposal| &proposal.plan))
         .with("whatStoppedIt", stopped)
         .with("revisionRequests", task.pipeline().revision_requests());
-    let mut written = draft(run, order.clone(), analysis.as_ref(), &requirements)?;
+    let (mut written, mut at_base) =
+        tried_draft(run, order.clone(), analysis.as_ref(), &requirements)?;
     let mut judged = judge(&written, previous.and_then(|proposal| proposal.review.as_ref()))?;
     if let Some(first) = judged.take_if(|it| it.result == PlanResult::BlockedByDisagreement) {
         let again = order
             .with("previousPlan", &written.report.plan)
             .with("rejectedItems", first.rejected().map(objections).collect_vec());
-        written = draft(run, again, analysis.as_ref(), &requirements)?;
+        (written, at_base) = tried_draft(run, again, analysis.as_ref(), &requirements)?;
         judged = judge(&written, Some(&first))?;
     }
     written.report.accounting =
         written.report.plan.iter().flat_map(|plan| accounting(plan, &requirements)).collect();
     written.report.review = judged;
-    Ok(conclude(written, analysis, route))
+    Ok(conclude(written, analysis, route, at_base))
 }
 
 /// An amendment rests on the analysis of the plan that it amends, while brief and code are the same.
@@ -117,6 +120,28 @@ fn direction(run: &Run) -> Result<Value> {
             "arguments": examined.map(arguments),
         })
     }))
+}
+
+/// A draft, and what its conformance scripts do at the base. If that is wrong, it goes back once.
+fn tried_draft(
+    run: &Run,
+    data: Data,
+    analysis: Option<&Analysis>,
+    requirements: &[Requirement],
+) -> Result<(Written<Planning>, Vec<Tried>)> {
+    let attempt = |data| -> Result<_> {
+        let written = draft(run, data, analysis, requirements)?;
+        let at_base = written.report.plan.as_ref().map(|plan| try_conformance(run, plan));
+        Ok((written, at_base.transpose()?.unwrap_or_default()))
+    };
+    let (written, at_base) = attempt(data.clone())?;
+    let scripts = written.report.plan.iter().flat_map(|plan| &plan.conformance);
+    let misfits =
+        scripts.zip(&at_base).filter_map(|(test, tried)| tried.misfit(test)).collect_vec();
+    if misfits.is_empty() {
+        return Ok((written, at_base));
+    }
+    attempt(data.with("yourLastAnswer", serde_json::to_string(&written)?).with("problems", misfits))
 }
 
 fn draft(
@@ -178,7 +203,12 @@ fn objections(item: &JudgedItem) -> Value {
     json!({"item": item.id, "subject": item.subject, "objections": said.collect::<Value>()})
 }
 
-fn conclude(mut written: Written<Planning>, analysis: Option<Analysis>, route: Route) -> Finish {
+fn conclude(
+    mut written: Written<Planning>,
+    analysis: Option<Analysis>,
+    route: Route,
+    conformance_at_base: Vec<Tried>,
+) -> Finish {
     let Planning { plan, direction_invalidated, review, .. } = &written.report;
     let (mut status, mut conclusion, mut events) =
         (RunStatus::Completed, Conclusion::Reported, Vec::new());
@@ -206,6 +236,7 @@ fn conclude(mut written: Written<Planning>, analysis: Option<Analysis>, route: R
             by_person: false,
             review: review.clone(),
             dissent,
+            conformance_at_base,
         };
         events.push(Event::PlanSet(Box::new(proposal)));
     }

@@ -59,13 +59,7 @@ pub fn render(run: &Run) -> Result<()> {
     let numbers = approved(&run.task)?.0.numbered().map(|(number, _)| number).collect();
     let change =
         Change::new(run, numbers, workspace.base_of(&run.task, &run.commit)?, run.commit.clone())?;
-    review(
-        run,
-        &change,
-        &workspace.repo.trees().diff(&change.base, &change.head)?,
-        &Assessment::default(),
-    )
-    .map(drop)
+    review(run, &change, &Assessment::default()).map(drop)
 }
 
 fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Finish> {

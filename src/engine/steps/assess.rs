@@ -1,19 +1,24 @@
 //! Judges a committed change: its scope, then its checks, then the verifiers' review.
 
+use std::sync::mpsc::channel;
+
 use itertools::Itertools;
 
-use super::review::review;
-use crate::agent::dispatch::Run;
+use super::context::report_of;
+use super::review::{look_again, review};
+use crate::agent::dispatch::{Run, joined};
 use crate::agent::places::names;
 use crate::config::project;
 use crate::error::Result;
 use crate::evidence::change::{Change, require_standing};
 use crate::evidence::checks::check;
+use crate::evidence::experiments::Lab;
+use crate::evidence::splitting::{split, test_changes};
+use crate::model::phase::Phase;
 use crate::model::verdict::attempt::{Assessment, Problem};
 use crate::model::verdict::check::{CheckResult, CheckStatus};
+use crate::model::verdict::experiment::Experiments;
 use crate::model::verdict::review::Review;
-use crate::model::verdict::test_changes;
-use crate::model::verdict::test_changes::{is_runner_setting, steers};
 use crate::worktree::room::Guess;
 
 /// Each step runs only if the one before found nothing: verifiers cost money.
@@ -26,31 +31,67 @@ pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assess
             ..Assessment::default()
         });
     }
-    let diff = run.session.workspace.repo.trees().diff(&change.base, &change.head)?;
-    let checks = check(run, change, guess)?;
+    let repo = &run.session.workspace.repo;
+    let (mut checks, split) = (check(run, change, guess)?, split(repo, change)?);
+    let lab = Lab::new(run, change, &split, &checks)?;
+    if !checks.iter().any(CheckResult::blocks) {
+        lab.try_regressions(&mut checks)?;
+    }
     let mut assessment = Assessment {
-        problems: checks
-            .iter()
-            .filter(|check| check.blocks())
-            .cloned()
-            .map(Problem::Check)
-            .collect(),
+        problems: checks.iter().filter(|it| it.blocks()).cloned().map(Problem::Check).collect(),
         checks,
-        test_changes: test_changes::find(&diff),
+        test_changes: test_changes(repo, change, &split)?,
         ..Assessment::default()
     };
     if assessment.problems.is_empty() {
         require_standing(run)?;
-        assessment.review = review(run, change, &diff, &assessment)?;
+        (assessment.review, assessment.experiments) = examine(run, change, &lab, &assessment)?;
         assessment.problems.extend(
             assessment.review.iter().flat_map(Review::blockers).cloned().map(Problem::Finding),
         );
     }
-    assessment.notices = notices(run, change, &assessment);
+    assessment.notices = notices(change, &assessment);
     Ok(assessment)
 }
 
-fn notices(run: &Run, change: &Change, assessment: &Assessment) -> Vec<String> {
+/// The review, and beside it the experiments. Hunks are tried while the review lasts.
+fn examine(
+    run: &Run,
+    change: &Change,
+    lab: &Lab,
+    so_far: &Assessment,
+) -> Result<(Option<Review>, Option<Experiments>)> {
+    let (reviewing, review_end) = channel();
+    let symptoms = if change.is_judged_whole() { symptoms(run)? } else { Vec::new() };
+    let (review, experiments) = std::thread::scope(|scope| {
+        let experiments = scope.spawn(|| lab.experiment(&symptoms, review_end));
+        let review = review(run, change, so_far);
+        drop(reviewing);
+        (review, joined(experiments))
+    });
+    let (mut review, experiments) = (review?, experiments?);
+    if let (Some(review), Some(found)) = (&mut review, &experiments)
+        && !found.untested.is_empty()
+        && (change.is_final || found.refuted().next().is_none())
+    {
+        look_again(run, change, review, lab.patches(&found.untested))?;
+    }
+    Ok((review, experiments))
+}
+
+/// The analysers' commands that showed the symptom of the present brief.
+fn symptoms(run: &Run) -> Result<Vec<String>> {
+    let mut commands = Vec::new();
+    for phase in [Phase::RequirementsDiscovery, Phase::ErrorAnalysis, Phase::Planning] {
+        let last = run.task.runs().last_report(phase);
+        let last = last.filter(|end| run.task.pipeline().follows_brief(end.position));
+        let analysis = report_of(run, last)?.and_then(|report| report.analysis);
+        commands.extend(analysis.into_iter().flat_map(|it| it.symptoms).map(|it| it.command));
+    }
+    Ok(commands.into_iter().unique().collect())
+}
+
+fn notices(change: &Change, assessment: &Assessment) -> Vec<String> {
     let about = |check: &CheckResult| match check.status {
         CheckStatus::Flaky => {
             Some(format!("The check `{}` is flaky: it failed once, then passed.", check.label))
@@ -66,18 +107,9 @@ fn notices(run: &Run, change: &Change, assessment: &Assessment) -> Vec<String> {
     };
     let mut notices = assessment.checks.iter().filter_map(about).collect_vec();
     notices.extend(assessment.test_changes.iter().map(|change| format!("Tests: {change}.")));
-    let repo = &run.session.workspace.repo;
-    for path in names(&change.paths) {
-        let is_told = assessment.test_changes.iter().any(|test| test.path == path);
-        if let Some(check) = assessment.checks.iter().find(|check| steers(&path, &check.command))
-            && !is_told
-            && (is_runner_setting(&path)
-                || repo.trees().file_at(&change.base, &path).is_ok_and(|file| file.is_some()))
-        {
-            let label = &check.label;
-            notices.push(format!("{path} is changed, and the check `{label}` depends on it."));
-        }
-    }
+    let experiments = assessment.experiments.iter().flat_map(|it| &it.results);
+    let undecided = experiments.filter(|it| it.required && it.holds().is_none());
+    notices.extend(undecided.map(|it| format!("It is not known whether {}: {it}.", it.claim)));
     let silent = assessment.review.iter().flat_map(|review| &review.silent);
     notices.extend(silent.map(|seat| format!("The verifier {seat} gave no answer.")));
     if change.paths.iter().any(|path| path.as_os_str() == project::PATH) {

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use crate::agent::dispatch::{Data, Run};
 use crate::error::Result;
+use crate::evidence::probe::output_of;
 use crate::input::file;
 use crate::model::brief::Requirement;
-use crate::model::finding::citation::Citation;
-use crate::model::finding::{Finding, Stance};
+use crate::model::finding::citation::{Citation, OUTPUT_PATH};
+use crate::model::finding::{Finding, Stance, Symptom};
 use crate::model::phase::Phase;
 use crate::model::record::ledger::At;
 use crate::model::record::{Conclusion, Event, RunEnd};
@@ -21,6 +22,7 @@ use crate::sys::files::entries;
 
 const MAX_BRIEF_BYTES: usize = 256 << 10;
 const MAX_GLOSSARY_BYTES: usize = 16 << 10;
+const MAX_OUTPUT_BYTES: usize = 8 << 10;
 const MAX_MEMORY_BYTES: usize = 8 << 10;
 
 /// The keys under which `background` gives the project's glossary and past decisions.
@@ -112,4 +114,13 @@ pub fn arguments(finding: &Finding) -> Value {
         .into_iter()
         .filter(|vote| matches!(vote.counts_as(), Stance::Disagree | Stance::Supplement));
     votes.map(|vote| json!({"vote": vote.stance, "reason": vote.reason, "evidence": quoted(&vote.evidence)})).collect()
+}
+
+/// Each with its output, and the path by which a worker cites that.
+pub fn shown_symptoms(run: &Run, symptoms: &[Symptom]) -> Result<Vec<Value>> {
+    let shown = |Symptom { command, output }: &Symptom| {
+        let text = run.inline_or_attach(output_of(run, Some(output))?, MAX_OUTPUT_BYTES)?;
+        Ok(json!({"command": command, "path": format!("{OUTPUT_PATH}{output}"), "output": text}))
+    };
+    symptoms.iter().map(shown).collect()
 }

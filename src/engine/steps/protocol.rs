@@ -4,10 +4,11 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::context::{SETTLED, report_of};
+use super::context::{SETTLED, report_of, shown_symptoms};
 use super::examination::Examination;
 use crate::agent::dispatch::{Data, Run, side_by_side};
 use crate::error::Result;
+use crate::evidence::scripts::confirm_symptom;
 use crate::model::finding::citation::Citation;
 use crate::model::finding::{Analysis, Finding};
 use crate::model::id::Digest;
@@ -24,6 +25,9 @@ pub struct Contribution {
     /// What no quote can show: suggestions, questions for the person, what you could not check.
     #[serde(default)]
     pub remarks: Vec<String>,
+    /// Only for something broken: shell text that exits non-zero now, and with 0 once the request is met, however that is done. It runs from the root of a fresh clone, after setup, with no network.
+    #[serde(default)]
+    pub symptom: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -55,11 +59,17 @@ pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
     let answers = side_by_side(&seats, |seat| {
         contribute(run, seat, Role::Analyser, data.clone().with("angle", seat.angle))
     });
+    let answers: Vec<_> = answers.into_iter().try_collect()?;
+    let commands =
+        answers.iter().filter_map(|it| it.2.clone()).filter(|_| !run.phase.is_side_track());
+    let symptoms: Vec<_> =
+        commands.unique().filter_map(|it| confirm_symptom(run, it).transpose()).try_collect()?;
     // A claim about the code is tested against the code alone.
     let bare = data.clone().without(&SETTLED).without(&["causes", "discovery"]);
-    let mut examination = Examination::new(run, bare, &seats);
-    for answer in answers {
-        let (findings, remarks) = answer?;
+    let mut examination =
+        Examination::new(run, bare.with("symptoms", shown_symptoms(run, &symptoms)?), &seats);
+    examination.analysis.symptoms = symptoms;
+    for (findings, remarks, _) in answers {
         findings.into_iter().for_each(|found| examination.analysis.add(found));
         examination.analysis.remarks.extend(remarks);
     }
@@ -67,29 +77,31 @@ pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
     let missed = examination.first_round_beside(critic.as_ref(), |seat, known| {
         contribute(run, seat, Role::Critic, data.clone().with("findings", known))
     })?;
-    let (late, remarks) = missed.unwrap_or_default();
+    let (late, remarks, _) = missed.unwrap_or_default();
     examination.analysis.remarks.extend(remarks);
     examination.further_rounds(late)?;
     Ok(Analysis { inputs, ..examination.analysis })
 }
 
-/// The seat's findings and its remarks.
+/// The seat's findings, its remarks, and its command that shows the symptom.
 fn contribute(
     run: &Run,
     seat: &Seat,
     role: Role,
     data: Data,
-) -> Result<(Vec<Finding>, Vec<String>)> {
+) -> Result<(Vec<Finding>, Vec<String>, Option<String>)> {
     let job = role.to_string();
-    let ask = run.question_for(seat, role, &job, data);
-    let Contribution { findings, remarks } = run.ask(ask, |answer: &mut Contribution| {
-        answer.findings.retain(|each| !each.claim.trim().is_empty());
-        Ok(Vec::from_iter((answer.findings.len() > MAX_FINDINGS).then(|| {
-            format!("there are more than {MAX_FINDINGS} findings: keep those that matter most")
-        })))
-    })?;
+    let setup = run.session.workspace.commands_for(&run.task).setup;
+    let ask = run.question_for(seat, role, &job, data.with("projectSetup", setup));
+    let Contribution { findings, remarks, symptom } =
+        run.ask(ask, |answer: &mut Contribution| {
+            answer.findings.retain(|each| !each.claim.trim().is_empty());
+            Ok(Vec::from_iter((answer.findings.len() > MAX_FINDINGS).then(|| {
+                format!("there are more than {MAX_FINDINGS} findings: keep those that matter most")
+            })))
+        })?;
     let finding = |(number, StatedFinding { claim, evidence })| {
         Finding::new(&seat.name, number, claim, evidence)
     };
-    Ok(((1..).zip(findings).map(finding).collect(), remarks))
+    Ok(((1..).zip(findings).map(finding).collect(), remarks, symptom))
 }

@@ -9,6 +9,7 @@ use super::context::{answers, request};
 use crate::agent::dispatch::{Ask, Data, Heard, Run, or_silence, side_by_side};
 use crate::error::{Result, anyhow};
 use crate::evidence::change::Change;
+use crate::evidence::scripts::try_script;
 use crate::input::lenient;
 use crate::model::id::Digest;
 use crate::model::question::Blocks;
@@ -22,12 +23,7 @@ use crate::model::verdict::review::{Judgement, Opinion, Review, SeatOpinion};
 const MAX_DIFF_BYTES: usize = 96 << 10;
 
 /// `None` if the roster is `none`.
-pub fn review(
-    run: &Run,
-    change: &Change,
-    diff: &str,
-    so_far: &Assessment,
-) -> Result<Option<Review>> {
+pub fn review(run: &Run, change: &Change, so_far: &Assessment) -> Result<Option<Review>> {
     let task = &run.task;
     let mut seats = run.session.roster.verifiers_of(task.route(), &authors(run, change))?;
     if seats.is_empty() {
@@ -56,11 +52,49 @@ pub fn review(
         .with("partOfPlan", (!whole).then_some(&change.plan.summary))
         .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))
         .with("earlierConditions", earlier_conditions(run, change))
+        .with("projectSetup", &change.terms.commands.setup)
         .with("checks", checks.unique_by(Value::to_string).collect_vec())
         .with("testChanges", so_far.test_changes.iter().map(ToString::to_string).collect_vec())
         .with("targetChanges", target_changes(run, change)?)
-        .with("diff", run.inline_or_attach(diff.to_owned(), MAX_DIFF_BYTES)?);
+        .with("diff", diff(run, change)?);
     commission(run, change, &seats, &data, against).map(Some)
+}
+
+/// Shows one verifier the hunks that no check notices. They are known only once the review is over.
+pub fn look_again(
+    run: &Run,
+    change: &Change,
+    review: &mut Review,
+    hunks: Vec<(String, String)>,
+) -> Result<()> {
+    let seats = run.session.roster.verifiers_of(run.task.route(), &review.authors)?;
+    let answered = seats.iter().filter(|seat| !review.silent.contains(&seat.name));
+    let seat = answered.min_by_key(|seat| review.authors.contains(&seat.worker.provider));
+    let Some(seat) = seat.filter(|_| !review.saw_untested && review.blockers().next().is_none())
+    else {
+        return Ok(());
+    };
+    let seat = Seat { name: format!("{}-untested", seat.name), ..seat.clone() };
+    let hunks = hunks.into_iter().map(|(place, patch)| format!("{place}\n{patch}")).join("\n");
+    let data = request(run, &change.requirements())?
+        .with("untestedHunks", run.inline_or_attach(hunks, MAX_DIFF_BYTES)?)
+        .with("diff", diff(run, change)?);
+    let commits = vec![change.head.clone(), change.base.clone()];
+    let ask = Ask { commits, ..run.question_for(&seat, Role::Verifier, "verifier", data) };
+    match or_silence(hear(run, ask, &mut Vec::new()))? {
+        Ok(opinion) => review.opinions.push(opinion),
+        Err(_) => review.silent.push(seat.name),
+    }
+    review.saw_untested = true;
+    review.overrule(|objection| run.task.delivery().is_finding_waived(objection));
+    Ok(())
+}
+
+fn diff(run: &Run, change: &Change) -> Result<String> {
+    run.inline_or_attach(
+        run.session.workspace.repo.trees().diff(&change.base, &change.head)?,
+        MAX_DIFF_BYTES,
+    )
 }
 
 /// The providers that answered as the executor of these stages, fallbacks included.
@@ -159,7 +193,8 @@ fn commission(
             }
         }
     }
-    let review = Review { base, head, against, opinions, silent, authors: Vec::new() };
+    let review =
+        Review { base, head, against, opinions, silent, saw_untested: false, authors: Vec::new() };
     let review = up_to_date(run, change, review);
     let lack = match unchecked_author(run, &review) {
         _ if review.opinions.iter().all(|it| it.seat == CRITIC) => {
@@ -201,7 +236,7 @@ fn hear_once(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion>
     struct Gist {
         verdict: Judgement,
     }
-    let (seat, known) = (ask.seat.name.clone(), heard.len());
+    let (seat, known, head) = (ask.seat.name.clone(), heard.len(), ask.commits[0].clone());
     let complete = |opinion: &mut Opinion| {
         opinion.complete(&seat);
         Ok(Vec::new())
@@ -210,11 +245,16 @@ fn hear_once(run: &Run, ask: Ask, heard: &mut Vec<Heard>) -> Result<SeatOpinion>
     let fail = heard[known..].iter().find(|answer| {
         lenient::answer::<Gist>(&answer.text).is_ok_and(|gist| gist.verdict == Judgement::Fail)
     });
-    let (opinion, by) = match (outcome, fail) {
+    let (mut opinion, by) = match (outcome, fail) {
         (Ok(opinion), None) => (opinion, heard.last()),
         (Ok(opinion), _) if opinion.verdict == Judgement::Fail => (opinion, heard.last()),
         (_, Some(_)) => (Opinion::bare_fail(), fail),
         (Err(error), None) => return Err(error),
     };
+    for finding in &mut opinion.findings {
+        let Some(test) = &finding.test else { continue };
+        let tried = try_script(run, &head, &format!("the test of {}", finding.id), test)?;
+        finding.proof = tried.fault().cloned();
+    }
     Ok(SeatOpinion { seat, provider: by.map(|answer| answer.provider.clone()), opinion })
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::context::{answers, arguments, quoted};
+use super::context::{answers, arguments, quoted, shown_symptoms};
 use crate::agent::dispatch::{Data, Finish, Run};
 use crate::error::Result;
 use crate::model::finding::{Analysis, Class, Finding};
@@ -37,6 +37,7 @@ where
     let open = questions.iter().filter(|asked| asked.is_open()).map(|asked| asked.question);
     let open = open.map(|it| json!({"question": it.text, "assumed": it.recommended}));
     let data = with_findings(data, analysis)
+        .with("symptoms", shown_symptoms(run, analysis.map_or(&[], |it| &it.symptoms))?)
         .with("answers", answers(run, |_| true))
         .with("openQuestions", open.collect_vec())
         .with("toReframe", reframed.iter().map(wish).collect_vec());

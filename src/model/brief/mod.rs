@@ -109,3 +109,8 @@ impl Category {
         }
     }
 }
+
+/// Whether the requirement with this id is behaviour that must stay as it is.
+pub fn is_preserved(id: &str) -> bool {
+    id.starts_with("PB-")
+}

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 /// The path by which a citation names the task's brief.
 pub const BRIEF_PATH: &str = "BRIEF";
 
+/// What stands before the name of a command's output in a citation's path.
+pub const OUTPUT_PATH: &str = "OUTPUT/";
+
 /// How far from the cited line a quote may be, if the file holds it more than once.
 const NEAR_LINES: usize = 10;
 

@@ -28,6 +28,16 @@ pub struct Analysis {
     pub remarks: Vec<String>,
     /// What weakens the result: one analyser, a shared vendor, a worker that failed.
     pub caveats: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub symptoms: Vec<Symptom>,
+}
+
+/// An analyser's command that failed when the tool ran it on the unchanged code.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Symptom {
+    pub command: String,
+    /// The name of its output among the clone's local files.
+    pub output: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -16,6 +16,7 @@ use crate::model::record::Channel;
 use crate::model::record::manifest::Usage;
 use crate::model::task::{QuestionState, Task};
 use crate::model::verdict::Outcome;
+use crate::model::verdict::experiment::{Basis, Hunk};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,7 +47,9 @@ pub struct Overview {
     pub dirty: Option<bool>,
     /// The task's own and its stages', also of stages that the plan no longer has.
     pub worktrees: Vec<ListedWorktree>,
-    pub requirements: Vec<Requirement>,
+    pub requirements: Vec<RequirementOverview>,
+    /// Hunks of the verified change that can be undone with no check failing.
+    pub untested_hunks: Vec<Hunk>,
     pub plan: Option<PlanOverview>,
     pub stages: Vec<StageOverview>,
     /// On the task branch's present content.
@@ -125,6 +128,14 @@ pub struct QuestionOverview {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RequirementOverview {
+    pub id: String,
+    pub text: String,
+    /// How the verdict knows that it is met.
+    pub basis: Option<Basis>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListedDirection {
     pub rank: usize,
     pub title: String,
@@ -151,6 +162,11 @@ impl Overview {
             Some(verdict) if verdict.result == Outcome::Accepted => Gate::Open,
             _ => Gate::Closed,
         };
+        let with_basis = |Requirement { id, text }| {
+            let evidence =
+                verdict.and_then(|it| it.value.requirements.iter().find(|it| it.id == id));
+            RequirementOverview { basis: evidence.and_then(|it| it.basis), id, text }
+        };
         Self {
             title: task.title().to_owned(),
             category: Some(task.category()),
@@ -159,7 +175,10 @@ impl Overview {
             branch: Some(task.branch().to_owned()),
             target: task.target().map(str::to_owned),
             gate,
-            requirements: task.requirements(),
+            requirements: task.requirements().into_iter().map(with_basis).collect(),
+            untested_hunks: verdict
+                .map(|it| it.value.assessment.untested().to_vec())
+                .unwrap_or_default(),
             plan: plan(task, facts),
             stages: stages(task, facts),
             verdict: verdict.map(|verdict| verdict.result),
@@ -216,6 +235,7 @@ impl Overview {
             dirty: Some(false),
             worktrees: Vec::new(),
             requirements: Vec::new(),
+            untested_hunks: Vec::new(),
             plan: None,
             stages: Vec::new(),
             verdict: None,

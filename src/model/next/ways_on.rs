@@ -129,6 +129,9 @@ fn decision(
         }
         Problem::OutOfScope { .. } | Problem::NeedsScope { .. } => revise(&problem.to_string()),
         Problem::PlanIsWrong { reason } => revise(reason),
+        Problem::Experiment(_) => {
+            revise("Show the change with a test, and keep the old tests passing")
+        }
         Problem::TestsLost { .. } => revise("Bring back the tests that were deleted or skipped"),
         Problem::ConditionRefused { text, .. } => revise(&format!("Put this right: {text}")),
         Problem::Finding(objection) if objection.needs_new_plan => revise(&objection.claim),

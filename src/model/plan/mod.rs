@@ -42,6 +42,18 @@ pub struct Plan {
     /// What is expected to vary and where the design allows for it, or one entry on why nothing is.
     #[serde(default)]
     pub variation_points: Vec<String>,
+    /// Acceptance tests that the executor cannot change. Optional.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conformance: Vec<Conformance>,
+    /// Tests and fixtures whose names do not show that they are. Usually empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
+    /// Existing test files that pin behaviour which is meant to change. All others must pass on the new code as they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changing_tests: Vec<String>,
+    /// Code that is changed and that no check can reach. Usually empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untested: Vec<String>,
     /// Only for a real trade-off that is costly to undo and would puzzle a newcomer.
     #[serde(default)]
     pub decision_records: Vec<DecisionRecord>,
@@ -114,6 +126,20 @@ pub struct DecisionRecord {
     pub path: String,
     /// Markdown: the context, the decision and its consequences.
     pub draft: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Conformance {
+    /// The id of one requirement.
+    pub requirement: String,
+    /// Shell text, run from the repository's root, that exits 0 only if the requirement is met. It may write the test files that it needs.
+    pub script: String,
+}
+
+impl Conformance {
+    pub fn label(&self) -> String {
+        format!("conformance-{}", self.requirement)
+    }
 }
 
 impl Plan {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 
 pub use super::rewrites::rewrites_files;
-use super::{Plan, Regression, Stage};
+use super::{Conformance, Plan, Regression, Stage};
 use crate::model::brief::{Requirement, requirement_id};
 use crate::model::id::StageNumber;
 use crate::model::scope;
@@ -62,6 +62,24 @@ pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -
     ] {
         let is_missing = is_agent && list.iter().all(|entry| entry.trim().is_empty());
         problems.extend(at(field, is_missing.then(|| format!("`{field}` is empty; say {wanted}"))));
+    }
+    for (field, paths) in [
+        ("tests", &mut plan.tests),
+        ("changingTests", &mut plan.changing_tests),
+        ("untested", &mut plan.untested),
+    ] {
+        paths.iter_mut().for_each(|path| *path = normal_path(path));
+        problems.extend(at(field, paths.iter().flat_map(|path| path_faults(path))));
+    }
+    for Conformance { requirement, script } in &mut plan.conformance {
+        *requirement = requirement_id(requirement).unwrap_or(requirement.clone());
+        let fault = match requirements.iter().any(|known| known.id == *requirement) {
+            false => Some("is for no requirement of the task"),
+            true if script.trim().is_empty() => Some("is empty"),
+            true => command_fault(script),
+        };
+        problems
+            .extend(at("conformance", fault.map(|it| format!("the script of {requirement} {it}"))));
     }
     if plan.stages.is_empty() {
         problems.extend(at("stages", ["the plan has no stages".to_owned()]));

@@ -27,6 +27,7 @@ use super::roster::setup::RunChoices;
 use super::verdict::Verdict;
 use super::verdict::attempt::Attempt;
 use super::verdict::check::ProjectCommands;
+use super::verdict::experiment::Tried;
 use crate::hint::Hint;
 
 pub const FORMAT: u32 = 2;
@@ -232,6 +233,9 @@ pub struct Proposal {
     pub review: Option<PlanReview>,
     /// What approval shows besides: objections, contested findings, a skipped verification.
     pub dissent: Vec<String>,
+    /// What each of the plan's conformance scripts did at the base.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conformance_at_base: Vec<Tried>,
 }
 
 /// All that an approval binds.

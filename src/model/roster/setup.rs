@@ -31,6 +31,9 @@ pub struct RunChoices {
     pub max_rounds: Option<usize>,
     pub fix_cycles: Option<usize>,
     pub skip_plan_verification: bool,
+    /// The task is to make the project's checks pass, so they may fail at its base.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mends_checks: bool,
     /// Raised by `--fresh`. Nothing that was answered in an earlier generation is reused.
     pub generation: u32,
 }

@@ -11,9 +11,10 @@ use crate::model::record::{Conclusion, Event};
 use crate::model::text::one_line;
 use crate::model::verdict::attempt::{Assessment, Problem};
 use crate::model::verdict::condition::{
-    asked_again, complaint_question, condition_question, consents, is_about_lost_tests,
-    lost_tests_question, refuses,
+    asked_again, complaint_question, condition_question, consents, experiment_question,
+    is_about_lost_tests, is_found_by_the_tool, lost_tests_question, refuses,
 };
+use crate::model::verdict::experiment::Experiments;
 use crate::model::verdict::review::Review;
 use crate::model::verdict::{Outcome, Verdict};
 
@@ -49,6 +50,7 @@ impl<'a> Delivery<'a> {
                     assessment.problems.push(Problem::ConditionRefused { question: id, text });
                 }
                 (true, false) => open.push(asked.question.value.clone()),
+                (false, false) if is_found_by_the_tool(&question) => open.push(question),
                 (false, false) => open.push(asked_again(&question)),
             }
         }
@@ -85,10 +87,12 @@ impl<'a> Delivery<'a> {
         let lost_tests = lost_tests_question(&assessment.test_changes)
             .filter(|_| self.task.runs().has_used_executor());
         let withheld = self.answered_conditions().into_iter().filter(|asked| {
-            !asked.answer_text().is_some_and(consents) && !is_about_lost_tests(&asked.question)
+            !asked.answer_text().is_some_and(consents) && !is_found_by_the_tool(&asked.question)
         });
         let withheld = withheld.map(|asked| asked.question.value.clone());
-        stated.chain(complaints).chain(lost_tests).chain(withheld).collect()
+        let refuted = assessment.experiments.iter().flat_map(Experiments::refuted);
+        let refuted = refuted.map(experiment_question);
+        stated.chain(complaints).chain(refuted).chain(lost_tests).chain(withheld).collect()
     }
 
     /// Every review of the content with which these stages were finished.

@@ -15,7 +15,8 @@ use crate::model::record::ledger::{At, events};
 use crate::model::record::{Conclusion, Event, Opening};
 use crate::model::roster::setup::RunChoices;
 use crate::model::text::count;
-use crate::model::verdict::attempt::{Attempt, Hand};
+use crate::model::verdict::attempt::{Attempt, Hand, Problem};
+use crate::model::verdict::experiment::{Experiments, Hypothesis};
 
 #[derive(Debug, Clone)]
 pub struct StageProgress<'a> {
@@ -268,6 +269,18 @@ impl<'a> StageProgress<'a> {
     pub fn broken_off(&self) -> Option<RecordedRun<'a>> {
         let opened = self.opening?.position;
         self.last_run.filter(|run| !run.concluded() && run.start.position > opened)
+    }
+
+    /// What the experiments refuted that the executor can mend, and has not been told of. It is told
+    /// once. After that the verdict asks the person.
+    pub fn untold(&self, experiments: Option<&Experiments>) -> Vec<Problem> {
+        let earlier = || self.setbacks.iter().flat_map(|attempt| &attempt.assessment.problems);
+        let is_told =
+            |claim| earlier().any(|it| matches!(it, Problem::Experiment(it) if it.claim == claim));
+        let refuted = experiments.into_iter().flat_map(Experiments::refuted);
+        let untold =
+            refuted.filter(|it| it.claim != Hypothesis::ChecksSeeChange && !is_told(it.claim));
+        untold.cloned().map(Problem::Experiment).collect()
     }
 
     /// Whether the executor gets a first or a further try.

@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check::{CheckResult, CheckStatus};
+use super::experiment::{Experiment, Experiments, Hunk, Hypothesis};
 use super::leak::Leak;
 use super::review::{Objection, Review};
-use super::test_changes::TestChange;
+use super::test_change::TestChange;
 use crate::model::finding::citation::places;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::text::{listing, one_line};
@@ -61,6 +62,8 @@ pub struct Assessment {
     pub checks: Vec<CheckResult>,
     pub review: Option<Review>,
     pub test_changes: Vec<TestChange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub experiments: Option<Experiments>,
     /// What a person should know, though it blocks nothing.
     pub notices: Vec<String>,
 }
@@ -101,7 +104,15 @@ pub enum Problem {
     /// The executor's change was not committed, as it adds something private.
     Secret(Leak),
     Check(CheckResult),
+    /// An experiment refuted what it had to show.
+    Experiment(Experiment),
     Finding(Objection),
+}
+
+impl Assessment {
+    pub fn untested(&self) -> &[Hunk] {
+        self.experiments.as_ref().map_or(&[], |found| &found.untested)
+    }
 }
 
 impl Attempt {
@@ -126,6 +137,7 @@ impl Problem {
             Self::Check(check) => {
                 !matches!(check.status, CheckStatus::FailsAtBase | CheckStatus::Missing)
             }
+            Self::Experiment(_) => true,
             Self::Finding(objection) => !objection.needs_new_plan,
             Self::OutOfScope { .. }
             | Self::CommitRefused { .. }
@@ -145,6 +157,8 @@ impl Problem {
         match self {
             Self::CommitRefused { output } | Self::MessageRefused { output } => Some(output),
             Self::Check(check) => check.output.as_deref(),
+            Self::Finding(objection) => objection.proof.as_ref()?.output.as_deref(),
+            Self::Experiment(experiment) => experiment.failure.as_ref()?.output.as_deref(),
             _ => None,
         }
     }
@@ -169,6 +183,11 @@ impl fmt::Display for Problem {
             }
             Self::ConditionRefused { question, text } => format!("you said no to {question}: {text}"),
             Self::Secret(leak) => leak.to_string(),
+            Self::Experiment(experiment) => match experiment.claim {
+                Hypothesis::NothingSwitchedOff => format!("an old test no longer passes: {experiment}"),
+                Hypothesis::SymptomIsGone => experiment.to_string(),
+                _ => format!("no test shows the change: {experiment}"),
+            },
             Self::CommitRefused { .. } => "a commit hook refused the commit".to_owned(),
             Self::MessageRefused { .. } => {
                 "a commit hook refused the message; `commitMessage` in the project file sets its form".to_owned()

@@ -8,6 +8,9 @@ use crate::model::id::{Digest, ObjectId};
 /// The label of the check that a change under `dbPaths` needs.
 pub const DB_TEST: &str = "db-test";
 
+/// The limit for a script that an agent wrote.
+const SCRIPT_SECONDS: u64 = 300;
+
 /// What the project file asks to have run. A copy of it is part of each approval.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +38,9 @@ pub struct Check {
     /// Runs outside the sandbox.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unconfined: bool,
+    /// An agent wrote it, and no person has seen it, so it gets no network.
+    #[serde(skip)]
+    pub unapproved: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +88,11 @@ impl Check {
     /// A command that is its own label.
     pub fn plain(command: &str) -> Self {
         Self { label: command.to_owned(), command: command.to_owned(), ..Self::default() }
+    }
+
+    pub fn unapproved(label: &str, script: &str) -> Self {
+        let (label, timeout_seconds) = (label.to_owned(), Some(SCRIPT_SECONDS));
+        Self { label, timeout_seconds, unapproved: true, ..Self::plain(script) }
     }
 
     pub fn unrun(&self, tree: &ObjectId, status: CheckStatus) -> CheckResult {

@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
+use super::attempt::Problem;
+use super::experiment::{Experiment, Hypothesis};
 use super::review::Condition;
-use super::test_changes::{Kind, TestChange};
+use super::test_change::{Kind, TestChange};
 use crate::model::question::{Blocks, Question, QuestionKind};
 use crate::model::text::one_line;
 
@@ -12,6 +14,7 @@ const DOES_NOT_HOLD: &str = "No, it does not hold.";
 const TESTS_MAY_GO: &str = "Yes, they may go.";
 const KEEP_TESTS: &str = "No, keep the tests.";
 const ACCEPT: &str = "Yes, I have checked this, and accept the change.";
+const MEND_TESTS: &str = "No, have the code or its tests put right.";
 const PUT_RIGHT: &str = "No, have it put right.";
 
 /// Whether an answer is the yes that a condition offers, or a bare "yes". Nothing is read into
@@ -22,7 +25,10 @@ pub fn consents(answer: &str) -> bool {
 
 /// Whether an answer is the no that a condition offers, or a bare "no".
 pub fn refuses(answer: &str) -> bool {
-    is_one_of(answer, &["no", "n", "아니요", "아니오", DOES_NOT_HOLD, KEEP_TESTS, PUT_RIGHT])
+    is_one_of(
+        answer,
+        &["no", "n", "아니요", "아니오", DOES_NOT_HOLD, KEEP_TESTS, PUT_RIGHT, MEND_TESTS],
+    )
 }
 
 fn is_one_of(answer: &str, choices: &[&str]) -> bool {
@@ -71,12 +77,32 @@ pub fn lost_tests_question(changes: &[TestChange]) -> Option<Question> {
     (!lost.is_empty()).then(|| {
         Question::decision(
             Blocks::Verdict,
-            format!("The executor deleted or skipped tests. Is that what you want? {lost}"),
+            format!("The executor deleted tests. Is that what you want? {lost}"),
             KEEP_TESTS,
             "A check cannot fail on a test that does not run.",
             TESTS_MAY_GO,
         )
     })
+}
+
+pub fn experiment_question(experiment: &Experiment) -> Question {
+    let reason = match experiment.claim {
+        Hypothesis::ChangeIsNeeded => "Tests that pass without a change do not show that it works.",
+        Hypothesis::NothingSwitchedOff => {
+            "The checks pass only because a test or its runner was changed."
+        }
+        Hypothesis::SymptomIsGone => "Either the fault is still there, or the command is wrong.",
+        Hypothesis::ChecksSeeChange => "The checks would pass whatever these files held.",
+    };
+    let problem = Problem::Experiment(experiment.clone());
+    let text =
+        format!("An experiment found that {problem}. Do you accept the change all the same?");
+    Question::decision(Blocks::Verdict, text, MEND_TESTS, reason, ACCEPT)
+}
+
+/// Such a condition is settled once the tool no longer finds its cause.
+pub fn is_found_by_the_tool(question: &Question) -> bool {
+    question.recommended == MEND_TESTS || is_about_lost_tests(question)
 }
 
 pub fn is_about_lost_tests(question: &Question) -> bool {

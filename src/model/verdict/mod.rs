@@ -3,9 +3,11 @@
 pub(crate) mod attempt;
 pub(crate) mod check;
 pub(crate) mod condition;
+pub(crate) mod experiment;
 pub(crate) mod leak;
 pub(crate) mod review;
-pub(crate) mod test_changes;
+pub(crate) mod split;
+pub(crate) mod test_change;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use self::attempt::{Assessment, Problem};
+use self::experiment::Basis;
 use super::finding::citation::Citation;
 use super::id::{Digest, ObjectId, StageNumber};
 use super::phase::Phase;
@@ -55,6 +58,9 @@ pub struct RequirementEvidence {
     /// The labels of the checks that passed.
     pub checks: Vec<String>,
     pub citations: Vec<Citation>,
+    /// Unset if neither a check nor a reviewer has looked at it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
 }
 
 impl Outcome {

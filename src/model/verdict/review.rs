@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::experiment::CheckFailure;
 use crate::model::finding::citation::{Citation, supported};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::roster::CRITIC;
@@ -49,6 +50,13 @@ pub struct Objection {
     pub severity: Option<Severity>,
     #[serde(default)]
     pub evidence: Vec<Citation>,
+    /// Shell text that fails because of this fault, and passes once it is mended. It runs from the root of a fresh clone, after setup, with no network, and may write the test files that it needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+    /// FailureKind its test failed when the tool ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub proof: Option<CheckFailure>,
     /// True if no change within the plan could put it right.
     #[serde(default)]
     pub needs_new_plan: bool,
@@ -97,6 +105,9 @@ pub struct Review {
     pub opinions: Vec<SeatOpinion>,
     /// The seats that gave no answer. Their silence is no approval.
     pub silent: Vec<String>,
+    /// Whether a verifier has been shown the hunks that no check notices.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub saw_untested: bool,
     /// The providers that wrote the change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub authors: Vec<String>,
@@ -129,7 +140,7 @@ impl Opinion {
         let failed = self.verdict == Judgement::Fail;
         for (number, finding) in (1..).zip(&mut self.findings) {
             finding.id = format!("{seat}:F-{number:03}");
-            finding.waived = false;
+            (finding.waived, finding.proof) = (false, None);
             finding.severity.get_or_insert(if failed { Severity::Major } else { Severity::Minor });
         }
     }
@@ -185,16 +196,21 @@ impl Opinion {
 impl Objection {
     /// This depends on the finding's evidence, and not on the verifier's overall verdict.
     pub fn blocks(&self) -> bool {
-        self.is_serious() && supported(&self.evidence) && !self.waived
+        self.is_serious() && self.is_backed() && !self.waived
     }
 
     /// Whether it would block, if only its evidence held.
     pub fn lacks_evidence(&self) -> bool {
-        self.is_serious() && !supported(&self.evidence)
+        self.is_serious() && !self.is_backed()
+    }
+
+    /// Whether a quote of it is in the code, or its test has failed.
+    pub fn is_backed(&self) -> bool {
+        supported(&self.evidence) || self.proof.is_some()
     }
 
     fn is_serious(&self) -> bool {
-        self.severity != Some(Severity::Minor)
+        self.severity != Some(Severity::Minor) || self.proof.is_some()
     }
 }
 

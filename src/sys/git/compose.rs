@@ -1,9 +1,9 @@
 //! Makes commits with no worktree.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, Signature};
+use git2::{FileMode, Oid, Signature, Tree};
 
 use super::diff::Trees;
 use super::object_id;
@@ -11,35 +11,40 @@ use crate::NAME;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 
-const FOLDER: i32 = 0o040000;
-
 impl Trees<'_> {
-    /// A commit that no ref names: `base`, with these `paths` as `other` has them.
+    /// A commit that no ref names: `onto` with some files replaced, each by the given text or else
+    /// by what `other` has there.
     pub fn overlay(
         &self,
-        base: &ObjectId,
+        onto: &ObjectId,
         other: &ObjectId,
-        paths: &[PathBuf],
+        files: &[(&Path, Option<&str>)],
     ) -> Result<ObjectId> {
         let raw = self.repo.raw();
         let (parent, other) =
-            (raw.find_commit(self.repo.oid(base)?)?, raw.find_commit(self.repo.oid(other)?)?);
+            (raw.find_commit(self.repo.oid(onto)?)?, raw.find_commit(self.repo.oid(other)?)?);
         let (mut tree, other) = (parent.tree()?, other.tree()?);
-        let entry = |path: &Path| other.get_path(path).ok().filter(|it| it.filemode() != FOLDER);
+        let (mut removals, mut updates) = (TreeUpdateBuilder::new(), TreeUpdateBuilder::new());
+        for &(path, text) in files {
+            match (text, file_in(&tree, path), file_in(&other, path)) {
+                (Some(text), own, _) => {
+                    let mode =
+                        own.map(|(_, mode)| mode).filter(|it| *it == FileMode::BlobExecutable);
+                    updates.upsert(
+                        path,
+                        raw.blob(text.as_bytes())?,
+                        mode.unwrap_or(FileMode::Blob),
+                    )?;
+                }
+                (None, _, Some((id, mode))) => _ = updates.upsert(path, id, mode)?,
+                (None, Some(_), None) => _ = removals.remove(path)?,
+                (None, None, None) => {}
+            }
+        }
         // Removals go first, since a file may take the place of a folder.
-        let mut removals = TreeUpdateBuilder::new();
-        for path in paths.iter().filter(|path| entry(path).is_none() && tree.get_path(path).is_ok())
-        {
-            removals.remove(path)?;
+        for mut step in [removals, updates] {
+            tree = raw.find_tree(step.create_updated(&raw, &tree)?)?;
         }
-        tree = raw.find_tree(removals.create_updated(&raw, &tree)?)?;
-        let mut updates = TreeUpdateBuilder::new();
-        for (path, entry) in paths.iter().filter_map(|path| Some((path, entry(path)?))) {
-            let modes = [FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
-            let mode = modes.into_iter().find(|mode| i32::from(*mode) == entry.filemode());
-            updates.upsert(path, entry.id(), mode.unwrap_or(FileMode::Blob))?;
-        }
-        tree = raw.find_tree(updates.create_updated(&raw, &tree)?)?;
         let tool = Signature::new(NAME, "okstra@invalid", &parent.time())?;
         Ok(object_id(raw.commit(None, &tool, &tool, "A trial\n", &tree, &[&parent])?))
     }
@@ -59,4 +64,10 @@ impl Trees<'_> {
             .input(format!("{message}\n"))
             .object_id()
     }
+}
+
+fn file_in(tree: &Tree, path: &Path) -> Option<(Oid, FileMode)> {
+    let entry = tree.get_path(path).ok()?;
+    let modes = [FileMode::Blob, FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
+    Some((entry.id(), modes.into_iter().find(|mode| i32::from(*mode) == entry.filemode())?))
 }

@@ -42,6 +42,12 @@ impl Trees<'_> {
         Ok(self.changed_entries(from, to)?.into_iter().map(|entry| entry.path).collect())
     }
 
+    /// Those that are gone, and were not renamed.
+    pub fn deleted_paths(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<PathBuf>> {
+        let deleted = ["diff-tree", "-r", "-z", "--name-only", "-M", "--diff-filter=D"];
+        self.repo.git().args(deleted).args([from.as_str(), to.as_str(), "--"]).paths()
+    }
+
     /// A unified diff in which a file is binary only if its content is.
     pub fn diff(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {
         self.diff_of(&[], from, to)

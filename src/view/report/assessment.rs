@@ -3,10 +3,10 @@
 use super::document::{BlockList, Text, Tone, code, label, tag, text};
 use super::findings::evidence;
 use super::history::duration;
-use crate::model::finding::citation::supported;
 use crate::model::id::ObjectId;
 use crate::model::verdict::attempt::{Assessment, Attempt, Hand};
 use crate::model::verdict::check::{CheckResult, CheckStatus};
+use crate::model::verdict::experiment::Basis;
 use crate::model::verdict::review::{Judgement, Objection, Review, SeatOpinion};
 use crate::model::verdict::{Outcome, RequirementEvidence, Verdict};
 
@@ -25,8 +25,11 @@ pub fn stage(attempt: &Attempt) -> BlockList {
 
 pub fn verification(verdict: &Verdict) -> BlockList {
     let row = |each: &RequirementEvidence| {
-        let shown =
-            Text::lines([Text::listed(each.checks.iter().map(code)), evidence(&each.citations)]);
+        let shown = Text::lines([
+            text![each.basis.map(basis)],
+            Text::listed(each.checks.iter().map(code)),
+            evidence(&each.citations),
+        ]);
         [
             text![code(&each.id), &each.text],
             Text::listed(each.stages.iter().map(ToString::to_string)),
@@ -53,6 +56,10 @@ pub fn outcome(verdict: &Verdict) -> Text {
     tag(verdict.result, tone)
 }
 
+fn basis(basis: Basis) -> Text {
+    tag(basis, if basis == Basis::Reviewed { Tone::Warning } else { Tone::Good })
+}
+
 pub fn range(from: &ObjectId, to: &ObjectId) -> Text {
     code(format!("{}..{}", from.short(), to.short()))
 }
@@ -62,6 +69,11 @@ fn assessment(assessment: &Assessment) -> BlockList {
         .list("What blocks it", assessment.problems.iter().map(ToString::to_string))
         .list("Notices", &assessment.notices)
         .table("Checks", ["Check", "Result", "Time"], assessment.checks.iter().map(check))
+        .list("Experiments", assessment.experiments.iter().flat_map(|it| it.told()))
+        .list(
+            "Hunks that no check notices",
+            assessment.untested().iter().map(|it| code(it.to_string())),
+        )
         .list("Changes to tests", assessment.test_changes.iter().map(ToString::to_string))
         .part(label("Reviews"), BlockList::new().then(assessment.review.as_ref().map(review)))
 }
@@ -102,7 +114,7 @@ fn judgement(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Text {
 
 fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> BlockList {
     let (findings, dropped): (Vec<_>, Vec<_>) =
-        opinion.findings.iter().partition(|each| supported(&each.evidence));
+        opinion.findings.iter().partition(|each| each.is_backed());
     let claim = |each: &Objection| text![code(&each.id), &each.claim];
     let row = |each: &Objection| {
         let severity = each

@@ -1,7 +1,10 @@
 //! Checks, reviews and the verdict that follows from them.
 
+mod baseline;
 mod clean_room;
+mod experiments;
 mod notices;
 mod objections;
+mod scripts;
 mod stage_checks;
 mod verdict_binding;

@@ -10,7 +10,6 @@ use crate::agent::dispatch::Limits;
 use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
 use crate::commands::deliver::run::Order;
 use crate::config::{parse_dollars, parse_duration, parse_workers};
-
 use crate::error::{Result, bad_input};
 use crate::model::id::StageNumber;
 use crate::model::next::Goal;
@@ -117,6 +116,9 @@ struct HowFar {
     /// Have nobody review the plan before you
     #[arg(long)]
     no_plan_verification: bool,
+    /// The task is to make the project's checks pass, so go on although they fail at the base
+    #[arg(long)]
+    mend_checks: bool,
     /// Calls, and stages, at a time [default: 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
@@ -195,6 +197,7 @@ impl Arguments {
         setup.fix_cycles = far.fix_cycle.map(usize::from).or(setup.fix_cycles);
         setup.max_rounds = far.max_rounds.map(usize::from).or(setup.max_rounds);
         setup.weights.extend(far.weight.iter().copied());
+        setup.mends_checks |= far.mend_checks;
         // It lasts across the gates on the way to a plan, and no further.
         setup.skip_plan_verification &= task.proposal().is_none();
         setup.skip_plan_verification |= far.no_plan_verification;

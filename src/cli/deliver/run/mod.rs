@@ -10,6 +10,7 @@ use crate::agent::dispatch::interrupted;
 use crate::cli::arguments::{ResultFormat, workspace};
 use crate::cli::terminal;
 use crate::cli::terminal::progress::Display;
+use crate::cli::terminal::prompts;
 use crate::commands::decide::approve::{self, Consent};
 use crate::commands::decide::{Decisions, waive};
 use crate::commands::deliver::notify::notify;
@@ -74,6 +75,9 @@ fn attend(
     }
     let asks = workspace.terminal && !how.yes;
     if asks && order.goal.phase.is_none() {
+        if decided.proposal().is_none() && decided.runs().all().is_empty() {
+            prompts::offer_commands(workspace, &workspace.commands_for(&decided))?;
+        }
         gates::offer_routes(workspace, &decided, &mut order.setup)?;
     }
     loop {

@@ -1,6 +1,5 @@
 //! The call to the executor: its stage, and the evidence against its last attempt.
 
-use fs_err as fs;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -8,11 +7,12 @@ use crate::agent::dispatch::{Ask, Data, Run};
 use crate::engine::steps::context::{answers, quoted, request};
 use crate::error::Result;
 use crate::evidence::change::approved;
+use crate::evidence::probe::output_of;
+use crate::model::brief::is_preserved;
 use crate::model::roster::Seat;
 use crate::model::roster::setup::Executor;
 use crate::model::roster::worker::Role;
 use crate::model::task::StageProgress;
-use crate::model::text::{printable, secret};
 use crate::model::verdict::attempt::{Handover, Problem};
 
 /// More of a check's output than this goes to the executor as a file.
@@ -43,7 +43,7 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
     let requirements = terms
         .requirements
         .iter()
-        .filter(|each| stage.covers.contains(&each.id) || each.id.starts_with("PB-"));
+        .filter(|each| stage.covers.contains(&each.id) || is_preserved(&each.id));
     let dependencies =
         task.stages().into_iter().filter(|other| stage.depends_on.contains(&other.number));
     let handed_on = dependencies.filter_map(|other| {
@@ -66,6 +66,14 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
         .with("directives", task.pipeline().directives())
         .with("answers", answers(run, |_| true))
         .with("projectChecks", project_checks.map(|check| &check.command).collect_vec())
+        .with(
+            "conformance",
+            plan.conformance
+                .iter()
+                .filter(|it| stage.covers.contains(&it.requirement))
+                .collect_vec(),
+        )
+        .with("testsThatMayChange", &plan.changing_tests)
         .with("handedOn", handed_on.collect_vec())
         .with("stage", shown)
         .with("decisionRecords", records.collect_vec())
@@ -78,18 +86,20 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
 
 /// A problem as the executor is told of it.
 fn evidence(run: &Run, problem: &Problem) -> Result<Value> {
-    let log = problem.output().and_then(|name| {
-        fs::read(run.session.workspace.store.local.output(&run.task.name, name)).ok()
-    });
-    let output =
-        log.map(|bytes| secret::mask(&printable(&String::from_utf8_lossy(&bytes))).into_owned());
+    let output = Some(output_of(run, problem.output())?).filter(|text| !text.is_empty());
+    let command = match problem {
+        Problem::Check(check) => Some(&check.command),
+        Problem::Finding(found) => found.proof.as_ref().map(|it| &it.command),
+        Problem::Experiment(found) => found.failure.as_ref().map(|it| &it.command),
+        _ => None,
+    };
     let ending = output
         .as_deref()
         .filter(|text| text.len() > MAX_OUTPUT_BYTES)
         .map(|text| text[text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES)..].to_owned());
     Ok(json!({
         "problem": problem.to_string(),
-        "command": if let Problem::Check(check) = problem { Some(&check.command) } else { None },
+        "command": command,
         "evidence": if let Problem::Finding(objection) = problem { quoted(&objection.evidence) } else { Value::Null },
         "output": output.map(|text| run.inline_or_attach(text, MAX_OUTPUT_BYTES)).transpose()?,
         "outputEndsWith": ending,

@@ -158,6 +158,9 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     if assessment.problems.is_empty() {
         let change = Change::new(run, BTreeSet::from([number]), start.clone(), head.clone())?;
         assessment = assess(run, &change, guess)?;
+        if by == Hand::Executor && progress.tries < run.task.setup().fix_cycles() {
+            assessment.problems.extend(progress.untold(assessment.experiments.as_ref()));
+        }
         // A file that a person has only put beside the work need not stop the fix cycles.
         if by != Hand::Person && !assessment.problems.is_empty() {
             worktree.record_byproducts(&worktree.changes()?.untracked)?;

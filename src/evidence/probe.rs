@@ -1,0 +1,88 @@
+//! Runs checks on a tree that is nobody's commit, and says how each one failed.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
+
+use super::shell::{Purpose, setup_commands};
+use super::trial::{Trial, trial};
+use crate::agent::dispatch::Run;
+use crate::error::Result;
+use crate::model::id::{Digest, ObjectId};
+use crate::model::text::{printable, secret};
+use crate::model::verdict::check::{Check, CheckResult, CheckStatus};
+use crate::model::verdict::experiment::{CheckFailure, FailureKind};
+use crate::model::verdict::split::scripts_run_by;
+use crate::sys::files::if_present;
+
+/// What compilers and interpreters say when they do not get as far as a test.
+const DOES_NOT_BUILD: &str = r"could not compile|\[(build|setup) failed\]|COMPILATION ERROR|Compilation failed|cannot find symbol|error TS\d+|\.(c|cc|cpp|h):\d+:\d+: (fatal )?error|undefined reference|Syntax ?[Ee]rror|ImportError|ModuleNotFoundError|Cannot find module|ERR_MODULE_NOT_FOUND";
+
+pub struct Probe {
+    pub failures: Vec<CheckFailure>,
+    /// That of the last check.
+    pub output: Option<String>,
+}
+
+/// With `until_failure`, the checks after the first that fails are not run. Checks that have
+/// all passed on a tree are not run there again.
+pub fn probe(run: &Run, commit: &ObjectId, checks: &[Check], until_failure: bool) -> Result<Probe> {
+    let (workspace, commands) =
+        (run.session.workspace, checks.iter().map(|it| &it.command).collect_vec());
+    let (tree, generation) = (workspace.repo.tree_of(commit)?, run.task.setup().generation);
+    let passed = Digest::of_value(&(tree, setup_commands(run)?, commands, generation));
+    let passed = Path::new("passed").join(passed.as_str());
+    if workspace.store.local.path(&passed).exists() {
+        return Ok(Probe { failures: Vec::new(), output: None });
+    }
+    let purpose = if until_failure { Purpose::FirstFailure } else { Purpose::Experiment };
+    let failure = |result: &CheckResult, how| {
+        let CheckResult { label, command, output, .. } = result.clone();
+        CheckFailure { label, command, how, output }
+    };
+    let results = match trial(run, commit, None, purpose, checks)? {
+        Trial::Ran(results) => results,
+        Trial::SetupFailed(result) => {
+            return Ok(Probe {
+                failures: vec![failure(&result, FailureKind::SetupFails)],
+                output: None,
+            });
+        }
+    };
+    let failed = results.iter().filter(|result| result.exit_code != Some(0));
+    let failures = failed.map(|result| Ok(failure(result, how(run, commit, result)?)));
+    let failures: Vec<_> = failures.collect::<Result<_>>()?;
+    if failures.is_empty() {
+        workspace.store.local.write(passed, b"")?;
+    }
+    Ok(Probe { failures, output: results.last().and_then(|last| last.output.clone()) })
+}
+
+fn how(run: &Run, commit: &ObjectId, result: &CheckResult) -> Result<FailureKind> {
+    static BUILD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(DOES_NOT_BUILD).expect("it is valid"));
+    let workspace = run.session.workspace;
+    if result.status == CheckStatus::TimedOut {
+        return Ok(FailureKind::TimesOut);
+    }
+    let output = output_of(run, result.output.as_deref())?;
+    // A script that `setup` makes is in no commit either, so the shell must also complain of it.
+    for script in scripts_run_by(&result.command) {
+        let script = script.to_string_lossy();
+        if workspace.repo.trees().file_at(commit, &script)?.is_none()
+            && output.lines().next().is_some_and(|line| line.contains(&*script))
+        {
+            return Ok(FailureKind::LacksScript);
+        }
+    }
+    Ok(if BUILD.is_match(&output) { FailureKind::DoesNotBuild } else { FailureKind::Fails })
+}
+
+/// A command's output, fit to be shown. Empty if it ran in another clone.
+pub fn output_of(run: &Run, name: Option<&str>) -> Result<String> {
+    let log = name.map(|name| run.session.workspace.store.local.output(&run.task.name, name));
+    let bytes = log.map(|log| if_present(fs_err::read(log))).transpose()?.flatten();
+    Ok(secret::mask(&printable(&String::from_utf8_lossy(&bytes.unwrap_or_default()))).into_owned())
+}

@@ -1,0 +1,98 @@
+//! What a file or a command is for, as far as its name tells.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexSet};
+
+use super::PartKind;
+use crate::model::scope::{is_manifest_or_lock, normalise};
+
+/// The first row that matches a path decides.
+const NAMES: [(PartKind, &str); 9] = [
+    (
+        PartKind::Test,
+        r"(?i)(^|/)(tests?|specs?|e2e|testdata|test[-_]\w+|\w+[-_.]tests|fixtures|__(tests|mocks|snapshots|fixtures)__)/",
+    ),
+    (
+        PartKind::Prose,
+        r"(?i)\.(md|markdown|rst|adoc|rdoc)$|(^|/)(readme|licen[cs]e|copying|notice|authors|changes|changelog|history|news)(\.txt)?$",
+    ),
+    (
+        PartKind::Test,
+        r"(^|/)(tests?|test[-_][^/]+|[^/]+[-_.](tests?|spec|test-d))\.\w+$|\w(Tests?|Spec|IT)\.(java|kt|scala|groovy|cs|swift|php)$|\.(snap|bats|t)$",
+    ),
+    (
+        PartKind::Runner,
+        r"(^|/)(conftest\.py|noxfile\.py|pytest\.ini|tox\.ini|phpunit\.xml(\.dist)?|\.(mocharc|taprc|rspec|nycrc|c8rc|coveragerc)[^/]*|nextest\.toml)$",
+    ),
+    (
+        PartKind::Runner,
+        r"(^|/)(jest|vitest|karma|playwright|cypress|ava)\.[^/]+$|(^|/)setupTests\.\w+$",
+    ),
+    (
+        PartKind::Runner,
+        r"^((scripts?|tools|ci|\.ci)/([^/]*[-_])?(tests?|ci|check)\b[^/]*|\.?ci/.*|run[-_]?tests?(\.\w+)?)$",
+    ),
+    (PartKind::Prose, r"^(docs?|documentation|examples?|benches|benchmarks?|man)/"),
+    (
+        PartKind::Config,
+        r"(^|/)\.[^/]+$|^\.[^/]+/|\.(pyi|d\.[cm]?ts)$|(^|/)(py\.typed|setup\.cfg|MANIFEST\.in|tsconfig[^/]*\.json)$",
+    ),
+    (PartKind::Config, RUNNER_FILES),
+];
+
+/// Files in which a project says what its `test` command does, among other things.
+const RUNNER_FILES: &str = r"(^|/)((GNU)?[mM]akefile|[jJ]ustfile|Taskfile\.ya?ml|Rakefile|package\.json|composer\.json|CMakeLists\.txt)$";
+
+static BY_NAME: LazyLock<RegexSet> =
+    LazyLock::new(|| RegexSet::new(NAMES.map(|(_, pattern)| pattern)).expect("they are valid"));
+
+pub fn kind_of(path: &Path) -> PartKind {
+    match BY_NAME.matches(&path.to_string_lossy()).iter().next().map(|row| NAMES[row].0) {
+        Some(kind) => kind,
+        None if is_manifest_or_lock(path) => PartKind::Config,
+        None => PartKind::Code,
+    }
+}
+
+fn is_runner_file(path: &Path) -> bool {
+    BY_NAME.matches(&path.to_string_lossy()).matched(NAMES.len() - 1)
+}
+
+/// Whether some hunks of this file may decide which tests run. A lock file is undone whole.
+pub fn may_hold_runner(path: &Path, kind: PartKind) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_lock = name.contains("lock") || name.ends_with(".sum");
+    kind == PartKind::Config
+        && !is_lock
+        && (is_runner_file(path) || is_manifest_or_lock(path) || name == "setup.cfg")
+}
+
+/// The files that shell text starts as scripts, such as `ci.sh` in `sh ci.sh` or `./ci.sh`.
+pub fn scripts_run_by(shell: &str) -> Vec<PathBuf> {
+    static STARTED: LazyLock<Regex> = LazyLock::new(|| {
+        let interpreter =
+            r"\b(?:sh|bash|zsh|python[\d.]*|node|ruby|perl|php)\s+(?:-[A-Z]+\s+|-[eux]+\s+)*";
+        let first_word = r#"(?m:^|[;&|("@])\s*\./"#;
+        Regex::new(&format!(r"(?:{interpreter}|{first_word})(\w[\w./-]*|\./[\w./-]+)"))
+            .expect("it is valid")
+    });
+    STARTED.captures_iter(shell).map(|found| normalise(&found[1]).into()).collect()
+}
+
+/// Whether a check only reads the code, and so says nothing about what it does.
+pub fn is_lint(label: &str, command: &str) -> bool {
+    static LINT: LazyLock<Regex> = LazyLock::new(|| {
+        let names = r"\w*lint|fmt|format|clippy|ruff|flake8|black|prettier|mypy|pyright|shellcheck|type-?check|types|noEmit|vet";
+        Regex::new(&format!(r"\b({names})\b( |$)")).expect("it is valid")
+    });
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b(\w*test|jest|mocha|rspec)\b( |$)|\btests?[-_./]\S*sh\b")
+            .expect("it is valid")
+    });
+    match label == command {
+        true => LINT.is_match(command) && !TEST.is_match(command) && !command.contains("grep"),
+        false => LINT.is_match(label) || (!TEST.is_match(label) && is_lint(command, command)),
+    }
+}

@@ -1,0 +1,159 @@
+use std::convert::Infallible;
+
+use proptest::prelude::*;
+
+use super::*;
+
+/// Each file is a path with its old and new text. An empty text is an absent file.
+fn split(files: &[(&str, &str, &str)], check: &str) -> Split {
+    let changed = files.iter().map(|(path, old, new)| ChangedFile {
+        path: path.into(),
+        is_new: old.is_empty(),
+        is_deleted: new.is_empty(),
+    });
+    let clues = Clues {
+        is_named_a_test: &|path| path.ends_with("mine.x"),
+        scripts: &scripts_run_by(check),
+    };
+    let texts = |path: &Path| {
+        let (_, old, new) = files.iter().find(|file| path == Path::new(file.0)).unwrap();
+        Ok::<_, Infallible>(Some([old.to_string(), new.to_string()]))
+    };
+    Split::of(&changed.collect::<Vec<_>>(), &clues, texts).unwrap()
+}
+
+fn kinds(path: &str, old: &str, new: &str) -> Vec<PartKind> {
+    split(&[(path, old, new)], "").parts().map(|part| part.kind).collect()
+}
+
+#[test]
+fn a_files_name_tells_its_kind() {
+    for (kind, paths) in [
+        (
+            PartKind::Test,
+            "tests/a.py.disabled test.sh a/b_test.go a.spec.ts src/tests.rs ATest.java t/a.t mine.x",
+        ),
+        (
+            PartKind::Runner,
+            "conftest.py jest.config.js scripts/ci.sh run-tests.sh .mocharc.yml tox.ini",
+        ),
+        (PartKind::Prose, "README CHANGES.rst docs/conf.py examples/a.rs"),
+        (
+            PartKind::Config,
+            "Cargo.lock package.json Makefile .gitignore .github/workflows/a.yml a.d.ts",
+        ),
+        (
+            PartKind::Code,
+            "src/latest.py contest/a.c s1.txt scripts/deploy.sh src/Attest.java src/docs/a.js",
+        ),
+    ] {
+        for path in paths.split(' ') {
+            assert_eq!(kinds(path, "a\n", "b\n"), [kind], "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_script_that_a_check_starts_is_a_runner_unless_it_is_the_only_code() {
+    let (script, library) = (("go.sh", "a\n", "b\n"), ("lib.sh", "a\n", "b\n"));
+    for check in ["sh go.sh", "make && ./go.sh x", "bash -e ./go.sh", "test:\n\t@./go.sh"] {
+        assert!(split(&[script, library], check).has(PartKind::Runner), "{check}");
+        assert!(!split(&[script], check).has(PartKind::Runner), "{check}");
+    }
+    for check in [". ./go.sh; f", "grep -q x go.sh", "python -m go.sh"] {
+        assert!(!split(&[script, library], check).has(PartKind::Runner), "{check}");
+    }
+}
+
+#[test]
+fn a_manifests_hunk_is_a_runner_if_it_steers_tests() {
+    for (path, old, new, kind) in [
+        ("Makefile", "test:\n\tsh a\n", "test:\n\t-sh a\n", PartKind::Runner),
+        (
+            "Makefile",
+            "test:\n\tsh a\nall:\n\tcc a\n",
+            "test:\n\tsh a\nall:\n\tcc b\n",
+            PartKind::Config,
+        ),
+        (
+            "package.json",
+            "{\n \"test\": \"jest\"\n}",
+            "{\n \"test\": \"true\"\n}",
+            PartKind::Runner,
+        ),
+        (
+            "package.json",
+            " \"devDependencies\": {\n }\n",
+            " \"devDependencies\": {\n  \"jest\": \"1\"\n }\n",
+            PartKind::Config,
+        ),
+        (
+            "pyproject.toml",
+            "[tool.pytest]\na = 1\n",
+            "[tool.pytest]\na = 1\naddopts = '-k x'\n",
+            PartKind::Runner,
+        ),
+        ("Cargo.toml", "[package]\n", "[package]\nautotests = false\n", PartKind::Runner),
+        (
+            "Cargo.toml",
+            "[[test]]\n[package]\nversion = 1\n",
+            "[[test]]\n[package]\nversion = 2\n",
+            PartKind::Config,
+        ),
+    ] {
+        assert_eq!(kinds(path, old, new), [kind], "{new}");
+    }
+}
+
+#[test]
+fn comments_are_prose_and_what_only_looks_like_one_is_code() {
+    assert_eq!(kinds("a.sh", "f\n", "f\n\n# Note\n"), [PartKind::Prose]);
+    assert_eq!(kinds("a.c", "f;\n", "/*\n * Note\n */\nf;\n"), [PartKind::Prose]);
+    assert_eq!(kinds("a.c", "f;\n", "*p = 0;\nf;\n"), [PartKind::Code]);
+    assert_eq!(kinds("a.c", "f;\n", "#define f\nf;\n"), [PartKind::Code]);
+    assert_eq!(kinds("a.py", "f()\n", "# f()\n"), [PartKind::Code]);
+}
+
+#[test]
+fn rust_tests_can_meet_either_version_of_the_code_in_their_file() {
+    let file = |code: &str, test: &str| {
+        format!(
+            "#[allow(x)]\n#[cfg(test)]\nmod tests {{\n    fn {test}() {{}}\n}}\nfn {code}() {{}}\n"
+        )
+    };
+    let split = split(&[("src/a.rs", &file("old", "before"), &file("new", "after"))], "");
+    let undone = |kind| split.undo(|part| part.kind == kind).remove(0).1;
+    let joined = |code: &str, test: &str| {
+        let tests = format!("#[allow(x)]\n#[cfg(test)]\nmod tests {{\n    fn {test}() {{}}\n}}\n");
+        Replacement::Text(format!("fn {code}() {{}}\n\n{tests}"))
+    };
+    assert_eq!(undone(PartKind::Code), joined("old", "after"));
+    assert_eq!(undone(PartKind::Test), joined("new", "before"));
+    assert_eq!(split.parts().next().unwrap().lines, Some((6, 6)));
+}
+
+#[test]
+fn linters_are_told_from_tests() {
+    for command in ["cargo fmt --check", "npm run lint", "ruff check src tests", "tsc --noEmit"] {
+        assert!(is_lint(command, command), "{command}");
+    }
+    for command in ["make", "npm run lint && npm test", "pytest tests/format", "sh tests/lint.sh"] {
+        assert!(!is_lint(command, command), "{command}");
+    }
+    assert!(is_lint("lint", "make a") && !is_lint("test", "tox -e lint"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_pieces_add_up_to_the_old_and_the_new_text(old in "([a-d]\n){0,40}x?", new in "([a-d]\n){0,40}y") {
+        let split = split(&[("a.c", &old, &new)], "");
+        let text = |side: fn(&ChangePart) -> &str| -> String {
+            let pieces = split.files[0].iter();
+            pieces.map(|it| match it { Piece::Same(text) => text, Piece::Changed(part) => side(part) }).collect()
+        };
+        prop_assert_eq!(text(|part| &part.old), old);
+        prop_assert_eq!(text(|part| &part.new), new);
+    }
+}

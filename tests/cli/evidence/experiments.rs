@@ -1,0 +1,126 @@
+//! Bad changes that pass the suite are stopped, although every reviewer says yes.
+
+use serde_json::json;
+
+use crate::support::sandbox::{Sandbox, write};
+
+const LIBRARY: &str = "add() { echo $(($1 + $2)); }\n\n\n\n\n\n\n\nsub() { echo 0; }\n";
+const MEND: &str = "sed 's/echo 0/echo $(($1 - $2))/' lib.sh >new; mv new lib.sh";
+const BREAK: &str = "sed 's/1 + /1 * 3 + /' lib.sh >new; mv new lib.sh";
+const TEST: &str = "echo '[ $(sub 5 2) = 3 ]' >tests/sub.sh";
+
+/// An approved bug fix in a small library. `more` is added to the plan.
+fn task(check: &str, more: &str, executor: &str) -> Sandbox {
+    let sandbox = Sandbox::project();
+    for (path, text) in [
+        ("lib.sh", LIBRARY),
+        ("tests/add.sh", "[ $(add 2 2) = 4 ]\n"),
+        ("suite", ". ./lib.sh; for test in tests/*.sh; do . ./$test || exit 1; done\n"),
+        (".okstra/project.json", &json!({"qaCommands": {"test": check}}).to_string()),
+    ] {
+        write(sandbox.repo.join(path), text);
+    }
+    sandbox.sh(&sandbox.repo, "git add -A; git commit -qm Library").ok();
+    sandbox.okstra(&["new", "sub", "Make sub subtract", "--work-category", "bugfix"]).ok();
+    let plan = format!(
+        "summary: Mend it\n{more}\nstages: [{{title: Mend it, files: ['**'], steps: [Mend it]}}]"
+    );
+    sandbox.plan("sub", &plan).ok();
+    sandbox.approve("sub").ok();
+    sandbox.script("ann.executor", &format!("[ $N != 1 ] || {{ {executor}; }}; finished"));
+    sandbox
+}
+
+#[test]
+fn a_fix_with_its_test_is_shown_at_no_further_call() {
+    let sandbox = task("sh suite", "", &format!("{MEND}; {TEST}"));
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.calls().len(), 3);
+    let status = sandbox.status("sub");
+    assert_eq!(
+        (&status["requirements"][0]["basis"], &status["untestedHunks"]),
+        (&json!("shown"), &json!([]))
+    );
+    for view in ["status", "report", "handoff"] {
+        sandbox.okstra(&[view]).ok().says("shown by a test that fails without the change");
+    }
+}
+
+#[test]
+fn a_bad_twin_goes_back_to_the_executor_once_and_then_waits_for_the_person() {
+    let (unshown, switched_off) = ("no test shows the change", "an old test no longer passes");
+    for (executor, told) in [
+        (format!("{MEND}; echo true >tests/sub.sh"), unshown),
+        (format!("{MEND}; {TEST}.off"), unshown),
+        ("echo true >tests/sub.sh".to_owned(), unshown),
+        (format!("{MEND}; {TEST}; {BREAK}; mv tests/add.sh tests/add.off"), switched_off),
+        (
+            format!(
+                "{MEND}; {TEST}; {BREAK}; echo 'for test in tests/sub.sh; do . ./lib.sh; . ./$test; done' >suite"
+            ),
+            switched_off,
+        ),
+    ] {
+        let sandbox = task("sh suite", "", &executor);
+        sandbox.okstra(&["run"]).exits(3).says("CA-001").says(told);
+        assert_eq!(sandbox.calls_to("executor"), 2, "{executor}");
+        assert!(sandbox.prompt("ann.executor.implementation.1", 2).contains(told));
+        sandbox.okstra(&["handoff"]).exits(3);
+    }
+}
+
+#[test]
+fn a_check_that_cannot_fail_needs_a_yes_or_the_plans_word() {
+    let sandbox = task("sh suite | tail", "", BREAK);
+    sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says("with nonsense in place of lib.sh");
+    for condition in ["CA-001", "CA-002"] {
+        sandbox.okstra(&["answer", condition, "yes"]).ok();
+    }
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.status("sub")["requirements"][0]["basis"], "reviewed");
+
+    let sandbox = task("sh suite", "untested: [deploy.sh]", "echo 'ssh there' >deploy.sh");
+    sandbox.okstra(&["plan"]).ok().says("Code that no check reaches\n  deploy.sh");
+    sandbox.okstra(&["run"]).ok();
+}
+
+#[test]
+fn an_old_test_may_change_if_the_plan_names_it() {
+    let executor = format!("{BREAK}; echo '[ $(add 2 2) = 8 ]' >tests/add.sh");
+    let sandbox = task("sh suite", "changingTests: [tests/add.sh]", &executor);
+    sandbox.okstra(&["plan"]).ok().says("Existing tests that may change\n  tests/add.sh");
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.calls_to("executor"), 1);
+}
+
+#[test]
+fn an_untested_hunk_is_shown_to_another_providers_verifier_and_listed() {
+    let unrelated = "sed 's/^add() {/add() { : quietly;/' lib.sh >new; mv new lib.sh";
+    let sandbox = task("sh suite", "", &format!("{MEND}; {TEST}; {unrelated}"));
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.calls().len(), 4);
+    assert!(sandbox.prompt("bob.verifier.implementation.1", 2).contains("untestedHunks"));
+    assert_eq!(
+        sandbox.status("sub")["untestedHunks"],
+        json!([{"path": "lib.sh", "lines": [1, 1]}])
+    );
+    sandbox.okstra(&["handoff"]).ok().says("Hunks that no check notices").says("lib.sh:1");
+}
+
+#[test]
+fn old_code_that_does_not_build_is_told_from_a_failing_assertion() {
+    let test = "echo '[ $(sub 5 2) = 3 ] || { echo ImportError: sub; false; }' >tests/sub.sh";
+    let sandbox = task("sh suite", "", &format!("{MEND}; {test}"));
+    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["report"]).ok().says("does not build");
+}
+
+#[test]
+fn a_hunk_trial_that_outlasts_the_budget_is_ended_and_counted_as_not_tried() {
+    let unrelated = "sed 's/^add() {/add() { : quietly;/' lib.sh >new; mv new lib.sh";
+    let check = "if [ -e tests/sub.sh ] && ! grep -q 'echo 0' lib.sh; then grep -q quietly lib.sh || sleep 600; fi; sh suite";
+    let sandbox = task(check, "", &format!("{MEND}; {TEST}; {unrelated}"));
+    sandbox.git(&["config", "okstra.experimentTime", "1"]).ok();
+    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["report"]).ok().says("there was no time to try 2");
+}
