@@ -1,5 +1,7 @@
 //! Opens a stage: its branch, its worktree, and the commit from which it starts.
 
+use std::slice::from_ref;
+
 use itertools::Itertools;
 
 use crate::agent::dispatch::{Progress, Session};
@@ -8,8 +10,10 @@ use crate::engine::steps::merge::Merger;
 use crate::error::{Explain, Result, refused};
 use crate::evidence::change::approved;
 use crate::hint::Verb;
+use crate::model::gate::{Commit, History, task_trailers};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::record::{Event, Opening};
+use crate::model::task::trailers::{STAGE_TRAILER, trailer};
 use crate::model::task::{StageProgress, Task};
 use crate::store::locks::Lock;
 use crate::sys::git::Repo;
@@ -21,15 +25,26 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     let workspace = session.workspace;
     let progress = task.progress_of(number)?;
     approved(task)?;
-    let (first, rest) = sources(workspace, task, number)?;
+    let (mut first, rest) = sources(workspace, task, number)?;
     let branch = match progress.branch() {
         Some(branch) => branch.to_owned(),
         None => {
             let wanted = format!("{}-s{number}", task.branch());
             let branch =
                 free_branch_name(&workspace.repo, &wanted, &|name| task.branches().contains(name))?;
-            let (depends_on, start) =
-                (progress.stage.depends_on.clone(), rest.is_empty().then(|| first.clone()));
+            let mut start = rest.is_empty().then(|| first.clone());
+            if start.is_some()
+                && progress.last_run.is_none()
+                && let Some((before, tip)) = work_from_elsewhere(workspace, task, number, &first)?
+            {
+                session.tell(Progress::Notice(format!(
+                    "{} has the work of stage {number} already, as {}. It is checked as it is.",
+                    task.branch(),
+                    tip.short()
+                )));
+                (start, first) = (Some(before), tip);
+            }
+            let depends_on = progress.stage.depends_on.clone();
             let opening = Opening {
                 stage: number,
                 branch: branch.clone(),
@@ -70,6 +85,29 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     session.tell(Progress::Notice(notice));
     worktree.reset_to(&branch, &workspace.repo.branch_head(&branch)?.unwrap_or(head.clone()))?;
     Ok(worktree)
+}
+
+/// The start and the last commit of the stage, if `head` has them from a teammate whose records
+/// stayed in their clone. The stage opens there, and is judged as a person's work is.
+fn work_from_elsewhere(
+    workspace: &Workspace,
+    task: &Task,
+    number: StageNumber,
+    head: &ObjectId,
+) -> Result<Option<(ObjectId, ObjectId)>> {
+    let is_of_stage = |commit: &Commit| {
+        commit.parents.len() == 1
+            && task_trailers(&commit.message).contains(&task.name)
+            && trailer(commit, STAGE_TRAILER) == Some(&number.to_string())
+    };
+    let history = workspace.repo.range(from_ref(head), &[workspace.base_of(task, head)?])?;
+    let mut own = history.into_iter().filter(is_of_stage).rev();
+    let Some(last) = own.next() else { return Ok(None) };
+    let start = own.fold(last.parents[0].clone(), |start, commit| match commit.id == start {
+        true => commit.parents[0].clone(),
+        false => start,
+    });
+    Ok(Some((start, last.id)))
 }
 
 /// Where the last attempt left the stage. If that stayed in another clone, it begins anew.
