@@ -49,6 +49,12 @@ impl Workspace {
         if runner != Runner::Hook {
             self.hide_checkout(policy)?;
         }
+        // A link or a path that leads to a worktree would work on this machine alone.
+        if is_room {
+            let worktrees = self.worktrees_root()?;
+            policy.allow_read(worktrees.join(ROOMS));
+            policy.hide(worktrees);
+        }
         if let Runner::Worker { command: Some(command), .. } = runner {
             let named = shlex::split(command).unwrap_or_default().into_iter().map(PathBuf::from);
             let files = named.filter(|path| path.is_absolute() && path.is_file());
@@ -65,6 +71,9 @@ impl Workspace {
             let link = || self.repo.make_stand_in(&worktree, &private.join(STAND_IN), hooks);
             let meanwhile =
                 matches!(runner, Runner::Setup | Runner::Hook).then(link).transpose()?;
+            if meanwhile.is_some() {
+                policy.set(stand_in::USER, private.join(STAND_IN));
+            }
             self.pin(&worktree, meanwhile, &mut policy.pins)?;
         }
         Ok(Some(sandbox))
@@ -79,7 +88,9 @@ impl Workspace {
     pub fn denial(&self, policy: &Policy, output: &[u8]) -> Option<Denial> {
         let home = std::env::home_dir()?;
         let guarded: Vec<_> = self.guarded_folders().iter().flat_map(fs::canonicalize).collect();
+        let worktrees = self.worktrees_root().ok()?.canonicalize();
         Denial::find(policy, &String::from_utf8_lossy(output), &home.canonicalize().ok()?, &guarded)
+            .filter(|denial| !worktrees.is_ok_and(|folder| denial.path.starts_with(folder)))
     }
 
     fn guarded_folders(&self) -> Vec<PathBuf> {

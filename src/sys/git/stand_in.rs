@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
@@ -15,6 +16,13 @@ use crate::sys::files::{entries, if_present};
 
 /// The file by which a stand-in is known.
 const MARK: &str = "okstra-stand-in";
+
+/// The variable that is set for the command that a stand-in is made for.
+pub const USER: &str = "OKSTRA_STAND_IN";
+
+/// A person's git finds the stand-in too. Their commit or stash would be deleted with it.
+const REFUSAL: &str =
+    "okstra: setup or a hook is running in this worktree. Try again when it ends.";
 
 const OWN_FILES: [&str; 7] = [
     "index",
@@ -58,6 +66,13 @@ impl Repo {
             fs::create_dir_all(to.join(folder))?;
         }
         fs::write(to.join(MARK), "")?;
+        let guard = to.join("hooks/reference-transaction");
+        let refuse = format!("{{ echo '{REFUSAL}' >&2; exit 1; }}");
+        fs::write(
+            &guard,
+            format!("#!/bin/sh\n[ $1 != prepared ] || [ \"${USER}\" ] || {refuse}\n"),
+        )?;
+        fs::set_permissions(guard, PermissionsExt::from_mode(0o755))?;
         let line = |start: &str, path: &Path| {
             [start.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat()
         };

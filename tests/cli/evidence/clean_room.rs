@@ -160,3 +160,14 @@ fn no_command_starts_once_its_approval_is_withdrawn_or_replaced() {
         assert!(!sandbox.root.join("agents/second").exists(), "{decision}");
     }
 }
+
+#[test]
+fn a_path_that_leads_back_to_the_worktree_fails_the_check() {
+    let closes_home = "git config okstra.sandbox.allowWrite ''
+        git config --add okstra.sandbox.allowWrite '~/../agents'";
+    let sandbox = passing(closes_home, &[], "sh greet.sh Ada");
+    sandbox
+        .script("ann.executor", "cp greet.sh new.sh; echo \". $PWD/new.sh\" >greet.sh; finished");
+    let stop = sandbox.okstra(&["run", "--fix-cycle", "0"]);
+    stop.exits(3).says("the check `test` failed").never_says("allowRead");
+}
