@@ -44,9 +44,12 @@ pub(super) struct Tracked(HashSet<PathBuf>);
 
 impl Authorship<'_> {
     /// Runs `work`, and puts down to `maker` the untracked files that appear or change meanwhile.
+    /// A person's file that it deletes or overwrites, as `git clean` does, is kept as it was.
     pub fn making<T>(&self, maker: Maker, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.survey(Maker::Person, |_| true)?;
-        let outcome = work();
+        let files = self.inventory()?.0.into_iter();
+        let persons = files.filter(|(_, file)| file.editor == Maker::Person).map(|(path, _)| path);
+        let outcome = self.worktree.with_copies_of(persons, work);
         let surveyed = self.survey(maker, |_| true);
         outcome.and_then(|value| surveyed.map(|()| value))
     }

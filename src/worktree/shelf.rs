@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use fs_err::os::unix::fs::symlink;
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::branch_name::numbered;
@@ -17,6 +18,11 @@ use super::{Worktree, is_behind_symlink};
 use crate::error::{Context, Result};
 use crate::model::text::listing;
 use crate::sys::files::delete_folder;
+
+/// A person's own build may have made thousands of files. Those nearest the top are copied.
+const MOST_COPIES: usize = 200;
+/// A larger file gets a hard link, which keeps it from being deleted but not from being changed.
+const LARGEST_COPY: u64 = 16 << 20;
 
 /// Files and folders that were moved into `folder`, each under the path that it had.
 #[derive(Debug, PartialEq, Eq)]
@@ -69,6 +75,46 @@ impl Worktree {
         match shelved.paths.is_empty() {
             true => delete_folder(&shelved.folder)?,
             false => self.tell_shelved(&shelved)?,
+        }
+        outcome
+    }
+
+    /// Runs `work`, and shelves the earlier content of each of `paths` that it deletes or changes.
+    pub(super) fn with_copies_of<T>(
+        &self,
+        paths: impl Iterator<Item = PathBuf>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let paths = paths.k_smallest_by_key(MOST_COPIES, |path| path.components().count());
+        let folder = tempfile::tempdir_in(self.admin_dir())?;
+        let mut copied = Vec::new();
+        for path in paths {
+            let (file, copy) = (self.path.join(&path), folder.path().join(&path));
+            let Some(found) = file.symlink_metadata().ok().filter(|it| it.is_file()) else {
+                continue;
+            };
+            let stamp = Stamp::of(&file);
+            copy.parent().map(fs::create_dir_all).transpose()?;
+            let made = match found.len() > LARGEST_COPY {
+                true => fs::hard_link(&file, &copy),
+                false => fs::copy(&file, &copy).map(drop),
+            };
+            copied.extend(made.map(|()| (path, stamp)));
+        }
+        let outcome = work();
+        copied.retain(|(path, stamp)| {
+            let (file, copy) = (self.path.join(path), folder.path().join(path));
+            Stamp::of(&file) != *stamp
+                && !(file.is_file() && fs::read(file).ok() == fs::read(copy).ok())
+        });
+        let lost = copied.into_iter().map(|(path, _)| path).collect();
+        if let Some(Shelved { folder, paths }) = self.shelve(folder.path(), lost)? {
+            self.tell_later(&format!(
+                "Files of yours in {} were changed or deleted. They are kept as they were in {}: {}",
+                self.path.display(),
+                folder.display(),
+                listing(paths.iter().map(|path| path.display()))
+            ))?;
         }
         outcome
     }

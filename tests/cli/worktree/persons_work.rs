@@ -65,13 +65,14 @@ fn a_commit_whose_run_was_killed_in_a_slow_hook_does_not_land_in_the_next_run() 
 }
 
 #[test]
-fn edits_that_a_fix_cycle_finds_are_not_put_down_to_a_kill() {
+fn edits_that_a_fix_cycle_undoes_are_saved_and_not_put_down_to_a_kill() {
     let sandbox = Sandbox::with_approved(PLAN);
     let strays =
         "git show HEAD:README.md >README.md; [ $N != 1 ] || echo more >>README.md; fix; finished";
     sandbox.script("ann.executor", strays);
     sandbox.okstra(&["run"]).ok().never_says("killed");
-    assert_eq!(sandbox.git(&["for-each-ref", "refs/okstra/saved"]).text(), "");
+    let saved = sandbox.sh(&sandbox.repo, "git log --format=%s -Smore --glob=refs/okstra/saved");
+    assert_eq!(saved.text(), "Edits outside the scope");
 }
 
 #[test]
@@ -218,5 +219,34 @@ fn a_commit_on_the_task_branch_during_final_verification_stays() {
         during_the_pause(&sandbox, &sandbox.task_worktree("greet"), mine).exits(3);
         sandbox.okstra(&["run"]).ok();
         assert!(subjects(&sandbox).starts_with("Mine\n"));
+    }
+}
+
+#[test]
+fn what_the_executor_deletes_or_overwrites_of_a_persons_files_is_kept() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let worktree = sandbox.stage_worktree("greet", 1);
+    sandbox.sh(&sandbox.repo, "mkdir -p .git/info; echo '*.db' >>.git/info/exclude").ok();
+    sandbox.sh(&worktree, "echo mine | tee a.db b.db c.db >>greet.sh").ok();
+    sandbox.okstra(&["run"]).exits(3);
+    sandbox.script("ann.executor", "rm a.db; echo new >b.db; touch c.db; fix; finished");
+    sandbox.okstra(&["run", "--directive", "Finish the stage"]).ok().says(": a.db, b.db\n");
+    let kept = "cat .git/okstra-kept/general/greet/files/*
+        git grep -h mine $(git for-each-ref --format='%(refname)' refs/okstra/saved)";
+    assert_eq!(sandbox.sh(&sandbox.repo, kept).text(), "mine\nmine\nmine");
+}
+
+#[test]
+fn a_commit_or_stash_that_would_vanish_with_a_hooks_git_directory_is_refused() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    let waits = "git tag own; cd ~/../agents; touch at; until [ -f go ]; do sleep 0.02; done";
+    sandbox.with_users_hook("pre-commit", &format!("set -e; {waits}"));
+    let worktree = sandbox.stage_worktree("greet", 1);
+    let mut run = sandbox.start_run("at");
+    let tries = ["git commit -qm Mine", "git stash"].map(|it| sandbox.sh(&worktree, it));
+    write(sandbox.root.join("agents/go"), "");
+    assert_eq!(run.wait().unwrap().code(), Some(0));
+    for refused in tries {
+        refused.says("Try again when it ends");
     }
 }

@@ -143,6 +143,12 @@ impl StageAttempt<'_> {
             outside.unique().cloned().partition(|path| changes.new.contains(path));
         if work.problems.is_empty() && !edited.is_empty() {
             work.problems.push(Problem::OutOfScope { paths: names(&edited) });
+            // The executor will be told to undo them, and a person may have made them meanwhile.
+            // No commit can hold edits inside a submodule, and those must not end the fix cycles.
+            if let Ok(saved) = worktree.save("Edits outside the scope") {
+                let notice = format!("The edits outside the scope are saved as {saved}");
+                run.session.tell(Progress::Notice(notice));
+            }
         }
         if !work.problems.is_empty() {
             return Ok(());

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use self::catch_up::{catch_up, is_caught_up};
 use self::opening::{merge_dependencies, open};
-use crate::agent::dispatch::{Finish, Run, Session, Site, joined};
+use crate::agent::dispatch::{Finish, Progress, Run, Session, Site, joined};
 use crate::agent::places::names;
 use crate::engine::steps::assess::assess;
 use crate::engine::steps::merge::Merger;
@@ -59,6 +59,10 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
             if hand == Hand::Person {
                 worktree.authorship().leave_to_person()?;
                 return attempt(run, &worktree, number, hand);
+            }
+            if worktree.authorship().has_persons_changes()? {
+                let saved = worktree.save("Edits that were left to the executor")?;
+                session.tell(Progress::Notice(format!("Your edits are saved as {saved}")));
             }
             worktree.authorship().lend_to_executor()?;
             let outcome = execute::pick_up(run, &worktree, &progress)
