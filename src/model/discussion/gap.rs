@@ -1,7 +1,5 @@
 //! The things that a discussion still lacks. The user is asked about the first of them next.
 
-use std::fmt;
-
 use super::{Discussion, Failure};
 use crate::hint::{Flag, Hint, Verb};
 use crate::model::question::Question;
@@ -9,13 +7,19 @@ use crate::model::record::discussion::{Kind, Side};
 use crate::model::task::Task;
 use crate::model::text::one_line;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Gap {
+    #[error("the subject is not confirmed")]
     Subject,
+    #[error("the last run has no result: {}", one_line(&.0.reason))]
     Failure(Failure),
+    #[error("no research cycle is closed")]
     Cycle,
+    #[error("the question {} is open", .0.id)]
     Question(Question),
+    #[error("there is no requirement")]
     Requirement,
+    #[error("nothing is named as {} scope", if *.0 == Side::In { "in" } else { "out of" })]
     Scope(Side),
 }
 
@@ -113,22 +117,6 @@ impl Gap {
                     .flag(if *side == Side::In { Flag::In } else { Flag::Out })
                     .arg("<what>"),
             ],
-        }
-    }
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Subject => write!(formatter, "the subject is not confirmed"),
-            Self::Failure(failure) => {
-                write!(formatter, "the last run has no result: {}", one_line(&failure.reason))
-            }
-            Self::Cycle => write!(formatter, "no research cycle is closed"),
-            Self::Question(question) => write!(formatter, "the question {} is open", question.id),
-            Self::Requirement => write!(formatter, "there is no requirement"),
-            Self::Scope(Side::In) => write!(formatter, "nothing is named as in scope"),
-            Self::Scope(Side::Out) => write!(formatter, "nothing is named as out of scope"),
         }
     }
 }

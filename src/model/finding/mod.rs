@@ -67,9 +67,10 @@ pub struct Vote {
 
 /// From the most doubting stance to the least.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, JsonSchema,
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
+#[derive(Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Stance {
     Disagree,

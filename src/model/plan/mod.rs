@@ -78,7 +78,6 @@ pub struct Stage {
     #[serde(default)]
     pub checks: Vec<String>,
     /// For a bug fix: a test that fails without the fix and passes with it.
-    #[serde(default)]
     pub regression: Option<Regression>,
     /// What the stage relies on from its dependencies.
     #[serde(default)]
@@ -95,9 +94,7 @@ pub struct Step {
     #[serde(default)]
     pub files: Vec<String>,
     /// A command with which the executor can try the step.
-    #[serde(default)]
     pub command: Option<String>,
-    #[serde(default)]
     pub expected: Option<String>,
 }
 

@@ -23,7 +23,6 @@ pub struct Question {
     pub kind: QuestionKind,
     pub blocks: Blocks,
     /// The stage that waits for the answer.
-    #[serde(default)]
     #[schemars(skip)]
     pub stage: Option<StageNumber>,
     /// One question, which a person can answer without having read the report.
@@ -36,7 +35,6 @@ pub struct Question {
     #[serde(default)]
     pub alternatives: Vec<String>,
     /// The id of a question that the person asked to have reframed, if this one replaces it.
-    #[serde(default)]
     pub replaces: Option<String>,
 }
 

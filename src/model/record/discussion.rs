@@ -1,7 +1,7 @@
 //! The records of a discussion, and of the tasks that follow from one. Part of the stored format.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantNames};
+use strum::Display;
 
 use super::{Channel, Event};
 use crate::model::finding::citation::places;
@@ -91,11 +91,9 @@ pub enum Kind {
     },
 }
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Side {
     In,
     Out,

@@ -25,7 +25,6 @@ pub struct Improvements {
     #[serde(default)]
     pub empty_lenses: Vec<EmptyLens>,
     /// Only if the scope could not be examined at all: why not.
-    #[serde(default)]
     pub blocked: Option<String>,
     #[serde(default)]
     #[schemars(skip)]
@@ -50,7 +49,6 @@ pub struct Improvement {
     pub findings: Vec<String>,
     pub next_phase: AfterDiscovery,
     /// The class of its least agreed finding.
-    #[serde(default)]
     #[schemars(skip)]
     pub consensus: Option<Class>,
     /// The ids of its findings, which name their finders.

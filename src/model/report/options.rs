@@ -32,10 +32,8 @@ pub struct Candidate {
     /// The code that shows it can be done this way.
     pub evidence: Vec<Citation>,
     /// Only if it would lose data, open a security hole or break users.
-    #[serde(default)]
     pub safety_blocker: Option<String>,
     /// Only if whether it can work at all hangs on a fact that you could not establish.
-    #[serde(default)]
     pub open_critical_fact: Option<String>,
 }
 

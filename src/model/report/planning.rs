@@ -14,10 +14,8 @@ use crate::model::plan::review::PlanReview;
 #[serde(rename_all = "camelCase")]
 pub struct Planning {
     /// Null only if the direction is invalidated, or no plan can be made before a question is answered.
-    #[serde(default)]
     pub plan: Option<Plan>,
     /// Only if the code shows that the selected direction cannot meet the requirements.
-    #[serde(default)]
     pub direction_invalidated: Option<Invalidation>,
     /// For each `adr-candidate` of the brief, in order: why it does or does not get a decision record.
     #[serde(default)]
@@ -25,7 +23,6 @@ pub struct Planning {
     #[serde(default)]
     #[schemars(skip)]
     pub accounting: Vec<Account>,
-    #[serde(default)]
     #[schemars(skip)]
     pub review: Option<PlanReview>,
 }

@@ -1,7 +1,6 @@
 //! Approval: what it covers, when it may be given, and what ends it.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -19,16 +18,23 @@ use crate::model::scope::Scope;
 use crate::model::verdict::check::{Check, DB_TEST, ProjectCommands};
 
 /// Why a plan cannot be approved as it is.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
+    #[error("a blocking question is open: {}", .0.join(", "))]
     Unanswered(Vec<String>),
+    #[error("no run has taken in your answer to {}", .0.join(", "))]
     NotTakenIn(Vec<String>),
+    #[error("you asked for a revision, and the plan is not yet revised")]
     RevisionPending,
+    #[error("plan verification ended as {0}")]
     Verification(PlanResult),
     /// The brief has changed, and the plan does not fit its requirements.
+    #[error("the plan does not fit the brief: {}", .0.join("; "))]
     Misfit(Vec<String>),
     /// It was written without knowledge of a finished stage, and changes that.
+    #[error("the plan was changed while another clone worked on it: {}", .0.join("; "))]
     RewritesFinished(Vec<String>),
+    #[error("{0} is under `dbPaths`, and the project has no `{DB_TEST}` check")]
     NoDbTest(String),
 }
 
@@ -254,37 +260,6 @@ impl Obstacle {
                     .raw(format!("{DB_TEST}='<command>'"))
                     .lead("or add the check"),
             ],
-        }
-    }
-}
-
-impl fmt::Display for Obstacle {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unanswered(ids) => {
-                write!(formatter, "a blocking question is open: {}", ids.join(", "))
-            }
-            Self::NotTakenIn(ids) => {
-                write!(formatter, "no run has taken in your answer to {}", ids.join(", "))
-            }
-            Self::RevisionPending => {
-                write!(formatter, "you asked for a revision, and the plan is not yet revised")
-            }
-            Self::Verification(result) => write!(formatter, "plan verification ended as {result}"),
-            Self::Misfit(problems) => {
-                write!(formatter, "the plan does not fit the brief: {}", problems.join("; "))
-            }
-            Self::RewritesFinished(problems) => write!(
-                formatter,
-                "the plan was changed while another clone worked on it: {}",
-                problems.join("; ")
-            ),
-            Self::NoDbTest(path) => {
-                write!(
-                    formatter,
-                    "{path} is under `dbPaths`, and the project has no `{DB_TEST}` check"
-                )
-            }
         }
     }
 }

@@ -1,7 +1,5 @@
 //! One attempt at a stage, and the problems that keep a change from being accepted.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +22,6 @@ pub struct Handover {
     #[serde(default)]
     pub needs_scope: Vec<String>,
     /// Only if the stage cannot be done as planned: why not.
-    #[serde(default)]
     pub plan_is_wrong: Option<String>,
 }
 
@@ -68,44 +65,40 @@ pub struct Assessment {
     pub notices: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Problem {
+    #[error("nothing is committed yet")]
     NothingCommitted,
-    Uncommitted {
-        paths: Vec<String>,
-    },
-    OutOfScope {
-        paths: Vec<String>,
-    },
-    NeedsScope {
-        paths: Vec<String>,
-    },
-    PlanIsWrong {
-        reason: String,
-    },
+    #[error("uncommitted changes in {}", listing(.paths))]
+    Uncommitted { paths: Vec<String> },
+    #[error("changes outside the approved scope: {}", listing(.paths))]
+    OutOfScope { paths: Vec<String> },
+    #[error("the executor needs files outside the approved scope: {}", listing(.paths))]
+    NeedsScope { paths: Vec<String> },
+    #[error("the executor says that the plan is wrong: {}", one_line(.reason))]
+    PlanIsWrong { reason: String },
     /// One of the user's hooks refused the commit; `output` names its local log.
-    CommitRefused {
-        output: String,
-    },
+    #[error("a commit hook refused the commit")]
+    CommitRefused { output: String },
     /// A hook refused every message that the tool can write, which the executor cannot change.
-    MessageRefused {
-        output: String,
-    },
+    #[error("a commit hook refused the message; `commitMessage` in the project file sets its form")]
+    MessageRefused { output: String },
     /// Tests were deleted or skipped, and the answer to this question is not a yes.
-    TestsLost {
-        question: String,
-    },
+    #[error("tests were deleted or skipped, and your answer to {question} is not a yes")]
+    TestsLost { question: String },
     /// A person answered no to a condition of the verdict on this content.
-    ConditionRefused {
-        question: String,
-        text: String,
-    },
+    #[error("you said no to {question}: {text}")]
+    ConditionRefused { question: String, text: String },
     /// The executor's change was not committed, as it adds something private.
+    #[error("{0}")]
     Secret(Leak),
+    #[error("the check `{}` {}", one_line(&.0.label), how_it_failed(.0.status))]
     Check(CheckResult),
     /// An experiment refuted what it had to show.
+    #[error("{}", refutation(.0))]
     Experiment(Experiment),
+    #[error("{}", one_line(&format!("{}: {} ({})", .0.id, .0.claim, places(&.0.evidence).join(", "))))]
     Finding(Objection),
 }
 
@@ -164,56 +157,21 @@ impl Problem {
     }
 }
 
-impl fmt::Display for Problem {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&match self {
-            Self::NothingCommitted => "nothing is committed yet".to_owned(),
-            Self::Uncommitted { paths } => format!("uncommitted changes in {}", listing(paths)),
-            Self::OutOfScope { paths } => {
-                format!("changes outside the approved scope: {}", listing(paths))
-            }
-            Self::NeedsScope { paths } => {
-                format!("the executor needs files outside the approved scope: {}", listing(paths))
-            }
-            Self::PlanIsWrong { reason } => {
-                format!("the executor says that the plan is wrong: {}", one_line(reason))
-            }
-            Self::TestsLost { question } => {
-                format!("tests were deleted or skipped, and your answer to {question} is not a yes")
-            }
-            Self::ConditionRefused { question, text } => format!("you said no to {question}: {text}"),
-            Self::Secret(leak) => leak.to_string(),
-            Self::Experiment(experiment) => match experiment.claim {
-                Hypothesis::NothingSwitchedOff => format!("an old test no longer passes: {experiment}"),
-                Hypothesis::SymptomIsGone => experiment.to_string(),
-                _ => format!("no test shows the change: {experiment}"),
-            },
-            Self::CommitRefused { .. } => "a commit hook refused the commit".to_owned(),
-            Self::MessageRefused { .. } => {
-                "a commit hook refused the message; `commitMessage` in the project file sets its form".to_owned()
-            }
-            Self::Check(check) => {
-                let what = match check.status {
-                    CheckStatus::TimedOut => "timed out",
-                    CheckStatus::ChangedFiles => "changed tracked files",
-                    CheckStatus::FailsAtBase => {
-                        "fails, and also fails at the base, without this change"
-                    }
-                    CheckStatus::PassesWithoutFix => {
-                        "passes without the fix, so it does not show the bug"
-                    }
-                    CheckStatus::Missing => {
-                        "is needed for a change under `dbPaths`, and the project has none"
-                    }
-                    _ => "failed",
-                };
-                format!("the check `{}` {what}", one_line(&check.label))
-            }
-            Self::Finding(objection) => {
-                let places =
-                    places(&objection.evidence).join(", ");
-                one_line(&format!("{}: {} ({places})", objection.id, objection.claim))
-            }
-        })
+fn refutation(experiment: &Experiment) -> String {
+    match experiment.claim {
+        Hypothesis::NothingSwitchedOff => format!("an old test no longer passes: {experiment}"),
+        Hypothesis::SymptomIsGone => experiment.to_string(),
+        _ => format!("no test shows the change: {experiment}"),
+    }
+}
+
+fn how_it_failed(status: CheckStatus) -> &'static str {
+    match status {
+        CheckStatus::TimedOut => "timed out",
+        CheckStatus::ChangedFiles => "changed tracked files",
+        CheckStatus::FailsAtBase => "fails, and also fails at the base, without this change",
+        CheckStatus::PassesWithoutFix => "passes without the fix, so it does not show the bug",
+        CheckStatus::Missing => "is needed for a change under `dbPaths`, and the project has none",
+        _ => "failed",
     }
 }

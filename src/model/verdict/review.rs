@@ -46,7 +46,6 @@ pub struct Objection {
     /// What is wrong, and the input or situation that triggers it.
     pub claim: String,
     /// Without one, it is `major` under a `fail` and `minor` under a `pass`.
-    #[serde(default)]
     pub severity: Option<Severity>,
     #[serde(default)]
     pub evidence: Vec<Citation>,
