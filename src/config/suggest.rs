@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::input::file;
 use crate::model::plan::rules::rewrites_files;
+use crate::model::reach::reachable;
 use crate::sys::git::Git;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -90,10 +91,8 @@ impl Suggester<'_> {
         } else {
             ("npm", "npm install --no-package-lock")
         };
-        if ["dependencies", "devDependencies", "workspaces"]
-            .iter()
-            .any(|key| !package[key].is_null())
-        {
+        let needs = ["dependencies", "devDependencies", "workspaces"].map(|key| &package[key]);
+        if needs.iter().any(|entry| !entry.is_null()) {
             self.found.setup.push(install.to_owned());
         }
         for (label, names) in [
@@ -169,12 +168,8 @@ impl Suggester<'_> {
             let is_live = ["prod", "staging", "live"].iter().any(|word| name.contains(word));
             (name == ".env" || name.starts_with(".env.")) && !is_live
         };
-        paths
-            .iter()
-            .filter_map(|path| path.to_str())
-            .filter(is_wanted)
-            .map(|path| format!("/{path}"))
-            .collect()
+        let wanted = paths.iter().filter_map(|path| path.to_str()).filter(is_wanted);
+        wanted.map(|path| format!("/{path}")).collect()
     }
 
     fn is_conventional(&self) -> bool {
@@ -196,48 +191,29 @@ fn ini_keys<'a>(text: &'a str, header: &str) -> Option<Vec<&'a str>> {
 
 /// Follows the scripts that a script names, and those that npm runs around it.
 fn script_only_reports(scripts: &Value, name: &str) -> bool {
-    let mut reached = vec![name.to_owned(), format!("pre{name}"), format!("post{name}")];
-    let mut next = 0;
-    while let Some(name) = reached.get(next) {
-        let script = scripts[name].as_str().unwrap_or_default();
-        if rewrites_files(script).is_some()
+    let script = |name: &str| scripts[name].as_str().unwrap_or_default();
+    let named = |name: &&str| script(name).split_whitespace().filter(|it| scripts[it].is_string());
+    let is_unfit = |script: &str| {
+        rewrites_files(script).is_some()
             || script.contains("no test specified")
             || script.contains("--watch")
-        {
-            return false;
-        }
-        for word in script.split_whitespace().filter(|word| scripts[word].is_string()) {
-            if !reached.iter().any(|seen| seen == word) {
-                reached.push(word.to_owned());
-            }
-        }
-        next += 1;
-    }
-    scripts[name].is_string()
+    };
+    let (pre, post) = (format!("pre{name}"), format!("post{name}"));
+    let reached = reachable([name, pre.as_str(), post.as_str()], named);
+    scripts[name].is_string() && !reached.into_iter().map(script).any(is_unfit)
 }
 
 /// Follows the target's prerequisites.
 fn target_only_reports(makefile: &str, target: &str) -> bool {
-    let mut reached = vec![target];
-    let mut next = 0;
-    while let Some(name) = reached.get(next) {
+    let from_rule = |name: &str| {
         let head = format!("{name}:");
-        let mut lines =
-            makefile.lines().skip_while(|line| !line.starts_with(&head) || line.contains(":="));
-        let Some(rule) = lines.next().or((next > 0).then_some("")) else { return false };
-        let mut recipe = lines.take_while(|line| line.starts_with('\t'));
-        if recipe.any(|line| rewrites_files(line.trim_start_matches(['\t', '@', '-'])).is_some()) {
-            return false;
-        }
-        let needed = rule.split([':', '#']).nth(1).unwrap_or_default().split_whitespace();
-        for name in needed {
-            if !reached.contains(&name) {
-                reached.push(name);
-            }
-        }
-        next += 1;
-    }
-    true
+        makefile.lines().skip_while(move |line| !line.starts_with(&head) || line.contains(":="))
+    };
+    let needed = |name: &str| from_rule(name).next()?.split([':', '#']).nth(1);
+    let reached = reachable([target], |name| needed(name).unwrap_or_default().split_whitespace());
+    let recipe = |name| from_rule(name).skip(1).take_while(|line| line.starts_with('\t'));
+    let rewrites = |line: &str| rewrites_files(line.trim_start_matches(['\t', '@', '-'])).is_some();
+    needed(target).is_some() && !reached.into_iter().flat_map(recipe).any(rewrites)
 }
 
 #[cfg(test)]

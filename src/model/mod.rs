@@ -11,6 +11,7 @@ pub(crate) mod next;
 pub(crate) mod phase;
 pub(crate) mod plan;
 pub(crate) mod question;
+pub(crate) mod reach;
 pub(crate) mod record;
 pub(crate) mod report;
 pub(crate) mod roster;

@@ -7,6 +7,7 @@ use super::graph::CommitGraph;
 use super::{Commit, Cover, Ground, History, Rejection, task_trailers};
 use crate::error::{Explain, Result};
 use crate::model::id::{ObjectId, TaskName};
+use crate::model::reach::reachable;
 
 /// What some covers make of one range of commits.
 pub struct Coverage<'a> {
@@ -16,8 +17,10 @@ pub struct Coverage<'a> {
     covered: HashSet<usize>,
     failed: HashSet<usize>,
     tried: HashSet<(usize, ObjectId)>,
-    /// A run of commits that changes nothing in all is not taken for a cover's change.
-    needs_effect: bool,
+    /// A run of commits that changes nothing in all is not taken for a cover's change. Set it
+    /// for commits that name no task: a change that has landed merges to no effect anywhere, and
+    /// would otherwise vouch for any commit that a later one undoes.
+    pub needs_effect: bool,
     /// Why a cover could not be tried, if one could not.
     pub obstacle: Option<Ground>,
 }
@@ -28,16 +31,6 @@ impl<'a> Coverage<'a> {
             covers.iter().flat_map(|cover| graph.between(&cover.base, &cover.head)).collect();
         let (failed, tried) = Default::default();
         Self { history, graph, covers, covered, failed, tried, needs_effect: false, obstacle: None }
-    }
-
-    /// For commits that name no task. A change that has landed merges to no effect anywhere, and
-    /// would otherwise vouch for any commit that a later one undoes.
-    pub fn of_unnamed(
-        history: &'a dyn History,
-        graph: &'a CommitGraph,
-        covers: Vec<Cover>,
-    ) -> Self {
-        Self { needs_effect: true, ..Self::new(history, graph, covers) }
     }
 
     /// Ask about parents first.
@@ -144,18 +137,11 @@ pub fn is_outranked(
 /// The covers, and each chain of them in which one starts where the other ends: stacked tasks
 /// may be squashed into one commit.
 pub fn with_chains(covers: Vec<Cover>) -> Vec<Cover> {
-    let mut chains = covers.clone();
-    let mut next = 0;
-    while let Some(chain) = chains.get(next).cloned() {
-        for cover in covers.iter().filter(|cover| cover.base == chain.head) {
-            let longer = Cover { base: chain.base.clone(), head: cover.head.clone() };
-            if !chains.contains(&longer) {
-                chains.push(longer);
-            }
-        }
-        next += 1;
-    }
-    chains
+    let longer = |chain: &Cover| {
+        let next = covers.iter().filter(|cover| cover.base == chain.head);
+        Vec::from_iter(next.map(|cover| Cover { base: chain.base.clone(), ..cover.clone() }))
+    };
+    Vec::from_iter(reachable(covers.clone(), longer))
 }
 
 /// Whether one of the `landed` branches has the cover's change: merged, squashed or rebased.

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Commit;
 use crate::model::id::ObjectId;
+use crate::model::reach::reachable;
 
 /// Commits are known by their position, and parents come first.
 pub struct CommitGraph {
@@ -43,15 +44,8 @@ impl CommitGraph {
     }
 
     fn reached_by(&self, tip: &ObjectId) -> HashSet<usize> {
-        let mut reached = HashSet::new();
-        let mut waiting = vec![tip];
-        while let Some(commit) = waiting.pop() {
-            if let Some(position) = self.position(commit)
-                && reached.insert(position)
-            {
-                waiting.extend(&self.commits[position].parents);
-            }
-        }
-        reached
+        let parents =
+            |&at: &usize| self.commits[at].parents.iter().filter_map(|id| self.position(id));
+        reachable(self.position(tip), parents).into_iter().collect()
     }
 }

@@ -87,6 +87,7 @@ impl<'a> Judge<'a> {
             return Ok(vec![refuse(None, &cut, Ground::ShallowHistory)]);
         }
 
+        let own_branches = self.owners.of_reference(&update.destination).to_vec();
         let mut refusals = Vec::new();
         let mut coverages = Vec::new();
         for (task, positions) in &needs.by_task {
@@ -102,11 +103,7 @@ impl<'a> Judge<'a> {
             self.drop_squashed_stacks(&graph, &needs.by_task, task, &mut open);
             if !open.is_empty() {
                 let only_merges = open.iter().all(|&at| graph.commits[at].parents.len() > 1);
-                let is_own = self
-                    .owners
-                    .of_reference(&update.destination)
-                    .iter()
-                    .any(|own| own.task == *task);
+                let is_own = own_branches.iter().any(|own| own.task == *task);
                 let plain = if self.outranked.contains(task) || self.rejects(task, tip)? {
                     Ground::Rejected
                 } else if only_merges && !is_own {
@@ -129,7 +126,8 @@ impl<'a> Judge<'a> {
             // A squash with a message of its own names no task, so any task's change may be it.
             involved.extend(self.owners.tasks());
             let covers = self.standing_covers(&self.owners.tasks());
-            let mut coverage = Coverage::of_unnamed(self.history, &graph, covers);
+            let mut coverage = Coverage::new(self.history, &graph, covers);
+            coverage.needs_effect = true;
             open.retain(|&at| !coverage.includes(at));
         }
         if let Some(first) = open.first() {
@@ -137,26 +135,18 @@ impl<'a> Judge<'a> {
             refusals.push(refuse(None, &open, cause));
         }
 
+        let refuse_tip =
+            |task, cause| Refusal::new(&update.destination, Some(task), vec![tip.clone()], cause);
+        let is_spared = |task, all: &[Refusal]| all.iter().all(|it| it.task.as_ref() != Some(task));
         for task in &involved {
-            if !refusals.iter().any(|refusal| refusal.task.as_ref() == Some(task))
-                && self.rejects(task, tip)?
-            {
-                let commits = vec![tip.clone()];
-                refusals.push(Refusal::new(
-                    &update.destination,
-                    Some(task),
-                    commits,
-                    Ground::Rejected,
-                ));
+            if is_spared(task, &refusals) && self.rejects(task, tip)? {
+                refusals.push(refuse_tip(task, Ground::Rejected));
             }
         }
-
-        for own in self.owners.of_reference(&update.destination).to_vec() {
-            if !refusals.iter().any(|refusal| refusal.task.as_ref() == Some(&own.task))
-                && let Some(cause) = self.judge_own_tip(&own.task, &own.base, tip)?
-            {
-                let commits = vec![tip.clone()];
-                refusals.push(Refusal::new(&update.destination, Some(&own.task), commits, cause));
+        for own in &own_branches {
+            if is_spared(&own.task, &refusals) {
+                let cause = self.judge_own_tip(&own.task, &own.base, tip)?;
+                refusals.extend(cause.map(|cause| refuse_tip(&own.task, cause)));
             }
         }
         Ok(refusals)
@@ -218,7 +208,7 @@ impl<'a> Judge<'a> {
         if standing.0.is_empty() || known.superseded.is_empty() {
             return standing;
         }
-        attempt(self.landed_covers(task, &known).chain(&known.covers).cloned().collect())
+        attempt([self.landed_covers(task, &known), known.covers.clone()].concat())
     }
 
     /// Takes out of `open` the commits that hold `task`'s change together with that of the tasks
@@ -249,22 +239,14 @@ impl<'a> Judge<'a> {
     }
 
     fn standing_covers(&mut self, tasks: &[TaskName]) -> Vec<Cover> {
-        tasks
-            .iter()
-            .filter_map(|task| self.load(task).ok())
-            .flat_map(|known| known.covers)
-            .collect()
+        let known = tasks.iter().filter_map(|task| self.load(task).ok());
+        known.flat_map(|known| known.covers).collect()
     }
 
-    fn landed_covers<'k>(
-        &'k self,
-        task: &'k TaskName,
-        known: &'k Known,
-    ) -> impl Iterator<Item = &'k Cover> {
-        // An outdated verdict counts only if its work is known to have been merged.
-        known.superseded.iter().filter(move |cover| {
-            has_landed(self.history, task, cover, &self.push.landed).unwrap_or(false)
-        })
+    /// An outdated verdict counts only if its work is known to have been merged.
+    fn landed_covers(&self, task: &TaskName, known: &Known) -> Vec<Cover> {
+        let landed = |cover: &&Cover| has_landed(self.history, task, cover, &self.push.landed);
+        known.superseded.iter().filter(|it| landed(it).unwrap_or(false)).cloned().collect()
     }
 
     fn judge_own_tip(
@@ -280,7 +262,7 @@ impl<'a> Judge<'a> {
         if let Ok(known) = &known
             && (known.covers.iter().any(ends_here)
                 || known.waived_commits.contains(tip)
-                || self.landed_covers(task, known).any(ends_here))
+                || self.landed_covers(task, known).iter().any(ends_here))
         {
             return Ok(None);
         }

@@ -98,7 +98,7 @@ pub struct Rejection {
 }
 
 /// The change from `base` to `head` was verified or waived.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Cover {
     pub base: ObjectId,
     pub head: ObjectId,

@@ -316,6 +316,12 @@ pub struct Handoff {
     pub pull_request: Option<String>,
 }
 
+impl RunEnd {
+    pub fn attempt(&self) -> Option<&Attempt> {
+        if let Conclusion::Attempted(attempt) = &self.conclusion { Some(attempt) } else { None }
+    }
+}
+
 impl Event {
     /// The stored files that the record names.
     pub fn files(&self) -> impl Iterator<Item = &Digest> {
@@ -332,20 +338,13 @@ impl Event {
         match self {
             Self::Created(origin) => vec![&origin.base],
             Self::StageOpened(opening) => opening.start.iter().collect(),
-            Self::RunFinished(end) => match &end.conclusion {
-                Conclusion::Attempted(attempt) => vec![&attempt.head],
-                _ => Vec::new(),
-            },
+            Self::RunFinished(end) => Vec::from_iter(end.attempt().map(|attempt| &attempt.head)),
             Self::Verdict(verdict) => vec![&verdict.head],
             Self::Integrated { head, .. }
             | Self::Rebased { head, .. }
-            | Self::HandedOff(Handoff { head, .. })
-            | Self::Waived(Waiver {
-                subject: Waived::Content { head, .. } | Waived::Commit { commit: head },
-                ..
-            }) => {
-                vec![head]
-            }
+            | Self::HandedOff(Handoff { head, .. }) => vec![head],
+            Self::Waived(Waiver { subject: Waived::Content { head, .. }, .. }) => vec![head],
+            Self::Waived(Waiver { subject: Waived::Commit { commit }, .. }) => vec![commit],
             _ => Vec::new(),
         }
     }

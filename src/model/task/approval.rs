@@ -116,10 +116,8 @@ impl<'a> Approvals<'a> {
         let approval =
             events!(self.task.ledger, Event::Approved(approval) => approval).next_back()?;
         let mut proposals = events!(self.task.ledger, Event::PlanSet(proposal) => proposal);
-        Some((
-            approval,
-            &proposals.rfind(|proposal| proposal.entry.id == approval.terms.plan)?.value.plan,
-        ))
+        let proposal = proposals.rfind(|proposal| proposal.entry.id == approval.terms.plan)?;
+        Some((approval, &proposal.value.plan))
     }
 
     /// The labels of the checks that `commands` lack, or let only advise, although the project
@@ -185,14 +183,10 @@ impl<'a> Approvals<'a> {
         let tested = terms.commands.checks.iter().any(|check| check.label == DB_TEST)
             || self.task.delivery().is_check_waived(DB_TEST);
         let database = Scope::filter(&terms.commands.db_paths).ok().filter(|_| !tested)?;
+        // A folder may be written without its slash.
+        let is_in = |path: &Path| database.contains(path) || database.contains(&path.join("*"));
         let mut patterns = terms.patterns(&proposal.plan, |_| true).into_iter();
-        patterns
-            // A folder may be written without its slash.
-            .find(|path| {
-                [Path::new(path), &Path::new(path).join("*")].iter().any(|it| database.contains(it))
-            })
-            .cloned()
-            .map(Obstacle::NoDbTest)
+        patterns.find(|path| is_in(Path::new(path))).cloned().map(Obstacle::NoDbTest)
     }
 }
 
@@ -219,13 +213,12 @@ impl Obstacle {
     /// The ways past it, best first.
     pub fn hints(&self, task: &Task) -> Vec<Hint> {
         let edit = task.to(Verb::Plan).flag(Flag::Edit).lead("or change it yourself");
+        let revise = |how: &str| task.to(Verb::Revise).arg(how);
         match self {
             Self::Unanswered(ids) => {
                 ids.iter().map(|id| task.to(Verb::Answer).arg(id).flag(Flag::Recommended)).collect()
             }
-            Self::NotTakenIn(_) | Self::RevisionPending => {
-                vec![task.to(Verb::Run)]
-            }
+            Self::NotTakenIn(_) | Self::RevisionPending => vec![task.to(Verb::Run)],
             Self::Verification(_) => {
                 let review = task.proposal().and_then(|proposal| proposal.value.review.as_ref());
                 let rejected = review.into_iter().flat_map(PlanReview::rejected);
@@ -233,33 +226,21 @@ impl Obstacle {
                 let keep = rejected.filter_map(|item| {
                     let text = item.question().text;
                     let asked = questions.iter().rfind(|asked| asked.question.text == text)?;
-                    let id = &asked.question.id;
-                    Some(
-                        task.to(Verb::Answer)
-                            .arg(id)
-                            .arg("Keep it")
-                            .lead(format!("or let {} stand", item.id)),
-                    )
+                    let keep = task.to(Verb::Answer).arg(&asked.question.id).arg("Keep it");
+                    Some(keep.lead(format!("or let {} stand", item.id)))
                 });
-                let revise = task.to(Verb::Revise).arg("Meet the objections of the reviewers");
-                [revise, edit].into_iter().chain(keep).collect()
+                [revise("Meet the objections of the reviewers"), edit]
+                    .into_iter()
+                    .chain(keep)
+                    .collect()
             }
-            Self::Misfit(_) => {
-                vec![task.to(Verb::Revise).arg("Make the plan meet the requirements"), edit]
+            Self::Misfit(_) => vec![revise("Make the plan meet the requirements"), edit],
+            Self::RewritesFinished(_) => vec![revise("Keep the finished stages"), edit],
+            Self::NoDbTest(_) => {
+                let waive = task.to(Verb::Waive).with(Flag::Check, DB_TEST);
+                let add = Verb::Init.bare().flag(Flag::Qa).raw(format!("{DB_TEST}='<command>'"));
+                vec![waive.with(Flag::Reason, "No local database"), add.lead("or add the check")]
             }
-            Self::RewritesFinished(_) => {
-                vec![task.to(Verb::Revise).arg("Keep the finished stages"), edit]
-            }
-            Self::NoDbTest(_) => vec![
-                task.to(Verb::Waive)
-                    .with(Flag::Check, DB_TEST)
-                    .with(Flag::Reason, "No local database"),
-                Verb::Init
-                    .bare()
-                    .flag(Flag::Qa)
-                    .raw(format!("{DB_TEST}='<command>'"))
-                    .lead("or add the check"),
-            ],
         }
     }
 }

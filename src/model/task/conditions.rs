@@ -6,8 +6,8 @@ use super::Asked;
 use super::delivery::Delivery;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::question::{Blocks, CONDITION_PREFIX, Question};
+use crate::model::record::Event;
 use crate::model::record::ledger::At;
-use crate::model::record::{Conclusion, Event};
 use crate::model::text::one_line;
 use crate::model::verdict::attempt::{Assessment, Problem};
 use crate::model::verdict::condition::{
@@ -100,11 +100,7 @@ impl<'a> Delivery<'a> {
         let finished =
             self.task.stages().into_iter().filter(|stage| stages.contains(&stage.number));
         let finished = finished.filter_map(|stage| stage.done).collect_vec();
-        let attempts = self.task.runs().ends().filter_map(|end| match &end.value.conclusion {
-            Conclusion::Attempted(attempt) => Some(&**attempt),
-            _ => None,
-        });
-        let same = attempts.filter(|attempt| {
+        let same = self.task.runs().attempts().filter(|attempt| {
             finished.iter().any(|done| {
                 done.stage == attempt.stage
                     && (done.left == attempt.left || done.head == attempt.head)

@@ -6,11 +6,11 @@ use super::Task;
 use crate::model::gate::{Cover, Known, Rejection};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::record::ledger::{At, events};
-use crate::model::record::{Conclusion, Event, Handoff, Waived, Waiver};
+use crate::model::record::{Event, Handoff, Waived, Waiver};
+use crate::model::verdict::Verdict;
 use crate::model::verdict::attempt::{Assessment, Attempt, Problem};
 use crate::model::verdict::check::CheckStatus;
 use crate::model::verdict::review::{Objection, Review};
-use crate::model::verdict::{Outcome, Verdict};
 
 part! {
     /// What may leave the repository: verdicts, their conditions, waivers and hand-offs.
@@ -26,7 +26,7 @@ impl<'a> Delivery<'a> {
     pub fn accepted_since_last_stage(self) -> Vec<&'a Verdict> {
         let last = self.task.stages().iter().filter_map(|stage| Some(stage.done?.position)).max();
         let later = self.verdicts().filter(|it| Some(it.position) > last).map(|it| it.value);
-        later.filter(|it| it.stage.is_none() && it.result == Outcome::Accepted).collect()
+        later.filter(|it| it.stage.is_none() && it.accepts()).collect()
     }
 
     /// The newest verdict on each tree under the current approval. If two clones each gave one without
@@ -37,17 +37,13 @@ impl<'a> Delivery<'a> {
         let by_tree = standing.into_group_map_by(|verdict| (&verdict.value.tree, verdict.stage));
         let last_word = |verdicts: Vec<_>| {
             let latest = self.task.ledger.unsuperseded::<Verdict>(verdicts.into_iter());
-            latest.into_iter().min_by_key(|verdict| verdict.result == Outcome::Accepted)
+            latest.into_iter().min_by_key(|verdict| verdict.accepts())
         };
-        let rejections = self.rejections();
-        let is_outranked = |verdict: &At<Verdict>| {
-            verdict.result == Outcome::Accepted
-                && rejections.iter().any(|it| it.tree == verdict.tree)
-        };
+        let rejected = self.rejections().into_iter().map(|it| &it.value.tree).collect_vec();
         by_tree
             .into_values()
             .filter_map(last_word)
-            .filter(|verdict| !is_outranked(verdict))
+            .filter(|verdict| !(verdict.accepts() && rejected.contains(&&verdict.tree)))
             .filter(|verdict| !self.rests_on_revoked_waiver(verdict))
             .filter(|verdict| !self.rests_on_withdrawn_consent(verdict))
             .sorted_by_key(|verdict| verdict.position)
@@ -58,7 +54,7 @@ impl<'a> Delivery<'a> {
     /// given in knowledge of them. Under whichever approval, they outrank what was given before.
     fn rejections(self) -> Vec<At<'a, Verdict>> {
         let (accepted, mut rejections): (Vec<_>, Vec<_>) =
-            self.verdicts().partition(|verdict| verdict.result == Outcome::Accepted);
+            self.verdicts().partition(|verdict| verdict.accepts());
         let accepted = accepted.iter().filter(|verdict| !self.rests_on_revoked_waiver(verdict));
         let waived = self.waivers().into_iter().filter_map(|waiver| match &waiver.value.subject {
             Waived::Content { tree, .. } => Some((tree, waiver.position)),
@@ -89,9 +85,7 @@ impl<'a> Delivery<'a> {
         tree: &ObjectId,
         stage: Option<StageNumber>,
     ) -> Option<At<'a, Verdict>> {
-        self.standing_verdicts()
-            .into_iter()
-            .find(|verdict| verdict.tree == *tree && verdict.stage == stage)
+        self.standing_verdicts().into_iter().find(|it| it.tree == *tree && it.stage == stage)
     }
 
     /// What blocks each unfinished stage, and the task branch if its last verdict is blocked.
@@ -101,24 +95,15 @@ impl<'a> Delivery<'a> {
         let of_branch =
             self.verdicts().next_back().map(|verdict| (verdict.stage, &verdict.value.assessment));
         let all = of_stages.chain(of_branch);
-        all.flat_map(|(stage, assessment)| {
-            assessment.problems.iter().map(move |problem| (stage, problem))
-        })
-        .collect()
+        all.flat_map(|(stage, it)| it.problems.iter().map(move |problem| (stage, problem)))
+            .collect()
     }
 
     /// Every review that was paid for, newest first.
     pub fn reviews(self) -> impl Iterator<Item = &'a Review> {
-        let vouched =
-            self.task.ledger.events().filter(|event| self.task.ledger.is_vouched(event.entry));
-        vouched.rev().filter_map(|event| match event.value {
-            Event::Verdict(verdict) => verdict.assessment.review.as_ref(),
-            Event::RunFinished(end) => match &end.conclusion {
-                Conclusion::Attempted(attempt) => attempt.assessment.review.as_ref(),
-                _ => None,
-            },
-            _ => None,
-        })
+        let all = self.task.runs().assessments();
+        let vouched = all.filter(move |it| self.task.ledger.is_vouched(it.entry));
+        vouched.rev().filter_map(|assessment| assessment.value.review.as_ref())
     }
 
     /// A revocation takes back every waiver that was not given in knowledge of it.
@@ -146,9 +131,7 @@ impl<'a> Delivery<'a> {
 
     /// `name` is a check's label or its command.
     pub fn is_check_waived(self, name: &str) -> bool {
-        self.waivers()
-            .iter()
-            .any(|waiver| matches!(&waiver.subject, Waived::Check { label } if label == name))
+        self.waivers().iter().any(|it| it.subject == Waived::Check { label: name.to_owned() })
     }
 
     pub fn is_finding_waived(self, objection: &Objection) -> bool {
@@ -159,9 +142,7 @@ impl<'a> Delivery<'a> {
     /// Whether this content is accepted or waived.
     pub fn is_releasable(self, tree: &ObjectId, stage: Option<StageNumber>) -> bool {
         self.waiver_on(tree, stage).is_some()
-            || self
-                .verdict_on(tree, stage)
-                .is_some_and(|verdict| verdict.result == Outcome::Accepted)
+            || self.verdict_on(tree, stage).is_some_and(|verdict| verdict.accepts())
     }
 
     /// The base as it was last recorded. A verdict or waiver has a newer one than [`Task::base`]
@@ -178,19 +159,16 @@ impl<'a> Delivery<'a> {
 
     /// What the push gate needs to know.
     pub fn known_to_gate(self) -> Known {
-        let accepted = |verdict: &At<Verdict>| verdict.result == Outcome::Accepted;
         let cover = |verdict: At<Verdict>| {
             (verdict.position, Cover { base: verdict.base.clone(), head: verdict.head.clone() })
         };
-        let standing = self.standing_verdicts().into_iter().filter(accepted).collect_vec();
+        let standing = self.standing_verdicts().into_iter().filter(|it| it.accepts()).collect_vec();
         // An earlier verdict on an accepted tree names another commit with that content.
         let stands = |verdict: &At<Verdict>| {
-            standing
-                .iter()
-                .any(|last| (&last.tree, &last.approval) == (&verdict.tree, &verdict.approval))
+            standing.iter().any(|it| it.tree == verdict.tree && it.approval == verdict.approval)
         };
         let (current, superseded): (Vec<_>, Vec<_>) =
-            self.verdicts().filter(accepted).partition(stands);
+            self.verdicts().filter(|it| it.accepts()).partition(stands);
         let mut covers = current.into_iter().map(cover).collect_vec();
         let mut superseded = superseded.into_iter().map(|it| cover(it).1).collect_vec();
         let mut waived_commits = Vec::new();
@@ -222,11 +200,8 @@ impl<'a> Delivery<'a> {
 
     /// The last hand-off, unless an update has given the task another base or target since.
     pub fn current_handoff(self, stage: Option<StageNumber>) -> Option<At<'a, Handoff>> {
-        self.last_handoff(stage).filter(|handoff| {
-            let mut later =
-                self.task.ledger.events().filter(|event| event.position > handoff.position);
-            !later.any(|event| matches!(event.value, Event::Rebased { .. }))
-        })
+        let moved = events!(self.task.ledger, Event::Rebased { base, .. } => base).next_back();
+        self.last_handoff(stage).filter(|it| moved.is_none_or(|moved| moved.position < it.position))
     }
 
     /// The work of every stage, if all of it has been handed off on the stages' own branches.

@@ -22,7 +22,6 @@ pub use questions::{Asked, QuestionState};
 pub use runs::RecordedRun;
 pub use stages::StageProgress;
 
-use self::pipeline::Pipeline;
 use super::brief::{Category, Requirement};
 use super::id::{Digest, ObjectId, TaskName};
 use super::phase::Route;
@@ -145,10 +144,8 @@ impl Task {
     pub fn is_closed(&self) -> bool {
         let decisions =
             events!(self.ledger, event @ (Event::Closed { .. } | Event::Reopened { .. }) => event);
-        self.ledger
-            .unsuperseded(decisions)
-            .iter()
-            .any(|event| matches!(event.value, Event::Closed { .. }))
+        let latest = self.ledger.unsuperseded(decisions);
+        latest.iter().any(|event| matches!(event.value, Event::Closed { .. }))
     }
 
     pub fn refuse_if_closed(&self) -> Result<()> {
@@ -161,20 +158,5 @@ impl Task {
     /// `git okstra <verb> <task>`, ready to paste.
     pub fn to(&self, verb: Verb) -> Hint {
         verb.on(&self.name)
-    }
-}
-
-impl<'a> Pipeline<'a> {
-    /// Whether the record at `position` was written for the present brief. One from another
-    /// clone can come later in the order, and yet not have known it.
-    pub fn follows_brief(self, position: usize) -> bool {
-        let brief = self.task.brief().position;
-        position > brief && self.task.ledger.known_to(position)[brief]
-    }
-
-    pub fn directives(self) -> Vec<&'a str> {
-        events!(self.task.ledger, Event::Directed { text } => text)
-            .map(|text| text.value.as_str())
-            .collect()
     }
 }

@@ -26,6 +26,19 @@ part! {
 }
 
 impl<'a> Pipeline<'a> {
+    /// Whether the record at `position` was written for the present brief. One from another
+    /// clone can come later in the order, and yet not have known it.
+    pub fn follows_brief(self, position: usize) -> bool {
+        let brief = self.task.brief().position;
+        position > brief && self.task.ledger.known_to(position)[brief]
+    }
+
+    pub fn directives(self) -> Vec<&'a str> {
+        events!(self.task.ledger, Event::Directed { text } => text)
+            .map(|text| text.value.as_str())
+            .collect()
+    }
+
     pub fn discovery(self) -> Option<At<'a, RunEnd>> {
         self.report_after(Phase::RequirementsDiscovery, None)
     }
@@ -55,14 +68,13 @@ impl<'a> Pipeline<'a> {
 
     /// The person's choice among the present directions, unless planning has invalidated it.
     pub fn selection(self) -> Option<At<'a, Selection>> {
-        let report = self.ranking()?.report;
-        let choices = events!(self.task.ledger, Event::DirectionSelected(choice) if choice.report == *report => choice);
-        let latest = self.task.ledger.unsuperseded(choices);
-        let choice = latest
-            .first()
-            .copied()
-            .filter(|_| latest.iter().map(|choice| choice.rank).all_equal())?;
+        let latest = self.task.ledger.unsuperseded(self.choices_from(self.ranking()?.report));
+        let choice = *latest.first().filter(|_| latest.iter().map(|it| it.rank).all_equal())?;
         self.invalidation().is_none_or(|reason| reason.position < choice.position).then_some(choice)
+    }
+
+    fn choices_from(self, report: &Digest) -> impl DoubleEndedIterator<Item = At<'a, Selection>> {
+        events!(self.task.ledger, Event::DirectionSelected(it) if it.report == *report => it)
     }
 
     /// Why planning last gave up on one of the present directions.
@@ -88,8 +100,7 @@ impl<'a> Pipeline<'a> {
     /// The best of the directions that have not been tried.
     pub fn rank_to_suggest(self) -> usize {
         let Some(ranked) = self.ranking() else { return 1 };
-        let tried = events!(self.task.ledger, Event::DirectionSelected(choice) if choice.report == *ranked.report => choice);
-        let tried = tried.map(|choice| choice.rank).collect_vec();
+        let tried = self.choices_from(ranked.report).map(|choice| choice.rank).collect_vec();
         (1..=ranked.titles.len()).find(|rank| !tried.contains(rank)).unwrap_or(1)
     }
 
@@ -121,17 +132,12 @@ impl<'a> Pipeline<'a> {
         let deepened = proposal.route == Route::Quick
             && now.route == Some(Route::Full)
             && then.route != now.route;
-        let was_approved = || {
-            self.task
-                .approvals()
-                .last_approved()
-                .is_some_and(|(approval, _)| approval.position > proposal.position)
-        };
+        let last_approved = || self.task.approvals().last_approved().map(|(it, _)| it.position);
         turned.is_some_and(|position| position > proposal.position)
             || then.direction != now.direction
             || ((deepened || then.generation != now.generation)
                 && !proposal.by_person
-                && !was_approved())
+                && last_approved().is_none_or(|at| at <= proposal.position))
     }
 
     /// Whether the next plan builds on the present one, and so needs no analysis of its own.
@@ -193,11 +199,8 @@ impl<'a> Pipeline<'a> {
 
     /// The route by which an agent would write the next plan. Revising a person's plan is quick.
     pub fn planning_route(self) -> Route {
-        let own = self.task.proposal().filter(|proposal| proposal.route == Route::OwnPlan);
-        match self.task.setup().route {
-            _ if own.is_some() => Route::Quick,
-            chosen => chosen.unwrap_or_default(),
-        }
+        let is_own = self.task.proposal().is_some_and(|it| it.route == Route::OwnPlan);
+        if is_own { Route::Quick } else { self.task.setup().route.unwrap_or_default() }
     }
 
     /// The next phase on the way to a plan, or `None` while a direction has to be selected.
@@ -214,10 +217,8 @@ impl<'a> Pipeline<'a> {
             return Some(Phase::Planning);
         }
         let compared = self.task.runs().last_report(Phase::OptionSelection);
-        match (
-            self.ranking(),
-            self.diagnosis().or(self.discovery()).map(|end| &end.value.conclusion),
-        ) {
+        let latest = self.diagnosis().or(self.discovery());
+        match (self.ranking(), latest.map(|end| &end.value.conclusion)) {
             (Some(ranked), _) if !ranked.titles.is_empty() => None,
             (Some(_), _) => Some(Phase::OptionSelection),
             (None, Some(Conclusion::Discovered { next, .. } | Conclusion::Diagnosed { next })) => {

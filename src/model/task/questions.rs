@@ -98,12 +98,8 @@ impl Task {
 
     /// What the person last answered to a question with this very text.
     pub fn answer_to(&self, text: &str) -> Option<String> {
-        let questions = self.questions();
-        questions
-            .iter()
-            .rfind(|asked| asked.question.text == text)?
-            .answer_text()
-            .map(str::to_owned)
+        let asked = self.questions().into_iter().rfind(|asked| asked.question.text == text)?;
+        asked.answer_text().map(str::to_owned)
     }
 
     fn ever_asked(&self) -> Vec<(At<'_, Question>, Option<Phase>)> {
@@ -126,18 +122,15 @@ impl Task {
         // Answers that were given apart and differ leave the question open.
         let agreed = latest.iter().map(|answer| (&answer.text, answer.reframe)).all_equal();
         let answer = latest.first().copied().filter(|_| agreed);
+        // A person who writes the plan takes their own answers in.
+        let is_taken_in = |id| {
+            self.runs().ends().any(|end| end.took_in.contains(id))
+                || self.proposal().is_some_and(|proposal| proposal.by_person)
+        };
         let state = match answer {
             None => QuestionState::Open,
             Some(answer) if answer.reframe => QuestionState::Reframed,
-            Some(answer)
-                if self.runs().ends().any(|end| end.took_in.contains(&answer.entry.id)) =>
-            {
-                QuestionState::Resolved
-            }
-            // A person who writes the plan takes their own answers in.
-            Some(_) if self.proposal().is_some_and(|proposal| proposal.by_person) => {
-                QuestionState::Resolved
-            }
+            Some(answer) if is_taken_in(&answer.entry.id) => QuestionState::Resolved,
             Some(_) => QuestionState::Answered,
         };
         Asked { question, phase, answer, state }

@@ -6,8 +6,9 @@ use super::Task;
 use super::stages::Progress;
 use crate::model::id::{Digest, StageNumber};
 use crate::model::phase::Phase;
+use crate::model::reach::reachable;
+use crate::model::record::Event;
 use crate::model::record::ledger::events;
-use crate::model::record::{Conclusion, Event};
 
 impl<'a> Progress<'a> {
     /// The records of work that lost to another clone's: openings, starts of runs, and moves of
@@ -31,31 +32,28 @@ impl<'a> Progress<'a> {
                 && !yielded.contains(&run.start.entry.id)
                 && !public.contains(&run.end.map_or(run.start.entry, |end| end.entry).id)
         });
-        let doubled = runs.iter().filter_map(|run| match &run.end?.value.conclusion {
-            Conclusion::Attempted(attempt) if attempt.is_done() => Some(attempt.stage),
-            _ => None,
+        let attempts = runs.iter().filter_map(|run| run.end?.value.attempt());
+        let doubled = attempts.filter(|it| it.is_done() && taken.contains(&it.stage));
+        let stages = self.task.stages();
+        let lost = reachable(doubled.map(|it| it.stage), |&lost| {
+            stages.iter().filter(move |it| it.stage.depends_on.contains(&lost)).map(|it| it.number)
         });
-        let lost = self.with_dependents(doubled.filter(|stage| taken.contains(stage)).collect());
         let is_over = |stage: &StageNumber| taken.contains(stage) || lost.contains(stage);
 
         let over = runs.iter().filter(|run| run.start.stage.as_ref().is_some_and(is_over));
         let mut records: Vec<_> = over.map(|run| run.start.entry.id.clone()).collect();
         let mut branch_is_lost = false;
         let own = |id| !public.contains(id) && !yielded.contains(id);
+        let stands = |id| public.contains(id) && !yielded.contains(id);
         for event in self.task.ledger.events().filter(|event| own(&event.entry.id)) {
             let yields = match event.value {
                 Event::StageOpened(opening) => is_over(&opening.stage),
                 Event::Integrated { stages, .. } => {
                     let known = self.task.ledger.known_to(event.position);
+                    let mut rivals =
+                        events!(self.task.ledger, Event::Integrated { head, .. } => head);
                     branch_is_lost |= stages.iter().any(|stage| lost.contains(stage))
-                        || events!(self.task.ledger, Event::Integrated { head, .. } => head).any(
-                            |other| {
-                                let id = &other.entry.id;
-                                !known[other.position]
-                                    && public.contains(id)
-                                    && !yielded.contains(id)
-                            },
-                        );
+                        || rivals.any(|it| !known[it.position] && stands(&it.entry.id));
                     branch_is_lost
                 }
                 Event::Verdict(verdict) => branch_is_lost && verdict.stage.is_none(),
@@ -64,16 +62,5 @@ impl<'a> Progress<'a> {
             records.extend(yields.then(|| event.entry.id.clone()));
         }
         records
-    }
-
-    fn with_dependents(self, mut stages: BTreeSet<StageNumber>) -> BTreeSet<StageNumber> {
-        let all = self.task.stages();
-        while let Some(dependent) = all.iter().find(|progress| {
-            !stages.contains(&progress.number)
-                && progress.stage.depends_on.iter().any(|number| stages.contains(number))
-        }) {
-            stages.insert(dependent.number);
-        }
-        stages
     }
 }

@@ -9,7 +9,7 @@ use crate::model::record::ledger::{At, events};
 use crate::model::record::manifest::{Call, Usage};
 use crate::model::record::{Conclusion, Event, RunEnd, RunStart};
 use crate::model::roster::worker::Role;
-use crate::model::verdict::attempt::Assessment;
+use crate::model::verdict::attempt::{Assessment, Attempt};
 
 #[derive(Debug, Clone, Copy)]
 pub struct RecordedRun<'a> {
@@ -33,17 +33,24 @@ part! {
 impl<'a> Runs<'a> {
     pub fn all(self) -> Vec<RecordedRun<'a>> {
         let ends: HashMap<_, _> = self.ends().map(|end| (&end.value.start, end)).collect();
-        let starts = events!(self.task.ledger, Event::RunStarted(start) => start);
-        starts.map(|start| RecordedRun { start, end: ends.get(&start.entry.id).copied() }).collect()
+        let run = |start: At<'a, _>| RecordedRun { start, end: ends.get(&start.entry.id).copied() };
+        self.starts().map(run).collect()
     }
 
     pub fn ends(self) -> impl DoubleEndedIterator<Item = At<'a, RunEnd>> {
         events!(self.task.ledger, Event::RunFinished(end) => &**end)
     }
 
+    pub fn attempts(self) -> impl Iterator<Item = &'a Attempt> {
+        self.ends().filter_map(|end| end.value.attempt())
+    }
+
+    fn starts(self) -> impl DoubleEndedIterator<Item = At<'a, RunStart>> {
+        events!(self.task.ledger, Event::RunStarted(start) => start)
+    }
+
     pub fn last(self, phase: Phase, stage: Option<StageNumber>) -> Option<RecordedRun<'a>> {
-        let starts = events!(self.task.ledger, Event::RunStarted(start) => start);
-        let start = starts.rev().find(|start| start.phase == phase && start.stage == stage)?;
+        let start = self.starts().rfind(|start| start.phase == phase && start.stage == stage)?;
         let later = self.ends().rev().take_while(|end| end.position > start.position);
         Some(RecordedRun { start, end: later.into_iter().find(|end| end.start == start.entry.id) })
     }
@@ -54,20 +61,14 @@ impl<'a> Runs<'a> {
     }
 
     pub fn next_number(self) -> usize {
-        1 + events!(self.task.ledger, Event::RunStarted(start) => start)
-            .map(|start| start.number)
-            .max()
-            .unwrap_or(0)
+        1 + self.starts().map(|start| start.number).max().unwrap_or(0)
     }
 
     /// What each attempt and verdict made of its change, oldest first.
     pub fn assessments(self) -> impl DoubleEndedIterator<Item = At<'a, Assessment>> {
         self.task.ledger.events().filter_map(|event| match event.value {
             Event::Verdict(verdict) => Some(event.with(&verdict.assessment)),
-            Event::RunFinished(end) => match &end.conclusion {
-                Conclusion::Attempted(attempt) => Some(event.with(&attempt.assessment)),
-                _ => None,
-            },
+            Event::RunFinished(end) => Some(event.with(&end.attempt()?.assessment)),
             _ => None,
         })
     }
@@ -83,7 +84,7 @@ impl<'a> Runs<'a> {
 
     /// How many attempts at a stage have come to a result.
     pub fn attempts_at(self, stage: StageNumber) -> usize {
-        self.ends().filter(|end| matches!(&end.conclusion, Conclusion::Attempted(attempt) if attempt.stage == stage)).count()
+        self.attempts().filter(|attempt| attempt.stage == stage).count()
     }
 
     pub fn usage(self) -> Usage {

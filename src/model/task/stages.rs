@@ -12,7 +12,7 @@ use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::phase::Phase;
 use crate::model::plan::{Plan, Stage};
 use crate::model::record::ledger::{At, events};
-use crate::model::record::{Conclusion, Event, Opening};
+use crate::model::record::{Event, Opening};
 use crate::model::roster::setup::RunChoices;
 use crate::model::text::count;
 use crate::model::verdict::attempt::{Attempt, Hand, Problem};
@@ -188,12 +188,9 @@ impl<'a> Progress<'a> {
     pub fn rewrites_finished(self, plan: &Plan) -> Vec<String> {
         let (yielded, plans) = (self.yielded(), self.task.plans());
         let ends = self.task.runs().ends().filter(|end| !yielded.contains(&end.start));
-        let finished = ends.filter_map(|end| match &end.conclusion {
-            Conclusion::Attempted(attempt) if attempt.is_done() => Some((
-                attempt.stage,
-                self.task.stage_known_to(end.position, &plans, attempt.stage)?,
-            )),
-            _ => None,
+        let finished = ends.filter_map(|end| {
+            let stage = end.attempt().filter(|attempt| attempt.is_done())?.stage;
+            Some((stage, self.task.stage_known_to(end.position, &plans, stage)?))
         });
         let work = |stage: &Stage| {
             let Stage { title, files, steps, depends_on, .. } = stage.clone();
@@ -217,23 +214,14 @@ impl<'a> Progress<'a> {
 
     /// The position of the last new plan, directive, executor or `--fresh`.
     pub fn last_fresh_start(self) -> usize {
-        let mut earlier = &RunChoices::default();
-        let mut position = 0;
-        for event in self.task.ledger.events() {
-            match event.value {
-                Event::PlanSet(_) | Event::Directed { .. } => position = event.position,
-                Event::Configured(setup) => {
-                    if (&setup.executor, setup.generation)
-                        != (&earlier.executor, earlier.generation)
-                    {
-                        position = event.position;
-                    }
-                    earlier = setup;
-                }
-                _ => {}
+        let mut earlier = (&None, 0);
+        let fresh = self.task.ledger.events().filter(|event| match event.value {
+            Event::Configured(RunChoices { executor, generation, .. }) => {
+                std::mem::replace(&mut earlier, (executor, *generation)) != earlier
             }
-        }
-        position
+            other => matches!(other, Event::PlanSet(_) | Event::Directed { .. }),
+        });
+        fresh.fold(0, |_, event| event.position)
     }
 }
 
@@ -241,7 +229,7 @@ impl<'a> StageProgress<'a> {
     fn take_in(&mut self, run: RecordedRun<'a>, fresh_since: usize) {
         self.last_run = Some(run);
         let Some(end) = run.end else { return };
-        let Conclusion::Attempted(attempt) = &end.value.conclusion else { return };
+        let Some(attempt) = end.value.attempt() else { return };
         // An attempt from another start belongs to an opening that a new plan has replaced, unless
         // its commit has followed the stage onto a newer target.
         let has_followed =
@@ -252,7 +240,7 @@ impl<'a> StageProgress<'a> {
         self.last_attempt = Some(end.with(attempt));
         self.done = self.last_attempt.filter(|attempt| attempt.is_done());
         self.setbacks
-            .extend((attempt.by == Hand::Executor && !attempt.is_done()).then_some(&**attempt));
+            .extend((attempt.by == Hand::Executor && !attempt.is_done()).then_some(attempt));
         self.fresh_start = end.position < fresh_since;
         self.tries += usize::from(attempt.by == Hand::Executor && !self.fresh_start);
     }

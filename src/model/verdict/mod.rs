@@ -63,6 +63,12 @@ pub struct RequirementEvidence {
     pub basis: Option<Basis>,
 }
 
+impl Verdict {
+    pub fn accepts(&self) -> bool {
+        self.result == Outcome::Accepted
+    }
+}
+
 impl Outcome {
     pub fn of(problems: &[Problem], open_conditions: &[Question]) -> Self {
         match (problems, open_conditions) {

@@ -118,25 +118,16 @@ impl Ledger {
 
     /// The records that no other has seen: what a new record names as seen.
     pub fn heads(&self) -> Vec<Digest> {
-        let mut is_head = vec![true; self.entries.len()];
-        self.seen.iter().flatten().for_each(|&position| is_head[position] = false);
-        self.entries
-            .iter()
-            .zip(is_head)
-            .filter(|(_, head)| *head)
-            .map(|(entry, _)| entry.id.clone())
-            .collect()
+        let seen: HashSet<_> = self.seen.iter().flatten().collect();
+        let heads = self.entries.iter().enumerate().filter(|(at, _)| !seen.contains(at));
+        heads.map(|(_, entry)| entry.id.clone()).collect()
     }
 
     /// The records that `earlier` lacks, or `None` if any of its records is missing here.
     pub fn added_since(&self, earlier: &Self) -> Option<Vec<&Entry>> {
         let known: HashSet<_> = earlier.entries.iter().map(|entry| &entry.id).collect();
-        let added: Vec<_> = self
-            .entries
-            .iter()
-            .filter(|entry| !known.contains(&entry.id))
-            .map(Arc::as_ref)
-            .collect();
+        let mut added: Vec<_> = self.entries.iter().map(Arc::as_ref).collect();
+        added.retain(|entry| !known.contains(&entry.id));
         (added.len() + known.len() == self.entries.len()).then_some(added)
     }
 
@@ -169,10 +160,7 @@ impl Ledger {
         for decision in decisions.rev() {
             if !superseded[decision.position] {
                 let known = self.known_to(decision.position);
-                superseded
-                    .iter_mut()
-                    .zip(known)
-                    .for_each(|(superseded, known)| *superseded |= known);
+                superseded.iter_mut().zip(known).for_each(|(it, known)| *it |= known);
                 latest.push(decision);
             }
         }
@@ -184,10 +172,8 @@ fn links(entries: &[Arc<Entry>]) -> Result<Vec<Vec<usize>>> {
     let positions: HashMap<_, _> =
         entries.iter().enumerate().map(|(at, entry)| (&entry.id, at)).collect();
     let position = |seen: &Digest| {
-        positions
-            .get(seen)
-            .copied()
-            .ok_or_else(|| anyhow!("the record {} is missing", seen.short()))
+        let missing = || anyhow!("the record {} is missing", seen.short());
+        positions.get(seen).copied().ok_or_else(missing)
     };
     entries.iter().map(|entry| entry.record.seen.iter().map(position).collect()).collect()
 }

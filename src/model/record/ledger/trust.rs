@@ -5,7 +5,7 @@
 
 use super::Ledger;
 use crate::model::question::Blocks;
-use crate::model::record::{Conclusion, Event};
+use crate::model::record::Event;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Weight {
@@ -28,9 +28,7 @@ impl Weight {
                 Self::Decision("an answer to a verdict's condition")
             }
             Event::Configured(_) => Self::Evidence,
-            Event::RunFinished(end) if matches!(end.conclusion, Conclusion::Attempted(_)) => {
-                Self::Evidence
-            }
+            Event::RunFinished(end) if end.attempt().is_some() => Self::Evidence,
             _ => Self::None,
         }
     }
