@@ -45,24 +45,18 @@ impl Discussion {
     pub fn next_question(&self, task: &Task) -> (String, Vec<Hint>) {
         let step = |verb| task.to(verb);
         match (self.editions.last().filter(|_| self.is_complete), self.gaps().first()) {
-            (Some((edition, _)), _) => (
-                format!("the discussion is complete, as revision {}", edition.number),
-                vec![
-                    step(if self.follow_ups.is_empty() {
-                        Verb::DiscussRevisionShow
-                    } else {
-                        Verb::DiscussLinks
-                    }),
-                    step(Verb::DiscussFollowUpBrief).raw("<name>").lead("make a task of it"),
-                ],
-            ),
+            (Some((edition, _)), _) => {
+                let is_followed = !self.follow_ups.is_empty();
+                let show = if is_followed { Verb::DiscussLinks } else { Verb::DiscussRevisionShow };
+                let make = step(Verb::DiscussFollowUpBrief).raw("<name>").lead("make a task of it");
+                let reason = format!("the discussion is complete, as revision {}", edition.number);
+                (reason, vec![step(show), make])
+            }
             (None, Some(gap)) => (gap.question(task), gap.hints(task)),
             (None, None) => {
                 let mut hints = vec![step(Verb::DiscussDraft)];
-                if !self.is_researched(task) {
-                    hints
-                        .push(step(Verb::DiscussResearch).lead("or have the newest input studied"));
-                }
+                let research = step(Verb::DiscussResearch).lead("or have the newest input studied");
+                hints.extend((!self.is_researched(task)).then_some(research));
                 ("Does the draft say what you want?".to_owned(), hints)
             }
         }
@@ -85,23 +79,19 @@ impl Gap {
     pub fn hints(&self, task: &Task) -> Vec<Hint> {
         let step = |verb| task.to(verb);
         match self {
-            Self::Subject => vec![
-                step(Verb::DiscussConfirmSubject),
-                step(Verb::DiscussConfirmSubject)
-                    .with(Flag::Subject, "<subject>")
-                    .lead("or put it differently"),
-            ],
+            Self::Subject => {
+                let other = step(Verb::DiscussConfirmSubject).with(Flag::Subject, "<subject>");
+                vec![step(Verb::DiscussConfirmSubject), other.lead("or put it differently")]
+            }
             Self::Failure(failure) if failure.participants.is_empty() => {
                 vec![step(Verb::DiscussRecoverRetry)]
             }
             Self::Failure(failure) => {
                 let who = failure.participants.join(" and ");
+                let replace = step(Verb::DiscussRecoverReplace).flag(Flag::With).raw("<provider>");
                 vec![
                     step(Verb::DiscussRecoverRetry),
-                    step(Verb::DiscussRecoverReplace)
-                        .flag(Flag::With)
-                        .raw("<provider>")
-                        .lead(format!("or replace {who}")),
+                    replace.lead(format!("or replace {who}")),
                     step(Verb::DiscussRecoverReduce).lead("or go on without"),
                 ]
             }
@@ -112,11 +102,8 @@ impl Gap {
                 step(Verb::DiscussWithdraw).arg(id).lead("or leave it out"),
             ],
             Self::Requirement => vec![step(Verb::DiscussAddRequirement).arg("<requirement>")],
-            Self::Scope(side) => vec![
-                step(Verb::DiscussAddScope)
-                    .flag(if *side == Side::In { Flag::In } else { Flag::Out })
-                    .arg("<what>"),
-            ],
+            Self::Scope(Side::In) => vec![step(Verb::DiscussAddScope).with(Flag::In, "<what>")],
+            Self::Scope(Side::Out) => vec![step(Verb::DiscussAddScope).with(Flag::Out, "<what>")],
         }
     }
 }

@@ -99,12 +99,8 @@ impl Revision {
             });
         let claims = self.draft.cycle.iter().flat_map(|cycle| &cycle.claims);
         let found = claims.filter(|claim| claim.class != Class::Refuted).map(|claim| {
-            format!(
-                "- Finding, {}: {} ({})\n",
-                claim.class,
-                one_line(&claim.text),
-                one_line(&claim.evidence.join(", "))
-            )
+            let (text, places) = (one_line(&claim.text), one_line(&claim.evidence.join(", ")));
+            format!("- Finding, {}: {text} ({places})\n", claim.class)
         });
         Ok(format!(
             "# {}: {}\n\nThis task follows from revision {} of the discussion `{}`.\n\n\
@@ -193,21 +189,15 @@ fn listed(settled: impl IntoIterator<Item = (String, String)>) -> String {
 
 impl std::fmt::Display for Kind {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Requirement { follow_up: None } => write!(formatter, "Requirement"),
-            Self::Requirement { follow_up: Some(name) } => {
-                write!(formatter, "Requirement for {name}")
-            }
-            Self::Scope { side: Side::In } => write!(formatter, "In scope"),
-            Self::Scope { side: Side::Out } => write!(formatter, "Out of scope"),
-            Self::Decision { reason: None } => write!(formatter, "Decision"),
-            Self::Decision { reason: Some(reason) } => {
-                write!(formatter, "Decision (reason: {reason})")
-            }
-            Self::Material { title } => write!(formatter, "Material ({title})"),
-            Self::Inquiry { to } => {
-                write!(formatter, "Question to {}", to.as_deref().unwrap_or("all"))
-            }
-        }
+        formatter.write_str(&match self {
+            Self::Requirement { follow_up: None } => "Requirement".to_owned(),
+            Self::Requirement { follow_up: Some(name) } => format!("Requirement for {name}"),
+            Self::Scope { side: Side::In } => "In scope".to_owned(),
+            Self::Scope { side: Side::Out } => "Out of scope".to_owned(),
+            Self::Decision { reason: None } => "Decision".to_owned(),
+            Self::Decision { reason: Some(reason) } => format!("Decision (reason: {reason})"),
+            Self::Material { title } => format!("Material ({title})"),
+            Self::Inquiry { to } => format!("Question to {}", to.as_deref().unwrap_or("all")),
+        })
     }
 }

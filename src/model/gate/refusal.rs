@@ -24,6 +24,8 @@ pub struct Refusal {
     /// The command that leads on.
     #[serde(skip)]
     pub next: Hint,
+    #[serde(skip)]
+    lead_in: &'static str,
     /// What to try if `next` cannot help, because the commit is an edited copy of verified work or
     /// because nobody has shared the records that the gate needs.
     #[serde(skip)]
@@ -61,16 +63,19 @@ impl Refusal {
         commits: Vec<ObjectId>,
         cause: Ground,
     ) -> Self {
-        let name = task.map_or("", TaskName::as_str);
-        let next = match cause {
-            Ground::Worker => Verb::Handoff.bare(),
-            Ground::SavedWork => "git push <remote> <branch>".into(),
-            Ground::Unverified | Ground::UnverifiedTip | Ground::Rejected => Verb::Run.on(name),
-            Ground::EditedMerge | Ground::Protected => waive_first(&commits),
-            Ground::UnknownTask | Ground::MissingCommits => Verb::Sync.bare(),
-            Ground::UnreadableTask(_) => Verb::Fsck.bare(),
-            Ground::ShallowHistory => "git fetch --unshallow".into(),
-            Ground::MissingObjects(_) => "git fetch --refetch --no-filter".into(),
+        const FETCH: &str = "fetch what is missing";
+        let run = Verb::Run.on(task.map_or("", TaskName::as_str));
+        let (waive, sync) = (waive_first(&commits), Verb::Sync.bare());
+        let (lead_in, next) = match cause {
+            Ground::Worker => ("leave the push to a person", Verb::Handoff.bare()),
+            Ground::SavedWork => ("name the branches to push", "git push <remote> <branch>".into()),
+            Ground::Unverified | Ground::UnverifiedTip => ("have the work verified", run),
+            Ground::Rejected => ("see what stands against it", run),
+            Ground::EditedMerge | Ground::Protected => ("if you have reviewed it, waive it", waive),
+            Ground::UnknownTask | Ground::MissingCommits => ("fetch the team's records", sync),
+            Ground::UnreadableTask(_) => ("check the records", Verb::Fsck.bare()),
+            Ground::ShallowHistory => (FETCH, "git fetch --unshallow".into()),
+            Ground::MissingObjects(_) => (FETCH, "git fetch --refetch --no-filter".into()),
         };
         let may_be_unshared = matches!(cause, Ground::UnknownTask | Ground::MissingCommits);
         Self {
@@ -80,6 +85,7 @@ impl Refusal {
             task: task.cloned(),
             cause,
             next,
+            lead_in,
         }
     }
 
@@ -96,19 +102,6 @@ impl Refusal {
             _ => "if its author has not shared them, review the commit and waive it",
         };
         self.otherwise.clone().map(|waive| waive.lead(lead_in))
-    }
-
-    fn lead_in(&self) -> &'static str {
-        match self.cause {
-            Ground::Worker => "leave the push to a person",
-            Ground::SavedWork => "name the branches to push",
-            Ground::Unverified | Ground::UnverifiedTip => "have the work verified",
-            Ground::Rejected => "see what stands against it",
-            Ground::EditedMerge | Ground::Protected => "if you have reviewed it, waive it",
-            Ground::UnknownTask | Ground::MissingCommits => "fetch the team's records",
-            Ground::UnreadableTask(_) => "check the records",
-            Ground::ShallowHistory | Ground::MissingObjects(_) => "fetch what is missing",
-        }
     }
 }
 
@@ -153,7 +146,7 @@ pub fn require_open(refusals: &[Refusal]) -> Result<()> {
         return Ok(());
     }
     let error = refused!("the push gate is closed\n  {}", refusals.iter().join("\n  "));
-    let hints = refusals.iter().map(|refusal| refusal.next.clone().lead(refusal.lead_in()));
+    let hints = refusals.iter().map(|refusal| refusal.next.clone().lead(refusal.lead_in));
     let others = refusals.iter().filter_map(Refusal::other_way_on);
     Err(error.with_hints(hints.chain(others).unique()))
 }

@@ -141,12 +141,8 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
     if task.is_closed() {
         Next::stop(State::Closed, phase, "it is closed", vec![task.to(Verb::Reopen)])
     } else if let Some(runner) = &facts.runner {
-        Next::stop(
-            State::Running,
-            phase,
-            format!("{runner} is running it"),
-            vec![task.to(Verb::Status)],
-        )
+        let reason = format!("{runner} is running it");
+        Next::stop(State::Running, phase, reason, vec![task.to(Verb::Status)])
     } else if facts.landed && (waived || phase >= Phase::FinalVerification) {
         let reason = format!("its work is in {}", task.target().unwrap_or("the target branch"));
         Next::stop(State::Merged, Phase::ReleaseHandoff, reason, vec![task.to(Verb::Clean)])
@@ -158,17 +154,14 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
 }
 
 fn before_approval(task: &Task, facts: &Facts) -> Next {
-    let planned = task.pipeline().has_current_plan();
-    let due = task
-        .pipeline()
-        .phase_to_repeat()
-        .or_else(|| if planned { None } else { task.pipeline().phase_towards_plan() });
+    let pipeline = task.pipeline();
+    let planned = pipeline.has_current_plan();
+    let towards_plan = || if planned { None } else { pipeline.phase_towards_plan() };
+    let due = pipeline.phase_to_repeat().or_else(towards_plan);
     // A question that blocks approval lets the work go on until planning has had its turn.
-    let planning_ran = !task.pipeline().is_plan_superseded()
-        && task
-            .runs()
-            .last_report(Phase::Planning)
-            .is_some_and(|end| task.pipeline().follows_brief(end.position));
+    let report = task.runs().last_report(Phase::Planning);
+    let planning_ran = !pipeline.is_plan_superseded()
+        && report.is_some_and(|end| pipeline.follows_brief(end.position));
     let open = open_questions(task, |blocks| {
         blocks == Blocks::NextPhase || (blocks == Blocks::Approval && (planned || planning_ran))
     });
@@ -183,30 +176,23 @@ fn before_approval(task: &Task, facts: &Facts) -> Next {
 }
 
 fn analysis(task: &Task, facts: &Facts, phase: Phase) -> Next {
-    let work = Work::Analysis(phase);
-    if let Some(stopped) =
-        task.runs().last(phase, None).and_then(|run| stopped(task, facts, run, work))
-    {
+    let (work, run) = (Work::Analysis(phase), || task.to(Verb::Run));
+    if let Some(stopped) = stopped(task, facts, task.runs().last(phase, None), work) {
         return stopped;
     }
     let last = task.runs().ends().rfind(|end| !end.manifest.phase.is_side_track());
     let last = last.filter(|end| end.manifest.status == RunStatus::Blocked);
     if let Some(end) = last.filter(|end| end.manifest.phase == phase && phase == Phase::Planning) {
-        let hints = vec![
-            task.to(Verb::Run),
-            task.to(Verb::Run).flag(Flag::NoPlanVerification).lead("or go on without it"),
-        ];
+        let hints = vec![run(), run().flag(Flag::NoPlanVerification).lead("or go on without it")];
         return Next::stop(State::Blocked, phase, end.summary.clone(), hints).retry(work);
     }
     match task.pipeline().ranking() {
         Some(ranked) if phase == Phase::OptionSelection && ranked.titles.is_empty() => {
             let hints = vec![
-                task.to(Verb::Run).flag(Flag::Quick),
+                run().flag(Flag::Quick),
                 task.to(Verb::Report).lead("see why"),
-                task.to(Verb::Run)
-                    .with(Flag::Direction, "<how to do it>")
-                    .lead("or name a direction"),
-                task.to(Verb::Run).flag(Flag::Fresh).lead("or ask anew"),
+                run().with(Flag::Direction, "<how to do it>").lead("or name a direction"),
+                run().flag(Flag::Fresh).lead("or ask anew"),
             ];
             Next::stop(State::Blocked, phase, one_line(&ranked.run.summary), hints).retry(work)
         }
@@ -234,12 +220,8 @@ fn direction(task: &Task) -> Next {
 fn approval(task: &Task, facts: &Facts) -> Next {
     let terms = task.terms(facts.commands.clone(), &[]);
     if let Some(obstacle) = terms.and_then(|terms| task.approvals().obstacle(&terms)) {
-        return Next::stop(
-            State::Blocked,
-            Phase::Planning,
-            obstacle.to_string(),
-            obstacle.hints(task),
-        );
+        let hints = obstacle.hints(task);
+        return Next::stop(State::Blocked, Phase::Planning, obstacle.to_string(), hints);
     }
     let hints = vec![
         approve_command(task, facts),
@@ -264,13 +246,11 @@ fn verification(task: &Task, facts: &Facts) -> Next {
     let integrated = task.progress().integrated();
     let whole = task.stages().iter().all(|stage| integrated.contains(&stage.number));
     let verdict = facts.verdict(task).filter(|_| whole);
-    if let Some(verdict) = verdict.filter(|verdict| verdict.result == Outcome::Accepted) {
+    if let Some(verdict) = verdict.filter(|verdict| verdict.accepts()) {
         let by = if verdict.assessment.review.is_some() { "" } else { ", on its checks alone" };
         return release(task, facts, &format!("it is accepted{by}"));
     }
-    if let Some(stopped) =
-        task.runs().last(phase, None).and_then(|run| stopped(task, facts, run, work))
-    {
+    if let Some(stopped) = stopped(task, facts, task.runs().last(phase, None), work) {
         return stopped;
     }
     let conditions = open_questions(task, |blocks| blocks == Blocks::Verdict);
@@ -309,32 +289,19 @@ fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
 }
 
 fn release(task: &Task, facts: &Facts, why: &str) -> Next {
-    match task
-        .delivery()
-        .current_handoff(None)
-        .filter(|handoff| facts.tree.as_ref() == Some(&handoff.tree))
-    {
-        Some(handoff) => {
-            let place = handoff
-                .pull_request
-                .clone()
-                .unwrap_or(format!("{}/{}", handoff.remote, handoff.branch));
-            let hints = vec![task.to(Verb::Status)];
-            Next::stop(
-                State::HandedOff,
-                Phase::ReleaseHandoff,
-                format!("it waits to be merged: {place}"),
-                hints,
-            )
-        }
-        None => {
-            Next::stop(State::Verified, Phase::ReleaseHandoff, why, vec![task.to(Verb::Handoff)])
-        }
-    }
+    let (phase, handoff) = (Phase::ReleaseHandoff, task.delivery().current_handoff(None));
+    let Some(handoff) = handoff.filter(|it| facts.tree.as_ref() == Some(&it.tree)) else {
+        return Next::stop(State::Verified, phase, why, vec![task.to(Verb::Handoff)]);
+    };
+    let branch = format!("{}/{}", handoff.remote, handoff.branch);
+    let place = handoff.pull_request.as_ref().unwrap_or(&branch);
+    let reason = format!("it waits to be merged: {place}");
+    Next::stop(State::HandedOff, phase, reason, vec![task.to(Verb::Status)])
 }
 
 /// The stop that a run without a result leaves behind.
-fn stopped(task: &Task, facts: &Facts, run: RecordedRun, work: Work) -> Option<Next> {
+fn stopped(task: &Task, facts: &Facts, run: Option<RecordedRun>, work: Work) -> Option<Next> {
+    let run = run?;
     let phase = run.start.phase;
     let interrupted = || {
         let reason = format!("its last run, of {phase}, was interrupted");
@@ -358,31 +325,21 @@ fn stopped(task: &Task, facts: &Facts, run: RecordedRun, work: Work) -> Option<N
 }
 
 fn open_questions(task: &Task, blocks: impl Fn(Blocks) -> bool) -> Vec<Asked<'_>> {
-    task.questions()
-        .into_iter()
-        .filter(|asked| asked.is_open() && blocks(asked.question.blocks))
-        .collect()
+    let all = task.questions().into_iter();
+    all.filter(|asked| asked.is_open() && blocks(asked.question.blocks)).collect()
 }
 
 /// Whether a person has decided or updated something since, which may have removed a blocker.
 fn is_decided_since(task: &Task, position: usize) -> bool {
+    use Event::{Answered, Approved, Rebased, Waived};
     let mut later = task.ledger.events().skip(position + 1);
-    later.any(|event| {
-        matches!(
-            event.value,
-            Event::Waived(_) | Event::Approved(_) | Event::Answered(_) | Event::Rebased { .. }
-        )
-    })
+    later.any(|it| matches!(it.value, Waived(_) | Approved(_) | Answered(_) | Rebased { .. }))
 }
 
 fn is_replanned_since(task: &Task, position: usize) -> bool {
+    use Event::{BriefSet, PlanSet, RevisionRequested};
     let mut later = task.ledger.events().skip(position + 1);
-    later.any(|event| {
-        matches!(
-            event.value,
-            Event::BriefSet(_) | Event::PlanSet(_) | Event::RevisionRequested { .. }
-        )
-    })
+    later.any(|it| matches!(it.value, BriefSet(_) | PlanSet(_) | RevisionRequested { .. }))
 }
 
 impl Next {
@@ -401,17 +358,10 @@ impl Next {
 
     fn answer(task: &Task, phase: Phase, open: &[Asked]) -> Self {
         let mut reason = format!("{} for you", count(open.len(), "question"));
-        let mut hints = Vec::new();
-        for question in open.iter().map(|asked| asked.question) {
-            reason += &format!("\n{}", question.with_offers());
-            hints.push(task.to(Verb::Answer).arg(&question.id).flag(Flag::Recommended));
-        }
-        hints.push(
-            task.to(Verb::Answer)
-                .arg(&open[0].question.id)
-                .arg("<answer>")
-                .lead("or in your own words"),
-        );
+        reason.extend(open.iter().map(|asked| format!("\n{}", asked.question.with_offers())));
+        let answer = |asked: &Asked| task.to(Verb::Answer).arg(&asked.question.id);
+        let mut hints = open.iter().map(|it| answer(it).flag(Flag::Recommended)).collect_vec();
+        hints.push(answer(&open[0]).arg("<answer>").lead("or in your own words"));
         Self::stop(State::NeedsAnswer, phase, reason, hints)
     }
 }

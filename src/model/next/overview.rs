@@ -12,9 +12,10 @@ use crate::model::brief::{Category, Requirement};
 use crate::model::id::{Digest, ObjectId, StageNumber, TaskName};
 use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
-use crate::model::record::Channel;
+use crate::model::record::ledger::At;
 use crate::model::record::manifest::Usage;
-use crate::model::task::{QuestionState, Task};
+use crate::model::record::{Channel, Waiver};
+use crate::model::task::{Asked, QuestionState, StageProgress, Task};
 use crate::model::verdict::Outcome;
 use crate::model::verdict::experiment::{Basis, Hunk};
 
@@ -155,11 +156,11 @@ impl Overview {
     /// Fills in every field that needs no access to worktrees or git history.
     pub fn of(task: &Task, facts: &Facts) -> Self {
         let next = next(task, facts);
-        let verdict = facts.verdict(task);
+        let (verdict, handoff) = (facts.verdict(task), task.delivery().last_handoff(None));
         let notices = verdict.iter().flat_map(|verdict| &verdict.value.assessment.notices);
         let gate = match verdict {
             _ if facts.waiver(task).is_some() => Gate::Waived,
-            Some(verdict) if verdict.result == Outcome::Accepted => Gate::Open,
+            Some(verdict) if verdict.accepts() => Gate::Open,
             _ => Gate::Closed,
         };
         let with_basis = |Requirement { id, text }| {
@@ -176,9 +177,7 @@ impl Overview {
             target: task.target().map(str::to_owned),
             gate,
             requirements: task.requirements().into_iter().map(with_basis).collect(),
-            untested_hunks: verdict
-                .map(|it| it.value.assessment.untested().to_vec())
-                .unwrap_or_default(),
+            untested_hunks: verdict.map_or(&[][..], |it| it.value.assessment.untested()).to_vec(),
             plan: plan(task, facts),
             stages: stages(task, facts),
             verdict: verdict.map(|verdict| verdict.result),
@@ -188,10 +187,7 @@ impl Overview {
             waivers: waivers(task),
             usage: task.runs().usage(),
             parent: task.origin().parent.clone(),
-            pull_request: task
-                .delivery()
-                .last_handoff(None)
-                .and_then(|last| last.pull_request.clone()),
+            pull_request: handoff.and_then(|last| last.pull_request.clone()),
             created: Some(task.origin().entry.record.at),
             updated: task.ledger.entries().iter().map(|entry| entry.record.at).max(),
             ..Self::bare(task.key(), &task.name, next.state, next.reason, next.hints)
@@ -306,35 +302,31 @@ fn plan(task: &Task, facts: &Facts) -> Option<PlanOverview> {
 }
 
 fn stages(task: &Task, facts: &Facts) -> Vec<StageOverview> {
-    let stages = stage_states(task, facts).into_iter();
-    stages
-        .map(|(progress, state)| StageOverview {
-            number: progress.number,
-            title: progress.stage.title.clone(),
-            state,
-            depends_on: progress.stage.depends_on.clone(),
-            branch: progress.branch().map(str::to_owned),
-            worktree: None,
-            dirty: Some(false),
-        })
-        .collect()
+    let overview = |(progress, state): (StageProgress, _)| StageOverview {
+        number: progress.number,
+        title: progress.stage.title.clone(),
+        state,
+        depends_on: progress.stage.depends_on.clone(),
+        branch: progress.branch().map(str::to_owned),
+        worktree: None,
+        dirty: Some(false),
+    };
+    stage_states(task, facts).into_iter().map(overview).collect()
 }
 
 fn questions(task: &Task) -> Vec<QuestionOverview> {
-    let questions = task.questions().into_iter();
-    questions
-        .map(|asked| QuestionOverview {
-            id: asked.question.id.clone(),
-            kind: asked.question.kind.to_string(),
-            blocks: asked.question.blocks,
-            state: asked.state,
-            text: asked.question.text.clone(),
-            recommended: asked.question.recommended.clone(),
-            reason: asked.question.reason.clone(),
-            alternatives: asked.question.alternatives.clone(),
-            answer: asked.answer_text().map(str::to_owned),
-        })
-        .collect()
+    let overview = |asked: Asked| QuestionOverview {
+        id: asked.question.id.clone(),
+        kind: asked.question.kind.to_string(),
+        blocks: asked.question.blocks,
+        state: asked.state,
+        text: asked.question.text.clone(),
+        recommended: asked.question.recommended.clone(),
+        reason: asked.question.reason.clone(),
+        alternatives: asked.question.alternatives.clone(),
+        answer: asked.answer_text().map(str::to_owned),
+    };
+    task.questions().into_iter().map(overview).collect()
 }
 
 fn directions(task: &Task) -> Vec<ListedDirection> {
@@ -346,14 +338,12 @@ fn directions(task: &Task) -> Vec<ListedDirection> {
 }
 
 fn waivers(task: &Task) -> Vec<WaiverOverview> {
-    let waivers = task.delivery().waivers().into_iter();
-    waivers
-        .map(|waiver| WaiverOverview {
-            subject: waiver.subject.to_string(),
-            reason: waiver.reason.clone(),
-            by: waiver.entry.record.by.clone(),
-            at: waiver.entry.record.at,
-            channel: waiver.channel,
-        })
-        .collect()
+    let overview = |waiver: At<Waiver>| WaiverOverview {
+        subject: waiver.subject.to_string(),
+        reason: waiver.reason.clone(),
+        by: waiver.entry.record.by.clone(),
+        at: waiver.entry.record.at,
+        channel: waiver.channel,
+    };
+    task.delivery().waivers().into_iter().map(overview).collect()
 }

@@ -20,26 +20,20 @@ pub(super) fn before(task: &Task, facts: &Facts, pipeline: Next) -> Next {
             return Next::stop(State::Reported, Phase::Discussion, reason, hints);
         }
         let mut hints = Vec::from_iter(hints.into_iter().map(|hint| hint.push(Argument::Asked)));
-        hints.push(
-            task.to(Verb::Run)
-                .with(Flag::TaskType, Phase::RequirementsDiscovery)
-                .lead("or leave the discussion aside"),
-        );
+        let run = task.to(Verb::Run).with(Flag::TaskType, Phase::RequirementsDiscovery);
+        hints.push(run.lead("or leave the discussion aside"));
         return Next::stop(State::NeedsAnswer, Phase::Discussion, reason, hints);
     }
     let is_scan = task.side_tracks().scan().is_ok();
-    let last = task
-        .runs()
-        .all()
-        .into_iter()
-        .rfind(|run| task.pipeline().follows_brief(run.start.position));
+    let mut runs = task.runs().all().into_iter();
+    let last = runs.rfind(|run| task.pipeline().follows_brief(run.start.position));
     let Some(run) = last else {
         let phase = Phase::ImprovementDiscovery;
         return if is_scan { Next::ready(task, phase, Work::Analysis(phase)) } else { pipeline };
     };
     let phase = run.start.phase;
     // A plain `run` goes on to the pipeline, unless the brief asks for nothing but a scan.
-    let mut next = match stopped(task, facts, run, Work::Analysis(phase)) {
+    let mut next = match stopped(task, facts, last, Work::Analysis(phase)) {
         Some(mut stop) => {
             stop.hints[0] = task.run_again(phase);
             stop

@@ -34,7 +34,7 @@ pub fn stage_states<'a>(task: &'a Task, facts: &Facts) -> Vec<(StageProgress<'a>
         stages.get(number.wrapping_sub(1)).is_some_and(|stage| stage.done.is_some())
     };
     let state = |progress: &StageProgress| {
-        let stop = progress.last_run.and_then(|run| stopped(task, facts, run, Work::Stages));
+        let stop = stopped(task, facts, progress.last_run, Work::Stages);
         let waits = !progress.stage.depends_on.iter().all(is_done)
             || held.iter().any(|asked| asked.question.stage == Some(progress.number));
         match (stop, progress.last_attempt) {
@@ -88,7 +88,7 @@ pub(super) fn next(task: &Task, facts: &Facts) -> Option<Next> {
     if having(StageState::Done).count() == stages.len() {
         return None;
     }
-    let stop_of = |progress: &StageProgress| stopped(task, facts, progress.last_run?, Work::Stages);
+    let stop_of = |progress: &StageProgress| stopped(task, facts, progress.last_run, Work::Stages);
     if having(StageState::Ready).chain(having(StageState::Running)).next().is_some() {
         let interrupted = having(StageState::Ready).find_map(stop_of);
         return Some(interrupted.unwrap_or_else(|| Next::ready(task, PHASE, Work::Stages)));
@@ -102,13 +102,9 @@ pub(super) fn next(task: &Task, facts: &Facts) -> Option<Next> {
         first
     });
     let held = open_questions(task, |blocks| blocks == Blocks::Stage);
+    let edit = vec![task.to(Verb::Plan).flag(Flag::Edit)];
     Some(all.unwrap_or_else(|| match held[..] {
-        [] => Next::stop(
-            State::Blocked,
-            PHASE,
-            "no stage can start",
-            vec![task.to(Verb::Plan).flag(Flag::Edit)],
-        ),
+        [] => Next::stop(State::Blocked, PHASE, "no stage can start", edit),
         _ => Next::answer(task, PHASE, &held),
     }))
 }
@@ -122,12 +118,9 @@ fn unfinished(task: &Task, facts: &Facts, progress: &StageProgress) -> Option<Ne
         _ => (State::Blocked, "is blocked, and its work is kept"),
     };
     let mut reason = format!("stage {number} ({}) {what}", excerpt(&progress.stage.title, 60));
-    let told = problems
-        .iter()
-        .filter(|problem| **problem != Problem::NothingCommitted || last.by != Hand::Person);
+    let told =
+        problems.iter().filter(|it| **it != Problem::NothingCommitted || last.by != Hand::Person);
     reason.extend(told.map(|problem| format!("\n  {problem}")));
-    Some(
-        Next::stop(state, PHASE, reason, ways_on(task, facts, Some(progress), problems))
-            .retry(Work::Stages),
-    )
+    let hints = ways_on(task, facts, Some(progress), problems);
+    Some(Next::stop(state, PHASE, reason, hints).retry(Work::Stages))
 }

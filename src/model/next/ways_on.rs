@@ -38,6 +38,7 @@ pub fn ways_on(
         });
     let decisions =
         problems.iter().filter_map(|problem| decision(task, facts, number, problem)).collect_vec();
+    let is_about_scope = problems.iter().any(|it| matches!(it, Problem::OutOfScope { .. }));
     let mut hints = Vec::new();
     match (stage, last) {
         // Only an agent revises a plan.
@@ -46,11 +47,12 @@ pub fn ways_on(
         }
         _ if own_work => hints.extend(in_worktree.clone()),
         // An executor that no longer changes anything disagrees with a finding, or is at its wits' end.
-        (Some(stage), _) if is_stalled(stage) && problems.iter().any(is_a_failed_check) => {
-            hints.extend(in_worktree.clone())
+        (Some(stage), _) if is_stalled(stage) => {
+            if problems.iter().any(|it| matches!(it, Problem::Check(_)) && it.is_the_executors()) {
+                hints.extend(in_worktree.clone());
+            }
         }
-        (Some(stage), _) if is_stalled(stage) => {}
-        (Some(stage), Some(last)) if last.is_fixable() && !problems.iter().any(is_about_scope) => {
+        (Some(stage), Some(last)) if last.is_fixable() && !is_about_scope => {
             hints.push(task.to(Verb::Run).with(Flag::FixCycle, stage.tries + 1));
         }
         _ => {}
@@ -63,19 +65,15 @@ pub fn ways_on(
     } else if hints[0] != worktree {
         hints.push(worktree.lead("or do it yourself, commit, and run again"));
     }
+    let direct = |text: &str| task.to(Verb::Run).with(Flag::Directive, text);
     let is_unfinished = problems.iter().any(|each| matches!(each, Problem::Uncommitted { .. }));
     if by_hand && is_unfinished && task.runs().has_used_executor() {
-        hints.push(
-            task.to(Verb::Run)
-                .with(Flag::Directive, "Finish the stage")
-                .lead("or leave them to the executor"),
-        );
+        hints.push(direct("Finish the stage").lead("or leave them to the executor"));
     }
     // The bug that the task is about may be what fails at the base.
     if let Some(check) = problems.iter().find_map(failing_at_base).filter(|_| !by_hand) {
         let directive = format!("Make this pass: {}", excerpt(&check.command, 200));
-
-        hints.push(task.to(Verb::Run).with(Flag::Directive, &directive).lead("or have it fixed"));
+        hints.push(direct(&directive).lead("or have it fixed"));
     }
     // Unlike a waiver, this keeps the check for the verdict.
     if problems.iter().find_map(failing_at_base).is_some()
@@ -85,10 +83,8 @@ pub fn ways_on(
             r#"or if later stages mend it, give it "when": "final" in the project file, then"#,
         ));
     }
-    let outputs = problems.iter().filter_map(Problem::output);
-    hints.extend(
-        outputs.take(3).map(|output| task.to(Verb::Show).arg(output).lead("see the output")),
-    );
+    let outputs = problems.iter().filter_map(Problem::output).take(3);
+    hints.extend(outputs.map(|output| task.to(Verb::Show).arg(output).lead("see the output")));
     hints.into_iter().unique().collect()
 }
 
@@ -96,19 +92,11 @@ fn is_stalled(stage: &StageProgress) -> bool {
     matches!(stage.setbacks[..], [.., before, last] if before.left == last.left)
 }
 
-fn is_a_failed_check(problem: &Problem) -> bool {
-    matches!(problem, Problem::Check(_)) && problem.is_the_executors()
-}
-
 fn failing_at_base(problem: &Problem) -> Option<&CheckResult> {
     match problem {
         Problem::Check(check) if check.status == CheckStatus::FailsAtBase => Some(check),
         _ => None,
     }
-}
-
-fn is_about_scope(problem: &Problem) -> bool {
-    matches!(problem, Problem::OutOfScope { .. })
 }
 
 /// The decision that would settle `problem`: what it does, and its command.
@@ -135,30 +123,22 @@ fn decision(
         Problem::TestsLost { .. } => revise("Bring back the tests that were deleted or skipped"),
         Problem::ConditionRefused { text, .. } => revise(&format!("Put this right: {text}")),
         Problem::Finding(objection) if objection.needs_new_plan => revise(&objection.claim),
-        Problem::Finding(objection) => (
-            "overrule the finding",
-            waive
-                .with_each(Flag::Stage, stage)
-                .with(Flag::Finding, &objection.id)
-                .with(Flag::Reason, "Not a fault"),
-        ),
+        Problem::Finding(objection) => {
+            let waive = waive.with_each(Flag::Stage, stage).with(Flag::Finding, &objection.id);
+            ("overrule the finding", waive.with(Flag::Reason, "Not a fault"))
+        }
         Problem::Secret(leak) => (
             "if it is no secret, let it be committed",
             waive.with(Flag::Check, leak.label()).with(Flag::Reason, "Not a secret"),
         ),
         Problem::Check(check) => {
-            let reason = if check.status == CheckStatus::FailsAtBase {
-                "Fails at the base too"
-            } else {
-                "Not needed here"
-            };
+            let at_base = failing_at_base(problem).map(|_| "Fails at the base too");
+            let reason = at_base.unwrap_or("Not needed here");
             ("excuse the check", waive.with(Flag::Check, &check.label).with(Flag::Reason, reason))
         }
         Problem::NothingCommitted
         | Problem::Uncommitted { .. }
         | Problem::MessageRefused { .. }
-        | Problem::CommitRefused { .. } => {
-            return None;
-        }
+        | Problem::CommitRefused { .. } => return None,
     })
 }

@@ -5,7 +5,7 @@ use strum::Display;
 
 use super::{Channel, Event};
 use crate::model::finding::citation::places;
-use crate::model::finding::{Class, Finding, Stance};
+use crate::model::finding::{Class, Finding, Stance, Vote};
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::question::Question;
 use crate::model::report::research::{Alternative, ParticipantReply};
@@ -186,25 +186,17 @@ impl Kind {
 
 impl Claim {
     pub fn of(finding: &Finding) -> Self {
-        let against = finding
-            .standing_votes()
-            .into_iter()
-            .filter(|vote| vote.counts_as() == Stance::Disagree);
+        let mut against = finding.standing_votes();
+        against.retain(|vote| vote.counts_as() == Stance::Disagree);
+        let objection = |Vote { seat, reason, evidence, .. }: &Vote| {
+            format!("{seat}: {reason} ({})", places(evidence).join(", "))
+        };
         Self {
             id: finding.id.clone(),
             text: finding.claim.clone(),
             class: finding.class,
             evidence: places(&finding.evidence),
-            objections: against
-                .map(|vote| {
-                    format!(
-                        "{}: {} ({})",
-                        vote.seat,
-                        vote.reason,
-                        places(&vote.evidence).join(", ")
-                    )
-                })
-                .collect(),
+            objections: against.into_iter().map(objection).collect(),
         }
     }
 }

@@ -54,11 +54,11 @@ impl Seat {
 
 impl Roster {
     pub fn everyone(&self) -> impl Iterator<Item = &Worker> {
-        let executor = match &self.executor {
-            Some(Executor::Agent(worker)) => Some(worker),
-            _ => None,
-        };
-        self.workers.iter().chain(&self.writer).chain(executor)
+        self.workers.iter().chain(&self.writer).chain(self.executing_agent())
+    }
+
+    fn executing_agent(&self) -> Option<&Worker> {
+        if let Some(Executor::Agent(worker)) = &self.executor { Some(worker) } else { None }
     }
 
     pub fn analysers(&self, phase: Phase) -> Result<Vec<Seat>> {
@@ -90,10 +90,7 @@ impl Roster {
     }
 
     pub fn verifiers(&self, route: Route) -> Result<Vec<Seat>> {
-        match &self.executor {
-            Some(Executor::Agent(executor)) => self.reviewers(route, Some(&executor.provider)),
-            _ => self.reviewers(route, None),
-        }
+        self.reviewers(route, self.executing_agent().map(|agent| agent.provider.as_str()))
     }
 
     /// The verifiers of code that `authors` wrote, who need not be the roster's executor.
@@ -133,14 +130,10 @@ impl Roster {
             bad_input!("no agent CLI is installed: neither `claude` nor `codex` is on PATH")
                 .hint("install one: npm install -g @anthropic-ai/claude-code")
         };
+        let by_hand = to(Verb::Run).with(Flag::Executor, "manual").with(Flag::Workers, "none");
         error
             .hint(to(Verb::Plan).with(Flag::From, "plan.yaml").lead("or bring your own plan"))
-            .hint(
-                to(Verb::Run)
-                    .with(Flag::Executor, "manual")
-                    .with(Flag::Workers, "none")
-                    .lead("and do its stages by hand"),
-            )
+            .hint(by_hand.lead("and do its stages by hand"))
     }
 }
 
