@@ -75,19 +75,17 @@ impl Project {
                 return Err(document.fault(&["qaCommands", label], cause));
             }
         }
-        if let Some(id) = &project.project_id
-            && (id.is_empty() || id.contains(|c: char| c == ':' || c.is_control()))
-        {
+        let is_no_name =
+            |id: &str| id.is_empty() || id.contains(|c: char| c == ':' || c.is_control());
+        if project.project_id.as_deref().is_some_and(is_no_name) {
             return Err(document.fault(&["projectId"], "must be a name on one line, without `:`"));
         }
-        if let Some(cause) = project.commit_message.as_deref().and_then(commit_message::fault) {
-            return Err(document.fault(&["commitMessage"], cause));
-        }
-        if let Some(cause) = project.setup.iter().find_map(|command| command_fault(command)) {
-            return Err(document.fault(&["setup"], cause));
-        }
-        if let Some(cause) = project.keep.iter().find_map(|folder| keep_fault(folder)) {
-            return Err(document.fault(&["keep"], cause));
+        for (key, fault) in [
+            ("commitMessage", project.commit_message.as_deref().and_then(commit_message::fault)),
+            ("setup", project.setup.iter().find_map(|command| command_fault(command))),
+            ("keep", project.keep.iter().find_map(|folder| keep_fault(folder))),
+        ] {
+            fault.map_or(Ok(()), |cause| Err(document.fault(&[key], cause)))?;
         }
         Scope::filter(project.db_paths.iter().flatten())
             .map_err(|error| document.fault(&["dbPaths"], error))?;
@@ -170,7 +168,7 @@ pub fn edit(root: &Path, changes: &Value) -> Result<bool> {
         Ok(value) => Project::parse(&input.text, PATH).map(|_| value),
         Err(_) => {
             let document = SourceFile::parse(&input.text, PATH)?;
-            has_comments = document.has_comments();
+            has_comments = document.has_comments;
             document.clean::<Project>()
         }
     });

@@ -47,7 +47,11 @@ fn read(text: &str) -> Result<Brief> {
     for line in &lines {
         reader.read(line);
     }
-    let items = reader.finish();
+    let mut items = reader.items;
+    items.retain_mut(|item| {
+        item.text = one_line(&item.text);
+        item.id.is_some() || !says_nothing(&item.text)
+    });
     let texts =
         |section| items.iter().filter(move |item| item.section == section).map(|item| &item.text);
     let questions = texts(Section::OpenQuestions).map(|text| {
@@ -211,14 +215,6 @@ impl Reader {
         }
         item.text.push_str(text);
         self.is_label = false;
-    }
-
-    fn finish(mut self) -> Vec<DraftItem> {
-        self.items.retain_mut(|item| {
-            item.text = one_line(&item.text);
-            item.id.is_some() || !says_nothing(&item.text)
-        });
-        self.items
     }
 }
 

@@ -72,11 +72,8 @@ pub fn outline(text: &str) -> Result<Vec<Line>> {
                 continue;
             }
             NodeValue::CodeBlock(code) if code.fenced || !is_indented_list(&code.literal) => {
-                push(
-                    start.line,
-                    &format!("`{}`", code.literal.split_whitespace().join(" ")),
-                    LineKind::Code,
-                );
+                let words = code.literal.split_whitespace().join(" ");
+                push(start.line, &format!("`{words}`"), LineKind::Code);
                 continue;
             }
             NodeValue::CodeBlock(_) | NodeValue::Paragraph => end.line,
@@ -159,13 +156,9 @@ fn is_only_tags(text: &str) -> bool {
 }
 
 fn without_comments(text: &str) -> String {
-    match text
-        .split_once("<!--")
-        .and_then(|(before, rest)| Some((before, rest.split_once("-->")?.1)))
-    {
-        Some((before, after)) if !before.contains('`') => format!("{before}{after}"),
-        _ => text.to_owned(),
-    }
+    let parts = text.split_once("<!--").filter(|(before, _)| !before.contains('`'));
+    let bare = parts.and_then(|(before, rest)| Some([before, rest.split_once("-->")?.1].concat()));
+    bare.unwrap_or_else(|| text.to_owned())
 }
 
 /// The cells, with an id first, wherever its column is.

@@ -34,13 +34,8 @@ impl Mismatch {
         Self::new(format!("expected {wanted}, found {found}"))
     }
 
-    fn under_key(mut self, position: usize, key: &str) -> Self {
-        self.trail.push((position, format!(".{}", excerpt(key, 60))));
-        self
-    }
-
-    fn under_item(mut self, position: usize) -> Self {
-        self.trail.push((position, format!("[{position}]")));
+    fn under(mut self, position: usize, part: String) -> Self {
+        self.trail.push((position, part));
         self
     }
 
@@ -132,7 +127,9 @@ impl Conformer<'_> {
             Value::Null => Ok(Value::Array(Vec::new())),
             Value::Array(items) => (items.iter().enumerate())
                 .filter(|(_, each)| !each.is_null() || names(&item["type"], "null"))
-                .map(|(at, each)| self.conform(each, item).map_err(|fault| fault.under_item(at)))
+                .map(|(at, it)| {
+                    self.conform(it, item).map_err(|it| it.under(at, format!("[{at}]")))
+                })
                 .collect(),
             Value::String(text) if text.trim().is_empty() => Ok(Value::Array(Vec::new())),
             // Only where a comma cannot be part of an item.
@@ -156,7 +153,7 @@ impl Conformer<'_> {
         };
         let mut clean = Map::new();
         for (position, (key, entry)) in entries.iter().enumerate() {
-            let here = |fault: Mismatch| fault.under_key(position, key);
+            let here = |fault: Mismatch| fault.under(position, format!(".{}", excerpt(key, 60)));
             let (name, inner) = match (property(schema, key), &schema["additionalProperties"]) {
                 (Some(known), _) => known,
                 (None, free @ (Value::Object(_) | Value::Bool(true))) => (key, free),

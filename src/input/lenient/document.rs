@@ -29,7 +29,8 @@ pub struct SourceFile {
     origin: String,
     value: Value,
     lines: Lines,
-    has_comments: bool,
+    /// It may be wrong about a `#` inside quotes, and then says yes.
+    pub has_comments: bool,
 }
 
 /// Has the shape of the value that it belongs to.
@@ -62,11 +63,6 @@ impl SourceFile {
             written.bytes().zip(text.bytes()).any(|(was, is)| was != is && was != b',')
                 || text.split_whitespace().any(|word| word.starts_with('#'));
         Ok(Self { origin: origin.to_owned(), value, lines, has_comments })
-    }
-
-    /// It may be wrong about a `#` inside quotes, and then says yes.
-    pub fn has_comments(&self) -> bool {
-        self.has_comments
     }
 
     /// The value as written.
@@ -140,12 +136,8 @@ struct YamlReader<'a, Events> {
     events: Events,
     text: &'a str,
     origin: &'a str,
-    anchors: HashMap<usize, Anchored>,
-    weight: usize,
-}
-
-struct Anchored {
-    value: Value,
+    /// Each with its weight.
+    anchors: HashMap<usize, (Value, usize)>,
     weight: usize,
 }
 
@@ -189,8 +181,8 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> YamlRead
             }
             Event::MappingStart { anchor_id, .. } => (self.entries(depth, &mut inner)?, anchor_id),
             Event::Alias { anchor_id, .. } if self.anchors.contains_key(&anchor_id) => {
-                self.grow(self.anchors[&anchor_id].weight, line)?;
-                let value = &self.anchors[&anchor_id].value;
+                self.grow(self.anchors[&anchor_id].1, line)?;
+                let value = &self.anchors[&anchor_id].0;
                 if depth + height(value) > MAX_DEPTH {
                     return Err(too_deep());
                 }
@@ -201,7 +193,7 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> YamlRead
         if anchor != 0 {
             let weight = self.weight - weight_before;
             self.grow(weight, line)?;
-            self.anchors.insert(anchor, Anchored { value: value.clone(), weight });
+            self.anchors.insert(anchor, (value.clone(), weight));
         }
         Ok(Some((value, Lines { line, inner })))
     }

@@ -4,6 +4,7 @@ pub(crate) mod citation;
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -104,15 +105,15 @@ impl Analysis {
     pub fn add(&mut self, finding: Finding) {
         if !supported(&finding.evidence) {
             self.unsupported.push(finding);
-        } else if let Some(index) = self.position(&finding.label) {
-            self.findings[index].absorb(finding);
+        } else if let Some(same) = self.findings.iter_mut().find(|it| it.is_named(&finding.label)) {
+            same.absorb(finding);
         } else {
             self.findings.push(finding);
         }
     }
 
     pub fn find(&self, label: &str) -> Option<&Finding> {
-        Some(&self.findings[self.position(label)?])
+        self.findings.iter().find(|found| found.is_named(label))
     }
 
     /// A vote on one's own finding is dropped.
@@ -147,10 +148,6 @@ impl Analysis {
 
     pub fn of_class(&self, class: Class) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |found| found.class == class)
-    }
-
-    fn position(&self, label: &str) -> Option<usize> {
-        self.findings.iter().position(|found| found.is_named(label))
     }
 }
 
@@ -191,11 +188,7 @@ impl Finding {
     fn absorb(&mut self, other: Self) {
         self.merged.push(other.id);
         self.merged.extend(other.merged);
-        for author in other.authors {
-            if !self.is_by(&author) {
-                self.authors.push(author);
-            }
-        }
+        self.authors = self.authors.drain(..).chain(other.authors).unique().collect();
         for citation in other.evidence {
             if !self.evidence.contains(&citation) {
                 self.evidence.push(citation);

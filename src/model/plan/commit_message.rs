@@ -23,6 +23,7 @@ pub fn choices(subjects: &[String], body: &str, trailers: &[String]) -> Vec<Stri
 }
 
 /// The project's subject, or without a template the plain one and then a conventional one.
+/// Each is one line, and quoted if it reads as a trailer, so that no text from a plan can add one.
 pub fn subjects(
     template: Option<&str>,
     task: &TaskName,
@@ -30,18 +31,6 @@ pub fn subjects(
     plan: &Plan,
     stage: StageNumber,
 ) -> Vec<String> {
-    let templates = [template].into_iter().chain(template.is_none().then_some(Some(CONVENTIONAL)));
-    templates.map(|template| subject(template, task, category, plan, stage)).collect()
-}
-
-/// Always one line, and quoted if it reads as a trailer, so that no text from a plan can add one.
-fn subject(
-    template: Option<&str>,
-    task: &TaskName,
-    category: Category,
-    plan: &Plan,
-    stage: StageNumber,
-) -> String {
     let title = one_line(plan.stage(stage).map_or(&plan.summary, |stage| &stage.title));
     let value = |name: &str| match name {
         "title" => title.clone(),
@@ -54,13 +43,17 @@ fn subject(
         "subject" => as_clause(&title),
         unknown => format!("{{{unknown}}}"),
     };
-    let mut filled = String::new();
-    for (text, placeholder) in pieces(template.unwrap_or(DEFAULT_TEMPLATE)) {
-        filled += text;
-        filled.extend(placeholder.map(value));
-    }
-    let line = one_line(&filled);
-    if line.to_lowercase().starts_with("okstra-") { format!("\"{line}\"") } else { line }
+    let subject = |template| {
+        let mut filled = String::new();
+        for (text, placeholder) in pieces(template) {
+            filled += text;
+            filled.extend(placeholder.map(value));
+        }
+        let line = one_line(&filled);
+        if line.to_lowercase().starts_with("okstra-") { format!("\"{line}\"") } else { line }
+    };
+    let templates = template.map_or(vec![DEFAULT_TEMPLATE, CONVENTIONAL], |own| vec![own]);
+    templates.into_iter().map(subject).collect()
 }
 
 /// What is wrong with a template.
@@ -112,7 +105,7 @@ mod tests {
     fn filled(template: Option<&str>, title: &str) -> String {
         let stages = vec![Stage { title: title.into(), ..Stage::default() }];
         let plan = Plan { summary: "Sum".into(), stages, ..Plan::default() };
-        subject(template, &"auth/timeout".parse().unwrap(), Category::Bugfix, &plan, 1)
+        subjects(template, &"auth/timeout".parse().unwrap(), Category::Bugfix, &plan, 1).remove(0)
     }
 
     #[test]

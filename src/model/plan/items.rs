@@ -1,8 +1,9 @@
 //! A plan cut into the items that reviewers judge one by one.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::Plan;
+use super::{Plan, Stage};
 use crate::model::brief::Requirement;
 use crate::model::id::StageNumber;
 
@@ -26,32 +27,19 @@ impl Plan {
                 let subject = format!("stage {number}, step {index}");
                 add(format!("P-Step-{number}.{index}"), subject, json!([step, stage.files]));
             }
-            add(
-                format!("P-Dep-{number}"),
-                format!("the files, dependencies and exit contract of stage {number}"),
-                json!([
-                    stage.files,
-                    stage.depends_on,
-                    stage.carries_in,
-                    stage.exit_contract,
-                    self.risks
-                ]),
-            );
-            add(
-                format!("P-Val-{number}"),
-                format!("the checks of stage {number}"),
-                json!([stage.checks, stage.regression, stage.covers, self.test_seams]),
-            );
+            let Stage { files, depends_on, carries_in, exit_contract, .. } = stage;
+            let subject = format!("the files, dependencies and exit contract of stage {number}");
+            let content = json!([files, depends_on, carries_in, exit_contract, self.risks]);
+            add(format!("P-Dep-{number}"), subject, content);
+            let content = json!([stage.checks, stage.regression, stage.covers, self.test_seams]);
+            add(format!("P-Val-{number}"), format!("the checks of stage {number}"), content);
         }
         add("P-Rb-1".into(), "the rollback".into(), json!(self.rollback));
         for Requirement { id, text } in requirements {
             let stages: Vec<_> =
                 self.stages_covering(id).filter_map(|number| self.stage(number)).collect();
-            add(
-                format!("P-Req-{id}"),
-                format!("that {id} is met and checked"),
-                json!([text, stages]),
-            );
+            let subject = format!("that {id} is met and checked");
+            add(format!("P-Req-{id}"), subject, json!([text, stages]));
         }
         for (index, preparation) in (1..).zip(&self.preparations) {
             add(format!("P-Prep-{index}"), format!("preparation {index}"), json!(preparation));
@@ -63,9 +51,7 @@ impl Plan {
     }
 
     pub fn stages_covering(&self, requirement: &str) -> impl Iterator<Item = StageNumber> {
-        let covering = self
-            .numbered()
-            .filter(move |(_, stage)| stage.covers.iter().any(|id| id == requirement));
-        covering.map(|(number, _)| number)
+        let covers = move |stage: &Stage| stage.covers.iter().any(|id| id == requirement);
+        self.stages.iter().positions(covers).map(|index| index + 1)
     }
 }

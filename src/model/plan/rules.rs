@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 
 pub use super::rewrites::rewrites_files;
-use super::{Conformance, Plan, Regression, Stage};
+use super::{Conformance, Plan, Preparation, Regression, Stage};
 use crate::model::brief::{Requirement, requirement_id};
 use crate::model::id::StageNumber;
 use crate::model::scope;
@@ -38,12 +38,11 @@ pub fn check(plan: &mut Plan, requirements: &[Requirement], author: Author) -> V
 
 /// [`check`], with the place of each problem.
 pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -> Vec<Violation> {
-    if plan.stages.len() > MAX_STAGES {
-        let stages = plan.stages.len();
-        return at(
-            "stages",
-            [format!("the plan has {stages} stages, and the limit is {MAX_STAGES}")],
-        );
+    let (mut found, stages) = (Violations::default(), plan.stages.len());
+    if stages > MAX_STAGES {
+        found
+            .at("stages", [format!("the plan has {stages} stages, and the limit is {MAX_STAGES}")]);
+        return found.0;
     }
     for stage in &mut plan.stages {
         normalise(stage, requirements);
@@ -51,17 +50,16 @@ pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -
     for record in &mut plan.decision_records {
         record.path = normal_path(&record.path);
     }
-    let mut problems = Vec::new();
-    problems.extend(at("summary", text_fault("the summary", &plan.summary, true)));
+    found.at("summary", text_fault("the summary", &plan.summary, true));
     let is_agent = author == Author::Agent;
-    problems.extend(at("approach", text_fault("the approach", &plan.approach, is_agent)));
-    problems.extend(at("rollback", text_fault("the rollback", &plan.rollback, is_agent)));
+    found.at("approach", text_fault("the approach", &plan.approach, is_agent));
+    found.at("rollback", text_fault("the rollback", &plan.rollback, is_agent));
     for (field, list, wanted) in [
         ("testSeams", &plan.test_seams, "where tests reach the change"),
         ("variationPoints", &plan.variation_points, "what may vary, or why nothing does"),
     ] {
         let is_missing = is_agent && list.iter().all(|entry| entry.trim().is_empty());
-        problems.extend(at(field, is_missing.then(|| format!("`{field}` is empty; say {wanted}"))));
+        found.at(field, is_missing.then(|| format!("`{field}` is empty; say {wanted}")));
     }
     for (field, paths) in [
         ("tests", &mut plan.tests),
@@ -69,7 +67,7 @@ pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -
         ("untested", &mut plan.untested),
     ] {
         paths.iter_mut().for_each(|path| *path = normal_path(path));
-        problems.extend(at(field, paths.iter().flat_map(|path| path_faults(path))));
+        found.at(field, paths.iter().flat_map(|path| path_faults(path)));
     }
     for Conformance { requirement, script } in &mut plan.conformance {
         *requirement = requirement_id(requirement).unwrap_or(requirement.clone());
@@ -78,29 +76,33 @@ pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -
             true if script.trim().is_empty() => Some("is empty"),
             true => command_fault(script),
         };
-        problems
-            .extend(at("conformance", fault.map(|it| format!("the script of {requirement} {it}"))));
+        found.at("conformance", fault.map(|it| format!("the script of {requirement} {it}")));
     }
     if plan.stages.is_empty() {
-        problems.extend(at("stages", ["the plan has no stages".to_owned()]));
+        found.at("stages", ["the plan has no stages".to_owned()]);
     }
     let known = requirements.iter().map(|requirement| requirement.id.as_str()).collect();
     for (number, stage) in plan.numbered() {
-        let found =
-            content_problems(stage, author).into_iter().chain(link_problems(plan, stage, &known));
-        problems.extend(found.map(|Violation { at, text }| Violation {
-            at: in_stage(number, &at),
-            text: format!("stage {number}: {text}"),
-        }));
+        let mut own = Violations::default();
+        check_content(&mut own, stage, author);
+        check_links(&mut own, plan, stage, &known);
+        for Violation { at, text } in own.0 {
+            found.at(&in_stage(number, &at), [format!("stage {number}: {text}")]);
+        }
     }
-    problems.extend(order_problems(plan));
-    problems.extend(at("stages", coverage_problems(plan, requirements, author)));
-    problems.extend(attachment_problems(plan));
-    problems
+    check_order(&mut found, plan);
+    found.at("stages", coverage_problems(plan, requirements, author));
+    check_attachments(&mut found, plan);
+    found.0
 }
 
-fn at(place: &str, texts: impl IntoIterator<Item = String>) -> Vec<Violation> {
-    texts.into_iter().map(|text| Violation { at: place.to_owned(), text }).collect()
+#[derive(Default)]
+struct Violations(Vec<Violation>);
+
+impl Violations {
+    fn at(&mut self, place: &str, texts: impl IntoIterator<Item: Into<String>>) {
+        self.0.extend(texts.into_iter().map(|it| Violation { at: place.into(), text: it.into() }));
+    }
 }
 
 fn in_stage(number: StageNumber, place: &str) -> String {
@@ -136,46 +138,39 @@ fn normal_path(written: &str) -> String {
     if scope::fault(&path).is_some() { path } else { scope::normalise(&path) }
 }
 
-fn content_problems(stage: &Stage, author: Author) -> Vec<Violation> {
-    let mut problems = at("title", text_fault("the title", &stage.title, true));
+fn check_content(found: &mut Violations, stage: &Stage, author: Author) {
+    found.at("title", text_fault("the title", &stage.title, true));
     let contract = text_fault("`exitContract`", &stage.exit_contract, author == Author::Agent);
-    problems.extend(at("exitContract", contract));
-    problems.extend(at("carriesIn", text_fault("`carriesIn`", &stage.carries_in, false)));
+    found.at("exitContract", contract);
+    found.at("carriesIn", text_fault("`carriesIn`", &stage.carries_in, false));
     if !(1..=MAX_STEPS).contains(&stage.steps.len()) {
         let steps = count(stage.steps.len(), "step");
-        problems.extend(at("steps", [format!("it has {steps}, and needs 1 to {MAX_STEPS}")]));
+        found.at("steps", [format!("it has {steps}, and needs 1 to {MAX_STEPS}")]);
     }
     for (number, step) in (1..).zip(&stage.steps) {
-        let parts = step.command.iter().chain(&step.expected);
-        let found =
-            (text_fault(&format!("step {number}"), &step.action, true).into_iter())
-                .chain(parts.filter_map(|text| {
-                    text_fault(&format!("a part of step {number}"), text, false)
-                }))
-                .chain(step.files.iter().flat_map(|path| path_faults(path)));
-        problems.extend(at(&format!("steps/{}", number - 1), found));
+        let place = &format!("steps/{}", number - 1);
+        found.at(place, text_fault(&format!("step {number}"), &step.action, true));
+        for text in step.command.iter().chain(&step.expected) {
+            found.at(place, text_fault(&format!("a part of step {number}"), text, false));
+        }
+        found.at(place, step.files.iter().flat_map(|path| path_faults(path)));
     }
     if stage.patterns().next().is_none() {
-        problems.extend(at(
-            "files",
-            ["`files` is empty; list all that the stage may touch".to_owned()],
-        ));
+        found.at("files", ["`files` is empty; list all that the stage may touch"]);
     }
     for (index, path) in stage.files.iter().enumerate() {
-        problems.extend(at(&format!("files/{index}"), path_faults(path)));
+        found.at(&format!("files/{index}"), path_faults(path));
     }
     for (index, command) in stage.checks.iter().enumerate() {
-        problems.extend(at(&format!("checks/{index}"), check_faults(command)));
+        found.at(&format!("checks/{index}"), check_faults(command));
     }
     if let Some(Regression { command, files }) = &stage.regression {
-        let mut found = check_faults(command);
-        found.extend(files.iter().flat_map(|path| path_faults(path)));
+        found.at("regression", check_faults(command));
+        found.at("regression", files.iter().flat_map(|path| path_faults(path)));
         if files.is_empty() {
-            found.push("`regression.files` is empty; list the test's own files".to_owned());
+            found.at("regression", ["`regression.files` is empty; list the test's own files"]);
         }
-        problems.extend(at("regression", found));
     }
-    problems
 }
 
 fn path_faults(path: &str) -> Vec<String> {
@@ -215,46 +210,38 @@ fn commands(stage: &Stage) -> impl Iterator<Item = &String> {
     stage.checks.iter().chain(stage.regression.iter().map(|regression| &regression.command))
 }
 
-fn link_problems(plan: &Plan, stage: &Stage, requirements: &BTreeSet<&str>) -> Vec<Violation> {
-    let mut problems = Vec::new();
-    let known = || excerpt(&requirements.iter().join(", "), 200);
+fn check_links(found: &mut Violations, plan: &Plan, stage: &Stage, ids: &BTreeSet<&str>) {
+    let known = || excerpt(&ids.iter().join(", "), 200);
     if stage.covers.is_empty() {
-        problems.push(format!("it covers no requirement; set `covers` to some of: {}", known()));
+        let text = format!("it covers no requirement; set `covers` to some of: {}", known());
+        found.at("covers", [text]);
     }
-    let unknown = stage.covers.iter().filter(|id| !requirements.contains(id.as_str())).join(", ");
+    let unknown = stage.covers.iter().filter(|id| !ids.contains(id.as_str())).join(", ");
     if !unknown.is_empty() {
         let unknown = excerpt(&unknown, 100);
-        problems.push(format!("it covers {unknown}, but the requirements are: {}", known()));
+        found.at("covers", [format!("it covers {unknown}, but the requirements are: {}", known())]);
     }
-    let mut problems = at("covers", problems);
     for missing in stage.depends_on.iter().filter(|number| plan.stage(**number).is_none()) {
         let last = plan.stages.len();
         let text = format!("it depends on stage {missing}, but the stages are 1 to {last}");
-        problems.extend(at("dependsOn", [text]));
+        found.at("dependsOn", [text]);
     }
-    problems
 }
 
 /// Cycles, and files shared by stages that may run side by side.
-fn order_problems(plan: &Plan) -> Vec<Violation> {
+fn check_order(found: &mut Violations, plan: &Plan) {
     let ancestors = plan.numbered().map(|(number, _)| plan.ancestors(number)).collect_vec();
     let follows = |later: StageNumber, earlier| ancestors[later - 1].contains(&earlier);
     let numbers = || 1..=plan.stages.len();
-    let cycles = numbers()
-        .filter(|&stage| follows(stage, stage))
-        .map(|stage| {
-            numbers().filter(|&other| follows(stage, other) && follows(other, stage)).collect_vec()
-        })
-        .unique();
-    let mut problems = cycles
-        .map(|cycle| Violation {
-            at: in_stage(cycle[0], "dependsOn"),
-            text: match cycle[..] {
-                [only] => format!("stage {only} depends on itself"),
-                _ => format!("stages {} depend on each other in a cycle", cycle.iter().join(", ")),
-            },
-        })
-        .collect_vec();
+    let cycle_of =
+        |stage| numbers().filter(|&it| follows(stage, it) && follows(it, stage)).collect_vec();
+    for cycle in numbers().filter(|&stage| follows(stage, stage)).map(cycle_of).unique() {
+        let text = match cycle[..] {
+            [only] => format!("stage {only} depends on itself"),
+            _ => format!("stages {} depend on each other in a cycle", cycle.iter().join(", ")),
+        };
+        found.at(&in_stage(cycle[0], "dependsOn"), [text]);
+    }
 
     let owned = plan
         .numbered()
@@ -267,8 +254,7 @@ fn order_problems(plan: &Plan) -> Vec<Violation> {
     let paths = owned.iter().map(|(_, path)| *path);
     if plan.stages.len() > 1 && !scope::are_comparable(paths.clone()) {
         let text = "there are too many wildcard patterns to compare; start each with its folder";
-        problems.extend(at("stages", [text.to_owned()]));
-        return problems;
+        return found.at("stages", [text]);
     }
     for (left, right) in scope::overlapping_pairs(paths, side_by_side, MAX_SHARED_FILES) {
         let ((first, a), (second, b)) = (owned[left], owned[right]);
@@ -277,9 +263,8 @@ fn order_problems(plan: &Plan) -> Vec<Violation> {
             "stages {first} and {second} share {shared}, and neither depends on the other; \
              add `dependsOn`, or give the files to one stage"
         );
-        problems.extend(at(&in_stage(second, "files"), [text]));
+        found.at(&in_stage(second, "files"), [text]);
     }
-    problems
 }
 
 fn coverage_problems(plan: &Plan, requirements: &[Requirement], author: Author) -> Vec<String> {
@@ -299,37 +284,32 @@ fn coverage_problems(plan: &Plan, requirements: &[Requirement], author: Author) 
 }
 
 /// Preparations and decision records.
-fn attachment_problems(plan: &Plan) -> Vec<Violation> {
-    let mut placed = Vec::new();
+fn check_attachments(found: &mut Violations, plan: &Plan) {
     for (number, preparation) in (1..).zip(&plan.preparations) {
-        let mut problems = Vec::new();
-        if plan.stage(preparation.stage).is_none() {
-            let stage = preparation.stage;
-            problems
-                .push(format!("preparation {number} is for stage {stage}, which does not exist"));
+        let Preparation { stage, question, recommended, reason, .. } = preparation;
+        let (place, name) =
+            (&format!("preparations/{}", number - 1), format!("preparation {number}"));
+        if plan.stage(*stage).is_none() {
+            found.at(place, [format!("{name} is for stage {stage}, which does not exist")]);
         }
-        for (part, text) in [
-            ("question", &preparation.question),
-            ("recommended answer", &preparation.recommended),
-            ("reason", &preparation.reason),
-        ] {
-            problems.extend(text_fault(&format!("the {part} of preparation {number}"), text, true));
+        let parts =
+            [("question", question), ("recommended answer", recommended), ("reason", reason)];
+        for (part, text) in parts {
+            found.at(place, text_fault(&format!("the {part} of {name}"), text, true));
         }
-        placed.extend(at(&format!("preparations/{}", number - 1), problems));
     }
     let steps = plan.stages.iter().flat_map(|stage| &stage.steps);
     let written: HashSet<_> = steps.flat_map(|step| &step.files).collect();
     for (index, record) in plan.decision_records.iter().enumerate() {
-        let mut problems = Vec::new();
-        let path = excerpt(&record.path, 100);
+        let (place, path) = (&format!("decisionRecords/{index}"), excerpt(&record.path, 100));
         if !is_decision_path(&record.path) {
-            problems.push(format!("the decision record `{path}` must be named .okstra/decisions/NNNN-slug.md, with a number for NNNN"));
+            let form = ".okstra/decisions/NNNN-slug.md, with a number for NNNN";
+            found.at(place, [format!("the decision record `{path}` must be named {form}")]);
         }
         if !written.contains(&record.path) {
-            problems.push(format!("no step lists the decision record `{path}` in its `files`"));
+            found.at(place, [format!("no step lists the decision record `{path}` in its `files`")]);
         }
-        problems.extend(text_fault(&format!("the draft of `{path}`"), &record.draft, true));
-        placed.extend(at(&format!("decisionRecords/{index}"), problems));
+        found.at(place, text_fault(&format!("the draft of `{path}`"), &record.draft, true));
     }
     for (key, texts) in [
         ("risks", &plan.risks),
@@ -337,9 +317,8 @@ fn attachment_problems(plan: &Plan) -> Vec<Violation> {
         ("variationPoints", &plan.variation_points),
     ] {
         let fault = |text: &String| text_fault("a risk, test seam or variation point", text, false);
-        placed.extend(at(key, texts.iter().filter_map(fault)));
+        found.at(key, texts.iter().filter_map(fault));
     }
-    placed
 }
 
 fn is_decision_path(path: &str) -> bool {

@@ -104,17 +104,12 @@ impl Question {
 
     /// What a brief's own doubt becomes, if it is of a kind that only a person can settle.
     pub fn from_brief(open: &OpenQuestion) -> Option<Self> {
-        matches!(open.kind, OpenQuestionKind::IntentCheck | OpenQuestionKind::ConversionBlock).then(
-            || {
-                Self::decision(
-                    Blocks::NextPhase,
-                    open.text.clone(),
-                    "Go by the brief as it is written.",
-                    &format!("The brief marks this as {}, and offers no other reading.", open.kind),
-                    "Say in your own words what was meant.",
-                )
-            },
-        )
+        use OpenQuestionKind::{ConversionBlock, IntentCheck};
+        let yes = "Go by the brief as it is written.";
+        let reason = format!("The brief marks this as {}, and offers no other reading.", open.kind);
+        let other = "Say in your own words what was meant.";
+        matches!(open.kind, IntentCheck | ConversionBlock)
+            .then(|| Self::decision(Blocks::NextPhase, open.text.clone(), yes, &reason, other))
     }
 }
 

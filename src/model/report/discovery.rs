@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::accounting::{self, Account};
-use crate::model::brief::{Brief, Category, OpenQuestionKind, Requirement, requirement_id};
+use crate::model::brief::{
+    Brief, Category, OpenQuestion, OpenQuestionKind, Requirement, requirement_id,
+};
 use crate::model::finding::citation::is_span_of;
 use crate::model::id::TaskName;
 use crate::model::phase::Phase;
@@ -94,49 +96,29 @@ impl Discovery {
             );
         }
         let drafted = self.drafted();
-        for (Requirement { id, .. }, draft) in drafted.iter().zip(&self.requirements) {
+        for Drafted { id, quote, .. } in &self.requirements {
             if requirement_id(id).is_none() {
                 problems.push(format!("the id {id} is not of the form EB-001, PB-001 or EO-001"));
             }
-            if !is_span_of(&draft.quote, text) {
+            if !is_span_of(quote, text) {
                 problems
                     .push(format!("the quote of {id} is not in the brief: copy its words exactly"));
             }
         }
-        problems.extend(
-            drafted
-                .iter()
-                .map(|each| &each.id)
-                .duplicates()
-                .map(|id| format!("{id} is drafted twice")),
-        );
-        problems.extend(accounting::problems(
-            &self.accounting,
-            &[&brief.requirements[..], &drafted].concat(),
-        ));
-        for open in
-            brief.open_questions.iter().filter(|open| open.kind == OpenQuestionKind::Terminology)
-        {
-            if !self
-                .terms
-                .iter()
-                .any(|term| is_span_of(&term.term.to_lowercase(), &open.text.to_lowercase()))
-            {
+        let twice = drafted.iter().map(|each| &each.id).duplicates();
+        problems.extend(twice.map(|id| format!("{id} is drafted twice")));
+        let all = [&brief.requirements[..], &drafted].concat();
+        problems.extend(accounting::problems(&self.accounting, &all));
+        for OpenQuestion { kind, text } in &brief.open_questions {
+            let is_it = |it: &Term| is_span_of(&it.term.to_lowercase(), &text.to_lowercase());
+            if *kind == OpenQuestionKind::Terminology && !self.terms.iter().any(is_it) {
                 problems.push(format!(
-                    "no entry of `terms` is the term that the brief asks about in: {}",
-                    open.text
+                    "no entry of `terms` is the term that the brief asks about in: {text}"
                 ));
             }
         }
-        for follow_up in &self.follow_ups {
-            problems.extend(
-                follow_up
-                    .id
-                    .parse::<TaskName>()
-                    .err()
-                    .map(|error| format!("`followUps`: {error:#}")),
-            );
-        }
+        let misnamed = self.follow_ups.iter().filter_map(|it| it.id.parse::<TaskName>().err());
+        problems.extend(misnamed.map(|error| format!("`followUps`: {error:#}")));
         problems
     }
 }

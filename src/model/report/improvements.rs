@@ -12,7 +12,7 @@ use super::survey::Level;
 use crate::error::Result;
 use crate::model::brief::{Lens, Scan};
 use crate::model::finding::citation::{BRIEF_PATH, Citation};
-use crate::model::finding::{Analysis, Class, Finding};
+use crate::model::finding::{Analysis, Class};
 use crate::model::scope::Scope;
 use crate::model::text::one_line;
 
@@ -149,10 +149,8 @@ impl Improvement {
             return Err(format!("is under the lens {}, which was not asked for", self.lens));
         }
         let standing = |label: &String| {
-            let is_it = |found: &&Finding| {
-                found.label().eq_ignore_ascii_case(label) && found.class != Class::Refuted
-            };
-            let found = analysis.findings.iter().find(is_it);
+            let mut named = analysis.findings.iter().filter(|found| found.is_named(label));
+            let found = named.find(|found| found.class != Class::Refuted);
             found.ok_or_else(|| format!("rests on {label}, which is no label in `findings`"))
         };
         let findings: Vec<_> = self.findings.iter().unique().map(standing).try_collect()?;
@@ -190,6 +188,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::finding::Finding;
     use crate::model::finding::citation::CitationStatus;
 
     /// `count` candidates under `lens`, on one finding of `class` that cites `path`.

@@ -176,13 +176,9 @@ impl Ranking {
         requirements: &[Requirement],
         chosen_weights: &BTreeMap<Criterion, u32>,
     ) -> Self {
-        let weight = |&criterion: &Criterion| {
-            (
-                criterion,
-                chosen_weights.get(&criterion).copied().unwrap_or(criterion.default_weight()),
-            )
-        };
-        let weights = Criterion::VARIANTS.iter().map(weight).collect();
+        let weight =
+            |it: Criterion| chosen_weights.get(&it).copied().unwrap_or(it.default_weight());
+        let weights = Criterion::VARIANTS.iter().map(|&it| (it, weight(it))).collect();
         let mut ranking = Self { weights, directions: Vec::new(), rejected: Vec::new() };
         for finding in analysis.findings.iter().chain(&analysis.unsupported) {
             let Some(candidate) = candidates.get(&finding.id) else { continue };
@@ -203,11 +199,9 @@ impl Ranking {
                 ranking.reject(id, twin, vec![format!("the same as {}", finding.id)]);
             }
         }
-        ranking
-            .directions
-            .sort_by(|a, b| b.total.total_cmp(&a.total).then_with(|| a.label.cmp(&b.label)));
-        for outranked in ranking.directions.split_off(ranking.directions.len().min(MAX_DIRECTIONS))
-        {
+        let directions = &mut ranking.directions;
+        directions.sort_by(|a, b| b.total.total_cmp(&a.total).then_with(|| a.label.cmp(&b.label)));
+        for outranked in directions.split_off(directions.len().min(MAX_DIRECTIONS)) {
             let reason = format!("outranked, with a score of {:.2}", outranked.total);
             ranking.reject(&outranked.id, &outranked.candidate, vec![reason]);
         }
@@ -252,11 +246,8 @@ fn reasons_to_reject(
     if !supported(&finding.evidence) {
         return vec!["no evidence: none of its quotes is in the code".to_owned()];
     }
-    let meets = |id: &str| {
-        let addressed =
-            candidate.accounting.iter().filter(|each| each.status == AccountStatus::Addressed);
-        addressed.into_iter().any(|account| account.requirement == id)
-    };
+    let addressed = candidate.accounting.iter().filter(|it| it.status == AccountStatus::Addressed);
+    let meets = |id: &str| addressed.clone().any(|account| account.requirement == id);
     let missed = requirements.iter().filter(|requirement| !meets(&requirement.id));
     let mut reasons =
         missed.map(|each| format!("{}: {}", FlawKind::MissesRequirement, each.id)).collect_vec();

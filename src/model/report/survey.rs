@@ -109,14 +109,12 @@ pub enum Level {
 
 /// A report that is made of points.
 pub trait Survey {
-    fn points(&self) -> Vec<&Point>;
-
-    fn unknowns(&self) -> &[String];
+    fn points_and_unknowns(&self) -> (Vec<&Point>, &[String]);
 
     /// What must be repaired.
     fn problems(&self) -> Vec<String> {
-        let points = self.points();
-        if points.is_empty() && self.unknowns().is_empty() {
+        let (points, unknowns) = self.points_and_unknowns();
+        if points.is_empty() && unknowns.is_empty() {
             return vec![
                 "the report is empty: say in `unknowns` what you could not find".to_owned(),
             ];
@@ -130,34 +128,23 @@ pub trait Survey {
 }
 
 impl Survey for ProjectAnalysis {
-    fn points(&self) -> Vec<&Point> {
+    fn points_and_unknowns(&self) -> (Vec<&Point>, &[String]) {
         let Self { components, entry_points, workflows, conventions, risks, .. } = self;
-        [components, entry_points, workflows, conventions, risks].into_iter().flatten().collect()
-    }
-
-    fn unknowns(&self) -> &[String] {
-        &self.unknowns
+        let lists = [components, entry_points, workflows, conventions, risks];
+        (lists.into_iter().flatten().collect(), &self.unknowns)
     }
 }
 
 impl Survey for FeatureAnalysis {
-    fn points(&self) -> Vec<&Point> {
+    fn points_and_unknowns(&self) -> (Vec<&Point>, &[String]) {
         let Self { flow, rules, data, failures, tests, .. } = self;
-        [flow, rules, data, failures, tests].into_iter().flatten().collect()
-    }
-
-    fn unknowns(&self) -> &[String] {
-        &self.unknowns
+        ([flow, rules, data, failures, tests].into_iter().flatten().collect(), &self.unknowns)
     }
 }
 
 impl Survey for ImpactAnalysis {
-    fn points(&self) -> Vec<&Point> {
+    fn points_and_unknowns(&self) -> (Vec<&Point>, &[String]) {
         let others = [&self.compatibility, &self.tests, &self.unaffected].into_iter().flatten();
-        self.impacts.iter().map(|impact| &impact.place).chain(others).collect()
-    }
-
-    fn unknowns(&self) -> &[String] {
-        &self.unknowns
+        (self.impacts.iter().map(|impact| &impact.place).chain(others).collect(), &self.unknowns)
     }
 }

@@ -48,41 +48,30 @@ pub fn condition_question(condition: &Condition) -> Question {
 
 /// An objection that has not sent the work back is for a person to judge.
 pub fn complaint_question(seat: &str, claim: &str) -> Question {
-    let claim = one_line(claim);
-    Question::decision(
-        Blocks::Verdict,
-        format!(
-            "The verifier {seat} objected: \"{claim}\". Do you accept the change all the same?"
-        ),
-        PUT_RIGHT,
-        "The objection is neither proved nor settled, and the code was not changed to meet it.",
-        ACCEPT,
-    )
+    let fact = format!("The verifier {seat} objected: \"{}\"", one_line(claim));
+    let why =
+        "The objection is neither proved nor settled, and the code was not changed to meet it.";
+    all_the_same(&fact, PUT_RIGHT, why)
+}
+
+fn all_the_same(fact: &str, no: &str, reason: &str) -> Question {
+    let text = format!("{fact}. Do you accept the change all the same?");
+    Question::decision(Blocks::Verdict, text, no, reason, ACCEPT)
 }
 
 /// Only a person can say that `work`, which was done and then taken out of `paths`, may stay out.
 pub fn undone_question(work: &str, paths: &str) -> Question {
-    Question::decision(
-        Blocks::Verdict,
-        format!("The branch undoes {work} in {paths}. Do you accept the change all the same?"),
-        PUT_RIGHT,
-        "A revert, an amendment or a merge that kept one side has taken that work out.",
-        ACCEPT,
-    )
+    let reason = "A revert, an amendment or a merge that kept one side has taken that work out.";
+    all_the_same(&format!("The branch undoes {work} in {paths}"), PUT_RIGHT, reason)
 }
 
 /// Passing checks mean little once an agent has removed tests, so a person is asked about that.
 pub fn lost_tests_question(changes: &[TestChange]) -> Option<Question> {
     let lost = changes.iter().filter(|change| change.kind != Kind::Changed).join("; ");
-    (!lost.is_empty()).then(|| {
-        Question::decision(
-            Blocks::Verdict,
-            format!("The executor deleted tests. Is that what you want? {lost}"),
-            KEEP_TESTS,
-            "A check cannot fail on a test that does not run.",
-            TESTS_MAY_GO,
-        )
-    })
+    let text = format!("The executor deleted tests. Is that what you want? {lost}");
+    let reason = "A check cannot fail on a test that does not run.";
+    let question = Question::decision(Blocks::Verdict, text, KEEP_TESTS, reason, TESTS_MAY_GO);
+    (!lost.is_empty()).then_some(question)
 }
 
 pub fn experiment_question(experiment: &Experiment) -> Question {
@@ -95,9 +84,7 @@ pub fn experiment_question(experiment: &Experiment) -> Question {
         Hypothesis::ChecksSeeChange => "The checks would pass whatever these files held.",
     };
     let problem = Problem::Experiment(experiment.clone());
-    let text =
-        format!("An experiment found that {problem}. Do you accept the change all the same?");
-    Question::decision(Blocks::Verdict, text, MEND_TESTS, reason, ACCEPT)
+    all_the_same(&format!("An experiment found that {problem}"), MEND_TESTS, reason)
 }
 
 /// Such a condition is settled once the tool no longer finds its cause.
