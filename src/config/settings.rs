@@ -243,10 +243,8 @@ impl Config {
         let mut values = BTreeMap::<_, Vec<_>>::new();
         for entry in listing.split_terminator('\0') {
             let (key, value) = entry.split_once('\n').unzip();
-            values
-                .entry(key.unwrap_or(entry).to_owned())
-                .or_default()
-                .push(value.map(str::to_owned));
+            let key = key.unwrap_or(entry).to_owned();
+            values.entry(key).or_default().push(value.map(str::to_owned));
         }
         Self(values)
     }

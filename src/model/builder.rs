@@ -174,12 +174,8 @@ impl Builder {
 
     /// Whether the push gate is told that this content may pass.
     pub fn covers(&self, number: u8) -> bool {
-        self.task()
-            .delivery()
-            .known_to_gate()
-            .covers
-            .iter()
-            .any(|cover| cover.head == content(number))
+        let covers = self.task().delivery().known_to_gate().covers;
+        covers.iter().any(|cover| cover.head == content(number))
     }
 
     fn run_started(self, phase: &str, stage: Option<usize>) -> Self {

@@ -19,12 +19,8 @@ const CLEAN: &str = "# Session timeout
 ";
 
 fn listed(text: &str) -> Vec<String> {
-    parse(text)
-        .unwrap()
-        .requirements
-        .iter()
-        .map(|each| format!("{} {}", each.id, each.text))
-        .collect()
+    let requirements = parse(text).unwrap().requirements;
+    requirements.iter().map(|each| format!("{} {}", each.id, each.text)).collect()
 }
 
 #[test]

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::model::id::TaskName;
+use crate::model::record::Origin;
 use crate::model::scope::overlapping_pairs;
 use crate::model::task::Task;
 
@@ -43,13 +44,8 @@ impl Schedulable {
                 proposal.plan.stages.iter().flat_map(|it| it.patterns()).unique().cloned().collect()
             }
         });
-        let origin = task.origin();
-        Self {
-            name: task.name.clone(),
-            parent: origin.parent.clone(),
-            related: origin.related.clone(),
-            files,
-        }
+        let Origin { parent, related, .. } = task.origin().value.clone();
+        Self { name: task.name.clone(), parent, related, files }
     }
 }
 
@@ -87,19 +83,12 @@ pub fn waves(candidates: &[Schedulable]) -> Vec<Scheduled> {
         last_with.extend(patterns.map(|pattern| (pattern, task)));
         let latest = conflicts.keys().map(|&other| waves[other]).max().unwrap_or(0);
         let holding = conflicts.iter().filter(|(other, _)| latest > 0 && waves[**other] == latest);
-        let wait = |(&other, why): (&usize, &String)| Wait {
-            task: candidates[other].name.clone(),
-            reason: why.clone(),
-        };
-        let Schedulable { name, files, .. } = &candidates[task];
-        let after = holding.map(wait).collect();
-        slots.push(Scheduled {
-            name: name.clone(),
-            wave: latest + 1,
-            after,
-            files_known: files.is_some(),
-        });
+        let name = |at: usize| candidates[at].name.clone();
+        let after =
+            holding.map(|(&at, why)| Wait { task: name(at), reason: why.clone() }).collect();
+        let files_known = candidates[task].files.is_some();
         waves[task] = latest + 1;
+        slots.push(Scheduled { name: name(task), wave: waves[task], after, files_known });
     }
     slots.sort_by_key(|slot| slot.wave);
     slots

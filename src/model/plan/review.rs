@@ -113,18 +113,14 @@ impl JudgedItem {
     }
 
     pub fn question(&self) -> Question {
-        Question::decision(
-            Blocks::Approval,
-            format!(
-                "Most reviewers reject {} ({}), and the planner has not met their objections. What should the plan do? {}",
-                self.id,
-                self.subject,
-                self.objections().map(|vote| one_line(&vote.reason)).unique().join(" / "),
-            ),
-            HEED,
-            "They judged it apart from each other, and came to the same result.",
-            "Keep this item as it is.",
-        )
+        let Self { id, subject, .. } = self;
+        let objections = self.objections().map(|vote| one_line(&vote.reason)).unique().join(" / ");
+        let text = format!(
+            "Most reviewers reject {id} ({subject}), and the planner has not met their objections. \
+             What should the plan do? {objections}"
+        );
+        let reason = "They judged it apart from each other, and came to the same result.";
+        Question::decision(Blocks::Approval, text, HEED, reason, "Keep this item as it is.")
     }
 
     fn judges(&self) -> usize {

@@ -30,11 +30,8 @@ fn stage(files: &[&str], depends_on: &[usize]) -> Stage {
 }
 
 fn problems(stages: Vec<Stage>) -> Vec<String> {
-    check(
-        &mut Plan { summary: "s".into(), stages, ..Plan::default() },
-        &requirements(1),
-        Author::Person,
-    )
+    let mut plan = Plan { summary: "s".into(), stages, ..Plan::default() };
+    check(&mut plan, &requirements(1), Author::Person)
 }
 
 #[test]

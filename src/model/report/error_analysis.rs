@@ -100,14 +100,12 @@ impl ErrorAnalysis {
         let mut problems =
             ids.iter().duplicates().map(|id| format!("two causes have the id {id}")).collect_vec();
         let mut links = Vec::new();
-        for (from, cause) in self.causes.iter().enumerate() {
-            for upstream in &cause.downstream_of {
+        for (from, Cause { id, downstream_of, .. }) in self.causes.iter().enumerate() {
+            for upstream in downstream_of {
                 match ids.iter().position(|id| *id == upstream) {
                     Some(to) => links.push((from, to)),
-                    None => problems.push(format!(
-                        "{} is downstream of {upstream}, which is no cause",
-                        cause.id
-                    )),
+                    None => problems
+                        .push(format!("{id} is downstream of {upstream}, which is no cause")),
                 }
             }
         }

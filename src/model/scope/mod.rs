@@ -7,7 +7,7 @@ mod tests;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use globset::{ErrorKind, Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{ErrorKind, Glob, GlobBuilder, GlobSet};
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
@@ -74,7 +74,7 @@ impl Scope {
     }
 
     fn build<'a>(patterns: impl IntoIterator<Item = &'a String>, is_filter: bool) -> Result<Self> {
-        let (mut literals, mut globs) = (HashSet::new(), GlobSetBuilder::new());
+        let (mut literals, mut globs) = (HashSet::new(), Vec::new());
         for written in patterns {
             let rooted = if is_filter { written.trim_start_matches('/') } else { written };
             if let Some(fault) = fault(rooted) {
@@ -83,24 +83,16 @@ impl Scope {
             let pattern = normalise(rooted);
             let name = pattern.trim_end_matches('/');
             let floats = is_filter && !written.trim().trim_end_matches('/').contains('/');
-            let mut forms = Vec::new();
             if floats || is_glob(name) {
                 let glob = if floats { format!("**/{name}") } else { name.to_owned() };
-                if is_filter || names_folders(&pattern) {
-                    forms.push(format!("{glob}/**"));
-                }
-                if !pattern.ends_with('/') {
-                    forms.push(glob);
-                }
-            }
-            for form in forms {
-                for glob in compile(&form)? {
-                    globs.add(glob);
+                let below = (is_filter || names_folders(&pattern)).then(|| format!("{glob}/**"));
+                for form in below.into_iter().chain((!pattern.ends_with('/')).then_some(glob)) {
+                    globs.extend(compile(&form)?);
                 }
             }
             literals.insert(name.to_owned());
         }
-        Ok(Self { literals, globs: globs.build()?, is_filter })
+        Ok(Self { literals, globs: GlobSet::new(globs)?, is_filter })
     }
 
     /// `path` starts at the repository's root.

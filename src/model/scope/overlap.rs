@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::{is_glob, names_folders, normalise};
 
@@ -101,10 +101,7 @@ impl Shape {
             |outer: &Self, inner: &Self| outer.is_literal && outer.fixed.len() <= inner.fixed.len();
         holds(self, other)
             || holds(other, self)
-            || self
-                .alternatives
-                .iter()
-                .cartesian_product(&other.alternatives)
+            || iproduct!(&self.alternatives, &other.alternatives)
                 .any(|(a, b)| intersect(a, b, |a, b| intersect(a, b, Characters::meets)))
     }
 }
@@ -177,14 +174,11 @@ impl Characters {
         match (self, other) {
             (Self::Any, _) | (_, Self::Any) => true,
             (Self::Exactly(a), Self::Exactly(b)) => a == b,
-            (Self::Exactly(one), Self::Among(ranges))
-            | (Self::Among(ranges), Self::Exactly(one)) => {
-                ranges.iter().any(|range| range.contains(one))
+            (Self::Exactly(one), Self::Among(all)) => all.iter().any(|range| range.contains(one)),
+            (Self::Among(_), Self::Exactly(_)) => other.meets(self),
+            (Self::Among(a), Self::Among(b)) => {
+                iproduct!(a, b).any(|(a, b)| a.start() <= b.end() && b.start() <= a.end())
             }
-            (Self::Among(a), Self::Among(b)) => a
-                .iter()
-                .cartesian_product(b)
-                .any(|(a, b)| a.start() <= b.end() && b.start() <= a.end()),
         }
     }
 }

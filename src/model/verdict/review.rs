@@ -155,15 +155,9 @@ impl Opinion {
             ];
         }
         let unproved = self.findings.iter().positions(Objection::lacks_evidence);
-        unproved
-            .map(|index| {
-                format!(
-                    "finding {} has no quote that is in the file: cite the lines that show it, or \
-                     the place where something is missing",
-                    index + 1
-                )
-            })
-            .collect()
+        let advice = "cite the lines that show it, or the place where something is missing";
+        let flaw = |number| format!("finding {number} has no quote that is in the file: {advice}");
+        unproved.map(|index| flaw(index + 1)).collect()
     }
 
     /// A repair may prove a `fail`, and cannot take it back: a model that is told of a flaw in its

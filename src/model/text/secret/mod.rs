@@ -153,14 +153,10 @@ fn places(text: &str) -> Vec<(Range<usize>, &'static str)> {
         let regex = compiled.get_or_init(|| {
             RegexBuilder::new(rule.pattern).unicode(false).build().expect("the pattern is valid")
         });
-        let found = regex.captures_iter(text.as_bytes());
-        let found =
-            found.filter_map(|groups| groups.get(1).or(groups.get(0))).map(|secret| secret.range());
-        places.extend(
-            found
-                .filter(|place| (rule.is_secret)(&text[place.clone()]))
-                .map(|place| (place, rule.kind)),
-        );
+        for groups in regex.captures_iter(text.as_bytes()) {
+            let place = groups.get(1).unwrap_or(groups.get_match()).range();
+            places.extend((rule.is_secret)(&text[place.clone()]).then_some((place, rule.kind)));
+        }
     }
     places.extend(own_places(text));
     places
