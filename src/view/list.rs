@@ -66,10 +66,8 @@ pub fn tree(tasks: &[Overview], screen: &Viewport) -> String {
         }
         below.extend((!is_wide).then(|| format!("{} {}", dim("next:"), row[TITLE + 1])));
         for (index, line) in below.iter().enumerate() {
-            lines.push(format!(
-                "{} {line}",
-                dim(if index + 1 == below.len() { "└─" } else { "├─" })
-            ));
+            let twig = dim(if index + 1 == below.len() { "└─" } else { "├─" });
+            lines.push(format!("{twig} {line}"));
         }
     }
     lines.join("\n")
@@ -187,12 +185,8 @@ fn distance(ahead: Option<usize>, behind: Option<usize>) -> String {
 pub fn inbox(tasks: &[Overview], screen: &Viewport) -> String {
     let entry = |task: &Overview| {
         let waited = task.updated.map(|then| dim(table::age(then, screen.now)));
-        let row = vec![
-            bold(&task.name),
-            table::state(task.state),
-            waited.unwrap_or_default(),
-            one_line(&task.title),
-        ];
+        let (name, title) = (bold(&task.name), one_line(&task.title));
+        let row = vec![name, table::state(task.state), waited.unwrap_or_default(), title];
         let mut lines = table::fitted(&[row], &[], screen.width);
         let next =
             |command: &str| format!("  {} {}", dim("next:"), style(one_line(command)).cyan());
@@ -201,16 +195,11 @@ pub fn inbox(tasks: &[Overview], screen: &Viewport) -> String {
             lines.push(next(&task.next));
         }
         for question in task.open_questions().filter(|it| !task.reason.contains(&it.id)) {
-            let lead = format!("  {}: ", one_line(&question.id));
-            lines.push(hanging(&lead, &one_line(&question.text), screen.width));
-            lines.push(hanging(
-                "    recommended: ",
-                &one_line(&question.recommended),
-                screen.width,
-            ));
-            lines.push(next(&spell(
-                &Verb::Answer.on(&task.name).arg(&question.id).flag(Flag::Recommended),
-            )));
+            let item = |lead: &str, text: &str| hanging(lead, &one_line(text), screen.width);
+            let answer = Verb::Answer.on(&task.name).arg(&question.id).flag(Flag::Recommended);
+            lines.push(item(&format!("  {}: ", one_line(&question.id)), &question.text));
+            lines.push(item("    recommended: ", &question.recommended));
+            lines.push(next(&spell(&answer)));
         }
         lines.join("\n")
     };

@@ -3,8 +3,10 @@
 use itertools::Itertools;
 
 use super::report::markdown::escape;
+use crate::model::brief::Requirement;
 use crate::model::finding::citation::places;
 use crate::model::record::Waiver;
+use crate::model::record::ledger::At;
 use crate::model::task::Task;
 use crate::model::text::{count, one_line, person, with_code_spans};
 use crate::model::verdict::check::CheckResult;
@@ -24,13 +26,11 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
     let assessment = verdict.map(|verdict| &verdict.assessment);
     let review = assessment.and_then(|assessment| assessment.review.as_ref());
     let opinions = || review.iter().flat_map(|review| &review.opinions);
+    let unproved =
+        |it: &Requirement| format!("**{}** {}\n  - No evidence.", text(&it.id), text(&it.text));
     let requirements = match verdict {
         Some(verdict) => verdict.requirements.iter().map(with_evidence).collect_vec(),
-        None => task
-            .requirements()
-            .iter()
-            .map(|each| format!("**{}** {}\n  - No evidence.", text(&each.id), text(&each.text)))
-            .collect(),
+        None => task.requirements().iter().map(unproved).collect(),
     };
     let dissent = proposal.iter().flat_map(|proposal| &proposal.dissent).map(|line| text(line));
     let objections = opinions().flat_map(|seat| &seat.opinion.findings).map(objection);
@@ -47,10 +47,7 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
     let parts = [
         Some(text(proposal.map_or(task.title(), |proposal| &proposal.plan.summary))),
         Some(standing(task, verdict)),
-        list(
-            "Waivers",
-            task.delivery().waivers().iter().map(|each| waiver(each, &each.entry.record.by)),
-        ),
+        list("Waivers", task.delivery().waivers().iter().map(waiver)),
         list("Open problems", problems.map(|problem| text(&problem.to_string()))),
         list("Requirements", requirements),
         list("Checks", checks.map(check)),
@@ -91,18 +88,13 @@ fn standing(task: &Task, verdict: Option<&Verdict>) -> String {
     let Some(verdict) = verdict else {
         return "**Not verified.** A waiver lets this content through.".to_owned();
     };
-    let judges = match &verdict.assessment.review {
-        Some(review) => {
-            format!(
-                "reviewed by {}",
-                review.opinions.iter().map(|each| text(&each.seat)).join(", ")
-            )
-        }
-        None => "on its checks alone, with no reviewer".to_owned(),
-    };
+    let review = verdict.assessment.review.as_ref();
+    let judges = review.map_or("on its checks alone, with no reviewer".to_owned(), |review| {
+        format!("reviewed by {}", review.opinions.iter().map(|each| text(&each.seat)).join(", "))
+    });
     let part = verdict.stage.map(|stage| format!(" for stage {stage}")).unwrap_or_default();
     let approver = task.approval().map(|approval| name_of(&approval.entry.record.by));
-    let self_review = verdict.assessment.review.as_ref().and_then(Review::self_review);
+    let self_review = review.and_then(Review::self_review);
     let self_review = self_review.map(|said| format!(" {}", text(&said))).unwrap_or_default();
     format!(
         "**Verdict{part}: {}** at {}, {judges}.{self_review} The plan was approved by {}.",
@@ -145,19 +137,15 @@ fn objection(objection: &Objection) -> String {
     text(&format!("{}: {} ({weight})", objection.id, objection.claim))
 }
 
-fn waiver(waiver: &Waiver, by: &str) -> String {
-    format!("{} waived {}", name_of(by), text(&format!("{}: {}", waiver.subject, waiver.reason)))
+fn waiver(waiver: &At<Waiver>) -> String {
+    let by = name_of(&waiver.entry.record.by);
+    format!("{by} waived {}", text(&format!("{}: {}", waiver.subject, waiver.reason)))
 }
 
 fn footer(task: &Task) -> String {
     let usage = task.runs().usage();
-    let calls = count(usage.calls, "model call");
-    format!(
-        "Task {} · route: {} · {calls} · cost: {}",
-        text(&task.key()),
-        task.route(),
-        usage.cost()
-    )
+    let (calls, cost) = (count(usage.calls, "model call"), usage.cost());
+    format!("Task {} · route: {} · {calls} · cost: {cost}", text(&task.key()), task.route())
 }
 
 fn list(heading: &str, items: impl IntoIterator<Item = String>) -> Option<String> {

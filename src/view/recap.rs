@@ -38,11 +38,8 @@ impl Recap {
         let planned = task.proposal().map(|proposal| {
             format!("{} ({})", proposal.plan.summary, count(proposal.plan.stages.len(), "stage"))
         });
-        let verdict = task
-            .delivery()
-            .verdicts()
-            .next_back()
-            .and_then(|it| describe(task, &it.entry.record.event));
+        let verdict = task.delivery().verdicts().next_back();
+        let verdict = verdict.and_then(|it| describe(task, &it.entry.record.event));
         let story = [
             ("Asked for", asked.collect()),
             ("Found", findings(task)),
@@ -63,7 +60,7 @@ impl Recap {
         for Chapter { heading, items } in &self.story {
             let item = |item: &String| hanging("- ", &one_line(item), width.saturating_sub(2));
             let body = items.iter().map(item).join("\n");
-            section(&mut text, &bold(heading), body.lines().map(str::to_owned));
+            text += &section(bold(heading), body.lines());
         }
         format!("{text}\n{}", standing(&self.task, width))
     }
@@ -82,6 +79,7 @@ fn findings(task: &Task) -> Vec<String> {
 
 fn decisions(task: &Task, overview: &Overview) -> Vec<String> {
     let decisions = task.ledger.events().filter_map(|event| {
+        let by = person(&event.entry.record.by);
         let context = match event.value {
             Event::Answered(answer) => {
                 overview.questions.iter().find(|it| it.id == answer.question).map(|it| &it.text)
@@ -98,17 +96,11 @@ fn decisions(task: &Task, overview: &Overview) -> Vec<String> {
             | Event::Closed { .. }
             | Event::Noted { .. } => None,
             Event::Discussion(turn) if turn.channel.is_some() => None,
-            Event::Reopened { .. } => {
-                return Some(format!("{} reopened it", person(&event.entry.record.by)));
-            }
+            Event::Reopened { .. } => return Some(format!("{by} reopened it")),
             _ => return None,
         };
         let context = context.map(|context| format!(" ({context})")).unwrap_or_default();
-        Some(format!(
-            "{}: {}{context}",
-            person(&event.entry.record.by),
-            describe(task, event.value)?
-        ))
+        Some(format!("{by}: {}{context}", describe(task, event.value)?))
     });
     decisions.collect()
 }

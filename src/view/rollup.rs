@@ -51,16 +51,10 @@ impl Rollup {
         let states = self.states.iter().map(|(state, tasks)| format!("{tasks} {state}")).join(", ");
         let cost = self.cost_usd.map_or(at_least(self.known_cost_usd), dollars);
         let (tasks, stages) = (count(self.tasks.len(), "task"), count(self.stages, "stage"));
-        let totals = format!(
-            "{} of {stages} done, {}, cost {cost}",
-            self.stages_done,
-            count(self.calls, "call")
-        );
-        let heading = table::hanging(
-            &format!("{}  ", bold(&self.group)),
-            &format!("{tasks}: {states}"),
-            width,
-        );
+        let calls = count(self.calls, "call");
+        let totals = format!("{} of {stages} done, {calls}, cost {cost}", self.stages_done);
+        let lead = format!("{}  ", bold(&self.group));
+        let heading = table::hanging(&lead, &format!("{tasks}: {states}"), width);
         let rows = list::summary(&self.tasks, width.saturating_sub(2));
         format!("{heading}\n  {}\n  {}", rows.join("\n  "), table::dim(totals))
     }

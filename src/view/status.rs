@@ -21,11 +21,7 @@ pub fn status(task: &Overview, screen: &Viewport) -> String {
         hanging(&format!("{}  ", bold(&task.name)), &one_line(&task.title), screen.width);
     text = format!("{}\n{}\n", text.trim_end(), standing(task, screen.width));
     let mut add = |heading: &str, items: Vec<String>| {
-        section(
-            &mut text,
-            &bold(heading),
-            items.iter().flat_map(|it| it.lines().map(str::to_owned)),
-        );
+        text += &section(bold(heading), items.iter().flat_map(|item| item.lines()));
     };
     let item =
         |label: &str, body: &str| hanging(&format!("{}  ", one_line(label)), &one_line(body), room);
@@ -37,10 +33,8 @@ pub fn status(task: &Overview, screen: &Viewport) -> String {
         });
         add("Requirements", requirements.collect());
     }
-    add(
-        "Hunks that no check notices",
-        task.untested_hunks.iter().map(ToString::to_string).collect(),
-    );
+    let hunks = task.untested_hunks.iter().map(ToString::to_string);
+    add("Hunks that no check notices", hunks.collect());
     let directions = task.directions.iter().map(|each| {
         let mark = if each.selected { " (selected)" } else { "" };
         item(&each.rank.to_string(), &format!("{}{mark}", each.title))
@@ -54,9 +48,8 @@ pub fn status(task: &Overview, screen: &Viewport) -> String {
     });
     add("Waivers", waivers.collect());
     let changed = task.plan.as_ref().filter(|plan| plan.commands_changed == Some(true)).map(|_| {
-        format!(
-            "The project's commands have changed. The approved ones run until you approve again: {}", spell(&Verb::Approve.on(&task.name))
-        )
+        let approve = spell(&Verb::Approve.on(&task.name));
+format!("The project's commands have changed. The approved ones run until you approve again: {approve}")
     });
     add("Notices", task.notices.iter().chain(&changed).map(|notice| item("-", notice)).collect());
     text

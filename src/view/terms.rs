@@ -1,6 +1,6 @@
 //! What a person approves: requirements, stages, scope, every command, and any dissent.
 
-use std::fmt::Write;
+use std::fmt::Display;
 
 use itertools::Itertools;
 use similar::TextDiff;
@@ -26,112 +26,78 @@ pub fn for_approval(
     } else {
         format!("{} route", proposal.route)
     };
-    let mut text = format!("Plan for {} ({author})\n{now}", task.name);
-    if let Some(review) = &proposal.review {
-        section(&mut text, "Plan verification", [review.result.to_string()]);
-    }
     let at_base = proposal.plan.conformance.iter().zip(&proposal.conformance_at_base);
     let at_base = at_base
         .map(|(test, tried)| tried.misfit(test).unwrap_or(format!("{} {tried}", test.label())));
-    section(&mut text, "Conformance scripts at the base", at_base.map(|line| one_line(&line)));
-    section(&mut text, "Dissent", proposal.dissent.iter().map(|line| one_line(line)));
-    let assumed =
+    let open =
         task.questions().into_iter().filter(|asked| asked.is_open()).map(|asked| asked.question);
-    section(
-        &mut text,
-        "Open questions",
-        assumed.map(|each| {
-            one_line(&format!("{}: {} Recommended: {}", each.id, each.text, each.recommended))
-        }),
-    );
-    section(
-        &mut text,
-        "External gates",
-        task.brief().brief.external_gates.iter().map(|gate| one_line(gate)),
-    );
-    section(&mut text, "Executor", executor.map(str::to_owned));
-    if let Some((approval, plan)) = task
-        .approvals()
-        .last_approved()
-        .filter(|(approval, _)| approval.terms.digest != terms.digest)
-    {
-        let before = binding(plan, &approval.terms);
-        let difference =
-            TextDiff::from_lines(&before, &now).unified_diff().context_radius(1).to_string();
-        let rebriefed =
-            (approval.terms.brief != terms.brief).then(|| "The brief was replaced.".to_owned());
-        let lines = difference.lines().filter(|line| !line.starts_with("@@")).map(str::to_owned);
-        section(&mut text, "Changed since the last approval", rebriefed.into_iter().chain(lines));
-    }
-    section(
-        &mut text,
-        "Project checks that this approval drops",
-        dropped.iter().map(|label| one_line(label)),
-    );
-    text + &format!("\nDigest {}\n", terms.digest.short())
+    let open =
+        open.map(|each| format!("{}: {} Recommended: {}", each.id, each.text, each.recommended));
+    [
+        format!("Plan for {} ({author})\n{now}", task.name),
+        section("Plan verification", proposal.review.iter().map(|it| it.result.to_string())),
+        list("Conformance scripts at the base", at_base),
+        list("Dissent", &proposal.dissent),
+        list("Open questions", open),
+        list("External gates", &task.brief().brief.external_gates),
+        section("Executor", executor),
+        section("Changed since the last approval", changes(task, terms, &now)),
+        list("Project checks that this approval drops", dropped),
+        format!("\nDigest {}\n", terms.digest.short()),
+    ]
+    .concat()
+}
+
+fn changes(task: &Task, terms: &Terms, now: &str) -> Vec<String> {
+    let last = task.approvals().last_approved().filter(|(it, _)| it.terms.digest != terms.digest);
+    let Some((approval, plan)) = last else { return Vec::new() };
+    let before = binding(plan, &approval.terms);
+    let difference =
+        TextDiff::from_lines(before.as_str(), now).unified_diff().context_radius(1).to_string();
+    let rebriefed = (approval.terms.brief != terms.brief).then_some("The brief was replaced.");
+    let lines = difference.lines().filter(|line| !line.starts_with("@@"));
+    rebriefed.into_iter().chain(lines).map(str::to_owned).collect()
 }
 
 fn binding(plan: &Plan, terms: &Terms) -> String {
-    let mut text = format!("  {}\n", one_line(&plan.summary));
-    section(
-        &mut text,
-        "Requirements",
-        terms.requirements.iter().map(|each| format!("{}  {}", each.id, one_line(&each.text))),
-    );
-    section(&mut text, "Approach", prose(&plan.approach));
-    for (number, stage) in plan.numbered() {
-        section(
-            &mut text,
-            &format!("Stage {number}: {}", one_line(&stage.title)),
-            stage_lines(plan, terms, number, stage),
-        );
-    }
-    section(
-        &mut text,
-        "Setup, in each worktree and clean room",
-        terms.commands.setup.iter().map(|line| command(line)),
-    );
-    section(
-        &mut text,
-        "Kept from one clean room to the next",
-        terms.commands.keep.iter().map(|folder| one_line(folder)),
-    );
-    section(&mut text, "Project checks", terms.commands.checks.iter().map(project_check));
-    for test in &plan.conformance {
-        section(
-            &mut text,
-            &format!("Conformance script of {}", one_line(&test.requirement)),
-            [command(&test.script)],
-        );
-    }
-    for (heading, paths) in [
-        ("Counted as tests", &plan.tests),
-        ("Existing tests that may change", &plan.changing_tests),
-        ("Code that no check reaches", &plan.untested),
-    ] {
-        section(&mut text, heading, paths.iter().map(|path| one_line(path)));
-    }
-    section(&mut text, "Risks", plan.risks.iter().map(|risk| one_line(risk)));
-    section(
-        &mut text,
-        "Decision records",
-        plan.decision_records.iter().map(|record| one_line(&record.path)),
-    );
-    section(&mut text, "Rollback", prose(&plan.rollback));
-    text
+    let Terms { requirements, commands, .. } = terms;
+    let requirements = requirements.iter().map(|it| format!("{}  {}", it.id, one_line(&it.text)));
+    let stages = plan.numbered().map(|(number, stage)| {
+        let heading = format!("Stage {number}: {}", one_line(&stage.title));
+        section(heading, stage_lines(plan, terms, number, stage))
+    });
+    let scripts = plan.conformance.iter().map(|test| {
+        let heading = format!("Conformance script of {}", one_line(&test.requirement));
+        section(heading, [command(&test.script)])
+    });
+    let setup = commands.setup.iter().map(|line| command(line));
+    [
+        format!("  {}\n", one_line(&plan.summary)),
+        section("Requirements", requirements),
+        section("Approach", prose(&plan.approach)),
+        stages.collect(),
+        section("Setup, in each worktree and clean room", setup),
+        list("Kept from one clean room to the next", &commands.keep),
+        section("Project checks", commands.checks.iter().map(project_check)),
+        scripts.collect(),
+        list("Counted as tests", &plan.tests),
+        list("Existing tests that may change", &plan.changing_tests),
+        list("Code that no check reaches", &plan.untested),
+        list("Risks", &plan.risks),
+        list("Decision records", plan.decision_records.iter().map(|record| &record.path)),
+        section("Rollback", prose(&plan.rollback)),
+    ]
+    .concat()
 }
 
 fn stage_lines(plan: &Plan, terms: &Terms, number: StageNumber, stage: &Stage) -> Vec<String> {
     let row = |label: &str, value: String| format!("{label:<11} {value}");
     let mut lines = vec![row("covers", stage.covers.join(", "))];
-    lines.extend(
-        (!stage.depends_on.is_empty())
-            .then(|| row("after", format!("stage {}", stage.depends_on.iter().join(", ")))),
-    );
-    lines.push(row(
-        "files",
-        one_line(&terms.patterns(plan, |each| each == number).iter().join(", ")),
-    ));
+    if !stage.depends_on.is_empty() {
+        lines.push(row("after", format!("stage {}", stage.depends_on.iter().join(", "))));
+    }
+    let files = terms.patterns(plan, |each| each == number).iter().join(", ");
+    lines.push(row("files", one_line(&files)));
     for (index, step) in (1..).zip(&stage.steps) {
         lines.push(row(&format!("step {index}"), one_line(&step.action)));
         lines.extend(step.command.iter().map(|line| row("", command(line))));
@@ -166,9 +132,12 @@ fn prose(text: &str) -> Option<String> {
     Some(one_line(text)).filter(|text| !text.is_empty())
 }
 
-pub fn section(text: &mut String, heading: &str, lines: impl IntoIterator<Item = String>) {
+/// A section that has each item on one line.
+fn list(heading: &str, items: impl IntoIterator<Item: AsRef<str>>) -> String {
+    section(heading, items.into_iter().map(|item| one_line(item.as_ref())))
+}
+
+pub fn section(heading: impl Display, lines: impl IntoIterator<Item: Display>) -> String {
     let body = lines.into_iter().map(|line| format!("  {line}\n")).join("");
-    if !body.is_empty() {
-        write!(text, "\n{heading}\n{body}").expect("a string takes any text");
-    }
+    if body.is_empty() { body } else { format!("\n{heading}\n{body}") }
 }

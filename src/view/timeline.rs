@@ -12,9 +12,9 @@ use crate::model::discussion::Discussion;
 use crate::model::id::{Digest, StageNumber};
 use crate::model::phase::Phase;
 use crate::model::record::discussion::{Edition, Step};
-use crate::model::record::ledger::At;
+use crate::model::record::ledger::{At, Entry};
 use crate::model::record::manifest::RunStatus;
-use crate::model::record::{Conclusion, Event, RunEnd};
+use crate::model::record::{Conclusion, Event, Handoff, RunEnd};
 use crate::model::task::Task;
 use crate::model::text::{count, excerpt, one_line, person};
 use crate::model::verdict::Outcome;
@@ -52,50 +52,43 @@ pub fn timeline(task: &Task, clone: &str, is_running: bool) -> Vec<Moment> {
         !matches!(event.value, Event::RunStarted(_)) || open_runs.contains(&event.position)
     });
     let moment = |event: At<Event>| {
-        let mut moment = Moment::of(task, event);
-        if matches!(event.value, Event::RunStarted(_))
-            && event.entry.record.clone == clone
-            && !(is_running && is_newest_start(task, event))
-        {
-            let text = "it was interrupted, and left no result".to_owned();
-            moment.errors.push(Mishap { text, output: None });
-        }
-        if task.ledger.is_void(event.entry) {
-            let text =
-                "it lacks the signature that the project requires, and does not count".to_owned();
-            moment.errors.push(Mishap { text, output: None });
-        }
-        moment
-    };
-    told.map(moment).collect()
-}
-
-fn is_newest_start(task: &Task, event: At<Event>) -> bool {
-    let Event::RunStarted(start) = event.value else { return false };
-    task.runs()
-        .last(start.phase, start.stage)
-        .is_some_and(|run| run.start.position == event.position)
-}
-
-impl Moment {
-    fn of(task: &Task, event: At<Event>) -> Self {
         let (kind, fields) = stored_form(event.value);
-        let channel = fields["channel"].as_str().map(str::to_owned);
-        let errors = match event.value {
+        let Entry { id, record, .. } = event.entry;
+        let mut errors = match event.value {
             Event::RunFinished(end) => failures(end),
             Event::Verdict(verdict) if verdict.result == Outcome::Blocked => {
                 verdict.assessment.problems.iter().map(Mishap::of).collect()
             }
+            Event::RunStarted(start) if record.clone == clone => {
+                let newest = task.runs().last(start.phase, start.stage);
+                let is_newest = newest.is_some_and(|run| run.start.position == event.position);
+                let mishap = Mishap::plain("it was interrupted, and left no result");
+                if is_running && is_newest { Vec::new() } else { vec![mishap] }
+            }
             _ => Vec::new(),
         };
+        let unsigned = "it lacks the signature that the project requires, and does not count";
+        errors.extend(task.ledger.is_void(event.entry).then(|| Mishap::plain(unsigned)));
+        let channel = fields["channel"].as_str().map(str::to_owned);
         let text = describe(task, event.value).unwrap_or_else(|| kind.replace('-', " "));
-        let (record, at, by) =
-            (event.entry.id.clone(), event.entry.record.at, event.entry.record.by.clone());
-        Self { record, at, by, channel, kind, text, errors }
-    }
+        Moment {
+            record: id.clone(),
+            at: record.at,
+            by: record.by.clone(),
+            channel,
+            kind,
+            text,
+            errors,
+        }
+    };
+    told.map(moment).collect()
 }
 
 impl Mishap {
+    fn plain(text: &str) -> Self {
+        Self { text: text.to_owned(), output: None }
+    }
+
     fn of(problem: &Problem) -> Self {
         Self { text: problem.to_string(), output: problem.output().map(str::to_owned) }
     }
@@ -154,13 +147,8 @@ pub fn describe(task: &Task, event: &Event) -> Option<String> {
             format!("verdict on {}{stage}: {}", verdict.head.short(), verdict.result)
         }
         Event::Waived(waiver) => format!("waived {}: {}", waiver.subject, waiver.reason),
-        Event::HandedOff(handoff) => {
-            format!(
-                "handed off to {}/{}{}",
-                handoff.remote,
-                handoff.branch,
-                why(&handoff.pull_request)
-            )
+        Event::HandedOff(Handoff { remote, branch, pull_request, .. }) => {
+            format!("handed off to {remote}/{branch}{}", why(pull_request))
         }
         Event::Closed { reason, .. } => format!("closed{}", why(reason)),
         Event::Noted { text } => format!("note: {text}"),
@@ -185,19 +173,12 @@ pub fn run_subject(phase: Phase, stage: Option<StageNumber>) -> String {
 }
 
 fn failures(end: &RunEnd) -> Vec<Mishap> {
-    let calls = end.manifest.workers.iter();
-    let failed = calls.filter(|call| call.has_failed());
-    let mut failures = failed
-        .map(|call| Mishap {
-            text: format!(
-                "{} ({}): {}",
-                call.seat,
-                call.role,
-                call.error.clone().unwrap_or(call.status.to_string())
-            ),
-            output: Some(call.id.clone()),
-        })
-        .collect_vec();
+    let mut failures = Vec::new();
+    for call in end.manifest.workers.iter().filter(|call| call.has_failed()) {
+        let cause = call.error.clone().unwrap_or(call.status.to_string());
+        let text = format!("{} ({}): {cause}", call.seat, call.role);
+        failures.push(Mishap { text, output: Some(call.id.clone()) });
+    }
     if let Conclusion::Attempted(attempt) = &end.conclusion {
         // A stage that waits for a person's first commit has not failed.
         let fails = |problem: &&Problem| {

@@ -70,10 +70,7 @@ fn assessment(assessment: &Assessment) -> BlockList {
         .list("Notices", &assessment.notices)
         .table("Checks", ["Check", "Result", "Time"], assessment.checks.iter().map(check))
         .list("Experiments", assessment.experiments.iter().flat_map(|it| it.told()))
-        .list(
-            "Hunks that no check notices",
-            assessment.untested().iter().map(|it| code(it.to_string())),
-        )
+        .list("Hunks that no check notices", assessment.untested().iter().map(code))
         .list("Changes to tests", assessment.test_changes.iter().map(ToString::to_string))
         .part(label("Reviews"), BlockList::new().then(assessment.review.as_ref().map(review)))
 }
@@ -103,13 +100,8 @@ fn review(review: &Review) -> BlockList {
 }
 
 fn judgement(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> Text {
-    text![
-        seat,
-        tag(
-            opinion.verdict,
-            if opinion.verdict == Judgement::Pass { Tone::Good } else { Tone::Bad }
-        )
-    ]
+    let tone = if opinion.verdict == Judgement::Pass { Tone::Good } else { Tone::Bad };
+    text![seat, tag(opinion.verdict, tone)]
 }
 
 fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> BlockList {
@@ -117,26 +109,17 @@ fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> BlockList {
         opinion.findings.iter().partition(|each| each.is_backed());
     let claim = |each: &Objection| text![code(&each.id), &each.claim];
     let row = |each: &Objection| {
-        let severity = each
-            .severity
-            .map(|severity| tag(severity, if each.blocks() { Tone::Bad } else { Tone::Neutral }));
-        [
-            claim(each),
-            text![severity, each.waived.then(|| tag("waived", Tone::Warning))],
-            evidence(&each.evidence),
-        ]
+        let tone = if each.blocks() { Tone::Bad } else { Tone::Neutral };
+        let severity = each.severity.map(|severity| tag(severity, tone));
+        let waived = each.waived.then(|| tag("waived", Tone::Warning));
+        [claim(each), text![severity, waived], evidence(&each.evidence)]
     };
-    let conditions = opinion
-        .conditions
-        .iter()
-        .map(|each| [text![&each.condition], text![&each.evidence_needed]]);
+    let conditions = opinion.conditions.iter().map(|it| [&it.condition, &it.evidence_needed]);
+    let risks = opinion.risks.iter().map(|each| [&each.risk, &each.trigger]);
     let body = BlockList::new()
         .rows(["Finding", "Severity", "Evidence"], findings.into_iter().map(row))
         .rows(["Condition", "Evidence needed"], conditions)
-        .rows(
-            ["Risk", "Trigger"],
-            opinion.risks.iter().map(|each| [text![&each.risk], text![&each.trigger]]),
-        )
+        .rows(["Risk", "Trigger"], risks)
         .folded(
             label("Unproved claims: no quote of theirs is in the code"),
             BlockList::new().bullets(dropped.into_iter().map(claim)),

@@ -78,7 +78,7 @@ pub enum Form {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Tone {
     Good,
@@ -229,7 +229,7 @@ impl BlockList {
         self,
         heading: Label,
         head: [Label; N],
-        rows: impl IntoIterator<Item = [Text; N]>,
+        rows: impl IntoIterator<Item = [impl Into<Text>; N]>,
     ) -> Self {
         self.part(label(heading), Self::new().rows(head, rows))
     }
@@ -237,9 +237,9 @@ impl BlockList {
     pub fn rows<const N: usize>(
         self,
         head: [Label; N],
-        rows: impl IntoIterator<Item = [Text; N]>,
+        rows: impl IntoIterator<Item = [impl Into<Text>; N]>,
     ) -> Self {
-        self.grid(head.map(label).into(), rows.into_iter().map(Vec::from))
+        self.grid(head.map(label).into(), rows.into_iter().map(|row| row.map(Into::into).into()))
     }
 
     /// A table whose columns depend on the data. A column with nothing in it is left out.

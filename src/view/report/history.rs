@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::document::{BlockList, Text, Tone, bar, code, label, tag, term, text};
-use crate::model::record::Event;
 use crate::model::record::discussion::Step;
 use crate::model::record::ledger::At;
 use crate::model::record::manifest::{Call, CallStatus, Manifest, RunStatus, Usage};
+use crate::model::record::{Approval, Event};
 use crate::model::task::Task;
 use crate::model::text::person;
 
@@ -20,11 +20,8 @@ pub fn timeline(task: &Task) -> BlockList {
         let record = &event.entry.record;
         let when = text![record.at.format("%Y-%m-%d\u{a0}%H:%M").to_string()];
         let Event::RunFinished(end) = event.value else {
-            return Some([
-                when,
-                Text::dotted([decision(event.value)?, person(&record.by).into()]),
-                Text::default(),
-            ]);
+            let what = Text::dotted([decision(event.value)?, person(&record.by).into()]);
+            return Some([when, what, Text::default()]);
         };
         let (from, took) = (passed, millis(&end.manifest));
         passed += took as f64;
@@ -49,12 +46,8 @@ fn decision(event: &Event) -> Option<Text> {
         }
         Event::PlanSet(proposal) if proposal.by_person => label("Plan written by a person"),
         Event::RevisionRequested { text, .. } => text![label("Revision"), text],
-        Event::Approved(approval) => {
-            text![
-                label("Approval"),
-                code(approval.terms.digest.short()),
-                tag(approval.channel, Tone::Neutral)
-            ]
+        Event::Approved(Approval { terms, channel, .. }) => {
+            text![label("Approval"), code(terms.digest.short()), tag(channel, Tone::Neutral)]
         }
         Event::Revoked { reason, .. } => text![label("Revocation"), reason.as_ref()],
         Event::Waived(waiver) => text![label("Waiver"), waiver.subject.to_string()],

@@ -64,10 +64,7 @@ fn contents(draft: &Draft) -> BlockList {
 }
 
 pub fn cycle(research: &Research) -> BlockList {
-    let rows = research
-        .alternatives
-        .iter()
-        .map(|each| [&each.title, &each.gain, &each.cost].map(Text::from));
+    let rows = research.alternatives.iter().map(|each| [&each.title, &each.gain, &each.cost]);
     BlockList::new().table("Alternatives", ["Alternative", "Gain", "Drawback"], rows)
 }
 

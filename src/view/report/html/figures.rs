@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::Page;
-use super::markup::{Html, element, element_with, escaped};
+use super::markup::{Html, element, escaped};
 use crate::view::report::document::{FigureNode, Text, Tone, code, tag, text};
 
 const NODE_WIDTH: usize = 220;
@@ -21,14 +21,10 @@ impl Page {
     /// Each node stands in the row below the lowest of those that lead to it.
     pub(super) fn graph(self, nodes: &[FigureNode]) -> Html {
         let index: HashMap<_, _> = nodes.iter().map(|node| &node.id).zip(0..).collect();
-        let sources = |node: &FigureNode| {
-            node.after.iter().filter_map(|id| index.get(id).copied()).collect_vec()
-        };
-        let edges: Vec<(usize, usize)> = nodes
-            .iter()
-            .zip(0..)
-            .flat_map(|(node, to)| sources(node).into_iter().map(move |from| (from, to)))
-            .collect();
+        let mut edges = Vec::<(usize, usize)>::new();
+        for (to, node) in nodes.iter().enumerate() {
+            edges.extend(node.after.iter().filter_map(|id| Some((*index.get(id)?, to))));
+        }
         let mut rows = vec![0; nodes.len()];
         // A bounded number of passes, since a record from elsewhere may hold a cycle.
         for _ in nodes {
@@ -45,49 +41,30 @@ impl Page {
         let height = places.iter().map(|(_, y)| y + NODE_HEIGHT).max().unwrap_or(0);
         let arrows = edges.iter().map(|&(from, to)| arrow(places[from], places[to]));
         let boxes = nodes.iter().zip(&places).map(|(node, place)| self.node(node, *place));
-        let svg = element_with(
-            "svg class=graph",
-            &[("width", &width), ("height", &height)],
-            arrows.chain(boxes),
-        );
-        element("figure class=scroll tabindex=0", [svg])
+        let svg = element("svg class=graph", arrows.chain(boxes));
+        element("figure class=scroll tabindex=0", [svg.with("width", width).with("height", height)])
     }
 
     fn node(self, node: &FigureNode, (x, y): (usize, usize)) -> Html {
         let tone = node.tag.as_ref().map_or(Tone::Neutral, |(_, tone)| *tone);
         let head = text![code(&node.id), node.tag.as_ref().map(|(name, tone)| tag(name, *tone))];
         let after = (!node.after.is_empty()).then(|| {
-            element(
-                "span class=unseen",
-                [self.label("After"), escaped(&format!(" {}", node.after.join(", ")))],
-            )
+            let ids = escaped(&format!(" {}", node.after.join(", ")));
+            element("span class=unseen", [self.label("After"), ids])
         });
-        let inner = [
-            element("div", [self.text(&head)]),
-            element("p", [self.text(&Text::from(&node.text))]),
-        ];
-        let frame = element_with(
-            "div class=node",
-            &[("data-tone", &<&str>::from(tone)), ("title", &node.text)],
-            inner.into_iter().chain(after),
-        );
-        element_with(
-            "foreignObject",
-            &[("x", &x), ("y", &y), ("width", &NODE_WIDTH), ("height", &NODE_HEIGHT)],
-            [frame],
-        )
+        let inner = [self.holding("div", &head), self.holding("p", &Text::from(&node.text))];
+        let frame = element("div class=node", inner.into_iter().chain(after));
+        let frame =
+            element("foreignObject", [frame.with("data-tone", tone).with("title", &node.text)]);
+        frame.with("x", x).with("y", y).with("width", NODE_WIDTH).with("height", NODE_HEIGHT)
     }
 
     pub(super) fn patch(self, patch: &str) -> Html {
         let mut lines = patch.lines();
         let shown = lines.by_ref().take(MAX_PATCH_LINES).collect_vec();
         let files = shown.chunk_by(|_, next| !next.starts_with("diff --git ")).map(file_patch);
-        let cut = lines.next().map(|_| {
-            element(
-                "p class=callout data-tone=warning",
-                [self.label("The diff goes on. To see all of it: git okstra diff")],
-            )
-        });
+        let more = "The diff goes on. To see all of it: git okstra diff";
+        let cut = lines.next().map(|_| self.saying("p class=callout data-tone=warning", more));
         files.chain(cut).collect()
     }
 }
@@ -101,7 +78,7 @@ fn arrow((from_x, from_y): (usize, usize), (to_x, to_y): (usize, usize)) -> Html
     } else {
         format!("M{} {}h{bend}V{}H{end_x}V{to_y}", from_x + NODE_WIDTH, y - bend, to_y - bend)
     };
-    element_with("path", &[("d", &format!("{route}m-5 -7l5 7l5 -7"))], [])
+    element("path", []).with("d", format!("{route}m-5 -7l5 7l5 -7"))
 }
 
 fn file_patch(lines: &[&str]) -> Html {
@@ -129,10 +106,6 @@ fn file_patch(lines: &[&str]) -> Html {
 pub fn bar(from: f64, to: f64) -> Html {
     let width = ((to - from) * 100.0).max(1.0);
     let x = (from * 100.0).min(100.0 - width);
-    let filled = element_with(
-        "rect height=100%",
-        &[("x", &format!("{x:.1}%")), ("width", &format!("{width:.1}%"))],
-        [],
-    );
-    element("svg class=bar aria-hidden=true", [filled])
+    let filled = element("rect height=100%", []).with("x", format!("{x:.1}%"));
+    element("svg class=bar aria-hidden=true", [filled.with("width", format!("{width:.1}%"))])
 }

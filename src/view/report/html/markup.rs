@@ -15,24 +15,20 @@ pub fn escaped(text: &str) -> Html {
 
 /// `start` is the tag's name, and any attributes that are the same each time.
 pub fn element(start: &'static str, inner: impl IntoIterator<Item = Html>) -> Html {
-    element_with(start, &[], inner)
-}
-
-pub fn element_with(
-    start: &'static str,
-    attributes: &[(&'static str, &dyn Display)],
-    inner: impl IntoIterator<Item = Html>,
-) -> Html {
     let name = start.split(' ').next().unwrap_or(start);
-    let attributes: String = attributes
-        .iter()
-        .map(|(name, value)| format!(" {name}=\"{}\"", escaped(&value.to_string()).0))
-        .collect();
+
     let end = if matches!(name, "input" | "br") { String::new() } else { format!("</{name}>") };
-    Html(format!("<{start}{attributes}>{}{end}", Html::from_iter(inner).0))
+    Html(format!("<{start}>{}{end}", Html::from_iter(inner).0))
 }
 
 impl Html {
+    /// Adds an attribute to an element. Its start tag ends at the first `>`, since text has none.
+    pub fn with(mut self, name: &'static str, value: impl Display) -> Self {
+        let end = self.0.find('>').expect("it is an element");
+        self.0.insert_str(end, &format!(" {name}=\"{}\"", escaped(&value.to_string()).0));
+        self
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -9,7 +9,7 @@ use super::document::{Block, BlockList, Document, Look, Span, Text};
 use crate::error::Result;
 use crate::model::id::Digest;
 use crate::model::text::with_code_spans;
-use markup::{Html, element, element_with, escaped};
+use markup::{Html, element, escaped};
 use tera::{Context, Tera};
 
 const PAGE: &str = include_str!("../../../../templates/report/page.html");
@@ -20,21 +20,16 @@ pub fn render(document: &Document, language: Language) -> Result<String> {
     let page = Page(language);
     let sections = || (1..).zip(&document.sections);
     let links = sections().map(|(number, (heading, _))| {
-        element_with("a", &[("href", &format!("#section-{number}"))], [page.text(heading)])
+        page.holding("a", heading).with("href", format!("#section-{number}"))
     });
     let content = sections().map(|(number, (heading, blocks))| {
-        let inner = [element("h2", [page.text(heading)]), page.blocks(blocks, 3)];
-        element_with("section", &[("id", &format!("section-{number}"))], inner)
+        let inner = [page.holding("h2", heading), page.blocks(blocks, 3)];
+        element("section", inner).with("id", format!("section-{number}"))
     });
+    let header = [element("h1", [escaped(&document.title)]), page.holding("p", &document.subtitle)];
     let body = Html::from_iter([
-        element(
-            "header",
-            [
-                element("h1", [escaped(&document.title)]),
-                element("p", [page.text(&document.subtitle)]),
-            ],
-        ),
-        element_with("nav", &[("aria-label", &language.say("Contents"))], links),
+        element("header", header),
+        element("nav", links).with("aria-label", language.say("Contents")),
         element("main", content),
     ]);
     let mut context = Context::new();
@@ -62,21 +57,17 @@ impl Page {
 
     fn block(self, block: &Block, depth: usize) -> Html {
         match block {
-            Block::Paragraph(text) => element("p", [self.text(text)]),
-            Block::Callout(tone, text) => element_with(
-                "p class=callout",
-                &[("data-tone", &<&str>::from(tone))],
-                [self.text(text)],
-            ),
-            Block::List(items) => {
-                element("ul", items.iter().map(|item| element("li", [self.text(item)])))
+            Block::Paragraph(text) => self.holding("p", text),
+            Block::Callout(tone, text) => {
+                self.holding("p class=callout", text).with("data-tone", tone)
             }
-            Block::Facts(facts) => element(
-                "dl",
-                facts.iter().flat_map(|(name, value)| {
-                    [element("dt", [self.label(name)]), element("dd", [self.text(value)])]
-                }),
-            ),
+            Block::List(items) => element("ul", items.iter().map(|item| self.holding("li", item))),
+            Block::Facts(facts) => {
+                let fact = |(name, value): &(&str, Text)| {
+                    [self.saying("dt", name), self.holding("dd", value)]
+                };
+                element("dl", facts.iter().flat_map(fact))
+            }
             Block::Table { head, rows } => self.table(head, rows),
             Block::Part { heading, look, blocks } => {
                 let level = ["h3", "h4", "h5", "h6"][depth.min(6) - 3];
@@ -86,7 +77,7 @@ impl Page {
                     Look::Folded => ("details", "summary"),
                 };
                 let depth = depth + usize::from(top == level);
-                element(frame, [element(top, [self.text(heading)]), self.blocks(blocks, depth)])
+                element(frame, [self.holding(top, heading), self.blocks(blocks, depth)])
             }
             Block::Verbatim(text) => element("pre", [escaped(text.trim_end())]),
             Block::Patch(patch) => self.patch(patch),
@@ -98,22 +89,22 @@ impl Page {
     /// On a phone a row becomes a stack, in which each cell repeats its column's name.
     fn table(self, head: &[Text], rows: &[Vec<Text>]) -> Html {
         let cell = |(name, cell): (&Text, &Text)| {
-            if cell.is_empty() {
-                return element("td", []);
-            }
-            element(
-                "td",
-                [
-                    element("span class=column", [self.text(name)]),
-                    element("span", [self.text(cell)]),
-                ],
-            )
+            let named = [self.holding("span class=column", name), self.holding("span", cell)];
+            element("td", named.into_iter().filter(|_| !cell.is_empty()))
         };
-        let names = head.iter().map(|name| element("th scope=col", [self.text(name)]));
+        let names = head.iter().map(|name| self.holding("th scope=col", name));
         let rows = rows.iter().map(|row| element("tr", head.iter().zip(row).map(cell)));
         let table =
             element("table", [element("thead", [element("tr", names)]), element("tbody", rows)]);
         element("div class=scroll", [table])
+    }
+
+    fn holding(self, start: &'static str, text: &Text) -> Html {
+        element(start, [self.text(text)])
+    }
+
+    fn saying(self, start: &'static str, label: &str) -> Html {
+        element(start, [self.label(label)])
     }
 
     fn text(self, text: &Text) -> Html {
@@ -121,11 +112,7 @@ impl Page {
             Span::Words(words) => prose(words),
             Span::Label(label) => self.label(label),
             Span::Code(code) => element("code", [escaped(code)]),
-            Span::Tag(name, tone) => element_with(
-                "span class=tag",
-                &[("data-tone", &<&str>::from(tone))],
-                [self.label(name)],
-            ),
+            Span::Tag(name, tone) => self.saying("span class=tag", name).with("data-tone", tone),
             Span::Break => element("br", []),
             Span::Bar(from, to) => figures::bar(*from, *to),
         };
