@@ -35,7 +35,7 @@ pub struct SecretArgument {
 
 impl SecretArgument {
     pub fn decider(&self) -> Result<Decider> {
-        Ok(decider()?.allowing_secret(self.allow_secret))
+        Decider::new(terminal::is_interactive(), self.allow_secret)
     }
 }
 
@@ -50,7 +50,7 @@ pub fn open_task(argument: Option<&str>) -> Result<(Workspace, Task)> {
 }
 
 pub fn decider() -> Result<Decider> {
-    Decider::new(terminal::is_interactive())
+    Decider::new(terminal::is_interactive(), false)
 }
 
 /// For `[TASK] VALUE`, where clap gives a lone word to the first place.
@@ -79,12 +79,15 @@ impl ResultFormat {
         if self.json { terminal::json(&list::one(workspace, &task.name)?) } else { Ok(()) }
     }
 
-    pub fn show_next(self, workspace: &Workspace, task: &Task) -> Result<()> {
+    /// Ends a command: what it did, the task, and what that needs next.
+    pub fn end(self, workspace: &Workspace, task: &Task, done: impl AsRef<str>) -> Result<()> {
+        self.tell(done);
         self.show(workspace, task).and_then(|()| show_next(workspace, task))
     }
 
     /// Ends a decision about a commit that belongs to no task.
-    pub fn show_taskless(self, decision: &serde_json::Value) -> Result<()> {
+    pub fn end_taskless(self, decision: &serde_json::Value, done: String) -> Result<()> {
+        self.tell(done);
         terminal::note("A server or a CI job sees it after: git okstra sync");
         if self.json { terminal::json(decision) } else { Ok(()) }
     }

@@ -113,17 +113,9 @@ impl Table<'_> {
             }
             let file = shell_path(&local.path(relative));
             let message = format!("{error:#}\nNothing has changed. Fix this file first: {file}");
-            let hints = [
-                vec![
-                    self.task
-                        .to(Verb::DiscussApply)
-                        .with(Flag::Choice, choice)
-                        .flag(Flag::From)
-                        .raw(file),
-                ],
-                error.hints(),
-            ];
-            Err(error.reworded(message).with_hints(hints.concat()))
+            let again = self.task.to(Verb::DiscussApply).with(Flag::Choice, choice);
+            let hints = [again.flag(Flag::From).raw(file)].into_iter().chain(error.hints());
+            Err(error.reworded(message).with_hints(hints))
         })
     }
 }

@@ -40,10 +40,8 @@ pub fn standings(workspace: &Workspace, task: &Task) -> Result<Vec<Standing>> {
         discussion => discussion.map(|discussion| discussion.follow_ups).unwrap_or_default(),
     };
     let own = own.map(|place| standing(workspace, place, None));
-    Ok(own
-        .into_iter()
-        .chain(others.into_iter().map(|place| standing(workspace, place, Some(task))))
-        .collect())
+    let others = others.into_iter().map(|place| standing(workspace, place, Some(task)));
+    Ok(own.into_iter().chain(others).collect())
 }
 
 /// `source` is the discussion's task, if that is at hand.
@@ -106,12 +104,9 @@ impl Table<'_> {
         let other = root.map(|root| open(here, root)).transpose()?;
         let other = other.filter(|other| other.repo.common_dir() != here.repo.common_dir());
         let there = other.as_ref().unwrap_or(here);
-        let place = |task: &TaskName, workspace: &Workspace| {
-            let folder = workspace.directory();
-            Place {
-                task: task.clone(),
-                root: other.is_some().then(|| folder.to_string_lossy().into_owned()),
-            }
+        let place = |task: &TaskName, workspace: &Workspace| Place {
+            task: task.clone(),
+            root: other.is_some().then(|| workspace.directory().to_string_lossy().into_owned()),
         };
         let pin = Pin { discussion: place(&self.task.name, here), revision: edition };
         let made = there.store.load(name).ok().filter(|task| {

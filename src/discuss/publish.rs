@@ -1,7 +1,7 @@
 //! Completes and reopens a discussion, and puts its revisions' summaries into the memory.
 
 use super::Table;
-use crate::error::{ErrorKind, Explain, Result};
+use crate::error::{Error, ErrorKind, Explain, Result};
 use crate::model::discussion::{Completion, Discussion, Revision};
 use crate::model::id::{Digest, TaskName};
 use crate::model::record::discussion::{Edition, Registration, Step};
@@ -35,11 +35,9 @@ impl Table<'_> {
             Ok(Addition { events: vec![published], files: vec![bytes] })
         })?;
         let edition = self.discussion()?.edition(&self.task, None)?.clone();
-        let registration = self.remember(&edition, None);
-        Ok((
-            edition,
-            registration.unwrap_or_else(|error| Registration::Pending { reason: error.message() }),
-        ))
+        let pending = |error: Error| Registration::Pending { reason: error.message() };
+        let registration = self.remember(&edition, None).unwrap_or_else(pending);
+        Ok((edition, registration))
     }
 
     /// Starts a new draft with all the current items.
@@ -58,11 +56,8 @@ impl Table<'_> {
     pub fn remember(&mut self, edition: &Edition, edited: Option<&str>) -> Result<Registration> {
         let revision = revision(self.workspace, &self.task.name, edition)?;
         // The subject may be the very thing that had to be edited out.
-        let about = if edited.is_some() {
-            self.task.name.to_string()
-        } else {
-            excerpt(&revision.subject(), 100)
-        };
+        let about =
+            edited.map_or(excerpt(&revision.subject(), 100), |_| self.task.name.to_string());
         let about = About {
             title: format!("{about} (revision {})", edition.number),
             kind: Some("discussion".to_owned()),

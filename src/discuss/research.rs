@@ -93,10 +93,9 @@ impl Table<'_> {
                 })
                 .collect();
             if failed.is_empty() || staying.is_empty() {
-                let cause = if failed.is_empty() {
-                    "no participant is at fault"
-                } else {
-                    "nobody would be left"
+                let cause = match failed[..] {
+                    [] => "no participant is at fault",
+                    _ => "nobody would be left",
                 };
                 let hints = Gap::Failure(failure.clone()).hints(&self.task);
                 return Err(bad_input!(cause).with_hints(hints));

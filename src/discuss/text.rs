@@ -12,18 +12,13 @@ use crate::view::timeline::{named, step};
 
 pub fn status(task: &Task, discussion: &Discussion) -> String {
     let draft = discussion.draft();
-    let mut text = format!(
-        "Subject:      {}\nParticipants: {}\n",
-        draft.subject.as_deref().map_or("not confirmed".to_owned(), one_line),
-        discussion.seats().iter().map(|seat| &seat.name).join(", ")
-    );
+    let names = discussion.seats().iter().map(|seat| &seat.name).join(", ");
+    let mut text = format!("Subject:      {}\nParticipants: {names}\n", subject(&draft));
     if let Some(cycle) = &draft.cycle {
         let disputed = cycle.claims.iter().filter(|claim| !claim.objections.is_empty()).count();
         let age = if discussion.is_researched(task) { "" } else { "; more has been said since" };
-        text += &format!(
-            "Research:     {}, {disputed} disputed{age}\n",
-            count(cycle.claims.len(), "claim")
-        );
+        let claims = count(cycle.claims.len(), "claim");
+        text += &format!("Research:     {claims}, {disputed} disputed{age}\n");
     }
     for (edition, registration) in &discussion.editions {
         text += &format!("Published:    {}; its summary is {registration}\n", named(edition));
@@ -93,11 +88,12 @@ pub fn record(task: &Task) -> String {
     lines.join("\n")
 }
 
+fn subject(draft: &Draft) -> String {
+    draft.subject.as_deref().map_or("not confirmed".to_owned(), one_line)
+}
+
 fn contents(draft: &Draft) -> String {
-    let mut text = format!(
-        "Subject: {}\n",
-        draft.subject.as_deref().map_or("not confirmed".to_owned(), one_line)
-    );
+    let mut text = format!("Subject: {}\n", subject(draft));
     if let Some((edition, reason)) = &draft.reopened {
         text += &format!("Reopened from {}: {}\n", named(edition), one_line(reason));
     }

@@ -23,11 +23,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         terminal::json(&checked)?;
     } else {
         for each in &checked.problems {
-            terminal::out(format!(
-                "{}{}",
-                if each.repaired { "repaired: " } else { "" },
-                each.problem
-            ));
+            let mark = if each.repaired { "repaired: " } else { "" };
+            terminal::out(format!("{mark}{}", each.problem));
         }
         checked.notices.iter().for_each(terminal::note);
         terminal::out(format!("Checked {}", count(checked.tasks, "task")));

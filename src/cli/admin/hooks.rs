@@ -1,3 +1,5 @@
+use itertools::Itertools;
+
 use crate::cli::arguments::decider;
 use crate::cli::terminal;
 use crate::error::Result;
@@ -40,16 +42,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         HooksCommand::Status { json: false } => {
             let status = hooks::status(&repo)?;
             for hook in &status.hooks {
-                let chained: String = hook
-                    .chained
-                    .iter()
-                    .map(|path| format!("; it also runs {}", path.display()))
-                    .collect();
-                terminal::out(format!(
-                    "{:<19}{}{chained}",
-                    hook.name,
-                    if hook.fires { "installed" } else { &hook.why }
-                ));
+                let state = if hook.fires { "installed" } else { hook.why };
+                let mut chained =
+                    hook.chained.iter().map(|path| format!("; it also runs {}", path.display()));
+                terminal::out(format!("{:<19}{state}{}", hook.name, chained.join("")));
             }
             if !status.is_live() {
                 terminal::hints(&[Verb::HooksInstall.bare()]);

@@ -45,26 +45,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
         _ => Vec::new(),
     };
     let mut own = arguments.qa;
-    let has_check = |settings: &[Setting]| {
-        !workspace.project.qa_commands.is_empty()
-            || settings.iter().any(|setting| matches!(setting, Setting::Check { .. }))
-    };
-    if workspace.terminal
-        && !arguments.yes
-        && workspace.project.project_id.is_none()
-        && !has_check(&settings)
-        && own.is_empty()
-    {
+    let is_guided = workspace.terminal && !arguments.yes && workspace.project.project_id.is_none();
+    let has_check = !workspace.project.qa_commands.is_empty()
+        || settings.iter().any(|setting| matches!(setting, Setting::Check { .. }));
+    if is_guided && !has_check && own.is_empty() {
         let command = prompts::line("Which command runs your tests? (empty for none)")?;
         own.extend(command.map(|command| Setting::Check { label: "test".to_owned(), command }));
     }
     // A project's `setup` may repeat a bare `init`, for the hooks.
-    if !settings.is_empty()
-        || !own.is_empty()
-        || arguments.yes
-        || arguments.project_id.is_some()
-        || arguments.ci
-    {
+    let has_flags = arguments.yes || arguments.project_id.is_some() || arguments.ci;
+    if !settings.is_empty() || !own.is_empty() || has_flags {
         refuse_worker("a worker may not change the project's settings")?;
     }
     if arguments.yes {
@@ -88,7 +78,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         terminal::note("Suggested, and not saved (git okstra init --yes saves them):");
         suggested.iter().for_each(|setting| terminal::note(format!("  {setting}")));
     }
-    if workspace.terminal && !arguments.yes && workspace.project.project_id.is_none() {
+    if is_guided {
         super::man::offer()?;
     }
     advise(&workspace);

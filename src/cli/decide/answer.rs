@@ -48,8 +48,7 @@ pub fn run(
         let origin = file.origin.clone();
         let decisions = Decisions { response: Some(file), ..Decisions::by(decider) };
         let task = decisions.record(&workspace, &task)?;
-        outcome.tell(format!("Took in {origin}"));
-        return outcome.show_next(&workspace, &task);
+        return outcome.end(&workspace, &task, format!("Took in {origin}"));
     }
     let reply = match reframe {
         Some(text) => PersonsReply::Reframe(text),
@@ -59,7 +58,8 @@ pub fn run(
     let id = words.pop().filter(|_| words.len() <= 1);
     let id = id.as_deref().and_then(question_id).ok_or_else(usage)?;
     let (workspace, task) = open_task(words.first().map(String::as_str))?;
-    let task = decide::answer(&workspace, &task, &id, &reply, decider)?;
-    outcome.tell(format!("Recorded your words on {id}"));
-    outcome.show_next(&workspace, &task)
+    let task = workspace
+        .store
+        .update(&task.name, |task| decide::answer(task, &id, &reply, None, decider))?;
+    outcome.end(&workspace, &task, format!("Recorded your words on {id}"))
 }

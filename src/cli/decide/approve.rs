@@ -2,6 +2,7 @@ use std::io::{IsTerminal, stdout};
 
 use crate::cli::arguments::{ResultFormat, SecretArgument, TaskArgument};
 use crate::cli::terminal::{self, prompts};
+use crate::commands::decide::Decisions;
 use crate::commands::decide::approve::{self, Consent};
 use crate::error::{Explain, Result, refused};
 use crate::hint::{Argument, Flag, Hint, Verb};
@@ -49,17 +50,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ask(&workspace, &task, &arguments.outcome, &text, again)?;
     }
     let digest = arguments.digest.as_deref().unwrap_or(shown.digest.as_str());
+    let consent = Consent { more, ..Consent::to(digest) };
     let task = match arguments.commands {
         true => approve::allow_commands(&workspace, &task, digest).map(|()| task)?,
-        false => {
-            approve::approve(&workspace, &task, Consent { more, ..Consent::to(digest) }, decider)?
-        }
+        false => Decisions::approving(consent, decider).record(&workspace, &task)?,
     };
     if arguments.digest.is_some() {
         arguments.outcome.tell(text);
     }
-    arguments.outcome.tell(format!("Approved {}", shown.digest.short()));
-    arguments.outcome.show_next(&workspace, &task)
+    arguments.outcome.end(&workspace, &task, format!("Approved {}", shown.digest.short()))
 }
 
 /// Shows `text`, and returns if the person says yes. Without a terminal, `again` says it for them.

@@ -55,13 +55,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         }
         return Ok(());
     };
-    if changed.brief().entry.id == task.brief().entry.id {
-        outcome.tell("The brief is unchanged");
-    } else {
-        outcome.tell(format!(
-            "Replaced the brief{}",
-            if task.approval().is_some() { "; the approval is stale" } else { "" }
-        ));
-    }
-    outcome.show_next(&workspace, &changed)
+    let done = match task.approval() {
+        _ if changed.brief().entry.id == task.brief().entry.id => "The brief is unchanged",
+        Some(_) => "Replaced the brief; the approval is stale",
+        None => "Replaced the brief",
+    };
+    outcome.end(&workspace, &changed, done)
 }

@@ -19,7 +19,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = arguments.secret.decider()?;
     let (workspace, task) = arguments.task.open()?;
-    let task = decide::close(&workspace, &task, arguments.reason.as_deref(), decider)?;
+    let reason = arguments.reason.as_deref();
+    let task = workspace.store.update(&task.name, |task| decide::close(task, reason, decider))?;
     arguments.outcome.tell(format!("Closed {}", task.name));
     arguments.outcome.show(&workspace, &task)
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use strum::VariantNames;
 
 use crate::agent::dispatch::roster;
-use crate::cli::arguments::{ResultFormat, SecretArgument, one_of, workspace};
+use crate::cli::arguments::{ResultFormat, SecretArgument, one_of, show_next, workspace};
 use crate::cli::terminal::{self, editor, prompts};
 use crate::commands::decide::follow_up;
 use crate::commands::decide::new::{Created, NewTask, create, issue_brief, resolve_base};
@@ -60,9 +60,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let proposed = proposed.map(|id| follow_up::new_task(&workspace, id)).transpose()?;
     let guided = arguments.task.is_none() && proposed.is_none() && workspace.terminal;
     let free_name = |text: &str| {
-        workspace
-            .parse_name(text)
-            .and_then(|name| workspace.store.refuse_existing(&name).map(|()| name))
+        let name = workspace.parse_name(text)?;
+        workspace.store.refuse_existing(&name).map(|()| name)
     };
     let name: TaskName = match (&arguments.task, &proposed) {
         (Some(text), _) => free_name(text)?,
@@ -76,14 +75,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     let record = |brief: &Input| {
         let mut new = NewTask {
-            name: name.clone(),
-            brief: brief.clone(),
             base_ref: arguments.base_ref.clone(),
             category: arguments.work_category.unwrap_or_default(),
-            related: task_names(&workspace, arguments.related_tasks.iter().map(String::as_str))?,
+            related: task_names(&workspace, &arguments.related_tasks)?,
             branch: arguments.branch.clone(),
             allow_secret: arguments.secret.allow_secret,
-            more: Vec::new(),
+            ..NewTask::new(name.clone(), brief.clone())
         };
         if let Some(proposed) = &proposed {
             new.category = arguments.work_category.unwrap_or(proposed.category);
@@ -94,73 +91,56 @@ pub fn run(arguments: Arguments) -> Result<()> {
         }
         create(&workspace, new)
     };
-    let Created { task, notices } =
-        match (&arguments.request, &arguments.task_brief, &arguments.issue) {
-            (Some(request), ..) => record(&Input::from_bytes(request.as_str(), "the request")?)?,
-            (_, Some(path), _) => record(&file::read(path)?)?,
-            (.., Some(issue)) => record(&issue_brief(&workspace, issue)?)?,
-            _ if let Some(proposed) = &proposed => record(&proposed.brief)?,
-            _ if workspace.terminal => {
-                match prompts::line("What do you want? (empty opens your editor)")? {
-                    Some(request) => record(&Input::from_bytes(request, "the request")?)?,
-                    None => editor::edit(
-                        &workspace,
-                        "brief.md",
-                        b"",
-                        Verb::New.on(&name).flag(Flag::TaskBrief),
-                        record,
-                    )?,
-                }
-            }
-            _ => {
-                return Err(bad_input!("a task needs a request")
-                    .hint(format!("git okstra new {name} '<what you want>'")));
-            }
-        };
+    let typed = |request: String| record(&Input::from_bytes(request, "the request")?);
+    let Created { task, notices } = match (&arguments.request, &arguments.task_brief) {
+        (Some(request), _) => typed(request.clone())?,
+        (_, Some(path)) => record(&file::read(path)?)?,
+        _ if let Some(issue) = &arguments.issue => record(&issue_brief(&workspace, issue)?)?,
+        _ if let Some(proposed) = &proposed => record(&proposed.brief)?,
+        _ if !workspace.terminal => {
+            return Err(bad_input!("a task needs a request")
+                .hint(format!("git okstra new {name} '<what you want>'")));
+        }
+        _ if let Some(request) = prompts::line("What do you want? (empty opens your editor)")? => {
+            typed(request)?
+        }
+        _ => {
+            let retry = Verb::New.on(&name).flag(Flag::TaskBrief);
+            editor::edit(&workspace, "brief.md", b"", retry, record)?
+        }
+    };
     let meant_for = task.target().map(|target| format!(", for {target}")).unwrap_or_default();
-    arguments.outcome.tell(format!(
-        "Created {} on the branch {}, from {}{meant_for}",
-        task.key(),
-        task.branch(),
-        task.base().short()
-    ));
+    let (key, branch, base) = (task.key(), task.branch(), task.base().short());
+    arguments.outcome.tell(format!("Created {key} on the branch {branch}, from {base}{meant_for}"));
     notices.iter().for_each(terminal::note);
-    arguments.outcome.show_next(&workspace, &task)
+    arguments.outcome.show(&workspace, &task).and_then(|()| show_next(&workspace, &task))
 }
 
-fn task_names<'a>(
-    workspace: &Workspace,
-    words: impl Iterator<Item = &'a str>,
-) -> Result<Vec<TaskName>> {
-    words
-        .map(str::trim)
-        .filter(|word| !word.is_empty())
-        .map(|word| workspace.task_name(word))
-        .try_collect()
+fn task_names(workspace: &Workspace, words: &[impl AsRef<str>]) -> Result<Vec<TaskName>> {
+    let words = words.iter().map(|word| word.as_ref().trim()).filter(|word| !word.is_empty());
+    words.map(|word| workspace.task_name(word)).try_collect()
 }
 
 /// Enter takes the default at each question.
 fn ask_for_the_rest(workspace: &Workspace, new: &mut NewTask) -> Result<()> {
     if new.category == Category::Unknown {
         let names = <Category as VariantNames>::VARIANTS;
-        new.category = prompts::choose("What kind of work is it?", names)?
-            .map(|index| names[index].parse())
-            .transpose()?
-            .unwrap_or_default();
+        if let Some(index) = prompts::choose("What kind of work is it?", names)? {
+            new.category = names[index].parse()?;
+        }
     }
     let base =
         new.base_ref.clone().or(workspace.repo.current_branch()).unwrap_or("HEAD".to_owned());
     let known_base = |text: &str| resolve_base(workspace, Some(text)).map(|_| text.to_owned());
     new.base_ref = Some(prompts::value("Start from", Some(&base), known_base)?);
     let usual = format!("{}/{}", new.category.branch_kind(), new.name.id());
-    let branch =
-        prompts::value("On the branch", Some(new.branch.as_deref().unwrap_or(&usual)), |text| {
-            Ok(text.to_owned())
-        })?;
+    let offered = new.branch.as_deref().unwrap_or(&usual);
+    let branch = prompts::value("On the branch", Some(offered), |text| Ok(text.to_owned()))?;
     new.branch = Some(branch).filter(|branch| *branch != usual);
     if new.related.is_empty() && !workspace.store.tips()?.is_empty() {
-        let listed =
-            |text: &str| task_names(workspace, text.split(',').filter(|word| *word != "none"));
+        let listed = |text: &str| {
+            task_names(workspace, &text.split(',').filter(|it| *it != "none").collect_vec())
+        };
         new.related = prompts::value("Related tasks", Some("none"), listed)?;
     }
     let usual = roster(&RunChoices::default(), &workspace.settings)?.workers;
@@ -171,11 +151,8 @@ fn ask_for_the_rest(workspace: &Workspace, new: &mut NewTask) -> Result<()> {
         let setup = RunChoices { workers: Some(parse_workers(text)?), ..RunChoices::default() };
         roster(&setup, &workspace.settings).map(|_| setup)
     };
-    let setup = prompts::value(
-        "Workers, each as provider or provider:model",
-        Some(&usual.iter().join(",")),
-        known_workers,
-    )?;
+    let question = "Workers, each as provider or provider:model";
+    let setup = prompts::value(question, Some(&usual.iter().join(",")), known_workers)?;
     new.more.extend((setup.workers != Some(usual)).then_some(Event::Configured(setup)));
     Ok(())
 }

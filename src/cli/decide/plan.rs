@@ -55,8 +55,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     } else {
         return show(&workspace, &task, &arguments);
     };
-    outcome.tell(format!("The plan of {} has {}", task.name, count(task.stages().len(), "stage")));
-    outcome.show_next(&workspace, &task)
+    let stages = count(task.stages().len(), "stage");
+    outcome.end(&workspace, &task, format!("The plan of {} has {stages}", task.name))
 }
 
 fn show(workspace: &Workspace, task: &Task, arguments: &Arguments) -> Result<()> {

@@ -14,7 +14,6 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = decider()?;
     let (workspace, task) = arguments.task.open()?;
-    let task = decide::reopen(&workspace, &task, decider)?;
-    arguments.outcome.tell(format!("{} is open", task.name));
-    arguments.outcome.show_next(&workspace, &task)
+    let task = workspace.store.update(&task.name, |task| Ok(decide::reopen(task, decider)))?;
+    arguments.outcome.end(&workspace, &task, format!("{} is open", task.name))
 }

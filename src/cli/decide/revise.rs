@@ -25,21 +25,19 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let decider = arguments.secret.decider()?;
-    if arguments.from_pr {
-        let (workspace, task) = open_task(arguments.task.as_deref())?;
-        let text = feedback::from_pull_request(&workspace, &task)?;
-        let task = decide::revise(&workspace, &task, &text, decider)?;
-        arguments.outcome.tell(format!("{text}\n\nThe next run revises the plan"));
-        return arguments.outcome.show_next(&workspace, &task);
-    }
-    let (task, text) = task_and_value(arguments.task, arguments.text);
+    let (task, text) = match arguments.from_pr {
+        true => (arguments.task, None),
+        false => task_and_value(arguments.task, arguments.text),
+    };
     let (workspace, task) = open_task(task.as_deref())?;
+    let comments =
+        arguments.from_pr.then(|| feedback::from_pull_request(&workspace, &task)).transpose()?;
     // A lone word that names the task is no request.
     let text = text.filter(|text| !workspace.task_name(text).is_ok_and(|name| name == task.name));
-    let text = text.ok_or_else(|| {
+    let text = comments.clone().or(text).ok_or_else(|| {
         bad_input!("say what should change").hint(task.to(Verb::Revise).arg("<what to change>"))
     })?;
-    let task = decide::revise(&workspace, &task, &text, decider)?;
-    arguments.outcome.tell("The next run revises the plan");
-    arguments.outcome.show_next(&workspace, &task)
+    let task = workspace.store.update(&task.name, |task| decide::revise(task, &text, decider))?;
+    let shown = comments.map(|text| text + "\n\n").unwrap_or_default();
+    arguments.outcome.end(&workspace, &task, shown + "The next run revises the plan")
 }

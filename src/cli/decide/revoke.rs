@@ -25,11 +25,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let workspace = workspace()?;
         let commit = waive::commit(&workspace, revision)?;
         waive::revoke_alone(&workspace, &commit, arguments.reason.as_deref(), decider)?;
-        arguments.outcome.tell(format!("Revoked the waiver of {}", commit.short()));
-        return arguments.outcome.show_taskless(&serde_json::json!({"revoked": commit}));
+        let done = format!("Revoked the waiver of {}", commit.short());
+        return arguments.outcome.end_taskless(&serde_json::json!({"revoked": commit}), done);
     }
     let (workspace, task) = arguments.task.open()?;
-    let task = decide::revoke(&workspace, &task, arguments.reason.as_deref(), decider)?;
-    arguments.outcome.tell(format!("Revoked the approval and the waivers of {}", task.name));
-    arguments.outcome.show_next(&workspace, &task)
+    let task = workspace
+        .store
+        .append(&task.name, decide::revoke(arguments.reason.as_deref(), decider)?)?;
+    let done = format!("Revoked the approval and the waivers of {}", task.name);
+    arguments.outcome.end(&workspace, &task, done)
 }

@@ -25,10 +25,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let rank: usize =
         rank.ok_or_else(|| bad_input!("give the direction's number").hint("git okstra select 1"))?;
     let (workspace, task) = open_task(task.as_deref())?;
-    let task = decide::select(&workspace, &task, rank, arguments.digest.as_deref(), decider)?;
+    let saw = arguments.digest.as_deref();
+    let task =
+        workspace.store.update(&task.name, |task| decide::select(task, rank, saw, decider))?;
     let title = task.pipeline().ranking().and_then(|ranked| ranked.titles.get(rank - 1));
-    arguments
-        .outcome
-        .tell(format!("Selected direction {rank}: {}", title.map_or("", String::as_str)));
-    arguments.outcome.show_next(&workspace, &task)
+    let done = format!("Selected direction {rank}: {}", title.map_or("", String::as_str));
+    arguments.outcome.end(&workspace, &task, done)
 }

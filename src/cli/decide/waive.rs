@@ -38,8 +38,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let commit = waive::commit(&workspace, revision)?;
             let Some(task) = waive::task_of(&workspace, &commit) else {
                 let subject = waive::waive_alone(&workspace, &commit, &arguments.reason, decider)?;
-                arguments.outcome.tell(format!("Waived {subject}"));
-                return arguments.outcome.show_taskless(&serde_json::json!({"waived": subject}));
+                let done = format!("Waived {subject}");
+                return arguments
+                    .outcome
+                    .end_taskless(&serde_json::json!({"waived": subject}), done);
             };
             task
         }
@@ -51,7 +53,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         (.., Some(revision)) => Waived::Commit { commit: waive::commit(&workspace, revision)? },
         _ => waive::content(&workspace, &task, arguments.stage)?,
     };
-    let task = waive::waive(&workspace, &task, subject.clone(), &arguments.reason, decider)?;
-    arguments.outcome.tell(format!("Waived {subject}"));
-    arguments.outcome.show_next(&workspace, &task)
+    let waive = |task: &_| waive::event(task, &subject, &arguments.reason, decider);
+    let task = workspace.store.update(&task.name, waive)?;
+    arguments.outcome.end(&workspace, &task, format!("Waived {subject}"))
 }

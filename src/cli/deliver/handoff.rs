@@ -50,11 +50,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     });
     let url = handoff.pull_request.unwrap_or_default();
     match outcome {
-        Some(Publication::Opened) => terminal::out(format!("Opened the pull request: {url}")),
-        Some(Publication::Updated) => terminal::out(format!("Updated the pull request: {url}")),
-        Some(Publication::Unchanged) => {
-            terminal::out(format!("The pull request is up to date: {url}"))
-        }
+        Some(outcome) => terminal::out(match outcome {
+            Publication::Opened => format!("Opened the pull request: {url}"),
+            Publication::Updated => format!("Updated the pull request: {url}"),
+            Publication::Unchanged => format!("The pull request is up to date: {url}"),
+        }),
         None if no_pr => {}
         None => {
             terminal::note("No gh or glab serves this remote, so here is the pull request's text.");

@@ -3,9 +3,8 @@ use std::os::unix::ffi::OsStrExt;
 use serde_json::json;
 
 use crate::cli::arguments::TaskArgument;
-use crate::cli::terminal;
-use crate::cli::terminal::progress::Display;
 use crate::cli::terminal::screen::Format;
+use crate::cli::terminal::{self, progress};
 use crate::commands::deliver::path::worktree;
 use crate::error::Result;
 use crate::model::id::StageNumber;
@@ -22,13 +21,11 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let (workspace, task) = arguments.task.open()?;
-    let display = Display::new(&workspace, &task);
-    let path = worktree(&workspace, &task, arguments.stage, &|progress| display.show(progress));
-    display.finish();
-    let path = path?;
-    if arguments.format.json {
+pub fn run(Arguments { task, stage, format }: Arguments) -> Result<()> {
+    let (workspace, task) = task.open()?;
+    let path =
+        progress::shown(&workspace, &task.name, |to| worktree(&workspace, &task, stage, to))?;
+    if format.json {
         return terminal::json(&json!({"path": path.to_string_lossy()}));
     }
     terminal::out_bytes(&[path.as_os_str().as_bytes(), b"\n"].concat());

@@ -13,11 +13,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let (workspace, task) = arguments.task.open()?;
-    let stopped = detach::stop(&workspace, &task)?;
-    arguments.outcome.tell(if stopped == 0 {
-        format!("{} is not running", task.name)
-    } else {
-        format!("Stopped {}", task.name)
-    });
-    arguments.outcome.show_next(&workspace, &workspace.store.load(&task.name)?)
+    let done = match detach::stop(&workspace, &task)? {
+        0 => format!("{} is not running", task.name),
+        _ => format!("Stopped {}", task.name),
+    };
+    arguments.outcome.end(&workspace, &workspace.store.load(&task.name)?, done)
 }

@@ -1,7 +1,6 @@
 use crate::cli::arguments::{TaskArgument, show_next};
-use crate::cli::terminal;
-use crate::cli::terminal::progress::Display;
 use crate::cli::terminal::screen::Format;
+use crate::cli::terminal::{self, progress};
 use crate::commands::deliver::update::{How, Updated, update};
 use crate::error::Result;
 
@@ -17,13 +16,11 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let (workspace, task) = arguments.task.open()?;
-    let display = Display::new(&workspace, &task);
-    let updated = update(&workspace, &task, arguments.rebase, &|progress| display.show(progress));
-    display.finish();
-    let updated = updated?;
-    if arguments.format.json {
+pub fn run(Arguments { task, rebase, format }: Arguments) -> Result<()> {
+    let (workspace, task) = task.open()?;
+    let updated =
+        progress::shown(&workspace, &task.name, |to| update(&workspace, &task, rebase, to))?;
+    if format.json {
         return terminal::json(&updated);
     }
     let Updated { how, target, base, retargeted, .. } = updated;

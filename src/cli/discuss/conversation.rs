@@ -76,11 +76,8 @@ pub fn hold(table: &mut Table, spending: &Spending) -> Result<()> {
     let mut wants_menu = false;
     loop {
         let discussion = table.discussion()?;
-        let gap = discussion
-            .gaps()
-            .into_iter()
-            .next()
-            .filter(|_| !(wants_menu || discussion.is_complete));
+        let gap = discussion.gaps().into_iter().next();
+        let gap = gap.filter(|_| !(wants_menu || discussion.is_complete));
         terminal::note("");
         let outcome = match &gap {
             Some(gap) => close(gap, table, spending),
@@ -112,10 +109,8 @@ fn close(gap: &Gap, table: &mut Table, spending: &Spending) -> OrStop {
     match gap {
         Gap::Subject => {
             terminal::note(question);
-            let own = (pick("The subject", &["Yes, that is it", "Let me put it differently"])?
-                == 1)
-                .then(|| line("The subject"))
-                .transpose()?;
+            let way = pick("The subject", &["Yes, that is it", "Let me put it differently"])?;
+            let own = (way == 1).then(|| line("The subject")).transpose()?;
             table.confirm_subject(own.as_deref())?;
         }
         Gap::Cycle => {
@@ -211,11 +206,8 @@ fn menu(table: &mut Table, spending: &Spending) -> OrStop {
         Move::Outside => close(&Gap::Scope(Side::Out), table, spending)?,
         Move::Decide => {
             let text = line("What do you decide?")?;
-            add(
-                table,
-                Kind::Decision { reason: optional_line("Why? (may be left empty)")? },
-                &text,
-            )?;
+            let reason = optional_line("Why? (may be left empty)")?;
+            add(table, Kind::Decision { reason }, &text)?;
         }
         Move::Material => add_material(table, Path::new(&line("The file")?), None)?,
         Move::Withdraw => {
@@ -247,10 +239,8 @@ fn conclude(table: &mut Table) -> OrStop {
         accepted_risks.push(risk);
     }
     if pick("Publish this draft? A revision never changes", &["Not yet", "Publish it"])? == 1 {
-        complete(
-            table,
-            &Completion { version: draft.version().to_string(), direction, accepted_risks },
-        )?;
+        let version = draft.version().to_string();
+        complete(table, &Completion { version, direction, accepted_risks })?;
     }
     Ok(())
 }

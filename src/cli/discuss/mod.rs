@@ -8,10 +8,9 @@ use std::path::Path;
 use clap::Subcommand;
 
 pub use self::arguments::Arguments;
-use self::arguments::{DiscussCommand, Recover, Recovering, Saying, Speaking, Spending};
+use self::arguments::{DiscussCommand, Recovering, Saying, Speaking, Spending};
 use super::arguments::{SecretArgument, open_task, show_next, task_and_value, workspace};
-use super::terminal::progress::Display;
-use super::terminal::{self, prompts};
+use super::terminal::{self, progress, prompts};
 use crate::agent::dispatch::Limits;
 use crate::commands::decide::new::{NewTask, create};
 use crate::config::parse_workers;
@@ -33,73 +32,61 @@ use crate::workspace::Workspace;
 const BEGIN_ONE: &str = "or begin a new one: git okstra discuss <task> '<what to discuss>'";
 
 pub fn run(mut arguments: Arguments) -> Result<()> {
+    use DiscussCommand::*;
     let Some(action) = arguments.action.take() else { return begin(arguments) };
     match action {
-        DiscussCommand::Status(showing) => show::status(&showing),
-        DiscussCommand::Draft(showing) => show::draft(&showing),
-        DiscussCommand::Record(showing) => show::record(&showing),
-        DiscussCommand::RevisionShow { showing, which } => {
-            show::revision(&showing, which.revision.as_deref())
-        }
-        DiscussCommand::Links(showing) => show::links(&showing, false),
-        DiscussCommand::Impact(showing) => show::links(&showing, true),
-        DiscussCommand::ConfirmSubject { who, subject } => who.speak(|table| {
+        Status(showing) => show::status(&showing),
+        Draft(showing) => show::draft(&showing),
+        Record(showing) => show::record(&showing),
+        RevisionShow { showing, which } => show::revision(&showing, which.revision.as_deref()),
+        Links(showing) => show::links(&showing, false),
+        Impact(showing) => show::links(&showing, true),
+        ConfirmSubject { who, subject } => who.speak(|table| {
             terminal::page(format!("Subject: {}", table.confirm_subject(subject.as_deref())?));
             Ok(())
         }),
-        DiscussCommand::Research { who, spending } => {
-            who.speak(|table| research(table, None, &spending))
-        }
-        DiscussCommand::Ask { words, spending } => {
-            words.say(|table, text| research(table, Some(text), &spending))
-        }
-        DiscussCommand::Address { words, to, spending } => {
+        Research { who, spending } => who.speak(|table| research(table, None, &spending)),
+        Ask { words, spending } => words.say(|table, text| research(table, Some(text), &spending)),
+        Address { words, to, spending } => {
             words.say(|table, text| address(table, &to, text, &spending))
         }
-        DiscussCommand::Answer { words, recommended, secret } => {
-            answer(words, recommended, &secret)
-        }
-        DiscussCommand::Decide { words, reason } => {
+        Answer { words, recommended, secret } => answer(words, recommended, &secret),
+        Decide { words, reason } => {
             words.say(|table, text| add(table, Kind::Decision { reason }, text))
         }
-        DiscussCommand::AddMaterial { who, file, title } => {
-            who.speak(|table| add_material(table, &file, title))
-        }
-        DiscussCommand::AddRequirement { words, follow_up } => {
+        AddMaterial { who, file, title } => who.speak(|table| add_material(table, &file, title)),
+        AddRequirement { words, follow_up } => {
             words.say(|table, text| add(table, Kind::Requirement { follow_up }, text))
         }
-        DiscussCommand::AddScope { who, inside, outside } => who.speak(|table| {
+        AddScope { who, inside, outside } => who.speak(|table| {
             for (side, texts) in [(Side::In, inside), (Side::Out, outside)] {
                 texts.iter().try_for_each(|text| add(table, Kind::Scope { side }, text))?;
             }
             Ok(())
         }),
-        DiscussCommand::Withdraw(words) => words.say(withdraw),
-        DiscussCommand::Recover(how) => {
+        Withdraw(words) => words.say(withdraw),
+        Recover(how) => {
             let (recovery, Recovering { who, participant, spending }) = match how {
-                Recover::Retry(how) => (Recovery::Retry, how),
-                Recover::Replace { how, with } => (Recovery::Replace(with), how),
-                Recover::Reduce(how) => (Recovery::Reduce, how),
+                arguments::Recover::Retry(how) => (Recovery::Retry, how),
+                arguments::Recover::Replace { how, with } => (Recovery::Replace(with), how),
+                arguments::Recover::Reduce(how) => (Recovery::Reduce, how),
             };
             who.speak(|table| recover(table, &recovery, participant.as_deref(), &spending))
         }
-        DiscussCommand::ConfirmCompletion { who, version, direction, accept_risk, .. } => who
-            .speak(|table| {
-                complete(table, &Completion { version, direction, accepted_risks: accept_risk })
-            }),
-        DiscussCommand::Reopen { who, reason } => who.speak(|table| table.reopen(&reason)),
-        DiscussCommand::FollowUpBrief { words, which, project_root } => {
+        ConfirmCompletion { who, version, direction, accept_risk, .. } => who.speak(|table| {
+            complete(table, &Completion { version, direction, accepted_risks: accept_risk })
+        }),
+        Reopen { who, reason } => who.speak(|table| table.reopen(&reason)),
+        FollowUpBrief { words, which, project_root } => {
             let (task, name) = words.split()?;
             sit(task.as_deref(), &words.who.secret, |table| {
                 follow_up(table, &name.parse()?, which.revision.as_deref(), project_root.as_deref())
             })
         }
-        DiscussCommand::Apply { who, choice, from } => {
-            sit(who.task.task.as_deref(), &who.secret, |table| {
-                apply(table, choice, from.as_deref())
-            })
-        }
-        DiscussCommand::MemorySync { task, which, file } => {
+        Apply { who, choice, from } => sit(who.task.task.as_deref(), &who.secret, |table| {
+            apply(table, choice, from.as_deref())
+        }),
+        MemorySync { task, which, file } => {
             sit(task.task.as_deref(), &SecretArgument { allow_secret: false }, |table| {
                 memory_sync(table, which.revision.as_deref(), file.as_deref())
             })
@@ -225,10 +212,10 @@ impl Spending {
             timeout: self.timeout.unwrap_or(settings.timeout),
             wait_for_quota: false,
         };
-        let display = Display::new(table.workspace, &table.task);
-        let outcome =
-            act(table, Allowance { limits, observer: &|progress| display.show(progress) });
-        display.finish();
+        let (workspace, name) = (table.workspace, table.task.name.clone());
+        let outcome = progress::shown(workspace, &name, |observer| {
+            act(table, Allowance { limits, observer })
+        });
         if table.workspace.terminal {
             prompts::drop_type_ahead();
         }
@@ -290,11 +277,8 @@ fn add(table: &mut Table, kind: Kind, text: &str) -> Result<()> {
 }
 
 fn add_material(table: &mut Table, file: &Path, title: Option<String>) -> Result<()> {
-    let name = file
-        .file_name()
-        .filter(|name| *name != "-")
-        .map(|name| name.to_string_lossy().into_owned());
-    let title = title.or(name).unwrap_or("a text".to_owned());
+    let name = file.file_name().filter(|name| *name != "-");
+    let title = title.unwrap_or(name.map_or("a text".into(), |name| name.display().to_string()));
     add(table, Kind::Material { title }, &file::read(file)?.text)
 }
 
@@ -306,10 +290,8 @@ fn withdraw(table: &mut Table, id: &str) -> Result<()> {
 
 fn complete(table: &mut Table, completion: &Completion) -> Result<()> {
     let (edition, registration) = table.complete(completion)?;
-    terminal::page(format!(
-        "Published {}\nIts summary for the memory is {registration}",
-        named(&edition)
-    ));
+    let name = named(&edition);
+    terminal::page(format!("Published {name}\nIts summary for the memory is {registration}"));
     if !matches!(registration, Registration::Registered { .. }) {
         terminal::note(spell(&table.task.to(Verb::DiscussMemorySync).lead("To try that again")));
     }
@@ -340,10 +322,8 @@ fn follow_up(
 ) -> Result<()> {
     let (place, created) = table.follow_up(name, revision, root)?;
     let pinned = Link::of(&created.task).map(|link| named(&link.pin.revision)).unwrap_or_default();
-    terminal::page(format!(
-        "{place} follows from {pinned}, on the branch {}",
-        created.task.branch()
-    ));
+    let branch = created.task.branch();
+    terminal::page(format!("{place} follows from {pinned}, on the branch {branch}"));
     created.notices.iter().for_each(terminal::note);
     terminal::hints(&[place.to(Verb::Run)]);
     Ok(())
@@ -355,12 +335,8 @@ fn apply(table: &mut Table, choice: Choice, from: Option<&Path>) -> Result<()> {
         let pending = pending.map(|edition| {
             format!("; amendment-pending: approving an amended plan adopts {}", named(&edition))
         });
-        terminal::page(format!(
-            "{} builds on {}{}",
-            table.task.name,
-            named(&pin.revision),
-            pending.unwrap_or_default()
-        ));
+        let (pinned, pending) = (named(&pin.revision), pending.unwrap_or_default());
+        terminal::page(format!("{} builds on {pinned}{pending}", table.task.name));
     }
     show_next(table.workspace, &table.task)
 }

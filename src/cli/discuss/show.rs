@@ -90,16 +90,12 @@ pub fn record(showing: &Showing) -> Result<()> {
 pub fn revision(showing: &Showing, name: Option<&str>) -> Result<()> {
     let (workspace, task) = showing.task.open()?;
     let edition = Discussion::of(&task)?.edition(&task, name)?.clone();
+    let read = || publish::revision(&workspace, &task.name, &edition);
     match showing.format.json {
-        true if std::io::stdout().is_terminal() => {
-            terminal::json(&publish::revision(&workspace, &task.name, &edition)?)?;
-        }
+        true if std::io::stdout().is_terminal() => terminal::json(&read()?)?,
         // Into a file or a pipe go the very bytes that the digest names.
         true => terminal::out_bytes(&workspace.store.file(&task.name, &edition.digest)?),
-        false => terminal::page(view::revision(
-            &edition,
-            &publish::revision(&workspace, &task.name, &edition)?,
-        )),
+        false => terminal::page(view::revision(&edition, &read()?)),
     }
     Ok(())
 }
@@ -115,18 +111,14 @@ pub fn links(showing: &Showing, with_impact: bool) -> Result<()> {
     }
     for standing in &standings {
         terminal::page(link(standing));
-        impact(standing)
-            .iter()
-            .filter(|_| with_impact)
-            .for_each(|line| terminal::page(format!("  {line}")));
+        if with_impact {
+            impact(standing).iter().for_each(|line| terminal::page(format!("  {line}")));
+        }
     }
     let waiting = standings.iter().find_map(|Standing { follow_up, state, .. }| match state {
         LinkState::Behind if with_impact => {
-            let apply = follow_up.to(Verb::DiscussApply);
-            Some(vec![
-                apply.clone().with(Flag::Choice, "adopt"),
-                apply.with(Flag::Choice, "keep").lead("or"),
-            ])
+            let apply = |choice| follow_up.to(Verb::DiscussApply).with(Flag::Choice, choice);
+            Some(vec![apply("adopt"), apply("keep").lead("or")])
         }
         LinkState::Behind => Some(vec![task.to(Verb::DiscussImpact)]),
         LinkState::AmendmentPending => Some(vec![follow_up.to(Verb::Run)]),
@@ -136,19 +128,13 @@ pub fn links(showing: &Showing, with_impact: bool) -> Result<()> {
     Ok(())
 }
 
-fn link(standing: &Standing) -> String {
+fn link(Standing { follow_up, state, pinned, newest, problem, .. }: &Standing) -> String {
     let number = |edition: &Option<Edition>| {
         edition.as_ref().map_or("unknown".to_owned(), |each| each.number.to_string())
     };
-    let problem = standing.problem.as_ref().map(|problem| format!("\n  {}", one_line(problem)));
-    format!(
-        "{}: {}; pinned revision: {}, newest: {}{}",
-        standing.follow_up,
-        standing.state,
-        number(&standing.pinned),
-        number(&standing.newest),
-        problem.unwrap_or_default()
-    )
+    let (pinned, newest) = (number(pinned), number(newest));
+    let problem = problem.iter().map(|problem| format!("\n  {}", one_line(problem))).join("");
+    format!("{follow_up}: {state}; pinned revision: {pinned}, newest: {newest}{problem}")
 }
 
 fn impact(standing: &Standing) -> Vec<String> {

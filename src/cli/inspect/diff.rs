@@ -48,13 +48,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let integrated = task.progress().integrated();
     for stage in task.stages().iter().filter(|_| arguments.stage.is_none()) {
-        if let (Some(_), number, false) =
-            (stage.start(), stage.number, integrated.contains(&stage.number))
-        {
-            let diff = task.to(Verb::Diff).with(Flag::Stage, number);
-            terminal::note(spell(
-                &diff.lead(format!("Stage {number} is not in the task branch yet")),
-            ));
+        let number = stage.number;
+        if stage.start().is_some() && !integrated.contains(&number) {
+            let lead = format!("Stage {number} is not in the task branch yet");
+            terminal::note(spell(&task.to(Verb::Diff).with(Flag::Stage, number).lead(lead)));
         }
     }
     Ok(())

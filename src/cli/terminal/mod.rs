@@ -114,11 +114,8 @@ pub fn hints(hints: &[Hint]) {
             && measure_text_width(&line) > usize::from(Term::stderr().size().1);
         match split(hint) {
             (words, command) if is_long && !words.is_empty() => {
-                note_styled(format!(
-                    "{label} {}\n        {}",
-                    printable(&words),
-                    printable(&command)
-                ));
+                let (words, command) = (printable(&words), printable(&command));
+                note_styled(format!("{label} {words}\n        {command}"));
             }
             _ => note_styled(line),
         }

@@ -11,15 +11,14 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::screen;
-use crate::agent::dispatch::Progress;
+use crate::agent::dispatch::{Observer, Progress};
 use crate::cli::terminal;
-use crate::model::finding::Class;
+use crate::model::finding::{Class, Finding};
 use crate::model::id::{StageNumber, TaskName};
 use crate::model::next::{StageState, stage_states};
 use crate::model::phase::Phase;
 use crate::model::record::manifest::{RunStatus, Usage};
 use crate::model::report::Report;
-use crate::model::task::Task;
 use crate::model::text::{count, excerpt, one_line};
 use crate::workspace::Workspace;
 
@@ -37,11 +36,11 @@ pub fn interject(text: &str) {
     BARS.suspend(|| terminal::note(text));
 }
 
-pub struct Display<'a> {
+struct Display<'a> {
     workspace: &'a Workspace,
-    task: TaskName,
-    /// The live lines, and the footer below them.
-    live: Option<(MultiProgress, ProgressBar)>,
+    task: &'a TaskName,
+    /// The line below the live ones. Unset if there can be none.
+    footer: Option<ProgressBar>,
     state: Mutex<Drawing>,
 }
 
@@ -53,43 +52,49 @@ struct Drawing {
     stages: String,
 }
 
-impl<'a> Display<'a> {
-    pub fn new(workspace: &'a Workspace, task: &Task) -> Self {
-        let bars = BARS.clone();
-        let live = (std::io::stderr().is_terminal() && !bars.is_hidden()).then(|| {
-            let footer = bars.add(ProgressBar::new_spinner().with_style(template("{msg}")));
-            (bars, footer)
-        });
-        Self { workspace, task: task.name.clone(), live, state: Mutex::default() }
+/// Draws the progress of `work`. Then it clears the live lines, and says what was spent.
+pub fn shown<T>(workspace: &Workspace, task: &TaskName, work: impl FnOnce(Observer) -> T) -> T {
+    let is_live = std::io::stderr().is_terminal() && !BARS.is_hidden();
+    let footer =
+        is_live.then(|| BARS.add(ProgressBar::new_spinner().with_style(template("{msg}"))));
+    let display = Display { workspace, task, footer, state: Mutex::default() };
+    let outcome = work(&|progress| display.show(progress));
+    if let Some(footer) = &display.footer {
+        footer.finish_and_clear();
+        BARS.clear().ok();
+        BARS.remove(footer);
     }
+    let total = total(&display.state.lock().spent);
+    if !total.is_empty() {
+        terminal::note_styled(total);
+    }
+    outcome
+}
 
-    pub fn show(&self, progress: Progress) {
+impl Display<'_> {
+    fn show(&self, progress: Progress) {
         let state = &mut *self.state.lock();
         match progress {
             Progress::RunStarted { number, phase, stage } => {
-                let title = style(format!(
-                    "{}{}",
-                    if self.live.is_some() { phase.title().to_owned() } else { phase.to_string() },
-                    stage.map(|stage| format!(", stage {stage}")).unwrap_or_default()
-                ));
-                self.print(format!(
-                    "{} {}",
-                    title.for_stderr().bold(),
-                    style(format!("(run {number})")).for_stderr().dim()
-                ));
+                let name = if self.footer.is_some() {
+                    phase.title().to_owned()
+                } else {
+                    phase.to_string()
+                };
+                let stage = stage.map(|stage| format!(", stage {stage}")).unwrap_or_default();
+                let (title, run) = (style(name + &stage), style(format!("(run {number})")));
+                print(format!("{} {}", title.for_stderr().bold(), run.for_stderr().dim()));
                 self.follow_stages(state, phase);
             }
             Progress::RunFinished { number, phase, status, summary } => {
-                self.findings(number).iter().for_each(|line| self.paragraph(line));
+                self.findings(number).iter().flatten().for_each(|line| paragraph(line));
                 // A run that stopped is told of once, as the command's error; a discussion's
                 // summary heads its findings.
+                use RunStatus::{Blocked, Completed, DirectionInvalidated};
                 if phase != Phase::Discussion
-                    && matches!(
-                        status,
-                        RunStatus::Completed | RunStatus::Blocked | RunStatus::DirectionInvalidated
-                    )
+                    && matches!(status, Completed | Blocked | DirectionInvalidated)
                 {
-                    self.paragraph(&summary);
+                    paragraph(&summary);
                 }
                 self.follow_stages(state, phase);
             }
@@ -100,94 +105,59 @@ impl<'a> Display<'a> {
             Progress::Doing { id, text } => {
                 // A full line would wrap when the terminal echoes Ctrl-C, and stay on the screen.
                 let room = terminal::columns().saturating_sub(LABEL_COLUMNS + 16).max(8);
-                state
-                    .lines
-                    .get(&id)
-                    .iter()
-                    .flat_map(|(_, line)| line)
-                    .for_each(|line| line.set_message(excerpt(&text, room)));
+                if let Some((_, Some(line))) = state.lines.get(&id) {
+                    line.set_message(excerpt(&text, room));
+                }
             }
             Progress::Ended { id, ok, outcome, millis, usage } => {
                 let (label, line) = state.lines.remove(&id).unwrap_or_default();
-                line.zip(self.live.as_ref()).iter().for_each(|(line, (bars, _))| {
+                if let Some(line) = line {
                     line.finish_and_clear();
-                    bars.remove(line);
-                });
+                    BARS.remove(&line);
+                }
                 let mark = if ok { style("✓").green() } else { style("✗").red() };
                 let spent = usage.iter().flat_map(spending);
                 let details = [one_line(&outcome)].into_iter().chain(spent).join(", ");
                 let line = format!("  {} {label} {:>6}", mark.for_stderr(), duration(millis));
                 let width = console::measure_text_width(&format!("{line}  {details}"));
-                self.print(match self.live.is_some() && width > screen::width() {
+                print(match self.footer.is_some() && width > screen::width() {
                     true => format!("{line}\n{}", terminal::fitted(format!("    {details}"))),
                     false => format!("{line}  {details}"),
                 });
                 usage.iter().for_each(|usage| add(&mut state.spent, usage));
             }
-            Progress::Notice(text) => self.paragraph(&text),
+            Progress::Notice(text) => paragraph(&text),
         }
-        if let Some((_, footer)) = &self.live {
-            footer.set_message(
-                [&state.stages, &total(&state.spent)]
-                    .into_iter()
-                    .filter(|part| !part.is_empty())
-                    .join("   "),
-            );
-        }
-    }
-
-    /// Clears the live lines, and says what this command spent.
-    pub fn finish(self) {
-        if let Some((bars, footer)) = &self.live {
-            footer.finish_and_clear();
-            bars.clear().ok();
-            bars.remove(footer);
-        }
-        let total = total(&self.state.lock().spent);
-        if !total.is_empty() {
-            terminal::note_styled(total);
+        if let Some(footer) = &self.footer {
+            let parts = [&state.stages, &total(&state.spent)];
+            footer.set_message(parts.into_iter().filter(|part| !part.is_empty()).join("   "));
         }
     }
 
     fn start_line(&self, label: String) -> Option<ProgressBar> {
-        let (bars, footer) = self.live.as_ref()?;
         let line = ProgressBar::new_spinner()
             .with_style(template("  {spinner:.cyan} {prefix} {elapsed:>6}  {msg:.dim}"));
-        let line = bars.insert_before(footer, line.with_prefix(label));
+        let line = BARS.insert_before(self.footer.as_ref()?, line.with_prefix(label));
         line.enable_steady_tick(TICK);
         Some(line)
     }
 
-    fn print(&self, line: String) {
-        match &self.live {
-            Some((bars, _)) => bars.suspend(|| terminal::note_styled(line)),
-            None => terminal::note_styled(line),
-        }
-    }
-
-    fn paragraph(&self, text: &str) {
-        self.print(terminal::fitted(format!("  {}", one_line(text))));
-    }
-
     fn follow_stages(&self, state: &mut Drawing, phase: Phase) {
-        if self.live.is_some() && phase == Phase::Implementation {
+        if self.footer.is_some() && phase == Phase::Implementation {
             state.stages = self.stage_graph().unwrap_or_default();
         }
     }
 
     /// `stages ✓1 ●2←1 ○3←1,2`: each with those that it waits for.
     fn stage_graph(&self) -> Option<String> {
-        let task = self.workspace.store.load(&self.task).ok()?;
+        let task = self.workspace.store.load(self.task).ok()?;
         let states = stage_states(&task, &self.workspace.facts(&task).ok()?);
         let done = states.iter().filter(|(_, state)| *state == StageState::Done).count();
         let drawn =
             states.iter().filter(|_| states.len() <= DRAWN_STAGES).map(|(progress, state)| {
                 let after = progress.stage.depends_on.iter().join(",");
-                let name = format!(
-                    "{}{}{after}",
-                    progress.number,
-                    if after.is_empty() { "" } else { "←" }
-                );
+                let arrow = if after.is_empty() { "" } else { "←" };
+                let name = format!("{}{arrow}{after}", progress.number);
                 let drawn = match state {
                     StageState::Done => style(format!("✓{name}")).green(),
                     StageState::Running => style(format!("●{name}")).cyan(),
@@ -200,31 +170,31 @@ impl<'a> Display<'a> {
     }
 
     /// What cross-examination made of the findings of run `number`.
-    fn findings(&self, number: usize) -> Vec<String> {
+    fn findings(&self, number: usize) -> Option<Vec<String>> {
         let store = &self.workspace.store;
-        let digest = store.load(&self.task).ok().and_then(|task| {
-            task.runs().ends().rfind(|end| end.manifest.number == number)?.report.clone()
-        });
-        let Some(analysis) =
-            digest.and_then(|digest| store.json::<Report>(&self.task, &digest).ok()?.analysis)
-        else {
-            return Vec::new();
-        };
-        let doubted = analysis
-            .findings
-            .iter()
-            .filter(|finding| matches!(finding.class, Class::Refuted | Class::Contested));
-        let mut lines = doubted
-            .map(|finding| {
-                format!("{}: {} \"{}\"", finding.class, finding.id, excerpt(&finding.claim, 200))
-            })
-            .collect_vec();
-        let dropped = analysis.unsupported.len();
-        lines.extend((dropped > 0).then(|| {
-            format!("dropped: {} whose quotes are not in the code", count(dropped, "claim"))
-        }));
-        lines
+        let task = store.load(self.task).ok()?;
+        let end = task.runs().ends().rfind(|end| end.manifest.number == number)?;
+        let analysis = store.json::<Report>(self.task, end.report.as_ref()?).ok()?.analysis?;
+        let mut lines = Vec::new();
+        for Finding { class, id, claim, .. } in &analysis.findings {
+            if matches!(class, Class::Refuted | Class::Contested) {
+                lines.push(format!("{class}: {id} \"{}\"", excerpt(claim, 200)));
+            }
+        }
+        if !analysis.unsupported.is_empty() {
+            let claims = count(analysis.unsupported.len(), "claim");
+            lines.push(format!("dropped: {claims} whose quotes are not in the code"));
+        }
+        Some(lines)
     }
+}
+
+fn print(line: String) {
+    BARS.suspend(|| terminal::note_styled(line));
+}
+
+fn paragraph(text: &str) {
+    print(terminal::fitted(format!("  {}", one_line(text))));
 }
 
 fn template(text: &str) -> ProgressStyle {
@@ -232,17 +202,9 @@ fn template(text: &str) -> ProgressStyle {
 }
 
 fn label(stage: Option<StageNumber>, who: &str, what: &str) -> String {
-    let label = one_line(&format!(
-        "{}{who} {what}",
-        stage.map(|stage| format!("s{stage} ")).unwrap_or_default()
-    ));
-    console::pad_str(
-        &excerpt(&label, LABEL_COLUMNS * 2),
-        LABEL_COLUMNS,
-        console::Alignment::Left,
-        None,
-    )
-    .into_owned()
+    let stage = stage.map(|stage| format!("s{stage} ")).unwrap_or_default();
+    let label = excerpt(&one_line(&format!("{stage}{who} {what}")), LABEL_COLUMNS * 2);
+    console::pad_str(&label, LABEL_COLUMNS, console::Alignment::Left, None).into_owned()
 }
 
 fn duration(millis: u64) -> String {
@@ -264,12 +226,9 @@ fn total(spent: &Usage) -> String {
         return String::new();
     }
     let unknown = (spent.unpriced_calls == spent.calls).then(|| "cost unknown".to_owned());
-    let text = [count(spent.calls, "model call")]
-        .into_iter()
-        .chain(spending(spent))
-        .chain(unknown)
-        .join(", ");
-    style(text).for_stderr().dim().to_string()
+    let mut parts =
+        [count(spent.calls, "model call")].into_iter().chain(spending(spent)).chain(unknown);
+    style(parts.join(", ")).for_stderr().dim().to_string()
 }
 
 fn add(spent: &mut Usage, more: &Usage) {

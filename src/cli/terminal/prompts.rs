@@ -22,11 +22,8 @@ use crate::workspace::Workspace;
 /// The index of the chosen item, or `None` after Escape. The first is preselected.
 pub fn choose(question: &str, items: &[impl Display]) -> Result<Option<usize>> {
     ask(|theme| {
-        Select::with_theme(theme)
-            .with_prompt(question)
-            .items(fitted(items))
-            .default(0)
-            .interact_opt()
+        let menu = Select::with_theme(theme).with_prompt(question);
+        menu.items(fitted(items)).default(0).interact_opt()
     })
 }
 
@@ -34,29 +31,18 @@ pub fn choose(question: &str, items: &[impl Display]) -> Result<Option<usize>> {
 pub fn choose_any<T: Display>(question: &str, items: Vec<T>) -> Result<Vec<T>> {
     let ticked = fitted(&items).into_iter().map(|item| (item, true));
     let chosen = ask(|theme| {
-        MultiSelect::with_theme(theme)
-            .with_prompt(question)
-            .items_checked(ticked)
-            .report(false)
-            .interact_opt()
+        let menu = MultiSelect::with_theme(theme).with_prompt(question);
+        menu.items_checked(ticked).report(false).interact_opt()
     })?;
     let chosen = chosen.unwrap_or_default();
-    Ok(items
-        .into_iter()
-        .enumerate()
-        .filter(|(index, _)| chosen.contains(index))
-        .map(|(_, item)| item)
-        .collect())
+    Ok((0..).zip(items).filter_map(|(index, it)| chosen.contains(&index).then_some(it)).collect())
 }
 
 /// Escape or `q` is a no.
 pub fn confirm(question: &str, default: bool) -> Result<bool> {
     let answer = ask(|theme| {
-        Confirm::with_theme(theme)
-            .with_prompt(question)
-            .default(default)
-            .wait_for_newline(true)
-            .interact_opt()
+        let prompt = Confirm::with_theme(theme).with_prompt(question);
+        prompt.default(default).wait_for_newline(true).interact_opt()
     })?;
     Ok(answer.unwrap_or(false))
 }

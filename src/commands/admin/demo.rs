@@ -22,11 +22,8 @@ pub struct Demo {
 impl Demo {
     /// The folder is left in place, to be looked at.
     pub fn build() -> Result<Self> {
-        let folder = tempfile::Builder::new()
-            .prefix("okstra-demo-")
-            .tempdir()
-            .context("cannot make a temporary folder")?
-            .keep();
+        let folder = tempfile::TempDir::with_prefix("okstra-demo-");
+        let folder = folder.context("cannot make a temporary folder")?.keep();
         let demo = Self { folder: fs::canonicalize(&folder)? };
         FILES.extract(&demo.folder)?;
         fs::create_dir(demo.folder.join("bin"))?;
@@ -61,13 +58,9 @@ impl Demo {
     /// Runs a command line in the repository. Any other exit code than `code` is an error.
     pub fn expect(&self, line: &str, code: i32) -> Result<String> {
         let mut shell = process::command("sh");
-        shell
-            .args(["-c", &format!("exec 2>&1; . ./enter; {line}")])
-            .current_dir(&self.folder)
-            .env_clear();
-        shell
-            .env("PATH", std::env::var_os("PATH").unwrap_or_default())
-            .env("GIT_CONFIG_NOSYSTEM", "1");
+        shell.args(["-c", &format!("exec 2>&1; . ./enter; {line}")]).current_dir(&self.folder);
+        shell.env_clear().env("GIT_CONFIG_NOSYSTEM", "1");
+        shell.env("PATH", std::env::var_os("PATH").unwrap_or_default());
         shell.env("HOME", &self.folder).env("TMPDIR", &self.folder);
         let ended = process::output(&mut shell, b"")?;
         let output = String::from_utf8_lossy(&ended.stdout).into_owned();

@@ -43,19 +43,13 @@ pub fn examine() -> Result<Vec<Diagnosis>> {
     let mut found = vec![git()];
     match Workspace::open(false) {
         Ok(workspace) => {
-            found.push(project_file(&workspace));
-            found.push(sandbox(&workspace));
-            found.extend(
-                providers(&workspace)
-                    .unwrap_or_else(|error| vec![Diagnosis::of_error("roster", error)]),
-            );
-            found.push(
-                store(&workspace).unwrap_or_else(|error| Diagnosis::of_error("store", error)),
-            );
+            found.extend([project_file(&workspace), sandbox(&workspace)]);
+            found.extend(providers(&workspace).unwrap_or_else(|it| vec![of_error("roster", it)]));
+            found.push(store(&workspace).unwrap_or_else(|error| of_error("store", error)));
         }
-        Err(error) => found.push(Diagnosis::of_error("settings", error)),
+        Err(error) => found.push(of_error("settings", error)),
     }
-    found.extend(gates(&repo).unwrap_or_else(|error| vec![Diagnosis::of_error("hooks", error)]));
+    found.extend(gates(&repo).unwrap_or_else(|error| vec![of_error("hooks", error)]));
     Ok(found)
 }
 
@@ -64,51 +58,41 @@ fn git() -> Diagnosis {
     let version: Option<(u32, u32)> =
         printed.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok()).next_tuple();
     if version.is_none_or(|version| version < OLDEST_GIT) {
-        return Diagnosis::new("git", Health::Failed, printed).fix("install git 2.39 or newer");
+        return Health::Failed.of("git", printed).fix("install git 2.39 or newer");
     }
     if !Git::at(Path::new(".")).args(["var", "GIT_COMMITTER_IDENT"]).succeeds().unwrap_or(false) {
-        return Diagnosis::new(
-            "git",
-            Health::Failed,
-            "git does not know who you are, so it cannot commit",
-        )
-        .fix(
-            "git config --global user.name '<name>' && git config --global user.email '<address>'",
-        );
+        let fix =
+            "git config --global user.name '<name>' && git config --global user.email '<address>'";
+        return Health::Failed
+            .of("git", "git does not know who you are, so it cannot commit")
+            .fix(fix);
     }
-    Diagnosis::new("git", Health::Ok, printed)
+    Health::Ok.of("git", printed)
 }
 
 fn project_file(workspace: &Workspace) -> Diagnosis {
     let labels = workspace.project.qa_commands.keys().join(", ");
     if !workspace.checkout.as_ref().is_some_and(|root| root.join(project::PATH).exists()) {
-        Diagnosis::new("project", Health::Warning, format!("there is no {}", project::PATH))
+        Health::Warning
+            .of("project", format!("there is no {}", project::PATH))
             .fix(Verb::Init.bare())
     } else if labels.is_empty() {
-        Diagnosis::new(
-            "project",
-            Health::Warning,
-            "it has no checks, so only a plan's own will run",
-        )
-        .fix(Verb::Init.bare().flag(Flag::Qa).raw("test='<command>'"))
+        Health::Warning
+            .of("project", "it has no checks, so only a plan's own will run")
+            .fix(Verb::Init.bare().flag(Flag::Qa).raw("test='<command>'"))
     } else {
-        Diagnosis::new(
-            "project",
-            Health::Ok,
-            format!("{}, with the checks {labels}", workspace.project_id()),
-        )
+        Health::Ok.of("project", format!("{}, with the checks {labels}", workspace.project_id()))
     }
 }
 
 fn sandbox(workspace: &Workspace) -> Diagnosis {
     if !workspace.settings.sandbox.enabled {
         let detail = "it is off, so what agents write runs with all your rights";
-        return Diagnosis::new("sandbox", Health::Warning, detail)
-            .fix("git config okstra.sandbox.enabled true");
+        return Health::Warning.of("sandbox", detail).fix("git config okstra.sandbox.enabled true");
     }
     match sandbox::require_available() {
-        Ok(()) => Diagnosis::new("sandbox", Health::Ok, "it is on"),
-        Err(error) => Diagnosis::of_error("sandbox", error),
+        Ok(()) => Health::Ok.of("sandbox", "it is on"),
+        Err(error) => of_error("sandbox", error),
     }
 }
 
@@ -128,10 +112,8 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
     let settings = &workspace.settings;
     let roster = roster(&RunChoices::default(), settings)?;
     let needed = roster.everyone().map(|worker| worker.provider.as_str()).collect_vec();
-    let all: Vec<_> = provider::names(settings)
-        .into_iter()
-        .map(|name| Provider::named(name, settings))
-        .try_collect()?;
+    let names = provider::names(settings).into_iter();
+    let all: Vec<_> = names.map(|name| Provider::named(name, settings)).try_collect()?;
     let diagnose = |provider: &Provider| {
         let (name, probe) = (provider.name(), provider.probe());
         let is_needed = needed.contains(&name);
@@ -152,15 +134,13 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
                 }
             }
         };
-        Some(Diagnosis { fix: probe.fix.map(Hint::from), ..Diagnosis::new(name, health, detail) })
+        Some(Diagnosis { fix: probe.fix.map(Hint::from), ..health.of(name, detail) })
     };
     let mut found = side_by_side(&all, diagnose).into_iter().flatten().collect_vec();
     found.push(match roster.seats(1) {
-        Ok(_) => Diagnosis::new("roster", Health::Ok, roster.workers.iter().join(", ")),
-        Err(_) if roster.unreviewed => {
-            Diagnosis::new("roster", Health::Ok, "none: the checks alone decide")
-        }
-        Err(error) => Diagnosis::of_error("roster", error),
+        Ok(_) => Health::Ok.of("roster", roster.workers.iter().join(", ")),
+        Err(_) if roster.unreviewed => Health::Ok.of("roster", "none: the checks alone decide"),
+        Err(error) => of_error("roster", error),
     });
     Ok(found)
 }
@@ -168,16 +148,12 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
 fn gates(repo: &Repo) -> Result<Vec<Diagnosis>> {
     let place = repo.directory();
     let diagnose = |hook: hooks::HookStatus| {
-        let broken = |why: &str| {
-            Diagnosis::new(hook.name, Health::Failed, why).fix(Verb::HooksInstall.bare())
-        };
+        let broken = |why: &str| Health::Failed.of(hook.name, why).fix(Verb::HooksInstall.bare());
         Ok(match hook.fires.then(|| hooks::reaches_program(place, hook.name)).transpose()? {
             None => broken(hook.why),
             Some(Some(false)) => broken("the hook is there, and cannot start git-okstra"),
-            Some(Some(true)) => Diagnosis::new(hook.name, Health::Ok, "the hook fires"),
-            Some(None) => {
-                Diagnosis::new(hook.name, Health::Ok, "the hook is called by another tool's")
-            }
+            Some(Some(true)) => Health::Ok.of(hook.name, "the hook fires"),
+            Some(None) => Health::Ok.of(hook.name, "the hook is called by another tool's"),
         })
     };
     hooks::status(repo)?.hooks.into_iter().map(diagnose).collect()
@@ -187,28 +163,23 @@ fn store(workspace: &Workspace) -> Result<Diagnosis> {
     let tips = workspace.store.tips()?;
     let first_fault = tips.iter().find_map(|(name, tip)| workspace.store.load_at(name, tip).err());
     Ok(match first_fault {
-        Some(error) => Diagnosis::of_error("store", error.hint(Verb::Fsck.bare())),
-        None => Diagnosis::new(
-            "store",
-            Health::Ok,
-            format!("{}, all readable", count(tips.len(), "task")),
-        ),
+        Some(error) => of_error("store", error.hint(Verb::Fsck.bare())),
+        None => Health::Ok.of("store", format!("{}, all readable", count(tips.len(), "task"))),
     })
 }
 
-impl Diagnosis {
-    fn new(name: &str, health: Health, detail: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), health, detail: detail.into(), fix: None }
+impl Health {
+    fn of(self, name: &str, detail: impl Into<String>) -> Diagnosis {
+        Diagnosis { name: name.to_owned(), health: self, detail: detail.into(), fix: None }
     }
+}
 
+impl Diagnosis {
     fn fix(self, fix: impl Into<Hint>) -> Self {
         Self { fix: Some(fix.into()), ..self }
     }
+}
 
-    fn of_error(name: &str, error: Error) -> Self {
-        Self {
-            fix: error.hints().into_iter().next(),
-            ..Self::new(name, Health::Failed, error.message())
-        }
-    }
+fn of_error(name: &str, error: Error) -> Diagnosis {
+    Diagnosis { fix: error.hints().into_iter().next(), ..Health::Failed.of(name, error.message()) }
 }

@@ -6,15 +6,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::engine::write_notes;
-use crate::error::{Explain, Result};
+use crate::error::{Error, Explain, Result};
 use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::ObjectId;
 use crate::model::task::Task;
 use crate::model::text::count;
 use crate::store::{Chain, Store, TASKS};
 use crate::sys::git::lock_in_use;
-use crate::view::spelling;
-use crate::view::spelling::spell;
+use crate::view::spelling::{self, spell};
 use crate::workspace::Workspace;
 
 #[derive(Debug, Default, Serialize)]
@@ -47,11 +46,7 @@ pub fn fsck(workspace: &Workspace, repair: bool) -> Result<Checked> {
     }
     // Any command that met a stale lock would clear it, so it is no fault of the store.
     for lock in store.clear_stale_locks()? {
-        let error = lock_in_use(&lock);
-        checker
-            .checked
-            .notices
-            .push(format!("{error:#}; {}", error.hints().iter().map(spell).join("; ")));
+        checker.remark(&lock_in_use(&lock));
     }
     checker.check_records()?;
     for (name, tip) in store.tips()? {
@@ -127,9 +122,7 @@ impl Checker<'_> {
         let own = records.filter(|record| record.clone == here);
         let named_here = Vec::from_iter(own.flat_map(|record| record.event.commits()));
         if let Err(error) = self.workspace.require_commits(task) {
-            self.checked
-                .notices
-                .push(format!("{error:#}; {}", error.hints().iter().map(spell).join("; ")));
+            self.remark(&error);
         }
         for (reference, commit) in Store::keep_refs(&Chain::Task(name.clone()), &task.ledger) {
             if !repo.has_commit(&commit) {
@@ -162,22 +155,22 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn found(&mut self, problem: String, repair: impl FnOnce() -> Result<()>) {
-        self.checked.problems.push(match self.repair.then(repair) {
-            None => Damage {
-                problem,
-                repaired: false,
-                next: Some(Verb::Fsck.bare().flag(Flag::Repair)),
-            },
-            Some(Ok(())) => Damage { problem, repaired: true, next: None },
-            Some(Err(error)) => Damage {
-                problem: match problem.ends_with(&error.message()) {
-                    true => problem,
-                    false => format!("{problem}; it cannot be repaired: {error:#}"),
-                },
-                repaired: false,
-                next: error.hints().into_iter().next(),
-            },
-        });
+    fn remark(&mut self, error: &Error) {
+        let hints = error.hints().iter().map(spell).join("; ");
+        self.checked.notices.push(format!("{error:#}; {hints}"));
+    }
+
+    fn found(&mut self, mut problem: String, repair: impl FnOnce() -> Result<()>) {
+        let (repaired, next) = match self.repair.then(repair) {
+            None => (false, Some(Verb::Fsck.bare().flag(Flag::Repair))),
+            Some(Ok(())) => (true, None),
+            Some(Err(error)) => {
+                if !problem.ends_with(&error.message()) {
+                    problem += &format!("; it cannot be repaired: {error:#}");
+                }
+                (false, error.hints().into_iter().next())
+            }
+        };
+        self.checked.problems.push(Damage { problem, repaired, next });
     }
 }

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::Decisions;
 use super::decider::{Decider, refuse_secret};
 use crate::agent::dispatch::roster;
 use crate::agent::provider::Provider;
@@ -79,15 +78,6 @@ pub fn widening(
 pub fn text(workspace: &Workspace, task: &Task, terms: &Terms) -> String {
     let dropped = workspace.dropped_checks(task, &terms.commands);
     for_approval(task, terms, executor_notice(workspace, task).as_deref(), &dropped)
-}
-
-pub fn approve(
-    workspace: &Workspace,
-    task: &Task,
-    consent: Consent,
-    decider: Decider,
-) -> Result<Task> {
-    Decisions { approval: Some(consent), ..Decisions::by(decider) }.record(workspace, task)
 }
 
 /// Creates every approval, however it was given. `None` if these terms are already approved.

@@ -33,12 +33,8 @@ pub fn read(input: &Input, allow_secret: bool) -> Result<BriefSet> {
         Some((cut, _)) => format!("{}… (the brief has the rest)", &text[..cut]),
         None => text.to_owned(),
     };
-    let questions = brief
-        .open_questions
-        .iter()
-        .filter_map(Question::from_brief)
-        .unique_by(|each| each.text.clone())
-        .collect();
+    let questions = brief.open_questions.iter().filter_map(Question::from_brief);
+    let questions = questions.unique_by(|each| each.text.clone()).collect();
     Ok(BriefSet { source: Digest::of(&input.bytes), brief, request, questions })
 }
 

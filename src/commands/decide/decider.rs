@@ -13,22 +13,10 @@ pub struct Decider {
 }
 
 impl Decider {
-    pub fn new(terminal: bool) -> Result<Self> {
+    pub fn new(terminal: bool, allow_secret: bool) -> Result<Self> {
         refuse_worker("only a person decides, and this was called by a worker")?;
-        Ok(Self {
-            channel: if terminal { Channel::Terminal } else { Channel::Relayed },
-            allow_secret: false,
-        })
-    }
-
-    #[must_use]
-    pub fn allowing_secret(self, allow_secret: bool) -> Self {
-        Self { allow_secret, ..self }
-    }
-
-    #[must_use]
-    pub(super) fn by_file(self) -> Self {
-        Self { channel: Channel::File, ..self }
+        let channel = if terminal { Channel::Terminal } else { Channel::Relayed };
+        Ok(Self { channel, allow_secret })
     }
 
     pub fn channel(self) -> Channel {
@@ -42,6 +30,10 @@ impl Decider {
         }
         refuse_secret(text, what, self.allow_secret)?;
         Ok(text.to_owned())
+    }
+
+    pub fn reason(self, text: Option<&str>) -> Result<Option<String>> {
+        text.map(|text| self.words(text, "the reason")).transpose()
     }
 }
 

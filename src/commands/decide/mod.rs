@@ -1,4 +1,6 @@
 //! A person's decisions: answers, a direction, a revision, revocation, closing.
+//!
+//! Each gives the event to record, so `Store::update` can ask again after a lost race.
 
 pub(crate) mod approve;
 pub(crate) mod brief;
@@ -44,6 +46,10 @@ impl Decisions {
         Self { decider, response: None, waivers: Vec::new(), approval: None }
     }
 
+    pub fn approving(consent: Consent, decider: Decider) -> Self {
+        Self { approval: Some(consent), ..Self::by(decider) }
+    }
+
     pub fn record(&self, workspace: &Workspace, task: &Task) -> Result<Task> {
         let task = workspace.store.update(&task.name, |task| self.events(workspace, task))?;
         if task.approval().is_some() {
@@ -69,18 +75,8 @@ impl Decisions {
     }
 }
 
-pub fn answer(
-    workspace: &Workspace,
-    task: &Task,
-    id: &str,
-    reply: &PersonsReply,
-    decider: Decider,
-) -> Result<Task> {
-    workspace.store.update(&task.name, |task| answer_event(task, id, reply, None, decider))
-}
-
 /// `None` if the question has this answer already.
-pub(super) fn answer_event(
+pub fn answer(
     task: &Task,
     id: &str,
     reply: &PersonsReply,
@@ -90,11 +86,8 @@ pub(super) fn answer_event(
     let questions = task.questions();
     let named = questions.iter().filter(|asked| asked.question.id == id);
     let Some(asked) = named.find_or_last(|asked| asked.is_open()) else {
-        let open = questions
-            .iter()
-            .filter(|asked| asked.is_open())
-            .map(|asked| &asked.question.id)
-            .join(", ");
+        let open = questions.iter().filter(|asked| asked.is_open());
+        let open = open.map(|asked| &asked.question.id).join(", ");
         let open =
             if open.is_empty() { "none is open".to_owned() } else { format!("open: {open}") };
         return Err(
@@ -132,16 +125,6 @@ pub(super) fn answer_event(
 
 /// `saw` is the digest of the report that the person chose from, if they name it.
 pub fn select(
-    workspace: &Workspace,
-    task: &Task,
-    rank: usize,
-    saw: Option<&str>,
-    decider: Decider,
-) -> Result<Task> {
-    workspace.store.update(&task.name, |task| selection_event(task, rank, saw, decider))
-}
-
-pub(super) fn selection_event(
     task: &Task,
     rank: usize,
     saw: Option<&str>,
@@ -164,58 +147,33 @@ pub(super) fn selection_event(
             .hint(task.to(Verb::Status)));
     }
     let repeats = task.pipeline().selection().is_some_and(|old| old.rank == rank);
-    Ok((!repeats).then(|| {
-        Event::DirectionSelected(Selection {
-            report: ranked.report.clone(),
-            rank,
-            channel: decider.channel,
-        })
-    }))
+    let selection = Selection { report: ranked.report.clone(), rank, channel: decider.channel };
+    Ok((!repeats).then_some(Event::DirectionSelected(selection)))
 }
 
-pub fn revise(workspace: &Workspace, task: &Task, text: &str, decider: Decider) -> Result<Task> {
+pub fn revise(task: &Task, text: &str, decider: Decider) -> Result<Option<Event>> {
     let text = decider.words(text, "the revision")?;
-    workspace.store.update(&task.name, |task| {
-        task.refuse_if_closed()?;
-        if task.proposal().is_none() {
-            return Err(refused!("{} has no plan to revise yet", task.name).hint(
-                task.to(Verb::Run)
-                    .with(Flag::Directive, "<what you want>")
-                    .lead("steer its next run instead"),
-            ));
-        }
-        let repeats = task.pipeline().revision_requests().contains(&text.as_str());
-        Ok((!repeats)
-            .then(|| Event::RevisionRequested { text: text.clone(), channel: decider.channel }))
-    })
+    task.refuse_if_closed()?;
+    if task.proposal().is_none() {
+        let steer = task.to(Verb::Run).with(Flag::Directive, "<what you want>");
+        return Err(refused!("{} has no plan to revise yet", task.name)
+            .hint(steer.lead("steer its next run instead")));
+    }
+    let repeats = task.pipeline().revision_requests().contains(&text.as_str());
+    Ok((!repeats).then_some(Event::RevisionRequested { text, channel: decider.channel }))
 }
 
 /// Withdraws the approval and every waiver. It is recorded even if this clone has none, since another
 /// clone may have one.
-pub fn revoke(
-    workspace: &Workspace,
-    task: &Task,
-    reason: Option<&str>,
-    decider: Decider,
-) -> Result<Task> {
-    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
-    workspace
-        .store
-        .append(&task.name, Event::Revoked { commit: None, reason, channel: decider.channel })
+pub fn revoke(reason: Option<&str>, decider: Decider) -> Result<Event> {
+    Ok(Event::Revoked { commit: None, reason: decider.reason(reason)?, channel: decider.channel })
 }
 
-pub fn close(
-    workspace: &Workspace,
-    task: &Task,
-    reason: Option<&str>,
-    decider: Decider,
-) -> Result<Task> {
-    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
-    let event = Event::Closed { reason, channel: decider.channel };
-    workspace.store.update(&task.name, |task| Ok((!task.is_closed()).then(|| event.clone())))
+pub fn close(task: &Task, reason: Option<&str>, decider: Decider) -> Result<Option<Event>> {
+    let event = Event::Closed { reason: decider.reason(reason)?, channel: decider.channel };
+    Ok((!task.is_closed()).then_some(event))
 }
 
-pub fn reopen(workspace: &Workspace, task: &Task, decider: Decider) -> Result<Task> {
-    let event = Event::Reopened { channel: decider.channel };
-    workspace.store.update(&task.name, |task| Ok(task.is_closed().then(|| event.clone())))
+pub fn reopen(task: &Task, decider: Decider) -> Option<Event> {
+    task.is_closed().then_some(Event::Reopened { channel: decider.channel })
 }

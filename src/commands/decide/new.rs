@@ -61,10 +61,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
     let base = resolve_base(workspace, new.base_ref.as_deref())?;
     let target = target_of(workspace, new.base_ref.as_deref(), &base)?;
     let branches = store.index().branch_owners()?;
-    let parent = branches
-        .iter()
-        .find(|owned| Some(&owned.branch) == target.as_ref())
-        .map(|owned| owned.task.clone());
+    let parent = branches.iter().find(|owned| Some(&owned.branch) == target.as_ref());
     let wanted =
         new.branch.clone().unwrap_or(format!("{}/{}", new.category.branch_kind(), new.name.id()));
     if !is_valid_branch_name(&wanted) {
@@ -84,28 +81,16 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
         branch,
         category: new.category,
         related: new.related,
-        parent,
+        parent: parent.map(|owned| owned.task.clone()),
     };
     let events = [vec![Event::Created(origin), Event::BriefSet(set)], new.more].concat();
     let task = store.create(&new.name, Addition { events, files: vec![new.brief.bytes] })?;
     // Should this fail or be cut short, the task's first worktree makes the branch.
-    repo.git()
-        .args([
-            "update-ref",
-            "--create-reflog",
-            &branch_ref(task.branch()),
-            task.base().as_str(),
-            "",
-        ])
-        .run()
-        .ok();
+    let (branch, base) = (branch_ref(task.branch()), task.base().as_str());
+    repo.git().args(["update-ref", "--create-reflog", &branch, base, ""]).run().ok();
     let mut notices = Vec::from_iter(unshared_base(workspace, &task)?);
-    let has_changes = || {
-        repo.git()
-            .args(["--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=no"])
-            .bytes()
-    };
-    if repo.checkout().is_some() && has_changes().is_ok_and(|changes| !changes.is_empty()) {
+    let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=no"];
+    if repo.checkout().is_some() && repo.git().args(status).bytes().is_ok_and(|it| !it.is_empty()) {
         notices.push(
             "Your uncommitted changes are left out: the task starts from the commit.".to_owned(),
         );
@@ -121,11 +106,8 @@ pub fn unshared_base(workspace: &Workspace, task: &Task) -> Result<Option<String
         return Ok(None);
     };
     let commits = workspace.repo.commits_between(&tip, task.base())?;
-    let place = if workspace.repo.branch_head(target)?.as_ref() == Some(&tip) {
-        ""
-    } else {
-        " on its remote"
-    };
+    let is_here = workspace.repo.branch_head(target)?.as_ref() == Some(&tip);
+    let place = if is_here { "" } else { " on its remote" };
     Ok((!commits.is_empty()).then(|| {
         let listed = commits.iter().rev().take(5).map(ObjectId::short).join(", ");
         format!("The base has {} that {target}{place} lacks, which a pull request would carry: {listed}", count(commits.len(), "commit"))
@@ -135,13 +117,9 @@ pub fn unshared_base(workspace: &Workspace, task: &Task) -> Result<Option<String
 /// An issue's title, text and address. A number is looked up where the project's issues are
 /// likeliest to be: on `upstream`, else on `origin`.
 pub fn issue_brief(workspace: &Workspace, reference: &str) -> Result<Input> {
-    let remotes = ["upstream", "origin"]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(workspace.repo.remotes().names()?);
-    let url = remotes
-        .into_iter()
-        .find_map(|remote| workspace.settings.get(&format!("remote.{remote}.url")));
+    let names = workspace.repo.remotes().names()?;
+    let mut remotes = ["upstream", "origin"].into_iter().chain(names.iter().map(String::as_str));
+    let url = remotes.find_map(|remote| workspace.settings.get(&format!("remote.{remote}.url")));
     let directory = workspace.directory();
     Input::from_bytes(read_issue(directory, reference, url)?, format!("issue {reference}"))
 }
@@ -165,18 +143,8 @@ fn target_of(
     let named = match base_ref.filter(|name| *name != "HEAD") {
         None => repo.current_branch(),
         Some(name) => {
-            let full = repo
-                .git()
-                .args([
-                    "rev-parse",
-                    "--symbolic-full-name",
-                    "--verify",
-                    "-q",
-                    "--end-of-options",
-                    name,
-                ])
-                .text()
-                .unwrap_or_default();
+            let git = repo.git().args(["rev-parse", "--symbolic-full-name", "--verify", "-q"]);
+            let full = git.args(["--end-of-options", name]).text().unwrap_or_default();
             branch_of(&full, &remotes).map(str::to_owned)
         }
     };
@@ -185,11 +153,9 @@ fn target_of(
     {
         return Ok(Some(target));
     }
-    let holding = repo
-        .branches_under(HEADS)?
-        .into_iter()
-        .filter(|(_, tip)| repo.reaches(tip, base).unwrap_or(false));
+    let mut holding = repo.branches_under(HEADS)?;
+    holding.retain(|(_, tip)| repo.reaches(tip, base).unwrap_or(false));
     let taken = workspace.store.index().branch_owners()?;
-    let names = holding.map(|(name, _)| name);
+    let names = holding.into_iter().map(|(name, _)| name);
     Ok(names.filter(|name| !taken.iter().any(|owned| owned.branch == *name)).exactly_one().ok())
 }

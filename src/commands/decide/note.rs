@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::decider::Decider;
 use crate::error::Result;
 use crate::model::record::Event;
-use crate::model::record::ledger::events;
+use crate::model::record::ledger::{At, events};
 use crate::model::task::Task;
 use crate::workspace::Workspace;
 
@@ -23,12 +23,9 @@ pub fn attach(workspace: &Workspace, task: &Task, text: &str, decider: Decider) 
 
 /// Oldest first.
 pub fn notes(task: &Task) -> Vec<Note> {
-    let notes = events!(task.ledger, Event::Noted { text } => text);
-    notes
-        .map(|text| Note {
-            at: text.entry.record.at,
-            by: text.entry.record.by.clone(),
-            text: text.value.clone(),
-        })
-        .collect()
+    let note = |text: At<String>| {
+        let record = &text.entry.record;
+        Note { at: record.at, by: record.by.clone(), text: text.value.clone() }
+    };
+    events!(task.ledger, Event::Noted { text } => text).map(note).collect()
 }

@@ -45,15 +45,9 @@ pub fn set(
             );
         }
         if !problems.is_empty() {
-            return Err(bad_input!(
-                "{} is not a valid plan:\n- {}",
-                input.origin,
-                problems.join("\n- ")
-            )
-            .hint(format!(
-                "put it right, and repeat; `{}` shows the requirements",
-                spell(&task.to(Verb::Status))
-            )));
+            let (problems, status) = (problems.join("\n- "), spell(&task.to(Verb::Status)));
+            return Err(bad_input!("{} is not a valid plan:\n- {problems}", input.origin)
+                .hint(format!("put it right, and repeat; `{status}` shows the requirements")));
         }
         let repeats = task.pipeline().has_current_plan()
             && task.proposal().is_some_and(|old| old.plan == plan);
@@ -78,10 +72,8 @@ fn conformance_at_base(workspace: &Workspace, task: &Task, plan: &Plan) -> Resul
         return Ok(Vec::new());
     }
     let session = Session::plain(workspace, task, &|_| {})?;
-    try_conformance(
-        &Run::rendering(&session, task.clone(), Phase::Planning, None, task.base().clone())?,
-        &plan,
-    )
+    let run = Run::rendering(&session, task.clone(), Phase::Planning, None, task.base().clone())?;
+    try_conformance(&run, &plan)
 }
 
 /// The reviewers' objections to those items that the user's edit left unchanged.
@@ -94,10 +86,6 @@ fn standing_dissent(task: &Task, plan: &Plan) -> Vec<String> {
     let requirements = task.requirements();
     let (before, now) = (reviewed.items(&requirements), plan.items(&requirements));
     let is_unchanged = |id: &str| before.iter().any(|item| item.id == id && now.contains(item));
-    review
-        .items
-        .iter()
-        .filter(|item| is_unchanged(&item.id))
-        .flat_map(|item| item.dissent())
-        .collect()
+    let unchanged = review.items.iter().filter(|item| is_unchanged(&item.id));
+    unchanged.flat_map(|item| item.dissent()).collect()
 }

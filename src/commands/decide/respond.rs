@@ -2,14 +2,14 @@
 
 use super::approve::{self, Consent};
 use super::decider::Decider;
-use super::{PersonsReply, answer_event, selection_event};
+use super::{PersonsReply, select};
 use crate::error::{Explain, Result, refused};
 use crate::hint::{Flag, Verb};
 use crate::input::file::Input;
 use crate::input::response;
 use crate::model::question::Blocks;
 use crate::model::question::response::Response;
-use crate::model::record::Event;
+use crate::model::record::{Channel, Event};
 use crate::model::task::Task;
 use crate::workspace::Workspace;
 
@@ -28,7 +28,8 @@ pub fn events(
         let cause = format!("{} answers the task {}, not {}", file.origin, from.task, task.name);
         return Err(refused!(cause).hint(task.to(Verb::Report).flag(Flag::Html)));
     }
-    let events = proposed(workspace, task, &response, &file.origin, decider.by_file());
+    let decider = Decider { channel: Channel::File, ..decider };
+    let events = proposed(workspace, task, &response, &file.origin, decider);
     // That a saved file is out of date is the cause of whatever else is wrong with it.
     if events.as_ref().map_or(response.saved_from.is_some(), |events| !events.is_empty()) {
         task.require_current(&response, &file.origin)?;
@@ -45,14 +46,13 @@ fn proposed(
 ) -> Result<Vec<Event>> {
     let mut events = Vec::new();
     for answer in &response.answers {
-        let words = answer.value.clone();
-        let reply =
-            if answer.reframe { PersonsReply::Reframe(words) } else { PersonsReply::Words(words) };
+        let reply = if answer.reframe { PersonsReply::Reframe } else { PersonsReply::Words };
+        let reply = reply(answer.value.clone());
         let rationale = answer.rationale.as_deref();
-        events.extend(answer_event(task, &answer.id, &reply, rationale, decider)?);
+        events.extend(super::answer(task, &answer.id, &reply, rationale, decider)?);
     }
     if let Some(direction) = &response.direction {
-        events.extend(selection_event(task, direction.rank, Some(&direction.digest), decider)?);
+        events.extend(select(task, direction.rank, Some(&direction.digest), decider)?);
     }
     if let Some(approval) = &response.approval {
         if events.iter().any(|event| may_change_plan(task, event)) {

@@ -15,16 +15,6 @@ use crate::model::verdict::attempt::Problem;
 use crate::model::verdict::check::DB_TEST;
 use crate::workspace::Workspace;
 
-pub fn waive(
-    workspace: &Workspace,
-    task: &Task,
-    subject: Waived,
-    reason: &str,
-    decider: Decider,
-) -> Result<Task> {
-    workspace.store.update(&task.name, |task| event(task, &subject, reason, decider))
-}
-
 /// `None` if `subject` is waived already.
 pub fn event(
     task: &Task,
@@ -45,25 +35,17 @@ pub fn event(
 /// The current content of the task branch, or of one stage's branch.
 pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<Waived> {
     let head = match stage {
-        Some(number) => task
-            .progress_of(number)?
-            .branch()
-            .map(|branch| workspace.repo.branch_head(branch))
-            .transpose()?
-            .flatten(),
+        Some(number) => match task.progress_of(number)?.branch() {
+            Some(branch) => workspace.repo.branch_head(branch)?,
+            None => None,
+        },
         None => workspace.head(task)?,
     };
     let Some(head) = head.filter(|head| head != task.base()) else {
-        let unmerged = task
-            .stages()
-            .into_iter()
-            .rfind(|progress| progress.branch().is_some())
-            .filter(|_| stage.is_none());
-        let hint = unmerged.map_or(task.to(Verb::Status), |progress| {
-            task.to(Verb::Waive)
-                .with(Flag::Stage, progress.number)
-                .with(Flag::Reason, "<why>")
-                .lead("waive a stage's branch")
+        let unmerged = task.stages().into_iter().rfind(|progress| progress.branch().is_some());
+        let hint = unmerged.filter(|_| stage.is_none()).map_or(task.to(Verb::Status), |progress| {
+            let waive = task.to(Verb::Waive).with(Flag::Stage, progress.number);
+            waive.with(Flag::Reason, "<why>").lead("waive a stage's branch")
         });
         return Err(refused!("there is nothing to waive: the branch has no commit of its own yet")
             .hint(hint));
@@ -81,31 +63,21 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
     let mut known = vec![DB_TEST.to_owned()];
     let approved = task.approval().map(|approval| approval.terms.commands.clone());
     for commands in approved.into_iter().chain([workspace.project.commands()]) {
-        known.extend(
-            commands
-                .checks
-                .into_iter()
-                .flat_map(|check| [check.label, check.command])
-                .chain(commands.setup),
-        );
+        known.extend(commands.checks.into_iter().flat_map(|check| [check.label, check.command]));
+        known.extend(commands.setup);
     }
-    known.extend(task.delivery().standing_problems().into_iter().filter_map(|(_, problem)| {
-        match problem {
-            Problem::Secret(leak) => Some(leak.label()),
-            _ => None,
+    for (_, problem) in task.delivery().standing_problems() {
+        if let Problem::Secret(leak) = problem {
+            known.push(leak.label());
         }
-    }));
+    }
     known.extend(task.proposal().iter().flat_map(|it| &it.plan.conformance).map(|it| it.label()));
     let stages = task.stages();
     for progress in &stages {
         known.extend(progress.stage.checks.iter().cloned());
-        known.extend(
-            progress
-                .stage
-                .regression
-                .iter()
-                .map(|_| regression_label(progress.number, stages.len())),
-        );
+        if progress.stage.regression.is_some() {
+            known.push(regression_label(progress.number, stages.len()));
+        }
     }
     if known.iter().any(|known| known == label) {
         return Ok(Waived::Check { label: label.to_owned() });
@@ -127,12 +99,8 @@ pub fn finding(task: &Task, id: &str, stage: Option<StageNumber>) -> Result<Waiv
         full.eq_ignore_ascii_case(id)
             || full.rsplit(':').next().is_some_and(|short| short.eq_ignore_ascii_case(id))
     };
-    match blocking
-        .iter()
-        .filter(|each| is_named(&each.id))
-        .unique_by(|each| &each.claim)
-        .collect_vec()[..]
-    {
+    let named = blocking.iter().filter(|each| is_named(&each.id));
+    match named.unique_by(|each| &each.claim).collect_vec()[..] {
         [only] => Ok(Waived::Finding { id: only.id.clone(), claim: only.claim.clone() }),
         [] => {
             let ids = blocking.iter().map(|each| &each.id).unique().join(", ");
@@ -175,7 +143,7 @@ pub fn revoke_alone(
     decider: Decider,
 ) -> Result<()> {
     let store = &workspace.store;
-    let reason = reason.map(|text| decider.words(text, "the reason")).transpose()?;
+    let reason = decider.reason(reason)?;
     let decision =
         Event::Revoked { commit: Some(commit.clone()), reason, channel: decider.channel() };
     let tips = store.index().tips_waiving_commits()?;

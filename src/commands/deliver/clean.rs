@@ -10,8 +10,8 @@ use crate::agent::places::listed;
 use crate::error::{Explain, Result, refused};
 use crate::gate::caller::refuse_worker;
 use crate::hint::{Flag, Hint, Verb};
+use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, saved_ref, tracking_ref};
-use crate::model::id::{ObjectId, TaskName};
 use crate::model::next::State;
 use crate::model::record::Event;
 use crate::model::task::Task;
@@ -21,9 +21,9 @@ use crate::workspace::Workspace;
 use crate::worktree::room::clear_idle;
 use crate::worktree::{Shelved, Worktree, refuse_if_checked_out};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Cleaned {
-    pub task: TaskName,
+    pub task: String,
     pub worktrees: Vec<PathBuf>,
     pub branches: Vec<String>,
     /// What was saved first, each with the command that brings it back.
@@ -78,16 +78,7 @@ pub fn clean(workspace: &Workspace, task: &Task, force: bool) -> Result<Cleaned>
         let again = away.and(task.to(Verb::Clean)).flag_if(Flag::Force, force);
         return Err(refused!("you are in a worktree that would be removed").hint(again));
     }
-    let (worktrees_gone, branches, saved, kept, hints) = Default::default();
-    let cleaned = Cleaned {
-        task: task.name.clone(),
-        worktrees: worktrees_gone,
-        branches,
-        saved,
-        kept,
-        hints,
-        yields_to_force: false,
-    };
+    let cleaned = Cleaned { task: task.name.to_string(), ..Cleaned::default() };
     clear_idle(&workspace.worktrees_root()?)?;
     let mut sweep = Sweep { workspace, task, force, cleaned };
     // The task's branch goes last, since it is what keeps the stages' work.
@@ -116,11 +107,8 @@ struct Sweep<'a> {
 impl Sweep<'_> {
     fn remove(&mut self, branch: &str, worktrees: &[Worktree]) -> Result<()> {
         let (Workspace { repo, store, .. }, task) = (self.workspace, self.task);
-        let _lock = task
-            .progress()
-            .stage_on(branch)
-            .map(|stage| store.locks().take(&task.name, Slot::Stage(stage)))
-            .transpose()?;
+        let slot = task.progress().stage_on(branch).map(Slot::Stage);
+        let _lock = slot.map(|slot| store.locks().take(&task.name, slot)).transpose()?;
         let tip = repo.branch_head(branch)?;
         if let Some(tip) = &tip
             && !self.is_kept_elsewhere(branch, tip)?
@@ -166,10 +154,10 @@ impl Sweep<'_> {
             self.cleaned.saved.push(Saved { what, restore });
         }
         if let Some(modules) = remains.submodules {
-            let restore = format!("ls {}", shell_path(&modules));
+            let what = format!("the submodules' repositories of {place}");
             self.cleaned
                 .saved
-                .push(Saved { what: format!("the submodules' repositories of {place}"), restore });
+                .push(Saved { what, restore: format!("ls {}", shell_path(&modules)) });
         }
         self.cleaned.worktrees.push(worktree.path.clone());
         Ok(())

@@ -51,12 +51,8 @@ pub fn start(
     log.set_len(0)?;
     fs::remove_file(local.path(ending_path(&task.name))).ok();
     let mut command = process::inheriting(std::env::current_exe()?);
-    let mut child = command
-        .args(arguments)
-        .stdin(Stdio::null())
-        .stdout(log.try_clone()?)
-        .stderr(log)
-        .spawn()?;
+    command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    let mut child = command.spawn()?;
     while !workspace.store.locks().live(&task.name).processes.contains(&child.id()) {
         if child.try_wait()?.is_some() {
             // Bad input is the caller's to hear of at once. A stop for a person is what `wait` tells.
@@ -83,13 +79,9 @@ pub fn record_ending(workspace: &Workspace, name: &TaskName, outcome: &Result<()
 
 /// The error with which the last detached run ended, unless the task has moved on since.
 pub fn ending(workspace: &Workspace, name: &TaskName) -> Option<Error> {
-    let ending: DetachedEnd =
-        serde_json::from_slice(&fs::read(workspace.store.local.path(ending_path(name))).ok()?)
-            .ok()?;
-    ending
-        .failure
-        .filter(|_| workspace.store.tip(name).ok() == Some(ending.tip))
-        .map(SavedError::raise)
+    let bytes = fs::read(workspace.store.local.path(ending_path(name))).ok()?;
+    let DetachedEnd { tip, failure } = serde_json::from_slice(&bytes).ok()?;
+    failure.filter(|_| workspace.store.tip(name).ok() == Some(tip)).map(SavedError::raise)
 }
 
 /// Waits until nothing runs the task; false if `timeout` came first. `told` gets each line that

@@ -74,11 +74,9 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
         || is_default
         || base == Some(branch)
     {
-        return Err(refused!("`handoff` never pushes to {branch}").hint(format!(
-            "git push {} {}",
-            shell_word(&hosting.remote),
-            shell_word(&format!("{branch}:refs/heads/task/{}", task.name.id()))
-        )));
+        let refspec = format!("{branch}:refs/heads/task/{}", task.name.id());
+        let push = format!("git push {} {}", shell_word(&hosting.remote), shell_word(&refspec));
+        return Err(refused!("`handoff` never pushes to {branch}").hint(push));
     }
     let there = repo.remotes().fetch_branches(&hosting.upstream, base.as_slice())?;
     // The fetch may have shown that it is merged, and a push would bring a deleted branch back.
@@ -101,16 +99,14 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
         true => titles[0].clone(),
         false => repo.commit(&commit)?.message.lines().next().unwrap_or_default().to_owned(),
     };
+    let last = task.delivery().last_handoff(stage);
     let mut handoff = Handoff {
         stage,
         remote: hosting.remote.clone(),
         branch: branch.to_owned(),
         head: commit,
         tree,
-        pull_request: task
-            .delivery()
-            .last_handoff(stage)
-            .and_then(|last| last.pull_request.clone()),
+        pull_request: last.and_then(|last| last.pull_request.clone()),
     };
     sync::with_records(workspace, &hosting.remote, &task.name, |records| {
         push(workspace, task, &handoff, old.as_ref(), records)
@@ -125,13 +121,13 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
         let head = hosting.source(branch);
         let published = forge.find(head).and_then(|open| {
             // People may have changed an open one's title and base, and filled in its template.
-            body = open
-                .as_ref()
-                .map_or(body.clone(), |open| pull_request::within(&open.body, &section));
-            let title = open.as_ref().map_or(&title, |open| &open.title);
-            let keeps_base =
-                request.base.is_none() && task.target() == task.origin().target.as_deref();
-            let base = open.as_ref().filter(|_| keeps_base).map_or(base, |open| &open.base);
+            let (mut title, mut base) = (&title, base);
+            if let Some(open) = &open {
+                (title, body) = (&open.title, pull_request::within(&open.body, &section));
+                if request.base.is_none() && task.target() == task.origin().target.as_deref() {
+                    base = &open.base;
+                }
+            }
             forge.publish(Wording { title, body: &body, base, head, draft: request.draft })
         });
         let published = published.map_err(|error| {

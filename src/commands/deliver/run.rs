@@ -146,17 +146,14 @@ pub fn preview(
     task: &Task,
     order: &Order,
 ) -> Result<(Vec<RenderedCall>, Forecast)> {
-    let (session, task) =
-        (session(workspace, task, order, &|_| {})?, as_ordered(workspace, task, order)?);
+    let session = session(workspace, task, order, &|_| {})?;
+    let task = task.supposing(&changes(workspace, task, order)?)?;
     let mut calls = engine::preview::render(&session, &task, &order.goal)?;
     calls.sort();
     let from = order.goal.phase.unwrap_or(workspace.next_when_idle(&task)?.phase);
-    let mut forecast = forecast(
-        &task,
-        &session.roster,
-        if from > Phase::Planning { task.route() } else { task.pipeline().planning_route() },
-        from,
-    )?;
+    let route =
+        if from > Phase::Planning { task.route() } else { task.pipeline().planning_route() };
+    let mut forecast = forecast(&task, &session.roster, route, from)?;
     forecast.phases.retain(|each| order.goal.phase.is_none_or(|only| only == each.phase));
     forecast.calls = forecast.phases.iter().map(|each| each.calls).sum();
     Ok((calls, forecast))
@@ -179,37 +176,23 @@ fn session<'a>(
     order: &Order,
     observer: Observer<'a>,
 ) -> Result<Session<'a>> {
-    Session::new(
-        workspace,
-        task.name.clone(),
-        roster(&order.setup, &workspace.settings)?,
-        order.limits,
-        observer,
-    )
+    let roster = roster(&order.setup, &workspace.settings)?;
+    Session::new(workspace, task.name.clone(), roster, order.limits, observer)
 }
 
 fn changes(workspace: &Workspace, task: &Task, order: &Order) -> Result<Vec<Event>> {
     for (text, flag) in [(&order.directive, "--directive"), (&order.setup.direction, "--direction")]
     {
-        let is_new = *text != task.setup().direction;
-        text.iter()
-            .filter(|_| is_new)
-            .try_for_each(|text| refuse_secret(text, flag, order.allow_secret))?;
+        if let Some(new) = text.as_ref().filter(|_| *text != task.setup().direction) {
+            refuse_secret(new, flag, order.allow_secret)?;
+        }
     }
     let decided = order.decisions.as_ref().map(|decisions| decisions.events(workspace, task));
     let mut events = decided.transpose()?.unwrap_or_default();
     events.extend((order.setup != task.setup()).then(|| Event::Configured(order.setup.clone())));
-    let directive = order
-        .directive
-        .clone()
-        .filter(|text| !task.pipeline().directives().contains(&text.as_str()));
-    events.extend(directive.map(|text| Event::Directed { text }));
+    let is_new = |text: &String| !task.pipeline().directives().contains(&text.as_str());
+    events.extend(order.directive.clone().filter(is_new).map(|text| Event::Directed { text }));
     Ok(events)
-}
-
-/// The task as it would be with the order's decisions and settings, which are not recorded.
-fn as_ordered(workspace: &Workspace, task: &Task, order: &Order) -> Result<Task> {
-    task.supposing(&changes(workspace, task, order)?)
 }
 
 fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Work) -> Result<()> {
@@ -236,8 +219,6 @@ fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Wor
     let installed = |worker: &Worker| {
         Provider::named(&worker.provider, &workspace.settings)?.require_installed()
     };
-    workers
-        .iter()
-        .try_for_each(installed)
-        .map_err(|error| bad_input!(&error).with_hints(error.hints()))
+    let outcome = workers.iter().try_for_each(installed);
+    outcome.map_err(|error| bad_input!(&error).with_hints(error.hints()))
 }

@@ -11,10 +11,9 @@ use similar::{DiffTag, TextDiff};
 
 use crate::error::{Explain, Result, bad_input};
 use crate::model::gate::{Commit, History, task_trailers};
-use crate::model::id::{ObjectId, StageNumber, TaskName};
+use crate::model::id::{ObjectId, TaskName};
 use crate::model::record::ledger::events;
 use crate::model::record::{Event, Waived};
-use crate::model::task::Task;
 use crate::model::task::trailers::{PLAN_TRAILER, STAGE_TRAILER, trailer};
 use crate::sys::git::{BlamedLine, Repo};
 use crate::view::blame::{Approver, LineRange, Provenance};
@@ -114,13 +113,9 @@ fn sources(
     path: &str,
     (_, base, head): &OwnRange,
 ) -> Result<HashMap<usize, Commit>> {
-    let Some((ours, theirs)) = repo
-        .trees()
-        .file_at(&commit.id, path)?
-        .zip(repo.trees().file_at(head, path).ok().flatten())
-    else {
-        return Ok(HashMap::new());
-    };
+    let ours = repo.trees().file_at(&commit.id, path)?;
+    let theirs = repo.trees().file_at(head, path).ok().flatten();
+    let Some((ours, theirs)) = ours.zip(theirs) else { return Ok(HashMap::new()) };
     let own = repo.range(std::slice::from_ref(head), std::slice::from_ref(base))?;
     let blamed = repo.trees().blame_at(head, path)?;
     let (ours, theirs) = (String::from_utf8_lossy(&ours), String::from_utf8_lossy(&theirs));
@@ -155,7 +150,11 @@ fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Provenance
             approvals()
                 .rfind(|it| verdict.is_some_and(|verdict| verdict.approval == it.terms.digest))
         });
-    let number = stage_of(&task, commit, holds);
+    let made_it = task.stages().into_iter().find(|stage| {
+        stage.last_attempt.is_some_and(|attempt| holds(&attempt.head) && !holds(&attempt.start))
+    });
+    let number =
+        made_it.map(|it| it.number).or_else(|| trailer(commit, STAGE_TRAILER)?.parse().ok());
     let stage = number.and_then(|number| Some(task.stage(number)?.stage));
     let mut requirements =
         approval.map_or_else(|| task.requirements(), |it| it.terms.requirements.clone());
@@ -176,15 +175,4 @@ fn origin(workspace: &Workspace, name: &TaskName, commit: &Commit) -> Provenance
         waiver: waiver.map(|waiver| format!("by {}: {}", waiver.entry.record.by, waiver.reason)),
         ..named
     }
-}
-
-fn stage_of(
-    task: &Task,
-    commit: &Commit,
-    holds: impl Fn(&ObjectId) -> bool,
-) -> Option<StageNumber> {
-    let made_it = task.stages().into_iter().find(|stage| {
-        stage.last_attempt.is_some_and(|attempt| holds(&attempt.head) && !holds(&attempt.start))
-    });
-    made_it.map(|stage| stage.number).or_else(|| trailer(commit, STAGE_TRAILER)?.parse().ok())
 }

@@ -41,11 +41,8 @@ fn add_task(workspace: &Workspace, graph: &mut Graph, task: &Task) -> Result<usi
     }
     let stages = stage_states(task, &workspace.facts(task)?);
     let nodes = stages.iter().map(|(progress, state)| {
-        graph.node(
-            NodeKind::Stage,
-            format!("stage {} ({state})", progress.number),
-            &progress.stage.title,
-        )
+        let name = format!("stage {} ({state})", progress.number);
+        graph.node(NodeKind::Stage, name, &progress.stage.title)
     });
     let nodes = nodes.collect_vec();
     for ((progress, _), &node) in stages.iter().zip(&nodes) {

@@ -31,16 +31,10 @@ pub fn source<'a>(workspace: &Workspace, task: &'a Task, selection: Extent) -> R
     let facts = workspace.facts(task)?;
     let next = next(task, &facts);
     let read = |end: At<'a, RunEnd>| -> Result<Reported<'a>> {
-        let report = end
-            .report
-            .as_ref()
-            .map(|digest| workspace.store.json(&task.name, digest))
-            .transpose()?;
-        Ok(Reported {
-            end: end.value,
-            is_outdated: is_outdated(task, &facts, end, report.as_ref()),
-            report,
-        })
+        let report =
+            end.report.as_ref().map(|it| workspace.store.json(&task.name, it)).transpose()?;
+        let is_outdated = is_outdated(task, &facts, end, report.as_ref());
+        Ok(Reported { end: end.value, is_outdated, report })
     };
     let runs: Vec<_> = selected(task, selection)?.into_iter().map(read).try_collect()?;
     let is_whole = selection == Extent::Whole;
@@ -103,15 +97,10 @@ fn is_outdated(task: &Task, facts: &Facts, end: At<RunEnd>, report: Option<&Repo
             .and_then(|stage| stage.last_attempt)
             .is_none_or(|last| last.position != end.position),
         Some(Body::Verification(verdict)) => {
-            let is_on_present = verdict.stage.is_some()
-                || facts
-                    .verdict(task)
-                    .is_some_and(|it| (&it.tree, &it.base) == (&verdict.tree, &verdict.base));
-            !is_on_present
-                || task
-                    .delivery()
-                    .verdict_on(&verdict.tree, verdict.stage)
-                    .is_none_or(|last| last.result != verdict.result)
+            let present = facts.verdict(task).map(|it| (&it.value.tree, &it.value.base));
+            let last = task.delivery().verdict_on(&verdict.tree, verdict.stage);
+            (verdict.stage.is_none() && present != Some((&verdict.tree, &verdict.base)))
+                || last.is_none_or(|last| last.result != verdict.result)
         }
         _ => false,
     }
@@ -136,18 +125,10 @@ fn change(
         Body::Verification(verdict) => Some((verdict.base.clone(), verdict.head.clone())),
         _ => None,
     }));
-    let Some((from, to)) = ranges
-        .into_iter()
-        .find(|(from, to)| from != to && repo.has_commit(from) && repo.has_commit(to))
-    else {
-        return Ok(None);
-    };
-    Ok(Some(ShownDiff {
-        files: repo.trees().diff_stat(&from, &to)?,
-        patch: repo.trees().diff(&from, &to)?,
-        from,
-        to,
-    }))
+    ranges.retain(|(from, to)| from != to && repo.has_commit(from) && repo.has_commit(to));
+    let Some((from, to)) = ranges.into_iter().next() else { return Ok(None) };
+    let (files, patch) = (repo.trees().diff_stat(&from, &to)?, repo.trees().diff(&from, &to)?);
+    Ok(Some(ShownDiff { from, to, files, patch }))
 }
 
 /// Without a `path`, among the clone's local files.

@@ -185,11 +185,8 @@ impl Arguments {
         let Self { what, who, how_far: far, .. } = self;
         let mut setup = task.setup();
         let flagged = what.quick.then_some(Route::Quick).or(what.full.then_some(Route::Full));
-        setup.route = flagged.or(setup.route).or(workspace
-            .project
-            .route
-            .as_deref()
-            .and_then(|route| route.parse().ok()));
+        let usual = workspace.project.route.as_deref().and_then(|route| route.parse().ok());
+        setup.route = flagged.or(setup.route).or(usual);
         setup.direction =
             what.direction.clone().or(setup.direction).filter(|text| !text.trim().is_empty());
         setup.generation += u32::from(what.fresh);
@@ -236,11 +233,9 @@ fn parse_weight(text: &str) -> Result<(Criterion, u32)> {
         Criterion::VARIANTS.iter().find(|criterion| fold(&criterion.to_string()) == fold(name));
     let criterion = criterion
         .ok_or_else(|| bad_input!("the criteria are {}", Criterion::VARIANTS.iter().join(", ")))?;
-    Ok((
-        *criterion,
-        weight
-            .trim()
-            .parse()
-            .map_err(|_| bad_input!("a weight is a whole number, such as reversibility=3"))?,
-    ))
+    let weight = weight
+        .trim()
+        .parse()
+        .map_err(|_| bad_input!("a weight is a whole number, such as reversibility=3"))?;
+    Ok((*criterion, weight))
 }

@@ -3,17 +3,18 @@
 use console::style;
 use itertools::Itertools;
 
-use crate::cli::arguments::decider;
+use crate::cli::arguments::SecretArgument;
 use crate::cli::terminal::{self, prompts};
 use crate::commands::decide::approve::{self, Consent};
 use crate::commands::decide::decider::Decider;
-use crate::commands::decide::{self, PersonsReply};
+use crate::commands::decide::{self, Decisions, PersonsReply};
 use crate::commands::deliver::run;
 use crate::error::{ErrorKind, Explain, Result, refused};
 use crate::hint::Verb;
-use crate::model::next::{Next, State, Work};
+use crate::model::next::{State, Work};
 use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
+use crate::model::record::Event;
 use crate::model::report::options::Direction;
 use crate::model::report::{Body, Report};
 use crate::model::roster::setup::RunChoices;
@@ -36,12 +37,10 @@ pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut RunChoices) 
         return Ok(());
     }
     let calls = |route| run::calls_by(workspace, task, setup, route);
+    let (full, quick) = (calls(Route::Full)?, calls(Route::Quick)?);
     let routes = [
-        format!(
-            "Full: analyse, compare directions, then plan ({} model calls)",
-            calls(Route::Full)?
-        ),
-        format!("Quick: plan at once, with one reviewer ({} model calls)", calls(Route::Quick)?),
+        format!("Full: analyse, compare directions, then plan ({full} model calls)"),
+        format!("Quick: plan at once, with one reviewer ({quick} model calls)"),
     ];
     let chosen = prompts::choose("Which route?", &routes)?;
     let chosen = chosen.ok_or_else(|| refused!("no route is chosen").hint(task.to(Verb::Run)))?;
@@ -50,10 +49,15 @@ pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut RunChoices) 
 }
 
 /// Asks for what the task needs. True if the person has decided, so that the run can go on.
-pub fn ask(workspace: &Workspace, task: &Task, next: &Next, allow_secret: bool) -> Result<bool> {
+pub fn ask(
+    workspace: &Workspace,
+    task: &Task,
+    state: State,
+    secret: &SecretArgument,
+) -> Result<bool> {
     prompts::drop_type_ahead();
-    let gate = Asker { workspace, task, decider: decider()?.allowing_secret(allow_secret) };
-    match next.state {
+    let gate = Asker { workspace, task, decider: secret.decider()? };
+    match state {
         State::NeedsAnswer => gate.answers(),
         State::NeedsDirection => gate.direction(),
         // Commands from another clone are read with `approve --commands`.
@@ -69,12 +73,13 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
+    fn record(&self, decide: impl Fn(&Task) -> Result<Option<Event>>) -> Result<bool> {
+        self.workspace.store.update(&self.task.name, decide).map(|_| true)
+    }
+
     fn answers(&self) -> Result<bool> {
-        let questions = self.task.questions();
-        let open = questions
-            .iter()
-            .filter(|asked| asked.is_open() && asked.question.blocks != Blocks::Nothing)
-            .collect_vec();
+        let mut open = self.task.questions();
+        open.retain(|asked| asked.is_open() && asked.question.blocks != Blocks::Nothing);
         for asked in &open {
             if !self.answer(asked)? {
                 return Ok(false);
@@ -113,12 +118,11 @@ impl Asker<'_> {
                     prompts::line("What is wrong with the question?")?.map(PersonsReply::Reframe)
                 }
             };
-            match reply.map(|reply| {
-                decide::answer(self.workspace, self.task, &question.id, &reply, self.decider)
-            }) {
-                Some(Err(error)) if error.kind() == ErrorKind::BadInput => terminal::report(&error),
-                Some(outcome) => return outcome.map(|_| true),
-                None => {}
+            let Some(reply) = reply else { continue };
+            match self.record(|task| decide::answer(task, &question.id, &reply, None, self.decider))
+            {
+                Err(error) if error.kind() == ErrorKind::BadInput => terminal::report(&error),
+                outcome => return outcome,
             }
         }
     }
@@ -130,46 +134,33 @@ impl Asker<'_> {
         else {
             return Ok(false);
         };
-        self.task
-            .pipeline()
-            .invalidation()
-            .iter()
-            .for_each(|why| paragraph("Your last choice cannot work", why));
+        if let Some(why) = self.task.pipeline().invalidation() {
+            paragraph("Your last choice cannot work", &why);
+        }
         for (rank, Direction { candidate, total, counter_evidence, .. }) in
             (1..).zip(&ranking.directions)
         {
-            heading(&format!("{rank}. {} (score {total:.1} of 5)", candidate.title));
+            let heading = one_line(&format!("{rank}. {} (score {total:.1} of 5)", candidate.title));
+            terminal::note_styled(format!(
+                "\n{}",
+                style(terminal::fitted(heading)).for_stderr().bold()
+            ));
             paragraph("How", &candidate.mechanism);
             paragraph("Touches", &candidate.boundary);
             paragraph("Against", counter_evidence);
         }
         terminal::note("");
-        paragraph(
-            "Weights",
-            &ranking
-                .weights
-                .iter()
-                .map(|(criterion, weight)| format!("{criterion} {weight}"))
-                .join(", "),
-        );
-        let items = (1..)
-            .zip(ranked.titles)
-            .map(|(rank, title)| format!("{rank}. {title}"))
-            .chain([LATER.to_owned()])
-            .collect_vec();
-        let Some(index) = prompts::choose("Which direction?", &items)?
-            .filter(|&index| index < ranked.titles.len())
-        else {
-            return Ok(false);
-        };
-        decide::select(
-            self.workspace,
-            self.task,
-            index + 1,
-            Some(ranked.report.as_str()),
-            self.decider,
-        )
-        .map(|_| true)
+        let mut weights = ranking.weights.iter().map(|(name, weight)| format!("{name} {weight}"));
+        paragraph("Weights", &weights.join(", "));
+        let titles = (1..).zip(ranked.titles).map(|(rank, title)| format!("{rank}. {title}"));
+        let items = titles.chain([LATER.to_owned()]).collect_vec();
+        let saw = Some(ranked.report.as_str());
+        match prompts::choose("Which direction?", &items)? {
+            Some(index) if index < ranked.titles.len() => {
+                self.record(|task| decide::select(task, index + 1, saw, self.decider))
+            }
+            _ => Ok(false),
+        }
     }
 
     fn approval(&self) -> Result<bool> {
@@ -178,21 +169,11 @@ impl Asker<'_> {
         terminal::page_note(format!("\n{} ", approve::text(workspace, task, &terms)));
         if prompts::confirm("Approve this plan and its commands?", false)? {
             let consent = Consent::to(terms.digest.as_str());
-            return approve::approve(workspace, task, consent, decider).map(|_| true);
+            return Decisions::approving(consent, decider).record(workspace, task).map(|_| true);
         }
         let change = prompts::line("What should change? (empty to decide later)")?;
-        Ok(change
-            .map(|text| decide::revise(workspace, task, &text, decider))
-            .transpose()?
-            .is_some())
+        change.map_or(Ok(false), |text| self.record(|task| decide::revise(task, &text, decider)))
     }
-}
-
-fn heading(text: &str) {
-    terminal::note_styled(format!(
-        "\n{}",
-        style(terminal::fitted(one_line(text))).for_stderr().bold()
-    ));
 }
 
 fn paragraph(label: &str, text: &str) {

@@ -8,9 +8,7 @@ pub use flags::Arguments;
 
 use crate::agent::dispatch::interrupted;
 use crate::cli::arguments::{ResultFormat, workspace};
-use crate::cli::terminal;
-use crate::cli::terminal::progress::Display;
-use crate::cli::terminal::prompts;
+use crate::cli::terminal::{self, progress, prompts};
 use crate::commands::decide::approve::{self, Consent};
 use crate::commands::decide::{Decisions, waive};
 use crate::commands::deliver::notify::notify;
@@ -84,11 +82,7 @@ fn attend(
         let next;
         (task, next) = work(workspace, &task, &order)?;
         order.decisions = None;
-        let decided = if asks {
-            gates::ask(workspace, &task, &next, how.secret.allow_secret)?
-        } else {
-            false
-        };
+        let decided = asks && gates::ask(workspace, &task, next.state, &how.secret)?;
         if !decided || order.goal.phase.is_some() {
             let task = workspace.store.load(&task.name)?;
             let next = if decided { workspace.next(&task)? } else { next };
@@ -99,9 +93,7 @@ fn attend(
 
 /// One stretch of work, up to its end or the next gate.
 fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next)> {
-    let display = Display::new(workspace, task);
-    let outcome = run::run(workspace, task, order, &|progress| display.show(progress));
-    display.finish();
+    let outcome = progress::shown(workspace, &task.name, |to| run::run(workspace, task, order, to));
     if interrupt::requested() && outcome.is_ok() {
         return Err(interrupted().hint(task.to(Verb::Run)));
     }
@@ -111,8 +103,7 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
         Err(_) => workspace
             .store
             .load(&task.name)
-            .and_then(|task| Ok((workspace.next(&task)?, task)))
-            .map(|(next, task)| (task, next)),
+            .and_then(|task| workspace.next(&task).map(|next| (task, next))),
     };
     if let Some((task, next)) = stand.as_ref().ok().filter(|_| !interrupt::requested()) {
         notify(workspace, task, next).unwrap_or_else(|error| terminal::note(error.message()));
@@ -177,12 +168,8 @@ fn decisions(
 
 /// An error, for exit code 3, if a person is needed.
 fn ending(task: &Task, part_done: bool, next: &Next) -> Result<()> {
-    if part_done
-        || matches!(
-            next.state,
-            State::Reported | State::Verified | State::HandedOff | State::Merged
-        )
-    {
+    use State::{HandedOff, Merged, Reported, Verified};
+    if part_done || matches!(next.state, Reported | Verified | HandedOff | Merged) {
         return Ok(());
     }
     Err(refused!(standing(task, next)).with_hints(next.hints.clone()))
@@ -192,10 +179,9 @@ pub fn conclude(task: &Task, part_done: bool, next: Next, outcome: ResultFormat)
     ending(task, part_done, &next)?;
     outcome.tell(standing(task, &next));
     let verdict = task.delivery().standing_verdicts().into_iter().next_back();
-    verdict
-        .iter()
-        .flat_map(|verdict| &verdict.assessment.notices)
-        .for_each(|notice| outcome.tell(format!("  {notice}")));
+    for notice in verdict.iter().flat_map(|verdict| &verdict.assessment.notices) {
+        outcome.tell(format!("  {notice}"));
+    }
     terminal::hints(&next.hints[..1]);
     Ok(())
 }

@@ -20,13 +20,10 @@ pub fn show(workspace: &Workspace, task: &Task, order: &Order, json: bool) -> Re
     for RenderedCall { seat, role, command_line, prompt } in calls {
         terminal::out(format!("=== {seat} ({role})\n$ {command_line}\n\n{prompt}\n"));
     }
-    terminal::out(format!(
-        "=== {}, if nothing is split, repaired or sent back",
-        count(forecast.calls, "model call")
-    ));
-    forecast
-        .phases
-        .iter()
-        .for_each(|each| terminal::out(format!("{:>5}  {}", each.calls, each.phase)));
+    let calls = count(forecast.calls, "model call");
+    terminal::out(format!("=== {calls}, if nothing is split, repaired or sent back"));
+    for each in forecast.phases {
+        terminal::out(format!("{:>5}  {}", each.calls, each.phase));
+    }
     Ok(())
 }

@@ -241,13 +241,9 @@ impl<'a> Exchange<'a> {
         let theirs = self.published.get(&chain.reference());
         let ours = store.chain_tip(chain)?.filter(|_| !self.left_out.contains(chain));
         let Some(ours) = ours else { return Ok(None) };
-        let (contents, ledger) = store
-            .chains()
-            .validate(chain, &ours)
-            .context("the copy in this clone is unreadable")?;
-        let known = theirs
-            .and_then(|theirs| store.chains().validate(chain, theirs).ok())
-            .unwrap_or_default();
+        let validate = |tip| store.chains().validate(chain, tip);
+        let (contents, ledger) = validate(&ours).context("the copy in this clone is unreadable")?;
+        let known = theirs.and_then(|theirs| validate(theirs).ok()).unwrap_or_default();
         let mut unsent = Store::keep_refs(chain, &ledger);
         unsent
             .retain(|(name, commit)| self.published.get(name).is_none() && repo.has_commit(commit));

@@ -20,8 +20,7 @@ use crate::model::id::TaskName;
 use crate::model::text::count;
 use crate::store::Chain;
 use crate::store::locks::Slot;
-use crate::view::spelling;
-use crate::view::spelling::spell;
+use crate::view::spelling::{self, spell};
 use crate::workspace::Workspace;
 
 /// Of more private commits than this, a message shows only the newest.

@@ -19,14 +19,8 @@ pub(super) fn report(
         let by = excerpt(&task.origin().entry.record.by, 80);
         format!(": {:?}, by {by}", excerpt(task.title(), 60))
     });
+    let copy = Verb::Brief.on(name).and(" | ").and(Verb::New.on(format!("{name}-2")));
     anyhow!("{remote} has another task of this name{}", other.unwrap_or_default())
         .hint(Verb::Sync.bare().arg(remote).flag(Flag::TakeTheirs).raw(name))
-        .hint(
-            Verb::Brief
-                .on(name)
-                .and(" | ")
-                .and(Verb::New.on(format!("{name}-2")))
-                .with(Flag::TaskBrief, "-")
-                .lead("before that, to go on with yours"),
-        )
+        .hint(copy.with(Flag::TaskBrief, "-").lead("before that, to go on with yours"))
 }
