@@ -23,12 +23,9 @@ impl Authorship<'_> {
         if commits.is_empty() {
             return Ok(false);
         }
-        let reflog = self
-            .worktree
-            .git_without_files()
-            .args(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs"])
-            .args(["--ignore-missing", "HEAD", &branch_ref(branch), "--"])
-            .text()?;
+        let log = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs"];
+        let refs = ["--ignore-missing", "HEAD", &branch_ref(branch), "--"];
+        let reflog = self.worktree.git_without_files().args(log).args(refs).text()?;
         let entries = reflog.lines().filter_map(|line| line.split_once(' '));
         let (ours, others): (HashSet<_>, HashSet<_>) =
             entries.partition(|(_, action)| action.starts_with(REFLOG_MARK.1));

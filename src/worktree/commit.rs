@@ -10,7 +10,7 @@ use super::status::stage;
 use super::{REFLOG_MARK, Worktree};
 use crate::error::{Error, Explain, Result, anyhow, refused};
 use crate::model::id::ObjectId;
-use crate::sys::files::if_present;
+use crate::sys::files::delete_file;
 use crate::sys::git::Git;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,10 +45,9 @@ impl Worktree {
         stage(|| self.git(), &changes)?;
         // Git writes this file only once `pre-commit` has passed.
         let draft = self.draft();
-        if_present(fs::remove_file(&draft))?;
-        let output = self.run_with_hooks(
-            self.committing(message).args((amend && !merging).then_some("--amend")),
-        )?;
+        delete_file(&draft)?;
+        let amend = (amend && !merging).then_some("--amend");
+        let output = self.run_with_hooks(self.committing(message).args(amend))?;
         match output.status.code() {
             Some(0) => Ok(Committed::Made(self.head()?)),
             // Git's own faults end with 128.
@@ -124,7 +123,7 @@ impl Worktree {
             error
                 .hint("tell git your name: git config --global user.name 'Your Name'")
                 .hint("and your address: git config --global user.email you@example.com")
-        } else if self.git().signs_commits() {
+        } else if self.git().turns_on("commit.gpgSign") {
             error.hint(
                 self.command("commit-tree -S -m test 'HEAD^{tree}'")
                     .lead("commits are signed here, so unlock your key and try it"),
@@ -146,11 +145,7 @@ impl Combining<'_> {
             return Ok(());
         }
         let output = self.worktree.run_merge(commit, &["--ff-only"])?;
-        if !output.status.success() {
-            self.worktree.turn_back()?;
-            return Err(self.worktree.failure("fast-forward", &output));
-        }
-        Ok(())
+        self.undo_if_failed("fast-forward", &output)
     }
 
     /// Fast-forwards where it can. A hook may edit the message of a clean merge but not refuse
@@ -171,18 +166,22 @@ impl Combining<'_> {
                 return self.worktree.release().map(|()| Merged::Conflict(paths));
             }
             Some(_) => {
-                output = self
-                    .worktree
-                    .run_with_hooks(self.worktree.committing(message).arg("--no-verify"))?
+                let commit = self.worktree.committing(message).arg("--no-verify");
+                output = self.worktree.run_with_hooks(commit)?;
             }
             None => {}
         }
-        if !output.status.success() {
-            self.worktree.turn_back()?;
-            return Err(self.worktree.failure("merge", &output));
-        }
+        self.undo_if_failed("merge", &output)?;
         self.worktree.release()?;
         Ok(Merged::Clean(self.worktree.head()?))
+    }
+
+    fn undo_if_failed(&self, doing: &str, output: &Output) -> Result<()> {
+        if output.status.success() {
+            return Ok(());
+        }
+        self.worktree.turn_back()?;
+        Err(self.worktree.failure(doing, output))
     }
 
     /// The unmerged paths, while a merge or rebase is in progress.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::markers::Marker;
-use super::{Worktree, copy_included, nul_separated};
+use super::{Worktree, copy_included};
 use crate::error::{Explain, Result};
-use crate::sys::git::nul_separated_paths;
+use crate::sys::git::nul_separated;
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {
@@ -17,17 +17,14 @@ impl Worktree {
         if !self.has_submodules() {
             return Ok(());
         }
-        let update = || {
-            let git = self.git().args(["-c", "submodule.active=.", "submodule", "-q", "update"]);
-            git.arg("--recursive").run()
-        };
-        update().or_else(|_| self.clone_users_submodules().and_then(|()| update())).map_err(
-            |error| {
-                error
-                    .hint("if its commit was made in a stage's worktree, push it from there first")
-                    .hint("or to do without it: git config submodule.<name>.active false")
-            },
-        )
+        let arguments = ["-c", "submodule.active=.", "submodule", "-q", "update", "--recursive"];
+        let update = || self.git().args(arguments).run();
+        let updated = update().or_else(|_| self.clone_users_submodules().and_then(|()| update()));
+        updated.map_err(|error| {
+            error
+                .hint("if its commit was made in a stage's worktree, push it from there first")
+                .hint("or to do without it: git config submodule.<name>.active false")
+        })
     }
 
     /// For when a submodule's address is out of reach, but the user has a clone of it.
@@ -68,7 +65,7 @@ impl Worktree {
 
     /// The included files that were copied here. They are by-products, whatever git ignores.
     pub fn included_copies(&self) -> Result<Vec<PathBuf>> {
-        Ok(nul_separated_paths(&self.markers.read(Marker::Included)?.unwrap_or_default()).collect())
+        self.markers.paths(Marker::Included)
     }
 
     /// As `git worktree add` does. The hook's verdict changes nothing. Says whether one ran.

@@ -15,8 +15,8 @@ use walkdir::WalkDir;
 
 use super::is_behind_symlink;
 use crate::error::{Context, Result};
-use crate::sys::files::{self, Mode, if_present};
-use crate::sys::git::{Git, nul_separated_paths};
+use crate::sys::files::{self, Mode};
+use crate::sys::git::{Git, nul_separated, nul_separated_paths};
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -29,15 +29,12 @@ pub fn included(checkout: &Path) -> Result<Vec<PathBuf>> {
     if !checkout.join(INCLUDE_FILE).is_file() {
         return Ok(Vec::new());
     }
-    let named = Git::at(checkout)
-        .args(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])
-        .bytes()?;
+    let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE];
+    let named = Git::at(checkout).args(list).paths()?;
     // Without `./`, a name that starts with a colon would be read as pathspec magic.
-    let named = named.split_inclusive(|&byte| byte == 0).flat_map(|name| [b"./", name].concat());
-    let ignored = Git::at(checkout)
-        .args(["check-ignore", "--no-index", "-z", "--stdin"])
-        .input(named.collect::<Vec<u8>>())
-        .output()?;
+    let named = nul_separated(named.iter().map(|name| Path::new(".").join(name)));
+    let check = ["check-ignore", "--no-index", "-z", "--stdin"];
+    let ignored = Git::at(checkout).args(check).input(named).output()?;
     Ok(nul_separated_paths(&ignored.stdout).map(|it| it.components().skip(1).collect()).collect())
 }
 
@@ -105,7 +102,7 @@ impl Copier<'_> {
         to.parent().map(fs::create_dir_all).transpose()?;
         // A crash must not leave half a file under the real name.
         let partial = self.root.with_extension("partial");
-        if_present(fs::remove_file(&partial))?;
+        files::delete_file(&partial)?;
         reflink_copy::reflink_or_copy(from, &partial)?;
         Ok(fs::rename(partial, to)?)
     }

@@ -10,7 +10,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::Worktree;
 use crate::error::Result;
 use crate::model::id::ObjectId;
-use crate::sys::files::if_present;
+use crate::sys::files::delete_file;
 use crate::sys::git::{Git, changed_entries};
 
 /// What a tree has at a path: a mode and an object id, as git prints them.
@@ -43,9 +43,8 @@ impl Worktree {
 
     /// No hook runs: `post-index-change` is about the real index.
     pub(super) fn git_with_index(&self, index: &Path) -> Git {
-        let git = self.git().env("GIT_INDEX_FILE", index);
         let settings = ["core.splitIndex=false", "core.safecrlf=false", "core.hooksPath=/dev/null"];
-        git.args(settings.into_iter().flat_map(|setting| ["-c", setting]))
+        self.git().env("GIT_INDEX_FILE", index).settings(&settings)
     }
 
     /// For each path that differs, what `to` has there.
@@ -55,9 +54,8 @@ impl Worktree {
         to: &ObjectId,
     ) -> Result<Vec<(PathBuf, TreeEntry)>> {
         let changed = changed_entries(self.git(), from, to)?.into_iter();
-        Ok(changed
-            .map(|it| (it.path, TreeEntry(format!("{:06o} {}", it.modes[1], it.id))))
-            .collect())
+        let entry = |mode: u32, id: &str| TreeEntry(format!("{mode:06o} {id}"));
+        Ok(changed.map(|it| (it.path, entry(it.modes[1], &it.id))).collect())
     }
 
     /// Puts `entries` into the index that `git` uses, and into the working files. The caller
@@ -80,13 +78,8 @@ impl Worktree {
         for (path, _) in absent {
             self.delete_file(path)?;
         }
-        if present.is_empty() {
-            return Ok(());
-        }
-        git()
-            .args(["checkout-index", "--force", "--index", "-z", "--stdin"])
-            .input(nul_separated(present.iter().map(|(path, _)| path)))
-            .run()
+        let present = present.iter().map(|(path, _)| path);
+        git().args(["checkout-index", "--force", "--index"]).run_on(present)
     }
 
     /// Deletes a file and the folders that it leaves empty. It never follows a symbolic link.
@@ -97,12 +90,9 @@ impl Worktree {
         {
             return Ok(());
         }
-        if_present(fs::remove_file(&file))?;
-        for folder in file.ancestors().skip(1).take_while(|folder| *folder != self.path) {
-            if fs::remove_dir(folder).is_err() {
-                break;
-            }
-        }
+        delete_file(&file)?;
+        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.path);
+        folders.try_for_each(fs::remove_dir).ok();
         Ok(())
     }
 }
@@ -110,8 +100,4 @@ impl Worktree {
 pub fn is_behind_symlink(root: &Path, path: &Path) -> bool {
     let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
     folders.map(|folder| root.join(folder)).any(|folder| folder.is_symlink())
-}
-
-pub fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
 }

@@ -39,9 +39,6 @@ struct FileState {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Inventory(HashMap<PathBuf, FileState>);
 
-/// The paths in the index, and in those of the submodules.
-pub(super) struct Tracked(HashSet<PathBuf>);
-
 impl Authorship<'_> {
     /// Runs `work`, and puts down to `maker` the untracked files that appear or change meanwhile.
     /// A person's file that it deletes or overwrites, as `git clean` does, is kept as it was.
@@ -65,7 +62,8 @@ impl Authorship<'_> {
         Ok(Inventory(marker.split(|&byte| byte == 0).filter_map(parse_record).collect()))
     }
 
-    pub(super) fn tracked(&self) -> Result<Tracked> {
+    /// The paths in the index, and in those of the submodules.
+    pub(super) fn tracked(&self) -> Result<HashSet<PathBuf>> {
         let git = self.worktree.git().args(["-c", "submodule.active=.", "ls-files", "-z"]);
         let paths =
             git.args(self.worktree.has_submodules().then_some("--recurse-submodules")).paths()?;
@@ -75,7 +73,7 @@ impl Authorship<'_> {
             tracked.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         let links: Vec<_> = folders.into_iter().map(|folder| folder.join(".git")).collect();
         tracked.extend(links.into_iter().chain([".git".into()]));
-        Ok(Tracked(tracked))
+        Ok(tracked)
     }
 
     /// What has changed since the last survey is the work of `by` where `is_theirs` holds, and
@@ -86,7 +84,7 @@ impl Authorship<'_> {
         }
         let (old, tracked) = (self.inventory()?, self.tracked()?);
         // An entry outlasts a `git add`, which may be the executor's.
-        let is_wanted = |path: &Path| !tracked.holds(path) || old.0.contains_key(path);
+        let is_wanted = |path: &Path| !tracked.contains(path) || old.0.contains_key(path);
         let entries =
             stamped(&self.worktree.path, Path::new(""), is_wanted).map(|(path, stamp)| {
                 let editor = if is_theirs(&path) { by } else { Maker::Person };
@@ -124,12 +122,6 @@ impl FileState {
             Some(old) if old.stamp == stamp => old.clone(),
             _ => Self { maker: old.map_or(editor, |old| old.maker), editor, is_precious, stamp },
         }
-    }
-}
-
-impl Tracked {
-    pub fn holds(&self, path: &Path) -> bool {
-        self.0.contains(path)
     }
 }
 

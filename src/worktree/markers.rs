@@ -7,6 +7,7 @@ use fs_err as fs;
 use super::Owner;
 use crate::error::Result;
 use crate::sys::files::{self, Mode, if_present};
+use crate::sys::git::nul_separated_paths;
 
 #[derive(Debug, Clone)]
 pub(super) struct Markers(PathBuf);
@@ -62,14 +63,17 @@ impl Markers {
         Ok(self.read(marker)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
+    pub fn paths(&self, marker: Marker) -> Result<Vec<PathBuf>> {
+        Ok(nul_separated_paths(&self.read(marker)?.unwrap_or_default()).collect())
+    }
+
     /// Replaces the marker in one step.
     pub fn write(&self, marker: Marker, content: impl AsRef<[u8]>) -> Result<()> {
         files::replace(&self.path(marker), content.as_ref(), Mode::Private)
     }
 
     pub fn clear(&self, marker: Marker) -> Result<()> {
-        if_present(fs::remove_file(self.path(marker)))?;
-        Ok(())
+        files::delete_file(self.path(marker))
     }
 
     pub fn owner(&self) -> Option<Owner> {

@@ -9,8 +9,8 @@ use super::markers::Marker;
 use super::{Maker, Worktree};
 use crate::error::Result;
 use crate::model::id::refs::branch_ref;
-use crate::sys::files::if_present;
-use crate::sys::git::{Git, clear_stale_lock, linked_git_dir, nul_separated_paths};
+use crate::sys::files::{delete_file, entries};
+use crate::sys::git::{Checkout, Git, clear_stale_lock, linked_git_dir};
 
 impl Worktree {
     /// Finishes whatever was left unfinished. The caller occupies the worktree.
@@ -30,20 +30,18 @@ impl Worktree {
 
     /// Points the folder and its submodules at this repository, if it has moved.
     pub(super) fn relink(&self) -> Result<()> {
-        if self.checkout.is_linked() {
+        if self.checkout.is_linked() || !self.is_present() {
             return Ok(());
         }
         if self.has_submodules() {
-            self.relink_submodules(self.git(), &self.path)?;
+            self.relink_submodules(&self.checkout)?;
         }
         write_git_file(&self.path, self.admin_dir())
     }
 
     /// Removes the lock files that a killed git left on this worktree and its branch.
     pub(super) fn clear_stale_locks(&self, branch: Option<&str>) -> Result<()> {
-        let folders = [self.admin_dir().to_owned(), self.admin_dir().join("reftable")];
-        let files =
-            folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
+        let files = entries(self.admin_dir()).chain(entries(self.admin_dir().join("reftable")));
         let locks = files.filter(|file| file.extension().is_some_and(|end| end == "lock"));
         let branch_lock = branch.map(|branch| branch_lock(self.common_dir(), branch));
         locks.chain(branch_lock).try_for_each(|lock| clear_stale_lock(&lock).map(drop))
@@ -64,21 +62,19 @@ impl Worktree {
         self.markers.write(Marker::Unfurnished, "")?;
         self.markers.clear(Marker::SetupKey)?;
         self.markers.clear(Marker::Byproducts)?;
-        if_present(fs::remove_file(self.admin_dir().join("index")))?;
-        Ok(fs::create_dir_all(&self.path)?)
+        delete_file(self.admin_dir().join("index"))?;
+        fs::create_dir_all(&self.path)?;
+        write_git_file(&self.path, self.admin_dir())
     }
 
-    fn relink_submodules(&self, git: Git, folder: &Path) -> Result<()> {
-        let index = git.args(["ls-files", "-z", "--stage"]).bytes()?;
-        let records = index.split(|&byte| byte == 0).filter(|record| record.starts_with(b"160000"));
-        let paths = records.filter_map(|record| record.splitn(2, |&byte| byte == b'\t').nth(1));
-        for submodule in paths.flat_map(nul_separated_paths).map(|path| folder.join(path)) {
+    fn relink_submodules(&self, parent: &Checkout) -> Result<()> {
+        for submodule in parent.index()?.submodules().map(|path| parent.path.join(path)) {
             let Some(git_dir) = self.moved_module_dir(&submodule) else { continue };
             let config =
                 Git::at(Path::new("/")).args(["config", "--file"]).arg(git_dir.join("config"));
             config.arg("core.worktree").arg(&submodule).run()?;
             write_git_file(&submodule, &git_dir)?;
-            self.relink_submodules(Git::at(&submodule), &submodule)?;
+            self.relink_submodules(&Checkout { path: submodule, admin_dir: git_dir })?;
         }
         Ok(())
     }

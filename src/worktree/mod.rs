@@ -43,7 +43,7 @@ pub use environment::Workplace;
 use fs_err as fs;
 pub use hooks::leave_denial;
 pub use included::{INCLUDE_FILE, copy_included, included};
-pub use index::{is_behind_symlink, nul_separated};
+pub use index::is_behind_symlink;
 pub use inventory::Maker;
 use markers::{Marker, Markers};
 pub use port::claim_port;
@@ -132,8 +132,7 @@ impl Worktree {
     }
 
     fn git_from(&self, directory: &Path) -> Git {
-        let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
-        hooks::turned_off(Git::at(directory).env("GIT_DIR", self.admin_dir()).args(settings))
+        hooks::turned_off(Git::at(directory).env("GIT_DIR", self.admin_dir()).settings(&SETTINGS))
     }
 
     fn admin_dir(&self) -> &Path {

@@ -10,7 +10,7 @@ use super::Worktree;
 use super::markers::Marker;
 use crate::error::Result;
 use crate::model::id::Digest;
-use crate::sys::files::{if_present, lock};
+use crate::sys::files::{delete_file, lock};
 
 /// Ten apart, so that a project can count up from its port, and below the ephemeral range.
 const FIRST_PORT: u16 = 20_000;
@@ -43,7 +43,7 @@ pub fn claim_port(claims: &Path, folder: &Path) -> Result<u16> {
     else {
         return Ok(FIRST_PORT + first * SPACING);
     };
-    if_present(fs::remove_file(claim(port)))?;
+    delete_file(claim(port))?;
     symlink(folder, claim(port))?;
     Ok(port)
 }

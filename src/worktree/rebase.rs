@@ -7,11 +7,13 @@ use fs_err as fs;
 
 use super::Merged;
 use super::commit::Combining;
-use super::index::nul_separated;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::model::id::refs::branch_ref;
-use crate::sys::git::Git;
+use crate::sys::git::{Git, nul_separated};
+
+/// Stages paths as they are on disk, or as deleted.
+const ADD: [&str; 4] = ["update-index", "--add", "--remove", "--replace"];
 
 impl Combining<'_> {
     /// Replays the commits after `base` on `onto`. No other branch moves.
@@ -31,25 +33,22 @@ impl Combining<'_> {
     /// Unlike a snapshot, it holds no other file that is lying about.
     pub fn merged_so_far(&self, paths: &[PathBuf]) -> Result<ObjectId> {
         let index = self.worktree.copy_index()?;
-        add(self.worktree.git_with_index(&index), paths)?;
+        self.worktree.git_with_index(&index).args(ADD).run_on(paths)?;
         self.worktree.git_with_index(&index).arg("write-tree").object_id()
     }
 
     /// Leaves the index at the tree `merged`, but for `paths`, which it takes from disk.
     pub fn stage_resolution(&self, merged: &ObjectId, paths: &[PathBuf]) -> Result<()> {
-        add(self.worktree.git(), paths)?;
+        self.worktree.git().args(ADD).run_on(paths)?;
         let staged = self.worktree.git().arg("write-tree").object_id()?;
         let mut others = self.worktree.repo()?.trees().changed_paths(merged, &staged)?;
         others.retain(|path| !paths.contains(path));
         if others.is_empty() {
             return Ok(());
         }
-        self.worktree
-            .git()
-            .args(["--literal-pathspecs", "restore", "--staged", "--source", merged.as_str()])
-            .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
-            .input(nul_separated(&others))
-            .run()
+        let restore = ["--literal-pathspecs", "restore", "--staged", "--source", merged.as_str()];
+        let from_stdin = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        self.worktree.git().args(restore).args(from_stdin).input(nul_separated(&others)).run()
     }
 
     /// Commits the index as the merge that is in progress. False if a hook refuses it.
@@ -64,11 +63,8 @@ impl Combining<'_> {
 
     /// Goes on with what is staged.
     pub fn continue_rebase(&self) -> Result<Merged> {
-        let state = |name| -> Result<String> {
-            Ok(fs::read_to_string(self.worktree.admin_dir().join("rebase-merge").join(name))?
-                .trim()
-                .into())
-        };
+        let folder = self.worktree.admin_dir().join("rebase-merge");
+        let state = |name| fs::read_to_string(folder.join(name)).map(|it| it.trim().to_owned());
         let (home, last) = (state("head-name")?, state("orig-head")?.parse()?);
         let arriving = self.paths_in_commits(&self.worktree.head()?, &last)?;
         let git = self.rebasing().arg("--continue");
@@ -122,8 +118,7 @@ impl Combining<'_> {
     fn rebasing(&self) -> Git {
         let settings =
             ["rerere.enabled=false", "rebase.rebaseMerges=false", "merge.directoryRenames=false"];
-        let git = self.worktree.git().env("GIT_EDITOR", ":");
-        git.args(settings.iter().flat_map(|setting| ["-c", setting])).arg("rebase")
+        self.worktree.git().env("GIT_EDITOR", ":").settings(&settings).arg("rebase")
     }
 
     fn after_rebase_step(&self, output: &Output) -> Result<Merged> {
@@ -136,11 +131,4 @@ impl Combining<'_> {
         self.worktree.turn_back()?;
         Err(self.worktree.failure("rebase", output))
     }
-}
-
-/// Stages `paths` as they are on disk, or as deleted.
-fn add(git: Git, paths: &[PathBuf]) -> Result<()> {
-    git.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
-        .input(nul_separated(paths))
-        .run()
 }

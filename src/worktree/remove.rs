@@ -29,9 +29,7 @@ impl Worktrees<'_> {
     /// since that was found out.
     pub fn remove(&self, worktree: &Worktree) -> Result<Remains> {
         let _busy = worktree.occupy()?;
-        if worktree.is_present() {
-            worktree.relink()?;
-        }
+        worktree.relink()?;
         let found: Vec<_> = files_under(&worktree.path, Path::new("")).collect();
         worktree.refuse_to_lose_work()?;
         let disposable = worktree.disposable(found)?;
@@ -53,11 +51,7 @@ impl Worktrees<'_> {
         })?;
         let submodules = keeps_modules.then(|| worktree.keep_submodules()).transpose()?;
         unregister(worktree.admin_dir())?;
-        for folder in worktree.path.ancestors().skip(1).take(2) {
-            if fs::remove_dir(folder).is_err() {
-                break;
-            }
-        }
+        worktree.path.ancestors().skip(1).take(2).try_for_each(fs::remove_dir).ok();
         drop(registry);
         delete_folder(&trash)?;
         Ok(Remains { files: early.into_iter().chain(late).collect(), submodules })
@@ -67,9 +61,7 @@ impl Worktrees<'_> {
 impl Worktree {
     /// Whether `remove` would refuse until a `save`.
     pub fn holds_unsaved_work(&self) -> Result<bool> {
-        if self.is_present() {
-            self.relink()?;
-        }
+        self.relink()?;
         Ok(self.has_unsaved_changes()? || self.has_stranded_commit()?)
     }
 
@@ -81,7 +73,7 @@ impl Worktree {
             let saved: HashSet<_> = self.changes()?.untracked.into_iter().collect();
             let saved = if saved.is_empty() || self.is_saved()? { saved } else { HashSet::new() };
             files.retain(|(path, stamp)| {
-                tracked.holds(path) || saved.contains(path) || inventory.is_ours(path, stamp)
+                tracked.contains(path) || saved.contains(path) || inventory.is_ours(path, stamp)
             });
         }
         Ok(files.into_iter().collect())
@@ -109,11 +101,10 @@ impl Worktree {
     }
 
     fn has_unsaved_changes(&self) -> Result<bool> {
-        let has_changes = if self.is_present() {
-            !self.was_never_filled()
-                && !self.reveal_hidden_edits().and_then(|()| self.changes())?.is_empty()
-        } else {
-            self.has_staged_changes()?
+        let has_changes = match self.is_present() {
+            true if self.was_never_filled() => false,
+            true => !self.reveal_hidden_edits().and_then(|()| self.changes())?.is_empty(),
+            false => self.has_staged_changes()?,
         };
         Ok(has_changes && !self.is_saved()?)
     }
@@ -125,7 +116,8 @@ impl Worktree {
                 .hint(format!("unlock it: git worktree unlock {}", shell_word(&place))));
         }
         if self.has_unsaved_changes()? {
-            return Err(self.dirty_refusal());
+            return Err(refused!("{place} has uncommitted changes")
+                .hint(self.command("status").lead("commit or remove them; see")));
         }
         if self.has_stranded_commit()? {
             return Err(refused!("{place} has a commit that is on no branch")

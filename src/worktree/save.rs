@@ -89,17 +89,10 @@ impl Worktree {
 
     /// Whether a ref other than `branch` reaches `commit`.
     pub(super) fn is_kept(&self, commit: &ObjectId, branch: Option<&str>) -> Result<bool> {
-        let names = self
-            .git_without_files()
-            .args([
-                "for-each-ref",
-                "--count=2",
-                "--format=%(refname)",
-                "--contains",
-                commit.as_str(),
-            ])
-            .args(["refs/heads", "refs/remotes", "refs/tags", "refs/okstra"])
-            .text()?;
+        let list =
+            ["for-each-ref", "--count=2", "--format=%(refname)", "--contains", commit.as_str()];
+        let places = ["refs/heads", "refs/remotes", "refs/tags", "refs/okstra"];
+        let names = self.git_without_files().args(list).args(places).text()?;
         Ok(names.lines().any(|name| branch.is_none() || name.strip_prefix(HEADS) != branch))
     }
 
@@ -119,9 +112,9 @@ impl Worktree {
 
     /// Whether the index differs from `HEAD`. It needs no working file.
     pub(super) fn has_staged_changes(&self) -> Result<bool> {
-        let mut same = self.git_without_files();
-        same = same.args(["diff-index", "--cached", "--quiet", "HEAD", "--"]);
-        Ok(self.admin_dir().join("index").exists() && same.output()?.status.code() == Some(1))
+        let same = ["diff-index", "--cached", "--quiet", "HEAD", "--"];
+        Ok(self.has_index()
+            && self.git_without_files().args(same).output()?.status.code() == Some(1))
     }
 
     fn state(&self) -> Result<Holdings> {

@@ -51,13 +51,8 @@ impl Worktree {
         paths: &[PathBuf],
         write: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let Some(mut shelved) = self.shelve(
-            &self.path,
-            self.obstacles(paths)?.into_iter().map(|(path, _)| path).collect(),
-        )?
-        else {
-            return write();
-        };
+        let obstacles = self.obstacles(paths)?.into_iter().map(|(path, _)| path).collect();
+        let Some(mut shelved) = self.shelve(&self.path, obstacles)? else { return write() };
         // Noted first, in case this process does not live to the end.
         let untold = self.markers.read(Marker::Untold)?.unwrap_or_default();
         self.tell_shelved(&shelved)?;
@@ -176,7 +171,7 @@ impl Worktree {
             places.into_iter().flat_map(|it| files_under(&self.path, it)).collect();
         if !found.is_empty() {
             let tracked = self.authorship().tracked()?;
-            found.retain(|(path, _)| !tracked.holds(path));
+            found.retain(|(path, _)| !tracked.contains(path));
         }
         Ok(found)
     }

@@ -12,12 +12,8 @@ impl Worktree {
         if !self.admin_dir().join("info/sparse-checkout").exists() {
             return Ok(());
         }
-        let fixed_part = |pattern: &&String| {
-            pattern
-                .split('/')
-                .take_while(|part| !part.is_empty() && !part.contains(['*', '?', '[', '{']))
-                .join("/")
-        };
+        let is_fixed = |part: &&str| !part.is_empty() && !part.contains(['*', '?', '[', '{']);
+        let fixed_part = |pattern: &&String| pattern.split('/').take_while(is_fixed).join("/");
         // Named as a folder of the cone, a file brings in the files of its own folder.
         let places =
             patterns.iter().map(fixed_part).filter(|place| !place.is_empty()).unique().join("\n");

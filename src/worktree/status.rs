@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 
 use super::Worktree;
-use super::index::{TreeEntry, nul_separated};
+use super::index::TreeEntry;
 use super::markers::Marker;
 use crate::error::{Explain, Result, refused};
 use crate::model::id::Digest;
 use crate::model::text::shell_path;
-use crate::sys::git::{Git, nul_separated_paths};
+use crate::sys::git::{Git, nul_separated, nul_separated_paths};
 
 /// Each way of looking has its own copy of the index. Written without its untracked cache being
 /// checked, a copy would make that cache look newer than it is, and new files would go unseen.
@@ -49,7 +49,7 @@ impl Changes {
 }
 
 /// One record of `git status --porcelain=v2`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct StatusLine {
     pub path: PathBuf,
     /// What `HEAD` has there. `None` for an untracked file.
@@ -65,6 +65,12 @@ pub(super) struct StatusLine {
     pub byproduct: bool,
 }
 
+impl StatusLine {
+    fn is_new(&self) -> bool {
+        self.at_head.as_ref().is_none_or(TreeEntry::is_absent)
+    }
+}
+
 impl Worktree {
     /// By-products are left out. A folder that is gone has no changes.
     pub fn changes(&self) -> Result<Changes> {
@@ -72,13 +78,9 @@ impl Worktree {
         let paths = |wanted: fn(&StatusLine) -> bool| -> Vec<PathBuf> {
             work.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
         };
-        let mut new: Vec<_> = paths(|it| it.at_head.as_ref().is_none_or(TreeEntry::is_absent));
-        let tracked = paths(|change| change.at_head.is_some());
+        let (mut new, tracked) = (paths(StatusLine::is_new), paths(|it| it.at_head.is_some()));
         // After `git rm --cached`, a file of `HEAD` is listed as untracked too.
-        let old: BTreeSet<_> =
-            paths(|it| it.at_head.as_ref().is_some_and(|entry| !entry.is_absent()))
-                .into_iter()
-                .collect();
+        let old = BTreeSet::from_iter(paths(|change| !change.is_new()));
         new.retain(|path| !old.contains(path));
         Ok(Changes { tracked, untracked: paths(|change| change.at_head.is_none()), new })
     }
@@ -98,20 +100,17 @@ impl Worktree {
 
     pub(super) fn reveal_hidden_edits_in(&self, wanted: impl Fn(&Path) -> bool) -> Result<()> {
         let listing = self.git().args(["ls-files", "-v", "-z"]).bytes()?;
-        let is_sparse = || {
-            let setting = self.git().args(["config", "--type=bool", "core.sparseCheckout"]).text();
-            setting.is_ok_and(|setting| setting == "true")
-        };
+        let is_sparse = || self.git().turns_on("core.sparseCheckout");
         for (flag, tags) in [("--no-assume-unchanged", b"hs"), ("--no-skip-worktree", b"Ss")] {
             let records = listing.split_inclusive(|&byte| byte == 0);
             let marked = records.filter(|record| tags.contains(&record[0]));
             let paths = marked.flat_map(|record| nul_separated_paths(&record[2..]));
-            let paths = nul_separated(&paths.filter(|path| wanted(path)).collect::<Vec<_>>());
+            let paths: Vec<_> = paths.filter(|path| wanted(path)).collect();
             // There, git itself drops the mark from a file that is present.
             if paths.is_empty() || (flag == "--no-skip-worktree" && is_sparse()) {
                 continue;
             }
-            self.git().args(["update-index", flag, "-z", "--stdin"]).input(paths).run()?;
+            self.git().args(["update-index", flag]).run_on(paths)?;
         }
         Ok(())
     }
@@ -124,25 +123,17 @@ impl Worktree {
         }
         let mut byproducts = self.byproducts()?;
         byproducts.extend(paths.iter().cloned());
-        self.set_byproducts(&byproducts)
+        self.markers.write(Marker::Byproducts, nul_separated(byproducts))
     }
 
     /// Makes by-products count as work again.
     pub fn forget_byproducts(&self, paths: &[PathBuf]) -> Result<()> {
-        let mut byproducts = self.byproducts()?;
-        for path in paths {
-            byproducts.remove(path);
-        }
-        self.set_byproducts(&byproducts)
-    }
-
-    fn set_byproducts(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
-        self.markers.write(Marker::Byproducts, nul_separated(paths))
+        let rest = &self.byproducts()? - &paths.iter().cloned().collect();
+        self.markers.write(Marker::Byproducts, nul_separated(rest))
     }
 
     pub fn byproducts(&self) -> Result<BTreeSet<PathBuf>> {
-        Ok(nul_separated_paths(&self.markers.read(Marker::Byproducts)?.unwrap_or_default())
-            .collect())
+        self.markers.paths(Marker::Byproducts).map(BTreeSet::from_iter)
     }
 
     /// The changes that are not by-products.
@@ -164,12 +155,8 @@ impl Worktree {
         if !self.has_submodules()
             && let Ok(index) = self.status_index(copy)
         {
-            let git = tune(self.git_with_index(&index)).env("GIT_OPTIONAL_LOCKS", "1").args([
-                "-c",
-                "core.untrackedCache=true",
-                "-c",
-                "status.showUntrackedFiles=all",
-            ]);
+            let git = tune(self.git_with_index(&index)).env("GIT_OPTIONAL_LOCKS", "1");
+            let git = git.settings(&["core.untrackedCache=true", "status.showUntrackedFiles=all"]);
             // Another process drops the copy once the real index has changed.
             if let (Ok(changes), true) = (self.status_through(git), index.exists()) {
                 return Ok(changes);
@@ -260,25 +247,18 @@ fn parse_record(record: &[u8]) -> Option<StatusLine> {
 fn untracked(path: &[u8]) -> StatusLine {
     StatusLine {
         path: Path::new(OsStr::from_bytes(path)).components().collect(),
-        at_head: None,
-        staged: false,
         unstaged: true,
-        unmerged: false,
-        deleted: false,
         // With every file listed singly, only a repository is shown as a folder.
         foreign: path.ends_with(b"/"),
-        byproduct: false,
+        ..StatusLine::default()
     }
 }
 
 /// Makes the index that `git` uses agree with the working files, less by-products.
 pub fn stage(git: impl Fn() -> Git, changes: &[StatusLine]) -> Result<()> {
     let update = |flags: &[&str], wanted: &dyn Fn(&StatusLine) -> bool| {
-        let paths = nul_separated(changes.iter().filter(|c| wanted(c)).map(|c| &c.path));
-        if paths.is_empty() {
-            return Ok(());
-        }
-        git().arg("update-index").args(flags).args(["-z", "--stdin"]).input(paths).run()
+        let paths = changes.iter().filter(|change| wanted(change)).map(|change| &change.path);
+        git().arg("update-index").args(flags).run_on(paths)
     };
     let leaves = |change: &StatusLine| change.deleted || change.byproduct;
     update(&["--force-remove"], &|change| leaves(change) && change.at_head.is_some())?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Worktree;
-use crate::error::{Error, Explain, Result, refused};
+use crate::error::{Explain, Result, refused};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::branch_ref;
 use crate::model::text::shell_word;
@@ -38,10 +38,7 @@ impl Worktree {
 
     /// The full name of the branch, or the commit where `HEAD` is detached.
     pub(super) fn head_target(&self) -> Result<String> {
-        match self.branch()? {
-            Some(branch) => Ok(branch_ref(&branch)),
-            None => Ok(self.head()?.to_string()),
-        }
+        self.branch()?.map_or_else(|| Ok(self.head()?.to_string()), |it| Ok(branch_ref(&it)))
     }
 
     pub(super) fn point_head(&self, target: &str) -> Result<()> {
@@ -54,11 +51,6 @@ impl Worktree {
             &["update-ref", "--no-deref"]
         };
         self.git().args(verb).args(["HEAD", target]).run()
-    }
-
-    pub(super) fn dirty_refusal(&self) -> Error {
-        refused!("{} has uncommitted changes", self.path.display())
-            .hint(self.command("status").lead("commit or remove them; see"))
     }
 
     /// Saves the commits that a move of `branch` to `commit` would strand, except `in_files`,

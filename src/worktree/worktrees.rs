@@ -13,7 +13,7 @@ use super::{Owner, Worktree, user_checkout};
 use crate::error::{Context, Error, Result, anyhow};
 use crate::model::id::refs::branch_ref;
 use crate::model::id::{ObjectId, StageNumber};
-use crate::sys::files::{delete_folder, if_present, lock, try_lock};
+use crate::sys::files::{delete_file, delete_folder, entries, lock, try_lock};
 use crate::sys::git::{Checkout, Git, Repo, clear_stale_lock, linked_git_dir};
 
 pub struct Worktrees<'a> {
@@ -41,7 +41,7 @@ impl<'a> Worktrees<'a> {
 
     /// Makes git work again in every worktree after the repository has moved.
     pub fn relink(&self) -> Result<()> {
-        self.all()?.iter().filter(|worktree| worktree.is_present()).try_for_each(Worktree::relink)
+        self.all()?.iter().try_for_each(Worktree::relink)
     }
 
     /// The owner's worktree: the one it has, mended; else that of the first stage in `hand_on`
@@ -114,10 +114,8 @@ impl<'a> Worktrees<'a> {
     /// Drops the entries that a copy inherited, and those that a crash left before any file.
     fn sweep(&self) -> Result<()> {
         for begun in self.repo.checkouts().begun_under(&self.root) {
-            let mut files = fs::read_dir(&begun.path).into_iter().flatten().flatten();
-            if !Markers::of(&begun.admin_dir).has(Marker::Owner)
-                && files.all(|file| file.file_name() == ".git")
-            {
+            let is_empty = entries(&begun.path).all(|file| file.ends_with(".git"));
+            if is_empty && !Markers::of(&begun.admin_dir).has(Marker::Owner) {
                 delete_folder(&begun.path)?;
                 unregister(&begun.admin_dir)?;
             }
@@ -151,12 +149,9 @@ impl<'a> Worktrees<'a> {
         branch: &str,
         hand_on: &[StageNumber],
     ) -> Result<Option<Worktree>> {
-        let all = if hand_on.is_empty() { Vec::new() } else { self.all()? };
         for &stage in hand_on {
             let previous = Owner { task: owner.task.clone(), stage: Some(stage) };
-            let Some(mut worktree) = all.iter().find(|each| each.owner == previous).cloned() else {
-                continue;
-            };
+            let Some(mut worktree) = self.find(&previous)? else { continue };
             let Some(_busy) = try_lock(&worktree.markers.path(Marker::Busy))? else { continue };
             if !worktree.can_be_handed_on()? {
                 continue;
@@ -178,10 +173,8 @@ impl<'a> Worktrees<'a> {
         self.git().args(["worktree", "add", "-q", "--no-checkout"]).arg(&path).arg(branch).run()?;
         let admin_dir = linked_git_dir(&path)
             .ok_or_else(|| anyhow!("git made no worktree at {}", path.display()))?;
-        let worktree = Worktree::new(
-            Checkout { path, admin_dir: fs::canonicalize(&admin_dir)? },
-            owner.clone(),
-        );
+        let checkout = Checkout { path, admin_dir: fs::canonicalize(&admin_dir)? };
+        let worktree = Worktree::new(checkout, owner.clone());
         worktree.depart(&branch_ref(branch), None)?;
         worktree.markers.write(Marker::Unfurnished, "")?;
         worktree.markers.set_owner(owner)?;
@@ -253,6 +246,6 @@ pub fn real_path(path: &Path) -> PathBuf {
 
 /// Without its `gitdir` file an entry is dead to git, however little of the rest gets deleted.
 pub fn unregister(admin_dir: &Path) -> Result<()> {
-    if_present(fs::remove_file(admin_dir.join("gitdir")))?;
+    delete_file(admin_dir.join("gitdir"))?;
     delete_folder(admin_dir)
 }

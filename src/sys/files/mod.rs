@@ -26,37 +26,31 @@ pub enum Mode {
 
 /// Readers see the old file or the new one, and a crash leaves no lock behind.
 pub fn replace(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
-    write(path, bytes, mode, |file| Ok(file.persist(path).map(drop)?))
+    let replaced = draft(path, bytes, mode).and_then(|file| Ok(file.persist(path)?));
+    replaced.map(drop).with_context(|| cannot_write(path))
 }
 
 /// As [`replace`], and the content is on disk before this returns.
 pub fn save(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
-    write(path, bytes, mode, |file| {
-        file.as_file().sync_data()?;
-        Ok(file.persist(path).map(drop)?)
-    })
+    let saved = draft(path, bytes, mode).and_then(|file| Ok(on_disk(file)?.persist(path)?));
+    saved.map(drop).with_context(|| cannot_write(path))
 }
 
 /// As [`save`], but a file that exists stays, and the answer is then false.
 pub fn save_new(path: &Path, bytes: &[u8], mode: Mode) -> Result<bool> {
-    write(path, bytes, mode, |file| {
-        file.as_file().sync_data()?;
-        match file.persist_noclobber(path) {
-            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            kept => Ok(kept.map(|_| true)?),
-        }
-    })
+    let file = draft(path, bytes, mode).and_then(on_disk).with_context(|| cannot_write(path))?;
+    match file.persist_noclobber(path).map_err(io::Error::from) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        kept => kept.map(|_| true).with_context(|| cannot_write(path)),
+    }
 }
 
-fn write<T>(
-    path: &Path,
-    bytes: &[u8],
-    mode: Mode,
-    keep: impl FnOnce(NamedTempFile) -> io::Result<T>,
-) -> Result<T> {
-    draft(path, bytes, mode)
-        .and_then(keep)
-        .with_context(|| format!("cannot write {}", path.display()))
+fn on_disk(file: NamedTempFile) -> io::Result<NamedTempFile> {
+    file.as_file().sync_data().map(|()| file)
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
 }
 
 /// It lies beside `path`, since a rename cannot cross file systems.
@@ -95,6 +89,11 @@ pub fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder.as_ref()).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+/// A file that is not there is no error.
+pub fn delete_file(path: impl AsRef<Path>) -> Result<()> {
+    Ok(if_present(fs::remove_file(path)).map(drop)?)
+}
+
 pub fn delete_folder(folder: &Path) -> Result<()> {
     if if_present(fs::remove_dir_all(folder)).is_ok() {
         return Ok(());
@@ -106,11 +105,6 @@ pub fn delete_folder(folder: &Path) -> Result<()> {
 
 fn make_writable(folder: &Path) -> std::io::Result<()> {
     fs::set_permissions(folder, std::fs::Permissions::from_mode(0o700))?;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            make_writable(&entry.path())?;
-        }
-    }
-    Ok(())
+    let mut inner = entries(folder).filter(|path| path.is_dir() && !path.is_symlink());
+    inner.try_for_each(|folder| make_writable(&folder))
 }

@@ -2,32 +2,17 @@
 
 use serde::Deserialize;
 
-use super::{
-    Client, Comment, Forge, OfferedBranch, Publication, Published, PullRequest, Wording,
-    issue_brief,
-};
+use super::{Comment, Forge, OfferedBranch, Publication, Published, PullRequest, Wording};
 use crate::error::{Result, anyhow};
 
 const LISTED_FIELDS: &str =
     "number,url,title,body,baseRefName,isDraft,isCrossRepository,headRepositoryOwner";
 
-#[derive(Deserialize)]
-struct Issue {
-    title: String,
-    body: Option<String>,
-    #[serde(default)]
-    url: String,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Listed {
-    number: u64,
-    url: String,
-    title: String,
-    body: String,
-    base_ref_name: String,
-    is_draft: bool,
+    #[serde(flatten)]
+    request: PullRequest,
     is_cross_repository: bool,
     head_repository_owner: Option<User>,
 }
@@ -50,12 +35,6 @@ struct Remark {
     submitted_at: Option<String>,
 }
 
-pub(super) fn issue(client: &Client, reference: &str) -> Result<String> {
-    let issue: Issue =
-        client.json(&["issue", "view", reference, "--json", "title,body,url"], "")?;
-    Ok(issue_brief(&issue.title, issue.body.as_deref(), &issue.url))
-}
-
 pub(super) fn find(forge: &Forge, head: OfferedBranch) -> Result<Option<PullRequest>> {
     let list = ["pr", "list", "--repo", &repository(forge), "--head", head.branch];
     let filter = ["--state", "open", "--limit", "100", "--json", LISTED_FIELDS];
@@ -66,11 +45,7 @@ pub(super) fn find(forge: &Forge, head: OfferedBranch) -> Result<Option<PullRequ
         (Some(fork), Some(owner)) => owner.login.eq_ignore_ascii_case(fork.owner()),
         (Some(_), None) => false,
     });
-    Ok(ours.map(
-        |Listed { number, url, title, body, base_ref_name: base, is_draft: draft, .. }| {
-            PullRequest { number, url, title, body, base, draft }
-        },
-    ))
+    Ok(ours.map(|listed| listed.request))
 }
 
 pub(super) fn publish(

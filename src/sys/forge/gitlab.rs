@@ -9,16 +9,8 @@ use serde_json::{Value, json};
 use super::project::encode;
 use super::{
     Comment, Forge, HostedProject, OfferedBranch, Publication, Published, PullRequest, Wording,
-    issue_brief,
 };
 use crate::error::Result;
-
-#[derive(Deserialize)]
-struct Issue {
-    title: String,
-    description: Option<String>,
-    web_url: String,
-}
 
 #[derive(Deserialize)]
 struct MergeRequest {
@@ -52,16 +44,6 @@ struct Commenter {
 struct Position {
     new_path: Option<String>,
     new_line: Option<u64>,
-}
-
-#[derive(Deserialize)]
-struct Identified {
-    id: u64,
-}
-
-pub(super) fn issue(forge: &Forge, number: u64) -> Result<String> {
-    let issue: Issue = get(forge, &format!("{}/issues/{number}", endpoint(&forge.project)))?;
-    Ok(issue_brief(&issue.title, issue.description.as_deref(), &issue.web_url))
 }
 
 pub(super) fn find(forge: &Forge, head: OfferedBranch) -> Result<Option<PullRequest>> {
@@ -110,15 +92,9 @@ pub(super) fn comments(forge: &Forge, number: u64) -> Result<Vec<Comment>> {
     let notes: Vec<ThreadComment> =
         forge.pages(&format!("{}/{number}/notes", requests(&forge.project)))?;
     let open = notes.into_iter().filter(|note| !note.system && note.resolved != Some(true));
-    let comments = open.map(|note| {
-        let Position { new_path: path, new_line: line } = note.position.unwrap_or_default();
-        Comment {
-            author: note.author.username,
-            written: note.created_at,
-            path,
-            line,
-            body: note.body,
-        }
+    let comments = open.map(|ThreadComment { author, body, created_at, position, .. }| {
+        let Position { new_path: path, new_line: line } = position.unwrap_or_default();
+        Comment { author: author.username, written: created_at, path, line, body }
     });
     Ok(comments.collect())
 }
@@ -130,10 +106,14 @@ fn without_quick_actions(body: &str) -> String {
 }
 
 fn project_id(forge: &Forge, project: &HostedProject) -> Result<u64> {
+    #[derive(Deserialize)]
+    struct Identified {
+        id: u64,
+    }
     Ok(get::<Identified>(forge, &endpoint(project))?.id)
 }
 
-fn get<T: DeserializeOwned>(forge: &Forge, endpoint: &str) -> Result<T> {
+pub(super) fn get<T: DeserializeOwned>(forge: &Forge, endpoint: &str) -> Result<T> {
     forge.client.json(&["api", "--hostname", &forge.project.host, endpoint], "")
 }
 
@@ -143,7 +123,7 @@ fn send(forge: &Forge, method: &str, endpoint: &str, fields: &Value) -> Result<M
     forge.client.json(&[request, content].concat(), &fields.to_string())
 }
 
-fn endpoint(project: &HostedProject) -> String {
+pub(super) fn endpoint(project: &HostedProject) -> String {
     format!("projects/{}", encode(&project.path))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Client, Forge, HostedProject, Service, github, gitlab};
+use super::{Client, Forge, HostedProject, Issue, Service, gitlab};
 use crate::error::{Explain, Result, bad_input};
 
 /// An issue as a brief: its title, its text and its address. `reference` is a URL, or a number
@@ -10,28 +10,29 @@ use crate::error::{Explain, Result, bad_input};
 pub fn read_issue(directory: &Path, reference: &str, remote_url: Option<&str>) -> Result<String> {
     let reference = reference.trim();
     let client = |kind| Client { kind, directory: directory.to_owned() };
-    let (project, number) = match reference.trim_start_matches('#').parse::<u64>() {
-        Ok(number) => (remote_url.and_then(HostedProject::parse), number),
-        Err(_) => match HostedProject::of_issue(reference) {
-            Some((Service::GitLab, project, number)) => {
-                return gitlab::issue(&Forge { project, client: client(Service::GitLab) }, number);
-            }
-            Some((Service::GitHub, project, number)) => {
-                let url = format!("{}/issues/{number}", project.url());
-                return github::issue(&client(Service::GitHub), &url);
-            }
-            None => {
-                return Err(bad_input!("{reference:?} names no issue")
-                    .hint("give its number or its address, such as: --issue 42"));
-            }
-        },
+    let on_gitlab = |project: HostedProject, number: u64| {
+        let endpoint = format!("{}/issues/{number}", gitlab::endpoint(&project));
+        gitlab::get(&Forge { project, client: client(Service::GitLab) }, &endpoint)
+    };
+    let on_github = |issue: &str| {
+        client(Service::GitHub).json(&["issue", "view", issue, "--json", "title,body,url"], "")
     };
     let serving = || Forge::for_remote(directory, remote_url?).map(|forge| forge.kind());
-    match (project.as_ref().and_then(HostedProject::kind).or_else(serving), project) {
-        (Some(Service::GitLab), Some(project)) => {
-            gitlab::issue(&Forge { project, client: client(Service::GitLab) }, number)
-        }
-        // In a fork, `gh` knows best whose issues are meant.
-        _ => github::issue(&client(Service::GitHub), &number.to_string()),
-    }
+    let is_on_gitlab = |it: &HostedProject| it.kind().or_else(serving) == Some(Service::GitLab);
+    let issue =
+        match (reference.trim_start_matches('#').parse(), HostedProject::of_issue(reference)) {
+            (Ok(number), _) => match remote_url.and_then(HostedProject::parse).filter(is_on_gitlab)
+            {
+                Some(project) => on_gitlab(project, number),
+                // In a fork, `gh` knows best whose issues are meant.
+                None => on_github(&number.to_string()),
+            },
+            (_, Some((Service::GitLab, project, number))) => on_gitlab(project, number),
+            (_, Some((_, project, number))) => {
+                on_github(&format!("{}/issues/{number}", project.url()))
+            }
+            (_, None) => Err(bad_input!("{reference:?} names no issue")
+                .hint("give its number or its address, such as: --issue 42")),
+        };
+    issue.map(Issue::brief)
 }

@@ -53,13 +53,17 @@ pub struct Wording<'a> {
     pub draft: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// It is read under the names that `gh` prints.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(default)]
 pub struct PullRequest {
     pub number: u64,
     pub url: String,
     pub title: String,
     pub body: String,
+    #[serde(rename = "baseRefName")]
     pub base: String,
+    #[serde(rename = "isDraft")]
     pub draft: bool,
 }
 
@@ -170,8 +174,20 @@ fn within_limit(body: &str) -> String {
     }
 }
 
-pub fn issue_brief(title: &str, body: Option<&str>, url: &str) -> String {
-    let parts =
-        [&format!("# {}", title.trim()), body.unwrap_or_default().trim(), &format!("Issue: {url}")];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+/// As either host gives it.
+#[derive(serde::Deserialize)]
+struct Issue {
+    title: String,
+    #[serde(alias = "description")]
+    body: Option<String>,
+    #[serde(default, alias = "web_url")]
+    url: String,
+}
+
+impl Issue {
+    fn brief(self) -> String {
+        let (title, url) = (format!("# {}", self.title.trim()), format!("Issue: {}", self.url));
+        let parts = [&title, self.body.as_deref().unwrap_or_default().trim(), &url];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
 }

@@ -125,11 +125,8 @@ mod tests {
             "github-work:acme/shop",
             "ssh://git@ssh.github.com:443/acme/shop",
         ] {
-            assert_eq!(
-                HostedProject::parse(url).unwrap().url(),
-                "https://github.com/acme/shop",
-                "{url}"
-            );
+            let project = HostedProject::parse(url).unwrap();
+            assert_eq!(project.url(), "https://github.com/acme/shop", "{url}");
         }
         for url in
             ["../a/b.git", "/a/b:c/d", "file:///a/b/c", "https://me:pa/ss@host/a/b", "ext::a b/c"]

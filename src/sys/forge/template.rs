@@ -20,11 +20,8 @@ const FOLDERS: [&str; 2] = [".github/pull_request_template", ".gitlab/merge_requ
 /// The default template at `commit`, or else the only one.
 pub fn pull_request_template(repo: &Repo, commit: &ObjectId) -> Result<Option<String>> {
     let files = repo.trees().files_at(commit)?;
-    let files: Vec<(String, &str)> = files
-        .iter()
-        .filter_map(|file| file.to_str())
-        .map(|file| (file.to_lowercase(), file))
-        .collect();
+    let files = files.iter().filter_map(|file| file.to_str());
+    let files = files.map(|file| (file.to_lowercase(), file)).collect_vec();
     let named = |name: &&str| {
         let has_name = |lower: &str| matches!(lower.strip_prefix(name), Some("" | ".md" | ".txt"));
         files.iter().find(|(lower, _)| has_name(lower))

@@ -23,16 +23,12 @@ impl Git {
         let mut command = process::command("git");
         // A replacement would show checks and verifiers other content than a push sends.
         command.current_dir(directory).env("GIT_NO_REPLACE_OBJECTS", "1");
-        Self::new(command)
+        Self { command, input: Vec::new() }
     }
 
     /// Git as our caller set it up: in a hook, with the index of the commit being made.
     pub fn here() -> Self {
-        Self::new(process::inheriting("git"))
-    }
-
-    fn new(command: Command) -> Self {
-        Self { command, input: Vec::new() }
+        Self { command: process::inheriting("git"), input: Vec::new() }
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
@@ -43,6 +39,11 @@ impl Git {
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(arguments);
         self
+    }
+
+    /// Each is `key=value`, and outranks the user's config. They go before the verb.
+    pub fn settings(self, settings: &[&str]) -> Self {
+        self.args(settings.iter().flat_map(|setting| ["-c", setting]))
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -69,9 +70,7 @@ impl Git {
     /// Returns the output even if git exits with an error.
     pub fn output(&mut self) -> Result<Output> {
         process::output(&mut self.command, &self.input).map_err(|error| match error.kind() {
-            ErrorKind::Interrupted => {
-                refused!("git {} was interrupted", self.verb())
-            }
+            ErrorKind::Interrupted => refused!("git {} was interrupted", self.verb()),
             _ => anyhow!("cannot run git: {error:#}"),
         })
     }
@@ -96,13 +95,19 @@ impl Git {
         self.bytes().map(drop)
     }
 
+    /// Runs a command that takes `-z --stdin` on `paths`, if there are any.
+    pub fn run_on(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        let paths = nul_separated(paths);
+        if paths.is_empty() { Ok(()) } else { self.args(["-z", "--stdin"]).input(paths).run() }
+    }
+
     pub fn succeeds(mut self) -> Result<bool> {
         Ok(self.output()?.status.success())
     }
 
-    /// Whether the user's config has commits signed where this git runs.
-    pub fn signs_commits(self) -> bool {
-        self.args(["config", "--type=bool", "commit.gpgSign"]).text().is_ok_and(|it| it == "true")
+    /// Whether the user's config turns `key` on where this git runs.
+    pub fn turns_on(self, key: &str) -> bool {
+        self.args(["config", "--type=bool", key]).text().is_ok_and(|it| it == "true")
     }
 
     /// The name and path of each submodule in the `.gitmodules` of the folder where this git runs.
@@ -132,6 +137,10 @@ impl Git {
     pub fn paths(self) -> Result<Vec<PathBuf>> {
         Ok(nul_separated_paths(&self.bytes()?).collect())
     }
+}
+
+pub fn nul_separated(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<u8> {
+    paths.into_iter().flat_map(|it| [it.as_ref().as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 
 pub fn nul_separated_paths(bytes: &[u8]) -> impl Iterator<Item = PathBuf> {

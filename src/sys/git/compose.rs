@@ -21,20 +21,17 @@ impl Trees<'_> {
         files: &[(&Path, Option<&str>)],
     ) -> Result<ObjectId> {
         let raw = self.repo.raw();
-        let (parent, other) =
-            (raw.find_commit(self.repo.oid(onto)?)?, raw.find_commit(self.repo.oid(other)?)?);
-        let (mut tree, other) = (parent.tree()?, other.tree()?);
+        let parent = raw.find_commit(self.repo.oid(onto)?)?;
+        let (mut tree, other) = (parent.tree()?, raw.find_commit(self.repo.oid(other)?)?.tree()?);
         let (mut removals, mut updates) = (TreeUpdateBuilder::new(), TreeUpdateBuilder::new());
         for &(path, text) in files {
             match (text, file_in(&tree, path), file_in(&other, path)) {
                 (Some(text), own, _) => {
-                    let mode =
-                        own.map(|(_, mode)| mode).filter(|it| *it == FileMode::BlobExecutable);
-                    updates.upsert(
-                        path,
-                        raw.blob(text.as_bytes())?,
-                        mode.unwrap_or(FileMode::Blob),
-                    )?;
+                    let mode = match own {
+                        Some((_, FileMode::BlobExecutable)) => FileMode::BlobExecutable,
+                        _ => FileMode::Blob,
+                    };
+                    updates.upsert(path, raw.blob(text.as_bytes())?, mode)?;
                 }
                 (None, _, Some((id, mode))) => _ = updates.upsert(path, id, mode)?,
                 (None, Some(_), None) => _ = removals.remove(path)?,
@@ -59,7 +56,7 @@ impl Trees<'_> {
         self.repo
             .git()
             .args(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree.as_str()])
-            .args(self.repo.git().signs_commits().then_some("-S"))
+            .args(self.repo.git().turns_on("commit.gpgSign").then_some("-S"))
             .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
             .input(format!("{message}\n"))
             .object_id()

@@ -82,10 +82,8 @@ impl Trees<'_> {
         if !plain || path.as_os_str().is_empty() || path.to_string_lossy().contains('\0') {
             return Ok(None);
         }
-        match self.local_file_at(self.repo.oid(commit)?, &path) {
-            Ok(content) => Ok(content),
-            Err(_) => self.fetched_file_at(commit, &path),
-        }
+        let local = self.local_file_at(self.repo.oid(commit)?, &path);
+        local.or_else(|_| self.fetched_file_at(commit, &path))
     }
 
     pub fn files_at(&self, commit: &ObjectId) -> Result<Vec<PathBuf>> {
@@ -133,9 +131,9 @@ impl Trees<'_> {
             .env("GIT_INDEX_FILE", empty.path().join("index"))
             .env("GIT_ATTR_NOSYSTEM", "1")
             .env("GIT_DIFF_OPTS", "")
-            .args(["-c", "core.attributesFile=/dev/null", "-c", "attr.tree="])
-            .args(["-c", "core.quotePath=false", "-c", "core.bigFileThreshold=512m"])
-            .args(["-c", "diff.suppressBlankEmpty=false", "-c", "core.fsmonitor=false"])
+            .settings(&["core.attributesFile=/dev/null", "attr.tree=", "core.quotePath=false"])
+            .settings(&["core.bigFileThreshold=512m", "diff.suppressBlankEmpty=false"])
+            .settings(&["core.fsmonitor=false"])
             .args(["--literal-pathspecs", "diff-tree", "-r", "-M", "-l1000"])
             .args(["--no-ext-diff", "--no-textconv", "--ignore-submodules=none"])
             .args(format)

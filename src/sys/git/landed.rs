@@ -44,8 +44,10 @@ impl Trees<'_> {
             return Ok(false);
         }
         let (before, after) = (self.entries(base, &paths)?, self.entries(head, &paths)?);
+        let touching = ["--literal-pathspecs", "rev-list", "--reverse", &format!("{fork}..{tip}")];
+        let pathspecs = if paths.len() > MAX_PATHSPECS { &[] } else { &paths[..] };
         let mut merges = 0;
-        for candidate in self.commits_touching(&fork, tip, &paths)?.lines() {
+        for candidate in self.repo.git().args(touching).arg("--").args(pathspecs).text()?.lines() {
             let candidate = candidate.parse()?;
             let entries = self.entries(&candidate, &paths)?;
             if entries == after {
@@ -61,19 +63,6 @@ impl Trees<'_> {
             }
         }
         Ok(false)
-    }
-
-    fn commits_touching(
-        &self,
-        fork: &ObjectId,
-        tip: &ObjectId,
-        paths: &[PathBuf],
-    ) -> Result<String> {
-        self.repo
-            .git()
-            .args(["--literal-pathspecs", "rev-list", "--reverse", &format!("{fork}..{tip}"), "--"])
-            .args(if paths.len() > MAX_PATHSPECS { &[] } else { paths })
-            .text()
     }
 
     fn entries(&self, commit: &ObjectId, paths: &[PathBuf]) -> Result<Entries> {

@@ -11,7 +11,7 @@ use fs_err as fs;
 use super::Repo;
 use crate::error::{Error, Explain, Result, anyhow};
 use crate::model::text::shell_path;
-use crate::sys::files::{entries, if_present, wait};
+use crate::sys::files::{delete_file, entries, wait};
 
 /// A younger lock may belong to a git that we cannot see.
 const GRACE: Duration = Duration::from_secs(1);
@@ -27,14 +27,9 @@ impl Repo {
 
     /// The locks, stale or not, on the refs under `prefix`.
     pub fn ref_locks(&self, prefix: &str) -> Vec<PathBuf> {
-        let (mut files, mut folders) = (Vec::new(), vec![self.common_dir().join(prefix)]);
-        while let Some(folder) = folders.pop() {
-            for path in entries(folder) {
-                if path.is_dir() { folders.push(path) } else { files.push(path) }
-            }
-        }
-        files.retain(|path| path.extension().is_some_and(|end| end == "lock"));
-        files
+        let walk = walkdir::WalkDir::new(self.common_dir().join(prefix)).follow_links(true);
+        let files = walk.into_iter().flatten().map(|it| it.into_path()).filter(|it| !it.is_dir());
+        files.filter(|path| path.extension().is_some_and(|end| end == "lock")).collect()
     }
 }
 
@@ -52,8 +47,7 @@ pub fn clear_stale_lock(lock: &Path) -> Result<bool> {
         if lock.metadata().and_then(|now| now.modified()).ok() != metadata.modified().ok() {
             return Ok(None);
         }
-        if_present(fs::remove_file(lock))?;
-        Ok(Some(()))
+        delete_file(lock).map(Some)
     };
     let awaited = || Some(format!("the git that holds {}", lock.display()));
     Ok(wait::until(PATIENCE, awaited, is_gone)?.is_some())

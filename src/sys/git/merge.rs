@@ -34,13 +34,12 @@ impl Lack {
 impl Trees<'_> {
     /// What `commit` lacks of the change from `base` to `head`.
     pub fn lack(&self, base: &ObjectId, head: &ObjectId, commit: &ObjectId) -> Result<Lack> {
-        let mut lack = None;
-        self.with_objects_only(|plain| {
+        let lack = self.with_objects_only(|plain| {
             let tree = |id| -> Result<_> { Ok(plain.find_commit(self.repo.oid(id)?)?.tree()?) };
             let ours = tree(commit)?;
             let merged = found(plain.merge_trees(&tree(base)?, &ours, &tree(head)?, None))?;
             let Some(merged) = merged else { return Ok(None) };
-            let lack = lack.insert(Lack::default());
+            let mut lack = Lack::default();
             for delta in plain.diff_tree_to_index(Some(&ours), Some(&merged), None)?.deltas() {
                 let path = delta.new_file().path_bytes().map(OsStr::from_bytes).map(PathBuf::from);
                 match delta.status() {
@@ -48,7 +47,7 @@ impl Trees<'_> {
                     _ => lack.missing.extend(path),
                 }
             }
-            Ok(None)
+            Ok(Some(lack))
         })?;
         if let Some(lack) = lack {
             return Ok(lack);
@@ -77,7 +76,7 @@ impl Trees<'_> {
         }
         let (base, ours, theirs) =
             (self.repo.oid(&base)?, self.repo.oid(&ours)?, self.repo.oid(&theirs)?);
-        self.with_objects_only(|plain| merge_trees(plain, base, ours, theirs))
+        Ok(self.with_objects_only(|plain| merge_trees(plain, base, ours, theirs))?.map(object_id))
     }
 
     /// The tree that merging these commits gives unaided, or nothing on a conflict.
@@ -93,15 +92,12 @@ impl Trees<'_> {
                 let (base, theirs) = (plain.find_commit(base)?, plain.find_commit(next)?);
                 merged = merge_trees(plain, base.tree_id(), ours, theirs.tree_id())?;
             }
-            Ok(merged)
+            Ok(merged.map(object_id))
         })
     }
 
     /// Runs `merge` in a repository that shares our objects and nothing else.
-    fn with_objects_only(
-        &self,
-        merge: impl FnOnce(&Repository) -> Result<Option<Oid>>,
-    ) -> Result<Option<ObjectId>> {
+    fn with_objects_only<T>(&self, merge: impl FnOnce(&Repository) -> Result<T>) -> Result<T> {
         let raw = self.repo.raw();
         let plain = Repository::from_odb(raw.odb()?)?;
         // Unless told otherwise, libgit2 reads the attributes file in the user's home.
@@ -109,7 +105,7 @@ impl Trees<'_> {
         config.write_all(b"[core]\nattributesFile = /dev/null\n")?;
         plain.set_config(&Config::open(config.path())?)?;
         plain.set_index(&mut Index::new_ext(raw.object_format())?)?;
-        Ok(merge(&plain)?.map(object_id))
+        merge(&plain)
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) mod stand_in;
 mod transport;
 
 pub use blame::BlamedLine;
-pub use command::{Git, nul_separated_paths};
+pub use command::{Git, nul_separated, nul_separated_paths};
 pub use diff::{FileStat, changed_entries, staged_paths};
 pub use locks::{clear_stale_lock, lock_in_use};
 pub use merge::{Lack, merge_text};

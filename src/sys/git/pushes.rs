@@ -1,11 +1,7 @@
 //! Turns a hook's input or a range into the push gate's input: what is new, and what is protected.
 
-use std::path::Path;
-use std::slice::from_ref;
-
 use super::Repo;
 use super::remotes::USUAL_DEFAULTS;
-use super::repo::found;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::hint::Verb;
 use crate::input::protection::Protection;
@@ -26,8 +22,9 @@ struct PushTarget {
 }
 
 impl PushTarget {
-    fn tip(&self, branch: &str) -> Option<&ObjectId> {
-        self.branches.iter().find(|(name, _)| name == branch).map(|(_, tip)| tip)
+    fn default_tip(&self) -> Option<&ObjectId> {
+        let default = self.default.as_ref()?;
+        self.branches.iter().find(|(name, _)| name == default).map(|(_, tip)| tip)
     }
 
     fn is_default(&self, branch: &str) -> bool {
@@ -59,13 +56,15 @@ impl Pushes<'_> {
                 destination = site;
             }
         }
-        Ok(Push { updates: self.updates(lines, &destination)?, landed, by_worker })
+        let updates = lines.into_iter().map(|line| self.update(line, &destination));
+        Ok(Push { updates: updates.collect::<Result<_>>()?, landed, by_worker })
     }
 
     /// The push that `pre-receive` was called for.
     pub fn incoming(&self, input: &[u8]) -> Result<Push> {
         let site = self.site("HEAD", HEADS)?;
-        let updates = self.updates(parse_pre_receive(input)?, &site)?;
+        let lines = parse_pre_receive(input)?.into_iter();
+        let updates = lines.map(|line| self.update(line, &site)).collect::<Result<_>>()?;
         Ok(Push { updates, landed: site.landed().collect(), by_worker: false })
     }
 
@@ -84,48 +83,38 @@ impl Pushes<'_> {
             None => self.site("", HEADS)?,
         };
         let old = match base {
-            "" => {
-                site.default.as_ref().and_then(|name| site.tip(name)).cloned().ok_or_else(|| {
-                    bad_input!("the default branch is not known here")
-                        .hint(Verb::Gate.bare().raw("<base>..HEAD").lead("name the range"))
-                })?
-            }
+            "" => site.default_tip().cloned().ok_or_else(|| {
+                bad_input!("the default branch is not known here")
+                    .hint(Verb::Gate.bare().raw("<base>..HEAD").lead("name the range"))
+            })?,
             base => self.range_end(base)?,
         };
         let tip = self.range_end(if head.is_empty() { "HEAD" } else { head })?;
 
         let shallow = self.repo.shallow_commits()?;
-        if !shallow.is_empty()
-            && self
-                .repo
-                .range(from_ref(&tip), from_ref(&old))?
-                .iter()
-                .any(|new| shallow.contains(&new.id))
-        {
+        let is_cut = |commit: &ObjectId| shallow.contains(commit);
+        if !shallow.is_empty() && self.repo.commits_between(&old, &tip)?.iter().any(is_cut) {
             return Err(refused!("this shallow clone lacks part of the range")
                 .hint("fetch what is missing: git fetch --unshallow"));
         }
 
         // A base that is given as a commit stands for the branch that is at it, or the default.
-        let at_base = || {
-            let names = site.branches.iter().filter(|(_, tip)| *tip == old).map(|(name, _)| name);
-            names
-                .max_by_key(|name| (site.protection.protects(name), site.is_default(name)))
-                .cloned()
-        };
-        let branch = self.branch_named_by(base, &remotes).or_else(at_base).or(site.default.clone());
+        let at_base = site.branches.iter().filter(|(_, tip)| *tip == old).map(|(name, _)| name);
+        let at_base = at_base.max_by_key(|it| (site.protection.protects(it), site.is_default(it)));
+        let branch =
+            self.branch_named_by(base, &remotes).or(at_base.or(site.default.as_ref()).cloned());
         let protection = self.protection_at(&old)?;
         let update = Update {
             destination: if range.is_empty() { "HEAD".into() } else { range.to_owned() },
             source: None,
-            tip: Some(tip),
+            tip: Some(tip.clone()),
             protected: branch.is_some_and(|branch| protection.protects(&branch)),
             published: Vec::new(),
             trunk: Some(old.clone()),
         };
         let mut landed = vec![old];
         for trunk in site.landed() {
-            if !self.repo.reaches(&trunk, update.tip.as_ref().expect("the tip was just set"))? {
+            if !self.repo.reaches(&trunk, &tip)? {
                 landed.push(trunk);
             }
         }
@@ -148,22 +137,12 @@ impl Pushes<'_> {
         branch_of(name, remotes).map(str::to_owned)
     }
 
-    fn updates(&self, lines: Vec<RefLine>, site: &PushTarget) -> Result<Vec<Update>> {
-        lines.into_iter().map(|line| self.update(line, site)).collect()
-    }
-
     fn update(&self, line: RefLine, site: &PushTarget) -> Result<Update> {
         let RefLine { source, destination, old, new } = line;
         let tip = new.map(|new| self.commit_behind(&new)).transpose()?.flatten();
         if tip.is_none() || is_exempt(&destination) {
-            return Ok(Update {
-                destination,
-                source,
-                tip,
-                published: Vec::new(),
-                protected: false,
-                trunk: None,
-            });
+            let (published, protected, trunk) = Default::default();
+            return Ok(Update { destination, source, tip, published, protected, trunk });
         }
         // A forced push may replace commits that were never fetched.
         let old = old.and_then(|old| self.repo.resolve_commit(old.as_str()));
@@ -196,7 +175,7 @@ impl Pushes<'_> {
         let (branches, default) =
             (self.repo.branches_under(prefix)?, self.repo.default_under(head, prefix));
         let mut site = PushTarget { branches, default, protection: Protection::default() };
-        if let Some(tip) = site.default.as_ref().and_then(|name| site.tip(name)) {
+        if let Some(tip) = site.default_tip() {
             site.protection = self.protection_at(tip)?;
         }
         Ok(site)
@@ -208,21 +187,6 @@ impl Pushes<'_> {
 
     /// A file in `.okstra`, which is empty if `commit` has none.
     pub(super) fn policy_file(&self, commit: &ObjectId, path: &str) -> Result<Vec<u8>> {
-        let raw = self.repo.raw();
-        if let Some(tree) = found(raw.find_commit(self.repo.oid(commit)?)?.tree())? {
-            let Some(folder) = tree.get_name(".okstra") else { return Ok(Vec::new()) };
-            if raw.find_tree(folder.id()).is_ok() {
-                let Ok(entry) = tree.get_path(Path::new(path)) else { return Ok(Vec::new()) };
-                if let Ok(blob) = raw.find_blob(entry.id()) {
-                    return Ok(blob.content().to_vec());
-                }
-            }
-        }
-        // In a partial clone only the CLI can fetch the file, or tell that there is none.
-        let listing = self.repo.git().args(["ls-tree", commit.as_str(), "--", path]).text()?;
-        match listing.split_whitespace().collect::<Vec<_>>()[..] {
-            [_, "blob", id, _] => self.repo.git().args(["cat-file", "blob", id]).bytes(),
-            _ => Ok(Vec::new()),
-        }
+        Ok(self.repo.trees().file_at(commit, path)?.unwrap_or_default())
     }
 }

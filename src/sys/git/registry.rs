@@ -12,6 +12,7 @@ use super::{Repo, object_id};
 use crate::error::{Context, Result};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::HEADS;
+use crate::sys::files::entries;
 
 /// A worktree as the registry has it. Its folder may be gone.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,9 +57,7 @@ impl Checkouts<'_> {
 
     /// The entries for folders under `root`, even those that `git worktree add` never finished.
     pub fn begun_under(&self, root: &Path) -> Vec<Checkout> {
-        let entries = fs::read_dir(self.repo.common_dir().join("worktrees")).into_iter().flatten();
-        let checkouts = entries.filter_map(|entry| {
-            let admin_dir = entry.ok()?.path();
+        let checkouts = entries(self.repo.common_dir().join("worktrees")).filter_map(|admin_dir| {
             let path = read_link_file(&admin_dir.join("gitdir"), "")?.parent()?.to_owned();
             path.starts_with(root).then_some(Checkout { path, admin_dir })
         });

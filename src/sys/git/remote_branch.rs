@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::remotes::Remotes;
+use super::transport::FETCH;
 use crate::error::{Context, Explain, Result};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, branch_ref, tracking_ref};
@@ -30,9 +31,7 @@ impl Remotes<'_> {
 
     fn fetch_from(&self, remote: &str, address: &str, branches: &[&str]) -> Result<Fetched> {
         let listing = self
-            .repo
-            .git()
-            .args(["ls-remote", "--symref", "--", address, "HEAD"])
+            .git(&["ls-remote", "--symref", "--", address, "HEAD"])
             .args(branches.iter().map(|branch| branch_ref(branch)))
             .text()
             .with_context(|| format!("cannot reach the remote {remote}"))
@@ -52,13 +51,7 @@ impl Remotes<'_> {
             }
         }
         if !refspecs.is_empty() {
-            self.repo
-                .git()
-                .args(["fetch", "-q", "--no-tags", "--no-prune", "--no-write-fetch-head"])
-                .args(["--no-recurse-submodules", "--no-auto-maintenance", "--refmap="])
-                .args(["--", address])
-                .args(refspecs)
-                .run()?;
+            self.git(&FETCH).args(["--no-prune", "--", address]).args(refspecs).run()?;
         }
         Ok(fetched)
     }

@@ -1,6 +1,6 @@
 //! What this clone knows of its remotes, without asking them.
 
-use super::Repo;
+use super::{Git, Repo};
 use crate::error::{Explain, Result, bad_input};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, tracking_prefix};
@@ -39,6 +39,10 @@ part! {
 }
 
 impl Remotes<'_> {
+    pub(super) fn git(&self, arguments: &[&str]) -> Git {
+        self.repo.git().args(arguments)
+    }
+
     pub fn names(&self) -> Result<Vec<String>> {
         let names = self.repo.raw().remotes()?;
         Ok(names.iter_bytes().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
@@ -54,7 +58,7 @@ impl Remotes<'_> {
     pub fn source(&self, branch: Option<&str>) -> Result<Option<String>> {
         let tracked = branch.and_then(|branch| self.setting(&format!("branch.{branch}.remote")));
         let marked = ["config", "--name-only", "--get-regexp", r"^remote\..*\.(gh|glab)-resolved$"];
-        let marked = self.repo.git().args(marked).arg("^base$").text().unwrap_or_default();
+        let marked = self.git(&marked).arg("^base$").text().unwrap_or_default();
         let name = |key: &str| Some(key.strip_prefix("remote.")?.rsplit_once('.')?.0.to_owned());
         let chosen = marked.lines().find_map(name);
         self.first_of([chosen, tracked, Some("upstream".into()), Some("origin".into())])
@@ -75,14 +79,13 @@ impl Remotes<'_> {
 
     /// The remote's address after `insteadOf`, then as it is written. Either may name the host.
     pub fn urls(&self, remote: &str) -> Vec<String> {
-        let rewritten = self.repo.git().args(["remote", "get-url", "--", remote]).text().ok();
+        let rewritten = self.git(&["remote", "get-url", "--", remote]).text().ok();
         rewritten.into_iter().chain(self.setting(&format!("remote.{remote}.url"))).collect()
     }
 
     /// Likewise, the address that its pushes go to.
     pub fn push_urls(&self, remote: &str) -> Vec<String> {
-        let rewritten =
-            self.repo.git().args(["remote", "get-url", "--push", "--", remote]).text().ok();
+        let rewritten = self.git(&["remote", "get-url", "--push", "--", remote]).text().ok();
         let written = |key| self.setting(&format!("remote.{remote}.{key}"));
         rewritten.into_iter().chain(written("pushurl").or_else(|| written("url"))).collect()
     }
@@ -94,7 +97,7 @@ impl Remotes<'_> {
     }
 
     fn setting(&self, key: &str) -> Option<String> {
-        self.repo.git().args(["config", "--get", key]).text().ok()
+        self.git(&["config", "--get", key]).text().ok()
     }
 
     /// The remote's default branch. Only `clone` and `remote set-head` record it in every git

@@ -38,10 +38,8 @@ impl Repo {
 
     pub fn open(path: &Path) -> Result<Self> {
         configure_libgit2();
-        Self::new(
-            Repository::discover(path)
-                .with_context(|| format!("cannot open {}", path.display()))?,
-        )
+        let raw = Repository::discover(path);
+        Self::new(raw.with_context(|| format!("cannot open {}", path.display()))?)
     }
 
     fn new(raw: Repository) -> Result<Self> {

@@ -40,10 +40,8 @@ impl Signing<'_> {
                 return Ok(Vec::new());
             };
             let there = remote.iter().map(|remote| tracking_ref(remote, branch));
-            let names = there.chain([branch_ref(branch)]);
-            let mut tips: Vec<_> = names
-                .filter_map(|name| self.repo.reference(&name).transpose())
-                .collect::<Result<_>>()?;
+            let tips = there.chain([branch_ref(branch)]).map(|name| self.repo.reference(&name));
+            let mut tips: Vec<_> = tips.filter_map(Result::transpose).collect::<Result<_>>()?;
             tips.dedup();
             Ok(tips)
         };

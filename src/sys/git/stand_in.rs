@@ -76,10 +76,8 @@ impl Repo {
         let line = |start: &str, path: &Path| {
             [start.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat()
         };
-        fs::write(
-            to.join("objects/info/alternates"),
-            line("", &self.common_dir().join("objects")),
-        )?;
+        let objects = self.common_dir().join("objects");
+        fs::write(to.join("objects/info/alternates"), line("", &objects))?;
 
         let git = || checkout.git();
         let refs = ["for-each-ref", "--format=%(objectname) %(refname)"];
@@ -128,12 +126,9 @@ impl Checkout {
         let staged = staged.filter(|entry| !self.path.join(&entry.path).join(".git").exists());
         let kept: BTreeSet<_> = after.0.iter().map(|entry| &entry.path).collect();
         let dropped = before.0.iter().filter(|entry| !kept.contains(&entry.path));
-        let lists = [("--force-remove", listed(dropped)), ("--remove", listed(staged))];
-        for (how, paths) in lists.into_iter().filter(|(_, paths)| !paths.is_empty()) {
-            let update = ["-c", "core.hooksPath=/dev/null", "update-index", "--add", "--replace"];
-            self.git().args(update).args([how, "-z", "--stdin"]).input(paths).run()?;
-        }
-        Ok(())
+        let update = ["-c", "core.hooksPath=/dev/null", "update-index", "--add", "--replace"];
+        self.git().args(update).arg("--force-remove").run_on(dropped.map(|entry| &entry.path))?;
+        self.git().args(update).arg("--remove").run_on(staged.map(|entry| &entry.path))
     }
 }
 
@@ -154,11 +149,8 @@ impl Index {
         let entry = |line: &[u8]| {
             let (state, path) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
             let path = nul_separated_paths(&path[1..]).next()?;
-            Some(IndexLine {
-                path,
-                state: state.into(),
-                is_submodule: state.starts_with(b"160000"),
-            })
+            let is_submodule = state.starts_with(b"160000");
+            Some(IndexLine { path, state: state.into(), is_submodule })
         };
         Ok(Self(listing.split(|&byte| byte == 0).filter_map(entry).collect()))
     }
@@ -166,10 +158,6 @@ impl Index {
     pub fn submodules(&self) -> impl Iterator<Item = &Path> {
         self.0.iter().filter(|entry| entry.is_submodule).map(|entry| entry.path.as_path())
     }
-}
-
-fn listed<'a>(entries: impl Iterator<Item = &'a IndexLine>) -> Vec<u8> {
-    entries.flat_map(|entry| [entry.path.as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 
 /// A link that confined code has made may lead to a file that it cannot read itself.

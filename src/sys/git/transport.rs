@@ -10,6 +10,17 @@ use crate::model::text::secret;
 /// What a remote says while another push, such as a killed run's, holds a ref or the same pack.
 const BUSY: [&str; 2] = ["cannot lock", "unable to migrate objects"];
 
+/// Writes only the refs that its refspecs name.
+pub(super) const FETCH: [&str; 7] = [
+    "fetch",
+    "-q",
+    "--no-tags",
+    "--refmap=",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+    "--no-auto-maintenance",
+];
+
 #[derive(Debug, thiserror::Error)]
 #[error("git push failed: {reason}")]
 pub struct PushFailed {
@@ -21,10 +32,8 @@ pub struct PushFailed {
 impl Remotes<'_> {
     /// Makes the refs that the refspecs write to a mirror of the remote's.
     pub fn mirror_refs(&self, remote: &str, refspecs: &[String]) -> Result<()> {
-        self.repo
-            .git()
-            .args(["fetch", "-q", "--prune", "--no-prune-tags", "--no-tags", "--refmap="])
-            .args(["--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance"])
+        self.git(&FETCH)
+            .args(["--prune", "--no-prune-tags"])
             // A partial clone would leave out the records, which are blobs.
             .args(["--no-filter", "--", remote])
             .args(refspecs)
@@ -43,10 +52,8 @@ impl Remotes<'_> {
     /// Moves every ref or none, and each only forwards.
     pub fn push_refs(&self, remote: &str, refspecs: &[String]) -> Result<()> {
         let output = self
-            .repo
-            .git()
+            .git(&["-c", &format!("remote.{}.mirror=false", remote.replace('=', ""))])
             .env("LC_ALL", "C")
-            .args(["-c", &format!("remote.{}.mirror=false", remote.replace('=', ""))])
             .args(["push", "-q", "--atomic", "--no-follow-tags", "--recurse-submodules=no"])
             .args(["--", remote])
             .args(refspecs)

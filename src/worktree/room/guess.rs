@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-use super::{Room, branch_at};
+use super::Room;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::worktree::is_behind_symlink;
@@ -76,7 +76,7 @@ impl<'a> Guess<'a> {
             return Ok(None);
         }
         room.files().check_out(commit)?;
-        room.files().point_at(branch_at(&room.branch, commit))?;
+        room.files().point_at(Some(&room.branch), commit)?;
         Ok(Some(room))
     }
 }

@@ -10,6 +10,7 @@ mod guess;
 mod repository;
 mod submodules;
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -17,10 +18,10 @@ use fs_err as fs;
 
 pub use guess::Guess;
 
-use super::{Workplace, claim_port, copy_included, nul_separated, real_path, user_checkout};
+use super::{Workplace, claim_port, copy_included, real_path, user_checkout};
 use crate::error::{Context, Result};
 use crate::model::id::{Digest, ObjectId};
-use crate::sys::files::{delete_folder, try_lock};
+use crate::sys::files::{delete_file, delete_folder, entries, try_lock};
 use crate::sys::git::{Git, Repo};
 
 /// Settings of the user's that would leave files out, hide a change or start a program.
@@ -69,7 +70,7 @@ impl<'a> Room<'a> {
         fs::create_dir_all(&room.path)?;
         room.port = claim_port(&root.with_file_name(".ports"), &room.path)?;
         room.files()
-            .fill(branch_at(&room.branch, commit))
+            .fill(Some(&room.branch), commit)
             .with_context(|| format!("cannot check out {} in the clean room", commit.short()))?;
         Ok(room)
     }
@@ -92,8 +93,7 @@ impl<'a> Room<'a> {
     }
 
     pub fn restore(&self, paths: &[PathBuf]) -> Result<()> {
-        let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
-        self.files().git().args(restore).input(nul_separated(paths)).run()
+        self.files().git().args(["checkout-index", "--force", "--index"]).run_on(paths)
     }
 
     fn files(&self) -> Files<'_> {
@@ -102,10 +102,10 @@ impl<'a> Room<'a> {
 
     fn wipe(&self) -> Result<()> {
         delete_folder(&self.path)?;
-        let indexes = crate::sys::files::entries(&self.slot).filter(|entry| {
-            entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"index"))
-        });
-        indexes.into_iter().try_for_each(|index| Ok(fs::remove_file(index)?))
+        let is_index = |name: &OsStr| name.as_encoded_bytes().starts_with(b"index");
+        entries(&self.slot)
+            .filter(|it| it.file_name().is_some_and(is_index))
+            .try_for_each(delete_file)
     }
 }
 
@@ -119,7 +119,7 @@ impl Drop for Room<'_> {
 
 /// Deletes what idle rooms have left, such as the folders that they carry on.
 pub fn clear_idle(root: &Path) -> Result<()> {
-    for slot in crate::sys::files::entries(root.join(ROOMS)).filter(|entry| entry.is_dir()) {
+    for slot in entries(root.join(ROOMS)).filter(|entry| entry.is_dir()) {
         if let Some(_lock) = try_lock(&slot.with_extension("lock"))? {
             delete_folder(&slot)?;
         }
@@ -141,17 +141,6 @@ fn free_slot(pool: &Path) -> Result<(usize, File)> {
     (1..).find_map(claim).expect("the numbers never end")
 }
 
-/// Where `HEAD` is to point.
-#[derive(Clone, Copy)]
-struct HeadTarget<'a> {
-    branch: Option<&'a str>,
-    commit: &'a ObjectId,
-}
-
-fn branch_at<'a>(branch: &'a str, commit: &'a ObjectId) -> HeadTarget<'a> {
-    HeadTarget { branch: Some(branch), commit }
-}
-
 /// The working files of a room, or of one of its submodules.
 struct Files<'a> {
     source: &'a Repo,
@@ -167,12 +156,13 @@ impl Files<'_> {
             .env("GIT_DIR", self.source.common_dir())
             .env("GIT_WORK_TREE", self.path)
             .env("GIT_INDEX_FILE", &self.index)
-            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .settings(&SETTINGS)
     }
 
-    fn fill(&self, head: HeadTarget) -> Result<()> {
-        self.check_out(head.commit)?;
-        self.make_repository(head)?;
+    /// With no `branch`, `HEAD` is detached.
+    fn fill(&self, branch: Option<&str>, commit: &ObjectId) -> Result<()> {
+        self.check_out(commit)?;
+        self.make_repository(branch, commit)?;
         self.fill_submodules()
     }
 

@@ -7,8 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use fs_err as fs;
 use itertools::Itertools;
 
-use super::{Files, HeadTarget};
+use super::Files;
 use crate::error::{Result, bail};
+use crate::model::id::ObjectId;
 use crate::model::id::refs::branch_ref;
 use crate::sys::files;
 use crate::sys::files::{Mode, if_present};
@@ -16,7 +17,7 @@ use crate::sys::files::{Mode, if_present};
 const SHA1_DIGITS: usize = 40;
 
 impl Files<'_> {
-    pub(super) fn make_repository(&self, head: HeadTarget) -> Result<()> {
+    pub(super) fn make_repository(&self, branch: Option<&str>, commit: &ObjectId) -> Result<()> {
         let (git_dir, source) = (self.path.join(".git"), self.source.common_dir());
         for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags", "hooks", "info"] {
             fs::create_dir_all(git_dir.join(folder))?;
@@ -24,24 +25,24 @@ impl Files<'_> {
         let objects = [source.join("objects").as_os_str().as_bytes(), b"\n"].concat();
         fs::write(git_dir.join("objects/info/alternates"), objects)?;
         if_present(fs::copy(source.join("shallow"), git_dir.join("shallow")))?;
-        let format = match head.commit.as_str().len() {
+        let format = match commit.as_str().len() {
             SHA1_DIGITS => "\trepositoryformatversion = 0\n",
             _ => "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n",
         };
         fs::write(git_dir.join("config"), format!("[core]\n\tbare = false\n{format}"))?;
-        let target = head.branch.map(|branch| format!("ref: {}", branch_ref(branch)));
-        fs::write(git_dir.join("HEAD"), target.unwrap_or(head.commit.to_string()) + "\n")?;
-        self.point_at(head)
+        let target = branch.map(|branch| format!("ref: {}", branch_ref(branch)));
+        fs::write(git_dir.join("HEAD"), target.unwrap_or(commit.to_string()) + "\n")?;
+        self.point_at(branch, commit)
     }
 
     /// Writes the refs and the index. Tags and remote branches are there for `git describe` and
     /// for checks that compare with the target branch.
-    pub(super) fn point_at(&self, head: HeadTarget) -> Result<()> {
+    pub(super) fn point_at(&self, branch: Option<&str>, commit: &ObjectId) -> Result<()> {
         let git_dir = self.path.join(".git");
         if git_dir.is_symlink() {
             bail!("{} was replaced by a link", git_dir.display());
         }
-        let mut refs = Vec::from_iter(head.branch.map(|it| (branch_ref(it), head.commit.clone())));
+        let mut refs = Vec::from_iter(branch.map(|it| (branch_ref(it), commit.clone())));
         for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
             refs.extend(self.source.references(prefix)?);
         }

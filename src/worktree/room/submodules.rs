@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Files, HeadTarget};
+use super::Files;
 use crate::error::{Context, Result};
 use crate::model::id::{Digest, ObjectId};
 use crate::sys::files::entries;
@@ -34,7 +34,7 @@ impl Files<'_> {
         };
         let index = self.index.with_extension(Digest::of_value(&(&self.index, path)).short());
         let files = Files { source: &source, path: &self.path.join(path), index };
-        files.fill(HeadTarget { branch: None, commit: &commit })
+        files.fill(None, &commit)
     }
 
     fn gitlink(&self, path: &str) -> Result<Option<ObjectId>> {
