@@ -52,11 +52,8 @@ pub fn pre_receive(lines: &[u8]) -> Result<()> {
             refused!("the records are refused\n  {}", faults.join("\n  ")).hint(Verb::Sync.bare())
         );
     }
-    gate::require_open(&refusals(
-        &repo,
-        &store.receiving(incoming),
-        &repo.pushes().incoming(lines)?,
-    )?)
+    let push = repo.pushes().incoming(lines)?;
+    gate::require_open(&refusals(&repo, &store.receiving(incoming), &push)?)
 }
 
 /// Lets records be added and nothing else. Returns the chain that `line` moves, if any.
@@ -141,8 +138,8 @@ impl Tasks for Records<'_> {
     /// A waiver that cannot be read opens nothing, and closes nothing else.
     fn waived_commits(&self) -> Result<Vec<ObjectId>> {
         let tips =
-            if self.every_waiver { self.store.index().tips_waiving_commits()? } else { Vec::new() };
-        let tasks = tips.iter().filter_map(|(name, tip)| self.known(name, tip).ok());
+            self.every_waiver.then(|| self.store.index().tips_waiving_commits()).transpose()?;
+        let tasks = tips.iter().flatten().filter_map(|(name, tip)| self.known(name, tip).ok());
         let of_no_task = self.store.waived_commits(self.signers).unwrap_or_default();
         Ok(tasks.flat_map(|known| known.waived_commits).chain(of_no_task).collect())
     }

@@ -83,11 +83,7 @@ impl Index<'_> {
     /// The tasks that have this id, in whichever group. No other task's ref is read.
     pub fn tasks_with_id(&self, id: &str) -> Result<Vec<TaskName>> {
         let found = self.store.repo.references_matching(&format!("{TASKS}*/{id}"))?.into_iter();
-        let named = |(reference, _): (String, _)| match Chain::at(&reference)? {
-            Chain::Task(name) => Some(name),
-            Chain::Waivers => None,
-        };
-        Ok(found.filter_map(named).collect())
+        Ok(found.filter_map(|(reference, _)| Chain::at(&reference)?.into_task()).collect())
     }
 
     /// The readable tasks in which a single commit was ever waived.
@@ -112,19 +108,14 @@ impl Index<'_> {
         let mut changed = false;
         let mut rows = Vec::new();
         for (name, tip) in self.store.tips()? {
-            rows.push(
-                match known
-                    .remove(&name)
-                    .filter(|row| row.tip == tip && self.store.cache().holds(&row.trust))
-                {
-                    Some(row) if row.base.is_some() => row,
-                    old => {
-                        let row = self.summarise(name, tip);
-                        changed |= old.is_none() || row.base.is_some();
-                        row
-                    }
-                },
-            );
+            let holds = |row: &Summary| row.tip == tip && self.store.cache().holds(&row.trust);
+            let old = known.remove(&name).filter(holds);
+            let is_new = old.is_none();
+            rows.push(old.filter(|row| row.base.is_some()).unwrap_or_else(|| {
+                let row = self.summarise(name, tip);
+                changed |= is_new || row.base.is_some();
+                row
+            }));
         }
         if changed || !known.is_empty() {
             self.store.cache().write(SUMMARIES, None, &rows);
@@ -134,16 +125,8 @@ impl Index<'_> {
 
     fn summarise(&self, name: TaskName, tip: ObjectId) -> Summary {
         let Ok(task) = self.store.load_at(&name, &tip) else {
-            let (trust, branches, judged) = Default::default();
-            return Summary {
-                name,
-                tip,
-                trust,
-                base: None,
-                branches,
-                judged,
-                waives_commits: false,
-            };
+            let (trust, base, branches, judged, waives_commits) = Default::default();
+            return Summary { name, tip, trust, base, branches, judged, waives_commits };
         };
         let judged = task.ledger.events().rev().filter_map(|event| match event.value {
             Event::Verdict(verdict) => Some((verdict.base.clone(), verdict.head.clone())),

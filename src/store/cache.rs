@@ -15,6 +15,7 @@ use super::Store;
 use crate::error::Result;
 use crate::model::id::Digest;
 use crate::model::task::Task;
+use crate::sys::files::if_present;
 
 /// The rules that made a row are those of one binary, so no version has to be raised by hand.
 static BUILD: LazyLock<Option<String>> = LazyLock::new(|| {
@@ -34,6 +35,12 @@ pub struct CachedRows {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trust(Option<String>, Option<Digest>);
 
+impl Store {
+    pub fn clear_caches(&self) -> Result<()> {
+        Ok(if_present(fs::remove_dir_all(self.local.path("cache"))).map(drop)?)
+    }
+}
+
 part! {
     /// The cached tables.
     Store::cache() -> Cache { store }
@@ -51,10 +58,7 @@ impl Cache<'_> {
     }
 
     fn signers_key(&self, target: Option<&str>) -> Result<Option<Digest>> {
-        Ok(self
-            .store
-            .signers(target)?
-            .map(|it| Digest::of_value(&(it.key(), it.required, it.of_trunk))))
+        Ok(self.store.signers(target)?.map(|signers| signers.key()))
     }
 
     /// Empty if it is missing, cut short, or another binary's.
@@ -83,11 +87,8 @@ impl Cache<'_> {
         }
         let line = |row| Some(serde_json::to_string(&row).ok()? + "\n");
         let Some(rows) = rows.into_iter().map(line).collect::<Option<String>>() else { return };
-        let header = serde_json::json!([*BUILD, rows.len(), stamp]);
-        self.store
-            .local
-            .write(format!("cache/{name}"), format!("{header}\n{rows}").as_bytes())
-            .ok();
+        let text = format!("{}\n{rows}", serde_json::json!([*BUILD, rows.len(), stamp]));
+        self.store.local.write(format!("cache/{name}"), text.as_bytes()).ok();
     }
 }
 

@@ -1,7 +1,5 @@
 //! The two kinds of record chains, and the checks that each passes before it is taken in.
 
-use std::fmt;
-
 use git2::Oid;
 
 use super::contents::{Contents, FILES, RECORDS, path_of};
@@ -15,10 +13,12 @@ use crate::sys::git::is_valid_branch_name;
 
 pub const WAIVERS: &str = "refs/okstra/waivers/commits";
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 pub enum Chain {
+    #[strum(to_string = "{0}")]
     Task(TaskName),
     /// Waivers of commits that belong to no task.
+    #[strum(to_string = "waived commits")]
     Waivers,
 }
 
@@ -38,21 +38,13 @@ impl Chain {
         }
     }
 
+    pub(super) fn into_task(self) -> Option<TaskName> {
+        if let Self::Task(name) = self { Some(name) } else { None }
+    }
+
     /// The name that its records carry.
     pub fn owner(&self) -> TaskName {
-        match self {
-            Self::Task(name) => name.clone(),
-            Self::Waivers => "okstra/waivers".parse().expect("this is a task name"),
-        }
-    }
-}
-
-impl fmt::Display for Chain {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Task(name) => name.fmt(formatter),
-            Self::Waivers => formatter.write_str("waived commits"),
-        }
+        self.clone().into_task().unwrap_or_else(|| "okstra/waivers".parse().expect("it is valid"))
     }
 }
 
@@ -65,9 +57,8 @@ impl Chains<'_> {
     /// Every chain of records here, with its tip.
     pub fn all(&self) -> Result<Vec<(Chain, ObjectId)>> {
         let tasks = self.store.tips()?.into_iter().map(|(name, tip)| (Chain::Task(name), tip));
-        Ok(tasks
-            .chain(self.store.chain_tip(&Chain::Waivers)?.map(|tip| (Chain::Waivers, tip)))
-            .collect())
+        let waivers = self.store.chain_tip(&Chain::Waivers)?.map(|tip| (Chain::Waivers, tip));
+        Ok(tasks.chain(waivers).collect())
     }
 
     /// Checks all that `tip` holds: the format first, then sizes, digests and meaning.
@@ -79,10 +70,8 @@ impl Chains<'_> {
         let ledger = self.store.ledger_at(tip)?;
         match chain {
             Chain::Task(name) => {
-                check_branches(
-                    &Task::new(name.clone(), ledger.clone())?,
-                    self.store.repo.trunk()?,
-                )?;
+                let task = Task::new(name.clone(), ledger.clone())?;
+                check_branches(&task, self.store.repo.trunk()?)?;
             }
             Chain::Waivers => check_waivers(&ledger)?,
         }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
@@ -11,7 +10,7 @@ use crate::error::Result;
 use crate::model::id::refs::saved_ref;
 use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::manifest::Call;
-use crate::sys::files::if_present;
+use crate::sys::files::delete_file;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finished {
@@ -40,17 +39,13 @@ impl Journal<'_> {
 
     /// Drops an answer that proved useless, so that the next run asks again.
     pub fn forget(&self, task: &TaskName, key: &Digest) -> Result<()> {
-        if_present(fs::remove_file(self.store.local.path(entry_path(task, key))))?;
-        Ok(())
+        delete_file(self.store.local.path(entry_path(task, key)))
     }
 
     /// Lets `gc` have the executors' trees, once their work is committed and recorded.
     pub fn release_trees(&self, task: &TaskName) -> Result<()> {
-        self.store
-            .repo
-            .references(&trees_of(task))?
-            .iter()
-            .try_for_each(|(name, _)| self.store.delete_ref(name))
+        let trees = self.store.repo.references(&trees_of(task))?;
+        trees.iter().try_for_each(|(name, _)| self.store.delete_ref(name))
     }
 }
 

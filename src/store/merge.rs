@@ -1,9 +1,9 @@
 //! Takes in another clone's records. Files never change, so a merge is their union.
 
 use git2::Oid;
+use itertools::Itertools;
 
-use super::chain::Chain;
-use super::chain::Chains;
+use super::chain::{Chain, Chains};
 use super::contents::Contents;
 use super::{KEEP, Store};
 use crate::error::{Result, bail};
@@ -26,11 +26,7 @@ impl Store {
     pub fn keep_refs(chain: &Chain, ledger: &Ledger) -> Vec<(String, ObjectId)> {
         let Chain::Task(name) = chain else { return Vec::new() };
         let commits = ledger.entries().iter().flat_map(|entry| entry.record.event.commits());
-        let mut refs: Vec<_> =
-            commits.map(|commit| (keep_ref(name, commit), commit.clone())).collect();
-        refs.sort();
-        refs.dedup();
-        refs
+        commits.map(|commit| (keep_ref(name, commit), commit.clone())).sorted().dedup().collect()
     }
 }
 
@@ -115,12 +111,8 @@ impl Chains<'_> {
         message: &str,
     ) -> Result<ObjectId> {
         let files = files.map(|(path, blob)| (path.clone(), *blob));
-        self.store.commit_blobs(
-            None,
-            parents,
-            files.chain([self.store.format_file()?]).collect(),
-            message,
-        )
+        let blobs = files.chain([self.store.format_file()?]).collect();
+        self.store.commit_blobs(None, parents, blobs, message)
     }
 
     fn keep_commits(&self, chain: &Chain, ledger: &Ledger) -> Result<()> {

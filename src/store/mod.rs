@@ -12,7 +12,6 @@ mod merge;
 mod notes;
 mod redact;
 mod refs;
-mod repair;
 mod signatures;
 mod tracking;
 mod tree;
@@ -102,10 +101,8 @@ impl Store {
     pub fn tips(&self) -> Result<Vec<(TaskName, ObjectId)>> {
         let stored = self.repo.references(TASKS)?.into_iter();
         let stored = stored.filter_map(|(reference, tip)| Some((Chain::at(&reference)?, tip)));
-        let tips = stored.chain(self.incoming.clone()).filter_map(|(chain, tip)| match chain {
-            Chain::Task(name) => Some((name, tip)),
-            Chain::Waivers => None,
-        });
+        let chains = stored.chain(self.incoming.clone());
+        let tips = chains.filter_map(|(chain, tip)| Some((chain.into_task()?, tip)));
         Ok(tips.collect::<BTreeMap<_, _>>().into_iter().collect())
     }
 
@@ -155,12 +152,8 @@ impl Store {
     }
 
     pub fn refuse_existing(&self, name: &TaskName) -> Result<()> {
-        match self.tip(name)? {
-            Some(_) => {
-                Err(bad_input!("the task {name} exists already").hint(Verb::Status.on(name)))
-            }
-            None => Ok(()),
-        }
+        let Some(_) = self.tip(name)? else { return Ok(()) };
+        Err(bad_input!("the task {name} exists already").hint(Verb::Status.on(name)))
     }
 
     /// Decides and writes against the same tip. After losing a race it decides again.
@@ -221,9 +214,7 @@ impl Store {
             files.push((path_of(RECORDS, &id), bytes));
             seen = vec![id];
         }
-        files.extend(
-            change.files.into_iter().map(|file| (path_of(FILES, &Digest::of(&file)), file)),
-        );
+        files.extend(change.files.into_iter().map(|it| (path_of(FILES, &Digest::of(&it)), it)));
         self.commit_files(tip, &files)
     }
 

@@ -42,10 +42,8 @@ impl GitNotes<'_> {
     }
 
     pub fn has(&self, commit: &ObjectId) -> bool {
-        self.store
-            .repo
-            .oid(commit)
-            .is_ok_and(|oid| self.store.repo.raw().find_note(Some(NOTES), oid).is_ok())
+        let repo = &self.store.repo;
+        repo.oid(commit).is_ok_and(|oid| repo.raw().find_note(Some(NOTES), oid).is_ok())
     }
 
     /// Takes in another clone's notes. A note that both have changed gets the lines of both.

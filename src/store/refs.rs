@@ -1,12 +1,13 @@
 //! Writes okstra's refs: by compare-and-swap, under one lock.
 
 use std::fs::File;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ConstantBuilder};
 use git2::ErrorCode;
 
-use super::Store;
+use super::{NOTES, Store};
 use crate::error::{Context, Result, bail};
 use crate::model::id::ObjectId;
 use crate::sys::git::{clear_stale_lock, lock_in_use};
@@ -16,6 +17,19 @@ const RETRIES: ConstantBuilder =
     ConstantBuilder::new().with_delay(Duration::from_millis(15)).with_jitter().with_max_times(40);
 
 impl Store {
+    /// Removes the lock files that a crash has left on okstra's refs. Returns those that stay.
+    pub fn clear_stale_locks(&self) -> Result<Vec<PathBuf>> {
+        let mut locks = self.repo.ref_locks("refs/okstra");
+        locks.push(self.repo.common_dir().join(format!("{NOTES}.lock")));
+        let mut live = Vec::new();
+        for lock in locks {
+            if !clear_stale_lock(&lock)? {
+                live.push(lock);
+            }
+        }
+        Ok(live)
+    }
+
     /// Held while okstra's refs are written. It ends with its process.
     pub(super) fn lock_refs(&self) -> Result<File> {
         if std::env::var_os("GIT_QUARANTINE_PATH").is_some() {
@@ -26,10 +40,7 @@ impl Store {
 
     /// Moves `name` from `old` to `new`; false if it was not at `old`. The caller holds the lock.
     pub(super) fn swap(&self, name: &str, old: Option<&ObjectId>, new: &ObjectId) -> Result<bool> {
-        let expected = match old {
-            Some(old) => self.repo.oid(old)?,
-            None => self.repo.oid(&new.zeroed())?,
-        };
+        let expected = self.repo.oid(old.unwrap_or(&new.zeroed()))?;
         let new = self.repo.oid(new)?;
         let mut pauses = RETRIES.build();
         loop {

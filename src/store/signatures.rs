@@ -82,11 +82,8 @@ impl Store {
         let root = raw.find_commit(self.repo.oid(tip)?)?.tree()?;
         let Some(folder) = root.get_name(SIGNATURES) else { return Ok(signed) };
         for (path, signature, _) in leaves(&raw, &raw.find_tree(folder.id())?, 2, usize::MAX)? {
-            let record = signed_record(&path);
-            let Some(record) = record.filter(|id| wanted.contains(id) && !signed.contains(id))
-            else {
-                continue;
-            };
+            let is_open = |id: &Digest| wanted.contains(id) && !signed.contains(id);
+            let Some(record) = signed_record(&path).filter(is_open) else { continue };
             let bytes =
                 raw.find_blob(root.get_path(Path::new(&path_of(RECORDS, &record)))?.id())?;
             if self.accepts(signers, bytes.content(), raw.find_blob(signature)?.content())? {

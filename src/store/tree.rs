@@ -26,9 +26,8 @@ impl Store {
         for folder in &records {
             for file in &raw.find_tree(folder.id())? {
                 let name = String::from_utf8_lossy(file.name_bytes());
-                let entry = self
-                    .entry(&raw, file.id())
-                    .with_context(|| format!("the record {name:.12}"))?;
+                let entry = self.entry(&raw, file.id());
+                let entry = entry.with_context(|| format!("the record {name:.12}"))?;
                 if entry.id.as_str() != name || !name.as_bytes().starts_with(folder.name_bytes()) {
                     bail!("the record {name:.12} does not match its digest");
                 }
@@ -53,10 +52,8 @@ impl Store {
     pub(super) fn file_at(&self, tip: &ObjectId, digest: &Digest) -> Result<Vec<u8>> {
         let raw = self.repo.raw();
         let root = raw.find_commit(self.repo.oid(tip)?)?.tree()?;
-        let bytes = raw
-            .find_blob(root.get_path(Path::new(&path_of(FILES, digest)))?.id())?
-            .content()
-            .to_vec();
+        let blob = root.get_path(Path::new(&path_of(FILES, digest)))?.id();
+        let bytes = raw.find_blob(blob)?.content().to_vec();
         if Digest::of(&bytes) != *digest {
             bail!("the file {} does not match its digest", digest.short());
         }

@@ -3,6 +3,7 @@
 use std::slice::from_ref;
 
 use super::Workspace;
+use super::holding::finished;
 use crate::error::Result;
 use crate::model::gate::History;
 use crate::model::id::ObjectId;
@@ -58,9 +59,9 @@ impl Workspace {
         let tree = self.repo.tree_of(head)?;
         let judged = task.ledger.events().filter_map(|event| match event.value {
             Event::Verdict(verdict) if verdict.tree == tree => Some(&verdict.head),
-            Event::Waived(Waiver {
-                subject: Waived::Content { head, tree: waived, .. }, ..
-            }) => (*waived == tree).then_some(head),
+            Event::Waived(Waiver { subject: Waived::Content { head, tree: of, .. }, .. }) => {
+                (*of == tree).then_some(head)
+            }
             _ => None,
         });
         let mut known: Vec<_> = judged.cloned().collect();
@@ -135,8 +136,7 @@ impl Workspace {
     /// What `head` builds on: the recorded base, or a newer commit of the target that a person
     /// has merged in or rebased onto.
     pub fn base_of(&self, task: &Task, head: &ObjectId) -> Result<ObjectId> {
-        let own_work: Vec<_> =
-            task.stages().iter().filter_map(|stage| Some(stage.done?.head.clone())).collect();
+        let own_work = finished(task);
         let mut base = task.base().clone();
         let mut holds = self.repo.reaches(head, &base)?;
         // This clone may not have fetched the target that the last verdict was given on.
@@ -146,7 +146,7 @@ impl Workspace {
             let Some(fork) = self.repo.merge_base(head, &tip)? else { continue };
             // The task's own commits are no base, even if someone has put them on the target.
             let is_own = fork == *head
-                || own_work.iter().any(|own| self.repo.reaches(&fork, own).unwrap_or(false));
+                || own_work.iter().any(|own| self.repo.reaches(&fork, &own.head).unwrap_or(false));
             if !is_own && (!holds || self.repo.reaches(&fork, &base)?) {
                 (base, holds) = (fork, true);
             }
@@ -173,22 +173,14 @@ impl Workspace {
         let is_in = |from, to| {
             tips.iter().any(|tip| repo.trees().has_landed(from, to, tip).unwrap_or(false))
         };
-        Ok(stages.iter().all(|work| is_in(&work.start, &work.head))
-            && match head {
-                Some(head) => {
-                    repo.trees().changed_paths(&self.base_of(task, head)?, head)?.is_empty()
-                }
-                None => true,
-            })
+        let have_landed = stages.iter().all(|work| is_in(&work.start, &work.head));
+        let Some(head) = head.filter(|_| have_landed) else { return Ok(have_landed) };
+        Ok(repo.trees().changed_paths(&self.base_of(task, head)?, head)?.is_empty())
     }
 
     pub fn has_landed(&self, task: &Task, head: &ObjectId) -> Result<bool> {
         let base = self.base_of(task, head)?;
-        for tip in self.target_tips(task)? {
-            if self.repo.trees().has_landed(&base, head, &tip)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let is_in = |tip| self.repo.trees().has_landed(&base, head, &tip).unwrap_or(false);
+        Ok(self.target_tips(task)?.into_iter().any(is_in))
     }
 }

@@ -7,13 +7,15 @@ use std::slice::from_ref;
 use itertools::Itertools;
 
 use super::Workspace;
-use crate::error::Result;
+use crate::error::{Explain, Result, refused};
+use crate::hint::{Flag, Verb};
 use crate::model::gate::{Commit, History};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::record::ledger::events;
 use crate::model::record::{Conclusion, Event};
 use crate::model::task::Task;
 use crate::model::task::trailers::trailers;
+use crate::model::text::{excerpt, listing};
 use crate::model::verdict::attempt::Attempt;
 use crate::sys::git::Lack;
 
@@ -37,6 +39,23 @@ pub struct Overlap {
 }
 
 impl Workspace {
+    /// Records can be read without their commits, but nothing can be built on them.
+    pub fn require_commits(&self, task: &Task) -> Result<()> {
+        let mut absent = task.progress().foundations();
+        absent.retain(|commit| !self.repo.has_commit(commit));
+        if absent.is_empty() {
+            return Ok(());
+        }
+        let mut records = task.ledger.entries().iter().map(|entry| &entry.record);
+        let naming = records.find(|it| it.event.commits().iter().any(|id| absent.contains(id)));
+        let who = naming.map_or("its author".to_owned(), |record| excerpt(&record.by, 80));
+        let ids = absent.iter().map(|commit| commit.short());
+        let send = task.to(Verb::Sync).flag(Flag::IncludePrivate);
+        Err(refused!("this clone lacks commits that {} builds on: {}", task.name, listing(ids))
+            .hint(send.lead(format!("ask {who} to send them")))
+            .hint(task.to(Verb::Sync).lead("then fetch them here")))
+    }
+
     /// The finished stages that the history of `head` has neither as they were nor rewritten.
     pub fn absent_stages(&self, task: &Task, head: &ObjectId) -> Result<Vec<StageNumber>> {
         self.require_commits(task)?;
@@ -241,6 +260,6 @@ impl Workspace {
     }
 }
 
-fn finished(task: &Task) -> Vec<&Attempt> {
+pub(super) fn finished(task: &Task) -> Vec<&Attempt> {
     task.stages().iter().filter_map(|stage| Some(stage.done?.value)).collect()
 }

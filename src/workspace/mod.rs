@@ -1,6 +1,5 @@
 //! One repository as a command sees it: its store, settings and project file, opened together.
 
-mod absent;
 mod commands;
 mod confinement;
 mod facts;

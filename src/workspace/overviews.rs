@@ -100,16 +100,8 @@ impl<'a> GitAnswers<'a> {
     fn new(workspace: &'a Workspace) -> Result<Self> {
         let remotes = workspace.repo.remotes().names()?.into_iter().map(|it| tracking_prefix(&it));
         let prefixes = remotes.chain([HEADS.to_owned()]).collect();
-        let (run_here, distances, ancestry) = Default::default();
-        Ok(Self {
-            workspace,
-            prefixes,
-            branches: None,
-            run_here,
-            distances,
-            ancestry,
-            changed: false,
-        })
+        let (branches, run_here, distances, ancestry, changed) = Default::default();
+        Ok(Self { workspace, prefixes, branches, run_here, distances, ancestry, changed })
     }
 
     fn of_all_branches(mut self) -> Result<Self> {

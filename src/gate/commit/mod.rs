@@ -27,7 +27,7 @@ pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Res
     let repo = Arc::new(Repo::discover()?);
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
     let message = String::from_utf8_lossy(&fs_err::read(file)?).into_owned();
-    let mut lines = trailers(&task, stage, task.approved().map(|(_, terms)| terms));
+    let lines = trailers(&task, stage, task.approved().map(|(_, terms)| terms));
     let hooks_run = editor::do_hooks_run(&repo.admin_dir());
     if message.lines().any(|line| line == lines[0]) || hooks_run && deferred()? {
         return Ok(());
@@ -36,17 +36,10 @@ pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Res
     if !message.ends_with('\n') {
         fs_err::write(file, [fs_err::read(file)?, b"\n".to_vec()].concat())?;
     }
-    let arguments = lines.drain(..).map(|line| format!("--trailer={line}"));
     Git::here()
-        .args([
-            "interpret-trailers",
-            "--in-place",
-            "--no-divider",
-            "--where=end",
-            "--if-exists=addIfDifferent",
-            "--if-missing=add",
-        ])
-        .args(arguments)
+        .args(["interpret-trailers", "--in-place", "--no-divider", "--where=end"])
+        .args(["--if-exists=addIfDifferent", "--if-missing=add"])
+        .args(lines.iter().map(|line| format!("--trailer={line}")))
         .arg(file)
         .run()
 }

@@ -4,14 +4,13 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use fs_err as fs;
-
 use super::folder::replace;
 use super::git_config::escaped;
 use super::redirect::{edit, without};
 use super::shim::find;
 use super::standby;
 use crate::error::Result;
+use crate::sys::files::delete_file;
 
 const FILE: &str = "okstra/guard.config";
 const INCLUDE: &str =
@@ -32,8 +31,5 @@ pub fn add(common: &Path, binary: &Path) -> Result<()> {
 
 pub fn remove(common: &Path) -> Result<()> {
     edit(&common.join("config"), |text| without(text, INCLUDE))?;
-    if common.join(FILE).exists() {
-        fs::remove_file(common.join(FILE))?;
-    }
-    Ok(())
+    delete_file(common.join(FILE))
 }

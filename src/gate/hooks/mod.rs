@@ -8,7 +8,6 @@ mod folder;
 mod git_config;
 mod guard;
 mod lfs;
-mod probe;
 mod redirect;
 mod shim;
 mod standby;
@@ -16,16 +15,14 @@ pub(crate) mod status;
 pub(crate) mod theirs;
 
 use std::ffi::OsString;
-use std::fs::{DirBuilder, File};
-use std::io::ErrorKind;
+use std::fs::DirBuilder;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-pub use probe::reaches_program;
-pub use status::{HookStatus, Status, status};
+pub use status::{HookStatus, Status, reaches_program, status};
 
 use self::folder::Folder;
 use self::git_config::main_checkout;
@@ -33,6 +30,7 @@ use self::redirect::HooksPaths;
 use self::shim::Shim;
 use crate::error::{Explain, Result, anyhow};
 use crate::hint::Verb;
+use crate::sys::files::{if_present, lock_folder};
 use crate::sys::git::{Git, Repo};
 use crate::workspace::Workspace;
 
@@ -69,16 +67,16 @@ enum Occasion {
 
 /// Installs or mends the hooks, and says what was done.
 pub fn install(repo: &Repo, binary: &Path) -> Result<Vec<String>> {
-    let (common, worktree) = (repo.common_dir(), working_place(repo));
+    let common = repo.common_dir();
     let binary = std::path::absolute(binary)?;
-    let _lock = lock(common)?;
-    let was_live = status::status_in(common, worktree)?.is_live();
+    let _lock = lock_folder(common)?;
+    let was_live = status(repo)?.is_live();
     DirBuilder::new().recursive(true).mode(0o700).create(common.join("okstra"))?;
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
 
     let mut done = Vec::new();
-    let paths = HooksPaths::of(worktree)?;
-    let status = arrange(common, worktree, &paths, &binary, Occasion::Install, &mut done)?;
+    let paths = HooksPaths::of(common, repo.directory())?;
+    let status = arrange(&paths, &binary, Occasion::Install, &mut done)?;
     let verb = if was_live { "hooks are in place" } else { "installed hooks" };
     done.insert(0, format!("{verb}: {} in {}", GATES.join(", "), status.folder.display()));
     Ok(done)
@@ -87,14 +85,14 @@ pub fn install(repo: &Repo, binary: &Path) -> Result<Vec<String>> {
 /// Makes our hooks and the project's fire in `worktree`, if the user has installed ours.
 pub fn ensure_live(repo: &Repo, worktree: &Path) -> Result<()> {
     let common = repo.common_dir();
-    let _lock = lock(common)?;
+    let _lock = lock_folder(common)?;
     let Some(binary) = recorded_binary(common)? else { return Ok(()) };
     // An upgrade may have moved the program.
     let binary = if shim::is_executable(&binary) { binary } else { std::env::current_exe()? };
     folder::replace(&common.join(RECORD), binary.as_os_str().as_bytes(), 0o644)?;
-    let paths = HooksPaths::of(worktree)?;
-    arrange(common, worktree, &paths, &binary, Occasion::Upkeep, &mut Vec::new())?;
-    redirect::copy_ignored_hooks(common, worktree, &paths)
+    let paths = HooksPaths::of(common, worktree)?;
+    arrange(&paths, &binary, Occasion::Upkeep, &mut Vec::new())?;
+    redirect::copy_ignored_hooks(&paths)
 }
 
 /// Whether git will not run our `pre-push` here, although the user has installed it.
@@ -106,7 +104,7 @@ pub fn is_push_gate_displaced(repo: &Repo) -> Result<bool> {
 /// Puts every file back as it was, and says what was done.
 pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
     let common = repo.common_dir();
-    let _lock = lock(common)?;
+    let _lock = lock_folder(common)?;
     let mut done = Vec::new();
     let was_installed = recorded_binary(common)?.is_some();
     standby::remove(common, &mut done)?;
@@ -117,28 +115,24 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<String>> {
         fs::remove_file(common.join(RECORD))?;
         remove_if_empty(&common.join("okstra"))?;
     }
-    done.insert(
-        0,
-        if was_installed { "removed the hooks" } else { "no hooks are installed" }.into(),
-    );
+    let summary = if was_installed { "removed the hooks" } else { "no hooks are installed" };
+    done.insert(0, summary.into());
     Ok(done)
 }
 
 fn arrange(
-    common: &Path,
-    worktree: &Path,
-    paths: &HooksPaths,
+    paths @ &HooksPaths { common, worktree, .. }: &HooksPaths,
     binary: &Path,
     occasion: Occasion,
     done: &mut Vec<String>,
 ) -> Result<Status> {
     guard::add(common, binary)?;
     standby::hand_over(common, done)?;
-    let theirs = Folder::new(paths.their_folder(common, worktree));
+    let theirs = Folder::new(paths.their_folder());
     let mut names = our_hooks();
     names.extend(COMMON_HOOKS.split_whitespace());
     names.extend(RARE_HOOKS.split_whitespace().filter(|name| theirs.path.join(name).exists()));
-    let redirected = needs_redirect(common, worktree, paths, occasion)?;
+    let redirected = needs_redirect(paths, occasion)?;
     // With `core.hooksPath` set, `git lfs install` makes no folder that would give it away. Claude
     // Code's sandbox makes the same folder, so once workers may run, it says nothing.
     let awaits_lfs =
@@ -152,7 +146,7 @@ fn arrange(
             // The first line of our hooks depends on the hooks that were just restored there.
             own.occupy(&names, &shim, done)?;
         }
-        redirect::add(common, worktree, paths)?;
+        redirect::add(paths)?;
         if !paths.leads_to_us() {
             done.push(format!("the hooks in {} keep running", theirs.path.display()));
         }
@@ -163,25 +157,16 @@ fn arrange(
     standby::add(common, &names, &shim)?;
 
     let status = match redirected == paths.leads_to_us() && !paths.is_on_standby {
-        true => status::status_under(common, worktree, paths)?,
-        false => status::status_in(common, worktree)?,
+        true => status::status_under(paths)?,
+        false => status::status_under(&HooksPaths::of(common, worktree)?)?,
     };
-    match status.hooks.iter().find(|hook| !hook.fires) {
-        None => Ok(status),
-        Some(hook) => {
-            let message =
-                format!("{} does not run in {}: {}", hook.name, worktree.display(), hook.why);
-            Err(anyhow!(message).hint(Verb::HooksStatus.bare().lead("see where git looks")))
-        }
-    }
+    let Some(hook) = status.hooks.iter().find(|hook| !hook.fires) else { return Ok(status) };
+    let message = format!("{} does not run in {}: {}", hook.name, worktree.display(), hook.why);
+    Err(anyhow!(message).hint(Verb::HooksStatus.bare().lead("see where git looks")))
 }
 
-fn needs_redirect(
-    common: &Path,
-    worktree: &Path,
-    paths: &HooksPaths,
-    occasion: Occasion,
-) -> Result<bool> {
+fn needs_redirect(paths: &HooksPaths, occasion: Occasion) -> Result<bool> {
+    let HooksPaths { common, worktree, .. } = *paths;
     // A linked `hooks` folder may be tracked, or shared with other repositories.
     if paths.theirs().is_some()
         || common.join("hooks").is_symlink()
@@ -192,9 +177,8 @@ fn needs_redirect(
     let roots = || main_checkout(common).into_iter().chain([worktree]);
     let has =
         |files: &[&str]| roots().any(|root| files.iter().any(|file| root.join(file).exists()));
-    let is_in_use = GATES
-        .iter()
-        .any(|name| Folder::new(common.join("hooks")).place(name).extension().is_some());
+    let default = Folder::new(common.join("hooks"));
+    let is_in_use = GATES.iter().any(|name| default.place(name).extension().is_some());
     if is_in_use || has(&WANTS_DEFAULT_FOLDER) {
         return Ok(false);
     }
@@ -239,14 +223,7 @@ fn our_hooks() -> Vec<&'static str> {
 }
 
 fn recorded_binary(common: &Path) -> Result<Option<PathBuf>> {
-    match fs::read(common.join(RECORD)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        bytes => Ok(Some(OsString::from_vec(bytes?).into())),
-    }
-}
-
-fn working_place(repo: &Repo) -> &Path {
-    repo.checkout().unwrap_or(repo.common_dir())
+    Ok(if_present(fs::read(common.join(RECORD)))?.map(|path| OsString::from_vec(path).into()))
 }
 
 fn remove_if_empty(path: &Path) -> Result<()> {
@@ -254,11 +231,6 @@ fn remove_if_empty(path: &Path) -> Result<()> {
         fs::remove_dir(path)?;
     }
     Ok(())
-}
-
-/// The lock is on the git directory itself, so that it leaves no file behind.
-fn lock(common: &Path) -> Result<File> {
-    crate::sys::files::lock_folder(common)
 }
 
 /// Puts back a gate that another tool has displaced in the user's checkout.

@@ -13,13 +13,14 @@ use fs_err as fs;
 use gix_lock::acquire::Fail;
 use itertools::Itertools;
 
-use super::folder::{entries, exists, replace};
+use super::folder::{Folder, entries, exists, replace};
 use super::git_config::{hooks_path_setting, main_checkout};
-use super::shim::find;
+use super::shim::{find, holds, is_executable};
 use super::standby;
 use crate::error::{Explain, Result, anyhow, bail};
 use crate::hint::Verb;
-use crate::sys::git::{Git, nul_separated_paths};
+use crate::sys::files::delete_file;
+use crate::sys::git::Git;
 
 pub const FOLDER: &str = "okstra-hooks";
 
@@ -34,14 +35,17 @@ const LINKED_WORKTREE_INCLUDE: &str =
     "\n# git-okstra hooks\n[includeIf \"gitdir:/\"]\n\tpath = ../../okstra-hooks/linked.config\n";
 
 /// Every `core.hooksPath` that config files set for one worktree. The last one counts.
-pub struct HooksPaths {
+pub struct HooksPaths<'a> {
+    /// The git directory that all worktrees share.
+    pub common: &'a Path,
+    pub worktree: &'a Path,
     values: Vec<PathBuf>,
     /// The standby hooks have taken over. Their path is not among the values.
     pub is_on_standby: bool,
 }
 
-impl HooksPaths {
-    pub fn of(worktree: &Path) -> Result<Self> {
+impl<'a> HooksPaths<'a> {
+    pub fn of(common: &'a Path, worktree: &'a Path) -> Result<Self> {
         let query = ["config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath"];
         let output = Git::at(worktree).args(query).output()?;
         if !matches!(output.status.code(), Some(0 | 1)) {
@@ -54,7 +58,7 @@ impl HooksPaths {
             lasting.map(|(_, value)| OsStr::from_bytes(value).into()).collect();
         let is_on_standby = values.last().is_some_and(|path| path.ends_with(standby::HOOKS_PATH));
         values.retain(|path| !path.ends_with(standby::HOOKS_PATH));
-        Ok(Self { values, is_on_standby })
+        Ok(Self { common, worktree, values, is_on_standby })
     }
 
     pub fn effective(&self) -> Option<&Path> {
@@ -71,13 +75,24 @@ impl HooksPaths {
     }
 
     /// The folder whose hooks git would run without us.
-    pub fn their_folder(&self, common: &Path, worktree: &Path) -> PathBuf {
+    pub fn their_folder(&self) -> PathBuf {
         let path = self.theirs().unwrap_or(Path::new(".git/hooks"));
-        path.strip_prefix(".git").map_or_else(|_| worktree.join(path), |rest| common.join(rest))
+        path.strip_prefix(".git").map_or(self.worktree.join(path), |rest| self.common.join(rest))
+    }
+
+    /// The folder in which git looks.
+    pub fn folder(&self) -> Folder {
+        Folder::new(self.effective().map_or(self.common.join("hooks"), |it| self.worktree.join(it)))
+    }
+
+    /// The hook that ours calls.
+    pub fn called(&self, name: &str) -> Option<PathBuf> {
+        let underneath = self.leads_to_us().then(|| self.their_folder().join(name));
+        [self.folder().chained(name)].into_iter().chain(underneath).find(|it| is_executable(it))
     }
 }
 
-pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
+pub fn add(paths @ &HooksPaths { common, worktree, .. }: &HooksPaths) -> Result<()> {
     let folder = common.join(FOLDER);
     let main = main_checkout(common).map_or(folder.clone(), |_| Path::new(".git").join(FOLDER));
     for (file, value) in [("main.config", &main), ("linked.config", &folder)] {
@@ -86,16 +101,17 @@ pub fn add(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
     if paths.leads_to_us() {
         return Ok(());
     }
-    edit(&common.join("config"), |text| [&without(text, INCLUDE), INCLUDE.as_bytes()].concat())?;
-    if HooksPaths::of(worktree)?.leads_to_us() {
+    let put_last = |file: PathBuf, include: &str| {
+        edit(&file, |text| [&without(text, include), include.as_bytes()].concat())
+    };
+    put_last(common.join("config"), INCLUDE)?;
+    if HooksPaths::of(common, worktree)?.leads_to_us() {
         return Ok(());
     }
     let git_dir = Git::at(worktree).args(["rev-parse", "--absolute-git-dir"]).path()?;
     let is_main = fs::canonicalize(&git_dir)? == common;
     let include = if is_main { MAIN_WORKTREE_INCLUDE } else { LINKED_WORKTREE_INCLUDE };
-    edit(&git_dir.join("config.worktree"), |text| {
-        [&without(text, include), include.as_bytes()].concat()
-    })
+    put_last(git_dir.join("config.worktree"), include)
 }
 
 pub fn remove(common: &Path) -> Result<()> {
@@ -103,40 +119,27 @@ pub fn remove(common: &Path) -> Result<()> {
     for (file, include) in worktree_configs(common)? {
         edit(&file, |text| without(text, include))?;
     }
-    for file in ["main.config", "linked.config"].map(|file| common.join(FOLDER).join(file)) {
-        if file.exists() {
-            fs::remove_file(file)?;
-        }
-    }
-    Ok(())
+    ["main.config", "linked.config"]
+        .iter()
+        .try_for_each(|it| delete_file(common.join(FOLDER).join(it)))
 }
 
 /// Whether some worktree has a `core.hooksPath` of its own that we override.
 pub fn serves_a_worktree(common: &Path) -> Result<bool> {
-    Ok(worktree_configs(common)?.iter().any(|(file, include)| {
-        fs::read(file).is_ok_and(|text| find(&text, include.as_bytes()).is_some())
-    }))
+    Ok(worktree_configs(common)?.iter().any(|(file, include)| holds(file, include.as_bytes())))
 }
 
 /// Gives a worktree the ignored files of a relative hooks folder, such as `.husky/_`. Without
 /// them the project's own hooks would not run there, and git would not say so.
-pub fn copy_ignored_hooks(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<()> {
+pub fn copy_ignored_hooks(paths @ &HooksPaths { common, worktree, .. }: &HooksPaths) -> Result<()> {
     let (Some(main), Some(folder)) = (main_checkout(common), paths.theirs()) else { return Ok(()) };
     let is_inside =
         folder.is_relative() && !folder.starts_with("..") && !folder.starts_with(".git");
     if !is_inside || !main.join(folder).is_dir() || main == worktree || main.join(folder) == main {
         return Ok(());
     }
-    let list = [
-        "--literal-pathspecs",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--",
-    ];
-    for file in nul_separated_paths(&Git::at(main).args(list).arg(folder).bytes()?) {
+    let list = Git::at(main).args(["--literal-pathspecs", "ls-files", "-z", "--others"]);
+    for file in list.args(["--ignored", "--exclude-standard", "--"]).arg(folder).paths()? {
         let (from, to) = (main.join(&file), worktree.join(&file));
         if from.is_file() && !exists(&to) {
             fs::create_dir_all(to.parent().unwrap_or(worktree))?;
@@ -160,15 +163,13 @@ pub(super) fn edit(file: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()>
         return Ok(());
     }
     let patience = Fail::AfterDurationWithBackoff(Duration::from_secs(3));
-    let mut lock =
-        gix_lock::File::acquire_to_update_resource(&file, patience, None, Default::default())
-            .map_err(|error| {
-                anyhow!("cannot change {}: {error:#}", file.display()).hint(
-                    Verb::HooksInstall
-                        .bare()
-                        .lead("when no other git command is running, delete its .lock file; then"),
-                )
-            })?;
+    let lock =
+        gix_lock::File::acquire_to_update_resource(&file, patience, None, Default::default());
+    let mut lock = lock.map_err(|error| {
+        let lead = "when no other git command is running, delete its .lock file; then";
+        anyhow!("cannot change {}: {error:#}", file.display())
+            .hint(Verb::HooksInstall.bare().lead(lead))
+    })?;
     fs::set_permissions(lock.lock_path(), file.metadata()?.permissions())?;
     lock.write_all(&change(&fs::read(&file)?))?;
     lock.commit().map_err(|failure| failure.error)?;

@@ -47,7 +47,7 @@ impl Shim<'_> {
         opening: Option<&[u8]>,
         chains_lefthook: bool,
     ) -> Result<Vec<u8>> {
-        let mut text = Vec::new();
+        let (mut text, home) = (Vec::new(), self.home.unwrap_or(Path::new("")));
         let quoted =
             |path: &Path| shlex::bytes::try_quote(path.as_os_str().as_bytes()).map(Vec::from);
         for line in template.lines() {
@@ -55,11 +55,7 @@ impl Shim<'_> {
                 "#!/bin/sh" => text.extend(opening.unwrap_or(line.as_bytes())),
                 "name=@NAME@" => text.extend(format!("name={name}").bytes()),
                 "binary=@BINARY@" => text.extend([b"binary=", &quoted(self.binary)?[..]].concat()),
-                "home=@HOME@" => {
-                    text.extend(
-                        [b"home=", &quoted(self.home.unwrap_or(Path::new("")))?[..]].concat(),
-                    );
-                }
+                "home=@HOME@" => text.extend([b"home=", &quoted(home)?[..]].concat()),
                 // Without this word lefthook backs the file up, and fails if it has a backup.
                 "# @TAG@" if chains_lefthook => text.extend(b"# LEFTHOOK may replace this file."),
                 "# @TAG@" => continue,
@@ -106,6 +102,6 @@ pub fn find(text: &[u8], part: &[u8]) -> Option<usize> {
     text.windows(part.len()).position(|window| window == part)
 }
 
-fn holds(path: &Path, part: &[u8]) -> bool {
+pub fn holds(path: &Path, part: &[u8]) -> bool {
     fs::read(path).is_ok_and(|text| find(&text, part).is_some())
 }

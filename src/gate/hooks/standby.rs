@@ -48,10 +48,8 @@ pub fn add(common: &Path, names: &[&str], shim: &Shim) -> Result<()> {
         main = hooks_path_setting(&Path::new(".git").join(HOOKS_PATH));
         main.extend(b"[includeIf \"gitdir:**/.git/worktrees/*\"]\n\tpath = linked.config\n");
     }
-    let signs: String = routes
-        .iter()
-        .map(|route| format!("[include]\n\tpath = {route}/{FOLDER}/main.config\n"))
-        .collect();
+    let sign = |route| format!("[include]\n\tpath = {route}/{FOLDER}/main.config\n");
+    let signs: String = routes.iter().map(sign).collect();
     for (file, text) in CONFIGS.iter().zip([signs.into_bytes(), main, absolute]).rev() {
         replace(&folder.join(file), &text, 0o644)?;
     }

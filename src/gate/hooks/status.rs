@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::folder::Folder;
 use super::redirect::HooksPaths;
 use super::shim::{is_executable, is_ours};
-use super::{GATES, recorded_binary, working_place};
+use super::{GATES, recorded_binary};
 use crate::error::Result;
-use crate::sys::git::Repo;
+use crate::sys::git::{Git, Repo};
+use crate::sys::process;
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -38,17 +38,11 @@ impl Status {
 
 /// The state of the hooks in the worktree that the command was started in.
 pub fn status(repo: &Repo) -> Result<Status> {
-    status_in(repo.common_dir(), working_place(repo))
+    status_under(&HooksPaths::of(repo.common_dir(), repo.directory())?)
 }
 
-pub(super) fn status_in(common: &Path, worktree: &Path) -> Result<Status> {
-    status_under(common, worktree, &HooksPaths::of(worktree)?)
-}
-
-pub(super) fn status_under(common: &Path, worktree: &Path, paths: &HooksPaths) -> Result<Status> {
-    let folder =
-        Folder::new(paths.effective().map_or(common.join("hooks"), |path| worktree.join(path)));
-    let recorded = recorded_binary(common)?;
+pub(super) fn status_under(paths: &HooksPaths) -> Result<Status> {
+    let (folder, recorded) = (paths.folder(), recorded_binary(paths.common)?);
     let installed = recorded.is_some();
     let binary =
         recorded.filter(|path| is_executable(path)).or_else(|| which::which("git-okstra").ok());
@@ -67,14 +61,23 @@ pub(super) fn status_under(common: &Path, worktree: &Path, paths: &HooksPaths) -
             false if hook.exists() => Some("another tool has replaced the hook"),
             false => Some("the hook is missing"),
         };
-        let underneath =
-            paths.leads_to_us().then(|| paths.their_folder(common, worktree).join(name));
-        let called =
-            [folder.chained(name)].into_iter().chain(underneath).find(|path| is_executable(path));
         let calling = Some(hook).filter(|hook| is_executable(hook) && !is_ours(hook));
-        let chained = called.into_iter().chain(calling).collect();
+        let chained = paths.called(name).into_iter().chain(calling).collect();
         HookStatus { name, fires: fault.is_none(), why: fault.unwrap_or("installed"), chained }
     };
     let hooks = GATES.map(hook_status).into();
     Ok(Status { installed, binary, folder: folder.path, hooks })
+}
+
+/// Starts a hook as git would, to see that it gets as far as the program.
+/// `None` if another tool's script runs first, since a probe must not trigger its jobs.
+pub fn reaches_program(worktree: &Path, name: &str) -> Result<Option<bool>> {
+    let place = Git::at(worktree).args(["rev-parse", "--git-path", &format!("hooks/{name}")]);
+    let hook = worktree.join(place.path()?);
+    if !is_ours(&hook) {
+        return Ok(None);
+    }
+    let mut hook = process::command(hook);
+    let output = process::output(hook.current_dir(worktree).env("OKSTRA_HOOK_PROBE", "1"), b"");
+    Ok(Some(output.is_ok_and(|output| output.stdout.starts_with(b"git-okstra "))))
 }

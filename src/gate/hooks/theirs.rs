@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-use super::folder::Folder;
 use super::redirect::HooksPaths;
 use super::shim::{appended, is_executable, is_ours};
 use super::{ensure_live, lfs};
@@ -23,13 +22,13 @@ pub struct TheirHook {
 
 /// `None` if git would start nothing in `worktree`.
 pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<TheirHook>> {
-    let (common, mut paths) = (repo.common_dir(), HooksPaths::of(worktree)?);
+    let common = repo.common_dir();
+    let mut paths = HooksPaths::of(common, worktree)?;
     if paths.is_on_standby {
         ensure_live(repo, worktree)?;
-        paths = HooksPaths::of(worktree)?;
+        paths = HooksPaths::of(common, worktree)?;
     }
-    let folder =
-        Folder::new(paths.effective().map_or(common.join("hooks"), |path| worktree.join(path)));
+    let folder = paths.folder();
     let path = folder.path.join(name);
     if !is_executable(&path) {
         return Ok(None);
@@ -38,12 +37,8 @@ pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<TheirHook
     let has_gate = folder.path.starts_with(common) && is_ours(&folder.place(name));
     let mut run = vec![path.clone()];
     if has_gate && is_ours(&path) {
-        let underneath =
-            paths.leads_to_us().then(|| paths.their_folder(common, worktree).join(name));
         run.retain(|path| !appended(path).is_ok_and(|lines| lines.trim_ascii().is_empty()));
-        run.extend(
-            [folder.chained(name)].into_iter().chain(underneath).find(|it| is_executable(it)),
-        );
+        run.extend(paths.called(name));
     }
     let calls_lfs =
         |hook: &PathBuf| fs::read_to_string(hook).is_ok_and(|it| it.contains("git lfs"));

@@ -65,11 +65,8 @@ impl Memory {
             return Ok(Added { entry, is_new: false });
         }
         about.created.get_or_insert_with(|| Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true));
-        let entry = MemoryEntry {
-            id: id.short().to_owned(),
-            about,
-            body: body.trim_matches('\n').to_owned(),
-        };
+        let body = body.trim_matches('\n').to_owned();
+        let entry = MemoryEntry { id: id.short().to_owned(), about, body };
         let file = Input::from_bytes(entry.to_markdown(), "the memory entry")?;
         let path = self.path(&entry.id);
         let is_new = files::save_new(&path, &file.bytes, Mode::Private)?;
@@ -87,10 +84,8 @@ impl Memory {
     /// The entries that hold every word of `query`, those with it in the title or tags first.
     pub fn search(&self, query: &str) -> Result<Listing> {
         let Listing { entries, unreadable } = self.list()?;
-        Ok(Listing {
-            entries: best_first(entries, |entry| rank::search_score(entry, query)),
-            unreadable,
-        })
+        let entries = best_first(entries, |entry| rank::search_score(entry, query));
+        Ok(Listing { entries, unreadable })
     }
 
     /// `id` may be cut short, as long as it names one entry.
