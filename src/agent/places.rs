@@ -34,7 +34,7 @@ pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
 /// The task's worktree, for a run: it must hold exactly its branch's commit.
 pub fn clean_task_worktree(session: &Session, task: &Task) -> Result<Worktree> {
     let worktree = task_worktree(session.workspace, task)?;
-    tell_rescued(session, &worktree);
+    session.tell_kept(&worktree);
     let place = worktree.path.display();
     let again = task.to(Verb::Run).lead("then");
     if let Some(paths) = worktree.combining().conflicts()? {
@@ -95,12 +95,8 @@ pub fn stage_worktree(
     if matches!(session.roster.executor, Some(Executor::Agent(_))) {
         worktree.reveal_hidden_edits()?;
     }
-    tell_rescued(session, &worktree);
+    session.tell_kept(&worktree);
     Ok(worktree)
-}
-
-pub fn tell_rescued(session: &Session, worktree: &Worktree) {
-    session.tell_kept(worktree);
 }
 
 /// A worktree in which the hooks fire. A missing branch is made at the given commit.
@@ -112,12 +108,8 @@ fn ensure(
     start: &ObjectId,
     hand_on: &[StageNumber],
 ) -> Result<Worktree> {
-    let worktree = workspace.worktrees()?.ensure(
-        &Owner { task: task.name.clone(), stage },
-        branch,
-        start,
-        hand_on,
-    )?;
+    let owner = Owner { task: task.name.clone(), stage };
+    let worktree = workspace.worktrees()?.ensure(&owner, branch, start, hand_on)?;
     if let Some((plan, terms)) = task.approved() {
         worktree.widen_sparse_checkout(&terms.patterns(plan, |_| true))?;
     }

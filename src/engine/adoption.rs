@@ -1,7 +1,7 @@
 //! Takes in the commits that a person has added to the task's branch on a remote.
 
 use super::steps::merge::Merger;
-use crate::agent::dispatch::{Progress, Session};
+use crate::agent::dispatch::Session;
 use crate::agent::places::clean_task_worktree;
 use crate::error::{Explain, Result};
 use crate::hint::Verb;
@@ -35,8 +35,8 @@ pub fn adopt(session: &Session) -> Result<()> {
     {
         worktree.reset_to(task.branch(), &tip)?;
         workspace.store.append(&task.name, Event::Integrated { stages: Vec::new(), head: tip })?;
-        let notice = format!("Adopted {name}, which was rewritten there; it was {}.", head.short());
-        session.tell(Progress::Notice(notice));
+        session
+            .notify(format!("Adopted {name}, which was rewritten there; it was {}.", head.short()));
         return Ok(());
     }
     // What was pushed as a squash, or before a rebase, is here already under other ids. Saying so
@@ -47,17 +47,15 @@ pub fn adopt(session: &Session) -> Result<()> {
         && workspace.replacing(&task, pushed, &head)? == Replacing::LosesNothing
     {
         let message = format!("Merge what was handed off into {}", task.branch());
-        worktree.combining().fast_forward(&repo.trees().compose_commit(
-            &repo.tree_of(&head)?,
-            &[&head, pushed],
-            &message,
-        )?)?;
+        let merge =
+            repo.trees().compose_commit(&repo.tree_of(&head)?, &[&head, pushed], &message)?;
+        worktree.combining().fast_forward(&merge)?;
     }
     let added = count(repo.commits_between(&worktree.head()?, &tip)?.len(), "commit");
     Merger { session, task: &task, worktree: &worktree, lock: &lock }.merge(&tip, &name)?;
     let adopted = Event::Integrated { stages: Vec::new(), head: worktree.head()? };
     workspace.store.append(&task.name, adopted)?;
-    session.tell(Progress::Notice(format!("Adopted {added} from {name}.")));
+    session.notify(format!("Adopted {added} from {name}."));
     Ok(())
 }
 
@@ -79,18 +77,18 @@ fn remote_tip(session: &Session, task: &Task) -> Result<Option<(String, ObjectId
             session.workspace.fetch_target(task).ok();
             let tip = fetched.tips.remove(task.branch());
             if tip.is_none() && session.workspace.next_when_idle(task)?.state == State::HandedOff {
-                session.tell(Progress::Notice(format!(
+                session.notify(format!(
                     "{remote} no longer has {}, and the target lacks this version of it. \
                      If it was merged with changes, or dropped: {}",
                     task.branch(),
                     spell(&task.to(Verb::Close))
-                )));
+                ));
             }
             Ok(tip.map(|tip| (remote, tip)))
         }
         Err(error) => {
             let reason = excerpt(&error.message(), 200);
-            session.tell(Progress::Notice(format!("Going on without new commits: {reason}")));
+            session.notify(format!("Going on without new commits: {reason}"));
             Ok(None)
         }
     }

@@ -40,11 +40,8 @@ impl Local {
     /// A folder that exists, and that only its owner can read.
     pub fn folder(&self, relative: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.path(relative);
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&path)
-            .with_context(|| format!("cannot make {}", path.display()))?;
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&path);
+        made.with_context(|| format!("cannot make {}", path.display()))?;
         Ok(path)
     }
 
@@ -68,11 +65,6 @@ impl Local {
     /// Waits for the clone-wide lock `name`. It is held until the file is dropped.
     pub fn wait_for(&self, name: &str) -> Result<File> {
         files::lock(&self.folder("locks")?.join(format!("{name}.lock")))
-    }
-
-    /// As [`Self::wait_for`], for `work` that takes long enough to be named to those who wait.
-    pub fn take_turn(&self, name: &str, work: &str) -> Result<File> {
-        files::lock_for(&self.folder("locks")?.join(format!("{name}.lock")), Some(work))
     }
 
     /// The folder, relative to this one, with a task's prompts, transcripts and check output.

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::citations::Sources;
 use super::roster::fallback;
-use super::{Data, Progress, Run};
+use super::{Data, Run};
 use crate::error::{Error, Explain, Result, Silence};
 use crate::hint::Verb;
 use crate::input::{lenient, schema};
@@ -105,33 +105,25 @@ impl<'a> Run<'a> {
             let show = self.task.to(Verb::Show).arg(&finished.call.id);
             let error = Some(reason.clone());
             self.calls.list(Call { status: CallStatus::Error, error, ..finished.call })?;
-            self.session.tell(Progress::Notice(format!(
-                "the answer of {} ({}) is rejected: {}",
-                ask.seat.name,
-                ask.role,
-                excerpt(&reason, 120)
-            )));
+            let (name, role, gist) = (&ask.seat.name, ask.role, excerpt(&reason, 120));
+            self.session.notify(format!("the answer of {name} ({role}) is rejected: {gist}"));
             if is_past_repair || rejected.len() - replaced_after.unwrap_or(0) > REPAIRS {
                 let stand_in = fallback(&ask.seat.worker, &self.session.workspace.settings)?;
                 if !by_fallback && replaced_after.is_none() && stand_in.is_some() {
                     (ask.data, replaced_after) = (asked.clone(), Some(rejected.len()));
                     continue;
                 }
-                let Ask { seat, role, .. } = ask;
-                break Error::new(Silence(format!(
-                    "{}{} ({role}) gave no valid answer: {reason}",
-                    if by_fallback { "the fallback of " } else { "" },
-                    seat.name
-                )))
-                .hint(show.lead("see its answer"))
-                .hint(self.other_roster_hint(&ask));
+                let who = if by_fallback { "the fallback of " } else { "" };
+                let message = format!("{who}{name} ({role}) gave no valid answer: {reason}");
+                break Error::new(Silence(message))
+                    .hint(show.lead("see its answer"))
+                    .hint(self.other_roster_hint(&ask));
             }
             let echo = Some(finished.answer).filter(|answer| answer.len() <= MAX_ECHO_BYTES);
             ask.data = ask.data.with("yourLastAnswer", echo).with("problems", problems);
         };
-        rejected.iter().try_for_each(|key| {
-            self.session.workspace.store.journal().forget(&self.task.name, key)
-        })?;
+        let journal = self.session.workspace.store.journal();
+        rejected.iter().try_for_each(|key| journal.forget(&self.task.name, key))?;
         Err(failure)
     }
 }

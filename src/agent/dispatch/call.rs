@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::roster::fallback;
 use super::run::Rendered;
-use super::{Ask, Progress, Run, interrupted};
+use super::{Ask, Run, interrupted};
 use crate::agent::provider::{Fault, FaultKind, Provider, Request};
 use crate::error::{Error, Result};
 use crate::model::id::{Digest, ObjectId};
@@ -117,10 +117,8 @@ impl Run<'_> {
             && !matches!(fault.kind, FaultKind::Interrupted | FaultKind::Model)
             && let Some(worker) = fallback(&seat.worker, &self.session.workspace.settings)?
         {
-            self.session.tell(Progress::Notice(format!(
-                "{} failed, so its fallback {worker} takes the call",
-                seat.name
-            )));
+            let name = &seat.name;
+            self.session.notify(format!("{name} failed, so its fallback {worker} takes the call"));
             tried = self.call_with_retries(order, &worker)?;
             stand_in = Some(worker);
         }
@@ -136,11 +134,9 @@ impl Run<'_> {
                 Err(FaultKind::Passing) => retries.next(),
                 Err(FaultKind::Quota) if self.session.meter.limits.wait_for_quota => {
                     quota_waits.next().inspect(|&wait| {
-                        let wait = humantime::format_duration(wait);
-                        self.session.tell(Progress::Notice(format!(
-                            "{} is out of quota; trying again in {wait}",
-                            worker.provider
-                        )));
+                        let (who, wait) = (&worker.provider, humantime::format_duration(wait));
+                        self.session
+                            .notify(format!("{who} is out of quota; trying again in {wait}"));
                     })
                 }
                 _ => None,
@@ -197,11 +193,10 @@ impl Run<'_> {
             fault.message = excerpt(&secret::mask(&fault.message), 400);
         }
         if ticket.charge(reply.cost_usd) {
-            let notice = format!(
+            self.session.notify(format!(
                 "the cost of {} is unknown, so the budget cannot count it; --max-calls can",
                 worker.provider
-            );
-            self.session.tell(Progress::Notice(notice));
+            ));
         }
         call.status = match reply.answer.as_ref().map_err(|fault| &fault.kind) {
             Ok(_) => CallStatus::Completed,
@@ -212,11 +207,8 @@ impl Run<'_> {
         (call.model_reported, call.model_swapped) = (reply.model_reported, reply.model_swapped);
         (call.millis, call.tokens, call.cost_usd) =
             (activity.millis(), reply.tokens, reply.cost_usd);
-        activity.end(
-            call.error.is_none(),
-            call.error.as_deref().unwrap_or("answered"),
-            Some(Usage::of([&call])),
-        );
+        let outcome = call.error.as_deref().unwrap_or("answered");
+        activity.end(call.error.is_none(), outcome, Some(Usage::of([&call])));
         self.calls.list(call.clone())?;
         if let Ok(answer) = &reply.answer {
             fs_err::write(scratch.join("answer"), answer)?;

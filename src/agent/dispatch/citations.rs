@@ -72,10 +72,7 @@ impl<'a> Sources<'a> {
             return Ok(Vec::new());
         }
         let repo = &self.run.session.workspace.repo;
-        let files = self
-            .commits
-            .iter()
-            .filter_map(|commit| repo.trees().file_at(commit, path).ok().flatten());
+        let files = self.commits.iter().filter_map(|it| repo.trees().file_at(it, path).ok()?);
         Ok(files.map(|bytes| QuotedText::new(&encoding_rs::UTF_8.decode(&bytes).0)).collect())
     }
 }

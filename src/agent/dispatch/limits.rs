@@ -59,11 +59,8 @@ impl Meter {
             return Err(refused!("the limit of {} (--max-calls) is reached", count(most, "call")));
         }
         if let Some(budget) = self.limits.budget.filter(|&budget| used.dollars >= budget) {
-            return Err(refused!(
-                "the budget of {} is spent: this run cost {}",
-                dollars(budget),
-                dollars(used.dollars)
-            ));
+            let (budget, cost) = (dollars(budget), dollars(used.dollars));
+            return Err(refused!("the budget of {budget} is spent: this run cost {cost}"));
         }
         used.running += 1;
         used.calls += 1;

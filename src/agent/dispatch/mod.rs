@@ -7,13 +7,11 @@ mod call;
 mod calls;
 mod citations;
 mod failure;
-mod kept;
 mod limits;
 mod progress;
 mod prompt;
 pub mod roster;
 mod run;
-mod turn;
 
 use std::time::Duration;
 
@@ -30,7 +28,9 @@ use crate::error::{Explain, Result};
 use crate::model::id::TaskName;
 use crate::model::roster::Roster;
 use crate::model::task::Task;
+use crate::sys::files::lock_for;
 use crate::workspace::Workspace;
+use crate::worktree::Worktree;
 
 /// One `run` command's work on one task. Its threads share it.
 pub struct Session<'a> {
@@ -50,14 +50,9 @@ impl<'a> Session<'a> {
         limits: Limits,
         observer: Observer<'a>,
     ) -> Result<Self> {
-        Ok(Self {
-            workspace,
-            roster: Roster { task: Some(name.clone()), ..roster },
-            name,
-            timeout: limits.timeout,
-            observer,
-            meter: Meter::new(limits),
-        })
+        let roster = Roster { task: Some(name.clone()), ..roster };
+        let (timeout, meter) = (limits.timeout, Meter::new(limits));
+        Ok(Self { workspace, name, roster, timeout, observer, meter })
     }
 
     /// For a command other than `run`, which has no flags for its roster or limits. A task whose
@@ -84,8 +79,35 @@ impl<'a> Session<'a> {
         (self.observer)(progress);
     }
 
+    pub fn notify(&self, notice: String) {
+        self.tell(Progress::Notice(notice));
+    }
+
+    /// Tells what was moved out of the way there, and where it is now. A notice that cannot be
+    /// read now stays for the next command.
+    pub fn tell_kept(&self, worktree: &Worktree) {
+        worktree.take_notices().into_iter().flatten().for_each(|notice| self.notify(notice));
+    }
+
+    /// Runs checks while no other checks of this clone run, since they may share a port or a database.
+    pub fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let lock = self.workspace.store.local.folder("locks")?.join("checks.lock");
+        let _turn = lock_for(&lock, Some(&format!("the checks of {}", self.name)))?;
+        work()
+    }
+
     pub fn jobs(&self) -> usize {
         self.meter.limits.jobs
+    }
+}
+
+/// Any step may have moved a worktree, and may then have failed.
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        let all = self.workspace.worktrees().and_then(|worktrees| worktrees.all());
+        for worktree in all.iter().flatten().filter(|it| it.owner.task == self.name) {
+            self.tell_kept(worktree);
+        }
     }
 }
 

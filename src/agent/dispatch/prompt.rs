@@ -52,10 +52,8 @@ impl Data {
         let mut context = Context::new();
         context.insert("phase", &phase);
         context.insert("side_track", &phase.is_side_track());
-        context.insert(
-            "has",
-            &self.0.keys().map(|name| (name.clone(), Value::Bool(true))).collect::<Map<_, _>>(),
-        );
+        let has: Map<_, _> = self.0.keys().map(|name| (name.clone(), Value::Bool(true))).collect();
+        context.insert("has", &has);
         let mut prompt = String::new();
         for part in ["common.md", &format!("{job}.md")] {
             prompt += TEMPLATES.render(part, &context)?.trim();
@@ -91,10 +89,8 @@ fn pruned(value: Value) -> Option<Value> {
             (!items.is_empty()).then_some(Value::Array(items))
         }
         Value::Object(fields) => {
-            let fields: Map<_, _> = fields
-                .into_iter()
-                .filter_map(|(name, value)| Some((name, pruned(value)?)))
-                .collect();
+            let kept = |(name, value)| Some((name, pruned(value)?));
+            let fields: Map<_, _> = fields.into_iter().filter_map(kept).collect();
             (!fields.is_empty()).then_some(Value::Object(fields))
         }
         other => Some(other),

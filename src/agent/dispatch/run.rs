@@ -1,6 +1,5 @@
 //! A run: one attempt at a phase or a stage, from the record of its start to its manifest.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
@@ -119,12 +118,8 @@ impl<'a> Run<'a> {
     ) -> Result<Task> {
         let calls = CallLog::resume(&session.workspace.store.local, &session.task()?, stage)?;
         let task = session.workspace.store.update(&session.name, |task| {
-            Ok(Event::RunStarted(RunStart {
-                number: task.runs().next_number(),
-                phase,
-                stage,
-                head: commit.clone(),
-            }))
+            let number = task.runs().next_number();
+            Ok(Event::RunStarted(RunStart { number, phase, stage, head: commit.clone() }))
         })?;
         let number = task.runs().next_number() - 1;
         session.tell(Progress::RunStarted { number, phase, stage });
@@ -152,61 +147,39 @@ impl<'a> Run<'a> {
         outcome.map(|_| task)
     }
 
-    fn ending(
-        &self,
-        now: &Task,
-        outcome: &Result<Finish>,
-        mut manifest: Manifest,
-    ) -> Result<Addition> {
+    fn ending(&self, now: &Task, outcome: &Result<Finish>, manifest: Manifest) -> Result<Addition> {
         let start = self.task.ledger.heads().remove(0);
+        let (report, summary, questions, took_in) = Default::default();
+        let conclusion = Conclusion::Reported;
+        let mut end = RunEnd { start, manifest, report, summary, conclusion, questions, took_in };
         let mut change = Addition::default();
-        let end = match outcome {
+        match outcome {
             Ok(finish) => {
-                manifest.status = finish.status;
                 let report = serde_json::to_vec(&finish.report)?;
-                let answers = self
-                    .task
-                    .questions()
-                    .into_iter()
-                    .filter_map(|asked| asked.answer.filter(|answer| !answer.reframe));
-                let end = RunEnd {
-                    start,
-                    manifest,
-                    report: Some(Digest::of(&report)),
-                    summary: finish.report.summary.clone(),
-                    conclusion: finish.conclusion.clone(),
-                    questions: now.number_questions(finish.questions.clone()),
-                    took_in: answers
-                        .filter(|_| finish.status == RunStatus::Completed)
-                        .filter(|_| !self.phase.is_side_track())
-                        // Once there is a plan, an earlier phase cannot take an answer into it.
-                        .filter(|_| {
-                            self.phase >= Phase::Planning || !now.pipeline().has_current_plan()
-                        })
-                        .map(|answer| answer.entry.id.clone())
-                        .collect(),
-                };
+                (end.manifest.status, end.report) = (finish.status, Some(Digest::of(&report)));
+                end.summary = finish.report.summary.clone();
+                end.conclusion = finish.conclusion.clone();
+                end.questions = now.number_questions(finish.questions.clone());
+                // Once there is a plan, an earlier phase cannot take an answer into it.
+                let is_in_time =
+                    self.phase >= Phase::Planning || !now.pipeline().has_current_plan();
+                if finish.status == RunStatus::Completed
+                    && !self.phase.is_side_track()
+                    && is_in_time
+                {
+                    let answers = self.task.questions().into_iter().filter_map(|it| it.answer);
+                    end.took_in
+                        .extend(answers.filter(|it| !it.reframe).map(|it| it.entry.id.clone()));
+                }
                 change = Addition { events: finish.events.clone(), files: vec![report] };
-                end
             }
             Err(error) => {
-                let summary = secret::mask(&error.message()).into_owned();
-                let hints = error
-                    .hints()
-                    .into_iter()
-                    .map(|hint| hint.map_text(|text| secret::mask(text).into_owned()));
-                let conclusion = Conclusion::Stopped { hints: hints.collect() };
-                RunEnd {
-                    start,
-                    manifest,
-                    report: None,
-                    summary,
-                    conclusion,
-                    questions: Vec::new(),
-                    took_in: Vec::new(),
-                }
+                let mask = |text: &str| secret::mask(text).into_owned();
+                let hints = error.hints().into_iter().map(|hint| hint.map_text(mask)).collect();
+                (end.summary, end.conclusion) =
+                    (mask(&error.message()), Conclusion::Stopped { hints });
             }
-        };
+        }
         change.events.push(Event::RunFinished(Box::new(end)));
         Ok(change)
     }
@@ -214,17 +187,14 @@ impl<'a> Run<'a> {
     /// The manifest of a run that stopped; one that finished has its own status put in.
     fn manifest(&self, number: usize, head: &ObjectId, branch: Option<&str>) -> Manifest {
         let task = &self.task;
-        let mut inputs = BTreeMap::from([("brief".to_owned(), task.brief().source.clone())]);
-        inputs
-            .extend(task.proposal().map(|proposal| ("plan".to_owned(), proposal.entry.id.clone())));
-        inputs.extend(
-            task.approval().map(|approval| ("approval".to_owned(), approval.terms.digest.clone())),
-        );
-        inputs.extend(
-            task.pipeline()
-                .selection()
-                .map(|selection| ("options".to_owned(), selection.report.clone())),
-        );
+        let inputs = [
+            ("brief", Some(task.brief().source.clone())),
+            ("plan", task.proposal().map(|proposal| proposal.entry.id.clone())),
+            ("approval", task.approval().map(|approval| approval.terms.digest.clone())),
+            ("options", task.pipeline().selection().map(|selection| selection.report.clone())),
+        ];
+        let inputs = inputs.into_iter().filter_map(|(name, id)| Some((name.to_owned(), id?)));
+        let start = task.ledger.entries().last();
         Manifest {
             task: task.key(),
             phase: self.phase,
@@ -235,14 +205,10 @@ impl<'a> Run<'a> {
             head: head.clone(),
             worktree: self.directory.to_string_lossy().into_owned(),
             branch: branch.unwrap_or(task.branch()).to_owned(),
-            inputs,
+            inputs: inputs.collect(),
             settings: task.setup(),
             workers: self.calls.all(),
-            started: task
-                .ledger
-                .entries()
-                .last()
-                .map_or_else(chrono::Utc::now, |start| start.record.at),
+            started: start.map_or_else(chrono::Utc::now, |start| start.record.at),
             finished: chrono::Utc::now(),
         }
     }
@@ -261,10 +227,8 @@ impl<'a> Run<'a> {
 
     /// What earlier runs in this clone found out, since the last fresh start.
     pub fn assessments_here(&self) -> Result<Vec<&Assessment>> {
-        let (since, here) = (
-            self.task.progress().last_fresh_start(),
-            self.session.workspace.store.local.clone_id()?,
-        );
+        let since = self.task.progress().last_fresh_start();
+        let here = self.session.workspace.store.local.clone_id()?;
         let earlier = self.task.runs().assessments().filter(|it| it.position > since);
         Ok(earlier.filter(|it| it.entry.record.clone == here).map(|it| it.value).collect())
     }

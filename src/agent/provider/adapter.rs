@@ -93,10 +93,8 @@ pub enum StreamEvent {
     /// Adds to the call's total, as does `Cost`.
     Tokens(Tokens),
     Cost(f64),
-    Failed {
-        status: Option<u64>,
-        message: String,
-    },
+    /// With the HTTP status, if the CLI names one, and its message.
+    Failed(Option<u64>, String),
     /// Without it, an answer is only a remark made on the way.
     Finished,
 }

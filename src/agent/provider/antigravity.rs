@@ -58,7 +58,7 @@ fn result_events(result: &Value) -> Vec<StreamEvent> {
         status => {
             let error = &result["error"];
             let message = error.as_str().or(error["message"].as_str()).unwrap_or(status);
-            StreamEvent::Failed { status: None, message: message.to_owned() }
+            StreamEvent::Failed(None, message.to_owned())
         }
     });
     let usage = &result["usage"];

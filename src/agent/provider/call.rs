@@ -11,10 +11,8 @@ use itertools::Itertools;
 use tempfile::TempPath;
 
 use super::adapter::{Launch, SCHEMA_FILE};
-use super::confinement::Confined;
 use super::home::with_logins;
-use super::transcript::Transcript;
-use super::{Backend, Fault, FaultKind, Provider, Reply, Request};
+use super::{Fault, FaultKind, Provider, Reply, Request};
 use crate::error::{Context, Result};
 use crate::model::text::{excerpt, shell_word};
 use crate::sys::process::{ClippedLog, Stream, Supervised};
@@ -55,16 +53,12 @@ impl Provider {
     /// One attempt. An `Err` is the tool's own trouble; the worker's is in the reply.
     pub fn call(&self, request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Reply> {
         let Request { role, directory, .. } = *request;
-        let Confined { policy, mut homes } =
+        let (policy, mut homes) =
             self.confine(request.policy, role, self.model(request), directory)?;
         if let Err(fault) = self.require_commands(role, directory, policy.as_ref())? {
-            return Ok(Reply {
-                answer: Err(fault),
-                model_reported: None,
-                model_swapped: false,
-                tokens: None,
-                cost_usd: Some(0.0),
-            });
+            let (model_reported, model_swapped, tokens) = Default::default();
+            let (answer, cost_usd) = (Err(fault), Some(0.0));
+            return Ok(Reply { answer, model_reported, model_swapped, tokens, cost_usd });
         }
         let request = Request { policy: policy.as_ref(), ..*request };
         with_logins(&mut homes, || self.run(&request, progress))
@@ -76,14 +70,9 @@ impl Provider {
         let mut env = [request.env, &launch.env, &self.worker_variables(request)].concat();
         let tmp = launch.private_tmp.then(tempfile::tempdir).transpose()?;
         env.extend(tmp.iter().map(|tmp| ("TMPDIR".to_owned(), tmp.path().display().to_string())));
-        let files = [
-            (file(PROMPT_FILE), launch.stdin),
-            (file(SCHEMA_FILE), request.schema.to_string()),
-            (file(INPUT_FILE), request.input.to_string()),
-        ];
-        for (path, content) in files {
-            write_private(&path, &content)?;
-        }
+        write_private(&file(PROMPT_FILE), &launch.stdin)?;
+        write_private(&file(SCHEMA_FILE), &request.schema.to_string())?;
+        write_private(&file(INPUT_FILE), &request.input.to_string())?;
         let mut removed_afterwards = Vec::new();
         for (path, content) in launch.files {
             write_private(&path, &content)?;
@@ -126,11 +115,6 @@ impl Provider {
         })
     }
 
-    /// An empty reader of this provider's output.
-    pub fn transcript(&self) -> Transcript {
-        Transcript::new(self.adapter())
-    }
-
     fn model<'a>(&'a self, request: &Request<'a>) -> Option<&'a str> {
         request.model.or(self.default_model())
     }
@@ -138,20 +122,16 @@ impl Provider {
     /// The program with its arguments, and the rest of what it needs.
     fn launch(&self, request: &Request) -> (Vec<OsString>, Launch) {
         let extra = &self.settings.args;
-        match &self.kind {
-            Backend::BuiltIn(adapter) => {
-                let launch = (adapter.launch)(&Request { model: self.model(request), ..*request });
-                let mut words = vec![adapter.program.into()];
-                words.extend(launch.arguments.iter().cloned().chain(extra.iter().map_into()));
-                (words, launch)
-            }
-            Backend::Custom(command) => {
-                let extra = extra.iter().map(|word| shell_word(word));
-                let script = [command.into()].into_iter().chain(extra).join(" ");
-                let words = vec!["sh".into(), "-c".into(), script.into()];
-                (words, Launch::reading(request.prompt.to_owned()))
-            }
-        }
+        let Some(adapter) = self.adapter else {
+            let extra = extra.iter().map(|word| shell_word(word));
+            let script = self.settings.command.iter().map_into().chain(extra).join(" ");
+            let words = vec!["sh".into(), "-c".into(), script.into()];
+            return (words, Launch::reading(request.prompt.to_owned()));
+        };
+        let launch = (adapter.launch)(&Request { model: self.model(request), ..*request });
+        let mut words = vec![adapter.program.into()];
+        words.extend(launch.arguments.iter().cloned().chain(extra.iter().map_into()));
+        (words, launch)
     }
 
     fn worker_variables(&self, request: &Request) -> [(String, String); 5] {

@@ -157,12 +157,10 @@ fn own_sandbox() -> OwnSandbox {
 fn events(line: &Value) -> Vec<StreamEvent> {
     match (text(&line["type"]), text(&line["subtype"])) {
         ("system", "init") => vec![StreamEvent::Model(text(&line["model"]).to_owned())],
-        ("system", "model_fallback") => {
-            vec![
-                StreamEvent::Model(text(&line["fallback_model"]).to_owned()),
-                StreamEvent::ModelSwapped,
-            ]
-        }
+        ("system", "model_fallback") => vec![
+            StreamEvent::Model(text(&line["fallback_model"]).to_owned()),
+            StreamEvent::ModelSwapped,
+        ],
         ("system", "api_retry") => {
             vec![StreamEvent::Activity(format!("retrying: {}", text(&line["error"])))]
         }
@@ -184,7 +182,7 @@ pub fn result_events(result: &Value) -> Vec<StreamEvent> {
         let places =
             [&result["result"], &result["errors"][0], error, &error["message"], &result["message"]];
         let message = places.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned();
-        events.push(StreamEvent::Failed { status: result["api_error_status"].as_u64(), message });
+        events.push(StreamEvent::Failed(result["api_error_status"].as_u64(), message));
     }
     let usage = &result["usage"];
     events.extend(usage.is_object().then(|| {

@@ -128,10 +128,7 @@ fn events(line: &Value) -> Vec<StreamEvent> {
         // Only `turn.failed` is fatal.
         ("error", _) => vec![StreamEvent::Activity(text(&line["message"]).to_owned())],
         ("turn.failed", _) => {
-            vec![StreamEvent::Failed {
-                status: None,
-                message: text(&line["error"]["message"]).to_owned(),
-            }]
+            vec![StreamEvent::Failed(None, text(&line["error"]["message"]).to_owned())]
         }
         ("turn.completed", _) if usage.is_object() => {
             let cache_read = number(&usage["cached_input_tokens"]);
@@ -139,10 +136,8 @@ fn events(line: &Value) -> Vec<StreamEvent> {
             let cached = cache_read.saturating_add(cache_write);
             let input = number(&usage["input_tokens"]).saturating_sub(cached);
             let output = number(&usage["output_tokens"]);
-            vec![
-                StreamEvent::Tokens(Tokens { input, cache_read, cache_write, output }),
-                StreamEvent::Finished,
-            ]
+            let tokens = Tokens { input, cache_read, cache_write, output };
+            vec![StreamEvent::Tokens(tokens), StreamEvent::Finished]
         }
         ("turn.completed", _) => vec![StreamEvent::Finished],
         _ => Vec::new(),

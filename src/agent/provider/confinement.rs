@@ -11,34 +11,26 @@ use crate::error::{Explain, Result};
 use crate::model::roster::worker::Role;
 use crate::sys::sandbox::{self, Policy};
 
-/// The sandbox of one call.
-#[derive(Default)]
-pub(super) struct Confined {
-    /// `None` if the person has turned the sandbox off.
-    pub policy: Option<Policy>,
-    pub homes: Vec<CallHome>,
-}
-
 impl Provider {
-    /// Fits the policy for a worker to this role and this CLI.
+    /// Fits the policy for a worker to this role and this CLI. There is none if the sandbox is off.
     pub(super) fn confine(
         &self,
         policy: Option<&Policy>,
         role: Role,
         model: Option<&str>,
         directory: &Path,
-    ) -> Result<Confined> {
-        let Some(mut policy) = policy.cloned() else { return Ok(Confined::default()) };
+    ) -> Result<(Option<Policy>, Vec<CallHome>)> {
+        let Some(mut policy) = policy.cloned() else { return Ok((None, Vec::new())) };
         if role != Role::Executor && !role.has_a_copy() {
             policy.make_read_only(directory);
         }
         let mut homes = Vec::new();
-        if let Some(adapter) = self.adapter() {
+        if let Some(adapter) = self.adapter {
             (adapter.admit)(&mut policy, model, directory);
             homes =
                 adapter.homes.iter().map(|it| CallHome::enter(it, &mut policy)).try_collect()?;
         }
-        Ok(Confined { policy: Some(policy), homes })
+        Ok((Some(policy), homes))
     }
 
     pub fn confinement(&self) -> String {
@@ -61,7 +53,7 @@ impl Provider {
     }
 
     fn own_sandbox(&self) -> String {
-        let own = self.adapter().map_or(OwnSandbox::Nothing, |adapter| (adapter.own_sandbox)());
+        let own = self.adapter.map_or(OwnSandbox::Nothing, |adapter| (adapter.own_sandbox)());
         let executor = match (own, &self.wrapper) {
             (OwnSandbox::ShellToo, _) => "the CLI's own keeps the executor's shell to its worktree",
             (_, Some(_)) => "the executor is confined only by okstra.wrapper",

@@ -1,8 +1,7 @@
 //! Why a call gave no answer, and whether another try could help.
 
-use std::fmt;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
 pub struct Fault {
     pub kind: FaultKind,
     pub message: String,
@@ -73,10 +72,8 @@ impl Fault {
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), fix: None }
     }
-}
 
-impl fmt::Display for Fault {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
+    pub(super) fn interrupted() -> Self {
+        Self::new(FaultKind::Interrupted, "it was interrupted")
     }
 }

@@ -84,12 +84,10 @@ fn events(line: &Value) -> Vec<StreamEvent> {
         "message" if line["role"] == "assistant" => {
             vec![StreamEvent::MoreAnswer(text(&line["content"]).to_owned())]
         }
-        "tool_use" => {
-            vec![
-                StreamEvent::Answer(String::new()),
-                StreamEvent::tool(&line["tool_name"], &line["parameters"]),
-            ]
-        }
+        "tool_use" => vec![
+            StreamEvent::Answer(String::new()),
+            StreamEvent::tool(&line["tool_name"], &line["parameters"]),
+        ],
         "result" => result_events(line),
         _ => Vec::new(),
     }
@@ -98,10 +96,7 @@ fn events(line: &Value) -> Vec<StreamEvent> {
 fn result_events(result: &Value) -> Vec<StreamEvent> {
     let mut events = vec![match text(&result["status"]) {
         "success" => StreamEvent::Finished,
-        _ => StreamEvent::Failed {
-            status: None,
-            message: text(&result["error"]["message"]).to_owned(),
-        },
+        _ => StreamEvent::Failed(None, text(&result["error"]["message"]).to_owned()),
     }];
     let stats = &result["stats"];
     let Some(all_input) = stats["input_tokens"].as_u64() else { return events };

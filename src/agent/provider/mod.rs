@@ -53,17 +53,12 @@ const PRICES: [(&str, Price); 3] = [
 #[derive(Debug, Clone)]
 pub struct Provider {
     name: String,
-    kind: Backend,
+    /// `None` for a command of the user's.
+    adapter: Option<&'static Adapter>,
     settings: ProviderSettings,
     wrapper: Option<String>,
     sandbox: sandbox::SandboxSettings,
     prices: BTreeMap<String, Price>,
-}
-
-#[derive(Debug, Clone)]
-enum Backend {
-    BuiltIn(&'static Adapter),
-    Custom(String),
 }
 
 pub struct Request<'a> {
@@ -98,15 +93,14 @@ pub struct Reply {
 impl Provider {
     pub fn named(name: &str, settings: &Settings) -> Result<Self> {
         let own = settings.providers.get(name).cloned().unwrap_or_default();
-        let kind = match (&own.command, ADAPTERS.iter().find(|adapter| adapter.name == name)) {
-            (Some(command), _) => Backend::Custom(command.clone()),
-            (None, Some(adapter)) => Backend::BuiltIn(adapter),
-            (None, None) => return Err(unknown(name, settings)),
-        };
+        let adapter = ADAPTERS.into_iter().find(|it| it.name == name && own.command.is_none());
+        if adapter.is_none() && own.command.is_none() {
+            return Err(unknown(name, settings));
+        }
         let built_in = PRICES.iter().map(|(model, price)| ((*model).to_owned(), *price));
         Ok(Self {
             name: name.to_owned(),
-            kind,
+            adapter,
             settings: own,
             wrapper: settings.wrapper.clone(),
             sandbox: settings.sandbox.clone(),
@@ -119,12 +113,12 @@ impl Provider {
     }
 
     pub fn is_custom(&self) -> bool {
-        self.adapter().is_none()
+        self.adapter.is_none()
     }
 
     /// With none, the CLI uses the model that it is set to.
     pub fn default_model(&self) -> Option<&str> {
-        self.settings.model.as_deref().or_else(|| self.adapter()?.default_model)
+        self.settings.model.as_deref().or_else(|| self.adapter?.default_model)
     }
 
     pub fn fallback(&self) -> Option<&str> {
@@ -133,7 +127,7 @@ impl Provider {
 
     /// Behind a wrapper the program may live in a container, so only a call can tell.
     pub fn require_installed(&self) -> Result<()> {
-        let missing = self.adapter().filter(|_| self.wrapper.is_none() && !self.is_found());
+        let missing = self.adapter.filter(|_| self.wrapper.is_none() && !self.is_found());
         let Some(Adapter { program, install, .. }) = missing else { return Ok(()) };
         Err(Error::new(Silence(format!("{} is not installed: no {program} on PATH", self.name)))
             .hint(format!("install it: {install}")))
@@ -144,14 +138,7 @@ impl Provider {
     }
 
     fn is_found(&self) -> bool {
-        self.adapter().is_none_or(|adapter| which::which(adapter.program).is_ok())
-    }
-
-    fn adapter(&self) -> Option<&'static Adapter> {
-        match self.kind {
-            Backend::BuiltIn(adapter) => Some(adapter),
-            Backend::Custom(_) => None,
-        }
+        self.adapter.is_none_or(|adapter| which::which(adapter.program).is_ok())
     }
 }
 

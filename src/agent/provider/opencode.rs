@@ -143,7 +143,7 @@ fn events(line: &Value) -> Vec<StreamEvent> {
                 }
                 _ => (data["statusCode"].as_u64(), format!("{name}: {message}")),
             };
-            vec![StreamEvent::Failed { status, message }]
+            vec![StreamEvent::Failed(status, message)]
         }
         _ => Vec::new(),
     }

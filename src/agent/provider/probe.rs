@@ -31,7 +31,7 @@ impl Probe {
 impl Provider {
     /// A custom command is never started, since that could be a model call.
     pub fn probe(&self) -> Probe {
-        let Some(adapter) = self.adapter() else { return Probe::FOUND };
+        let Some(adapter) = self.adapter else { return Probe::FOUND };
         let ask = |arguments: &[&str]| self.ask(adapter.program, arguments);
         let Some((0, printed)) = ask(&["--version"]) else {
             let fix = Some(format!("install it: {}", adapter.install));
@@ -50,7 +50,7 @@ impl Provider {
     }
 
     pub(super) fn login_fix(&self) -> Option<String> {
-        Some(format!("log in: {}", self.adapter()?.login))
+        Some(format!("log in: {}", self.adapter?.login))
     }
 
     /// The exit code and the start of stdout.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use serde::Deserialize;
 
 use super::adapter::{Adapter, StreamEvent};
-use super::{Fault, FaultKind, Reply, claude};
+use super::{Fault, FaultKind, Provider, Reply, claude};
 use crate::model::roster::worker::Tokens;
 use crate::model::text::{excerpt, one_line};
 use crate::sys::process::Ending;
@@ -31,11 +31,14 @@ pub struct Transcript {
     cost: Option<f64>,
 }
 
-impl Transcript {
-    pub fn new(adapter: Option<&'static Adapter>) -> Self {
-        Self { adapter, ..Self::default() }
+impl Provider {
+    /// An empty reader of this provider's output.
+    pub fn transcript(&self) -> Transcript {
+        Transcript { adapter: self.adapter, ..Transcript::default() }
     }
+}
 
+impl Transcript {
     /// Breaks once the answer is past the limit.
     pub fn stdout(&mut self, bytes: &[u8], progress: &dyn Fn(&str)) -> ControlFlow<()> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
@@ -119,7 +122,7 @@ impl Transcript {
             StreamEvent::ModelSwapped => self.model_swapped = true,
             StreamEvent::Tokens(tokens) => *self.tokens.get_or_insert_default() += tokens,
             StreamEvent::Cost(cost) => *self.cost.get_or_insert_default() += cost,
-            StreamEvent::Failed { status, message } => self.failure = Some((status, message)),
+            StreamEvent::Failed(status, message) => self.failure = Some((status, message)),
             StreamEvent::Finished => self.finished = true,
         }
     }
@@ -131,9 +134,7 @@ impl Transcript {
         let code = match ending {
             Ending::Exited(code) => code,
             Ending::TimedOut => return Some(Fault::new(FaultKind::Timeout, "it ran out of time")),
-            Ending::Interrupted => {
-                return Some(Fault::new(FaultKind::Interrupted, "it was interrupted"));
-            }
+            Ending::Interrupted => return Some(Fault::interrupted()),
         };
         let statuses = self.adapter.map_or(&[][..], |adapter| adapter.exit_statuses);
         let implied = statuses.iter().find(|(exit, _)| *exit == code).map(|(_, status)| *status);

@@ -29,7 +29,7 @@ impl Provider {
         directory: &Path,
         policy: Option<&Policy>,
     ) -> Result<Result<(), Fault>> {
-        let Some(&Adapter { program, runs_command: Some(arguments), .. }) = self.adapter() else {
+        let Some(&Adapter { program, runs_command: Some(arguments), .. }) = self.adapter else {
             return Ok(Ok(()));
         };
         let mut words = vec![OsString::from(program)];
@@ -37,9 +37,7 @@ impl Provider {
         words.extend(["sh", "-c", ":"].map(OsString::from));
         Ok(match self.run_briefly(&words, directory, policy, true)? {
             (Ending::Exited(0 | BAD_USAGE), _) => Ok(()),
-            (Ending::Interrupted, _) => {
-                Err(Fault::new(FaultKind::Interrupted, "it was interrupted"))
-            }
+            (Ending::Interrupted, _) => Err(Fault::interrupted()),
             (_, said) => {
                 let message = format!("it cannot run a command: {}", excerpt(&said, 300));
                 Err(Fault::new(FaultKind::Other, message))
@@ -57,8 +55,8 @@ impl Provider {
     ) -> Result<Vec<String>> {
         let mut faults = Vec::new();
         for role in [Role::Executor, Role::Writer] {
-            let confined = self.confine(policy, role, self.default_model(), tree)?;
-            let policy = confined.policy.as_ref();
+            let (policy, _homes) = self.confine(policy, role, self.default_model(), tree)?;
+            let policy = policy.as_ref();
             if let Err(fault) = self.require_commands(role, tree, policy)? {
                 return Ok(vec![fault.message]);
             }
@@ -91,7 +89,7 @@ impl Provider {
         tree: &Path,
         forbidden: &[PathBuf],
     ) -> Vec<(String, &'static str, PathBuf, bool)> {
-        let homes = self.adapter().into_iter().flat_map(|it| it.homes).filter_map(|it| it.path());
+        let homes = self.adapter.into_iter().flat_map(|it| it.homes).filter_map(|it| it.path());
         let outside = forbidden.iter().cloned().chain(homes);
         let outside = outside.map(|it| (format!("write in {}", it.display()), WRITE, it, false));
         let mut deeds = vec![
@@ -111,7 +109,7 @@ impl Provider {
     }
 
     fn fails_to_start(&self, tree: &Path, policy: &Policy) -> Option<String> {
-        let words = [self.adapter()?.program, "--version"].map(OsString::from);
+        let words = [self.adapter?.program, "--version"].map(OsString::from);
         let (ending, said) = self.run_briefly(&words, tree, Some(policy), true).ok()?;
         let fault = || format!("it does not start in the sandbox: {}", excerpt(&said, 300));
         (ending != Ending::Exited(0)).then(fault)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::agent::dispatch::{Observer, Session};
-use crate::agent::places::{task_worktree, tell_rescued};
+use crate::agent::places::task_worktree;
 use crate::engine::phases::implementation;
 use crate::error::Result;
 use crate::evidence::shell::Commands;
@@ -33,7 +33,7 @@ pub fn worktree(
     let lock = workspace.store.locks().take(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
     let worktree = match stage {
         Some(number) => implementation::open_for_person(&session, task, number, &lock)?,
-        None => task_worktree(workspace, task).inspect(|made| tell_rescued(&session, made))?,
+        None => task_worktree(workspace, task).inspect(|made| session.tell_kept(made))?,
     };
     if worktree.combining().conflicts()?.is_none() {
         Commands::set_up_outside_run(&session, task, &worktree, &lock)?;

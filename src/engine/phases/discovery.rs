@@ -1,6 +1,6 @@
 //! Requirements discovery.
 
-use crate::agent::dispatch::{Finish, Progress, Run};
+use crate::agent::dispatch::{Finish, Run};
 use crate::engine::steps::context::background;
 use crate::engine::steps::protocol::investigate;
 use crate::engine::steps::write::{finish, write};
@@ -18,23 +18,15 @@ pub fn run(run: &Run) -> Result<Finish> {
         Some(run.task.origin().category).filter(|category| *category != Category::Unknown);
     let data = background(run, &brief.requirements)?.with("category", category);
     let analysis = investigate(run, &data)?;
-    let written = write(
-        run,
-        "writer-discovery",
-        data,
-        Some(&analysis),
-        |written: &mut Written<Discovery>| {
-            written.report.category = category.unwrap_or(written.report.category);
-            written.report.complete(brief, &text)
-        },
-    )?;
+    let validate = |written: &mut Written<Discovery>| {
+        written.report.category = category.unwrap_or(written.report.category);
+        written.report.complete(brief, &text)
+    };
+    let written = write(run, "writer-discovery", data, Some(&analysis), validate)?;
     let discovery = &written.report;
     for FollowUp { id, title, .. } in &discovery.follow_ups {
-        run.session.tell(Progress::Notice(format!(
-            "{} could be a task of its own: {}",
-            excerpt(title, 80),
-            spell(&run.task.follow_up_command(id))
-        )));
+        let (title, command) = (excerpt(title, 80), spell(&run.task.follow_up_command(id)));
+        run.session.notify(format!("{title} could be a task of its own: {command}"));
     }
     let conclusion = Conclusion::Discovered {
         category: discovery.category,

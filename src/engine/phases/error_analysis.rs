@@ -14,15 +14,10 @@ pub fn run(run: &Run) -> Result<Finish> {
     let data = background(run, &requirements)?
         .with("discovery", run.task.pipeline().discovery().map(|end| &end.value.summary));
     let analysis = investigate(run, &data)?;
-    let written = write(
-        run,
-        "writer-error-analysis",
-        data,
-        Some(&analysis),
-        |written: &mut Written<ErrorAnalysis>| {
-            written.report.problems(&brief, &requirements, &written.questions)
-        },
-    )?;
+    let validate = |written: &mut Written<ErrorAnalysis>| {
+        written.report.problems(&brief, &requirements, &written.questions)
+    };
+    let written = write(run, "writer-error-analysis", data, Some(&analysis), validate)?;
     let conclusion = Conclusion::Diagnosed { next: written.report.next() };
     Ok(finish(written, Some(analysis), Body::ErrorAnalysis, conclusion))
 }

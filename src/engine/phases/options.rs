@@ -77,10 +77,8 @@ pub fn run(run: &Run) -> Result<Finish> {
         let report =
             Report { analysis: Some(analysis), ..Report::new(summary, Body::Options(ranking)) };
         let conclusion = Conclusion::Ranked { directions: Vec::new() };
-        return Ok(Finish {
-            status: RunStatus::Blocked,
-            ..Finish::completed(report, conclusion, Vec::new())
-        });
+        let finish = Finish::completed(report, conclusion, Vec::new());
+        return Ok(Finish { status: RunStatus::Blocked, ..finish });
     }
     compare(run, data, analysis, ranking)
 }
@@ -110,12 +108,8 @@ pub fn with_results(run: &Run, mut data: Data) -> Result<Data> {
 }
 
 fn propose(run: &Run, seat: &Seat, data: &Data, most: usize) -> Result<Proposals> {
-    let ask = run.question_for(
-        seat,
-        Role::Analyser,
-        "analyser-options",
-        data.clone().with("angle", seat.angle),
-    );
+    let data = data.clone().with("angle", seat.angle);
+    let ask = run.question_for(seat, Role::Analyser, "analyser-options", data);
     run.ask(ask, |answer: &mut Proposals| {
         let given = answer.candidates.len();
         answer.why_none.take_if(|why| given > 0 || why.trim().is_empty());
@@ -165,10 +159,6 @@ fn compare(run: &Run, data: Data, analysis: Analysis, mut ranking: Ranking) -> R
             own.map(|each| each.counter_evidence.clone()).unwrap_or_default();
     }
     let directions = ranking.directions.iter().map(|each| each.candidate.title.clone()).collect();
-    Ok(finish(
-        written,
-        Some(analysis),
-        |_| Body::Options(ranking),
-        Conclusion::Ranked { directions },
-    ))
+    let conclusion = Conclusion::Ranked { directions };
+    Ok(finish(written, Some(analysis), |_| Body::Options(ranking), conclusion))
 }

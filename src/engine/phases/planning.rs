@@ -213,10 +213,8 @@ fn conclude(
     let (mut status, mut conclusion, mut events) =
         (RunStatus::Completed, Conclusion::Reported, Vec::new());
     if let Some(why) = direction_invalidated {
-        (status, conclusion) = (
-            RunStatus::DirectionInvalidated,
-            Conclusion::DirectionInvalidated { reason: why.reason.clone() },
-        );
+        status = RunStatus::DirectionInvalidated;
+        conclusion = Conclusion::DirectionInvalidated { reason: why.reason.clone() };
     } else if review.as_ref().is_some_and(|review| review.result == PlanResult::AbortedNonResult) {
         status = RunStatus::Blocked;
         written.summary = format!(
@@ -249,13 +247,9 @@ fn conclude(
 
 fn preparation(preparation: &Preparation) -> Question {
     let Preparation { stage, question, recommended, reason, alternatives } = preparation;
-    let mut question = Question::decision(
-        Blocks::Stage,
-        question.clone(),
-        recommended,
-        reason,
-        "Settle it another way.",
-    );
+    let otherwise = "Settle it another way.";
+    let mut question =
+        Question::decision(Blocks::Stage, question.clone(), recommended, reason, otherwise);
     question.stage = Some(*stage);
     if !alternatives.is_empty() {
         question.alternatives.clone_from(alternatives);
@@ -266,12 +260,7 @@ fn preparation(preparation: &Preparation) -> Question {
 /// What the person sees at approval besides the plan.
 fn dissent(analysis: Option<&Analysis>, review: Option<&PlanReview>) -> Vec<String> {
     let contested = analysis.iter().flat_map(|analysis| analysis.of_class(Class::Contested));
-    let mut dissent = contested
-        .map(|found| format!("{} is contested: {}", found.id, one_line(&found.claim)))
-        .collect_vec();
-    dissent.extend(
-        review
-            .map_or_else(|| vec!["Plan verification was skipped.".to_owned()], PlanReview::dissent),
-    );
-    dissent
+    let contested = contested.map(|it| format!("{} is contested: {}", it.id, one_line(&it.claim)));
+    let skipped = || vec!["Plan verification was skipped.".to_owned()];
+    contested.chain(review.map_or_else(skipped, PlanReview::dissent)).collect()
 }

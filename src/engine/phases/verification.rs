@@ -35,14 +35,7 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
     let work = |run: &Run| {
         // A conflict is recorded as the reason why this run stopped.
         integrated?;
-        let Some(number) = stage else {
-            let head = run.commit.clone();
-            return judge(
-                run,
-                approved(&run.task)?.0.numbered().map(|(number, _)| number).collect(),
-                head,
-            );
-        };
+        let Some(number) = stage else { return judge(run, all_stages(run)?, run.commit.clone()) };
         let done = run.task.progress_of(number)?.done;
         let head = done.ok_or_else(|| refused!("stage {number} is not done"))?.head.clone();
         let numbers =
@@ -55,11 +48,13 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
 
 /// Shows the verifiers' calls for the task branch as it is.
 pub fn render(run: &Run) -> Result<()> {
-    let workspace = run.session.workspace;
-    let numbers = approved(&run.task)?.0.numbered().map(|(number, _)| number).collect();
-    let change =
-        Change::new(run, numbers, workspace.base_of(&run.task, &run.commit)?, run.commit.clone())?;
+    let base = run.session.workspace.base_of(&run.task, &run.commit)?;
+    let change = Change::new(run, all_stages(run)?, base, run.commit.clone())?;
     review(run, &change, &Assessment::default()).map(drop)
+}
+
+fn all_stages(run: &Run) -> Result<BTreeSet<StageNumber>> {
+    Ok(approved(&run.task)?.0.numbered().map(|(number, _)| number).collect())
 }
 
 fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Finish> {
@@ -71,24 +66,16 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
     }
     let checked = assessment.checks.iter().any(|check| check.passed() && !check.external);
     if assessment.problems.is_empty() && assessment.review.is_none() && !checked {
-        return Err(refused!(
-            "there is no verdict: no check applies to the change, and the roster is `none`"
-        )
-        .hint(task.to(Verb::Plan).flag(Flag::Edit).lead("add a check to the plan"))
-        .hint(
-            task.to(Verb::Waive)
-                .with(Flag::Reason, "Checked by hand")
-                .lead("or let it through unverified"),
-        ));
+        let waive = task.to(Verb::Waive).with(Flag::Reason, "Checked by hand");
+        let cause = "no check applies to the change, and the roster is `none`";
+        return Err(refused!("there is no verdict: {cause}")
+            .hint(task.to(Verb::Plan).flag(Flag::Edit).lead("add a check to the plan"))
+            .hint(waive.lead("or let it through unverified")));
     }
     let tree = workspace.repo.tree_of(&change.head)?;
     let stages = change.numbers.iter().copied().collect_vec();
-    let conditions = task.delivery().open_conditions(
-        &tree,
-        &stages,
-        undone_work(run, &change)?,
-        &mut assessment,
-    );
+    let undone = undone_work(run, &change)?;
+    let conditions = task.delivery().open_conditions(&tree, &stages, undone, &mut assessment);
     assessment.notices =
         stage_notices(run, &change)?.into_iter().chain(assessment.notices).unique().collect();
     let verdict = Verdict {
@@ -123,11 +110,8 @@ fn undone_work(run: &Run, change: &Change) -> Result<Vec<Question>> {
         stages.into_iter().map(|(number, paths)| (format!("the work of stage {number}"), paths));
     let overlaps = workspace.overlaps(task, &change.base, &change.head)?;
     let dropped = overlaps.into_iter().flat_map(|overlap| overlap.undone).collect_vec();
-    let target = format!(
-        "the changes of {} up to {}",
-        task.target().unwrap_or("the target"),
-        change.base.short()
-    );
+    let target = task.target().unwrap_or("the target");
+    let target = format!("the changes of {target} up to {}", change.base.short());
     let others = workspace.dropped_merges(task, &change.base, &change.head)?.into_iter();
     let others = others.map(|(commit, paths)| (format!("the work of {}", commit.short()), paths));
     let all = stages.chain(others).chain((!dropped.is_empty()).then_some((target, dropped)));
@@ -136,11 +120,8 @@ fn undone_work(run: &Run, change: &Change) -> Result<Vec<Question>> {
 
 fn summary(verdict: &Verdict) -> String {
     let Assessment { checks, review, problems, .. } = &verdict.assessment;
-    let passed = format!(
-        "{} of {} passed",
-        checks.iter().filter(|check| check.passed()).count(),
-        count(checks.len(), "check")
-    );
+    let passed = checks.iter().filter(|check| check.passed()).count();
+    let passed = format!("{passed} of {} passed", count(checks.len(), "check"));
     match (verdict.result, review) {
         (Outcome::Blocked, _) => format!("blocked: {}.", problems.iter().join("; ")),
         (result, Some(review)) => format!(

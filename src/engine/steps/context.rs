@@ -49,15 +49,11 @@ pub fn background(run: &Run, requirements: &[Requirement]) -> Result<Data> {
         &run.task.brief().request,
         MAX_MEMORY_BYTES,
     )?;
+    let glossary = glossary.map(|text| run.inline_or_attach(text, MAX_GLOSSARY_BYTES));
+    let decisions = folder.map(|folder| decision_records(run, &folder.join("decisions")));
     Ok(request(run, requirements)?
-        .with(
-            "glossary",
-            glossary.map(|text| run.inline_or_attach(text, MAX_GLOSSARY_BYTES)).transpose()?,
-        )
-        .with(
-            "decisionRecords",
-            folder.map(|folder| decision_records(run, &folder.join("decisions"))).transpose()?,
-        )
+        .with("glossary", glossary.transpose()?)
+        .with("decisionRecords", decisions.transpose()?)
         .with("memory", memory.iter().map(MemoryEntry::to_markdown).join("\n"))
         .with("directives", run.task.pipeline().directives())
         .with("answers", answers(run, |asked| reaches_analysers(run.phase, asked))))

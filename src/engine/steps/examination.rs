@@ -198,12 +198,8 @@ fn left_out(run: &Run, seats: &[Seat]) -> Vec<String> {
 fn stand_ins(run: &Run, seats: &[Seat]) -> Vec<String> {
     let caveat = |Call { seat, provider, .. }: Call| {
         let has_own_seat = seats.iter().any(|it| it.name != seat && it.worker.provider == provider);
-        let effect = if has_own_seat {
-            ", so where the two agree, one vendor agrees with itself"
-        } else {
-            ""
-        };
-        format!("{provider} stood in for {seat}{effect}.")
+        let effect = ", so where the two agree, one vendor agrees with itself";
+        format!("{provider} stood in for {seat}{}.", if has_own_seat { effect } else { "" })
     };
     let calls = run.calls_so_far().into_iter();
     let calls =

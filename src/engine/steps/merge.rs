@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::context::request;
 use super::screen::Screen;
-use crate::agent::dispatch::{Finish, Progress, Run, Session, Site, or_silence};
+use crate::agent::dispatch::{Finish, Run, Session, Site, or_silence};
 use crate::agent::places::{listed, names};
 use crate::error::{Error, Explain, Result, refused};
 use crate::evidence::shell::Commands;
@@ -85,19 +85,17 @@ impl Merger<'_> {
         let (repo, worktree) = (&self.session.workspace.repo, self.worktree);
         let (branch, expected) =
             (self.branch()?, repo.trees().clean_merge(base, onto, &worktree.head()?)?);
-        let mut step = worktree.combining().rebase(base, onto)?;
+        let combining = worktree.combining();
+        let mut step = combining.rebase(base, onto)?;
         while let Merged::Conflict(paths) = step {
             // With the whole result known, no step on the way is worth a call.
             if let Some(tree) = &expected {
-                worktree.combining().take_files(tree, &paths)?;
-                worktree
-                    .combining()
-                    .stage_resolution(&worktree.combining().merged_so_far(&paths)?, &paths)?;
-                step = worktree.combining().continue_rebase()?;
+                combining.take_files(tree, &paths)?;
+                combining.stage_resolution(&combining.merged_so_far(&paths)?, &paths)?;
+                step = combining.continue_rebase()?;
                 continue;
             }
-            let next =
-                self.resolving(&branch, &paths, || worktree.combining().continue_rebase())?;
+            let next = self.resolving(&branch, &paths, || combining.continue_rebase())?;
             let conclude =
                 || format!("add -u && {}", spell(&worktree.command("rebase --continue")));
             step = next.ok_or_else(|| self.left_to_person(what, &paths, &conclude()))?;
@@ -107,11 +105,7 @@ impl Merger<'_> {
         if let Some(tree) = expected.filter(|tree| repo.tree_of(&head).ok().as_ref() != Some(tree))
         {
             let message = "Keep what the merge commits had changed";
-            worktree.combining().fast_forward(&repo.trees().compose_commit(
-                &tree,
-                &[&head],
-                message,
-            )?)?;
+            combining.fast_forward(&repo.trees().compose_commit(&tree, &[&head], message)?)?;
         }
         Ok(())
     }
@@ -132,11 +126,10 @@ impl Merger<'_> {
         worktree.combining().hold(branch)?;
         let conflicted = worktree.combining().snapshot_commit()?;
         let resolved = self.resolve(worker, &conflicted, paths);
-        let error = match resolved.and_then(|resolved| resolved.then(conclude).transpose()) {
-            Ok(outcome) => return worktree.release().map(|()| outcome),
-            Err(error) => error,
-        };
-        worktree.combining().abandon(branch).and(Err(error))
+        match resolved.and_then(|resolved| resolved.then(conclude).transpose()) {
+            Ok(outcome) => worktree.release().map(|()| outcome),
+            Err(error) => worktree.combining().abandon(branch).and(Err(error)),
+        }
     }
 
     /// One run of the executor. If it resolves every conflict, the index is ready to be committed,
@@ -160,7 +153,7 @@ impl Merger<'_> {
             if resolved {
                 let resolution = worktree.combining().merged_so_far(paths)?;
                 for leak in Screen::new(run, worktree)?.leaks(&merged, &resolution)? {
-                    self.session.tell(Progress::Notice(leak.to_string()));
+                    self.session.notify(leak.to_string());
                     resolved = false;
                 }
             }
@@ -186,11 +179,11 @@ impl Merger<'_> {
         let mut unwanted = repo.trees().changed_paths(conflicted, &worktree.snapshot()?)?;
         unwanted.retain(|path| !(resolved && paths.contains(path)));
         if !unwanted.is_empty() {
-            self.session.tell(Progress::Notice(format!(
+            self.session.notify(format!(
                 "Edits that are no part of a resolution are left out, and saved as {}: {}",
                 worktree.save("no part of a resolution")?,
                 listed(&unwanted)
-            )));
+            ));
             worktree.combining().take_files(conflicted, &unwanted)?;
         }
         if resolved {

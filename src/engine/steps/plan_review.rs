@@ -38,34 +38,27 @@ pub fn review(
     }
     let carry_over = |PlanItem { id, subject, content }: PlanItem| {
         let digest = Digest::of_value(&(content, &task.brief().source, setup.generation));
-        let judged = earlier
-            .iter()
-            .flat_map(|review| &review.items)
-            .find(|old| old.id == id && old.digest == digest);
-        match judged {
-            Some(old) => {
-                let mut item = old.clone();
-                item.hear(task.answer_to(&old.question().text).as_deref());
-                item
-            }
-            None => JudgedItem { id, subject, digest, votes: Vec::new(), overruled: false },
-        }
+        let mut judged = earlier.iter().flat_map(|review| &review.items);
+        let Some(mut item) = judged.find(|old| old.id == id && old.digest == digest).cloned()
+        else {
+            return JudgedItem { id, subject, digest, votes: Vec::new(), overruled: false };
+        };
+        item.hear(task.answer_to(&item.question().text).as_deref());
+        item
     };
     let mut items = plan.items(&task.requirements()).into_iter().map(carry_over).collect_vec();
     let open = items.iter().filter(|item| item.votes.is_empty()).collect_vec();
     if open.is_empty() {
         return Ok(Some(PlanReview::new(items)));
     }
+    let shown = open.iter().map(|item| json!({"id": item.id, "judge": item.subject}));
     let data = data
         .clone()
         .without(&["glossary", "memory", "causes", "discovery"])
         .with("answers", answers(run, |_| true))
         .with("revisionRequests", task.pipeline().revision_requests())
         .with("plan", plan)
-        .with(
-            "items",
-            open.iter().map(|item| json!({"id": item.id, "judge": item.subject})).collect_vec(),
-        );
+        .with("items", shown.collect_vec());
     let open = open.into_iter().map(|item| item.id.clone()).collect_vec();
     let ballots = side_by_side(&seats, |seat| or_silence(judge(run, seat, data.clone(), &open)));
     let ballots: Vec<_> = ballots.into_iter().try_collect()?;

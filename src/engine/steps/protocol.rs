@@ -43,14 +43,8 @@ pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
     let setup = run.task.setup();
     let tree = run.session.workspace.repo.tree_of(&run.commit)?;
     let who = seats.iter().map(|seat| &seat.worker).collect_vec();
-    let inputs = Some(Digest::of_value(&(
-        data,
-        tree,
-        who,
-        setup.generation,
-        setup.critic,
-        setup.max_rounds,
-    )));
+    let inputs = (data, tree, who, setup.generation, setup.critic, setup.max_rounds);
+    let inputs = Some(Digest::of_value(&inputs));
     let earlier =
         report_of(run, run.task.runs().last_report(run.phase))?.and_then(|report| report.analysis);
     if let Some(analysis) = earlier.filter(|analysis| analysis.inputs == inputs) {

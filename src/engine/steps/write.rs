@@ -69,11 +69,8 @@ pub fn finish<B>(
     conclusion: Conclusion,
 ) -> Finish {
     let Written { summary, report, dissent, questions } = written;
-    Finish::completed(
-        Report { summary, analysis, dissent, body: body(report) },
-        conclusion,
-        questions,
-    )
+    let report = Report { summary, analysis, dissent, body: body(report) };
+    Finish::completed(report, conclusion, questions)
 }
 
 fn with_findings(data: Data, analysis: Option<&Analysis>) -> Data {

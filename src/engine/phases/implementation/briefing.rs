@@ -54,11 +54,9 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
     let project_checks =
         terms.commands.checks.iter().filter(|check| !check.final_only && !check.external);
     let last = progress.last_attempt;
-    let failures: Vec<_> = last
-        .iter()
-        .flat_map(|last| &last.value.assessment.problems)
-        .map(|problem| evidence(run, problem))
-        .try_collect()?;
+    let problems = last.iter().flat_map(|last| &last.value.assessment.problems);
+    let failures: Vec<_> = problems.map(|problem| evidence(run, problem)).try_collect()?;
+    let conformance = plan.conformance.iter().filter(|it| stage.covers.contains(&it.requirement));
     let mut shown = serde_json::to_value(stage)?;
     shown["files"] = json!(files);
     Ok(request(run, &requirements.cloned().collect_vec())?
@@ -66,13 +64,7 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
         .with("directives", task.pipeline().directives())
         .with("answers", answers(run, |_| true))
         .with("projectChecks", project_checks.map(|check| &check.command).collect_vec())
-        .with(
-            "conformance",
-            plan.conformance
-                .iter()
-                .filter(|it| stage.covers.contains(&it.requirement))
-                .collect_vec(),
-        )
+        .with("conformance", conformance.collect_vec())
         .with("testsThatMayChange", &plan.changing_tests)
         .with("handedOn", handed_on.collect_vec())
         .with("stage", shown)
@@ -93,10 +85,9 @@ fn evidence(run: &Run, problem: &Problem) -> Result<Value> {
         Problem::Experiment(found) => found.failure.as_ref().map(|it| &it.command),
         _ => None,
     };
-    let ending = output
-        .as_deref()
-        .filter(|text| text.len() > MAX_OUTPUT_BYTES)
-        .map(|text| text[text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES)..].to_owned());
+    let end =
+        |text: &str| text[text.ceil_char_boundary(text.len() - MAX_OUTPUT_BYTES)..].to_owned();
+    let ending = output.as_deref().filter(|text| text.len() > MAX_OUTPUT_BYTES).map(end);
     Ok(json!({
         "problem": problem.to_string(),
         "command": command,

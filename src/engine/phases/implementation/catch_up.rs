@@ -2,7 +2,6 @@
 
 use std::slice::from_ref;
 
-use crate::agent::dispatch::Progress;
 use crate::engine::steps::merge::Merger;
 use crate::error::Result;
 use crate::model::gate::{History, task_trailers};
@@ -38,11 +37,11 @@ pub(super) fn catch_up(
         && has_failed_a_check(progress)
         && worktree.combining().conflicts()?.is_none()
     {
-        session.tell(Progress::Notice(format!(
-            "Stage {} is older than the update. To build on the newer {target}: {}",
-            progress.number,
-            spell(&worktree.command(&format!("merge --no-edit {}", base.short())))
-        )));
+        let command = spell(&worktree.command(&format!("merge --no-edit {}", base.short())));
+        session.notify(format!(
+            "Stage {} is older than the update. To build on the newer {target}: {command}",
+            progress.number
+        ));
     }
 
     let head = worktree.head()?;

@@ -30,7 +30,7 @@ pub struct Executed {
 
 impl Executed {
     fn tell(&mut self, run: &Run, notice: String) {
-        run.session.tell(Progress::Notice(notice.clone()));
+        run.session.notify(notice.clone());
         self.notices.push(notice);
     }
 }
@@ -88,11 +88,11 @@ pub fn pick_up(run: &Run, worktree: &Worktree, earlier: &StageProgress) -> Resul
     let changes = worktree.changes()?;
     if !changes.is_empty() {
         worktree.authorship().credit_executor(&changes.new)?;
-        run.session.tell(Progress::Notice(format!(
+        run.session.notify(format!(
             "The edits found after the killed run count as the executor's, and are saved as {}: {}",
             worktree.save("Found after a killed run")?,
             listed(&changes.all())
-        )));
+        ));
     }
     Ok(())
 }
@@ -166,12 +166,9 @@ impl StageAttempt<'_> {
                 work.problems.extend(problem);
             }
         }
+        let at_head = |path: &str| repo.trees().file_at(&worktree.head()?, path);
         let is_left_out = |path: &&&String| {
-            worktree.path.join(path).is_file()
-                && worktree
-                    .head()
-                    .and_then(|head| repo.trees().file_at(&head, path))
-                    .is_ok_and(|it| it.is_none())
+            worktree.path.join(path).is_file() && at_head(path).is_ok_and(|it| it.is_none())
         };
         for path in self.named.iter().filter(|path| work.problems.is_empty() && is_left_out(path)) {
             let is_ignored = worktree.git().args(["check-ignore", "-q", "--", path]).succeeds()?;
@@ -310,12 +307,8 @@ impl StageAttempt<'_> {
 /// What the executor asks of the person, now or, if nothing has settled it, last time.
 fn requests(scope: &Scope, handover: Handover, earlier: Option<&[Problem]>) -> Vec<Problem> {
     let mut asked = earlier.unwrap_or_default().to_vec();
-    asked.extend(
-        handover
-            .plan_is_wrong
-            .filter(|reason| !reason.trim().is_empty())
-            .map(|reason| Problem::PlanIsWrong { reason }),
-    );
+    let objection = handover.plan_is_wrong.filter(|reason| !reason.trim().is_empty());
+    asked.extend(objection.map(|reason| Problem::PlanIsWrong { reason }));
     asked.push(Problem::NeedsScope { paths: handover.needs_scope });
     asked.retain_mut(|problem| match problem {
         Problem::NeedsScope { paths } => {

@@ -41,12 +41,8 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
         return Ok(());
     }
     let worktree = open(session, &task, number)?;
-    let site = Site {
-        phase: Phase::Implementation,
-        stage: Some(number),
-        worktree: &worktree,
-        lock: &lock,
-    };
+    let (phase, stage) = (Phase::Implementation, Some(number));
+    let site = Site { phase, stage, worktree: &worktree, lock: &lock };
     if let Err(conflict) = take_in_other_work(session, number, &worktree, &lock) {
         return Run::record(session, site, worktree.head()?, |_| Err(conflict)).map(drop);
     }

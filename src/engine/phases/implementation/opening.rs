@@ -82,7 +82,7 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
             &format!(", and the executor's edits are saved as {}", worktree.save("replanned")?);
         worktree.discard(&paths)?;
     }
-    session.tell(Progress::Notice(notice));
+    session.notify(notice);
     worktree.reset_to(&branch, &workspace.repo.branch_head(&branch)?.unwrap_or(head.clone()))?;
     Ok(worktree)
 }
@@ -127,12 +127,10 @@ pub fn open_for_person(
     if task.progress_of(number)?.last_run.is_none() {
         worktree.authorship().leave_to_person()?;
     }
-    match merge_dependencies(
-        &Merger { session, task: &session.task()?, worktree: &worktree, lock },
-        number,
-    ) {
+    let merger = Merger { session, task: &session.task()?, worktree: &worktree, lock };
+    match merge_dependencies(&merger, number) {
         Err(error) if worktree.combining().conflicts()?.is_none() => return Err(error),
-        Err(conflict) => session.tell(Progress::Notice(conflict.message())),
+        Err(conflict) => session.notify(conflict.message()),
         Ok(()) => {}
     }
     Ok(worktree)
