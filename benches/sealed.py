@@ -1,7 +1,6 @@
 """A repository with its own home, PATH and git config, so that no agent CLI can be started."""
 
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -78,7 +77,7 @@ class Place:
             cwd=at or self.repo,
             env=self.environment,
             input=stdin,
-            stdin=silent[0] if silent else None,
+            stdin=silent[0].fileno() if silent else None,
             capture_output=True,
             check=False,
         )
