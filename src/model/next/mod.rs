@@ -332,13 +332,13 @@ fn open_questions(task: &Task, blocks: impl Fn(Blocks) -> bool) -> Vec<Asked<'_>
 /// Whether a person has decided or updated something since, which may have removed a blocker.
 fn is_decided_since(task: &Task, position: usize) -> bool {
     use Event::{Answered, Approved, Rebased, Waived};
-    let mut later = task.ledger.events().skip(position + 1);
+    let mut later = task.ledger.events_after(position);
     later.any(|it| matches!(it.value, Waived(_) | Approved(_) | Answered(_) | Rebased { .. }))
 }
 
 fn is_replanned_since(task: &Task, position: usize) -> bool {
     use Event::{BriefSet, PlanSet, RevisionRequested};
-    let mut later = task.ledger.events().skip(position + 1);
+    let mut later = task.ledger.events_after(position);
     later.any(|it| matches!(it.value, BriefSet(_) | PlanSet(_) | RevisionRequested { .. }))
 }
 

@@ -48,7 +48,8 @@ pub fn ways_on(
         _ if own_work => hints.extend(in_worktree.clone()),
         // An executor that no longer changes anything disagrees with a finding, or is at its wits' end.
         (Some(stage), _) if is_stalled(stage) => {
-            if problems.iter().any(|it| matches!(it, Problem::Check(_)) && it.is_the_executors()) {
+            let fails = |it: &Problem| matches!(it, Problem::Check(_)) && it.is_the_executors();
+            if problems.iter().any(fails) {
                 hints.extend(in_worktree.clone());
             }
         }

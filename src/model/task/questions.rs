@@ -149,6 +149,6 @@ impl Task {
             (Event::Verdict(_), Some(Phase::FinalVerification)) => true,
             _ => false,
         };
-        self.ledger.events().skip(asked.question.position + 1).any(|event| replaces(&event))
+        self.ledger.events_after(asked.question.position).any(|event| replaces(&event))
     }
 }

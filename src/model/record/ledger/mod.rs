@@ -116,6 +116,10 @@ impl Ledger {
         entries.map(|(position, entry)| At { position, entry, value: &entry.record.event })
     }
 
+    pub fn events_after(&self, position: usize) -> impl Iterator<Item = At<'_, Event>> {
+        self.events().skip_while(move |it| it.position <= position)
+    }
+
     /// The records that no other has seen: what a new record names as seen.
     pub fn heads(&self) -> Vec<Digest> {
         let seen: HashSet<_> = self.seen.iter().flatten().collect();
