@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::change::Change;
 use super::checks::passed_checks;
-use super::probe::{Probe, probe};
+use super::probe::{Probe, only_lacks_a_name, probe};
 use super::scripts::try_script;
 use crate::agent::dispatch::Run;
 use crate::agent::places::names;
@@ -29,6 +29,10 @@ use crate::sys::process::{CancellationToken, interrupt};
 
 /// No language reads this, and a shell that does ends at its first line.
 const NONSENSE: &str = "exit 97\n)(]}{ \"this file was wrecked on purpose\n";
+
+/// So many faults are planted at most, and at least so many must build for their passing to count.
+const MOST_FAULTS: usize = 6;
+const LEAST_FAULTS: usize = 2;
 
 pub struct Lab<'a> {
     run: &'a Run<'a>,
@@ -66,7 +70,7 @@ impl<'a> Lab<'a> {
             let old_code = self.undone(|part| self.goes_with_code(part))?;
             let activity = self.run.begin("check", &format!("{} without the fix", check.label));
             let Probe { mut failures, output } =
-                probe(self.run, &old_code, &[check.clone()], false)?;
+                probe(self.run, &old_code, std::slice::from_ref(check), false)?;
             let failure = failures.pop();
             activity.end(failure.is_some(), describe(failure.as_ref(), true), None);
             if failure.is_some() {
@@ -95,7 +99,9 @@ impl<'a> Lab<'a> {
         if let Some(same) = earlier.rfind(|it| it.inputs == inputs) {
             return Ok(Some(same.clone()));
         }
-        let results = [self.is_needed()?, self.is_nothing_switched_off()?];
+        let needed = self.is_needed()?;
+        let asserting = needed.as_ref().map(|it| self.is_a_fault_noticed(it)).transpose()?;
+        let results = [needed, asserting.flatten(), self.is_nothing_switched_off()?];
         let results = results.into_iter().flatten().collect();
         let mut found =
             Experiments { inputs, results, untested: Vec::new(), tested: 0, untried: 0 };
@@ -123,7 +129,8 @@ impl<'a> Lab<'a> {
 
     fn is_needed(&self) -> Result<Option<Experiment>> {
         let (claim, required) = (Hypothesis::ChangeIsNeeded, self.must_be_shown());
-        let paths = self.paths(|part| matches!(part.kind, PartKind::Code | PartKind::Config));
+        let kinds = [PartKind::Code, PartKind::Config];
+        let paths = kinds.map(|kind| self.paths(|part| part.kind == kind)).concat();
         if self.tests.is_empty() || (paths.is_empty() && !required) {
             return Ok(None);
         }
@@ -143,12 +150,48 @@ impl<'a> Lab<'a> {
         Ok(Some(Experiment { claim, required, paths: names(&paths), failure }))
     }
 
+    /// Any test that uses a new name fails on the old code, even one that asserts nothing.
+    fn is_a_fault_noticed(&self, needed: &Experiment) -> Result<Option<Experiment>> {
+        let Some(on_old_code) = needed.failure.as_ref().filter(|_| needed.required) else {
+            return Ok(None);
+        };
+        if !only_lacks_a_name(self.run, on_old_code)? {
+            return Ok(None);
+        }
+        let hunks = self.split.parts().filter(|part| self.is_reachable_code(part));
+        let faults = hunks.flat_map(|part| {
+            self.split.with_faults(part).into_iter().map(|text| (part.path.clone(), text))
+        });
+        let faults = faults.collect_vec();
+        if faults.len() < LEAST_FAULTS {
+            return Ok(None);
+        }
+        let claim = Hypothesis::FaultIsNoticed;
+        let activity = self.run.begin("experiment", &claim.to_string());
+        let (mut unnoticed, mut failure) = (Vec::new(), None);
+        for fault in faults.iter().step_by(faults.len().div_ceil(MOST_FAULTS)) {
+            let commit = self.commit_with(vec![fault.clone()])?;
+            match self.first_failure(self.run, &commit, &self.tests)? {
+                None => unnoticed.push(fault.0.clone()),
+                Some(it) if it.how == FailureKind::DoesNotBuild => {}
+                noticed => {
+                    (unnoticed, failure) = (vec![fault.0.clone()], noticed);
+                    break;
+                }
+            }
+        }
+        activity.end(failure.is_some(), describe(failure.as_ref(), true), None);
+        let is_telling = failure.is_some() || unnoticed.len() >= LEAST_FAULTS;
+        unnoticed.dedup();
+        let paths = names(&unnoticed);
+        Ok(is_telling.then_some(Experiment { claim, required: true, paths, failure }))
+    }
+
     /// Whether the change claims new behaviour: by its category, or by changing code and tests.
     fn must_be_shown(&self) -> bool {
         let has_code = self.split.parts().any(|part| self.is_reachable_code(part));
         let has_tests = self.split.has(PartKind::Test);
-        let has_only_tests =
-            has_tests && !self.split.has(PartKind::Code) && !self.split.has(PartKind::Config);
+        let has_only_tests = has_tests && !self.split.has(PartKind::Code);
         let only_preserves = self.change.requirements().iter().all(|it| is_preserved(&it.id));
         match self.run.task.category() {
             _ if only_preserves => false,
@@ -159,7 +202,7 @@ impl<'a> Lab<'a> {
         }
     }
 
-    /// Only a check that passes at the base can have been switched off.
+    /// A check that fails at the base too was switched off only if no code is there to mend it.
     fn is_nothing_switched_off(&self) -> Result<Option<Experiment>> {
         let meant_to_change = Scope::filter(&self.change.plan.changing_tests)?;
         let is_old_test = |part: &ChangePart| {
@@ -168,7 +211,8 @@ impl<'a> Lab<'a> {
         };
         let (claim, paths) = (Hypothesis::NothingSwitchedOff, self.paths(is_old_test));
         let has_code = self.split.has(PartKind::Code) || self.split.has(PartKind::Config);
-        if self.tests.is_empty() || paths.is_empty() || !has_code {
+        let may_hide_a_failure = has_code || self.split.has(PartKind::Runner);
+        if self.tests.is_empty() || paths.is_empty() || !may_hide_a_failure {
             return Ok(None);
         }
         let activity = self.run.begin("experiment", &claim.to_string());
@@ -181,7 +225,7 @@ impl<'a> Lab<'a> {
                 .any(|it| it.command == failure.command || it.how == FailureKind::SetupFails)
         };
         broken.retain(|failure| failure.how != FailureKind::LacksScript);
-        if !broken.is_empty() {
+        if has_code && !broken.is_empty() {
             let at_base = failures(&self.change.base)?;
             broken.retain(|failure| !is_among(&at_base, failure));
         }

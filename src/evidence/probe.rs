@@ -20,6 +20,9 @@ use crate::sys::files::if_present;
 /// What compilers and interpreters say when they do not get as far as a test.
 const DOES_NOT_BUILD: &str = r"could not compile|\[(build|setup) failed\]|COMPILATION ERROR|Compilation failed|cannot find symbol|error TS\d+|\.(c|cc|cpp|h):\d+:\d+: (fatal )?error|undefined reference|Syntax ?[Ee]rror|ImportError|ModuleNotFoundError|Cannot find module|ERR_MODULE_NOT_FOUND";
 
+/// What interpreters say of a function, a method or an argument that is not there.
+const LACKS_A_NAME: &str = r"unexpected keyword argument|positional arguments? but|has no attribute|NameError|NoMethodError|is not (a function|a constructor|defined)|: (command )?not found";
+
 pub struct Probe {
     pub failures: Vec<CheckFailure>,
     /// That of the last check.
@@ -78,6 +81,14 @@ fn how(run: &Run, commit: &ObjectId, result: &CheckResult) -> Result<FailureKind
         }
     }
     Ok(if BUILD.is_match(&output) { FailureKind::DoesNotBuild } else { FailureKind::Fails })
+}
+
+/// Whether the check failed for want of a name, with no sign that an assertion did.
+pub fn only_lacks_a_name(run: &Run, failure: &CheckFailure) -> Result<bool> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(LACKS_A_NAME).expect("it is valid"));
+    let output = output_of(run, failure.output.as_deref())?;
+    let lacks_one = failure.how == FailureKind::DoesNotBuild || NAME.is_match(&output);
+    Ok(lacks_one && !output.contains("AssertionError"))
 }
 
 /// A command's output, fit to be shown. Empty if it ran in another clone.

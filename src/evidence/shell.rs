@@ -25,7 +25,7 @@ use crate::view::spelling::spell;
 use crate::workspace::Workspace;
 use crate::worktree::{Maker, Workplace, Worktree};
 
-/// FailureKind many ports, from `OKSTRA_PORT` up, belong to a room.
+/// How many ports, from `OKSTRA_PORT` up, belong to a room.
 const OWN_PORTS: u16 = 10;
 
 /// Commands take turns across the clone. Unless a method says otherwise, the caller holds the turn.
@@ -162,7 +162,7 @@ pub fn setup_commands(run: &Run) -> Result<Vec<String>> {
     Ok(commands)
 }
 
-/// FailureKind one command of the project's is started.
+/// How one command of the project's is started.
 pub struct Launch<'a> {
     pub workspace: &'a Workspace,
     pub place: &'a Workplace<'a>,

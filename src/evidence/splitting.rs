@@ -72,7 +72,7 @@ pub fn test_changes(repo: &Repo, change: &Change, split: &Split) -> Result<Vec<T
     deleted.retain(|path| !meant_to_change.contains(path));
     let changes = old.into_iter().map(|part| TestChange {
         path: part.path.to_string_lossy().into_owned(),
-        kind: match deleted.contains(&part.path) {
+        kind: match part.kind == PartKind::Test && deleted.contains(&part.path) {
             true => test_change::Kind::Deleted,
             false => test_change::Kind::Changed,
         },

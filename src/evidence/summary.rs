@@ -62,7 +62,9 @@ pub fn requirement_evidence(
         let cited = proofs.flat_map(|proof| &proof.evidence).filter(|citation| citation.holds());
         let citations = cited.unique_by(|citation| citation.to_string()).cloned().collect_vec();
         let is_shown = |found: Option<&Experiments>| {
-            found.is_some_and(|it| it.holds(Hypothesis::ChangeIsNeeded) == Some(true))
+            let holds = |claim| found?.holds(claim);
+            holds(Hypothesis::ChangeIsNeeded) == Some(true)
+                && holds(Hypothesis::FaultIsNoticed) != Some(false)
         };
         let of_stages = covering.iter().filter_map(|stage| stage.done);
         let (experiments, by_script) =

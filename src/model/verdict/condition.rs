@@ -77,6 +77,7 @@ pub fn lost_tests_question(changes: &[TestChange]) -> Option<Question> {
 pub fn experiment_question(experiment: &Experiment) -> Question {
     let reason = match experiment.claim {
         Hypothesis::ChangeIsNeeded => "Tests that pass without a change do not show that it works.",
+        Hypothesis::FaultIsNoticed => "The tests use the new code, but do not check its results.",
         Hypothesis::NothingSwitchedOff => {
             "The checks pass only because a test or its runner was changed."
         }

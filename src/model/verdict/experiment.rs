@@ -43,6 +43,9 @@ pub enum Hypothesis {
     /// New tests on the old code must fail.
     #[strum(serialize = "the change is needed")]
     ChangeIsNeeded,
+    /// With a fault planted in the new code, a check must fail.
+    #[strum(serialize = "a fault is noticed")]
+    FaultIsNoticed,
     /// Old tests on the new code must pass.
     #[strum(serialize = "nothing was switched off")]
     NothingSwitchedOff,
@@ -95,7 +98,7 @@ pub struct Hunk {
     pub lines: Option<(usize, usize)>,
 }
 
-/// FailureKind a verdict knows that a requirement is met, weakest first.
+/// How a verdict knows that a requirement is met, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Basis {
@@ -154,13 +157,10 @@ impl Experiment {
             {
                 None
             }
-            how => Some(
-                how.is_some()
-                    == matches!(
-                        self.claim,
-                        Hypothesis::ChangeIsNeeded | Hypothesis::ChecksSeeChange
-                    ),
-            ),
+            how => {
+                use Hypothesis::{NothingSwitchedOff, SymptomIsGone};
+                Some(how.is_none() == matches!(self.claim, NothingSwitchedOff | SymptomIsGone))
+            }
         }
     }
 }
@@ -219,6 +219,9 @@ impl fmt::Display for Experiment {
             }
             Hypothesis::ChangeIsNeeded => {
                 write!(formatter, "without the change to {paths}, {outcome}")
+            }
+            Hypothesis::FaultIsNoticed => {
+                write!(formatter, "with a fault planted in the new lines of {paths}, {outcome}")
             }
             Hypothesis::NothingSwitchedOff => {
                 write!(formatter, "on the new code with the old version of {paths}, {outcome}")

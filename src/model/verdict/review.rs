@@ -52,7 +52,7 @@ pub struct Objection {
     /// Shell text that fails because of this fault, and passes once it is mended. It runs from the root of a fresh clone, after setup, with no network, and may write the test files that it needs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,
-    /// FailureKind its test failed when the tool ran it.
+    /// How its test failed when the tool ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub proof: Option<CheckFailure>,

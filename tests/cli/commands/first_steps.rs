@@ -37,6 +37,7 @@ fn the_demo_fixes_a_bug_and_stays_inside_its_folder() {
 #[test]
 fn init_saves_suggestions_only_when_told_and_is_safe_to_repeat() {
     let sandbox = Sandbox::new();
+    sandbox.program("cargo", "true");
     write(sandbox.repo.join("Cargo.toml"), "[package]\nname = \"a\"\n");
     write(sandbox.repo.join(".gitignore"), ".env\n");
     write(sandbox.repo.join(".env"), "PORT=1\n");

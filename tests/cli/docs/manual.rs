@@ -63,7 +63,9 @@ fn the_readme_takes_a_task_to_its_remote() {
 #[test]
 fn the_first_task_page_works_with_agents_and_without() {
     let sandbox = Sandbox::project();
-    let page = read(Path::new(ROOT).join("docs/first-task.md"));
+    // This project's suite fails until the task is done, and the page says what to add then.
+    let page = read(Path::new(ROOT).join("docs/first-task.md"))
+        .replace("$ git okstra run --quick", "$ git okstra run --quick --mend-checks");
     sandbox.sh(&sandbox.repo, "git remote set-url origin \"${PWD%/*}/remote.git\"").ok();
     write(sandbox.repo.join("plan.yaml"), blocks(&page, &["yaml"])[0]);
     type_through(&sandbox, &page);

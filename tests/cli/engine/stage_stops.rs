@@ -85,7 +85,11 @@ fn the_printed_commands_lead_past_each_stop_of_checks_and_verifiers() {
     let condition = r#"echo '{"verdict":"pass","conditions":[{"condition":"It works","evidenceNeeded":"A log"}]}'"#;
     let once = "test -f \"$HOME/tried\" || { touch \"$HOME/tried\"; exit 1; }";
     for (project, verifier, told) in [
-        (json!({"qaCommands": {"lint": "false"}}), "pass", "fails at the base"),
+        (
+            json!({"qaCommands": {"lint": {"command": "false", "paths": ["greet.sh"]}}}),
+            "pass",
+            "fails at the base",
+        ),
         (
             json!({"qaCommands": {"lint": {"command": "false", "when": "final"}}}),
             "pass",

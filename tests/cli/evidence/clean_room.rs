@@ -16,7 +16,7 @@ fn task(prepare: &str, project: Value, files: &str) -> Sandbox {
     sandbox.sh(&sandbox.repo, &format!("{settings}; {prepare}; git add -A; git commit -qm P")).ok();
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
     let plan = PLAN.replace("    checks: [sh test.sh]\n", "").replace("[greet.sh]", files);
-    sandbox.plan("greet", &plan).ok();
+    sandbox.plan("greet", &format!("untested: ['*.sh']\n{plan}")).ok();
     sandbox.approve("greet").ok();
     sandbox
 }
@@ -54,7 +54,10 @@ fn setup_runs_on_the_very_commit_however_it_reads_the_changed_file() {
 #[cfg(target_os = "linux")]
 fn a_setup_that_opens_no_changed_file_has_run_by_the_time_that_the_executor_ends() {
     let setup = format!("cat README.md; case $PWD in */room-*) {};; esac", mark("setups"));
-    let sandbox = passing(":", &[&setup], &format!("{}; sh test.sh && sh new.sh", mark("checks")));
+    // Neither the baseline nor an experiment runs a linter for some paths.
+    let command = format!("{}; sh test.sh && sh new.sh", mark("checks"));
+    let checks = json!({"lint": {"command": command, "paths": ["*.sh"]}});
+    let sandbox = task(":", json!({"setup": [setup], "qaCommands": checks}), "[greet.sh, new.sh]");
     let wait = "until [ -e $HERE/setups ]; do sleep 0.02; done";
     sandbox.script("ann.executor", &format!("{wait}; fix; echo true >new.sh; finished"));
     sandbox.okstra(&["run", "--timeout", "60s"]).ok();
@@ -140,7 +143,7 @@ fn only_the_folders_that_the_project_keeps_reach_the_next_room() {
     sandbox.okstra(&["run"]).ok();
     sandbox.sh(&sandbox.task_worktree("greet"), "echo '# More' >>greet.sh; git commit -qam M").ok();
     sandbox.okstra(&["run"]).ok();
-    assert_eq!(marks(&sandbox, "warm"), 1);
+    assert_eq!(marks(&sandbox, "warm"), 2, "each room after the baseline's");
 }
 
 #[test]

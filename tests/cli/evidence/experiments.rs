@@ -53,6 +53,7 @@ fn a_bad_twin_goes_back_to_the_executor_once_and_then_waits_for_the_person() {
         (format!("{MEND}; echo true >tests/sub.sh"), unshown),
         (format!("{MEND}; {TEST}.off"), unshown),
         ("echo true >tests/sub.sh".to_owned(), unshown),
+        ("echo true >tests/sub.sh; echo '*.log' >.gitignore".to_owned(), unshown),
         (format!("{MEND}; {TEST}; {BREAK}; mv tests/add.sh tests/add.off"), switched_off),
         (
             format!(
@@ -67,6 +68,18 @@ fn a_bad_twin_goes_back_to_the_executor_once_and_then_waits_for_the_person() {
         assert!(sandbox.prompt("ann.executor.implementation.1", 2).contains(told));
         sandbox.okstra(&["handoff"]).exits(3);
     }
+}
+
+#[test]
+fn a_test_that_only_calls_a_new_function_shows_nothing() {
+    let function = r"printf 'area() {\n  a=$(($1 * $2))\n  echo $((a + 1))\n}\n' >>lib.sh";
+    let sandbox = task("sh suite", "", &format!("{function}; echo 'area 4 2' >tests/area.sh"));
+    sandbox.okstra(&["run"]).exits(3).says("with a fault planted in the new lines of lib.sh");
+
+    let test = "echo '[ \"$(area 4 2)\" = 9 ]' >tests/area.sh";
+    let sandbox = task("sh suite", "", &format!("{function}; {test}"));
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.status("sub")["requirements"][0]["basis"], "shown");
 }
 
 #[test]

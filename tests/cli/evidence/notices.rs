@@ -5,15 +5,15 @@ use crate::support::project::PLAN;
 use crate::support::sandbox::Sandbox;
 
 #[test]
-fn an_edit_to_the_script_that_a_check_runs_is_told() {
+fn a_check_that_passes_only_by_an_edit_to_its_script_needs_a_yes() {
     let plan = PLAN.replace("[greet.sh]", "[greet.sh, ci.sh]").replace("test.sh", "ci.sh");
     let sandbox = Sandbox::project();
     sandbox.commit(&sandbox.repo, "ci.sh", "sh test.sh\n").ok();
     sandbox.okstra(&["new", "greet", "Refuse it"]).ok();
     sandbox.plan("greet", &plan).ok();
     sandbox.approve("greet").ok();
-    sandbox.script("ann.executor", "echo true >ci.sh; finished");
-    sandbox.okstra(&["run"]).ok().says("ci.sh is changed, and the check `sh ci.sh` depends on it");
+    sandbox.script("ann.executor", "[ $N != 1 ] || echo true >ci.sh; finished");
+    sandbox.okstra(&["run"]).exits(3).says("CA-001").says("the old version of ci.sh");
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn with_regression(command: &str) -> String {
 #[test]
 fn flaky_external_filtered_and_final_checks_each_do_what_they_say() {
     let checks = json!({
-        "flaky": "test -f \"$HOME/tried\" || { touch \"$HOME/tried\"; exit 1; }",
+        "flaky": "! grep -q exit greet.sh || test -f \"$HOME/tried\" || { touch \"$HOME/tried\"; exit 1; }",
         "live": {"command": "exit 7", "external": true},
         "docs": {"command": "false", "paths": ["docs"]},
         "slow": {"command": "echo $OKSTRA_PHASE >>\"$HOME/slow\"", "when": "final"},
@@ -33,7 +33,7 @@ fn a_check_that_hangs_or_rewrites_files_fails() {
         (json!("echo more >>README.md"), "changed tracked files"),
     ] {
         let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"odd": check}}), PLAN);
-        sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says(told);
+        sandbox.okstra(&["run", "--mend-checks", "--fix-cycle", "0"]).exits(3).says(told);
         assert_eq!(
             sandbox.git_in(&sandbox.stage_worktree("greet", 1), &["status", "-s"]).text(),
             ""
@@ -43,8 +43,10 @@ fn a_check_that_hangs_or_rewrites_files_fails() {
 
 #[test]
 fn a_check_that_fails_at_the_base_too_costs_no_fix_cycle_also_in_a_stages_verdict() {
-    let checks =
-        json!({"qaCommands": {"lint": {"command": "false", "when": "final"}, "old": "exit 2"}});
+    let checks = json!({"qaCommands": {
+        "lint": {"command": "false", "when": "final"},
+        "old": {"command": "exit 2", "paths": ["greet.sh"]},
+    }});
     let sandbox = Sandbox::with_project_file(checks, PLAN);
     sandbox.follow(sandbox.okstra(&["run"]).exits(3).says("also fails at the base")).ok();
     sandbox.okstra(&["run", "--stage", "1"]).ok();
@@ -66,16 +68,16 @@ fn a_suite_that_the_bug_itself_breaks_can_be_sent_back_to_the_executor() {
         "ann.executor",
         "if [ $N = 1 ]; then echo '# No.' >>greet.sh; else fix; fi; finished",
     );
-    let stop = sandbox.okstra(&["run"]);
-    let (_, rest) = stop.exits(3).stderr.split_once("or have it fixed: ").unwrap();
-    sandbox.sh(&sandbox.repo, rest.lines().next().unwrap()).ok();
+    sandbox.follow(sandbox.okstra(&["run"]).exits(3).says("fails at the base")).ok();
+    assert_eq!(sandbox.calls_to("executor"), 2);
 }
 
 #[test]
 fn a_suite_that_takes_two_stages_to_mend_can_be_left_to_the_verdict() {
     let first = "stages:\n  - {title: Say it, files: [README.md], steps: [{action: Say it}]}\n";
     let plan = PLAN.replace("stages:\n", first).replace("checks: [sh test.sh]", "dependsOn: [1]");
-    let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"test": "sh test.sh"}}), &plan);
+    let check = json!({"command": "sh test.sh", "paths": ["README.md", "greet.sh"]});
+    let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"test": check}}), &plan);
     let work = "if [ $OKSTRA_STAGE = 1 ]; then echo No. >>README.md; else fix; fi; finished";
     sandbox.script("ann.executor", work);
     sandbox.okstra(&["run"]).exits(3).says(r#"give it "when": "final""#);
@@ -123,15 +125,6 @@ fn a_persons_regression_test_is_tried_without_touching_their_worktree() {
     sandbox.commit(&stage, "new_test.sh", "sh test.sh\n").ok();
     sandbox.okstra(&["run"]).ok();
     assert_eq!(written(), before);
-}
-
-#[test]
-fn a_bugfix_without_a_regression_test_is_reported_as_not_demonstrated() {
-    let sandbox = Sandbox::project();
-    sandbox.okstra(&["new", "greet", "Refuse it", "--work-category", "bugfix"]).ok();
-    sandbox.plan("greet", PLAN).ok();
-    sandbox.approve("greet").ok();
-    sandbox.okstra(&["run"]).ok().says("not demonstrated");
 }
 
 #[test]

@@ -30,7 +30,7 @@ said() {
   *.writer.error*) written "{\"symptom\":\"empty name\",\"accounting\":$(accounting),\"nextPhase\":\"implementation-option-selection\",\"causes\":[$(cause RC-1 'Nothing checks the name' high ''),$(cause RC-2 'The exit code is always 0' medium '"RC-1"'),$(cause RC-3 'A caller drops it' low '')]}" ;;
   cat.analyser.*option*) echo "{\"candidates\":[$(candidate 'Delete the script' ',"safetyBlocker":"It breaks every caller"')]}" ;;
   *.writer.*option*) written '' "$(question nothing 'Is a blank a name?'),$(question nothing 'Is a digit a name?'),$(question nothing 'Which exit code?')" ;;
-  *.writer.*planning) written "{\"plan\":{\"summary\":\"Reject empty names\",\"approach\":\"Guard the entry.\",\"rollback\":\"Revert.\",\"testSeams\":[\"The script.\"],\"variationPoints\":[\"None\"],\"stages\":[$(stage 'Validate the name' greet.sh ''),$(stage 'Describe the rule' README.md ''),$(stage 'Announce it' NEWS.md 1,2)]}}" ;;
+  *.writer.*planning) written "{\"plan\":{\"summary\":\"Reject empty names\",\"approach\":\"Guard the entry.\",\"rollback\":\"Revert.\",\"testSeams\":[\"The script.\"],\"untested\":[\"greet.sh\"],\"variationPoints\":[\"None\"],\"stages\":[$(stage 'Validate the name' greet.sh ''),$(stage 'Describe the rule' README.md ''),$(stage 'Announce it' NEWS.md 1,2)]}}" ;;
   bob.plan-reviewer.*) echo "{\"votes\":$(item_votes accept | sed 's/"accept"/"reject"/')}" ;;
   *.executor.*) case $OKSTRA_STAGE in 1) fix ;; 2) cat "$HERE/markup" >README.md ;; 3) echo Refused >NEWS.md ;; esac; finished ;;
   *.verifier.*) echo "{\"verdict\":\"pass\",\"findings\":[$(finding 'No message is printed'),$(finding 'It leaks' "$INVENTED")],\"risks\":[{\"risk\":\"A caller breaks\",\"trigger\":\"No argument\"}]}" ;;

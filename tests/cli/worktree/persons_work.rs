@@ -104,7 +104,8 @@ fn a_commit_while_the_executor_works_stays_the_persons() {
 
 #[test]
 fn a_file_that_changes_during_a_persons_check_is_not_put_back() {
-    let sandbox = Sandbox::with_approved(&PLAN.replace("sh test.sh", &format!("'{PAUSES}'")));
+    let plan = PLAN.replace("sh test.sh", &format!("'{PAUSES}; sh test.sh'"));
+    let sandbox = Sandbox::with_approved(&plan);
     let worktree = sandbox.stage_worktree("greet", 1);
     sandbox.commit(&worktree, "greet.sh", FIXED).ok();
     during_the_pause(&sandbox, &worktree, "echo typed >README.md").ok();

@@ -9,7 +9,8 @@ use super::PartKind;
 use crate::model::scope::{is_manifest_or_lock, normalise};
 
 /// The first row that matches a path decides.
-const NAMES: [(PartKind, &str); 9] = [
+const NAMES: [(PartKind, &str); 11] = [
+    (PartKind::Runner, r"^run[-_]?tests?(\.\w+)?$"),
     (
         PartKind::Test,
         r"(?i)(^|/)(tests?|specs?|e2e|testdata|test[-_]\w+|\w+[-_.]tests|fixtures|__(tests|mocks|snapshots|fixtures)__)/",
@@ -32,13 +33,14 @@ const NAMES: [(PartKind, &str); 9] = [
     ),
     (
         PartKind::Runner,
-        r"^((scripts?|tools|ci|\.ci)/([^/]*[-_])?(tests?|ci|check)\b[^/]*|\.?ci/.*|run[-_]?tests?(\.\w+)?)$",
+        r"^((scripts?|tools|ci|\.ci)/([^/]*[-_])?(tests?|ci|check)\b[^/]*|\.?ci/.*)$",
     ),
     (PartKind::Prose, r"^(docs?|documentation|examples?|benches|benchmarks?|man)/"),
     (
         PartKind::Config,
         r"(^|/)\.[^/]+$|^\.[^/]+/|\.(pyi|d\.[cm]?ts)$|(^|/)(py\.typed|setup\.cfg|MANIFEST\.in|tsconfig[^/]*\.json)$",
     ),
+    (PartKind::Config, r"^dist/|\.min\.(js|css)$|(^|/)(setup\.py|_+version_*\.py|version\.rb)$"),
     (PartKind::Config, RUNNER_FILES),
 ];
 
@@ -79,6 +81,15 @@ pub fn scripts_run_by(shell: &str) -> Vec<PathBuf> {
             .expect("it is valid")
     });
     STARTED.captures_iter(shell).map(|found| normalise(&found[1]).into()).collect()
+}
+
+/// Whether shell text starts a test script or a well-known test runner.
+pub fn starts_tests(shell: &str) -> bool {
+    static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b((py|unit|c|vi|(cargo|go|npm|pnpm|yarn|make) )test|jest|mocha|rspec)\b")
+            .expect("it is valid")
+    });
+    RUNNER.is_match(shell) || scripts_run_by(shell).iter().any(|it| kind_of(it) == PartKind::Test)
 }
 
 /// Whether a check only reads the code, and so says nothing about what it does.

@@ -1,6 +1,7 @@
 //! Splits a change into tests, code and prose, so that each can be undone apart from the others.
 
 mod conventions;
+mod faults;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -84,10 +85,13 @@ impl Split {
         let has_other_code =
             files.iter().any(|it| by_name(it) == PartKind::Code && !is_started(it));
         let split = |file: &ChangedFile| {
-            let kind = match by_name(file) {
-                PartKind::Code if is_started(file) && has_other_code => PartKind::Runner,
-                kind => kind,
-            };
+            let mut kind = by_name(file);
+            if kind == PartKind::Code && is_started(file) {
+                let runs_tests = |[old, _]: [String; 2]| conventions::starts_tests(&old);
+                if has_other_code || texts(&file.path)?.is_some_and(runs_tests) {
+                    kind = PartKind::Runner;
+                }
+            }
             let is_mixed = kind == PartKind::Code || conventions::may_hold_runner(&file.path, kind);
             Ok(match is_mixed.then(|| texts(&file.path)).transpose()?.flatten() {
                 Some([old, new]) if old != new => by_hunk(file, kind, &old, &new),

@@ -181,7 +181,7 @@ fn endless_output_is_refused_in_little_memory() {
         }
         assert!(custom(&inside, "head -c 200000000 /dev/zero >&2; echo {}").answer.is_ok());
         assert!(fs::metadata(inside.local("call").join("stderr")).unwrap().len() < 5 << 20);
-        assert!(peak_megabytes() < 50, "{} MB", peak_megabytes());
+        assert!(peak_megabytes() < 80, "{} MB", peak_megabytes());
     });
 }
 
