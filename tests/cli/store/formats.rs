@@ -17,9 +17,9 @@ const TASKS: [(&str, &str); 6] = [
     ("waits", "needs-answer"),
 ];
 
-fn format_1() -> Sandbox {
+fn stored_in(format: u32) -> Sandbox {
     let sandbox = Sandbox::empty();
-    let bundle = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.bundle");
+    let bundle = &format!("{}/tests/fixtures/format-{format}.bundle", env!("CARGO_MANIFEST_DIR"));
     sandbox.git(&["init", "-q"]).ok();
     sandbox.git(&["fetch", "-q", "--update-head-ok", bundle, "refs/*:refs/*"]).ok();
     sandbox.git(&["reset", "-q", "--hard"]).ok();
@@ -56,14 +56,14 @@ fn read_whole<T: Serialize + DeserializeOwned>(sandbox: &Sandbox, start: &str) -
 
 #[test]
 fn each_record_and_report_of_format_1_is_read_whole() {
-    let sandbox = format_1();
+    let sandbox = stored_in(1);
     assert_eq!(read_whole::<Record>(&sandbox, r#"{"task":"#), 84);
     assert_eq!(read_whole::<Report>(&sandbox, r#"{"summary":"#), 13);
 }
 
 #[test]
 fn format_1_shows_as_it_was_and_looking_changes_nothing() {
-    let sandbox = format_1();
+    let sandbox = stored_in(1);
     let before = refs(&sandbox);
     sandbox.assert_sound();
     for (task, state) in TASKS {
@@ -87,13 +87,35 @@ fn format_1_shows_as_it_was_and_looking_changes_nothing() {
 
 #[test]
 fn a_task_of_format_1_goes_on_to_its_verdict() {
-    let sandbox = format_1();
+    let sandbox = stored_in(1);
     sandbox.providers(&["ann", "bob"]);
     sandbox.okstra(&["answer", "waits", "C-001", "Yes"]).ok();
     sandbox.okstra(&["run", "waits", "--quick"]).exits(3);
     sandbox.approve("waits").ok();
     sandbox.okstra(&["run", "waits"]).ok().says("verified");
     sandbox.assert_sound();
+}
+
+#[test]
+fn format_2_is_read_whole_shows_as_it_was_and_goes_on() {
+    let sandbox = stored_in(2);
+    assert_eq!(read_whole::<Record>(&sandbox, r#"{"task":"#), 36);
+    assert_eq!(read_whole::<Report>(&sandbox, r#"{"summary":"#), 8);
+    sandbox.assert_sound();
+    sandbox.okstra(&["status", "stops"]).ok().says("1  blocked  Mend it");
+    for (task, state) in [("asks", "needs-answer"), ("sub", "handed-off")] {
+        assert_eq!(sandbox.status(task)["state"], state);
+        sandbox.okstra(&["report", task, "--html"]).ok();
+    }
+    let accepted = sandbox.status("sub");
+    assert_eq!(accepted["requirements"][0]["basis"], "shown");
+    assert_eq!(accepted["untestedHunks"], json!([{"path": "lib.sh", "lines": [1, 1]}]));
+    sandbox.okstra(&["gate", "main..fix/sub"]).ok();
+
+    sandbox.providers(&["ann", "bob"]);
+    sandbox.okstra(&["answer", "asks", "CA-001", "yes"]).ok();
+    sandbox.approve("asks").ok();
+    sandbox.okstra(&["run", "asks"]).ok().says("verified");
 }
 
 #[test]
