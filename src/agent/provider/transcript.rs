@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::adapter::{Adapter, StreamEvent};
 use super::{Fault, FaultKind, Provider, Reply, claude};
+use crate::input::lenient::contradiction;
 use crate::model::roster::worker::Tokens;
 use crate::model::text::{excerpt, one_line};
 use crate::sys::process::Ending;
@@ -84,9 +85,8 @@ impl Transcript {
             return;
         }
         let Ok(value) = serde_json::from_slice(&line) else { return };
-        drop(line);
         for event in (adapter.events)(&value) {
-            self.apply(event, progress);
+            self.apply(as_written(event, &line), progress);
         }
     }
 
@@ -107,9 +107,10 @@ impl Transcript {
                 .is_ok_and(|it| it.is_error == Some(true) || it.r#type.as_deref() == Some("result"))
         };
         let envelope = [whole].into_iter().chain(whole.lines().next_back()).find(is_envelope);
-        let Some(Ok(envelope)) = envelope.map(serde_json::from_str) else { return };
+        let Some(written) = envelope.map(str::to_owned) else { return };
+        let Ok(envelope) = serde_json::from_str(&written) else { return };
         for event in claude::result_events(&envelope) {
-            self.apply(event, &|_| {});
+            self.apply(as_written(event, written.as_bytes()), &|_| {});
         }
     }
 
@@ -166,5 +167,15 @@ impl Transcript {
         }
         stderr[stderr.floor_char_boundary(stderr.len().saturating_sub(MESSAGE_COLUMNS))..]
             .to_owned()
+    }
+}
+
+/// Parsing `json` hides a repeated key, so such an answer is handed on whole, to be refused.
+fn as_written(event: StreamEvent, json: &[u8]) -> StreamEvent {
+    match event {
+        StreamEvent::Answer(_) if contradiction(json).is_some() => {
+            StreamEvent::Answer(String::from_utf8_lossy(json).into_owned())
+        }
+        event => event,
     }
 }

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::MAX_DEPTH;
 use super::conform::{Conformer, UnknownKeys, listing, property, typed};
 use super::wrapping::plain_json;
+use super::{MAX_DEPTH, contradiction};
 use crate::error::{Result, anyhow, bail};
 use crate::input::schema;
 
@@ -25,7 +25,8 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
     while let Some(candidate) = next_object(&mut rest, &mut values)? {
         let known = |key: &str| property(&schema, key).is_some();
         let plain = plain_json(candidate);
-        let value = match serde_json::from_str::<Value>(plain.as_deref().unwrap_or(candidate)) {
+        let json = plain.as_deref().unwrap_or(candidate);
+        let value = match serde_json::from_str::<Value>(json) {
             Ok(value) => value,
             Err(error) => {
                 if found.is_none() || candidate.split('"').any(known) {
@@ -37,7 +38,13 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
         let keys = value.as_object().into_iter().flat_map(|object| object.keys());
         // An empty object is an answer only if it is the only object there is.
         let is_all = has_one_brace && value.as_object().is_some_and(Map::is_empty);
-        if !keys.map(String::as_str).any(known) && !is_all {
+        let is_answer = keys.map(String::as_str).any(known);
+        if let Some(fault) = contradiction(json.as_bytes())
+            && (is_answer || json.split('"').any(known))
+        {
+            bail!("{fault}; give each key once");
+        }
+        if !is_answer && !is_all {
             continue;
         }
         match conformer.conform(&value, &schema) {

@@ -5,6 +5,7 @@
 pub(crate) mod answer;
 mod conform;
 mod document;
+mod repeats;
 #[cfg(test)]
 mod tests;
 mod wrapping;
@@ -13,6 +14,7 @@ use std::fmt::Display;
 
 pub use answer::answer;
 pub use document::SourceFile;
+pub use repeats::contradiction;
 pub use wrapping::{fenced, front_matter};
 
 use crate::error::{Error, bad_input};

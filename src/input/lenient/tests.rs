@@ -56,6 +56,10 @@ fn an_error_says_where_and_what_was_expected() {
 fn a_pass_is_never_picked_out_of_a_doubtful_answer() {
     let pass = r#"{"verdict": "pass"}"#;
     assert!(error(&format!(r#"{pass} {{"verdict": "needs-work"}}"#)).contains("two different"));
+    let torn = r#"{"verdict": "needs-work", "verd\u0069ct": "pass"}"#;
+    assert!(error(&format!("{torn} {pass}")).contains("twice"));
+    assert!(error(&format!(r#"{{"verdict": "pass", "replies": [{torn}]}}"#)).contains("twice"));
+    assert!(answer::<Review>(r#"{"verdict": "pass", "verdict": "pass"}"#).is_ok());
     assert!(error(&format!(r#"{pass} {{"verdict": "fail"}}"#)).contains("exactly one"));
     assert!(
         error(&format!(r#"{{"verdict": "needs-work", "replies": [{pass}, "#))

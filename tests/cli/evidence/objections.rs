@@ -123,3 +123,15 @@ fn a_review_by_the_author_alone_is_told_and_does_not_serve_a_larger_roster() {
     joined.okstra(&["run", "--workers", "ann,bob"]).ok().never_says("reviewed itself");
     assert_eq!(joined.calls_to("bob.verifier"), 1);
 }
+
+#[test]
+fn an_answer_that_gives_a_key_two_values_is_sent_back_and_never_accepted() {
+    let torn = r#"TORN=$(pass | sed 's/^{/{"verdict":"fail",/')"#;
+    for say in [r#"echo "$TORN""#, r#"costing 0 "$TORN""#] {
+        let sandbox = Sandbox::with_approved(PLAN);
+        sandbox.script("bob.verifier", &format!("{torn}; {say}"));
+        sandbox.okstra(&["run"]).fails();
+        assert!(sandbox.prompt("bob.verifier.implementation.1", 2).contains("is given twice"));
+        assert_ne!(sandbox.status("greet")["verdict"], "accepted");
+    }
+}
