@@ -7,14 +7,12 @@ use itertools::Itertools;
 
 use crate::model::text::secret::OwnSecrets;
 use crate::sys::git::Git;
-use crate::worktree::included;
+use crate::worktree::{INSTALLED, included};
 
 /// A larger file is data or a program, and no list of settings.
 const LARGEST_FILE: u64 = 256 << 10;
 /// Of an included folder with very many files, those nearest the top are read.
 const MOST_FILES: usize = 500;
-/// Folders of installed packages, which are not searched for the user's secrets.
-const INSTALLED: [&str; 4] = ["node_modules", "site-packages", "vendor", "target"];
 
 pub(super) fn read(checkout: Option<&Path>) -> OwnSecrets {
     let mut own = OwnSecrets::default();

@@ -24,6 +24,35 @@ pub const INCLUDE_FILE: &str = ".worktreeinclude";
 const INSTALL_FOLDERS: [&str; 3] = ["bin", ".bin", "site-packages"];
 const MAX_LAUNCHER_BYTES: u64 = 1 << 20;
 
+/// Folders of installed packages, which are not searched for the user's secrets.
+pub const INSTALLED: [&str; 4] = ["node_modules", "site-packages", "vendor", "target"];
+/// Of an ignored folder with more entries, those nearest its top are looked at.
+const MOST_ENTRIES: usize = 2000;
+
+/// The ignored files of `checkout` that may be private, those nearest the top first. Installed
+/// packages and other checkouts are not entered.
+pub fn ignored(checkout: &Path) -> Result<Vec<PathBuf>> {
+    let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+    let mut files = Vec::new();
+    for top in Git::at(checkout).args(list).paths()? {
+        let (mut entries, mut next) = (vec![top], 0);
+        while let Some(name) = entries.get(next).cloned() {
+            next += 1;
+            let path = checkout.join(&name);
+            if path.is_file() {
+                files.push(name);
+            } else if !INSTALLED.iter().any(|it| name.ends_with(it)) && !path.join(".git").exists()
+            {
+                let inner = path.read_dir().into_iter().flatten().flatten();
+                let room = MOST_ENTRIES - entries.len();
+                entries.extend(inner.take(room).map(|entry| name.join(entry.file_name())));
+            }
+        }
+    }
+    files.sort_by_cached_key(|name| name.components().count());
+    Ok(files)
+}
+
 /// The files of `checkout` that git ignores and the include file names.
 pub fn included(checkout: &Path) -> Result<Vec<PathBuf>> {
     if !checkout.join(INCLUDE_FILE).is_file() {

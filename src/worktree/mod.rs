@@ -42,7 +42,7 @@ pub use commit::{Committed, Merged};
 pub use environment::Workplace;
 use fs_err as fs;
 pub use hooks::leave_denial;
-pub use included::{INCLUDE_FILE, copy_included, included};
+pub use included::{INCLUDE_FILE, INSTALLED, copy_included, ignored, included};
 pub use index::is_behind_symlink;
 pub use inventory::Maker;
 use markers::{Marker, Markers};

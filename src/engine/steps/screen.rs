@@ -9,12 +9,20 @@ use itertools::Itertools;
 use crate::agent::dispatch::Run;
 use crate::error::Result;
 use crate::model::id::ObjectId;
+use crate::model::text::secret;
 use crate::model::verdict::attempt::Problem;
 use crate::model::verdict::leak::{self, Leak};
-use crate::worktree::{Maker, Worktree, included, user_checkout};
+use crate::worktree::{Maker, Worktree, ignored, included, user_checkout};
 
 /// An included file above this size is compared only with files of the same size.
 const MAX_SETTINGS_BYTES: u64 = 64 << 10;
+/// So is an ignored file that has this many nearer the top of the checkout.
+const MOST_SETTINGS_FILES: usize = 500;
+/// A shorter file may equal an ignored one by chance.
+const MIN_COPY_BYTES: u64 = 8;
+
+/// A private file's name, place and size.
+type Original<'a> = (&'a PathBuf, PathBuf, u64);
 
 pub struct Screen<'a> {
     run: &'a Run<'a>,
@@ -66,7 +74,15 @@ impl<'a> Screen<'a> {
 
     /// Those of the `new` files that equal an included one, byte for byte.
     pub fn copies(&self, new: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let originals = self.originals().into_group_map_by(|(_, _, size)| *size);
+        self.copies_of(self.originals(), new)
+    }
+
+    fn copies_of<'o>(
+        &self,
+        originals: impl Iterator<Item = Original<'o>>,
+        new: &[PathBuf],
+    ) -> Result<Vec<PathBuf>> {
+        let originals = originals.into_group_map_by(|(_, _, size)| *size);
         let mut copies = Vec::new();
         for path in new {
             let file = self.worktree.path.join(path);
@@ -85,7 +101,8 @@ impl<'a> Screen<'a> {
     /// A problem for each file in which `tree` adds something private to the commit `from`.
     pub fn leaks(&self, from: &ObjectId, tree: &ObjectId) -> Result<Vec<Problem>> {
         let repo = &self.run.session.workspace.repo;
-        let paths = repo.trees().changed_paths(from, tree)?;
+        let entries = repo.trees().changed_entries(from, tree)?;
+        let paths = entries.iter().map(|entry| entry.path.clone()).collect_vec();
         let text = |tree, path: &PathBuf| -> Result<String> {
             let bytes = repo.trees().file_at(tree, &path.to_string_lossy())?.unwrap_or_default();
             Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -94,22 +111,43 @@ impl<'a> Screen<'a> {
         let before: Vec<String> = paths.iter().map(|path| text(from, path)).try_collect()?;
         let old: HashSet<&str> =
             before.iter().flat_map(|text| text.lines()).map(str::trim).collect();
+        // An executor can read the user's checkout, also the files that no worktree is given.
+        let checkout = user_checkout(repo);
+        let names = checkout.as_deref().map(ignored).transpose()?.unwrap_or_default();
+        let others =
+            names.iter().filter(|name| !self.included.contains(*name)).filter_map(|name| {
+                let file = checkout.as_ref()?.join(name);
+                size(&file).filter(|size| *size >= MIN_COPY_BYTES).map(|size| (name, file, size))
+            });
+        let ignored_copies = self.copies_of(others.clone(), &paths)?;
+        let originals = others.take(MOST_SETTINGS_FILES).chain(self.originals());
         let mut settings = Vec::new();
-        for (name, file, _) in self.originals().filter(|(_, _, size)| *size <= MAX_SETTINGS_BYTES) {
+        for (name, file, _) in originals.filter(|(_, _, size)| *size <= MAX_SETTINGS_BYTES) {
             settings.extend(fs::read_to_string(&file).map(|text| (name, file, text)));
         }
         let (copies, mut problems) = (self.copies(&paths)?, Vec::new());
-        for path in &paths {
+        for entry in &entries {
+            let path = &entry.path;
             let added = leak::added_text(&text(tree, path)?, &old);
             let lines = added.lines().map(str::trim).collect();
             let mut found = copies.contains(path).then(|| (1, "copy of an included file".into()));
+            if ignored_copies.contains(path) {
+                found = Some((1, "copy of an ignored file".into()));
+            }
             for (name, file, text) in &settings {
                 if leak::repeats(&lines, text) && !self.is_public(file)? {
-                    found = Some((1, format!("copy of the included file {}", name.display())));
+                    let kind = if self.included.contains(*name) { "included" } else { "ignored" };
+                    found = Some((1, format!("copy of the {kind} file {}", name.display())));
                 }
             }
-            let found = found.or_else(|| leak::first_secret(&added));
-            let path = path.to_string_lossy().into_owned();
+            let mut found = found.or_else(|| leak::first_secret(&added));
+            let mut path = path.to_string_lossy().into_owned();
+            if entry.modes[0] == 0
+                && let Some(secret) = secret::find(&path)
+            {
+                found = Some((1, format!("{} in the file's name", secret.kind)));
+                path = secret::mask(&path).into_owned();
+            }
             let leak = found.map(|(line, cause)| Leak { path, line, cause });
             problems
                 .extend(leak.filter(|it| !self.run.task.delivery().is_check_waived(&it.label())));
@@ -118,7 +156,7 @@ impl<'a> Screen<'a> {
     }
 
     /// Each included file's name, place and size: the user's, and the worktree's own copy.
-    fn originals(&self) -> impl Iterator<Item = (&PathBuf, PathBuf, u64)> {
+    fn originals(&self) -> impl Iterator<Item = Original<'_>> {
         self.included.iter().cartesian_product(&self.roots).filter_map(|(name, root)| {
             let file = root.join(name);
             // The worktree keeps a link only to a program or to another of its own files.

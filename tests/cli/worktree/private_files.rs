@@ -78,3 +78,44 @@ fn a_secret_is_named_by_its_place_and_only_a_person_lets_it_through() {
     assert!(sandbox.git(&["show", "task/greet:greet.sh"]).text().contains(&token));
     assert_eq!(sandbox.calls_to("executor"), 2);
 }
+
+#[test]
+fn a_copy_of_an_ignored_file_that_is_not_included_goes_back_to_the_executor() {
+    for copy in
+        ["cat $R/local/deep/mine", "echo '# Mine'; cat $R/local/deep/mine", "cat $R/new/pin"]
+    {
+        let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, a, b]"));
+        write(sandbox.repo.join(".git/info/exclude"), "local/\npin\nnode_modules/\n");
+        write(sandbox.repo.join("local/deep/mine"), PRIVATE);
+        write(sandbox.repo.join("new/pin"), "Bergen by night");
+        write(sandbox.repo.join("new/untracked"), "");
+        write(sandbox.repo.join("node_modules/lib/index.js"), "a public library\n");
+        let executor = format!(
+            "fix; R='{}'; cp $R/node_modules/lib/index.js b
+            if [ $N = 1 ]; then {copy}; else echo CITY=; fi >a; finished",
+            sandbox.repo.display()
+        );
+        sandbox.script("ann.executor", &executor);
+        sandbox.okstra(&["run"]).ok();
+        let told = sandbox.prompt("ann.executor.implementation.1", 2);
+        assert!(told.contains("ignored file") && !told.contains("Bergen"));
+        assert_eq!(sandbox.git(&["show", "task/greet:b"]).text(), "a public library");
+        assert!(!sandbox.git(&["log", "-p", "--branches"]).text().contains("Bergen"));
+    }
+}
+
+#[test]
+fn a_secret_in_the_name_of_a_file_is_not_committed_or_shown() {
+    let token = format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4));
+    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, conf/]"));
+    sandbox
+        .script("ann.executor", &format!("fix; mkdir -p conf; echo 1 >conf/{token}.txt; finished"));
+    let stop = sandbox.okstra(&["run", "--fix-cycle", "0"]);
+    stop.exits(3).says("GitHub token in the file's name").never_says(&token);
+    assert!(!sandbox.git(&["log", "-p", "--branches"]).text().contains(&token));
+
+    let (_, waive) = stop.stderr.split_once("git okstra waive").unwrap();
+    sandbox.sh(&sandbox.repo, &format!("git okstra waive{}", waive.lines().next().unwrap())).ok();
+    sandbox.okstra(&["run"]).ok();
+    assert!(sandbox.git(&["log", "-p", "--branches"]).text().contains(&token));
+}
