@@ -1,8 +1,8 @@
 use crate::cli::arguments::TaskArgument;
-use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
+use crate::cli::terminal::{self, prompts};
 use crate::commands::deliver::handoff::{Delivered, HandoffOptions, hand_off};
-use crate::error::Result;
+use crate::error::{Result, refused};
 use crate::model::id::StageNumber;
 use crate::sys::forge::Publication;
 
@@ -37,12 +37,20 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { task, stage, remote, base, draft, squash, no_pr, format } = arguments;
     let (workspace, task) = task.open()?;
     let request = HandoffOptions { stage, remote, base, draft, squash, no_pull_request: no_pr };
-    let delivered = hand_off(&workspace, &task, &request)?;
+    let mut warned = None;
+    let delivered = hand_off(&workspace, &task, &request, |warning| {
+        terminal::note(warning);
+        warned = Some(warning.to_owned());
+        if workspace.terminal && !format.json && !prompts::confirm("Push all the same?", false)? {
+            return Err(refused!("nothing was pushed"));
+        }
+        Ok(())
+    })?;
     if format.json {
         return terminal::json(&delivered);
     }
     let Delivered { handoff, pushed, title, body, outcome, compare_link, notices, .. } = delivered;
-    notices.iter().for_each(terminal::note);
+    notices.iter().filter(|notice| warned.as_ref() != Some(*notice)).for_each(terminal::note);
     let (branch, commit, remote) = (handoff.branch, handoff.head.short(), handoff.remote);
     terminal::out(match pushed {
         true => format!("Pushed {branch} ({commit}) to {remote}"),

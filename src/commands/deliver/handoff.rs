@@ -14,14 +14,14 @@ use crate::gate::caller::refuse_worker;
 use crate::gate::hooks::mend_hooks;
 use crate::gate::push;
 use crate::hint::{Flag, Hint, Verb};
-use crate::model::gate;
-use crate::model::id::refs::branch_ref;
+use crate::model::gate::{self, History};
+use crate::model::id::refs::{branch_ref, tracking_prefix};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::next::State;
 use crate::model::plan::{Plan, commit_message};
 use crate::model::record::{Event, Handoff};
 use crate::model::task::Task;
-use crate::model::text::shell_word;
+use crate::model::text::{count, shell_word};
 use crate::store::locks::Slot;
 use crate::sys::forge::{Publication, Wording, pull_request_template};
 use crate::sys::git::Git;
@@ -58,7 +58,13 @@ pub struct Delivered {
     pub notices: Vec<String>,
 }
 
-pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) -> Result<Delivered> {
+/// `warn` hears of unpushed commits under the work before anything is sent, and may refuse.
+pub fn hand_off(
+    workspace: &Workspace,
+    task: &Task,
+    request: &HandoffOptions,
+    warn: impl FnOnce(&str) -> Result<()>,
+) -> Result<Delivered> {
     refuse_worker("a worker may not hand off")?;
     workspace.require_commits(task)?;
     let (repo, stage) = (&workspace.repo, request.stage);
@@ -88,7 +94,9 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
     let base = base.map(str::to_owned).or(there.default_branch);
 
     let (tree, titles) = (repo.tree_of(&head)?, titles(workspace, task, stage));
-    let mut notices = Vec::from_iter(unshared_base(workspace, task)?);
+    let unpushed = unpushed_base(workspace, task, old.iter().chain(there.tips.values()))?;
+    unpushed.as_deref().map(warn).transpose()?;
+    let mut notices = Vec::from_iter(unpushed.or(unshared_base(workspace, task)?));
     notices.extend(left_out(workspace, task, &head)?);
     notices.extend(hosting.doubt.clone().filter(|_| !request.no_pull_request));
     let commit = match request.squash {
@@ -152,6 +160,26 @@ pub fn hand_off(workspace: &Workspace, task: &Task, request: &HandoffOptions) ->
     let compare_link = base.as_deref().and_then(|base| hosting.compare_link(base, branch));
     let pushed = old.as_ref() != Some(&handoff.head);
     Ok(Delivered { handoff, pushed, base, title, body, outcome, compare_link, notices })
+}
+
+/// A warning if the task's base has commits that are on no remote branch, nor under `fetched`.
+fn unpushed_base<'a>(
+    workspace: &Workspace,
+    task: &Task,
+    fetched: impl Iterator<Item = &'a ObjectId>,
+) -> Result<Option<String>> {
+    let repo = &workspace.repo;
+    let mut public = fetched.cloned().collect_vec();
+    for remote in repo.remotes().names()? {
+        public.extend(repo.branches_under(&tracking_prefix(&remote))?.into_iter().map(|it| it.1));
+    }
+    public.retain(|commit| repo.has_commit(commit));
+    let commits = repo.range(std::slice::from_ref(task.base()), &public)?;
+    Ok((!commits.is_empty()).then(|| {
+        let listed = commits.iter().rev().take(5).map(|commit| commit.id.short()).join(", ");
+        let number = count(commits.len(), "commit");
+        format!("The base has {number} that no remote has yet, which the push publishes: {listed}")
+    }))
 }
 
 /// The one push. It applies the gate itself, since no hook may be installed.

@@ -191,3 +191,23 @@ fn one_stage_goes_out_with_a_verdict_of_its_own() {
     sandbox.okstra(&["handoff", "--stage", "1"]).ok().says("Verdict for stage 1: accepted");
     assert_eq!(sandbox.on_remote(&["show", "task/greet-s1:greet.sh"]).ok().stdout, FIXED);
 }
+
+#[test]
+fn an_unpushed_commit_of_the_base_is_named_before_the_push_and_a_person_may_say_no() {
+    let sandbox = Sandbox::project();
+    sandbox.commit(&sandbox.repo, "diary.txt", "private\n").ok();
+    sandbox.okstra(&["new", "greet", "Refuse empty names"]).ok();
+    sandbox.plan("greet", PLAN).ok();
+    sandbox.approve("greet").ok();
+    sandbox.okstra(&["run"]).ok();
+    let warning = "1 commit that no remote has yet";
+
+    let mut terminal = sandbox.on_terminal(&["handoff", "--no-pr"]);
+    terminal.sees(warning).sees("Push all the same?").types(&["n", "\r"]);
+    terminal.sees("nothing was pushed").exits(3);
+    sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();
+
+    sandbox.okstra(&["handoff", "--no-pr"]).ok().says(warning);
+    sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).ok();
+    sandbox.okstra(&["handoff", "--no-pr"]).ok().never_says(warning);
+}
