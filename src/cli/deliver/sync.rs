@@ -68,15 +68,20 @@ fn remote_and_task<'a>(
     arguments: &'a Arguments,
 ) -> Result<(Option<&'a str>, Option<TaskName>)> {
     let remote = arguments.remote.as_deref();
+    let unknown = remote.filter(|word| !workspace.repo.remotes().is_address(word));
     if let Some(task) = &arguments.task {
+        unknown.map(|word| workspace.repo.remotes().require(word)).transpose()?;
         return Ok((remote, Some(workspace.task_name(task)?)));
     }
     let remotes = workspace.repo.remotes().names()?;
     let word = remote.filter(|word| !remotes.iter().any(|name| name == word));
-    Ok(match word.and_then(|word| workspace.task_name(word).ok()) {
-        Some(task) => (None, Some(task)),
-        None => (remote, None),
-    })
+    match (word.map(|word| workspace.task_name(word)), unknown) {
+        (Some(Ok(task)), _) => Ok((None, Some(task))),
+        (Some(Err(error)), Some(word)) => {
+            Err(error.context(format!("{word} is neither a remote nor a task")))
+        }
+        _ => Ok((remote, None)),
+    }
 }
 
 fn show(synced: &Synced) {

@@ -77,6 +77,16 @@ impl Remotes<'_> {
         Err(bad_input!("there is no remote {name}").hint("git remote -v"))
     }
 
+    /// Whether git can take `word` for a remote: a name, a URL, a short form of one, or a path.
+    pub fn is_address(&self, word: &str) -> bool {
+        let url = self.git(&["ls-remote", "--get-url", "--", word]).text();
+        let exists = |end| self.repo.directory().join(format!("{word}{end}")).exists();
+        url.is_ok_and(|url| url != word)
+            || word.contains(':')
+            || word.starts_with(['/', '.', '~'])
+            || ["", ".git", ".bundle"].into_iter().any(exists)
+    }
+
     /// The remote's address after `insteadOf`, then as it is written. Either may name the host.
     pub fn urls(&self, remote: &str) -> Vec<String> {
         let rewritten = self.git(&["remote", "get-url", "--", remote]).text().ok();

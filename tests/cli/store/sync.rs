@@ -153,7 +153,10 @@ fn nothing_is_uploaded_before_a_sync_and_a_sync_touches_no_other_ref() {
     ann.tip("local");
     ann.sync().ok().says("No new records");
     ann.sh("git init -q --bare ../other.git; git okstra sync ../other.git").ok().says("sent");
-    ann.okstra("sync nowhere").exits(1).says("cannot reach nowhere");
+    ann.okstra("sync ./nowhere").exits(1).says("cannot reach ./nowhere");
+    ann.okstra("sync nowhere").exits(2).says("nowhere is neither a remote nor a task");
+    ann.okstra("sync auth/typo").exits(2).says("neither a remote nor a task");
+    ann.okstra("sync nowhere greet").exits(2).says("there is no remote nowhere");
     ann.sh("OKSTRA_WORKER=x git okstra sync").exits(3);
 
     let bea = sandbox.member("bea");
