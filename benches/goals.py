@@ -173,6 +173,19 @@ def whole_task(new_place: NewPlace) -> Iterator[Row]:
         yield counted(f"model calls, {route} route", len(place.calls()), CALLS[route])
 
 
+def experiments(new_place: NewPlace) -> Iterator[Row]:
+    place = inputs.gated_project(new_place(), 500)
+    stage: dict[str, object] = {"files": ["greet.sh"], "checks": ["sleep 1; sh test.sh"]}
+    inputs.approved_task(place, "greet", [stage])
+    place.script("all.executor", "sleep 4; answer")
+    place.script("all.verifier", "sleep 8; answer")
+    seconds = place.okstra("run").seconds
+    basis = place.json("status", "greet")["requirements"][0]["basis"]
+    require(basis == "shown", "no experiment showed the change")
+    work = "a stage and its verdict, with the experiments"
+    yield within(work, seconds, "executor 4 s, suite 1 s, verifiers 8 s", 13, 1.08)
+
+
 def crash(new_place: NewPlace) -> Iterator[Row]:
     place = inputs.gated_project(new_place(), 0)
     place.okstra("new", "greet", inputs.REQUEST)
@@ -229,6 +242,7 @@ CASES = {
     "worktrees": worktrees,
     "sandbox": confined.starts,
     "task": whole_task,
+    "experiments": experiments,
     "crash": crash,
     "memory": memory,
 }
