@@ -68,9 +68,12 @@ def approve(place: Place, task: str) -> float:
 
 
 def plan_file(place: Place, stages: list[dict[str, object]]) -> str:
+    """A plan that does not run the greeter's test says that its checks reach no code."""
     common = {"title": "Do a part", "steps": [{"action": "Change the file"}], "checks": ["true"]}
     path = place.root / "plan.json"
-    path.write_text(json.dumps({"summary": "Do it", "stages": [common | each for each in stages]}))
+    untested = ["**"] if all("sh test.sh" not in str(each) for each in stages) else []
+    plan = {"summary": "Do it", "untested": untested, "stages": [common | it for it in stages]}
+    path.write_text(json.dumps(plan))
     return str(path)
 
 
