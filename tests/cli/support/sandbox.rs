@@ -32,7 +32,11 @@ pub struct Sandbox {
 impl Sandbox {
     /// A home and a `PATH`, and an empty folder where the repository will be.
     pub fn empty() -> Self {
-        let folder = TempDir::new_in(scratch_folder()).unwrap();
+        Self::empty_in(&scratch_folder())
+    }
+
+    fn empty_in(parent: &Path) -> Self {
+        let folder = TempDir::new_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         let sandbox = Self { _folder: folder, repo: root.join("repo"), root };
         for name in ["bin", "repo", "tmp"] {
@@ -50,12 +54,18 @@ impl Sandbox {
 
     /// A repository with one commit on `main`.
     pub fn new() -> Self {
-        Self::prepared("one commit", || {
-            let sandbox = Self::empty();
-            sandbox.git(&["init", "-q"]).ok();
-            sandbox.commit(&sandbox.repo, "README.md", "# Greeter\n").ok();
-            sandbox
-        })
+        Self::prepared("one commit", || Self::empty().with_one_commit())
+    }
+
+    /// Like [`Self::new`], but never under `/dev`, which bubblewrap replaces with its own.
+    pub fn on_disk() -> Self {
+        Self::empty_in(Path::new("/tmp")).with_one_commit()
+    }
+
+    fn with_one_commit(self) -> Self {
+        self.git(&["init", "-q"]).ok();
+        self.commit(&self.repo, "README.md", "# Greeter\n").ok();
+        self
     }
 
     /// Puts one of this machine's programs on the sandbox's `PATH`, if the machine has it.

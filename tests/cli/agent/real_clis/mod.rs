@@ -40,7 +40,7 @@ impl RealClis {
 
     fn new(mock: [String; 2]) -> Option<Self> {
         let programs = tool_folder("OKSTRA_TEST_CLIS")?;
-        let sandbox = Sandbox::new();
+        let sandbox = Sandbox::on_disk();
         for cli in ["claude", "codex", "gemini", "opencode"] {
             let program = Path::new(&programs).join(cli).canonicalize();
             let program = program.unwrap_or_else(|_| panic!("OKSTRA_TEST_CLIS holds no {cli}"));
