@@ -40,7 +40,7 @@ const NAMES: [(PartKind, &str); 11] = [
         PartKind::Config,
         r"(^|/)\.[^/]+$|^\.[^/]+/|\.(pyi|d\.[cm]?ts)$|(^|/)(py\.typed|setup\.cfg|MANIFEST\.in|tsconfig[^/]*\.json)$",
     ),
-    (PartKind::Config, r"^dist/|\.min\.(js|css)$|(^|/)(setup\.py|_+version_*\.py|version\.rb)$"),
+    (PartKind::Config, r"^dist/|\.min\.(js|css)$"),
     (PartKind::Config, RUNNER_FILES),
 ];
 
