@@ -71,8 +71,13 @@ impl Worktree {
         Ok(Ok(String::from_utf8_lossy(&fs::read(draft)?).trim().to_owned()))
     }
 
-    pub(super) fn is_combining(&self) -> bool {
+    pub fn is_combining(&self) -> bool {
         self.is_merging() || self.is_rebasing()
+    }
+
+    pub fn still_combining(&self) -> Error {
+        refused!("{} is in a merge or rebase", self.path.display())
+            .hint(self.command("status").lead("finish or abort it; see"))
     }
 
     pub(super) fn is_rebasing(&self) -> bool {
@@ -156,8 +161,7 @@ impl Combining<'_> {
             if merge_head.is_ok_and(|merge_head| merge_head.trim() == commit.as_str()) {
                 return Ok(Merged::Conflict(paths));
             }
-            return Err(refused!("{} is in a merge or rebase", self.worktree.path.display())
-                .hint(self.worktree.command("status").lead("finish or abort it; see")));
+            return Err(self.worktree.still_combining());
         }
         let mut output =
             self.worktree.run_merge(commit, &["--ff", "--no-edit", "--no-log", "-m", message])?;

@@ -293,6 +293,9 @@ fn released<'a>(
 
 fn require_clean(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Result<()> {
     let Some(worktree) = workspace.worktree_of(task, stage)? else { return Ok(()) };
+    if worktree.is_combining() {
+        return Err(worktree.still_combining().hint(task.to(Verb::Handoff).lead("then")));
+    }
     let changes = worktree.changes()?;
     if changes.is_empty() {
         return Ok(());

@@ -99,6 +99,7 @@ fn a_conflict_without_markers_is_resolved_only_by_an_edit_or_a_deletion() {
         let before = sandbox.git(&["rev-parse", "task/greet"]).text();
         sandbox.script("ann.executor", "finished");
         sandbox.okstra(&["update", flag]).exits(3).says("conflicts with other work");
+        sandbox.okstra(&["handoff"]).exits(3).says("is in a merge or rebase").never_says("stash");
         assert_eq!(sandbox.git(&["rev-parse", "task/greet"]).text(), before);
     }
     let sandbox = Sandbox::with_verified(PLAN);
