@@ -90,7 +90,7 @@ fn standing(task: &Task, verdict: Option<&Verdict>) -> String {
     };
     let review = verdict.assessment.review.as_ref();
     let judges = review.map_or("on its checks alone, with no reviewer".to_owned(), |review| {
-        format!("reviewed by {}", review.opinions.iter().map(|each| text(&each.seat)).join(", "))
+        format!("reviewed by {}", review.reviewers().map(text).join(", "))
     });
     let part = verdict.stage.map(|stage| format!(" for stage {stage}")).unwrap_or_default();
     let approver = task.approval().map(|approval| name_of(&approval.entry.record.by));

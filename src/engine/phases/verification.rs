@@ -124,10 +124,9 @@ fn summary(verdict: &Verdict) -> String {
     let passed = format!("{passed} of {} passed", count(checks.len(), "check"));
     match (verdict.result, review) {
         (Outcome::Blocked, _) => format!("blocked: {}.", problems.iter().join("; ")),
-        (result, Some(review)) => format!(
-            "{result}: {passed}; reviewed by {}.",
-            review.opinions.iter().map(|each| &each.seat).join(", ")
-        ),
+        (result, Some(review)) => {
+            format!("{result}: {passed}; reviewed by {}.", review.reviewers().join(", "))
+        }
         (result, None) => {
             format!("{result}: {passed}; with no reviewers, the checks alone decided.")
         }

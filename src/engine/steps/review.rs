@@ -74,7 +74,7 @@ pub fn look_again(
     else {
         return Ok(());
     };
-    let seat = Seat { name: format!("{}-untested", seat.name), ..seat.clone() };
+    let seat = Seat { name: seat.name.clone() + Review::SECOND_SEAT, ..seat.clone() };
     let hunks = hunks.into_iter().map(|(place, patch)| format!("{place}\n{patch}")).join("\n");
     let data = request(run, &change.requirements())?
         .with("untestedHunks", run.inline_or_attach(hunks, MAX_DIFF_BYTES)?)

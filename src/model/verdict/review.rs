@@ -208,6 +208,15 @@ impl Objection {
 }
 
 impl Review {
+    /// Ends the name of a verifier's second seat, in which it reads the untested hunks.
+    pub const SECOND_SEAT: &str = "-untested";
+
+    /// Each verifier once.
+    pub fn reviewers(&self) -> impl Iterator<Item = &str> {
+        let seats = self.opinions.iter().map(|it| it.seat.trim_end_matches(Self::SECOND_SEAT));
+        seats.unique()
+    }
+
     pub fn objections(&self) -> impl Iterator<Item = &Objection> {
         self.opinions.iter().flat_map(|seat| &seat.opinion.findings)
     }

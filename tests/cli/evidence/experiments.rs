@@ -110,7 +110,7 @@ fn an_old_test_may_change_if_the_plan_names_it() {
 fn an_untested_hunk_is_shown_to_another_providers_verifier_and_listed() {
     let unrelated = "sed 's/^add() {/add() { : quietly;/' lib.sh >new; mv new lib.sh";
     let sandbox = task("sh suite", "", &format!("{MEND}; {TEST}; {unrelated}"));
-    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["run"]).ok().says("reviewed by ann, bob.");
     assert_eq!(sandbox.calls().len(), 4);
     assert!(sandbox.prompt("bob.verifier.implementation.1", 2).contains("untestedHunks"));
     assert_eq!(
