@@ -44,7 +44,7 @@ impl Worktree {
     /// Lets `run` start `git`, which comes from [`Self::git`], with the project's hooks.
     pub fn with_hooks<T>(&self, git: Git, run: impl FnOnce(Git) -> Result<T>) -> Result<T> {
         let theirs = self.checkout.git().args(["rev-parse", "--git-path", "hooks"]).path()?;
-        let folder = tempfile::tempdir_in(Local::new(self.common_dir()).folder("hooks")?)?;
+        let folder = tempfile::tempdir_in(Local::new(self.common_dir()).folder("hook-starters")?)?;
         let exists = |name: &&str| self.path.join(&theirs).join(name).exists();
         for name in HOOKS.split_whitespace().filter(exists) {
             let program = program_path()?;

@@ -52,13 +52,12 @@ fn sixteen_processes_add_to_one_task_and_its_notes_and_nothing_is_lost() {
     let sandbox = Sandbox::with_approved(&plan_of_parts(&[""; 16]));
     sandbox.script("all.executor", PARTS);
     let (ann, stages) = (sandbox.first_member(), Vec::from_iter(1..=16));
-    for ran in together(&stages, |stage| ann.okstra(&format!("run --workers none --stage {stage}")))
-    {
-        ran.ok();
-    }
+    let runs =
+        together(&stages, |stage| ann.okstra(&format!("run --workers none --stage {stage}")));
+    let printed: String = runs.iter().map(|ran| ran.ok().stderr.as_str()).collect();
     let records = ann.records(GREET);
     let ends = records.iter().filter(|(_, record)| record["event"].get("run-finished").is_some());
-    assert_eq!(ends.count(), 16);
+    assert_eq!(ends.count(), 16, "{printed}");
     for stage in stages {
         let note = ann.sh(&format!("git notes --ref=okstra show task/greet-s{stage}"));
         note.ok().says(&format!("Stage {stage} ("));
