@@ -130,7 +130,9 @@ impl Workspace {
         let (repo, mut overlaps) = (&self.repo, Vec::new());
         let mut versions = self.merged_sides(base, head)?;
         versions.extend(finished(task).iter().map(|stage| stage.head.clone()));
-        versions.extend(task.delivery().verdicts().map(|verdict| verdict.head.clone()));
+        // `sync` may have held back the commit of another clone's verdict.
+        let judged = task.delivery().verdicts().map(|verdict| verdict.head.clone());
+        versions.extend(judged.filter(|head| repo.has_commit(head)));
         let bases = events!(task.ledger, Event::Rebased { base, .. } => base).map(|it| it.value);
         let bases = bases.chain([&task.origin().value.base]).collect_vec();
         for version in versions.iter().unique() {
