@@ -158,7 +158,9 @@ impl<'a> Judge<'a> {
             let is_merge = commit.parents.len() > 1;
             let mut tasks = self.owners.of_commit(commit)?;
             if is_merge {
-                tasks.extend(self.owners.brought_in_by(commit)?);
+                // What a task edits in its own merge is for its own verdict to judge.
+                let brought_in = self.owners.brought_in_by(commit)?;
+                if tasks.is_empty() { &mut tasks } else { &mut needs.merged }.extend(brought_in);
             }
             if tasks.is_empty() && !protected || self.is_waived(&commit.id)? {
                 continue;

@@ -172,6 +172,22 @@ fn once_its_parent_is_squashed_a_stacked_task_replays_only_its_own_commits() {
 }
 
 #[test]
+fn a_stacked_task_may_push_its_verified_resolution_of_a_conflict_with_its_parent() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.okstra(&["new", "child", "Add a line", "--base-ref", "task/greet"]).ok();
+    sandbox.plan("child", NOTES).ok();
+    sandbox.approve("child").ok();
+    sandbox.script("ann.executor", "echo '# Child.' >>greet.sh; finished");
+    sandbox.okstra(&["run", "child"]).ok();
+    let parent = "echo '# Parent.' >>greet.sh; git commit -qam More; git okstra run greet";
+    sandbox.sh(&sandbox.task_worktree("greet"), parent).ok();
+    let merge = "! git merge -q task/greet; grep -v '^[<=>]' greet.sh >both; mv both greet.sh
+        git commit -qa --no-edit; git okstra run child";
+    sandbox.sh(&sandbox.task_worktree("child"), merge).ok();
+    sandbox.git(&["push", "-q", "origin", "task/child"]).ok();
+}
+
+#[test]
 fn commits_added_on_the_remote_are_never_overwritten_and_run_adopts_them() {
     for flags in [&["handoff"][..], &["handoff", "--squash"]] {
         let sandbox = Sandbox::with_verified(TWO_STAGES);
