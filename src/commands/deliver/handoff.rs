@@ -200,7 +200,10 @@ fn push(
     let zero = head.zeroed();
     let line = format!("{head} {head} {destination} {}", old.unwrap_or(&zero));
     let outgoing = repo.pushes().outgoing(remote, line.as_bytes(), false)?;
-    gate::require_open(&push::refusals(repo, &workspace.store, &outgoing)?)?;
+    let refusals = push::refusals(repo, &workspace.store, &outgoing)?;
+    let is_anothers = refusals.iter().any(|it| it.task.as_ref().is_some_and(|it| *it != task.name));
+    let update = task.to(Verb::Update).lead("or, if that task has changed since, catch up with it");
+    gate::require_open(&refusals).map_err(|it| if is_anothers { it.hint(update) } else { it })?;
     mend_hooks(workspace)?;
     // The user's own pre-push hooks test the files around them, so those must be the pushed ones.
     let worktree = workspace.worktree_of(task, handoff.stage)?.filter(|found| found.is_present());

@@ -63,6 +63,26 @@ fn a_stage_whose_rejected_attempt_stayed_behind_begins_anew_elsewhere() {
 }
 
 #[test]
+fn a_verdict_on_a_commit_that_stayed_behind_does_not_stop_the_next_one_elsewhere() {
+    let sandbox = Sandbox::project();
+    let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
+    sandbox.script("ann.executor", "echo good >part1; finished");
+    ann.start("greet", CLEAN);
+    ann.approve("greet", "").ok();
+    ann.okstra("run").ok();
+    let by_hand = |edit: &str| {
+        format!(r#"cd "$(git okstra path greet)"; {edit}; git commit -qam Edit; git okstra run"#)
+    };
+    ann.sh(&by_hand(&format!("echo {PRIVATE} >part1"))).exits(3);
+    ann.sh(&by_hand("git reset -q --hard HEAD~; echo fine >>part1")).ok();
+    ann.okstra("sync --include-private").ok();
+    assert!(!is_uploaded(&sandbox));
+    bea.sync().ok();
+    bea.approve("greet", "--commands").ok();
+    bea.sh(&by_hand("echo more >>part1")).ok().says("verified");
+}
+
+#[test]
 fn an_unpushed_commit_holds_back_all_that_builds_on_it_until_its_author_allows_it() {
     let sandbox = Sandbox::project();
     sandbox.guard_remote();
