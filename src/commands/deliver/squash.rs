@@ -10,7 +10,6 @@ use crate::model::id::{ObjectId, StageNumber};
 use crate::model::plan::commit_message;
 use crate::model::task::Task;
 use crate::model::task::trailers::trailers;
-use crate::model::text::one_line;
 use crate::workspace::Workspace;
 
 /// One commit with `head`'s content: the `pushed` one if that will do. Its files have passed the
@@ -35,7 +34,7 @@ pub fn squashed(
     }
     let (absent, mut stages) = (workspace.absent_stages(task, head)?, task.stages());
     stages.retain(|progress| progress.done.is_some() && !absent.contains(&progress.number));
-    let held = stages.iter().map(|it| format!("- {}", one_line(&it.stage.title))).join("\n");
+    let held = stages.iter().map(|it| commit_message::squash_line(&it.stage.title)).join("\n");
     let worktree = match workspace.worktree_of(task, stage)?.filter(|found| found.is_present()) {
         Some(worktree) => worktree,
         None => task_worktree(workspace, task)?,

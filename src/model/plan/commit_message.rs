@@ -22,6 +22,11 @@ pub fn choices(subjects: &[String], body: &str, trailers: &[String]) -> Vec<Stri
     [body, ""].into_iter().cartesian_product(subjects).map(message).unique().collect()
 }
 
+/// How a squash's message lists a stage that it holds.
+pub fn squash_line(title: &str) -> String {
+    format!("- {}", one_line(title))
+}
+
 /// The project's subject, or without a template the plain one and then a conventional one.
 /// Each is one line, and quoted if it reads as a trailer, so that no text from a plan can add one.
 pub fn subjects(

@@ -282,15 +282,24 @@ fn run_approve_does_not_approve_a_plan_that_it_has_only_just_fetched() {
 
 #[test]
 fn stages_that_a_teammate_handed_off_without_records_are_checked_and_not_paid_for_again() {
-    let sandbox = Sandbox::with_approved(&plan_of_parts(&["", "1"]));
-    sandbox.script("ann.executor", PARTS);
-    let (ann, bob) = (sandbox.first_member(), sandbox.member("bob"));
-    ann.sync().ok();
-    bob.sync().ok();
-    bob.approve("greet", "--commands").ok();
-    ann.okstra("run greet").ok();
-    ann.okstra("handoff greet --no-pr").ok();
-    bob.sh("git fetch -q; git okstra run greet").ok().says("has the work of stage 2 already");
-    assert_eq!((bob.state("greet").as_str(), sandbox.calls_to("executor")), ("verified", 2));
-    assert_eq!(bob.tip("task/greet"), ann.tip("task/greet"));
+    for flag in ["", "--squash"] {
+        let sandbox = Sandbox::with_approved(&plan_of_parts(&["", "1"]));
+        sandbox.script("ann.executor", PARTS);
+        let (ann, bob) = (sandbox.first_member(), sandbox.member("bob"));
+        ann.sync().ok();
+        bob.sync().ok();
+        bob.approve("greet", "--commands").ok();
+        ann.okstra("run greet").ok();
+        ann.okstra(&format!("handoff greet --no-pr {flag}")).ok();
+        let mut ran = bob.sh("git fetch -q; git okstra run greet");
+        ran.says("has the work of stage 1 already");
+        // A squash holds each stage's files, and so each stage's scope must be widened.
+        for _ in 0..4 {
+            let hint = ran.stderr.lines().find_map(|line| line.strip_prefix("next: "));
+            let Some(hint) = hint.filter(|hint| !hint.contains("handoff")) else { break };
+            ran = bob.sh(hint);
+        }
+        assert_eq!((bob.state("greet").as_str(), sandbox.calls_to("executor")), ("verified", 2));
+        assert_eq!(bob.tip("task/greet"), sandbox.server().tip("task/greet"));
+    }
 }

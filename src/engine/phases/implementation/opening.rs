@@ -12,6 +12,7 @@ use crate::evidence::change::approved;
 use crate::hint::Verb;
 use crate::model::gate::{Commit, History, task_trailers};
 use crate::model::id::{ObjectId, StageNumber};
+use crate::model::plan::commit_message::squash_line;
 use crate::model::record::{Event, Opening};
 use crate::model::task::trailers::{STAGE_TRAILER, trailer};
 use crate::model::task::{StageProgress, Task};
@@ -95,10 +96,14 @@ fn work_from_elsewhere(
     number: StageNumber,
     head: &ObjectId,
 ) -> Result<Option<(ObjectId, ObjectId)>> {
+    let in_squash = squash_line(&task.progress_of(number)?.stage.title);
     let is_of_stage = |commit: &Commit| {
         commit.parents.len() == 1
             && task_trailers(&commit.message).contains(&task.name)
-            && trailer(commit, STAGE_TRAILER) == Some(&number.to_string())
+            && match trailer(commit, STAGE_TRAILER) {
+                Some(stage) => stage == number.to_string(),
+                None => commit.message.lines().any(|line| line == in_squash),
+            }
     };
     let history = workspace.repo.range(from_ref(head), &[workspace.base_of(task, head)?])?;
     let mut own = history.into_iter().filter(is_of_stage).rev();
