@@ -1,5 +1,6 @@
 //! The harness: a sealed place to run in, a small project, and scripted providers.
 
+pub mod host;
 mod prepared;
 pub mod project;
 pub mod push_world;
