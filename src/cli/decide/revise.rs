@@ -1,4 +1,5 @@
 use crate::cli::arguments::{ResultFormat, SecretArgument, open_task, task_and_value};
+use crate::cli::terminal;
 use crate::commands::decide;
 use crate::commands::deliver::feedback;
 use crate::error::{Explain, Result, bad_input};
@@ -30,8 +31,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         false => task_and_value(arguments.task, arguments.text),
     };
     let (workspace, task) = open_task(task.as_deref())?;
-    let comments =
-        arguments.from_pr.then(|| feedback::from_pull_request(&workspace, &task)).transpose()?;
+    let comments = || feedback::from_pull_request(&workspace, &task, &|it| terminal::note(it));
+    let comments = arguments.from_pr.then(comments).transpose()?;
     // A lone word that names the task is no request.
     let text = text.filter(|text| !workspace.task_name(text).is_ok_and(|name| name == task.name));
     let text = comments.clone().or(text).ok_or_else(|| {

@@ -8,12 +8,16 @@ use crate::hint::Verb;
 use crate::model::record::Event;
 use crate::model::record::ledger::events;
 use crate::model::task::Task;
-use crate::model::text::{one_line, printable, secret};
+use crate::model::text::{listing, one_line, printable, secret};
 use crate::sys::forge::Comment;
 use crate::workspace::Workspace;
 
-/// The comments that no earlier revision has taken in.
-pub fn from_pull_request(workspace: &Workspace, task: &Task) -> Result<String> {
+/// The comments that no earlier revision has taken in. `tell` hears what was left out.
+pub fn from_pull_request(
+    workspace: &Workspace,
+    task: &Task,
+    tell: &dyn Fn(&str),
+) -> Result<String> {
     let hosting = Hosting::of(workspace, task, None)?;
     let in_own_words = task.to(Verb::Revise).arg("<what to change>");
     let Some(forge) = &hosting.forge else {
@@ -25,7 +29,12 @@ pub fn from_pull_request(workspace: &Workspace, task: &Task) -> Result<String> {
         return Err(refused!(message).hint(task.to(Verb::Handoff)));
     };
     let earlier = events!(task.ledger, Event::RevisionRequested { text, .. } => text).collect_vec();
-    let mut comments = forge.comments(&open)?;
+    let (reports, mut comments): (Vec<_>, Vec<_>) =
+        forge.comments(open.number)?.into_iter().partition(Comment::is_status_report);
+    if !reports.is_empty() {
+        let bots = listing(reports.iter().map(|it| &it.author).unique());
+        tell(&format!("What bots wrote outside a review thread is left out: {bots}"));
+    }
     comments.retain(|comment| !earlier.iter().any(|text| text.contains(&quoted(comment))));
     if comments.is_empty() {
         return Err(refused!("{} has no new comments", open.url).hint(in_own_words));

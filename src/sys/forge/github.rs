@@ -1,12 +1,16 @@
 //! GitHub, through `gh`.
 
 use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
 
-use super::{Comment, Forge, OfferedBranch, Publication, Published, PullRequest, Wording};
-use crate::error::{Result, anyhow};
+use super::{Comment, Forge, OfferedBranch, Publication, Published, PullRequest, Voice, Wording};
+use crate::error::{Context, Result, anyhow};
 
 const LISTED_FIELDS: &str =
     "number,url,title,body,baseRefName,isDraft,isCrossRepository,headRepositoryOwner";
+const SAID_FIELDS: &str =
+    "id author { __typename login } authorAssociation body createdAt isMinimized";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -21,18 +25,47 @@ struct Listed {
 #[serde(default)]
 struct User {
     login: String,
-    r#type: String,
+    #[serde(rename = "__typename")]
+    kind: String,
 }
 
-/// A review, a comment on a line, or a comment on the whole.
+/// A review, or a comment of any kind, as GraphQL gives it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Said {
+    id: String,
+    author: Option<User>,
+    author_association: String,
+    body: String,
+    created_at: String,
+    is_minimized: bool,
+    /// Of a review.
+    state: Option<String>,
+}
+
 #[derive(Deserialize)]
-struct Remark {
-    user: Option<User>,
-    body: Option<String>,
+#[serde(rename_all = "camelCase")]
+struct Thread {
+    id: String,
+    is_resolved: bool,
     path: Option<String>,
     line: Option<u64>,
-    created_at: Option<String>,
-    submitted_at: Option<String>,
+    comments: Page<Said>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page<T> {
+    nodes: Vec<T>,
+    #[serde(default)]
+    page_info: PageInfo,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
 }
 
 pub(super) fn find(forge: &Forge, head: OfferedBranch) -> Result<Option<PullRequest>> {
@@ -60,7 +93,10 @@ pub(super) fn publish(
         if open.says(title, body, base) {
             return Ok(Published { url: open.url, outcome: Publication::Unchanged });
         }
-        forge.client.run(&[&["pr", "edit", &open.number.to_string()], &text[..]].concat(), body)?;
+        // `gh pr edit` asks for a field that GitHub has removed, in every gh before 2.82.1.
+        let endpoint = format!("repos/{}/pulls/{}", forge.project.path, open.number);
+        let fields = json!({"title": title, "body": body, "base": base});
+        forge.send::<IgnoredAny>("PATCH", &endpoint, &fields)?;
         return Ok(Published { url: open.url, outcome: Publication::Updated });
     }
     let head = match head.fork {
@@ -75,25 +111,82 @@ pub(super) fn publish(
     Ok(Published { url: url.trim().to_owned(), outcome: Publication::Opened })
 }
 
+/// Only GraphQL knows which threads are resolved.
 pub(super) fn comments(forge: &Forge, number: u64) -> Result<Vec<Comment>> {
-    let remarks = |kind: &str, list: &str| {
-        forge.pages::<Remark>(&format!("repos/{}/{kind}/{number}/{list}", forge.project.path))
-    };
-    // What a bot says outside a review is a status report.
-    let mut general = remarks("issues", "comments")?;
-    general.retain(|remark| remark.user.as_ref().is_none_or(|user| user.r#type != "Bot"));
-    let all = [remarks("pulls", "reviews")?, remarks("pulls", "comments")?, general];
-    let comments = all.into_iter().flatten().filter_map(|remark| {
-        Some(Comment {
-            author: remark.user.unwrap_or_default().login,
-            // A review that is still a draft has no time.
-            written: remark.submitted_at.or(remark.created_at)?,
-            path: remark.path,
-            line: remark.line,
-            body: remark.body?,
-        })
-    });
-    Ok(comments.collect())
+    let mut whole: Vec<Said> = all(forge, number, "comments", SAID_FIELDS)?;
+    let reviews: Vec<Said> = all(forge, number, "reviews", &format!("{SAID_FIELDS} state"))?;
+    // A pending review is not sent yet, and a dismissed one is withdrawn.
+    let counts = |it: &Said| !matches!(it.state.as_deref(), Some("PENDING" | "DISMISSED"));
+    whole.extend(reviews.into_iter().filter(counts));
+    let mut comments: Vec<_> = whole.into_iter().filter_map(Said::shown).collect();
+    let fields = format!(
+        "id isResolved path line comments(last: 100) {{ nodes {{ {SAID_FIELDS} state }} }}"
+    );
+    let threads: Vec<Thread> = all(forge, number, "reviewThreads", &fields)?;
+    for Thread { id, path, line, comments: said, .. } in
+        threads.into_iter().filter(|thread| !thread.is_resolved)
+    {
+        let placed = |it| Comment { thread: Some(id.clone()), path: path.clone(), line, ..it };
+        comments.extend(said.nodes.into_iter().filter(counts).filter_map(Said::shown).map(placed));
+    }
+    Ok(comments)
+}
+
+impl Said {
+    /// `None` if a maintainer has hidden it.
+    pub(super) fn shown(self) -> Option<Comment> {
+        let author = self.author.unwrap_or_default();
+        let voice = match self.author_association.as_str() {
+            _ if author.kind == "Bot" => Voice::Bot,
+            "OWNER" | "MEMBER" | "COLLABORATOR" => Voice::Member,
+            _ => Voice::Outsider,
+        };
+        let (id, written, body) = (self.id, self.created_at, self.body);
+        let comment =
+            Comment { id, author: author.login, voice, written, body, ..Comment::default() };
+        (!self.is_minimized).then_some(comment)
+    }
+}
+
+/// These `fields` of every item in one of a pull request's lists.
+fn all<T: DeserializeOwned>(
+    forge: &Forge,
+    number: u64,
+    list: &str,
+    fields: &str,
+) -> Result<Vec<T>> {
+    #[derive(Deserialize)]
+    struct Listing<T> {
+        list: Page<T>,
+    }
+    let (mut items, mut after) = (Vec::new(), None);
+    loop {
+        let page = format!(
+            "list: {list}(first: 100, after: {}) {{ nodes {{ {fields} }} pageInfo {{ hasNextPage endCursor }} }}",
+            after.map_or("null".to_owned(), |cursor: String| json!(cursor).to_string())
+        );
+        let Listing { list: Page { nodes, page_info } } = pull_request(forge, number, &page)?;
+        items.extend(nodes);
+        after = page_info.end_cursor.filter(|_| page_info.has_next_page);
+        if after.is_none() {
+            return Ok(items);
+        }
+    }
+}
+
+fn pull_request<T: DeserializeOwned>(forge: &Forge, number: u64, fields: &str) -> Result<T> {
+    let query = format!(
+        "query($owner: String!, $name: String!, $number: Int!) {{ \
+         repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{ {fields} }} }} }}"
+    );
+    let (owner, name) = forge.project.path.split_once('/').unwrap_or_default();
+    let data = graphql(forge, &query, json!({"owner": owner, "name": name, "number": number}))?;
+    T::deserialize(&data["repository"]["pullRequest"]).with_context(|| forge.client.unreadable())
+}
+
+fn graphql(forge: &Forge, query: &str, variables: Value) -> Result<Value> {
+    let request = json!({"query": query, "variables": variables});
+    Ok(forge.send::<Value>("POST", "graphql", &request)?["data"].take())
 }
 
 fn repository(forge: &Forge) -> String {

@@ -1,16 +1,23 @@
 //! GitLab, through `glab api`. `glab mr` takes a description only as an argument, which a long
 //! one outgrows, and older versions of it print no JSON.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
 use super::project::encode;
 use super::{
-    Comment, Forge, HostedProject, OfferedBranch, Publication, Published, PullRequest, Wording,
+    Comment, Forge, HostedProject, OfferedBranch, Publication, Published, PullRequest, Voice,
+    Wording,
 };
 use crate::error::Result;
+
+const DRAFT_MARKS: [&str; 3] = ["draft:", "[draft]", "(draft)"];
+/// The least role that may push.
+const DEVELOPER: u64 = 30;
 
 #[derive(Deserialize)]
 struct MergeRequest {
@@ -26,7 +33,15 @@ struct MergeRequest {
 }
 
 #[derive(Deserialize)]
-struct ThreadComment {
+struct Discussion {
+    id: String,
+    individual_note: bool,
+    notes: Vec<Note>,
+}
+
+#[derive(Deserialize)]
+struct Note {
+    id: u64,
     author: Commenter,
     body: String,
     created_at: String,
@@ -69,14 +84,16 @@ pub(super) fn publish(
 ) -> Result<Published> {
     // GitLab keeps the draft state in the title.
     let draft = open.as_ref().map_or(proposal.draft, |open| open.draft);
-    let title = format!("{}{}", if draft { "Draft: " } else { "" }, proposal.title);
+    let is_marked = |mark: &&str| proposal.title.to_lowercase().starts_with(mark);
+    let mark = if draft && !DRAFT_MARKS.iter().any(is_marked) { "Draft: " } else { "" };
+    let title = format!("{mark}{}", proposal.title);
     let body = without_quick_actions(proposal.body);
     let mut fields = json!({"title": title, "description": body, "target_branch": proposal.base});
     if let Some(open) = open {
         if open.says(&title, &body, proposal.base) {
             return Ok(Published { url: open.url, outcome: Publication::Unchanged });
         }
-        send(forge, "PUT", &format!("{}/{}", requests(&forge.project), open.number), &fields)?;
+        forge.send::<IgnoredAny>("PUT", &request(forge, open.number), &fields)?;
         return Ok(Published { url: open.url, outcome: Publication::Updated });
     }
     fields["source_branch"] = proposal.head.branch.into();
@@ -84,19 +101,51 @@ pub(super) fn publish(
         fields["target_project_id"] = project_id(forge, &forge.project)?.into();
     }
     let source = proposal.head.fork.unwrap_or(&forge.project);
-    let opened = send(forge, "POST", &requests(source), &fields)?;
+    let opened: MergeRequest = forge.send("POST", &requests(source), &fields)?;
     Ok(Published { url: opened.web_url, outcome: Publication::Opened })
 }
 
 pub(super) fn comments(forge: &Forge, number: u64) -> Result<Vec<Comment>> {
-    let notes: Vec<ThreadComment> =
-        forge.pages(&format!("{}/{number}/notes", requests(&forge.project)))?;
-    let open = notes.into_iter().filter(|note| !note.system && note.resolved != Some(true));
-    let comments = open.map(|ThreadComment { author, body, created_at, position, .. }| {
-        let Position { new_path: path, new_line: line } = position.unwrap_or_default();
-        Comment { author: author.username, written: created_at, path, line, body }
+    let discussions: Vec<Discussion> =
+        forge.pages(&format!("{}/discussions", request(forge, number)))?;
+    let notes = discussions.into_iter().flat_map(|Discussion { id, individual_note, notes }| {
+        notes.into_iter().map(move |note| (note, (!individual_note).then(|| id.clone())))
     });
-    Ok(comments.collect())
+    Ok(as_comments(forge, notes))
+}
+
+/// The notes that people or bots wrote and that are not resolved, each given with its thread.
+fn as_comments(forge: &Forge, notes: impl Iterator<Item = (Note, Option<String>)>) -> Vec<Comment> {
+    let mut voices = HashMap::new();
+    let open = notes.filter(|(note, _)| !note.system && note.resolved != Some(true));
+    let comments = open.map(|(note, thread)| {
+        let Position { new_path: path, new_line: line } = note.position.unwrap_or_default();
+        let (id, author) = (note.id.to_string(), note.author.username);
+        let voice = *voices.entry(author.clone()).or_insert_with(|| voice_of(forge, &author));
+        Comment { id, thread, author, voice, written: note.created_at, path, line, body: note.body }
+    });
+    comments.collect()
+}
+
+/// A note does not say who its author is to the project. Whoever cannot be looked up is an outsider.
+fn voice_of(forge: &Forge, username: &str) -> Voice {
+    #[derive(Deserialize)]
+    struct Member {
+        username: String,
+        access_level: u64,
+    }
+    // GitLab names the user behind an access token `project_<id>_bot_<key>` or `group_<id>_bot_<key>`.
+    if let ["project" | "group", _, bot, ..] = username.split('_').collect_vec()[..]
+        && bot.starts_with("bot")
+    {
+        return Voice::Bot;
+    }
+    let search = format!("{}/members/all?query={}", endpoint(&forge.project), encode(username));
+    let members: Vec<Member> = forge.pages(&search).unwrap_or_default();
+    match members.iter().any(|it| it.username == username && it.access_level >= DEVELOPER) {
+        true => Voice::Member,
+        false => Voice::Outsider,
+    }
 }
 
 /// GitLab obeys a line of a description that starts with a slash, such as `/merge`.
@@ -110,17 +159,7 @@ fn project_id(forge: &Forge, project: &HostedProject) -> Result<u64> {
     struct Identified {
         id: u64,
     }
-    Ok(get::<Identified>(forge, &endpoint(project))?.id)
-}
-
-pub(super) fn get<T: DeserializeOwned>(forge: &Forge, endpoint: &str) -> Result<T> {
-    forge.client.json(&["api", "--hostname", &forge.project.host, endpoint], "")
-}
-
-fn send(forge: &Forge, method: &str, endpoint: &str, fields: &Value) -> Result<MergeRequest> {
-    let request = ["api", "--hostname", &forge.project.host, "--method", method];
-    let content = ["--header", "Content-Type: application/json", "--input", "-", endpoint];
-    forge.client.json(&[request, content].concat(), &fields.to_string())
+    Ok(forge.get::<Identified>(&endpoint(project))?.id)
 }
 
 pub(super) fn endpoint(project: &HostedProject) -> String {
@@ -129,4 +168,8 @@ pub(super) fn endpoint(project: &HostedProject) -> String {
 
 fn requests(project: &HostedProject) -> String {
     format!("{}/merge_requests", endpoint(project))
+}
+
+fn request(forge: &Forge, number: u64) -> String {
+    format!("{}/{number}", requests(&forge.project))
 }

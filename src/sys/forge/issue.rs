@@ -12,7 +12,7 @@ pub fn read_issue(directory: &Path, reference: &str, remote_url: Option<&str>) -
     let client = |kind| Client { kind, directory: directory.to_owned() };
     let on_gitlab = |project: HostedProject, number: u64| {
         let endpoint = format!("{}/issues/{number}", gitlab::endpoint(&project));
-        gitlab::get(&Forge { project, client: client(Service::GitLab) }, &endpoint)
+        Forge { project, client: client(Service::GitLab) }.get(&endpoint)
     };
     let on_github = |issue: &str| {
         client(Service::GitHub).json(&["issue", "view", issue, "--json", "title,body,url"], "")

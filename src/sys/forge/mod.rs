@@ -1,10 +1,12 @@
 //! Issues and pull requests, through `gh` and `glab`. What they return is other people's text.
 
 mod client;
+mod comments;
 mod github;
 mod gitlab;
 mod issue;
 mod project;
+mod ssh;
 mod template;
 
 use std::path::Path;
@@ -12,9 +14,11 @@ use std::path::Path;
 use self::client::Client;
 use crate::error::{Context, Result};
 use crate::model::text::excerpt;
+pub use comments::{Comment, Voice};
 pub use issue::read_issue;
 pub use project::HostedProject;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 pub use template::pull_request_template;
 
 /// The lower of the two hosts' limits, in characters.
@@ -81,16 +85,6 @@ pub enum Publication {
     Unchanged,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Comment {
-    pub author: String,
-    /// RFC 3339, as the host gives it.
-    pub written: String,
-    pub path: Option<String>,
-    pub line: Option<u64>,
-    pub body: String,
-}
-
 impl Forge {
     /// `None` unless `remote_url` names a host that an installed `gh` or `glab` serves.
     /// The program runs in `directory`.
@@ -131,20 +125,19 @@ impl Forge {
         }
     }
 
-    /// Reviews and comments, oldest first. GitLab's resolved threads are left out; GitHub's
-    /// REST interface does not tell them apart.
-    pub fn comments(&self, pull_request: &PullRequest) -> Result<Vec<Comment>> {
-        let mut comments = match self.kind() {
-            Service::GitHub => github::comments(self, pull_request.number)?,
-            Service::GitLab => gitlab::comments(self, pull_request.number)?,
-        };
-        comments.retain(|comment| !comment.body.trim().is_empty());
-        comments.sort_by(|left, right| left.written.cmp(&right.written));
-        Ok(comments)
-    }
-
     fn normal<'a>(&self, head: OfferedBranch<'a>) -> OfferedBranch<'a> {
         OfferedBranch { fork: head.fork.filter(|fork| !fork.is(&self.project)), ..head }
+    }
+
+    /// One call of the host's REST interface.
+    fn get<T: DeserializeOwned>(&self, endpoint: &str) -> Result<T> {
+        self.client.json(&["api", "--hostname", &self.project.host, endpoint], "")
+    }
+
+    fn send<T: DeserializeOwned>(&self, method: &str, endpoint: &str, body: &Value) -> Result<T> {
+        let request = ["api", "--hostname", &self.project.host, "--method", method];
+        let content = ["--header", "Content-Type: application/json", "--input", "-", endpoint];
+        self.client.json(&[request, content].concat(), &body.to_string())
     }
 
     /// A paginated answer is one JSON array after another.

@@ -1,9 +1,12 @@
 //! The hosted project that a remote's URL names. Credentials are dropped on reading.
 
+use std::net::IpAddr;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{OfferedBranch, Service};
+use super::{OfferedBranch, Service, ssh};
 
+const PUBLIC_HOSTS: [&str; 2] = ["github.com", "gitlab.com"];
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
 
@@ -19,13 +22,19 @@ pub struct HostedProject {
 impl HostedProject {
     /// `None` for a local path.
     pub fn parse(remote_url: &str) -> Option<Self> {
+        Self::parse_with(remote_url, ssh::host_name)
+    }
+
+    /// `host_name` gives the machine that an SSH alias stands for.
+    fn parse_with(remote_url: &str, host_name: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let (scheme, authority, path) = match remote_url.trim().split_once("://") {
             Some((scheme, rest)) => {
                 rest.split_once('/').map(|(host, path)| (scheme, host, path))?
             }
             None => remote_url.trim().split_once(':').map(|(host, path)| ("ssh", host, path))?,
         };
-        let address = authority.rsplit('@').next()?.to_lowercase();
+        let written = authority.rsplit('@').next()?;
+        let address = written.to_lowercase();
         let host = address.split(':').next()?;
         let path = path.split(['?', '#']).next()?.trim_matches('/');
         let path = path.strip_suffix(".git").unwrap_or(path);
@@ -39,11 +48,14 @@ impl HostedProject {
             return None;
         }
         let (host, site) = match scheme {
-            "http" | "https" => (host, format!("{scheme}://{address}")),
-            "ssh" | "git" | "git+ssh" => (web_host(host), format!("https://{}", web_host(host))),
+            "http" | "https" => (host.to_owned(), format!("{scheme}://{address}")),
+            "ssh" | "git" | "git+ssh" => {
+                let host = web_host(host, || host_name(written.split(':').next()?));
+                (host.clone(), format!("https://{host}"))
+            }
             _ => return None,
         };
-        Some(Self { host: host.to_owned(), path: path.to_owned(), site })
+        Some(Self { host, path: path.to_owned(), site })
     }
 
     pub fn url(&self) -> String {
@@ -102,14 +114,26 @@ pub(super) fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
+/// Where the web pages are of the host that SSH knows as `name`. A name with a dot may be the web
+/// host itself, for which SSH only takes another way in, such as a gateway or a bare address.
+fn web_host(name: &str, machine: impl FnOnce() -> Option<String>) -> String {
+    if PUBLIC_HOSTS.contains(&name) {
+        return name.to_owned();
+    }
+    let machine = machine().filter(|it| it != name && it.parse::<IpAddr>().is_err());
+    let is_meant = |it: &String| !name.contains('.') || name.contains(it) || public(it).is_some();
+    let host = machine.filter(is_meant).unwrap_or(name.to_owned());
+    public(&host).map_or(host.clone(), str::to_owned)
+}
+
 /// The public hosts have second names for SSH, and people add aliases such as `github.com-work`.
-fn web_host(ssh_host: &str) -> &str {
+fn public(ssh_host: &str) -> Option<&'static str> {
     let is_alias = |public: &&str| {
         let name = public.trim_end_matches(".com");
         let alias = ssh_host.strip_prefix(public).or(ssh_host.strip_prefix(name));
         alias.is_some_and(|rest| !rest.contains('.')) || ssh_host.ends_with(&format!(".{public}"))
     };
-    ["github.com", "gitlab.com"].into_iter().find(is_alias).unwrap_or(ssh_host)
+    PUBLIC_HOSTS.into_iter().find(is_alias)
 }
 
 #[cfg(test)]
@@ -125,13 +149,29 @@ mod tests {
             "github-work:acme/shop",
             "ssh://git@ssh.github.com:443/acme/shop",
         ] {
-            let project = HostedProject::parse(url).unwrap();
+            let project = HostedProject::parse_with(url, |_| None).unwrap();
             assert_eq!(project.url(), "https://github.com/acme/shop", "{url}");
         }
         for url in
             ["../a/b.git", "/a/b:c/d", "file:///a/b/c", "https://me:pa/ss@host/a/b", "ext::a b/c"]
         {
             assert_eq!(HostedProject::parse(url), None, "{url}");
+        }
+    }
+
+    #[test]
+    fn an_ssh_alias_leads_to_its_web_host() {
+        for (name, machine, web) in [
+            ("Work-GitHub", "ssh.github.com", "github.com"),
+            ("github-work", "github.corp.example", "github.corp.example"),
+            ("code.example-me", "code.example", "code.example"),
+            ("me.work", "gitlab.com", "gitlab.com"),
+            ("code.example", "gateway.example", "code.example"),
+            ("code", "192.0.2.1", "code"),
+        ] {
+            let resolve = |asked: &str| (asked == name).then(|| machine.to_owned());
+            let project = HostedProject::parse_with(&format!("git@{name}:a/b"), resolve);
+            assert_eq!(project.unwrap().host, web);
         }
     }
 

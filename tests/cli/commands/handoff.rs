@@ -54,7 +54,7 @@ impl Sandbox {
     }
 }
 
-pub fn open_pull_request(gh: &StandIn, body: &str) {
+fn open_pull_request(gh: &StandIn, body: &str) {
     let url = "https://github.com/acme/shop/pull/7";
     let open =
         json!([{"number": 7, "url": url, "title": "Mine", "body": body, "baseRefName": "main"}]);

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::commands::handoff::{TWO_STAGES, open_pull_request};
+use crate::commands::handoff::TWO_STAGES;
+use crate::support::host::Client;
 use crate::support::project::{FIXED, PLAN};
 use crate::support::sandbox::{Sandbox, read, write};
 
@@ -256,13 +257,10 @@ fn a_task_that_was_merged_without_a_verdict_is_still_verified() {
 #[test]
 fn review_comments_become_a_further_stage_once() {
     let sandbox = Sandbox::with_verified(PLAN);
-    let gh = sandbox.on_github();
+    let Some(host) = sandbox.hosted(Client::Gh) else { return };
     sandbox.follow(sandbox.okstra(&["revise", "--from-pr"]).exits(3)).ok();
-    open_pull_request(&gh, &gh.body());
-    let comment = json!([{"user": {"login": "kim"}, "body": "Add notes", "path": "greet.sh", "line": 3, "created_at": "2026"}]);
-    gh.answers("GET-pulls-comments", comment);
-    gh.answers("GET-pulls-reviews", "[]");
-    gh.answers("GET-issues-comments", "[]");
+    let said = json!([{"author": "kim", "body": "Add notes"}]);
+    host.set_in_pull(json!({"threads": [{"path": "greet.sh", "line": 3, "comments": said}]}));
     sandbox.okstra(&["revise", "greet", "--from-pr"]).ok().says("On greet.sh:3, kim");
     sandbox.okstra(&["revise", "--from-pr"]).exits(3).says("no new comments");
     sandbox.okstra(&["handoff"]).exits(3);

@@ -1,5 +1,6 @@
 //! Issues and pull requests, against stand-ins for `gh` and `glab`.
 
+mod real_clis;
 pub mod stand_ins;
 
 use std::path::{Path, PathBuf};
@@ -71,7 +72,7 @@ fn a_github_pull_request_is_opened_once_and_never_mistaken_for_a_strangers() {
             forge.publish(Wording { body: &long, ..forked }).unwrap().outcome,
             Publication::Updated
         );
-        assert!(gh.last_call().starts_with("pr edit 7 "));
+        assert!(gh.last_call().ends_with(" repos/acme/shop/pulls/7"));
         assert!(gh.body().contains("Cut here") && gh.body().chars().count() < 65_536);
     });
 }
@@ -104,41 +105,6 @@ fn a_gitlab_request_from_a_fork_stays_a_draft_and_carries_no_quick_action() {
             forge.publish(Wording { base: "next", ..forked }).unwrap().outcome,
             Publication::Updated
         );
-
-        let note = |body: &str, system: bool, resolved: bool| {
-            json!({"author": {"username": "a"}, "body": body, "created_at": "1", "system": system,
-                "resolved": resolved, "position": {"new_path": "a.rs", "new_line": 3}})
-        };
-        glab.answers(
-            "GET-notes",
-            json!([
-                note("pushed", true, false),
-                note("Done", false, true),
-                note("Why?", false, false)
-            ]),
-        );
-        let comments = forge.comments(&forge.find(forked.head).unwrap().unwrap()).unwrap();
-        let comments: Vec<_> = comments.iter().map(|c| (c.body.as_str(), c.line)).collect();
-        assert_eq!(comments, [("Why?", Some(3))]);
-    });
-}
-
-#[test]
-fn github_comments_come_from_every_page_in_order_without_noise() {
-    sealed(|| {
-        let (gh, forge) = (StandIn::gh(&bin()), forge("git@github.com:acme/shop").unwrap());
-        gh.answers("pr-list", json!([{"number": 7}]));
-        gh.answers("GET-pulls-reviews", json!([{"body": "", "submitted_at": "1"}, {"body": "Unsent"}, {"body": "c", "submitted_at": "4"}]));
-        gh.answers(
-            "GET-pulls-comments",
-            r#"[{"body": "a", "created_at": "2", "user": null}][{"body": "b", "created_at": "3"}]"#,
-        );
-        gh.answers(
-            "GET-issues-comments",
-            json!([{"body": "Coverage", "created_at": "5", "user": {"type": "Bot"}}]),
-        );
-        let comments = forge.comments(&forge.find(PROPOSAL.head).unwrap().unwrap()).unwrap();
-        assert_eq!(comments.iter().map(|c| c.body.as_str()).collect::<String>(), "abc");
     });
 }
 

@@ -17,7 +17,6 @@ case ${0##*/}:$key in
   gh:issue-view) valued='--repo --json' plain='' ;;
   gh:pr-list) valued='--repo --head --base --state --limit --json' plain='' ;;
   gh:pr-create) valued='--repo --head --base --title --body-file' plain='--draft' ;;
-  gh:pr-edit) valued='--repo --base --title --body-file' plain='' ;;
   *) echo "unknown command $key" >&2; exit 1 ;;
 esac
 method=GET operand=
@@ -47,7 +46,7 @@ impl StandIn {
         let gh = Self::install(bin, "gh");
         gh.answers("pr-list", "[]");
         gh.answers("pr-create", "https://github.com/acme/shop/pull/7\n");
-        gh.answers("pr-edit", "");
+        gh.answers("PATCH-pulls-7", "{}");
         gh
     }
 
@@ -70,9 +69,11 @@ impl StandIn {
         read(self.state.join("calls")).lines().last().unwrap_or_default().to_owned()
     }
 
-    /// What came on stdin last.
+    /// What came on stdin last; of a JSON object with a `body`, that alone.
     pub fn body(&self) -> String {
-        read(self.state.join("body"))
+        let input = read(self.state.join("body"));
+        let fields = serde_json::from_str::<serde_json::Value>(&input).unwrap_or_default();
+        fields["body"].as_str().map_or(input, str::to_owned)
     }
 
     fn install(bin: &Path, program: &str) -> Self {
