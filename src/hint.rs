@@ -75,7 +75,7 @@ pub enum Verb {
 #[rustfmt::skip]
 pub enum Flag {
     AcceptRisk, All, AllowSecret, Base, Check, Choice, Commands, Commit, Direction, Directive, Edit,
-    Executor, File, Finding, FixCycle, Force, Fresh, From, FromFollowUp, Html, In, IncludePrivate,
+    Executor, File, Finding, FixCycle, Force, Fresh, From, FromFollowUp, Full, Html, In, IncludePrivate,
     MendChecks, NoPlanVerification, NoPr, Out, Qa, Quick, Reason, Rebase, Recommended, Remote, Repair,
     ReportWriterModel, ReportWriterProvider, Revision, Scope, Stage, Subject, TakeTheirs, TaskBrief,
     TaskType, Timeout, Version, With, Workers,

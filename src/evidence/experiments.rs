@@ -83,12 +83,8 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
-    /// Hunks are tried until the sender of `review` is gone. `None` if there is nothing to try.
-    pub fn experiment(
-        &self,
-        symptoms: &[String],
-        review: Receiver<()>,
-    ) -> Result<Option<Experiments>> {
+    /// All but the hunks. `None` if there is nothing to try.
+    pub fn experiment(&self, symptoms: &[String]) -> Result<Option<Experiments>> {
         let is_prose = self.split.parts().all(|part| part.kind == PartKind::Prose);
         if symptoms.is_empty() && (self.checks.is_empty() || is_prose) {
             return Ok(None);
@@ -111,9 +107,6 @@ impl<'a> Lab<'a> {
             }
             if !found.reach_the_change() {
                 found.results.extend(self.is_seen()?);
-            }
-            if found.reach_the_change() && !self.tests.is_empty() {
-                self.try_hunks(&mut found, review)?;
             }
         }
         Ok(Some(found))
@@ -264,10 +257,14 @@ impl<'a> Lab<'a> {
         }))
     }
 
-    fn try_hunks(&self, found: &mut Experiments, review: Receiver<()>) -> Result<()> {
+    /// Hunks are tried until the sender of `review` is gone.
+    pub fn try_hunks(&self, found: &mut Experiments, review: Receiver<()>) -> Result<()> {
         let hunks = self.split.parts().filter(|it| self.is_reachable_code(it));
         let hunks = hunks.filter(|it| !it.is_in_deleted_file).collect_vec();
-        if hunks.is_empty() {
+        let is_known = found.tested + found.untested.len() + found.untried > 0;
+        let can_tell =
+            self.change.is_judged_whole() && found.reach_the_change() && !self.tests.is_empty();
+        if hunks.is_empty() || is_known || !can_tell {
             return Ok(());
         }
         let (started, time_up) = (Instant::now(), CancellationToken::new());

@@ -18,12 +18,22 @@ const KEYWORDS: [&str; 10] = [
     "$defs",
 ];
 
+/// On a field, `#[schemars(extend("needs" = "name"))]` says that it applies only to a call whose
+/// data has that name.
+const NEEDS: &str = "needs";
+
 /// The schema to hand to a model: every object is closed, and lists each property as required.
 ///
 /// The dialect has no maps with free keys, so `T` holds a list of pairs instead.
 pub fn strict<T: JsonSchema>() -> Value {
-    let mut schema = plain::<T>();
+    strict_for::<T>(|_| true)
+}
+
+/// The same, without the fields that need data which this call does not have.
+pub fn strict_for<T: JsonSchema>(has: impl Fn(&str) -> bool) -> Value {
+    let mut schema = plain_for::<T>(has);
     visit(&mut schema, &|schema| {
+        split_nullable_enum(schema);
         if schema.get("type").is_none_or(|types| !names(types, "object")) {
             return;
         }
@@ -38,9 +48,18 @@ pub fn strict<T: JsonSchema>() -> Value {
 
 /// The same dialect, but `required` lists only what has no default.
 pub fn plain<T: JsonSchema>() -> Value {
+    plain_for::<T>(|_| true)
+}
+
+fn plain_for<T: JsonSchema>(has: impl Fn(&str) -> bool) -> Value {
     let settings =
         SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    visit(&mut schema, &|schema| {
+        if let Some(Value::Object(fields)) = schema.get_mut("properties") {
+            fields.retain(|_, field| field.get(NEEDS).and_then(Value::as_str).is_none_or(&has));
+        }
+    });
     visit(&mut schema, &|schema| {
         if let Some(constant) = schema.shift_remove("const") {
             schema.insert("enum".into(), json!([constant]));
@@ -76,6 +95,17 @@ fn visit(schema: &mut Value, change: &impl Fn(&mut Map<String, Value>)) {
         }
     }
     change(schema);
+}
+
+/// Anthropic's strict mode refuses an `enum` beside a list of types.
+fn split_nullable_enum(schema: &mut Map<String, Value>) {
+    if !schema.get("type").is_some_and(|types| names(types, "null")) {
+        return;
+    }
+    let Some(Value::Array(mut words)) = schema.shift_remove("enum") else { return };
+    words.retain(|word| !word.is_null());
+    schema.shift_remove("type");
+    schema.insert("anyOf".into(), json!([{"type": "string", "enum": words}, {"type": "null"}]));
 }
 
 /// A variant with a doc comment gets a schema of its own. The comments move to the description.
@@ -120,6 +150,8 @@ fn spread_shared_properties(schema: &mut Map<String, Value>) {
 mod tests {
     use super::*;
     use crate::model::plan::Plan;
+    use crate::model::report::Written;
+    use crate::model::report::planning::Planning;
 
     #[test]
     fn a_plan_is_inlined_closed_and_fully_required() {
@@ -134,6 +166,14 @@ mod tests {
         assert_eq!(step["additionalProperties"], false);
         assert_eq!(step["properties"]["command"]["type"], json!(["string", "null"]));
         assert_eq!(stage["properties"]["regression"]["additionalProperties"], false);
+    }
+
+    #[test]
+    fn a_call_is_not_asked_for_a_field_that_cannot_apply_to_it() {
+        let fields = |schema: Value| schema["properties"]["report"]["required"].clone();
+        let asked = |has: fn(&str) -> bool| fields(strict_for::<Written<Planning>>(has));
+        assert_eq!(asked(|_| false), json!(["plan"]));
+        assert_eq!(asked(|name| name == "mayInvalidate"), json!(["plan", "directionInvalidated"]));
     }
 
     #[test]

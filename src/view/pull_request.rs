@@ -9,6 +9,7 @@ use crate::model::record::Waiver;
 use crate::model::record::ledger::At;
 use crate::model::task::Task;
 use crate::model::text::{count, one_line, person, with_code_spans};
+use crate::model::verdict::challenge::Standing;
 use crate::model::verdict::check::CheckResult;
 use crate::model::verdict::review::{Objection, Review};
 use crate::model::verdict::{RequirementEvidence, Verdict};
@@ -131,6 +132,7 @@ fn objection(objection: &Objection) -> String {
     let places = places(&objection.evidence).join(", ");
     let weight = match objection.severity {
         _ if objection.waived => "overruled".to_owned(),
+        _ if objection.standing() != Standing::Upheld => objection.standing().to_string(),
         Some(severity) if !places.is_empty() => format!("{severity}, {places}"),
         _ => "no evidence".to_owned(),
     };

@@ -35,6 +35,8 @@ pub fn for_approval(
         open.map(|each| format!("{}: {} Recommended: {}", each.id, each.text, each.recommended));
     [
         format!("Plan for {} ({author})\n{now}", task.name),
+        section("Kind of work, in the planner's view", proposal.reading.category),
+        section("Advice to take the full route", task.pipeline().needs_analysis()),
         section("Plan verification", proposal.review.iter().map(|it| it.result.to_string())),
         list("Conformance scripts at the base", at_base),
         list("Dissent", &proposal.dissent),

@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
     where
         T: JsonSchema + Serialize + DeserializeOwned,
     {
-        let schema = schema::strict::<T>();
+        let schema = schema::strict_for::<T>(|name| ask.data.has(name));
         let (asked, mut rejected) = (ask.data.clone(), Vec::new());
         // How many answers had been rejected when the seat's fallback took over.
         let mut replaced_after = None;

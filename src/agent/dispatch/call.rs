@@ -151,7 +151,9 @@ impl Run<'_> {
 
     fn call_once(&self, order: &CallOrder, provider: &Provider, worker: &Worker) -> Result<Tried> {
         let Ask { seat, role, .. } = *order.ask;
-        let copy = role.has_a_copy().then(|| self.copy_of(&order.ask.commits[0])).transpose()?;
+        let seen = &order.ask.commits[0];
+        let needs_copy = role.has_a_copy() || *seen != self.commit;
+        let copy = needs_copy.then(|| self.copy_of(seen)).transpose()?;
         let place = copy.as_ref().map(Room::place).or(self.worktree.map(Worktree::place));
         let directory = place.as_ref().map_or(&*self.directory, |place| place.path);
         let sandbox = self.session.workspace.sandbox(provider.runner(), directory);

@@ -27,7 +27,7 @@ static TEMPLATES: LazyLock<Tera> = LazyLock::new(|| {
 pub struct Data(Map<String, Value>);
 
 impl Data {
-    /// An empty value is left out.
+    /// An empty value is left out. A `true` only switches on a part of the prompt or its schema.
     #[must_use]
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
         let value = serde_json::to_value(value).expect("our own types serialise");
@@ -42,6 +42,10 @@ impl Data {
     pub fn without(mut self, names: &[&str]) -> Self {
         self.0.retain(|name, _| !names.contains(&name.as_str()));
         self
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
     pub(super) fn to_value(&self) -> Value {
@@ -60,7 +64,8 @@ impl Data {
             prompt += "\n\n";
         }
         prompt += "# Data\n";
-        prompt.extend(self.0.iter().map(|(name, value)| section(name, value)));
+        let shown = self.0.iter().filter(|(_, value)| !value.is_boolean());
+        prompt.extend(shown.map(|(name, value)| section(name, value)));
         if self.0.contains_key("problems") {
             prompt += &format!("\n{}", TEMPLATES.render("repair.md", &context)?);
         }

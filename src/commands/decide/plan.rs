@@ -59,6 +59,7 @@ pub fn set(
             review: None,
             dissent,
             conformance_at_base: at_base.clone(),
+            reading: Default::default(),
         };
         Ok((!repeats).then(|| Event::PlanSet(Box::new(proposal))))
     })

@@ -73,6 +73,7 @@ pub fn schemas() -> BTreeMap<&'static str, Value> {
         ("writer-discussion", strict::<Written<report::research::Research>>()),
         ("participant", strict::<report::research::ParticipantReply>()),
         ("plan-reviewer", strict::<plan_review::Votes>()),
+        ("examiner-review", strict::<super::steps::challenge::Rulings>()),
         ("executor", strict::<Handover>()),
         ("verifier", strict::<Opinion>()),
     ])

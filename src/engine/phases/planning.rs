@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use super::options::with_results;
 use crate::agent::dispatch::{Data, Finish, Run};
-use crate::engine::steps::context::{arguments, background, quoted, report_of};
+use crate::engine::steps::context::{arguments, assumed, background, quoted, report_of};
 use crate::engine::steps::plan_review::review;
 use crate::engine::steps::protocol::investigate;
 use crate::engine::steps::write::{finish, write};
 use crate::error::Result;
 use crate::evidence::scripts::try_conformance;
-use crate::model::brief::{OpenQuestionKind, Requirement};
+use crate::model::brief::{Category, OpenQuestionKind, Requirement};
 use crate::model::finding::citation::supported;
 use crate::model::finding::{Analysis, Class};
 use crate::model::phase::Route;
@@ -20,9 +20,10 @@ use crate::model::plan::{Plan, Preparation, rules};
 use crate::model::question::{Blocks, Question};
 use crate::model::record::manifest::RunStatus;
 use crate::model::record::{Conclusion, Event, Proposal};
-use crate::model::report::planning::{Planning, accounting};
+use crate::model::report::discovery::Drafted;
+use crate::model::report::planning::{Planning, Reading, accounting};
 use crate::model::report::{Body, Report, Written};
-use crate::model::task::Task;
+use crate::model::task::{Asked, Task};
 use crate::model::text::{count, one_line};
 use crate::model::verdict::check::ProjectCommands;
 use crate::model::verdict::experiment::Tried;
@@ -36,12 +37,16 @@ pub fn run(run: &Run) -> Result<Finish> {
         .with("projectSetup", setup)
         .with("projectChecks", checks.iter().map(|check| &check.command).collect_vec());
     let analysis = analysis(run, &data, route)?;
-    let data = data.with("category", task.category()).with("finishedStages", finished_stages(task));
-    let judge =
-        |written: &Written<Planning>, earlier: Option<&PlanReview>| match &written.report.plan {
-            Some(plan) => review(run, &data, route, plan, earlier),
-            None => Ok(None),
-        };
+    let data = data.with("finishedStages", finished_stages(task));
+    let judge = |written: &Written<Planning>, at_base: &[Tried], earlier: Option<(&Plan, &_)>| {
+        let Planning { plan: Some(plan), reading, .. } = &written.report else { return Ok(None) };
+        let scripts = plan.conformance.iter().zip(at_base);
+        let scripts = scripts.map(|(test, tried)| format!("{} {tried}", test.label()));
+        let data = with_reading(task, data.clone(), reading)
+            .with("assumed", assumed(run, &written.questions))
+            .with("conformanceAtBase", scripts.collect_vec());
+        review(run, &data, route, plan, reading, earlier)
+    };
 
     let previous = task
         .proposal()
@@ -52,20 +57,30 @@ pub fn run(run: &Run) -> Result<Finish> {
     let order = data
         .clone()
         .with("mayInvalidate", may_invalidate(task))
+        .with("mayDraft", may_draft(task))
+        .with("mayCategorise", may_categorise(task))
+        .with("mayAdvise", task.pipeline().may_deepen())
+        .with("runsScripts", run.session.workspace.settings.sandbox.enabled)
+        .with("adrCandidates", adr_candidates(task))
         .with("invalidatedBefore", task.pipeline().invalidation().map(|reason| reason.value))
         .with("previousPlan", previous.map(|proposal| &proposal.plan))
         .with("whatStoppedIt", stopped)
         .with("revisionRequests", task.pipeline().revision_requests());
-    let (mut written, mut at_base) =
-        tried_draft(run, order.clone(), analysis.as_ref(), &requirements)?;
-    let mut judged = judge(&written, previous.and_then(|proposal| proposal.review.as_ref()))?;
-    if let Some(first) = judged.take_if(|it| it.result == PlanResult::BlockedByDisagreement) {
+    let known = task.pipeline().reading().filter(|_| task.pipeline().discovery().is_none());
+    let known = Reading { needs_analysis: None, ..known.cloned().unwrap_or_default() };
+    let (mut written, mut at_base) = tried_draft(run, order.clone(), analysis.as_ref(), &known)?;
+    let before = previous.and_then(|it| Some((&it.plan, it.review.as_ref()?)));
+    let mut judged = judge(&written, &at_base, before)?;
+    if let Some(first) = judged.take_if(|it| it.earns_revision(before.map(|(_, review)| review))) {
+        let Planning { plan, reading, .. } = written.report;
         let again = order
-            .with("previousPlan", &written.report.plan)
-            .with("rejectedItems", first.rejected().map(objections).collect_vec());
-        (written, at_base) = tried_draft(run, again, analysis.as_ref(), &requirements)?;
-        judged = judge(&written, Some(&first))?;
+            .with("previousPlan", &plan)
+            .with("previousQuestions", &written.questions)
+            .with("rejectedItems", first.opposed().map(objections).collect_vec());
+        (written, at_base) = tried_draft(run, again, analysis.as_ref(), &reading)?;
+        judged = judge(&written, &at_base, plan.as_ref().map(|plan| (plan, &first)))?;
     }
+    let requirements = written.report.reading.drafted().unwrap_or(requirements);
     written.report.accounting =
         written.report.plan.iter().flat_map(|plan| accounting(plan, &requirements)).collect();
     written.report.review = judged;
@@ -91,6 +106,44 @@ fn analysis(run: &Run, data: &Data, route: Route) -> Result<Option<Analysis>> {
 fn finished_stages(task: &Task) -> Vec<Value> {
     let finished = task.stages().into_iter().filter_map(|stage| Some((stage.number, stage.done?)));
     finished.map(|(number, done)| json!({"stage": number, "summary": done.summary})).collect()
+}
+
+/// Whether the planner has to read the request itself, and work has not yet built on a reading.
+fn reads_request(task: &Task) -> bool {
+    task.pipeline().discovery().is_none() && !task.progress().has_finished_stage()
+}
+
+fn may_draft(task: &Task) -> bool {
+    reads_request(task) && task.brief().brief.requirements.is_empty()
+}
+
+fn may_categorise(task: &Task) -> bool {
+    reads_request(task) && task.origin().category == Category::Unknown
+}
+
+fn with_reading(task: &Task, data: Data, reading: &Reading) -> Data {
+    let category = reading.category.unwrap_or(task.category());
+    data.with("requirements", reading.drafted().unwrap_or_else(|| task.requirements()))
+        .with("category", Some(category).filter(|it| *it != Category::Unknown))
+}
+
+/// Keeps what the planner may say of the request, takes the rest from `known`, and returns what
+/// must be repaired. A draft may quote any of `sources`.
+fn settle(task: &Task, reading: &mut Reading, known: &Reading, sources: &str) -> Vec<String> {
+    let category = reading.category.filter(|it| may_categorise(task) && *it != Category::Unknown);
+    reading.category = category.or(known.category);
+    let advice = reading.needs_analysis.take().filter(|_| task.pipeline().may_deepen());
+    reading.needs_analysis = advice.or(known.needs_analysis.clone());
+    if may_draft(task) && !reading.requirements.is_empty() {
+        return Drafted::problems(&reading.requirements, sources);
+    }
+    reading.requirements.clone_from(&known.requirements);
+    Vec::new()
+}
+
+fn adr_candidates(task: &Task) -> Vec<&String> {
+    let open = task.brief().value.brief.open_questions.iter();
+    open.filter(|it| it.kind == OpenQuestionKind::AdrCandidate).map(|it| &it.text).collect()
 }
 
 /// Invalidation leads back to the selection, so there must be one that can still be undone.
@@ -127,10 +180,11 @@ fn tried_draft(
     run: &Run,
     data: Data,
     analysis: Option<&Analysis>,
-    requirements: &[Requirement],
+    known: &Reading,
 ) -> Result<(Written<Planning>, Vec<Tried>)> {
+    let data = with_reading(&run.task, data, known);
     let attempt = |data| -> Result<_> {
-        let written = draft(run, data, analysis, requirements)?;
+        let written = draft(run, data, analysis, known)?;
         let at_base = written.report.plan.as_ref().map(|plan| try_conformance(run, plan));
         Ok((written, at_base.transpose()?.unwrap_or_default()))
     };
@@ -148,13 +202,24 @@ fn draft(
     run: &Run,
     data: Data,
     analysis: Option<&Analysis>,
-    requirements: &[Requirement],
+    known: &Reading,
 ) -> Result<Written<Planning>> {
-    let task = &run.task;
+    let (task, questions, brief) = (&run.task, run.task.questions(), run.brief_text()?);
+    // A person's later words are part of the request too.
+    let later = questions.iter().filter_map(Asked::answer_text);
+    let later = later.chain(task.pipeline().revision_requests());
+    let quoted = known.requirements.iter().map(|it| it.quote.as_str());
+    let sources = later.chain(quoted).chain([brief.as_str()]).join("\n");
     write(run, "writer-planning", data, analysis, |written: &mut Written<Planning>| {
-        let Planning { plan, direction_invalidated, adr_candidates, .. } = &mut written.report;
+        let Planning { plan, direction_invalidated, adr_candidates, reading, .. } =
+            &mut written.report;
+        let mut problems = settle(task, reading, known, &sources);
+        let requirements = reading.drafted().unwrap_or_else(|| task.requirements());
         let problem = match (plan, direction_invalidated) {
-            (Some(plan), None) => return plan_problems(task, plan, requirements, adr_candidates),
+            (Some(plan), None) => {
+                problems.extend(plan_problems(task, plan, &requirements, adr_candidates));
+                None
+            }
             (Some(_), Some(_)) => Some("give a plan or invalidate the direction, not both"),
             (None, Some(_)) if !may_invalidate(task) => {
                 Some("no direction can be invalidated: give a plan, or ask what stands in its way")
@@ -169,7 +234,8 @@ fn draft(
                     .then_some("there is no `plan`, and no new question that says why")
             }
         };
-        Vec::from_iter(problem.map(str::to_owned))
+        problems.extend(problem.map(str::to_owned));
+        problems
     })
 }
 
@@ -187,8 +253,7 @@ fn plan_problems(
     }
     let mut problems = rules::check(plan, requirements, rules::Author::Agent);
     problems.extend(task.progress().rewrites_finished(plan));
-    let open = &task.brief().value.brief.open_questions;
-    let candidates = open.iter().filter(|it| it.kind == OpenQuestionKind::AdrCandidate).count();
+    let candidates = adr_candidates(task).len();
     if weighed.len() < candidates {
         let candidates = count(candidates, "`adr-candidate`");
         problems.push(format!("the brief has {candidates}, and `adrCandidates` must weigh each"));
@@ -209,7 +274,7 @@ fn conclude(
     route: Route,
     conformance_at_base: Vec<Tried>,
 ) -> Finish {
-    let Planning { plan, direction_invalidated, review, .. } = &written.report;
+    let Planning { plan, direction_invalidated, review, reading, .. } = &written.report;
     let (mut status, mut conclusion, mut events) =
         (RunStatus::Completed, Conclusion::Reported, Vec::new());
     if let Some(why) = direction_invalidated {
@@ -235,6 +300,7 @@ fn conclude(
             review: review.clone(),
             dissent,
             conformance_at_base,
+            reading: reading.clone(),
         };
         events.push(Event::PlanSet(Box::new(proposal)));
     }

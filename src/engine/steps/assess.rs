@@ -15,7 +15,9 @@ use crate::evidence::checks::check;
 use crate::evidence::experiments::Lab;
 use crate::evidence::splitting::{split, test_changes};
 use crate::model::phase::Phase;
+use crate::model::text::one_line;
 use crate::model::verdict::attempt::{Assessment, Problem};
+use crate::model::verdict::challenge::Standing;
 use crate::model::verdict::check::{CheckResult, CheckStatus};
 use crate::model::verdict::experiment::Experiments;
 use crate::model::verdict::review::Review;
@@ -54,7 +56,8 @@ pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assess
     Ok(assessment)
 }
 
-/// The review, and beside it the experiments. Hunks are tried while the review lasts.
+/// The experiments, and then the review, which is told their results. Hunks are tried while the
+/// review lasts.
 fn examine(
     run: &Run,
     change: &Change,
@@ -63,13 +66,16 @@ fn examine(
 ) -> Result<(Option<Review>, Option<Experiments>)> {
     let (reviewing, review_end) = channel();
     let symptoms = if change.is_judged_whole() { symptoms(run)? } else { Vec::new() };
-    let (review, experiments) = std::thread::scope(|scope| {
-        let experiments = scope.spawn(|| lab.experiment(&symptoms, review_end));
-        let review = review(run, change, so_far);
+    let mut experiments = lab.experiment(&symptoms)?;
+    let so_far = Assessment { experiments: experiments.clone(), ..so_far.clone() };
+    require_standing(run)?;
+    let (review, tried) = std::thread::scope(|scope| {
+        let hunks = experiments.as_mut().map(|it| scope.spawn(|| lab.try_hunks(it, review_end)));
+        let review = review(run, change, &so_far);
         drop(reviewing);
-        (review, joined(experiments))
+        (review, hunks.map(joined).transpose())
     });
-    let (mut review, experiments) = (review?, experiments?);
+    let (mut review, _) = (review?, tried?);
     if let (Some(review), Some(found)) = (&mut review, &experiments)
         && !found.untested.is_empty()
         && (change.is_final || found.refuted().next().is_none())
@@ -112,6 +118,10 @@ fn notices(change: &Change, assessment: &Assessment) -> Vec<String> {
     notices.extend(undecided.map(|it| format!("It is not known whether {}: {it}.", it.claim)));
     let silent = assessment.review.iter().flat_map(|review| &review.silent);
     notices.extend(silent.map(|seat| format!("The verifier {seat} gave no answer.")));
+    let findings = assessment.review.iter().flat_map(Review::objections);
+    notices.extend(findings.filter(|it| it.standing() == Standing::Withdrawn).map(|it| {
+        one_line(&format!("{} was refuted, and its verifier withdrew it: {}", it.id, it.claim))
+    }));
     if change.paths.iter().any(|path| path.as_os_str() == project::PATH) {
         notices.push(format!("The project file, {}, is changed.", project::PATH));
     }

@@ -13,6 +13,8 @@ use crate::model::brief::Requirement;
 use crate::model::finding::citation::{Citation, OUTPUT_PATH};
 use crate::model::finding::{Finding, Stance, Symptom};
 use crate::model::phase::Phase;
+use crate::model::plan::Plan;
+use crate::model::question::{Blocks, Question};
 use crate::model::record::ledger::At;
 use crate::model::record::{Conclusion, Event, RunEnd};
 use crate::model::report::Report;
@@ -67,6 +69,25 @@ pub fn answers(run: &Run, wanted: impl Fn(&Asked) -> bool) -> Vec<Value> {
         )
     };
     run.task.questions().iter().filter(|asked| wanted(asked)).filter_map(shown).collect()
+}
+
+/// The open questions that hold nothing up, and so count as answered the recommended way.
+/// `more` are not recorded yet.
+pub fn assumed(run: &Run, more: &[Question]) -> Vec<Value> {
+    let open = run.task.questions().into_iter().filter(Asked::is_open);
+    let all = open.map(|asked| asked.question.value).chain(more);
+    let safe = all.filter(|it| it.blocks == Blocks::Nothing).unique_by(|it| &it.text);
+    safe.map(|it| json!({"question": it.text, "answer": it.recommended})).collect()
+}
+
+/// What the approved plan rests on: for those who carry it out, and those who verify that.
+pub fn with_plan_context(run: &Run, data: Data, plan: &Plan) -> Result<Data> {
+    Ok(data
+        .with("approach", [&plan.summary, &plan.approach].iter().join("\n\n").trim())
+        .with("planRisks", &plan.risks)
+        .with("planObjections", run.task.proposal().map(|it| it.value.objections()))
+        .with("assumed", assumed(run, &[]))
+        .with("testsThatMayChange", &plan.changing_tests))
 }
 
 pub fn report_of(run: &Run, end: Option<At<RunEnd>>) -> Result<Option<Report>> {

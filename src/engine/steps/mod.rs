@@ -2,7 +2,9 @@
 
 pub(crate) mod assess;
 pub(crate) mod ballots;
+pub(crate) mod challenge;
 pub(crate) mod context;
+pub(crate) mod dossier;
 pub(crate) mod examination;
 pub(crate) mod merge;
 pub(crate) mod plan_review;

@@ -14,6 +14,7 @@ use crate::model::plan::Plan;
 use crate::model::plan::items::PlanItem;
 use crate::model::plan::review::{ItemStance, ItemVote, JudgedItem, PlanReview};
 use crate::model::report::accounting::exactly_once;
+use crate::model::report::planning::Reading;
 use crate::model::roster::Seat;
 use crate::model::roster::worker::Role;
 
@@ -24,39 +25,48 @@ pub struct Votes {
 }
 
 /// `None` if the review is skipped. Unchanged items keep their judgements from `earlier`.
+/// An opposed one is judged again after any change, since its remedy may lie in another item.
 pub fn review(
     run: &Run,
     data: &Data,
     route: Route,
     plan: &Plan,
-    earlier: Option<&PlanReview>,
+    reading: &Reading,
+    earlier: Option<(&Plan, &PlanReview)>,
 ) -> Result<Option<PlanReview>> {
     let (task, setup) = (&run.task, run.task.setup());
     let seats = run.session.roster.plan_reviewers(route)?;
     if setup.skip_plan_verification || seats.is_empty() {
         return Ok(None);
     }
+    let is_revised = earlier.is_some_and(|(before, _)| before != plan);
+    let judged = || earlier.iter().flat_map(|(_, review)| &review.items);
     let carry_over = |PlanItem { id, subject, content }: PlanItem| {
         let digest = Digest::of_value(&(content, &task.brief().source, setup.generation));
-        let mut judged = earlier.iter().flat_map(|review| &review.items);
-        let Some(mut item) = judged.find(|old| old.id == id && old.digest == digest).cloned()
-        else {
-            return JudgedItem { id, subject, digest, votes: Vec::new(), overruled: false };
-        };
-        item.hear(task.answer_to(&item.question().text).as_deref());
-        item
+        let mut same = judged().find(|old| old.id == id && old.digest == digest).cloned();
+        same.iter_mut()
+            .for_each(|item| item.hear(task.answer_to(&item.question().text).as_deref()));
+        let unjudged = JudgedItem { id, subject, digest, votes: Vec::new(), overruled: false };
+        same.filter(|item| !(is_revised && item.is_opposed())).unwrap_or(unjudged)
     };
-    let mut items = plan.items(&task.requirements()).into_iter().map(carry_over).collect_vec();
+    let requirements = reading.drafted().unwrap_or_else(|| task.requirements());
+    let items = reading_item(reading).into_iter().chain(plan.items(&requirements));
+    let mut items = items.map(carry_over).collect_vec();
     let open = items.iter().filter(|item| item.votes.is_empty()).collect_vec();
     if open.is_empty() {
         return Ok(Some(PlanReview::new(items)));
     }
-    let shown = open.iter().map(|item| json!({"id": item.id, "judge": item.subject}));
+    let shown = open.iter().map(|item| {
+        let before = judged().filter(|old| old.id == item.id).flat_map(JudgedItem::objections);
+        let before = before.map(|vote| &vote.reason).collect_vec();
+        json!({"id": item.id, "judge": item.subject, "earlierObjections": before})
+    });
     let data = data
         .clone()
         .without(&["glossary", "memory", "causes", "discovery"])
         .with("answers", answers(run, |_| true))
         .with("revisionRequests", task.pipeline().revision_requests())
+        .with("isDrafted", reading_item(reading).is_some())
         .with("plan", plan)
         .with("items", shown.collect_vec());
     let open = open.into_iter().map(|item| item.id.clone()).collect_vec();
@@ -79,6 +89,15 @@ pub fn review(
         }
     }
     Ok(Some(PlanReview::new(items)))
+}
+
+/// What the planner drafted is judged like its plan.
+fn reading_item(reading: &Reading) -> Option<PlanItem> {
+    (reading.category.is_some() || !reading.requirements.is_empty()).then(|| PlanItem {
+        id: "P-Brief-1".to_owned(),
+        subject: "the requirements and the category".to_owned(),
+        content: json!([reading.drafted(), reading.category]),
+    })
 }
 
 fn judge(run: &Run, seat: &Seat, data: Data, open: &[String]) -> Result<Vec<ItemVote>> {

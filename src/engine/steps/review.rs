@@ -3,15 +3,17 @@
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::context::{answers, request};
+use super::challenge::cross_examine;
+use super::context::{answers, assumed, request};
+use super::dossier::{MAX_DIFF_BYTES, for_stages, with_change};
 use crate::agent::dispatch::{Ask, Data, Heard, Run, or_silence, side_by_side};
 use crate::error::{Result, anyhow};
 use crate::evidence::change::Change;
 use crate::evidence::scripts::try_script;
 use crate::input::lenient;
-use crate::model::id::Digest;
+use crate::model::id::{Digest, ObjectId};
 use crate::model::question::Blocks;
 use crate::model::record::manifest::CallStatus;
 use crate::model::roster::worker::Role;
@@ -20,7 +22,13 @@ use crate::model::verdict::attempt::Assessment;
 use crate::model::verdict::condition::{consents, is_about_lost_tests, refuses};
 use crate::model::verdict::review::{Judgement, Opinion, Review, SeatOpinion};
 
-const MAX_DIFF_BYTES: usize = 96 << 10;
+/// What is reviewed: the change from `base` to `head`.
+pub struct Subject {
+    pub base: ObjectId,
+    pub head: ObjectId,
+    /// The providers that wrote it, if any did.
+    pub authors: Vec<String>,
+}
 
 /// `None` if the roster is `none`.
 pub fn review(run: &Run, change: &Change, so_far: &Assessment) -> Result<Option<Review>> {
@@ -46,18 +54,9 @@ pub fn review(run: &Run, change: &Change, so_far: &Assessment) -> Result<Option<
     if let Some(review) = earlier(run, change, &against) {
         return Ok(Some(review));
     }
-    let checks =
-        so_far.checks.iter().map(|check| json!({"command": check.command, "status": check.status}));
-    let data = standard
-        .with("partOfPlan", (!whole).then_some(&change.plan.summary))
-        .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))
-        .with("earlierConditions", earlier_conditions(run, change))
-        .with("projectSetup", &change.terms.commands.setup)
-        .with("checks", checks.unique_by(Value::to_string).collect_vec())
-        .with("testChanges", so_far.test_changes.iter().map(ToString::to_string).collect_vec())
-        .with("targetChanges", target_changes(run, change)?)
-        .with("diff", diff(run, change)?);
-    commission(run, change, &seats, &data, against).map(Some)
+    let subject = subject(run, change);
+    let data = for_stages(run, standard, change, so_far)?;
+    commission(run, &subject, &seats, &data, against).map(Some)
 }
 
 /// Shows one verifier the hunks that no check notices. They are known only once the review is over.
@@ -77,24 +76,24 @@ pub fn look_again(
     let seat = Seat { name: seat.name.clone() + Review::SECOND_SEAT, ..seat.clone() };
     let hunks = hunks.into_iter().map(|(place, patch)| format!("{place}\n{patch}")).join("\n");
     let data = request(run, &change.requirements())?
-        .with("untestedHunks", run.inline_or_attach(hunks, MAX_DIFF_BYTES)?)
-        .with("diff", diff(run, change)?);
+        .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))
+        .with("assumed", assumed(run, &[]))
+        .with("projectSetup", &change.terms.commands.setup)
+        .with("untestedHunks", run.inline_or_attach(hunks, MAX_DIFF_BYTES)?);
+    let data = with_change(run, data, &change.base, &change.head)?;
     let commits = vec![change.head.clone(), change.base.clone()];
-    let ask = Ask { commits, ..run.question_for(&seat, Role::Verifier, "verifier", data) };
+    let ask = Ask { commits, ..run.question_for(&seat, Role::Verifier, "verifier", data.clone()) };
     match or_silence(hear(run, ask, &mut Vec::new()))? {
         Ok(opinion) => review.opinions.push(opinion),
         Err(_) => review.silent.push(seat.name),
     }
     review.saw_untested = true;
     review.overrule(|objection| run.task.delivery().is_finding_waived(objection));
-    Ok(())
+    cross_examine(run, review, &seats, &data.without(&["untestedHunks"]))
 }
 
-fn diff(run: &Run, change: &Change) -> Result<String> {
-    run.inline_or_attach(
-        run.session.workspace.repo.trees().diff(&change.base, &change.head)?,
-        MAX_DIFF_BYTES,
-    )
+fn subject(run: &Run, change: &Change) -> Subject {
+    Subject { base: change.base.clone(), head: change.head.clone(), authors: authors(run, change) }
 }
 
 /// The providers that answered as the executor of these stages, fallbacks included.
@@ -110,8 +109,8 @@ fn authors(run: &Run, change: &Change) -> Vec<String> {
 }
 
 /// `review` with the authors and the waivers of today.
-fn up_to_date(run: &Run, change: &Change, mut review: Review) -> Review {
-    review.authors = authors(run, change);
+fn up_to_date(run: &Run, authors: Vec<String>, mut review: Review) -> Review {
+    review.authors = authors;
     review.overrule(|objection| run.task.delivery().is_finding_waived(objection));
     review
 }
@@ -133,46 +132,29 @@ fn earlier(run: &Run, change: &Change, against: &Digest) -> Option<Review> {
                 .clean_merge(&review.base, &change.base, &review.head)
                 .is_ok_and(|merged| merged.as_ref() == Some(&tree))
         });
-    let review = up_to_date(run, change, same?.clone());
+    let review = up_to_date(run, authors(run, change), same?.clone());
     unchecked_author(run, &review).is_none().then_some(review)
 }
 
-/// What the target gained during the task, in the files where the change alters that again.
-fn target_changes(run: &Run, change: &Change) -> Result<Option<String>> {
-    if !change.is_final {
-        return Ok(None);
-    }
-    let workspace = run.session.workspace;
-    let overlaps = workspace.overlaps(&run.task, &change.base, &change.head)?;
-    let diffs = overlaps.iter().unique_by(|overlap| &overlap.since);
-    let diffs = diffs.map(|it| workspace.repo.trees().diff_of(&it.paths, &it.since, &change.base));
-    let diff = diffs.collect::<Result<Vec<_>>>()?.into_iter().unique().join("");
-    (!diff.is_empty()).then(|| run.inline_or_attach(diff, MAX_DIFF_BYTES)).transpose()
-}
-
-fn earlier_conditions(run: &Run, change: &Change) -> Vec<String> {
-    let done =
-        run.task.stages().into_iter().filter_map(|stage| stage.done).filter(|_| change.is_final);
-    let reviews = done.filter_map(|attempt| attempt.value.assessment.review.as_ref());
-    reviews.flat_map(Review::conditions).map(|each| each.condition.clone()).unique().collect()
-}
-
-fn commission(
+/// Hears each seat, and has what would block cross-examined. It needs no plan: `data` must only
+/// have been through [`with_change`].
+pub fn commission(
     run: &Run,
-    change: &Change,
+    subject: &Subject,
     seats: &[Seat],
     data: &Data,
     against: Digest,
 ) -> Result<Review> {
-    let (base, head) = (change.base.clone(), change.head.clone());
+    let (base, head) = (subject.base.clone(), subject.head.clone());
     let outcomes = side_by_side(seats, |seat| {
         let (role, job) = match seat.name == CRITIC {
             true => (Role::Critic, "critic-verification"),
             false => (Role::Verifier, "verifier"),
         };
+        let shows = role == Role::Verifier && data.has("requirements");
         let ask = Ask {
             commits: vec![head.clone(), base.clone()],
-            ..run.question_for(seat, role, job, data.clone())
+            ..run.question_for(seat, role, job, data.clone().with("showRequirements", shows))
         };
         let mut heard = Vec::new();
         hear(run, ask, &mut heard).map(|opinion| (opinion, heard))
@@ -195,7 +177,8 @@ fn commission(
     }
     let review =
         Review { base, head, against, opinions, silent, saw_untested: false, authors: Vec::new() };
-    let review = up_to_date(run, change, review);
+    let mut review = up_to_date(run, subject.authors.clone(), review);
+    cross_examine(run, &mut review, seats, data)?;
     let lack = match unchecked_author(run, &review) {
         _ if review.opinions.iter().all(|it| it.seat == CRITIC) => {
             "no verifier answered".to_owned()

@@ -155,7 +155,7 @@ impl Finding {
     pub fn new(seat: &str, number: usize, claim: String, evidence: Vec<Citation>) -> Self {
         Self {
             id: format!("{seat}:F-{number:03}"),
-            label: format!("K-{}", &Digest::of(fold_name(&one_line(&claim))).as_str()[..8]),
+            label: Self::label_of(&claim),
             authors: vec![seat.to_owned()],
             merged: Vec::new(),
             claim,
@@ -163,6 +163,10 @@ impl Finding {
             votes: Vec::new(),
             class: Class::WorkerUnique,
         }
+    }
+
+    pub fn label_of(claim: &str) -> String {
+        format!("K-{}", &Digest::of(fold_name(&one_line(claim))).as_str()[..8])
     }
 
     /// The name under which other workers see it. It gives no hint of its author, and equal

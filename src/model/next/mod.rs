@@ -223,12 +223,19 @@ fn approval(task: &Task, facts: &Facts) -> Next {
         let hints = obstacle.hints(task);
         return Next::stop(State::Blocked, Phase::Planning, obstacle.to_string(), hints);
     }
-    let hints = vec![
+    let mut hints = vec![
         approve_command(task, facts),
         task.to(Verb::Plan).lead("read it first"),
         task.to(Verb::Revise).arg("<what to change>").lead("or ask for a change"),
     ];
-    Next::stop(State::NeedsApproval, Phase::Planning, "the plan waits for your approval", hints)
+    let mut reason = "the plan waits for your approval".to_owned();
+    let objections = task.proposal().map(|it| it.value.objections()).unwrap_or_default();
+    reason.extend(objections.iter().map(|line| format!("\nA reviewer still objects: {line}")));
+    if let Some(advice) = task.pipeline().needs_analysis() {
+        reason += &format!("\n{advice}");
+        hints.insert(1, task.to(Verb::Run).flag(Flag::Full).lead("or have it analysed first"));
+    }
+    Next::stop(State::NeedsApproval, Phase::Planning, reason, hints)
 }
 
 fn after_approval(task: &Task, facts: &Facts) -> Next {

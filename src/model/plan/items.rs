@@ -34,6 +34,11 @@ impl Plan {
             let content = json!([stage.checks, stage.regression, stage.covers, self.test_seams]);
             add(format!("P-Val-{number}"), format!("the checks of stage {number}"), content);
         }
+        let tests = [&self.tests, &self.changing_tests, &self.untested];
+        if !self.conformance.is_empty() || tests.iter().any(|paths| !paths.is_empty()) {
+            let subject = "the conformance scripts, and what the plan says of tests".into();
+            add("P-Test-1".into(), subject, json!([self.conformance, tests]));
+        }
         add("P-Rb-1".into(), "the rollback".into(), json!(self.rollback));
         for Requirement { id, text } in requirements {
             let stages: Vec<_> =

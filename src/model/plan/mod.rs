@@ -36,10 +36,10 @@ pub struct Plan {
     /// Design work that a person must settle before a stage can start. Usually empty.
     #[serde(default)]
     pub preparations: Vec<Preparation>,
-    /// Where tests reach the changed behaviour. At least one entry.
+    /// Where tests reach the changed behaviour. Empty if no behaviour changes.
     #[serde(default)]
     pub test_seams: Vec<String>,
-    /// What is expected to vary and where the design allows for it, or one entry on why nothing is.
+    /// What is expected to vary and where the design allows for it. Usually empty.
     #[serde(default)]
     pub variation_points: Vec<String>,
     /// Acceptance tests that the executor cannot change. Optional.
@@ -77,9 +77,9 @@ pub struct Stage {
     /// Shell commands, run from the repository's root, that exit 0 only if the stage works.
     #[serde(default)]
     pub checks: Vec<String>,
-    /// For a bug fix: a test that fails without the fix and passes with it.
+    /// Usually null. Only to insist that one certain command fails without the fix.
     pub regression: Option<Regression>,
-    /// What the stage relies on from its dependencies.
+    /// What the stage relies on from its dependencies. Empty if it has none.
     #[serde(default)]
     pub carries_in: String,
     /// What is true once the stage is done.

@@ -84,6 +84,22 @@ impl PlanReview {
         self.items.iter().filter(|item| item.is_rejected())
     }
 
+    /// The items that at least half of their judges reject.
+    pub fn opposed(&self) -> impl Iterator<Item = &JudgedItem> {
+        self.items.iter().filter(|item| item.is_opposed())
+    }
+
+    /// Whether the planner must answer it. An objection that blocks nothing is put to it once:
+    /// not again after the `earlier` review has made it.
+    pub fn earns_revision(&self, earlier: Option<&Self>) -> bool {
+        let is_new = |item: &JudgedItem| {
+            let mut known = earlier.into_iter().flat_map(Self::opposed);
+            !known.any(|old| old.id == item.id && old.digest == item.digest)
+        };
+        self.result != PlanResult::AbortedNonResult
+            && self.opposed().any(|item| item.is_rejected() || is_new(item))
+    }
+
     /// One line for each objection, each item that nobody could check, and each silent reviewer.
     pub fn dissent(&self) -> Vec<String> {
         let votes = || self.items.iter().flat_map(|item| &item.votes);
@@ -99,6 +115,11 @@ impl PlanReview {
 impl JudgedItem {
     pub fn objections(&self) -> impl Iterator<Item = &ItemVote> {
         self.votes.iter().filter(|vote| vote.vote == ItemStance::Reject)
+    }
+
+    pub fn is_opposed(&self) -> bool {
+        let against = self.objections().count();
+        !self.overruled && against > 0 && against * 2 >= self.judges()
     }
 
     /// A lone reviewer is no majority.
@@ -131,9 +152,12 @@ impl JudgedItem {
         let Self { id, subject, .. } = self;
         let unchecked =
             (self.judges() == 0).then(|| format!("{id} ({subject}): no reviewer could check it"));
-        let objection = move |vote: &ItemVote| {
-            format!("{id} ({subject}), {}: {}", vote.seat, one_line(&vote.reason))
-        };
-        self.objections().map(objection).chain(unchecked)
+        self.objection_lines().chain(unchecked)
+    }
+
+    pub fn objection_lines(&self) -> impl Iterator<Item = String> {
+        let Self { id, subject, .. } = self;
+        self.objections()
+            .map(move |vote| format!("{id} ({subject}), {}: {}", vote.seat, one_line(&vote.reason)))
     }
 }

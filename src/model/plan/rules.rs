@@ -20,8 +20,7 @@ const MAX_SHARED_FILES: usize = 20;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Author {
     Person,
-    /// Is asked for more: an approach, a rollback, test seams, variation points, exit contracts,
-    /// and a check for each requirement.
+    /// Is asked for more: an approach, a rollback, exit contracts, and a check for each requirement.
     Agent,
 }
 
@@ -54,13 +53,6 @@ pub fn problems(plan: &mut Plan, requirements: &[Requirement], author: Author) -
     let is_agent = author == Author::Agent;
     found.at("approach", text_fault("the approach", &plan.approach, is_agent));
     found.at("rollback", text_fault("the rollback", &plan.rollback, is_agent));
-    for (field, list, wanted) in [
-        ("testSeams", &plan.test_seams, "where tests reach the change"),
-        ("variationPoints", &plan.variation_points, "what may vary, or why nothing does"),
-    ] {
-        let is_missing = is_agent && list.iter().all(|entry| entry.trim().is_empty());
-        found.at(field, is_missing.then(|| format!("`{field}` is empty; say {wanted}")));
-    }
     for (field, paths) in [
         ("tests", &mut plan.tests),
         ("changingTests", &mut plan.changing_tests),

@@ -122,8 +122,6 @@ fn an_agent_owes_more_than_a_person() {
         "approach",
         "rollback",
         "exitContract",
-        "testSeams",
-        "variationPoints",
         "EB-001 leads to no check",
         "covers EB-002",
         "no step lists",

@@ -35,6 +35,7 @@ pub struct Question {
     #[serde(default)]
     pub alternatives: Vec<String>,
     /// The id of a question that the person asked to have reframed, if this one replaces it.
+    #[schemars(extend("needs" = "toReframe"))]
     pub replaces: Option<String>,
 }
 

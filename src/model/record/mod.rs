@@ -23,6 +23,7 @@ use super::plan::review::PlanReview;
 use super::question::Question;
 use super::report::discovery::FollowUp;
 use super::report::improvements::ScanVerdict;
+use super::report::planning::Reading;
 use super::roster::setup::RunChoices;
 use super::verdict::Verdict;
 use super::verdict::attempt::Attempt;
@@ -236,6 +237,8 @@ pub struct Proposal {
     /// What each of the plan's conformance scripts did at the base.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conformance_at_base: Vec<Tried>,
+    #[serde(default, skip_serializing_if = "Reading::is_empty")]
+    pub reading: Reading,
 }
 
 /// All that an approval binds.
@@ -314,6 +317,20 @@ pub struct Handoff {
     pub head: ObjectId,
     pub tree: ObjectId,
     pub pull_request: Option<String>,
+}
+
+impl Proposal {
+    /// The plan reviewers' objections that neither the planner nor a person has settled.
+    pub fn objections(&self) -> Vec<String> {
+        match &self.review {
+            Some(review) => {
+                let open = review.items.iter().filter(|item| !item.overruled);
+                open.flat_map(|item| item.objection_lines()).collect()
+            }
+            None if self.by_person => self.dissent.clone(),
+            None => Vec::new(),
+        }
+    }
 }
 
 impl RunEnd {

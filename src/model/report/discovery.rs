@@ -78,11 +78,32 @@ impl AfterDiscovery {
     }
 }
 
+impl Drafted {
+    pub fn requirement(&self) -> Requirement {
+        Requirement { id: self.id.clone(), text: self.text.clone() }
+    }
+
+    /// What must be repaired in `drafts`, whose quotes are to be in `text`.
+    pub fn problems(drafts: &[Self], text: &str) -> Vec<String> {
+        let mut problems = Vec::new();
+        for Drafted { id, quote, .. } in drafts {
+            if requirement_id(id).is_none() {
+                problems.push(format!("the id {id} is not of the form EB-001, PB-001 or EO-001"));
+            }
+            if !is_span_of(quote, text) {
+                problems
+                    .push(format!("the quote of {id} is not in the brief: copy its words exactly"));
+            }
+        }
+        let twice = drafts.iter().map(|each| &each.id).duplicates();
+        problems.extend(twice.map(|id| format!("{id} is drafted twice")));
+        problems
+    }
+}
+
 impl Discovery {
     pub fn drafted(&self) -> Vec<Requirement> {
-        let requirement =
-            |each: &Drafted| Requirement { id: each.id.clone(), text: each.text.clone() };
-        self.requirements.iter().map(requirement).collect()
+        self.requirements.iter().map(Drafted::requirement).collect()
     }
 
     /// Drops drafts that the brief makes needless; returns what must be repaired.
@@ -96,17 +117,7 @@ impl Discovery {
             );
         }
         let drafted = self.drafted();
-        for Drafted { id, quote, .. } in &self.requirements {
-            if requirement_id(id).is_none() {
-                problems.push(format!("the id {id} is not of the form EB-001, PB-001 or EO-001"));
-            }
-            if !is_span_of(quote, text) {
-                problems
-                    .push(format!("the quote of {id} is not in the brief: copy its words exactly"));
-            }
-        }
-        let twice = drafted.iter().map(|each| &each.id).duplicates();
-        problems.extend(twice.map(|id| format!("{id} is drafted twice")));
+        problems.extend(Drafted::problems(&self.requirements, text));
         let all = [&brief.requirements[..], &drafted].concat();
         problems.extend(accounting::problems(&self.accounting, &all));
         for OpenQuestion { kind, text } in &brief.open_questions {

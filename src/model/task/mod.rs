@@ -117,22 +117,27 @@ impl Task {
         self.proposal().map(|proposal| proposal.route).or(self.setup().route).unwrap_or_default()
     }
 
-    /// The person's word, else discovery's.
+    /// The person's word, else discovery's, else the planner's.
     pub fn category(&self) -> Category {
         match (self.origin().category, self.pipeline().discovery().map(|end| &end.value.conclusion))
         {
             (Category::Unknown, Some(Conclusion::Discovered { category, .. })) => *category,
+            (Category::Unknown, _) => {
+                self.pipeline().reading().and_then(|it| it.category).unwrap_or_default()
+            }
             (category, _) => category,
         }
     }
 
-    /// Those of the brief; else those that discovery drafted; else the request itself.
+    /// Those of the brief; else those that discovery or the planner drafted; else the request itself.
     pub fn requirements(&self) -> Vec<Requirement> {
         let set = self.brief();
         match self.pipeline().discovery().map(|end| &end.value.conclusion) {
             _ if !set.brief.requirements.is_empty() => set.brief.requirements.clone(),
             Some(Conclusion::Discovered { requirements, .. }) => requirements.clone(),
-            _ => vec![Requirement { id: "EB-001".to_owned(), text: set.request.clone() }],
+            _ => self.pipeline().reading().and_then(|it| it.drafted()).unwrap_or_else(|| {
+                vec![Requirement { id: "EB-001".to_owned(), text: set.request.clone() }]
+            }),
         }
     }
 

@@ -10,6 +10,7 @@ use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
 use crate::model::record::ledger::{At, events};
 use crate::model::record::{Conclusion, Event, RunEnd, Selection};
+use crate::model::report::planning::{NeedsAnalysis, Reading};
 use crate::model::roster::setup::RunChoices;
 
 /// The directions that a person may choose from.
@@ -41,6 +42,25 @@ impl<'a> Pipeline<'a> {
 
     pub fn discovery(self) -> Option<At<'a, RunEnd>> {
         self.report_after(Phase::RequirementsDiscovery, None)
+    }
+
+    /// What the last planner made of the present brief. It outlasts a person's edits of the plan.
+    pub fn reading(self) -> Option<&'a Reading> {
+        let mut plans = events!(self.task.ledger, Event::PlanSet(proposal) => proposal);
+        let last = plans.rfind(|plan| !plan.by_person)?;
+        self.follows_brief(last.position).then_some(&last.value.reading)
+    }
+
+    /// Whether `run --full` would still make the quick route's plan anew.
+    pub fn may_deepen(self) -> bool {
+        self.task.setup().route == Some(Route::Quick)
+            && self.task.approvals().last_approved().is_none()
+    }
+
+    /// Why the planner of the plan that waits for approval advises the full route.
+    pub fn needs_analysis(self) -> Option<&'a NeedsAnalysis> {
+        let advice = self.task.proposal()?.value.reading.needs_analysis.as_ref();
+        advice.filter(|_| self.may_deepen() && self.has_current_plan())
     }
 
     pub fn diagnosis(self) -> Option<At<'a, RunEnd>> {

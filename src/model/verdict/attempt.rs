@@ -20,8 +20,9 @@ pub struct Handover {
     pub summary: String,
     /// Paths outside the stage's files without which it cannot be done. Usually empty.
     #[serde(default)]
+    #[schemars(extend("needs" = "stage"))]
     pub needs_scope: Vec<String>,
-    /// Only if the stage cannot be done as planned: why not.
+    /// Only if the work cannot be done as planned: why not.
     pub plan_is_wrong: Option<String>,
 }
 

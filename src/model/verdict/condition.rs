@@ -47,11 +47,11 @@ pub fn condition_question(condition: &Condition) -> Question {
 }
 
 /// An objection that has not sent the work back is for a person to judge.
-pub fn complaint_question(seat: &str, claim: &str) -> Question {
+pub fn complaint_question(seat: &str, claim: &str, rebuttals: &[String]) -> Question {
     let fact = format!("The verifier {seat} objected: \"{}\"", one_line(claim));
     let why =
         "The objection is neither proved nor settled, and the code was not changed to meet it.";
-    all_the_same(&fact, PUT_RIGHT, why)
+    all_the_same(&fact, PUT_RIGHT, &[&[why.to_owned()], rebuttals].concat().join(" "))
 }
 
 fn all_the_same(fact: &str, no: &str, reason: &str) -> Question {

@@ -1,6 +1,7 @@
 //! The verdict on one tree. It follows from the evidence; no worker's word sets it.
 
 pub(crate) mod attempt;
+pub(crate) mod challenge;
 pub(crate) mod check;
 pub(crate) mod condition;
 pub(crate) mod experiment;

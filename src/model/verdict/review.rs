@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::challenge::{Challenge, Standing};
 use super::experiment::CheckFailure;
 use crate::model::finding::citation::{Citation, supported};
 use crate::model::id::{Digest, ObjectId};
@@ -20,6 +21,7 @@ pub struct Opinion {
     pub findings: Vec<Objection>,
     /// For each requirement that the change meets, the lines that show it.
     #[serde(default)]
+    #[schemars(extend("needs" = "showRequirements"))]
     pub requirements: Vec<Proof>,
     /// What a person must confirm before release, because the repository cannot show it. Usually empty.
     #[serde(default)]
@@ -45,12 +47,13 @@ pub struct Objection {
     pub id: String,
     /// What is wrong, and the input or situation that triggers it.
     pub claim: String,
-    /// Without one, it is `major` under a `fail` and `minor` under a `pass`.
+    /// If null, it is `major` under a `fail` and `minor` under a `pass`.
     pub severity: Option<Severity>,
     #[serde(default)]
     pub evidence: Vec<Citation>,
     /// Shell text that fails because of this fault, and passes once it is mended. It runs from the root of a fresh clone, after setup, with no network, and may write the test files that it needs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("needs" = "ownCopy"))]
     pub test: Option<String>,
     /// How its test failed when the tool ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -58,7 +61,11 @@ pub struct Objection {
     pub proof: Option<CheckFailure>,
     /// True if no change within the plan could put it right.
     #[serde(default)]
+    #[schemars(extend("needs" = "stages"))]
     pub needs_new_plan: bool,
+    #[serde(default, skip_serializing_if = "Challenge::is_unheard")]
+    #[schemars(skip)]
+    pub challenge: Challenge,
     /// A person overruled it.
     #[serde(default)]
     #[schemars(skip)]
@@ -140,6 +147,7 @@ impl Opinion {
         for (number, finding) in (1..).zip(&mut self.findings) {
             finding.id = format!("{seat}:F-{number:03}");
             (finding.waived, finding.proof) = (false, None);
+            finding.challenge = Challenge::default();
             finding.severity.get_or_insert(if failed { Severity::Major } else { Severity::Minor });
         }
     }
@@ -167,14 +175,16 @@ impl Opinion {
         if self.verdict == Judgement::Fail && !repair.blocks() { self } else { repair }
     }
 
-    /// The claims with which it opposes the change, proved or not.
-    pub fn complaints(&self, is_waived: impl Fn(&Objection) -> bool) -> Vec<&str> {
+    /// The claims with which it opposes the change, proved or not, each with what examiners
+    /// said against it.
+    pub fn complaints(&self, is_waived: impl Fn(&Objection) -> bool) -> Vec<(&str, Vec<String>)> {
         let is_unexplained = self.is_unexplained_fail();
         if is_unexplained && self.findings.is_empty() {
-            return vec!["It failed the change, and gave no reason"];
+            return vec![("It failed the change, and gave no reason", Vec::new())];
         }
         let opposed = self.findings.iter().filter(|it| is_unexplained || it.is_serious());
-        opposed.filter(|it| !is_waived(it)).map(|it| it.claim.as_str()).collect()
+        let open = opposed.filter(|it| !is_waived(it) && it.standing() != Standing::Withdrawn);
+        open.map(|it| (it.claim.as_str(), it.challenge.rebuttals())).collect()
     }
 
     fn blocks(&self) -> bool {
@@ -189,7 +199,16 @@ impl Opinion {
 impl Objection {
     /// This depends on the finding's evidence, and not on the verifier's overall verdict.
     pub fn blocks(&self) -> bool {
-        self.is_serious() && self.is_backed() && !self.waived
+        self.is_serious() && self.is_backed() && !self.waived && self.standing() == Standing::Upheld
+    }
+
+    /// A failing test outranks every vote. Only a person may set a critical finding aside.
+    pub fn standing(&self) -> Standing {
+        match self.challenge.standing() {
+            _ if self.proof.is_some() => Standing::Upheld,
+            Standing::Withdrawn if self.severity == Some(Severity::Critical) => Standing::Disputed,
+            standing => standing,
+        }
     }
 
     /// Whether it would block, if only its evidence held.
@@ -202,7 +221,7 @@ impl Objection {
         supported(&self.evidence) || self.proof.is_some()
     }
 
-    fn is_serious(&self) -> bool {
+    pub fn is_serious(&self) -> bool {
         self.severity != Some(Severity::Minor) || self.proof.is_some()
     }
 }
@@ -219,6 +238,10 @@ impl Review {
 
     pub fn objections(&self) -> impl Iterator<Item = &Objection> {
         self.opinions.iter().flat_map(|seat| &seat.opinion.findings)
+    }
+
+    pub fn objections_mut(&mut self) -> impl Iterator<Item = &mut Objection> {
+        self.opinions.iter_mut().flat_map(|seat| &mut seat.opinion.findings)
     }
 
     pub fn blockers(&self) -> impl Iterator<Item = &Objection> {
@@ -250,7 +273,7 @@ impl Review {
     }
 
     pub fn overrule(&mut self, is_waived: impl Fn(&Objection) -> bool) {
-        for objection in self.opinions.iter_mut().flat_map(|seat| &mut seat.opinion.findings) {
+        for objection in self.objections_mut() {
             objection.waived = is_waived(objection);
         }
     }

@@ -5,6 +5,7 @@ use super::findings::evidence;
 use super::history::duration;
 use crate::model::id::ObjectId;
 use crate::model::verdict::attempt::{Assessment, Attempt, Hand};
+use crate::model::verdict::challenge::Standing;
 use crate::model::verdict::check::{CheckResult, CheckStatus};
 use crate::model::verdict::experiment::Basis;
 use crate::model::verdict::review::{Judgement, Objection, Review, SeatOpinion};
@@ -112,7 +113,11 @@ fn opinion(SeatOpinion { seat, opinion, .. }: &SeatOpinion) -> BlockList {
         let tone = if each.blocks() { Tone::Bad } else { Tone::Neutral };
         let severity = each.severity.map(|severity| tag(severity, tone));
         let waived = each.waived.then(|| tag("waived", Tone::Warning));
-        [claim(each), text![severity, waived], evidence(&each.evidence)]
+        let standing = Some(each.standing()).filter(|it| *it != Standing::Upheld);
+        let standing = standing.map(|it| tag(it, Tone::Warning));
+        let against = each.challenge.rebuttals().into_iter().map(|line| text![line]);
+        let said = Text::lines([claim(each)].into_iter().chain(against));
+        [said, text![severity, standing, waived], evidence(&each.evidence)]
     };
     let conditions = opinion.conditions.iter().map(|it| [&it.condition, &it.evidence_needed]);
     let risks = opinion.risks.iter().map(|each| [&each.risk, &each.trigger]);

@@ -1,6 +1,7 @@
 //! Checks, reviews and the verdict that follows from them.
 
 mod baseline;
+mod challenges;
 mod clean_room;
 mod experiments;
 mod notices;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::agent::dispatch::{Ask, Data, Run};
-use crate::engine::steps::context::{answers, quoted, request};
+use crate::engine::steps::context::{answers, quoted, request, with_plan_context};
 use crate::error::Result;
 use crate::evidence::change::approved;
 use crate::evidence::probe::output_of;
@@ -59,16 +59,14 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
     let conformance = plan.conformance.iter().filter(|it| stage.covers.contains(&it.requirement));
     let mut shown = serde_json::to_value(stage)?;
     shown["files"] = json!(files);
-    Ok(request(run, &requirements.cloned().collect_vec())?
-        .with("approach", json!({"summary": plan.summary, "approach": plan.approach}))
+    Ok(with_plan_context(run, request(run, &requirements.cloned().collect_vec())?, plan)?
         .with("directives", task.pipeline().directives())
         .with("answers", answers(run, |_| true))
         .with("projectChecks", project_checks.map(|check| &check.command).collect_vec())
         .with("conformance", conformance.collect_vec())
-        .with("testsThatMayChange", &plan.changing_tests)
         .with("handedOn", handed_on.collect_vec())
         .with("stage", shown)
-        .with("decisionRecords", records.collect_vec())
+        .with("recordsToWrite", records.collect_vec())
         .with(
             "lastAttempt",
             last.map(|last| json!({"summary": last.summary, "notices": last.assessment.notices})),

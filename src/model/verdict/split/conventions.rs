@@ -58,6 +58,18 @@ pub fn kind_of(path: &Path) -> PartKind {
     }
 }
 
+/// Whether a program wrote the file, so that a reader should come to it last.
+pub fn is_generated(path: &str) -> bool {
+    static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
+        let locks =
+            r"[.-]lock(file|\.json|\.yaml|\.hcl)?$|(^|/)(go(\.work)?\.sum|npm-shrinkwrap\.json)$";
+        let folders = r"(^|/)(dist|vendor|node_modules|generated|__generated__)/";
+        let endings = r"\.(min\.js|min\.css|js\.map|css\.map|snap|pb\.\w+)$|_pb2\.pyi?$|[._](generated|gen)\.\w+$";
+        Regex::new(&[locks, folders, endings].join("|")).expect("it is valid")
+    });
+    GENERATED.is_match(path)
+}
+
 fn is_runner_file(path: &Path) -> bool {
     BY_NAME.matches(&path.to_string_lossy()).matched(NAMES.len() - 1)
 }

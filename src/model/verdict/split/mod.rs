@@ -8,7 +8,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-pub use conventions::{is_lint, scripts_run_by};
+pub use conventions::{is_generated, is_lint, scripts_run_by};
 use similar::TextDiff;
 
 /// Changed lines with no more than twice this between them are one hunk, as in `git diff`.

@@ -1,6 +1,7 @@
 //! From a request to an approved plan, with scripted workers that misbehave.
 
 mod approval;
+mod briefings;
 mod confinement;
 mod examination;
 mod faults;
@@ -10,6 +11,7 @@ mod options;
 mod phases;
 mod planning;
 mod questions;
+mod quick;
 mod refusals;
 mod responses;
 mod schemas;

@@ -7,13 +7,13 @@ use crate::support::project::PLAN;
 use crate::support::sandbox::Ran;
 
 /// Rejects the step for as long as it has its first wording.
-const REJECT_THE_STEP: &str = r#"votes=$(item_votes accept)
+pub const REJECT_THE_STEP: &str = r#"votes=$(item_votes accept)
 grep -q '"action":"Refuse an empty name"' "$OKSTRA_INPUT" && votes=$(echo "$votes" | sed 's/\(P-Step-1.1","vote":"\)accept/\1reject/')
 echo "{\"votes\":$votes}""#;
-const REWORDED: &str = r#"written "{\"plan\":$(plan 'Exit 1 on an empty name')}""#;
+pub const REWORDED: &str = r#"written "{\"plan\":$(plan 'Exit 1 on an empty name')}""#;
 
 impl Case {
-    fn plans(&self, script: &str) {
+    pub fn plans(&self, script: &str) {
         self.script(&format!("all.writer.{PLANNING}"), script);
     }
 
@@ -21,7 +21,7 @@ impl Case {
         self.record().proposal().unwrap().review.as_ref().map(|review| review.result)
     }
 
-    fn edit_plan(&self, sed: &str) -> Ran {
+    pub fn edit_plan(&self, sed: &str) -> Ran {
         self.config("core.editor", &format!("sed -i.old '{sed}'"));
         self.okstra(&["plan", "--edit"])
     }
