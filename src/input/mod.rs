@@ -3,6 +3,7 @@
 pub(crate) mod brief;
 pub(crate) mod file;
 pub(crate) mod lenient;
+mod outline;
 pub(crate) mod plan;
 #[cfg(test)]
 mod properties;

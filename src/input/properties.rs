@@ -13,7 +13,7 @@ use crate::model::text::secret;
 
 /// Pieces of every format, so that random joins of them get past the first checks.
 const PIECES: &str = "\n¦\n¦\n¦\r¦ ¦  ¦\t¦- ¦+¦-¦# ¦## ¦> ¦**¦*¦`¦```¦---¦|¦|-|¦: ¦:¦,¦/¦.¦\\¦\"¦'¦{¦}¦[¦]¦&a ¦*a¦!¦?¦~¦null¦1¦a¦é¦한¦•¦\0¦\u{feff}¦“¦\u{a0}¦// ¦\
-    <!--¦-->¦[ ] ¦EB-1¦Expected behavior¦Open questions¦terminology¦scope: codebase¦summary¦stages¦{\"summary\":¦\
+    <!--¦-->¦[ ] ¦EB-1¦FR-1¦### Requirement 1¦T001 ¦Expected behavior¦Open questions¦terminology¦scope: codebase¦summary¦stages¦{\"summary\":¦\
     ## C-1\n¦## APPROVAL\n¦- Value:¦- Digest: ab¦diff --git a/tests/a.rs b/tests/a.rs\n¦diff --git ¦@@ -1 +1 @@ ¦#[test]¦fn a() {¦\
     token=¦q7Zr2Lm9Xc4V¦://¦@¦sh -c ¦npm ";
 
@@ -50,6 +50,8 @@ proptest! {
         for error in [plan::parse(&text, "origin").err(), response::parse(&text, "origin").err()] {
             prop_assert!(error.is_none_or(|error| error.message().starts_with("origin")));
         }
+        let background = plan::Background { title: "", requirements: &[], files: &[] };
+        let _ = plan::read(&format!("- [ ] {text}"), "origin", &background);
         let _ = (lenient::answer::<Plan>(&text), commit_message::fault(&text));
         let _ = (scope::overlap(&text, "a/*"), scope::Scope::filter([&text]));
         prop_assert_eq!(secret::find(&text).is_some(), secret::mask(&text) != text);

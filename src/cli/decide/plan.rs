@@ -22,7 +22,7 @@ const BLANK: &str = "summary: \nstages:\n  - title: \n    files: []\n    steps:\
 pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
-    /// Read the plan from a YAML or JSON file, or with `-` from stdin
+    /// Read the plan from a YAML or JSON file or a tasks.md, or with `-` from stdin
     #[arg(long, value_name = "FILE", group = "how")]
     from: Option<PathBuf>,
     /// Open the plan in your editor

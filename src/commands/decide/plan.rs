@@ -6,7 +6,6 @@ use crate::error::{Explain, Result, bad_input};
 use crate::evidence::scripts::try_conformance;
 use crate::hint::Verb;
 use crate::input::file::Input;
-use crate::input::lenient::SourceFile;
 use crate::input::plan;
 use crate::model::phase::{Phase, Route};
 use crate::model::plan::{Plan, rules};
@@ -24,15 +23,20 @@ pub fn set(
     route: Route,
     decider: Decider,
 ) -> Result<Task> {
-    let document = SourceFile::parse(&input.text, &input.origin)?;
-    let written: Plan = document.read()?;
+    let background = plan::Background {
+        title: &task.brief().brief.title,
+        requirements: &task.requirements(),
+        // A clone that lacks the base can still take a plan.
+        files: &workspace.repo.trees().files_at(task.base()).unwrap_or_default(),
+    };
+    let (written, source) = plan::read(&input.text, &input.origin, &background)?;
     refuse_secret(&input.text, &input.origin, decider.allow_secret)?;
     let at_base = conformance_at_base(workspace, task, &written)?;
     workspace.store.update(&task.name, |task| {
         task.refuse_if_closed()?;
         let mut plan = written.clone();
         let found = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
-        let mut problems = plan::with_lines(&document, &found);
+        let mut problems = source.with_lines(&found);
         problems.extend(task.progress().rewrites_finished(&plan));
         problems.extend(
             plan.conformance.iter().zip(&at_base).filter_map(|(test, tried)| tried.misfit(test)),

@@ -1,20 +1,20 @@
 //! Finds a brief's sections and their items. Any text is a brief.
 
-mod outline;
 mod scan;
+mod spec;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use self::outline::{Line, LineKind, outline};
-use super::lenient::{fenced, unix_text};
+use super::lenient::fenced;
+use super::outline::{Line, LineKind, add_line, as_typed, outline};
 use crate::error::{Explain, Result, bad_input};
 use crate::model::brief::labels::{
-    Section, leading_id, says_nothing, tagged_question, without_checkbox,
+    Section, leading_id, says_nothing, tagged_question, without_checkbox, without_prompt,
 };
 use crate::model::brief::{Brief, OpenQuestion, OpenQuestionKind, Requirement};
-use crate::model::text::{excerpt, one_line, printable};
+use crate::model::text::{excerpt, fold, one_line};
 
 /// Each may become a question that a person has to answer before anything runs.
 const MAX_QUESTIONS: usize = 200;
@@ -22,8 +22,8 @@ const MAX_QUESTIONS: usize = 200;
 /// Fails only on an id that is used twice or has no text, on faulty front matter for a scan, and
 /// on nesting, tables or questions past their limits.
 pub fn parse(text: &str) -> Result<Brief> {
-    let text = printable(&unix_text(text)).replace('\u{a0}', " ");
-    let brief = read(&textwrap::dedent(&text))?;
+    let text = as_typed(text);
+    let brief = read(&text)?;
     // A brief that is saved from a chat has all of its structure inside one code fence.
     let is_bare =
         |brief: &Brief| *brief == Brief { title: brief.title.clone(), ..Brief::default() };
@@ -47,7 +47,7 @@ fn read(text: &str) -> Result<Brief> {
     for line in &lines {
         reader.read(line);
     }
-    let mut items = reader.items;
+    let mut items = with_specified(reader.items, &lines);
     items.retain_mut(|item| {
         item.text = one_line(&item.text);
         item.id.is_some() || !says_nothing(&item.text)
@@ -75,6 +75,31 @@ fn read(text: &str) -> Result<Brief> {
     })
 }
 
+/// Adds the requirements that a specification numbers itself, in place of any other reading of
+/// their lines. What they mark as unclear becomes a question.
+fn with_specified(mut items: Vec<DraftItem>, lines: &[Line]) -> Vec<DraftItem> {
+    let listed = items.iter().filter(|item| matches!(item.section, Section::Requirements(_)));
+    let specified = spec::requirements(lines, &listed.map(|item| item.line).collect());
+    let taken: HashSet<_> = specified.iter().flat_map(|each| each.lines.clone()).collect();
+    items.retain(|item| !taken.contains(&item.line));
+    for spec::Specified { id, text, lines } in specified {
+        let item = |section, id, text| DraftItem {
+            section,
+            id,
+            text,
+            line: *lines.start(),
+            depth: 0,
+            role: LineKind::Item,
+        };
+        let ask =
+            |doubt| item(Section::OpenQuestions, None, format!("intent-check: {id}: {doubt}"));
+        items.extend(spec::doubts(&text).map(ask));
+        items.push(item(Section::Requirements("EB"), Some(id), text));
+    }
+    items.sort_by_key(|item| item.line);
+    items
+}
+
 struct DraftItem {
     section: Section,
     id: Option<String>,
@@ -90,6 +115,8 @@ struct Reader {
     section: Option<Section>,
     /// The level of the heading that opened the section, if a heading did.
     level: Option<u8>,
+    /// Whether a bold label opened the section.
+    is_bold: bool,
     /// How many items came before the section.
     section_start: usize,
     /// Whether the last item can still take more text.
@@ -102,23 +129,32 @@ struct Reader {
 
 impl Reader {
     fn read(&mut self, line: &Line) {
-        let text = without_checkbox(&line.text);
+        let text = without_prompt(without_checkbox(&line.text));
+        let is_item = matches!(line.role, LineKind::Item | LineKind::Row);
         match line.role {
             LineKind::Heading(level) => return self.heading(line, level),
-            LineKind::Code if self.is_open => return self.extend(" ", text),
+            _ if text.is_empty() && !is_item => return,
+            LineKind::Code if self.is_open => return self.extend(line.role, text),
             LineKind::Code if self.section.is_some() => return self.content(line, text),
             LineKind::Code => return,
-            LineKind::Item if line.depth > 0 && line.depth <= self.depth => self.section = None,
+            _ if is_item && line.depth > 0 && line.depth <= self.depth => self.section = None,
             _ => {}
         }
         let is_bold = text.starts_with("**") && text.trim_end_matches(':').ends_with("**");
         // `Note: …` or `environment` may as well be a remark on an item, or a word of one.
-        let may_end_section = line.role != LineKind::Item
+        let may_end_section = !is_item
             && (is_bold || text.ends_with(':') || self.level.is_none() && text.contains(':'));
         if let Some((section, rest)) = Section::opened_by(text)
             && (section != Section::Other || may_end_section)
         {
             return self.open(section, None, line, rest);
+        }
+        if let Some(section) = Section::asked_for(text).filter(|_| is_bold || text.ends_with(':')) {
+            return self.open(section, None, line, "");
+        }
+        // That is how a fetched issue's text ends.
+        if !is_item && (text.starts_with("Issue: http") || self.is_next_bold_label(line, text)) {
+            return self.open(Section::Other, None, line, "");
         }
         let is_label = (is_bold && !text.ends_with(".**") || text.ends_with(':'))
             && text.split_whitespace().count() <= 4
@@ -133,10 +169,29 @@ impl Reader {
         }
     }
 
+    /// A template that labels one part in bold labels the next one so too, whatever it calls it.
+    fn is_next_bold_label(&self, line: &Line, text: &str) -> bool {
+        let parts = text.strip_prefix("**").and_then(|rest| rest.split_once("**"));
+        let Some((label, rest)) = parts.filter(|_| self.is_bold) else { return false };
+        let has_colon = label.ends_with(':') || rest.starts_with(':');
+        let has_items = self.items.len() > self.section_start;
+        let is_part_of_an_item = leading_id(text).is_some()
+            || line.role == LineKind::Paragraph && line.depth > 0
+            || ["given", "when", "then", "and"].contains(&fold(label).as_str());
+        match rest.trim_start_matches(':').is_empty() {
+            _ if is_part_of_an_item => false,
+            true if has_items => !label.ends_with(['.', '!']),
+            true => line.role == LineKind::Paragraph && (has_colon || label.ends_with('?')),
+            false => has_colon && has_items && line.depth == 0,
+        }
+    }
+
     fn heading(&mut self, line: &Line, level: u8) {
         self.is_open = false;
         if let Some((section, rest)) = Section::opened_by(&line.text) {
             self.open(section, Some(level), line, rest);
+        } else if let Some(section) = Section::asked_for(&line.text) {
+            self.open(section, Some(level), line, "");
         } else if leading_id(&line.text).is_some() {
             self.content(line, &line.text);
         } else if self.level.is_none_or(|opened| level <= opened) {
@@ -149,6 +204,7 @@ impl Reader {
     fn open(&mut self, section: Section, level: Option<u8>, line: &Line, rest: &str) {
         self.section = Some(section).filter(|section| *section != Section::Other);
         self.level = level.filter(|_| self.section.is_some());
+        self.is_bold = self.section.is_some() && level.is_none() && line.text.starts_with("**");
         self.depth = if line.role == LineKind::Item { line.depth } else { 0 };
         (self.section_start, self.is_open, self.is_label) = (self.items.len(), false, false);
         if !rest.is_empty() {
@@ -179,10 +235,10 @@ impl Reader {
             let is_inside = matches!(parent.role, LineKind::Heading(_)) && parent.id.is_some()
                 || line.depth > parent.depth && (parent.depth > 0 || parent.id.is_some());
             match line.role {
-                LineKind::Continuation => return self.extend(" ", text),
-                LineKind::Item if is_inside => return self.extend("; ", text),
+                LineKind::Continuation => return self.extend(line.role, text),
+                LineKind::Item | LineKind::Row if is_inside => return self.extend(line.role, text),
                 LineKind::Paragraph if is_inside || line.depth > 0 => {
-                    return self.extend(" ", text);
+                    return self.extend(line.role, text);
                 }
                 _ => {}
             }
@@ -206,14 +262,9 @@ impl Reader {
         }
     }
 
-    fn extend(&mut self, separator: &str, text: &str) {
+    fn extend(&mut self, role: LineKind, text: &str) {
         let Some(item) = self.items.last_mut().filter(|_| self.is_open) else { return };
-        if separator != " " && item.text.ends_with(['.', ':', ';', ',']) || item.text.is_empty() {
-            item.text.push(' ');
-        } else {
-            item.text.push_str(separator);
-        }
-        item.text.push_str(text);
+        add_line(&mut item.text, role, text);
         self.is_label = false;
     }
 }
@@ -256,16 +307,17 @@ fn requirements(items: &[DraftItem]) -> Result<Vec<Requirement>> {
 
 /// The first line, unless that only names a section.
 fn title(lines: &[Line], requirements: &[Requirement]) -> String {
-    const OPENINGS: [&str; 7] =
-        ["describe the bug", "summary", "description", "problem", "brief", "title", "goal"];
+    const OPENINGS: &str = "describe the bug|summary|description|problem|brief|title|goal|\
+        requirements|requirements document|introduction|what happened?|\
+        is your feature request related to a problem? please describe.";
     let texts = lines.iter().map(|line| without_checkbox(&line.text));
     let title =
         texts.map(|text| Section::opened_by(text).map_or(text, |(_, rest)| rest)).find(|text| {
             let word = text.trim_matches(['*', ':']).to_lowercase();
-            !word.is_empty() && !OPENINGS.contains(&word.as_str())
+            !word.is_empty() && !OPENINGS.split('|').any(|opening| opening == word)
         });
     let title = title.or(requirements.first().map(|first| first.text.as_str())).unwrap_or_default();
     let title = leading_id(title).filter(|id| id.is_label).map_or(title, |id| id.rest);
     let title = title.strip_prefix("**").and_then(|bold| bold.strip_suffix("**")).unwrap_or(title);
-    excerpt(title, 100)
+    excerpt(title.strip_prefix("Feature Specification: ").unwrap_or(title), 100)
 }

@@ -131,3 +131,102 @@ fn nothing_in_a_section_is_lost_for_looking_like_a_label() {
         assert_eq!(listed(text), expected, "{text}");
     }
 }
+
+const SPEC_KIT: &str = "# Feature Specification: Seed swap
+
+## Clarifications
+- FR-002: now also for bulbs
+
+## User Scenarios & Testing *(mandatory)*
+1. **Given** no offer, **When** one is made, **Then** it is listed.
+
+## Requirements *(mandatory)*
+
+### Functional Requirements
+
+**Offers**
+- **FR-001**: It MUST store an offer
+  - with its date
+- **FR-001a (New)**: It MUST keep it for [NEEDS CLARIFICATION: how long?]
+**FR-002**: It MUST refuse a duplicate, unlike
+FR-001 above.
+
+### Key Entities
+- **Offer**: A packet of seeds
+
+### Tracing
+| Id | Test |
+|-|-|
+| FR-001 | store |
+
+## Success Criteria *(mandatory)*
+- **SC-001**: An offer takes a minute.
+";
+
+#[test]
+fn a_spec_kit_specification_keeps_its_ids_and_asks_what_it_marks_as_unclear() {
+    assert_eq!(
+        listed(SPEC_KIT),
+        [
+            "FR-001 It MUST store an offer; with its date",
+            "FR-001a It MUST keep it for [NEEDS CLARIFICATION: how long?]",
+            "FR-002 It MUST refuse a duplicate, unlike FR-001 above.",
+            "SC-001 An offer takes a minute."
+        ]
+    );
+    let brief = parse(SPEC_KIT).unwrap();
+    let text = "FR-001a: how long?".to_owned();
+    assert_eq!(brief.open_questions, [OpenQuestion { kind: OpenQuestionKind::IntentCheck, text }]);
+    assert_eq!(brief.title, "Seed swap");
+    assert_eq!(
+        parse(&SPEC_KIT.replace("**SC-001", "**FR-002")).unwrap_err().message(),
+        "line 29: FR-002 is already used on line 17"
+    );
+    assert_eq!(listed("## Expected behavior\n- a\n## Notes\n- FR-7: is related"), ["EB-001 a"]);
+}
+
+#[test]
+fn a_kiro_criterion_is_numbered_under_its_requirement() {
+    let kiro = "# Requirements Document\n\n## Introduction\n\nSwap seeds\n\n## Requirements\n\n\
+        ### Requirement 1\n\n**User Story:** As a grower, I offer seeds.\n\n\
+        #### Acceptance Criteria\n\n1. WHEN a THEN b\n2. IF c\n   THEN d\n\n\
+        ### Requirement 3: Matching\n\n#### Acceptance Criteria\n\n1. WHEN e THEN f\n";
+    for text in [
+        kiro.to_owned(),
+        kiro.replace("#### Acceptance Criteria", "**Acceptance Criteria:**"),
+        kiro.replace("Acceptance Criteria", "수용 기준").replace("Requirement ", "요구사항 "),
+        kiro.replace("2. IF", "1. IF"),
+        kiro.replace("1. WHEN a", "1.1 WHEN a").replace("2. IF", "1.2 IF"),
+    ] {
+        let expected = ["1.1 WHEN a THEN b", "1.2 IF c THEN d", "3.1 WHEN e THEN f"];
+        assert_eq!(listed(&text), expected, "{text}");
+        assert_eq!(parse(&text).unwrap().title, "Swap seeds");
+    }
+}
+
+#[test]
+fn an_issue_gives_the_expected_behaviour_whatever_follows_it() {
+    let openings = [
+        "**Describe the bug**\nIt hangs\n\n**Expected behavior**\n",
+        "**Expected behavior**\nA clear and concise description of what you expected to happen.\n",
+        "**Describe the solution you'd like**\n",
+    ];
+    let endings = [
+        "\n**Desktop (please complete the following information):**\n - OS: any",
+        "**Which version of the program do you use?**\n3",
+        "\n**Describe alternatives you've considered**\nWaiting",
+        "\n**Version:** 3",
+        "\n### Logs\nNone at all",
+        "\nIssue: https://example.com/issues/1",
+    ];
+    for (opening, ending) in itertools::iproduct!(openings, endings) {
+        let text = format!("# Hang\n\n{opening}It ends\n{ending}");
+        assert_eq!(listed(&text), ["EB-001 It ends"], "{text}");
+    }
+    for label in ["What did you expect to happen?", "What should happen?", "✅ Expected"] {
+        let form = |answer| format!("### {label}\n\n{answer}\n\n### Terms\n\n- [x] I agree");
+        assert_eq!(listed(&form("It ends")), ["EB-001 It ends"]);
+        assert_eq!(listed(&form("_No response_")), [""; 0]);
+    }
+    assert_eq!(listed("**Expected behavior**\n\n**What else have you tried?**\nAll"), [""; 0]);
+}

@@ -1,5 +1,9 @@
 //! The words that give a brief its structure: section names, ids and tags.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::OpenQuestionKind;
 use crate::model::text::fold;
 
@@ -26,6 +30,10 @@ const NAMES: [(Section, &[&str]); 6] = [
             "note",
             "context",
             "additionalcontext",
+            "additionalinformation",
+            "describealternativesyouveconsidered",
+            "isyourfeaturerequestrelatedtoaproblempleasedescribe",
+            "relevantlogoutput",
             "background",
             "outofscope",
             "nongoal",
@@ -63,6 +71,20 @@ impl Section {
         Self::spelled(name).or_else(|| Self::spelled(gloss).filter(|_| !name.is_ascii()))
     }
 
+    /// Reads a heading of an issue template or form, which is often a question.
+    pub fn asked_for(heading: &str) -> Option<Self> {
+        const EXPECTED: &str = "whatdidyouexpect whatdoyouexpect whatyouexpect whatwereyouexpect \
+            whatshouldhappen whatshouldhavehappened whatistheexpected whatwastheexpected \
+            whatstheexpected describetheexpected describethesolutionyou describethebehavioryou \
+            desiredbehavior";
+        let name = fold(heading);
+        let name = name.trim_start_matches(|c: char| c.is_ascii_digit());
+        if name == "expected" || EXPECTED.split(' ').any(|start| name.starts_with(start)) {
+            return Some(Self::Requirements("EB"));
+        }
+        name.ends_with("pleasecompletethefollowinginformation").then_some(Self::Other)
+    }
+
     fn spelled(name: &str) -> Option<Self> {
         let name = fold(name);
         let name = name.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -89,9 +111,33 @@ impl Section {
     }
 }
 
+/// Whether a specification lists its own requirements under this heading.
+pub fn defines_requirements(heading: &str) -> bool {
+    const NAMES: &str = "requirements functionalrequirements nonfunctionalrequirements \
+        successcriteria measurableoutcomes";
+    let name = fold(heading.split('(').next().unwrap_or_default());
+    NAMES.split(' ').any(|known| known == name.trim_start_matches(|c: char| c.is_ascii_digit()))
+}
+
 /// `eb-1`, `**EB-001**` and `EB001` are all `EB-001`.
 pub fn requirement_id(text: &str) -> Option<String> {
-    leading_id(text.trim()).filter(|id| id.rest.is_empty()).map(|id| id.id)
+    let id = leading_id(text.trim()).or_else(|| spec_id(text.trim()));
+    id.filter(|id| id.rest.is_empty()).map(|id| id.id)
+}
+
+/// Like [`leading_id`], for the ids of a specification: `FR-001`, `FR-001a`, `NFR-2.1`, `SC-001`.
+pub fn spec_id(text: &str) -> Option<LeadingId<'_>> {
+    static ID: LazyLock<Regex> = LazyLock::new(|| {
+        let id = r"((?i)N?FR|SC|REQ)[-‑–_]?([0-9]{1,6})((?:\.[0-9]+)*[a-z]?)(?:\b|__)";
+        Regex::new(&format!(r"^[*_`\[(]*{id}(?: \([^()]*\))?")).expect("the pattern is valid")
+    });
+    let parts = ID.captures(text)?;
+    let (prefix, number, tail) = (parts[1].to_uppercase(), &parts[2], &parts[3]);
+    let id = match tail.starts_with('.') {
+        true => format!("{prefix}-{number}{tail}"),
+        false => format!("{prefix}-{number:0>3}{tail}"),
+    };
+    Some(labelled(id, text, &text[parts[0].len()..]))
 }
 
 pub struct LeadingId<'a> {
@@ -113,6 +159,11 @@ pub fn leading_id(text: &str) -> Option<LeadingId<'_>> {
     if continues {
         return None;
     }
+    Some(labelled(format!("{prefix}-{number:03}"), text, after))
+}
+
+/// `after` is what follows the id in `text`.
+fn labelled<'a>(id: String, text: &str, after: &'a str) -> LeadingId<'a> {
     let closed = after.trim_start_matches(['*', '_', '`', ']', ')']).trim_start();
     let separated = closed.strip_prefix([':', '：', '—', '–']).or_else(|| {
         closed
@@ -123,8 +174,8 @@ pub fn leading_id(text: &str) -> Option<LeadingId<'_>> {
     if text.starts_with("**") && rest.matches("**").count() == 1 {
         rest = rest.trim_end_matches("**");
     }
-    let is_label = separated.is_some() || bare.len() < text.len();
-    Some(LeadingId { id: format!("{prefix}-{number:03}"), is_label, rest })
+    let is_label = separated.is_some() || !text.starts_with(char::is_alphabetic);
+    LeadingId { id, is_label, rest }
 }
 
 /// Drops the emphasis that closes after a label's colon, but not one that opens the text.
@@ -137,6 +188,14 @@ pub fn without_checkbox(text: &str) -> &str {
     let boxes = ["[ ]", "[x]", "[X]", "[]"];
     let rest = boxes.iter().find_map(|checkbox| text.strip_prefix(checkbox));
     rest.filter(|rest| !rest.starts_with('(')).unwrap_or(text).trim()
+}
+
+/// Drops the sentence with which GitHub's templates ask for the expected behaviour.
+pub fn without_prompt(text: &str) -> &str {
+    let rest = text.strip_prefix("A clear and concise description of what you ");
+    let endings = ["expected to happen.", "want to happen."];
+    let rest = rest.and_then(|rest| endings.iter().find_map(|ending| rest.strip_prefix(ending)));
+    rest.unwrap_or(text).trim_start()
 }
 
 pub fn tagged_question(text: &str) -> (OpenQuestionKind, &str) {

@@ -23,7 +23,7 @@ pub struct Brief {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Requirement {
-    /// `EB-001`, `PB-001` or `EO-001`.
+    /// `EB-001`, `PB-001` or `EO-001`, or a specification's own id such as `FR-001` or `1.2`.
     pub id: String,
     pub text: String,
 }

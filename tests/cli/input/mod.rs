@@ -2,3 +2,4 @@
 
 mod limits;
 mod saved_files;
+mod specifications;

@@ -1,11 +1,21 @@
 //! A Markdown text as a flat run of headings and lines, in the writer's own characters.
 
 use comrak::arena_tree::NodeEdge;
-use comrak::nodes::NodeValue;
+use comrak::nodes::{ListType, NodeValue};
 use comrak::{Arena, Options, parse_document};
 use itertools::Itertools;
 
+use super::lenient::unix_text;
 use crate::error::{Result, bad_input};
+use crate::model::text::printable;
+
+/// A regular expression that is compiled when it is first used.
+macro_rules! pattern {
+    ($text:literal) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is valid"))
+    };
+}
+pub(super) use pattern;
 
 /// Far past the row of `>` that a pasted log may have as a rule.
 const MAX_DEPTH: usize = 1000;
@@ -18,18 +28,37 @@ pub struct Line {
     pub role: LineKind,
     /// How many list items hold it.
     pub depth: usize,
+    /// The number before an item of a numbered list.
+    pub ordinal: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LineKind {
     Heading(u8),
-    /// The first line of a list item, or a table's row.
+    /// The first line of a list item.
     Item,
+    /// A table's row.
+    Row,
     /// The first line of any other paragraph.
     Paragraph,
     Continuation,
     /// A whole code block, on one line.
     Code,
+}
+
+/// `text` without what editors, web pages and terminals add to it.
+pub fn as_typed(text: &str) -> String {
+    textwrap::dedent(&printable(&unix_text(text)).replace('\u{a0}', " "))
+}
+
+/// Joins a further line to the text of an item.
+pub fn add_line(item: &mut String, role: LineKind, text: &str) {
+    let is_listed = matches!(role, LineKind::Item | LineKind::Row);
+    if is_listed && !item.is_empty() && !item.ends_with(['.', ':', ';', ',']) {
+        item.push(';');
+    }
+    item.push(' ');
+    item.push_str(text);
 }
 
 /// HTML comments and the head of a table are left out.
@@ -41,6 +70,7 @@ pub fn outline(text: &str) -> Result<Vec<Line>> {
     let mut options = Options::default();
     options.extension.table = true;
     let (mut lines, mut depth, mut opens_item) = (Vec::new(), 0, false);
+    let mut item_number = None;
     for edge in parse_document(&arena, text, &options).traverse() {
         let node = match edge {
             NodeEdge::Start(node) => node.data(),
@@ -54,11 +84,13 @@ pub fn outline(text: &str) -> Result<Vec<Line>> {
         let (start, end) = (node.sourcepos.start, node.sourcepos.end);
         let first = || line(start.line).get(start.column.saturating_sub(1)..).unwrap_or_default();
         let mut push = |number, text: &str, role| {
-            lines.push(Line { number, text: text.trim().to_owned(), role, depth });
+            let ordinal = item_number.filter(|_| role == LineKind::Item);
+            lines.push(Line { number, text: text.trim().to_owned(), role, depth, ordinal });
         };
         let last = match &node.value {
-            NodeValue::Item(_) => {
+            NodeValue::Item(list) => {
                 (depth, opens_item) = (depth + 1, true);
+                item_number = (list.list_type == ListType::Ordered).then_some(list.start);
                 continue;
             }
             NodeValue::Heading(heading) if !heading.setext || end.line <= start.line + 1 => {
@@ -68,7 +100,7 @@ pub fn outline(text: &str) -> Result<Vec<Line>> {
                 continue;
             }
             NodeValue::TableRow(row) if !row.header => {
-                push(start.line, &row_text(first()), LineKind::Item);
+                push(start.line, &row_text(first()), LineKind::Row);
                 continue;
             }
             NodeValue::CodeBlock(code) if code.fenced || !is_indented_list(&code.literal) => {
