@@ -5,14 +5,15 @@ use std::ffi::OsString;
 
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpgid};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-/// Every descendant of this process and of those already `known`, which are included.
-pub fn find(known: &HashSet<Pid>) -> HashSet<Pid> {
+/// Every descendant of this process, of those already `known` and of the members of `group`. The
+/// last two are included. Where orphans are not adopted, only their group leads to them.
+pub fn find(known: &HashSet<Pid>, group: Pid) -> HashSet<Pid> {
     let table = table();
-    let mut roots: Vec<Pid> =
-        table.iter().map(|(_, child)| *child).filter(|pid| known.contains(pid)).collect();
+    let is_root = |pid: &Pid| known.contains(pid) || getpgid(Some(*pid)) == Ok(group);
+    let mut roots: Vec<Pid> = table.iter().map(|(_, child)| *child).filter(is_root).collect();
     roots.push(Pid::this());
     families(table, roots)
 }
@@ -64,4 +65,25 @@ pub fn command_lines_above() -> Vec<Vec<OsString>> {
         Some(process.cmd().to_vec())
     };
     std::iter::from_fn(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::CommandExt;
+    use std::process::Stdio;
+
+    use super::*;
+
+    #[test]
+    fn an_orphan_that_nobody_adopted_is_found_by_its_group() {
+        let mut shell = crate::sys::process::command("sh");
+        shell.args(["-c", "sleep 30 >/dev/null & echo $!"]).process_group(0);
+        let shell = shell.stdout(Stdio::piped()).spawn().unwrap();
+        let group = Pid::from_raw(shell.id().cast_signed());
+        let said = String::from_utf8(shell.wait_with_output().unwrap().stdout).unwrap();
+        let orphan = Pid::from_raw(said.trim().parse().unwrap());
+        let (found, related) = (find(&HashSet::new(), group), below(Pid::this()));
+        signal(&[orphan], Signal::SIGKILL);
+        assert!(found.contains(&orphan) && !related.contains(&orphan));
+    }
 }

@@ -204,7 +204,7 @@ impl Family {
         let start = Instant::now();
         let mut known = HashSet::new();
         while self.anyone_left(&known) && start.elapsed() < GIVE_UP {
-            let found = descendants::find(&known);
+            let found = descendants::find(&known, self.child);
             let late = start.elapsed() >= GRACE;
             // SIGTERM goes out once, so that the commands of a clean-up trap can finish.
             for &pid in found.iter().filter(|_| late || known.is_empty()) {
