@@ -97,6 +97,7 @@ fn kill_after(sandbox: &Sandbox, arguments: &[&str], delay: Duration, group: boo
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
 fn after_a_kill_at_any_instant_the_task_ends_the_same_and_no_finished_call_is_repeated() {
     let wanted = std::env::var("OKSTRA_TEST_KILLS").map_or(20, |kills| kills.parse().unwrap());
     let mut undisturbed = project();
@@ -193,6 +194,7 @@ fn a_copy_goes_on_and_leaves_the_original_alone() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
 fn locks_that_a_crash_left_are_cleared() {
     let locks = "cd .git; for name in refs/okstra/tasks/general/greet refs/notes/okstra refs/heads/task/* worktrees/*/index; do
         case $name in *.lock) continue ;; esac
@@ -201,6 +203,7 @@ fn locks_that_a_crash_left_are_cleared() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
 fn a_lock_that_a_killed_fetch_left_is_cleared() {
     let sandbox = Sandbox::with_task();
     sandbox.okstra(&["sync"]).ok();

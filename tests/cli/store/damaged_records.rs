@@ -111,6 +111,7 @@ fn an_approval_that_borrows_the_digest_of_read_commands_runs_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
 fn fsck_rebuilds_notes_keep_refs_and_links_and_clears_a_crashs_lock() {
     let sandbox = Sandbox::project();
     let ann = sandbox.first_member();

@@ -17,6 +17,7 @@ use crate::worktree::fixture::{Project, owner};
 const HOME: &str = "OKSTRA_TEST_WORKTREES";
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
 fn a_life_that_is_killed_at_any_instant_reaches_the_same_end() {
     if let Some(home) = env::var_os(HOME) {
         return live(Path::new(&home));

@@ -127,6 +127,7 @@ fn a_deleted_folder_comes_back_and_its_staged_work_is_saved() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
 fn what_a_crash_leaves_is_cleared_away() {
     sealed(|| {
         let project = Project::new();
