@@ -200,6 +200,11 @@ impl Run<'_> {
                 worker.provider
             ));
         }
+        if role == Role::Executor && !reply.denied_edits.is_empty() {
+            let paths = secret::mask(&reply.denied_edits.join(", ")).to_string();
+            let cli = &worker.provider;
+            self.session.notify(format!("{cli}'s own rules did not let it change {paths}"));
+        }
         call.status = match reply.answer.as_ref().map_err(|fault| &fault.kind) {
             Ok(_) => CallStatus::Completed,
             Err(FaultKind::Timeout) => CallStatus::Timeout,

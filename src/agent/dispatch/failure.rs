@@ -17,7 +17,9 @@ impl Run<'_> {
         let message = format!("{who}{} ({role}) failed: {}", seat.name, fault.message);
         let (error, halts) = match fault.kind {
             FaultKind::Interrupted => return interrupted(),
-            FaultKind::Login | FaultKind::Quota | FaultKind::Model => (refused!(message), true),
+            FaultKind::Login | FaultKind::Quota | FaultKind::Model | FaultKind::Outdated => {
+                (refused!(message), true)
+            }
             FaultKind::Passing | FaultKind::Timeout | FaultKind::Other => {
                 (Silence(message).into(), false)
             }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use tempfile::TempDir;
 
 use super::Request;
 use super::home::Home;
@@ -17,6 +18,8 @@ pub struct Adapter {
     pub name: &'static str,
     pub program: &'static str,
     pub install: &'static str,
+    /// The oldest version that works with the arguments that `launch` gives it.
+    pub oldest: [u32; 3],
     pub login: &'static str,
     /// Arguments with which the CLI exits 0 only when it is logged in.
     pub login_check: fn() -> Option<&'static [&'static str]>,
@@ -53,8 +56,8 @@ pub struct Launch {
     pub stdin: String,
     /// These may hold a key, so they last only as long as the call.
     pub files: Vec<(PathBuf, String)>,
-    /// Gives the call a `TMPDIR` of its own.
-    pub private_tmp: bool,
+    /// Where commands keep temporary files and caches, if the CLI's own sandbox closes the usual places.
+    pub private_tmp: Option<TempDir>,
 }
 
 impl Launch {
@@ -74,6 +77,23 @@ impl Launch {
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.env.push((name.to_owned(), value.to_string()));
     }
+
+    /// The variables that lead programs to the private folder. zsh and Java ignore `TMPDIR`.
+    pub fn tmp_variables(&self) -> Vec<(String, String)> {
+        let Some(tmp) = self.private_tmp.as_ref().map(|tmp| tmp.path().display()) else {
+            return Vec::new();
+        };
+        let java = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+        let variables = [
+            ("TMPDIR", tmp.to_string()),
+            ("TMPPREFIX", format!("{tmp}/zsh")),
+            ("JAVA_TOOL_OPTIONS", format!("{java} -Djava.io.tmpdir=\"{tmp}\"")),
+            ("GOCACHE", format!("{tmp}/go-build")),
+            ("UV_CACHE_DIR", format!("{tmp}/uv")),
+            ("npm_config_cache", format!("{tmp}/npm")),
+        ];
+        variables.map(|(name, value)| (name.to_owned(), value)).into()
+    }
 }
 
 impl Request<'_> {
@@ -90,6 +110,8 @@ pub enum StreamEvent {
     MoreAnswer(String),
     Model(String),
     ModelSwapped,
+    /// A file that the CLI did not let the model change.
+    EditDenied(String),
     /// Adds to the call's total, as does `Cost`.
     Tokens(Tokens),
     Cost(f64),

@@ -11,6 +11,7 @@ pub const ADAPTER: Adapter = Adapter {
     name: "antigravity",
     program: "agy",
     install: "see https://antigravity.google",
+    oldest: [1, 2, 6],
     login: "agy",
     login_check: || None,
     key_variables: &[],
@@ -31,8 +32,11 @@ fn launch(request: &Request) -> Launch {
     launch.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
     launch.each("--model", request.model);
     launch.each("--json-schema", [request.scratch.join(SCHEMA_FILE)]);
+    // Else its tools work in a scratch folder of its own.
+    launch.each("--add-dir", [request.directory]);
     launch.each("--add-dir", request.readable);
-    if request.may_write() {
+    // A command that it denies ends the turn, so where the sandbox guards a role, all are allowed.
+    if request.may_write() || request.policy.is_some() {
         launch.args(["--dangerously-skip-permissions"]);
     }
     launch
@@ -53,7 +57,13 @@ fn events(line: &Value) -> Vec<StreamEvent> {
 
 fn result_events(result: &Value) -> Vec<StreamEvent> {
     let mut events = vec![answer(&result["structured_output"], &result["response"])];
+    let denied = result["denied_actions"].as_array().filter(|denied| !denied.is_empty());
+    let is_silent = result["structured_output"].is_null() && text(&result["response"]).is_empty();
     events.push(match text(&result["status"]) {
+        "SUCCESS" if is_silent && denied.is_some() => {
+            let message = format!("it stopped when it was denied {}", result["denied_actions"]);
+            StreamEvent::Failed(None, message)
+        }
         "SUCCESS" => StreamEvent::Finished,
         status => {
             let error = &result["error"];

@@ -56,9 +56,16 @@ impl Provider {
         let (policy, mut homes) =
             self.confine(request.policy, role, self.model(request), directory)?;
         if let Err(fault) = self.require_commands(role, directory, policy.as_ref())? {
-            let (model_reported, model_swapped, tokens) = Default::default();
-            let (answer, cost_usd) = (Err(fault), Some(0.0));
-            return Ok(Reply { answer, model_reported, model_swapped, tokens, cost_usd });
+            let (model_reported, model_swapped, tokens, denied_edits) = Default::default();
+            let (answer, cost_usd) = (Err(self.with_fix(request, fault)), Some(0.0));
+            return Ok(Reply {
+                answer,
+                model_reported,
+                model_swapped,
+                tokens,
+                cost_usd,
+                denied_edits,
+            });
         }
         let request = Request { policy: policy.as_ref(), ..*request };
         with_logins(&mut homes, || self.run(&request, progress))
@@ -67,9 +74,8 @@ impl Provider {
     fn run(&self, request: &Request, progress: &(dyn Fn(&str) + Sync)) -> Result<Reply> {
         let (words, launch) = self.launch(request);
         let file = |name| request.scratch.join(name);
-        let mut env = [request.env, &launch.env, &self.worker_variables(request)].concat();
-        let tmp = launch.private_tmp.then(tempfile::tempdir).transpose()?;
-        env.extend(tmp.iter().map(|tmp| ("TMPDIR".to_owned(), tmp.path().display().to_string())));
+        let (own, tmp) = (self.worker_variables(request), launch.tmp_variables());
+        let env = [request.env, &launch.env, &own, &tmp].concat();
         write_private(&file(PROMPT_FILE), &launch.stdin)?;
         write_private(&file(SCHEMA_FILE), &request.schema.to_string())?;
         write_private(&file(INPUT_FILE), &request.input.to_string())?;
@@ -172,7 +178,8 @@ impl Provider {
                 fault.message = format!("it gave no answer within {limit}");
                 None
             }
-            FaultKind::Passing | FaultKind::Interrupted | FaultKind::Other => None,
+            FaultKind::Other | FaultKind::Outdated => return self.explain_if_too_old(fault),
+            FaultKind::Passing | FaultKind::Interrupted => None,
         };
         fault
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::adapter::{Adapter, Launch, OwnSandbox, StreamEvent, answer, number, text};
@@ -18,6 +19,7 @@ pub const ADAPTER: Adapter = Adapter {
     name: "claude",
     program: "claude",
     install: "npm install -g @anthropic-ai/claude-code",
+    oldest: [2, 1, 259],
     login: "claude auth login",
     login_check: || Some(&["auth", "status"]),
     key_variables: &[],
@@ -68,9 +70,13 @@ fn launch(request: &Request) -> Launch {
             // From a linked worktree, its sandbox would allow writes to every ref and record.
             let repo = Repo::open(request.directory).ok();
             let git_dir = repo.iter().map(|repo| repo.common_dir().to_string_lossy());
+            launch.private_tmp = tempfile::tempdir().ok();
+            let tmp =
+                Vec::from_iter(launch.private_tmp.iter().map(|it| it.path().to_string_lossy()));
             let sandbox = json!({"sandbox": {
                 "enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false,
-                "filesystem": {"denyWrite": git_dir.collect::<Vec<_>>()},
+                "filesystem": {"denyWrite": git_dir.collect::<Vec<_>>(), "allowWrite": tmp},
+                "network": {"allowLocalBinding": true},
             }});
             launch.args(["--settings", &sandbox.to_string()]);
             launch.stdin += PLACEHOLDERS;
@@ -184,6 +190,10 @@ pub fn result_events(result: &Value) -> Vec<StreamEvent> {
         let message = places.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned();
         events.push(StreamEvent::Failed(result["api_error_status"].as_u64(), message));
     }
+    let denials = result["permission_denials"].as_array().into_iter().flatten();
+    let edits = denials.filter(|it| matches!(text(&it["tool_name"]), "Edit" | "Write"));
+    let paths = edits.filter_map(|denial| denial["tool_input"]["file_path"].as_str()).unique();
+    events.extend(paths.map(|path| StreamEvent::EditDenied(path.to_owned())));
     let usage = &result["usage"];
     events.extend(usage.is_object().then(|| {
         StreamEvent::Tokens(Tokens {

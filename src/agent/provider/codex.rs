@@ -18,6 +18,7 @@ pub const ADAPTER: Adapter = Adapter {
     name: "codex",
     program: "codex",
     install: "npm install -g @openai/codex",
+    oldest: [0, 140, 0],
     login: "codex login",
     login_check,
     key_variables: &["CODEX_API_KEY"],
@@ -66,7 +67,9 @@ fn launch(request: &Request) -> Launch {
     } else if request.may_write() {
         // The shared temporary folder can hold other people's work, even the repository.
         launch.args(["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]);
-        launch.private_tmp = true;
+        launch.private_tmp = tempfile::tempdir().ok();
+        // Else a test cannot even listen on a local port.
+        launch.args(["-c", "sandbox_workspace_write.network_access=true"]);
     }
     launch
 }

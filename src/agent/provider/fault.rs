@@ -14,6 +14,8 @@ pub enum FaultKind {
     Login,
     Quota,
     Model,
+    /// The CLI is older than the oldest version that works.
+    Outdated,
     /// A server or network fault that is worth a retry.
     Passing,
     Timeout,
@@ -25,8 +27,9 @@ pub enum FaultKind {
 const PHRASES: [(FaultKind, &str); 4] = [
     (
         FaultKind::Quota,
-        "quota|rate limit|rate_limit|usage limit|session limit|weekly limit|hit your limit|\
-         credit balance|too many requests|resource_exhausted",
+        "quota|rate limit|rate_limit|usage limit|session limit|weekly limit|hour limit|opus limit|\
+         sonnet limit|hit your|spend limit|spend cap|out of credits|out of usage|out of extra usage|\
+         usage credits|credit balance|too many requests|resource_exhausted",
     ),
     (
         FaultKind::Login,
@@ -75,5 +78,26 @@ impl Fault {
 
     pub(super) fn interrupted() -> Self {
         Self::new(FaultKind::Interrupted, "it was interrupted")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_used_up_allowance_is_a_quota_fault_in_each_clis_words() {
+        for message in [
+            "Your workspace is out of credits. Add credits to continue.",
+            "You hit your spend cap set in your workspace.",
+            "Opus limit reached, now using Sonnet",
+            "5-hour limit reached · resets 2pm",
+            "You're out of extra usage",
+            "You've hit your monthly spend limit",
+            "Your org is out of usage · contact your admin",
+        ] {
+            assert_eq!(FaultKind::of(None, message), FaultKind::Quota, "{message}");
+        }
+        assert_eq!(FaultKind::of(None, "Context limit reached"), FaultKind::Other);
     }
 }

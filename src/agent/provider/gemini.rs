@@ -15,6 +15,7 @@ pub const ADAPTER: Adapter = Adapter {
     name: "gemini",
     program: "gemini",
     install: "npm install -g @google/gemini-cli",
+    oldest: [0, 40, 0],
     login: "run gemini, or set GEMINI_API_KEY",
     login_check: || None,
     key_variables: &["GEMINI_API_KEY"],

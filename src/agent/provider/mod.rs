@@ -88,6 +88,8 @@ pub struct Reply {
     pub model_swapped: bool,
     pub tokens: Option<Tokens>,
     pub cost_usd: Option<f64>,
+    /// The files that the CLI did not let the model change.
+    pub denied_edits: Vec<String>,
 }
 
 impl Provider {

@@ -17,6 +17,7 @@ pub const ADAPTER: Adapter = Adapter {
     name: "opencode",
     program: "opencode",
     install: "npm install -g opencode-ai",
+    oldest: [1, 14, 34],
     login: "opencode auth login",
     login_check: || None,
     key_variables: &[],

@@ -5,7 +5,11 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::Provider;
+use super::adapter::Adapter;
+use super::{Fault, FaultKind};
 use crate::error::Result;
 use crate::model::text::excerpt;
 use crate::sys::process::{Ending, Stream, Supervised};
@@ -18,14 +22,17 @@ const OUTPUT_KEPT: usize = 4096;
 pub struct Probe {
     pub found: bool,
     pub version: Option<String>,
+    /// The oldest version that works, if this one is older.
+    pub needs: Option<String>,
     /// Unknown where only a model call could tell.
     pub logged_in: Option<bool>,
-    /// What to do about a missing program or login.
+    /// What to do about a missing or old program, or a missing login.
     pub fix: Option<String>,
 }
 
 impl Probe {
-    const FOUND: Self = Self { found: true, version: None, logged_in: None, fix: None };
+    const FOUND: Self =
+        Self { found: true, version: None, needs: None, logged_in: None, fix: None };
 }
 
 impl Provider {
@@ -37,16 +44,38 @@ impl Provider {
             let fix = Some(format!("install it: {}", adapter.install));
             return Probe { found: false, fix, ..Probe::FOUND };
         };
-        let is_number = |word: &&str| word.starts_with(|first: char| first.is_ascii_digit());
+        let version = version_in(&printed);
+        if let Some(needs) = version.as_deref().and_then(|version| adapter.needs(version)) {
+            return Probe {
+                version,
+                needs: Some(needs),
+                fix: Some(adapter.update()),
+                ..Probe::FOUND
+            };
+        }
         let has_key = adapter.key_variables.iter().any(|name| std::env::var_os(name).is_some());
         let logged_in =
             has_key.then_some(true).or_else(|| Some(ask((adapter.login_check)()?)?.0 == 0));
         Probe {
-            found: true,
-            version: printed.split_whitespace().find(is_number).map(|word| excerpt(word, 40)),
+            version,
             logged_in,
             fix: self.login_fix().filter(|_| logged_in == Some(false)),
+            ..Probe::FOUND
         }
+    }
+
+    /// Starting a CLI takes a moment, so this is asked only once a call has failed.
+    pub(super) fn explain_if_too_old(&self, fault: Fault) -> Fault {
+        let too_old = || {
+            let adapter = self.adapter.filter(|_| fault.kind == FaultKind::Other)?;
+            let version = version_in(&self.ask(adapter.program, &["--version"])?.1)?;
+            let message = format!(
+                "its version is {version}, and {} or newer is needed",
+                adapter.needs(&version)?
+            );
+            Some(Fault { kind: FaultKind::Outdated, message, fix: Some(adapter.update()) })
+        };
+        too_old().unwrap_or(fault)
     }
 
     pub(super) fn login_fix(&self) -> Option<String> {
@@ -94,4 +123,23 @@ impl Provider {
         })?;
         Ok((ending, String::from_utf8_lossy(&printed).into_owned()))
     }
+}
+
+impl Adapter {
+    /// The oldest version that works, if `version` is older. A build from source may say `0.0.0`.
+    fn needs(&self, version: &str) -> Option<String> {
+        let numbers =
+            version.split(|it: char| !it.is_ascii_digit()).map_while(|it| it.parse().ok());
+        let numbers: [u32; 3] = numbers.take(3).collect_array()?;
+        (numbers != [0; 3] && numbers < self.oldest).then(|| self.oldest.iter().join("."))
+    }
+
+    fn update(&self) -> String {
+        format!("update it: {}", self.install)
+    }
+}
+
+fn version_in(printed: &str) -> Option<String> {
+    let mut words = printed.split_whitespace().map(|word| word.trim_start_matches('v'));
+    words.find(|word| word.starts_with(|it: char| it.is_ascii_digit())).map(|it| excerpt(it, 40))
 }

@@ -13,6 +13,7 @@ use crate::sys::process::Ending;
 
 const ANSWER_LIMIT: usize = 16 * 1024 * 1024;
 const STDERR_KEPT: usize = 4096;
+const DENIALS_KEPT: usize = 10;
 const MESSAGE_COLUMNS: usize = 500;
 
 #[derive(Default)]
@@ -30,6 +31,7 @@ pub struct Transcript {
     model_swapped: bool,
     tokens: Option<Tokens>,
     cost: Option<f64>,
+    denied_edits: Vec<String>,
 }
 
 impl Provider {
@@ -75,6 +77,7 @@ impl Transcript {
             model_reported: self.model,
             model_swapped: self.model_swapped,
             tokens: self.tokens,
+            denied_edits: self.denied_edits,
             cost_usd: self.cost.filter(|&cost| cost > 0.0 || (cost == 0.0 && !used)),
         }
     }
@@ -121,6 +124,10 @@ impl Transcript {
             StreamEvent::MoreAnswer(more) => self.answer.push_str(&more),
             StreamEvent::Model(model) => self.model = Some(model).filter(|model| !model.is_empty()),
             StreamEvent::ModelSwapped => self.model_swapped = true,
+            StreamEvent::EditDenied(_) if self.denied_edits.len() >= DENIALS_KEPT => {}
+            StreamEvent::EditDenied(path) => {
+                self.denied_edits.push(excerpt(&path, MESSAGE_COLUMNS))
+            }
             StreamEvent::Tokens(tokens) => *self.tokens.get_or_insert_default() += tokens,
             StreamEvent::Cost(cost) => *self.cost.get_or_insert_default() += cost,
             StreamEvent::Failed(status, message) => self.failure = Some((status, message)),

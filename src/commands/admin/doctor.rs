@@ -124,6 +124,9 @@ fn providers(workspace: &Workspace) -> Result<Vec<Diagnosis>> {
         let (health, detail) = match (probe.found, probe.logged_in) {
             (false, _) if !is_needed => return None,
             (false, _) => (bad, "not found".to_owned()),
+            _ if let Some(oldest) = &probe.needs => {
+                (bad, format!("{version}, but {oldest} or newer is needed"))
+            }
             (_, Some(false)) => (bad, format!("{version}, not logged in")),
             (_, logged_in) => {
                 let state =

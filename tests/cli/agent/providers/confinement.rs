@@ -123,7 +123,7 @@ fn a_cli_gets_the_keys_of_the_service_that_it_is_set_to_and_no_others() {
 fn a_codex_that_cannot_run_a_command_is_not_asked_and_fails_the_doctor() {
     let sandbox = Sandbox::with_task();
     let script = r#"case $1 in
-        --version | login) echo codex 1.2;;
+        --version | login) echo codex 1.2.0;;
         sandbox) echo 'bwrap: loopback: Failed RTM_NEWADDR' >&2; exit 1;;
         *) touch ~/asked;; esac"#;
     sandbox.program("codex", script);

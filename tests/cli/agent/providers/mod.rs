@@ -3,6 +3,7 @@
 mod confinement;
 pub mod inside;
 mod process;
+mod versions;
 
 use std::fs;
 use std::path::Path;
@@ -204,11 +205,21 @@ fn antigravity_speaks_its_documented_protocol() {
         let result = json!({"event": "result", "result": {
             "status": "SUCCESS", "response": "Done.", "structured_output": {"verdict": "ok"},
         }});
-        write_script(inside.root.join("bin/agy"), &format!("cat >sent; echo '{result}'"));
+        write_script(
+            inside.root.join("bin/agy"),
+            &format!("cat >sent; echo \"$@\" >words; echo '{result}'"),
+        );
         let reply = inside.call("antigravity", Role::Executor, "Say\nok.");
         assert_eq!(reply.answer.unwrap(), r#"{"verdict":"ok"}"#);
         let sent = read(inside.directory.join("sent"));
         assert_eq!(sent, "{\"event\":\"user\",\"message\":{\"content\":\"Say\\nok.\"}}\n");
+        let workspace = format!("--add-dir {} ", inside.directory.display());
+        assert!(read(inside.directory.join("words")).contains(&workspace));
+
+        let denied = json!({"event": "result", "status": "SUCCESS", "denied_actions": ["command"]});
+        write_script(inside.root.join("bin/agy"), &format!("echo '{denied}'"));
+        let fault = inside.call("antigravity", Role::Writer, "Say ok.").answer.unwrap_err();
+        assert_eq!(fault.message, r#"it stopped when it was denied ["command"]"#);
     });
 }
 

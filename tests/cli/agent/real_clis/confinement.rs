@@ -121,10 +121,27 @@ fn with_the_sandbox_off_claude_and_codex_use_their_own() {
         let outside = inside.root.join("home/outside");
         for cli in ["claude", "codex"] {
             assert!(inside.provider(cli).confinement().contains("the CLI's own keeps"));
-            let command = format!("touch by-{cli}; sh -c ': >{}'", outside.display());
-            play(&inside, cli, Role::Executor, json!({"commands": [command]}));
+            let script = format!(
+                r#"mkdir "$GOCACHE" "$UV_CACHE_DIR" && touch "$TMPPREFIX-a" &&
+                python3 -c 'import socket; socket.create_server(("127.0.0.1", 20000))' &&
+                touch by-{cli}; : >{}"#,
+                outside.display()
+            );
+            write(inside.directory.join("run.sh"), script);
+            play(&inside, cli, Role::Executor, json!({"commands": ["sh run.sh"]}));
             assert!(inside.directory.join(format!("by-{cli}")).exists() && !outside.exists());
         }
+    });
+}
+
+#[test]
+fn with_the_sandbox_off_an_edit_that_claude_denies_is_reported() {
+    in_a_worktree(|inside| {
+        inside.git(&["config", "okstra.sandbox.enabled", "false"]);
+        let plan = json!({"edits": {".npmrc": "x\n"}, "answer": {"verdict": "ok"}});
+        write(inside.root.join("plan.json"), plan.to_string());
+        let denied = inside.call("claude", Role::Executor, "Edit it.").denied_edits;
+        assert!(matches!(&denied[..], [path] if path.ends_with(".npmrc")), "{denied:?}");
     });
 }
 
