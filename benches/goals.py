@@ -186,6 +186,24 @@ def experiments(new_place: NewPlace) -> Iterator[Row]:
     yield within(work, seconds, "executor 4 s, suite 1 s, verifiers 8 s", 13, 1.08)
 
 
+def queue(new_place: NewPlace) -> Iterator[Row]:
+    """The calls share the jobs, and the checks run one at a time. Neither can be beaten."""
+    place, tasks, jobs, check = inputs.gated_project(new_place(), 500), 20, 4, 0.25
+    for number in range(tasks):
+        path = f"parts/task-{number}.txt"
+        logged = f"echo >>'{place.agents}/checks'; sleep {check}; test -s {path}"
+        inputs.approved_task(place, f"task-{number}", [{"files": [path], "checks": [logged]}])
+    place.script("all.executor", 'mkdir -p parts; echo new >"parts/${OKSTRA_TASK##*:}.txt"; finished')
+    place.set_call_time(CALL_SECONDS)
+    seconds = place.okstra("run", "--all", "--jobs", str(jobs)).seconds
+    states = [task["state"] for task in place.json("list")]
+    require(states == ["verified"] * tasks, "the queue left a task unverified")
+    calls, checks = len(place.calls()), (place.agents / "checks").read_text().count("\n")
+    bound = max(calls * CALL_SECONDS / jobs, checks * check)
+    peer = f"{calls} calls on {jobs} jobs, or {checks} checks in a row"
+    yield within(f"`run --all`, {tasks} tasks, {CALL_SECONDS} s a call", seconds, peer, bound, 1.5)
+
+
 def crash(new_place: NewPlace) -> Iterator[Row]:
     place = inputs.gated_project(new_place(), 0)
     place.okstra("new", "greet", inputs.REQUEST)
@@ -243,6 +261,7 @@ CASES = {
     "sandbox": confined.starts,
     "task": whole_task,
     "experiments": experiments,
+    "queue": queue,
     "crash": crash,
     "memory": memory,
 }

@@ -58,8 +58,8 @@ pub enum Argument {
 #[rustfmt::skip]
 pub enum Verb {
     Answer, Approve, Brief, Clean, Close, Demo, Diff, Doctor, Fsck, Gate, Handoff, HooksInstall,
-    HooksStatus, Init, List, MemoryList, New, Path, Plan, Reopen, Report, Revise, Revoke, Rollup,
-    Run, Select, Show, Status, Stop, Sync, Update, Wait, Waive,
+    HooksStatus, HooksUninstall, Inbox, Init, List, MemoryList, New, Path, Plan, Reopen, Report,
+    Revise, Revoke, Rollup, Run, Select, Show, Status, Stop, Sync, Update, Wait, Waive, Watch,
     // From here on, all belong to a discussion.
     Discuss, DiscussAddRequirement, DiscussAddScope, DiscussAnswer, DiscussApply,
     DiscussConfirmCompletion, DiscussConfirmSubject, DiscussDraft, DiscussFollowUpBrief,
@@ -78,7 +78,7 @@ pub enum Flag {
     Executor, File, Finding, FixCycle, Force, Fresh, From, FromFollowUp, Full, Html, In, IncludePrivate,
     MendChecks, NoPlanVerification, NoPr, Out, Qa, Quick, Reason, Rebase, Recommended, Remote, Repair,
     ReportWriterModel, ReportWriterProvider, Revision, Scope, Stage, Subject, TakeTheirs, TaskBrief,
-    TaskType, Timeout, Version, With, Workers,
+    TaskType, Timeout, Version, With, Workers, Long, Purge, Yes,
 }
 
 impl Verb {

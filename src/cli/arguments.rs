@@ -26,7 +26,7 @@ impl TaskArgument {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SecretArgument {
     /// Record the text even if it looks as if it held a secret
     #[arg(long)]

@@ -8,7 +8,10 @@ use super::Cli;
 
 const GROUPS: [(&str, &str); 7] = [
     ("Everyday", "init new run status list answer select approve handoff demo"),
-    ("Look at a task", "report inbox log show diff blame recap rollup usage schedule graph path"),
+    (
+        "Look at a task",
+        "report inbox watch log show diff blame recap rollup usage schedule graph path",
+    ),
     ("Steer a task", "brief plan revise revoke waive note wait stop update close reopen clean"),
     ("Side tracks", "discuss memory"),
     ("Teams and checks", "sync gate hook fsck"),

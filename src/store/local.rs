@@ -72,6 +72,11 @@ impl Local {
         Path::new("tasks").join(task.as_str())
     }
 
+    /// The file, relative to this folder, that says what a process is doing for a task.
+    pub fn live_file(task: &TaskName, process: u32) -> PathBuf {
+        Self::of_task(task).join(format!("live-{process}.json"))
+    }
+
     /// The files of one call or check, by the name that a record has for them.
     pub fn output(&self, task: &TaskName, name: &str) -> PathBuf {
         // The name may come from a fetched record, and must not lead out of the folder.

@@ -1,6 +1,6 @@
 //! Who is running what. Each lock is the operating system's, and ends with its process.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
@@ -17,6 +17,7 @@ use crate::model::id::{StageNumber, TaskName};
 use crate::sys::files::{self, entries, holder_of};
 
 const FOLDER: &str = "locks/tasks";
+const QUEUES: &str = "locks/queues";
 
 /// Long enough for a look at the lock to end, or for a killed run's workers to be stopped.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -35,6 +36,13 @@ pub struct Lock {
     pub file: File,
     /// A second lock, which only this process holds. So `stop` can trust the id in its name.
     presence: (File, PathBuf),
+}
+
+/// Says which tasks this process has yet to finish with. Its file has a line `+TASK` for each
+/// that it took, and a line `-TASK` for each that it is done with.
+pub struct QueueLock {
+    file: File,
+    path: PathBuf,
 }
 
 /// The live locks of one task.
@@ -73,6 +81,41 @@ impl Locks<'_> {
         Ok(Lock { file, presence: take(&format!("process-{id}-{name}"), &what)? })
     }
 
+    /// Takes those of `tasks` that nobody runs and that are in no other queue, and drops the rest from
+    /// the list.
+    pub fn enqueue(&self, tasks: &mut Vec<TaskName>) -> Result<QueueLock> {
+        let _turn = self.store.local.wait_for("queues")?;
+        let queued = self.queued();
+        tasks.retain(|task| !queued.contains_key(task) && self.live(task).owner.is_none());
+        let path = self.store.local.folder(QUEUES)?.join(std::process::id().to_string());
+        let mut file = files::lock(&path)?;
+        file.set_len(0)?;
+        file.write_all(String::from_iter(tasks.iter().map(|it| format!("+{it}\n"))).as_bytes())?;
+        Ok(QueueLock { file, path })
+    }
+
+    /// Each task that a queue runs or has yet to run, with the id of the queue's process.
+    pub fn queued(&self) -> BTreeMap<TaskName, u32> {
+        let mut queued = BTreeMap::new();
+        for path in entries(self.store.local.path(QUEUES)).filter(|path| files::is_locked(path)) {
+            let id = path.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok());
+            let text = fs::read_to_string(&path).unwrap_or_default();
+            let marked = |mark| text.lines().filter_map(move |line| line.strip_prefix(mark));
+            let done: HashSet<_> = marked('-').collect();
+            let left = marked('+').filter(|name| !done.contains(name));
+            queued.extend(left.filter_map(|name| name.parse().ok().zip(id)));
+        }
+        queued
+    }
+
+    /// The tasks that are running or in a queue.
+    pub fn taken(&self) -> BTreeSet<TaskName> {
+        let known = self.run_here().into_iter().filter_map(|name| name.parse().ok());
+        // A task leaves its queue only after it has run, so this order misses none.
+        let queued = self.queued().into_keys();
+        queued.chain(known.filter(|task| self.live(task).owner.is_some())).collect()
+    }
+
     /// The names of the tasks that have ever run in this clone. No other has any activity.
     pub fn run_here(&self) -> HashSet<String> {
         let root = self.store.local.path(FOLDER);
@@ -95,6 +138,18 @@ impl Locks<'_> {
             }
         }
         activity
+    }
+}
+
+impl QueueLock {
+    pub fn release(&self, task: &TaskName) -> Result<()> {
+        Ok((&self.file).write_all(format!("-{task}\n").as_bytes())?)
+    }
+}
+
+impl Drop for QueueLock {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
     }
 }
 

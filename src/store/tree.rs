@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, Oid, Repository, Signature};
+use git2::{FileMode, Oid, Repository, Signature, Time};
 
 use super::Store;
 use super::contents::{FILES, MAX_FILE_BYTES, RECORDS, check_format, format_of, path_of};
@@ -15,6 +15,9 @@ use crate::model::id::{Digest, ObjectId};
 use crate::model::record::FORMAT;
 use crate::model::record::ledger::{Entry, Ledger};
 use crate::sys::git::object_id;
+
+/// The date of these commits, 2 January 1970, at which `git log --all` lists them below all others.
+const LONG_AGO: i64 = 24 * 60 * 60;
 
 impl Store {
     pub(super) fn ledger_at(&self, tip: &ObjectId) -> Result<Ledger> {
@@ -99,8 +102,8 @@ impl Store {
             update.upsert(path, blob, FileMode::Blob)?;
         }
         let tree = raw.find_tree(update.create_updated(&raw, &old)?)?;
-        // These commits only carry the records, which name their own authors.
-        let carrier = Signature::now(NAME, "okstra@invalid")?;
+        // These commits only carry the records, which name their own authors and times.
+        let carrier = Signature::new(NAME, "okstra@invalid", &Time::new(LONG_AGO, 0))?;
         let parents: Vec<_> = parents.iter().map(|parent| commit(parent)).collect::<Result<_>>()?;
         let (parents, message) = (Vec::from_iter(&parents), format!("{message}\n"));
         Ok(object_id(raw.commit(None, &carrier, &carrier, &message, &tree, &parents)?))

@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::table::{self, Columns, Row, bold, dim, hanging};
 use crate::hint::{Flag, Verb};
-use crate::model::id::DEFAULT_GROUP;
 use crate::model::next::overview::{Gate, ListedWorktree, Overview, StageOverview};
 use crate::model::next::{StageState, State};
 use crate::model::text::{excerpt, one_line, printable};
@@ -16,6 +15,8 @@ const HEADER: [&str; 8] = ["TASK", "STATE", "PHASE", "GATE", "COST", "AGE", "TIT
 /// From this column on, a narrow screen gives each a line of its own.
 const TITLE: usize = 6;
 const LEAST_TITLE: usize = 32;
+/// The columns that a brief list does without, first to last, until it fits.
+const SPARE: [usize; 3] = [7, 3, 2];
 /// The columns of a worktree's line that give way.
 const BRANCH: usize = 0;
 const STAGE_TITLE: usize = 4;
@@ -73,6 +74,38 @@ pub fn tree(tasks: &[Overview], screen: &Viewport) -> String {
     lines.join("\n")
 }
 
+/// One line for each task, and one for each worktree that has uncommitted changes or a fault.
+pub fn brief(tasks: &[Overview], screen: &Viewport) -> String {
+    let header = table::header(&HEADER);
+    let rows = tasks.iter().map(|task| task_row(task, screen)).collect_vec();
+    let mut columns = Columns::of(rows.iter().chain([&header]), &[4, 5]);
+    for spare in SPARE {
+        let mut tight = columns.clone();
+        tight.squeeze(TITLE, LEAST_TITLE, screen.width);
+        if tight.width() > screen.width {
+            columns.widths[spare] = 0;
+        }
+    }
+    columns.squeeze(TITLE, 12, screen.width);
+    columns.squeeze(0, HEADER[0].len(), screen.width);
+    let mut lines = vec![columns.line(&header)];
+    for (task, mut row) in tasks.iter().zip(rows) {
+        if measure_text_width(&row[0]) > columns.widths[0] {
+            lines.push(std::mem::take(&mut row[0]));
+        }
+        if task.state == State::Unreadable {
+            row[TITLE] = one_line(&task.reason);
+        }
+        lines.push(columns.line(&row));
+        let odd = task.worktrees.iter().filter(|it| !it.present || it.dirty != Some(false));
+        lines.extend(odd.map(|place| {
+            let branch = one_line(place.branch.as_deref().unwrap_or("(detached)"));
+            format!("{} {branch}  {}", dim("└─"), changes(Some(place)))
+        }));
+    }
+    lines.join("\n")
+}
+
 /// The path is shown only if it fits whole, and a stage's title only if enough of it does.
 fn twig_columns(twigs: &[Vec<Row>], room: usize) -> Columns {
     let of_all = || Columns::of(twigs.iter().flatten(), &[]);
@@ -91,14 +124,13 @@ fn twig_columns(twigs: &[Vec<Row>], room: usize) -> Columns {
 }
 
 fn task_row(task: &Overview, screen: &Viewport) -> Row {
-    let name = if task.name.group() == DEFAULT_GROUP { task.name.id() } else { task.name.as_str() };
     let gate = match task.gate {
         Gate::Closed => style(task.gate).dim(),
         Gate::Open => style(task.gate).green(),
         Gate::Waived => style(task.gate).yellow(),
     };
     vec![
-        bold(name),
+        bold(task.name.short()),
         table::state(task.state),
         phase(task),
         gate.to_string(),
@@ -190,7 +222,7 @@ pub fn inbox(tasks: &[Overview], screen: &Viewport) -> String {
         let mut lines = table::fitted(&[row], &[], screen.width);
         let next =
             |command: &str| format!("  {} {}", dim("next:"), style(one_line(command)).cyan());
-        if task.state.waits_for_person() {
+        if task.state.waits_for_person() || task.state == State::Ready {
             lines.extend(self::reason_lines(&task.reason, screen.width));
             lines.push(next(&task.next));
         }

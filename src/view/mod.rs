@@ -3,6 +3,7 @@
 pub(crate) mod blame;
 pub(crate) mod graph;
 pub(crate) mod list;
+pub(crate) mod patch;
 pub(crate) mod pull_request;
 pub(crate) mod recap;
 pub(crate) mod report;
@@ -14,6 +15,7 @@ pub(crate) mod table;
 pub(crate) mod terms;
 pub(crate) mod timeline;
 pub(crate) mod usage;
+pub(crate) mod watch;
 
 /// Marks an installed skill as the tool's own.
 pub const SKILL_SEAL: &str =

@@ -16,6 +16,7 @@ pub const GAP: &str = "  ";
 pub type Row = Vec<String>;
 
 /// The width of each column. One with nothing in it has none, and is left out.
+#[derive(Clone)]
 pub struct Columns {
     pub widths: Vec<usize>,
     numeric: &'static [usize],
@@ -141,6 +142,13 @@ pub fn stage_state(state: StageState) -> String {
         StageState::Ready => Style::new(),
     };
     colour.apply_to(state).to_string()
+}
+
+pub fn duration(millis: u64) -> String {
+    match millis / 1000 {
+        0..60 => format!("{:.1}s", millis as f64 / 1000.0),
+        seconds => format!("{}m{:02}s", seconds / 60, seconds % 60),
+    }
 }
 
 /// In its largest unit alone.

@@ -47,6 +47,25 @@ impl Workspace {
         }
     }
 
+    /// The group that `argument` names. A task with that id comes first, unless it ends in a slash.
+    pub fn group_name(&self, argument: &str) -> Result<Option<String>> {
+        if argument.trim_end_matches('/').contains(['/', ':']) {
+            return Ok(None);
+        }
+        let (group, tips) = (fold_name(argument.trim_end_matches('/')), self.store.tips()?);
+        let has_id = |name: &TaskName| name.id() == group && !argument.ends_with('/');
+        let names = tips.iter().map(|(name, _)| name);
+        let is_group = names.clone().any(|it| it.group() == group) && !names.clone().any(has_id);
+        Ok(is_group.then_some(group))
+    }
+
+    /// Whether this person has had a hand in the task. Others may have come with `sync`.
+    pub fn is_own(&self, task: &Task) -> bool {
+        let (person, clone) = (self.store.identity(), self.store.local.clone_id().ok());
+        let mut records = task.ledger.entries().iter().map(|entry| &entry.record);
+        records.any(|record| Some(record.clone.as_str()) == clone || record.by == person)
+    }
+
     /// Refuses the key of another project, whose task may have the same name as one here.
     pub fn parse_name(&self, argument: &str) -> Result<TaskName> {
         let name: TaskName = argument.parse()?;

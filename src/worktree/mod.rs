@@ -49,7 +49,7 @@ use markers::{Marker, Markers};
 pub use port::claim_port;
 pub use remove::Remains;
 pub use scraps::is_scrap;
-pub use shelf::Shelved;
+pub use shelf::{KEPT, Shelved};
 pub use status::Changes;
 pub use switch::refuse_if_checked_out;
 pub use worktrees::{Worktrees, real_path};

@@ -19,6 +19,8 @@ use crate::error::{Context, Result};
 use crate::model::text::listing;
 use crate::sys::files::delete_folder;
 
+/// The shelf, in the git directory.
+pub const KEPT: &str = "okstra-kept";
 /// A person's own build may have made thousands of files. Those nearest the top are copied.
 const MOST_COPIES: usize = 200;
 /// A larger file gets a hard link, which keeps it from being deleted but not from being changed.
@@ -136,7 +138,7 @@ impl Worktree {
         if paths.is_empty() {
             return Ok(None);
         }
-        let shelf = self.common_dir().join("okstra-kept").join(self.owner.task.as_str());
+        let shelf = self.common_dir().join(KEPT).join(self.owner.task.as_str());
         fs::create_dir_all(&shelf)?;
         let mut folders = numbered("files").map(|name| shelf.join(name));
         let made = folders.find_map(|folder| {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use serde_json::Value;
 
+use super::progress::in_words;
 use super::roster::fallback;
 use super::run::Rendered;
 use super::{Ask, Run, interrupted};
@@ -48,6 +49,7 @@ impl Run<'_> {
         repair: usize,
         replaced: bool,
     ) -> Result<(Digest, Finished)> {
+        let ask = &self.with_directives_so_far(ask)?;
         let order = CallOrder { ask, prompt: ask.data.render(ask.job, self.phase)?, schema };
         let workspace = self.session.workspace;
         let tree = workspace.repo.tree_of(&ask.commits[0])?;
@@ -189,7 +191,7 @@ impl Run<'_> {
         self.calls.list(Call { status: CallStatus::Error, error, ..call.clone() })?;
         let mut reply =
             self.with_request(order, worker, &scratch, (place.as_ref(), policy), |request| {
-                provider.call(request, &|text| activity.doing(text))
+                provider.call(request, &|text| activity.doing(&in_words(text, directory)))
             })?;
         if let Err(fault) = &mut reply.answer {
             fault.message = excerpt(&secret::mask(&fault.message), 400);

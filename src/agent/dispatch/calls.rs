@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -29,6 +30,8 @@ pub(super) struct CallLog<'a> {
     file: Option<(&'a Local, PathBuf)>,
     listed: Mutex<Vec<Call>>,
     pub rendered: Mutex<Vec<RenderedCall>>,
+    /// How many directives the last call was given.
+    pub directives_told: AtomicUsize,
 }
 
 impl<'a> CallLog<'a> {

@@ -1,5 +1,6 @@
 //! How far one `run` command may go: calls at a time, calls in all, and money.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -20,10 +21,12 @@ pub struct Limits {
     pub wait_for_quota: bool,
 }
 
-pub(super) struct Meter {
+/// The jobs and the budget of one command. Its clones draw on the same ones.
+#[derive(Clone)]
+pub struct Pool {
     pub limits: Limits,
-    used: Mutex<Used>,
-    freed: Condvar,
+    used: Arc<Mutex<Used>>,
+    freed: Arc<Condvar>,
 }
 
 #[derive(Default)]
@@ -34,26 +37,34 @@ struct Used {
     /// Of the calls that have ended.
     dearest: Option<f64>,
     unpriced: usize,
-    /// A fault after which no further call is worth starting.
-    halt: Option<SavedError>,
+}
+
+/// One task's use of a pool.
+pub(super) struct Meter {
+    pub limits: Limits,
+    pool: Pool,
+    /// A fault after which no further call for this task is worth starting.
+    halt: OnceLock<SavedError>,
 }
 
 /// Leave to make one call.
-pub(super) struct Ticket<'a>(&'a Meter);
+pub(super) struct Ticket<'a>(&'a Pool);
 
-impl Meter {
-    pub fn new(limits: Limits) -> Self {
-        Self { limits, used: Mutex::default(), freed: Condvar::new() }
+impl From<Limits> for Pool {
+    fn from(limits: Limits) -> Self {
+        Self { limits, used: Arc::default(), freed: Arc::default() }
+    }
+}
+
+impl Pool {
+    /// Refuses if no further call may start.
+    pub fn require_room(&self) -> Result<()> {
+        self.has_room(&self.used.lock())
     }
 
-    pub fn admit(&self) -> Result<Ticket<'_>> {
-        let mut used = self.used.lock();
-        self.freed.wait_while(&mut used, |used| self.must_wait(used));
+    fn has_room(&self, used: &Used) -> Result<()> {
         if interrupt::requested() {
             return Err(interrupted());
-        }
-        if let Some(error) = &used.halt {
-            return Err(error.clone().raise());
         }
         if let Some(most) = self.limits.max_calls.filter(|&most| used.calls >= most) {
             return Err(refused!("the limit of {} (--max-calls) is reached", count(most, "call")));
@@ -62,9 +73,7 @@ impl Meter {
             let (budget, cost) = (dollars(budget), dollars(used.dollars));
             return Err(refused!("the budget of {budget} is spent: this run cost {cost}"));
         }
-        used.running += 1;
-        used.calls += 1;
-        Ok(Ticket(self))
+        Ok(())
     }
 
     /// If the running calls might use up the budget, a new call waits to see what they cost.
@@ -73,9 +82,28 @@ impl Meter {
         let may_spend_it = used.running > 0 && self.limits.budget.is_some_and(|it| expected >= it);
         may_spend_it || used.running >= self.limits.jobs
     }
+}
+
+impl Meter {
+    pub fn new(pool: Pool) -> Self {
+        Self { limits: pool.limits, pool, halt: OnceLock::new() }
+    }
+
+    pub fn admit(&self) -> Result<Ticket<'_>> {
+        let pool = &self.pool;
+        let mut used = pool.used.lock();
+        pool.freed.wait_while(&mut used, |used| pool.must_wait(used));
+        if let Some(error) = self.halt.get().filter(|_| !interrupt::requested()) {
+            return Err(error.clone().raise());
+        }
+        pool.has_room(&used)?;
+        used.running += 1;
+        used.calls += 1;
+        Ok(Ticket(pool))
+    }
 
     pub fn halt(&self, error: &Error) {
-        self.used.lock().halt.get_or_insert_with(|| error.saved());
+        self.halt.get_or_init(|| error.saved());
     }
 }
 

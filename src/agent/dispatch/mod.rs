@@ -6,7 +6,9 @@ mod ask;
 mod call;
 mod calls;
 mod citations;
+mod directives;
 mod failure;
+mod feed;
 mod limits;
 mod progress;
 mod prompt;
@@ -17,12 +19,13 @@ use std::time::Duration;
 
 pub use ask::{Ask, Heard};
 pub use calls::RenderedCall;
-pub use limits::{Limits, interrupted};
+pub use limits::{Limits, Pool, interrupted};
 pub use progress::{Activity, Observer, Progress};
 pub use prompt::Data;
 pub use roster::roster;
 pub use run::{Finish, Run, Site};
 
+use self::feed::Feed;
 use self::limits::Meter;
 use crate::error::{Explain, Result};
 use crate::model::id::TaskName;
@@ -40,6 +43,7 @@ pub struct Session<'a> {
     pub timeout: Duration,
     observer: Observer<'a>,
     meter: Meter,
+    feed: Feed<'a>,
 }
 
 impl<'a> Session<'a> {
@@ -47,12 +51,12 @@ impl<'a> Session<'a> {
         workspace: &'a Workspace,
         name: TaskName,
         roster: Roster,
-        limits: Limits,
+        pool: impl Into<Pool>,
         observer: Observer<'a>,
     ) -> Result<Self> {
         let roster = Roster { task: Some(name.clone()), ..roster };
-        let (timeout, meter) = (limits.timeout, Meter::new(limits));
-        Ok(Self { workspace, name, roster, timeout, observer, meter })
+        let (meter, feed) = (Meter::new(pool.into()), Feed::new(&workspace.store.local, &name));
+        Ok(Self { workspace, name, roster, timeout: meter.limits.timeout, observer, meter, feed })
     }
 
     /// For a command other than `run`, which has no flags for its roster or limits. A task whose
@@ -76,6 +80,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn tell(&self, progress: Progress) {
+        self.feed.take(&progress);
         (self.observer)(progress);
     }
 

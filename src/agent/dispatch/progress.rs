@@ -1,5 +1,6 @@
 //! What a run tells of itself as it goes. Only `cli` draws it.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
@@ -47,22 +48,27 @@ pub enum Progress {
 /// A call or a check in progress.
 pub struct Activity<'a> {
     id: u64,
-    observer: Observer<'a>,
+    session: &'a Session<'a>,
     started: Instant,
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn begin(&self, stage: Option<StageNumber>, who: &str, what: &str) -> Activity<'a> {
+    pub(super) fn begin(
+        &'a self,
+        stage: Option<StageNumber>,
+        who: &str,
+        what: &str,
+    ) -> Activity<'a> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         self.tell(Progress::Started { id, stage, who: who.to_owned(), what: what.to_owned() });
-        Activity { id, observer: self.observer, started: Instant::now() }
+        Activity { id, session: self, started: Instant::now() }
     }
 }
 
 impl Activity<'_> {
     pub fn doing(&self, text: &str) {
-        (self.observer)(Progress::Doing { id: self.id, text: text.to_owned() });
+        self.session.tell(Progress::Doing { id: self.id, text: text.to_owned() });
     }
 
     pub fn millis(&self) -> u64 {
@@ -71,6 +77,26 @@ impl Activity<'_> {
 
     pub fn end(self, ok: bool, outcome: impl ToString, usage: Option<Usage>) {
         let (id, outcome, millis) = (self.id, outcome.to_string(), self.millis());
-        (self.observer)(Progress::Ended { id, ok, outcome, millis, usage });
+        self.session.tell(Progress::Ended { id, ok, outcome, millis, usage });
     }
+}
+
+/// What the agent CLIs call their tools, in lower case, and what a worker does with each.
+const TOOLS: [(&str, &str); 7] = [
+    ("reads", "read read_file read_many_files view_file"),
+    ("edits", "edit multiedit notebookedit replace patch apply_patch"),
+    ("writes", "write write_file"),
+    ("runs", "bash run run_shell_command"),
+    ("searches for", "grep grep_search search_file_content glob"),
+    ("lists", "ls list list_directory"),
+    ("answers", "structuredoutput"),
+];
+
+/// `Read /its/directory/a.rs` as `reads a.rs`.
+pub(super) fn in_words(action: &str, directory: &Path) -> String {
+    let action = action.replace(&format!("{}/", directory.display()), "");
+    let (tool, subject) = action.split_once(' ').unwrap_or((&action, ""));
+    let is_it = |name: &str| name.eq_ignore_ascii_case(tool);
+    let verb = TOOLS.iter().find(|(_, names)| names.split(' ').any(is_it));
+    format!("{} {subject}", verb.map_or(tool, |(verb, _)| verb)).trim_end().to_owned()
 }

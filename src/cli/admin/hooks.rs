@@ -1,5 +1,6 @@
 use itertools::Itertools;
 
+use super::purge;
 use crate::cli::arguments::decider;
 use crate::cli::terminal;
 use crate::error::Result;
@@ -19,7 +20,14 @@ enum HooksCommand {
     /// Install or mend the hooks; those that you have keep running
     Install,
     /// Put every file and setting back as it was
-    Uninstall,
+    Uninstall {
+        /// Also remove the worktrees, branches, records and all else that the tool made, after showing it
+        #[arg(long)]
+        purge: bool,
+        /// Purge without being asked
+        #[arg(long, short, requires = "purge")]
+        yes: bool,
+    },
     /// Say whether each hook fires in this worktree
     Status {
         /// Print JSON
@@ -34,7 +42,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         HooksCommand::Install => {
             hooks::install(&repo, &std::env::current_exe()?)?.iter().for_each(terminal::out)
         }
-        HooksCommand::Uninstall => {
+        HooksCommand::Uninstall { purge: true, yes } => decider().and_then(|_| purge::run(yes))?,
+        HooksCommand::Uninstall { .. } => {
             decider()?;
             hooks::uninstall(&repo)?.iter().for_each(terminal::out);
         }

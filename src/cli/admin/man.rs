@@ -7,6 +7,7 @@ use fs_err as fs;
 use crate::cli::help;
 use crate::cli::terminal::{self, prompts};
 use crate::error::{Context, Explain, Result, bad_input};
+use crate::sys::files::entries;
 
 /// Print the manual page, or install the pages so that `git okstra --help` works
 #[derive(clap::Args)]
@@ -55,6 +56,17 @@ pub fn install() -> Result<PathBuf> {
     })?;
     write_pages(&folder).map_err(|error| error.hint(elsewhere))?;
     Ok(folder)
+}
+
+/// Those that `install` wrote. A package manager's links are not among them.
+pub fn installed_pages() -> Vec<PathBuf> {
+    let is_ours = |page: &PathBuf| {
+        let name = page.file_name().unwrap_or_default().to_string_lossy();
+        let is_named =
+            name == "git-okstra.1" || (name.starts_with("git-okstra-") && name.ends_with(".1"));
+        is_named && !page.is_symlink()
+    };
+    folder().into_iter().flat_map(entries).filter(is_ours).collect()
 }
 
 /// `man` derives its search path from `PATH`, so it is the program's place there that counts, and

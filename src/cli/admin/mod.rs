@@ -9,4 +9,5 @@ pub(crate) mod hook;
 pub(crate) mod hooks;
 pub(crate) mod init;
 pub(crate) mod man;
+mod purge;
 pub(crate) mod skills;

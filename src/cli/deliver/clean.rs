@@ -4,8 +4,10 @@ use crate::cli::arguments::{TaskArgument, workspace};
 use crate::cli::terminal;
 use crate::cli::terminal::screen::Format;
 use crate::commands::deliver::clean::{Cleaned, clean, merged_tasks};
-use crate::error::{Explain, Result, refused};
+use crate::error::{Error, Explain, Result, refused};
 use crate::hint::{Flag, Verb};
+use crate::model::task::Task;
+use crate::workspace::Workspace;
 
 /// Remove the worktrees and branches whose work is merged or kept elsewhere
 #[derive(clap::Args)]
@@ -39,16 +41,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.format.json {
         terminal::json(&cleaned)?;
     } else {
-        cleaned.iter().for_each(show);
+        cleaned.iter().flat_map(lines).for_each(terminal::out);
     }
-    let kept = cleaned.iter().filter(|each| !each.kept.is_empty()).map(|each| {
-        let error = refused!("kept of {}:\n  {}", each.task, each.kept.join("\n  "));
-        let status = each.hints.is_empty().then(|| Verb::Status.on(&each.task));
-        let force = each.yields_to_force.then(|| {
-            Verb::Clean.on(&each.task).flag(Flag::Force).lead("or save that work and remove it")
-        });
-        error.with_hints(each.hints.iter().cloned().chain(status).chain(force))
-    });
+    let kept = cleaned.iter().filter_map(refusal_of);
     let refusal = refusals.into_iter().chain(kept).reduce(|first, other| {
         first
             .kind()
@@ -62,14 +57,27 @@ pub fn run(arguments: Arguments) -> Result<()> {
     refusal.map_or(Ok(()), Err)
 }
 
-fn show(cleaned: &Cleaned) {
-    for saved in &cleaned.saved {
-        terminal::out(format!("Saved {}\n  to get it back: {}", saved.what, saved.restore));
-    }
-    for path in &cleaned.worktrees {
-        terminal::out(format!("Removed the worktree {}", path.display()));
-    }
-    for branch in &cleaned.branches {
-        terminal::out(format!("Removed the branch {branch}"));
-    }
+/// Removes all of a task's worktrees and branches, and saves what exists nowhere else.
+pub fn abandon(workspace: &Workspace, task: &Task, tell: impl Fn(String)) -> Result<()> {
+    let cleaned = clean(workspace, task, true)?;
+    lines(&cleaned).for_each(tell);
+    refusal_of(&cleaned).map_or(Ok(()), Err)
+}
+
+fn refusal_of(cleaned: &Cleaned) -> Option<Error> {
+    let Cleaned { task, kept, hints, yields_to_force, .. } = cleaned;
+    let error = refused!("kept of {task}:\n  {}", kept.join("\n  "));
+    let status = hints.is_empty().then(|| Verb::Status.on(task));
+    let force = yields_to_force
+        .then(|| Verb::Clean.on(task).flag(Flag::Force).lead("or save that work and remove it"));
+    (!kept.is_empty()).then(|| error.with_hints(hints.iter().cloned().chain(status).chain(force)))
+}
+
+pub fn lines(cleaned: &Cleaned) -> impl Iterator<Item = String> {
+    let saved = cleaned.saved.iter();
+    let saved = saved.map(|it| format!("Saved {}\n  to get it back: {}", it.what, it.restore));
+    let worktrees =
+        cleaned.worktrees.iter().map(|it| format!("Removed the worktree {}", it.display()));
+    let branches = cleaned.branches.iter().map(|it| format!("Removed the branch {it}"));
+    saved.chain(worktrees).chain(branches)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod clean;
 pub(crate) mod handoff;
+pub(crate) mod inbox;
 pub(crate) mod path;
 pub(crate) mod run;
 pub(crate) mod stop;

@@ -1,12 +1,13 @@
 use std::time::Duration;
 
-use super::run::conclude;
-use crate::cli::arguments::{ResultFormat, TaskArgument, parsed};
+use super::run::{conclude, queue};
+use crate::cli::arguments::{ResultFormat, TaskArgument, parsed, workspace};
 use crate::cli::terminal;
 use crate::commands::deliver::detach;
+use crate::commands::deliver::queue::choose;
 use crate::config::parse_duration;
 use crate::error::{Explain, Result, anyhow};
-use crate::hint::Verb;
+use crate::hint::{Flag, Verb};
 use crate::model::next::State;
 
 /// Wait for a task's run to end, and exit as it did
@@ -14,6 +15,9 @@ use crate::model::next::State;
 pub struct Arguments {
     #[command(flatten)]
     task: TaskArgument,
+    /// Wait until no task is running or queued, and exit as `run --all` does
+    #[arg(long, conflicts_with = "task")]
+    all: bool,
     /// Give up after this long, such as 90s or 10m, with exit code 1; the run goes on
     #[arg(long, value_name = "TIME", value_parser = parsed(parse_duration))]
     timeout: Option<Duration>,
@@ -22,6 +26,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    if arguments.all {
+        return wait_for_all(&arguments);
+    }
     let (workspace, task) = arguments.task.open()?;
     let ended =
         detach::wait(&workspace, &task.name, arguments.timeout, |line| terminal::note(line))?;
@@ -37,4 +44,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let task = workspace.store.load(&task.name)?;
     let next = workspace.next(&task)?;
     conclude(&task, next.state == State::Ready, next, arguments.outcome)
+}
+
+fn wait_for_all(arguments: &Arguments) -> Result<()> {
+    let workspace = workspace()?;
+    let ended = detach::wait_for_all(&workspace, arguments.timeout, |line| terminal::note(line))?;
+    let concluded = queue::conclude(&workspace, &choose(&workspace, &[])?.tasks, arguments.outcome);
+    match ended {
+        true => concluded,
+        false => Err(anyhow!("tasks are still running")
+            .hint(Verb::Wait.bare().flag(Flag::All))
+            .hint(Verb::Stop.bare().flag(Flag::All).lead("or end them"))),
+    }
 }

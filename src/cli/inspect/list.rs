@@ -2,12 +2,16 @@ use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
 use crate::commands::inspect::list::select;
 use crate::error::{Explain, Result};
-use crate::hint::Verb;
+use crate::hint::{Flag, Verb};
 use crate::model::next::overview::Overview;
 use crate::model::text::{count, printable};
-use crate::view::list::tree;
+use crate::view::list::{brief, tree};
+use crate::view::spelling::spell;
 use crate::view::table::dim;
 use crate::workspace::Workspace;
+
+/// More tasks than this get one line each.
+const MOST_IN_FULL: usize = 3;
 
 /// List tasks with their branches and worktrees
 #[derive(clap::Args)]
@@ -15,6 +19,9 @@ pub struct Arguments {
     /// Also closed and merged tasks
     #[arg(long, short)]
     all: bool,
+    /// Show every branch and worktree, however many tasks there are
+    #[arg(long, short)]
+    long: bool,
     /// Redraw it whenever something changes; with --json, print one line each time
     #[arg(long, short)]
     watch: bool,
@@ -22,33 +29,43 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(Arguments { all, watch, format }: Arguments) -> Result<()> {
+pub fn run(Arguments { all, long, watch, format }: Arguments) -> Result<()> {
     let wanted = |task: &Overview| all || !task.state.is_over();
     if watch {
         return screen::watch(!format.json, || {
             // Opened anew, since the project file and the settings may have changed too.
             let workspace = Workspace::open_to_look(terminal::is_interactive())?;
-            let (tasks, hidden) = select(&workspace, wanted)?;
+            let (mut tasks, hidden) = select(&workspace, wanted)?;
             if format.json {
                 return Ok(serde_json::to_string(&tasks)?);
             }
             let fault = workspace
                 .project_fault
                 .map(|it| format!("warning: {}\n", printable(&it.message())));
-            Ok(fault.unwrap_or_default() + &text(&tasks, hidden))
+            Ok(fault.unwrap_or_default() + &text(&mut tasks, hidden, long))
         });
     }
-    let (tasks, hidden) = select(&screen::workspace()?, wanted)?;
-    format.print(&tasks, |tasks| text(tasks, hidden))?;
-    if tasks.is_empty() && !format.json {
+    let (mut tasks, hidden) = select(&screen::workspace()?, wanted)?;
+    if format.json {
+        return terminal::json(&tasks);
+    }
+    terminal::out_styled(text(&mut tasks, hidden, long));
+    if tasks.is_empty() {
         terminal::hints(&[Verb::New.on("<task>").arg("<what you want>")]);
     }
     Ok(())
 }
 
-fn text(tasks: &[Overview], hidden: usize) -> String {
-    let shown =
-        if tasks.is_empty() { "No open task.".to_owned() } else { tree(tasks, &screen::screen()) };
+fn text(tasks: &mut [Overview], hidden: usize, long: bool) -> String {
+    tasks.sort_by_key(|task| task.state.urgency());
+    let shown = match tasks.len() {
+        0 => "No open task.".to_owned(),
+        number if long || number <= MOST_IN_FULL => tree(tasks, &screen::screen()),
+        _ => {
+            let more = Verb::List.bare().flag(Flag::Long).lead("Branches and worktrees");
+            format!("{}\n{}", brief(tasks, &screen::screen()), dim(spell(&more)))
+        }
+    };
     match hidden {
         0 => shown,
         _ => {

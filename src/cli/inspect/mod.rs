@@ -3,7 +3,6 @@
 pub(crate) mod blame;
 pub(crate) mod diff;
 pub(crate) mod graph;
-pub(crate) mod inbox;
 pub(crate) mod list;
 pub(crate) mod log;
 pub(crate) mod recap;
@@ -13,3 +12,4 @@ pub(crate) mod schedule;
 pub(crate) mod show;
 pub(crate) mod status;
 pub(crate) mod usage;
+pub(crate) mod watch;

@@ -1,4 +1,3 @@
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use itertools::Itertools;
@@ -26,8 +25,7 @@ pub fn run(Arguments { group, format }: Arguments) -> Result<()> {
     let mut open = list::of_group(&workspace, group.as_deref())?;
     // A finished analysis or discussion has no work to place.
     open.retain(|task| !task.state.is_over() && task.state != State::Reported);
-    // What is nearest to landing should not have to wait.
-    open.sort_by_key(|task| (Reverse(task.phase), task.created));
+    open.sort_by_key(Overview::precedence);
     let (tasks, unreadable) = list::load(&workspace, open.iter().map(|task| &task.name));
     screen::warn(&unreadable);
     let slots = waves(&tasks.iter().map(Schedulable::of).collect_vec());

@@ -2,6 +2,7 @@
 
 pub(crate) mod disk;
 pub(crate) mod editor;
+mod keyboard;
 pub(crate) mod progress;
 pub(crate) mod prompts;
 pub(crate) mod screen;

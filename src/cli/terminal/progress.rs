@@ -10,6 +10,7 @@ use indicatif::{HumanCount, MultiProgress, ProgressBar, ProgressStyle};
 use itertools::Itertools;
 use parking_lot::Mutex;
 
+use super::keyboard::Muted;
 use super::screen;
 use crate::agent::dispatch::{Observer, Progress};
 use crate::cli::terminal;
@@ -20,13 +21,14 @@ use crate::model::phase::Phase;
 use crate::model::record::manifest::{RunStatus, Usage};
 use crate::model::report::Report;
 use crate::model::text::{count, excerpt, one_line};
+use crate::view::table::duration;
 use crate::workspace::Workspace;
 
 const LABEL_COLUMNS: usize = 35;
 const TICK: Duration = Duration::from_millis(120);
 
-/// With more stages than this, the footer only counts them.
-const DRAWN_STAGES: usize = 12;
+/// With more stages than this in one state, the footer only counts them.
+const NAMED_STAGES: usize = 4;
 
 /// The live lines. There is one screen, so there is one set of them.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -36,9 +38,10 @@ pub fn interject(text: &str) {
     BARS.suspend(|| terminal::note(text));
 }
 
-struct Display<'a> {
+pub struct Display<'a> {
     workspace: &'a Workspace,
-    task: &'a TaskName,
+    /// Whether each line must name its task.
+    is_shared: bool,
     /// The line below the live ones. Unset if there can be none.
     footer: Option<ProgressBar>,
     state: Mutex<Drawing>,
@@ -49,16 +52,27 @@ struct Drawing {
     /// The label of each call or check in progress, and its live line.
     lines: HashMap<u64, (String, Option<ProgressBar>)>,
     spent: Usage,
-    stages: String,
+    /// How far the stages or the tasks have come.
+    headline: String,
 }
 
 /// Draws the progress of `work`. Then it clears the live lines, and says what was spent.
 pub fn shown<T>(workspace: &Workspace, task: &TaskName, work: impl FnOnce(Observer) -> T) -> T {
+    draw(workspace, false, |display| work(&|progress| display.show(task, progress)))
+}
+
+/// The same, for work on several tasks at once.
+pub fn shown_for_several<T>(workspace: &Workspace, work: impl FnOnce(&Display) -> T) -> T {
+    draw(workspace, true, work)
+}
+
+fn draw<T>(workspace: &Workspace, is_shared: bool, work: impl FnOnce(&Display) -> T) -> T {
     let is_live = std::io::stderr().is_terminal() && !BARS.is_hidden();
+    let _muted = is_live.then(Muted::new);
     let footer =
         is_live.then(|| BARS.add(ProgressBar::new_spinner().with_style(template("{msg}"))));
-    let display = Display { workspace, task, footer, state: Mutex::default() };
-    let outcome = work(&|progress| display.show(progress));
+    let display = Display { workspace, is_shared, footer, state: Mutex::default() };
+    let outcome = work(&display);
     if let Some(footer) = &display.footer {
         footer.finish_and_clear();
         BARS.clear().ok();
@@ -72,9 +86,14 @@ pub fn shown<T>(workspace: &Workspace, task: &TaskName, work: impl FnOnce(Observ
 }
 
 impl Display<'_> {
-    fn show(&self, progress: Progress) {
+    pub fn show(&self, task: &TaskName, progress: Progress) {
         let state = &mut *self.state.lock();
+        let whose = if self.is_shared { format!("{}: ", task.short()) } else { String::new() };
+        let paragraph =
+            |text: &str| print(terminal::fitted(format!("  {whose}{}", one_line(text))));
         match progress {
+            // Among several tasks, a heading would stand above the lines of the others.
+            Progress::RunStarted { .. } if self.is_shared => {}
             Progress::RunStarted { number, phase, stage } => {
                 let name = if self.footer.is_some() {
                     phase.title().to_owned()
@@ -84,10 +103,10 @@ impl Display<'_> {
                 let stage = stage.map(|stage| format!(", stage {stage}")).unwrap_or_default();
                 let (title, run) = (style(name + &stage), style(format!("(run {number})")));
                 print(format!("{} {}", title.for_stderr().bold(), run.for_stderr().dim()));
-                self.follow_stages(state, phase);
+                self.follow_stages(state, task, phase);
             }
             Progress::RunFinished { number, phase, status, summary } => {
-                self.findings(number).iter().flatten().for_each(|line| paragraph(line));
+                self.findings(task, number).iter().flatten().for_each(|line| paragraph(line));
                 // A run that stopped is told of once, as the command's error; a discussion's
                 // summary heads its findings.
                 use RunStatus::{Blocked, Completed, DirectionInvalidated};
@@ -96,16 +115,17 @@ impl Display<'_> {
                 {
                     paragraph(&summary);
                 }
-                self.follow_stages(state, phase);
+                self.follow_stages(state, task, phase);
             }
             Progress::Started { id, stage, who, what } => {
-                let label = label(stage, &who, &what);
+                let label = label(&whose, stage, &who, &what);
                 state.lines.insert(id, (label.clone(), self.start_line(label)));
             }
             Progress::Doing { id, text } => {
                 // A full line would wrap when the terminal echoes Ctrl-C, and stay on the screen.
-                let room = terminal::columns().saturating_sub(LABEL_COLUMNS + 16).max(8);
-                if let Some((_, Some(line))) = state.lines.get(&id) {
+                if let Some((label, Some(line))) = state.lines.get(&id) {
+                    let taken = console::measure_text_width(label) + 16;
+                    let room = screen::width().saturating_sub(taken).max(8);
                     line.set_message(excerpt(&text, room));
                 }
             }
@@ -124,12 +144,29 @@ impl Display<'_> {
                     true => format!("{line}\n{}", terminal::fitted(format!("    {details}"))),
                     false => format!("{line}  {details}"),
                 });
-                usage.iter().for_each(|usage| add(&mut state.spent, usage));
+                state.spent += usage.unwrap_or_default();
             }
             Progress::Notice(text) => paragraph(&text),
         }
+        self.redraw_footer(state);
+    }
+
+    /// Says that the work on one of several tasks has ended, and how.
+    pub fn stopped(&self, task: &TaskName, how: String) {
+        let line =
+            one_line(&format!("{}: {}", task.short(), how.lines().next().unwrap_or_default()));
+        print(style(terminal::fitted(line)).for_stderr().bold().to_string());
+    }
+
+    pub fn headline(&self, text: String) {
+        let state = &mut *self.state.lock();
+        state.headline = text;
+        self.redraw_footer(state);
+    }
+
+    fn redraw_footer(&self, state: &Drawing) {
         if let Some(footer) = &self.footer {
-            let parts = [&state.stages, &total(&state.spent)];
+            let parts = [&state.headline, &total(&state.spent)];
             footer.set_message(parts.into_iter().filter(|part| !part.is_empty()).join("   "));
         }
     }
@@ -142,39 +179,36 @@ impl Display<'_> {
         Some(line)
     }
 
-    fn follow_stages(&self, state: &mut Drawing, phase: Phase) {
-        if self.footer.is_some() && phase == Phase::Implementation {
-            state.stages = self.stage_graph().unwrap_or_default();
+    fn follow_stages(&self, state: &mut Drawing, task: &TaskName, phase: Phase) {
+        if self.footer.is_some() && !self.is_shared && phase == Phase::Implementation {
+            state.headline = self.stages(task).unwrap_or_default();
         }
     }
 
-    /// `stages ✓1 ●2←1 ○3←1,2`: each with those that it waits for.
-    fn stage_graph(&self) -> Option<String> {
-        let task = self.workspace.store.load(self.task).ok()?;
+    /// `stage 1 done, stages 2+3 running, 7 stages waiting`
+    fn stages(&self, task: &TaskName) -> Option<String> {
+        let task = self.workspace.store.load(task).ok()?;
         let states = stage_states(&task, &self.workspace.facts(&task).ok()?);
-        let done = states.iter().filter(|(_, state)| *state == StageState::Done).count();
-        let drawn =
-            states.iter().filter(|_| states.len() <= DRAWN_STAGES).map(|(progress, state)| {
-                let after = progress.stage.depends_on.iter().join(",");
-                let arrow = if after.is_empty() { "" } else { "←" };
-                let name = format!("{}{arrow}{after}", progress.number);
-                let drawn = match state {
-                    StageState::Done => style(format!("✓{name}")).green(),
-                    StageState::Running => style(format!("●{name}")).cyan(),
-                    StageState::Blocked | StageState::NeedsWork => style(format!("✗{name}")).red(),
-                    StageState::Waiting | StageState::Ready => style(format!("○{name}")).dim(),
-                };
-                format!(" {}", drawn.for_stderr())
-            });
-        Some(format!("stages {done}/{}{}", states.len(), drawn.collect::<String>()))
+        let group = |wanted: StageState| {
+            let numbers = states.iter().filter(|(_, state)| *state == wanted);
+            match &numbers.map(|(stage, _)| stage.number).collect_vec()[..] {
+                [only] => format!("stage {only} {wanted}"),
+                few if few.len() <= NAMED_STAGES => {
+                    format!("stages {} {wanted}", few.iter().join("+"))
+                }
+                many => format!("{} stages {wanted}", many.len()),
+            }
+        };
+        let kinds = states.iter().map(|(_, state)| *state).unique_by(ToString::to_string);
+        Some(kinds.map(group).join(", "))
     }
 
     /// What cross-examination made of the findings of run `number`.
-    fn findings(&self, number: usize) -> Option<Vec<String>> {
+    fn findings(&self, name: &TaskName, number: usize) -> Option<Vec<String>> {
         let store = &self.workspace.store;
-        let task = store.load(self.task).ok()?;
+        let task = store.load(name).ok()?;
         let end = task.runs().ends().rfind(|end| end.manifest.number == number)?;
-        let analysis = store.json::<Report>(self.task, end.report.as_ref()?).ok()?.analysis?;
+        let analysis = store.json::<Report>(name, end.report.as_ref()?).ok()?.analysis?;
         let mut lines = Vec::new();
         for Finding { class, id, claim, .. } in &analysis.findings {
             if matches!(class, Class::Refuted | Class::Contested) {
@@ -193,25 +227,18 @@ fn print(line: String) {
     BARS.suspend(|| terminal::note_styled(line));
 }
 
-fn paragraph(text: &str) {
-    print(terminal::fitted(format!("  {}", one_line(text))));
-}
-
 fn template(text: &str) -> ProgressStyle {
     ProgressStyle::with_template(text).expect("the templates here are valid")
 }
 
-fn label(stage: Option<StageNumber>, who: &str, what: &str) -> String {
+fn label(whose: &str, stage: Option<StageNumber>, who: &str, what: &str) -> String {
     let stage = stage.map(|stage| format!("s{stage} ")).unwrap_or_default();
-    let label = excerpt(&one_line(&format!("{stage}{who} {what}")), LABEL_COLUMNS * 2);
-    console::pad_str(&label, LABEL_COLUMNS, console::Alignment::Left, None).into_owned()
-}
-
-fn duration(millis: u64) -> String {
-    match millis / 1000 {
-        0..60 => format!("{:.1}s", millis as f64 / 1000.0),
-        seconds => format!("{}m{:02}s", seconds / 60, seconds % 60),
-    }
+    // A live line that wraps stays on the screen.
+    let room = screen::width().saturating_sub(24).clamp(LABEL_COLUMNS, LABEL_COLUMNS * 2);
+    let room = if std::io::stderr().is_terminal() { room } else { LABEL_COLUMNS * 2 };
+    let label = excerpt(&one_line(&format!("{whose}{stage}{who} {what}")), room);
+    let width = if whose.is_empty() { LABEL_COLUMNS } else { room.min(LABEL_COLUMNS + 10) };
+    console::pad_str(&label, width, console::Alignment::Left, None).into_owned()
 }
 
 /// Tokens and cost, as far as they are known.
@@ -229,11 +256,4 @@ fn total(spent: &Usage) -> String {
     let mut parts =
         [count(spent.calls, "model call")].into_iter().chain(spending(spent)).chain(unknown);
     style(parts.join(", ")).for_stderr().dim().to_string()
-}
-
-fn add(spent: &mut Usage, more: &Usage) {
-    spent.calls += more.calls;
-    spent.tokens += more.tokens;
-    spent.known_cost_usd += more.known_cost_usd;
-    spent.unpriced_calls += more.unpriced_calls;
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use console::{Style, Term, measure_text_width, style};
 use serde::Serialize;
 
+use super::keyboard::Muted;
 use crate::cli::terminal;
 use crate::error::{Error, Explain, Result};
 use crate::model::task::Task;
@@ -75,6 +76,7 @@ pub fn watch(in_place: bool, frame: impl Fn() -> Result<String>) -> Result<()> {
     let mut text = frame()?;
     interrupt::install()?;
     let in_place = in_place && stdout().is_terminal();
+    let _muted = in_place.then(Muted::new);
     terminal::out_bytes(if in_place { ENTER } else { b"" });
     let (mut shown, mut outcome) = (String::new(), Ok(()));
     // Ctrl-C also ends the git commands of a frame, which is then not to be believed.

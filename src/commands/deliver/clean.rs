@@ -111,7 +111,7 @@ impl Sweep<'_> {
         let _lock = slot.map(|slot| store.locks().take(&task.name, slot)).transpose()?;
         let tip = repo.branch_head(branch)?;
         if let Some(tip) = &tip
-            && !self.is_kept_elsewhere(branch, tip)?
+            && !is_kept_elsewhere(self.workspace, task, branch, tip)?
         {
             if !self.force {
                 self.cleaned.yields_to_force = true;
@@ -122,7 +122,9 @@ impl Sweep<'_> {
             let restore = format!("git branch {} {}", shell_word(branch), shell_word(&name));
             self.cleaned.saved.push(Saved { what: format!("the branch {branch}"), restore });
         }
-        worktrees.iter().try_for_each(|worktree| self.remove_worktree(worktree))?;
+        for worktree in worktrees {
+            self.cleaned.remove_worktree(self.workspace, worktree, self.force)?;
+        }
         let Some(tip) = tip else { return Ok(()) };
         refuse_if_checked_out(repo, branch, None)?;
         // Record the branch's tip first, since nothing else will say where it was.
@@ -136,65 +138,74 @@ impl Sweep<'_> {
         self.cleaned.branches.push(branch.to_owned());
         Ok(())
     }
+}
 
-    fn remove_worktree(&mut self, worktree: &Worktree) -> Result<()> {
+impl Cleaned {
+    pub(super) fn remove_worktree(
+        &mut self,
+        workspace: &Workspace,
+        worktree: &Worktree,
+        force: bool,
+    ) -> Result<()> {
         let place = worktree.path.to_string_lossy();
         let has_work = worktree.holds_unsaved_work()?;
-        self.cleaned.yields_to_force |= has_work && !self.force;
-        if self.force && has_work {
+        self.yields_to_force |= has_work && !force;
+        if force && has_work {
             let name = worktree.save("Before a forced clean")?;
             let restore =
                 format!("git worktree add --detach {} {}", shell_word(&place), shell_word(&name));
-            self.cleaned.saved.push(Saved { what: format!("the files of {place}"), restore });
+            self.saved.push(Saved { what: format!("the files of {place}"), restore });
         }
-        let remains = self.workspace.worktrees()?.remove(worktree)?;
+        let remains = workspace.worktrees()?.remove(worktree)?;
         for Shelved { folder, paths } in remains.files {
             let what = format!("the ignored files of {place}: {}", listed(&paths));
             let restore = format!("ls -A {}", shell_path(&folder));
-            self.cleaned.saved.push(Saved { what, restore });
+            self.saved.push(Saved { what, restore });
         }
         if let Some(modules) = remains.submodules {
             let what = format!("the submodules' repositories of {place}");
-            self.cleaned
-                .saved
-                .push(Saved { what, restore: format!("ls {}", shell_path(&modules)) });
+            self.saved.push(Saved { what, restore: format!("ls {}", shell_path(&modules)) });
         }
-        self.cleaned.worktrees.push(worktree.path.clone());
+        self.worktrees.push(worktree.path.clone());
         Ok(())
     }
+}
 
-    /// The task's own branch counts for a stage's: it stays unless its work is safe too.
-    fn is_kept_elsewhere(&self, branch: &str, tip: &ObjectId) -> Result<bool> {
-        let (workspace, task) = (self.workspace, self.task);
-        let repo = &workspace.repo;
-        let is_stage = branch != task.branch();
-        let stage = task.progress().stage_on(branch).and_then(|number| task.stage(number));
-        let is_done_here = stage.as_ref().is_some_and(|stage| {
-            stage.done.is_some_and(|done| done.head == *tip)
-                && task.progress().integrated().contains(&stage.number)
-        });
-        if is_done_here || stage.is_some_and(|stage| stage.start() == Some(tip)) {
-            return Ok(true);
-        }
-        let is_other = |name: &str| match name.strip_prefix(HEADS) {
-            Some(name) => !task.branches().contains(name) || (is_stage && name == task.branch()),
-            None => true,
-        };
-        let holders = repo
-            .git()
-            .args(["for-each-ref", "--format=%(refname)", "--contains", tip.as_str()])
-            .args(["refs/heads", "refs/remotes", "refs/tags"])
-            .text()?;
-        if holders.lines().any(is_other) {
-            return Ok(true);
-        }
-        for remote in repo.remotes().names()? {
-            let pushed = repo.reference(&tracking_ref(&remote, branch))?;
-            // `handoff --squash` pushes the same files in another commit.
-            if pushed.and_then(|pushed| repo.tree_of(&pushed).ok()) == Some(repo.tree_of(tip)?) {
-                return Ok(true);
-            }
-        }
-        workspace.has_landed(task, tip)
+/// The task's own branch counts for a stage's: it stays unless its work is safe too.
+pub(super) fn is_kept_elsewhere(
+    workspace: &Workspace,
+    task: &Task,
+    branch: &str,
+    tip: &ObjectId,
+) -> Result<bool> {
+    let repo = &workspace.repo;
+    let is_stage = branch != task.branch();
+    let stage = task.progress().stage_on(branch).and_then(|number| task.stage(number));
+    let is_done_here = stage.as_ref().is_some_and(|stage| {
+        stage.done.is_some_and(|done| done.head == *tip)
+            && task.progress().integrated().contains(&stage.number)
+    });
+    if is_done_here || stage.is_some_and(|stage| stage.start() == Some(tip)) {
+        return Ok(true);
     }
+    let is_other = |name: &str| match name.strip_prefix(HEADS) {
+        Some(name) => !task.branches().contains(name) || (is_stage && name == task.branch()),
+        None => true,
+    };
+    let holders = repo
+        .git()
+        .args(["for-each-ref", "--format=%(refname)", "--contains", tip.as_str()])
+        .args(["refs/heads", "refs/remotes", "refs/tags"])
+        .text()?;
+    if holders.lines().any(is_other) {
+        return Ok(true);
+    }
+    for remote in repo.remotes().names()? {
+        let pushed = repo.reference(&tracking_ref(&remote, branch))?;
+        // `handoff --squash` pushes the same files in another commit.
+        if pushed.and_then(|pushed| repo.tree_of(&pushed).ok()) == Some(repo.tree_of(tip)?) {
+            return Ok(true);
+        }
+    }
+    workspace.has_landed(task, tip)
 }

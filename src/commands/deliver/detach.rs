@@ -1,10 +1,11 @@
 //! Runs that outlive their caller: `run --detach`, `wait` and `stop`.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
-use std::process::Stdio;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use fs_err as fs;
@@ -12,7 +13,7 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind, Explain, Result, SavedError, anyhow};
+use crate::error::{Error, ErrorKind, Explain, Result, SavedError, anyhow, bail};
 use crate::gate::caller::refuse_worker;
 use crate::hint::Verb;
 use crate::model::id::{ObjectId, TaskName};
@@ -28,7 +29,7 @@ const GLANCE: Duration = Duration::from_millis(25);
 /// Workers get some seconds to end by themselves before they are killed.
 const STOP_PATIENCE: Duration = Duration::from_secs(30);
 
-/// How a detached run ended. It holds only while the task's records are as the run left them.
+/// How a detached or queued run ended. It holds only while the task's records are as the run left them.
 #[derive(Serialize, Deserialize)]
 struct DetachedEnd {
     tip: Option<ObjectId>,
@@ -50,9 +51,7 @@ pub fn start(
     let log = log.ok_or_else(|| busy(&task.name, task.name.as_str(), &owner()))?;
     log.set_len(0)?;
     fs::remove_file(local.path(ending_path(&task.name))).ok();
-    let mut command = process::inheriting(std::env::current_exe()?);
-    command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-    let mut child = command.spawn()?;
+    let mut child = spawn(arguments, log)?;
     while !workspace.store.locks().live(&task.name).processes.contains(&child.id()) {
         if child.try_wait()?.is_some() {
             // Bad input is the caller's to hear of at once. A stop for a person is what `wait` tells.
@@ -64,6 +63,34 @@ pub fn start(
         std::thread::sleep(GLANCE / 5);
     }
     Ok(child.id())
+}
+
+/// The same for a queue. All detached queues write to one log.
+pub fn start_queue(
+    workspace: &Workspace,
+    arguments: impl Iterator<Item = OsString>,
+) -> Result<u32> {
+    let (locks, path) = (workspace.store.locks(), queue_log_path(workspace));
+    workspace.store.local.folder("")?;
+    let log = fs::OpenOptions::new().create(true).append(true).open(&path)?.into_file();
+    if locks.queued().is_empty() {
+        log.set_len(0)?;
+    }
+    let mut child = spawn(arguments, log)?;
+    while !locks.queued().values().any(|&id| id == child.id()) {
+        match child.try_wait()?.map(|status| status.code()) {
+            None => std::thread::sleep(GLANCE / 5),
+            Some(Some(code)) if code == 0 || code == ErrorKind::Refused as i32 => break,
+            Some(_) => bail!("the queue has failed; its output is in {}", path.display()),
+        }
+    }
+    Ok(child.id())
+}
+
+fn spawn(arguments: impl Iterator<Item = OsString>, log: File) -> Result<Child> {
+    let mut command = process::inheriting(std::env::current_exe()?);
+    command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    Ok(command.spawn()?)
 }
 
 /// Takes this process out of its caller's session, so that the caller's end is not its own.
@@ -92,12 +119,31 @@ pub fn wait(
     timeout: Option<Duration>,
     told: impl Fn(&str),
 ) -> Result<bool> {
+    follow(&log_path(workspace, name), || is_running(workspace, name), timeout, told)
+}
+
+/// The same for all tasks.
+pub fn wait_for_all(
+    workspace: &Workspace,
+    timeout: Option<Duration>,
+    told: impl Fn(&str),
+) -> Result<bool> {
+    let is_running = || !workspace.store.locks().taken().is_empty();
+    follow(&queue_log_path(workspace), is_running, timeout, told)
+}
+
+fn follow(
+    log: &Path,
+    is_running: impl Fn() -> bool,
+    timeout: Option<Duration>,
+    told: impl Fn(&str),
+) -> Result<bool> {
     let began = Instant::now();
-    let mut log = File::open(log_path(workspace, name)).ok();
+    let mut log = File::open(log).ok();
     log.as_mut().map(|log| log.seek(SeekFrom::End(0))).transpose()?;
     let mut unsaid = Vec::new();
     loop {
-        let running = is_running(workspace, name);
+        let running = is_running();
         log.as_mut().map(|log| log.read_to_end(&mut unsaid)).transpose()?;
         let whole_lines = unsaid.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         String::from_utf8_lossy(unsaid.drain(..whole_lines).as_slice()).lines().for_each(&told);
@@ -108,32 +154,48 @@ pub fn wait(
     }
 }
 
-/// Interrupts every command that works on the task on this machine, and says how many there were.
-pub fn stop(workspace: &Workspace, task: &Task) -> Result<usize> {
+/// Interrupts every command that works on these tasks on this machine. Returns the tasks that
+/// were stopped, which for a queue are all of its tasks.
+pub fn stop(workspace: &Workspace, tasks: &BTreeSet<TaskName>) -> Result<BTreeSet<TaskName>> {
     refuse_worker("a worker may not stop a run")?;
     // Each id comes from a lock that its process holds at this moment.
-    let activity = workspace.store.locks().live(&task.name);
-    let ids = activity.processes.iter().filter_map(|&id| id.try_into().ok());
-    let processes = Vec::from_iter(ids.map(Pid::from_raw));
+    let locks = workspace.store.locks();
+    let processes_of = |name: &TaskName| {
+        let queue = locks.queued().remove(name);
+        BTreeSet::from_iter(locks.live(name).processes.into_iter().chain(queue))
+    };
+    let ids = BTreeSet::from_iter(tasks.iter().flat_map(processes_of));
+    let mut stopped = locks.taken();
+    stopped.retain(|name| !processes_of(name).is_disjoint(&ids));
+    let processes = ids.iter().filter_map(|&id| id.try_into().ok()).map(Pid::from_raw);
+    let processes = Vec::from_iter(processes);
     let children = Vec::from_iter(processes.iter().flat_map(|&id| descendants::below(id)));
     descendants::signal(&processes, Signal::SIGTERM);
-    let owner = activity.owner.unwrap_or("a detached run".to_owned());
-    let awaited = || Some(format!("{owner} to stop"));
-    let has_ended = || Ok((!is_running(workspace, &task.name)).then_some(()));
-    if files::wait::until(STOP_PATIENCE, awaited, has_ended)?.is_none() {
-        let error = anyhow!("{owner} is still running {}", task.name);
-        let left = workspace.store.locks().live(&task.name).processes;
-        let hints = left.iter().map(|id| format!("end it by force: kill -9 {id}").into());
-        return Err(error.with_hints(hints).hint(task.to(Verb::Wait)));
+    for name in tasks.union(&stopped) {
+        let owner = locks.live(name).owner.unwrap_or("a detached run".to_owned());
+        let awaited = || Some(format!("{owner} to stop"));
+        let has_ended = || Ok((!is_running(workspace, name)).then_some(()));
+        if files::wait::until(STOP_PATIENCE, awaited, has_ended)?.is_none() {
+            let left = processes_of(name).into_iter();
+            let hints = left.map(|id| format!("end it by force: kill -9 {id}").into());
+            let error = anyhow!("{owner} is still running {name}");
+            return Err(error.with_hints(hints).hint(Verb::Wait.on(name)));
+        }
     }
     // A command that is no run ends on the spot, and leaves its git and that git's hooks behind.
     descendants::signal(&children, Signal::SIGTERM);
-    Ok(processes.len())
+    Ok(stopped)
 }
 
 fn is_running(workspace: &Workspace, name: &TaskName) -> bool {
+    let locks = workspace.store.locks();
     files::is_locked(&log_path(workspace, name))
-        || workspace.store.locks().live(name).owner.is_some()
+        || locks.queued().contains_key(name)
+        || locks.live(name).owner.is_some()
+}
+
+pub fn queue_log_path(workspace: &Workspace) -> PathBuf {
+    workspace.store.local.path("queue.log")
 }
 
 pub fn log_path(workspace: &Workspace, name: &TaskName) -> PathBuf {

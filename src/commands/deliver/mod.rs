@@ -7,6 +7,8 @@ pub(crate) mod handoff;
 mod hosting;
 pub(crate) mod notify;
 pub(crate) mod path;
+pub(crate) mod purge;
+pub(crate) mod queue;
 pub(crate) mod run;
 mod squash;
 pub(crate) mod sync;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::agent::dispatch::{Limits, Observer, Progress, RenderedCall, Session, roster};
+use crate::agent::dispatch::{Observer, Pool, Progress, RenderedCall, Session, roster};
 use crate::agent::provider::Provider;
 use crate::commands::decide::Decisions;
 use crate::commands::decide::decider::refuse_secret;
@@ -19,7 +19,7 @@ use crate::model::roster::Roster;
 use crate::model::roster::setup::{Executor, RunChoices};
 use crate::model::roster::worker::Worker;
 use crate::model::task::Task;
-use crate::store::locks::{Slot, busy};
+use crate::store::locks::{LiveLocks, Slot, busy};
 use crate::sys::process::interrupt;
 use crate::workspace::Workspace;
 
@@ -30,7 +30,7 @@ pub struct Order {
     pub directive: Option<String>,
     /// Those that the command's flags carry.
     pub decisions: Option<Decisions>,
-    pub limits: Limits,
+    pub pool: Pool,
     pub allow_secret: bool,
 }
 
@@ -78,9 +78,47 @@ pub fn run(
 /// Records the order's decisions, for a run that another process is about to make.
 pub fn decide_ahead(workspace: &Workspace, task: &Task, order: &Order) -> Result<Task> {
     let Some(decisions) = &order.decisions else { return Ok(task.clone()) };
-    admit(&session(workspace, task, order, &|_| {})?, task, order)?;
+    vet(workspace, task, order)?;
     workspace.refuse_if_running(task)?;
     decisions.record(workspace, task)
+}
+
+/// Refuses the order as `run` would, and records nothing.
+pub fn vet(workspace: &Workspace, task: &Task, order: &Order) -> Result<()> {
+    admit(&session(workspace, task, order, &|_| {})?, task, order)
+}
+
+/// If another process runs the task and the order brings only a directive, records it for that
+/// run, and returns true.
+pub fn direct_running(workspace: &Workspace, task: &Task, order: &Order) -> Result<bool> {
+    let locks = workspace.store.locks();
+    let (activity, own) = (locks.live(&task.name), task.setup());
+    let is_taken = activity.owner.is_some() || locks.queued().contains_key(&task.name);
+    let setup =
+        RunChoices { skip_plan_verification: own.skip_plan_verification, ..order.setup.clone() };
+    // A task that waits in a queue may not have its route yet.
+    let is_plain = RunChoices { route: own.route.and(setup.route), ..setup } == own;
+    let Some(text) = &order.directive else { return Ok(false) };
+    if !is_taken || !is_plain || order.decisions.is_some() || is_apart(order, &activity) {
+        return Ok(false);
+    }
+    refuse_worker("a worker may not direct a run")?;
+    refuse_secret(text, "--directive", order.allow_secret)?;
+    workspace.store.update(&task.name, |task| {
+        task.refuse_if_closed()?;
+        refuse_to_redo(task, order, workspace.next_when_idle(task)?.work)?;
+        let is_new = !task.pipeline().directives().contains(&text.as_str());
+        Ok(is_new.then(|| Event::Directed { text: text.clone() }))
+    })?;
+    Ok(true)
+}
+
+/// Whether the order names stages which nobody runs, beside others that are running.
+fn is_apart(order: &Order, activity: &LiveLocks) -> bool {
+    let chosen = &order.goal.stages;
+    !chosen.is_empty()
+        && !activity.stages.is_empty()
+        && chosen.iter().all(|stage| !activity.stages.contains(stage))
 }
 
 /// Refuses, before anything is recorded or paid for, an order that cannot be carried out.
@@ -130,10 +168,8 @@ fn refuse_to_disturb(
     order: &Order,
     events: &[Event],
 ) -> Result<()> {
-    let (activity, chosen) = (workspace.store.locks().live(&task.name), &order.goal.stages);
-    let is_apart = !chosen.is_empty()
-        && !activity.stages.is_empty()
-        && chosen.iter().all(|stage| !activity.stages.contains(stage));
+    let activity = workspace.store.locks().live(&task.name);
+    let is_apart = is_apart(order, &activity);
     match activity.owner.filter(|_| !events.is_empty() && !is_apart) {
         Some(owner) => Err(busy(&task.name, task.name.as_str(), &owner)),
         None => Ok(()),
@@ -177,7 +213,7 @@ fn session<'a>(
     observer: Observer<'a>,
 ) -> Result<Session<'a>> {
     let roster = roster(&order.setup, &workspace.settings)?;
-    Session::new(workspace, task.name.clone(), roster, order.limits, observer)
+    Session::new(workspace, task.name.clone(), roster, order.pool.clone(), observer)
 }
 
 fn changes(workspace: &Workspace, task: &Task, order: &Order) -> Result<Vec<Event>> {

@@ -5,25 +5,52 @@ use serde::Serialize;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
-use crate::model::task::Task;
+use crate::model::task::{StageProgress, Task};
 use crate::model::text::count;
 use crate::sys::git::FileStat;
 use crate::workspace::Workspace;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct TaskDiff {
     pub base: ObjectId,
     pub head: ObjectId,
     /// Whether the patch goes beyond `head`, to the working files of an unfinished stage.
     pub uncommitted: bool,
+    /// The stages whose work the patch has, and `head` has not.
+    pub added_stages: Vec<StageNumber>,
+    /// Those whose work conflicts with the rest.
+    pub left_out_stages: Vec<StageNumber>,
     pub files: Vec<FileStat>,
     pub patch: String,
 }
 
+/// The task's branch, with the work of the stages that are not in it yet.
 pub fn of_task(workspace: &Workspace, task: &Task) -> Result<TaskDiff> {
     workspace.require_commits(task)?;
     let head = workspace.head(task)?.unwrap_or_else(|| task.progress().recorded_head().clone());
-    between(workspace, workspace.base_of(task, &head)?, head, None)
+    let (integrated, trees) = (task.progress().integrated(), workspace.repo.trees());
+    let (mut end, mut uncommitted) = (workspace.repo.tree_of(&head)?, false);
+    let (mut added, mut left_out) = (Vec::new(), Vec::new());
+    let plan = task.proposal().map(|proposal| &proposal.value.plan);
+    let mut stages = task.stages();
+    stages.retain(|stage| !integrated.contains(&stage.number));
+    // A stage builds on those that it depends on, which have fewer ancestors than it has.
+    stages.sort_by_cached_key(|stage| plan.map(|plan| plan.ancestors(stage.number).len()));
+    for stage in &stages {
+        let Some(span) = span_of(workspace, task, stage)? else { continue };
+        let start = workspace.repo.tree_of(&span.start)?;
+        match trees.clean_merge_of_trees(start, end.clone(), span.tree(workspace)?)? {
+            Some(tree) if tree == end => {}
+            Some(tree) => {
+                (end, uncommitted) = (tree, uncommitted || span.working_files.is_some());
+                added.push(stage.number);
+            }
+            None => left_out.push(stage.number),
+        }
+    }
+    let change = between(workspace, workspace.base_of(task, &head)?, head, &end)?;
+    Ok(TaskDiff { uncommitted, added_stages: added, left_out_stages: left_out, ..change })
 }
 
 pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Result<TaskDiff> {
@@ -33,32 +60,53 @@ pub fn of_stage(workspace: &Workspace, task: &Task, number: StageNumber) -> Resu
             .hint(task.to(Verb::Status)));
     };
     workspace.require_commits(task)?;
-    if let Some(done) = stage.done {
-        return between(workspace, done.start.clone(), done.head.clone(), None);
-    }
-    let Some((start, branch)) = stage.start().zip(stage.branch()) else {
+    let Some(span) = span_of(workspace, task, &stage)? else {
         return Err(
             refused!("stage {number} of {} has not begun", task.name).hint(task.to(Verb::Status))
         );
     };
+    let change = between(workspace, span.start.clone(), span.head.clone(), &span.tree(workspace)?)?;
+    Ok(TaskDiff { uncommitted: span.working_files.is_some(), ..change })
+}
+
+/// From where to where a stage's work reaches.
+struct Span {
+    start: ObjectId,
+    head: ObjectId,
+    working_files: Option<ObjectId>,
+}
+
+impl Span {
+    fn tree(&self, workspace: &Workspace) -> Result<ObjectId> {
+        self.working_files.clone().map_or_else(|| workspace.repo.tree_of(&self.head), Ok)
+    }
+}
+
+/// `None` if the stage has not begun.
+fn span_of(workspace: &Workspace, task: &Task, stage: &StageProgress) -> Result<Option<Span>> {
+    if let Some(done) = stage.done {
+        let (start, head) = (done.start.clone(), done.head.clone());
+        return Ok(Some(Span { start, head, working_files: None }));
+    }
+    let Some((start, branch)) = stage.start().zip(stage.branch()) else { return Ok(None) };
     let attempted = stage.last_attempt.map(|attempt| attempt.head.clone());
     let attempted = attempted.filter(|head| workspace.repo.has_commit(head));
     let head = workspace.repo.branch_head(branch)?.or(attempted).unwrap_or_else(|| start.clone());
-    let files = match workspace.worktree_of(task, Some(number))? {
+    let working_files = match workspace.worktree_of(task, Some(stage.number))? {
         Some(worktree) if worktree.is_dirty()? => Some(worktree.snapshot()?),
         _ => None,
     };
-    between(workspace, start.clone(), head, files)
+    Ok(Some(Span { start: start.clone(), head, working_files }))
 }
 
 fn between(
     workspace: &Workspace,
     base: ObjectId,
     head: ObjectId,
-    working_files: Option<ObjectId>,
+    end: &ObjectId,
 ) -> Result<TaskDiff> {
-    let end = working_files.as_ref().unwrap_or(&head);
-    let (files, patch) =
-        (workspace.repo.trees().diff_stat(&base, end)?, workspace.repo.trees().diff(&base, end)?);
-    Ok(TaskDiff { base, head, uncommitted: working_files.is_some(), files, patch })
+    let trees = workspace.repo.trees();
+    let (files, patch) = (trees.diff_stat(&base, end)?, trees.diff(&base, end)?);
+    let (uncommitted, added_stages, left_out_stages) = Default::default();
+    Ok(TaskDiff { base, head, uncommitted, added_stages, left_out_stages, files, patch })
 }

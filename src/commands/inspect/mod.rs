@@ -6,3 +6,4 @@ pub(crate) mod graph;
 pub(crate) mod list;
 pub(crate) mod report;
 pub(crate) mod show;
+pub(crate) mod watch;

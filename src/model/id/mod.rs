@@ -53,6 +53,11 @@ impl TaskName {
         self.parts().0
     }
 
+    /// As people write it: without the default group.
+    pub fn short(&self) -> &str {
+        if self.group() == DEFAULT_GROUP { self.id() } else { self.as_str() }
+    }
+
     pub fn id(&self) -> &str {
         self.parts().1
     }

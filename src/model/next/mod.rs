@@ -2,6 +2,7 @@
 
 pub(crate) mod forecast;
 mod goal;
+pub(crate) mod live;
 pub(crate) mod overview;
 pub(crate) mod schedule;
 mod side_tracks;
@@ -124,6 +125,19 @@ impl State {
         )
     }
 
+    /// Lower for a task that is more in need of a look.
+    pub fn urgency(self) -> u8 {
+        match self {
+            Self::Blocked | Self::Unreadable => 0,
+            Self::Verified => 2,
+            _ if self.waits_for_person() => 1,
+            Self::Running => 3,
+            Self::Ready => 4,
+            _ if self.is_over() => 6,
+            _ => 5,
+        }
+    }
+
     pub fn is_over(self) -> bool {
         matches!(self, Self::Merged | Self::Closed)
     }
@@ -142,7 +156,12 @@ pub fn next(task: &Task, facts: &Facts) -> Next {
         Next::stop(State::Closed, phase, "it is closed", vec![task.to(Verb::Reopen)])
     } else if let Some(runner) = &facts.runner {
         let reason = format!("{runner} is running it");
-        Next::stop(State::Running, phase, reason, vec![task.to(Verb::Status)])
+        let hints = vec![
+            task.to(Verb::Wait),
+            task.to(Verb::Watch).lead("or see what it does"),
+            task.to(Verb::Stop).lead("or end the run"),
+        ];
+        Next::stop(State::Running, phase, reason, hints)
     } else if facts.landed && (waived || phase >= Phase::FinalVerification) {
         let reason = format!("its work is in {}", task.target().unwrap_or("the target branch"));
         Next::stop(State::Merged, Phase::ReleaseHandoff, reason, vec![task.to(Verb::Clean)])

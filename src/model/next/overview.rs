@@ -285,6 +285,11 @@ impl Overview {
             || (!self.state.is_over() && self.open_questions().next().is_some())
     }
 
+    /// Sorts what is nearest to landing first, since that should not have to wait.
+    pub fn precedence(&self) -> impl Ord + use<> {
+        (std::cmp::Reverse(self.phase), self.created)
+    }
+
     pub fn stages_done(&self) -> usize {
         self.stages.iter().filter(|stage| stage.state == StageState::Done).count()
     }

@@ -27,6 +27,9 @@ pub struct Scheduled {
     pub wave: usize,
     /// The tasks of the wave before that hold it back.
     pub after: Vec<Wait>,
+    /// Those of any earlier wave that it must not run beside.
+    #[serde(skip)]
+    pub follows: Vec<TaskName>,
     pub files_known: bool,
 }
 
@@ -86,9 +89,10 @@ pub fn waves(candidates: &[Schedulable]) -> Vec<Scheduled> {
         let name = |at: usize| candidates[at].name.clone();
         let after =
             holding.map(|(&at, why)| Wait { task: name(at), reason: why.clone() }).collect();
+        let follows = conflicts.keys().filter(|&&at| waves[at] > 0).map(|&at| name(at)).collect();
         let files_known = candidates[task].files.is_some();
         waves[task] = latest + 1;
-        slots.push(Scheduled { name: name(task), wave: waves[task], after, files_known });
+        slots.push(Scheduled { name: name(task), wave: waves[task], after, follows, files_known });
     }
     slots.sort_by_key(|slot| slot.wave);
     slots
@@ -142,6 +146,14 @@ mod tests {
         let tasks =
             [task("a", &[], &["src/a.rs"]), task("b", &[], &["src/**"]), task("c", &[], &["docs"])];
         assert_eq!(planned(&tasks), "a1 c1 b2");
+    }
+
+    #[test]
+    fn a_task_follows_all_that_it_shares_a_file_with_in_whichever_wave() {
+        let files: [(_, &[_]); 4] =
+            [("a", &["x"]), ("b", &["y"]), ("c", &["y"]), ("d", &["x", "y"])];
+        let last = waves(&files.map(|(id, files)| task(id, &[], files))).pop().unwrap();
+        assert_eq!(last.follows.iter().map(TaskName::id).collect_vec(), ["a", "c"]);
     }
 
     #[test]

@@ -138,6 +138,7 @@ fn decision(
             ("excuse the check", waive.with(Flag::Check, &check.label).with(Flag::Reason, reason))
         }
         Problem::NothingCommitted
+        | Problem::Redirected
         | Problem::Uncommitted { .. }
         | Problem::MessageRefused { .. }
         | Problem::CommitRefused { .. } => return None,

@@ -105,6 +105,16 @@ impl Call {
     }
 }
 
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.calls += more.calls;
+        self.tokens += more.tokens;
+        self.known_cost_usd += more.known_cost_usd;
+        self.unpriced_calls += more.unpriced_calls;
+        self.cost_usd = (self.unpriced_calls == 0).then_some(self.known_cost_usd);
+    }
+}
+
 impl Usage {
     /// Each call counts once, however many runs list it.
     pub fn of<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Self {

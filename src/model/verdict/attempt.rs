@@ -85,6 +85,8 @@ pub enum Problem {
     /// A hook refused every message that the tool can write, which the executor cannot change.
     #[error("a commit hook refused the message; `commitMessage` in the project file sets its form")]
     MessageRefused { output: String },
+    #[error("a directive came after the executor had begun, and the work must follow it")]
+    Redirected,
     /// Tests were deleted or skipped, and the answer to this question is not a yes.
     #[error("tests were deleted or skipped, and your answer to {question} is not a yes")]
     TestsLost { question: String },
@@ -136,6 +138,7 @@ impl Problem {
             Self::OutOfScope { .. }
             | Self::CommitRefused { .. }
             | Self::NothingCommitted
+            | Self::Redirected
             | Self::Secret(_) => true,
             Self::Uncommitted { .. }
             | Self::NeedsScope { .. }

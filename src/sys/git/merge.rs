@@ -68,6 +68,15 @@ impl Trees<'_> {
     ) -> Result<Option<ObjectId>> {
         let (base, ours, theirs) =
             (self.repo.tree_of(base)?, self.repo.tree_of(ours)?, self.repo.tree_of(theirs)?);
+        self.clean_merge_of_trees(base, ours, theirs)
+    }
+
+    pub fn clean_merge_of_trees(
+        &self,
+        base: ObjectId,
+        ours: ObjectId,
+        theirs: ObjectId,
+    ) -> Result<Option<ObjectId>> {
         if base == ours || ours == theirs {
             return Ok(Some(theirs));
         }

@@ -1,8 +1,8 @@
 //! Turns Ctrl-C and its relatives into an orderly stop.
 
 use std::io;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use nix::libc::{self, SIGHUP, SIGINT, SIGTERM};
@@ -19,6 +19,8 @@ pub(super) static TOKEN: LazyLock<CancellationToken> = LazyLock::new(Cancellatio
 /// Set in the signal handler itself, a moment before [`TOKEN`]. Ctrl-C also kills the git that is
 /// running, and its caller must already know why.
 static REQUESTED: AtomicBool = AtomicBool::new(false);
+
+static LAST_ACT: OnceLock<fn()> = OnceLock::new();
 
 /// One Ctrl-C comes twice: from the terminal, and from git, which passes it on to its subcommand.
 const ECHO: Duration = Duration::from_millis(500);
@@ -42,10 +44,17 @@ pub fn install() -> Result<()> {
         TOKEN.cancel();
         time::sleep(ECHO).await;
         if let Ok(later) = next_signal() {
-            std::process::exit(128 + later.await);
+            let number = later.await;
+            LAST_ACT.get().inspect(|act| act());
+            std::process::exit(128 + number);
         }
     });
     Ok(())
+}
+
+/// A second signal ends the process with nothing dropped. `act` runs before that.
+pub fn before_forced_exit(act: fn()) {
+    LAST_ACT.set(act).ok();
 }
 
 pub fn requested() -> bool {

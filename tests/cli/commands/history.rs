@@ -83,13 +83,23 @@ fn diff_shows_a_task_or_one_stage_as_a_patch_that_applies() {
 }
 
 #[test]
+fn the_diff_of_a_task_has_the_stages_that_are_finished_so_far() {
+    let sandbox = Sandbox::with_task();
+    sandbox.script_three_stages();
+    sandbox.okstra(&["run", "--quick"]).exits(3);
+    sandbox.okstra(&["run", "--approve", "--stage", "1,2"]).ok();
+    sandbox.okstra(&["diff"]).ok().says("+[ -n").says("+Empty names are refused.");
+    sandbox.sh(&sandbox.repo, "git okstra diff | git apply --check").ok();
+}
+
+#[test]
 fn the_diff_of_an_unfinished_stage_has_its_uncommitted_work() {
     let sandbox = Sandbox::with_approved(PLAN);
     sandbox.okstra(&["diff", "--stage", "1"]).exits(3).says("has not begun");
     let stage = sandbox.stage_worktree("greet", 1);
     write(stage.join("greet.sh"), FIXED);
     sandbox.okstra(&["diff", "--stage", "1"]).ok().says("+[ -n").says("uncommitted");
-    sandbox.okstra(&["diff"]).ok().says("no change yet").says("--stage 1");
+    sandbox.okstra(&["diff"]).ok().says("+[ -n").says("uncommitted");
     assert_eq!(sandbox.git_in(&stage, &["diff", "--cached"]).text(), "");
 }
 

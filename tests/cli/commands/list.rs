@@ -87,6 +87,25 @@ fn the_tree_fits_and_lines_up_at_each_width_in_any_script() {
 }
 
 #[test]
+fn many_tasks_get_a_line_each_and_the_most_urgent_comes_first() {
+    let sandbox = Sandbox::with_approved(PLAN);
+    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["handoff"]).ok();
+    for name in ["idle", "planned", "stuck"] {
+        sandbox.okstra(&["new", name, REQUEST]).ok();
+    }
+    sandbox.plan("planned", PLAN).ok();
+    sandbox.okstra(&["run", "stuck", "--max-calls", "0"]).exits(3);
+    for width in [60, 80, 140] {
+        let list = sandbox.at_width(width, &["list"]);
+        assert!(list.lines().all(|line| measure_text_width(line) <= width), "{list}");
+        let names: Vec<_> = list.lines().filter_map(|line| line.split(' ').next()).collect();
+        assert_eq!(names, ["TASK", "stuck", "planned", "idle", "greet", "Branches"]);
+    }
+    sandbox.okstra(&["list", "--long"]).ok().says("task/greet");
+}
+
+#[test]
 fn uncommitted_changes_and_a_lost_folder_are_shown_for_the_worktree_that_has_them() {
     let sandbox = Sandbox::with_approved(PLAN);
     let (own, stage) = (sandbox.task_worktree("greet"), sandbox.stage_worktree("greet", 1));
@@ -150,8 +169,9 @@ fn status_tells_of_changed_commands_and_of_waivers() {
 #[test]
 fn the_inbox_holds_only_what_waits_for_a_person() {
     let sandbox = Sandbox::with_task();
-    sandbox.okstra(&["inbox"]).ok().says("Nothing waits");
+    sandbox.okstra(&["inbox"]).ok().says("ready").says("git okstra run general/greet");
     sandbox.okstra(&["new", "other", REQUEST]).ok();
+    sandbox.okstra(&["close", "other"]).ok();
     sandbox.script("all.writer", r#"written "" "$(question approval 'Is a blank a name?')""#);
     sandbox.okstra(&["run", "greet", "--quick"]).exits(3);
     let inbox = sandbox.okstra(&["inbox"]);

@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use nix::pty::{Winsize, openpty};
+use nix::sys::termios::{LocalFlags, tcgetattr};
 
 use crate::support::sandbox::Sandbox;
 
@@ -50,18 +51,29 @@ impl Sandbox {
 impl Terminal {
     #[track_caller]
     pub fn sees(&mut self, text: &str) -> &mut Self {
+        self.shows_until(text);
+        self
+    }
+
+    /// All that comes before `text`.
+    #[track_caller]
+    pub fn shows_until(&mut self, text: &str) -> String {
         loop {
             let seen =
                 console::strip_ansi_codes(&String::from_utf8_lossy(&self.unread)).into_owned();
-            if let Some((_, rest)) = seen.split_once(text) {
+            if let Some((before, rest)) = seen.split_once(text) {
                 self.unread = rest.as_bytes().to_vec();
-                return self;
+                return before.to_owned();
             }
             let more = self.output.recv_timeout(Duration::from_secs(60));
             self.unread.extend(
                 more.unwrap_or_else(|_| panic!("{text:?} never came; the screen has:\n{seen}")),
             );
         }
+    }
+
+    pub fn echoes(&self) -> bool {
+        tcgetattr(&self.keyboard).unwrap().local_flags.contains(LocalFlags::ECHO)
     }
 
     pub fn types(&mut self, keys: &[&str]) -> &mut Self {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use itertools::Itertools;
 use strum::VariantArray;
 
-use crate::agent::dispatch::Limits;
-use crate::cli::arguments::{SecretArgument, TaskArgument, one_of, parsed};
+use crate::agent::dispatch::{Limits, Pool};
+use crate::cli::arguments::{SecretArgument, one_of, parsed};
 use crate::commands::deliver::run::Order;
 use crate::config::{parse_dollars, parse_duration, parse_workers};
 use crate::error::{Result, bad_input};
@@ -22,11 +22,15 @@ use crate::workspace::Workspace;
 
 const DEFAULT_JOBS: usize = 8;
 
-/// Work on a task until it is verified or needs you
-#[derive(clap::Args)]
+/// Work on a task, or on several, until it is verified or needs you
+#[derive(clap::Args, Default)]
 pub struct Arguments {
-    #[command(flatten)]
-    pub task: TaskArgument,
+    /// Tasks, or groups of them [default: that of this worktree or branch, else the only open one]
+    #[arg(value_name = "TASK")]
+    pub tasks: Vec<String>,
+    /// All your open tasks, in the order of the schedule, with one pool of jobs and one budget
+    #[arg(long, conflicts_with = "tasks")]
+    pub all: bool,
     #[command(flatten)]
     pub what: What,
     #[command(flatten)]
@@ -37,7 +41,7 @@ pub struct Arguments {
     pub how: Manner,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "What")]
 pub struct What {
     /// Plan at once, with one planner and one reviewer
@@ -55,7 +59,7 @@ pub struct What {
     /// Validate this one direction, and propose no other
     #[arg(long, value_name = "TEXT")]
     direction: Option<String>,
-    /// Give analysers, writer and executor an instruction, from now on
+    /// Give analysers, writer and executor an instruction, from their next call on
     #[arg(long, value_name = "TEXT")]
     directive: Option<String>,
     /// Take in this response file first
@@ -69,7 +73,7 @@ pub struct What {
     fresh: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Who (these stay the task's roster)")]
 struct Who {
     /// Analysers and verifiers, such as claude:sonnet,codex; or none
@@ -101,7 +105,7 @@ struct Who {
     lead_model: Option<String>,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "How far")]
 struct HowFar {
     /// How often a failed stage goes back to the executor [default: 2]
@@ -119,7 +123,7 @@ struct HowFar {
     /// The task is to make the project's checks pass, so go on although they fail at the base
     #[arg(long)]
     mend_checks: bool,
-    /// Calls, and stages, at a time [default: 8]
+    /// Calls, stages and tasks at a time [default: 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     /// Start no call once this command has spent so many dollars
@@ -136,7 +140,7 @@ struct HowFar {
     wait_for_quota: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "How")]
 pub struct Manner {
     /// Show the next prompts, their command lines and the number of calls; start and record nothing
@@ -162,21 +166,38 @@ pub struct Manner {
 }
 
 impl Arguments {
-    pub fn order(&self, workspace: &Workspace, task: &Task) -> Result<Order> {
+    /// A flag that is set, and that can only be meant for one task.
+    pub fn flag_for_one_task(&self) -> Option<&'static str> {
+        let what = &self.what;
+        let flags = [
+            ("--task-type", what.task_type.is_some()),
+            ("--stage", !what.stage.is_empty()),
+            ("--direction", what.direction.is_some()),
+            ("--directive", what.directive.is_some()),
+            ("--clarification-response", what.clarification_response.is_some()),
+            ("--qa-waiver", !what.qa_waiver.is_empty()),
+        ];
+        flags.into_iter().find_map(|(flag, is_set)| is_set.then_some(flag))
+    }
+
+    pub fn pool(&self, workspace: &Workspace) -> Pool {
         let (settings, far) = (&workspace.settings, &self.how_far);
-        let limits = Limits {
+        Pool::from(Limits {
             jobs: far.jobs.map(usize::from).or(settings.jobs).unwrap_or(DEFAULT_JOBS),
             budget: far.budget.or(settings.budget),
             max_calls: far.max_calls,
             timeout: far.timeout.unwrap_or(settings.timeout),
             wait_for_quota: far.wait_for_quota,
-        };
+        })
+    }
+
+    pub fn order(&self, workspace: &Workspace, task: &Task) -> Result<Order> {
         Ok(Order {
             goal: Goal { phase: self.what.task_type, stages: self.what.stage.clone() },
             setup: self.setup(workspace, task)?,
             directive: self.what.directive.clone().filter(|text| !text.trim().is_empty()),
             decisions: None,
-            limits,
+            pool: self.pool(workspace),
             allow_secret: self.how.secret.allow_secret,
         })
     }

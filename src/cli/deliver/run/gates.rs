@@ -24,16 +24,18 @@ use crate::workspace::Workspace;
 
 const LATER: &str = "Decide later";
 
+/// Whether this is the task's first run, and nothing says which route it takes.
+pub fn lacks_route(workspace: &Workspace, task: &Task, setup: &RunChoices) -> Result<bool> {
+    let scan = Work::Analysis(Phase::ImprovementDiscovery);
+    Ok(setup.route.is_none()
+        && setup.direction.is_none()
+        && !task.side_tracks().has_begun_pipeline()
+        && workspace.next(task)?.work.is_some_and(|work| work != scan))
+}
+
 /// At a task's first run, lets the person choose its route by what each costs.
 pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut RunChoices) -> Result<()> {
-    if setup.route.is_some()
-        || setup.direction.is_some()
-        || task.side_tracks().has_begun_pipeline()
-        || workspace
-            .next(task)?
-            .work
-            .is_none_or(|work| work == Work::Analysis(Phase::ImprovementDiscovery))
-    {
+    if !lacks_route(workspace, task, setup)? {
         return Ok(());
     }
     let calls = |route| run::calls_by(workspace, task, setup, route);
@@ -58,12 +60,17 @@ pub fn ask(
     prompts::drop_type_ahead();
     let gate = Asker { workspace, task, decider: secret.decider()? };
     match state {
-        State::NeedsAnswer => gate.answers(),
+        State::NeedsAnswer => gate.answers(|blocks| blocks != Blocks::Nothing),
         State::NeedsDirection => gate.direction(),
         // Commands from another clone are read with `approve --commands`.
         State::NeedsApproval if task.approval().is_none() => gate.approval(),
         _ => Ok(false),
     }
+}
+
+/// Asks the open questions that hold nothing up. True if there were some, and all are answered.
+pub fn ask_the_rest(workspace: &Workspace, task: &Task, decider: Decider) -> Result<bool> {
+    Asker { workspace, task, decider }.answers(|blocks| blocks == Blocks::Nothing)
 }
 
 struct Asker<'a> {
@@ -77,9 +84,9 @@ impl Asker<'_> {
         self.workspace.store.update(&self.task.name, decide).map(|_| true)
     }
 
-    fn answers(&self) -> Result<bool> {
+    fn answers(&self, wanted: fn(Blocks) -> bool) -> Result<bool> {
         let mut open = self.task.questions();
-        open.retain(|asked| asked.is_open() && asked.question.blocks != Blocks::Nothing);
+        open.retain(|asked| asked.is_open() && wanted(asked.question.blocks));
         for asked in &open {
             if !self.answer(asked)? {
                 return Ok(false);

@@ -1,6 +1,7 @@
 mod flags;
-mod gates;
+pub(super) mod gates;
 mod preview;
+pub(super) mod queue;
 
 use std::ffi::OsString;
 
@@ -24,11 +25,16 @@ use crate::workspace::Workspace;
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
-    let load = || workspace.task(arguments.task.task.as_deref());
+    let named = arguments.tasks.first().map(String::as_str);
+    let group = named.map(|word| workspace.group_name(word)).transpose()?.flatten();
+    if arguments.all || arguments.tasks.len() > 1 || group.is_some() {
+        return queue::run(&workspace, &arguments);
+    }
+    let load = || workspace.task(named);
     let digest = |task: &Task| task.terms(workspace.commands_for(task), &[]).map(|it| it.digest);
     let seen = arguments.how.approve.then(|| load().ok().as_ref().and_then(digest));
     if !arguments.how.render_only && !arguments.how.detached {
-        let known = workspace.meant(arguments.task.task.as_deref()).ok();
+        let known = workspace.meant(named).ok();
         sync::share_before_run(&workspace, known.as_ref())?.iter().for_each(terminal::note);
     }
     let task = load()?;
@@ -67,6 +73,15 @@ fn attend(
     if let Some(approval) = decided.approval().filter(|_| how.approve) {
         terminal::page_note(approve::text(workspace, &task, &approval.terms));
     }
+    if run::direct_running(workspace, &task, &order)? {
+        outcome.tell(format!(
+            "{} is running. The directive is recorded, and reaches its next call to an analyser, \
+             the writer or the executor.",
+            task.name
+        ));
+        terminal::hints(&[task.to(Verb::Watch)]);
+        return Ok(());
+    }
     if how.detach {
         let task = run::decide_ahead(workspace, &task, &order)?;
         return start_detached(workspace, &task, outcome);
@@ -94,6 +109,15 @@ fn attend(
 /// One stretch of work, up to its end or the next gate.
 fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next)> {
     let outcome = progress::shown(workspace, &task.name, |to| run::run(workspace, task, order, to));
+    announce(workspace, task, outcome)
+}
+
+/// Tells `okstra.notify` how a run has ended.
+fn announce(
+    workspace: &Workspace,
+    task: &Task,
+    outcome: Result<(Task, Next)>,
+) -> Result<(Task, Next)> {
     if interrupt::requested() && outcome.is_ok() {
         return Err(interrupted().hint(task.to(Verb::Run)));
     }
@@ -106,7 +130,7 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
             .and_then(|task| workspace.next(&task).map(|next| (task, next))),
     };
     if let Some((task, next)) = stand.as_ref().ok().filter(|_| !interrupt::requested()) {
-        notify(workspace, task, next).unwrap_or_else(|error| terminal::note(error.message()));
+        notify(workspace, task, next).unwrap_or_else(|error| progress::interject(&error.message()));
     }
     // A run that stopped has recorded its ways on, of which running again is the first.
     outcome.map_err(|error| match stand {
@@ -115,15 +139,19 @@ fn work(workspace: &Workspace, task: &Task, order: &Order) -> Result<(Task, Next
     })
 }
 
+/// This command's arguments, for the process that `--detach` starts.
+fn detached_arguments() -> impl Iterator<Item = OsString> {
+    let words = std::env::args_os().skip(1);
+    words.map(|word| if word == "--detach" { OsString::from("--detached") } else { word })
+}
+
 fn start_detached(workspace: &Workspace, task: &Task, outcome: ResultFormat) -> Result<()> {
-    let arguments = std::env::args_os()
-        .skip(1)
-        .map(|word| if word == "--detach" { OsString::from("--detached") } else { word });
-    let id = detach::start(workspace, task, arguments)?;
+    let id = detach::start(workspace, task, detached_arguments())?;
     outcome.tell(format!("{} runs in the background, as process {id}", task.name));
     let log = detach::log_path(workspace, &task.name);
     terminal::hints(&[
         task.to(Verb::Wait),
+        task.to(Verb::Watch).lead("or see what it does"),
         task.to(Verb::Stop).lead("or end it"),
         format!("its output is in {}", log.display()).into(),
     ]);

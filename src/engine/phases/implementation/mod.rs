@@ -152,6 +152,7 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     };
     let head = worktree.head()?;
     let mut assessment = Assessment { problems: work.problems, ..Assessment::default() };
+    heed_directives(run, by, &mut assessment)?;
     // What is written in the worktree while the commit is judged is no part of the attempt.
     let left =
         if assessment.problems.is_empty() { repo.tree_of(&head)? } else { worktree.snapshot()? };
@@ -161,6 +162,7 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
         if by == Hand::Executor && progress.tries < run.task.setup().fix_cycles() {
             assessment.problems.extend(progress.untold(assessment.experiments.as_ref()));
         }
+        heed_directives(run, by, &mut assessment)?;
         // A file that a person has only put beside the work need not stop the fix cycles.
         if by != Hand::Person && !assessment.problems.is_empty() {
             worktree.record_byproducts(&worktree.changes()?.untracked)?;
@@ -189,6 +191,14 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     let attempt = Box::new(attempt);
     let report = Report::new(summary, Body::Stage(attempt.clone()));
     Ok(Finish { status, ..Finish::completed(report, Conclusion::Attempted(attempt), Vec::new()) })
+}
+
+/// A directive gives the executor another turn, since no later call might hear of it.
+fn heed_directives(run: &Run, by: Hand, assessment: &mut Assessment) -> Result<()> {
+    if by == Hand::Executor && assessment.problems.is_empty() && run.has_untold_directive()? {
+        assessment.problems.push(Problem::Redirected);
+    }
+    Ok(())
 }
 
 /// Why a person's work cannot be judged yet. Their files are left as they are.

@@ -24,17 +24,9 @@ fn a_run_that_is_refused_records_none_of_its_flags() {
 }
 
 #[test]
-fn a_directive_for_a_running_or_finished_stage_is_refused() {
+fn a_directive_for_a_finished_stage_is_refused() {
     let case = Case(Sandbox::with_approved(PLAN));
-    let waits = "touch $HERE/busy; until [ -f $HERE/go ]; do sleep 0.02; done; fix; finished";
-    case.script("ann.executor", waits);
-    let mut run = case.start_run("busy");
-    let refusal = case.go(&["--directive", "Shout"]);
-    write(case.root.join("agents/go"), "");
-    assert!(run.wait().unwrap().success());
-    refusal.exits(3).says("is busy");
-    assert!(case.record().pipeline().directives().is_empty());
-
+    case.go(&[]).ok();
     for flags in [&["--stage", "1", "--fresh"][..], &["--directive", "Shout"]] {
         case.refused(|| case.go(flags)).says("is finished").says("okstra revise");
     }
