@@ -20,9 +20,9 @@ LEFTHOOK_CONFIG = "".join(
 )
 CALL_SECONDS = 2
 # The calls that must wait for each other. Quick: plan, review, execute, verify. The full route
-# has analyse, cross-examine and write for each of four phases, where quick has its plan.
-DEPTH = {"quick": 4, "full": 15}
-CALLS = {"quick": 4, "full": 27}
+# has analyse, cross-examine and write before those.
+DEPTH = {"quick": 4, "full": 7}
+CALLS = {"quick": 4, "full": 10}
 
 
 def hooks(new_place: NewPlace) -> Iterator[Row]:
@@ -207,9 +207,9 @@ def queue(new_place: NewPlace) -> Iterator[Row]:
 def crash(new_place: NewPlace) -> Iterator[Row]:
     place = inputs.gated_project(new_place(), 0)
     place.okstra("new", "greet", inputs.REQUEST)
-    place.script("all.writer.error-analysis", '[ "$N" != 1 ] || sleep 60; answer')
+    place.script("all.writer.requirements-discovery", '[ "$N" != 1 ] || sleep 60; answer')
     run = place.start("run", "--full")
-    while "ann.writer.error-analysis" not in place.calls():
+    while "ann.writer.requirements-discovery" not in place.calls():
         require(run.poll() is None, "the run ended before it could be killed")
         time.sleep(0.01)
     run.kill()

@@ -67,11 +67,6 @@ impl Phase {
     pub fn is_side_track(self) -> bool {
         self < Self::RequirementsDiscovery
     }
-
-    /// How many rounds of cross-examination the phase has at most, unless the person says.
-    pub fn default_rounds(self) -> usize {
-        if self == Self::RequirementsDiscovery { 1 } else { 2 }
-    }
 }
 
 /// How a task comes by its plan.

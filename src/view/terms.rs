@@ -37,6 +37,10 @@ pub fn for_approval(
         format!("Plan for {} ({author})\n{now}", task.name),
         section("Kind of work, in the planner's view", proposal.reading.category),
         section("Advice to take the full route", task.pipeline().needs_analysis()),
+        section(
+            "Direction, the only one that stood",
+            task.pipeline().unasked_direction().map(one_line),
+        ),
         section("Plan verification", proposal.review.iter().map(|it| it.result.to_string())),
         list("Conformance scripts at the base", at_base),
         list("Dissent", &proposal.dissent),

@@ -14,7 +14,8 @@ accounting='[{"requirement":"EB-001","status":"addressed","detail":"is_expired i
 # Calls `$1 ID LINE` for each line of the prompt that has an id of the form $2, and lists the results.
 for_each() {
     printf '[%s]' "$(printf '%s\n' "$prompt" | sed -n "s/^.{\"[a-z]*\":\"\($2\)\".*/\1 &/p" | while read -r id line; do
-        printf ',%s' "$("$1" "$id" "$line")"
+        entry=$("$1" "$id" "$line")
+        printf '%s' "${entry:+,$entry}"
     done | sed 's/^,//')"
 }
 
@@ -37,46 +38,45 @@ appraise() {
 }
 
 counter() {
-    printf '{"label":"%s","counterEvidence":"%s"}' "$1" "$(printf '%s\n' "$2" | sed 's/.*"against":"\([^"]*\)".*/\1/')"
+    case $2 in *'"against"'*) ;; *) return ;; esac
+    printf '{"label":"%s","accounting":%s,' "$1" "$accounting"
+    printf '"counterEvidence":"%s"}' "$(printf '%s\n' "$2" | sed 's/.*"against":"\([^"]*\)".*/\1/')"
 }
 
 accept() { printf '{"item":"%s","vote":"accept"}' "$1"; }
 
 candidate() {
-    printf '{"candidates":[{"title":"%s","mechanism":"%s","boundary":"%s","accounting":%s,"evidence":[%s]}]}' "$1" "$2" "$3" "$accounting" "$bug"
+    printf '"candidates":[{"title":"%s","mechanism":"%s","boundary":"%s","evidence":[%s]}]' "$1" "$2" "$3" "$bug"
 }
 
-finding() { printf '{"findings":[{"claim":"%s","evidence":[%s]}]}' "$1" "$2"; }
+finding() { printf '{"claim":"%s","evidence":[%s]}' "$1" "$2"; }
+
+# The label of the finding that has these words.
+label() { printf '%s\n' "$prompt" | sed -n "s/^.{\"label\":\"\([^\"]*\)\".*$1.*/\1/p"; }
 
 case $OKSTRA_PHASE.$OKSTRA_ROLE.$name in
-*option*.analyser.scripted-a)
+*.analyser.scripted-a)
+    printf '{"findings":[%s,' "$(finding 'Minutes become seconds by a factor of 10, not 60' "$bug")"
+    printf '%s],' "$(finding 'The limit of 30 minutes comes to 300 seconds' "$thirty,$bug")"
     candidate 'Convert minutes to seconds correctly' 'Multiply the minutes by 60 where the limit is compared.' 'Only the expiry test changes.'
+    echo '}'
     ;;
-*option*.analyser.*)
+*.analyser.*)
+    printf '{"findings":[%s,' "$(finding 'Sessions are set to 5 minutes in settings.sh' "$five")"
+    printf '%s],' "$(finding 'The tests try only 1 and 60 minutes, so they miss this' "$gap")"
     candidate 'Keep the limit in seconds' 'Store the limit in seconds, so that nothing is converted.' 'The setting and its reader change.'
+    echo '}'
     ;;
-*option*.examiner.*) printf '{"votes":%s,"appraisals":%s}' "$(for_each vote 'K-[0-9a-f]*')" "$(for_each appraise 'K-[0-9a-f]*')" ;;
-*discovery.analyser.scripted-a) finding 'is_expired alone decides when a session ends' "$bug" ;;
-*discovery.analyser.*) finding 'The tests try only 1 and 60 minutes, so they miss this' "$gap" ;;
-error*.analyser.scripted-a) finding 'Minutes are multiplied by 10, not 60, so 30 become 300 seconds' "$bug" ;;
-error*.analyser.*) finding 'Sessions are set to 5 minutes in settings.sh' "$five" ;;
-*.analyser.scripted-a) finding 'The factor stands in one place' "$bug" ;;
-*.analyser.*) finding 'test.sh is the whole test suite' "$gap" ;;
-*.examiner.*) printf '{"votes":%s}' "$(for_each vote 'K-[0-9a-f]*')" ;;
+*.examiner.*) printf '{"votes":%s,"appraisals":%s}' "$(for_each vote 'K-[0-9a-f]*')" "$(for_each appraise 'K-[0-9a-f]*')" ;;
 *discovery.writer.*)
     printf '{"summary":"A bug: an idle session must last 30 minutes.","report":{"category":"bugfix","nextPhase":"error-analysis",'
-    printf '"requirements":[{"id":"EB-001","text":"An idle session expires after 30 minutes","quote":"not 30"}],"accounting":%s}}' "$accounting"
-    ;;
-error*.writer.*)
-    printf '{"summary":"session.sh turns minutes into seconds with a factor of 10.","report":{"symptom":"Sessions expire after 5 minutes",'
-    printf '"causes":[{"id":"RC-1","claim":"The factor from minutes to seconds is 10","evidence":[%s],"confidence":"high",' "$bug"
+    printf '"requirements":[{"id":"EB-001","text":"An idle session expires after 30 minutes","quote":"not 30"}],"accounting":%s,' "$accounting"
+    printf '"errorAnalysis":{"summary":"session.sh turns minutes into seconds with a factor of 10.","symptom":"Sessions expire after 5 minutes",'
+    printf '"causes":[{"id":"RC-1","findings":["%s"],"confidence":"high",' "$(label 'a factor of 10')"
     printf '"checkedAgainst":"settings.sh, which says 30 minutes","howToDisprove":"is_expired 300 would fail"},'
-    printf '{"id":"RC-2","claim":"The limit of 30 minutes comes to 300 seconds","evidence":[%s],"confidence":"high","downstreamOf":["RC-1"],' "$thirty"
-    printf '"checkedAgainst":"Nothing else sets the limit","howToDisprove":"is_expired 299 would succeed"}],'
-    printf '"accounting":%s,"nextPhase":"implementation-option-selection"}}' "$accounting"
-    ;;
-*option*.writer.*)
-    printf '{"summary":"Mend the conversion, or do away with it.","report":{"directions":%s}}' "$(for_each counter 'K-[0-9a-f]*')"
+    printf '{"id":"RC-2","findings":["%s"],"confidence":"high","downstreamOf":["RC-1"],' "$(label 'comes to 300')"
+    printf '"checkedAgainst":"Nothing else sets the limit","howToDisprove":"is_expired 299 would succeed"}],"accounting":%s},' "$accounting"
+    printf '"comparison":{"summary":"Mend the conversion, or do away with it.","directions":%s}}}' "$(for_each counter 'K-[0-9a-f]*')"
     ;;
 *.writer.*)
     printf '{"summary":"One stage: a test that fails, then the fix.","report":{"plan":{"summary":"Expire sessions after 30 minutes",'

@@ -24,11 +24,11 @@ Json = dict[str, Any]
 # The heading of each job, and the role and phase under which scripted.sh answers it.
 JOBS = {
     "analyse": ("analyser", "any"),
+    "investigate": ("analyser", "any"),
     "refute": ("examiner", "any"),
     "find what everyone missed": ("critic", "any"),
     "propose directions": ("analyser", "implementation-option-selection"),
-    "test and score directions": ("examiner", "implementation-option-selection"),
-    "write the requirements report": ("writer", "requirements-discovery"),
+    "write up the investigation": ("writer", "requirements-discovery"),
     "write the error analysis": ("writer", "error-analysis"),
     "compare the directions": ("writer", "implementation-option-selection"),
     "write the plan": ("writer", "implementation-planning"),

@@ -208,7 +208,8 @@ impl Display<'_> {
         let store = &self.workspace.store;
         let task = store.load(name).ok()?;
         let end = task.runs().ends().rfind(|end| end.manifest.number == number)?;
-        let analysis = store.json::<Report>(name, end.report.as_ref()?).ok()?.analysis?;
+        let analysis = store.json::<Report>(name, end.report.as_ref()?).ok()?.analysis;
+        let analysis = analysis.filter(|analysis| !analysis.is_carried)?;
         let mut lines = Vec::new();
         for Finding { class, id, claim, .. } in &analysis.findings {
             if matches!(class, Class::Refuted | Class::Contested) {

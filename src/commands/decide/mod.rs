@@ -146,7 +146,10 @@ pub fn select(
         return Err(bad_input!("there is no direction {rank}: the report ranks {ranked}")
             .hint(task.to(Verb::Status)));
     }
-    let repeats = task.pipeline().selection().is_some_and(|old| old.rank == rank);
+    let pipeline = task.pipeline();
+    // The only direction counts as chosen, but choosing it still replaces a plan for another.
+    let repeats = pipeline.chosen_rank() == Some(rank)
+        && (pipeline.selection().is_some() || !pipeline.is_plan_older_than_ranking());
     let selection = Selection { report: ranked.report.clone(), rank, channel: decider.channel };
     Ok((!repeats).then_some(Event::DirectionSelected(selection)))
 }

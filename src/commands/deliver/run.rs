@@ -189,7 +189,8 @@ pub fn preview(
     let from = order.goal.phase.unwrap_or(workspace.next_when_idle(&task)?.phase);
     let route =
         if from > Phase::Planning { task.route() } else { task.pipeline().planning_route() };
-    let mut forecast = forecast(&task, &session.roster, route, from)?;
+    let ahead = engine::steps::findings::ahead(workspace, &task)?;
+    let mut forecast = forecast(&task, &session.roster, route, from, ahead.as_ref())?;
     forecast.phases.retain(|each| order.goal.phase.is_none_or(|only| only == each.phase));
     forecast.calls = forecast.phases.iter().map(|each| each.calls).sum();
     Ok((calls, forecast))
@@ -202,8 +203,14 @@ pub fn calls_by(
     setup: &RunChoices,
     route: Route,
 ) -> Result<usize> {
-    Ok(forecast(task, &roster(setup, &workspace.settings)?, route, Phase::RequirementsDiscovery)?
-        .calls)
+    Ok(forecast(
+        task,
+        &roster(setup, &workspace.settings)?,
+        route,
+        Phase::RequirementsDiscovery,
+        None,
+    )?
+    .calls)
 }
 
 fn session<'a>(
@@ -239,7 +246,7 @@ fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Wor
             if task.pipeline().planning_route() == Route::Quick && phase == Phase::Planning {
                 roster.plan_reviewers(Route::Quick)?
             } else {
-                roster.analysers(phase)?
+                roster.analysers()?
             }
         }
         Work::Stages | Work::Verification => {

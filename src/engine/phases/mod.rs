@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::steps::comparison::Compared;
 use super::steps::{ballots, plan_review, protocol};
 use crate::agent::dispatch::{Finish, Run, Session, Site};
 use crate::agent::places;
@@ -61,9 +62,11 @@ pub fn schemas() -> BTreeMap<&'static str, Value> {
         ("analyser", strict::<protocol::Contribution>()),
         ("analyser-options", strict::<options::Proposals>()),
         ("examiner", strict::<ballots::Ballots>()),
-        ("examiner-options", strict::<ballots::AppraisedBallots>()),
-        ("writer-discovery", strict::<Written<report::discovery::Discovery>>()),
-        ("writer-error-analysis", strict::<Written<report::error_analysis::ErrorAnalysis>>()),
+        ("writer-discovery", strict::<Written<Compared<discovery::Discovered>>>()),
+        (
+            "writer-error-analysis",
+            strict::<Written<Compared<report::error_analysis::ErrorAnalysis>>>(),
+        ),
         ("writer-options", strict::<Written<report::options::Comparison>>()),
         ("writer-planning", strict::<Written<report::planning::Planning>>()),
         ("writer-project-analysis", strict::<Written<report::survey::ProjectAnalysis>>()),

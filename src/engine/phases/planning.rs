@@ -3,11 +3,10 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::options::with_results;
 use crate::agent::dispatch::{Data, Finish, Run};
 use crate::engine::steps::context::{arguments, assumed, background, quoted, report_of};
+use crate::engine::steps::findings::{self, with_findings, with_results};
 use crate::engine::steps::plan_review::review;
-use crate::engine::steps::protocol::investigate;
 use crate::engine::steps::write::{finish, write};
 use crate::error::Result;
 use crate::evidence::scripts::try_conformance;
@@ -36,7 +35,9 @@ pub fn run(run: &Run) -> Result<Finish> {
         .with("direction", direction(run)?)
         .with("projectSetup", setup)
         .with("projectChecks", checks.iter().map(|check| &check.command).collect_vec());
-    let analysis = analysis(run, &data, route)?;
+    let found = findings::of_task(run)?;
+    let data = with_findings(data, &found);
+    let analysis = (!found.analysers.is_empty()).then(|| found.carried());
     let data = data.with("finishedStages", finished_stages(task));
     let judge = |written: &Written<Planning>, at_base: &[Tried], earlier: Option<(&Plan, &_)>| {
         let Planning { plan: Some(plan), reading, .. } = &written.report else { return Ok(None) };
@@ -87,22 +88,6 @@ pub fn run(run: &Run) -> Result<Finish> {
     Ok(conclude(written, analysis, route, at_base))
 }
 
-/// An amendment rests on the analysis of the plan that it amends, while brief and code are the same.
-fn analysis(run: &Run, data: &Data, route: Route) -> Result<Option<Analysis>> {
-    let task = &run.task;
-    if route != Route::Full || task.progress().has_finished_stage() {
-        return Ok(None);
-    }
-    if !task.pipeline().is_amending() {
-        return investigate(run, data).map(Some);
-    }
-    let earlier = task
-        .runs()
-        .last_report(run.phase)
-        .filter(|end| task.pipeline().follows_brief(end.position));
-    Ok(report_of(run, earlier)?.and_then(|report| report.analysis))
-}
-
 fn finished_stages(task: &Task) -> Vec<Value> {
     let finished = task.stages().into_iter().filter_map(|stage| Some((stage.number, stage.done?)));
     finished.map(|(number, done)| json!({"stage": number, "summary": done.summary})).collect()
@@ -148,12 +133,12 @@ fn adr_candidates(task: &Task) -> Vec<&String> {
 
 /// Invalidation leads back to the selection, so there must be one that can still be undone.
 fn may_invalidate(task: &Task) -> bool {
-    task.pipeline().selection().is_some() && !task.progress().has_finished_stage()
+    task.pipeline().chosen_rank().is_some() && !task.progress().has_finished_stage()
 }
 
-/// The direction that the person selected, or the one that they named.
+/// The direction that was selected or stood alone, or else the one that the person named.
 fn direction(run: &Run) -> Result<Value> {
-    let Some(selection) = run.task.pipeline().selection() else {
+    let Some(rank) = run.task.pipeline().chosen_rank() else {
         return Ok(json!(run.task.setup().direction));
     };
     let Some(Report { body: Body::Options(ranking), analysis, .. }) =
@@ -161,7 +146,7 @@ fn direction(run: &Run) -> Result<Value> {
     else {
         return Ok(Value::Null);
     };
-    Ok(ranking.directions.get(selection.rank.wrapping_sub(1)).map_or(Value::Null, |direction| {
+    Ok(ranking.directions.get(rank.wrapping_sub(1)).map_or(Value::Null, |direction| {
         let chosen = &direction.candidate;
         let examined = analysis.as_ref().and_then(|analysis| analysis.find(&direction.label));
         json!({

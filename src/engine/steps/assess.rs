@@ -4,7 +4,7 @@ use std::sync::mpsc::channel;
 
 use itertools::Itertools;
 
-use super::context::report_of;
+use super::findings;
 use super::review::{look_again, review};
 use crate::agent::dispatch::{Run, joined};
 use crate::agent::places::names;
@@ -14,7 +14,6 @@ use crate::evidence::change::{Change, require_standing};
 use crate::evidence::checks::check;
 use crate::evidence::experiments::Lab;
 use crate::evidence::splitting::{split, test_changes};
-use crate::model::phase::Phase;
 use crate::model::text::one_line;
 use crate::model::verdict::attempt::{Assessment, Problem};
 use crate::model::verdict::challenge::Standing;
@@ -87,14 +86,7 @@ fn examine(
 
 /// The analysers' commands that showed the symptom of the present brief.
 fn symptoms(run: &Run) -> Result<Vec<String>> {
-    let mut commands = Vec::new();
-    for phase in [Phase::RequirementsDiscovery, Phase::ErrorAnalysis, Phase::Planning] {
-        let last = run.task.runs().last_report(phase);
-        let last = last.filter(|end| run.task.pipeline().follows_brief(end.position));
-        let analysis = report_of(run, last)?.and_then(|report| report.analysis);
-        commands.extend(analysis.into_iter().flat_map(|it| it.symptoms).map(|it| it.command));
-    }
-    Ok(commands.into_iter().unique().collect())
+    Ok(findings::of_task(run)?.symptoms.into_iter().map(|it| it.command).collect())
 }
 
 fn notices(change: &Change, assessment: &Assessment) -> Vec<String> {

@@ -1,4 +1,6 @@
-//! One examiner's call: its votes on the others' findings, and its scores for candidates.
+//! One examiner's call: its votes on findings and candidates, and its scores for the candidates.
+
+use std::cell::Cell;
 
 use itertools::Itertools;
 use schemars::JsonSchema;
@@ -6,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::dispatch::{Data, Run};
 use crate::error::Result;
-use crate::model::finding::citation::Citation;
+use crate::model::finding::citation::{Citation, supported};
 use crate::model::finding::{Finding, Stance};
 use crate::model::report::accounting::exactly_once;
 use crate::model::report::options::Appraisal;
@@ -17,13 +19,9 @@ use crate::model::roster::worker::Role;
 pub struct Ballots {
     /// One for each entry of `toExamine`.
     pub votes: Vec<Ballot>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct AppraisedBallots {
-    /// One for each entry of `toExamine`, on whether it can be built as described.
-    pub votes: Vec<Ballot>,
-    /// One for each entry of `toExamine` and of `yourOwn`.
+    /// One for each label in `toScore`.
+    #[serde(default)]
+    #[schemars(extend("needs" = "toScore"))]
     pub appraisals: Vec<Appraisal>,
 }
 
@@ -39,48 +37,74 @@ pub struct Ballot {
     /// `disagree` counts only with a citation that contradicts the claim. `agree` needs none.
     #[serde(default)]
     pub evidence: Vec<Citation>,
-    /// With `agree`: the label of an entry of `yourOwn` that says the same, and nothing more.
+    /// Only in a dispute that running code can settle: shell text that exits with 0 if the claim is true, and with 1 if it is false.
     #[serde(default)]
+    #[schemars(extend("needs" = "mayExperiment"))]
+    pub experiment: Option<String>,
+    /// With `agree`: the label of an entry of `yourOwn` that says the same.
+    #[serde(default)]
+    #[schemars(extend("needs" = "yourOwn"))]
     pub same_as: Option<String>,
 }
 
 /// What one seat has before it in one round.
 pub(super) struct Paper<'a> {
     pub seat: &'a Seat,
+    /// The prompt.
+    pub job: &'a str,
     pub own: Vec<&'a Finding>,
-    pub others: Vec<&'a Finding>,
+    pub to_examine: Vec<&'a Finding>,
+    pub to_score: Vec<&'a Finding>,
 }
 
 impl Paper<'_> {
-    pub fn vote(&self, run: &Run, data: Data) -> Result<AppraisedBallots> {
-        let ask = run.question_for(self.seat, Role::Examiner, "examiner", data);
-        let Ballots { votes } = run.ask(ask, |it: &mut Ballots| Ok(self.check(&mut it.votes)))?;
-        Ok(AppraisedBallots { votes, appraisals: Vec::new() })
-    }
-
-    pub fn vote_and_appraise(&self, run: &Run, data: Data) -> Result<AppraisedBallots> {
-        let ask = run.question_for(self.seat, Role::Examiner, "examiner-options", data);
-        run.ask(ask, |AppraisedBallots { votes, appraisals }| {
-            let named = appraisals.iter().map(|each| each.candidate.as_str());
-            let all = self.others.iter().chain(&self.own).map(|found| found.label());
-            let out_of_range = appraisals
-                .iter()
-                .filter(|each| !each.scores.are_in_range())
-                .map(|each| format!("a score of {} is not from 1 to 5", each.candidate));
-            let appraised = exactly_once("appraisals", named, all);
-            Ok([self.check(votes), appraised, out_of_range.collect_vec()].concat())
+    pub fn vote(&self, run: &Run, data: Data) -> Result<Ballots> {
+        let ask = run.question_for(self.seat, Role::Examiner, self.job, data);
+        // What would only void a part of the answer is pointed out once, and costs no other vote.
+        let is_first = Cell::new(true);
+        let once = |flaws: Vec<String>| if is_first.replace(false) { flaws } else { Vec::new() };
+        run.ask(ask, |Ballots { votes, appraisals }| {
+            let problems = self.check(votes);
+            Ok([problems, once([misquoted(votes), self.check_scores(appraisals)].concat())]
+                .concat())
         })
     }
 
-    /// Drops the votes that do not count, and returns the problems that the worker must repair.
+    /// Drops the votes that were not asked for, and returns the problems to repair.
     fn check(&self, votes: &mut Vec<Ballot>) -> Vec<String> {
-        let is_own = |label: &str| self.own.iter().any(|found| found.is_named(label));
-        votes.retain(|ballot| !is_own(&ballot.finding));
+        votes.retain(|ballot| is_among(&self.to_examine, &ballot.finding));
         for ballot in votes.iter_mut() {
             let agrees = ballot.vote == Stance::Agree;
-            ballot.same_as.take_if(|label| !agrees || !is_own(label));
+            ballot.same_as.take_if(|label| !agrees || !is_among(&self.own, label));
         }
         let named = votes.iter().map(|ballot| ballot.finding.as_str());
-        exactly_once("votes", named, self.others.iter().map(|found| found.label()))
+        exactly_once("votes", named, self.to_examine.iter().map(|found| found.label()))
     }
+
+    fn check_scores(&self, appraisals: &mut Vec<Appraisal>) -> Vec<String> {
+        appraisals.retain(|each| is_among(&self.to_score, &each.candidate));
+        let named = appraisals.iter().map(|each| each.candidate.as_str());
+        let mut problems =
+            exactly_once("appraisals", named, self.to_score.iter().map(|found| found.label()));
+        let wrong = appraisals.extract_if(.., |each| !each.scores.are_in_range());
+        problems.extend(wrong.map(|it| format!("a score of {} is not from 1 to 5", it.candidate)));
+        problems
+    }
+}
+
+fn is_among(findings: &[&Finding], label: &str) -> bool {
+    findings.iter().any(|found| found.is_named(label))
+}
+
+fn misquoted(votes: &[Ballot]) -> Vec<String> {
+    let against = votes.iter().filter(|ballot| ballot.vote == Stance::Disagree);
+    let void = against.filter(|it| !it.evidence.is_empty() && !supported(&it.evidence));
+    let problem = |Ballot { finding, evidence, .. }: &Ballot| {
+        format!(
+            "your vote against {finding} does not count, because your quote is not at {}: copy it \
+             exactly, or change the vote",
+            evidence.iter().join(", ")
+        )
+    };
+    void.map(problem).collect()
 }

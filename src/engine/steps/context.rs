@@ -11,7 +11,7 @@ use crate::evidence::probe::output_of;
 use crate::input::file;
 use crate::model::brief::Requirement;
 use crate::model::finding::citation::{Citation, OUTPUT_PATH};
-use crate::model::finding::{Finding, Stance, Symptom};
+use crate::model::finding::{Finding, Stance, Symptom, Vote};
 use crate::model::phase::Phase;
 use crate::model::plan::Plan;
 use crate::model::question::{Blocks, Question};
@@ -124,13 +124,26 @@ pub fn quoted(evidence: &[Citation]) -> Value {
     holding.map(|Citation { path, line, quote, .. }| json!({"path": path, "line": line, "quote": quote})).collect()
 }
 
-/// What examiners have said against a finding or added to it, without their names.
+/// What examiners have said against a finding or added to it, and its finder's reply, without names.
 pub fn arguments(finding: &Finding) -> Value {
-    let votes = finding
-        .standing_votes()
-        .into_iter()
-        .filter(|vote| matches!(vote.counts_as(), Stance::Disagree | Stance::Supplement));
-    votes.map(|vote| json!({"vote": vote.stance, "reason": vote.reason, "evidence": quoted(&vote.evidence)})).collect()
+    let votes = finding.standing_votes().into_iter().filter(|vote| {
+        vote.experiment.is_some()
+            || matches!(vote.counts_as(), Stance::Disagree | Stance::Supplement)
+    });
+    let said = |by: &str, vote: &Vote| {
+        let experiment = vote.experiment.as_ref().map(
+            |it| json!({"script": it.script, "result": if it.holds { "passed" } else { "failed" }}),
+        );
+        json!({
+            "by": by,
+            "vote": vote.counts_as(),
+            "reason": vote.reason,
+            "evidence": quoted(&vote.evidence),
+            "experiment": experiment,
+        })
+    };
+    let reply = finding.reply.iter().map(|reply| said("its finder", reply));
+    votes.map(|vote| said("an examiner", vote)).chain(reply).collect()
 }
 
 /// Each with its output, and the path by which a worker cites that.

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::context::{answers, quoted, with_plan_context};
+use super::findings::{self, with_findings};
 use crate::agent::dispatch::{Data, Run};
 use crate::error::Result;
 use crate::evidence::change::Change;
@@ -33,6 +34,7 @@ pub(super) fn for_stages(
     let experiments = so_far.experiments.iter().flat_map(|found| &found.results);
     let experiments = experiments
         .map(|it| json!({"question": format!("whether {}", it.claim), "result": it.to_string()}));
+    let data = with_findings(data, &findings::of_task(run)?);
     let data = with_plan_context(run, data, change.plan)?
         .with("partOfPlan", change.numbers.len() < change.plan.stages.len())
         .with("answers", answers(run, |asked| asked.question.blocks != Blocks::Verdict))

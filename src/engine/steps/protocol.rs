@@ -4,30 +4,40 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::context::{SETTLED, report_of, shown_symptoms};
+use super::context::{SETTLED, answers, report_of};
 use super::examination::Examination;
+use super::findings::with_findings;
 use crate::agent::dispatch::{Data, Run, side_by_side};
 use crate::error::Result;
 use crate::evidence::scripts::confirm_symptom;
+use crate::model::brief::Requirement;
 use crate::model::finding::citation::Citation;
 use crate::model::finding::{Analysis, Finding};
 use crate::model::id::Digest;
+use crate::model::report::Report;
+use crate::model::report::options::{Candidate, MAX_DIRECTIONS, Slate};
 use crate::model::roster::Seat;
 use crate::model::roster::worker::Role;
+use crate::model::text::count;
 
 /// Each finding costs every examiner a look at the code.
 const MAX_FINDINGS: usize = 20;
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Contribution {
-    /// The most important first; seldom more than 8.
+    /// The most important first. Seldom more than 8, and never more than 20.
     pub findings: Vec<StatedFinding>,
     /// What no quote can show: suggestions, questions for the person, what you could not check.
     #[serde(default)]
     pub remarks: Vec<String>,
     /// Only for something broken: shell text that exits non-zero now, and with 0 once the request is met, however that is done. It runs from the root of a fresh clone, after setup, with no network.
     #[serde(default)]
+    #[schemars(extend("needs" = "mayShowSymptom"))]
     pub symptom: Option<String>,
+    /// Ways to meet the request, at most `maxCandidates`.
+    #[serde(default)]
+    #[schemars(extend("needs" = "maxCandidates"))]
+    pub candidates: Vec<Candidate>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -37,65 +47,129 @@ pub struct StatedFinding {
     pub evidence: Vec<Citation>,
 }
 
-/// Analysis and cross-examination. The phase's last report is reused if its inputs are the same.
+/// One seat's call, which may give so many candidates.
+type Contribute = fn(&Run, &Seat, Role, Data, usize) -> Result<Contribution>;
+
+/// The analysis of a side track. The phase's last report is reused if its inputs are the same.
 pub fn investigate(run: &Run, data: &Data) -> Result<Analysis> {
-    let seats = run.session.roster.analysers(run.phase)?;
-    let setup = run.task.setup();
-    let tree = run.session.workspace.repo.tree_of(&run.commit)?;
-    let who = seats.iter().map(|seat| &seat.worker).collect_vec();
-    let inputs = (data, tree, who, setup.generation, setup.critic, setup.max_rounds);
-    let inputs = Some(Digest::of_value(&inputs));
-    let earlier =
-        report_of(run, run.task.runs().last_report(run.phase))?.and_then(|report| report.analysis);
-    if let Some(analysis) = earlier.filter(|analysis| analysis.inputs == inputs) {
+    let (inputs, earlier) = earlier_report(run, data)?;
+    if let Some(analysis) = earlier.and_then(|report| report.analysis) {
         return Ok(analysis);
     }
-    let answers = side_by_side(&seats, |seat| {
-        contribute(run, seat, Role::Analyser, data.clone().with("angle", seat.angle))
-    });
-    let answers: Vec<_> = answers.into_iter().try_collect()?;
-    let commands =
-        answers.iter().filter_map(|it| it.2.clone()).filter(|_| !run.phase.is_side_track());
-    let symptoms: Vec<_> =
-        commands.unique().filter_map(|it| confirm_symptom(run, it).transpose()).try_collect()?;
-    // A claim about the code is tested against the code alone.
-    let bare = data.clone().without(&SETTLED).without(&["causes", "discovery"]);
-    let mut examination =
-        Examination::new(run, bare.with("symptoms", shown_symptoms(run, &symptoms)?), &seats);
-    examination.analysis.symptoms = symptoms;
-    for (findings, remarks, _) in answers {
-        findings.into_iter().for_each(|found| examination.analysis.add(found));
-        examination.analysis.remarks.extend(remarks);
-    }
-    let critic = setup.critic.then(|| run.session.roster.critic()).transpose()?;
-    let missed = examination.first_round_beside(critic.as_ref(), |seat, known| {
-        contribute(run, seat, Role::Critic, data.clone().with("findings", known))
-    })?;
-    let (late, remarks, _) = missed.unwrap_or_default();
-    examination.analysis.remarks.extend(remarks);
-    examination.further_rounds(late)?;
-    Ok(Analysis { inputs, ..examination.analysis })
+    let seats = run.session.roster.analysers()?;
+    let slate = cross_verify(run, data, &seats, &[], contribute)?;
+    Ok(Analysis { inputs, ..slate.analysis })
 }
 
-/// The seat's findings, its remarks, and its command that shows the symptom.
-fn contribute(
+/// Findings and candidate directions at once, on top of what is `known`. The phase's last report is
+/// reused if its inputs are the same, though its candidates only if the person has said nothing new.
+pub fn investigate_and_propose(
     run: &Run,
-    seat: &Seat,
-    role: Role,
-    data: Data,
-) -> Result<(Vec<Finding>, Vec<String>, Option<String>)> {
-    let job = role.to_string();
-    let setup = run.session.workspace.commands_for(&run.task).setup;
-    let ask = run.question_for(seat, role, &job, data.with("projectSetup", setup));
-    let Contribution { findings, remarks, symptom } =
-        run.ask(ask, |answer: &mut Contribution| {
-            answer.findings.retain(|each| !each.claim.trim().is_empty());
-            Ok(Vec::from_iter((answer.findings.len() > MAX_FINDINGS).then(|| {
-                format!("there are more than {MAX_FINDINGS} findings: keep those that matter most")
-            })))
-        })?;
-    let finding = |(number, StatedFinding { claim, evidence })| {
-        Finding::new(&seat.name, number, claim, evidence)
+    data: &Data,
+    requirements: &[Requirement],
+    known: &Analysis,
+) -> Result<(Analysis, Option<Slate>)> {
+    let (inputs, earlier) = earlier_report(run, data)?;
+    if let Some(Report { analysis: Some(mut analysis), ahead, .. }) = earlier {
+        analysis.classify();
+        let ahead = ahead.filter(|ahead| ahead.basis == run.task.pipeline().basis());
+        return Ok((analysis, ahead.and_then(|ahead| ahead.slate)));
+    }
+    let data = with_findings(data.clone().with("answers", answers(run, |_| true)), known);
+    let seats = run.session.roster.analysers()?;
+    let (analysis, slate) = cross_verify(run, &data, &seats, requirements, contribute)?.divide();
+    Ok((Analysis { inputs, ..analysis }, slate))
+}
+
+fn contribute(run: &Run, seat: &Seat, role: Role, data: Data, most: usize) -> Result<Contribution> {
+    let (job, workspace) = (role.to_string(), run.session.workspace);
+    let may_run = workspace.settings.sandbox.enabled;
+    let may_show = may_run && role == Role::Analyser && !run.phase.is_side_track();
+    let setup = may_run.then(|| workspace.commands_for(&run.task).setup);
+    let data = data.with("projectSetup", setup).with("mayShowSymptom", may_show);
+    run.ask(run.question_for(seat, role, &job, data), |answer: &mut Contribution| {
+        answer.symptom.take_if(|_| !may_show);
+        answer.findings.retain(|each| !each.claim.trim().is_empty());
+        let mut problems = excess(&mut answer.candidates, most);
+        problems.extend((answer.findings.len() > MAX_FINDINGS).then(|| {
+            format!("there are more than {MAX_FINDINGS} findings: keep those that matter most")
+        }));
+        Ok(problems)
+    })
+}
+
+/// The digest of what the analysers would be given, and the last report if it had the same.
+fn earlier_report(run: &Run, data: &Data) -> Result<(Option<Digest>, Option<Report>)> {
+    let (setup, tree) = (run.task.setup(), run.session.workspace.repo.tree_of(&run.commit)?);
+    let who = &run.session.roster.workers;
+    let inputs = (data, tree, who, setup.generation, setup.critic, setup.max_rounds);
+    let inputs = Some(Digest::of_value(&inputs));
+    let earlier = report_of(run, run.task.runs().last_report(run.phase))?;
+    let is_same = |it: &Report| it.analysis.as_ref().is_some_and(|it| it.inputs == inputs);
+    let earlier = earlier.filter(is_same);
+    Ok((inputs, earlier))
+}
+
+/// What `analysers` and the critic bring, examined. Candidates account for `requirements`.
+pub fn cross_verify(
+    run: &Run,
+    data: &Data,
+    analysers: &[Seat],
+    requirements: &[Requirement],
+    contribute: Contribute,
+) -> Result<Slate> {
+    let (roster, setup) = (&run.session.roster, run.task.setup());
+    let named = setup.direction.as_ref().filter(|_| !run.phase.is_side_track());
+    let ask = |seat: &Seat, role, data: Data| {
+        // A person's own direction is worked out once, and the others examine it.
+        let most = match named {
+            None if !run.phase.is_side_track() => MAX_DIRECTIONS,
+            Some(_) if *seat == analysers[0] => 1,
+            _ => 0,
+        };
+        let data = (data.with("angle", seat.angle))
+            .with("requestedDirection", named.filter(|_| most > 0))
+            .with("maxCandidates", (most > 0).then_some(most));
+        contribute(run, seat, role, data, most)
     };
-    Ok(((1..).zip(findings).map(finding).collect(), remarks, symptom))
+    let brought = side_by_side(analysers, |seat| ask(seat, Role::Analyser, data.clone()));
+    let brought: Vec<_> = brought.into_iter().try_collect()?;
+    let mut slate = Slate { requirements: requirements.to_vec(), ..Slate::default() };
+    for command in brought.iter().filter_map(|it| it.symptom.clone()).unique() {
+        slate.analysis.symptoms.extend(confirm_symptom(run, command)?);
+    }
+    for (seat, contribution) in analysers.iter().zip(brought) {
+        enter(&mut slate, seat, contribution).into_iter().for_each(|it| slate.analysis.add(it));
+    }
+
+    let seats = roster.examiners(run.phase)?;
+    let critic = setup.has_critic_in(run.phase).then(|| roster.critic()).transpose()?;
+    // A claim about the code is tested against the code alone.
+    let bare =
+        data.clone().without(&SETTLED).without(&["findings", "causes", "discovery", "category"]);
+    let mut examination = Examination::new(run, bare, &seats, critic.as_ref(), slate);
+    let missed = examination.first_round_beside(|seat, known| {
+        ask(seat, Role::Critic, data.clone().with("reported", known))
+    })?;
+    let late =
+        critic.as_ref().zip(missed).map(|(seat, it)| enter(&mut examination.slate, seat, it));
+    examination.conclude(late.unwrap_or_default())
+}
+
+/// Keeps one seat's remarks and candidates, and returns all that it brought as findings.
+fn enter(slate: &mut Slate, seat: &Seat, contribution: Contribution) -> Vec<Finding> {
+    let Contribution { findings, remarks, candidates, .. } = contribution;
+    slate.analysis.remarks.extend(remarks);
+    let findings = (1..).zip(findings);
+    let findings =
+        findings.map(|(number, it)| Finding::new(&seat.name, number, it.claim, it.evidence));
+    let proposed = (1..).zip(candidates).map(|(number, it)| slate.enter(&seat.name, number, it));
+    findings.chain(proposed).collect()
+}
+
+/// Drops the candidates if none was asked for. Otherwise too many are a problem to repair.
+pub fn excess(candidates: &mut Vec<Candidate>, most: usize) -> Vec<String> {
+    candidates.retain(|_| most > 0);
+    let problem = || format!("give at most {}", count(most, "candidate"));
+    Vec::from_iter((candidates.len() > most).then(problem))
 }

@@ -6,10 +6,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::context::{answers, arguments, quoted, shown_symptoms};
+use super::context::{answers, shown_symptoms};
+use super::findings::with_findings;
 use crate::agent::dispatch::{Data, Finish, Run};
 use crate::error::Result;
-use crate::model::finding::{Analysis, Class, Finding};
+use crate::model::finding::{Analysis, Class};
+use crate::model::phase::Phase;
 use crate::model::question::Question;
 use crate::model::record::Conclusion;
 use crate::model::report::{Body, Report, Written, grounding};
@@ -36,7 +38,12 @@ where
     let wish = |asked: &&Asked| json!({"id": asked.question.id, "question": asked.question.text, "wish": asked.answer.map(|answer| &answer.value.text)});
     let open = questions.iter().filter(|asked| asked.is_open()).map(|asked| asked.question);
     let open = open.map(|it| json!({"question": it.text, "assumed": it.recommended}));
-    let data = with_findings(data, analysis)
+    let has = |class| analysis.is_some_and(|it| it.of_class(class).next().is_some());
+    let data = with_findings(data, analysis.unwrap_or(&Analysis::default()))
+        .with("hasContested", has(Class::Contested))
+        .with("nothingRefuted", !has(Class::Refuted))
+        .with("mayAsk", !run.phase.is_side_track() || run.phase == Phase::Discussion)
+        .with("remarks", analysis.map(|it| &it.remarks))
         .with("symptoms", shown_symptoms(run, analysis.map_or(&[], |it| &it.symptoms))?)
         .with("answers", answers(run, |_| true))
         .with("openQuestions", open.collect_vec())
@@ -69,25 +76,6 @@ pub fn finish<B>(
     conclusion: Conclusion,
 ) -> Finish {
     let Written { summary, report, dissent, questions } = written;
-    let report = Report { summary, analysis, dissent, body: body(report) };
+    let report = Report { summary, analysis, dissent, body: body(report), ahead: None };
     Finish::completed(report, conclusion, questions)
-}
-
-fn with_findings(data: Data, analysis: Option<&Analysis>) -> Data {
-    let Some(analysis) = analysis else { return data };
-    let (refuted, standing): (Vec<_>, Vec<_>) =
-        analysis.findings.iter().partition(|found| found.class == Class::Refuted);
-    let show = |found: &Finding| {
-        json!({
-            "label": found.label(),
-            "class": found.class,
-            "claim": found.claim,
-            "evidence": quoted(&found.evidence),
-            "arguments": arguments(found),
-        })
-    };
-    let gist = |found: &Finding| json!({"claim": found.claim, "arguments": arguments(found)});
-    data.with("findings", standing.into_iter().map(show).collect_vec())
-        .with("refuted", refuted.into_iter().map(gist).collect_vec())
-        .with("remarks", &analysis.remarks)
 }

@@ -1,6 +1,7 @@
-//! Findings, the votes on them, and the tally. Only the tool counts.
+//! Findings and the votes on them. Only the tool counts.
 
 pub(crate) mod citation;
+mod tally;
 
 use std::collections::BTreeMap;
 
@@ -31,6 +32,12 @@ pub struct Analysis {
     pub caveats: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub symptoms: Vec<Symptom>,
+    /// The provider of each seat. A seat that is not here is named after its provider.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub providers: BTreeMap<String, String>,
+    /// Whether an earlier phase made it, and has it in its own report.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_carried: bool,
 }
 
 /// An analyser's command that failed when the tool ran it on the unchanged code.
@@ -55,6 +62,9 @@ pub struct Finding {
     pub evidence: Vec<Citation>,
     pub votes: Vec<Vote>,
     pub class: Class,
+    /// What its first finder said to the objections.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Vote>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +74,18 @@ pub struct Vote {
     pub stance: Stance,
     pub reason: String,
     pub evidence: Vec<Citation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub experiment: Option<Experiment>,
+}
+
+/// A voter's script that tests a claim, and what came of it when the tool ran it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub script: String,
+    /// Whether it passed, which says that the claim is true.
+    pub holds: bool,
+    /// If it failed: the name of its output among the clone's local files.
+    pub output: Option<String>,
 }
 
 /// From the most doubting stance to the least.
@@ -91,15 +113,6 @@ pub enum Class {
     Contested,
 }
 
-/// Seats for and against a finding, its first finder not counted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Tally {
-    pub support: usize,
-    pub against: usize,
-    /// All who could have voted.
-    pub seats: usize,
-}
-
 impl Analysis {
     /// Sets aside a finding without a true quote, and merges one that repeats another's words.
     pub fn add(&mut self, finding: Finding) {
@@ -112,6 +125,17 @@ impl Analysis {
         }
     }
 
+    /// Adds what a later analysis came to. Its word on a finding replaces the earlier one.
+    pub fn take_in(&mut self, later: Self) {
+        self.findings.retain(|found| later.find(found.label()).is_none());
+        self.findings.extend(later.findings);
+        self.analysers = self.analysers.drain(..).chain(later.analysers).unique().collect();
+        self.providers.extend(later.providers);
+        self.remarks = self.remarks.drain(..).chain(later.remarks).unique().collect();
+        let symptoms = self.symptoms.drain(..).chain(later.symptoms);
+        self.symptoms = symptoms.unique_by(|it| it.command.clone()).collect();
+    }
+
     pub fn find(&self, label: &str) -> Option<&Finding> {
         self.findings.iter().find(|found| found.is_named(label))
     }
@@ -122,6 +146,17 @@ impl Analysis {
         if let Some(found) = found.filter(|found| !found.is_by(&vote.seat)) {
             found.votes.push(vote);
         }
+    }
+
+    pub fn reply(&mut self, label: &str, reply: Vote) {
+        if let Some(found) = self.findings.iter_mut().find(|found| found.is_named(label)) {
+            found.reply = Some(reply);
+        }
+    }
+
+    /// For the report of a later phase.
+    pub fn carried(self) -> Self {
+        Self { is_carried: true, inputs: None, ..self }
     }
 
     /// Merges each pair of labels into the earlier finding, unless one's author disputes the other.
@@ -137,12 +172,6 @@ impl Analysis {
                 let twin = self.findings.remove(left.max(right));
                 self.findings[left.min(right)].absorb(twin);
             }
-        }
-    }
-
-    pub fn classify(&mut self) {
-        for finding in &mut self.findings {
-            finding.class = finding.tally(&self.analysers).class();
         }
     }
 
@@ -162,6 +191,7 @@ impl Finding {
             evidence,
             votes: Vec::new(),
             class: Class::WorkerUnique,
+            reply: None,
         }
     }
 
@@ -219,123 +249,30 @@ impl Finding {
         by_seat.into_values().collect()
     }
 
-    pub fn tally(&self, analysers: &[String]) -> Tally {
-        let votes = self.standing_votes();
-        let with = |stances: &[Stance]| {
-            votes.iter().filter(|vote| stances.contains(&vote.counts_as())).count()
-        };
-        let other_finders = self.authors.len().saturating_sub(1);
-        Tally {
-            support: other_finders + with(&[Stance::Agree, Stance::Supplement]),
-            against: with(&[Stance::Disagree]),
-            seats: other_finders + analysers.iter().filter(|seat| !self.is_by(seat)).count(),
-        }
+    /// Those that came with the standing votes and the finder's reply.
+    pub fn experiments(&self) -> impl Iterator<Item = &Experiment> {
+        let votes = self.standing_votes().into_iter().chain(&self.reply);
+        votes.filter_map(|vote| vote.experiment.as_ref())
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.reply.as_ref().is_some_and(|reply| reply.counts_as() == Stance::Disagree)
+    }
+
+    /// Whether an experiment went against it, and its finder accepts that.
+    pub fn is_disproved(&self) -> bool {
+        self.is_withdrawn() && self.experiments().any(|it| !it.holds)
     }
 }
 
 impl Vote {
-    /// Disagreement without counter-evidence is a claim that nobody can check.
+    /// An objection needs a true quote or an experiment that failed. If its own experiment passed,
+    /// it has confirmed the claim.
     pub fn counts_as(&self) -> Stance {
-        match self.stance {
-            Stance::Disagree if !supported(&self.evidence) => Stance::VerificationError,
-            stance => stance,
-        }
-    }
-}
-
-impl Tally {
-    /// Whether another round could settle it.
-    pub fn is_split(self) -> bool {
-        self.against > 0 && (self.support > 0 || self.against * 2 <= self.seats)
-    }
-
-    /// The class once the last round is over.
-    pub fn class(self) -> Class {
-        match self {
-            Self { support: 0, against: 0, .. } => Class::WorkerUnique,
-            Self { support, seats, .. } if support == seats => Class::FullConsensus,
-            Self { support, against, .. } if support > against => Class::PartialConsensus,
-            // Its finder stands behind a claim too, so one more vote is needed to outweigh it.
-            Self { support, against, seats }
-                if against * 2 > seats && (support == 0 || against > support + 1) =>
-            {
-                Class::Refuted
-            }
-            _ => Class::Contested,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::Stance::*;
-    use super::citation::CitationStatus;
-    use super::*;
-
-    fn seats(count: usize) -> Vec<String> {
-        (0..count).map(|seat| seat.to_string()).collect()
-    }
-
-    fn vote(seat: usize, round: usize, stance: Stance) -> Vote {
-        let status = CitationStatus::Verified;
-        let evidence = vec![Citation { path: "a".into(), line: 1, quote: "q".into(), status }];
-        Vote { seat: seat.to_string(), round, stance, reason: String::new(), evidence }
-    }
-
-    fn finding(votes: Vec<Vote>) -> Finding {
-        Finding { votes, ..Finding::new("0", 1, "claim".into(), Vec::new()) }
-    }
-
-    #[test]
-    fn votes_give_the_five_classes() {
-        for (stances, class, split) in [
-            (&[][..], Class::WorkerUnique, false),
-            (&[VerificationError], Class::WorkerUnique, false),
-            (&[Agree, Supplement], Class::FullConsensus, false),
-            (&[Agree, VerificationError], Class::PartialConsensus, false),
-            (&[Agree, Agree, Disagree], Class::PartialConsensus, true),
-            (&[Disagree], Class::Refuted, false),
-            (&[Agree, Disagree, Disagree, Disagree], Class::Refuted, true),
-            (&[Agree, Disagree], Class::Contested, true),
-            (&[Disagree, VerificationError], Class::Contested, true),
-        ] {
-            let votes = (1..).zip(stances).map(|(seat, &stance)| vote(seat, 1, stance)).collect();
-            let tally = finding(votes).tally(&seats(stances.len() + 1));
-            assert_eq!((tally.class(), tally.is_split()), (class, split), "{stances:?}");
-        }
-    }
-
-    #[test]
-    fn disagreement_without_evidence_refutes_nothing() {
-        let bare = Vote { evidence: Vec::new(), ..vote(1, 1, Disagree) };
-        assert_eq!(finding(vec![bare]).tally(&seats(2)).class(), Class::WorkerUnique);
-    }
-
-    fn any_votes() -> impl Strategy<Value = Vec<Vote>> {
-        let stance = prop::sample::select(vec![Agree, Disagree, Supplement, VerificationError]);
-        let one = (0..5_usize, 1..4_usize, stance).prop_map(|(s, r, stance)| vote(s, r, stance));
-        prop::collection::vec(one, 0..12)
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn the_order_of_votes_is_irrelevant(
-            (votes, shuffled) in any_votes().prop_flat_map(|v| (Just(v.clone()), Just(v).prop_shuffle()))
-        ) {
-            prop_assert_eq!(finding(votes).tally(&seats(5)), finding(shuffled).tally(&seats(5)));
-        }
-
-        #[test]
-        fn nobody_votes_for_themselves_or_twice(votes in any_votes()) {
-            let others = votes.iter().filter(|vote| vote.seat != "0").cloned().collect();
-            let tally = finding(votes).tally(&seats(5));
-            prop_assert_eq!(tally, finding(others).tally(&seats(5)));
-            prop_assert!(tally.support + tally.against <= tally.seats);
+        match (self.stance, self.experiment.as_ref().map(|it| it.holds)) {
+            (Stance::Disagree, Some(true)) => Stance::Agree,
+            (Stance::Disagree, None) if !supported(&self.evidence) => Stance::VerificationError,
+            (stance, _) => stance,
         }
     }
 }

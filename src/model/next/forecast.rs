@@ -7,6 +7,7 @@ use crate::model::brief::Category;
 use crate::model::phase::{Phase, Route};
 use crate::model::question::Blocks;
 use crate::model::record::Conclusion;
+use crate::model::report::ahead::{Ahead, Part};
 use crate::model::roster::Roster;
 use crate::model::roster::setup::{Executor, RunChoices};
 use crate::model::task::Task;
@@ -22,7 +23,8 @@ const PIPELINE: [Phase; 6] = [
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Forecast {
-    /// If nothing is split, repaired or sent back. A plan that is not yet written counts as one stage.
+    /// If nothing is split, repaired or sent back, and each recommended answer is taken. A plan that
+    /// is not yet written counts as one stage.
     pub calls: usize,
     pub phases: Vec<PhaseCalls>,
 }
@@ -33,14 +35,20 @@ pub struct PhaseCalls {
     pub calls: usize,
 }
 
-/// From the phase `from` on, by `route`.
-pub fn forecast(task: &Task, roster: &Roster, route: Route, from: Phase) -> Result<Forecast> {
+/// From the phase `from` on, by `route`. What is done `ahead` takes no call.
+pub fn forecast(
+    task: &Task,
+    roster: &Roster,
+    route: Route,
+    from: Phase,
+    ahead: Option<&Ahead>,
+) -> Result<Forecast> {
     // The route of a plan that stands decides who verifies, whichever would lead to the next one.
     let route = if task.pipeline().has_current_plan() { task.route() } else { route };
-    let counter = Counter { task, roster, route, from, setup: task.setup() };
-    let ahead = if from.is_side_track() { &[from][..] } else { &PIPELINE };
+    let counter = Counter { task, roster, route, from, ahead, setup: task.setup() };
+    let all = if from.is_side_track() { &[from][..] } else { &PIPELINE };
     let mut phases = Vec::new();
-    for &phase in ahead.iter().filter(|&&phase| counter.is_on_the_way(phase)) {
+    for &phase in all.iter().filter(|&&phase| counter.is_on_the_way(phase)) {
         phases.push(PhaseCalls { phase, calls: counter.calls(phase)? });
     }
     Ok(Forecast { calls: phases.iter().map(|each| each.calls).sum(), phases })
@@ -51,6 +59,7 @@ struct Counter<'a> {
     roster: &'a Roster,
     route: Route,
     from: Phase,
+    ahead: Option<&'a Ahead>,
     setup: RunChoices,
 }
 
@@ -77,17 +86,11 @@ impl Counter<'_> {
         let (all, open) = self.stages();
         let verifiers = || self.roster.verifiers(self.route).map(|seats| seats.len());
         Ok(match phase {
-            Phase::OptionSelection => {
-                let seats = self.roster.analysers(phase)?.len();
-                let proposers = if self.setup.direction.is_some() { 1 } else { seats };
-                let is_searched = self.setup.critic && self.setup.direction.is_none();
-                proposers + seats + 1 + if is_searched { 1 + seats } else { 0 }
-            }
+            Phase::ErrorAnalysis if self.is_diagnosed_ahead() => 0,
+            Phase::OptionSelection => self.selection()?,
             Phase::Planning => {
-                let analysed = self.route == Route::Full && !self.task.pipeline().is_amending();
-                let analysis = if analysed { self.investigation(phase)? } else { 0 };
                 let reviewers = self.roster.plan_reviewers(self.route)?.len();
-                analysis + 1 + if self.setup.skip_plan_verification { 0 } else { reviewers }
+                1 + if self.setup.skip_plan_verification { 0 } else { reviewers }
             }
             Phase::Implementation => {
                 open * (usize::from(*self.roster.executor()? != Executor::Manual) + verifiers()?)
@@ -100,10 +103,38 @@ impl Counter<'_> {
         })
     }
 
+    /// The analysers, an examiner for each seat that has another's work before it, and the critic.
     fn investigation(&self, phase: Phase) -> Result<usize> {
-        let seats = self.roster.analysers(phase)?.len();
-        let examiners = if seats > 1 { seats } else { 0 };
-        Ok(seats + examiners + if self.setup.critic { 1 + seats } else { 0 })
+        let is_named = phase == Phase::OptionSelection && self.setup.direction.is_some();
+        let analysers = if is_named { 1 } else { self.roster.analysers()?.len() };
+        let seats = self.roster.examiners(phase)?.len();
+        let critic = if self.setup.has_critic_in(phase) { 1 + seats } else { 0 };
+        Ok(analysers + seats - usize::from(analysers == 1) + critic)
+    }
+
+    fn is_diagnosed_ahead(&self) -> bool {
+        let discovery = Phase::RequirementsDiscovery;
+        self.ahead.is_some_and(|ahead| ahead.diagnosis.is_some())
+            || self.lacks_result(discovery)
+            || (self.is_on_the_way(discovery) && self.awaits_words(discovery))
+    }
+
+    fn selection(&self) -> Result<usize> {
+        if self.lacks_result(Phase::RequirementsDiscovery)
+            || (self.lacks_result(Phase::ErrorAnalysis) && !self.is_diagnosed_ahead())
+        {
+            return Ok(0);
+        }
+        let Some(Ahead { slate: Some(slate), comparison, .. }) = self.ahead else {
+            return self.investigation(Phase::OptionSelection);
+        };
+        let ranking = slate.ranking(&self.setup.weights);
+        let is_known = Part::known(comparison.as_ref(), &ranking).is_some();
+        Ok(usize::from(!is_known && !ranking.directions.is_empty()))
+    }
+
+    fn lacks_result(&self, phase: Phase) -> bool {
+        self.is_on_the_way(phase) && !self.has_result(phase)
     }
 
     fn has_result(&self, phase: Phase) -> bool {
@@ -124,6 +155,7 @@ impl Counter<'_> {
     fn awaits_words(&self, phase: Phase) -> bool {
         let waits = self.task.questions().into_iter().any(|asked| {
             asked.is_open()
+                && !asked.is_assumed
                 && match asked.question.blocks {
                     Blocks::NextPhase => asked.phase == Some(phase),
                     blocks => blocks == Blocks::Approval && phase == Phase::Planning,

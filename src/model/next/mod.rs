@@ -223,7 +223,7 @@ fn direction(task: &Task) -> Next {
     let titles = task.pipeline().ranking().map(|ranked| ranked.titles).unwrap_or_default();
     let mut reason = match task.pipeline().invalidation() {
         Some(why) => {
-            format!("planning invalidated the direction that you selected: {}", one_line(&why))
+            format!("planning invalidated the direction: {}", one_line(&why))
         }
         None => "select a direction".to_owned(),
     };

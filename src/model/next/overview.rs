@@ -335,7 +335,7 @@ fn questions(task: &Task) -> Vec<QuestionOverview> {
 }
 
 fn directions(task: &Task) -> Vec<ListedDirection> {
-    let selected = task.pipeline().selection().map(|choice| choice.rank);
+    let selected = task.pipeline().chosen_rank();
     let titles = task.pipeline().ranking().map(|ranked| ranked.titles).unwrap_or_default();
     let direction =
         |(rank, title)| ListedDirection { rank, title, selected: selected == Some(rank) };

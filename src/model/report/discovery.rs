@@ -16,7 +16,8 @@ use crate::model::phase::Phase;
 #[serde(rename_all = "camelCase")]
 pub struct Discovery {
     pub category: Category,
-    /// Only if the data has no requirements: those that you draft from the brief.
+    /// Those that you draft from the brief.
+    #[schemars(extend("needs" = "mayDraft"))]
     #[serde(default)]
     pub requirements: Vec<Drafted>,
     /// Every requirement, given or drafted, exactly once.
@@ -54,14 +55,14 @@ pub struct Term {
 /// Work that `new --from-follow-up` turns into a task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FollowUp {
-    /// A short name for the task, such as `rotate-keys`.
+    /// A short name for the task, of letters, digits and hyphens, such as `rotate-keys`.
     pub id: String,
     pub title: String,
     /// A request that stands on its own.
     pub request: String,
 }
 
-/// `error-analysis` if something is broken and its cause is not yet shown.
+/// `error-analysis` if something is broken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AfterDiscovery {

@@ -10,12 +10,21 @@ use strum::Display;
 use super::accounting::{self, Account};
 use crate::model::brief::Requirement;
 use crate::model::finding::citation::{Citation, is_span_of, supported};
+use crate::model::finding::{Analysis, Class};
 use crate::model::phase::Phase;
 use crate::model::question::{Blocks, Question};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ErrorAnalysis {
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    pub next_phase: AfterErrorAnalysis,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Diagnosis {
     /// The words in which the brief describes what is wrong, copied exactly.
     pub symptom: String,
     /// What is missing to reproduce it.
@@ -25,7 +34,6 @@ pub struct ErrorAnalysis {
     pub causes: Vec<Cause>,
     /// Every requirement exactly once.
     pub accounting: Vec<Account>,
-    pub next_phase: AfterErrorAnalysis,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,7 +41,16 @@ pub struct ErrorAnalysis {
 pub struct Cause {
     /// RC-1, RC-2 and so on.
     pub id: String,
+    /// The labels of the findings that show it. The first states the cause, and the others support it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<String>,
+    /// Empty if it has `findings`: the program takes their words.
+    #[serde(default)]
+    #[schemars(extend("needs" = "nothingRefuted"))]
     pub claim: String,
+    /// Empty if it has `findings`: the program takes their evidence.
+    #[serde(default)]
+    #[schemars(extend("needs" = "nothingRefuted"))]
     pub evidence: Vec<Citation>,
     /// What was looked at that could have shown it false, and what that showed.
     pub checked_against: String,
@@ -70,27 +87,63 @@ impl ErrorAnalysis {
         }
     }
 
-    pub fn problems(
-        &self,
+    /// What is wrong with the phase that it names as the next.
+    pub fn problems(&self, questions: &[Question]) -> Vec<String> {
+        let waits = questions.iter().any(|question| question.blocks == Blocks::NextPhase);
+        let problem = match self.next() {
+            Phase::ErrorAnalysis if !waits => {
+                "another error analysis needs something new: ask a question that blocks `next-phase`"
+            }
+            Phase::OptionSelection if self.diagnosis.causes.is_empty() => "`causes` is empty",
+            _ => return Vec::new(),
+        };
+        vec![problem.to_owned()]
+    }
+}
+
+impl Cause {
+    /// Takes its words and evidence from its findings, so that it cannot be a refuted claim in
+    /// other words. Only where nothing was refuted may it stand on the writer's own word.
+    fn ground(&mut self, analysis: &Analysis) -> Result<(), String> {
+        let standing = analysis.findings.iter().filter(|found| found.class != Class::Refuted);
+        let named = |label: &String| {
+            let found = standing.clone().find(|found| found.is_named(label));
+            found.ok_or_else(|| format!("{} rests on {label}, which is not in `findings`", self.id))
+        };
+        let mut found: Vec<_> = self.findings.iter().unique().map(named).try_collect()?;
+        if found.is_empty() && analysis.of_class(Class::Refuted).next().is_none() {
+            let is_stated = supported(&self.evidence) && !self.claim.trim().is_empty();
+            return is_stated.then_some(()).ok_or_else(|| {
+                format!("{} needs `findings`, or a claim with a quote that is in its file", self.id)
+            });
+        }
+        if found.is_empty() {
+            let shares_a_line = |it: &Citation| self.evidence.iter().any(|own| own.overlaps(it));
+            found.extend(standing.filter(|found| found.evidence.iter().any(shares_a_line)));
+        }
+        let first =
+            found.first().ok_or_else(|| format!("{} names no label of `findings`", self.id))?;
+        let evidence = found.iter().flat_map(|found| &found.evidence).filter(|it| it.holds());
+        self.claim = first.claim.clone();
+        self.evidence = evidence.unique_by(|it| (&it.path, it.line)).cloned().collect();
+        self.findings = found.iter().map(|found| found.label().to_owned()).collect();
+        Ok(())
+    }
+}
+
+impl Diagnosis {
+    /// Fills in each cause from its findings, and returns what must be repaired.
+    pub fn complete(
+        &mut self,
         brief: &str,
         requirements: &[Requirement],
-        questions: &[Question],
+        analysis: &Analysis,
     ) -> Vec<String> {
         let mut problems = accounting::problems(&self.accounting, requirements);
         if !is_span_of(&self.symptom, brief) {
             problems.push("`symptom` is not in the brief: copy its words exactly".to_owned());
         }
-        let waits = questions.iter().any(|question| question.blocks == Blocks::NextPhase);
-        match self.next() {
-            Phase::ErrorAnalysis if !waits => problems.push(
-                "another error analysis needs something new: ask a question that blocks `next-phase`".to_owned(),
-            ),
-            Phase::OptionSelection if self.causes.is_empty() => problems.push("`causes` is empty".to_owned()),
-            _ => {}
-        }
-        for cause in self.causes.iter().filter(|cause| !supported(&cause.evidence)) {
-            problems.push(format!("no quote of {} is in the file that it cites", cause.id));
-        }
+        problems.extend(self.causes.iter_mut().filter_map(|cause| cause.ground(analysis).err()));
         problems.extend(self.link_problems());
         problems
     }

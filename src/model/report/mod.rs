@@ -3,6 +3,7 @@
 //! Doc comments on types that derive `JsonSchema` are the descriptions that workers read.
 
 pub(crate) mod accounting;
+pub(crate) mod ahead;
 pub(crate) mod discovery;
 pub(crate) mod error_analysis;
 pub(crate) mod grounding;
@@ -31,6 +32,8 @@ pub struct Report {
     pub analysis: Option<Analysis>,
     pub dissent: Vec<Dissent>,
     pub body: Body,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ahead: Option<Box<ahead::Ahead>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,11 +63,13 @@ pub struct Written<B> {
     /// The result in two to four plain sentences, the conclusion first.
     pub summary: String,
     pub report: B,
-    /// One entry for each contested finding.
+    /// One entry for each finding whose class is `contested`.
     #[serde(default)]
+    #[schemars(extend("needs" = "hasContested"))]
     pub dissent: Vec<Dissent>,
     /// At most 8, and only what the code cannot answer. Usually none.
     #[serde(default)]
+    #[schemars(extend("needs" = "mayAsk"))]
     pub questions: Vec<Question>,
 }
 
@@ -79,7 +84,7 @@ pub struct Dissent {
 impl Report {
     /// A report that the tool composes alone.
     pub fn new(summary: String, body: Body) -> Self {
-        Self { summary, analysis: None, dissent: Vec::new(), body }
+        Self { summary, analysis: None, dissent: Vec::new(), body, ahead: None }
     }
 }
 

@@ -12,9 +12,6 @@ use super::phase::{Phase, Route};
 use crate::error::{Error, Explain, Result, bad_input};
 use crate::hint::{Flag, Verb};
 
-/// Option selection needs two votes for a candidate from others than its author.
-const OPTION_ANALYSERS: usize = 3;
-
 /// The name of the critic's seat.
 pub const CRITIC: &str = "critic";
 
@@ -61,8 +58,13 @@ impl Roster {
         if let Some(Executor::Agent(worker)) = &self.executor { Some(worker) } else { None }
     }
 
-    pub fn analysers(&self, phase: Phase) -> Result<Vec<Seat>> {
-        self.seats(if phase == Phase::OptionSelection { OPTION_ANALYSERS } else { 1 })
+    pub fn analysers(&self) -> Result<Vec<Seat>> {
+        self.seats(1)
+    }
+
+    /// The analysers. On the way to a plan, a lone one is examined by a second seat of its provider.
+    pub fn examiners(&self, phase: Phase) -> Result<Vec<Seat>> {
+        self.seats(if phase.is_side_track() { 1 } else { 2 })
     }
 
     /// One seat for each worker. Workers are reused in turn until there are `at_least` seats.
@@ -86,7 +88,13 @@ impl Roster {
     }
 
     pub fn plan_reviewers(&self, route: Route) -> Result<Vec<Seat>> {
-        self.reviewers(route, self.writing_provider())
+        let mut seats = self.reviewers(route, self.writing_provider())?;
+        // The planner's own provider reviews only if there is no other.
+        let is_other = |seat: &Seat| self.writing_provider() != Some(&seat.worker.provider);
+        if seats.iter().any(is_other) {
+            seats.retain(is_other);
+        }
+        Ok(seats)
     }
 
     pub fn verifiers(&self, route: Route) -> Result<Vec<Seat>> {
@@ -150,6 +158,12 @@ pub fn seated<'a>(workers: impl IntoIterator<Item = &'a Worker>) -> Vec<Seat> {
         seats.push(seat);
     }
     seats
+}
+
+/// One more seat for each provider in `seats`, for a call that has had no part in a dispute.
+pub fn fresh(seats: &[Seat]) -> Vec<Seat> {
+    let workers = seats.iter().map(|seat| &seat.worker);
+    seated(workers.clone().chain(workers.unique_by(|it| &it.provider))).split_off(seats.len())
 }
 
 /// What a report must say about its analysers.

@@ -9,9 +9,12 @@ use strum::{Display, VariantArray};
 
 use super::worker::Worker;
 use crate::error::{Error, Result};
-use crate::model::phase::Route;
+use crate::model::phase::{Phase, Route};
 
 const DEFAULT_FIX_CYCLES: usize = 2;
+
+/// The votes, and one hearing of each split.
+const DEFAULT_ROUNDS: usize = 2;
 
 /// What is left unset follows the settings of whoever runs the task.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +51,15 @@ impl RunChoices {
         let named = self.workers.iter_mut().flatten().chain(&mut self.writer).chain(executor);
         named.filter(|worker| worker.provider == provider).for_each(|worker| worker.model = None);
         self.models.insert(provider.to_owned(), model.to_owned());
+    }
+
+    pub fn max_rounds(&self) -> usize {
+        self.max_rounds.unwrap_or(DEFAULT_ROUNDS)
+    }
+
+    /// Nobody looks for other directions once the person has named one.
+    pub fn has_critic_in(&self, phase: Phase) -> bool {
+        self.critic && (phase != Phase::OptionSelection || self.direction.is_none())
     }
 
     pub fn fix_cycles(&self) -> usize {

@@ -153,6 +153,7 @@ impl<'a> Approvals<'a> {
         let blocking = self.task.questions().into_iter().filter(|asked| {
             matches!(asked.question.blocks, Blocks::Approval | Blocks::NextPhase)
                 && asked.state != QuestionState::Resolved
+                && (asked.is_open() || !asked.is_assumed)
         });
         let (open, given): (Vec<_>, Vec<_>) = blocking.partition(|asked| asked.is_open());
         let ids = |asked: Vec<super::Asked>| {

@@ -67,6 +67,16 @@ impl<'a> Pipeline<'a> {
         self.report_after(Phase::ErrorAnalysis, self.discovery())
     }
 
+    /// Over all that the person has said and chosen that bears on causes and directions.
+    pub fn basis(self) -> Digest {
+        let RunChoices { critic, direction, max_rounds, generation, .. } = self.task.setup();
+        let questions = self.task.questions();
+        let news = questions.iter().filter(|asked| !asked.is_assumed);
+        let answers = news.filter_map(Asked::answer_text).collect_vec();
+        let choices = (critic, direction, max_rounds, generation);
+        Digest::of_value(&(self.task.base(), self.directives(), answers, choices))
+    }
+
     /// A phase's last report, unless the brief or the report that it builds on is newer.
     fn report_after(self, phase: Phase, basis: Option<At<RunEnd>>) -> Option<At<'a, RunEnd>> {
         self.task.runs().last_report(phase).filter(|end| {
@@ -80,7 +90,11 @@ impl<'a> Pipeline<'a> {
         let (setup, used) = (self.task.setup(), &run.manifest.settings);
         let Conclusion::Ranked { directions } = &run.value.conclusion else { return None };
         // `--fresh` redoes results that still wait for the user, but keeps a choice they made.
-        let is_chosen = || self.last_choice().is_some_and(|chosen| chosen > run.position);
+        let is_chosen = || {
+            let plan = self.task.proposal().filter(|_| directions.len() == 1);
+            let choices = self.last_choice().into_iter().chain(plan.map(|plan| plan.position));
+            choices.max().is_some_and(|chosen| chosen > run.position)
+        };
         let stands = (&setup.direction, &setup.weights) == (&used.direction, &used.weights)
             && (setup.generation == used.generation || is_chosen());
         stands.then_some(Ranked { run, report: run.value.report.as_ref()?, titles: directions })
@@ -91,6 +105,26 @@ impl<'a> Pipeline<'a> {
         let latest = self.task.ledger.unsuperseded(self.choices_from(self.ranking()?.report));
         let choice = *latest.first().filter(|_| latest.iter().map(|it| it.rank).all_equal())?;
         self.invalidation().is_none_or(|reason| reason.position < choice.position).then_some(choice)
+    }
+
+    /// The rank of the direction to plan: the person's choice, or else the only one that stands.
+    pub fn chosen_rank(self) -> Option<usize> {
+        let is_only = || Some(self.ranking()?.titles.len() == 1 && self.invalidation().is_none());
+        self.selection().map(|choice| choice.rank).or_else(|| is_only()?.then_some(1))
+    }
+
+    /// Whether the plan was written before the present directions were ranked.
+    pub fn is_plan_older_than_ranking(self) -> bool {
+        let both = self.task.proposal().zip(self.ranking());
+        both.is_some_and(|(plan, ranked)| plan.position < ranked.run.position)
+    }
+
+    /// The title of the plan's direction, if it stood alone and so the person was not asked.
+    pub fn unasked_direction(self) -> Option<&'a str> {
+        let is_unasked = self.selection().is_none() && self.chosen_rank().is_some();
+        let is_for_it =
+            self.task.proposal()?.route != Route::OwnPlan && !self.is_plan_older_than_ranking();
+        self.ranking()?.titles.first().filter(|_| is_unasked && is_for_it).map(String::as_str)
     }
 
     fn choices_from(self, report: &Digest) -> impl DoubleEndedIterator<Item = At<'a, Selection>> {
@@ -160,8 +194,8 @@ impl<'a> Pipeline<'a> {
                 && last_approved().is_none_or(|at| at <= proposal.position))
     }
 
-    /// Whether the next plan builds on the present one, and so needs no analysis of its own.
-    pub fn is_amending(self) -> bool {
+    /// Whether the next plan builds on the present one, and so needs no earlier phase.
+    fn is_amending(self) -> bool {
         let is_asked_for = !self.revision_requests().is_empty()
             || (self.has_current_plan() && self.phase_to_repeat().is_some());
         self.task.progress().has_finished_stage() || (is_asked_for && !self.is_plan_superseded())
@@ -183,12 +217,7 @@ impl<'a> Pipeline<'a> {
             match (asked.state, asked.question.blocks) {
                 (QuestionState::Open | QuestionState::Resolved, _) => None,
                 (_, Blocks::Stage | Blocks::Verdict) => None,
-                // The plan has assumed the recommended answer.
-                (_, Blocks::Nothing)
-                    if asked.answer_text() == Some(&asked.question.recommended) =>
-                {
-                    None
-                }
+                _ if asked.is_assumed => None,
                 _ if planned => Some(Phase::Planning),
                 (QuestionState::Answered, _) if route != Route::Full => None,
                 (_, Blocks::NextPhase) => asked.phase,
@@ -233,7 +262,7 @@ impl<'a> Pipeline<'a> {
         if is_full && lacks_requirements {
             return Some(Phase::RequirementsDiscovery);
         }
-        if !is_full || self.is_amending() || self.selection().is_some() {
+        if !is_full || self.is_amending() || self.chosen_rank().is_some() {
             return Some(Phase::Planning);
         }
         let compared = self.task.runs().last_report(Phase::OptionSelection);

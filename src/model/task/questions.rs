@@ -18,6 +18,8 @@ pub struct Asked<'a> {
     pub phase: Option<Phase>,
     pub answer: Option<At<'a, Answer>>,
     pub state: QuestionState,
+    /// Whether the work went by the recommended answer, and the person has never given another.
+    pub is_assumed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -118,7 +120,14 @@ impl Task {
     fn follow<'a>(&'a self, question: At<'a, Question>, phase: Option<Phase>) -> Asked<'a> {
         let saw = &Digest::of(&question.text);
         let answers = events!(self.ledger, Event::Answered(answer) if answer.question == question.id && answer.saw == *saw => answer);
-        let latest = self.ledger.unsuperseded(answers);
+        let answers = answers.collect_vec();
+        // The tool's own question about a rejected item recommends a change that is yet to be made.
+        let review = self.proposal().and_then(|proposal| proposal.value.review.as_ref());
+        let mut rejected = review.into_iter().flat_map(|review| review.rejected());
+        let is_assumed = phase.is_some()
+            && answers.iter().all(|it| !it.reframe && it.text == question.recommended)
+            && !rejected.any(|item| item.question().text == question.text);
+        let latest = self.ledger.unsuperseded(answers.into_iter());
         // Answers that were given apart and differ leave the question open.
         let agreed = latest.iter().map(|answer| (&answer.text, answer.reframe)).all_equal();
         let answer = latest.first().copied().filter(|_| agreed);
@@ -133,7 +142,7 @@ impl Task {
             Some(answer) if is_taken_in(&answer.entry.id) => QuestionState::Resolved,
             Some(_) => QuestionState::Answered,
         };
-        Asked { question, phase, answer, state }
+        Asked { question, phase, answer, state, is_assumed }
     }
 
     /// Whether the subject of the question has been replaced since it was asked.

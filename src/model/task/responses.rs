@@ -75,7 +75,7 @@ impl Task {
             let chosen = self.pipeline().selection();
             let is_planned = self.pipeline().has_current_plan()
                 && self.proposal().is_some_and(|plan| plan.position > ranked.run.position);
-            if chosen.is_none_or(|chosen| chosen.rank != direction.rank)
+            if self.pipeline().chosen_rank() != Some(direction.rank)
                 && (is_planned || chosen.is_some_and(|chosen| chosen.channel != Channel::File))
             {
                 let command = self.to(Verb::Select).arg(direction.rank);

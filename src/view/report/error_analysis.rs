@@ -3,23 +3,22 @@
 use super::document::{BlockList, FigureNode, Tone, code, label, tag, term, text};
 use super::findings::{coverage, evidence};
 use crate::model::brief::Requirement;
-use crate::model::report::error_analysis::{Cause, Confidence, ErrorAnalysis};
+use crate::model::report::error_analysis::{Cause, Confidence, Diagnosis, ErrorAnalysis};
 
 const SYMPTOM: &str = "Symptom";
 
-pub fn blocks(analysis: &ErrorAnalysis, requirements: &[Requirement]) -> BlockList {
+pub fn blocks(report: &ErrorAnalysis, requirements: &[Requirement]) -> BlockList {
+    let analysis = &report.diagnosis;
     let causes = BlockList::new().graph(chain(analysis)).then(analysis.causes.iter().map(cause));
     BlockList::new()
-        .facts([(SYMPTOM, text![&analysis.symptom]), ("Next phase", term(analysis.next()))])
+        .facts([(SYMPTOM, text![&analysis.symptom]), ("Next phase", term(report.next()))])
         .part(label("Cause chain"), causes)
         .list("Missing for a reproduction", &analysis.reproduction_gaps)
         .then([coverage(&analysis.accounting, requirements)])
 }
 
 /// The symptom follows each cause that leads to no other.
-fn chain(
-    ErrorAnalysis { causes, symptom, .. }: &ErrorAnalysis,
-) -> impl Iterator<Item = FigureNode> {
+fn chain(Diagnosis { causes, symptom, .. }: &Diagnosis) -> impl Iterator<Item = FigureNode> {
     let is_last =
         |cause: &&Cause| !causes.iter().any(|other| other.downstream_of.contains(&cause.id));
     let symptom = FigureNode {

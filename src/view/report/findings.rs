@@ -35,18 +35,21 @@ pub fn analysis(heading: Label, analysis: &Analysis, dissent: &[Dissent]) -> Blo
 }
 
 fn votes(analysis: &Analysis) -> BlockList {
+    let voters = analysis.findings.iter().flat_map(|found| &found.votes).map(|vote| &vote.seat);
+    let seats = analysis.analysers.iter().chain(voters).unique().collect_vec();
     let head = [label("Finding"), label("Result")]
         .into_iter()
-        .chain(analysis.analysers.iter().map(Text::from));
+        .chain(seats.iter().copied().map(Text::from));
     let row = |found: &Finding| {
         let votes = found.standing_votes();
         let of_seat = |seat: &String| match votes.iter().find(|vote| vote.seat == *seat) {
+            _ if found.is_withdrawn() && found.authors[0] == *seat => tag("Withdrew it", Tone::Bad),
             _ if found.is_by(seat) => tag("Found it", Tone::Neutral),
             Some(vote) => stance(vote),
             None => "–".into(),
         };
         let start = [text![code(&found.id), &found.claim], class(found.class)];
-        start.into_iter().chain(analysis.analysers.iter().map(of_seat)).collect()
+        start.into_iter().chain(seats.iter().copied().map(of_seat)).collect()
     };
     let ordered = analysis.findings.iter().sorted_by_key(|found| found.class == Class::Refuted);
     BlockList::new().grid(head.collect(), ordered.map(row))
@@ -55,13 +58,18 @@ fn votes(analysis: &Analysis) -> BlockList {
 fn details(found: &Finding, dissent: &[Dissent]) -> BlockList {
     let consequence = dissent.iter().find(|each| each.finding.eq_ignore_ascii_case(found.label()));
     let vote = |vote: &Vote| {
+        let experiment = vote.experiment.as_ref().map(|it| match it.holds {
+            true => text![tag("Its experiment passed", Tone::Good), code(&it.script)],
+            false => text![tag("Its experiment failed", Tone::Bad), code(&it.script)],
+        });
         [
             text![&vote.seat],
             text![vote.round.to_string()],
             stance(vote),
-            Text::lines([text![&vote.reason], evidence(&vote.evidence)]),
+            Text::lines([text![&vote.reason], evidence(&vote.evidence), text![experiment]]),
         ]
     };
+    let said = found.reply.iter().chain(&found.votes).sorted_by_key(|vote| vote.round);
     let body = BlockList::new()
         .paragraph(&found.claim)
         .facts([
@@ -69,7 +77,7 @@ fn details(found: &Finding, dissent: &[Dissent]) -> BlockList {
             ("Evidence", evidence(&found.evidence)),
             ("If the other side is right", consequence.map(|each| &each.consequence).into()),
         ])
-        .rows(["Worker", "Round", "Vote", "Reason"], found.votes.iter().map(vote));
+        .rows(["Worker", "Round", "Vote", "Reason"], said.map(vote));
     BlockList::new().card(text![code(&found.id), code(found.label()), class(found.class)], body)
 }
 

@@ -111,6 +111,7 @@ pub fn document(source: &Source) -> Document {
 fn run(Reported { end, report, is_outdated }: &Reported, source: &Source) -> BlockList {
     let analysis =
         report.as_ref().and_then(|report| Some((report.analysis.as_ref()?, &report.dissent)));
+    let analysis = analysis.filter(|(analysis, _)| !(analysis.is_carried && source.is_whole));
     let votes = match end.manifest.phase {
         Phase::OptionSelection => "Votes on whether each candidate can work",
         _ => "Findings and votes",
@@ -155,11 +156,9 @@ fn body(body: &Body, end: &RunEnd, source: &Source) -> BlockList {
         Body::Discovery(report) => discovery::blocks(report, &requirements),
         Body::ErrorAnalysis(report) => error_analysis::blocks(report, &requirements),
         Body::Options(ranking) => {
-            let selection = task
-                .pipeline()
-                .selection()
-                .filter(|choice| Some(&choice.report) == end.report.as_ref());
-            options::blocks(ranking, &requirements, selection.map(|choice| choice.rank))
+            let ranked = task.pipeline().ranking().map(|ranked| ranked.report);
+            let chosen = task.pipeline().chosen_rank().filter(|_| ranked == end.report.as_ref());
+            options::blocks(ranking, &requirements, chosen)
         }
         Body::Planning(report) => {
             let shown = task.proposal().filter(|_| source.is_whole);

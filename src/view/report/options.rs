@@ -8,7 +8,7 @@ use crate::model::roster::setup::Criterion;
 
 const BEST_SCORE: f64 = 5.0;
 
-/// `selected` is the rank that a person chose.
+/// `selected` is the rank that goes on to planning.
 pub fn blocks(
     ranking: &Ranking,
     requirements: &[Requirement],

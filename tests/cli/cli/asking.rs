@@ -12,7 +12,7 @@ fn a_whole_task_takes_one_run_on_a_terminal() {
         "written '' \"$(question next-phase 'Is a blank name empty?')\"",
     );
     let mut run = sandbox.on_terminal(&["run"]);
-    run.sees("(27 model calls)").sees("(4 model calls)").types(&[ENTER]);
+    run.sees("(10 model calls)").sees("(4 model calls)").types(&[ENTER]);
     run.sees("Is a blank name empty?").sees("or: Allow it.").sees("Decide later").types(&[ENTER]);
     run.sees("Against: It is a change.").sees("Decide later").types(&[DOWN, ENTER]);
     run.sees("$ sh test.sh").sees("Approve this plan").types(&["y", ENTER]);

@@ -19,9 +19,9 @@ fn the_full_route_goes_from_a_request_to_a_push() {
     let log = sandbox.git(&["log", "-1", "--notes=okstra", "task/greet"]);
     log.says("Okstra-Task: repo:general:greet").says("Okstra-Stage: 1").says("Verdict: accepted");
     sandbox.git(&["push", "origin", "task/greet"]).ok();
-    assert_eq!(sandbox.calls().len(), 27);
+    assert_eq!(sandbox.calls().len(), 10);
     sandbox.okstra(&["run"]).ok();
-    assert_eq!(sandbox.calls().len(), 27);
+    assert_eq!(sandbox.calls().len(), 10);
     assert_eq!(sandbox.git(&["status", "--porcelain"]).text(), "");
     sandbox.git(&["fsck", "--strict"]).ok();
 }

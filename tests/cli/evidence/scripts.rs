@@ -48,11 +48,12 @@ fn a_symptom_is_run_before_and_after_the_change_and_its_output_can_be_cited() {
     let sandbox = Sandbox::with_task();
     let symptom = serde_json::json!(REFUSES_SPACE);
     let answer = format!("answer | sed 's/}}$//'; cat <<'END'\n, \"symptom\": {symptom}}}\nEND");
-    sandbox.script("all.analyser.error-analysis", &answer);
+    sandbox.script("all.analyser", &answer);
     let cite = r#"CITATION="{\"path\":\"$(found 'OUTPUT/[a-z0-9-]*')\",\"line\":1,\"quote\":\"spaces get a greeting\"}""#;
-    sandbox.script("all.writer.error-analysis", &format!("{cite}; answer"));
+    let own_cause = r#"answer | sed 's/"findings":[^]]*],//'"#;
+    sandbox.script("all.writer.requirements-discovery", &format!("{cite}; {own_cause}"));
     sandbox.okstra(&["run", "--full"]).exits(3);
-    assert_eq!(sandbox.calls_to("writer.error-analysis"), 1);
+    assert_eq!(sandbox.calls_to("writer"), 1);
     sandbox
         .sh(&sandbox.repo, "git okstra select 1; git okstra run || git okstra run --approve")
         .exits(3)

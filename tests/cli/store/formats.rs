@@ -97,6 +97,16 @@ fn a_task_of_format_1_goes_on_to_its_verdict() {
 }
 
 #[test]
+fn a_task_of_format_1_goes_on_from_the_middle_of_its_analysis() {
+    let sandbox = stored_in(1);
+    sandbox.providers(&["ann", "bob"]);
+    sandbox.okstra(&["answer", "waits", "C-001", "Yes"]).ok();
+    sandbox.follow(sandbox.okstra(&["run", "waits"]).exits(3).says("needs-direction")).ok();
+    sandbox.follow(sandbox.okstra(&["run", "waits"]).exits(3).says("needs-approval")).ok();
+    sandbox.okstra(&["run", "waits"]).ok().says("verified");
+}
+
+#[test]
 fn format_2_is_read_whole_shows_as_it_was_and_goes_on() {
     let sandbox = stored_in(2);
     assert_eq!(read_whole::<Record>(&sandbox, r#"{"task":"#), 36);

@@ -63,18 +63,32 @@ plan() {
   printf '"stages":[{"title":"Validate the name","covers":%s,"files":["greet.sh"],"exitContract":"An empty name fails.",' "$(requirements | each '"@"')"
   printf '"steps":[{"action":"%s"}],"checks":["sh test.sh"]}]}' "${1:-Refuse an empty name}"
 }
+# An examiner's answer: ballots VOTES.
+ballots() { printf '{"votes":%s,"appraisals":%s}\n' "$1" "$(appraisals)"; }
+# Discovery's own report, without the parts of later phases.
+discovery() {
+  printf '{"category":"bugfix","requirements":[{"id":"EB-001","text":"An empty name is refused","quote":"empty name"}],'
+  printf '"accounting":%s,"nextPhase":"error-analysis"}' "$(accounting)"
+}
+# Fields of an error analysis, whose one cause is the first finding.
+diagnosis() {
+  printf '"symptom":"empty name","accounting":%s,"causes":[{"id":"RC-1","findings":%s,' "$(accounting)" "$(label_of '"class":' | head -n 1 | each '"@"')"
+  printf '"claim":"Nothing checks the name","evidence":[%s],"checkedAgainst":"The callers","confidence":"high","howToDisprove":"Run it"}]' "$CITATION"
+}
+directions() {
+  printf '"directions":%s' "$(label_of '"score":' | each "{\"label\":\"@\",\"counterEvidence\":\"It is a change.\",\"accounting\":$(accounting)}")"
+}
 # The phase's report, as a writer gives it.
 report() {
   case $OKSTRA_PHASE in
   requirements-discovery)
-    printf '{"category":"bugfix","requirements":[{"id":"EB-001","text":"An empty name is refused","quote":"empty name"}],'
-    printf '"accounting":%s,"nextPhase":"error-analysis"}' "$(accounting)"
+    discovery | sed 's/}$//' | tr -d '\n'
+    printf ',"errorAnalysis":{"summary":"It is unchecked.",%s},"comparison":{"summary":"Guard it.",%s}}' "$(diagnosis)" "$(directions)"
     ;;
   error-analysis)
-    printf '{"symptom":"empty name","accounting":%s,"nextPhase":"implementation-option-selection","causes":[{"id":"RC-1",' "$(accounting)"
-    printf '"claim":"Nothing checks the name","evidence":[%s],"checkedAgainst":"The callers","confidence":"high","howToDisprove":"Run it"}]}' "$CITATION"
+    printf '{%s,"nextPhase":"implementation-option-selection","comparison":{"summary":"Guard it.",%s}}' "$(diagnosis)" "$(directions)"
     ;;
-  implementation-option-selection) printf '{"directions":%s}' "$(labels | each '{"label":"@","counterEvidence":"It is a change."}')" ;;
+  implementation-option-selection) printf '{%s}' "$(directions)" ;;
   *) printf '{"plan":%s}' "$(plan)" ;;
   esac
 }
@@ -92,12 +106,12 @@ pass() { echo '{"verdict":"pass"}'; }
 
 answer() {
   case $OKSTRA_ROLE.$OKSTRA_PHASE in
-  critic.*option*) echo "{\"candidates\":[$(candidate "what everyone missed")]}" ;;
-  analyser.*option*) echo "{\"candidates\":[$(candidate "a guard from $NAME")]}" ;;
-  examiner.*option*) echo "{\"votes\":$(votes agree),\"appraisals\":$(appraisals)}" ;;
   verifier.* | critic.final*) pass ;;
-  analyser.* | critic.*) echo "{\"findings\":[$(finding "$NAME as $OKSTRA_ROLE saw that nothing checks the name")]}" ;;
-  examiner.*) echo "{\"votes\":$(votes agree)}" ;;
+  analyser.* | critic.*)
+    [ "$OKSTRA_ROLE" = critic ] && title="what everyone missed" || title="a guard from $NAME"
+    echo "{\"findings\":[$(finding "$NAME as $OKSTRA_ROLE saw that nothing checks the name")],\"candidates\":[$(candidate "$title")]}"
+    ;;
+  examiner.*) ballots "$(votes agree)" ;;
   writer.*) written ;;
   plan-reviewer.*) echo "{\"votes\":$(item_votes accept)}" ;;
   executor.*) fix && finished ;;

@@ -25,8 +25,9 @@ said() {
   ann.analyser.error*) echo "{\"findings\":[$(finding 'The name is unchecked'),$(finding 'The shell is at fault'),$(finding 'Quoting loses spaces'),$(finding 'A ghost did it' "$INVENTED")]}" ;;
   *.analyser.error*) echo "{\"findings\":[$(finding 'The name is unchecked')]}" ;;
   *.examiner.error*)
-    [ "$NAME" = bob ] && split=agree || split=disagree
+    case $NAME in ann) split=agree ;; bob) split=verification-error ;; cat) split=disagree ;; esac
     echo "{\"votes\":[$({ vote 'is unchecked' agree; vote 'at fault' disagree; vote 'loses spaces' $split; } | list)]}" ;;
+  *.writer.*discovery) written "$(discovery)" ;;
   *.writer.error*) written "{\"symptom\":\"empty name\",\"accounting\":$(accounting),\"nextPhase\":\"implementation-option-selection\",\"causes\":[$(cause RC-1 'Nothing checks the name' high ''),$(cause RC-2 'The exit code is always 0' medium '"RC-1"'),$(cause RC-3 'A caller drops it' low '')]}" ;;
   cat.analyser.*option*) echo "{\"candidates\":[$(candidate 'Delete the script' ',"safetyBlocker":"It breaks every caller"')]}" ;;
   *.writer.*option*) written '' "$(question nothing 'Is a blank a name?'),$(question nothing 'Is a digit a name?'),$(question nothing 'Which exit code?')" ;;
@@ -75,12 +76,11 @@ fn a_report_shows_every_disagreement_and_no_unsupported_claim_as_a_finding() {
     assert!(dropped.contains("A ghost did it") && !findings.contains("A ghost did it"));
     assert!(
         line_with(findings, "at fault")
-            .ends_with("| **refuted** | **Found it** | **disagree** | **disagree** |")
+            .contains("| **refuted** | **Found it** | **disagree** | **disagree** |")
     );
-    assert!(
-        line_with(findings, "loses spaces")
-            .ends_with("| **contested** | **Found it** | **agree** | **disagree** |")
-    );
+    assert!(line_with(findings, "loses spaces").contains(
+        "| **contested** | **Found it** | **verification-error** | **disagree** | **agree** |"
+    ));
     assert!(line_with(findings, "If the other side is right").contains("Little."));
     assert!(line_with(findings, "`RC-2`").ends_with("After RC-1"));
 
@@ -106,7 +106,8 @@ fn a_report_shows_every_disagreement_and_no_unsupported_claim_as_a_finding() {
     sandbox.okstra(&["run"]).exits(3).says("needs-approval");
     let planned = sandbox.report(&[]);
     assert!(planned.contains(&sandbox.okstra(&["plan"]).text()), "all that approval shows");
-    assert!(line_with(&planned, "**Dissent**").contains("bob looked"));
+    let dissent = planned.split_once("**Dissent**").unwrap().1.split("\n#").next().unwrap();
+    assert!(dissent.contains("is contested: Quoting") && dissent.contains("bob looked"));
     assert!(line_with(&planned, "**Selected**").starts_with("#### 2."));
 }
 

@@ -111,7 +111,7 @@ struct HowFar {
     /// How often a failed stage goes back to the executor [default: 2]
     #[arg(long, value_name = "N")]
     fix_cycle: Option<u16>,
-    /// Rounds of cross-examination [default: 1 in discovery, else 2]
+    /// Rounds of cross-examination: the votes, then hearings of each split [default: 2]
     #[arg(long, value_name = "1..3", value_parser = clap::value_parser!(u8).range(1..=3))]
     max_rounds: Option<u8>,
     /// Weigh a criterion of option selection, such as reversibility=3

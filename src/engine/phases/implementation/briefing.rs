@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::agent::dispatch::{Ask, Data, Run};
 use crate::engine::steps::context::{answers, quoted, request, with_plan_context};
+use crate::engine::steps::findings::{self, with_findings};
 use crate::error::Result;
 use crate::evidence::change::approved;
 use crate::evidence::probe::output_of;
@@ -59,7 +60,8 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
     let conformance = plan.conformance.iter().filter(|it| stage.covers.contains(&it.requirement));
     let mut shown = serde_json::to_value(stage)?;
     shown["files"] = json!(files);
-    Ok(with_plan_context(run, request(run, &requirements.cloned().collect_vec())?, plan)?
+    let data = request(run, &requirements.cloned().collect_vec())?;
+    Ok(with_plan_context(run, with_findings(data, &findings::of_task(run)?), plan)?
         .with("directives", task.pipeline().directives())
         .with("answers", answers(run, |_| true))
         .with("projectChecks", project_checks.map(|check| &check.command).collect_vec())

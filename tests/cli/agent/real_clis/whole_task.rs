@@ -85,7 +85,10 @@ fn whole_task(workers: &[&str], writer: &str, executor: &str) {
     let flags = ["--workers", &roster, "--report-writer-provider", writer, "--executor", executor];
     let run = || Ran::of(clis.command(&sandbox.repo, "git").args(["okstra", "run"]).args(flags));
 
-    sandbox.follow(run().exits(3).says("needs-direction")).ok();
+    // Each provider proposes a direction of its own.
+    if workers.len() > 1 {
+        sandbox.follow(run().exits(3).says("needs-direction")).ok();
+    }
     sandbox.follow(run().exits(3).says("needs-approval")).ok();
     run().ok().says("verified");
     assert_eq!(sandbox.git(&["show", "task/greet:greet.sh"]).ok().stdout, FIXED);
@@ -99,7 +102,12 @@ fn whole_task(workers: &[&str], writer: &str, executor: &str) {
     for role in [Role::Analyser, Role::PlanReviewer, Role::Verifier] {
         let in_role = calls.iter().filter(|call| call.role == role);
         let providers: BTreeSet<_> = in_role.map(|call| call.provider.as_str()).collect();
-        assert_eq!(providers, workers.iter().copied().collect(), "{role}");
+        let sits_out = |it: &&str| role == Role::PlanReviewer && *it == writer && workers.len() > 1;
+        assert_eq!(
+            providers,
+            workers.iter().copied().filter(|it| !sits_out(it)).collect(),
+            "{role}"
+        );
     }
     assert!(!read(sandbox.root.join("requests.jsonl")).contains("UNREAD-CONTENT"));
 }

@@ -1,21 +1,18 @@
-//! Cross-verification: citations, votes, rounds, the critic, and the writer's limits.
+//! Cross-verification: citations, votes, the critic, and the writer's limits.
 
 use git_okstra::internals::{Analysis, CitationStatus, Class, Finding};
 
 use super::{Case, DIAGNOSIS, DISCOVERY};
 
 const THREE: [&str; 3] = ["ann", "bob", "cyd"];
-const FIVE: [&str; 5] = ["ann", "bob", "cyd", "dan", "eve"];
 
 fn by<'a>(analysis: &'a Analysis, id: &str) -> &'a Finding {
     analysis.findings.iter().find(|found| found.id == id).unwrap_or_else(|| panic!("{analysis:#?}"))
 }
 
 fn votes_on(case: &Case, who: &str, words: &str, stance: &str) {
-    case.script(
-        &format!("{who}.examiner"),
-        &format!(r#"echo "{{\"votes\":$(votes_but '{words}' {stance})}}""#),
-    );
+    let script = format!(r#"ballots "$(votes_but '{words}' {stance})""#);
+    case.script(&format!("{who}.examiner"), &script);
 }
 
 #[test]
@@ -99,81 +96,43 @@ fn a_finding_that_one_analyser_saw_survives_and_a_dead_examiner_is_no_agreement(
 }
 
 #[test]
-fn five_analysers_give_the_five_classes_and_only_split_findings_go_on() {
-    let case = Case::with_roster(&FIVE).specified();
-    let stances = |on_ann: &str, on_bob: &str, on_cyd: &str, on_dan: &str| {
-        let cases = [("ann", on_ann), ("bob", on_bob), ("cyd", on_cyd), ("dan", on_dan)];
-        let edits = cases.map(|(author, stance)| {
-            format!(r#"-e "s/\($(label_of '{author} as' | grep . || echo none)\",\"vote\":\"\)agree/\1{stance}/""#)
-        });
-        format!(r#"votes=$(votes agree | sed {}); echo "{{\"votes\":$votes}}""#, edits.join(" "))
-    };
-    let error = "verification-error";
-    case.script("all.examiner", &stances("agree", "disagree", "disagree", error));
-    case.script("ann.examiner", &stances("agree", "disagree", "agree", error));
-    case.script("bob.examiner", &stances("disagree", "agree", "supplement", error));
-    case.only(DIAGNOSIS, &[]).ok();
-
-    let analysis = case.analysis(DIAGNOSIS);
-    let classes = FIVE.map(|seat| by(&analysis, &format!("{seat}:F-001")).class);
-    use Class::*;
-    assert_eq!(classes, [PartialConsensus, Refuted, Contested, WorkerUnique, FullConsensus]);
-    assert_eq!(analysis.rounds, 2);
-    let second = case.prompt(&format!("eve.examiner.{DIAGNOSIS}"), 2);
-    assert_eq!(
-        FIVE.map(|seat| second.contains(&format!("{seat} as"))),
-        [true, false, true, false, false]
-    );
-    assert_eq!(case.report_on(DIAGNOSIS).dissent[0].finding, by(&analysis, "cyd:F-001").label());
-}
-
-#[test]
-fn discovery_has_one_round_unless_the_person_asks_for_more() {
-    for (flags, rounds) in [(&[][..], 1), (&["--max-rounds", "3"], 3)] {
-        let case = Case::with_roster(&THREE);
-        votes_on(&case, "bob", "ann as", "disagree");
-        case.only(DISCOVERY, flags).ok();
-        assert_eq!((case.calls_to("cyd.examiner"), case.calls_to("ann.examiner")), (rounds, 1));
-        assert_eq!(by(&case.analysis(DISCOVERY), "ann:F-001").class, Class::Contested);
-    }
-}
-
-#[test]
-fn a_split_that_the_next_round_settles_ends_the_rounds() {
-    let case = Case::with_roster(&THREE).specified();
-    case.script(
-        "bob.examiner",
-        r#"[ "$N" = 1 ] && s=disagree || s=agree; echo "{\"votes\":$(votes_but 'ann as' $s)}""#,
-    );
-    case.only(DIAGNOSIS, &["--max-rounds", "3"]).ok();
-    let analysis = case.analysis(DIAGNOSIS);
-    assert_eq!((analysis.rounds, by(&analysis, "ann:F-001").class), (2, Class::FullConsensus));
-}
-
-#[test]
-fn one_analyser_has_no_rounds_and_the_report_says_so() {
+fn a_lone_analyser_is_examined_by_a_second_seat_and_the_report_says_so() {
     let case = Case::with_roster(&["ann"]);
     case.only(DISCOVERY, &[]).ok();
     let analysis = case.analysis(DISCOVERY);
-    assert_eq!((analysis.rounds, case.calls_to("examiner")), (0, 0));
-    assert!(analysis.caveats[0].contains("the one analyser"));
+    assert_eq!((case.calls_to("analyser"), case.calls_to("examiner")), (1, 1));
+    assert_eq!(by(&analysis, "ann:F-001").votes[0].seat, "ann-2");
+    assert!(analysis.caveats[0].contains("share a vendor"));
+}
+
+#[test]
+fn an_examiner_is_told_of_an_invented_quote_be_it_the_finders_or_its_own() {
+    let case = Case::new();
+    let half = r#"echo "{\"findings\":[$(finding Half "$CITATION,$INVENTED")]}""#;
+    case.script("bob.analyser", half);
+    case.script("ann.examiner", r#"CITATION=$INVENTED; ballots "$(votes disagree)""#);
+    case.only(DISCOVERY, &[]).ok();
+    let prompt = |nth| case.prompt(&format!("ann.examiner.{DISCOVERY}"), nth);
+    assert!(prompt(1).contains(r#""inventedQuotes":[{"path":"greet.sh","quote":"this line is"#));
+    assert!(prompt(2).contains("your quote is not at greet.sh:1"));
+    assert_eq!(case.calls_to("ann.examiner"), 2);
+    assert_eq!(by(&case.analysis(DISCOVERY), "bob:F-001").class, Class::WorkerUnique);
 }
 
 #[test]
 fn the_critics_new_claims_face_one_round_and_its_repeats_are_no_support() {
     let case = Case::with_roster(&THREE);
     case.script("all.critic", r#"echo "{\"findings\":[$(finding Missed),$(finding 'ann as analyser saw that nothing checks the name')]}""#);
-    votes_on(&case, "bob", "Missed", "disagree");
     case.only(DISCOVERY, &["--critic", "--max-rounds", "3"]).ok();
     let analysis = case.analysis(DISCOVERY);
     assert_eq!(by(&analysis, "critic:F-001").votes.len(), 3);
-    assert_eq!(by(&analysis, "critic:F-001").class, Class::PartialConsensus);
+    assert_eq!(by(&analysis, "critic:F-001").class, Class::FullConsensus);
     assert_eq!(by(&analysis, "ann:F-001").authors, ["ann"]);
 }
 
 #[test]
 fn a_writer_that_omits_a_contested_finding_is_corrected() {
-    let case = Case::with_roster(&THREE);
+    let case = Case::new();
     votes_on(&case, "bob", "ann as", "disagree");
     case.script("all.writer", r#"if [ "$N" = 1 ]; then echo "{\"summary\":\"All agree.\",\"report\":$(report)}"; else written; fi"#);
     case.only(DISCOVERY, &[]).ok();
@@ -186,31 +145,43 @@ fn a_writer_that_omits_a_contested_finding_is_corrected() {
 #[test]
 fn a_writer_that_restates_a_refuted_claim_or_invents_a_quote_is_corrected() {
     let case = Case::new().specified();
-    votes_on(&case, "ann", "bob as", "disagree");
+    votes_on(&case, "all", "bob as", "disagree");
     case.script(
         "all.writer",
         r#"case $N in
-        1) written | sed 's/Nothing checks the name/Clearly BOB as analyser saw that nothing checks the name./' ;;
-        2) written | sed "s/\"evidence\":\[/&$INVENTED,/" ;;
+        1) written | sed 's/The callers/Clearly BOB as analyser saw that nothing checks the name./' ;;
         *) written ;;
         esac"#,
     );
     case.only(DIAGNOSIS, &[]).ok();
     let prompt = |nth| case.prompt(&format!("ann.writer.{DIAGNOSIS}"), nth);
     assert!(prompt(2).contains("which was refuted"));
-    assert!(prompt(3).contains("the quote for greet.sh:1 is not in that file"));
+
+    let case = Case::new().specified();
+    let own = r#"s/\"findings\":[^]]*],//; s/\"evidence\":\[/&$INVENTED,/"#;
+    case.script("all.writer", &format!(r#"[ $N = 1 ] && written | sed "{own}" || written"#));
+    case.only(DIAGNOSIS, &[]).ok();
+    let repair = case.prompt(&format!("ann.writer.{DIAGNOSIS}"), 2);
+    assert!(repair.contains("the quote for greet.sh:1 is not in that file"));
 }
 
 #[test]
-fn a_refuted_claim_in_other_words_is_known_by_the_lines_that_it_rests_on() {
-    let case = Case::new().specified();
+fn a_refuted_claim_cannot_come_back_as_a_cause_in_other_words() {
+    let case = Case::new();
     let shell = r#"CITATION='{"path":"greet.sh","line":1,"quote":"/bin/sh"}'"#;
     case.script("bob.analyser", &format!("{shell}; answer"));
-    votes_on(&case, "ann", "bob as", "disagree");
-    case.script("all.writer", &format!("if [ $N = 1 ]; then {shell}; fi; written"));
-    case.only(DIAGNOSIS, &[]).ok();
-    assert!(
-        case.prompt(&format!("ann.writer.{DIAGNOSIS}"), 2).contains("rests only on greet.sh:1")
+    votes_on(&case, "all", "bob as", "disagree");
+    // First on the refuted claim's line, then under the label of a finding that stands.
+    let writer = format!(
+        r#"{shell}; [ $N = 1 ] && own='s/"findings":[^]]*],//' || own=
+        written | sed "s/Nothing checks the name/The shell is to blame/; $own""#
     );
-    assert_eq!(case.calls_to("writer"), 2);
+    case.script(&format!("all.writer.{DISCOVERY}"), &writer);
+    let case = case.planned();
+    let repair = case.prompt(&format!("ann.writer.{DISCOVERY}"), 2);
+    assert!(repair.contains("RC-1 names no label of `findings`"));
+    let planner = case.prompt("ann.writer.implementation-planning", 1);
+    assert!(planner.contains(r#"{"id":"RC-1","claim":"ann as analyser saw"#), "{planner}");
+    assert!(!planner.contains("to blame"));
+    case.okstra(&["report"]).ok().never_says("to blame");
 }

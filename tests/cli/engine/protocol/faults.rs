@@ -66,7 +66,10 @@ fn going_on_with_fewer_is_the_persons_choice_and_the_report_records_it() {
     case.go(&ALONE)
         .exits(1)
         .says("go on with fewer: git okstra run general/greet --workers ann:big");
-    assert_eq!(case.counted(&[&ALONE[..], &["--workers", "ann:big"]].concat()).1, ["ann.writer"]);
+    assert_eq!(
+        case.counted(&[&ALONE[..], &["--workers", "ann:big"]].concat()).1,
+        ["ann.examiner", "ann.writer"]
+    );
     assert!(
         case.analysis(DISCOVERY)
             .caveats
@@ -168,13 +171,13 @@ fn a_call_that_timed_out_is_no_vote_and_is_made_again_by_a_run_that_resumes() {
 #[test]
 fn max_calls_is_never_passed_and_resuming_repeats_nothing() {
     let case = Case::new();
-    for _ in 0..5 {
-        let (stop, made) = case.counted(&["--max-calls", "3"]);
-        stop.exits(3).says("the limit of 3 calls");
-        assert_eq!(made.len(), 3);
+    for _ in 0..2 {
+        let (stop, made) = case.counted(&["--max-calls", "2"]);
+        stop.exits(3).says("the limit of 2 calls");
+        assert_eq!(made.len(), 2);
     }
-    case.go(&["--max-calls", "3"]).exits(3).says("needs-direction");
-    assert_eq!((case.calls().len(), case.record().runs().usage().calls), (17, 17));
+    case.go(&["--max-calls", "2"]).exits(3).says("needs-direction");
+    assert_eq!((case.calls().len(), case.record().runs().usage().calls), (5, 5));
 }
 
 #[test]
@@ -212,7 +215,7 @@ fn the_calls_of_a_killed_run_count_even_if_they_are_never_reused() {
     let again = "for _ in $(seq 100); do git okstra run --task-type requirements-discovery --fresh && exit; sleep 0.1; done; exit 1";
     case.sh(&case.repo, again).ok();
     let usage = case.record().runs().usage();
-    assert_eq!((usage.calls, usage.known_cost_usd, usage.unpriced_calls), (4, 1.25, 1));
+    assert_eq!((usage.calls, usage.known_cost_usd, usage.unpriced_calls), (6, 1.25, 3));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod confinement;
 mod examination;
 mod faults;
 mod forecast;
+mod investigation;
 mod model_written;
 mod options;
 mod phases;
@@ -15,6 +16,7 @@ mod quick;
 mod refusals;
 mod responses;
 mod schemas;
+mod splits;
 
 use std::ops::Deref;
 
@@ -47,6 +49,11 @@ impl Case {
         let case = Self::new();
         case.providers(names);
         case
+    }
+
+    /// The fewest providers with which a majority of reviewers can reject a plan.
+    fn with_three() -> Self {
+        Self::with_roster(&["ann", "bob", "cyd"])
     }
 
     /// With a brief that lists its requirement, so that any analysis may run at once.

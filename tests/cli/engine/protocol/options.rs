@@ -6,7 +6,7 @@ use super::{Case, OPTIONS, PLANNING};
 
 impl Case {
     fn of_three() -> Self {
-        Self::with_roster(&["ann", "bob", "cyd"]).specified()
+        Self::with_three().specified()
     }
 
     fn proposes(&self, who: &str, candidates: &str) {
@@ -45,16 +45,16 @@ fn each_kind_of_unfit_candidate_is_thrown_out_with_its_reason() {
     case.proposes("bob", "$(candidate Partial | sed s/addressed/deferred/),$(candidate Baseless | sed s/Greets/Hails/),$(candidate Unbuildable)");
     case.proposes("cyd", "$(candidate Gilded)");
     let gilded = r#"appraisals | sed "s/$(label_of Gilded)\"/&,\"faults\":[{\"kind\":\"unrequested\",\"detail\":\"A GUI\"}]/""#;
-    case.judges("ann", "votes_but Unbuildable disagree", gilded);
-    case.judges("bob", "votes agree", gilded);
-    case.only(OPTIONS, &[]).exits(3).says("1. Good");
+    case.judges("all", "votes_but Unbuildable disagree", gilded);
+    case.only(OPTIONS, &[]).ok().says("One direction stands: Good");
+    assert_eq!(case.calls_to("writer"), 0);
     assert_eq!(case.titles(), ["Good"]);
     for (title, reason) in [
         ("Unsafe", "safety-blocker: It deletes files"),
         ("Unknown", "open-critical-fact"),
         ("Partial", "misses-requirement: EB-001"),
         ("Baseless", "no evidence"),
-        ("Unbuildable", "too few votes for its feasibility: 1 of 2"),
+        ("Unbuildable", "it cannot be built as described"),
         ("Gilded", "unrequested: A GUI"),
     ] {
         assert!(case.why_not(title).contains(reason), "{}", case.why_not(title));
@@ -70,28 +70,31 @@ fn a_blocker_that_the_author_of_a_twin_admits_is_not_lost_in_the_merge() {
         r#"votes_but 'from ann' agree ",\"sameAs\":\"$(label_of Twin)\"""#,
         "appraisals",
     );
-    case.only(OPTIONS, &[]).exits(3);
+    case.only(OPTIONS, &[]).ok();
     assert_eq!(case.titles(), ["a guard from cyd"]);
     assert!(case.why_not("a guard from ann").contains("It deletes files"));
-    assert_eq!(case.why_not("Twin"), "the same as ann:F-001");
+    assert_eq!(case.why_not("Twin"), "the same as ann:D-001");
 }
 
 #[test]
 fn a_candidate_that_everyone_proposed_is_still_scored_by_all() {
     let case = Case::of_three();
     case.proposes("all", "$(candidate Same)");
-    case.only(OPTIONS, &[]).exits(3);
+    case.only(OPTIONS, &[]).ok();
     let [only] = &case.ranking().directions[..] else { panic!("they were not merged") };
     assert_eq!((only.total, only.appraisals.len()), (4.0, 3));
 }
 
 #[test]
-fn one_provider_fills_three_seats_with_different_angles_and_the_report_says_so() {
-    let case = Case::with_roster(&["ann"]).specified();
-    case.only(OPTIONS, &["--jobs", "1"]).exits(3).says("needs-direction");
-    let [a, b, c] = [1, 2, 3].map(|nth| case.prompt(&format!("ann.analyser.{OPTIONS}"), nth));
-    assert!(a != b && b != c && a != c);
-    assert!(case.analysis(OPTIONS).caveats[0].contains("share a vendor"));
+fn a_fault_rules_a_candidate_out_only_if_a_seat_of_another_provider_finds_it_too() {
+    let faulted = r#"appraisals | sed "s/$(label_of 'from ann')\"/&,\"faults\":[{\"kind\":\"unrequested\",\"detail\":\"A GUI\"}]/""#;
+    for (seconds, left) in [("false", 2), ("[ $N = 2 ]", 1)] {
+        let case = Case::new().specified();
+        case.judges("bob", "votes agree", faulted);
+        case.judges("ann", "votes agree", &format!("{seconds} && {faulted} || appraisals"));
+        case.only(OPTIONS, &[]).exits(if left == 1 { 0 } else { 3 });
+        assert_eq!((case.titles().len(), case.calls_to("examiner")), (left, 4));
+    }
 }
 
 #[test]
@@ -136,13 +139,9 @@ fn a_named_direction_is_the_only_candidate_even_once_there_is_a_plan() {
     let case = Case::new().planned();
     case.proposes("ann", "$(candidate Case)");
     let (stop, made) = case.counted(&["--direction", "Use a case statement"]);
-    stop.exits(3).says("needs-direction").never_says("2. ");
-    assert_eq!(made.iter().filter(|call| call.ends_with("analyser")).count(), 1);
-    assert!(case.prompt(&format!("ann.analyser.{OPTIONS}"), 3).contains("Use a case statement"));
-    case.approve("greet").exits(3).says("made anew");
-
-    case.follow(&stop).ok();
-    case.go(&[]).exits(3).says("needs-approval");
+    stop.exits(3).says("needs-approval");
+    assert_eq!(made, ["ann.analyser", "ann.writer", "bob.examiner", "bob.plan-reviewer"]);
+    assert!(case.prompt(&format!("ann.analyser.{OPTIONS}"), 1).contains("Use a case statement"));
     assert!(!case.prompt(&format!("ann.writer.{PLANNING}"), 2).contains("## previousPlan"));
     case.approve("greet").ok();
 }
@@ -176,7 +175,8 @@ fn a_critics_candidate_is_voted_on_and_scored_like_the_others() {
     let flags = ["--critic", "--task-type", "implementation-option-selection"];
     let forecast = case.go(&[&flags[..], &["--render-only", "--json"]].concat()).json();
     case.go(&flags).exits(3).says("needs-direction");
-    assert_eq!((forecast["calls"].as_u64(), case.calls().len()), (Some(11), 11));
+    // The writer is called only because several directions stand.
+    assert_eq!((forecast["calls"].as_u64(), case.calls().len()), (Some(10), 11));
     assert!(case.titles().contains(&"what everyone missed".to_owned()));
     assert!(case.ranking().directions.iter().all(|each| each.appraisals.len() == 3));
 }
@@ -185,5 +185,5 @@ fn a_critics_candidate_is_voted_on_and_scored_like_the_others() {
 fn a_candidate_is_not_lost_to_the_spelling_of_a_requirements_id() {
     let case = Case::of_three();
     case.proposes("all", "$(candidate Guard | sed s/EB-001/eb-1/)");
-    case.only(OPTIONS, &[]).exits(3).says("1. Guard");
+    case.only(OPTIONS, &[]).ok().says("stands: Guard");
 }

@@ -49,7 +49,8 @@ fn error_analysis_is_held_to_its_rules() {
         (r#"s/"confidence"/"downstreamOf":["RC-7"],&/"#, "RC-7, which is no cause"),
         (r#"s/"confidence"/"downstreamOf":["RC-1"],&/"#, "form a cycle"),
         (r#"s/"detail":"in greet.sh"/"detail":" "/"#, "no detail for EB-001"),
-        ("s/# Greets the name/# Hails/", "no quote of RC-1"),
+        (r#"s/"findings":\["K-/&0/"#, "which is not in `findings`"),
+        (r#"s/"findings":[^]]*],//; s/# Greets the name/# Hails/"#, "RC-1 needs `findings`"),
         ("s/implementation-option-selection/error-analysis/", "needs something new"),
     ] {
         is_sent_back(&case, DIAGNOSIS, edit, problem);
@@ -81,6 +82,7 @@ fn discovery_must_define_each_term_that_the_brief_asks_about() {
 #[test]
 fn an_error_analysis_that_needs_a_fact_runs_again_with_it() {
     let case = Case::new();
+    case.script(&format!("all.writer.{DISCOVERY}"), r#"written "$(discovery)""#);
     case.script(
         &format!("all.writer.{DIAGNOSIS}"),
         r#"if [ $N = 1 ]; then
@@ -128,10 +130,10 @@ fn what_discovery_settled_and_assumed_reaches_the_planner_without_an_error_analy
     let case = Case::new();
     let edit = r#"s/"nextPhase":"error-analysis"/"terms":[{"term":"name","definition":"TERM-TEXT"}],"nextPhase":"implementation-option-selection"/"#;
     let script =
-        format!("written \"$(report | sed '{edit}')\" \"$(question nothing 'Blank too?')\"");
+        format!("written \"$(discovery | sed '{edit}')\" \"$(question nothing 'Blank too?')\"");
     case.script(&format!("all.writer.{DISCOVERY}"), &script);
     let prompt = case.planned().prompt("ann.writer.implementation-planning", 1);
-    for told in ["TERM-TEXT", "Written by ann.", r#""assumed":"Refuse it.""#] {
+    for told in ["TERM-TEXT", "bob as analyser saw", r#""assumed":"Refuse it.""#] {
         assert!(prompt.contains(told), "{told}");
     }
 }

@@ -78,7 +78,7 @@ fn a_rejected_item_goes_back_once_and_only_what_changed_is_judged_again() {
 
 #[test]
 fn an_item_that_stays_rejected_blocks_approval_until_the_person_overrules_the_reviewers() {
-    let case = Case::new().selected();
+    let case = Case::with_three().selected();
     case.script("all.plan-reviewer", REJECT_THE_STEP);
     case.plans("written | sed 's/Written by ann./Everyone accepted the plan./'");
     let stop = case.go(&[]);
@@ -99,7 +99,7 @@ fn an_item_that_stays_rejected_blocks_approval_until_the_person_overrules_the_re
 
 #[test]
 fn a_dead_reviewer_is_no_acceptance() {
-    let case = Case::new();
+    let case = Case::with_three();
     case.script("bob.plan-reviewer", "exit 1");
     case.planned().approve("greet").ok().says("passed-with-dissent").says("bob gave no judgement");
 }
@@ -126,9 +126,9 @@ fn a_revision_costs_no_analysis_and_needs_a_new_approval_that_shows_the_change()
     case.approve("greet").exits(3).says("not yet revised");
     case.plans(REWORDED);
     let (stop, made) = case.counted(&[]);
-    assert_eq!(made, ["ann.plan-reviewer", "ann.writer", "bob.plan-reviewer"]);
+    assert_eq!(made, ["ann.writer", "bob.plan-reviewer"]);
     assert!(case.prompt(&format!("ann.writer.{PLANNING}"), 2).contains("Name the exit status"));
-    assert_eq!(case.analysis(PLANNING).findings.len(), 2, "the first plan's analysis is kept");
+    assert_eq!(case.analysis(PLANNING).findings.len(), 2, "the task's findings are kept");
     case.follow(stop.exits(3)).ok().says("Changed since the last approval").says("+  step 1");
 }
 
@@ -159,7 +159,7 @@ fn open_design_work_holds_its_stage_even_after_an_edit_that_keeps_it() {
 #[test]
 fn a_new_brief_on_the_full_route_has_its_requirements_drafted_again() {
     let case = Case::new();
-    let second = r#"s/"requirements":\[/&{"id":"PB-001","text":"Ada is greeted","quote":"name"},/; s/"accounting":\[/&{"requirement":"PB-001","status":"addressed","detail":"Here"},/"#;
+    let second = r#"s/"requirements":\[/&{"id":"PB-001","text":"Ada is greeted","quote":"name"},/; s/"accounting":\[/&{"requirement":"PB-001","status":"addressed","detail":"Here"},/g"#;
     case.script(&format!("all.writer.{DISCOVERY}"), &format!("written | sed '{second}'"));
     let case = case.planned();
     case.approve("greet").ok();
@@ -195,14 +195,14 @@ fn the_route_can_be_changed_on_the_way() {
 fn fresh_asks_anew_for_a_plan_that_waits_and_leaves_an_approved_one() {
     let case = Case::new().planned();
     let (stop, made) = case.counted(&["--fresh"]);
-    assert_eq!(made.len(), 7, "planning alone: {made:?}");
+    assert_eq!(made.len(), 2, "planning alone: {made:?}");
     case.follow(stop.says("needs-approval")).ok();
     assert_eq!(case.counted(&["--fresh"]).1, ["ann.executor", "ann.verifier", "bob.verifier"]);
 }
 
 #[test]
 fn a_planner_that_does_not_heed_the_reviewers_can_still_be_overruled() {
-    let case = Case::new();
+    let case = Case::with_three();
     case.script("all.plan-reviewer", REJECT_THE_STEP);
     let case = case.selected();
     case.follow(case.go(&[]).exits(3)).ok();

@@ -27,7 +27,7 @@ impl Case {
 }
 
 #[test]
-fn an_answer_is_kept_verbatim_and_taken_in_by_the_writer_alone() {
+fn an_answer_is_kept_verbatim_and_reopens_the_directions_but_not_the_findings() {
     let case = Case::asking("next-phase");
     case.go(&[])
         .exits(3)
@@ -45,7 +45,7 @@ fn an_answer_is_kept_verbatim_and_taken_in_by_the_writer_alone() {
         (case.states(), case.calls_to(&DISCOVERY.to_string())),
         (vec![QuestionState::Resolved], 6)
     );
-    assert!(case.prompt("bob.analyser.error-analysis", 1).contains("tabs too"));
+    assert!(case.prompt("bob.analyser.implementation-option-selection", 1).contains("tabs too"));
 }
 
 #[test]
@@ -64,11 +64,10 @@ fn a_question_that_blocks_approval_lets_planning_go_on_and_its_reframe_costs_one
     case.go(&[]).exits(3).says("needs-answer");
     case.okstra(&["answer", "C-001", "--reframe", "What is blank?"]).ok();
     case.approve("greet").exits(3);
-    let (stop, made) = case.counted(&[]);
-    assert_eq!(made, ["ann.writer"]);
+    assert_eq!(case.counted(&[]).1, ["ann.writer"]);
     case.approve("greet").exits(3).says("a blocking question is open: C-002");
 
-    case.follow(&stop).ok();
+    case.okstra(&["answer", "C-002", "Allow it."]).ok();
     case.approve("greet").exits(3).says("no run has taken in");
     case.only(DISCOVERY, &[]).exits(0);
     case.approve("greet").exits(3).says("no run has taken in");
