@@ -38,6 +38,7 @@ pub fn main() -> ExitCode {
         tell: progress::interject,
         sleep: interrupt::sleep,
     });
+    crate::sys::process::terminal::introduce(progress::hide);
     let outcome = parse().run().and_then(|()| terminal::all_written());
     let Err(error) = outcome.map_err(disk::explained) else { return ExitCode::SUCCESS };
     terminal::report(&error);

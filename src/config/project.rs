@@ -32,6 +32,8 @@ pub struct Project {
     pub setup: Vec<String>,
     /// Ignored folders, such as `target`, that one clean room hands on to the next.
     pub keep: Vec<String>,
+    /// Paths that every stage may touch, such as those that a commit hook writes.
+    pub always_in_scope: Vec<String>,
     pub commit_message: Option<String>,
     /// `full` or `quick`.
     #[schemars(extend("enum" = ["full", "quick"]))]
@@ -87,6 +89,8 @@ impl Project {
         ] {
             fault.map_or(Ok(()), |cause| Err(document.fault(&[key], cause)))?;
         }
+        Scope::new(&project.always_in_scope)
+            .map_err(|error| document.fault(&["alwaysInScope"], error))?;
         Scope::filter(project.db_paths.iter().flatten())
             .map_err(|error| document.fault(&["dbPaths"], error))?;
         Ok(project)
@@ -109,6 +113,7 @@ impl Project {
             checks: checks.collect(),
             setup: self.setup.clone(),
             keep: self.keep.iter().map(|folder| scope::normalise(folder)).collect(),
+            always_in_scope: self.always_in_scope.iter().map(|it| scope::normalise(it)).collect(),
             db_paths: self.db_paths.clone().unwrap_or_else(default_db_paths),
         }
     }

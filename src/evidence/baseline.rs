@@ -1,5 +1,7 @@
 //! Runs the project's checks on a task's base, before anything is paid for.
 
+use std::path::Path;
+
 use itertools::Itertools;
 
 use super::probe::{output_of, probe};
@@ -8,12 +10,13 @@ use crate::agent::dispatch::Run;
 use crate::config::suggest;
 use crate::error::{Error, Explain, Result, refused};
 use crate::hint::{Flag, Verb};
+use crate::model::scope::Scope;
 use crate::model::text::{listing, one_line};
 use crate::model::verdict::check::{Check, DB_TEST};
 use crate::model::verdict::experiment::{CheckFailure, FailureKind};
 use crate::sys::git::Git;
 use crate::workspace::Workspace;
-use crate::worktree::{INCLUDE_FILE, included};
+use crate::worktree::{INCLUDE_FILE, Neighbour, included};
 
 const SHOWN_LINES: usize = 15;
 
@@ -23,12 +26,21 @@ pub fn require_green(run: &Run) -> Result<()> {
     let (task, workspace, commands) = (&run.task, run.session.workspace, commands_of(run)?);
     // What a stage's own check runs is meant to fail at the base.
     let stages = task.proposal().into_iter().flat_map(|it| &it.value.plan.stages);
-    let own = stages.flat_map(|stage| &stage.checks).collect_vec();
+    let own = stages.clone().flat_map(|stage| &stage.checks).collect_vec();
+    let applies = |check: &Check| {
+        let files = || stages.clone().flat_map(|stage| &stage.files).map(Path::new);
+        // A folder may be written without its slash.
+        let is_planned =
+            |it: Scope| files().any(|file| it.contains(file) || it.contains(&file.join("*")));
+        check.paths.is_empty() || Scope::filter(&check.paths).is_ok_and(is_planned)
+    };
     let is_due = |check: &&Check| {
         let is_waived = |name| task.delivery().is_check_waived(name);
-        let is_occasional =
-            check.external || check.final_only || !check.paths.is_empty() || check.label == DB_TEST;
-        !is_occasional && !own.contains(&&check.command) && !is_waived(&check.label)
+        let is_occasional = check.external || check.final_only || check.label == DB_TEST;
+        !is_occasional
+            && applies(check)
+            && !own.contains(&&check.command)
+            && !is_waived(&check.label)
     };
     let checks = commands.checks.iter().filter(is_due).cloned().collect_vec();
     let may_run = run.is_under_approval() || workspace.has_agreed_to(&commands);
@@ -74,6 +86,9 @@ fn red(run: &Run, failure: &CheckFailure, lacks_setup: bool) -> Result<Error> {
 fn likely_cause(workspace: &Workspace, output: &str, lacks_setup: bool) -> Result<String> {
     let unknown = "If it passes in your checkout, it needs something that is not committed.";
     let Some(checkout) = &workspace.checkout else { return Ok(unknown.to_owned()) };
+    if let Some(cause) = workspace.neighbours()?.iter().find_map(Neighbour::fault) {
+        return Ok(format!("A likely cause: {cause}."));
+    }
     let suggested = suggest::for_checkout(checkout);
     if lacks_setup && !suggested.setup.is_empty() {
         let setup = suggested.setup.join(" && ");

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::shell::{Purpose, setup_commands};
-use super::trial::{Trial, trial};
+use super::trial::{Trial, trial, with_neighbours};
 use crate::agent::dispatch::Run;
 use crate::error::Result;
 use crate::model::id::{Digest, ObjectId};
@@ -36,7 +36,7 @@ pub fn probe(run: &Run, commit: &ObjectId, checks: &[Check], until_failure: bool
         (run.session.workspace, checks.iter().map(|it| &it.command).collect_vec());
     let (tree, generation) = (workspace.repo.tree_of(commit)?, run.task.setup().generation);
     let passed = Digest::of_value(&(tree, setup_commands(run)?, commands, generation));
-    let passed = Path::new("passed").join(passed.as_str());
+    let passed = Path::new("passed").join(with_neighbours(run, passed)?.as_str());
     if workspace.store.local.path(&passed).exists() {
         return Ok(Probe { failures: Vec::new(), output: None });
     }

@@ -14,7 +14,6 @@ use crate::gate::hooks;
 use crate::hint::Verb;
 use crate::model::id::{Digest, ObjectId};
 use crate::model::phase::Phase;
-use crate::model::scope::is_manifest_or_lock;
 use crate::model::task::Task;
 use crate::model::verdict::check::{Check, CheckResult, CheckStatus, ProjectCommands};
 use crate::store::locks::Lock;
@@ -81,12 +80,13 @@ impl Commands<'_> {
         self.run.session.in_turn(|| self.set_up(tree))
     }
 
-    /// Runs `setup` unless it has run here with these commands, manifests and lock files.
+    /// Runs `setup` unless it has run here with these commands, and the files that they read are the same.
     /// Returns the command that failed, if one did.
     pub fn set_up(&self, tree: &ObjectId) -> Result<Option<CheckResult>> {
         let Some(commands) = self.due_setup(tree)? else { return Ok(None) };
         // Half a set-up serves neither the old manifests nor the new.
         self.worktree.set_setup_key("")?;
+        self.worktree.forget_setup_inputs()?;
         for command in &commands {
             let set_up = || self.leaving_no_trace(&Check::plain(command), tree);
             let result = self.worktree.authorship().making(Maker::Tool, set_up)?;
@@ -107,16 +107,16 @@ impl Commands<'_> {
         let key = self.worktree.setup_key()?.unwrap_or_default();
         let last_tree = key.strip_prefix(Digest::of_value(&commands).as_str());
         let last_tree = last_tree.and_then(|tree| tree.trim().parse::<ObjectId>().ok());
-        let repo = &self.run.session.workspace.repo;
-        let changed = last_tree.and_then(|last| repo.trees().changed_paths(&last, tree).ok());
-        let is_due = changed.is_none_or(|paths| paths.iter().any(|path| is_manifest_or_lock(path)));
+        let is_due =
+            last_tree.map_or(Ok(true), |last| self.worktree.setup_inputs_differ(&last, tree))?;
         Ok(is_due.then_some(commands))
     }
 
     /// Tracked files that the command changes are saved and put back; new files are by-products.
     fn leaving_no_trace(&self, check: &Check, tree: &ObjectId) -> Result<CheckResult> {
         let (before, head) = (self.worktree.changes()?, self.worktree.head()?);
-        let outcome = execute(self.run, &self.worktree.place(), Purpose::Setup, check, tree);
+        let set_up = || execute(self.run, &self.worktree.place(), Purpose::Setup, check, tree);
+        let outcome = self.worktree.noting_setup_inputs(tree, set_up);
         let after = self.worktree.changes()?;
         let new = |now: Vec<PathBuf>, earlier: &[PathBuf]| {
             now.into_iter().filter(|path| !earlier.contains(path)).collect_vec()

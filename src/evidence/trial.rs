@@ -1,5 +1,6 @@
 //! A trial: `setup` and then some checks, in order, in one clean room.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use itertools::Itertools;
@@ -92,6 +93,11 @@ pub fn trial(
                     let notice = format!("`{}` changed {}", check.label, listed(&rewritten));
                     run.session.tell(Progress::Notice(notice));
                 }
+                if let Some(output) = &result.output {
+                    let log = run.session.workspace.store.local.output(&run.task.name, output);
+                    let mut log = fs_err::File::options().append(true).open(log)?;
+                    writeln!(log, "\nThe check changed these files: {}", listed(&rewritten))?;
+                }
                 result.status = CheckStatus::ChangedFiles;
                 room.restore(&rewritten)?;
             }
@@ -104,7 +110,13 @@ pub fn trial(
 /// All that the result of the last of `checks` rests on, besides the tree.
 pub fn circumstances(run: &Run, checks: &[Check]) -> Result<Digest> {
     let keep = &commands_of(run)?.keep;
-    Ok(Digest::of_value(&(setup_commands(run)?, keep, checks)))
+    with_neighbours(run, Digest::of_value(&(setup_commands(run)?, keep, checks)))
+}
+
+/// A result that rests on `digest` also rests on the files beside the repository that it could read.
+pub fn with_neighbours(run: &Run, digest: Digest) -> Result<Digest> {
+    let neighbours = run.session.workspace.linked_neighbours()?;
+    Ok(neighbours.fold(digest, |all, it| Digest::of_value(&(all, it.fingerprint()))))
 }
 
 /// Returns the command that failed, if one did.

@@ -84,6 +84,7 @@ fn binding(plan: &Plan, terms: &Terms) -> String {
         stages.collect(),
         section("Setup, in each worktree and clean room", setup),
         list("Kept from one clean room to the next", &commands.keep),
+        list("Files that every stage may touch", &commands.always_in_scope),
         section("Project checks", commands.checks.iter().map(project_check)),
         scripts.collect(),
         list("Counted as tests", &plan.tests),

@@ -9,7 +9,7 @@ mod overviews;
 mod secrets;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use holding::Replacing;
 
@@ -22,7 +22,7 @@ use crate::model::task::Task;
 use crate::model::text::secret;
 use crate::store::Store;
 use crate::sys::git::Repo;
-use crate::worktree::{Owner, Worktree, Worktrees, user_checkout};
+use crate::worktree::{Neighbour, Owner, Worktree, Worktrees, neighbours, user_checkout};
 
 pub struct Workspace {
     pub repo: Arc<Repo>,
@@ -36,6 +36,7 @@ pub struct Workspace {
     pub checkout: Option<PathBuf>,
     /// Whether a person is there to be asked.
     pub terminal: bool,
+    neighbours: OnceLock<Vec<Neighbour>>,
 }
 
 impl Workspace {
@@ -63,12 +64,27 @@ impl Workspace {
             Err(fault) => (Project::default(), Some(fault)),
         };
         let (store, settings) = (Store::new(Arc::clone(&repo)), Settings::load(&repo)?);
-        Ok(Self { repo, store, settings, project, project_fault, checkout, terminal })
+        let neighbours = OnceLock::new();
+        Ok(Self { repo, store, settings, project, project_fault, checkout, terminal, neighbours })
     }
 
     /// The user's own checkout, else the git directory.
     pub fn directory(&self) -> &Path {
         self.checkout.as_deref().unwrap_or(self.repo.common_dir())
+    }
+
+    /// What the project uses from beside the repository.
+    pub fn neighbours(&self) -> Result<&[Neighbour]> {
+        if let Some(known) = self.neighbours.get() {
+            return Ok(known);
+        }
+        let found = self.checkout.as_deref().map(neighbours).transpose()?;
+        Ok(self.neighbours.get_or_init(|| found.unwrap_or_default()))
+    }
+
+    /// The neighbours that checks can reach.
+    pub fn linked_neighbours(&self) -> Result<impl Iterator<Item = &Neighbour>> {
+        Ok(self.neighbours()?.iter().filter(|it| it.obstacle.is_none()))
     }
 
     /// The folder that holds this clone's worktrees.

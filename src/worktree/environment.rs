@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::Worktree;
 use crate::error::Result;
-use crate::model::text::shell_path;
+use crate::model::text::{shell_path, shell_word};
 use crate::sys::git::{Git, Repo};
 
 const PYTHON_PATH: &str = "PYTHONPATH";
@@ -48,7 +48,8 @@ impl Workplace<'_> {
             (name, all.map(|folder| folder.display().to_string()).join(":"))
         });
         let built = self.own_build_folders().map(|(name, own)| (name, own.display().to_string()));
-        Ok(searched.chain(built).map(|(name, value)| (name.to_owned(), value)).collect())
+        let all = searched.chain(built).chain([self.compose_name()]);
+        Ok(all.map(|(name, value)| (name.to_owned(), value)).collect())
     }
 
     /// The same and `PATH`, as the start of a shell command. So it holds inside a wrapper, and
@@ -61,7 +62,16 @@ impl Workplace<'_> {
         });
         let built = self.own_build_folders();
         let built = built.map(|(name, own)| format!("export {name}={}; ", shell_path(&own)));
-        Ok(searched.chain(built).collect())
+        let (name, value) = self.compose_name();
+        Ok(searched
+            .chain(built)
+            .chain([format!("export {name}={}; ", shell_word(&value))])
+            .collect())
+    }
+
+    /// It outranks the name in a compose file or an included `.env`, which is the same everywhere.
+    fn compose_name(&self) -> (&'static str, String) {
+        ("COMPOSE_PROJECT_NAME", self.path.file_name().unwrap_or_default().display().to_string())
     }
 
     /// For each search path, this worktree's own copies of the folders that it has in a checkout.

@@ -1,11 +1,17 @@
-//! What a new worktree needs beyond its tracked files: submodules, included files, the hook.
+//! What a worktree needs beyond its tracked files: submodules, the state of filters, included files,
+//! neighbours and the `post-checkout` hook.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::included::{copy_for_filters, copy_paths, is_installed};
+use super::inventory::Stamp;
 use super::markers::Marker;
-use super::{Worktree, copy_included};
+use super::neighbours::link_neighbours;
+use super::{Changes, Maker, Worktree, copy_included, git_dir_of, included};
 use crate::error::{Explain, Result};
-use crate::sys::git::nul_separated;
+use crate::model::text::{excerpt, secret};
+use crate::sys::git::{link_filter_state, nul_separated};
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {
@@ -54,13 +60,66 @@ impl Worktree {
         Ok(())
     }
 
-    pub(super) fn furnish(&self, user_checkout: Option<&Path>) -> Result<()> {
-        let copied = user_checkout.map(|source| copy_included(source, &self.path)).transpose()?;
-        self.markers.write(Marker::Included, nul_separated(copied.iter().flatten()))?;
-        if self.run_post_checkout()? {
-            self.record_byproducts(&self.changes()?.untracked)?;
+    /// Filters run as soon as a file is checked out, so what they need comes first.
+    pub(super) fn equip_filters(&self, user_checkout: Option<&Path>) -> Result<()> {
+        if !self.git().has_filter() {
+            return Ok(());
         }
-        Ok(())
+        link_filter_state(&git_dir_of(user_checkout, self.common_dir()), self.admin_dir())?;
+        link_filter_state(self.common_dir(), self.admin_dir())?;
+        let Some(source) = user_checkout.filter(|_| !self.has_index()) else { return Ok(()) };
+        self.authorship().credit_tool(&copy_for_filters(source, &self.path)?)
+    }
+
+    pub(super) fn furnish(&self, user_checkout: Option<&Path>) -> Result<()> {
+        if let Some(source) = user_checkout {
+            let copied = copy_included(source, &self.path)?;
+            self.markers.write(Marker::Included, nul_separated(copied))?;
+            for path in link_neighbours(source, &self.path)? {
+                let (place, path) = (self.path.display(), path.display());
+                self.tell_later(&format!(
+                    "Beside {place}, another folder has the place of {path}"
+                ))?;
+            }
+        }
+        self.run_post_checkout()
+    }
+
+    /// Brings in what the user's checkout has come to include or to use since then, and renews each
+    /// copy that is older than its original, unless a person or the executor has edited it.
+    pub(super) fn refurnish(&self, source: &Path) -> Result<()> {
+        link_neighbours(source, &self.path)?;
+        let mut due = included(source)?;
+        if due.is_empty() {
+            return Ok(());
+        }
+        let mut known = BTreeSet::from_iter(self.included_copies()?);
+        let inventory = self.authorship().inventory()?;
+        let time =
+            |root: &Path, path: &Path| root.join(path).metadata().and_then(|it| it.modified()).ok();
+        let is_outdated = |path: &Path| {
+            let copy = self.path.join(path);
+            time(source, path) > time(&self.path, path)
+                && copy.symlink_metadata().is_ok_and(|it| it.is_file())
+                && inventory.last_editor(path) == Some(Maker::Tool)
+                && Stamp::of(&copy).is_some_and(|stamp| inventory.is_ours(path, &stamp))
+        };
+        // Packages that are installed here must not be mixed with those of the checkout.
+        let is_installed_here = |path: &Path| {
+            let folder = path.ancestors().take_while(|it| is_installed(it)).last();
+            folder.is_some_and(|folder| self.path.join(folder).exists())
+        };
+        due.retain(|path| !is_installed_here(path) && (!known.contains(path) || is_outdated(path)));
+        if due.is_empty() {
+            return Ok(());
+        }
+        due.iter().filter(|path| known.contains(*path)).try_for_each(|it| self.delete_file(it))?;
+        // Noted first, so that nobody takes one for new work.
+        known.extend(due.iter().cloned());
+        self.markers.write(Marker::Included, nul_separated(known))?;
+        due.retain(|path| self.path.join(path).symlink_metadata().is_err());
+        self.markers.clear(Marker::SetupKey)?;
+        self.authorship().credit_tool(&copy_paths(source, &self.path, due)?)
     }
 
     /// The included files that were copied here. They are by-products, whatever git ignores.
@@ -68,12 +127,20 @@ impl Worktree {
         self.markers.paths(Marker::Included)
     }
 
-    /// As `git worktree add` does. The hook's verdict changes nothing. Says whether one ran.
-    fn run_post_checkout(&self) -> Result<bool> {
+    /// As `git worktree add` does. A failure is told, and stops nothing.
+    fn run_post_checkout(&self) -> Result<()> {
         let head = self.head()?;
         let nothing = head.zeroed();
         let hook = ["hook", "run", "post-checkout", "--", nothing.as_str(), head.as_str(), "1"];
-        let output = self.run_with_hooks(self.git().args(hook))?;
-        Ok(!String::from_utf8_lossy(&output.stderr).contains("cannot find a hook"))
+        let (output, true) = self.run_noting_hooks(self.git().args(hook))? else { return Ok(()) };
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            let last = excerpt(&secret::mask(said.trim().lines().last().unwrap_or_default()), 200);
+            self.tell_later(&format!(
+                "The post-checkout hook failed in {}: {last}",
+                self.path.display()
+            ))?;
+        }
+        self.tidy_after_hooks(&Changes::default())
     }
 }

@@ -6,23 +6,27 @@
 
 use std::env;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use fs_err as fs;
 
-use super::Worktree;
+use super::{Changes, Worktree};
 use crate::error::{Error, Explain, Result, refused};
 use crate::hint::{Hint, Verb};
+use crate::model::text::listing;
 use crate::store::local::Local;
 use crate::sys::files::{self, Mode, if_present};
 use crate::sys::git::Git;
 use crate::sys::process::program::program_path;
+use crate::sys::process::terminal;
 
 const FOLDER_VARIABLE: &str = "OKSTRA_HOOKS";
 
-/// The file in that folder which says what the sandbox has denied a hook.
-const DENIAL: &str = "denial";
+/// The file in that folder which says why a hook could not do its work.
+const STOP: &str = "stop";
+/// The file there which shows that a hook of the user's has run.
+const RAN: &str = "ran";
 
 /// Not those that fire at each write to the index or a ref: confined, they could not see it.
 const HOOKS: &str = "pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit \
@@ -37,14 +41,24 @@ pub(super) fn turned_off(git: Git) -> Git {
 impl Worktree {
     /// `git` comes from [`Self::git`].
     pub(super) fn run_with_hooks(&self, git: Git) -> Result<Output> {
-        self.with_hooks(git, |mut git| git.output())
+        self.run_noting_hooks(git).map(|(output, _)| output)
+    }
+
+    /// Also says whether a hook of the user's has run.
+    pub(super) fn run_noting_hooks(&self, git: Git) -> Result<(Output, bool)> {
+        self.hooked(git, |mut git| git.output())
             .map_err(|error| error.hint(Verb::Run.on(&self.owner.task)))
     }
 
     /// Lets `run` start `git`, which comes from [`Self::git`], with the project's hooks.
     pub fn with_hooks<T>(&self, git: Git, run: impl FnOnce(Git) -> Result<T>) -> Result<T> {
+        self.hooked(git, run).map(|(outcome, _)| outcome)
+    }
+
+    fn hooked<T>(&self, git: Git, run: impl FnOnce(Git) -> Result<T>) -> Result<(T, bool)> {
         let theirs = self.checkout.git().args(["rev-parse", "--git-path", "hooks"]).path()?;
-        let folder = tempfile::tempdir_in(Local::new(self.common_dir()).folder("hook-starters")?)?;
+        let local = Local::new(self.common_dir());
+        let folder = tempfile::tempdir_in(local.folder("hook-starters")?)?;
         let exists = |name: &&str| self.path.join(&theirs).join(name).exists();
         for name in HOOKS.split_whitespace().filter(exists) {
             let program = program_path()?;
@@ -55,21 +69,66 @@ impl Worktree {
         }
         let variables = self.place().own_environment(&self.repo()?)?;
         let git = variables.iter().fold(git, |git, (name, value)| git.env(name, value));
-        let outcome = run(git.env(FOLDER_VARIABLE, folder.path()));
-        match if_present(fs::read(folder.path().join(DENIAL)))? {
+        let git = git.env(FOLDER_VARIABLE, folder.path());
+        let outcome = terminal::lend(|is_lent| match is_lent {
+            true => run(git.env(terminal::LENT, local.path("terminal.lock"))),
+            false => run(git),
+        });
+        match if_present(fs::read(folder.path().join(STOP)))? {
             // A merge or rebase that is under way has to be finished or undone by its caller.
-            Some(denial) if !self.is_combining() => {
-                let (message, hints): (String, Vec<Hint>) = serde_json::from_slice(&denial)?;
+            Some(stop) if !self.is_combining() => {
+                let (message, hints): (String, Vec<Hint>) = serde_json::from_slice(&stop)?;
                 Err(refused!(message).with_hints(hints))
             }
-            _ => outcome,
+            _ => Ok((outcome?, folder.path().join(RAN).exists())),
         }
+    }
+
+    /// Of the `paths` that a hook has staged, as with `git add -A`, those that may be committed.
+    pub fn fit_to_stage(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let (unchanged, is_byproduct) = (self.as_checked_out(&paths)?, self.byproduct_test()?);
+        paths.retain(|path| !unchanged.contains(path));
+        if paths.iter().any(|path| is_byproduct(path)) {
+            let tracked = self.authorship().tracked()?;
+            paths.retain(|path| !is_byproduct(path) || tracked.contains(path));
+        }
+        Ok(paths)
+    }
+
+    /// What hooks have left since `before` would pass for the work of a person or the executor.
+    pub(super) fn tidy_after_hooks(&self, before: &Changes) -> Result<()> {
+        let mut left = self.changes()?;
+        left.forget(&before.all());
+        self.record_byproducts(&left.untracked)?;
+        left.forget(&left.foreign.clone());
+        self.set_aside_hooks_edits(&left.tracked)
+    }
+
+    /// Saves the edits that a hook has made to `paths`, and undoes them.
+    pub fn set_aside_hooks_edits(&self, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let saved = self.save("Changes that a hook made")?;
+        let paths_shown = listing(paths.iter().map(|path| path.display()));
+        self.tell_later(&format!(
+            "A git hook changed {paths_shown}; that is undone, and saved as {saved}"
+        ))?;
+        self.discard(paths)
     }
 }
 
 /// From a hook, has the run that started git stop with `error`.
-pub fn leave_denial(error: &Error) -> Result<()> {
+pub fn leave_stop(error: &Error) -> Result<()> {
+    leave(STOP, &serde_json::to_vec(&(&error.message(), &error.hints()))?)
+}
+
+/// From a hook, tells the run that started git that the user's code runs.
+pub fn note_hook() -> Result<()> {
+    leave(RAN, b"")
+}
+
+fn leave(name: &str, content: &[u8]) -> Result<()> {
     let Some(folder) = env::var_os(FOLDER_VARIABLE) else { return Ok(()) };
-    let denial = serde_json::to_vec(&(&error.message(), &error.hints()))?;
-    Ok(fs::write(Path::new(&folder).join(DENIAL), denial)?)
+    Ok(fs::write(Path::new(&folder).join(name), content)?)
 }

@@ -10,11 +10,14 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use fs_err::os::unix::fs::symlink;
+use itertools::Itertools;
 use regex::bytes::{Captures, Regex};
 use walkdir::WalkDir;
 
 use super::is_behind_symlink;
 use crate::error::{Context, Result};
+use crate::model::scope::mentions::resolved;
+use crate::model::scope::{fault, is_glob};
 use crate::sys::files::{self, Mode};
 use crate::sys::git::{Git, nul_separated, nul_separated_paths};
 
@@ -59,17 +62,64 @@ pub fn included(checkout: &Path) -> Result<Vec<PathBuf>> {
         return Ok(Vec::new());
     }
     let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE];
-    let named = Git::at(checkout).args(list).paths()?;
+    let mut named = Git::at(checkout).args(list).paths()?;
+    // Git lists another repository as one folder. A worktree among those is no part of the project.
+    named.retain(|name| !checkout.join(name).join(".git").is_file());
+    named.extend(named_outright(checkout)?.into_iter().filter_map(|it| unlisted(checkout, &it)));
     // Without `./`, a name that starts with a colon would be read as pathspec magic.
     let named = nul_separated(named.iter().map(|name| Path::new(".").join(name)));
     let check = ["check-ignore", "--no-index", "-z", "--stdin"];
     let ignored = Git::at(checkout).args(check).input(named).output()?;
-    Ok(nul_separated_paths(&ignored.stdout).map(|it| it.components().skip(1).collect()).collect())
+    let paths = nul_separated_paths(&ignored.stdout).map(|it| it.components().skip(1).collect());
+    Ok(paths.unique().collect())
+}
+
+/// The lines of the include file that are plain paths, and no patterns.
+pub fn named_outright(checkout: &Path) -> Result<Vec<PathBuf>> {
+    let bytes = files::if_present(fs::read(checkout.join(INCLUDE_FILE)))?.unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let lines =
+        text.trim_start_matches('\u{feff}').lines().map(|it| it.trim_end().trim_matches('/'));
+    let is_plain = |line: &&str| !line.starts_with('#') && !is_glob(line) && fault(line).is_none();
+    Ok(lines.filter(is_plain).map(PathBuf::from).collect())
+}
+
+/// What stands for `name`, if it is of a kind that git does not list: an empty folder, a pipe, a
+/// link that is named as a folder, or a file behind a link or inside a submodule.
+fn unlisted(checkout: &Path, name: &Path) -> Option<PathBuf> {
+    let place = checkout.join(name);
+    let kind = place.symlink_metadata().ok()?.file_type();
+    let places = || name.ancestors().filter(|it| *it != Path::new(""));
+    if let Some(link) = places().filter(|it| checkout.join(it).is_symlink()).last() {
+        return Some(link.to_owned());
+    }
+    let is_in_submodule = places().skip(1).any(|it| checkout.join(it).join(".git").exists());
+    let is_listed = kind.is_file() || files::entries(&place).next().is_some();
+    (is_in_submodule || !is_listed).then(|| name.components().collect())
+}
+
+/// A filter may need an included file, such as its key, while the commit is being checked out.
+pub(super) fn copy_for_filters(checkout: &Path, root: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = included(checkout)?;
+    paths.retain(|path| !is_installed(path) && checkout.join(path).is_file());
+    paths.retain(|path| path.iter().count() <= 2 && !checkout.join(path).is_symlink());
+    copy_paths(checkout, root, paths)
+}
+
+pub(super) fn is_installed(path: &Path) -> bool {
+    path.iter().any(|name| INSTALLED.iter().any(|it| name == *it))
 }
 
 /// Files that `root` has already stay as they are. Returns the paths of all included files.
 pub fn copy_included(checkout: &Path, root: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = included(checkout)?;
+    copy_paths(checkout, root, included(checkout)?)
+}
+
+pub(super) fn copy_paths(
+    checkout: &Path,
+    root: &Path,
+    mut paths: Vec<PathBuf>,
+) -> Result<Vec<PathBuf>> {
     // A link is made once all that it may lead to is there.
     paths.sort_by_cached_key(|path| checkout.join(path).is_symlink());
     let copier = Copier { checkout, root };
@@ -90,11 +140,23 @@ struct Copier<'a> {
 impl Copier<'_> {
     fn copy(&self, from: &Path, to: &Path) -> Result<()> {
         let kind = fs::symlink_metadata(from)?.file_type();
-        if !kind.is_symlink() {
-            return if kind.is_file() { self.copy_file(from, to) } else { Ok(()) };
+        if kind.is_file() {
+            return self.copy_file(from, to);
         }
-        let Ok(target) = from.canonicalize() else { return Ok(()) };
         to.parent().map(fs::create_dir_all).transpose()?;
+        if kind.is_dir() {
+            return self.copy_folder(from, to);
+        }
+        // A pipe, socket or device has no content to copy. Password managers serve `.env` as a pipe.
+        if !kind.is_symlink() {
+            return Ok(symlink(from, to)?);
+        }
+        let Ok(target) = from.canonicalize() else {
+            // `setup` may yet make what it leads to.
+            let target = resolved(&from.with_file_name("").join(fs::read_link(from)?));
+            let own = target.strip_prefix(self.checkout).map(|inner| self.root.join(inner));
+            return Ok(symlink(own.as_ref().unwrap_or(&target), to)?);
+        };
         let own = target.strip_prefix(self.checkout).map(|inner| self.root.join(inner));
         match own {
             Ok(own) if own.exists() => Ok(symlink(own, to)?),
@@ -110,7 +172,7 @@ impl Copier<'_> {
         if self.checkout.starts_with(from) || self.root.starts_with(from) {
             return Ok(());
         }
-        for entry in WalkDir::new(from).min_depth(1) {
+        for entry in WalkDir::new(from) {
             let entry = entry?;
             let copy = to.join(entry.path().strip_prefix(from)?);
             let target = entry.path().canonicalize().unwrap_or_default();

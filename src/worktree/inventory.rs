@@ -54,7 +54,16 @@ impl Authorship<'_> {
     /// For new files that a killed executor left, so that nobody could record them.
     pub fn credit_executor(&self, paths: &[PathBuf]) -> Result<()> {
         let paths: HashSet<_> = paths.iter().map(PathBuf::as_path).collect();
-        self.survey(Maker::Executor, |path| paths.contains(path))
+        self.survey(Maker::Executor, |path| path.ancestors().any(|it| paths.contains(it)))
+    }
+
+    /// For copies that the tool has just made. It looks at no other file, so an executor may be at work.
+    pub(super) fn credit_tool(&self, paths: &[PathBuf]) -> Result<()> {
+        let mut inventory = self.inventory()?;
+        for (path, stamp) in paths.iter().flat_map(|path| files_under(&self.worktree.path, path)) {
+            inventory.0.insert(path, FileState::after(None, Maker::Tool, stamp));
+        }
+        self.keep_inventory(&inventory)
     }
 
     pub fn inventory(&self) -> Result<Inventory> {
@@ -92,21 +101,34 @@ impl Authorship<'_> {
                 (path, entry)
             });
         let new = Inventory(entries.collect());
-        if new == old {
-            return Ok(());
-        }
-        let records = new.0.iter().flat_map(|(path, entry)| record(path, entry));
+        if new == old { Ok(()) } else { self.keep_inventory(&new) }
+    }
+
+    fn keep_inventory(&self, inventory: &Inventory) -> Result<()> {
+        let records = inventory.0.iter().flat_map(|(path, entry)| record(path, entry));
         self.worktree.markers.write(Marker::Ledger, records.collect::<Vec<u8>>())
     }
 }
 
 impl Inventory {
+    /// A nested repository is known by its `.git`.
+    fn entry(&self, path: &Path) -> Option<&FileState> {
+        let of_repository =
+            || [".git", ".git/HEAD"].iter().find_map(|it| self.0.get(&path.join(it)));
+        self.0.get(path).or_else(of_repository)
+    }
+
+    /// The files that the executor has made.
+    pub fn executors(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.iter().filter(|(_, file)| file.maker == Maker::Executor).map(|(path, _)| path)
+    }
+
     pub fn maker(&self, path: &Path) -> Option<Maker> {
-        self.0.get(path).map(|entry| entry.maker)
+        self.entry(path).map(|entry| entry.maker)
     }
 
     pub fn last_editor(&self, path: &Path) -> Option<Maker> {
-        self.0.get(path).map(|entry| entry.editor)
+        self.entry(path).map(|entry| entry.editor)
     }
 
     /// Whether no person has written any of the file, so that it may be deleted.

@@ -31,6 +31,8 @@ pub(super) enum Marker {
     /// A digest of the files that the executor left; empty if they are a person's.
     Left,
     SetupKey,
+    /// The tracked files and folders that `setup` has opened.
+    SetupInputs,
     Port,
     /// A digest of the state that was saved last.
     Saved,

@@ -20,10 +20,13 @@ impl Worktree {
             self.start_afresh()?;
         }
         self.relink()?;
+        self.equip_filters(user_checkout)?;
         self.turn_back()?;
         if self.markers.has(Marker::Unfurnished) {
             self.authorship().making(Maker::Tool, || self.furnish(user_checkout))?;
             self.markers.clear(Marker::Unfurnished)?;
+        } else if let Some(source) = user_checkout {
+            self.refurnish(source)?;
         }
         self.claim_port()
     }

@@ -14,17 +14,22 @@ mod index;
 mod inventory;
 mod markers;
 mod mend;
+mod neighbours;
+mod nested;
+mod phantom;
 mod port;
 mod rebase;
 mod remove;
 pub(crate) mod room;
 mod save;
 mod scraps;
+mod setup_inputs;
 mod shelf;
 mod sparse;
 mod status;
 mod switch;
 mod transit;
+mod watch;
 mod worktrees;
 
 use std::path::{Path, PathBuf};
@@ -35,17 +40,18 @@ use crate::error::{Explain, Result, anyhow};
 use crate::hint::Hint;
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::text::shell_path;
-use crate::sys::git::{Checkout, Git, Repo};
+use crate::sys::git::{Checkout, Git, Repo, linked_git_dir};
 pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
 pub use environment::Workplace;
 use fs_err as fs;
-pub use hooks::leave_denial;
+pub use hooks::{leave_stop, note_hook};
 pub use included::{INCLUDE_FILE, INSTALLED, copy_included, ignored, included};
 pub use index::is_behind_symlink;
 pub use inventory::Maker;
 use markers::{Marker, Markers};
+pub use neighbours::{Neighbour, neighbours};
 pub use port::claim_port;
 pub use remove::Remains;
 pub use scraps::is_scrap;
@@ -86,7 +92,7 @@ impl Worktree {
     }
 
     /// `None` for a worktree that is not okstra's.
-    fn marked(checkout: Checkout) -> Option<Self> {
+    pub fn marked(checkout: Checkout) -> Option<Self> {
         let owner = Markers::of(&checkout.admin_dir).owner()?;
         Some(Self::new(checkout, owner))
     }
@@ -151,6 +157,11 @@ impl Worktree {
     pub fn command(&self, arguments: &str) -> Hint {
         Hint::shell(format!("git -C {} {arguments}", shell_path(&self.path)))
     }
+}
+
+/// The git directory that belongs to the user's `checkout` alone.
+fn git_dir_of(checkout: Option<&Path>, common_dir: &Path) -> PathBuf {
+    checkout.and_then(linked_git_dir).filter(|it| it.is_dir()).unwrap_or(common_dir.to_owned())
 }
 
 /// The owner of the worktree that the command was started in.

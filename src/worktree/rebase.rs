@@ -53,7 +53,14 @@ impl Combining<'_> {
 
     /// Commits the index as the merge that is in progress. False if a hook refuses it.
     pub fn conclude_merge(&self, message: &str) -> Result<bool> {
-        let output = self.worktree.run_with_hooks(self.worktree.committing(message))?;
+        let mut before = self.worktree.changes()?;
+        // What is staged goes into the commit, so only the other edits are still there afterwards.
+        before.tracked = self.worktree.git().args(["ls-files", "-z", "--modified"]).paths()?;
+        let (output, hook_ran) =
+            self.worktree.run_noting_hooks(self.worktree.committing(message))?;
+        if hook_ran && output.status.success() {
+            self.worktree.tidy_after_hooks(&before)?;
+        }
         match output.status.code() {
             // Git's own faults end with 128.
             Some(code @ (0 | 1)) => Ok(code == 0),

@@ -8,6 +8,7 @@ use fs_err as fs;
 use super::branch_name::numbered;
 use super::inventory::{Stamp, files_under};
 use super::markers::Marker;
+use super::neighbours::remove_if_unused;
 use super::worktrees::unregister;
 use super::{Shelved, Worktree, Worktrees};
 use crate::error::{Context, Explain, Result, refused};
@@ -51,7 +52,7 @@ impl Worktrees<'_> {
         })?;
         let submodules = keeps_modules.then(|| worktree.keep_submodules()).transpose()?;
         unregister(worktree.admin_dir())?;
-        worktree.path.ancestors().skip(1).take(2).try_for_each(fs::remove_dir).ok();
+        worktree.path.ancestors().skip(1).take(2).try_for_each(remove_if_unused).ok();
         drop(registry);
         delete_folder(&trash)?;
         Ok(Remains { files: early.into_iter().chain(late).collect(), submodules })

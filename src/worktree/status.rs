@@ -28,6 +28,8 @@ pub struct Changes {
     pub untracked: Vec<PathBuf>,
     /// The files of either kind that `HEAD` lacks: a staged file is as new as an untracked one.
     pub new: Vec<PathBuf>,
+    /// The folders among them that hold another repository's work, which no commit here can.
+    pub foreign: Vec<PathBuf>,
 }
 
 impl Changes {
@@ -42,7 +44,7 @@ impl Changes {
     /// Leaves out `paths`, once they are discarded or noted as by-products.
     pub fn forget(&mut self, paths: &[PathBuf]) {
         let paths: BTreeSet<_> = paths.iter().collect();
-        for list in [&mut self.tracked, &mut self.untracked, &mut self.new] {
+        for list in [&mut self.tracked, &mut self.untracked, &mut self.new, &mut self.foreign] {
             list.retain(|path| !paths.contains(path));
         }
     }
@@ -82,14 +84,20 @@ impl Worktree {
         // After `git rm --cached`, a file of `HEAD` is listed as untracked too.
         let old = BTreeSet::from_iter(paths(|change| !change.is_new()));
         new.retain(|path| !old.contains(path));
-        Ok(Changes { tracked, untracked: paths(|change| change.at_head.is_none()), new })
+        let untracked = paths(|change| change.at_head.is_none());
+        Ok(Changes { tracked, untracked, new, foreign: paths(|change| change.foreign) })
     }
 
     /// For showing. Unlike [`Self::changes`], it lets git trust the times of folders.
     pub fn is_dirty(&self) -> Result<bool> {
         let changes =
             self.status_with(CACHING_INDEX, |git| git.args(["-c", "core.preloadIndex=false"]))?;
-        Ok(changes.iter().any(|change| !change.byproduct))
+        let work: Vec<_> = changes.into_iter().filter(|change| !change.byproduct).collect();
+        // Git writes the index after the files, so a newer file spares a closer look.
+        let time = |file: PathBuf| file.symlink_metadata().and_then(|it| it.modified()).ok();
+        let written = time(self.admin_dir().join("index"));
+        Ok(work.iter().any(|change| time(self.path.join(&change.path)) > written)
+            || self.phantoms_among(&work)?.len() < work.len())
     }
 
     /// Drops the `assume-unchanged` and `skip-worktree` marks, under which git overlooks an edit.
@@ -136,12 +144,34 @@ impl Worktree {
         self.markers.paths(Marker::Byproducts).map(BTreeSet::from_iter)
     }
 
+    /// Included files count too, and so does all that is in an included folder.
+    pub(super) fn byproduct_test(&self) -> Result<impl Fn(&Path) -> bool> {
+        let (byproducts, included) =
+            (self.byproducts()?, BTreeSet::from_iter(self.included_copies()?));
+        Ok(move |path: &Path| {
+            byproducts.contains(path) || path.ancestors().any(|it| included.contains(it))
+        })
+    }
+
     /// The changes that are not by-products.
     pub(super) fn work(&self) -> Result<Vec<StatusLine>> {
         Ok(self.status()?.into_iter().filter(|change| !change.byproduct).collect())
     }
 
+    /// Without [phantom changes](super::phantom).
     pub(super) fn status(&self) -> Result<Vec<StatusLine>> {
+        let mut changes = self.status_as_git_has_it()?;
+        let phantoms = self.phantoms_among(&changes)?;
+        changes.retain(|change| !phantoms.contains(&change.path));
+        Ok(changes)
+    }
+
+    pub(super) fn phantoms_among(&self, changes: &[StatusLine]) -> Result<BTreeSet<PathBuf>> {
+        let edited = changes.iter().filter(|it| !it.staged && !it.unmerged && !it.is_new());
+        self.as_checked_out(edited.map(|change| &change.path))
+    }
+
+    pub(super) fn status_as_git_has_it(&self) -> Result<Vec<StatusLine>> {
         self.status_with(EXACT_INDEX, |git| git.env("GIT_DISABLE_UNTRACKED_CACHE", "1"))
     }
 
@@ -175,13 +205,12 @@ impl Worktree {
         if changes.is_empty() {
             return Ok(changes);
         }
-        let mut byproducts = self.byproducts()?;
-        byproducts.extend(self.included_copies()?);
+        let is_byproduct = self.byproduct_test()?;
         // An agent's `git add -A` stages by-products too, but what a merge adds is no by-product.
         let merging = self.is_combining();
         for change in &mut changes {
             let new = change.at_head.as_ref().is_none_or(|entry| entry.is_absent() && !merging);
-            change.byproduct = new && byproducts.contains(&change.path);
+            change.byproduct = new && is_byproduct(&change.path);
         }
         Ok(changes)
     }

@@ -48,18 +48,22 @@ impl Worktree {
     ) -> Result<Output> {
         let reach = Footprint::of(paths);
         self.reveal_hidden_edits_in(|path| reach.covers(path))?;
-        let edits = self.changes()?.tracked;
-        let output = self.with_way_clear(paths, || {
+        let before = self.changes()?;
+        let (output, hook_ran) = self.with_way_clear(paths, || {
             self.depart(home, Some(commit))?;
-            self.run_with_hooks(git)
+            self.despite_phantoms(paths, || self.run_noting_hooks(git))
         })?;
+        let edits = &before.tracked;
         if output.status.code().is_none() {
             bail!("git was interrupted");
         }
         if output.status.success() {
             self.update_submodules()?;
             self.release()?;
-        } else if !edits.is_empty() && !self.is_combining() && self.changes()?.tracked == edits {
+            if hook_ran {
+                self.tidy_after_hooks(&before)?;
+            }
+        } else if !edits.is_empty() && !self.is_combining() && self.changes()?.tracked == *edits {
             // Git has refused for the sake of those edits, so they stay where they are.
             self.release()?;
         }
@@ -124,7 +128,7 @@ impl Worktree {
             // A file that was only touched would count as edited.
             self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"]).run()?;
             let read_tree = self.git().args(["-c", "checkout.workers=0", "read-tree", "-m", "-u"]);
-            read_tree.args([head.as_str(), commit.as_str()]).run()
+            self.despite_phantoms(&paths, || read_tree.args([head.as_str(), commit.as_str()]).run())
         })
     }
 

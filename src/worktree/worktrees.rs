@@ -12,7 +12,7 @@ use super::switch::refuse_if_checked_out;
 use super::{Owner, Worktree, user_checkout};
 use crate::error::{Context, Error, Result, anyhow};
 use crate::model::id::refs::branch_ref;
-use crate::model::id::{ObjectId, StageNumber};
+use crate::model::id::{Digest, ObjectId, StageNumber};
 use crate::sys::files::{delete_file, delete_folder, entries, lock, try_lock};
 use crate::sys::git::{Checkout, Git, Repo, clear_stale_lock, linked_git_dir};
 
@@ -82,6 +82,7 @@ impl<'a> Worktrees<'a> {
             }
         };
         if let Some(worktree) = self.take_over(owner, branch, hand_on).inspect_err(roll_back)? {
+            source.map(|source| worktree.refurnish(&source)).transpose()?;
             return Ok(worktree);
         }
         let worktree = self.register(owner, branch).inspect_err(roll_back)?;
@@ -175,6 +176,10 @@ impl<'a> Worktrees<'a> {
             .ok_or_else(|| anyhow!("git made no worktree at {}", path.display()))?;
         let checkout = Checkout { path, admin_dir: fs::canonicalize(&admin_dir)? };
         let worktree = Worktree::new(checkout, owner.clone());
+        // With `extensions.worktreeConfig`, a bare repository's `core.bare` holds for its worktrees too.
+        if worktree.git().args(["rev-parse", "--is-bare-repository"]).text()? == "true" {
+            worktree.git().args(["config", "--worktree", "core.bare", "false"]).run()?;
+        }
         worktree.depart(&branch_ref(branch), None)?;
         worktree.markers.write(Marker::Unfurnished, "")?;
         worktree.markers.set_owner(owner)?;
@@ -188,7 +193,12 @@ impl<'a> Worktrees<'a> {
             None => Box::new(numbered("task")),
             Some(_) => Box::new((1..).map(|number| format!("work-{number}"))),
         };
-        let mut paths = names.map(|name| self.root.join(owner.task.as_str()).join(name));
+        // A link to a neighbour of the repository may have the name of a group or a task.
+        let folder = owner.task.as_str().split('/').fold(self.root.clone(), |above, name| {
+            let is_taken = above.join(name).is_symlink();
+            above.join(if is_taken { format!("{name}+") } else { name.to_owned() })
+        });
+        let mut paths = names.map(|name| uniquely_named(&folder, &name));
         let is_free = |path: &PathBuf| {
             !registered.iter().any(|checkout| checkout.path == *path)
                 && (!path.exists() || fs::remove_dir(path).is_ok())
@@ -234,6 +244,12 @@ fn resume(
     };
     worktree.mend(branch, source)?;
     Ok(worktree)
+}
+
+/// A path in `folder` whose last part no other worktree or room has, in any clone. Tools such as
+/// Docker Compose tell projects apart by it.
+pub(super) fn uniquely_named(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}-{}", &Digest::of_value(&folder.as_os_str()).as_str()[..8]))
 }
 
 /// `path` as git will record it, though its last parts may not exist yet.

@@ -38,6 +38,13 @@ pub fn interject(text: &str) {
     BARS.suspend(|| terminal::note(text));
 }
 
+/// Takes the live lines off the screen while a hook may use it, or brings them back.
+pub fn hide(is_hidden: bool) {
+    use indicatif::ProgressDrawTarget as Target;
+    BARS.clear().ok();
+    BARS.set_draw_target(if is_hidden { Target::hidden() } else { Target::stderr() });
+}
+
 pub struct Display<'a> {
     workspace: &'a Workspace,
     /// Whether each line must name its task.

@@ -18,7 +18,12 @@ pub fn pre_commit() -> Result<()> {
     let repo = Arc::new(Repo::discover()?);
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
     let merging = repo.admin_dir().join("MERGE_HEAD").exists();
-    judge_commit(&task, stage, &staged_paths(merging)?, merging)?;
+    let earlier = || {
+        let since_base =
+            ["diff-index", "--cached", "-z", "--name-only", task.base().as_str(), "--"];
+        Git::here().args(since_base).paths().unwrap_or_default()
+    };
+    judge_commit(&task, stage, &staged_paths(merging)?, merging, earlier)?;
     editor::note_that_hooks_run(&repo.admin_dir())
 }
 

@@ -115,6 +115,10 @@ fn unfinished(task: &Task, facts: &Facts, progress: &StageProgress) -> Option<Ne
     let (state, what) = match (last.by, &problems[..]) {
         (Hand::Person, [Problem::NothingCommitted]) => (State::NeedsWork, "waits for your commit"),
         (Hand::Person, _) => (State::NeedsWork, "needs more work"),
+        _ if progress.repeats => (
+            State::Blocked,
+            "is blocked, since it failed twice in the same way, and its work is kept",
+        ),
         _ => (State::Blocked, "is blocked, and its work is kept"),
     };
     let mut reason = format!("stage {number} ({}) {what}", excerpt(&progress.stage.title, 60));

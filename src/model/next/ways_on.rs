@@ -54,7 +54,8 @@ pub fn ways_on(
             }
         }
         (Some(stage), Some(last)) if last.is_fixable() && !is_about_scope => {
-            hints.push(task.to(Verb::Run).with(Flag::FixCycle, stage.tries + 1));
+            let more = stage.tries.max(task.setup().fix_cycles()) + 1;
+            hints.push(task.to(Verb::Run).with(Flag::FixCycle, more));
         }
         _ => {}
     }
@@ -84,6 +85,11 @@ pub fn ways_on(
             r#"or if later stages mend it, give it "when": "final" in the project file, then"#,
         ));
     }
+    if problems.iter().any(|it| matches!(it, Problem::HookNeedsScope { .. })) {
+        let lead =
+            "or for every task, list the files under `alwaysInScope` in the project file, then";
+        hints.push(task.to(Verb::Approve).lead(lead));
+    }
     let outputs = problems.iter().filter_map(Problem::output).take(3);
     hints.extend(outputs.map(|output| task.to(Verb::Show).arg(output).lead("see the output")));
     hints.into_iter().unique().collect()
@@ -110,13 +116,17 @@ fn decision(
     let revise = |text: &str| ("change the plan", task.to(Verb::Revise).arg(excerpt(text, 300)));
     let waive = task.to(Verb::Waive);
     Some(match problem {
-        Problem::OutOfScope { paths } | Problem::NeedsScope { paths }
+        Problem::OutOfScope { paths }
+        | Problem::NeedsScope { paths }
+        | Problem::HookNeedsScope { paths }
             if paths.len() <= MAX_WIDENED =>
         {
             let approve = approve_command(task, facts).with_each(Flag::Stage, stage);
             ("widen the scope", approve.with_each(Flag::Scope, paths))
         }
-        Problem::OutOfScope { .. } | Problem::NeedsScope { .. } => revise(&problem.to_string()),
+        Problem::OutOfScope { .. }
+        | Problem::NeedsScope { .. }
+        | Problem::HookNeedsScope { .. } => revise(&problem.to_string()),
         Problem::PlanIsWrong { reason } => revise(reason),
         Problem::Experiment(_) => {
             revise("Show the change with a test, and keep the old tests passing")
@@ -140,6 +150,8 @@ fn decision(
         Problem::NothingCommitted
         | Problem::Redirected
         | Problem::Uncommitted { .. }
+        | Problem::HookStagesPrivate { .. }
+        | Problem::InOtherRepository { .. }
         | Problem::MessageRefused { .. }
         | Problem::CommitRefused { .. } => return None,
     })

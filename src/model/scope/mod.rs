@@ -1,5 +1,6 @@
 //! Which paths a list of paths, folders and globs stands for.
 
+pub(crate) mod mentions;
 pub(crate) mod overlap;
 #[cfg(test)]
 mod tests;

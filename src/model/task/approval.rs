@@ -202,7 +202,7 @@ impl Terms {
         let of_stage = |(number, stage): (_, &'a Stage)| {
             stage.patterns().chain(self.widened.get(&number).into_iter().flatten())
         };
-        stages.flat_map(of_stage).unique().collect()
+        stages.flat_map(of_stage).chain(&self.commands.always_in_scope).unique().collect()
     }
 
     pub fn scope(&self, plan: &Plan, chosen: impl Fn(StageNumber) -> bool) -> Result<Scope> {

@@ -11,11 +11,13 @@ use crate::model::id::StageNumber;
 use crate::model::text::{listing, shell_word};
 
 /// `stage` is unset on the task's own branch. A merge may touch what any stage may.
+/// `earlier` gives what else the branch has changed, such as the manifest behind a lock file.
 pub fn judge_commit(
     task: &Task,
     stage: Option<StageNumber>,
     paths: &[PathBuf],
     merging: bool,
+    earlier: impl FnOnce() -> Vec<PathBuf>,
 ) -> Result<()> {
     let refuse = |why: String| refused!("the commit is refused: {why}");
     let Some((plan, terms)) = task.approved() else {
@@ -55,7 +57,12 @@ pub fn judge_commit(
         }
     }
     let scope = terms.scope(plan, |number| merging || stage.is_none_or(|own| own == number))?;
-    let outside = scope.outside(paths).into_iter().map(|path| path.to_string_lossy()).collect_vec();
+    if scope.outside(paths).is_empty() {
+        return Ok(());
+    }
+    let all = [paths, &earlier()].concat();
+    let outside = scope.outside(&all).into_iter().filter(|path| paths.contains(path)).unique();
+    let outside = outside.map(|path| path.to_string_lossy()).collect_vec();
     let Some(first) = outside.first() else { return Ok(()) };
     let whose = stage.map_or(format!("the task {}", task.name), |n| format!("stage {n}"));
     let widen = task.to(Verb::Approve).with_each(Flag::Stage, stage).with(Flag::Scope, first);

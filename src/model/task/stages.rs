@@ -34,6 +34,8 @@ pub struct StageProgress<'a> {
     pub tries: usize,
     /// Whether a new plan, directive or executor has come since the last attempt.
     pub fresh_start: bool,
+    /// Whether the executor's last two tries failed alike, and nobody has asked for more since.
+    pub repeats: bool,
 }
 
 impl Task {
@@ -50,6 +52,7 @@ impl Task {
             setbacks: Vec::new(),
             tries: 0,
             fresh_start: false,
+            repeats: false,
         };
         let mut stages: Vec<_> = proposal.value.plan.numbered().map(blank).collect();
         let (yielded, plans) = (self.progress().yielded(), self.plans());
@@ -73,6 +76,7 @@ impl Task {
             }
         }
         let fresh_since = self.progress().last_fresh_start();
+        let more_since = self.progress().last_change_of_fix_cycles();
         for run in self.runs().all().into_iter().filter(|run| {
             run.start.phase == Phase::Implementation && !yielded.contains(&run.start.entry.id)
         }) {
@@ -82,7 +86,7 @@ impl Task {
                 && progress.done.is_none()
                 && is_towards(run.start.position, progress)
             {
-                progress.take_in(run, fresh_since);
+                progress.take_in(run, fresh_since, more_since);
             }
         }
         stages
@@ -212,6 +216,12 @@ impl<'a> Progress<'a> {
         finished.filter(|(number, built)| differs(plan, *number, built)).map(problem).collect()
     }
 
+    fn last_change_of_fix_cycles(self) -> usize {
+        let choices = events!(self.task.ledger, Event::Configured(choices) => choices);
+        let changes = choices.dedup_by(|earlier, later| earlier.fix_cycles == later.fix_cycles);
+        changes.last().map_or(0, |choices| choices.position)
+    }
+
     /// The position of the last new plan, directive, executor or `--fresh`.
     pub fn last_fresh_start(self) -> usize {
         let mut earlier = (&None, 0);
@@ -226,7 +236,7 @@ impl<'a> Progress<'a> {
 }
 
 impl<'a> StageProgress<'a> {
-    fn take_in(&mut self, run: RecordedRun<'a>, fresh_since: usize) {
+    fn take_in(&mut self, run: RecordedRun<'a>, fresh_since: usize, more_since: usize) {
         self.last_run = Some(run);
         let Some(end) = run.end else { return };
         let Some(attempt) = end.value.attempt() else { return };
@@ -237,6 +247,11 @@ impl<'a> StageProgress<'a> {
         if self.start() != Some(&attempt.start) && !has_followed && !attempt.is_done() {
             return;
         }
+        let failure = attempt.assessment.failure.as_ref();
+        let before = self.last_attempt.and_then(|last| last.value.assessment.failure.as_ref());
+        let is_another_try =
+            attempt.by == Hand::Executor && self.tries > 0 && end.position > more_since;
+        self.repeats = failure.is_some() && failure == before && (is_another_try || self.repeats);
         self.last_attempt = Some(end.with(attempt));
         self.done = self.last_attempt.filter(|attempt| attempt.is_done());
         self.setbacks
@@ -275,7 +290,10 @@ impl<'a> StageProgress<'a> {
     pub fn wants_executor(&self, fix_cycles: usize) -> bool {
         self.last_attempt.is_none_or(|last| {
             self.fresh_start
-                || (last.by != Hand::Person && last.is_fixable() && self.tries <= fix_cycles)
+                || (last.by != Hand::Person
+                    && last.is_fixable()
+                    && !self.repeats
+                    && self.tries <= fix_cycles)
         })
     }
 }

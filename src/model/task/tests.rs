@@ -29,7 +29,7 @@ fn a_reopening_counts_only_against_the_closings_that_it_knew() {
 #[test]
 fn a_commit_needs_an_approval_finished_dependencies_and_the_stages_own_files() {
     let allows = |builder: &Builder, stage, path: &str, merging| {
-        judge_commit(&builder.task(), stage, &[path.into()], merging).is_ok()
+        judge_commit(&builder.task(), stage, &[path.into()], merging, Vec::new).is_ok()
     };
     let planned = Builder::new().planned(&[&[], &[1]]);
     assert!(!allows(&planned, Some(1), "part1", false));

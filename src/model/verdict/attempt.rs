@@ -9,7 +9,7 @@ use super::leak::Leak;
 use super::review::{Objection, Review};
 use super::test_change::TestChange;
 use crate::model::finding::citation::places;
-use crate::model::id::{ObjectId, StageNumber};
+use crate::model::id::{Digest, ObjectId, StageNumber};
 use crate::model::text::{listing, one_line};
 
 /// The executor's answer.
@@ -62,6 +62,9 @@ pub struct Assessment {
     pub test_changes: Vec<TestChange>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub experiments: Option<Experiments>,
+    /// A digest of the problems and their output, by which a repeat of them is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Digest>,
     /// What a person should know, though it blocks nothing.
     pub notices: Vec<String>,
 }
@@ -82,6 +85,13 @@ pub enum Problem {
     /// One of the user's hooks refused the commit; `output` names its local log.
     #[error("a commit hook refused the commit")]
     CommitRefused { output: String },
+    /// A hook staged these files, or changed them and refused. Its edits are undone.
+    #[error("a git hook changes files outside the approved scope: {}", listing(.paths))]
+    HookNeedsScope { paths: Vec<String> },
+    #[error("a git hook stages private files, which git must be made to ignore: {}", listing(.paths))]
+    HookStagesPrivate { paths: Vec<String> },
+    #[error("the work lies in another repository, which no commit of this one can hold: {}", listing(.paths))]
+    InOtherRepository { paths: Vec<String> },
     /// A hook refused every message that the tool can write, which the executor cannot change.
     #[error("a commit hook refused the message; `commitMessage` in the project file sets its form")]
     MessageRefused { output: String },
@@ -142,6 +152,9 @@ impl Problem {
             | Self::Secret(_) => true,
             Self::Uncommitted { .. }
             | Self::NeedsScope { .. }
+            | Self::HookNeedsScope { .. }
+            | Self::HookStagesPrivate { .. }
+            | Self::InOtherRepository { .. }
             | Self::PlanIsWrong { .. }
             | Self::MessageRefused { .. }
             | Self::ConditionRefused { .. }

@@ -21,6 +21,9 @@ pub struct ProjectCommands {
     /// Ignored folders that one clean room hands on to the next.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keep: Vec<String>,
+    /// Paths that every stage may touch, such as those that a commit hook writes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub always_in_scope: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

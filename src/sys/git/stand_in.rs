@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-use super::{Checkout, Git, Repo, nul_separated_paths};
+use super::{Checkout, Git, Repo, link_filter_state, nul_separated_paths};
 use crate::error::Result;
 use crate::sys::files::{entries, if_present};
 
@@ -35,6 +35,8 @@ const OWN_FILES: [&str; 7] = [
 ];
 const COMMON_FILES: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
 
+const OWN_SCOPES: [&str; 2] = ["local", "worktree"];
+
 /// Settings that describe the real git directory, or lead into it.
 const NOT_COPIED: [&str; 8] = [
     "core.bare",
@@ -53,6 +55,12 @@ pub enum Hooks {
     /// `core.hooksPath` is left out, so that installing a hook leads to no folder of the user's.
     Own,
     Users,
+}
+
+impl Hooks {
+    fn keeps(self, key: &str) -> bool {
+        key != "core.hookspath" || self == Self::Users
+    }
 }
 
 impl Repo {
@@ -97,8 +105,9 @@ impl Repo {
         for (from, to) in own.into_iter().chain(common).chain(index_parts) {
             copy_with_time(&from, &to)?;
         }
+        link_filter_state(&checkout.admin_dir, to)?;
         let mut config = b"[core]\nrepositoryformatversion = 1\nbare = false\n".to_vec();
-        config.extend(config_text(git(), &["local", "worktree"], hooks)?);
+        config.extend(config_text(git(), &OWN_SCOPES, |key| hooks.keeps(key))?);
         fs::write(to.join("config"), config)?;
         Ok(line("gitdir: ", to))
     }
@@ -116,7 +125,13 @@ impl Checkout {
 
     /// Stages each file that was staged in the stand-in since the index stood at `before`. The
     /// content is read from the worktree: objects that confined code has written are not trusted.
-    pub fn take_staged(&self, stand_in: &Path, before: &Index) -> Result<()> {
+    /// `sift` leaves out the files that must stay unstaged.
+    pub fn take_staged(
+        &self,
+        stand_in: &Path,
+        before: &Index,
+        sift: impl FnOnce(Vec<PathBuf>) -> Result<Vec<PathBuf>>,
+    ) -> Result<()> {
         let theirs = stand_in.join("index");
         if !is_plain_file(&theirs) {
             return Ok(());
@@ -128,7 +143,8 @@ impl Checkout {
         let dropped = before.0.iter().filter(|entry| !kept.contains(&entry.path));
         let update = ["-c", "core.hooksPath=/dev/null", "update-index", "--add", "--replace"];
         self.git().args(update).arg("--force-remove").run_on(dropped.map(|entry| &entry.path))?;
-        self.git().args(update).arg("--remove").run_on(staged.map(|entry| &entry.path))
+        let staged = sift(staged.map(|entry| entry.path.clone()).collect())?;
+        self.git().args(update).arg("--remove").run_on(staged)
     }
 }
 
@@ -174,20 +190,25 @@ fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
 
 /// The user's global config as one file.
 pub fn global_config(git: Git, hooks: Hooks) -> Result<Vec<u8>> {
-    config_text(git, &["global"], hooks)
+    config_text(git, &["global"], |key| hooks.keeps(key))
+}
+
+/// The repository's own settings that say how a working file differs from its blob.
+pub fn conversion_config(git: Git) -> Result<Vec<u8>> {
+    let converts =
+        |key: &str| key.starts_with("filter.") || ["core.autocrlf", "core.eol"].contains(&key);
+    config_text(git, &OWN_SCOPES, converts)
 }
 
 /// The settings of these scopes as the text of a config file, with what they include written out.
-fn config_text(git: Git, scopes: &[&str], hooks: Hooks) -> Result<Vec<u8>> {
+fn config_text(git: Git, scopes: &[&str], keeps: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
     let listing = git.args(["config", "-z", "--list", "--show-scope"]).text()?;
     let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
     let (mut fields, mut text) = (listing.split_terminator('\0'), String::new());
     while let (Some(scope), Some(setting)) = (fields.next(), fields.next()) {
         let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
         let Some((section, name)) = key.rsplit_once('.') else { continue };
-        let is_left_out = NOT_COPIED.contains(&key)
-            || key.starts_with("include")
-            || (key == "core.hookspath" && hooks == Hooks::Own);
+        let is_left_out = NOT_COPIED.contains(&key) || key.starts_with("include") || !keeps(key);
         if is_left_out || !scopes.contains(&scope) {
             continue;
         }

@@ -10,6 +10,7 @@ pub mod shell;
 mod short;
 mod supervised;
 pub mod supervisor;
+pub mod terminal;
 
 use std::ffi::OsStr;
 use std::process::Command;

@@ -5,13 +5,15 @@ use std::fs::File;
 use std::io::{PipeReader, Read};
 use std::net::Shutdown;
 use std::ops::ControlFlow;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::pin::pin;
+use std::process::Stdio;
 use std::time::Duration;
 
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
@@ -22,6 +24,7 @@ use tokio::process::{Child, Command};
 use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
+use super::supervisor::HookRights;
 use super::{interrupt, runtime, supervisor};
 use crate::error::{Context, Result};
 use crate::sys::sandbox::Policy;
@@ -72,15 +75,23 @@ type Sink<'a> = dyn FnMut(Stream, &[u8]) -> Result<ControlFlow<()>> + 'a;
 
 impl Supervised<'_> {
     pub fn run(&self, sink: &mut Sink) -> Result<Ending> {
+        self.run_with(None, sink)
+    }
+
+    /// With `rights`, it returns once the child has ended, whatever jobs that has left.
+    pub fn run_with(&self, rights: Option<&HookRights>, sink: &mut Sink) -> Result<Ending> {
         if interrupt::requested() || self.cancel.is_some_and(CancellationToken::is_cancelled) {
             return Ok(Ending::Interrupted);
         }
         let runtime = runtime::start()?;
         let policy = self.policy.map(|policy| self.save(policy.clone())).transpose()?;
         let mut running = runtime
-            .block_on(async { self.start(policy.as_ref().map(NamedTempFile::path)) })
+            .block_on(async { self.start(policy.as_ref().map(NamedTempFile::path), rights) })
             .with_context(|| format!("cannot run in {}", self.directory.display()))?;
         let watched = running.watch(runtime, self.cut_short(), sink);
+        if let Ok(Some(ending @ Ending::Exited(_))) = watched {
+            return Ok(ending);
+        }
         let code = runtime.block_on(running.finish())?;
         Ok(watched?.unwrap_or(Ending::Exited(code)))
     }
@@ -101,7 +112,7 @@ impl Supervised<'_> {
         Ok(file)
     }
 
-    fn start(&self, policy: Option<&Path>) -> Result<Running> {
+    fn start(&self, policy: Option<&Path>, rights: Option<&HookRights>) -> Result<Running> {
         // macOS marks a new pipe close-on-exec in a second step, which another spawn could precede.
         static STARTING: Mutex<()> = Mutex::new(());
         let _starting = STARTING.lock();
@@ -111,7 +122,8 @@ impl Supervised<'_> {
         let (stderr, stderr_writer) = std::io::pipe()?;
         let receiver = |reader: PipeReader| pipe::Receiver::from_owned_fd(reader.into());
         let outputs = [Some(receiver(stdout)?), Some(receiver(stderr)?)];
-        let command = supervisor::command(self.lock, self.stdin, policy, self.wrapper, self.words)?;
+        let command =
+            supervisor::command(self.lock, self.stdin, policy, self.wrapper, rights, self.words)?;
         let mut command = Command::from(command);
         for name in self.unset {
             command.env_remove(name);
@@ -125,7 +137,12 @@ impl Supervised<'_> {
             .stderr(if self.merge_outputs { stdout_writer.try_clone()? } else { stderr_writer })
             .stdout(stdout_writer)
             .spawn()?;
-        Ok(Running { supervisor, lifeline, outputs })
+        let report = |_| {
+            lifeline.set_nonblocking(true)?;
+            tokio::net::UnixStream::from_std(lifeline.try_clone()?)
+        };
+        let report = rights.map(report).transpose()?;
+        Ok(Running { supervisor, lifeline, report, outputs })
     }
 }
 
@@ -133,6 +150,8 @@ struct Running {
     supervisor: Child,
     /// The supervisor writes the child's process group to it, and ends everything once it closes.
     lifeline: UnixStream,
+    /// The same, for a hook. After the group comes its exit code, if it has left jobs running.
+    report: Option<tokio::net::UnixStream>,
     /// By [`Stream`]. `None` once it is closed.
     outputs: [Option<pipe::Receiver>; 2],
 }
@@ -140,11 +159,13 @@ struct Running {
 enum Event {
     Output(Stream, std::io::Result<usize>),
     CutShort(Ending),
+    LeftJobs(i32),
     Done,
 }
 
 impl Running {
-    /// Hands over output until the supervisor is done. Returns the reason if we cut the child short.
+    /// Hands over output until the supervisor is done. Returns the reason if we cut the child short,
+    /// or a hook's exit code if the supervisor stays for its jobs.
     /// `sink` is called outside the runtime, so it may block, run git or wait for a lock.
     fn watch(
         &mut self,
@@ -154,6 +175,7 @@ impl Running {
     ) -> Result<Option<Ending>> {
         let (mut cut_short, mut reason) = (pin!(cut_short), None);
         let mut buffers = [vec![0; CHUNK], vec![0; CHUNK]];
+        let mut left_jobs = pin!(code_before_jobs(self.report.take()));
         loop {
             let ([stdout, stderr], [out, err]) = (&mut self.outputs, &mut buffers);
             let event = runtime.block_on(async {
@@ -161,6 +183,7 @@ impl Running {
                     Some(read) = read(stdout, out) => Event::Output(Stream::Stdout, read),
                     Some(read) = read(stderr, err) => Event::Output(Stream::Stderr, read),
                     ending = &mut cut_short, if reason.is_none() => Event::CutShort(ending),
+                    code = &mut left_jobs, if reason.is_none() => Event::LeftJobs(code),
                     _ = self.supervisor.wait() => Event::Done,
                 }
             });
@@ -177,6 +200,14 @@ impl Running {
                 Event::CutShort(ending) => {
                     reason = Some(ending);
                     self.stop();
+                }
+                Event::LeftJobs(code) => {
+                    let pipes =
+                        self.outputs.iter().flatten().map(|it| it.as_fd().try_clone_to_owned());
+                    let pipes: Vec<_> = pipes.collect::<std::io::Result<_>>()?;
+                    self.drain(sink)?;
+                    pipes.into_iter().try_for_each(discard_the_rest)?;
+                    return Ok(Some(Ending::Exited(code)));
                 }
                 Event::Done => return self.drain(sink).map(|()| reason),
             }
@@ -212,6 +243,26 @@ impl Running {
         }
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
     }
+}
+
+/// Never ends unless a hook has left jobs running.
+async fn code_before_jobs(report: Option<tokio::net::UnixStream>) -> i32 {
+    let (mut group, mut code) = ([0; 4], [0; 4]);
+    if let Some(mut report) = report
+        && report.read_exact(&mut group).await.is_ok()
+        && report.read_exact(&mut code).await.is_ok()
+    {
+        return i32::from_ne_bytes(code);
+    }
+    std::future::pending().await
+}
+
+/// A job that printed to a pipe with no reader would be killed.
+fn discard_the_rest(pipe: OwnedFd) -> Result<()> {
+    fcntl(&pipe, FcntlArg::F_SETFL(OFlag::empty()))?;
+    let mut reader = super::command("cat");
+    reader.current_dir("/").stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null());
+    Ok(reader.process_group(0).spawn().map(drop)?)
 }
 
 async fn read(

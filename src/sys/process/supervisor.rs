@@ -4,6 +4,8 @@
 //! When the child ends or its stdin closes, it ends every descendant, and only then lets go of
 //! the run's lock. On Linux it adopts orphans, so none escapes. On macOS, one that has left both
 //! its parent and the child's process group cannot be found.
+//!
+//! Only the jobs that a hook leaves running may go on for a while, since they do under plain git.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -12,7 +14,7 @@ use std::io::Write;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -21,13 +23,14 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::{Pid, setsid};
+use nix::unistd::{Pid, setsid, tcsetpgrp};
+use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::program::program;
-use super::{confined, descendants, interrupt};
+use super::{confined, descendants, interrupt, terminal};
 use crate::error::{Context, Result, bad_input};
 use crate::sys::sandbox::GitPin;
 
@@ -43,8 +46,20 @@ const GIVE_UP: Duration = Duration::from_secs(10);
 /// The end of a grandchild raises no signal here.
 const RECHECK: Duration = Duration::from_millis(20);
 
+/// How soon a hook's job is ended if it tampers with a `.git` file.
+const JOB_RECHECK: Duration = Duration::from_millis(50);
+
 /// What a shell answers when it cannot start a command.
 const CANNOT_RUN: i32 = 127;
+
+/// What one of the user's hooks may do, and no other child.
+#[derive(Serialize, Deserialize)]
+pub struct HookRights {
+    /// The device that becomes its terminal.
+    pub terminal: Option<PathBuf>,
+    /// How long its jobs may run on after it has ended.
+    pub jobs_last: Duration,
+}
 
 /// Call this first in `main`. It returns at once, unless this process is a supervisor, or is
 /// to become a confined command.
@@ -82,6 +97,7 @@ pub(super) fn command(
     stdin: Option<&Path>,
     policy: Option<&Path>,
     wrapper: Option<&str>,
+    rights: Option<&HookRights>,
     words: &[OsString],
 ) -> Result<Command> {
     let inode = lock.map(File::metadata).transpose()?.map(|metadata| metadata.ino());
@@ -94,6 +110,7 @@ pub(super) fn command(
         .arg(std::path::absolute(stdin.unwrap_or(Path::new("/dev/null")))?)
         .arg(policy.unwrap_or(Path::new("")))
         .arg(wrapper.unwrap_or_default())
+        .arg(serde_json::to_string(&rights)?)
         .args(words);
     // SAFETY: between fork and exec this makes two system calls and allocates nothing.
     unsafe {
@@ -112,7 +129,7 @@ fn set_flags(descriptor: RawFd, flags: FdFlag) -> nix::Result<()> {
 }
 
 fn serve(arguments: &[OsString]) -> Result<i32> {
-    let Some(([lock, stdin, policy_file, wrapper], words @ [program, ..])) =
+    let Some(([lock, stdin, policy_file, wrapper, rights], words @ [program, ..])) =
         arguments.split_first_chunk()
     else {
         return Err(bad_input!("{FLAG} is for the tool's own use"));
@@ -133,12 +150,34 @@ fn serve(arguments: &[OsString]) -> Result<i32> {
     let pins = policy.as_ref().map_or(&[][..], |policy| &policy.pins);
     pins.iter().try_for_each(GitPin::begin)?;
     let policy = policy.as_ref().map(|policy| (policy, policy_file));
+    let rights: Option<HookRights> = serde_json::from_slice(rights.as_encoded_bytes())?;
+    let terminal = rights.as_ref().and_then(|it| it.terminal.as_deref()).map(terminal::adopt);
     let child = confined::command(&wrapper.to_string_lossy(), policy, words)
         .and_then(|command| start(command, Path::new(stdin)))
         .with_context(|| format!("cannot start {}", program.display()));
-    let code = child.map(|child| runtime.block_on(Family { child, code: None, deaths }.run(asked)));
-    pins.iter().try_for_each(GitPin::restore).context("cannot put a .git file back")?;
-    code
+    let restore =
+        || pins.iter().try_for_each(GitPin::restore).context("cannot put a .git file back");
+    let mut family =
+        Family { child: child.or_else(|error| restore().and(Err(error)))?, code: None, deaths };
+    if let Some(Ok(terminal)) = &terminal {
+        // It may have reached for the terminal already, and been stopped for that.
+        let _ = tcsetpgrp(terminal, family.child).and(killpg(family.child, Signal::SIGCONT));
+    }
+    runtime.block_on(family.wait(asked));
+    if let (Some(rights), Some(code)) = (rights, family.code)
+        && family.anyone_left(&HashSet::new())
+        && restore().is_ok()
+    {
+        let _ = nix::unistd::write(std::io::stdin(), &code.to_ne_bytes());
+        // Other commands use the worktree from now on, and put their own stand-ins there.
+        let spoilt = || pins.iter().filter(|pin| pin.is_spoilt(policy_file));
+        let may_go_on = || std::env::current_dir().is_ok() && spoilt().next().is_none();
+        runtime.block_on(family.let_jobs_run(rights.jobs_last, may_go_on));
+        runtime.block_on(family.end());
+        return spoilt().try_for_each(GitPin::restore).map(|()| code);
+    }
+    runtime.block_on(family.end());
+    restore().map(|()| family.code.unwrap_or(128 + Signal::SIGKILL as i32))
 }
 
 /// Listens from this call on for a signal, and for the tool to close its end of our stdin.
@@ -172,8 +211,8 @@ struct Family {
 }
 
 impl Family {
-    /// Waits until the child ends or `asked` comes, ends all that is left, and gives the exit code.
-    async fn run(mut self, asked: impl Future<Output = ()>) -> i32 {
+    /// Waits until the child ends or `asked` comes.
+    async fn wait(&mut self, asked: impl Future<Output = ()>) {
         let mut asked = pin!(asked);
         while self.reap() && self.code.is_none() {
             tokio::select! {
@@ -181,8 +220,18 @@ impl Family {
                 () = &mut asked => break,
             }
         }
-        self.end().await;
-        self.code.unwrap_or(128 + Signal::SIGKILL as i32)
+    }
+
+    /// Waits until the jobs that the child has left are done, for at most `limit`.
+    async fn let_jobs_run(&mut self, limit: Duration, may_go_on: impl Fn() -> bool) {
+        let (start, Ok(mut asked)) = (Instant::now(), signal(SignalKind::terminate())) else {
+            return;
+        };
+        while self.anyone_left(&HashSet::new()) && start.elapsed() < limit && may_go_on() {
+            if tokio::time::timeout(JOB_RECHECK, asked.recv()).await.is_ok() {
+                return;
+            }
+        }
     }
 
     /// Collects the dead, and says whether any child, born or adopted, is left.

@@ -3,7 +3,7 @@
 //! They lie among files that confined code may write, and they tell git where to find config that
 //! starts programs. So they are put back before an unconfined git comes by.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -30,6 +30,27 @@ impl GitPin {
 
     pub fn restore(&self) -> Result<()> {
         self.make(self.content.as_ref())
+    }
+
+    /// Whether the file leads neither home nor to the stand-in of another command. The `policy` file
+    /// lies in this command's folder, and the folders of the others lie beside that.
+    pub fn is_spoilt(&self, policy: &Path) -> bool {
+        let (folder, Some(content)) = (Path::new(&self.folder), &self.content) else {
+            return false;
+        };
+        let path = folder.join(".git");
+        // While another command replaces it, it is missing for a moment.
+        let Ok(found) = path.symlink_metadata() else { return false };
+        let read = || fs::read(&path).ok().filter(|text| text != content.as_bytes());
+        if !found.is_file() {
+            return true;
+        }
+        let Some(text) = read() else { return false };
+        let target = text.strip_prefix(b"gitdir: ").unwrap_or_default().trim_ascii_end();
+        let target = Path::new(OsStr::from_bytes(target));
+        let is_under =
+            |levels| policy.ancestors().nth(levels).is_some_and(|it| target.starts_with(it));
+        !is_under(2) || is_under(1) || !target.canonicalize().is_ok_and(|real| real == target)
     }
 
     fn make(&self, content: Option<&OsString>) -> Result<()> {

@@ -12,6 +12,7 @@ use super::Room;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::worktree::is_behind_symlink;
+use crate::worktree::watch::unopened_during;
 
 /// Whoever reads the commit through git opens one of these.
 const GIT_STATE: [&str; 2] = [".git/packed-refs", ".git/index"];
@@ -85,43 +86,4 @@ fn stand_in(root: &Path, path: &Path) -> bool {
     let file = root.join(path);
     let make = || fs::create_dir_all(file.parent()?).and_then(|()| fs::write(&file, "\n")).ok();
     file.symlink_metadata().is_err() && !is_behind_symlink(root, path) && make().is_some()
-}
-
-/// Which of `paths` nothing opened, linked, moved or changed while `work` ran. One that cannot be
-/// watched counts as opened.
-#[cfg(target_os = "linux")]
-fn unopened_during<T>(
-    root: &Path,
-    paths: Vec<PathBuf>,
-    work: impl FnOnce() -> T,
-) -> (T, HashSet<PathBuf>) {
-    use std::collections::HashMap;
-
-    use nix::sys::inotify::{AddWatchFlags as On, InitFlags, Inotify};
-
-    let Ok(inotify) = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC) else {
-        return (work(), HashSet::new());
-    };
-    let events = On::IN_OPEN | On::IN_ATTRIB | On::IN_MOVE_SELF | On::IN_MODIFY;
-    let flags = events | On::IN_ONESHOT | On::IN_DONT_FOLLOW;
-    let watch = |path: PathBuf| Some((inotify.add_watch(&root.join(&path), flags).ok()?, path));
-    let mut watches: HashMap<_, _> = paths.into_iter().filter_map(watch).collect();
-    let outcome = work();
-    for event in std::iter::from_fn(|| inotify.read_events().ok()).flatten() {
-        watches.remove(&event.wd);
-        if event.mask.contains(On::IN_Q_OVERFLOW) {
-            watches.clear();
-        }
-    }
-    (outcome, watches.into_values().collect())
-}
-
-/// Here the early `setup` only fills the download caches.
-#[cfg(not(target_os = "linux"))]
-fn unopened_during<T>(
-    _: &Path,
-    _: Vec<PathBuf>,
-    work: impl FnOnce() -> T,
-) -> (T, HashSet<PathBuf>) {
-    (work(), HashSet::new())
 }

@@ -18,11 +18,15 @@ use fs_err as fs;
 
 pub use guess::Guess;
 
-use super::{Workplace, claim_port, copy_included, real_path, user_checkout};
+use super::included::copy_for_filters;
+use super::neighbours::link_neighbours;
+use super::phantom::as_checked_out;
+use super::worktrees::uniquely_named;
+use super::{Workplace, claim_port, copy_included, git_dir_of, real_path, user_checkout};
 use crate::error::{Context, Result};
-use crate::model::id::{Digest, ObjectId};
+use crate::model::id::ObjectId;
 use crate::sys::files::{delete_file, delete_folder, entries, try_lock};
-use crate::sys::git::{Git, Repo};
+use crate::sys::git::{Git, Repo, link_filter_state};
 
 /// Settings of the user's that would leave files out, hide a change or start a program.
 const SETTINGS: [&str; 12] = [
@@ -49,6 +53,7 @@ pub struct Room<'a> {
     pub path: PathBuf,
     pub port: u16,
     repo: &'a Repo,
+    checkout: Option<PathBuf>,
     /// Holds the room, the tool's index of it, and the folders that are carried on.
     slot: PathBuf,
     branch: String,
@@ -62,25 +67,32 @@ impl<'a> Room<'a> {
         let pool = real_path(pool);
         let (number, lock) = free_slot(&pool)?;
         let (slot, root) = (pool.join(number.to_string()), pool.parent().unwrap_or(&pool));
-        // Tools such as Docker Compose tell projects apart by the name of their folder.
-        let path = slot.join(format!("room-{}", Digest::of_value(&slot.as_os_str()).short()));
-        let branch = branch.to_owned();
-        let mut room = Self { path, port: 0, repo, slot, branch, carried: Vec::new(), _lock: lock };
+        let (path, branch) = (uniquely_named(&slot, "room"), branch.to_owned());
+        let (checkout, carried) = (user_checkout(repo), Vec::new());
+        let mut room = Self { path, port: 0, repo, checkout, slot, branch, carried, _lock: lock };
         room.wipe()?;
         fs::create_dir_all(&room.path)?;
         room.port = claim_port(&root.with_file_name(".ports"), &room.path)?;
-        room.files()
+        let (files, has_filter) = (room.files(), room.files().git().has_filter());
+        if let Some(checkout) = room.checkout.as_ref().filter(|_| has_filter) {
+            copy_for_filters(checkout, &room.path)?;
+        }
+        files
             .fill(Some(&room.branch), commit)
             .with_context(|| format!("cannot check out {} in the clean room", commit.short()))?;
+        if has_filter {
+            link_filter_state(&files.git_dir, &room.path.join(".git"))?;
+        }
         Ok(room)
     }
 
-    /// Adds what the commit does not hold: the folders to `keep` from an earlier room, and copies
-    /// of the files that `.worktreeinclude` names.
+    /// Adds what the commit does not hold: the folders to `keep` from an earlier room, copies of
+    /// the files that `.worktreeinclude` names, and links to the repository's neighbours.
     pub fn furnish(&mut self, keep: &[String]) -> Result<()> {
         self.carry_in(keep)?;
-        let Some(checkout) = user_checkout(self.repo) else { return Ok(()) };
-        copy_included(&checkout, &self.path).map(drop)
+        let Some(checkout) = &self.checkout else { return Ok(()) };
+        link_neighbours(checkout, &self.path)?;
+        copy_included(checkout, &self.path).map(drop)
     }
 
     pub fn place(&self) -> Workplace<'_> {
@@ -89,7 +101,10 @@ impl<'a> Room<'a> {
 
     /// The tracked files that differ from the commit.
     pub fn modified(&self) -> Result<Vec<PathBuf>> {
-        self.files().git().args(["ls-files", "-z", "--modified"]).paths()
+        let mut paths = self.files().git().args(["ls-files", "-z", "--modified"]).paths()?;
+        let phantoms = as_checked_out(self.files().git(), (&self.path, &self.slot), &paths)?;
+        paths.retain(|path| !phantoms.contains(path));
+        Ok(paths)
     }
 
     pub fn restore(&self, paths: &[PathBuf]) -> Result<()> {
@@ -97,7 +112,8 @@ impl<'a> Room<'a> {
     }
 
     fn files(&self) -> Files<'_> {
-        Files { source: self.repo, path: &self.path, index: self.slot.join("index") }
+        let git_dir = git_dir_of(self.checkout.as_deref(), self.repo.common_dir());
+        Files { source: self.repo, git_dir, path: &self.path, index: self.slot.join("index") }
     }
 
     fn wipe(&self) -> Result<()> {
@@ -119,7 +135,7 @@ impl Drop for Room<'_> {
 
 /// Deletes what idle rooms have left, such as the folders that they carry on.
 pub fn clear_idle(root: &Path) -> Result<()> {
-    for slot in entries(root.join(ROOMS)).filter(|entry| entry.is_dir()) {
+    for slot in entries(root.join(ROOMS)).filter(|entry| entry.is_dir() && !entry.is_symlink()) {
         if let Some(_lock) = try_lock(&slot.with_extension("lock"))? {
             delete_folder(&slot)?;
         }
@@ -144,6 +160,8 @@ fn free_slot(pool: &Path) -> Result<(usize, File)> {
 /// The working files of a room, or of one of its submodules.
 struct Files<'a> {
     source: &'a Repo,
+    /// The source's git directory in which its filters find their state.
+    git_dir: PathBuf,
     path: &'a Path,
     index: PathBuf,
 }
@@ -153,7 +171,7 @@ impl Files<'_> {
     /// with these files and an index of their own.
     fn git(&self) -> Git {
         Git::at(self.path)
-            .env("GIT_DIR", self.source.common_dir())
+            .env("GIT_DIR", &self.git_dir)
             .env("GIT_WORK_TREE", self.path)
             .env("GIT_INDEX_FILE", &self.index)
             .settings(&SETTINGS)

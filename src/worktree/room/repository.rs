@@ -13,6 +13,7 @@ use crate::model::id::ObjectId;
 use crate::model::id::refs::branch_ref;
 use crate::sys::files;
 use crate::sys::files::{Mode, if_present};
+use crate::sys::git::stand_in::conversion_config;
 
 const SHA1_DIGITS: usize = 40;
 
@@ -24,12 +25,16 @@ impl Files<'_> {
         }
         let objects = [source.join("objects").as_os_str().as_bytes(), b"\n"].concat();
         fs::write(git_dir.join("objects/info/alternates"), objects)?;
-        if_present(fs::copy(source.join("shallow"), git_dir.join("shallow")))?;
+        for name in ["shallow", "info/attributes"] {
+            if_present(fs::copy(source.join(name), git_dir.join(name)))?;
+        }
         let format = match commit.as_str().len() {
             SHA1_DIGITS => "\trepositoryformatversion = 0\n",
             _ => "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n",
         };
-        fs::write(git_dir.join("config"), format!("[core]\n\tbare = false\n{format}"))?;
+        // Without the filters, a check's own `git diff` would find the filtered files changed.
+        let core = format!("[core]\n\tbare = false\n{format}").into_bytes();
+        fs::write(git_dir.join("config"), [core, conversion_config(self.git())?].concat())?;
         let target = branch.map(|branch| format!("ref: {}", branch_ref(branch)));
         fs::write(git_dir.join("HEAD"), target.unwrap_or(commit.to_string()) + "\n")?;
         self.point_at(branch, commit)

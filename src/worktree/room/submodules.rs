@@ -33,7 +33,8 @@ impl Files<'_> {
             return self.fetch_submodule(path);
         };
         let index = self.index.with_extension(Digest::of_value(&(&self.index, path)).short());
-        let files = Files { source: &source, path: &self.path.join(path), index };
+        let git_dir = source.common_dir().to_owned();
+        let files = Files { source: &source, git_dir, path: &self.path.join(path), index };
         files.fill(None, &commit)
     }
 

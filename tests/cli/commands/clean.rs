@@ -116,7 +116,7 @@ fn what_setup_and_the_executor_made_goes_and_all_other_data_is_kept_and_named() 
     sandbox.okstra(&["run"]).ok();
     sandbox.okstra(&["handoff"]).ok();
     let listed = sandbox.git(&["worktree", "list", "--porcelain"]).text();
-    let stage = listed.lines().find(|line| line.ends_with("work-1")).unwrap();
+    let stage = listed.lines().find(|line| line.contains("/work-1-")).unwrap();
     let data = "printf 'a\\0b' >dev.x; echo rows >seed.x; mkdir drafts.x; touch drafts.x/one";
     sandbox.sh(stage.strip_prefix("worktree ").unwrap().as_ref(), data).ok();
     sandbox.okstra(&["clean"]).ok().says(": dev.x, drafts.x, seed.x\n");

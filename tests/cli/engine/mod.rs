@@ -7,3 +7,4 @@ mod side_tracks;
 pub mod stage_stops;
 mod stages;
 mod tool_faults;
+mod wasted_calls;

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -24,10 +24,28 @@ pub struct Terminal {
 
 impl Sandbox {
     pub fn on_terminal(&self, arguments: &[&str]) -> Terminal {
+        self.start_on_terminal(self.command(&self.repo, "git-okstra"), arguments)
+    }
+
+    /// As a shell starts it, so that `/dev/tty` leads to the terminal too.
+    #[expect(unsafe_code, reason = "std cannot give a child its terminal")]
+    pub fn on_own_terminal(&self, arguments: &[&str]) -> Terminal {
+        let mut command = self.command(&self.repo, "git-okstra");
+        // SAFETY: between fork and exec this makes two system calls and allocates nothing.
+        unsafe {
+            std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+                nix::unistd::setsid()?;
+                nix::errno::Errno::result(nix::libc::ioctl(0, nix::libc::TIOCSCTTY as _, 0))?;
+                Ok(())
+            });
+        }
+        self.start_on_terminal(command, arguments)
+    }
+
+    fn start_on_terminal(&self, mut command: Command, arguments: &[&str]) -> Terminal {
         let pty = openpty(&Winsize { ws_row: 40, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None)
             .unwrap();
         let side = || pty.slave.try_clone().unwrap();
-        let mut command = self.command(&self.repo, "git-okstra");
         let child = command
             .args(arguments)
             .env("TERM", "xterm")

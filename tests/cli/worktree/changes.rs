@@ -23,8 +23,8 @@ fn dirtiness_follows_every_quick_change_and_never_writes_the_index() {
             ("chmod +x src/a", true),
         ] {
             project.run(&stage.path, script);
-            let index =
-                || project.repo.join(".git/worktrees/work-1/index").metadata().unwrap().ino();
+            let git_dir = project.repo.join(".git/worktrees").join(stage.path.file_name().unwrap());
+            let index = || git_dir.join("index").metadata().unwrap().ino();
             let before = index();
             assert_eq!([(); 2].map(|()| stage.is_dirty().unwrap()), [dirty; 2], "{script}");
             assert_eq!(index(), before);

@@ -131,7 +131,10 @@ fn a_deleted_folder_comes_back_and_its_staged_work_is_saved() {
 fn what_a_crash_leaves_is_cleared_away() {
     sealed(|| {
         let project = Project::new();
-        let half_made = project.home.join("g/t/work-1");
+        let earlier = project.stage(1);
+        project.worktrees().remove(&earlier).unwrap();
+        project.git(&["branch", "-D", "fix/t-s1"]).ok();
+        let half_made = earlier.path;
         project
             .git(&[
                 "worktree",
@@ -142,12 +145,12 @@ fn what_a_crash_leaves_is_cleared_away() {
                 half_made.to_str().unwrap(),
             ])
             .ok();
-        project.run(&project.repo, ": > .git/worktrees/work-1/commondir");
+        project.run(&project.repo, "cd .git/worktrees/work-1-*; : > commondir");
         let stage = project.stage(1);
         assert_eq!((&stage.path, stage.is_dirty().unwrap()), (&half_made, false));
         project.run(
             &project.repo,
-            "cd .git; touch -t 202001010000 worktrees/work-1/index.lock refs/heads/fix/t-s1.lock",
+            "cd .git/worktrees/work-1-*; touch -t 202001010000 index.lock ../../refs/heads/fix/t-s1.lock",
         );
         let commit = project.change(&project.stage(1), "echo x > x");
         assert_eq!(project.commit_id("fix/t-s1"), commit);

@@ -10,3 +10,5 @@ mod persons_work;
 mod private_files;
 mod project_tools;
 mod transit;
+mod users_checkout;
+mod users_hooks;

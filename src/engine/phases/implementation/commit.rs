@@ -9,7 +9,7 @@ use crate::model::gate::task_trailers;
 use crate::model::id::StageNumber;
 use crate::model::plan::commit_message;
 use crate::model::task::trailers::trailers;
-use crate::model::text::one_line;
+use crate::model::text::{excerpt, one_line, secret};
 use crate::model::verdict::attempt::Problem;
 use crate::worktree::{Committed, Worktree};
 
@@ -35,9 +35,13 @@ pub fn commit(
 }
 
 /// Keeps the reason for a refusal as a local output, and returns that output's name.
-pub fn log(run: &Run, text: &str) -> Result<String> {
+fn log(run: &Run, text: &str) -> Result<String> {
     let (output, file) = run.session.workspace.store.local.new_output(&run.task.name, "commit")?;
     fs::write(file, text)?;
+    if let Some(last) = text.lines().rfind(|line| !line.trim().is_empty()) {
+        run.session
+            .notify(format!("The commit was refused: {}", excerpt(&secret::mask(last), 200)));
+    }
     Ok(output)
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::briefing::call;
-use super::commit::{commit, log};
+use super::commit::commit;
 use crate::agent::dispatch::{Progress, Run};
 use crate::agent::places::{listed, names};
 use crate::engine::steps::screen::Screen;
@@ -73,6 +73,7 @@ pub fn edit_and_commit(
     let earlier = rechecked.map(|last| &last.assessment.problems[..]);
     work.problems = requests(&effort.scope, handover, earlier);
     effort.sift_and_commit(&mut work)?;
+    worktree.take_notices()?.into_iter().for_each(|notice| work.tell(run, notice));
     // An edit that is made from now on, while the checks run, is a person's.
     worktree.authorship().record_executors_files()?;
     Ok(work)
@@ -88,6 +89,7 @@ pub fn pick_up(run: &Run, worktree: &Worktree, earlier: &StageProgress) -> Resul
     let changes = worktree.changes()?;
     if !changes.is_empty() {
         worktree.authorship().credit_executor(&changes.new)?;
+        let changes = worktree.dissolve_repositories(changes)?;
         run.session.notify(format!(
             "The edits found after the killed run count as the executor's, and are saved as {}: {}",
             worktree.save("Found after a killed run")?,
@@ -135,6 +137,7 @@ impl StageAttempt<'_> {
         let Self { run, worktree, start, .. } = *self;
         let (repo, mut changes) = (&run.session.workspace.repo, worktree.changes()?);
         self.withhold(&mut changes, work)?;
+        let changes = worktree.dissolve_repositories(changes)?;
         // A lock file is in scope through its manifest, which an earlier attempt may have committed.
         let (committed, touched) = (repo.trees().changed_paths(start, &run.commit)?, changes.all());
         let all = [&committed[..], &touched].concat();
@@ -149,6 +152,9 @@ impl StageAttempt<'_> {
                 let notice = format!("The edits outside the scope are saved as {saved}");
                 run.session.tell(Progress::Notice(notice));
             }
+        }
+        if work.problems.is_empty() && !changes.foreign.is_empty() {
+            work.problems.push(Problem::InOtherRepository { paths: names(&changes.foreign) });
         }
         if !work.problems.is_empty() {
             return Ok(());
@@ -245,58 +251,62 @@ impl StageAttempt<'_> {
 
     /// Commits `tree`, the working files. A formatter among the hooks rewrites files and then
     /// refuses, or leaves its edits unstaged. As a person would, this commits again, which costs
-    /// no fix cycle.
+    /// no fix cycle. What a hook does outside the scope never goes to the executor.
     fn commit_formatted(&self, mut tree: ObjectId, work: &mut Executed) -> Result<Option<Problem>> {
-        let Self { run, worktree, progress, .. } = *self;
-        let repo = &run.session.workspace.repo;
-        let (amends, mut problem) = (work.own_commit, None);
+        let Self { run, worktree, progress, start, .. } = *self;
+        let trees = run.session.workspace.repo.trees();
+        let (amends, mut refusal) = (work.own_commit, None);
         for _ in 0..COMMIT_TRIES {
             let untracked = worktree.changes()?.untracked;
             // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
-            let refusal = commit(run, worktree, progress.number, &work.summary, work.own_commit)?;
-            if refusal.is_none()
-                && let Some(problem) = self.take_back_if_hook_added_private_files(&tree)?
-            {
-                work.own_commit = amends;
-                return Ok(Some(problem));
-            }
-            work.own_commit |= refusal.is_none();
-            let mut left = worktree.changes()?;
-            left.untracked.retain(|path| !untracked.contains(path));
-            worktree.record_byproducts(&left.untracked)?;
-            let unstaged = || Problem::Uncommitted { paths: names(&left.tracked) };
-            problem = refusal.or_else(|| (!left.tracked.is_empty()).then(unstaged));
-            if problem.is_none() {
-                break;
-            }
+            let outcome = commit(run, worktree, progress.number, &work.summary, work.own_commit);
+            let mut made = worktree.changes()?.untracked;
+            made.retain(|path| !untracked.contains(path));
+            worktree.record_byproducts(&made)?;
             let formatted = worktree.snapshot()?;
-            let rewritten = repo.trees().changed_paths(&tree, &formatted)?;
-            if rewritten.is_empty() || !self.scope.outside(&rewritten).is_empty() {
-                break;
-            }
-            tree = formatted;
-        }
-        Ok(problem)
-    }
+            let rewritten = trees.changed_paths(&tree, &formatted)?;
+            let all = trees.changed_paths(start, &formatted)?;
+            let mut outside = self.scope.outside(&all).into_iter().cloned().collect_vec();
+            outside.retain(|path| rewritten.contains(path));
+            refusal = outcome
+                .or_else(|error| worktree.set_aside_hooks_edits(&outside).and(Err(error)))?;
 
-    /// A hook that runs `git add -A` brings back what was kept out of `tree`.
-    fn take_back_if_hook_added_private_files(&self, tree: &ObjectId) -> Result<Option<Problem>> {
-        let Self { run, worktree, progress, .. } = *self;
-        let repo = &run.session.workspace.repo;
-        let mut added = repo.trees().changed_paths(tree, &repo.tree_of(&worktree.head()?)?)?;
-        added.retain(|path| {
-            repo.trees().file_at(tree, &path.to_string_lossy()).is_ok_and(|it| it.is_none())
-        });
-        let private = self.screen.private(&added)?;
-        if private.is_empty() {
-            return Ok(None);
+            let is_made = refusal.is_none();
+            let staged = if is_made {
+                trees.changed_paths(&tree, &worktree.head()?)?
+            } else {
+                rewritten.clone()
+            };
+            let mut private = self.screen.private(&staged)?;
+            private.retain(|path| {
+                trees.file_at(&tree, &path.to_string_lossy()).is_ok_and(|it| it.is_none())
+            });
+            let problem = if !private.is_empty() {
+                Some(Problem::HookStagesPrivate { paths: names(&private) })
+            } else {
+                let needs_scope = outside.iter().any(|path| staged.contains(path));
+                needs_scope.then(|| Problem::HookNeedsScope { paths: names(&outside) })
+            };
+            if problem.is_some() && (is_made || work.own_commit != amends) {
+                worktree.uncommit_to(progress.branch().unwrap_or_default(), &run.commit)?;
+            }
+            outside.retain(|path| !private.contains(path));
+            worktree.set_aside_hooks_edits(&outside)?;
+            if problem.is_some() {
+                work.own_commit = amends;
+                return Ok(problem);
+            }
+            work.own_commit |= is_made;
+            if rewritten.is_empty() || is_made && worktree.changes()?.tracked.is_empty() {
+                return Ok(refusal);
+            }
+            tree = worktree.snapshot()?;
         }
-        worktree.uncommit_to(progress.branch().unwrap_or_default(), &run.commit)?;
-        let reason = format!(
-            "A hook added files that must not be committed, so the commit was undone: {}\nMake git ignore them.\n",
-            listed(&private)
-        );
-        Ok(Some(Problem::CommitRefused { output: log(run, &reason)? }))
+        // The hook changes a file at every commit, as one that stamps the time does.
+        if refusal.is_none() {
+            worktree.set_aside_hooks_edits(&worktree.changes()?.tracked)?;
+        }
+        Ok(refusal)
     }
 
     fn is_named(&self, path: &Path) -> bool {

@@ -4,6 +4,7 @@ mod briefing;
 mod catch_up;
 mod commit;
 mod execute;
+mod failure;
 mod opening;
 
 use std::collections::BTreeSet;
@@ -169,6 +170,9 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
         }
     }
     assessment.notices.extend(work.notices);
+    if by != Hand::Person && !assessment.problems.is_empty() {
+        failure::explain(run, worktree, &mut assessment)?;
+    }
     let attempt = Attempt {
         stage: number,
         by,
