@@ -50,7 +50,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         || settings.iter().any(|setting| matches!(setting, Setting::Check { .. }));
     if is_guided && !has_check && own.is_empty() {
         let command = prompts::line("Which command runs your tests? (empty for none)")?;
-        own.extend(command.map(|command| Setting::Check { label: "test".to_owned(), command }));
+        own.extend(command.map(|command| Setting::check("test", &command)));
     }
     // A project's `setup` may repeat a bare `init`, for the hooks.
     let has_flags = arguments.yes || arguments.project_id.is_some() || arguments.ci;
@@ -77,6 +77,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if !suggested.is_empty() {
         terminal::note("Suggested, and not saved (git okstra init --yes saves them):");
         suggested.iter().for_each(|setting| terminal::note(format!("  {setting}")));
+    }
+    let is_check = |setting: &Setting| matches!(setting, Setting::Check { .. });
+    if workspace.checkout.is_some()
+        && workspace.project.qa_commands.is_empty()
+        && !settings.iter().chain(&suggested).any(is_check)
+    {
+        terminal::note(
+            "No check was found that works and only reports, so only a plan's own checks will run. To add one: git okstra init --qa test='<command>'",
+        );
     }
     if is_guided {
         super::man::offer()?;
@@ -105,7 +114,7 @@ fn advise(workspace: &Workspace) {
 fn parse_check(text: &str) -> Result<Setting> {
     match text.split_once('=').map(|(label, command)| (label.trim(), command.trim())) {
         Some((label, command)) if !label.is_empty() && !command.is_empty() => {
-            Ok(Setting::Check { label: label.to_owned(), command: command.to_owned() })
+            Ok(Setting::check(label, command))
         }
         _ => Err(bad_input!("write a check as LABEL=COMMAND, such as test='cargo test'")),
     }

@@ -43,7 +43,7 @@ pub fn examine() -> Result<Vec<Diagnosis>> {
     let mut found = vec![git()];
     match Workspace::open(false) {
         Ok(workspace) => {
-            found.extend([project_file(&workspace), sandbox(&workspace)]);
+            found.extend([project_file(&workspace), sandbox(&workspace), worktrees(&workspace)]);
             found.extend(providers(&workspace).unwrap_or_else(|it| vec![of_error("roster", it)]));
             found.push(store(&workspace).unwrap_or_else(|error| of_error("store", error)));
         }
@@ -82,6 +82,14 @@ fn project_file(workspace: &Workspace) -> Diagnosis {
             .fix(Verb::Init.bare().flag(Flag::Qa).raw("test='<command>'"))
     } else {
         Health::Ok.of("project", format!("{}, with the checks {labels}", workspace.project_id()))
+    }
+}
+
+fn worktrees(workspace: &Workspace) -> Diagnosis {
+    match super::obstacles::obstacles(workspace) {
+        Ok(found) if found.is_empty() => Health::Ok.of("worktrees", "a fresh checkout works"),
+        Ok(found) => Health::Warning.of("worktrees", found.join("; ")),
+        Err(error) => of_error("worktrees", error),
     }
 }
 

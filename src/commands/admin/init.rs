@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::setting::Setting;
 use super::tryout::try_out;
-use crate::config::suggest::Suggestions;
+use crate::config::suggest::{SuggestedCheck, Suggestions};
 use crate::config::{project, suggest};
 use crate::error::Result;
 use crate::gate::hooks;
@@ -23,8 +23,9 @@ pub fn suggestions(workspace: &Workspace) -> Vec<Setting> {
     let Suggestions { checks, setup, worktree_include, commit_message } =
         suggest::for_checkout(root);
     let checks = checks.into_iter().filter(|_| project.qa_commands.is_empty());
-    let mut settings: Vec<_> =
-        checks.map(|(label, command)| Setting::Check { label, command }).collect();
+    let mut settings: Vec<_> = checks
+        .map(|SuggestedCheck { label, command, paths }| Setting::Check { label, command, paths })
+        .collect();
     settings.extend(setup.into_iter().filter(|_| project.setup.is_empty()).map(Setting::Setup));
     let has_includes = root.join(INCLUDE_FILE).symlink_metadata().is_ok();
     settings.extend(worktree_include.into_iter().filter(|_| !has_includes).map(Setting::Include));
@@ -69,7 +70,14 @@ fn changes(project_id: String, settings: &[Setting]) -> Value {
     let (mut checks, mut setup) = (Map::new(), Vec::new());
     for setting in settings {
         match setting {
-            Setting::Check { label, command } => drop(checks.insert(label.clone(), json!(command))),
+            Setting::Check { label, command, paths } => {
+                let check = if paths.is_empty() {
+                    json!(command)
+                } else {
+                    json!({"command": command, "paths": paths})
+                };
+                checks.insert(label.clone(), check);
+            }
             Setting::Setup(command) => setup.push(command),
             Setting::CommitMessage(template) => changes["commitMessage"] = json!(template),
             Setting::Include(_) => {}

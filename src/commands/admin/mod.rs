@@ -5,6 +5,7 @@ pub(crate) mod demo;
 pub(crate) mod doctor;
 pub(crate) mod fsck;
 pub(crate) mod init;
+mod obstacles;
 pub(crate) mod setting;
 pub(crate) mod skills;
 pub(crate) mod tryout;

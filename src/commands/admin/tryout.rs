@@ -5,9 +5,10 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::setting::Setting;
+use crate::config::suggest::missing_tool;
 use crate::error::Result;
 use crate::evidence::shell::Launch;
-use crate::model::text::{excerpt, one_line, secret};
+use crate::model::text::{excerpt, listing, one_line, secret};
 use crate::sys::process::{Ending, interrupt};
 use crate::sys::sandbox::Runner;
 use crate::workspace::Workspace;
@@ -17,8 +18,8 @@ const LIMIT: Duration = Duration::from_secs(600);
 /// What a shell answers when it cannot start a command.
 const CANNOT_START: [i32; 2] = [126, 127];
 
-/// Takes out of `suggested` what fails, and says why. Tests that start and fail stay, since the
-/// first task may be to mend them.
+/// Takes out of `suggested` what fails or rewrites files, and says why. Tests that start and fail
+/// stay, since the first task may be to mend them. So does what needs only the project's own tool.
 pub fn try_out(
     workspace: &Workspace,
     suggested: &mut Vec<Setting>,
@@ -61,19 +62,34 @@ pub fn try_out(
     }
     let in_order = suggested.iter().cloned().sorted_by_key(|it| !matches!(it, Setting::Setup(_)));
     for setting in in_order {
-        let (failure, is_test) = match &setting {
-            Setting::Setup(command) => (run(Runner::Setup, command)?, false),
-            Setting::Check { label, command } => (run(Runner::Check, command)?, label == "test"),
+        let (runner, command, is_test) = match &setting {
+            Setting::Setup(command) => (Runner::Setup, command, false),
+            Setting::Check { label, command, .. } => {
+                (Runner::Check, command, label.ends_with("test"))
+            }
             _ => continue,
         };
-        match failure {
-            Some((true, cause)) if is_test => tell(format!("  It runs, and fails: {cause}")),
-            Some((_, cause)) => {
-                tell(format!("  It fails, and is not saved: {cause}"));
-                suggested.retain(|other| *other != setting);
-            }
-            None => {}
+        if let Some(tool) = missing_tool(command).filter(|_| workspace.settings.wrapper.is_none()) {
+            tell(format!("Not tried, since you have yet to install {tool}: {}", one_line(command)));
+            continue;
         }
+        let (before, failure) = (room.modified()?, run(runner, command)?);
+        let mut rewritten = room.modified()?;
+        rewritten.retain(|path| runner == Runner::Check && !before.contains(path));
+        room.restore(&rewritten)?;
+        let (fault, cause) = match failure {
+            _ if !rewritten.is_empty() => {
+                ("rewrites files", listing(rewritten.iter().map(|it| it.display())))
+            }
+            Some((true, cause)) if is_test => {
+                tell(format!("  It runs, and fails: {cause}"));
+                continue;
+            }
+            Some((_, cause)) => ("fails", cause),
+            None => continue,
+        };
+        tell(format!("  It {fault}, and is not saved: {cause}"));
+        suggested.retain(|other| *other != setting);
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod first_steps;
 mod forks;
 pub mod handoff;
 mod history;
+mod init_projects;
 mod leaving;
 mod list;
 mod moved_targets;

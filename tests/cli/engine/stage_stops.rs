@@ -99,7 +99,8 @@ fn the_printed_commands_lead_past_each_stop_of_checks_and_verifiers() {
         (json!({}), objects, "It is rude"),
         (json!({}), condition, "CA-001"),
     ] {
-        let sandbox = Sandbox::with_project_file(project, PLAN);
+        // The baseline cannot tell from this pattern that the first check will apply.
+        let sandbox = Sandbox::with_project_file(project, &PLAN.replace("[greet.sh]", "['g*.sh']"));
         sandbox.script("bob.verifier", verifier);
         walk(&sandbox, told);
     }

@@ -255,7 +255,7 @@ fn a_person_takes_over_a_blocked_stage_and_their_files_are_left_alone() {
     let sandbox = Sandbox::with_approved(PLAN);
     sandbox.script("ann.executor", "echo '# No fix.' >>greet.sh; finished");
     sandbox.okstra(&["run"]).exits(3);
-    assert_eq!(sandbox.calls_to("executor"), 3);
+    assert_eq!(sandbox.calls_to("executor"), 2);
     let stage = sandbox.stage_worktree("greet", 1);
     write(stage.join("greet.sh"), FIXED);
     write(stage.join("mine.txt"), "mine");

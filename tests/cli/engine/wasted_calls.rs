@@ -6,18 +6,17 @@ use crate::support::project::{PLAN, REQUEST};
 use crate::support::sandbox::{Sandbox, write};
 
 #[test]
-fn a_repository_that_the_executor_makes_lands_as_files_and_a_persons_is_left_alone() {
+fn a_repository_that_the_executor_makes_lands_as_files_and_an_earlier_one_is_left_alone() {
     let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, app]"));
-    let worktree = sandbox.stage_worktree("greet", 1);
+    sandbox.with_users_hook("post-checkout", "git init -q app/mine; echo mine >app/mine/file");
     let scaffold =
         "for it in app/new app/new/inner stray; do git init -q $it; echo hi >$it/main; done
         git -C app/new add main; git -C app/new commit -qm Start";
     sandbox.script("ann.executor", &format!("{scaffold}; fix; finished"));
-    sandbox.sh(&worktree, "git init -q app/mine; echo mine >app/mine/file").ok();
-    sandbox.okstra(&["run", "--directive", "Go on"]).ok().never_says("hook");
+    sandbox.okstra(&["run"]).ok().never_says("hook");
     assert_eq!(sandbox.changed(), "app/new/inner/main\napp/new/main\ngreet.sh");
     assert_eq!(sandbox.calls_to("executor"), 1);
-    assert!(worktree.join("app/mine/.git").is_dir());
+    assert!(sandbox.stage_worktree("greet", 1).join("app/mine/.git").is_dir());
     sandbox
         .sh(&sandbox.repo, "git --git-dir .git/okstra-kept/*/greet/files/app/new/.git log")
         .says("Start");

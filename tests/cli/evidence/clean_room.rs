@@ -54,10 +54,10 @@ fn setup_runs_on_the_very_commit_however_it_reads_the_changed_file() {
 #[cfg(target_os = "linux")]
 fn a_setup_that_opens_no_changed_file_has_run_by_the_time_that_the_executor_ends() {
     let setup = format!("cat README.md; case $PWD in */room-*) {};; esac", mark("setups"));
-    // Neither the baseline nor an experiment runs a linter for some paths.
+    // No experiment runs a linter, and the baseline cannot tell that this one will apply.
     let command = format!("{}; sh test.sh && sh new.sh", mark("checks"));
-    let checks = json!({"lint": {"command": command, "paths": ["*.sh"]}});
-    let sandbox = task(":", json!({"setup": [setup], "qaCommands": checks}), "[greet.sh, new.sh]");
+    let checks = json!({"lint": {"command": command, "paths": ["greet.sh"]}});
+    let sandbox = task(":", json!({"setup": [setup], "qaCommands": checks}), "['g*.sh', new.sh]");
     let wait = "until [ -e $HERE/setups ]; do sleep 0.02; done";
     sandbox.script("ann.executor", &format!("{wait}; fix; echo true >new.sh; finished"));
     sandbox.okstra(&["run", "--timeout", "60s"]).ok();

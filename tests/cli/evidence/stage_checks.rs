@@ -47,7 +47,8 @@ fn a_check_that_fails_at_the_base_too_costs_no_fix_cycle_also_in_a_stages_verdic
         "lint": {"command": "false", "when": "final"},
         "old": {"command": "exit 2", "paths": ["greet.sh"]},
     }});
-    let sandbox = Sandbox::with_project_file(checks, PLAN);
+    // The baseline cannot tell from this pattern that the second check will apply.
+    let sandbox = Sandbox::with_project_file(checks, &PLAN.replace("[greet.sh]", "['g*.sh']"));
     sandbox.follow(sandbox.okstra(&["run"]).exits(3).says("also fails at the base")).ok();
     sandbox.okstra(&["run", "--stage", "1"]).ok();
     sandbox
@@ -74,9 +75,9 @@ fn a_suite_that_the_bug_itself_breaks_can_be_sent_back_to_the_executor() {
 
 #[test]
 fn a_suite_that_takes_two_stages_to_mend_can_be_left_to_the_verdict() {
-    let first = "stages:\n  - {title: Say it, files: [README.md], steps: [{action: Say it}]}\n";
+    let first = "stages:\n  - {title: Say it, files: ['R*.md'], steps: [{action: Say it}]}\n";
     let plan = PLAN.replace("stages:\n", first).replace("checks: [sh test.sh]", "dependsOn: [1]");
-    let check = json!({"command": "sh test.sh", "paths": ["README.md", "greet.sh"]});
+    let check = json!({"command": "sh test.sh", "paths": ["README.md"]});
     let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"test": check}}), &plan);
     let work = "if [ $OKSTRA_STAGE = 1 ]; then echo No. >>README.md; else fix; fi; finished";
     sandbox.script("ann.executor", work);
@@ -174,7 +175,7 @@ fn what_passes_only_with_an_executors_ignored_file_goes_back_to_the_executor() {
     write(sandbox.repo.join(".git/info/exclude"), "local.env\n");
     sandbox.script("ann.executor", "fix; touch local.env; finished");
     sandbox.okstra(&["run"]).exits(3).says("the check `test -f local.env` failed");
-    assert_eq!(sandbox.calls_to("executor"), 3);
+    assert_eq!(sandbox.calls_to("executor"), 2);
 }
 
 #[test]

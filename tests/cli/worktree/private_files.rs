@@ -57,7 +57,10 @@ fn a_hook_that_stages_everything_gets_no_included_file_committed() {
     let sandbox = with_included_env("echo .env >.gitignore; [ $N != 1 ] || echo dist >.gitignore");
     sandbox.with_users_hook("pre-commit", "git add -A");
     sandbox.okstra(&["run"]).ok();
-    assert_eq!(sandbox.changed(), "greet.sh");
+    assert_eq!(
+        (sandbox.changed().as_str(), sandbox.calls_to("executor")),
+        (".gitignore\ngreet.sh", 1)
+    );
     assert!(!is_on_a_ref(&sandbox, "Bergen"));
 }
 
