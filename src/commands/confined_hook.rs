@@ -185,11 +185,12 @@ impl Theirs<'_> {
 
 /// The stop for a hook that has failed for want of something that no edit can give it.
 fn cannot_work(who: &str, code: i32, output: &str) -> Option<Error> {
-    let shown = |line: &str| excerpt(&secret::mask(line), 300);
-    if std::env::var_os(terminal::LENT).is_none()
-        && let Some(line) = output.lines().find(|line| line.contains("/dev/tty"))
-    {
-        let error = refused!("{who} asks a question, and there is no terminal:\n  {}", shown(line));
+    let lines = output.lines().filter(|line| !line.trim().is_empty());
+    let ending =
+        lines.tail(3).map(|it| format!("\n  {}", excerpt(&secret::mask(it), 300))).join("");
+    // A hook may also do without the terminal, and go on to fail for another reason.
+    if std::env::var_os(terminal::LENT).is_none() && ending.contains("/dev/tty") {
+        let error = refused!("{who} asks a question, and there is no terminal:{ending}");
         return Some(
             error.hint("repeat the command in the foreground of a terminal, and answer it"),
         );
@@ -199,8 +200,6 @@ fn cannot_work(who: &str, code: i32, output: &str) -> Option<Error> {
     if code != NOT_FOUND || staged().any(|path| output.contains(&*path.to_string_lossy())) {
         return None;
     }
-    let lines = output.lines().filter(|line| !line.trim().is_empty()).map(shown);
-    let ending: String = lines.tail(3).map(|it| format!("\n  {it}")).collect();
     let error = refused!("{who} needs a program that the worktree lacks:{ending}");
     Some(error.hint("install it, or have `setup` in the project file install it"))
 }
