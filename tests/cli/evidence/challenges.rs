@@ -60,12 +60,14 @@ fn a_finding_that_its_finder_refutes_too_is_dropped_unless_it_is_critical() {
 }
 
 #[test]
-fn a_true_finding_survives_a_wrong_vote_an_invented_quote_and_a_dead_examiner() {
+fn a_true_finding_survives_a_wrong_vote_an_invented_quote_and_an_examiner_that_fails() {
     let invents = format!("CITATION=$INVENTED; {REFUTES}");
     for (roster, ann, calls) in [
         (&["ann", "bob", "cyd"][..], REFUTES, 1),
         (&["ann", "bob"], &invents, 2),
         (&["ann", "bob"], "exit 1", 1),
+        // A custom provider that knows only how to verify.
+        (&["ann", "bob"], "pass", 3),
     ] {
         let sandbox = with_roster(roster);
         objects(&sandbox, "bob.verifier", "exit 1");
