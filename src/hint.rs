@@ -58,7 +58,7 @@ pub enum Argument {
 #[rustfmt::skip]
 pub enum Verb {
     Answer, Approve, Brief, Clean, Close, Demo, Diff, Doctor, Fsck, Gate, Handoff, HooksInstall,
-    HooksStatus, HooksUninstall, Inbox, Init, List, MemoryList, New, Path, Plan, Reopen, Report,
+    HooksStatus, HooksUninstall, Inbox, Init, List, MemoryList, New, Path, Plan, Reopen, Report, Review,
     Revise, Revoke, Rollup, Run, Select, Show, Status, Stop, Sync, Update, Wait, Waive, Watch,
     // From here on, all belong to a discussion.
     Discuss, DiscussAddRequirement, DiscussAddScope, DiscussAnswer, DiscussApply,
@@ -76,9 +76,9 @@ pub enum Verb {
 pub enum Flag {
     AcceptRisk, All, AllowSecret, Base, Check, Choice, Commands, Commit, Direction, Directive, Edit,
     Executor, File, Finding, FixCycle, Force, Fresh, From, FromFollowUp, Full, Html, In, IncludePrivate,
-    MendChecks, NoPlanVerification, NoPr, Out, Qa, Quick, Reason, Rebase, Recommended, Remote, Repair,
+    MendChecks, NoPlanVerification, NoPr, Out, Pr, Qa, Quick, Reason, Rebase, Recommended, Remote, Repair,
     ReportWriterModel, ReportWriterProvider, Revision, Scope, Stage, Subject, TakeTheirs, TaskBrief,
-    TaskType, Timeout, Version, With, Workers, Long, Purge, Yes,
+    TaskType, Timeout, Trust, Version, With, Workers, Long, Purge, Yes,
 }
 
 impl Verb {

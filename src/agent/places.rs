@@ -18,6 +18,7 @@ use crate::worktree::{Owner, Worktree};
 
 /// The task's own worktree, on its branch, at the newest commit that is known for it.
 pub fn task_worktree(workspace: &Workspace, task: &Task) -> Result<Worktree> {
+    task.refuse_if_review("worktree")?;
     let head = workspace.head(task)?.ok_or_else(|| {
         refused!("this clone lacks the commits of {}", task.name).hint(Verb::Sync.bare())
     })?;

@@ -30,6 +30,7 @@ commands! {
     Init => admin::init,
     New => decide::new,
     Run => deliver::run,
+    Review => deliver::review,
     Status => inspect::status,
     List => inspect::list,
     Inbox => deliver::inbox,

@@ -7,12 +7,15 @@ use itertools::Itertools;
 use super::Cli;
 
 const GROUPS: [(&str, &str); 7] = [
-    ("Everyday", "init new run status list answer select approve handoff demo"),
+    ("Everyday", "init review new run status list answer approve handoff demo"),
     (
         "Look at a task",
         "report inbox watch log show diff blame recap rollup usage schedule graph path",
     ),
-    ("Steer a task", "brief plan revise revoke waive note wait stop update close reopen clean"),
+    (
+        "Steer a task",
+        "select brief plan revise revoke waive note wait stop update close reopen clean",
+    ),
     ("Side tracks", "discuss memory"),
     ("Teams and checks", "sync gate hook fsck"),
     ("Set up", "doctor hooks skills completions man"),

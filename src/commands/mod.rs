@@ -5,3 +5,4 @@ pub(crate) mod confined_hook;
 pub(crate) mod decide;
 pub(crate) mod deliver;
 pub(crate) mod inspect;
+pub(crate) mod review;

@@ -29,7 +29,7 @@ pub struct Change<'a> {
 
 /// The plan and the terms under which work may go on.
 pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
-    task.approved()
+    task.terms_of_work()
         .ok_or_else(|| refused!("{} has no approved plan", task.name).hint(task.to(Verb::Status)))
 }
 
@@ -37,7 +37,7 @@ pub fn approved(task: &Task) -> Result<(&Plan, &Terms)> {
 /// began. One that only widens a scope replaces nothing.
 pub fn require_standing(run: &Run) -> Result<()> {
     let (now, then) = (run.session.task()?, approved(&run.task)?.1);
-    let cause = match now.approved() {
+    let cause = match now.terms_of_work() {
         _ if now.is_closed() => "the task was closed",
         None => "the approval was withdrawn",
         Some((_, now)) if (&now.plan, &now.commands) != (&then.plan, &then.commands) => {
@@ -80,7 +80,8 @@ impl<'a> Change<'a> {
 
     pub fn requirements(&self) -> Vec<Requirement> {
         let covered = |each: &&Requirement| {
-            self.plan.stages_covering(&each.id).any(|number| self.numbers.contains(&number))
+            self.plan.stages.is_empty()
+                || self.plan.stages_covering(&each.id).any(|number| self.numbers.contains(&number))
         };
         self.terms.requirements.iter().filter(covered).cloned().collect()
     }

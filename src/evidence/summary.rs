@@ -76,7 +76,7 @@ pub fn requirement_evidence(
                 .any(|check| !check.external && !is_lint(&check.label, &check.command));
         let is_shown = !is_preserved(&id)
             && is_shown(experiments)
-            && (stages.len() == 1 || { of_stages }
+            && (stages.len() <= 1 || { of_stages }
                 .any(|done| is_shown(done.assessment.experiments.as_ref())));
         let basis = match is_checked {
             _ if by_script.is_some() => by_script,

@@ -38,7 +38,7 @@ fn furnished_room<'a>(run: &Run<'a>, commit: &ObjectId) -> Result<Room<'a>> {
     let workspace = run.session.workspace;
     let pool = workspace.worktrees_root()?.join(ROOMS);
     let mut room = Room::open(&workspace.repo, &pool, run.task.branch(), commit)?;
-    room.furnish(&commands_of(run)?.keep)?;
+    workspace.furnish(&mut room, &commands_of(run)?.keep)?;
     Ok(room)
 }
 

@@ -122,7 +122,9 @@ impl Chains<'_> {
 /// A branch name becomes an argument of git, and all that is committed on it is gated.
 fn check_branches(task: &Task, trunk: Option<String>) -> Result<()> {
     let is_odd = |name: &&str| !is_valid_branch_name(name) || name.starts_with('-');
-    if let Some(name) = task.branches().chain(task.target()).find(is_odd) {
+    if let Some(name) =
+        task.branches().chain(task.target()).chain([task.work_branch()]).find(is_odd)
+    {
         bail!("{name:?} is not a branch name");
     }
     match task.branches().find(|name| [task.target(), trunk.as_deref()].contains(&Some(name))) {

@@ -7,6 +7,7 @@ pub(crate) mod patch;
 pub(crate) mod pull_request;
 pub(crate) mod recap;
 pub(crate) mod report;
+pub(crate) mod review;
 pub(crate) mod rollup;
 pub(crate) mod runs;
 pub(crate) mod spelling;

@@ -97,8 +97,9 @@ fn standing(task: &Task, verdict: Option<&Verdict>) -> String {
     let approver = task.approval().map(|approval| name_of(&approval.entry.record.by));
     let self_review = review.and_then(Review::self_review);
     let self_review = self_review.map(|said| format!(" {}", text(&said))).unwrap_or_default();
+    let approved = if task.reviewed().is_some() { "The verdict" } else { "The plan" };
     format!(
-        "**Verdict{part}: {}** at {}, {judges}.{self_review} The plan was approved by {}.",
+        "**Verdict{part}: {}** at {}, {judges}.{self_review} {approved} was approved by {}.",
         verdict.result,
         verdict.head.short(),
         approver.unwrap_or_default()
@@ -161,7 +162,7 @@ fn name_of(identity: &str) -> String {
 }
 
 /// Hosts notify the user named after an `@`, even if escaped. A word joiner prevents that.
-fn text(words: &str) -> String {
+pub(super) fn text(words: &str) -> String {
     // With its end escaped too, no text can pass for one of our markers.
     let words = with_code_spans(&one_line(words), escape, |code| format!("`{code}`"));
     words.replace('@', "@\u{2060}").replace("-->", "--\\>")

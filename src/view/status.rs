@@ -87,11 +87,12 @@ fn facts(task: &Overview, screen: &Viewport) -> Vec<String> {
     let facts = [
         ("key", Some(one_line(&task.key))),
         ("kind", kind.filter(|_| !is_side_track(task))),
+        ("reviews", task.reviewed.as_deref().map(one_line)),
         ("phase", task.phase.map(|phase| phase.to_string())),
         ("branch", branch),
         ("stacked on", task.parent.as_ref().map(ToString::to_string)),
         ("worktree", own.map(|place| format!("{} ({})", screen.path(&place.path), changes(own)))),
-        ("plan", task.plan.as_ref().map(plan)),
+        (if task.reviewed.is_some() { "approval" } else { "plan" }, task.plan.as_ref().map(plan)),
         ("verdict", task.verdict.map(|verdict| verdict.to_string())),
         ("push gate", Some(task.gate.to_string())),
         ("pull request", task.pull_request.as_deref().map(one_line)),

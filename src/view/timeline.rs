@@ -98,6 +98,11 @@ impl Mishap {
 pub fn describe(task: &Task, event: &Event) -> Option<String> {
     let why = |reason: &Option<String>| reason.iter().map(|it| format!(": {it}")).join("");
     Some(match event {
+        Event::Created(_) if task.reviewed().is_some() => {
+            format!("created to review {}", task.reviewed().iter().join(""))
+        }
+        Event::PlanSet(_) if task.reviewed().is_some() => "new terms for the review".to_owned(),
+        Event::Approved(_) if task.reviewed().is_some() => "approved the verdict".to_owned(),
         Event::Created(origin) => {
             format!("created on {}, with the branch {}", origin.base.short(), origin.branch)
         }
@@ -140,6 +145,9 @@ pub fn describe(task: &Task, event: &Event) -> Option<String> {
         }
         Event::Integrated { stages, head } => {
             format!("the task branch has stage {} at {}", stages.iter().join(", "), head.short())
+        }
+        Event::Submitted(it) => {
+            format!("put up {}..{} for review", it.base.short(), it.head.short())
         }
         Event::Rebased { base, .. } => format!("updated onto {}", base.short()),
         Event::Verdict(verdict) => {

@@ -21,6 +21,9 @@ impl Workspace {
     /// Those of the project file in the user's checkout. A checkout without one, such as an old
     /// branch, does not say that the project has no checks.
     pub fn commands_for(&self, task: &Task) -> ProjectCommands {
+        if let Some(submission) = task.submission() {
+            return submission.terms.commands.clone();
+        }
         if self.has_project_file() {
             return self.project.commands();
         }
@@ -34,11 +37,14 @@ impl Workspace {
 
     /// The labels of the project's checks that an approval of `commands` would leave out.
     pub fn dropped_checks(&self, task: &Task, commands: &ProjectCommands) -> Vec<String> {
+        if task.reviewed().is_some() {
+            return Vec::new();
+        }
         task.approvals()
             .dropped_checks(&self.committed_commands(task).unwrap_or_default().checks, commands)
     }
 
-    pub(super) fn has_project_file(&self) -> bool {
+    pub fn has_project_file(&self) -> bool {
         self.checkout.as_ref().is_some_and(|checkout| checkout.join(project::PATH).exists())
     }
 

@@ -13,7 +13,7 @@ use crate::sys::files::entries;
 use crate::sys::git::stand_in::{self, Hooks};
 use crate::sys::git::{Checkout, Git};
 use crate::sys::sandbox::{Blueprint, Denial, GitPin, Policy, Runner, Sandbox};
-use crate::worktree::room::ROOMS;
+use crate::worktree::room::{ROOMS, Room};
 
 /// The folder, in a sandbox's private one, of the git directory that `setup` or a hook sees.
 pub const STAND_IN: &str = "git";
@@ -27,6 +27,8 @@ impl Workspace {
         if !self.settings.sandbox.enabled {
             return Ok(None);
         }
+        let is_strangers = runner == Runner::Setup && self.quarantine.is_some();
+        let runner = if is_strangers { Runner::Check } else { runner };
         let directory = &fs::canonicalize(directory)?;
         let mut checkouts = self.repo.checkouts().linked()?.into_iter();
         let worktree = checkouts.find(|it| it.path.canonicalize().is_ok_and(|it| it == *directory));
@@ -81,12 +83,19 @@ impl Workspace {
 
     /// The folder that holds this clone's download caches.
     pub fn caches(&self) -> Result<PathBuf> {
-        Ok(self.settings.home.join("caches").join(self.store.local.clone_id()?))
+        let own = self.settings.home.join("caches").join(self.store.local.clone_id()?);
+        Ok(self.quarantine.iter().fold(own, |own, review| own.join(review.as_str())))
+    }
+
+    /// Adds to a room what its commit does not hold, unless a stranger's code will run there.
+    pub fn furnish(&self, room: &mut Room, keep: &[String]) -> Result<()> {
+        if self.quarantine.is_some() { Ok(()) } else { room.furnish(keep) }
     }
 
     /// What `policy` has kept from a command that failed with this output, if anything.
     pub fn denial(&self, policy: &Policy, output: &[u8]) -> Option<Denial> {
-        let home = std::env::home_dir()?;
+        // A stranger's code must not get the tool to suggest a way out of the sandbox.
+        let home = std::env::home_dir().filter(|_| self.quarantine.is_none())?;
         let guarded: Vec<_> = self.guarded_folders().iter().flat_map(fs::canonicalize).collect();
         let worktrees = self.worktrees_root().ok()?.canonicalize();
         Denial::find(policy, &String::from_utf8_lossy(output), &home.canonicalize().ok()?, &guarded)

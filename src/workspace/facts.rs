@@ -7,8 +7,9 @@ use super::holding::finished;
 use crate::error::Result;
 use crate::model::gate::History;
 use crate::model::id::ObjectId;
-use crate::model::id::refs::tracking_ref;
+use crate::model::id::refs::{branch_ref, tracking_ref};
 use crate::model::next::{Facts, Next, next};
+use crate::model::record::review::Target;
 use crate::model::record::{Event, Waived, Waiver};
 use crate::model::task::Task;
 use crate::model::verdict::Verdict;
@@ -29,7 +30,11 @@ impl Workspace {
     }
 
     pub fn facts(&self, task: &Task) -> Result<Facts> {
-        let head = self.head(task)?;
+        self.facts_at(task, self.head(task)?)
+    }
+
+    /// As they would be with the task's work at `head`.
+    pub fn facts_at(&self, task: &Task, head: Option<ObjectId>) -> Result<Facts> {
         let tree = head.as_ref().map(|head| self.repo.tree_of(head)).transpose()?;
         let activity = self.store.locks().live(&task.name);
         // Work that reached the target with no verdict or waiver is still work to be verified.
@@ -37,7 +42,9 @@ impl Workspace {
             tree.as_ref().is_some_and(|tree| task.delivery().is_releasable(tree, None));
         let landed = match &head {
             Some(head) if self.is_absorbed(task, head)? => true,
-            Some(head) if is_released => self.has_landed(task, head)?,
+            Some(head) if is_released || task.reviewed().is_some() => {
+                self.has_landed(task, head)?
+            }
             _ => self.has_landed_by_stage(task, head.as_ref())?,
         };
         let base = head.map(|head| self.judged_base(task, &head)).transpose()?.flatten();
@@ -78,6 +85,10 @@ impl Workspace {
     /// The task branch's commit, or the recorded one if the branch is missing or behind it.
     pub fn head(&self, task: &Task) -> Result<Option<ObjectId>> {
         let recorded = task.progress().recorded_head();
+        if let Some(reviewed) = task.reviewed() {
+            let tip = reviewed.branch().map(|branch| self.repo.branch_head(branch)).transpose()?;
+            return Ok(tip.flatten().or(self.repo.has_commit(recorded).then(|| recorded.clone())));
+        }
         let branch = self.repo.branch_head(task.branch())?;
         if branch.as_ref() == Some(recorded) || !self.repo.has_commit(recorded) {
             return Ok(branch);
@@ -123,6 +134,9 @@ impl Workspace {
 
     /// The target branch's commits: on each remote, then here.
     pub fn target_tips(&self, task: &Task) -> Result<Vec<ObjectId>> {
+        if let Some(submission) = task.submission() {
+            return self.tips_of(&submission.target);
+        }
         let Some(target) = task.target() else { return Ok(Vec::new()) };
         let mut tips = Vec::new();
         for remote in self.repo.remotes().names()? {
@@ -133,9 +147,22 @@ impl Workspace {
         Ok(tips)
     }
 
+    /// The commits of those copies of a review's target that count.
+    pub fn tips_of(
+        &self,
+        Target { branch, remote, is_local_too }: &Target,
+    ) -> Result<Vec<ObjectId>> {
+        let there = remote.iter().map(|remote| tracking_ref(remote, branch));
+        let names = there.chain(is_local_too.then(|| branch_ref(branch)));
+        names.filter_map(|name| self.repo.reference(&name).transpose()).collect()
+    }
+
     /// What `head` builds on: the recorded base, or a newer commit of the target that a person
     /// has merged in or rebased onto.
     pub fn base_of(&self, task: &Task, head: &ObjectId) -> Result<ObjectId> {
+        if let Some(submission) = task.submission().filter(|it| it.head == *head) {
+            return Ok(submission.base.clone());
+        }
         let own_work = finished(task);
         let mut base = task.base().clone();
         let mut holds = self.repo.reaches(head, &base)?;

@@ -96,7 +96,13 @@ impl Workspace {
         let (unreadable, readable): (Vec<_>, Vec<_>) = (tasks.iter())
             .filter(|task| !task.state.is_over())
             .partition(|task| task.state == State::Unreadable);
-        let open = if readable.is_empty() { unreadable } else { readable };
+        // Reviews of other branches pile up, and must not make every command ask which is meant.
+        let branch = self.repo.current_branch();
+        let (near, reviews): (Vec<_>, Vec<_>) = (readable.into_iter()).partition(|task| {
+            task.reviewed.is_none() || (branch.is_some() && task.branch == branch)
+        });
+        let open = [near, reviews, unreadable].into_iter().find(|it| !it.is_empty());
+        let open = open.unwrap_or_default();
         match open.iter().map(|task| &task.name).collect_vec()[..] {
             [] => Err(bad_input!("there is no open task")
                 .hint(Verb::New.bare().raw("<task>").arg("<what you want>"))),

@@ -17,7 +17,7 @@ pub use confinement::STAND_IN;
 
 use crate::config::{Project, Settings};
 use crate::error::{Error, Result};
-use crate::model::id::StageNumber;
+use crate::model::id::{StageNumber, TaskName};
 use crate::model::task::Task;
 use crate::model::text::secret;
 use crate::store::Store;
@@ -36,6 +36,9 @@ pub struct Workspace {
     pub checkout: Option<PathBuf>,
     /// Whether a person is there to be asked.
     pub terminal: bool,
+    /// The review whose code is a stranger's. That gets no private file, no registry token, and
+    /// no cache that other work uses.
+    pub quarantine: Option<TaskName>,
     neighbours: OnceLock<Vec<Neighbour>>,
 }
 
@@ -64,8 +67,18 @@ impl Workspace {
             Err(fault) => (Project::default(), Some(fault)),
         };
         let (store, settings) = (Store::new(Arc::clone(&repo)), Settings::load(&repo)?);
-        let neighbours = OnceLock::new();
-        Ok(Self { repo, store, settings, project, project_fault, checkout, terminal, neighbours })
+        let (neighbours, quarantine) = (OnceLock::new(), None);
+        Ok(Self {
+            repo,
+            store,
+            settings,
+            project,
+            project_fault,
+            checkout,
+            terminal,
+            quarantine,
+            neighbours,
+        })
     }
 
     /// The user's own checkout, else the git directory.
@@ -84,7 +97,10 @@ impl Workspace {
 
     /// The neighbours that checks can reach.
     pub fn linked_neighbours(&self) -> Result<impl Iterator<Item = &Neighbour>> {
-        Ok(self.neighbours()?.iter().filter(|it| it.obstacle.is_none()))
+        Ok(self
+            .neighbours()?
+            .iter()
+            .filter(|it| it.obstacle.is_none() && self.quarantine.is_none()))
     }
 
     /// The folder that holds this clone's worktrees.

@@ -167,6 +167,7 @@ impl<'a> GitAnswers<'a> {
         match row.overview.state {
             State::Closed => true,
             State::Merged => row.targets.iter().flatten().all(&mut is_kept),
+            _ if row.overview.reviewed.is_some() => false,
             // Finished stages may have been handed off one by one.
             _ if stages.iter().map(|it| it.state).all_equal_value() == Ok(StageState::Done) => {
                 false
@@ -182,7 +183,7 @@ impl<'a> GitAnswers<'a> {
         let mut row = CachedOverview {
             tip: tip.clone(),
             trust: self.workspace.store.cache().trust(&task),
-            heads: self.tips_of(Some(task.branch())),
+            heads: self.tips_of(Some(task.work_branch())),
             targets: self.tips_of(task.target()),
             unread: unread.map(|approval| approval.terms.digest.clone()),
             lacks_commits: false,

@@ -13,7 +13,9 @@ use crate::agent::provider::{Fault, FaultKind, Provider, Request};
 use crate::error::{Error, Result};
 use crate::model::id::{Digest, ObjectId};
 use crate::model::record::manifest::{Call, CallStatus, Usage};
+use crate::model::record::review::Submission;
 use crate::model::roster::worker::{Role, Worker};
+use crate::model::task::review::steers_agents;
 use crate::model::text::{excerpt, secret};
 use crate::store::journal::Finished;
 use crate::sys::process::interrupt;
@@ -70,10 +72,13 @@ impl Run<'_> {
             self.reuse(ask, &finished)?;
             return Ok((key, finished));
         }
-        let Some(worktree) = self.worktree else { return Err(self.render(&order)?) };
+        if self.only_renders {
+            return Err(self.render(&order)?);
+        }
         self.session.task()?.refuse_if_closed().inspect_err(|it| self.session.meter.halt(it))?;
         let (call, answer) = self.call_with_fallback(&order, replaced)?;
-        let left = (ask.role == Role::Executor).then(|| worktree.snapshot()).transpose()?;
+        let left = self.worktree.filter(|_| ask.role == Role::Executor);
+        let left = left.map(Worktree::snapshot).transpose()?;
         let finished = Finished { call, answer, left };
         workspace.store.journal().remember(&self.task.name, &key, &finished)?;
         Ok((key, finished))
@@ -154,7 +159,7 @@ impl Run<'_> {
     fn call_once(&self, order: &CallOrder, provider: &Provider, worker: &Worker) -> Result<Tried> {
         let Ask { seat, role, .. } = *order.ask;
         let seen = &order.ask.commits[0];
-        let needs_copy = role.has_a_copy() || *seen != self.commit;
+        let needs_copy = role.has_a_copy() || *seen != self.commit || self.worktree.is_none();
         let copy = needs_copy.then(|| self.copy_of(seen)).transpose()?;
         let place = copy.as_ref().map(Room::place).or(self.worktree.map(Worktree::place));
         let directory = place.as_ref().map_or(&*self.directory, |place| place.path);
@@ -229,8 +234,23 @@ impl Run<'_> {
     fn copy_of(&self, commit: &ObjectId) -> Result<Room<'_>> {
         let workspace = self.session.workspace;
         let pool = workspace.worktrees_root()?.join(COPIES);
-        let mut copy = Room::open(&workspace.repo, &pool, self.task.branch(), commit)?;
-        copy.furnish(&[]).map(|()| copy)
+        let commit = self.with_trusted_guides(commit)?;
+        let mut copy = Room::open(&workspace.repo, &pool, self.task.branch(), &commit)?;
+        workspace.furnish(&mut copy, &[]).map(|()| copy)
+    }
+
+    /// In a review, agents' notes and settings are the target's. The diff shows what became of them.
+    fn with_trusted_guides(&self, commit: &ObjectId) -> Result<ObjectId> {
+        let Some(Submission { base, .. }) = self.task.submission() else {
+            return Ok(commit.clone());
+        };
+        let trees = self.session.workspace.repo.trees();
+        let changed = trees.changed_paths(base, commit)?;
+        let guides = changed.iter().filter(|path| steers_agents(path));
+        match Vec::from_iter(guides.map(|path| (path.as_path(), None)))[..] {
+            [] => Ok(commit.clone()),
+            ref guides => trees.overlay(commit, base, guides),
+        }
     }
 
     fn with_request<T>(

@@ -31,8 +31,9 @@ pub struct Run<'a> {
     /// The commit from which it starts.
     pub commit: ObjectId,
     pub directory: PathBuf,
-    /// Unset while prompts are only rendered.
+    /// Unset while prompts are only rendered, and in a review.
     pub(super) worktree: Option<&'a Worktree>,
+    pub(super) only_renders: bool,
     pub lock: Option<&'a File>,
     /// Ends its commands early.
     pub cancel: Option<CancellationToken>,
@@ -87,6 +88,7 @@ impl<'a> Run<'a> {
             commit,
             directory,
             worktree: None,
+            only_renders: true,
             lock: None,
             cancel: None,
             calls: CallLog::default(),
@@ -116,6 +118,28 @@ impl<'a> Run<'a> {
         commit: ObjectId,
         work: impl FnOnce(&Self) -> Result<Finish>,
     ) -> Result<Task> {
+        Self::record_in(session, (phase, stage), Some(worktree), lock, commit, work)
+    }
+
+    /// The same with no worktree: each worker gets a copy of the commit that it judges.
+    pub fn record_apart(
+        session: &'a Session,
+        phase: Phase,
+        lock: &'a Lock,
+        commit: ObjectId,
+        work: impl FnOnce(&Self) -> Result<Finish>,
+    ) -> Result<Task> {
+        Self::record_in(session, (phase, None), None, lock, commit, work)
+    }
+
+    fn record_in(
+        session: &'a Session,
+        (phase, stage): (Phase, Option<StageNumber>),
+        worktree: Option<&'a Worktree>,
+        lock: &'a Lock,
+        commit: ObjectId,
+        work: impl FnOnce(&Self) -> Result<Finish>,
+    ) -> Result<Task> {
         let calls = CallLog::resume(&session.workspace.store.local, &session.task()?, stage)?;
         let task = session.workspace.store.update(&session.name, |task| {
             let number = task.runs().next_number();
@@ -123,17 +147,13 @@ impl<'a> Run<'a> {
         })?;
         let number = task.runs().next_number() - 1;
         session.tell(Progress::RunStarted { number, phase, stage });
-        let directory = worktree.path.clone();
-        let run = Self {
-            directory,
-            worktree: Some(worktree),
-            lock: Some(&lock.file),
-            calls,
-            ..Self::rendering(session, task, phase, stage, commit)?
-        };
+        let run = Self::rendering(session, task, phase, stage, commit)?;
+        let directory = worktree.map_or(run.directory.clone(), |it| it.path.clone());
+        let run =
+            Self { directory, worktree, only_renders: false, lock: Some(&lock.file), calls, ..run };
         let mut outcome = work(&run);
-        let (head, branch) =
-            (worktree.head().unwrap_or(run.commit.clone()), worktree.branch().ok().flatten());
+        let head = worktree.and_then(|it| it.head().ok()).unwrap_or(run.commit.clone());
+        let branch = worktree.and_then(|it| it.branch().ok()?);
         let task = session.workspace.store.update(&session.name, |now| {
             if outcome.is_ok() && run.is_outdated_by(now) {
                 outcome = Err(refused!("the task's brief or plan was changed while {phase} ran"));
@@ -204,7 +224,7 @@ impl<'a> Run<'a> {
             base: task.base().clone(),
             head: head.clone(),
             worktree: self.directory.to_string_lossy().into_owned(),
-            branch: branch.unwrap_or(task.branch()).to_owned(),
+            branch: branch.unwrap_or(task.work_branch()).to_owned(),
             inputs: inputs.collect(),
             settings: task.setup(),
             workers: self.calls.all(),
@@ -272,7 +292,7 @@ impl<'a> Run<'a> {
             return Ok(text);
         }
         let path = self.attachments().join(format!("{}.txt", Digest::of(&text).short()));
-        if self.worktree.is_some() {
+        if !self.only_renders {
             self.session.workspace.store.local.write(&path, secret::mask_own(&text).as_bytes())?;
         }
         Ok(format!(

@@ -79,9 +79,12 @@ fn ask(
         let cause = "without a terminal, an approval must name the digest of what it approves";
         return Err(refused!(cause).hint(again));
     }
-    if !prompts::confirm("Approve this plan and its commands?", false)? {
-        return Err(refused!("the plan is not approved")
-            .hint(task.to(Verb::Revise).arg("<what to change>")));
+    if !prompts::confirm(approve::question(task), false)? {
+        let revise = task.to(Verb::Revise).arg("<what to change>");
+        return Err(match task.reviewed() {
+            Some(reviewed) => refused!("{reviewed} is not approved").hint(task.to(Verb::Status)),
+            None => refused!("the plan is not approved").hint(revise),
+        });
     }
     Ok(())
 }

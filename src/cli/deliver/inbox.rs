@@ -209,7 +209,7 @@ impl Walk<'_> {
             (Choice::Diff, !change.files.is_empty()),
             (Choice::HandOff, is_verified),
             (Choice::Run, workspace.next(task)?.work.is_some()),
-            (Choice::Revise, task.proposal().is_some()),
+            (Choice::Revise, task.proposal().is_some() && task.reviewed().is_none()),
         ];
         let choices =
             choices.iter().filter_map(|(it, is_open)| is_open.then_some(*it)).collect_vec();

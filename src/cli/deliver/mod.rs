@@ -4,6 +4,7 @@ pub(crate) mod clean;
 pub(crate) mod handoff;
 pub(crate) mod inbox;
 pub(crate) mod path;
+pub(crate) mod review;
 pub(crate) mod run;
 pub(crate) mod stop;
 pub(crate) mod sync;

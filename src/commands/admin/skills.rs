@@ -19,7 +19,7 @@ pub static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
 /// The commands that record a person's decision or publish their work. Where words are listed,
 /// the command does so only with one of them.
-pub const DECIDING: [(&str, &[&str]); 15] = [
+pub const DECIDING: [(&str, &[&str]); 16] = [
     ("answer", &[]),
     ("select", &[]),
     ("approve", &[]),
@@ -31,6 +31,7 @@ pub const DECIDING: [(&str, &[&str]); 15] = [
     ("handoff", &[]),
     ("discuss", &[]),
     ("run", &["--approve", "--clarification-response", "--qa-waiver"]),
+    ("review", &["--post", "--trust"]),
     ("plan", &["--from", "--edit"]),
     ("brief", &["--from", "--edit"]),
     ("hooks", &["uninstall"]),

@@ -9,12 +9,14 @@ use crate::config::project;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::StageNumber;
+use crate::model::next::Next;
 use crate::model::record::ledger::events;
 use crate::model::record::{Approval, Event, Terms};
 use crate::model::roster::setup::Executor;
 use crate::model::scope;
 use crate::model::task::{Obstacle, Task};
 use crate::model::text::listing;
+use crate::view::review::screen;
 use crate::view::terms::for_approval;
 use crate::workspace::Workspace;
 
@@ -39,6 +41,9 @@ impl Consent {
 /// plan cannot be approved.
 pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)]) -> Result<Terms> {
     task.refuse_if_closed()?;
+    if task.reviewed().is_some() {
+        require_accepted(workspace, task)?;
+    }
     if task.pipeline().is_plan_superseded() {
         let cause = "the plan cannot be approved: it is to be made anew, for what you chose since";
         return Err(refused!(cause).hint(task.to(Verb::Run)));
@@ -61,6 +66,23 @@ pub fn terms(workspace: &Workspace, task: &Task, more: &[(StageNumber, String)])
     }
 }
 
+/// In a review, a person approves a verdict that they can read, and not one that is yet to come.
+fn require_accepted(workspace: &Workspace, task: &Task) -> Result<()> {
+    if workspace.facts(task)?.verdict(task).is_some_and(|verdict| verdict.accepts()) {
+        return Ok(());
+    }
+    let Next { reason, hints, .. } = workspace.next(task)?;
+    Err(refused!("only accepted work can be approved: {reason}").with_hints(hints))
+}
+
+/// What a person is asked once they have read [`text`].
+pub fn question(task: &Task) -> &'static str {
+    match task.reviewed() {
+        Some(_) => "Let this work through the gate?",
+        None => "Approve this plan and its commands?",
+    }
+}
+
 /// Pairs each path with its stage: the one named, else the last.
 pub fn widening(
     task: &Task,
@@ -76,6 +98,9 @@ pub fn widening(
 
 /// All that a person reads before they approve `terms`.
 pub fn text(workspace: &Workspace, task: &Task, terms: &Terms) -> String {
+    if let Some(text) = screen::for_approval(task) {
+        return text;
+    }
     let dropped = workspace.dropped_checks(task, &terms.commands);
     for_approval(task, terms, executor_notice(workspace, task).as_deref(), &dropped)
 }

@@ -156,6 +156,7 @@ pub fn select(
 
 pub fn revise(task: &Task, text: &str, decider: Decider) -> Result<Option<Event>> {
     let text = decider.words(text, "the revision")?;
+    task.refuse_if_review("plan to revise")?;
     task.refuse_if_closed()?;
     if task.proposal().is_none() {
         let steer = task.to(Verb::Run).with(Flag::Directive, "<what you want>");

@@ -82,6 +82,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
         category: new.category,
         related: new.related,
         parent: parent.map(|owned| owned.task.clone()),
+        reviewed: None,
     };
     let events = [vec![Event::Created(origin), Event::BriefSet(set)], new.more].concat();
     let task = store.create(&new.name, Addition { events, files: vec![new.brief.bytes] })?;

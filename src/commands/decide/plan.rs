@@ -34,6 +34,7 @@ pub fn set(
     let at_base = conformance_at_base(workspace, task, &written)?;
     workspace.store.update(&task.name, |task| {
         task.refuse_if_closed()?;
+        task.refuse_if_review("plan to replace")?;
         let mut plan = written.clone();
         let found = rules::problems(&mut plan, &task.requirements(), rules::Author::Person);
         let mut problems = source.with_lines(&found);

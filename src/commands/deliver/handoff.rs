@@ -67,6 +67,12 @@ pub fn hand_off(
 ) -> Result<Delivered> {
     refuse_worker("a worker may not hand off")?;
     workspace.require_commits(task)?;
+    if task.reviewed().is_some_and(|reviewed| reviewed.branch().is_none()) {
+        task.refuse_if_review("branch of yours to push")?;
+    }
+    if request.squash {
+        task.refuse_if_review("commits of its own to squash")?;
+    }
     let (repo, stage) = (&workspace.repo, request.stage);
     let _lock = workspace.store.locks().take(&task.name, stage.map_or(Slot::Task, Slot::Stage))?;
     let (branch, head) = released(workspace, task, stage)?;
@@ -147,6 +153,7 @@ pub fn hand_off(
     }
     if let Some(base) = request.base.as_deref().filter(|base| there.tips.contains_key(*base))
         && stage.is_none()
+        && task.reviewed().is_none()
         && !task.branches().chain(task.target()).contains(base)
     {
         notices.push(retarget(workspace, task, &head, base)?);
@@ -235,6 +242,15 @@ fn require_no_loss(
     // Compare with the unsquashed head, since a squashed commit has no history to search.
     let (_, head) = released(workspace, task, *stage)?;
     let see = format!("see them: git log {}..{}", head.short(), old.short());
+    if task.reviewed().is_some() {
+        let (remote, name) = (shell_word(remote), shell_word(branch));
+        return Err(refused!("{remote}/{branch} has commits that your branch lacks")
+            .hint(see)
+            .hint(task.to(Verb::Run).lead("merge them, then"))
+            .hint(format!(
+                "or replace them yourself: git push --force-with-lease={name}:{old} {remote} {name}"
+            )));
+    }
     match workspace.replacing(task, old, &head)? {
         Replacing::LosesNothing => Ok(()),
         Replacing::Unseen => Err(refused!("{remote}/{branch} has commits that are not here")
@@ -271,7 +287,7 @@ fn released<'a>(
     };
     let Some(number) = stage else {
         return match (next.state, workspace.head(task)?) {
-            (State::Verified | State::HandedOff, Some(head)) => Ok((task.branch(), head)),
+            (State::Verified | State::HandedOff, Some(head)) => Ok((task.work_branch(), head)),
             (State::Merged | State::Closed, _) => {
                 Err(refused!("there is nothing to hand off: {}", next.reason)
                     .with_hints(next.hints.clone()))

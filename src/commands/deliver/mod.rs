@@ -4,7 +4,7 @@ pub(crate) mod clean;
 pub(crate) mod detach;
 pub(crate) mod feedback;
 pub(crate) mod handoff;
-mod hosting;
+pub(crate) mod hosting;
 pub(crate) mod notify;
 pub(crate) mod path;
 pub(crate) mod purge;

@@ -238,7 +238,12 @@ fn changes(workspace: &Workspace, task: &Task, order: &Order) -> Result<Vec<Even
     Ok(events)
 }
 
-fn require_agents(workspace: &Workspace, task: &Task, roster: &Roster, work: Work) -> Result<()> {
+pub fn require_agents(
+    workspace: &Workspace,
+    task: &Task,
+    roster: &Roster,
+    work: Work,
+) -> Result<()> {
     let mut workers = Vec::new();
     let seats = match work {
         Work::Analysis(phase) => {

@@ -44,6 +44,7 @@ pub fn update(
     observer: Observer,
 ) -> Result<Updated> {
     refuse_worker("a worker may not update a task")?;
+    task.refuse_if_review("branch to update")?;
     workspace.refuse_if_running(task)?;
     interrupt::install()?;
     let session = Session::plain(workspace, task, observer)?;

@@ -1,6 +1,7 @@
 //! Final verification: the stages merged into the task branch, and a verdict on that very tree.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use itertools::Itertools;
 
@@ -13,6 +14,7 @@ use crate::error::{Explain, Result, refused};
 use crate::evidence::change::{Change, approved};
 use crate::evidence::summary::{requirement_evidence, stage_notices};
 use crate::hint::{Flag, Verb};
+use crate::model::finding::citation::BRIEF_PATH;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::phase::Phase;
 use crate::model::question::Question;
@@ -21,9 +23,9 @@ use crate::model::record::{Conclusion, Event};
 use crate::model::report::{Body, Report};
 use crate::model::text::count;
 use crate::model::verdict::attempt::{Assessment, Problem};
-use crate::model::verdict::condition::undone_question;
+use crate::model::verdict::condition::{complaint_question, consents, undone_question};
 use crate::model::verdict::{Outcome, Verdict, phase_to_return_to};
-use crate::store::locks::Slot;
+use crate::store::locks::{Lock, Slot};
 
 /// Verifies the task branch, or one finished stage with all that it depends on.
 pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
@@ -44,6 +46,12 @@ pub fn verify(session: &Session, stage: Option<StageNumber>) -> Result<()> {
     };
     let site = Site { phase: Phase::FinalVerification, stage, worktree: &worktree, lock: &lock };
     Run::record(session, site, worktree.head()?, work).map(drop)
+}
+
+/// Verifies the version of a review's work that is at `head`. It needs no worktree.
+pub fn judge_submission(session: &Session, lock: &Lock, head: &ObjectId) -> Result<()> {
+    let work = |run: &Run| judge(run, BTreeSet::new(), head.clone());
+    Run::record_apart(session, Phase::FinalVerification, lock, head.clone(), work).map(drop)
 }
 
 /// Shows the verifiers' calls for the task branch as it is.
@@ -68,13 +76,17 @@ fn judge(run: &Run, numbers: BTreeSet<StageNumber>, head: ObjectId) -> Result<Fi
     if assessment.problems.is_empty() && assessment.review.is_none() && !checked {
         let waive = task.to(Verb::Waive).with(Flag::Reason, "Checked by hand");
         let cause = "no check applies to the change, and the roster is `none`";
+        let add = match task.reviewed() {
+            Some(_) => Verb::Init.bare().lead("add a check to the project file"),
+            None => task.to(Verb::Plan).flag(Flag::Edit).lead("add a check to the plan"),
+        };
         return Err(refused!("there is no verdict: {cause}")
-            .hint(task.to(Verb::Plan).flag(Flag::Edit).lead("add a check to the plan"))
+            .hint(add)
             .hint(waive.lead("or let it through unverified")));
     }
     let tree = workspace.repo.tree_of(&change.head)?;
     let stages = change.numbers.iter().copied().collect_vec();
-    let undone = undone_work(run, &change)?;
+    let undone = [undone_work(run, &change)?, unmet_findings(run, &change, &tree)?].concat();
     let conditions = task.delivery().open_conditions(&tree, &stages, undone, &mut assessment);
     assessment.notices =
         stage_notices(run, &change)?.into_iter().chain(assessment.notices).unique().collect();
@@ -116,6 +128,27 @@ fn undone_work(run: &Run, change: &Change) -> Result<Vec<Question>> {
     let others = others.map(|(commit, paths)| (format!("the work of {}", commit.short()), paths));
     let all = stages.chain(others).chain((!dropped.is_empty()).then_some((target, dropped)));
     Ok(all.map(|(work, paths)| undone_question(&work, &listed(&paths))).collect())
+}
+
+/// A question for each finding on an earlier version whose files are as they were. Reviewers may
+/// miss what they once saw, so a commit elsewhere must not be enough to get past them.
+fn unmet_findings(run: &Run, change: &Change, tree: &ObjectId) -> Result<Vec<Question>> {
+    let mut questions = Vec::new();
+    // A finding that has a test is settled by that test.
+    let earlier = run.task.earlier_findings(tree).into_iter().filter(|(_, it)| it.proof.is_none());
+    for (review, finding) in earlier {
+        let changed =
+            run.session.workspace.repo.trees().changed_paths(&review.head, &change.head)?;
+        let mut cited =
+            finding.evidence.iter().filter(|it| it.holds() && it.path != BRIEF_PATH).peekable();
+        let is_untouched =
+            cited.peek().is_some() && cited.all(|it| !changed.contains(&PathBuf::from(&it.path)));
+        let seat = finding.id.split(':').next().unwrap_or_default();
+        let question = complaint_question(seat, &finding.claim, &finding.challenge.rebuttals());
+        let is_settled = run.task.answer_to(&question.text).is_some_and(|it| consents(&it));
+        questions.extend((is_untouched && !is_settled).then_some(question));
+    }
+    Ok(questions)
 }
 
 fn summary(verdict: &Verdict) -> String {

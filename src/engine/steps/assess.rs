@@ -26,7 +26,8 @@ use crate::worktree::room::Guess;
 pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assessment> {
     let scope = change.terms.scope(change.plan, |number| change.numbers.contains(&number))?;
     let outside = scope.outside(&change.paths).into_iter().cloned().collect_vec();
-    if !outside.is_empty() {
+    // Nobody planned the work that a review looks at, so it has no scope.
+    if !outside.is_empty() && run.task.reviewed().is_none() {
         return Ok(Assessment {
             problems: vec![Problem::OutOfScope { paths: names(&outside) }],
             ..Assessment::default()

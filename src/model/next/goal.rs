@@ -24,6 +24,7 @@ pub struct Goal {
 impl Goal {
     /// What runs now: the part that is asked for if its gate is open, or else whatever is due.
     pub fn work(&self, task: &Task, facts: &Facts) -> Result<Option<Work>> {
+        task.refuse_if_review("stages to run")?;
         let next = next(task, facts);
         if !self.is_part() {
             return Ok(next.work);

@@ -4,6 +4,7 @@ pub(crate) mod forecast;
 mod goal;
 pub(crate) mod live;
 pub(crate) mod overview;
+pub(crate) mod review;
 pub(crate) mod schedule;
 mod side_tracks;
 mod stages;
@@ -57,7 +58,7 @@ pub struct Facts {
 impl Facts {
     /// The verdict on the task branch as it is. On another base, the same tree is another change.
     pub fn verdict<'a>(&self, task: &'a Task) -> Option<At<'a, Verdict>> {
-        let verdict = task.delivery().verdict_on(self.tree.as_ref()?, None)?;
+        let verdict = task.delivery().judgement_of(self.tree.as_ref()?)?;
         (self.base.as_ref() == Some(&verdict.base)).then_some(verdict)
     }
 
@@ -144,7 +145,9 @@ impl State {
 }
 
 pub fn next(task: &Task, facts: &Facts) -> Next {
-    let next = if task.approval().is_some() && task.pipeline().has_current_plan() {
+    let next = if let Some(reviewed) = task.reviewed() {
+        review::next(task, facts, reviewed)
+    } else if task.approval().is_some() && task.pipeline().has_current_plan() {
         after_approval(task, facts)
     } else {
         side_tracks::before(task, facts, before_approval(task, facts))
@@ -316,6 +319,11 @@ fn ask_conditions(task: &Task, open: &[Asked]) -> Next {
 
 fn release(task: &Task, facts: &Facts, why: &str) -> Next {
     let (phase, handoff) = (Phase::ReleaseHandoff, task.delivery().current_handoff(None));
+    if task.reviewed().is_some_and(|reviewed| reviewed.branch().is_none()) {
+        let reason = format!("{why}, so the gate lets it be merged");
+        let sync = Verb::Sync.bare().lead("to tell a server or a CI job");
+        return Next::stop(State::Reported, phase, reason, vec![task.to(Verb::Status), sync]);
+    }
     let Some(handoff) = handoff.filter(|it| facts.tree.as_ref() == Some(&it.tree)) else {
         return Next::stop(State::Verified, phase, why, vec![task.to(Verb::Handoff)]);
     };

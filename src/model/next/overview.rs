@@ -38,6 +38,9 @@ pub struct Overview {
     pub ways_on: Vec<Hint>,
     pub branch: Option<String>,
     pub target: Option<String>,
+    /// Set if the task only reviews this work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewed: Option<String>,
     pub head: Option<ObjectId>,
     /// Commits, against the target branch.
     pub ahead: Option<usize>,
@@ -160,7 +163,7 @@ impl Overview {
         let notices = verdict.iter().flat_map(|verdict| &verdict.value.assessment.notices);
         let gate = match verdict {
             _ if facts.waiver(task).is_some() => Gate::Waived,
-            Some(verdict) if verdict.accepts() => Gate::Open,
+            Some(verdict) if verdict.accepts() && task.approval().is_some() => Gate::Open,
             _ => Gate::Closed,
         };
         let with_basis = |Requirement { id, text }| {
@@ -171,9 +174,13 @@ impl Overview {
         Self {
             title: task.title().to_owned(),
             category: Some(task.category()),
-            route: Some(task.route()),
+            route: task.reviewed().is_none().then(|| task.route()),
             phase: Some(next.phase),
-            branch: Some(task.branch().to_owned()),
+            branch: task
+                .reviewed()
+                .map_or(Some(task.branch()), |it| it.branch())
+                .map(str::to_owned),
+            reviewed: task.reviewed().map(ToString::to_string),
             target: task.target().map(str::to_owned),
             gate,
             requirements: task.requirements().into_iter().map(with_basis).collect(),
@@ -223,6 +230,7 @@ impl Overview {
             ways_on,
             branch: None,
             target: None,
+            reviewed: None,
             head: None,
             ahead: None,
             behind: None,

@@ -107,7 +107,7 @@ fn failing_at_base(problem: &Problem) -> Option<&CheckResult> {
 }
 
 /// The decision that would settle `problem`: what it does, and its command.
-fn decision(
+pub(super) fn decision(
     task: &Task,
     facts: &Facts,
     stage: Option<usize>,

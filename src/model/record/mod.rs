@@ -6,6 +6,7 @@
 pub(crate) mod discussion;
 pub(crate) mod ledger;
 pub(crate) mod manifest;
+pub(crate) mod review;
 
 use std::collections::BTreeMap;
 
@@ -15,6 +16,7 @@ use strum::Display;
 
 use self::discussion::Turn;
 use self::manifest::Manifest;
+use self::review::{Reviewed, Submission};
 use super::brief::{Brief, Category, Requirement};
 use super::id::{Digest, ObjectId, StageNumber, TaskName};
 use super::phase::{Phase, Route};
@@ -91,6 +93,8 @@ pub enum Event {
     Yielded {
         records: Vec<Digest>,
     },
+    /// In a review: the version that is to be judged from here on.
+    Submitted(Box<Submission>),
     Verdict(Box<Verdict>),
     Waived(Waiver),
     HandedOff(Handoff),
@@ -130,6 +134,9 @@ pub struct Origin {
     pub related: Vec<TaskName>,
     /// The task on whose branch this one is stacked.
     pub parent: Option<TaskName>,
+    /// Set if the task only reviews this work. Its own branch is then never made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewed: Option<Reviewed>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -356,6 +363,7 @@ impl Event {
             Self::Created(origin) => vec![&origin.base],
             Self::StageOpened(opening) => opening.start.iter().collect(),
             Self::RunFinished(end) => Vec::from_iter(end.attempt().map(|attempt| &attempt.head)),
+            Self::Submitted(submission) => vec![&submission.head],
             Self::Verdict(verdict) => vec![&verdict.head],
             Self::Integrated { head, .. }
             | Self::Rebased { head, .. }

@@ -149,7 +149,7 @@ impl<'a> Approvals<'a> {
     }
 
     pub fn obstacle(self, terms: &Terms) -> Option<Obstacle> {
-        let proposal = self.task.proposal()?;
+        let proposal = self.task.proposal().filter(|_| self.task.reviewed().is_none())?;
         let blocking = self.task.questions().into_iter().filter(|asked| {
             matches!(asked.question.blocks, Blocks::Approval | Blocks::NextPhase)
                 && asked.state != QuestionState::Resolved

@@ -86,8 +86,9 @@ impl<'a> Delivery<'a> {
                 .map(|(claim, against)| complaint_question(&each.seat, claim, &against))
         });
         let stated = of_tree.iter().flat_map(|review| review.conditions()).map(condition_question);
-        let lost_tests = lost_tests_question(&assessment.test_changes)
-            .filter(|_| self.task.runs().has_used_executor());
+        let author = self.task.reviewed().map(|_| "The author");
+        let author = author.or(self.task.runs().has_used_executor().then_some("The executor"));
+        let lost_tests = author.and_then(|who| lost_tests_question(who, &assessment.test_changes));
         let withheld = self.answered_conditions().into_iter().filter(|asked| {
             !asked.answer_text().is_some_and(consents) && !is_found_by_the_tool(&asked.question)
         });

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Task;
 use crate::model::gate::{Cover, Known, Rejection};
-use crate::model::id::{ObjectId, StageNumber};
+use crate::model::id::{Digest, ObjectId, StageNumber};
 use crate::model::record::ledger::{At, events};
 use crate::model::record::{Event, Handoff, Waived, Waiver};
 use crate::model::verdict::Verdict;
@@ -32,8 +32,17 @@ impl<'a> Delivery<'a> {
     /// The newest verdict on each tree under the current approval. If two clones each gave one without
     /// seeing the other's, the one that does not accept wins.
     pub fn standing_verdicts(self) -> Vec<At<'a, Verdict>> {
-        let Some(approval) = self.task.approval() else { return Vec::new() };
-        let standing = self.verdicts().filter(|verdict| verdict.approval == approval.terms.digest);
+        self.task.approval().map(|it| self.verdicts_under(&it.terms.digest)).unwrap_or_default()
+    }
+
+    /// The verdict on `tree` as the task's whole work. In a review it stands before any approval.
+    pub fn judgement_of(self, tree: &ObjectId) -> Option<At<'a, Verdict>> {
+        let standing = self.verdicts_under(&self.task.terms_of_work()?.1.digest);
+        standing.into_iter().find(|it| it.tree == *tree && it.stage.is_none())
+    }
+
+    fn verdicts_under(self, terms: &Digest) -> Vec<At<'a, Verdict>> {
+        let standing = self.verdicts().filter(|verdict| verdict.approval == *terms);
         let by_tree = standing.into_group_map_by(|verdict| (&verdict.value.tree, verdict.stage));
         let last_word = |verdicts: Vec<_>| {
             let latest = self.task.ledger.unsuperseded::<Verdict>(verdicts.into_iter());

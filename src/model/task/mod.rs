@@ -8,6 +8,7 @@ mod pipeline;
 mod questions;
 mod race;
 mod responses;
+pub(crate) mod review;
 mod runs;
 mod side_tracks;
 mod stages;
@@ -87,12 +88,18 @@ impl Task {
 
     /// The commit that the work builds on.
     pub fn base(&self) -> &ObjectId {
+        if let Some(submission) = self.submission() {
+            return &submission.base;
+        }
         let moved = events!(self.ledger, Event::Rebased { base, .. } => base).next_back();
         moved.map_or(&self.origin().value.base, |base| base.value)
     }
 
     /// The branch that the work is meant for.
     pub fn target(&self) -> Option<&str> {
+        if let Some(submission) = self.submission() {
+            return Some(&submission.target.branch);
+        }
         let moved =
             events!(self.ledger, Event::Rebased { target: Some(target), .. } => target).next_back();
         moved.map(|target| target.value).or(self.origin().value.target.as_ref()).map(String::as_str)
@@ -160,8 +167,11 @@ impl Task {
         Ok(())
     }
 
-    /// `git okstra <verb> <task>`, ready to paste.
+    /// `git okstra <verb> <task>`, ready to paste. A review is run by `review`.
     pub fn to(&self, verb: Verb) -> Hint {
-        verb.on(&self.name)
+        match self.reviewed() {
+            Some(reviewed) if verb == Verb::Run => reviewed.again(),
+            _ => verb.on(&self.name),
+        }
     }
 }

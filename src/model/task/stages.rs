@@ -164,6 +164,7 @@ impl<'a> Progress<'a> {
         self.task.ledger.events().filter_map(move |event| match event.value {
             _ if yielded.contains(&event.entry.id) => None,
             Event::Integrated { head, .. } | Event::Rebased { head, .. } => Some(event.with(head)),
+            Event::Submitted(submission) => Some(event.with(&submission.head)),
             Event::Verdict(verdict) if verdict.stage.is_none() => Some(event.with(&verdict.head)),
             _ => None,
         })

@@ -66,9 +66,9 @@ pub fn undone_question(work: &str, paths: &str) -> Question {
 }
 
 /// Passing checks mean little once an agent has removed tests, so a person is asked about that.
-pub fn lost_tests_question(changes: &[TestChange]) -> Option<Question> {
+pub fn lost_tests_question(author: &str, changes: &[TestChange]) -> Option<Question> {
     let lost = changes.iter().filter(|change| change.kind != Kind::Changed).join("; ");
-    let text = format!("The executor deleted tests. Is that what you want? {lost}");
+    let text = format!("{author} deleted tests. Is that what you want? {lost}");
     let reason = "A check cannot fail on a test that does not run.";
     let question = Question::decision(Blocks::Verdict, text, KEEP_TESTS, reason, TESTS_MAY_GO);
     (!lost.is_empty()).then_some(question)

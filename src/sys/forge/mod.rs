@@ -6,6 +6,7 @@ mod github;
 mod gitlab;
 mod issue;
 mod project;
+mod reviews;
 mod ssh;
 mod template;
 
@@ -17,6 +18,7 @@ use crate::model::text::excerpt;
 pub use comments::{Comment, Voice};
 pub use issue::read_issue;
 pub use project::HostedProject;
+pub use reviews::{LineComment, Offer};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use template::pull_request_template;

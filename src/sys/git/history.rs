@@ -1,6 +1,11 @@
 //! History as the push gate sees it.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use git2::Sort;
+use itertools::Itertools;
+use regex::Regex;
 
 use super::{Repo, object_id};
 use crate::error::Result;
@@ -25,6 +30,26 @@ impl Repo {
     pub fn reflog(&self, branch: &str) -> Result<Vec<ObjectId>> {
         let raw = self.raw();
         Ok(raw.reflog(&branch_ref(branch))?.iter().map(|entry| object_id(entry.id_new())).collect())
+    }
+
+    /// The commits that the reflogs saw being made here, with the address of `identity` as author.
+    /// One that was only fetched, checked out or fast-forwarded to is not among them.
+    pub fn commits_made_here(&self, identity: &str) -> Result<HashSet<ObjectId>> {
+        static MADE: LazyLock<Regex> = LazyLock::new(|| {
+            let step = r"\((pick|reword|edit|squash|fixup|continue)\)";
+            Regex::new(&format!(
+                r"^((commit|revert|cherry-pick)\b|[^:]* {step}:|[^:]*: Merge made by)"
+            ))
+            .expect("the pattern is valid")
+        });
+        let walk = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H%x00<%ae>%x00%gs"];
+        let log =
+            self.git().args(walk).args(["--ignore-missing", "--branches", "HEAD", "--"]).bytes()?;
+        let log = String::from_utf8_lossy(&log);
+        let entries = log.lines().filter_map(|line| line.splitn(3, '\0').collect_tuple());
+        let own =
+            entries.filter(|(_, author, how)| identity.ends_with(author) && MADE.is_match(how));
+        own.map(|(commit, ..)| commit.parse()).collect()
     }
 }
 

@@ -29,6 +29,11 @@ impl Remotes<'_> {
         self.fetch_from(remote, elsewhere.as_deref().unwrap_or(remote), &[branch])
     }
 
+    /// Fetches what the remote has under `reference`, and writes no ref.
+    pub fn fetch_commits(&self, remote: &str, reference: &str) -> Result<()> {
+        self.git(&FETCH).args(["--no-prune", "--", remote, reference]).run()
+    }
+
     fn fetch_from(&self, remote: &str, address: &str, branches: &[&str]) -> Result<Fetched> {
         let listing = self
             .git(&["ls-remote", "--symref", "--", address, "HEAD"])

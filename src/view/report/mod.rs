@@ -98,7 +98,7 @@ pub fn document(source: &Source) -> Document {
     ];
     Document {
         title: task.title().to_owned(),
-        subtitle: Text::dotted([code(task.key()), code(task.branch()), route.into()]),
+        subtitle: Text::dotted([code(task.key()), code(task.work_branch()), route.into()]),
         sections: top
             .into_iter()
             .chain(runs)

@@ -15,7 +15,7 @@ fn help_shows_the_everyday_commands_first_and_every_command_in_a_group() {
         .collect();
     assert_eq!(
         listed[..10].join(" "),
-        "init new run status list answer select approve handoff demo"
+        "init review new run status list answer approve handoff demo"
     );
     let offered = sandbox.okstra(&["completions", "bash", "--", ""]).text();
     for command in offered.lines().filter(|command| *command != "help") {

@@ -174,9 +174,12 @@ impl Asker<'_> {
         let Self { workspace, task, decider } = *self;
         let terms = approve::terms(workspace, task, &[])?;
         terminal::page_note(format!("\n{} ", approve::text(workspace, task, &terms)));
-        if prompts::confirm("Approve this plan and its commands?", false)? {
+        if prompts::confirm(approve::question(task), false)? {
             let consent = Consent::to(terms.digest.as_str());
             return Decisions::approving(consent, decider).record(workspace, task).map(|_| true);
+        }
+        if task.reviewed().is_some() {
+            return Ok(false);
         }
         let change = prompts::line("What should change? (empty to decide later)")?;
         change.map_or(Ok(false), |text| self.record(|task| decide::revise(task, &text, decider)))

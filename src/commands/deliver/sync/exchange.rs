@@ -144,7 +144,13 @@ impl<'a> Exchange<'a> {
             self.published.get(&chain.reference()) != Some(tip) || lacking.contains(chain)
         });
         chains.retain(|(chain, _)| only.is_none_or(|only| *chain == Chain::Task(only.clone())));
-        let chains: Vec<_> = chains.into_iter().map(|(chain, _)| chain).collect();
+        let is_sent = |(chain, tip): &(Chain, ObjectId)| match chain {
+            Chain::Task(name) if only.is_none() => {
+                !self.workspace.store.load_at(name, tip).is_ok_and(|task| task.is_private_review())
+            }
+            _ => true,
+        };
+        let chains: Vec<_> = chains.into_iter().filter(is_sent).map(|(chain, _)| chain).collect();
         let again = Verb::Sync.bare().arg(&self.synced.remote);
         let again = only.into_iter().fold(again, Hint::raw);
         for batch in chains.chunks(TASKS_IN_A_PUSH) {
