@@ -1,12 +1,18 @@
 # Refuses a pull request with commits that no verdict or waiver covers.
 # Make the `gate` job a required check of the branches that it should guard.
-# git okstra is in no registry, so it is built from source. Set two Actions variables:
-# OKSTRA_SOURCE_REPOSITORY, the URL of a git repository that holds its source, and
-# OKSTRA_SOURCE_COMMIT, the commit to build: version @VERSION@ or later.
 name: okstra
 
 on:
   pull_request:
+    # A change of the target branch counts as an edit.
+    types: [opened, synchronize, reopened, edited]
+  merge_group:
+
+# git okstra is in no registry, so it is built from source. Fill both values in here:
+# a pull request from a fork is given no Actions variables.
+env:
+  OKSTRA_SOURCE_REPOSITORY: "" # The URL of a git repository that holds its source.
+  OKSTRA_SOURCE_COMMIT: "" # The commit to build: version @VERSION@ or later.
 
 permissions:
   contents: read
@@ -18,24 +24,21 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0
-          ref: ${{ github.event.pull_request.base.ref }}
+          ref: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
       - name: Install git okstra
-        env:
-          REPOSITORY: ${{ vars.OKSTRA_SOURCE_REPOSITORY }}
-          COMMIT: ${{ vars.OKSTRA_SOURCE_COMMIT }}
         run: |
-          if [ -z "$REPOSITORY" ] || [ -z "$COMMIT" ]; then
-            echo "::error::Set the Actions variables OKSTRA_SOURCE_REPOSITORY and OKSTRA_SOURCE_COMMIT"
+          if [ -z "$OKSTRA_SOURCE_REPOSITORY" ] || [ -z "$OKSTRA_SOURCE_COMMIT" ]; then
+            echo "::error::Fill in OKSTRA_SOURCE_REPOSITORY and OKSTRA_SOURCE_COMMIT in .github/workflows/okstra.yml"
             exit 1
           fi
-          cargo install --locked --git "$REPOSITORY" --rev "$COMMIT" git-okstra
+          cargo install --locked --git "$OKSTRA_SOURCE_REPOSITORY" --rev "$OKSTRA_SOURCE_COMMIT" git-okstra
         # Away from the checkout, whose toolchain file and cargo config would apply.
         working-directory: ${{ runner.temp }}
       - name: Apply the push gate
         env:
-          BASE: ${{ github.event.pull_request.base.ref }}
-          HEAD: ${{ github.event.pull_request.head.sha }}
+          BASE: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
+          HEAD: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
         run: |
           git fetch --quiet origin "$HEAD"
           git remote set-head origin --auto
-          git okstra gate --fetch "origin/$BASE..$HEAD"
+          git okstra gate --fetch "origin/${BASE#refs/heads/}..$HEAD"

@@ -158,6 +158,8 @@ fn init_ci_writes_a_workflow_whose_commands_apply_the_gate() {
     if sandbox.allow("actionlint") {
         let matrix = include_str!("../../../docs/teams.md").split("```yaml\n").nth(1).unwrap();
         write(path.with_file_name("stages.yml"), matrix.split("```").next().unwrap());
+        let review = include_str!("../../../docs/review.md").split("```yaml\n").nth(1).unwrap();
+        write(path.with_file_name("review.yml"), review.split("```").next().unwrap());
         ann.sh("actionlint").ok();
     } else {
         crate::support::sandbox::left_out("actionlint is not on PATH");
@@ -171,7 +173,12 @@ fn init_ci_writes_a_workflow_whose_commands_apply_the_gate() {
     ann.sh("git push --no-verify origin task/greet; git okstra sync").ok();
     let (job, commands) = (sandbox.member("job"), workflow.rsplit_once("run: |").unwrap().1);
     let script = format!("BASE=main HEAD={}\n{commands}", ann.tip("task/greet"));
+    // A merge queue gives the branch's full name.
+    let queued = script.replacen("main", "refs/heads/main", 1);
     job.sh(&script).exits(3).says("no verdict or waiver covers");
+    job.sh(&queued).exits(3).says("no verdict or waiver covers");
     ann.sh("git okstra waive --reason Read; git okstra sync").ok();
     job.sh(&script).ok();
+    job.sh(&queued).ok();
+    assert!(!workflow.contains("vars."), "a fork's pull request gets no variables");
 }
