@@ -79,7 +79,10 @@ fn read(text: &str) -> Result<Brief> {
 /// their lines. What they mark as unclear becomes a question.
 fn with_specified(mut items: Vec<DraftItem>, lines: &[Line]) -> Vec<DraftItem> {
     let listed = items.iter().filter(|item| matches!(item.section, Section::Requirements(_)));
-    let specified = spec::requirements(lines, &listed.map(|item| item.line).collect());
+    let mut specified = spec::requirements(lines, &listed.map(|item| item.line).collect());
+    // An `EB-001` that the writer gave stays.
+    let named: HashSet<_> = items.iter().filter(|it| it.id.is_some()).map(|it| it.line).collect();
+    specified.retain(|each| !named.contains(each.lines.start()));
     let taken: HashSet<_> = specified.iter().flat_map(|each| each.lines.clone()).collect();
     items.retain(|item| !taken.contains(&item.line));
     for spec::Specified { id, text, lines } in specified {
@@ -178,10 +181,12 @@ impl Reader {
         let is_part_of_an_item = leading_id(text).is_some()
             || line.role == LineKind::Paragraph && line.depth > 0
             || ["given", "when", "then", "and"].contains(&fold(label).as_str());
-        match rest.trim_start_matches(':').is_empty() {
-            _ if is_part_of_an_item => false,
-            true if has_items => !label.ends_with(['.', '!']),
-            true => line.role == LineKind::Paragraph && (has_colon || label.ends_with('?')),
+        let is_demand = label.split(' ').any(|word| ["must", "should"].contains(&&*fold(word)));
+        let rest = rest.trim_matches([':', ' ']);
+        let stands_alone = rest.is_empty() || rest.starts_with('(') && rest.ends_with(')');
+        match stands_alone {
+            _ if is_part_of_an_item || is_demand => false,
+            true => has_items || line.role == LineKind::Paragraph && !label.ends_with(['.', '!']),
             false => has_colon && has_items && line.depth == 0,
         }
     }

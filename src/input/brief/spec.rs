@@ -82,12 +82,14 @@ static CRITERION: LazyLock<Regex> = pattern!(r"^\**([0-9]+\.[0-9]+)[.:]?\**\s+(\
 /// The second criterion of `Requirement 1` is `1.2`, which is how a `tasks.md` names it.
 fn criteria(lines: &[Line]) -> impl Iterator<Item = Specified> {
     static HEADING: LazyLock<Regex> = pattern!(
-        r"(?i)^\W*(?:requirement|req|r|요구\s?사항|要件|需求)[ -]?([0-9]+(?:\.[0-9]+)*)\b[\s.:：*–—-]*(.*)"
+        r"(?i)^\W*(?:(?:requirement|req|요구\s?사항|要件|需求)[ -]?([0-9]+(?:\.[0-9]+)*)\b|r([0-9]+)[.:]\s)[\s.:：*–—-]*(.*)"
     );
     let numbered = lines.iter().enumerate().filter_map(|(at, line)| {
         let LineKind::Heading(level) = line.role else { return None };
-        let parts = HEADING.captures(&line.text)?;
-        Some((at, level, parts.get(1)?.as_str(), parts.get(2)?.as_str()))
+        // A title such as `Requirement 3 is unmet`, or a product such as `R2 storage`, numbers nothing.
+        let parts = HEADING.captures(&line.text).filter(|_| level > 1)?;
+        let number = parts.get(1).or(parts.get(2))?.as_str();
+        Some((at, level, number, parts.get(3)?.as_str()))
     });
     let mut numbered = numbered.peekable();
     let with_bodies = std::iter::from_fn(move || {

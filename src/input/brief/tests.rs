@@ -216,6 +216,8 @@ fn an_issue_gives_the_expected_behaviour_whatever_follows_it() {
         "**Which version of the program do you use?**\n3",
         "\n**Describe alternatives you've considered**\nWaiting",
         "\n**Version:** 3",
+        "\n**Describe your setup.**\nA laptop",
+        "\n**Example** (if you have one)\nSee above",
         "\n### Logs\nNone at all",
         "\nIssue: https://example.com/issues/1",
     ];
@@ -228,5 +230,16 @@ fn an_issue_gives_the_expected_behaviour_whatever_follows_it() {
         assert_eq!(listed(&form("It ends")), ["EB-001 It ends"]);
         assert_eq!(listed(&form("_No response_")), [""; 0]);
     }
-    assert_eq!(listed("**Expected behavior**\n\n**What else have you tried?**\nAll"), [""; 0]);
+    assert_eq!(listed("**Expected behavior**\n\n**Logs**\nAll"), [""; 0]);
+    assert_eq!(
+        listed("**Expected behavior**\na\n\n**It must end.**"),
+        ["EB-001 a", "EB-002 **It must end.**"]
+    );
+}
+
+#[test]
+fn a_brief_that_only_looks_like_a_specification_is_read_as_before() {
+    let issue = "# Requirement 3 is unmet\n## R2 storage\n1. Upload\n## Expected behavior\n- a";
+    assert_eq!(listed(issue), ["EB-001 a"]);
+    assert_eq!(listed("## Requirement 1\n### Acceptance criteria\n- EB-007: a"), ["EB-007 a"]);
 }

@@ -15,6 +15,9 @@ use crate::model::plan::{Plan, Stage, Step};
 use crate::model::scope;
 use crate::model::text::{excerpt, fold, one_line};
 
+/// A stage's title becomes the subject of a commit.
+const TITLE_COLUMNS: usize = 72;
+
 /// What a list of tasks leaves unsaid.
 pub struct Background<'a> {
     pub title: &'a str,
@@ -91,6 +94,12 @@ impl Checklist {
         let mut stages = groups.iter().enumerate().map(stage).collect_vec();
         cover_the_rest(&mut stages, background.requirements);
         let summary = self.title.filter(|it| !it.is_empty()).unwrap_or(background.title.into());
+        // A list with no phases has no heading that says what its one stage does.
+        if let ([only], [Group { number: None, .. }]) = (&mut stages[..], &groups[..])
+            && (fold(&only.title) == "tasks" || groups[0].line == groups[0].tasks[0].line)
+        {
+            only.title = excerpt(&summary, TITLE_COLUMNS);
+        }
         let lines = groups.iter().map(|group| group.line).collect();
         Ok((Plan { summary, stages, ..Plan::default() }, lines))
     }
@@ -244,7 +253,7 @@ impl Group {
         };
         let title = self.title.split(" (Priority").next().unwrap_or_default();
         Stage {
-            title: excerpt(title.trim(), 72),
+            title: excerpt(title.trim(), TITLE_COLUMNS),
             covers: requirements.iter().map(|it| &it.id).filter(is_named).cloned().collect(),
             files: self.tasks.iter().flat_map(paths_of).unique().collect(),
             steps: self.tasks.chunks(self.tasks.len().div_ceil(MAX_STEPS)).map(step).collect(),

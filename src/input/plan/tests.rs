@@ -127,6 +127,12 @@ fn no_task_is_lost_from_a_long_phase_or_for_lack_of_a_box() {
 }
 
 #[test]
+fn a_list_with_no_phases_is_one_stage_named_after_the_whole() {
+    let plan = plan("- [ ] Write src/a.py\n- [ ] Write src/b.py", &["EB-001"]).unwrap();
+    assert_eq!(stages(&plan), ["Swap [] src/a.py src/b.py <EB-001>"]);
+}
+
+#[test]
 fn a_text_that_gives_no_plan_says_why() {
     let error = |text: &str| plan(text, &["EB-001"]).unwrap_err();
     assert_eq!(error("- [x] T001 Done").message(), "every task in tasks.md is ticked as done");
