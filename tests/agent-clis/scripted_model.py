@@ -3,8 +3,7 @@
 
     scripted_model.py PATH_OF_SCRIPTED_SH
 
-Like a model, it goes by the prompt and the schema alone. It refuses a schema that OpenAI's
-strict mode would refuse, since the mock server accepts any. A prompt with no job gets
+Like a model, it goes by the prompt and the schema alone. A prompt with no job gets
 the least answer that fits its schema.
 """
 
@@ -43,7 +42,6 @@ def main() -> None:
     request = json.load(sys.stdin)
     prompt = request["prompt"]
     schema = request["schema"] or schema_in(prompt)
-    require_strict(schema)
     job = re.findall(r"^# Your job: (.*)$", prompt, re.MULTILINE)
     if not job:
         json.dump({"answer": filled({}, schema, schema)}, sys.stdout)
@@ -73,17 +71,6 @@ def schema_in(prompt: str) -> Json:
     text = prompt.partition("fits this JSON Schema, and nothing else:")[2].lstrip()
     schema: Json = json.JSONDecoder().raw_decode(text)[0]
     return schema
-
-
-def require_strict(node: Json) -> None:
-    assert not {"$schema", "oneOf", "allOf", "format", "default"} & set(node), node
-    assert "$ref" not in node or len(node) == 1, node
-    if "properties" in node:
-        assert node["additionalProperties"] is False, node
-        assert set(node["required"]) == set(node["properties"]), node
-    inner = [*node.get("properties", {}).values(), *node.get("$defs", {}).values()]
-    for each in inner + node.get("anyOf", []) + ([node["items"]] if "items" in node else []):
-        require_strict(each)
 
 
 def filled(value: Any, node: Json, root: Json) -> Any:

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use git_okstra::internals::{Call, CallStatus, Role};
+use serde_json::{Value, json};
 
 use super::RealClis;
 use crate::engine::protocol::recorded_calls;
 use crate::support::project::{FIXED, REQUEST};
-use crate::support::sandbox::{Ran, read};
+use crate::support::sandbox::{Ran, read, write};
 
 const MODEL: &str = concat!(
     "python3 '",
@@ -69,6 +70,24 @@ fn the_clis_that_take_a_schema_accept_every_one() {
     let arguments = ["-ec", script, env!("CARGO_MANIFEST_DIR")];
     let said = Ran::of(clis.command(&clis.sandbox.repo, "sh").args(arguments)).text();
     assert_eq!(said.matches("turn.completed").count(), git_okstra::internals::schemas().len());
+}
+
+#[test]
+fn the_mock_refuses_a_schema_that_its_vendor_would() {
+    let Some(clis) = RealClis::answering(MODEL) else { return };
+    let object = |property| json!({"type": "object", "properties": {"a": property}, "required": ["a"], "additionalProperties": false});
+    let ask = |script, schema: Value| {
+        write(clis.sandbox.repo.join("schema.json"), schema.to_string());
+        Ran::of(clis.command(&clis.sandbox.repo, "sh").args(["-c", script]))
+    };
+    let claude =
+        r#"echo Answer | claude -p --output-format json --json-schema "$(cat schema.json)""#;
+    let nullable_enum = json!({"type": ["string", "null"], "enum": ["low", null]});
+    ask(claude, object(nullable_enum)).fails().says("does not match the declared type");
+    let codex = "echo Answer | codex exec --json --ephemeral --output-schema schema.json -";
+    ask(codex, object(json!({"type": "object"})))
+        .fails()
+        .says("additionalProperties must be false");
 }
 
 fn whole_task(workers: &[&str], writer: &str, executor: &str) {
