@@ -55,13 +55,15 @@ fn proposed(
         events.extend(select(task, direction.rank, Some(&direction.digest), decider)?);
     }
     if let Some(approval) = &response.approval {
-        if events.iter().any(|event| may_change_plan(task, event)) {
+        let answered = task.supposing(&events)?;
+        if events.iter().any(|event| may_change_plan(&answered, event)) {
             return Err(refused!(
                 "{origin} approves the plan, and also has an answer or a direction that may change it"
             )
             .hint("take out its APPROVAL block, repeat, and approve after the next run"));
         }
-        events.extend(approve::event(workspace, task, &Consent::to(&approval.digest), decider)?);
+        let consent = Consent::to(&approval.digest);
+        events.extend(approve::event(workspace, &answered, &consent, decider)?);
     }
     Ok(events)
 }
@@ -71,5 +73,6 @@ fn may_change_plan(task: &Task, event: &Event) -> bool {
     task.questions().iter().any(|asked| {
         asked.question.id == answer.question
             && matches!(asked.question.blocks, Blocks::NextPhase | Blocks::Approval)
+            && !asked.is_assumed
     })
 }

@@ -124,7 +124,11 @@ impl Task {
         // The tool's own question about a rejected item recommends a change that is yet to be made.
         let review = self.proposal().and_then(|proposal| proposal.value.review.as_ref());
         let mut rejected = review.into_iter().flat_map(|review| review.rejected());
-        let is_assumed = phase.is_some()
+        // A planner that asks in place of planning has assumed nothing.
+        let mut plans = events!(self.ledger, Event::PlanSet(plan) => plan);
+        let has_result = phase.is_some_and(|phase| phase != Phase::Planning)
+            || plans.any(|plan| question.entry.record.seen.contains(&plan.entry.id));
+        let is_assumed = has_result
             && answers.iter().all(|it| !it.reframe && it.text == question.recommended)
             && !rejected.any(|item| item.question().text == question.text);
         let latest = self.ledger.unsuperseded(answers.into_iter());

@@ -85,6 +85,34 @@ fn the_recommended_answer_costs_no_call_unless_it_takes_back_another() {
 }
 
 #[test]
+fn one_file_can_take_the_answer_that_the_planner_assumed_and_approve_its_plan() {
+    let case = Case::of_one_mind();
+    case.plans(r#"written '' "$(question approval 'Blank too?')""#);
+    case.go(&[]).exits(3).says("Blank too?");
+    let digest = case.status("greet")["plan"]["digest"].as_str().unwrap().to_owned();
+    case.respond(&format!("## C-001\n- Value: Refuse it.\n## APPROVAL\n- Digest: {digest}\n")).ok();
+    case.go(&[]).ok().says("verified");
+    assert_eq!(case.calls().len(), 10);
+}
+
+#[test]
+fn a_planner_that_asks_in_place_of_revising_is_called_again_whatever_the_answer() {
+    let case = Case::of_one_mind();
+    case.plans(
+        r#"case $N in
+        1) written '' "$(question approval 'Blank too?')" ;;
+        2) written '{}' "$(question nothing 'Which blanks?')" ;;
+        *) written ;;
+        esac"#,
+    );
+    case.go(&[]).exits(3);
+    case.okstra(&["answer", "C-001", "Allow it."]).ok();
+    case.follow(case.go(&[]).exits(3).says("Which blanks?")).ok();
+    case.approve("greet").exits(3).says("no run has taken in");
+    assert_eq!(case.counted(&[]).1, ["ann.writer"]);
+}
+
+#[test]
 fn what_the_person_says_after_the_investigation_reopens_the_directions() {
     let case = Case::of_one_mind();
     case.only(DISCOVERY, &[]).ok();
