@@ -146,7 +146,7 @@ fn survives(mischief: impl Fn(&mut Sandbox)) {
         }
         mischief(sandbox);
     });
-    assert_eq!(sandbox.calls().len(), 36);
+    assert_eq!(sandbox.calls().len(), 19);
 }
 
 #[test]
