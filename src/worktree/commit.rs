@@ -121,6 +121,9 @@ impl Worktree {
 
     pub(super) fn failure(&self, doing: &str, output: &Output) -> Error {
         let place = self.path.display();
+        if output.status.code().is_none() {
+            return refused!("git was interrupted, and could not {doing} in {place}");
+        }
         let error = anyhow!("cannot {doing} in {place}: {}", said(output));
         let has_identity = |role| self.git().args(["var", role]).succeeds().unwrap_or(true);
 

@@ -8,10 +8,12 @@ use super::included::{copy_for_filters, copy_paths, is_installed};
 use super::inventory::Stamp;
 use super::markers::Marker;
 use super::neighbours::link_neighbours;
-use super::{Changes, Maker, Worktree, copy_included, git_dir_of, included};
+use super::{
+    Changes, Maker, Worktree, copy_included, does_without, git_dir_of, included, user_checkout,
+};
 use crate::error::{Explain, Result};
 use crate::model::text::{excerpt, secret};
-use crate::sys::git::{link_filter_state, nul_separated};
+use crate::sys::git::{Git, link_filter_state, nul_separated};
 
 impl Worktree {
     pub(super) fn has_submodules(&self) -> bool {
@@ -23,9 +25,16 @@ impl Worktree {
         if !self.has_submodules() {
             return Ok(());
         }
-        let arguments = ["-c", "submodule.active=.", "submodule", "-q", "update", "--recursive"];
-        let update = || self.git().args(arguments).run();
-        let updated = update().or_else(|_| self.clone_users_submodules().and_then(|()| update()));
+        let update = |left_out: &[String]| {
+            let git = self.git().args(["-c", "submodule.active=."]);
+            let git = git.args(
+                left_out
+                    .iter()
+                    .flat_map(|it| ["-c".into(), format!("submodule.{it}.active=false")]),
+            );
+            git.args(["submodule", "-q", "update", "--recursive"]).run()
+        };
+        let updated = update(&[]).or_else(|_| update(&self.use_users_submodules()?));
         updated.map_err(|error| {
             error
                 .hint("if its commit was made in a stage's worktree, push it from there first")
@@ -33,13 +42,25 @@ impl Worktree {
         })
     }
 
-    /// For when a submodule's address is out of reach, but the user has a clone of it.
-    fn clone_users_submodules(&self) -> Result<()> {
+    /// For when a submodule's address is out of reach or lacks its commit, but the user has a clone
+    /// of it. Returns the names of those that the user does without.
+    fn use_users_submodules(&self) -> Result<Vec<String>> {
+        let (checkout, mut unused) = (user_checkout(&self.repo()?), Vec::new());
         for (name, path) in &self.git().submodules()? {
-            let clone = self.common_dir().join("modules").join(name);
-            let plain =
-                Path::new(name).is_relative() && !name.contains("..") && !name.contains('=');
-            if !plain || !clone.is_dir() || self.path.join(path).join(".git").exists() {
+            if !Path::new(name).is_relative() || name.contains("..") || name.contains('=') {
+                continue;
+            }
+            let (clone, own) = (self.common_dir().join("modules").join(name), self.path.join(path));
+            if !clone.is_dir() {
+                unused.extend(does_without(checkout.as_deref(), path).then(|| name.clone()));
+                continue;
+            }
+            if own.join(".git").exists() {
+                let commit = self.git().args(["rev-parse", &format!(":{path}")]).text()?;
+                // As a remote's branch, the commit does not pass for one that was made here.
+                let fetch = ["-c", "protocol.file.allow=always", "fetch", "-q", "--no-tags"];
+                let fetch = Git::at(&own).args(fetch).arg(&clone);
+                fetch.arg(format!("+{commit}:refs/remotes/checkout/{commit}")).succeeds()?;
                 continue;
             }
             // Only this submodule is made active, so no other address may use the file protocol.
@@ -57,7 +78,7 @@ impl Worktree {
                 origin(&self.admin_dir().join("modules").join(name)).arg(url).run()?;
             }
         }
-        Ok(())
+        Ok(unused)
     }
 
     /// Filters run as soon as a file is checked out, so what they need comes first.

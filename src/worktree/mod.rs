@@ -164,6 +164,12 @@ fn git_dir_of(checkout: Option<&Path>, common_dir: &Path) -> PathBuf {
     checkout.and_then(linked_git_dir).filter(|it| it.is_dir()).unwrap_or(common_dir.to_owned())
 }
 
+/// Whether the user has left the submodule at `path` empty, as one does who has no access to it.
+fn does_without(checkout: Option<&Path>, path: &str) -> bool {
+    checkout
+        .is_some_and(|it| fs::read_dir(it.join(path)).is_ok_and(|mut inner| inner.next().is_none()))
+}
+
 /// The owner of the worktree that the command was started in.
 pub fn owner_here(repo: &Repo) -> Option<Owner> {
     Markers::of(&repo.admin_dir()).owner()

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
+use itertools::Itertools;
 
 use super::branch_name::numbered;
 use super::markers::{Marker, Markers};
 use super::mend::branch_lock;
 use super::switch::refuse_if_checked_out;
-use super::{Owner, Worktree, user_checkout};
+use super::{Owner, Worktree, neighbours, user_checkout};
 use crate::error::{Context, Error, Result, anyhow};
 use crate::model::id::refs::branch_ref;
 use crate::model::id::{Digest, ObjectId, StageNumber};
@@ -194,8 +195,11 @@ impl<'a> Worktrees<'a> {
             Some(_) => Box::new((1..).map(|number| format!("work-{number}"))),
         };
         // A link to a neighbour of the repository may have the name of a group or a task.
+        let beside = user_checkout(self.repo).as_deref().map(neighbours).transpose()?;
+        let far = beside.iter().flatten().filter(|it| it.path.starts_with("../..")).collect_vec();
         let folder = owner.task.as_str().split('/').fold(self.root.clone(), |above, name| {
-            let is_taken = above.join(name).is_symlink();
+            let is_taken =
+                above.join(name).is_symlink() || far.iter().any(|it| it.path.ends_with(name));
             above.join(if is_taken { format!("{name}+") } else { name.to_owned() })
         });
         let mut paths = names.map(|name| uniquely_named(&folder, &name));

@@ -200,7 +200,7 @@ fn keep_drafts(workspace: &Workspace, shelf: &Path) -> Result<()> {
 
 /// The hidden entries are the tool's rooms and locks. Any other file is not known to be its own.
 fn clear_root(root: &Path) -> Result<()> {
-    for entry in entries(root).filter(|entry| is_hidden(entry)) {
+    for entry in entries(root).filter(|entry| is_hidden(entry) || entry.is_symlink()) {
         if entry.is_dir() { delete_folder(&entry)? } else { delete_file(&entry)? }
     }
     for entry in walkdir::WalkDir::new(root).max_depth(2).contents_first(true).into_iter().flatten()

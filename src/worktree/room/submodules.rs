@@ -7,6 +7,7 @@ use crate::error::{Context, Result};
 use crate::model::id::{Digest, ObjectId};
 use crate::sys::files::entries;
 use crate::sys::git::{Git, Repo};
+use crate::worktree::{does_without, user_checkout};
 
 impl Files<'_> {
     pub(super) fn fill_submodules(&self) -> Result<()> {
@@ -30,7 +31,10 @@ impl Files<'_> {
         let Some(commit) = self.gitlink(path)? else { return Ok(()) };
         let clones = self.clones_of(name).filter_map(|clone| Repo::open(&clone).ok());
         let Some(source) = { clones }.find(|clone| clone.has_commit(&commit)) else {
-            return self.fetch_submodule(path);
+            let is_spare = || does_without(user_checkout(self.source).as_deref(), path);
+            return self
+                .fetch_submodule(path)
+                .or_else(|error| if is_spare() { Ok(()) } else { Err(error) });
         };
         let index = self.index.with_extension(Digest::of_value(&(&self.index, path)).short());
         let git_dir = source.common_dir().to_owned();

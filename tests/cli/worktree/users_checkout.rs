@@ -211,3 +211,27 @@ fn a_bare_repository_with_config_for_each_worktree_gets_a_usable_one() {
         assert_eq!(project.run(&project.stage(1).path, "touch a; git status -s"), "?? a");
     });
 }
+
+#[test]
+fn a_submodule_at_an_unpushed_commit_is_there_and_one_that_the_user_cannot_reach_is_left_out() {
+    let submodules = "for name in closed lib; do git init -q ../$name
+            git -C ../$name commit -q --allow-empty -m Root; git submodule -q add ../$name $name; done
+        touch lib/new; git -C lib add new; git -C lib commit -qm Unpushed; git add lib; git commit -qm Both
+        git submodule -q deinit -f closed; rm -rf ../closed .git/modules/closed";
+    let sandbox = Sandbox::after(submodules, "test -f lib/new");
+    sandbox.agents_need("test -f lib/new");
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.changed(), "greet.sh");
+}
+
+#[test]
+fn a_dependency_two_folders_up_may_have_the_name_of_the_task() {
+    let mut sandbox = Sandbox::project();
+    sandbox.sh(&sandbox.root, "mkdir apps greet; touch greet/lib; mv repo apps").ok();
+    sandbox.repo = sandbox.root.join("apps/repo");
+    sandbox
+        .start_after("ln -s ../../greet/lib lib; git add lib; git commit -qm Link", "test -f lib");
+    sandbox.agents_need("test -f lib");
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.sh(&sandbox.root, "ls -A greet").text(), "lib");
+}
