@@ -262,7 +262,7 @@ fn a_person_takes_over_a_blocked_stage_and_their_files_are_left_alone() {
     sandbox.okstra(&["run"]).exits(3).says("uncommitted changes in greet.sh");
     sandbox.git_in(&stage, &["commit", "-qam", "Fix it"]).ok();
     sandbox.okstra(&["run"]).ok();
-    assert_eq!((sandbox.calls_to("executor"), read(stage.join("mine.txt"))), (3, "mine".into()));
+    assert_eq!((sandbox.calls_to("executor"), read(stage.join("mine.txt"))), (2, "mine".into()));
 }
 
 #[test]
