@@ -47,6 +47,8 @@ pub fn require_green(run: &Run) -> Result<()> {
     if checks.is_empty() || task.setup().mends_checks || !may_run {
         return Ok(());
     }
+    // Tasks that start together share a base, and one run of its checks serves them all.
+    let _turn = workspace.store.local.wait_for("baseline")?;
     let activity = run.begin("baseline", &checks.iter().map(|check| &check.label).join(", "));
     let first_failure = || Ok::<_, Error>(probe(run, &run.commit, &checks, true)?.failures.pop());
     let failure = match first_failure()? {

@@ -158,15 +158,14 @@ impl Walk<'_> {
         let tasks = queue::choose(workspace, &names)?.tasks;
         terminal::note("");
         run::queue::work(workspace, &queue::due(workspace, &tasks), &self.defaults, &self.pool)?;
-        for task in &tasks {
-            let Stand { next, failure, .. } = Stand::of(workspace, &task.name)?;
-            // One that had no turn keeps its place, since its parent may finish in the next round.
-            if next.state != State::Ready {
-                self.released.remove(&task.name);
-                self.seen.remove(&task.name);
-            } else if let Some(failure) = failure {
-                terminal::report(&failure.context(task.name.to_string()));
-            }
+        let stands = tasks.iter().map(|task| Stand::of(workspace, &task.name));
+        let (unmoved, moved): (Vec<_>, Vec<_>) =
+            stands.process_results(|all| all.partition(|it| it.next.state == State::Ready))?;
+        // These keep their place, since what they wait for may finish in the next round.
+        run::queue::report_failures(&unmoved);
+        for Stand { task, .. } in moved {
+            self.released.remove(&task.name);
+            self.seen.remove(&task.name);
         }
         Ok(())
     }

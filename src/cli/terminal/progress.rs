@@ -162,7 +162,12 @@ impl Display<'_> {
     pub fn stopped(&self, task: &TaskName, how: String) {
         let line =
             one_line(&format!("{}: {}", task.short(), how.lines().next().unwrap_or_default()));
-        print(style(terminal::fitted(line)).for_stderr().bold().to_string());
+        print(
+            style(excerpt(&line, screen::width().max(LABEL_COLUMNS)))
+                .for_stderr()
+                .bold()
+                .to_string(),
+        );
     }
 
     pub fn headline(&self, text: String) {

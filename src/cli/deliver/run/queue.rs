@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -116,7 +117,7 @@ pub fn work(
                 &task.name,
                 match &ended {
                     Ok((_, next)) => next.state.to_string(),
-                    Err(error) => error.message(),
+                    Err(error) => format!("stopped: {}", error.message()),
                 },
             );
             ended.map(drop)
@@ -181,6 +182,7 @@ fn forecast(workspace: &Workspace, tasks: &[&Task], arguments: &Arguments) -> Re
 /// Says where each task stands. An error, for exit code 3, if one of them needs a person.
 pub fn conclude(workspace: &Workspace, tasks: &[Task], outcome: ResultFormat) -> Result<()> {
     let stands: Vec<_> = tasks.iter().map(|task| Stand::of(workspace, &task.name)).try_collect()?;
+    report_failures(&stands);
     show(workspace, tasks, outcome)?;
     let row = |Stand { task, next, failure }: &Stand| {
         let why = failure.as_ref().map_or(next.reason.clone(), Explain::message);
@@ -208,14 +210,22 @@ pub fn conclude(workspace: &Workspace, tasks: &[Task], outcome: ResultFormat) ->
         terminal::hints(handoff.as_slice());
         return Ok(());
     };
-    // The table has room for only the beginning of a cause.
-    let causes = stands.iter().filter_map(|stand| stand.failure.as_ref().map(Explain::message));
-    let causes = causes.filter_map(|cause| cause.lines().next().map(str::to_owned)).unique();
     let verb = if stopped.len() == 1 { "needs" } else { "need" };
     let head = format!("{} of {} {verb} you", stopped.len(), count(stands.len(), "task"));
-    let error = kind.error([head].into_iter().chain(causes).join("\n"));
+    let error = kind.error(head);
     let handoff = handoff.map(|hint| hint.lead("for those that are verified"));
     Err(error.with_hints([Verb::Inbox.bare()].into_iter().chain(handoff)))
+}
+
+/// Tasks often stop for one cause, such as the budget, which is then told once.
+pub fn report_failures<'a>(stands: impl IntoIterator<Item = &'a Stand>) {
+    let failed = stands.into_iter().filter_map(|it| Some((&it.task.name, it.failure.as_ref()?)));
+    let mut causes: IndexMap<String, Vec<_>> = IndexMap::new();
+    failed.for_each(|it| causes.entry(it.1.message()).or_default().push(it));
+    for alike in causes.values() {
+        let names = listing(alike.iter().map(|(name, _)| name.short()));
+        terminal::report(&alike[0].1.saved().raise().context(names));
+    }
 }
 
 /// The tasks as they stand now, if JSON is wanted.
