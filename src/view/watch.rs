@@ -97,7 +97,7 @@ fn block(
     if let Some(live) = live {
         let (checks, others): (Vec<_>, Vec<_>) =
             live.ended.iter().partition(|it| it.who == "check");
-        let recent = &others[others.len().saturating_sub(detail / 2)..];
+        let recent = &others[others.len().saturating_sub(detail / 3)..];
         lines.extend(recent.iter().filter_map(|step| ended(step)));
         lines.extend(live.working.iter().flat_map(|step| working(step, now, detail)));
         lines.extend(live.notice.iter().map(|notice| format!("  {}", one_line(notice))));

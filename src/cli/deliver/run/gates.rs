@@ -174,7 +174,9 @@ impl Asker<'_> {
         let Self { workspace, task, decider } = *self;
         let terms = approve::terms(workspace, task, &[])?;
         terminal::page_note(format!("\n{} ", approve::text(workspace, task, &terms)));
-        if prompts::confirm(approve::question(task), false)? {
+        // A long plan has pushed the task's name off the screen.
+        let question = format!("{}: {}", task.name.short(), approve::question(task));
+        if prompts::confirm(&question, false)? {
             let consent = Consent::to(terms.digest.as_str());
             return Decisions::approving(consent, decider).record(workspace, task).map(|_| true);
         }
