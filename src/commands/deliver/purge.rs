@@ -154,7 +154,7 @@ fn own_refs(workspace: &Workspace) -> Result<Vec<String>> {
 
 /// The commits with which an unmerged task would go on, even if its branches were deleted.
 fn work_of(workspace: &Workspace, task: &Task) -> Result<Vec<ObjectId>> {
-    if workspace.facts(task)?.landed {
+    if task.reviewed().is_some() || workspace.facts(task)?.landed {
         return Ok(Vec::new());
     }
     let integrated = task.progress().integrated();
@@ -198,13 +198,17 @@ fn keep_drafts(workspace: &Workspace, shelf: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The hidden entries are the tool's rooms and locks. Any other file is not known to be its own.
+/// The hidden entries are the tool's rooms and locks, and the links stand beside its worktrees.
+/// Any other file is not known to be its own.
 fn clear_root(root: &Path) -> Result<()> {
     for entry in entries(root).filter(|entry| is_hidden(entry) || entry.is_symlink()) {
         if entry.is_dir() { delete_folder(&entry)? } else { delete_file(&entry)? }
     }
-    for entry in walkdir::WalkDir::new(root).max_depth(2).contents_first(true).into_iter().flatten()
+    for entry in walkdir::WalkDir::new(root).max_depth(3).contents_first(true).into_iter().flatten()
     {
+        if entry.depth() > 0 && entry.path_is_symlink() {
+            delete_file(entry.path())?;
+        }
         // Only an empty folder goes.
         fs::remove_dir(entry.path()).ok();
     }

@@ -57,10 +57,12 @@ pub fn choose(workspace: &Workspace, words: &[String]) -> Result<Chosen> {
     let mut all = workspace.overviews()?;
     all.sort_by_key(Overview::precedence);
     let mut chosen = Chosen::default();
-    for Overview { name, state, phase, .. } in all {
+    for Overview { name, state, phase, reviewed, .. } in all {
         let is_named = named.contains(&name);
         // A plain run would take an analysis or a discussion on to a plan, which nobody asked for.
         let is_aside = phase.is_some_and(Phase::is_side_track) && state != State::Ready;
+        // No run has work in a review, but one that is verified can be handed off.
+        let is_aside = is_aside || (reviewed.is_some() && state != State::Verified);
         let is_open = !is_aside && !state.is_over() && state != State::HandedOff;
         let is_within = words.is_empty() || groups.iter().any(|group| group == name.group());
         if is_named || (is_open && is_within) {

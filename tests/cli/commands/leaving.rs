@@ -71,6 +71,7 @@ fn a_purge_leaves_one_file_from_which_the_records_come_back() {
     sandbox.okstra(&["run"]).ok();
     let root = sandbox.task_worktree("greet").ancestors().nth(3).map(Path::to_owned).unwrap();
     sandbox.git(&["merge", "-q", "--ff-only", "task/greet"]).ok();
+    std::os::unix::fs::symlink(&sandbox.repo, root.join("neighbour")).unwrap();
     sandbox.okstra(&["man", "--install"]).ok();
     let purged = sandbox.okstra(&PURGE);
     purged.ok();

@@ -136,6 +136,15 @@ fn a_group_is_run_without_other_groups_and_without_other_peoples_tasks() {
 }
 
 #[test]
+fn a_base_that_fails_is_told_of_once_with_its_output() {
+    let sandbox = with_tasks(&["a", "b"]);
+    sandbox.okstra(&["init", "--yes", "--qa", "lint=echo Out of order; false"]).ok();
+    let run = sandbox.okstra(&["run", "--all", "--quick"]);
+    run.exits(3).says("a, b: the check `lint` fails at the base").says("--mend-checks");
+    assert_eq!(run.stderr.matches("Out of order").count(), 1, "{run:?}");
+}
+
+#[test]
 fn a_stacked_task_waits_for_its_parent_and_then_builds_on_its_code() {
     let sandbox = Sandbox::with_task();
     sandbox.task_worktree("greet");
