@@ -6,8 +6,10 @@ use crate::support::project::{FIXED, PLAN, REQUEST};
 use crate::support::sandbox::{Sandbox, read, write};
 use crate::support::terminal::{DOWN, ENTER};
 
-/// Logs `+TASK` and `-TASK` around a call.
-const TIMED: &str = r#"echo "+${OKSTRA_TASK##*:}" >>"$HERE/spans"; sleep 0.3; answer
+/// Logs `+TASK` and `-TASK` around a call. The first planner waits for a second one.
+const TIMED: &str = r#"echo "+${OKSTRA_TASK##*:}" >>"$HERE/spans"
+    until [ "$OKSTRA_ROLE" = executor ] || [ "$(grep -c + "$HERE/spans")" -ge 2 ]; do sleep 0.05; done
+    sleep 0.3; answer
     echo "-${OKSTRA_TASK##*:}" >>"$HERE/spans""#;
 
 fn with_tasks(names: &[&str]) -> Sandbox {
