@@ -21,7 +21,8 @@ pub fn run(yes: bool) -> Result<()> {
     let manual = folder
         .map(|folder| format!("{} in {}", count(pages.len(), "manual page"), folder.display()));
     terminal::page(text(&workspace, &found, manual));
-    if !yes && !(workspace.terminal && prompts::confirm("Remove all this?", false)?) {
+    let is_agreed = yes || (workspace.terminal && prompts::confirm("Remove all this?", false)?);
+    if !is_agreed {
         let again = Verb::HooksUninstall.bare().flag(Flag::Purge).flag(Flag::Yes);
         return Err(refused!("nothing was removed").hint(again));
     }
