@@ -57,9 +57,10 @@ pub enum Argument {
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub enum Verb {
-    Answer, Approve, Brief, Clean, Close, Demo, Diff, Doctor, Fsck, Gate, Handoff, HooksInstall,
-    HooksStatus, HooksUninstall, Inbox, Init, List, MemoryList, New, Path, Plan, Reopen, Report, Review,
-    Revise, Revoke, Rollup, Run, Select, Show, Status, Stop, Sync, Update, Wait, Waive, Watch,
+    Answer, Approve, Brief, Clean, Close, Demo, Diff, Do, Doctor, Fix, Fsck, Gate, Handoff,
+    HooksInstall, HooksStatus, HooksUninstall, Inbox, Init, List, MemoryList, New, Path, Plan,
+    Reopen, Report, Review, Revise, Revoke, Rollup, Run, Select, Show, Status, Stop, Sync, Update,
+    Wait, Waive, Watch,
     // From here on, all belong to a discussion.
     Discuss, DiscussAddRequirement, DiscussAddScope, DiscussAnswer, DiscussApply,
     DiscussConfirmCompletion, DiscussConfirmSubject, DiscussDraft, DiscussFollowUpBrief,
@@ -75,8 +76,9 @@ pub enum Verb {
 #[rustfmt::skip]
 pub enum Flag {
     AcceptRisk, All, AllowSecret, Base, Check, Choice, Commands, Commit, Direction, Directive, Edit,
-    Executor, File, Finding, FixCycle, Force, Fresh, From, FromFollowUp, Full, Html, In, IncludePrivate,
-    MendChecks, NoPlanVerification, NoPr, Out, Pr, Qa, Quick, Reason, Rebase, Recommended, Remote, Repair,
+    Executor, File, Finding, FixCycle, Force, Fresh, From, FromFollowUp, FromPr, Full, Html, In,
+    IncludePrivate, MembersOnly, MendChecks, Merged, NoPlanVerification, NoPr, Out, Pr, Qa, Quick,
+    Reason, Rebase, Recommended, Redo, Remote, Repair,
     ReportWriterModel, ReportWriterProvider, Revision, Scope, Stage, Subject, TakeTheirs, TaskBrief,
     TaskType, Timeout, Trust, Version, With, Workers, Long, Purge, Yes,
 }

@@ -62,7 +62,7 @@ pub fn task_and_value(
 }
 
 /// How a command that changes a task prints its result.
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct ResultFormat {
     /// Print the task as `status --json` does; all else goes to stderr
     #[arg(long)]

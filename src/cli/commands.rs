@@ -27,6 +27,8 @@ macro_rules! commands {
 }
 
 commands! {
+    Do => deliver::do_it,
+    Fix => deliver::fix,
     Init => admin::init,
     New => decide::new,
     Run => deliver::run,

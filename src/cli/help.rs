@@ -7,18 +7,15 @@ use itertools::Itertools;
 use super::Cli;
 
 const GROUPS: [(&str, &str); 7] = [
-    ("Everyday", "init review new run status list answer approve handoff demo"),
-    (
-        "Look at a task",
-        "report inbox watch log show diff blame recap rollup usage schedule graph path",
-    ),
+    ("Everyday", "do review fix status inbox list run approve handoff demo"),
+    ("Look at a task", "report watch log show diff blame recap rollup usage schedule graph path"),
     (
         "Steer a task",
-        "select brief plan revise revoke waive note wait stop update close reopen clean",
+        "new answer select brief plan revise revoke waive note wait stop update close reopen clean",
     ),
     ("Side tracks", "discuss memory"),
     ("Teams and checks", "sync gate hook fsck"),
-    ("Set up", "doctor hooks skills completions man"),
+    ("Set up", "init doctor hooks skills completions man"),
     // Takes every command that no other group names.
     ("More", ""),
 ];

@@ -11,13 +11,16 @@ pub use adoption::adopt;
 pub use notes::write_notes;
 
 use self::phases::verification;
+use self::steps::merge::Merger;
 use crate::agent::dispatch::{Run, Session};
+use crate::agent::places::clean_task_worktree;
 use crate::error::Result;
 use crate::evidence::baseline;
 use crate::model::next::{Goal, Work};
 use crate::model::phase::Phase;
 use crate::model::roster::setup::Executor;
 use crate::model::task::Task;
+use crate::store::locks::Slot;
 
 /// Works until the goal is reached or a person is needed.
 pub fn run(session: &Session, goal: &Goal) -> Result<()> {
@@ -38,6 +41,13 @@ pub fn run(session: &Session, goal: &Goal) -> Result<()> {
         write_notes(session.workspace, &session.task()?)?;
     }
     Ok(())
+}
+
+/// Merges the finished stages into the task's branch, from which one that is sent back goes on.
+pub fn integrate(session: &Session) -> Result<()> {
+    let lock = &session.workspace.store.locks().take(&session.name, Slot::Task)?;
+    let task = &session.task()?;
+    Merger { session, task, worktree: &clean_task_worktree(session, task)?, lock }.integrate()
 }
 
 /// What would run now, apart from the runs that are under way.

@@ -222,7 +222,7 @@ pub fn inbox(tasks: &[Overview], screen: &Viewport) -> String {
         let mut lines = table::fitted(&[row], &[], screen.width);
         let next =
             |command: &str| format!("  {} {}", dim("next:"), style(one_line(command)).cyan());
-        if task.state.waits_for_person() || task.state == State::Ready {
+        if task.needs_a_step() || task.state == State::Ready {
             lines.extend(self::reason_lines(&task.reason, screen.width));
             lines.push(next(&task.next));
         }

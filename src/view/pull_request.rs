@@ -22,7 +22,7 @@ const END: &str = "<!-- okstra:end -->";
 const SUMMARY_HEADINGS: [&str; 5] = ["summary", "description", "what", "changes", "overview"];
 
 /// The tool's part of the text. Waived content may have no `verdict`.
-pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
+pub fn section(task: &Task, verdict: Option<&Verdict>, ticket: Option<String>) -> String {
     let proposal = task.proposal().map(|proposal| proposal.value);
     let assessment = verdict.map(|verdict| &verdict.assessment);
     let review = assessment.and_then(|assessment| assessment.review.as_ref());
@@ -47,6 +47,7 @@ pub fn section(task: &Task, verdict: Option<&Verdict>) -> String {
     let notices = notices.filter(|notice| Some(*notice) != self_review.as_ref());
     let parts = [
         Some(text(proposal.map_or(task.title(), |proposal| &proposal.plan.summary))),
+        ticket,
         Some(standing(task, verdict)),
         list("Waivers", task.delivery().waivers().iter().map(waiver)),
         list("Open problems", problems.map(|problem| text(&problem.to_string()))),

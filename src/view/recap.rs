@@ -89,6 +89,7 @@ fn decisions(task: &Task, overview: &Overview) -> Vec<String> {
                 .and_then(|ranked| ranked.titles.get(choice.rank.checked_sub(1)?)),
             Event::Directed { .. }
             | Event::RevisionRequested { .. }
+            | Event::SentBack(_)
             | Event::Approved(_)
             | Event::Revoked { .. }
             | Event::Waived(_)

@@ -114,6 +114,7 @@ pub fn describe(task: &Task, event: &Event) -> Option<String> {
             format!("run settings changed{}", chosen.collect::<String>())
         }
         Event::Directed { text } => format!("directive: {text}"),
+        Event::SentBack(rework) => format!("sent back: {rework}"),
         Event::RunStarted(start) => {
             format!("run {} started ({})", start.number, run_subject(start.phase, start.stage))
         }

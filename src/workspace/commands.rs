@@ -44,6 +44,15 @@ impl Workspace {
             .dropped_checks(&self.committed_commands(task).unwrap_or_default().checks, commands)
     }
 
+    /// Whether the project has a file, in the checkout or on its default branch.
+    pub fn is_set_up(&self) -> bool {
+        let on_trunk = || {
+            let trunk = self.repo.branch_head(&self.repo.trunk().ok()??).ok()??;
+            self.repo.trees().file_at(&trunk, project::PATH).ok()?
+        };
+        self.has_project_file() || on_trunk().is_some()
+    }
+
     pub fn has_project_file(&self) -> bool {
         self.checkout.as_ref().is_some_and(|checkout| checkout.join(project::PATH).exists())
     }

@@ -23,7 +23,12 @@ impl Workspace {
 
     /// The name of [`Self::task`], which need not be readable.
     pub fn meant(&self, argument: Option<&str>) -> Result<TaskName> {
-        argument.map_or_else(|| self.implied_task(), |argument| self.task_name(argument))
+        argument.map_or_else(|| self.implied_task(false), |argument| self.task_name(argument))
+    }
+
+    /// Like [`Self::task`] without an argument, for a command that is about a pull request.
+    pub fn handed_off_task(&self) -> Result<Task> {
+        self.store.load(&self.implied_task(true)?)
     }
 
     /// `argument` is a key, `<group>/<id>`, or an `<id>` that one task alone has.
@@ -80,7 +85,8 @@ impl Workspace {
             .hint(format!("for this project's task, write {name}")))
     }
 
-    fn implied_task(&self) -> Result<TaskName> {
+    /// A task that waits to be merged is meant only if no other is open, or if one is `wanted`.
+    fn implied_task(&self, wanted: bool) -> Result<TaskName> {
         if let Some(owner) = owner_here(&self.repo) {
             return Ok(owner.task);
         }
@@ -101,7 +107,9 @@ impl Workspace {
         let (near, reviews): (Vec<_>, Vec<_>) = (readable.into_iter()).partition(|task| {
             task.reviewed.is_none() || (branch.is_some() && task.branch == branch)
         });
-        let open = [near, reviews, unreadable].into_iter().find(|it| !it.is_empty());
+        let (likely, others): (Vec<_>, Vec<_>) =
+            near.into_iter().partition(|task| (task.state == State::HandedOff) == wanted);
+        let open = [likely, others, reviews, unreadable].into_iter().find(|it| !it.is_empty());
         let open = open.unwrap_or_default();
         match open.iter().map(|task| &task.name).collect_vec()[..] {
             [] => Err(bad_input!("there is no open task")

@@ -204,7 +204,7 @@ def issue_node(state: State, project: str, issue: Json) -> Json:
 
 def pull_node(state: State, project: str, pull: Json) -> Json:
     checks = [check_node(check) for check in pull["checks"]]
-    rollup = {"contexts": connection(checks, 100)} if checks else None
+    rollup = {"contexts": connection(checks, state.page)} if checks else None
     opinions = {it["author"]: comment_node(it) for it in pull["reviews"] if it["state"] != "COMMENTED"}
     return issue_node(state, project, pull) | {
         "__typename": "PullRequest",

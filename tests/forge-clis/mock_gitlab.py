@@ -131,6 +131,7 @@ def request(state: State, site: str, pull: Json) -> Json:
         "target_project_id": 1,
         "sha": head,
         "diff_refs": {"base_sha": state.git("merge-base", base, head), "start_sha": base, "head_sha": head},
+        "user_notes_count": len(discussions(pull)),
         "has_conflicts": pull["conflicts"],
         "detailed_merge_status": "requested_changes" if "CHANGES_REQUESTED" in opinions.values() else "mergeable",
         "head_pipeline": worst and {"id": pull["number"], "project_id": 1, "status": STATUS[worst]},

@@ -7,7 +7,8 @@ use crate::agent::dispatch::roster;
 use crate::cli::arguments::{ResultFormat, SecretArgument, one_of, show_next, workspace};
 use crate::cli::terminal::{self, editor, prompts};
 use crate::commands::decide::follow_up;
-use crate::commands::decide::new::{Created, NewTask, create, issue_brief, resolve_base};
+use crate::commands::decide::new::{Created, NewTask, create, resolve_base};
+use crate::commands::decide::request::{self, Naming};
 use crate::config::parse_workers;
 use crate::error::{Explain, Result, bad_input};
 use crate::hint::{Flag, Verb};
@@ -21,7 +22,7 @@ use crate::workspace::Workspace;
 /// Record a task; with no arguments, it asks
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Its name: <id> or <group>/<id>
+    /// Its name: <id> or <group>/<id> [default: made from the request]
     task: Option<String>,
     /// What you want, in your own words
     #[arg(group = "source")]
@@ -29,8 +30,8 @@ pub struct Arguments {
     /// Read the brief from a file, or with `-` from stdin
     #[arg(long, value_name = "FILE", group = "source")]
     task_brief: Option<PathBuf>,
-    /// Read the brief from an issue, through gh or glab
-    #[arg(long, value_name = "N|URL", group = "source")]
+    /// Read the brief from an issue, through gh, glab or okstra.issueCommand
+    #[arg(long, value_name = "N|URL|KEY", group = "source")]
     issue: Option<String>,
     /// Take the brief from an improvement candidate, or a follow-up that discovery proposed
     #[arg(long, value_name = "[TASK:]ID", group = "source")]
@@ -53,12 +54,26 @@ pub struct Arguments {
     outcome: ResultFormat,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
+pub fn run(mut arguments: Arguments) -> Result<()> {
+    // No name has a space in it.
+    if arguments.request.is_none() && arguments.task_brief.is_none() && arguments.issue.is_none() {
+        arguments.request =
+            arguments.task.take_if(|text| text.trim().contains(char::is_whitespace));
+    }
     let workspace = workspace()?;
     resolve_base(&workspace, arguments.base_ref.as_deref())?;
     let proposed = arguments.from_follow_up.as_deref();
     let proposed = proposed.map(|id| follow_up::new_task(&workspace, id)).transpose()?;
-    let guided = arguments.task.is_none() && proposed.is_none() && workspace.terminal;
+    let (given, ticket) = match (&arguments.request, &arguments.task_brief, &arguments.issue) {
+        (Some(request), ..) => (Some(Input::from_bytes(request.clone(), "the request")?), None),
+        (_, Some(path), _) => (Some(file::read(path)?), None),
+        (.., Some(issue)) => {
+            let (brief, ticket) = request::from_issue(&workspace, issue, &|it| terminal::note(it))?;
+            (Some(brief), ticket)
+        }
+        _ => (proposed.as_ref().map(|proposed| proposed.brief.clone()), None),
+    };
+    let guided = arguments.task.is_none() && given.is_none() && workspace.terminal;
     let free_name = |text: &str| {
         let name = workspace.parse_name(text)?;
         workspace.store.refuse_existing(&name).map(|()| name)
@@ -66,11 +81,20 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let name: TaskName = match (&arguments.task, &proposed) {
         (Some(text), _) => free_name(text)?,
         (_, Some(proposed)) => proposed.name.clone(),
+        _ if let Some(brief) = &given => {
+            match request::name(&workspace, brief, ticket.as_ref(), arguments.secret.allow_secret)?
+            {
+                Naming::Free(name) => name,
+                Naming::Begun(task) => {
+                    let exists = format!("{} has this request already", task.name);
+                    return arguments.outcome.end(&workspace, &task, exists);
+                }
+            }
+        }
         _ if guided => prompts::value("Name the task, such as auth/timeout", None, free_name)?,
         _ => {
-            return Err(
-                bad_input!("a task needs a name").hint("git okstra new <task> '<what you want>'")
-            );
+            return Err(bad_input!("a task needs a request")
+                .hint("git okstra new <task> '<what you want>'"));
         }
     };
     let record = |brief: &Input| {
@@ -79,6 +103,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             category: arguments.work_category.unwrap_or_default(),
             related: task_names(&workspace, &arguments.related_tasks)?,
             branch: arguments.branch.clone(),
+            ticket: ticket.clone(),
             allow_secret: arguments.secret.allow_secret,
             ..NewTask::new(name.clone(), brief.clone())
         };
@@ -92,11 +117,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         create(&workspace, new)
     };
     let typed = |request: String| record(&Input::from_bytes(request, "the request")?);
-    let Created { task, notices } = match (&arguments.request, &arguments.task_brief) {
-        (Some(request), _) => typed(request.clone())?,
-        (_, Some(path)) => record(&file::read(path)?)?,
-        _ if let Some(issue) = &arguments.issue => record(&issue_brief(&workspace, issue)?)?,
-        _ if let Some(proposed) = &proposed => record(&proposed.brief)?,
+    let Created { task, notices } = match &given {
+        Some(brief) => record(brief)?,
         _ if !workspace.terminal => {
             return Err(bad_input!("a task needs a request")
                 .hint(format!("git okstra new {name} '<what you want>'")));
@@ -133,7 +155,7 @@ fn ask_for_the_rest(workspace: &Workspace, new: &mut NewTask) -> Result<()> {
         new.base_ref.clone().or(workspace.repo.current_branch()).unwrap_or("HEAD".to_owned());
     let known_base = |text: &str| resolve_base(workspace, Some(text)).map(|_| text.to_owned());
     new.base_ref = Some(prompts::value("Start from", Some(&base), known_base)?);
-    let usual = format!("{}/{}", new.category.branch_kind(), new.name.id());
+    let usual = new.usual_branch();
     let offered = new.branch.as_deref().unwrap_or(&usual);
     let branch = prompts::value("On the branch", Some(offered), |text| Ok(text.to_owned()))?;
     new.branch = Some(branch).filter(|branch| *branch != usual);

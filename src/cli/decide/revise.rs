@@ -1,7 +1,7 @@
-use crate::cli::arguments::{ResultFormat, SecretArgument, open_task, task_and_value};
+use crate::cli::arguments::{ResultFormat, SecretArgument, task_and_value, workspace};
 use crate::cli::terminal;
 use crate::commands::decide;
-use crate::commands::deliver::feedback;
+use crate::commands::deliver::feedback::Feedback;
 use crate::error::{Explain, Result, bad_input};
 use crate::hint::Verb;
 
@@ -30,8 +30,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
         true => (arguments.task, None),
         false => task_and_value(arguments.task, arguments.text),
     };
-    let (workspace, task) = open_task(task.as_deref())?;
-    let comments = || feedback::from_pull_request(&workspace, &task, &|it| terminal::note(it));
+    let workspace = workspace()?;
+    let task = match task.as_deref() {
+        None if arguments.from_pr => workspace.handed_off_task()?,
+        name => workspace.task(name)?,
+    };
+    let comments =
+        || Feedback::on(&workspace, &task, Verb::Revise)?.as_revision(&|it| terminal::note(it));
     let comments = arguments.from_pr.then(comments).transpose()?;
     // A lone word that names the task is no request.
     let text = text.filter(|text| !workspace.task_name(text).is_ok_and(|name| name == task.name));

@@ -11,7 +11,7 @@ use crate::hint::Verb;
 use crate::model::id::StageNumber;
 use crate::model::next::State;
 use crate::model::task::Task;
-use crate::model::text::listing;
+use crate::model::text::{count, listing};
 use crate::sys::forge::Publication;
 use crate::sys::process::interrupt;
 use crate::workspace::Workspace;
@@ -108,7 +108,9 @@ pub(super) fn deliver(
     if json {
         return Ok(delivered);
     }
-    let Delivered { handoff, pushed, title, body, outcome, compare_link, notices, .. } = &delivered;
+    let Delivered {
+        handoff, pushed, title, body, outcome, answered, compare_link, notices, ..
+    } = &delivered;
     notices.iter().filter(|notice| warned.as_ref() != Some(*notice)).for_each(terminal::note);
     let (branch, commit, remote) = (&handoff.branch, handoff.head.short(), &handoff.remote);
     terminal::out(match pushed {
@@ -128,6 +130,9 @@ pub(super) fn deliver(
             terminal::out(format!("\n# {title}\n\n{body}"));
             compare_link.iter().for_each(|link| terminal::out(format!("\nOpen it at {link}")));
         }
+    }
+    if *answered > 0 {
+        terminal::out(format!("Answered {}", count(*answered, "review thread")));
     }
     Ok(delivered)
 }

@@ -4,6 +4,7 @@ use std::io::{IsTerminal, stdout};
 use console::style;
 use itertools::Itertools;
 
+use super::fix;
 use super::handoff::deliver;
 use super::run::{self, gates};
 use crate::agent::dispatch::Pool;
@@ -12,9 +13,10 @@ use crate::cli::terminal::screen::{self, Format};
 use crate::cli::terminal::{self, prompts};
 use crate::commands::decide;
 use crate::commands::deliver::handoff::HandoffOptions;
+use crate::commands::deliver::news;
 use crate::commands::deliver::queue::{self, Stand};
 use crate::commands::inspect::{diff, list};
-use crate::error::Result;
+use crate::error::{Explain, Result};
 use crate::hint::{Flag, Hint, Verb};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::next::State;
@@ -63,7 +65,11 @@ fn waiting(workspace: &Workspace) -> Result<Vec<Overview>> {
     let waits = |task: &Overview| {
         (task.waits_for_person() || task.state == State::Ready) && !queued.contains_key(&task.name)
     };
-    let (mut tasks, _) = list::select(workspace, waits)?;
+    let mut tasks = workspace.overviews()?;
+    news::add(workspace, &mut tasks).iter().take(1).for_each(|fault| {
+        terminal::note(format!("Not every pull request could be looked at: {}", fault.message()));
+    });
+    let (mut tasks, _) = list::select_among(workspace, tasks, waits)?;
     tasks.sort_by_key(|task| task.updated);
     Ok(tasks)
 }
@@ -90,6 +96,10 @@ enum Choice {
     Run,
     #[strum(to_string = "Ask for a change")]
     Revise,
+    #[strum(to_string = "Tell the executor what to fix, with no new plan")]
+    Fix,
+    #[strum(to_string = "Have the executor act on the comments and failed checks")]
+    FixFromPullRequest,
 }
 
 impl Walk<'_> {
@@ -175,13 +185,18 @@ impl Walk<'_> {
         let workspace = self.workspace;
         let task = workspace.store.load(&overview.name)?;
         // The person may have taken their time over the tasks before this one.
-        let overview = &list::one(workspace, &task.name)?;
+        let now = list::one(workspace, &task.name)?;
+        let overview = if now.state == State::HandedOff { overview } else { &now };
         prompts::drop_type_ahead();
         let is_decided = match overview.state {
             State::NeedsAnswer | State::NeedsDirection | State::NeedsApproval => {
                 gates::ask(workspace, &task, overview.state, &self.defaults.how.secret)?
             }
             state if state.waits_for_person() => return self.offer(&task, overview),
+            State::Merged => {
+                terminal::out_styled(standing(overview, screen::width()));
+                false
+            }
             _ => gates::ask_the_rest(workspace, &task, decider()?)?,
         };
         if !is_decided {
@@ -208,7 +223,12 @@ impl Walk<'_> {
             (Choice::Diff, !change.files.is_empty()),
             (Choice::HandOff, is_verified),
             (Choice::Run, workspace.next(task)?.work.is_some()),
+            (
+                Choice::FixFromPullRequest,
+                overview.hosted.as_ref().is_some_and(|it| it.is_fixable(task)),
+            ),
             (Choice::Revise, task.proposal().is_some() && task.reviewed().is_none()),
+            (Choice::Fix, task.approval().is_some() && task.progress().has_finished_stage()),
         ];
         let choices =
             choices.iter().filter_map(|(it, is_open)| is_open.then_some(*it)).collect_vec();
@@ -220,6 +240,13 @@ impl Walk<'_> {
                 Choice::HandOff => {
                     return deliver(workspace, task, &HandoffOptions::default(), false)
                         .map(|_| false);
+                }
+                Choice::FixFromPullRequest => {
+                    return fix::run(fix::Arguments::of(task, None)).map(|()| false);
+                }
+                Choice::Fix => {
+                    let Some(text) = prompts::line("What should change?")? else { continue };
+                    return fix::run(fix::Arguments::of(task, Some(text))).map(|()| false);
                 }
                 Choice::Revise => {
                     let Some(text) = prompts::line("What should change?")? else { continue };

@@ -1,6 +1,8 @@
 //! The commands that move work on: run it, hand it off, share it, and clean up after it.
 
 pub(crate) mod clean;
+pub(crate) mod do_it;
+pub(crate) mod fix;
 pub(crate) mod handoff;
 pub(crate) mod inbox;
 pub(crate) mod path;

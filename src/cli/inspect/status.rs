@@ -1,6 +1,7 @@
 use crate::cli::arguments::TaskArgument;
 use crate::cli::terminal;
 use crate::cli::terminal::screen::{self, Format};
+use crate::commands::deliver::news;
 use crate::commands::inspect::list;
 use crate::error::Result;
 use crate::hint::Hint;
@@ -17,7 +18,9 @@ pub struct Arguments {
 
 pub fn run(Arguments { task, format }: Arguments) -> Result<()> {
     let workspace = screen::workspace()?;
-    let overview = list::one(&workspace, &workspace.meant(task.task.as_deref())?)?;
+    let mut overview = workspace.overview(&workspace.meant(task.task.as_deref())?)?;
+    news::add(&workspace, std::slice::from_mut(&mut overview));
+    let overview = list::complete(&workspace, overview)?;
     format.print(&overview, |overview| status(overview, &screen::screen()))?;
     if !format.json {
         terminal::note("");

@@ -57,6 +57,21 @@ pub fn init(
     Ok(done)
 }
 
+/// For a project that has no file yet, does [`init`] with the suggested commands.
+pub fn set_up_unasked(workspace: &Workspace, tell: &dyn Fn(String)) -> Result<()> {
+    if workspace.checkout.is_none() || workspace.is_set_up() {
+        return Ok(());
+    }
+    tell("Setting the project up, since it has no project file yet.".to_owned());
+    let mut settings = suggestions(workspace);
+    // It would show private files to agents, and no approval shows it.
+    settings.retain(|setting| !matches!(setting, Setting::Include(_)));
+    init(workspace, None, (&mut settings, &[]), tell)?;
+    tell(format!("Wrote {}, and installed the hooks.", project::PATH));
+    settings.iter().for_each(|setting| tell(format!("  {setting}")));
+    Ok(())
+}
+
 fn commands_in(settings: &[Setting]) -> ProjectCommands {
     let commands = settings.iter().filter_map(|setting| match setting {
         Setting::Check { command, .. } | Setting::Setup(command) => Some(Check::plain(command)),

@@ -19,18 +19,19 @@ pub static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
 /// The commands that record a person's decision or publish their work. Where words are listed,
 /// the command does so only with one of them.
-pub const DECIDING: [(&str, &[&str]); 16] = [
+pub const DECIDING: [(&str, &[&str]); 17] = [
     ("answer", &[]),
     ("select", &[]),
     ("approve", &[]),
     ("revise", &[]),
+    ("fix", &[]),
     ("revoke", &[]),
     ("waive", &[]),
     ("close", &[]),
     ("reopen", &[]),
     ("handoff", &[]),
     ("discuss", &[]),
-    ("run", &["--approve", "--clarification-response", "--qa-waiver"]),
+    ("run", &["--approve", "--clarification-response", "--qa-waiver", "--redo"]),
     ("review", &["--post", "--trust"]),
     ("plan", &["--from", "--edit"]),
     ("brief", &["--from", "--edit"]),

@@ -7,6 +7,7 @@ use crate::error::{Context, Explain, Result, bad_input};
 use crate::input::brief;
 use crate::input::file::Input;
 use crate::input::lenient::front_matter;
+use crate::model::brief::COMMENTS_HEADING;
 use crate::model::id::Digest;
 use crate::model::question::Question;
 use crate::model::record::{BriefSet, Event};
@@ -29,6 +30,7 @@ pub fn read(input: &Input, allow_secret: bool) -> Result<BriefSet> {
     // Front matter says how to scan, and is no part of the request.
     let below = front_matter(text).filter(|_| brief.scan.is_some()).map(|(_, rest)| rest.trim());
     let text = below.filter(|rest| !rest.is_empty()).unwrap_or(text);
+    let text = text.split(&format!("\n\n{COMMENTS_HEADING}\n")).next().unwrap_or(text);
     let request = match text.char_indices().nth(REQUEST_CHARS) {
         Some((cut, _)) => format!("{}… (the brief has the rest)", &text[..cut]),
         None => text.to_owned(),

@@ -6,10 +6,13 @@ pub(crate) mod approve;
 pub(crate) mod brief;
 pub(crate) mod decider;
 pub(crate) mod follow_up;
+pub(crate) mod mend;
 pub(crate) mod new;
 pub(crate) mod note;
 pub(crate) mod plan;
+pub(crate) mod request;
 mod respond;
+pub(crate) mod rework;
 pub(crate) mod waive;
 
 use itertools::Itertools;
@@ -39,11 +42,12 @@ pub struct Decisions {
     /// Each with its reason.
     pub waivers: Vec<(Waived, String)>,
     pub approval: Option<Consent>,
+    pub rework: Option<rework::Request>,
 }
 
 impl Decisions {
     pub fn by(decider: Decider) -> Self {
-        Self { decider, response: None, waivers: Vec::new(), approval: None }
+        Self { decider, response: None, waivers: Vec::new(), approval: None, rework: None }
     }
 
     pub fn approving(consent: Consent, decider: Decider) -> Self {
@@ -70,6 +74,14 @@ impl Decisions {
         if let Some(consent) = &self.approval {
             let task = task.supposing(&events)?;
             events.extend(approve::event(workspace, &task, consent, self.decider)?);
+        }
+        if let Some(request) = &self.rework {
+            events.extend(rework::event(
+                workspace,
+                &task.supposing(&events)?,
+                request,
+                self.decider,
+            )?);
         }
         Ok(events)
     }

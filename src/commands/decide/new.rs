@@ -4,16 +4,17 @@ use itertools::Itertools;
 
 use super::brief;
 use crate::error::{Explain, Result, bad_input};
+use crate::hint::Verb;
 use crate::input::file::Input;
 use crate::model::brief::Category;
-use crate::model::id::refs::{HEADS, branch_of, branch_ref};
+use crate::model::id::refs::{HEADS, branch_of, branch_ref, tracking_ref};
 use crate::model::id::{ObjectId, TaskName};
-use crate::model::record::{Event, Origin};
+use crate::model::record::{Event, Origin, Ticket};
 use crate::model::task::Task;
 use crate::model::text::{count, shell_word};
 use crate::store::Addition;
-use crate::sys::forge::read_issue;
 use crate::sys::git::is_valid_branch_name;
+use crate::view::spelling::spell;
 use crate::workspace::Workspace;
 use crate::worktree::free_branch_name;
 
@@ -24,6 +25,7 @@ pub struct NewTask {
     pub category: Category,
     pub related: Vec<TaskName>,
     pub branch: Option<String>,
+    pub ticket: Option<Ticket>,
     pub allow_secret: bool,
     /// Recorded with the task, in the same step.
     pub more: Vec<Event>,
@@ -45,8 +47,22 @@ impl NewTask {
             category: Category::Unknown,
             related: Vec::new(),
             branch: None,
+            ticket: None,
             allow_secret: false,
             more: Vec::new(),
+        }
+    }
+
+    /// Trackers find a branch by the ticket's key, in its own letter case.
+    pub fn usual_branch(&self) -> String {
+        let (kind, id) = (self.category.branch_kind(), self.name.id());
+        match &self.ticket {
+            Some(Ticket::Key(key)) if id == key.to_lowercase() => format!("{kind}/{key}"),
+            Some(Ticket::Key(key)) => {
+                let rest = id.strip_prefix(&format!("{}-", key.to_lowercase())).unwrap_or(id);
+                format!("{kind}/{key}-{rest}")
+            }
+            _ => format!("{kind}/{id}"),
         }
     }
 }
@@ -62,8 +78,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
     let target = target_of(workspace, new.base_ref.as_deref(), &base)?;
     let branches = store.index().branch_owners()?;
     let parent = branches.iter().find(|owned| Some(&owned.branch) == target.as_ref());
-    let wanted =
-        new.branch.clone().unwrap_or(format!("{}/{}", new.category.branch_kind(), new.name.id()));
+    let wanted = new.branch.clone().unwrap_or_else(|| new.usual_branch());
     if !is_valid_branch_name(&wanted) {
         return Err(bad_input!("{wanted:?} is not a valid branch name")
             .hint("leave --branch out, and one is chosen"));
@@ -83,6 +98,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
         related: new.related,
         parent: parent.map(|owned| owned.task.clone()),
         reviewed: None,
+        ticket: new.ticket,
     };
     let events = [vec![Event::Created(origin), Event::BriefSet(set)], new.more].concat();
     let task = store.create(&new.name, Addition { events, files: vec![new.brief.bytes] })?;
@@ -90,6 +106,7 @@ pub fn create(workspace: &Workspace, new: NewTask) -> Result<Created> {
     let (branch, base) = (branch_ref(task.branch()), task.base().as_str());
     repo.git().args(["update-ref", "--create-reflog", &branch, base, ""]).run().ok();
     let mut notices = Vec::from_iter(unshared_base(workspace, &task)?);
+    notices.extend(stale_base(workspace, &task)?);
     let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=no"];
     if repo.checkout().is_some() && repo.git().args(status).bytes().is_ok_and(|it| !it.is_empty()) {
         notices.push(
@@ -115,14 +132,17 @@ pub fn unshared_base(workspace: &Workspace, task: &Task) -> Result<Option<String
     }))
 }
 
-/// An issue's title, text and address. A number is looked up where the project's issues are
-/// likeliest to be: on `upstream`, else on `origin`.
-pub fn issue_brief(workspace: &Workspace, reference: &str) -> Result<Input> {
-    let names = workspace.repo.remotes().names()?;
-    let mut remotes = ["upstream", "origin"].into_iter().chain(names.iter().map(String::as_str));
-    let url = remotes.find_map(|remote| workspace.settings.get(&format!("remote.{remote}.url")));
-    let directory = workspace.directory();
-    Input::from_bytes(read_issue(directory, reference, url)?, format!("issue {reference}"))
+/// Says so if the task starts from a branch that lacks commits of its upstream, as last fetched.
+fn stale_base(workspace: &Workspace, task: &Task) -> Result<Option<String>> {
+    let (repo, Some(target)) = (&workspace.repo, task.target()) else { return Ok(None) };
+    let remote = repo.remotes().source(Some(target))?;
+    let tip = remote.as_ref().map(|remote| repo.reference(&tracking_ref(remote, target)));
+    let Some((remote, tip)) = remote.zip(tip.transpose()?.flatten()) else { return Ok(None) };
+    let behind = repo.ahead_behind(task.base(), &tip)?.1;
+    Ok((behind > 0 && repo.branch_head(target)?.as_ref() == Some(task.base())).then(|| {
+        let update = spell(&task.to(Verb::Update).lead("To build on the newest"));
+        format!("The base is {} behind {remote}/{target}. {update}", count(behind, "commit"))
+    }))
 }
 
 pub fn resolve_base(workspace: &Workspace, base_ref: Option<&str>) -> Result<ObjectId> {

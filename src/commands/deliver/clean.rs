@@ -185,7 +185,9 @@ pub(super) fn is_kept_elsewhere(
         stage.done.is_some_and(|done| done.head == *tip)
             && task.progress().integrated().contains(&stage.number)
     });
-    if is_done_here || stage.is_some_and(|stage| stage.start() == Some(tip)) {
+    // Its work was merged into the task's branch before it was sent back.
+    let was_done_here = is_stage && task.reworks().all().any(|it| it.reopens.as_ref() == Some(tip));
+    if is_done_here || was_done_here || stage.is_some_and(|stage| stage.start() == Some(tip)) {
         return Ok(true);
     }
     let is_other = |name: &str| match name.strip_prefix(HEADS) {

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::feedback::answer_threads;
 use super::hosting::Hosting;
 use super::squash::squashed;
 use super::sync;
@@ -19,13 +20,14 @@ use crate::model::id::refs::{branch_ref, tracking_prefix};
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::next::State;
 use crate::model::plan::{Plan, commit_message};
-use crate::model::record::{Event, Handoff};
+use crate::model::record::{Event, Handoff, Ticket};
 use crate::model::task::Task;
 use crate::model::text::{count, shell_word};
 use crate::store::locks::Slot;
 use crate::sys::forge::{Publication, Wording, pull_request_template};
 use crate::sys::git::Git;
 use crate::view::pull_request;
+use crate::view::spelling::spell;
 use crate::workspace::{Replacing, Workspace};
 use crate::worktree::Worktree;
 
@@ -54,6 +56,8 @@ pub struct Delivered {
     pub body: String,
     /// Unset if no pull request was opened or looked for.
     pub outcome: Option<Publication>,
+    /// How many review threads got a reply.
+    pub answered: usize,
     pub compare_link: Option<String>,
     pub notices: Vec<String>,
 }
@@ -104,6 +108,16 @@ pub fn hand_off(
     unpushed.as_deref().map(warn).transpose()?;
     let mut notices = Vec::from_iter(unpushed.or(unshared_base(workspace, task)?));
     notices.extend(left_out(workspace, task, &head)?);
+    if let Some((name, tip)) = base.as_ref().and_then(|base| there.tips.get_key_value(base))
+        && repo.merge_base(&head, tip)?.is_some()
+        && repo.trees().automatic_merge(&[head.clone(), tip.clone()])?.is_none()
+    {
+        let update = spell(&task.to(Verb::Update).lead("To resolve that"));
+        let upstream = &hosting.upstream;
+        notices.push(format!(
+            "{branch} conflicts with {upstream}/{name}, so it cannot be merged yet. {update}"
+        ));
+    }
     notices.extend(hosting.doubt.clone().filter(|_| !request.no_pull_request));
     let commit = match request.squash {
         true => squashed(workspace, task, stage, &head, old.as_ref(), &titles)?,
@@ -127,13 +141,16 @@ pub fn hand_off(
     })?;
 
     let verdict = task.delivery().verdict_on(&handoff.tree, stage).map(|verdict| verdict.value);
-    let section = pull_request::section(task, verdict);
+    let ticket = task.ticket().map(|ticket| hosting.ticket_line(ticket, stage.is_none()));
+    let section = pull_request::section(task, verdict, ticket);
     let template = pull_request_template(repo, &handoff.head)?;
     let mut body = pull_request::within(&template.unwrap_or_default(), &section);
-    let mut outcome = None;
+    let (mut outcome, mut answered) = (None, 0);
     if let Some((forge, base)) = forge.zip(base.as_deref()) {
         let head = hosting.source(branch);
+        let mut number = None;
         let published = forge.find(head).and_then(|open| {
+            number = open.as_ref().map(|open| open.number);
             // People may have changed an open one's title and base, and filled in its template.
             let (mut title, mut base) = (&title, base);
             if let Some(open) = &open {
@@ -150,6 +167,13 @@ pub fn hand_off(
                 .hint(task.to(Verb::Handoff).lead("then"))
         })?;
         (handoff.pull_request, outcome) = (Some(published.url), Some(published.outcome));
+        match number.map(|number| answer_threads(forge, task, number, handoff.head.short())) {
+            Some(Err(error)) => notices.push(format!(
+                "Not every review thread is answered and resolved: {}",
+                error.message()
+            )),
+            replies => answered = replies.transpose()?.unwrap_or(0),
+        }
     }
     if let Some(base) = request.base.as_deref().filter(|base| there.tips.contains_key(*base))
         && stage.is_none()
@@ -166,7 +190,7 @@ pub fn hand_off(
     notices.extend(sync::share(workspace, Some(&hosting.remote), Some(&task.name)));
     let compare_link = base.as_deref().and_then(|base| hosting.compare_link(base, branch));
     let pushed = old.as_ref() != Some(&handoff.head);
-    Ok(Delivered { handoff, pushed, base, title, body, outcome, compare_link, notices })
+    Ok(Delivered { handoff, pushed, base, title, body, outcome, answered, compare_link, notices })
 }
 
 /// A warning if the task's base has commits that are on no remote branch, nor under `fetched`.
@@ -345,7 +369,15 @@ fn titles(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -> Vec
     let whole = Plan { summary, ..Plan::default() };
     let plan = plan.filter(|_| stage.is_some()).unwrap_or(&whole);
     let template = workspace.project.commit_message.as_deref();
-    commit_message::subjects(template, &task.name, task.category(), plan, stage.unwrap_or(1))
+    let names = (&task.name, task.ticket().map(ToString::to_string));
+    let titles =
+        commit_message::subjects(template, names, task.category(), plan, stage.unwrap_or(1));
+    // Trackers find a pull request by the key in its title.
+    let with_key = |title: String| match task.ticket() {
+        Some(key @ Ticket::Key(_)) if !title.contains(&key.key()) => format!("{title} ({key})"),
+        _ => title,
+    };
+    titles.into_iter().map(with_key).collect()
 }
 
 /// Notices of a person's commits that `head` lacks: on a finished stage's branch, or where they

@@ -2,8 +2,9 @@
 
 use crate::error::{Explain, Result, bad_input};
 use crate::hint::{Flag, Verb};
+use crate::model::record::Ticket;
 use crate::model::task::Task;
-use crate::model::text::shell_word;
+use crate::model::text::{one_line, shell_word};
 use crate::sys::forge::{Forge, HostedProject, OfferedBranch};
 use crate::workspace::Workspace;
 
@@ -69,6 +70,17 @@ impl Hosting {
 
     pub fn source<'a>(&'a self, branch: &'a str) -> OfferedBranch<'a> {
         OfferedBranch { branch, fork: self.pushed_to.as_ref() }
+    }
+
+    /// The line of a pull request that names its ticket. Only the `whole` task closes an issue.
+    pub fn ticket_line(&self, ticket: &Ticket, whole: bool) -> String {
+        match (ticket, &self.project) {
+            (Ticket::Key(key), _) => format!("Ticket: {}", one_line(key)),
+            (Ticket::Issue(url), project) => {
+                let issue = project.as_ref().map_or(url.clone(), |it| it.reference_to(url));
+                format!("{} {}", if whole { "Closes" } else { "Part of" }, one_line(&issue))
+            }
+        }
     }
 
     pub fn compare_link(&self, base: &str, branch: &str) -> Option<String> {

@@ -5,6 +5,7 @@ pub(crate) mod detach;
 pub(crate) mod feedback;
 pub(crate) mod handoff;
 pub(crate) mod hosting;
+pub(crate) mod news;
 pub(crate) mod notify;
 pub(crate) mod path;
 pub(crate) mod purge;

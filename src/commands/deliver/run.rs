@@ -10,7 +10,7 @@ use crate::engine;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::gate::caller::refuse_worker;
 use crate::gate::hooks::mend_hooks;
-use crate::hint::Verb;
+use crate::hint::{Flag, Verb};
 use crate::model::next::forecast::{Forecast, forecast};
 use crate::model::next::{Goal, Next, Work, side_track_result};
 use crate::model::phase::{Phase, Route};
@@ -47,6 +47,7 @@ pub fn run(
     mend_hooks(workspace)?;
     let session = session(workspace, task, order, observer)?;
     admit(&session, task, order)?;
+    prepare_rework(&session, task, order)?;
     let mut running = None;
     workspace.store.update(&task.name, |task| {
         let events = changes(workspace, task, order)?;
@@ -78,8 +79,10 @@ pub fn run(
 /// Records the order's decisions, for a run that another process is about to make.
 pub fn decide_ahead(workspace: &Workspace, task: &Task, order: &Order) -> Result<Task> {
     let Some(decisions) = &order.decisions else { return Ok(task.clone()) };
-    vet(workspace, task, order)?;
+    let session = session(workspace, task, order, &|_| {})?;
+    admit(&session, task, order)?;
     workspace.refuse_if_running(task)?;
+    prepare_rework(&session, task, order)?;
     decisions.record(workspace, task)
 }
 
@@ -121,6 +124,17 @@ fn is_apart(order: &Order, activity: &LiveLocks) -> bool {
         && chosen.iter().all(|stage| !activity.stages.contains(stage))
 }
 
+/// A stage that is opened again no longer counts as finished, so its work is merged before that.
+fn prepare_rework(session: &Session, task: &Task, order: &Order) -> Result<()> {
+    let reopens = |event: &Event| matches!(event, Event::SentBack(it) if it.reopens.is_some());
+    let is_asked = order.decisions.as_ref().is_some_and(|it| it.rework.is_some());
+    if is_asked && changes(session.workspace, task, order)?.iter().any(reopens) {
+        session.workspace.refuse_if_running(task)?;
+        engine::integrate(session)?;
+    }
+    Ok(())
+}
+
 /// Refuses, before anything is recorded or paid for, an order that cannot be carried out.
 fn admit(session: &Session, task: &Task, order: &Order) -> Result<()> {
     let events = changes(session.workspace, task, order)?;
@@ -142,7 +156,7 @@ fn admit(session: &Session, task: &Task, order: &Order) -> Result<()> {
     work.map_or(Ok(()), |work| require_agents(session.workspace, &planned, &session.roster, work))
 }
 
-/// A finished stage is never done again, so words that are meant for it would reach another.
+/// A finished stage is not done again unasked, so words that are meant for it would reach another.
 fn refuse_to_redo(task: &Task, order: &Order, work: Option<Work>) -> Result<()> {
     let chosen = &order.goal.stages;
     let mut stages =
@@ -156,8 +170,11 @@ fn refuse_to_redo(task: &Task, order: &Order, work: Option<Work>) -> Result<()> 
         numbers => format!("stage {}", numbers.iter().join(",")),
     };
     let words = order.directive.as_deref().unwrap_or("<what to change>");
-    Err(refused!("{finished} is finished, and is not done again; a revision adds a further stage")
-        .hint(task.to(Verb::Revise).arg(words)))
+    let redo = task.to(Verb::Run).with(Flag::Redo, chosen.first().unwrap_or(&1));
+    Err(refused!("{finished} is finished, and is not done again unless you ask for that")
+        .hint(task.to(Verb::Fix).arg(words))
+        .hint(redo.with_each(Flag::Directive, &order.directive).lead("or have a stage done again"))
+        .hint(task.to(Verb::Revise).arg(words).lead("or have a further stage planned")))
 }
 
 /// What is recorded now would steer a run that is under way. That is meant only if the order
@@ -264,6 +281,14 @@ pub fn require_agents(
         }
     };
     workers.extend(seats.into_iter().map(|seat| seat.worker));
+    require_installed(workspace, &workers)
+}
+
+pub fn require_agents_to_plan(workspace: &Workspace, roster: &Roster) -> Result<()> {
+    require_installed(workspace, &[roster.writer()?.worker])
+}
+
+fn require_installed(workspace: &Workspace, workers: &[Worker]) -> Result<()> {
     let installed = |worker: &Worker| {
         Provider::named(&worker.provider, &workspace.settings)?.require_installed()
     };

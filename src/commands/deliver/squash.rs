@@ -9,7 +9,7 @@ use crate::hint::Verb;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::plan::commit_message;
 use crate::model::task::Task;
-use crate::model::task::trailers::trailers;
+use crate::model::task::trailers::for_commit;
 use crate::workspace::Workspace;
 
 /// One commit with `head`'s content: the `pushed` one if that will do. Its files have passed the
@@ -39,7 +39,7 @@ pub fn squashed(
         Some(worktree) => worktree,
         None => task_worktree(workspace, task)?,
     };
-    let trailers = trailers(task, None, task.approved().map(|(_, terms)| terms));
+    let trailers = for_commit(task, None);
     let mut refusals = Vec::new();
     for message in commit_message::choices(subjects, &held, &trailers) {
         match worktree.pass_message_hooks(&message)? {

@@ -21,7 +21,15 @@ pub fn select(
     workspace: &Workspace,
     wanted: impl Fn(&Overview) -> bool,
 ) -> Result<(Vec<Overview>, usize)> {
-    let mut tasks = workspace.overviews()?;
+    select_among(workspace, workspace.overviews()?, wanted)
+}
+
+/// Like [`select`], for overviews that the caller has brought up to date.
+pub fn select_among(
+    workspace: &Workspace,
+    mut tasks: Vec<Overview>,
+    wanted: impl Fn(&Overview) -> bool,
+) -> Result<(Vec<Overview>, usize)> {
     let all = tasks.len();
     tasks.retain(wanted);
     tasks.iter_mut().for_each(|task| spell_hints(workspace, task));
@@ -31,7 +39,11 @@ pub fn select(
 }
 
 pub fn one(workspace: &Workspace, name: &TaskName) -> Result<Overview> {
-    let mut overview = workspace.overview(name)?;
+    complete(workspace, workspace.overview(name)?)
+}
+
+/// Spells its hints, and adds its worktrees.
+pub fn complete(workspace: &Workspace, mut overview: Overview) -> Result<Overview> {
     spell_hints(workspace, &mut overview);
     add_worktrees(workspace, std::slice::from_mut(&mut overview))?;
     Ok(overview)

@@ -36,6 +36,7 @@ pub(super) fn create(
         category: Category::Unknown,
         related: Vec::new(),
         parent: None,
+        ticket: None,
         reviewed: Some(located.reviewed.clone()),
     };
     let events = vec![Event::Created(origin), Event::BriefSet(set)];

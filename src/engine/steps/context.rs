@@ -16,6 +16,7 @@ use crate::model::phase::Phase;
 use crate::model::plan::Plan;
 use crate::model::question::{Blocks, Question};
 use crate::model::record::ledger::At;
+use crate::model::record::rework::{Remark, Source};
 use crate::model::record::{Conclusion, Event, RunEnd};
 use crate::model::report::Report;
 use crate::model::task::Asked;
@@ -153,4 +154,18 @@ pub fn shown_symptoms(run: &Run, symptoms: &[Symptom]) -> Result<Vec<Value>> {
         Ok(json!({"command": command, "path": format!("{OUTPUT_PATH}{output}"), "output": text}))
     };
     symptoms.iter().map(shown).collect()
+}
+
+/// What the work was sent back with.
+pub fn remarks<'a>(all: impl Iterator<Item = &'a Remark>) -> Vec<Value> {
+    let shown = |remark: &Remark| {
+        let from = match &remark.source {
+            Source::Person => "person".to_owned(),
+            Source::Verdict => "verdict".to_owned(),
+            Source::Comment { .. } => "comment".to_owned(),
+            Source::Check { name, .. } => format!("check {name}"),
+        };
+        json!({"label": remark.label(), "from": from, "place": remark.place(), "text": remark.text})
+    };
+    all.map(shown).collect()
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::challenge::cross_examine;
-use super::context::{answers, assumed, request};
+use super::context::{answers, assumed, remarks, request};
 use super::dossier::{MAX_DIFF_BYTES, for_stages, with_change};
 use crate::agent::dispatch::{Ask, Data, Heard, Run, or_silence, side_by_side};
 use crate::error::{Result, anyhow};
@@ -16,6 +16,7 @@ use crate::input::lenient;
 use crate::model::id::{Digest, ObjectId};
 use crate::model::question::Blocks;
 use crate::model::record::manifest::CallStatus;
+use crate::model::record::rework::Source;
 use crate::model::roster::worker::Role;
 use crate::model::roster::{CRITIC, Seat};
 use crate::model::verdict::attempt::Assessment;
@@ -46,9 +47,13 @@ pub fn review(run: &Run, change: &Change, so_far: &Assessment) -> Result<Option<
             && !is_about_lost_tests(&asked.question)
             && !asked.answer_text().is_some_and(|answer| consents(answer) || refuses(answer))
     });
+    let sent_back = task.reworks().all().filter(|it| change.numbers.contains(&it.stage));
+    let asked_for = sent_back.flat_map(|rework| &rework.value.remarks);
+    let asked_for = asked_for.filter(|it| !matches!(it.source, Source::Check { .. }));
     let standard = request(run, &change.requirements())?
         .with("stages", stages.collect_vec())
-        .with("conditionAnswers", to_weigh);
+        .with("conditionAnswers", to_weigh)
+        .with("remarks", remarks(asked_for));
     let whole = change.numbers.len() == change.plan.stages.len();
     let against = Digest::of_value(&(&standard, whole, with_critic, task.setup().generation));
     if let Some(review) = earlier(run, change, &against) {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::id::StageNumber;
 use crate::model::task::Task;
 use crate::model::task::commit_gate::judge_commit;
-use crate::model::task::trailers::trailers;
+use crate::model::task::trailers::for_commit;
 use crate::store::Store;
 use crate::sys::git::{Git, Repo, staged_paths};
 use crate::worktree::owner_here;
@@ -32,7 +32,7 @@ pub fn add_trailers(file: &Path, deferred: impl FnOnce() -> Result<bool>) -> Res
     let repo = Arc::new(Repo::discover()?);
     let Some((task, stage)) = task_here(&repo)? else { return Ok(()) };
     let message = String::from_utf8_lossy(&fs_err::read(file)?).into_owned();
-    let lines = trailers(&task, stage, task.approved().map(|(_, terms)| terms));
+    let lines = for_commit(&task, stage);
     let hooks_run = editor::do_hooks_run(&repo.admin_dir());
     if message.lines().any(|line| line == lines[0]) || hooks_run && deferred()? {
         return Ok(());

@@ -7,6 +7,9 @@ use strum::{Display, EnumString, VariantNames};
 
 pub use self::labels::{requirement_id, says_nothing};
 
+/// In a brief that is made of an issue, what follows this line is context, and no requirement.
+pub const COMMENTS_HEADING: &str = "# Comments on the issue";
+
 /// What the tool understood of a brief. The text itself is stored beside it, byte for byte.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -2,6 +2,7 @@
 
 pub(crate) mod forecast;
 mod goal;
+pub(crate) mod hosted;
 pub(crate) mod live;
 pub(crate) mod overview;
 pub(crate) mod review;
@@ -371,9 +372,11 @@ fn is_decided_since(task: &Task, position: usize) -> bool {
 }
 
 fn is_replanned_since(task: &Task, position: usize) -> bool {
-    use Event::{BriefSet, PlanSet, RevisionRequested};
+    use Event::{BriefSet, PlanSet, RevisionRequested, SentBack};
     let mut later = task.ledger.events_after(position);
-    later.any(|it| matches!(it.value, BriefSet(_) | PlanSet(_) | RevisionRequested { .. }))
+    later.any(|it| {
+        matches!(it.value, BriefSet(_) | PlanSet(_) | RevisionRequested { .. } | SentBack(_))
+    })
 }
 
 impl Next {

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::hosted::Hosted;
 use super::{Facts, StageState, State, next, stage_states};
 use crate::error::{Error, Explain};
 use crate::hint::{Hint, Verb};
@@ -65,6 +66,9 @@ pub struct Overview {
     pub usage: Usage,
     pub parent: Option<TaskName>,
     pub pull_request: Option<String>,
+    /// How that stands on its host, if the command has asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hosted: Option<Hosted>,
     pub created: Option<DateTime<Utc>>,
     pub updated: Option<DateTime<Utc>>,
 }
@@ -250,6 +254,7 @@ impl Overview {
             usage: Usage::default(),
             parent: None,
             pull_request: None,
+            hosted: None,
             created: None,
             updated: None,
         }
@@ -273,6 +278,12 @@ impl Overview {
         self.ways_on = [vec![Verb::Doctor.bare()], fault.hints()].concat();
     }
 
+    pub fn take_in(&mut self, task: &Task, hosted: Hosted) {
+        let next = hosted.next(task);
+        (self.state, self.reason, self.ways_on) = (next.state, next.reason, next.hints);
+        self.hosted = Some(hosted);
+    }
+
     pub fn add_place(&mut self, place: ListedWorktree) {
         let found = (place.present.then(|| place.path.clone()), place.dirty);
         match self.stages.iter_mut().find(|stage| Some(stage.number) == place.stage) {
@@ -287,10 +298,14 @@ impl Overview {
         self.questions.iter().filter(|question| question.state == QuestionState::Open)
     }
 
+    /// A merge that only the host knows of leaves worktrees and branches to be cleaned up.
+    pub fn needs_a_step(&self) -> bool {
+        self.state.waits_for_person() || (self.state == State::Merged && self.hosted.is_some())
+    }
+
     /// A question that blocks nothing waits for a person too.
     pub fn waits_for_person(&self) -> bool {
-        self.state.waits_for_person()
-            || (!self.state.is_over() && self.open_questions().next().is_some())
+        self.needs_a_step() || (!self.state.is_over() && self.open_questions().next().is_some())
     }
 
     /// Sorts what is nearest to landing first, since that should not have to wait.

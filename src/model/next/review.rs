@@ -58,8 +58,9 @@ fn not_accepted(task: &Task, facts: &Facts, verdict: At<Verdict>, reviewed: &Rev
     let waivers = waivers.map(|(purpose, command)| command.lead(format!("or {purpose}")));
     let outputs = problems.iter().filter_map(Problem::output).take(3);
     let outputs = outputs.map(|output| task.to(Verb::Show).arg(output).lead("see the output"));
+    let fix = reviewed.branch().map(|_| task.to(Verb::Fix).lead("or have an agent put it right"));
     let hints: Vec<Hint> =
-        [reviewed.again()].into_iter().chain(waivers.take(3)).chain(outputs).collect();
+        [reviewed.again()].into_iter().chain(fix).chain(waivers.take(3)).chain(outputs).collect();
     let reason =
         format!("{reviewed} is blocked by {number}, which new commits must put right\n{listed}");
     Next::stop(State::NeedsWork, PHASE, reason, hints)

@@ -41,9 +41,9 @@ pub fn ways_on(
     let is_about_scope = problems.iter().any(|it| matches!(it, Problem::OutOfScope { .. }));
     let mut hints = Vec::new();
     match (stage, last) {
-        // Only an agent revises a plan.
         (None, _) if own_work && task.runs().has_used_executor() => {
-            hints.push(task.to(Verb::Revise).arg("Fix what final verification found"))
+            let revise = task.to(Verb::Revise).arg("Fix what final verification found");
+            hints.extend([task.to(Verb::Fix), revise.lead("or have a further stage planned")]);
         }
         _ if own_work => hints.extend(in_worktree.clone()),
         // An executor that no longer changes anything disagrees with a finding, or is at its wits' end.

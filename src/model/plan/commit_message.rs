@@ -10,8 +10,8 @@ use crate::model::text::{excerpt, nearest, one_line};
 const DEFAULT_TEMPLATE: &str = "{title}";
 /// What most hooks that read a message ask for.
 const CONVENTIONAL: &str = "{type}: {subject}";
-const PLACEHOLDERS: [&str; 8] =
-    ["title", "summary", "task", "id", "group", "stage", "type", "subject"];
+const PLACEHOLDERS: [&str; 9] =
+    ["title", "summary", "task", "id", "group", "stage", "type", "subject", "ticket"];
 
 /// The messages to offer the user's hooks, best first.
 pub fn choices(subjects: &[String], body: &str, trailers: &[String]) -> Vec<String> {
@@ -31,7 +31,7 @@ pub fn squash_line(title: &str) -> String {
 /// Each is one line, and quoted if it reads as a trailer, so that no text from a plan can add one.
 pub fn subjects(
     template: Option<&str>,
-    task: &TaskName,
+    (task, ticket): (&TaskName, Option<String>),
     category: Category,
     plan: &Plan,
     stage: StageNumber,
@@ -46,6 +46,7 @@ pub fn subjects(
         "stage" => stage.to_string(),
         "type" => conventional_type(category).to_owned(),
         "subject" => as_clause(&title),
+        "ticket" => ticket.clone().unwrap_or_default(),
         unknown => format!("{{{unknown}}}"),
     };
     let subject = |template| {
@@ -110,7 +111,8 @@ mod tests {
     fn filled(template: Option<&str>, title: &str) -> String {
         let stages = vec![Stage { title: title.into(), ..Stage::default() }];
         let plan = Plan { summary: "Sum".into(), stages, ..Plan::default() };
-        subjects(template, &"auth/timeout".parse().unwrap(), Category::Bugfix, &plan, 1).remove(0)
+        subjects(template, (&"auth/timeout".parse().unwrap(), None), Category::Bugfix, &plan, 1)
+            .remove(0)
     }
 
     #[test]

@@ -7,6 +7,7 @@ pub(crate) mod discussion;
 pub(crate) mod ledger;
 pub(crate) mod manifest;
 pub(crate) mod review;
+pub(crate) mod rework;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use strum::Display;
 use self::discussion::Turn;
 use self::manifest::Manifest;
 use self::review::{Reviewed, Submission};
+use self::rework::Rework;
 use super::brief::{Brief, Category, Requirement};
 use super::id::{Digest, ObjectId, StageNumber, TaskName};
 use super::phase::{Phase, Route};
@@ -27,6 +29,7 @@ use super::report::discovery::FollowUp;
 use super::report::improvements::ScanVerdict;
 use super::report::planning::Reading;
 use super::roster::setup::RunChoices;
+use super::text::one_line;
 use super::verdict::Verdict;
 use super::verdict::attempt::Attempt;
 use super::verdict::check::ProjectCommands;
@@ -69,6 +72,7 @@ pub enum Event {
         channel: Channel,
     },
     Approved(Approval),
+    SentBack(Rework),
     Revoked {
         /// Among the waivers of no task: the commit whose waiver is withdrawn.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -137,6 +141,18 @@ pub struct Origin {
     /// Set if the task only reviews this work. Its own branch is then never made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reviewed: Option<Reviewed>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<Ticket>,
+}
+
+/// Where a request is tracked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ticket {
+    /// The address of an issue on GitHub or GitLab.
+    Issue(String),
+    /// Its key in another tracker, such as `SHOP-42`.
+    Key(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -281,6 +297,9 @@ pub struct Opening {
     /// The start that it had before it took in a newer target branch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<ObjectId>,
+    /// For a stage that was sent back: the other finished stages, whose work its start has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds_on: Vec<StageNumber>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -337,6 +356,21 @@ impl Proposal {
             None if self.by_person => self.dissent.clone(),
             None => Vec::new(),
         }
+    }
+}
+
+impl Ticket {
+    /// The key, or the issue's number.
+    pub fn key(&self) -> String {
+        let (Self::Issue(text) | Self::Key(text)) = self;
+        one_line(text.rsplit('/').next().unwrap_or_default())
+    }
+}
+
+impl std::fmt::Display for Ticket {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let sign = if matches!(self, Self::Issue(_)) { "#" } else { "" };
+        write!(formatter, "{sign}{}", self.key())
     }
 }
 

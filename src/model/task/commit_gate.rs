@@ -56,7 +56,8 @@ pub fn judge_commit(
             .hint(task.to(Verb::Run)));
         }
     }
-    let scope = terms.scope(plan, |number| merging || stage.is_none_or(|own| own == number))?;
+    let own = stage.and_then(|number| task.stage(number)).filter(|_| !merging);
+    let scope = terms.scope(plan, |number| own.as_ref().is_none_or(|own| own.may_touch(number)))?;
     if scope.outside(paths).is_empty() {
         return Ok(());
     }

@@ -207,9 +207,12 @@ impl<'a> Delivery<'a> {
         Known { covers, superseded, waived_commits, rejections }
     }
 
-    /// The last hand-off, unless an update has given the task another base or target since.
+    /// The last hand-off, unless an update has given the task another base or target since, or its
+    /// work was sent back.
     pub fn current_handoff(self, stage: Option<StageNumber>) -> Option<At<'a, Handoff>> {
-        let moved = events!(self.task.ledger, Event::Rebased { base, .. } => base).next_back();
+        let moved =
+            events!(self.task.ledger, it @ (Event::Rebased { .. } | Event::SentBack(_)) => it)
+                .next_back();
         self.last_handoff(stage).filter(|it| moved.is_none_or(|moved| moved.position < it.position))
     }
 

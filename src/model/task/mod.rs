@@ -9,6 +9,7 @@ mod questions;
 mod race;
 mod responses;
 pub(crate) mod review;
+mod reworks;
 mod runs;
 mod side_tracks;
 mod stages;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 pub use approval::Obstacle;
 pub use questions::{Asked, QuestionState};
+pub use reworks::Settled;
 pub use runs::RecordedRun;
 pub use stages::StageProgress;
 
@@ -27,7 +29,7 @@ use super::brief::{Category, Requirement};
 use super::id::{Digest, ObjectId, TaskName};
 use super::phase::Route;
 use super::record::ledger::{At, Entry, Ledger, events};
-use super::record::{BriefSet, Conclusion, Event, Origin, Proposal, Record};
+use super::record::{BriefSet, Conclusion, Event, Origin, Proposal, Record, Ticket};
 use super::roster::setup::RunChoices;
 use crate::error::{Explain, Result, anyhow, bail, refused};
 use crate::hint::{Hint, Verb};
@@ -84,6 +86,10 @@ impl Task {
 
     pub fn branch(&self) -> &str {
         &self.origin().value.branch
+    }
+
+    pub fn ticket(&self) -> Option<&Ticket> {
+        self.origin().value.ticket.as_ref()
     }
 
     /// The commit that the work builds on.

@@ -12,10 +12,11 @@ use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::phase::Phase;
 use crate::model::plan::{Plan, Stage};
 use crate::model::record::ledger::{At, events};
+use crate::model::record::rework::{Remark, Rework};
 use crate::model::record::{Event, Opening};
 use crate::model::roster::setup::RunChoices;
 use crate::model::text::count;
-use crate::model::verdict::attempt::{Attempt, Hand, Problem};
+use crate::model::verdict::attempt::{Attempt, Declined, Hand, Problem};
 use crate::model::verdict::experiment::{Experiments, Hypothesis};
 
 #[derive(Debug, Clone)]
@@ -23,6 +24,8 @@ pub struct StageProgress<'a> {
     pub number: StageNumber,
     pub stage: &'a Stage,
     pub opening: Option<At<'a, Opening>>,
+    /// What it was sent back with, since it was last opened again.
+    reworks: Vec<At<'a, Rework>>,
     earlier_starts: Vec<&'a ObjectId>,
     pub last_run: Option<RecordedRun<'a>>,
     pub last_attempt: Option<At<'a, Attempt>>,
@@ -45,6 +48,7 @@ impl Task {
             number,
             stage,
             opening: None,
+            reworks: Vec::new(),
             earlier_starts: Vec::new(),
             last_run: None,
             last_attempt: None,
@@ -58,8 +62,18 @@ impl Task {
         let (yielded, plans) = (self.progress().yielded(), self.plans());
         let is_towards = |position, progress: &StageProgress| {
             let then = self.stage_known_to(position, &plans, progress.number);
+            let reopened = progress.reworks.first().filter(|first| first.reopens.is_some());
             then.is_some_and(|then| progress.stage.continues(then))
+                && reopened.is_none_or(|reopened| reopened.position < position)
         };
+        for rework in self.reworks().all() {
+            if let Some(progress) = stages.get_mut(rework.stage.wrapping_sub(1))
+                && is_towards(rework.position, progress)
+            {
+                progress.reworks.retain(|_| rework.reopens.is_none());
+                progress.reworks.push(rework);
+            }
+        }
         let openings = events!(self.ledger, Event::StageOpened(opening) => opening);
         for opening in openings.filter(|opening| !yielded.contains(&opening.entry.id)) {
             // An opening from an earlier plan serves only if the stage is still the same work, from
@@ -151,11 +165,17 @@ impl<'a> Progress<'a> {
     /// The stages that were merged into the task branch. Only git can say if it still has them.
     pub fn integrated(self) -> BTreeSet<StageNumber> {
         let yielded = self.yielded();
-        events!(self.task.ledger, Event::Integrated { stages, .. } => stages)
-            .filter(|stages| !yielded.contains(&stages.entry.id))
-            .flat_map(|stages| stages.value)
-            .copied()
-            .collect()
+        let mut integrated = BTreeSet::new();
+        for event in self.task.ledger.events().filter(|it| !yielded.contains(&it.entry.id)) {
+            match event.value {
+                Event::Integrated { stages, .. } => integrated.extend(stages),
+                Event::SentBack(Rework { stage, reopens: Some(_), .. }) => {
+                    integrated.retain(|number| number != stage)
+                }
+                _ => {}
+            }
+        }
+        integrated
     }
 
     /// Each place at which the records saw the task branch.
@@ -223,14 +243,16 @@ impl<'a> Progress<'a> {
         changes.last().map_or(0, |choices| choices.position)
     }
 
-    /// The position of the last new plan, directive, executor or `--fresh`.
+    /// The position of the last new plan, directive, fix, executor or `--fresh`.
     pub fn last_fresh_start(self) -> usize {
         let mut earlier = (&None, 0);
         let fresh = self.task.ledger.events().filter(|event| match event.value {
             Event::Configured(RunChoices { executor, generation, .. }) => {
                 std::mem::replace(&mut earlier, (executor, *generation)) != earlier
             }
-            other => matches!(other, Event::PlanSet(_) | Event::Directed { .. }),
+            other => {
+                matches!(other, Event::PlanSet(_) | Event::Directed { .. } | Event::SentBack(_))
+            }
         });
         fresh.fold(0, |_, event| event.position)
     }
@@ -259,6 +281,35 @@ impl<'a> StageProgress<'a> {
             .extend((attempt.by == Hand::Executor && !attempt.is_done()).then_some(attempt));
         self.fresh_start = end.position < fresh_since;
         self.tries += usize::from(attempt.by == Hand::Executor && !self.fresh_start);
+    }
+
+    /// Set if it was finished once, and then sent back.
+    pub fn reopened(&self) -> Option<&'a Rework> {
+        self.reworks.first().map(|first| first.value).filter(|first| first.reopens.is_some())
+    }
+
+    pub fn remarks(&self) -> impl Iterator<Item = &'a Remark> {
+        self.reworks.iter().flat_map(|rework| &rework.value.remarks)
+    }
+
+    /// The stages whose work its attempts are judged with: itself, and once it was sent back, all
+    /// that were finished.
+    pub fn judged_with(&self) -> BTreeSet<StageNumber> {
+        let others = self.opening.iter().flat_map(|opening| &opening.value.builds_on);
+        others.copied().chain([self.number]).collect()
+    }
+
+    /// Whether it may change the files of stage `number`.
+    pub fn may_touch(&self, number: StageNumber) -> bool {
+        let is_fix = self.reworks.iter().any(|rework| !rework.is_redo);
+        number == self.number || (is_fix && self.judged_with().contains(&number))
+    }
+
+    /// Whether the executor may leave the work as it is: it found nothing better to put in its place,
+    /// or has declined every remark.
+    pub fn may_stay(&self, declined: &[Declined]) -> bool {
+        let is_declined = |remark: &Remark| declined.iter().any(|it| it.remark == remark.label());
+        self.reopened().is_some() && self.remarks().all(is_declined)
     }
 
     pub fn branch(&self) -> Option<&'a str> {

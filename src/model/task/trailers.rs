@@ -3,7 +3,7 @@
 use super::Task;
 use crate::model::gate::{Commit, TASK_TRAILER};
 use crate::model::id::StageNumber;
-use crate::model::record::Terms;
+use crate::model::record::{Terms, Ticket};
 
 use itertools::Itertools;
 
@@ -14,6 +14,14 @@ pub fn trailers(task: &Task, stage: Option<StageNumber>, terms: Option<&Terms>) 
     let mut trailers = vec![format!("{TASK_TRAILER}: {}", task.key())];
     trailers.extend(stage.map(|stage| format!("{STAGE_TRAILER}: {stage}")));
     trailers.extend(terms.map(|terms| format!("{PLAN_TRAILER}: {}", terms.digest)));
+    trailers
+}
+
+/// Those of a new commit: [`trailers`], and the key by which another tracker finds the commit.
+pub fn for_commit(task: &Task, stage: Option<StageNumber>) -> Vec<String> {
+    let mut trailers = trailers(task, stage, task.approved().map(|(_, terms)| terms));
+    let key = task.ticket().filter(|ticket| matches!(ticket, Ticket::Key(_)));
+    trailers.extend(key.map(|key| format!("Refs: {key}")));
     trailers
 }
 

@@ -24,6 +24,18 @@ pub struct Handover {
     pub needs_scope: Vec<String>,
     /// Only if the work cannot be done as planned: why not.
     pub plan_is_wrong: Option<String>,
+    /// The remarks for which you changed nothing. Usually empty.
+    #[serde(default)]
+    #[schemars(extend("needs" = "remarks"))]
+    pub declined: Vec<Declined>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Declined {
+    /// Its label.
+    pub remark: String,
+    /// Your answer to its author, in a sentence or two.
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,6 +50,8 @@ pub struct Attempt {
     /// Whether the tool made `head`, and so may amend it.
     pub own_commit: bool,
     pub summary: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declined: Vec<Declined>,
     #[serde(flatten)]
     pub assessment: Assessment,
 }
@@ -128,11 +142,13 @@ impl Attempt {
 
     /// Whether another call to the executor could help.
     pub fn is_fixable(&self) -> bool {
-        let problems = &self.assessment.problems;
-        let asks_person = |problem: &Problem| {
-            matches!(problem, Problem::NeedsScope { .. } | Problem::PlanIsWrong { .. })
-        };
-        problems.iter().any(Problem::is_the_executors) && !problems.iter().any(asks_person)
+        self.assessment.problems.iter().any(Problem::is_the_executors) && !self.asks_person()
+    }
+
+    pub fn asks_person(&self) -> bool {
+        let asks =
+            |it: &Problem| matches!(it, Problem::NeedsScope { .. } | Problem::PlanIsWrong { .. });
+        self.assessment.problems.iter().any(asks)
     }
 }
 

@@ -36,7 +36,7 @@ impl Client {
         command.current_dir(&self.directory).args(arguments);
         // Either would put colour codes into the JSON.
         command.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
-        let output = process::output(&mut command, input.as_bytes())
+        let output = process::output(process::end_with_caller(&mut command), input.as_bytes())
             .with_context(|| format!("cannot run {program}"))?;
         if !output.status.success() {
             let reason = printable(&String::from_utf8_lossy(&output.stderr));

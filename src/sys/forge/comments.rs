@@ -1,7 +1,8 @@
 //! What people and bots have said on a pull request or an issue.
 
-use super::{Forge, Service, github, gitlab};
-use crate::error::Result;
+use itertools::Itertools;
+
+use crate::model::text::{one_line, printable, secret};
 
 /// A comment made of these words alone asks for nothing.
 const COURTESIES: &str = "thanks thank you thx ty a lot very much so many for the this it fix pr mr \
@@ -30,21 +31,14 @@ pub enum Voice {
     Bot,
 }
 
-impl Forge {
-    /// The open threads, reviews and comments of a pull request that may ask for something, oldest
-    /// first.
-    pub fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        let mut comments = match self.kind() {
-            Service::GitHub => github::comments(self, number)?,
-            Service::GitLab => gitlab::comments(self, number)?,
-        };
-        comments.retain(|comment| !comment.is_courtesy());
-        comments.sort_by(|left, right| left.written.cmp(&right.written));
-        Ok(comments)
-    }
-}
-
 impl Comment {
+    /// Its author, and its words as a quotation that is safe to show and to keep.
+    pub fn quoted(&self) -> String {
+        let body = printable(&self.body);
+        let lines = secret::mask(&body).lines().map(|line| format!("> {line}")).join("\n");
+        format!("{} at {}:\n{lines}", one_line(&self.author), one_line(&self.written))
+    }
+
     /// A bot that reviews writes in threads. Elsewhere, bots report on coverage, previews and the like.
     pub fn is_status_report(&self) -> bool {
         self.voice == Voice::Bot && self.thread.is_none()

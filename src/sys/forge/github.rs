@@ -50,22 +50,12 @@ struct Thread {
     is_resolved: bool,
     path: Option<String>,
     line: Option<u64>,
-    comments: Page<Said>,
+    comments: Conversation,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page<T> {
-    nodes: Vec<T>,
-    #[serde(default)]
-    page_info: PageInfo,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PageInfo {
-    has_next_page: bool,
-    end_cursor: Option<String>,
+struct Conversation {
+    nodes: Vec<Said>,
 }
 
 pub(super) fn find(forge: &Forge, head: OfferedBranch) -> Result<Option<PullRequest>> {
@@ -148,6 +138,17 @@ impl Said {
     }
 }
 
+pub(super) fn reply(forge: &Forge, thread: &str, text: &str) -> Result<()> {
+    let mutation = "mutation($thread: ID!, $text: String!) { addPullRequestReviewThreadReply(\
+        input: {pullRequestReviewThreadId: $thread, body: $text}) { comment { id } } }";
+    graphql(forge, mutation, json!({"thread": thread, "text": text})).map(drop)
+}
+
+pub(super) fn resolve(forge: &Forge, thread: &str) -> Result<()> {
+    let mutation = "mutation($thread: ID!) { resolveReviewThread(input: {threadId: $thread}) { thread { id } } }";
+    graphql(forge, mutation, json!({"thread": thread})).map(drop)
+}
+
 /// These `fields` of every item in one of a pull request's lists.
 fn all<T: DeserializeOwned>(
     forge: &Forge,
@@ -155,33 +156,41 @@ fn all<T: DeserializeOwned>(
     list: &str,
     fields: &str,
 ) -> Result<Vec<T>> {
-    #[derive(Deserialize)]
-    struct Listing<T> {
-        list: Page<T>,
-    }
-    let (mut items, mut after) = (Vec::new(), None);
+    all_at(forge, number, ("@", ""), list, fields)
+}
+
+/// Likewise for a list that lies deeper: at the `@` in a selection, and at a pointer into its answer.
+pub(super) fn all_at<T: DeserializeOwned>(
+    forge: &Forge,
+    number: u64,
+    (selection, pointer): (&str, &str),
+    list: &str,
+    fields: &str,
+) -> Result<Vec<T>> {
+    let (mut items, mut after) = (Vec::new(), Value::Null);
     loop {
         let page = format!(
-            "list: {list}(first: 100, after: {}) {{ nodes {{ {fields} }} pageInfo {{ hasNextPage endCursor }} }}",
-            after.map_or("null".to_owned(), |cursor: String| json!(cursor).to_string())
+            "{list}(first: 100, after: {after}) {{ nodes {{ {fields} }} pageInfo {{ hasNextPage endCursor }} }}"
         );
-        let Listing { list: Page { nodes, page_info } } = pull_request(forge, number, &page)?;
-        items.extend(nodes);
-        after = page_info.end_cursor.filter(|_| page_info.has_next_page);
-        if after.is_none() {
+        let found = pull_request(forge, number, &selection.replace('@', &page))?;
+        let Some(page) = found.pointer(&format!("{pointer}/{list}")) else { return Ok(items) };
+        let nodes = Vec::<T>::deserialize(&page["nodes"]);
+        items.extend(nodes.with_context(|| forge.client.unreadable())?);
+        if page["pageInfo"]["hasNextPage"] != true {
             return Ok(items);
         }
+        after = page["pageInfo"]["endCursor"].clone();
     }
 }
 
-fn pull_request<T: DeserializeOwned>(forge: &Forge, number: u64, fields: &str) -> Result<T> {
+pub(super) fn pull_request(forge: &Forge, number: u64, fields: &str) -> Result<Value> {
     let query = format!(
         "query($owner: String!, $name: String!, $number: Int!) {{ \
          repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{ {fields} }} }} }}"
     );
     let (owner, name) = forge.project.path.split_once('/').unwrap_or_default();
     let data = graphql(forge, &query, json!({"owner": owner, "name": name, "number": number}))?;
-    T::deserialize(&data["repository"]["pullRequest"]).with_context(|| forge.client.unreadable())
+    Ok(data["repository"]["pullRequest"].clone())
 }
 
 fn graphql(forge: &Forge, query: &str, variables: Value) -> Result<Value> {

@@ -47,6 +47,9 @@ struct Note {
     created_at: String,
     system: bool,
     resolved: Option<bool>,
+    /// Only the project's members may read it.
+    #[serde(default)]
+    internal: bool,
     position: Option<Position>,
 }
 
@@ -114,10 +117,28 @@ pub(super) fn comments(forge: &Forge, number: u64) -> Result<Vec<Comment>> {
     Ok(as_comments(forge, notes))
 }
 
+/// The comments on the issue at `endpoint`, oldest first.
+pub(super) fn notes(forge: &Forge, endpoint: &str) -> Result<Vec<Comment>> {
+    let notes: Vec<Note> = forge.pages(&format!("{endpoint}/notes?sort=asc"))?;
+    Ok(as_comments(forge, notes.into_iter().map(|note| (note, None))))
+}
+
+pub(super) fn reply(forge: &Forge, number: u64, thread: &str, text: &str) -> Result<()> {
+    let endpoint = format!("{}/discussions/{}/notes", request(forge, number), encode(thread));
+    let body = json!({"body": without_quick_actions(text)});
+    forge.send::<IgnoredAny>("POST", &endpoint, &body).map(drop)
+}
+
+pub(super) fn resolve(forge: &Forge, number: u64, thread: &str) -> Result<()> {
+    let endpoint = format!("{}/discussions/{}", request(forge, number), encode(thread));
+    forge.send::<IgnoredAny>("PUT", &endpoint, &json!({"resolved": true})).map(drop)
+}
+
 /// The notes that people or bots wrote and that are not resolved, each given with its thread.
 fn as_comments(forge: &Forge, notes: impl Iterator<Item = (Note, Option<String>)>) -> Vec<Comment> {
     let mut voices = HashMap::new();
-    let open = notes.filter(|(note, _)| !note.system && note.resolved != Some(true));
+    let open =
+        notes.filter(|(note, _)| !note.system && !note.internal && note.resolved != Some(true));
     let comments = open.map(|(note, thread)| {
         let Position { new_path: path, new_line: line } = note.position.unwrap_or_default();
         let (id, author) = (note.id.to_string(), note.author.username);
@@ -170,6 +191,6 @@ fn requests(project: &HostedProject) -> String {
     format!("{}/merge_requests", endpoint(project))
 }
 
-fn request(forge: &Forge, number: u64) -> String {
+pub(super) fn request(forge: &Forge, number: u64) -> String {
     format!("{}/{number}", requests(&forge.project))
 }

@@ -8,7 +8,9 @@ mod issue;
 mod project;
 mod reviews;
 mod ssh;
+mod standing;
 mod template;
+mod threads;
 
 use std::path::Path;
 
@@ -166,23 +168,5 @@ fn within_limit(body: &str) -> String {
             "{}\n\n**Cut here, at the host's limit.** `git okstra report` has the rest.\n",
             &body[..end]
         ),
-    }
-}
-
-/// As either host gives it.
-#[derive(serde::Deserialize)]
-struct Issue {
-    title: String,
-    #[serde(alias = "description")]
-    body: Option<String>,
-    #[serde(default, alias = "web_url")]
-    url: String,
-}
-
-impl Issue {
-    fn brief(self) -> String {
-        let (title, url) = (format!("# {}", self.title.trim()), format!("Issue: {}", self.url));
-        let parts = [&title, self.body.as_deref().unwrap_or_default().trim(), &url];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n") + "\n"
     }
 }

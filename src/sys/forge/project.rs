@@ -98,7 +98,18 @@ impl HostedProject {
         self.host == other.host && self.path.eq_ignore_ascii_case(&other.path)
     }
 
-    pub(super) fn of_issue(url: &str) -> Option<(Service, Self, u64)> {
+    /// How a text in this project names the issue at `url`.
+    pub fn reference_to(&self, url: &str) -> String {
+        match Self::of_issue(url) {
+            Some((_, project, number)) if project.is(self) => format!("#{number}"),
+            Some((_, other, number)) if other.host == self.host => {
+                format!("{}#{number}", other.path)
+            }
+            _ => url.to_owned(),
+        }
+    }
+
+    pub fn of_issue(url: &str) -> Option<(Service, Self, u64)> {
         let page = Self::parse(url).filter(|_| url.starts_with("http"))?;
         let (rest, number) = page.path.rsplit_once('/')?;
         let (kind, path) =

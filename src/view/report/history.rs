@@ -46,6 +46,7 @@ fn decision(event: &Event) -> Option<Text> {
         }
         Event::PlanSet(proposal) if proposal.by_person => label("Plan written by a person"),
         Event::RevisionRequested { text, .. } => text![label("Revision"), text],
+        Event::SentBack(rework) => text![label("Sent back"), rework.to_string()],
         Event::Approved(Approval { terms, channel, .. }) => {
             text![label("Approval"), code(terms.digest.short()), tag(channel, Tone::Neutral)]
         }

@@ -13,10 +13,9 @@ fn help_shows_the_everyday_commands_first_and_every_command_in_a_group() {
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| !name.is_empty())
         .collect();
-    assert_eq!(
-        listed[..10].join(" "),
-        "init review new run status list answer approve handoff demo"
-    );
+    let first_group = help.split("Everyday:\n").nth(1).unwrap().split("\n\n").next().unwrap();
+    let everyday = &listed[..first_group.lines().filter(|line| !line.starts_with("   ")).count()];
+    assert_eq!(everyday.join(" "), "do review fix status inbox list run approve handoff demo");
     let offered = sandbox.okstra(&["completions", "bash", "--", ""]).text();
     for command in offered.lines().filter(|command| *command != "help") {
         assert!(listed.contains(&command), "{command} is not in the help");

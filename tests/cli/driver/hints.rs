@@ -11,7 +11,8 @@ use super::world::{Fault, World, items, text};
 use crate::support::sandbox::Ran;
 
 /// Hints that give up a safeguard, need a planner or the person's own words, or only show something.
-const DECLINED: [&str; 10] = [
+const DECLINED: [&str; 11] = [
+    "okstra fix",
     "okstra waive",
     "okstra revise",
     "--force",

@@ -4,6 +4,7 @@
 //! these tests say that they were left out. `tests/forge-clis/mock_state.py` describes what the
 //! host holds.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -86,15 +87,22 @@ impl Host {
 
     /// Every request so far, with its `method`, `host`, `path` and `body`.
     pub fn requests(&self) -> Vec<Value> {
-        let log = std::fs::read_to_string(self.folder.join("requests.jsonl")).unwrap_or_default();
+        let log = std::fs::read_to_string(self.log_file()).unwrap_or_default();
         log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     fn set_at(&self, pointer: &str, fields: Value) {
+        // The mock holds this lock while it answers a request.
+        let log = File::options().append(true).create(true).open(self.log_file()).unwrap();
+        log.lock().unwrap();
         let mut state = self.state();
         let object = state.pointer_mut(pointer).and_then(Value::as_object_mut).unwrap();
         object.extend(fields.as_object().unwrap().clone());
         write(self.state_file(), state.to_string());
+    }
+
+    fn log_file(&self) -> PathBuf {
+        self.folder.join("requests.jsonl")
     }
 
     fn state_file(&self) -> PathBuf {

@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use crate::agent::dispatch::{Limits, Pool};
 use crate::cli::arguments::{SecretArgument, one_of, parsed};
+use crate::commands::decide::rework::Request;
 use crate::commands::deliver::run::Order;
 use crate::config::{parse_dollars, parse_duration, parse_workers};
 use crate::error::{Result, bad_input};
@@ -39,6 +40,15 @@ pub struct Arguments {
     how_far: HowFar,
     #[command(flatten)]
     pub how: Manner,
+    /// What `fix` sends back.
+    #[arg(skip)]
+    pub rework: Option<Request>,
+    /// For `do`: on a terminal, nothing is asked before the plan, and `do` itself tells of the verdict.
+    #[arg(skip)]
+    pub sees_it_through: bool,
+    /// The command line of this `run`, if another command made it.
+    #[arg(skip)]
+    pub words: Option<Vec<String>>,
 }
 
 #[derive(clap::Args, Default)]
@@ -56,6 +66,9 @@ pub struct What {
     /// Run these stages alone
     #[arg(long, alias = "stages", value_name = "N[,M]", value_delimiter = ',')]
     stage: Vec<StageNumber>,
+    /// Do this finished stage again
+    #[arg(long, value_name = "N", conflicts_with_all = ["stage", "task_type", "render_only"])]
+    pub redo: Option<StageNumber>,
     /// Validate this one direction, and propose no other
     #[arg(long, value_name = "TEXT")]
     direction: Option<String>,
@@ -172,6 +185,7 @@ impl Arguments {
         let flags = [
             ("--task-type", what.task_type.is_some()),
             ("--stage", !what.stage.is_empty()),
+            ("--redo", what.redo.is_some()),
             ("--direction", what.direction.is_some()),
             ("--directive", what.directive.is_some()),
             ("--clarification-response", what.clarification_response.is_some()),

@@ -20,6 +20,7 @@ use crate::model::report::{Body, Report};
 use crate::model::roster::setup::RunChoices;
 use crate::model::task::{Asked, Task};
 use crate::model::text::one_line;
+use crate::model::verdict::attempt::Problem;
 use crate::workspace::Workspace;
 
 const LATER: &str = "Decide later";
@@ -50,6 +51,22 @@ pub fn offer_routes(workspace: &Workspace, task: &Task, setup: &mut RunChoices) 
     Ok(())
 }
 
+/// If the quick route's planner advises the full one. True if the person takes it.
+pub fn offer_full_route(task: &Task, setup: &mut RunChoices) -> Result<bool> {
+    let Some(advice) = task.pipeline().needs_analysis() else { return Ok(false) };
+    prompts::drop_type_ahead();
+    terminal::note(format!("\n{advice}"));
+    let routes =
+        ["Take the full route: analyse, compare directions, then plan", "Show me this plan"];
+    let is_taken = prompts::choose("How to go on?", &routes)?.map(|index| index == 0);
+    let is_taken =
+        is_taken.ok_or_else(|| refused!("no route is chosen").hint(task.to(Verb::Run)))?;
+    if is_taken {
+        setup.route = Some(Route::Full);
+    }
+    Ok(is_taken)
+}
+
 /// Asks for what the task needs. True if the person has decided, so that the run can go on.
 pub fn ask(
     workspace: &Workspace,
@@ -64,6 +81,7 @@ pub fn ask(
         State::NeedsDirection => gate.direction(),
         // Commands from another clone are read with `approve --commands`.
         State::NeedsApproval if task.approval().is_none() => gate.approval(),
+        State::Blocked => gate.more_files(),
         _ => Ok(false),
     }
 }
@@ -168,6 +186,37 @@ impl Asker<'_> {
             }
             _ => Ok(false),
         }
+    }
+
+    /// For an executor that was sent back, and needs files that are not approved.
+    fn more_files(&self) -> Result<bool> {
+        let Self { workspace, task, decider } = *self;
+        let stages = task.stages().into_iter().filter(|it| it.reopened().is_some());
+        let mut asking = stages.filter_map(|stage| stage.last_attempt);
+        let Some((last, paths)) =
+            asking.find_map(|last| match &last.value.assessment.problems[..] {
+                [Problem::NeedsScope { paths } | Problem::OutOfScope { paths }] => {
+                    Some((last, paths))
+                }
+                _ => None,
+            })
+        else {
+            return Ok(false);
+        };
+        let more = approve::widening(task, Some(last.stage), paths)?;
+        let digest = approve::terms(workspace, task, &[])?.digest;
+        // If anything else has changed, the whole approval has to be read again.
+        if task.approval().is_none_or(|approval| approval.terms.digest != digest) {
+            return Ok(false);
+        }
+        let listed = paths.iter().map(|path| format!("  {}", one_line(path))).join("\n");
+        terminal::page_note(format!("\nThe executor needs more files\n{listed}"));
+        paragraph("It says", &last.summary);
+        if !prompts::confirm("May it change them?", false)? {
+            return Ok(false);
+        }
+        let consent = Consent { more, ..Consent::to(digest.as_str()) };
+        Decisions::approving(consent, decider).record(workspace, task).map(|_| true)
     }
 
     fn approval(&self) -> Result<bool> {

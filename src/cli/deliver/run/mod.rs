@@ -1,16 +1,19 @@
 mod flags;
 pub(super) mod gates;
+mod means;
 mod preview;
 pub(super) mod queue;
 
 use std::ffi::OsString;
 
 pub use flags::Arguments;
+pub use means::Means;
 
 use crate::agent::dispatch::interrupted;
 use crate::cli::arguments::{ResultFormat, workspace};
 use crate::cli::terminal::{self, progress, prompts};
 use crate::commands::decide::approve::{self, Consent};
+use crate::commands::decide::rework::Request;
 use crate::commands::decide::{Decisions, waive};
 use crate::commands::deliver::notify::notify;
 use crate::commands::deliver::run::{self, Order};
@@ -84,11 +87,14 @@ fn attend(
     }
     if how.detach {
         let task = run::decide_ahead(workspace, &task, &order)?;
-        return start_detached(workspace, &task, outcome);
+        return start_detached(workspace, &task, arguments, outcome);
     }
     let asks = workspace.terminal && !how.yes;
     if asks && order.goal.phase.is_none() {
-        if decided.proposal().is_none() && decided.runs().all().is_empty() {
+        if decided.proposal().is_none()
+            && decided.runs().all().is_empty()
+            && !arguments.sees_it_through
+        {
             prompts::offer_commands(workspace, &workspace.commands_for(&decided))?;
         }
         gates::offer_routes(workspace, &decided, &mut order.setup)?;
@@ -97,6 +103,13 @@ fn attend(
         let next;
         (task, next) = work(workspace, &task, &order)?;
         order.decisions = None;
+        if asks && arguments.sees_it_through && next.state == State::Verified {
+            return Ok(());
+        }
+        let is_planned = next.state == State::NeedsApproval && order.goal.phase.is_none();
+        if asks && is_planned && gates::offer_full_route(&task, &mut order.setup)? {
+            continue;
+        }
         let decided = asks && gates::ask(workspace, &task, next.state, &how.secret)?;
         if !decided || order.goal.phase.is_some() {
             let task = workspace.store.load(&task.name)?;
@@ -140,13 +153,23 @@ fn announce(
 }
 
 /// This command's arguments, for the process that `--detach` starts.
-fn detached_arguments() -> impl Iterator<Item = OsString> {
-    let words = std::env::args_os().skip(1);
-    words.map(|word| if word == "--detach" { OsString::from("--detached") } else { word })
+fn detached_arguments(arguments: &Arguments) -> impl Iterator<Item = OsString> {
+    let words: Vec<_> = match &arguments.words {
+        Some(words) => words.iter().map(OsString::from).collect(),
+        None => std::env::args_os().skip(1).collect(),
+    };
+    words
+        .into_iter()
+        .map(|word| if word == "--detach" { OsString::from("--detached") } else { word })
 }
 
-fn start_detached(workspace: &Workspace, task: &Task, outcome: ResultFormat) -> Result<()> {
-    let id = detach::start(workspace, task, detached_arguments())?;
+fn start_detached(
+    workspace: &Workspace,
+    task: &Task,
+    arguments: &Arguments,
+    outcome: ResultFormat,
+) -> Result<()> {
+    let id = detach::start(workspace, task, detached_arguments(arguments))?;
     outcome.tell(format!("{} runs in the background, as process {id}", task.name));
     let log = detach::log_path(workspace, &task.name);
     terminal::hints(&[
@@ -165,10 +188,15 @@ fn decisions(
     arguments: &Arguments,
 ) -> Result<Option<Decisions>> {
     let Arguments { what, how, .. } = arguments;
-    if what.clarification_response.is_none() && what.qa_waiver.is_empty() && !how.approve {
+    let rework = arguments.rework.clone().or(what.redo.map(Request::Redo));
+    if what.clarification_response.is_none()
+        && what.qa_waiver.is_empty()
+        && !how.approve
+        && rework.is_none()
+    {
         return Ok(None);
     }
-    let mut decisions = Decisions::by(how.secret.decider()?);
+    let mut decisions = Decisions { rework, ..Decisions::by(how.secret.decider()?) };
     decisions.response = what.clarification_response.as_deref().map(file::read).transpose()?;
     for text in &what.qa_waiver {
         // A label may hold a colon itself, as `npm run test:unit` does.

@@ -49,7 +49,7 @@ pub(super) fn run(workspace: &Workspace, arguments: &Arguments) -> Result<()> {
     let vet = |task: &&Task| run::vet(workspace, task, &arguments.order(workspace, task)?);
     due.iter().map(vet).find_or_first(Result::is_ok).transpose()?;
     if how.detach && !due.is_empty() {
-        let id = detach::start_queue(workspace, detached_arguments())?;
+        let id = detach::start_queue(workspace, detached_arguments(arguments))?;
         outcome.tell(format!(
             "A queue of {} runs in the background, as process {id}",
             count(due.len(), "task")

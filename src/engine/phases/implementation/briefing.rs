@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::agent::dispatch::{Ask, Data, Run};
-use crate::engine::steps::context::{answers, quoted, request, with_plan_context};
+use crate::engine::steps::context::{answers, quoted, remarks, request, with_plan_context};
 use crate::engine::steps::findings::{self, with_findings};
 use crate::error::Result;
 use crate::evidence::change::approved;
@@ -41,25 +41,27 @@ pub(super) fn call(
 fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
     let (task, (plan, terms)) = (&run.task, approved(&run.task)?);
     let stage = progress.stage;
-    let requirements = terms
-        .requirements
-        .iter()
-        .filter(|each| stage.covers.contains(&each.id) || is_preserved(&each.id));
+    let at_hand = || plan.numbered().filter(|(it, _)| progress.may_touch(*it)).map(|(_, it)| it);
+    let covers = |id: &String| at_hand().any(|stage| stage.covers.contains(id));
+    let requirements =
+        terms.requirements.iter().filter(|each| covers(&each.id) || is_preserved(&each.id));
     let dependencies =
         task.stages().into_iter().filter(|other| stage.depends_on.contains(&other.number));
     let handed_on = dependencies.filter_map(|other| {
         Some(json!({"stage": other.stage.title, "exitContract": other.stage.exit_contract, "summary": other.done?.summary}))
     });
-    let files = terms.patterns(plan, |number| number == progress.number);
+    let files = terms.patterns(plan, |number| progress.may_touch(number));
     let records = plan.decision_records.iter().filter(|record| files.contains(&&record.path));
     let project_checks =
         terms.commands.checks.iter().filter(|check| !check.final_only && !check.external);
     let last = progress.last_attempt;
     let problems = last.iter().flat_map(|last| &last.value.assessment.problems);
     let failures: Vec<_> = problems.map(|problem| evidence(run, problem)).try_collect()?;
-    let conformance = plan.conformance.iter().filter(|it| stage.covers.contains(&it.requirement));
+    let conformance = plan.conformance.iter().filter(|it| covers(&it.requirement));
     let mut shown = serde_json::to_value(stage)?;
     shown["files"] = json!(files);
+    shown["checks"] = json!(at_hand().flat_map(|stage| &stage.checks).unique().collect_vec());
+    let is_redo = progress.reopened().map(|rework| rework.is_redo);
     let data = request(run, &requirements.cloned().collect_vec())?;
     Ok(with_plan_context(run, with_findings(data, &findings::of_task(run)?), plan)?
         .with("directives", task.pipeline().directives())
@@ -68,6 +70,9 @@ fn briefing(run: &Run, progress: &StageProgress) -> Result<Data> {
         .with("conformance", conformance.collect_vec())
         .with("handedOn", handed_on.collect_vec())
         .with("stage", shown)
+        .with("isRedo", is_redo == Some(true))
+        .with("isFix", is_redo == Some(false))
+        .with("remarks", remarks(progress.remarks()))
         .with("recordsToWrite", records.collect_vec())
         .with(
             "lastAttempt",

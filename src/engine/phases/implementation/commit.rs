@@ -8,7 +8,7 @@ use crate::evidence::change::approved;
 use crate::model::gate::task_trailers;
 use crate::model::id::StageNumber;
 use crate::model::plan::commit_message;
-use crate::model::task::trailers::trailers;
+use crate::model::task::trailers::for_commit;
 use crate::model::text::{excerpt, one_line, secret};
 use crate::model::verdict::attempt::Problem;
 use crate::worktree::{Committed, Worktree};
@@ -47,9 +47,14 @@ fn log(run: &Run, text: &str) -> Result<String> {
 
 /// Best first. The executor has no say in the subject, so a refusal of it is ours to get past.
 fn messages(run: &Run, stage: StageNumber, summary: &str) -> Result<Vec<String>> {
-    let (task, (plan, terms)) = (&run.task, approved(&run.task)?);
+    let (task, mut plan) = (&run.task, approved(&run.task)?.0.clone());
+    if let Some(rework) = task.progress_of(stage)?.reopened() {
+        let title = &mut plan.stages[stage - 1].title;
+        *title = rework.title(title);
+    }
+    let names = (&task.name, task.ticket().map(ToString::to_string));
     let template = run.session.workspace.project.commit_message.as_deref();
-    let subjects = commit_message::subjects(template, &task.name, task.category(), plan, stage);
+    let subjects = commit_message::subjects(template, names, task.category(), &plan, stage);
     // A path or an address stays whole.
     let lines = textwrap::Options::new(72)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
@@ -59,5 +64,5 @@ fn messages(run: &Run, stage: StageNumber, summary: &str) -> Result<Vec<String>>
     let body = Some(textwrap::fill(&one_line(summary), lines))
         .filter(|body| task_trailers(body).is_empty())
         .unwrap_or_default();
-    Ok(commit_message::choices(&subjects, &body, &trailers(task, Some(stage), Some(terms))))
+    Ok(commit_message::choices(&subjects, &body, &for_commit(task, Some(stage))))
 }

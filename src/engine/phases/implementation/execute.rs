@@ -14,7 +14,7 @@ use crate::evidence::change::{approved, require_standing};
 use crate::model::id::ObjectId;
 use crate::model::scope::{self, Scope};
 use crate::model::task::StageProgress;
-use crate::model::verdict::attempt::{Hand, Handover, Problem};
+use crate::model::verdict::attempt::{Attempt, Declined, Hand, Handover, Problem};
 use crate::worktree::{Changes, Maker, Worktree, is_scrap};
 
 /// One formatter's result may be work for another.
@@ -25,6 +25,9 @@ pub struct Executed {
     pub problems: Vec<Problem>,
     pub notices: Vec<String>,
     pub summary: String,
+    pub declined: Vec<Declined>,
+    /// Whether it is right that nothing has changed.
+    pub may_stay: bool,
     pub own_commit: bool,
 }
 
@@ -56,7 +59,7 @@ pub fn edit_and_commit(
     by: Hand,
 ) -> Result<Executed> {
     let (plan, terms) = approved(&run.task)?;
-    let is_own = |number| number == progress.number;
+    let is_own = |number| progress.may_touch(number);
     let (scope, named) = (terms.scope(plan, is_own)?, terms.patterns(plan, is_own));
     let screen = Screen::new(run, worktree)?;
     let effort = StageAttempt { run, worktree, progress, start, scope, named, screen };
@@ -65,11 +68,17 @@ pub fn edit_and_commit(
     let own_commit = last.is_some_and(|last| last.own_commit && last.head == run.commit);
     let mut work = Executed { own_commit, ..Executed::default() };
     let handover = worktree.authorship().making(Maker::Executor, || match rechecked {
-        Some(last) => Ok(Handover { summary: last.summary.clone(), ..Handover::default() }),
+        Some(last) => {
+            let (summary, declined) = (last.summary.clone(), last.declined.clone());
+            Ok(Handover { summary, declined, ..Handover::default() })
+        }
         None => effort.edit(&mut work),
     })?;
     require_standing(run)?;
-    work.summary = handover.summary.clone();
+    (work.summary, work.declined) = (handover.summary.clone(), handover.declined.clone());
+    // An executor that has waited for a wider scope is yet to have its turn.
+    work.may_stay =
+        progress.may_stay(&work.declined) && !rechecked.is_some_and(Attempt::asks_person);
     let earlier = rechecked.map(|last| &last.assessment.problems[..]);
     work.problems = requests(&effort.scope, handover, earlier);
     effort.sift_and_commit(&mut work)?;
@@ -123,11 +132,17 @@ impl StageAttempt<'_> {
         worktree.forget_byproducts(&self.named.iter().map(PathBuf::from).collect_vec())?;
         let outcome = call(run, progress, |handover| {
             take_back_commits(run, worktree, progress)?;
-            let excused = !handover.needs_scope.is_empty() || handover.plan_is_wrong.is_some();
+            let excused = !handover.needs_scope.is_empty()
+                || handover.plan_is_wrong.is_some()
+                || progress.may_stay(&handover.declined);
             if run.commit == *self.start && !excused && worktree.changes()?.is_empty() {
                 bail!(Silence("it reported the stage as done, and changed no file".into()));
             }
-            Ok(Vec::new())
+            let is_known = |label: &&String| progress.remarks().any(|it| it.label() == **label);
+            let unknown = handover.declined.iter().map(|it| &it.remark).filter(|it| !is_known(it));
+            Ok(unknown
+                .map(|label| format!("`declined` names {label}, which is no remark's label"))
+                .collect())
         });
         take_back_commits(run, worktree, progress)?;
         outcome
@@ -161,7 +176,7 @@ impl StageAttempt<'_> {
         }
         self.clear_away(&changes, &all, strays, work)?;
         let tree = worktree.snapshot()?;
-        if tree == repo.tree_of(start)? {
+        if tree == repo.tree_of(start)? && !work.may_stay {
             work.problems.push(Problem::NothingCommitted);
         } else if tree != repo.tree_of(&run.commit)? {
             work.problems = self.screen.leaks(&run.commit, &tree)?;

@@ -7,8 +7,6 @@ mod execute;
 mod failure;
 mod opening;
 
-use std::collections::BTreeSet;
-
 use self::catch_up::{catch_up, is_caught_up};
 use self::opening::{merge_dependencies, open};
 use crate::agent::dispatch::{Finish, Progress, Run, Session, Site, joined};
@@ -27,6 +25,7 @@ use crate::model::record::manifest::RunStatus;
 use crate::model::report::{Body, Report};
 use crate::model::roster::setup::Executor;
 use crate::model::task::{StageProgress, Task};
+use crate::model::text::one_line;
 use crate::model::verdict::attempt::{Assessment, Attempt, Hand, Problem};
 use crate::store::locks::{Lock, Slot};
 use crate::worktree::Worktree;
@@ -158,7 +157,12 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
     let left =
         if assessment.problems.is_empty() { repo.tree_of(&head)? } else { worktree.snapshot()? };
     if assessment.problems.is_empty() {
-        let change = Change::new(run, BTreeSet::from([number]), start.clone(), head.clone())?;
+        // A fix is judged with all that it builds on, as the verdict will be. One review serves both.
+        let base = match progress.reopened() {
+            Some(_) => run.session.workspace.base_of(&run.task, &head)?,
+            None => start.clone(),
+        };
+        let change = Change::new(run, progress.judged_with(), base, head.clone())?;
         assessment = assess(run, &change, guess)?;
         if by == Hand::Executor && progress.tries < run.task.setup().fix_cycles() {
             assessment.problems.extend(progress.untold(assessment.experiments.as_ref()));
@@ -170,6 +174,16 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
         }
     }
     assessment.notices.extend(work.notices);
+    for remark in progress.remarks() {
+        let declined = work.declined.iter().find(|it| it.remark == remark.label());
+        assessment.notices.extend(declined.map(|it| {
+            format!(
+                "The executor changed nothing for \"{}\": {}",
+                remark.gist(),
+                one_line(&it.reason)
+            )
+        }));
+    }
     if by != Hand::Person && !assessment.problems.is_empty() {
         failure::explain(run, worktree, &mut assessment)?;
     }
@@ -181,6 +195,7 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
         left,
         own_commit: work.own_commit,
         summary: work.summary,
+        declined: work.declined,
         assessment,
     };
     let (status, summary) = match &attempt.assessment.problems[..] {
@@ -213,7 +228,7 @@ fn unfinished_by_hand(
     start: &ObjectId,
 ) -> Result<Vec<Problem>> {
     let (plan, terms) = approved(&run.task)?;
-    let scope = terms.scope(plan, |number| number == progress.number)?;
+    let scope = terms.scope(plan, |number| progress.may_touch(number))?;
     let changes = worktree.changes()?;
     let forgotten = changes.untracked.into_iter().filter(|path| scope.contains(path));
     let uncommitted = changes.tracked.into_iter().chain(forgotten).collect_vec();

@@ -36,6 +36,7 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
             let mut start = rest.is_empty().then(|| first.clone());
             if start.is_some()
                 && progress.last_run.is_none()
+                && progress.reopened().is_none()
                 && let Some((before, tip)) = work_from_elsewhere(workspace, task, number, &first)?
             {
                 session.tell(Progress::Notice(format!(
@@ -46,12 +47,18 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
                 (start, first) = (Some(before), tip);
             }
             let depends_on = progress.stage.depends_on.clone();
+            let absent = progress.reopened().map(|_| workspace.absent_stages(task, &first));
+            let builds_on = absent.transpose()?.map(|absent| {
+                let finished = task.stages().into_iter().filter_map(|stage| stage.done);
+                finished.map(|done| done.stage).filter(|it| !absent.contains(it)).collect()
+            });
             let opening = Opening {
                 stage: number,
                 branch: branch.clone(),
                 depends_on,
                 start,
                 moved_from: None,
+                builds_on: builds_on.unwrap_or_default(),
             };
             workspace.store.append(&task.name, Event::StageOpened(opening))?;
             branch
@@ -70,8 +77,10 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
     // It holds the stage as an earlier plan had it, from another start. That branch stays.
     let changes = worktree.changes()?;
     let (earlier, paths) = (held.unwrap_or_default(), changes.all());
-    let mut notice =
-        format!("Stage {number} has other files or dependencies now, so it starts anew");
+    let mut notice = match progress.reopened() {
+        Some(_) => format!("Stage {number} goes on from {}", task.branch()),
+        None => format!("Stage {number} has other files or dependencies now, so it starts anew"),
+    };
     if worktree.authorship().has_persons_changes()? {
         return Err(refused!("{notice}, and you have changes in {}", listed(&paths))
             .hint(worktree.command("stash --include-untracked"))
@@ -83,7 +92,9 @@ pub(super) fn open(session: &Session, task: &Task, number: StageNumber) -> Resul
             &format!(", and the executor's edits are saved as {}", worktree.save("replanned")?);
         worktree.discard(&paths)?;
     }
-    session.notify(notice);
+    if progress.reopened().is_none() || !paths.is_empty() {
+        session.notify(notice);
+    }
     worktree.reset_to(&branch, &workspace.repo.branch_head(&branch)?.unwrap_or(head.clone()))?;
     Ok(worktree)
 }

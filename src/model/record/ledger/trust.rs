@@ -22,6 +22,8 @@ impl Weight {
             Event::Approved(_) => Self::Decision("an approval"),
             Event::Waived(_) => Self::Decision("a waiver"),
             Event::Verdict(_) => Self::Decision("a verdict"),
+            // It has the executor write code that no plan describes.
+            Event::SentBack(_) => Self::Decision("a fix"),
             // Commits below the base are no longer the task's.
             Event::Rebased { .. } => Self::Decision("a new base"),
             Event::Answered(answer) if decides_verdict(&answer.question, ledger) => {

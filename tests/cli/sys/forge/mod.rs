@@ -111,22 +111,26 @@ fn a_gitlab_request_from_a_fork_stays_a_draft_and_carries_no_quick_action() {
 #[test]
 fn an_issue_becomes_a_brief() {
     sealed(|| {
-        let read = |reference, remote| read_issue(Path::new("."), reference, remote);
-        assert_eq!(read("4", None).unwrap_err().message(), "gh is not installed");
+        let read =
+            |reference, remote| read_issue(Path::new("."), reference, remote).map(|it| it.brief());
+        let (hub, lab) = (Some("git@github.com:a/b"), Some("git@gitlab.com:a/b"));
+        assert_eq!(read("4", hub).unwrap_err().message(), "gh is not installed");
         let (gh, glab) = (StandIn::gh(&bin()), StandIn::glab(&bin()));
-        assert!(read("4", None).unwrap_err().message().contains("HTTP 404"));
+        assert!(read("4", hub).unwrap_err().message().contains("HTTP 404"));
         gh.answers("issue-view", json!({"title": "Slow", "body": "It is.", "url": "hub"}));
         glab.answers("GET-4", json!({"title": "Slow", "description": null, "web_url": "lab"}));
-        let lab = Some("git@gitlab.com:a/b");
+        glab.answers("GET-notes", "[]");
         for (reference, remote) in
-            [("#4", None), ("https://github.com/a/b/issues/4#issuecomment-1", lab)]
+            [("#4", hub), ("https://github.com/a/b/issues/4#issuecomment-1", lab)]
         {
             assert_eq!(read(reference, remote).unwrap(), "# Slow\n\nIt is.\n\nIssue: hub\n");
         }
         for (reference, remote) in [("4", lab), ("https://code.example/a/b/-/issues/4", None)] {
             assert_eq!(read(reference, remote).unwrap(), "# Slow\n\nIssue: lab\n");
         }
-        assert_eq!(read("--web", None).unwrap_err().kind(), ErrorKind::BadInput);
+        for reference in ["--web", "4"] {
+            assert_eq!(read(reference, None).unwrap_err().kind(), ErrorKind::BadInput);
+        }
     });
 }
 
