@@ -6,6 +6,7 @@ use crate::cli::terminal::{self, prompts};
 use crate::commands::decide::mend;
 use crate::commands::decide::rework::{self, Request};
 use crate::commands::deliver::feedback::Feedback;
+use crate::commands::review::require_trusted;
 use crate::error::{Explain, Result, refused};
 use crate::hint::{Argument, Flag, Hint, Verb};
 use crate::model::id::Digest;
@@ -93,6 +94,7 @@ fn after_review(
     text: Option<&str>,
     asked: &Arguments,
 ) -> Result<()> {
+    require_trusted(workspace, review)?;
     let remarks = match text {
         Some(text) => vec![Remark::new(text, Source::Person)],
         None if asked.from_pr => from_pull_request(workspace, review, asked)?,

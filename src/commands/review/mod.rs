@@ -11,6 +11,7 @@ mod trust;
 use itertools::Itertools;
 
 pub use self::locate::{Located, Wanted};
+pub use self::trust::require_trusted;
 use super::deliver::run::require_agents;
 use crate::agent::dispatch::{Limits, Observer, Session, roster};
 use crate::agent::places::{listed, names};
@@ -60,7 +61,7 @@ pub fn submit(workspace: &mut Workspace, request: &Request) -> Result<Submitted>
     refuse_worker("a worker may not start a review")?;
     let located = locate::locate(workspace, &request.wanted)?;
     let mut notices = Vec::from_iter(trust::settle_project(workspace, &located)?);
-    let is_trusted = trust::is_trusted(workspace, &located, request.trust)?;
+    let is_trusted = trust::is_trusted(workspace, (&located.base, &located.head), request.trust)?;
     let (commands, withheld) = trust::commands(workspace, &located, is_trusted, request.trust)?;
     notices.extend(withheld.into_iter().chain(left_out(workspace, &located)?));
 

@@ -7,8 +7,9 @@ use super::locate::{Located, fork};
 use crate::config::{Project, project};
 use crate::error::{Explain, Result, refused};
 use crate::hint::{Flag, Verb};
-use crate::model::gate::History;
+use crate::model::gate::{Commit, History, task_trailers};
 use crate::model::id::{Digest, ObjectId};
+use crate::model::task::Task;
 use crate::model::text::listing;
 use crate::model::verdict::check::ProjectCommands;
 use crate::sys::git::Repo;
@@ -75,12 +76,16 @@ fn project_at(repo: &Repo, commit: &ObjectId, branch: &str) -> Result<Option<Pro
     bytes.map(|bytes| Project::parse(&encoding_rs::UTF_8.decode(&bytes).0, &origin)).transpose()
 }
 
-/// Whether the user made each commit in this clone, or has vouched for it. An author's name proves
+/// Whether each commit was made in this clone, by the user or a task of theirs, or the user has vouched for it. An author's name proves
 /// nothing by itself, since anyone can write any.
-pub(super) fn is_trusted(workspace: &Workspace, located: &Located, vouches: bool) -> Result<bool> {
+pub(super) fn is_trusted(
+    workspace: &Workspace,
+    (base, head): (&ObjectId, &ObjectId),
+    vouches: bool,
+) -> Result<bool> {
     let Workspace { repo, store, .. } = workspace;
     let mark = |commit: &ObjectId| Digest::of_value(&("trusted", commit));
-    let commits = repo.range(from_ref(&located.head), from_ref(&located.base))?;
+    let commits = repo.range(from_ref(head), from_ref(base))?;
     if vouches {
         return commits
             .iter()
@@ -88,7 +93,29 @@ pub(super) fn is_trusted(workspace: &Workspace, located: &Located, vouches: bool
             .map(|()| true);
     }
     let own = repo.commits_made_here(store.identity())?;
-    Ok(commits.iter().all(|it| own.contains(&it.id) || store.local.is_read(&mark(&it.id))))
+    let here = store.local.clone_id()?;
+    let is_an_executors = |commit: &Commit| {
+        let mut tasks =
+            task_trailers(&commit.message).into_iter().filter_map(|name| store.load(&name).ok());
+        tasks.any(|task| {
+            let ends = task.runs().ends().filter(|end| end.entry.record.clone == here);
+            ends.filter_map(|end| end.value.attempt())
+                .any(|it| it.own_commit && it.head == commit.id)
+        })
+    };
+    let is_own = |it: &Commit| own.contains(&it.id) || is_an_executors(it);
+    Ok(commits.iter().all(|it| is_own(it) || store.local.is_read(&mark(&it.id))))
+}
+
+/// A task that builds on a reviewed branch gives its code all that the user's own gets.
+pub fn require_trusted(workspace: &Workspace, review: &Task) -> Result<()> {
+    let branch = review.reviewed().and_then(|reviewed| reviewed.branch());
+    let Some((branch, head)) = branch.zip(workspace.head(review)?) else { return Ok(()) };
+    if is_trusted(workspace, (&workspace.base_of(review, &head)?, &head), false)? {
+        return Ok(());
+    }
+    Err(refused!("{branch} has commits that you did not make in this clone, and a fix would run them as your own")
+        .hint(review.to(Verb::Run).flag(Flag::Trust).lead("once you have read them")))
 }
 
 /// The project's commands as they may run on this work, and notices of what is withheld from it.

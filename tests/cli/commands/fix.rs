@@ -138,5 +138,7 @@ fn a_reviews_findings_are_fixed_on_a_branch_that_the_person_takes() {
     assert_eq!((sandbox.calls_to("executor"), sandbox.calls_to("writer")), (1, 0));
     assert_eq!(sandbox.git(&["rev-parse", "mine"]).text(), before);
     sandbox.git(&["merge", "-q", "--ff-only", "task/fix-mine"]).ok();
+    // The executor's commit counts as the user's own, or this would be refused.
+    sandbox.turn_sandbox_off();
     sandbox.okstra(&["review"]).ok();
 }

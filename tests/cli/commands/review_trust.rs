@@ -71,6 +71,7 @@ fn fetched_commits_get_no_included_file_and_no_way_out_of_the_sandbox() {
 
     sandbox.okstra(&["review", "theirs"]).ok().says("ran in the sandbox").says("were not copied");
     assert!(read(&seen).is_empty() && !outside.exists());
+    sandbox.okstra(&["fix", "review/theirs", "Be polite"]).exits(3).says("--trust");
     sandbox.okstra(&["review", "guard"]).ok().never_says("were not copied");
     assert!(read(&seen).contains("a dummy") && !outside.exists());
 
