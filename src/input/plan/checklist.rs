@@ -228,6 +228,7 @@ impl Group {
     }
 
     /// Tests that are meant to fail cannot be a stage alone, since its checks have to pass.
+    #[expect(clippy::result_large_err, reason = "this is the signature that `coalesce` takes")]
     fn join_if_tests_come_first(mut self, next: Self) -> std::result::Result<Self, (Self, Self)> {
         let title = fold(&self.title);
         if !["testsfirst", "tdd", "mustfail", "expectfail"].iter().any(|it| title.contains(it)) {

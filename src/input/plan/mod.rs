@@ -36,7 +36,8 @@ pub fn read(text: &str, origin: &str, background: &Background) -> Result<(Plan, 
     let opens_stages = |line: &str| {
         line.split_once(':').is_some_and(|(key, _)| fold(key) == "stages" && !key.contains('*'))
     };
-    if as_document.is_ok() || text.lines().any(opens_stages) {
+    let is_json = ["{", "[["].iter().any(|start| text.trim_start().starts_with(start));
+    if as_document.is_ok() || is_json || text.lines().any(opens_stages) {
         return as_document;
     }
     let text = as_typed(text);
