@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::probe::{output_of, probe};
+use super::probe::{mark_of_passing, output_of, probe};
 use super::shell::commands_of;
 use crate::agent::dispatch::Run;
 use crate::config::suggest;
@@ -49,6 +49,9 @@ pub fn require_green(run: &Run) -> Result<()> {
     }
     // Tasks that start together share a base, and one run of its checks serves them all.
     let _turn = workspace.store.local.wait_for("baseline")?;
+    if workspace.store.local.path(mark_of_passing(run, &run.commit, &checks)?).exists() {
+        return Ok(());
+    }
     let activity = run.begin("baseline", &checks.iter().map(|check| &check.label).join(", "));
     let first_failure = || Ok::<_, Error>(probe(run, &run.commit, &checks, true)?.failures.pop());
     let failure = match first_failure()? {

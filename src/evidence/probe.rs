@@ -1,6 +1,6 @@
 //! Runs checks on a tree that is nobody's commit, and says how each one failed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -32,11 +32,7 @@ pub struct Probe {
 /// With `until_failure`, the checks after the first that fails are not run. Checks that have
 /// all passed on a tree are not run there again.
 pub fn probe(run: &Run, commit: &ObjectId, checks: &[Check], until_failure: bool) -> Result<Probe> {
-    let (workspace, commands) =
-        (run.session.workspace, checks.iter().map(|it| &it.command).collect_vec());
-    let (tree, generation) = (workspace.repo.tree_of(commit)?, run.task.setup().generation);
-    let passed = Digest::of_value(&(tree, setup_commands(run)?, commands, generation));
-    let passed = Path::new("passed").join(with_neighbours(run, passed)?.as_str());
+    let (workspace, passed) = (run.session.workspace, mark_of_passing(run, commit, checks)?);
     if workspace.store.local.path(&passed).exists() {
         return Ok(Probe { failures: Vec::new(), output: None });
     }
@@ -61,6 +57,14 @@ pub fn probe(run: &Run, commit: &ObjectId, checks: &[Check], until_failure: bool
         workspace.store.local.write(passed, b"")?;
     }
     Ok(Probe { failures, output: results.last().and_then(|last| last.output.clone()) })
+}
+
+/// The local file that is there once all of `checks` have passed on the commit's tree.
+pub fn mark_of_passing(run: &Run, commit: &ObjectId, checks: &[Check]) -> Result<PathBuf> {
+    let commands = checks.iter().map(|it| &it.command).collect_vec();
+    let tree = run.session.workspace.repo.tree_of(commit)?;
+    let inputs = (tree, setup_commands(run)?, commands, run.task.setup().generation);
+    Ok(Path::new("passed").join(with_neighbours(run, Digest::of_value(&inputs))?.as_str()))
 }
 
 fn how(run: &Run, commit: &ObjectId, result: &CheckResult) -> Result<FailureKind> {
