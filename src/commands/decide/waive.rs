@@ -61,7 +61,7 @@ pub fn content(workspace: &Workspace, task: &Task, stage: Option<StageNumber>) -
 /// `label` must name a check of the plan or the project.
 pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> {
     let mut known = vec![DB_TEST.to_owned()];
-    let approved = task.approval().map(|approval| approval.terms.commands.clone());
+    let approved = task.terms_of_work().map(|(_, terms)| terms.commands.clone());
     for commands in approved.into_iter().chain([workspace.project.commands()]) {
         known.extend(commands.checks.into_iter().flat_map(|check| [check.label, check.command]));
         known.extend(commands.setup);
@@ -88,12 +88,9 @@ pub fn check(workspace: &Workspace, task: &Task, label: &str) -> Result<Waived> 
 
 /// `id` must name one finding that blocks the task now. Its seat may be left out.
 pub fn finding(task: &Task, id: &str, stage: Option<StageNumber>) -> Result<Waived> {
-    let blocking = task.delivery().standing_problems().into_iter().filter_map(
-        |(place, problem)| match problem {
-            Problem::Finding(objection) if stage.is_none() || stage == place => Some(objection),
-            _ => None,
-        },
-    );
+    let mut problems = task.delivery().standing_problems();
+    problems.retain(|(place, _)| stage.is_none() || stage == *place);
+    let blocking = problems.into_iter().filter_map(|(_, it)| task.delivery().finding_behind(it));
     let blocking = blocking.collect_vec();
     let is_named = |full: &str| {
         full.eq_ignore_ascii_case(id)

@@ -115,6 +115,10 @@ pub(super) fn decision(
 ) -> Option<(&'static str, Hint)> {
     let revise = |text: &str| ("change the plan", task.to(Verb::Revise).arg(excerpt(text, 300)));
     let waive = task.to(Verb::Waive);
+    let overrule = |id: &str| {
+        let waive = task.to(Verb::Waive).with_each(Flag::Stage, stage).with(Flag::Finding, id);
+        ("overrule the finding", waive.with(Flag::Reason, "Not a fault"))
+    };
     Some(match problem {
         Problem::OutOfScope { paths }
         | Problem::NeedsScope { paths }
@@ -134,15 +138,15 @@ pub(super) fn decision(
         Problem::TestsLost { .. } => revise("Bring back the tests that were deleted or skipped"),
         Problem::ConditionRefused { text, .. } => revise(&format!("Put this right: {text}")),
         Problem::Finding(objection) if objection.needs_new_plan => revise(&objection.claim),
-        Problem::Finding(objection) => {
-            let waive = waive.with_each(Flag::Stage, stage).with(Flag::Finding, &objection.id);
-            ("overrule the finding", waive.with(Flag::Reason, "Not a fault"))
-        }
+        Problem::Finding(objection) => overrule(&objection.id),
         Problem::Secret(leak) => (
             "if it is no secret, let it be committed",
             waive.with(Flag::Check, leak.label()).with(Flag::Reason, "Not a secret"),
         ),
         Problem::Check(check) => {
+            if let Some(objection) = task.delivery().finding_behind(problem) {
+                return Some(overrule(&objection.id));
+            }
             let at_base = failing_at_base(problem).map(|_| "Fails at the base too");
             let reason = at_base.unwrap_or("Not needed here");
             ("excuse the check", waive.with(Flag::Check, &check.label).with(Flag::Reason, reason))

@@ -10,6 +10,7 @@ use crate::model::record::{Event, Handoff, Waived, Waiver};
 use crate::model::verdict::Verdict;
 use crate::model::verdict::attempt::{Assessment, Attempt, Problem};
 use crate::model::verdict::check::CheckStatus;
+use crate::model::verdict::experiment::CheckFailure;
 use crate::model::verdict::review::{Objection, Review};
 
 part! {
@@ -113,6 +114,20 @@ impl<'a> Delivery<'a> {
         let all = self.task.runs().assessments();
         let vouched = all.filter(move |it| self.task.ledger.is_vouched(it.entry));
         vouched.rev().filter_map(|assessment| assessment.value.review.as_ref())
+    }
+
+    /// The finding that a problem is, or whose test is the check that failed.
+    pub fn finding_behind(self, problem: &'a Problem) -> Option<&'a Objection> {
+        match problem {
+            Problem::Finding(objection) => Some(objection),
+            Problem::Check(check) => self.reviews().flat_map(Review::objections).find(|found| {
+                let is_it = |test: &CheckFailure| {
+                    (&test.label, &test.command) == (&check.label, &check.command)
+                };
+                found.proof.as_ref().is_some_and(is_it) && !self.is_finding_waived(found)
+            }),
+            _ => None,
+        }
     }
 
     /// A revocation takes back every waiver that was not given in knowledge of it.

@@ -93,13 +93,13 @@ impl Judged {
             .collect_vec();
         let found = objections.iter().map(|it| Remark::of(it, is_at_head));
         let problems = assessment.problems.iter().filter_map(|problem| {
-            let kind = match problem {
-                Problem::Finding(_) => return None,
-                Problem::Check(_) => Kind::Check,
-                _ => Kind::Condition,
+            let remark = match (problem, task.delivery().finding_behind(problem)) {
+                (Problem::Finding(_), _) => return None,
+                (_, Some(earlier)) => Remark::of(earlier, is_at_head),
+                (Problem::Check(_), None) => Remark::plain(Kind::Check, &problem.to_string()),
+                _ => Remark::plain(Kind::Condition, &problem.to_string()),
             };
-            let output = problem.output().map(str::to_owned);
-            Some(Remark { output, ..Remark::plain(kind, &problem.to_string()) })
+            Some(Remark { output: problem.output().map(str::to_owned), blocks: true, ..remark })
         });
         let asked = task.questions().into_iter().filter(|asked| {
             verdict.result == Outcome::ConditionalAccept

@@ -191,3 +191,16 @@ fn reviews_stay_out_of_the_way_of_tasks_and_of_sync() {
     sandbox.okstra(&["review"]).ok().says("review/guard-2");
     sandbox.okstra(&["review", "gaurd"]).exits(2).says("did you mean guard?");
 }
+
+#[test]
+fn a_findings_test_blocks_later_commits_until_the_finding_is_overruled() {
+    let sandbox = Sandbox::with_branch();
+    let proved = r#"{"verdict":"fail","findings":[{"claim":"It is rude","test":"grep -q Please greet.sh"}]}"#;
+    sandbox.script("bob.verifier", &format!("echo '{proved}'"));
+    sandbox.okstra(&["review"]).exits(3);
+    sandbox.script("bob.verifier", "pass");
+    sandbox.commit(&sandbox.repo, "greet.sh", &format!("{FIXED}# Kindly.\n")).ok();
+    sandbox.okstra(&["review"]).exits(3).says("major: It is rude").says("--finding bob:F-001");
+    sandbox.okstra(&["waive", "--finding", "bob:F-001", "--reason", "It is polite"]).ok();
+    sandbox.okstra(&["review"]).ok();
+}
