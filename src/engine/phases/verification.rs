@@ -15,6 +15,7 @@ use crate::evidence::change::{Change, approved};
 use crate::evidence::summary::{requirement_evidence, stage_notices};
 use crate::hint::{Flag, Verb};
 use crate::model::finding::citation::BRIEF_PATH;
+use crate::model::gate::History;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::phase::Phase;
 use crate::model::question::Question;
@@ -137,8 +138,10 @@ fn unmet_findings(run: &Run, change: &Change, tree: &ObjectId) -> Result<Vec<Que
     // A finding that has a test is settled by that test.
     let earlier = run.task.earlier_findings(tree).into_iter().filter(|(_, it)| it.proof.is_none());
     for (review, finding) in earlier {
-        let changed =
-            run.session.workspace.repo.trees().changed_paths(&review.head, &change.head)?;
+        // What the target has changed meanwhile is no correction.
+        let repo = &run.session.workspace.repo;
+        let moved = repo.clean_merge(&review.base, &change.base, &review.head)?;
+        let changed = repo.trees().changed_paths(moved.as_ref().unwrap_or(&review.head), tree)?;
         let mut cited =
             finding.evidence.iter().filter(|it| it.holds() && it.path != BRIEF_PATH).peekable();
         let is_untouched =

@@ -80,6 +80,10 @@ fn the_same_content_is_paid_for_once_and_new_commits_meet_the_old_findings() {
     sandbox.commit(&sandbox.repo, "notes.md", "More\n").ok();
     sandbox.okstra(&["review"]).exits(3).says("conditional-accept").says("It is rude");
     assert!(sandbox.prompt("ann.verifier.final-verification", 2).contains("It is rude"));
+    let rebase =
+        "git switch -q main; chmod +x greet.sh; git commit -qam Mode; git rebase -q main guard";
+    sandbox.sh(&sandbox.repo, rebase).ok();
+    sandbox.okstra(&["review"]).exits(3).says("It is rude");
 
     sandbox.commit(&sandbox.repo, "greet.sh", &FIXED.replace("Greets", "Kindly greets")).ok();
     sandbox.okstra(&["review"]).ok().says("No longer raised");
