@@ -33,6 +33,7 @@ impl Worktrees<'_> {
         worktree.relink()?;
         let found: Vec<_> = files_under(&worktree.path, Path::new("")).collect();
         worktree.refuse_to_lose_work()?;
+        worktree.keep_left_commits()?;
         let disposable = worktree.disposable(found)?;
         let keeps_modules = worktree.has_unpublished_submodule_commits();
         // Half a folder would look like uncommitted work, so it leaves its place in one step.

@@ -87,6 +87,21 @@ impl Worktree {
         }
     }
 
+    /// Keeps each commit that was made on a detached `HEAD` and then left. Only this worktree's
+    /// reflog holds it, and that goes with the worktree.
+    pub(super) fn keep_left_commits(&self) -> Result<()> {
+        let log = ["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD", "--"];
+        // A worktree that was never filled, or has lost its branch, has no reflog to read.
+        let reflog = self.git_without_files().args(log).text().unwrap_or_default();
+        let left = reflog.lines().filter_map(|line| line.strip_prefix("checkout: moving from "));
+        for commit in left.filter_map(|rest| rest.split(' ').next()?.parse::<ObjectId>().ok()) {
+            if self.repo()?.has_commit(&commit) && !self.is_kept(&commit, None)? {
+                self.keep(&commit)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Whether a ref other than `branch` reaches `commit`.
     pub(super) fn is_kept(&self, commit: &ObjectId, branch: Option<&str>) -> Result<bool> {
         let list =

@@ -53,6 +53,16 @@ fn unpushed_work_is_kept_and_pushed_work_may_go() {
 }
 
 #[test]
+fn a_commit_that_only_a_worktrees_reflog_holds_is_saved() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    let aside = "git checkout -q --detach; git commit -q --no-verify --allow-empty -m Aside
+        git checkout -q task/greet";
+    sandbox.sh(&sandbox.task_worktree("greet"), aside).ok();
+    sandbox.okstra(&["clean", "greet", "--force"]).ok();
+    sandbox.git(&["log", "--format=%s", "--glob=refs/okstra/saved"]).ok().says("Aside");
+}
+
+#[test]
 fn an_edit_and_a_detached_commit_are_kept_and_force_says_how_to_get_them_back() {
     let sandbox = Sandbox::with_approved(TWO_STAGES);
     let (edited, detached) =
