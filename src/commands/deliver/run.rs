@@ -130,7 +130,11 @@ fn prepare_rework(session: &Session, task: &Task, order: &Order) -> Result<()> {
     let is_asked = order.decisions.as_ref().is_some_and(|it| it.rework.is_some());
     if is_asked && changes(session.workspace, task, order)?.iter().any(reopens) {
         session.workspace.refuse_if_running(task)?;
-        engine::integrate(session)?;
+        // The remarks are not recorded yet, so a plain `run` would go on without them.
+        engine::integrate(session).map_err(|error| {
+            let others = error.hints().into_iter().filter(|hint| !hint.is(Verb::Run));
+            error.with_hints(others).hint("then give this same command again")
+        })?;
     }
     Ok(())
 }
