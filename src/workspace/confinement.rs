@@ -89,7 +89,7 @@ impl Workspace {
 
     /// Adds to a room what its commit does not hold, unless a stranger's code will run there.
     pub fn furnish(&self, room: &mut Room, keep: &[String]) -> Result<()> {
-        if self.quarantine.is_some() { Ok(()) } else { room.furnish(keep) }
+        if self.quarantine.is_some() { room.drop_neighbours() } else { room.furnish(keep) }
     }
 
     /// What `policy` has kept from a command that failed with this output, if anything.

@@ -89,6 +89,12 @@ pub(super) fn link_neighbours(checkout: &Path, root: &Path) -> Result<Vec<PathBu
     Ok(taken)
 }
 
+pub(super) fn unlink_neighbours(checkout: &Path, root: &Path) -> Result<()> {
+    let linked = neighbours(checkout)?.into_iter().filter(|it| it.obstacle.is_none());
+    let links = linked.map(|it| resolved(&root.join(it.path)));
+    links.filter(|link| link.is_symlink()).try_for_each(|link| delete_file(&link))
+}
+
 /// Deletes `folder`, which has held worktrees, if only their links are left.
 pub(super) fn remove_if_unused(folder: &Path) -> std::io::Result<()> {
     if entries(folder).all(|entry| entry.is_symlink()) {

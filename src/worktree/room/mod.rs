@@ -19,7 +19,7 @@ use fs_err as fs;
 pub use guess::Guess;
 
 use super::included::copy_for_filters;
-use super::neighbours::link_neighbours;
+use super::neighbours::{link_neighbours, unlink_neighbours};
 use super::phantom::as_checked_out;
 use super::worktrees::uniquely_named;
 use super::{Workplace, claim_port, copy_included, git_dir_of, real_path, user_checkout};
@@ -93,6 +93,11 @@ impl<'a> Room<'a> {
         let Some(checkout) = &self.checkout else { return Ok(()) };
         link_neighbours(checkout, &self.path)?;
         copy_included(checkout, &self.path).map(drop)
+    }
+
+    /// Removes the links that an earlier room in this place was given.
+    pub fn drop_neighbours(&self) -> Result<()> {
+        self.checkout.iter().try_for_each(|checkout| unlink_neighbours(checkout, &self.path))
     }
 
     pub fn place(&self) -> Workplace<'_> {
