@@ -70,11 +70,26 @@ pub fn task_for(
         title: title.clone(),
         covers: task.requirements().into_iter().map(|requirement| requirement.id).collect(),
         files: changed.into_iter().chain(cited).unique().collect(),
+        checks: failing_commands(workspace, review)?,
         steps: vec![Step { action, ..Step::default() }],
         ..Stage::default()
     };
     let written = to_yaml(&Plan { summary: title, stages: vec![stage], ..Plan::default() });
     plan::set(workspace, &task, &Input::from_bytes(written, "the plan")?, Route::OwnPlan, decider)
+}
+
+/// The checks and the findings' tests that failed in the review. The branch may name other checks.
+fn failing_commands(workspace: &Workspace, review: &Task) -> Result<Vec<String>> {
+    let Some(verdict) = workspace.facts(review)?.verdict(review) else { return Ok(Vec::new()) };
+    let assessment = &verdict.value.assessment;
+    let checks = assessment.problems.iter().filter_map(|problem| match problem {
+        Problem::Check(check) => Some(&check.command),
+        _ => None,
+    });
+    let findings = assessment.review.iter().flat_map(|it| it.objections());
+    let standing = findings.filter(|it| !review.delivery().is_finding_waived(it));
+    let tests = standing.filter_map(|it| Some(&it.proof.as_ref()?.command));
+    Ok(checks.chain(tests).unique().cloned().collect())
 }
 
 fn brief(review: &Task, branch: &str, head: &str, remarks: &[Remark]) -> String {

@@ -109,7 +109,9 @@ pub fn judge(
     let facts = workspace.facts_at(task, Some(located.head.clone()))?;
     let last = task.runs().ends().rfind(|end| end.report.is_some());
     let has_other_judges = last.is_some_and(|end| end.manifest.settings != task.setup());
-    if is_settled(task, &facts) && !has_other_judges {
+    // No record says whether a folder beside the repository has changed; the checks find out.
+    let has_neighbours = workspace.linked_neighbours()?.next().is_some();
+    if is_settled(task, &facts) && !has_other_judges && !has_neighbours {
         return Ok(());
     }
     interrupt::install()?;

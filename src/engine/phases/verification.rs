@@ -142,8 +142,7 @@ fn unmet_findings(run: &Run, change: &Change, tree: &ObjectId) -> Result<Vec<Que
         let repo = &run.session.workspace.repo;
         let moved = repo.clean_merge(&review.base, &change.base, &review.head)?;
         let changed = repo.trees().changed_paths(moved.as_ref().unwrap_or(&review.head), tree)?;
-        let mut cited =
-            finding.evidence.iter().filter(|it| it.holds() && it.path != BRIEF_PATH).peekable();
+        let mut cited = finding.evidence.iter().filter(|it| it.path != BRIEF_PATH).peekable();
         let is_untouched =
             cited.peek().is_some() && cited.all(|it| !changed.contains(&PathBuf::from(&it.path)));
         let seat = finding.id.split(':').next().unwrap_or_default();

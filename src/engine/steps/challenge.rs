@@ -73,7 +73,7 @@ pub fn cross_examine(run: &Run, review: &mut Review, seats: &[Seat], data: &Data
         (hear(run, review, Role::Verifier, &data, papers(asked.collect()))?, review.head.clone());
     for (id, reply, test) in replies {
         let Some(found) = review.objections_mut().find(|found| found.id == id) else { continue };
-        if let Some(test) = test.filter(|_| reply.stance != Stance::Disagree) {
+        if let Some(test) = test {
             let tried = try_script(run, &head, &format!("the test of {id}"), &test)?;
             (found.proof, found.test) = (tried.fault().cloned(), Some(test));
         }

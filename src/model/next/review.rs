@@ -69,7 +69,11 @@ fn not_accepted(task: &Task, facts: &Facts, verdict: At<Verdict>, reviewed: &Rev
 /// Whether judging the same content again could change nothing. A failed check gets another try,
 /// since its cause may lie outside the branch.
 pub fn is_settled(task: &Task, facts: &Facts) -> bool {
-    let Some(verdict) = facts.verdict(task) else { return false };
+    // What was found in a later version may hold for this one too.
+    let newest = task.delivery().verdicts().next_back().map(|it| it.position);
+    let Some(verdict) = facts.verdict(task).filter(|it| Some(it.position) == newest) else {
+        return false;
+    };
     let problems = &verdict.assessment.problems;
     let is_open = is_decided_since(task, verdict.position)
         || problems.iter().any(|problem| matches!(problem, Problem::Check(_)));

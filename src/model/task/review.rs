@@ -81,7 +81,6 @@ impl Task {
         let found = reviews.flat_map(|review| review.objections().map(move |it| (review, it)));
         let standing = found.filter(|(_, it)| {
             it.is_serious()
-                && it.is_backed()
                 && it.standing() != Standing::Withdrawn
                 && !delivery.is_finding_waived(it)
         });

@@ -90,6 +90,42 @@ fn the_same_content_is_paid_for_once_and_new_commits_meet_the_old_findings() {
 }
 
 #[test]
+fn going_back_to_an_accepted_version_does_not_shake_off_a_later_finding() {
+    let sandbox = Sandbox::with_branch();
+    sandbox.okstra(&["review"]).ok();
+    sandbox.commit(&sandbox.repo, "notes.md", "More\n").ok();
+    sandbox.script("bob.verifier", FINDING);
+    sandbox.okstra(&["review"]).exits(3);
+    sandbox.script("bob.verifier", "pass");
+    sandbox.git(&["reset", "-q", "--hard", "HEAD~"]).ok();
+    sandbox.okstra(&["review"]).exits(3).says("It is rude");
+}
+
+#[test]
+fn an_objection_with_a_wrong_quote_outlasts_a_commit_elsewhere() {
+    let sandbox = Sandbox::with_branch();
+    let finding = r#"{"claim":"It is rude","severity":"critical","evidence":[{"path":"greet.sh","line":2,"quote":"No such line"}]}"#;
+    sandbox
+        .script("bob.verifier", &format!(r#"echo '{{"verdict":"fail","findings":[{finding}]}}'"#));
+    sandbox.okstra(&["review"]).exits(3).says("CA-001");
+    sandbox.script("bob.verifier", "pass");
+    sandbox.commit(&sandbox.repo, "notes.md", "More\n").ok();
+    sandbox.okstra(&["review"]).exits(3).says("It is rude");
+}
+
+#[test]
+fn a_fix_must_pass_the_check_that_failed_whatever_the_branch_calls_its_checks() {
+    let sandbox = Sandbox::with_branch();
+    sandbox.sh(&sandbox.repo, "git branch -f main guard; git push -q origin main").ok();
+    sandbox.commit(&sandbox.repo, "greet.sh", "echo \"Hello, $1\" # rude\n").ok();
+    let project = PROJECT.replace("sh test.sh", "true");
+    sandbox.commit(&sandbox.repo, ".okstra/project.json", &project).ok();
+    sandbox.okstra(&["review"]).exits(3);
+    sandbox.okstra(&["fix", "review/guard"]).exits(3);
+    sandbox.okstra(&["plan", "fix-guard"]).ok().says("$ sh test.sh");
+}
+
+#[test]
 fn a_failed_check_is_shown_and_no_reviewer_is_paid() {
     let sandbox = Sandbox::with_branch();
     sandbox.commit(&sandbox.repo, "greet.sh", "echo \"Hello, $1\" # rude\n").ok();
