@@ -136,7 +136,7 @@ fn readers_and_writers_at_once_each_see_their_own_task() {
                 let name = format!("t{number}");
                 sandbox.okstra(&["new", &name, REQUEST]).ok();
                 sandbox
-                    .okstra(&["list"])
+                    .okstra(&["list", "--long"])
                     .ok()
                     .says(&format!("task/{name}"))
                     .never_says("unreadable");
