@@ -108,9 +108,10 @@ pub fn hand_off(
     unpushed.as_deref().map(warn).transpose()?;
     let mut notices = Vec::from_iter(unpushed.or(unshared_base(workspace, task)?));
     notices.extend(left_out(workspace, task, &head)?);
+    // A shallow or partial clone may lack what it takes to tell, which is no reason not to push.
     if let Some((name, tip)) = base.as_ref().and_then(|base| there.tips.get_key_value(base))
-        && repo.merge_base(&head, tip)?.is_some()
-        && repo.trees().automatic_merge(&[head.clone(), tip.clone()])?.is_none()
+        && matches!(repo.merge_base(&head, tip), Ok(Some(_)))
+        && matches!(repo.trees().automatic_merge(&[head.clone(), tip.clone()]), Ok(None))
     {
         let update = spell(&task.to(Verb::Update).lead("To resolve that"));
         let upstream = &hosting.upstream;
