@@ -105,7 +105,10 @@ fn what_claude_and_codex_write_to_their_logins_is_kept() {
                 let program = link.canonicalize().unwrap();
                 fs::remove_file(&link).unwrap();
                 let start = format!("MCP_CLIENT_SECRET=NEW-DUMMY '{}'", program.display());
-                write_script(link, &format!("echo NEW-DUMMY | {start} {arguments}"));
+                // After a failed call, the tool asks the CLI for its version.
+                let version = format!(r#"[ "$1" != --version ] || {start} --version"#);
+                let login_too = format!("echo NEW-DUMMY | {start} {arguments}");
+                write_script(link, &format!(r#"{version}; [ "$1" = --version ] || {login_too}"#));
                 inside.call(cli, Role::Analyser, "Say ok.");
                 assert!(read(inside.root.join(login)).contains("NEW-DUMMY"), "{cli}");
             }
