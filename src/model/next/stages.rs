@@ -125,6 +125,11 @@ fn unfinished(task: &Task, facts: &Facts, progress: &StageProgress) -> Option<Ne
     let told =
         problems.iter().filter(|it| **it != Problem::NothingCommitted || last.by != Hand::Person);
     reason.extend(told.map(|problem| format!("\n  {problem}")));
-    let hints = ways_on(task, facts, Some(progress), problems);
+    let mut hints = ways_on(task, facts, Some(progress), problems);
+    // A teammate or an earlier stage may have done this one's work.
+    if problems[..] == [Problem::NothingCommitted] && task.stages().len() > 1 {
+        let lead = "or, if its work is there already, take the stage out";
+        hints.push(task.to(Verb::Plan).flag(Flag::Edit).lead(lead));
+    }
     Some(Next::stop(state, PHASE, reason, hints).retry(Work::Stages))
 }

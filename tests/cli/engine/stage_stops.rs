@@ -232,3 +232,14 @@ fn a_worktree_that_cannot_be_made_leaves_no_branch_and_can_be_made_later() {
     sandbox.git(&["config", "filter.broken.smudge", "cat"]).ok();
     sandbox.okstra(&["run"]).ok().says("verified");
 }
+
+#[test]
+fn a_stage_whose_work_is_there_already_can_be_taken_out_of_the_plan() {
+    let again = "  - {title: Again, dependsOn: [1], files: [greet.sh], steps: [{action: Do it}]}\n";
+    let sandbox = Sandbox::with_approved(&format!("{PLAN}{again}"));
+    sandbox.okstra(&["run", "--stage", "1"]).ok();
+    sandbox.okstra(&["run", "--executor", "manual"]).exits(3).says("take the stage out");
+    sandbox.plan("greet", PLAN).ok();
+    sandbox.approve("greet").ok();
+    sandbox.okstra(&["run"]).ok().says("verified");
+}
