@@ -12,9 +12,9 @@ Edits = dict[str, str | None]
 INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\n(?:pub )?mod \w+ \{|^#\[test\]", re.MULTILINE)
 COMMENT = re.compile(r"\s*($|#(?!\[)|//|/\*|\*( |/|$))")
 ASSERTION = re.compile(
-    r"^[ \t]*(?:(?P<block>with (?:self\.assert|pytest\.(?:raises|warns)))|(?P<macro>assert\w*!)"
-    r"|(?P<python>self\.assert|assert |[\w.]+\.assert_)"
-    r"|(?:\w*t|assert)(?:\.(?!(?:test|end|plan|teardown|comment)\b)\w+|\['\w+'\])\(|assert\(|expect\()"
+    r"^[ \t]*(?:(?P<block>with .*\b(?:self\.assert|pytest\.(?:raises|warns)))|(?P<macro>assert\w*!)"
+    r"|(?P<python>self\.assert|assert |[\w.]+\.assert_|(?:assert|check)_\w+\()"
+    r"|(?!unittest|pytest)(?:\w*t|assert)(?:\.(?!(?:test|end|plan|teardown|comment)\b)\w+|\['\w+'\])\(|assert\(|expect\()"
 )
 ALWAYS_HOLDS = re.compile(r"(assert True|\(true\);)$")
 STRING = re.compile(r"""r#".*?"#|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
