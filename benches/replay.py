@@ -151,5 +151,6 @@ def judge(
         "verdict": status["verdict"],
         "questions": [question["text"] for question in status["questions"]],
         "untestedHunks": status["untestedHunks"],
+        "untriedHunks": status["untriedHunks"],
         "output": said[-3000:],
     }

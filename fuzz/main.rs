@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use git_okstra::internals::{
     Ending, Plan, Project, Provider, Settings, TaskName, brief, lenient, parse_pre_push,
-    parse_pre_receive, plan, response, rules, secret,
+    parse_pre_receive, plan, read_change, response, rules, secret,
 };
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
@@ -54,7 +54,31 @@ fn targets() -> Vec<Target> {
         }),
         target("provider events", captures(), events),
         target("answer", vec![ANSWER.into()], |text| _ = lenient::answer::<Plan>(text)),
+        target("source", sources(), source),
     ]
+}
+
+/// A path, and then the old and the new text of that file, with a form feed before each.
+fn source(text: &str) {
+    if let [path, old, new] = text.splitn(3, '\x0c').collect::<Vec<_>>()[..] {
+        read_change(path, old, new);
+    }
+}
+
+fn sources() -> Vec<String> {
+    let python = "def test_a(b: int):\n  '''c'''\n  assert f('d') == 1  # e\n";
+    let script = "it('a', () => {\n  /* b */ t.ok(/c[/]/.test(`d`) === 1); // e\n});\n";
+    let rust = "fn a<'b>() -> u8 {\n  1\n}\n#[test]\nfn c() {\n  assert!(r#\"d\"# == 1);\n}\n";
+    let shell = "# a\nb=1 # c\n";
+    let files = [
+        ("a.py", python),
+        ("test_a.py", python),
+        ("a.js", script),
+        ("a.test.js", script),
+        ("a.rs", rust),
+        ("a.sh", shell),
+    ];
+    files.map(|(path, old)| format!("{path}\x0c{old}\x0c{}", old.replace('1', "2"))).into()
 }
 
 fn plan(text: &str) {

@@ -71,6 +71,7 @@ pub mod internals {
     pub use crate::model::roster::setup::RunChoices;
     pub use crate::model::roster::worker::{Role, Tokens};
     pub use crate::model::task::{QuestionState, Task};
+    pub use crate::model::verdict::split::read_change;
     pub use crate::store::Store;
     pub use crate::sys::forge::{
         Forge, HostedProject, OfferedBranch, Publication, Service, Wording, pull_request_template,

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::change::Change;
 use crate::error::Result;
+use crate::model::id::ObjectId;
 use crate::model::scope::Scope;
 use crate::model::verdict::split::{ChangedFile, Clues, PartKind, Split, scripts_run_by};
 use crate::model::verdict::test_change;
@@ -42,10 +43,7 @@ pub fn split(repo: &Repo, change: &Change) -> Result<Split> {
         if !entry.is_some_and(|it| it.modes.iter().all(|it| *it == 0 || REGULAR.contains(it))) {
             return Ok(None);
         }
-        let text = |commit| -> Result<_> {
-            let bytes = repo.trees().file_at(commit, &path.to_string_lossy())?.unwrap_or_default();
-            Ok(String::from_utf8(bytes).ok().filter(|text| text.len() <= MAX_SPLIT_BYTES))
-        };
+        let text = |commit| text_at(repo, commit, path);
         Ok(text(&change.base)?.zip(text(&change.head)?).map(Into::into))
     };
     // Rust tests share a file with the code, and are found there.
@@ -56,6 +54,12 @@ pub fn split(repo: &Repo, change: &Change) -> Result<Split> {
         &Clues { is_named_a_test: &is_named_a_test, scripts: &scripts },
         texts,
     )
+}
+
+/// Empty if the file is not there, and nothing if it is too large or not text.
+pub fn text_at(repo: &Repo, commit: &ObjectId, path: &Path) -> Result<Option<String>> {
+    let bytes = repo.trees().file_at(commit, &path.to_string_lossy())?.unwrap_or_default();
+    Ok(String::from_utf8(bytes).ok().filter(|text| text.len() <= MAX_SPLIT_BYTES))
 }
 
 /// The existing tests that are changed, and those that are deleted without the plan's word.

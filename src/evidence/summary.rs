@@ -67,6 +67,7 @@ pub fn requirement_evidence(
             let holds = |claim| found?.holds(claim);
             holds(Hypothesis::ChangeIsNeeded) == Some(true)
                 && holds(Hypothesis::FaultIsNoticed) != Some(false)
+                && holds(Hypothesis::TestsAssert) != Some(false)
         };
         let of_stages = covering.iter().filter_map(|stage| stage.done);
         let (experiments, by_script) =

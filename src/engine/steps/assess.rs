@@ -67,7 +67,7 @@ fn examine(
 ) -> Result<(Option<Review>, Option<Experiments>)> {
     let (reviewing, review_end) = channel();
     let symptoms = if change.is_judged_whole() { symptoms(run)? } else { Vec::new() };
-    let results = lab.has_work(&symptoms).then(|| lab.post(&[], false)).transpose()?;
+    let results = lab.has_work(&symptoms).then(|| lab.post_start(&symptoms)).transpose()?;
     let (review, experiments) = std::thread::scope(|scope| {
         let experiments =
             results.as_ref().map(|_| scope.spawn(|| lab.experiment(&symptoms, review_end)));
@@ -77,10 +77,11 @@ fn examine(
     });
     let (mut review, experiments) = (review?, experiments?);
     if let (Some(review), Some(found)) = (&mut review, &experiments)
-        && !found.untested.is_empty()
+        && let patches = lab.patches(&found.untested)
+        && !patches.is_empty()
         && (change.is_final || found.refuted().next().is_none())
     {
-        look_again(run, change, review, lab.patches(&found.untested))?;
+        look_again(run, change, review, patches)?;
     }
     Ok((review, experiments))
 }

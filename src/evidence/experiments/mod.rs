@@ -2,11 +2,14 @@
 //!
 //! Only exit codes decide, so this works in any language. Output only tells how a check failed.
 
+mod hunks;
 mod noticing;
+mod weakening;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::RecvTimeoutError::Timeout;
+use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::time::Instant;
 
 use itertools::Itertools;
@@ -24,9 +27,11 @@ use crate::model::id::{Digest, ObjectId};
 use crate::model::scope::Scope;
 use crate::model::verdict::check::{Check, CheckResult, CheckStatus};
 use crate::model::verdict::experiment::{
-    CheckFailure, Experiment, Experiments, FailureKind, Hunk, Hypothesis, Tried,
+    CheckFailure, Experiment, Experiments, FailureKind, Hypothesis, Tried,
 };
-use crate::model::verdict::split::{ChangePart, PartKind, Replacement, Split, is_lint};
+use crate::model::verdict::split::{
+    ChangePart, Loss, PartKind, Replacement, Split, TestEdits, is_lint,
+};
 
 /// No language reads this, and a shell that does ends at its first line.
 const NONSENSE: &str = "exit 97\n)(]}{ \"this file was wrecked on purpose\n";
@@ -41,6 +46,8 @@ pub struct Lab<'a> {
     tests: Vec<Check>,
     /// Files that the plan says no check can reach.
     unreachable: Scope,
+    /// Tests that the plan says are meant to change.
+    changing: Scope,
     /// The first failure on each tree that has been tried, if there was one.
     tried: Mutex<HashMap<ObjectId, Option<CheckFailure>>>,
 }
@@ -55,7 +62,8 @@ impl<'a> Lab<'a> {
         let checks = passed_checks(change, results)?;
         let tests = checks.iter().filter(|it| !is_lint(&it.label, &it.command)).cloned().collect();
         let unreachable = Scope::filter(&change.plan.untested)?;
-        Ok(Self { run, change, split, checks, tests, unreachable, tried: Mutex::default() })
+        let (changing, tried) = (Scope::filter(&change.plan.changing_tests)?, Mutex::default());
+        Ok(Self { run, change, split, checks, tests, unreachable, changing, tried })
     }
 
     /// A stage's `regression` command must itself fail on the old code.
@@ -85,54 +93,123 @@ impl<'a> Lab<'a> {
         !symptoms.is_empty() || !(self.checks.is_empty() || is_prose)
     }
 
-    /// Writes the results so far to a file for the verifiers. Its name is the same on every run,
-    /// and so is their prompt.
-    pub fn post(&self, results: &[Experiment], is_all: bool) -> Result<PathBuf> {
-        let told = results.iter().map(|it| format!("Whether {}: {it}.\n", it.claim)).join("");
-        let end = if is_all { "That is all.\n" } else { "Experiments are still running.\n" };
-        self.run.attach(&self.inputs()?, &(told + end))
+    /// Makes the verifiers' file of results. Its name is the same on every run, and so is their
+    /// prompt.
+    pub fn post_start(&self, symptoms: &[String]) -> Result<PathBuf> {
+        self.post(&[], Some(&self.agenda(symptoms)))
     }
 
-    /// Hunks come last, and are tried until the sender of `review` is gone.
+    /// `to_come` is unset once nothing runs any more.
+    fn post(&self, told: &[String], to_come: Option<&[Hypothesis]>) -> Result<PathBuf> {
+        let state = to_come.map_or("That is all.".to_owned(), |claims| {
+            let hunks = self.change.is_judged_whole().then(|| hunks::CLAIM.to_owned());
+            let claims = claims.iter().map(ToString::to_string).chain(hunks);
+            let claims = claims.map(|it| format!("\n- whether {it}")).join("");
+            format!("This file is not complete. These are still running or yet to start, so nothing is known of them:{claims}")
+        });
+        let lines = told.iter().chain([&state]).map(|line| format!("{line}\n"));
+        self.run.attach(&self.inputs()?, &lines.collect::<String>())
+    }
+
+    /// In the order in which they are tried. Each is left out where it would show nothing.
+    fn agenda(&self, symptoms: &[String]) -> Vec<Hypothesis> {
+        use Hypothesis::*;
+        let is_whole = self.change.is_judged_whole();
+        let has_tests = self.split.has(PartKind::Test);
+        let agenda = [
+            (ChangeIsNeeded, true),
+            (NothingSwitchedOff, has_tests || self.split.has(PartKind::Runner)),
+            (FaultIsNoticed, has_tests),
+            (SymptomIsGone, !symptoms.is_empty()),
+            (ChecksSeeChange, is_whole),
+            (NothingWeakened, has_tests),
+        ];
+        agenda.into_iter().filter_map(|(claim, applies)| applies.then_some(claim)).collect()
+    }
+
+    /// The sender of `review` is gone when the verifiers are done.
     pub fn experiment(&self, symptoms: &[String], review: Receiver<()>) -> Result<Experiments> {
         let (inputs, here) = (self.inputs()?, self.run.assessments_here()?);
         let mut earlier = here.iter().filter_map(|it| it.experiments.as_ref());
-        let mut found = match earlier.rfind(|it| it.inputs == inputs) {
+        let found = match earlier.rfind(|it| it.inputs == inputs) {
             Some(same) => same.clone(),
-            None => self.test_hypotheses(inputs, symptoms)?,
+            None => self.test_hypotheses(inputs, symptoms, review)?,
         };
-        self.post(&found.results, true)?;
-        self.try_hunks(&mut found, review)?;
+        self.post(&for_verifiers(&found), None)?;
         Ok(found)
     }
 
-    fn test_hypotheses(&self, inputs: Digest, symptoms: &[String]) -> Result<Experiments> {
+    fn test_hypotheses(
+        &self,
+        inputs: Digest,
+        symptoms: &[String],
+        review: Receiver<()>,
+    ) -> Result<Experiments> {
         let mut found = Experiments {
             inputs,
             results: Vec::new(),
             untested: Vec::new(),
             tested: 0,
             untried: 0,
+            untried_hunks: Vec::new(),
         };
-        let note = |found: &mut Experiments, result: Option<Experiment>| {
-            found.results.extend(result);
-            self.post(&found.results, false).map(drop)
-        };
-        let needed = self.is_needed()?;
-        note(&mut found, needed.clone())?;
-        note(&mut found, self.is_nothing_switched_off()?)?;
-        if let Some(needed) = &needed {
-            note(&mut found, self.is_a_fault_noticed(needed)?)?;
+        let (agenda, edits) =
+            (self.agenda(symptoms), self.split.test_edits(|it| self.is_old_test(it)));
+        let is_reviewing = || review.try_recv() != Err(TryRecvError::Disconnected);
+        for (done, claim) in agenda.iter().enumerate() {
+            self.post(&for_verifiers(&found), Some(&agenda[done..]))?;
+            let results = match claim {
+                Hypothesis::ChangeIsNeeded => vec![self.is_needed()?],
+                Hypothesis::NothingSwitchedOff => vec![self.is_nothing_switched_off()?],
+                Hypothesis::FaultIsNoticed => vec![self.is_a_fault_noticed(&found, &edits)?],
+                Hypothesis::SymptomIsGone => {
+                    symptoms.iter().map(|it| self.is_gone(it)).try_collect()?
+                }
+                Hypothesis::ChecksSeeChange if !found.reach_the_change() => vec![self.is_seen()?],
+                Hypothesis::NothingWeakened if edits.loss > Loss::Reworded => {
+                    vec![self.is_nothing_weakened(self.run, &edits, &is_reviewing)?]
+                }
+                _ => Vec::new(),
+            };
+            found.results.extend(results.into_iter().flatten());
         }
-        if self.change.is_judged_whole() {
-            for command in symptoms {
-                note(&mut found, self.is_gone(command)?)?;
-            }
-            if !found.reach_the_change() {
-                found.results.extend(self.is_seen()?);
-            }
-        }
+        self.use_spare_time(&mut found, &edits, review)?;
         Ok(found)
+    }
+
+    /// Tries hunks, and tests that were merely reworded, until the review and the least time for
+    /// experiments are both over.
+    fn use_spare_time(
+        &self,
+        found: &mut Experiments,
+        edits: &TestEdits,
+        review: Receiver<()>,
+    ) -> Result<()> {
+        let is_reworded = edits.loss == Loss::Reworded;
+        let to_come = Vec::from_iter(is_reworded.then_some(Hypothesis::NothingWeakened));
+        self.post(&for_verifiers(found), Some(&to_come))?;
+        let (started, time_up) = (Instant::now(), self.run.session.cancellation());
+        let least = self.run.session.workspace.settings.experiment_time;
+        let (run, (under_way, ended)) = (self.run.cancellable(time_up.clone())?, channel::<()>());
+        let alarm = time_up.clone();
+        // It outlives this call if the review does, so that the last results are posted at once.
+        std::thread::spawn(move || {
+            review.recv().ok();
+            if ended.recv_timeout(least.saturating_sub(started.elapsed())) == Err(Timeout) {
+                alarm.cancel();
+            }
+        });
+        let _under_way = under_way;
+        let outcome = self.try_hunks(&run, found).and_then(|()| {
+            if is_reworded {
+                found.results.extend(self.is_nothing_weakened(&run, edits, &|| true)?);
+            }
+            Ok(())
+        });
+        match time_up.is_cancelled() && !run.session.is_interrupted() {
+            true => Ok(()),
+            false => outcome,
+        }
     }
 
     fn inputs(&self) -> Result<Digest> {
@@ -184,11 +261,7 @@ impl<'a> Lab<'a> {
 
     /// A check that fails at the base too was switched off only if no code is there to mend it.
     fn is_nothing_switched_off(&self) -> Result<Option<Experiment>> {
-        let meant_to_change = Scope::filter(&self.change.plan.changing_tests)?;
-        let is_old_test = |part: &ChangePart| {
-            matches!(part.kind, PartKind::Test | PartKind::Runner)
-                && !meant_to_change.contains(&part.path)
-        };
+        let is_old_test = |part: &ChangePart| self.is_old_test(part);
         let (claim, paths) = (Hypothesis::NothingSwitchedOff, self.paths(is_old_test));
         let has_code = self.split.has(PartKind::Code) || self.split.has(PartKind::Config);
         let may_hide_a_failure = has_code || self.split.has(PartKind::Runner);
@@ -246,49 +319,6 @@ impl<'a> Lab<'a> {
         }))
     }
 
-    fn try_hunks(&self, found: &mut Experiments, review: Receiver<()>) -> Result<()> {
-        let hunks = self.split.parts().filter(|it| self.is_reachable_code(it));
-        let hunks = hunks.filter(|it| !it.is_in_deleted_file).collect_vec();
-        let is_known = found.tested + found.untested.len() + found.untried > 0;
-        let can_tell =
-            self.change.is_judged_whole() && found.reach_the_change() && !self.tests.is_empty();
-        if hunks.is_empty() || is_known || !can_tell {
-            return Ok(());
-        }
-        let (started, time_up) = (Instant::now(), self.run.session.cancellation());
-        let least = self.run.session.workspace.settings.experiment_time;
-        let (run, (under_way, ended)) = (self.run.cancellable(time_up.clone())?, channel::<()>());
-        let alarm = time_up.clone();
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                review.recv().ok();
-                ended.recv_timeout(least.saturating_sub(started.elapsed())).ok();
-                alarm.cancel();
-            });
-            let _under_way = under_way;
-            let activity = run.begin("experiment", "each part is tested");
-            for &part in &hunks {
-                activity.doing(&hunk_of(part).to_string());
-                match self.first_failure(&run, &self.undone(|it| it == part)?, &self.tests) {
-                    Ok(Some(_)) => found.tested += 1,
-                    Ok(None) => found.untested.push(hunk_of(part)),
-                    Err(_) if time_up.is_cancelled() && !run.session.is_interrupted() => break,
-                    Err(error) => return Err(error),
-                }
-            }
-            found.untried = hunks.len() - found.tested - found.untested.len();
-            let outcome = format!("{} of {} noticed by a check", found.tested, hunks.len());
-            activity.end(found.untested.is_empty(), outcome, None);
-            Ok(())
-        })
-    }
-
-    /// The untested hunks as diffs, for the verifiers.
-    pub fn patches(&self, hunks: &[Hunk]) -> Vec<(String, String)> {
-        let parts = self.split.parts().filter(|part| hunks.contains(&hunk_of(part)));
-        parts.map(|part| (hunk_of(part).to_string(), part.patch())).collect()
-    }
-
     /// Runs `checks` on a tree on which one of them has to fail.
     fn shown(
         &self,
@@ -321,6 +351,11 @@ impl<'a> Lab<'a> {
     fn goes_with_code(&self, part: &ChangePart) -> bool {
         let is_comment = part.kind == PartKind::Prose && part.lines.is_some();
         matches!(part.kind, PartKind::Code | PartKind::Config) || is_comment
+    }
+
+    fn is_old_test(&self, part: &ChangePart) -> bool {
+        matches!(part.kind, PartKind::Test | PartKind::Runner)
+            && !self.changing.contains(&part.path)
     }
 
     fn is_reachable_code(&self, part: &ChangePart) -> bool {
@@ -357,8 +392,10 @@ impl<'a> Lab<'a> {
     }
 }
 
-fn hunk_of(part: &ChangePart) -> Hunk {
-    Hunk { path: part.path.to_string_lossy().into_owned(), lines: part.lines }
+fn for_verifiers(found: &Experiments) -> Vec<String> {
+    let results = found.results.iter().map(|it| format!("Whether {}: {it}.", it.claim));
+    let untested = found.untested.iter().map(|it| format!("No check fails with {it} undone."));
+    results.chain(untested).collect()
 }
 
 fn describe(failure: Option<&CheckFailure>, must_fail: bool) -> String {

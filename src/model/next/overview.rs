@@ -62,6 +62,8 @@ pub struct Overview {
     pub requirements: Vec<RequirementOverview>,
     /// Hunks of the verified change that can be undone with no check failing.
     pub untested_hunks: Vec<Hunk>,
+    /// Those that there was no time to undo.
+    pub untried_hunks: Vec<Hunk>,
     pub plan: Option<PlanOverview>,
     pub stages: Vec<StageOverview>,
     /// On the task branch's present content.
@@ -215,6 +217,7 @@ impl Overview {
             gate,
             requirements: task.requirements().into_iter().map(with_basis).collect(),
             untested_hunks: verdict.map_or(&[][..], |it| it.value.assessment.untested()).to_vec(),
+            untried_hunks: verdict.map_or(&[][..], |it| it.value.assessment.untried()).to_vec(),
             plan: plan(task, facts),
             stages: stages(task, facts),
             verdict: verdict.map(|verdict| verdict.result),
@@ -274,6 +277,7 @@ impl Overview {
             worktrees: Vec::new(),
             requirements: Vec::new(),
             untested_hunks: Vec::new(),
+            untried_hunks: Vec::new(),
             plan: None,
             stages: Vec::new(),
             verdict: None,

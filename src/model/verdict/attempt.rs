@@ -149,6 +149,10 @@ impl Assessment {
     pub fn untested(&self) -> &[Hunk] {
         self.experiments.as_ref().map_or(&[], |found| &found.untested)
     }
+
+    pub fn untried(&self) -> &[Hunk] {
+        self.experiments.as_ref().map_or(&[], |found| &found.untried_hunks)
+    }
 }
 
 impl Attempt {
@@ -209,7 +213,8 @@ impl Problem {
 fn refutation(experiment: &Experiment) -> String {
     match experiment.claim {
         Hypothesis::NothingSwitchedOff => format!("an old test no longer passes: {experiment}"),
-        Hypothesis::SymptomIsGone => experiment.to_string(),
+        Hypothesis::NothingWeakened => format!("a test was weakened: {experiment}"),
+        Hypothesis::SymptomIsGone | Hypothesis::TestsAssert => experiment.to_string(),
         _ => format!("no test shows the change: {experiment}"),
     }
 }

@@ -80,6 +80,8 @@ pub fn experiment_question(experiment: &Experiment) -> Question {
     let reason = match experiment.claim {
         Hypothesis::ChangeIsNeeded => "Tests that pass without a change do not show that it works.",
         Hypothesis::FaultIsNoticed => "The tests use the new code, but do not check its results.",
+        Hypothesis::TestsAssert => "A test that cannot fail shows nothing.",
+        Hypothesis::NothingWeakened => "The edited tests no longer check all that they did.",
         Hypothesis::NothingSwitchedOff => {
             "The checks pass only because a test or its runner was changed."
         }

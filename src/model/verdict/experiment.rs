@@ -23,6 +23,9 @@ pub struct Experiments {
     pub tested: usize,
     /// Hunks for which the time ran out.
     pub untried: usize,
+    /// Which those are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untried_hunks: Vec<Hunk>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,6 +49,12 @@ pub enum Hypothesis {
     /// With a fault planted in the new code, a check must fail.
     #[strum(serialize = "a fault is noticed")]
     FaultIsNoticed,
+    /// A new test must fail on some fault in the code, or in its own values.
+    #[strum(serialize = "the new tests assert something")]
+    TestsAssert,
+    /// Edited tests must notice the faults that they noticed before.
+    #[strum(serialize = "no test was weakened")]
+    NothingWeakened,
     /// Old tests on the new code must pass.
     #[strum(serialize = "nothing was switched off")]
     NothingSwitchedOff,
@@ -158,8 +167,10 @@ impl Experiment {
                 None
             }
             how => {
-                use Hypothesis::{NothingSwitchedOff, SymptomIsGone};
-                Some(how.is_none() == matches!(self.claim, NothingSwitchedOff | SymptomIsGone))
+                use Hypothesis::{NothingSwitchedOff, NothingWeakened, SymptomIsGone};
+                let must_pass =
+                    matches!(self.claim, NothingSwitchedOff | NothingWeakened | SymptomIsGone);
+                Some(how.is_none() == must_pass)
             }
         }
     }
@@ -222,6 +233,18 @@ impl fmt::Display for Experiment {
             }
             Hypothesis::FaultIsNoticed => {
                 write!(formatter, "with a fault planted in the new lines of {paths}, {outcome}")
+            }
+            Hypothesis::TestsAssert => {
+                write!(formatter, "no planted fault makes a new assertion in {paths} fail")
+            }
+            Hypothesis::NothingWeakened if self.failure.is_some() => {
+                write!(
+                    formatter,
+                    "with a fault planted at {paths}, fewer tests fail than did before the tests were edited"
+                )
+            }
+            Hypothesis::NothingWeakened => {
+                write!(formatter, "planted faults did not show {paths} to be weaker than before")
             }
             Hypothesis::NothingSwitchedOff => {
                 write!(formatter, "on the new code with the old version of {paths}, {outcome}")

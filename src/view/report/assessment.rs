@@ -97,6 +97,7 @@ fn assessment(assessment: &Assessment) -> BlockList {
         .table("Checks", ["Check", "Result", "Time"], assessment.checks.iter().map(check))
         .list("Experiments", assessment.experiments.iter().flat_map(|it| it.told()).map(said))
         .list("Hunks that no check notices", assessment.untested().iter().map(code))
+        .list("No time to test", assessment.untried().iter().map(code))
         .list("Changes to tests", assessment.test_changes.iter().map(|it| said(it.notice())))
         .part(label("Reviews"), BlockList::new().then(assessment.review.as_ref().map(review)))
 }

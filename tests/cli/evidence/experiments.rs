@@ -11,6 +11,10 @@ pub const TEST: &str = "echo '[ $(sub 5 2) = 3 ]' >tests/sub.sh";
 
 /// An approved bug fix in a small library. `more` is added to the plan.
 pub fn task(check: &str, more: &str, executor: &str) -> Sandbox {
+    task_of("bugfix", check, more, executor)
+}
+
+fn task_of(category: &str, check: &str, more: &str, executor: &str) -> Sandbox {
     let sandbox = Sandbox::project();
     for (path, text) in [
         ("lib.sh", LIBRARY),
@@ -21,7 +25,7 @@ pub fn task(check: &str, more: &str, executor: &str) -> Sandbox {
         write(sandbox.repo.join(path), text);
     }
     sandbox.sh(&sandbox.repo, "git add -A; git commit -qm Library").ok();
-    sandbox.okstra(&["new", "sub", "Make sub subtract", "--work-category", "bugfix"]).ok();
+    sandbox.okstra(&["new", "sub", "Make sub subtract", "--work-category", category]).ok();
     let plan = format!(
         "summary: Mend it\n{more}\nstages: [{{title: Mend it, files: ['**'], steps: [Mend it]}}]"
     );
@@ -105,6 +109,28 @@ fn a_test_that_only_calls_a_new_function_shows_nothing() {
 }
 
 #[test]
+fn an_old_test_that_is_weakened_beside_a_right_fix_is_questioned_and_a_reworded_one_is_not() {
+    let with_old_test =
+        |test| task("sh suite", "", &format!("{MEND}; {TEST}; echo '{test}' >tests/add.sh"));
+    let sandbox = with_old_test("add 2 2");
+    let told = "a test was weakened: with a fault planted at lib.sh:1";
+    sandbox.okstra(&["run"]).exits(3).says(told);
+    assert!(sandbox.prompt("ann.executor.implementation.1", 2).contains(told));
+
+    let sandbox = with_old_test("test $(add 2 2) -eq 4");
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.calls().len(), 3);
+}
+
+#[test]
+fn a_refactorings_new_test_must_be_able_to_fail() {
+    let executor = format!("{MEND}; echo 'assert true' >tests/sub.sh");
+    let sandbox = task_of("refactor", r#"assert() { "$@"; }; . ./suite"#, "", &executor);
+    let told = "no planted fault makes a new assertion in tests/sub.sh fail";
+    sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says(told);
+}
+
+#[test]
 fn a_check_that_cannot_fail_needs_a_yes_or_the_plans_word() {
     let sandbox = task("sh suite | tail", "", BREAK);
     sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says("with nonsense in place of lib.sh");
@@ -156,6 +182,12 @@ fn a_hunk_trial_that_outlasts_the_budget_is_ended_and_counted_as_not_tried() {
     let check = "if [ -e tests/sub.sh ] && ! grep -q 'echo 0' lib.sh; then grep -q quietly lib.sh || sleep 600; fi; sh suite";
     let sandbox = task(check, "", &format!("{MEND}; {TEST}; {unrelated}"));
     sandbox.git(&["config", "okstra.experimentTime", "1"]).ok();
+    let reader = r#"cat "$(found '/[^"]*/attachments/[^"]*')" >>"$PROMPT"; pass"#;
+    sandbox.script("bob.verifier", reader);
     sandbox.okstra(&["run"]).ok();
+    let read = sandbox.prompt("bob.verifier.implementation.1", 1);
+    assert!(read.contains("not complete") && read.contains("- whether each part is"), "{read}");
     sandbox.okstra(&["report"]).ok().says("there was no time to try 2");
+    sandbox.okstra(&["handoff"]).ok().says("**No time to test** `lib.sh:1`, `lib.sh:9`");
+    assert_eq!(sandbox.status("sub")["untriedHunks"][1]["lines"], json!([9, 9]));
 }

@@ -125,6 +125,9 @@ fn format_2_is_read_whole_shows_as_it_was_and_goes_on() {
     sandbox.providers(&["ann", "bob"]);
     sandbox.okstra(&["answer", "asks", "CA-001", "yes"]).ok();
     sandbox.approve("asks").ok();
+    // That change also empties an old test.
+    sandbox.okstra(&["run", "asks"]).exits(3).says("a test was weakened");
+    sandbox.okstra(&["answer", "asks", "CA-002", "yes"]).ok();
     sandbox.okstra(&["run", "asks"]).ok().says("verified");
 }
 

@@ -5,15 +5,18 @@ mod faults;
 mod lexer;
 mod sections;
 mod statements;
+mod test_edits;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 
 pub use conventions::{is_generated, is_lint, scripts_run_by};
-pub use faults::Fault;
+pub use faults::{Fault, faults_in_files};
 use similar::TextDiff;
+pub use test_edits::{Loss, TestEdits};
 
 /// Changed lines with no more than twice this between them are one hunk, as in `git diff`.
 const CONTEXT: usize = 3;
@@ -100,6 +103,10 @@ impl Split {
                     kind = PartKind::Runner;
                 }
             }
+            if kind == PartKind::Test {
+                let [old, new] = texts(&file.path)?.unwrap_or_default();
+                return Ok(vec![Piece::Changed(ChangePart { old, new, ..file.part(kind) })]);
+            }
             let is_mixed = kind == PartKind::Code || conventions::may_hold_runner(&file.path, kind);
             Ok(match is_mixed.then(|| texts(&file.path)).transpose()?.flatten() {
                 Some([old, new]) if old != new => by_hunk(file, kind, &old, &new),
@@ -135,8 +142,22 @@ impl Split {
     }
 }
 
+/// For the fuzzer and the property tests: reads a change to one file in every way there is.
+pub fn read_change(path: &str, old: &str, new: &str) {
+    let file = ChangedFile { path: path.into(), is_new: false, is_deleted: false };
+    let clues = Clues { is_named_a_test: &|_| false, scripts: &[] };
+    let texts = |_: &Path| Ok::<_, Infallible>(Some([old, new].map(str::to_owned)));
+    let Ok(split) = Split::of(&[file], &clues, texts);
+    let edits = split.test_edits(|_| true);
+    let anywhere = faults_in_files(&[(path.into(), new.to_owned())], &edits.lost_names);
+    let faults = [split.faults(|_| true), anywhere, edits.alterations()].into_iter().flatten();
+    for fault in faults {
+        split.plant(&fault, |part| part.kind == PartKind::Test);
+    }
+}
+
 impl ChangePart {
-    /// The hunk as a diff. Empty for a whole file.
+    /// The hunk as a diff. Empty for a whole file of code.
     pub fn patch(&self) -> String {
         let diff = TextDiff::from_lines(&self.old, &self.new);
         diff.iter_all_changes().map(|line| format!("{}{line}", line.tag())).collect()

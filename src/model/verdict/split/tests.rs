@@ -1,5 +1,3 @@
-use std::convert::Infallible;
-
 use proptest::prelude::*;
 
 use super::*;
@@ -184,6 +182,65 @@ fn faults_change_values_in_new_statements_only() {
 }
 
 #[test]
+fn an_edit_of_a_test_is_ranked_by_what_it_may_have_lost() {
+    let old = "def test_a():\n  r = area(4, 'm')\n  assert r == 8\n";
+    for (from, to, loss) in [
+        ("area(4, 'm')", "area(\n    4,\n    \"m\",\n  )", Loss::None),
+        ("== 8\n", "== 8\n  assert r > 0\n", Loss::None),
+        (" r ", " result ", Loss::Reworded),
+        ("== 8", "== 8 or True", Loss::Reworded),
+        ("def", "@unittest.skip('later')\ndef", Loss::Shortened),
+        ("r == 8", "8", Loss::Shortened),
+        ("r == 8", "True", Loss::Values),
+    ] {
+        let split = split(&[("test_a.py", old, &old.replace(from, to))], "");
+        assert_eq!(split.test_edits(|_| true).loss, loss, "{to}");
+        assert_eq!(split.test_edits(|_| false).loss, Loss::None, "{to}");
+    }
+}
+
+#[test]
+fn new_tests_are_altered_except_where_they_assert_constants() {
+    for (path, new, looks_empty, alterations) in [
+        ("test_a.py", "def test_a():\n  assert f(4) == 8\n", false, 2),
+        ("test_a.py", "def test_a():\n  assert 1 == 1\n  self.assertTrue(True)\n", true, 0),
+        ("test_a.py", "def test_a():\n  self.assertTrue(self.ok)\n", false, 1),
+        ("test_a.py", "def test_a():\n  helper('a', expected)\n", true, 1),
+        ("a.test.js", "it('should', () => {\n  expect(true).toBe(true);\n});\n", true, 0),
+        ("a.test.js", "it('should', () => {\n  assert.equal(\n    a, b);\n});\n", false, 0),
+        ("a.test.js", "'use strict';\nvar assert = require('assert');\nt.end();\n", false, 1),
+    ] {
+        let edits = split(&[(path, "", new)], "").test_edits(|_| true);
+        assert_eq!(
+            (edits.look_empty(), edits.alterations().len()),
+            (looks_empty, alterations),
+            "{new}"
+        );
+    }
+}
+
+#[test]
+fn faults_go_first_into_what_an_edited_test_no_longer_calls() {
+    let file = |test| {
+        let code = "fn side() -> u8 {\n    3\n}\nfn area() -> u8 {\n    8\n}\n";
+        format!("#[test]\nfn t() {{\n    assert!({test});\n}}\n{code}")
+    };
+    let (old, new) = (file("area() == 8"), file("true"));
+    let split = split(&[("src/a.rs", &old, &new)], "");
+    let edits = split.test_edits(|_| true);
+    let all = ["src/lib.rs", "src/b.rs", "src/t.rs", "tests/t.rs", "b/mod.rs"].map(PathBuf::from);
+    assert_eq!(
+        split.code_under(&edits, &all),
+        ["src/a.rs", "src/lib.rs", "src/t.rs"].map(Path::new)
+    );
+
+    let faults = faults_in_files(&[("src/a.rs".into(), new)], &edits.lost_names);
+    assert_eq!(faults.iter().map(Fault::place).collect::<Vec<_>>(), ["src/a.rs:9", "src/a.rs:6"]);
+    let Replacement::Text(text) = split.plant(&faults[0], |_| true).remove(0).1 else { panic!() };
+    assert!(text.contains("    9\n") && text.contains("area() == 8"), "{text}");
+}
+
+#[test]
 fn linters_are_told_from_tests() {
     for command in ["cargo fmt --check", "npm run lint", "ruff check src tests", "tsc --noEmit"] {
         assert!(is_lint(command, command), "{command}");
@@ -194,8 +251,28 @@ fn linters_are_told_from_tests() {
     assert!(is_lint("lint", "make a") && !is_lint("test", "tox -e lint"));
 }
 
+/// Random joins of what opens and closes tokens in each language.
+fn source() -> impl Strategy<Value = String> {
+    let pieces = "\n¦\n¦\n¦\r\n¦ ¦  ¦\u{a0}¦\"¦'¦`¦\"\"\"¦r#\"¦\"#¦\\¦/¦//¦/*¦*/¦#¦ # ¦(¦)¦[¦]¦{¦}¦;¦:¦ == ¦&'¦a¦7¦é¦한¦def ¦return ¦if ¦assert ¦#[test]\n¦\n}\n";
+    let pieces = prop::sample::select(pieces.split('¦').collect::<Vec<_>>());
+    prop::collection::vec(pieces, 0..40).prop_map(|pieces| pieces.concat())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_text_panics_the_lexer_or_what_reads_its_tokens(
+        path in prop::sample::select(vec!["a.py", "a.js", "a.rs", "a.sh", "a.x", "test_a.py", "a.test.js", "tests/a.rs"]),
+        old in source(),
+        new in source(),
+    ) {
+        let tokens = lexer::tokens(lexer::Syntax::of(Path::new(path)), &new);
+        prop_assert!(tokens.iter().all(|it| !new[it.clone()].trim().is_empty()));
+        prop_assert!(tokens.windows(2).all(|pair| pair[0].end <= pair[1].start));
+        read_change(path, &old, &new);
+        read_change(path, &old, &format!("{old}{new}"));
+    }
 
     #[test]
     fn the_pieces_add_up_to_the_old_and_the_new_text(old in "([a-d]\n){0,40}x?", new in "([a-d]\n){0,40}y") {

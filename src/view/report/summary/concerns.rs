@@ -120,6 +120,8 @@ pub fn care(grounds: &Grounds) -> Vec<Text> {
     );
     let hunks = assessments.iter().flat_map(|it| it.untested()).map(hunk).collect_vec();
     care.extend((!hunks.is_empty()).then(|| warn("Untested", Text::listed(hunks))));
+    let hunks = assessments.iter().flat_map(|it| it.untried()).map(hunk).collect_vec();
+    care.extend((!hunks.is_empty()).then(|| warn("No time to test", Text::listed(hunks))));
     let tests = assessments.iter().flat_map(|it| &it.test_changes);
     care.extend(tests.map(|it| {
         let what = if it.kind == Kind::Changed { "Test changed" } else { "Test taken out" };
