@@ -3,6 +3,7 @@
 //! With an editable install of the user's checkout, tests would import that, and judge code that
 //! the change never touched.
 
+use std::cell::LazyCell;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -109,12 +110,12 @@ impl Workplace<'_> {
             };
             folder.is_some_and(|folder| !folder.contains("{workspace"))
         };
-        let is_ignored = || {
+        let is_ignored = LazyCell::new(|| {
             let ask = (self.git)().args(["check-ignore", "-q", "target/"]);
             ask.succeeds().unwrap_or(false)
-        };
+        });
         let shared = CARGO_FOLDERS.into_iter().filter(is_shared);
-        shared.filter(move |_| is_ignored()).map(|(name, _)| (name, self.path.join("target")))
+        shared.filter(move |_| *is_ignored).map(|(name, _)| (name, self.path.join("target")))
     }
 }
 
