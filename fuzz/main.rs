@@ -93,7 +93,7 @@ fn task_key(text: &str) {
 }
 
 fn events(text: &str) {
-    let settings = Settings::parse("", &|_| None).unwrap();
+    let settings = Settings::parse(Default::default(), &|_| None).unwrap();
     for name in ["claude", "codex", "gemini", "opencode", "antigravity"] {
         let mut transcript = Provider::named(name, &settings).unwrap().transcript();
         _ = transcript.stdout(text.as_bytes(), &|_| {});

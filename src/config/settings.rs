@@ -11,7 +11,7 @@ use itertools::Itertools;
 use crate::error::{Context, Error, Explain, Result, bad_input};
 use crate::model::roster::price::Price;
 use crate::model::roster::worker::Worker;
-use crate::sys::git::{Repo, canonical_key};
+use crate::sys::git::{GitConfig, Repo};
 use crate::sys::sandbox;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -37,7 +37,8 @@ pub struct Settings {
     pub providers: BTreeMap<String, ProviderSettings>,
     pub prices: BTreeMap<String, Price>,
     pub mcp_servers: BTreeMap<String, McpSettings>,
-    config: Config,
+    /// Every key, also those that are not the tool's.
+    pub git: GitConfig,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -62,14 +63,11 @@ pub struct McpSettings {
 
 impl Settings {
     pub fn load(repo: &Repo) -> Result<Self> {
-        let config = repo.git().config()?;
-        let listing = config.settings().map(|setting| setting.text).join("\0");
-        Self::parse(&listing, &|name| std::env::var_os(name))
+        Self::parse(repo.git().config()?, &|name| std::env::var_os(name))
     }
 
-    /// From the output of `git config -z --list`, and a view of the environment.
-    pub fn parse(listing: &str, environment: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
-        let config = Config::parse(listing);
+    pub fn parse(git: GitConfig, environment: &dyn Fn(&str) -> Option<OsString>) -> Result<Self> {
+        let config = Config(&git);
         let variable = |name: &str| filled(environment(name)?.to_str()?).map(str::to_owned);
 
         let mut providers = BTreeMap::new();
@@ -123,13 +121,8 @@ impl Settings {
             providers,
             prices,
             mcp_servers: mcp_servers(&config)?,
-            config,
+            git,
         })
-    }
-
-    /// The effective value of any git config key. One with no `=` is `true`, as git reads it.
-    pub fn get(&self, key: &str) -> Option<&str> {
-        Some(self.config.values(key)?.last()?.as_deref().unwrap_or("true"))
     }
 }
 
@@ -247,36 +240,16 @@ impl FromStr for Price {
     }
 }
 
-/// The values of each key, in order. A key written with no `=` has none.
-#[derive(Clone)]
-struct Config(BTreeMap<String, Vec<Option<String>>>);
+/// Reads the tool's own keys. An empty value, or none, unsets what a wider config file has set.
+struct Config<'a>(&'a GitConfig);
 
-/// Git config can hold credentials, so only its keys are shown.
-impl std::fmt::Debug for Config {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_set().entries(self.0.keys()).finish()
-    }
-}
-
-impl Config {
-    fn parse(listing: &str) -> Self {
-        let mut values = BTreeMap::<_, Vec<_>>::new();
-        for entry in listing.split_terminator('\0') {
-            let (key, value) = entry.split_once('\n').unzip();
-            let key = key.unwrap_or(entry).to_owned();
-            values.entry(key).or_default().push(value.map(str::to_owned));
-        }
-        Self(values)
+impl<'a> Config<'a> {
+    fn values(&self, key: &str) -> impl Iterator<Item = Option<&'a str>> {
+        self.0.all(key).map(|it| filled(it.value).filter(|_| it.has_value))
     }
 
-    /// Git lists keys in lower case, but for their middle part.
-    fn values(&self, key: &str) -> Option<&Vec<Option<String>>> {
-        self.0.get(&canonical_key(key)?)
-    }
-
-    /// An empty value unsets what a wider config file has set.
     fn text(&self, key: &str) -> Option<String> {
-        filled(self.values(key)?.last()?.as_deref()?).map(str::to_owned)
+        self.values(key).last()?.map(str::to_owned)
     }
 
     fn read<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
@@ -285,8 +258,7 @@ impl Config {
 
     /// For a key that may repeat. An empty value drops those before it.
     fn read_all<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
-        let values = self.values(key).into_iter().flatten().rev();
-        let values = values.map_while(|value| filled(value.as_deref()?)).collect_vec();
+        let values = self.values(key).collect_vec().into_iter().rev().while_some().collect_vec();
         Self::blame(key, values.into_iter().rev().map(parse).collect())
     }
 
@@ -297,7 +269,8 @@ impl Config {
     }
 
     fn subsections(&self, prefix: &str) -> impl Iterator<Item = &str> {
-        let names = self.0.keys().filter_map(move |key| key.strip_prefix(prefix)?.rsplit_once('.'));
+        let names =
+            self.0.settings().filter_map(move |it| it.key.strip_prefix(prefix)?.rsplit_once('.'));
         names.map(|(name, _)| name).unique()
     }
 }
@@ -308,7 +281,7 @@ mod tests {
 
     fn settings(listing: &str, variables: &[(&str, &str)]) -> Result<Settings> {
         let variables = variables.iter().chain(&[("HOME", "/home/me")]);
-        Settings::parse(listing, &|name| {
+        Settings::parse(GitConfig::listed(listing), &|name| {
             variables.clone().find(|(key, _)| *key == name).map(|(_, value)| value.into())
         })
     }
@@ -359,9 +332,9 @@ mod tests {
     fn a_wrapper_with_no_value_is_not_the_program_true() {
         let settings = settings("okstra.wrapper\0remote.Up.pushurl\nu\0", &[]).unwrap();
         assert_eq!(settings.wrapper, None);
-        assert_eq!(settings.get("okstra.Wrapper"), Some("true"));
-        assert_eq!(settings.get("Remote.Up.pushURL"), Some("u"));
-        assert_eq!(settings.get("remote.up.pushurl"), None);
+        assert_eq!(settings.git.get("okstra.Wrapper"), Some("true"));
+        assert_eq!(settings.git.get("Remote.Up.pushURL"), Some("u"));
+        assert_eq!(settings.git.get("remote.up.pushurl"), None);
     }
 
     #[test]

@@ -18,7 +18,7 @@ pub fn edit<T>(
     let editor = workspace.repo.git().args(["var", "GIT_EDITOR"]).text();
     let chosen =
         ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().any(|name| std::env::var_os(name).is_some())
-            || workspace.settings.get("core.editor").is_some();
+            || workspace.settings.git.get("core.editor").is_some();
     let Some(editor) = editor.ok().filter(|_| workspace.terminal || chosen) else {
         return Err(
             bad_input!("there is no terminal or editor to edit in").hint(retry.raw("<file>"))

@@ -7,7 +7,15 @@ use super::memo::remembered;
 use crate::error::Result;
 
 /// Every setting, with what the files include written out. Of two with one key, the later counts.
+#[derive(Clone, Default)]
 pub struct GitConfig(String);
+
+/// It can hold credentials, so only its keys are shown.
+impl std::fmt::Debug for GitConfig {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_list().entries(self.settings().map(|it| it.key)).finish()
+    }
+}
 
 pub struct Setting<'a> {
     /// Such as `global` or `local`.
@@ -17,8 +25,8 @@ pub struct Setting<'a> {
     pub key: &'a str,
     /// A key with no `=` is `true`, as git reads it.
     pub value: &'a str,
-    /// Both, as `git config -z --list` prints them.
-    pub text: &'a str,
+    /// Whether it was written with `=`.
+    pub has_value: bool,
 }
 
 impl Git {
@@ -42,16 +50,28 @@ impl Git {
 }
 
 impl GitConfig {
+    /// From the output of `git config -z --list`.
+    #[cfg(test)]
+    pub fn listed(listing: &str) -> Self {
+        Self(
+            listing.split_terminator('\0').map(|it| format!("local\0file:config\0{it}\0")).join(""),
+        )
+    }
+
     pub fn settings(&self) -> impl Iterator<Item = Setting<'_>> {
         self.0.split_terminator('\0').tuples().map(|(scope, origin, text): (_, _, &str)| {
             let (key, value) = text.split_once('\n').unwrap_or((text, "true"));
-            Setting { scope, origin, text, key, value }
+            Setting { scope, origin, key, value, has_value: text.contains('\n') }
         })
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        let key = canonical_key(key)?;
-        Some(self.settings().filter(|it| it.key == key).last()?.value)
+        Some(self.all(key).last()?.value)
+    }
+
+    pub fn all(&self, key: &str) -> impl Iterator<Item = Setting<'_>> {
+        let key = canonical_key(key);
+        self.settings().filter(move |it| Some(it.key) == key.as_deref())
     }
 
     pub fn turns_on(&self, key: &str) -> bool {
@@ -60,7 +80,7 @@ impl GitConfig {
 }
 
 /// `key` as git lists it. Only a subsection keeps its capitals.
-pub fn canonical_key(key: &str) -> Option<String> {
+fn canonical_key(key: &str) -> Option<String> {
     let (section, rest) = key.split_once('.')?;
     let (subsection, name) = rest.split_at(rest.rfind('.').unwrap_or(0));
     Some(format!("{}.{subsection}{}", section.to_lowercase(), name.to_lowercase()))

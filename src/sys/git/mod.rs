@@ -26,7 +26,7 @@ mod transport;
 
 pub use blame::BlamedLine;
 pub use command::{Git, nul_separated, nul_separated_paths};
-pub use config::canonical_key;
+pub use config::GitConfig;
 pub use diff::{FileStat, changed_entries, staged_paths};
 pub use filter_state::link_filter_state;
 pub use locks::{clear_stale_lock, lock_in_use};
