@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-use super::Room;
+use super::{Room, steers_checkout};
 use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::worktree::is_behind_symlink;
@@ -16,8 +16,6 @@ use crate::worktree::watch::unopened_during;
 
 /// Whoever reads the commit through git opens one of these.
 const GIT_STATE: [&str; 2] = [".git/packed-refs", ".git/index"];
-/// They change how other files are checked out.
-const STEERING: [&str; 2] = [".gitattributes", ".gitmodules"];
 
 /// Git's modes.
 const FILE: u32 = 0o100644;
@@ -68,7 +66,7 @@ impl<'a> Guess<'a> {
             };
             let is_unseen =
                 unopened.as_ref().is_none_or(|all| is_same_kind && all.contains(&change.path));
-            let steers = STEERING.iter().any(|name| change.path.ends_with(name));
+            let steers = steers_checkout(&change.path);
             if !is_unseen || steers || change.modes.contains(&SUBMODULE) {
                 return Ok(None);
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use fs_err as fs;
 
-use super::{PREVIEWS, ROOMS, Room};
+use super::{COPIES, PREVIEWS, ROOMS, Room};
 use crate::error::Result;
 use crate::sys::files::{delete_file, delete_folder, entries, if_present, try_lock};
 use crate::sys::git::{nul_separated, nul_separated_paths};
@@ -22,10 +22,10 @@ impl Room<'_> {
     }
 }
 
-/// Deletes what the idle rooms under a clone's `root` have left, such as the folders that they
-/// carry on.
+/// Deletes what the idle rooms under a clone's `root` have left, such as their checkouts and
+/// the folders that they carry on.
 pub fn clear_idle(root: &Path) -> Result<()> {
-    [ROOMS, PREVIEWS].iter().try_for_each(|pool| clear_pool(&root.join(pool)))
+    [ROOMS, COPIES, PREVIEWS].iter().try_for_each(|pool| clear_pool(&root.join(pool)))
 }
 
 pub fn clear_pool(pool: &Path) -> Result<()> {

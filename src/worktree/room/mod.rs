@@ -1,4 +1,4 @@
-//! The clean room: a fresh checkout of one commit, in which the checks for a verdict run.
+//! The clean room: an untouched checkout of one commit, in which the checks for a verdict run.
 //!
 //! A worker that judges code gets such a checkout too, as its own copy to build and test in.
 //!
@@ -9,6 +9,7 @@ mod carried;
 mod guess;
 mod leftovers;
 mod repository;
+mod reuse;
 mod submodules;
 
 use std::ffi::OsStr;
@@ -52,7 +53,7 @@ pub const COPIES: &str = ".copies";
 /// That of the rooms in which a person tries a task. Nothing there reaches a verdict's room.
 pub const PREVIEWS: &str = ".previews";
 
-/// It is wiped when it is dropped.
+/// When it is dropped, nothing stays that a command has made or changed.
 pub struct Room<'a> {
     pub path: PathBuf,
     pub port: u16,
@@ -75,7 +76,9 @@ impl<'a> Room<'a> {
         let (path, branch) = (uniquely_named(&slot, "room"), branch.to_owned());
         let (checkout, carried) = (user_checkout(repo), Vec::new());
         let mut room = Self { path, port: 0, repo, checkout, slot, branch, carried, lock };
-        room.wipe()?;
+        if room.reclaim_for(commit).is_err() {
+            room.wipe()?;
+        }
         fs::create_dir_all(&room.path)?;
         room.port = claim_port(&root.with_file_name(".ports"), &room.path)?;
         let (files, has_filter) = (room.files(), room.files().git().has_filter());
@@ -85,8 +88,10 @@ impl<'a> Room<'a> {
         files
             .fill(Some(&room.branch), commit)
             .with_context(|| format!("cannot check out {} in the clean room", commit.short()))?;
-        if has_filter {
-            link_filter_state(&files.git_dir, &room.path.join(".git"))?;
+        match has_filter {
+            // What a filter writes may follow from anything, so such a room is never used again.
+            true => link_filter_state(&files.git_dir, &room.path.join(".git"))?,
+            false => room.seal(commit)?,
         }
         Ok(room)
     }
@@ -128,10 +133,17 @@ impl<'a> Room<'a> {
     }
 
     fn wipe(&self) -> Result<()> {
+        delete_file(self.seal_path())?;
         delete_folder(&self.path)?;
-        let is_index = |name: &OsStr| name.as_encoded_bytes().starts_with(b"index");
+        self.delete_indexes(|_| true)
+    }
+
+    /// Of the room's index, those of its submodules, and their locks.
+    fn delete_indexes(&self, is_chosen: impl Fn(&OsStr) -> bool) -> Result<()> {
+        let is_due =
+            |name: &OsStr| name.as_encoded_bytes().starts_with(b"index") && is_chosen(name);
         entries(&self.slot)
-            .filter(|it| it.file_name().is_some_and(is_index))
+            .filter(|it| it.file_name().is_some_and(is_due))
             .try_for_each(delete_file)
     }
 }
@@ -140,8 +152,14 @@ impl Drop for Room<'_> {
     fn drop(&mut self) {
         self.carry_out();
         // What stays is wiped by the next room in this slot, which then reports the fault.
-        self.wipe().ok();
+        self.sweep().map(drop).or_else(|_| self.wipe()).ok();
     }
+}
+
+/// Whether the file changes how others are checked out.
+fn steers_checkout(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    [".gitattributes", ".gitmodules", ".lfsconfig"].iter().any(|it| name.eq_ignore_ascii_case(it))
 }
 
 /// For an absolute path into a worker's copy, the same path from the repository's root.

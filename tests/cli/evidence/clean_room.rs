@@ -174,3 +174,41 @@ fn a_path_that_leads_back_to_the_worktree_fails_the_check() {
     let stop = sandbox.okstra(&["run", "--fix-cycle", "0"]);
     stop.exits(3).says("the check `test` failed").never_says("allowRead");
 }
+
+/// Lists every file and folder with its mode, and each file's content.
+const LISTING: &str = "find . -name .git -path ./.git -prune -o -printf '%p %y %m\\n' | sort; \
+    find . -path ./.git -prune -o -type f -print | sort | xargs cat";
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_room_is_used_again_and_equals_a_fresh_clone_whatever_a_command_did_there() {
+    let files = "mkdir a b c d e; for n in $(seq 300); do echo $n >e/$n; done; \
+        for d in a b c d; do echo $d >$d/x; echo $d >$d/y; done; echo built >.gitignore";
+    let spoil = "cp -p a/x built; echo z >a/x; touch -r built a/x; mv b swap; mv c b; mv swap c; \
+        cp -r d copy; mkdir -p empty/deep d/.git; chmod 700 d; chmod 600 a/y; ln -s e link; \
+        mv e/1 e/moved; rm e/2; mkdir e/2; echo '* eol=crlf' >e/.gitattributes";
+    let look = |name| format!(r#"{{ {LISTING}; }} >"$HOME/../agents/{name}""#);
+    let inode = r#"ls -li --full-time README.md >>"$HOME/../agents/inodes""#;
+    let sandbox = Sandbox::project();
+    // A baseline that fails is tried in a second room, and then stops the run.
+    let setup = format!("{}; {inode}; {spoil}", look("seen"));
+    let project = json!({"setup": [setup], "qaCommands": {"test": "false"}});
+    write(sandbox.repo.join(".okstra/project.json"), project.to_string());
+    let room_after = |change: &str| {
+        sandbox.sh(&sandbox.repo, &format!("{change}; git add -A; git commit -qm P")).ok();
+        sandbox.okstra(&["init", "--yes"]).ok();
+        let task = format!("at-{}", sandbox.git(&["rev-parse", "--short", "HEAD"]).text());
+        sandbox.okstra(&["new", &task, REQUEST, "--base-ref", "HEAD"]).ok();
+        sandbox.okstra(&["run", &task]).exits(3).says("--mend-checks");
+        let clone =
+            format!("rm -rf ../fresh; git clone -q . ../fresh; cd ../fresh; {}", look("fresh"));
+        sandbox.sh(&sandbox.repo, &clone).ok();
+        assert_eq!(read(sandbox.agents().join("seen")), read(sandbox.agents().join("fresh")));
+        read(sandbox.agents().join("inodes")).lines().last().unwrap().to_owned()
+    };
+    let first = room_after(files);
+    assert_eq!(room_after("git rm -q e/3; echo new >e/4; echo new >new"), first);
+    assert_ne!(room_after("echo '* eol=crlf' >.gitattributes"), first);
+    room_after("git rm -q .gitattributes");
+    room_after("git config --global core.autocrlf true; echo 5 >>e/5");
+}
