@@ -46,7 +46,8 @@ impl Authorship<'_> {
         if self.worktree.markers.has(Marker::Left) {
             return Ok(());
         }
-        self.worktree.markers.write(Marker::Left, self.files_digest()?.as_str())
+        let files = Digest::of_value(&self.worktree.snapshot()?);
+        self.worktree.markers.write(Marker::Left, files.as_str())
     }
 
     /// From now on, uncommitted changes here are a person's.
@@ -57,10 +58,7 @@ impl Authorship<'_> {
     /// A run that was killed noted nothing, so what is found after it counts as the executor's.
     pub fn has_persons_changes(&self) -> Result<bool> {
         let Some(left) = self.worktree.markers.text(Marker::Left)? else { return Ok(false) };
-        Ok(!self.worktree.changes()?.is_empty() && left != self.files_digest()?.as_str())
-    }
-
-    fn files_digest(&self) -> Result<Digest> {
-        Ok(Digest::of_value(&self.worktree.snapshot()?))
+        let (changes, files) = self.worktree.changes_and_snapshot()?;
+        Ok(!changes.is_empty() && left != Digest::of_value(&files).as_str())
     }
 }

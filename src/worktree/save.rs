@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::Worktree;
 use super::markers::Marker;
 use super::status::{StatusLine, stage};
+use super::{Changes, Worktree};
 use crate::NAME;
 use crate::error::Result;
 use crate::model::id::refs::{HEADS, saved_ref};
@@ -25,6 +25,12 @@ impl Worktree {
     /// The tree of the working files, less ignored ones and by-products. The index stays as it is.
     pub fn snapshot(&self) -> Result<ObjectId> {
         self.tree_with(&self.status()?)
+    }
+
+    /// [`Self::changes`] and [`Self::snapshot`], from one look at the files.
+    pub fn changes_and_snapshot(&self) -> Result<(Changes, ObjectId)> {
+        let status = self.status()?;
+        Ok((Changes::of(&status), self.tree_with(&status)?))
     }
 
     /// Keeps the working files, the index and `HEAD` under a new ref, and returns its name.

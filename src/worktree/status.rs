@@ -31,6 +31,19 @@ pub struct Changes {
 }
 
 impl Changes {
+    pub(super) fn of(status: &[StatusLine]) -> Self {
+        let paths = |wanted: fn(&StatusLine) -> bool| -> Vec<PathBuf> {
+            let work = status.iter().filter(|change| !change.byproduct && wanted(change));
+            work.map(|change| change.path.clone()).collect()
+        };
+        let (mut new, tracked) = (paths(StatusLine::is_new), paths(|it| it.at_head.is_some()));
+        // After `git rm --cached`, a file of `HEAD` is listed as untracked too.
+        let old = BTreeSet::from_iter(paths(|change| !change.is_new()));
+        new.retain(|path| !old.contains(path));
+        let untracked = paths(|change| change.at_head.is_none());
+        Self { tracked, untracked, new, foreign: paths(|change| change.foreign) }
+    }
+
     pub fn all(&self) -> Vec<PathBuf> {
         [&self.tracked[..], &self.untracked].concat()
     }
@@ -74,16 +87,7 @@ impl StatusLine {
 impl Worktree {
     /// By-products are left out. A folder that is gone has no changes.
     pub fn changes(&self) -> Result<Changes> {
-        let work = self.work()?;
-        let paths = |wanted: fn(&StatusLine) -> bool| -> Vec<PathBuf> {
-            work.iter().filter(|change| wanted(change)).map(|change| change.path.clone()).collect()
-        };
-        let (mut new, tracked) = (paths(StatusLine::is_new), paths(|it| it.at_head.is_some()));
-        // After `git rm --cached`, a file of `HEAD` is listed as untracked too.
-        let old = BTreeSet::from_iter(paths(|change| !change.is_new()));
-        new.retain(|path| !old.contains(path));
-        let untracked = paths(|change| change.at_head.is_none());
-        Ok(Changes { tracked, untracked, new, foreign: paths(|change| change.foreign) })
+        Ok(Changes::of(&self.status()?))
     }
 
     /// For showing. Unlike [`Self::changes`], it lets git trust the times of folders.

@@ -175,7 +175,7 @@ impl StageAttempt<'_> {
             return Ok(());
         }
         self.clear_away(&changes, &all, strays, work)?;
-        let tree = worktree.snapshot()?;
+        let (changes, tree) = worktree.changes_and_snapshot()?;
         if tree == repo.tree_of(start)? && !work.may_stay {
             work.problems.push(Problem::NothingCommitted);
         } else if tree != repo.tree_of(&run.commit)? {
@@ -183,7 +183,7 @@ impl StageAttempt<'_> {
             if work.problems.is_empty() {
                 let problem = worktree
                     .authorship()
-                    .making(Maker::Tool, || self.commit_formatted(tree, work))?;
+                    .making(Maker::Tool, || self.commit_formatted(changes, tree, work))?;
                 work.problems.extend(problem);
             }
         }
@@ -267,18 +267,25 @@ impl StageAttempt<'_> {
     /// Commits `tree`, the working files. A formatter among the hooks rewrites files and then
     /// refuses, or leaves its edits unstaged. As a person would, this commits again, which costs
     /// no fix cycle. What a hook does outside the scope never goes to the executor.
-    fn commit_formatted(&self, mut tree: ObjectId, work: &mut Executed) -> Result<Option<Problem>> {
+    fn commit_formatted(
+        &self,
+        mut before: Changes,
+        mut tree: ObjectId,
+        work: &mut Executed,
+    ) -> Result<Option<Problem>> {
         let Self { run, worktree, progress, start, .. } = *self;
         let trees = run.session.workspace.repo.trees();
         let (amends, mut refusal) = (work.own_commit, None);
         for _ in 0..COMMIT_TRIES {
-            let untracked = worktree.changes()?.untracked;
             // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
             let outcome = commit(run, worktree, progress.number, &work.summary, work.own_commit);
-            let mut made = worktree.changes()?.untracked;
-            made.retain(|path| !untracked.contains(path));
-            worktree.record_byproducts(&made)?;
-            let formatted = worktree.snapshot()?;
+            let (Changes { untracked: mut made, .. }, mut formatted) =
+                worktree.changes_and_snapshot()?;
+            made.retain(|path| !before.untracked.contains(path));
+            if !made.is_empty() {
+                worktree.record_byproducts(&made)?;
+                formatted = worktree.snapshot()?;
+            }
             let rewritten = trees.changed_paths(&tree, &formatted)?;
             let all = trees.changed_paths(start, &formatted)?;
             let mut outside = self.scope.outside(&all).into_iter().cloned().collect_vec();
@@ -315,7 +322,7 @@ impl StageAttempt<'_> {
             if rewritten.is_empty() || is_made && worktree.changes()?.tracked.is_empty() {
                 return Ok(refusal);
             }
-            tree = worktree.snapshot()?;
+            (before, tree) = worktree.changes_and_snapshot()?;
         }
         // The hook changes a file at every commit, as one that stamps the time does.
         if refusal.is_none() {
