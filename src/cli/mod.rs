@@ -34,6 +34,12 @@ pub struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    // A panic in any thread ends the process in every build, and `run` goes on as after a kill.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort()
+    }));
     let verb = std::env::args_os().nth(1).unwrap_or_default();
     wait::introduce(Waiter {
         command: format!("git okstra {}", verb.display()),

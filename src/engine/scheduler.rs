@@ -1,7 +1,6 @@
 //! Runs stages side by side, each as soon as its dependencies are done.
 
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 
 use super::phases::implementation;
@@ -23,18 +22,14 @@ pub fn run(session: &Session, goal: &Goal) -> Result<()> {
             for number in startable.iter().map(|(stage, _)| stage.number) {
                 if running < session.jobs() && !session.is_interrupted() && started.insert(number) {
                     let finished = finished.clone();
-                    scope.spawn(move || {
-                        finished.send(catch_unwind(AssertUnwindSafe(|| {
-                            implementation::work(session, number)
-                        })))
-                    });
+                    scope.spawn(move || finished.send(implementation::work(session, number)));
                     running += 1;
                 }
             }
             if running == 0 {
                 return Ok(());
             }
-            let ending = endings.recv()?.unwrap_or_else(|panic| resume_unwind(panic));
+            let ending = endings.recv()?;
             if outcome.is_ok() {
                 outcome = ending;
             }

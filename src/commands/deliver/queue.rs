@@ -1,7 +1,6 @@
 //! Several tasks in one command: which ones are meant, and whose turn it is.
 
 use std::collections::{HashMap, HashSet};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -135,7 +134,7 @@ pub fn work(
             for slot in waiting.extract_if(.., is_free).take(pool.limits.jobs - running) {
                 let (finished, take_turn) = (finished.clone(), &take_turn);
                 scope.spawn(move || {
-                    let ending = catch_unwind(AssertUnwindSafe(|| take_turn(&slot.name)));
+                    let ending = take_turn(&slot.name);
                     finished.send((slot.name, ending)).ok();
                 });
                 running += 1;
@@ -145,7 +144,7 @@ pub fn work(
                 return outcome;
             }
             let Ok((name, ending)) = endings.recv_timeout(GLANCE) else { continue };
-            outcome = outcome.and(ending.unwrap_or_else(|panic| resume_unwind(panic)));
+            outcome = outcome.and(ending);
             ended.insert(name);
             running -= 1;
         }
