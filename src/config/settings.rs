@@ -258,7 +258,8 @@ impl<'a> Config<'a> {
 
     /// For a key that may repeat. An empty value drops those before it.
     fn read_all<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
-        let values = self.values(key).collect_vec().into_iter().rev().while_some().collect_vec();
+        let values =
+            self.values(key).collect_vec().into_iter().rev().map_while(|it| it).collect_vec();
         Self::blame(key, values.into_iter().rev().map(parse).collect())
     }
 

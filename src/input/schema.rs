@@ -26,12 +26,15 @@ const NEEDS: &str = "needs";
 ///
 /// The dialect has no maps with free keys, so `T` holds a list of pairs instead.
 pub fn strict<T: JsonSchema>() -> Value {
-    strict_for::<T>(|_| true)
+    strict_for::<T>(&|_| true)
 }
 
 /// The same, without the fields that need data which this call does not have.
-pub fn strict_for<T: JsonSchema>(has: impl Fn(&str) -> bool) -> Value {
-    let mut schema = plain_for::<T>(has);
+pub fn strict_for<T: JsonSchema>(has: &dyn Fn(&str) -> bool) -> Value {
+    closed(in_dialect(generated::<T>(), has))
+}
+
+fn closed(mut schema: Value) -> Value {
     visit(&mut schema, &|schema| {
         split_nullable_enum(schema);
         if schema.get("type").is_none_or(|types| !names(types, "object")) {
@@ -48,16 +51,19 @@ pub fn strict_for<T: JsonSchema>(has: impl Fn(&str) -> bool) -> Value {
 
 /// The same dialect, but `required` lists only what has no default.
 pub fn plain<T: JsonSchema>() -> Value {
-    plain_for::<T>(|_| true)
+    in_dialect(generated::<T>(), &|_| true)
 }
 
-fn plain_for<T: JsonSchema>(has: impl Fn(&str) -> bool) -> Value {
+fn generated<T: JsonSchema>() -> Value {
     let settings =
         SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+fn in_dialect(mut schema: Value, has: &dyn Fn(&str) -> bool) -> Value {
     visit(&mut schema, &|schema| {
         if let Some(Value::Object(fields)) = schema.get_mut("properties") {
-            fields.retain(|_, field| field.get(NEEDS).and_then(Value::as_str).is_none_or(&has));
+            fields.retain(|_, field| field.get(NEEDS).and_then(Value::as_str).is_none_or(has));
         }
     });
     visit(&mut schema, &|schema| {
@@ -80,7 +86,7 @@ pub fn names(types: &Value, name: &str) -> bool {
 }
 
 /// Innermost schemas first.
-fn visit(schema: &mut Value, change: &impl Fn(&mut Map<String, Value>)) {
+fn visit(schema: &mut Value, change: &dyn Fn(&mut Map<String, Value>)) {
     let Value::Object(schema) = schema else { return };
     for (keyword, value) in schema.iter_mut() {
         match (keyword.as_str(), value) {
@@ -171,7 +177,7 @@ mod tests {
     #[test]
     fn a_call_is_not_asked_for_a_field_that_cannot_apply_to_it() {
         let fields = |schema: Value| schema["properties"]["report"]["required"].clone();
-        let asked = |has: fn(&str) -> bool| fields(strict_for::<Written<Planning>>(has));
+        let asked = |has: fn(&str) -> bool| fields(strict_for::<Written<Planning>>(&has));
         assert_eq!(asked(|_| false), json!(["plan"]));
         assert_eq!(asked(|name| name == "mayInvalidate"), json!(["plan", "directionInvalidated"]));
     }

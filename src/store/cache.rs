@@ -98,7 +98,9 @@ impl Cache<'_> {
 impl CachedRows {
     pub fn rows<T: DeserializeOwned + Send>(&self) -> impl Iterator<Item = T> {
         let lines = Vec::from_iter(self.text.lines().skip(1));
-        let parsed = |part: &[&str]| part.iter().flat_map(|it| serde_json::from_str(it)).collect();
+        let parsed = |part: &[&str]| {
+            part.iter().flat_map(|it| serde_json::from_slice(it.as_bytes())).collect()
+        };
         in_parts(&lines, parsed).into_iter()
     }
 
@@ -107,6 +109,6 @@ impl CachedRows {
         // One search of the whole is far quicker than one for each line, and mostly finds nothing.
         let searched = if self.text.contains(text) { self.text.as_str() } else { "" };
         let lines = searched.lines().skip(1).filter(move |line| line.contains(text));
-        lines.filter_map(|line| serde_json::from_str(line).ok())
+        lines.filter_map(|line| serde_json::from_slice(line.as_bytes()).ok())
     }
 }

@@ -167,11 +167,19 @@ impl Store {
         name: &TaskName,
         mut decide: impl FnMut(&Task) -> Result<C>,
     ) -> Result<Task> {
+        self.add(name, &mut |task| decide(task).map(C::into))
+    }
+
+    fn add(
+        &self,
+        name: &TaskName,
+        decide: &mut dyn FnMut(&Task) -> Result<Addition>,
+    ) -> Result<Task> {
         let _turn = self.lock_refs()?;
         loop {
             let old = self.existing_tip(name)?;
             let task = self.load_at(name, &old)?;
-            let change = decide(&task)?.into();
+            let change = decide(&task)?;
             if change.events.is_empty() {
                 return Ok(task);
             }

@@ -16,21 +16,25 @@ pub(super) fn redact(change: &mut Addition, ledger: &Ledger) -> Result<()> {
         if !matches!(event, Event::RunFinished(_) | Event::Verdict(_) | Event::HandedOff(_)) {
             continue;
         }
-        let mut value = serde_json::to_value(&*event)?;
-        if mask(&mut value, ledger) {
-            *event = serde_json::from_value(value)?;
+        if let Some(json) = masked(&serde_json::to_vec(event)?, ledger)? {
+            *event = serde_json::from_slice(&json)?;
         }
         if let Event::RunFinished(end) = event
             && let Some(named) = &mut end.report
             && let Some(file) = change.files.iter_mut().find(|file| Digest::of(file) == *named)
-            && let Ok(mut report) = serde_json::from_slice(file)
-            && mask(&mut report, ledger)
+            && let Some(report) = masked(file, ledger)?
         {
-            *file = serde_json::to_vec(&report)?;
+            *file = report;
             *named = Digest::of(file);
         }
     }
     Ok(())
+}
+
+/// `None` if `json` holds no secret.
+fn masked(json: &[u8], ledger: &Ledger) -> Result<Option<Vec<u8>>> {
+    let mut value = serde_json::from_slice(json)?;
+    Ok(mask(&mut value, ledger).then(|| serde_json::to_vec(&value)).transpose()?)
 }
 
 /// Returns whether anything was masked.

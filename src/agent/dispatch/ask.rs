@@ -4,11 +4,12 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::citations::Sources;
 use super::roster::fallback;
 use super::{Data, Run};
-use crate::error::{Error, Explain, Result, Silence};
+use crate::error::{Context, Error, Explain, Result, Silence, anyhow};
 use crate::hint::Verb;
 use crate::input::{lenient, schema};
 use crate::model::id::{Digest, ObjectId};
@@ -69,36 +70,50 @@ impl<'a> Run<'a> {
     /// As [`Self::ask`], and adds every answer to `heard`, the rejected ones too.
     pub fn ask_and_note<T>(
         &self,
-        mut ask: Ask,
+        ask: Ask,
         validate: impl Fn(&mut T) -> Result<Vec<String>>,
         heard: &mut Vec<Heard>,
     ) -> Result<T>
     where
         T: JsonSchema + Serialize + DeserializeOwned,
     {
-        let schema = schema::strict_for::<T>(|name| ask.data.has(name));
+        let schema = schema::strict_for::<T>(&|name| ask.data.has(name));
+        let (commits, mut last) = (ask.commits.clone(), None);
+        let mut judge = |text: &str| match lenient::answer::<T>(text) {
+            Ok(answer) => {
+                let mut value = serde_json::to_value(answer)?;
+                Sources::new(self, &commits).vet(&mut value)?;
+                let answer = lenient::typed(&value).map_err(|fault| anyhow!(fault.message()))?;
+                super::or_silence(validate(last.insert(answer)))
+            }
+            Err(error) => Ok(Ok(vec![error.message()])),
+        };
+        self.ask_until_valid(ask, &schema, &mut judge, heard)?;
+        last.context("an answer was accepted unread")
+    }
+
+    /// Returns once `judge` finds no problem with an answer.
+    fn ask_until_valid(
+        &self,
+        mut ask: Ask,
+        schema: &Value,
+        judge: &mut dyn FnMut(&str) -> Result<Result<Vec<String>>>,
+        heard: &mut Vec<Heard>,
+    ) -> Result<()> {
         let (asked, mut rejected) = (ask.data.clone(), Vec::new());
         // How many answers had been rejected when the seat's fallback took over.
         let mut replaced_after = None;
         let failure = loop {
             let (key, finished) =
-                self.answer(&ask, &schema, rejected.len(), replaced_after.is_some())?;
+                self.answer(&ask, schema, rejected.len(), replaced_after.is_some())?;
             let by_fallback = finished.call.fallback_for.is_some();
             let (provider, text) = (finished.call.provider.clone(), finished.answer.clone());
             heard.push(Heard { key: key.clone(), provider, text });
             rejected.push(key);
-            let checked = match lenient::answer::<T>(&finished.answer) {
-                Ok(answer) => {
-                    let mut value = serde_json::to_value(answer)?;
-                    Sources::new(self, &ask.commits).vet(&mut value)?;
-                    let mut answer = serde_json::from_value(value)?;
-                    match validate(&mut answer) {
-                        Ok(problems) if problems.is_empty() => return Ok(answer),
-                        other => super::or_silence(other)?,
-                    }
-                }
-                Err(error) => Ok(vec![error.message()]),
-            };
+            let checked = judge(&finished.answer)?;
+            if checked.as_ref().is_ok_and(Vec::is_empty) {
+                return Ok(());
+            }
             let is_past_repair = checked.is_err();
             let problems = checked.unwrap_or_else(|error| vec![error.message()]);
             let reason = excerpt(&secret::mask(&problems.iter().join("; ")), 400);

@@ -15,15 +15,18 @@ const MAX_VALUES: usize = 100_000;
 
 /// Reads an agent's answer. An error's message is written to be sent back for repair.
 pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
-    let schema = schema::plain::<T>();
-    let conformer = Conformer { root: &schema, unknown_keys: UnknownKeys::Ignore };
+    typed(&only_object(text, &schema::plain::<T>())?).map_err(|fault| anyhow!(fault.message()))
+}
+
+fn only_object(text: &str, schema: &Value) -> Result<Value> {
+    let conformer = Conformer { root: schema, unknown_keys: UnknownKeys::Ignore };
     let mut found: Option<Value> = None;
     // A faulty attempt after a good one may be the real answer, so it is never passed over.
     let mut last_fault = None;
     let (mut rest, mut values, mut is_apart) = (text, 0, false);
     let has_one_brace = text.match_indices('{').nth(1).is_none();
     while let Some(candidate) = next_object(&mut rest, &mut values)? {
-        let known = |key: &str| property(&schema, key).is_some();
+        let known = |key: &str| property(schema, key).is_some();
         let plain = plain_json(candidate);
         let json = plain.as_deref().unwrap_or(candidate);
         let value = match serde_json::from_str::<Value>(json) {
@@ -47,7 +50,7 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
         if !is_answer && !is_all {
             continue;
         }
-        match conformer.conform(&value, &schema) {
+        match conformer.conform(&value, schema) {
             Err(fault) => last_fault = Some(fault.message()),
             Ok(clean) if found.as_ref().is_some_and(|earlier| *earlier != clean) => {
                 bail!(
@@ -61,7 +64,7 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
         }
     }
     match (found, last_fault) {
-        (Some(clean), None) if is_apart => typed(&clean).map_err(|fault| anyhow!(fault.message())),
+        (Some(clean), None) if is_apart => Ok(clean),
         (Some(_), None) => Err(anyhow!(
             "the JSON object is only mentioned among other words; give it alone, as your last message"
         )),
@@ -69,10 +72,9 @@ pub fn answer<T: JsonSchema + DeserializeOwned>(text: &str) -> Result<T> {
             Err(anyhow!("give exactly one JSON object; in the last one, {fault}"))
         }
         (None, Some(fault)) => Err(anyhow!(fault)),
-        (None, None) => Err(anyhow!(
-            "the answer holds no JSON object of the form asked for{}",
-            listing(&schema)
-        )),
+        (None, None) => {
+            Err(anyhow!("the answer holds no JSON object of the form asked for{}", listing(schema)))
+        }
     }
 }
 

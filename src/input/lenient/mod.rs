@@ -13,6 +13,7 @@ mod wrapping;
 use std::fmt::Display;
 
 pub use answer::{answer, mentioned};
+pub use conform::typed;
 pub use document::SourceFile;
 pub use repeats::contradiction;
 pub use wrapping::{fenced, front_matter};
