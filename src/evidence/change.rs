@@ -59,7 +59,7 @@ impl<'a> Change<'a> {
         let paths = run.session.workspace.repo.trees().changed_paths(&base, &head)?;
         let is_final = run.phase == Phase::FinalVerification;
         let (delivery, may_run) =
-            (run.task.delivery(), run.session.workspace.settings.sandbox.enabled);
+            (run.task.delivery(), run.session.workspace.settings.sandbox.runs_scripts());
         let reviews =
             delivery.reviews().filter(|review| may_run && (is_final || review.base == base));
         let proven = reviews.flat_map(|review| review.objections());

@@ -17,7 +17,7 @@ pub fn try_script(run: &Run, commit: &ObjectId, label: &str, script: &str) -> Re
     let workspace = run.session.workspace;
     let setup = ProjectCommands { checks: Vec::new(), ..commands_of(run)? };
     let may_set_up = run.is_under_approval() || workspace.has_agreed_to(&setup);
-    if !workspace.settings.sandbox.enabled || !may_set_up || script.trim().is_empty() {
+    if !workspace.settings.sandbox.runs_scripts() || !may_set_up || script.trim().is_empty() {
         return Ok(Tried::NotRun);
     }
     let activity = run.begin("script", label);

@@ -63,7 +63,7 @@ pub fn run(run: &Run) -> Result<Finish> {
         .with("mayDraft", may_draft(task))
         .with("mayCategorise", may_categorise(task))
         .with("mayAdvise", task.pipeline().may_deepen())
-        .with("runsScripts", run.session.workspace.settings.sandbox.enabled)
+        .with("runsScripts", run.session.workspace.settings.sandbox.runs_scripts())
         .with("newTerms", new_terms(run)?)
         .with("adrCandidates", adr_candidates(task))
         .with("invalidatedBefore", task.pipeline().invalidation().map(|reason| reason.value))

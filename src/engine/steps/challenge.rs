@@ -61,7 +61,7 @@ pub fn cross_examine(run: &Run, review: &mut Review, seats: &[Seat], data: &Data
     let asked = opposed.filter_map(|(finder, found)| {
         Some((seats.iter().find(|seat| seat.name == finder)?.clone(), found))
     });
-    let may_prove = run.session.workspace.settings.sandbox.enabled;
+    let may_prove = run.session.workspace.settings.sandbox.runs_scripts();
     let data = data.with("isReply", true).with("mayProve", may_prove);
     let (replies, head) =
         (hear(run, review, Role::Verifier, &data, papers(asked.collect()))?, review.head.clone());

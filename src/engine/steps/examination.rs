@@ -42,7 +42,8 @@ impl<'a> Examination<'a> {
         for seat in seats.iter().chain(critic).chain(&roster::fresh(seats)) {
             analysis.providers.insert(seat.name.clone(), seat.worker.provider.clone());
         }
-        let data = data.with("mayExperiment", run.session.workspace.settings.sandbox.enabled);
+        let data =
+            data.with("mayExperiment", run.session.workspace.settings.sandbox.runs_scripts());
         Self { run, data, seats, critic, slate }
     }
 

@@ -84,7 +84,7 @@ pub fn investigate_and_propose(
 
 fn contribute(run: &Run, seat: &Seat, role: Role, data: Data, most: usize) -> Result<Contribution> {
     let (job, workspace) = (role.to_string(), run.session.workspace);
-    let may_run = workspace.settings.sandbox.enabled;
+    let may_run = workspace.settings.sandbox.runs_scripts();
     let may_show = may_run && role == Role::Analyser && !run.phase.is_side_track();
     let setup = may_run.then(|| workspace.commands_for(&run.task).setup);
     let data = data.with("projectSetup", setup).with("mayShowSymptom", may_show);

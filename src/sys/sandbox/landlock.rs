@@ -18,9 +18,12 @@ use crate::sys::files::entries;
 
 /// Before this, no file can move from one folder to another.
 const OLDEST: ABI = ABI::V2;
+/// Before this, no connection can be stopped.
+const WITH_NETWORK: ABI = ABI::V4;
 /// A kernel enforces as much of this as it knows.
 const NEWEST: ABI = ABI::V10;
 
+/// A command opens its own new terminals in `/dev/pts`, and no rule can tell those from the user's.
 const DEVICES: [&str; 8] = [
     "/dev/null",
     "/dev/zero",
@@ -53,7 +56,11 @@ const KEPT_BY_ROOT: [Capability; 6] = [
 ];
 
 pub fn is_available() -> bool {
-    required().and_then(Ruleset::create).is_ok()
+    required(false).and_then(Ruleset::create).is_ok()
+}
+
+pub fn can_close_network() -> bool {
+    required(true).and_then(Ruleset::create).is_ok()
 }
 
 /// Makes the rules now. The child takes them on just before it starts its program.
@@ -71,16 +78,20 @@ pub fn restrict(mut command: Command, policy: &Policy) -> Result<Command> {
     Ok(command)
 }
 
-fn required() -> Result<Ruleset, RulesetError> {
+fn required(closes_network: bool) -> Result<Ruleset, RulesetError> {
     let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    let ruleset = ruleset.handle_access(AccessFs::from_all(OLDEST))?;
+    let mut ruleset = ruleset.handle_access(AccessFs::from_all(OLDEST))?;
+    if closes_network {
+        ruleset = ruleset.handle_access(AccessNet::from_all(WITH_NETWORK))?;
+    }
     Ok(ruleset.set_compatibility(CompatLevel::BestEffort))
 }
 
 fn rules(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
     let all = AccessFs::from_all(NEWEST);
     let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
-    let mut ruleset = required()?.handle_access(all)?.scope(Scope::from_all(NEWEST))?;
+    let required = required(policy.network != Network::Open)?;
+    let mut ruleset = required.handle_access(all)?.scope(Scope::from_all(NEWEST))?;
     let mut ports = 0..0;
     if let Network::Only(open) = &policy.network {
         ruleset = ruleset.handle_access(AccessNet::from_all(NEWEST))?;

@@ -37,6 +37,16 @@ pub fn require_available() -> Result<()> {
     ))
 }
 
+impl SandboxSettings {
+    /// Whether scripts that nobody has approved may run. They need the network closed.
+    pub fn runs_scripts(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        return self.enabled && landlock::can_close_network();
+        #[cfg(not(target_os = "linux"))]
+        self.enabled
+    }
+}
+
 /// A command, made by `new`, that runs `program` confined. This process must have only one thread.
 pub fn command(policy: &Policy, program: &OsStr, new: fn(&OsStr) -> Command) -> Result<Command> {
     #[cfg(target_os = "linux")]
