@@ -1,5 +1,7 @@
 //! Fits the sandbox to this repository.
 
+use std::collections::HashSet;
+use std::env;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -13,6 +15,7 @@ use crate::sys::files::entries;
 use crate::sys::git::stand_in::{self, Hooks};
 use crate::sys::git::{Checkout, Git, linked_git_dir, nul_separated_paths};
 use crate::sys::sandbox::{Blueprint, Denial, GitPin, Policy, Runner, Sandbox};
+use crate::worktree::INSTALLED;
 use crate::worktree::room::{ROOMS, Room};
 
 /// The folder, in a sandbox's private one, of the git directory that `setup` or a hook sees.
@@ -95,7 +98,7 @@ impl Workspace {
     /// What `policy` has kept from a command that failed with this output, if anything.
     pub fn denial(&self, policy: &Policy, output: &[u8]) -> Option<Denial> {
         // A stranger's code must not get the tool to suggest a way out of the sandbox.
-        let home = std::env::home_dir().filter(|_| self.quarantine.is_none())?;
+        let home = env::home_dir().filter(|_| self.quarantine.is_none())?;
         let guarded: Vec<_> = self.guarded_folders().iter().flat_map(fs::canonicalize).collect();
         let worktrees = self.worktrees_root().ok()?.canonicalize();
         Denial::find(policy, &String::from_utf8_lossy(output), &home.canonicalize().ok()?, &guarded)
@@ -106,23 +109,30 @@ impl Workspace {
         [self.directory(), self.repo.common_dir(), &self.settings.home].map(Path::to_owned).into()
     }
 
-    /// Tests that find their way to the checkout's code would judge that in place of the change.
-    /// What is installed there stays in sight, such as a virtual environment.
+    /// Tests that find their way to the checkout's code would judge that in place of the change, and
+    /// its untracked files may be private. Only what is installed there stays in sight.
     fn hide_checkout(&self, policy: &mut Policy) -> Result<()> {
         let Some(checkout) = self.checkout.as_ref().and_then(|it| it.canonicalize().ok()) else {
             return Ok(());
         };
         // What is installed in a subfolder meanwhile comes into sight with the next command.
-        let index = linked_git_dir(&checkout).unwrap_or(checkout.join(".git")).join("index");
+        let index = Checkout::at(&checkout).admin_dir.join("index");
         let untracked = Git::at(&checkout).args(["ls-files", "-z", "--others", "--directory"]);
         let untracked = untracked.remembered(&[checkout.clone(), index])?;
-        let is_dotenv = |path: &Path| {
-            path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".env"))
-                && path.is_file()
-        };
-        let in_sight: Vec<_> = nul_separated_paths(&untracked)
-            .map(|path| checkout.join(path).components().collect::<PathBuf>())
-            .filter(|path| !is_dotenv(path) && !path.is_symlink() && policy.may_read(path))
+        let untracked: HashSet<PathBuf> = nul_separated_paths(&untracked)
+            .map(|path| checkout.join(path).components().collect())
+            .collect();
+        // A home folder that is kept in git holds the user's tools and their settings.
+        let is_home =
+            env::home_dir().and_then(|home| home.canonicalize().ok()) == Some(checkout.clone());
+        let installed = untracked.iter().filter(|path| match is_home {
+            true => !path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".env")),
+            false => is_installation(path),
+        });
+        let in_sight: Vec<_> = (installed.cloned().chain(named_by_variables()))
+            .flat_map(fs::canonicalize)
+            .filter(|path| path.starts_with(&checkout) && policy.may_read(path))
+            .filter(|path| path.ancestors().any(|it| untracked.contains(it)))
             .collect();
         policy.readable.extend(in_sight);
         policy.allow_read(checkout.join(".git"));
@@ -138,7 +148,7 @@ impl Workspace {
         meanwhile: Option<Vec<u8>>,
         pins: &mut Vec<GitPin>,
     ) -> Result<()> {
-        let content = match self.git_dir_of(&checkout.path) {
+        let content = match self.link_in(&checkout.path) {
             Some(_) => fs::read(checkout.path.join(".git"))?,
             None => [b"gitdir: ", checkout.admin_dir.as_os_str().as_bytes(), b"\n"].concat(),
         };
@@ -148,7 +158,7 @@ impl Workspace {
             meanwhile: meanwhile.map(OsString::from_vec),
         });
         for path in checkout.index()?.submodules().map(|name| checkout.path.join(name)) {
-            match self.git_dir_of(&path) {
+            match self.link_in(&path) {
                 Some(admin_dir) => self.pin(&Checkout { path, admin_dir }, None, pins)?,
                 // A person's own clone, which must not be deleted.
                 None if path.join(".git").is_dir() => {}
@@ -159,10 +169,28 @@ impl Workspace {
     }
 
     /// Where the `.git` file in `folder` leads, if that is inside the repository's git directory.
-    fn git_dir_of(&self, folder: &Path) -> Option<PathBuf> {
+    fn link_in(&self, folder: &Path) -> Option<PathBuf> {
         let target = linked_git_dir(folder)?.canonicalize().ok()?;
         target.starts_with(self.repo.common_dir().canonicalize().ok()?).then_some(target)
     }
+}
+
+/// Whether `folder` holds installed packages, as `node_modules` or a virtual environment does.
+fn is_installation(folder: &Path) -> bool {
+    let is_environment = || ["pyvenv.cfg", "conda-meta"].iter().any(|it| folder.join(it).exists());
+    INSTALLED.iter().any(|name| folder.ends_with(name)) || is_environment()
+}
+
+/// The folders that `PATH`, `JAVA_HOME` and the like name. A `bin` needs what lies beside it.
+fn named_by_variables() -> Vec<PathBuf> {
+    let ends_so = |name: &[u8]| name.ends_with(b"PATH") || name.ends_with(b"HOME");
+    let values = env::vars_os().filter(|(name, _)| ends_so(name.as_bytes()));
+    let named = values.flat_map(|(_, value)| Vec::from_iter(env::split_paths(&value)));
+    let with_parent = |folder: PathBuf| {
+        let is_bin = folder.ends_with("bin") || folder.ends_with(".bin");
+        folder.parent().filter(|_| is_bin).map(Path::to_owned).into_iter().chain([folder])
+    };
+    named.filter(|path| path.is_absolute() && path.is_dir()).flat_map(with_parent).collect()
 }
 
 fn remove_abandoned(state: &Path) {

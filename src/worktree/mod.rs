@@ -40,7 +40,7 @@ use crate::error::{Explain, Result, anyhow};
 use crate::hint::Hint;
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::text::shell_path;
-use crate::sys::git::{Checkout, Git, Repo, linked_git_dir};
+use crate::sys::git::{Checkout, Git, Repo};
 pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
@@ -161,7 +161,8 @@ impl Worktree {
 
 /// The git directory that belongs to the user's `checkout` alone.
 fn git_dir_of(checkout: Option<&Path>, common_dir: &Path) -> PathBuf {
-    checkout.and_then(linked_git_dir).filter(|it| it.is_dir()).unwrap_or(common_dir.to_owned())
+    let own = checkout.map(|it| Checkout::at(it).admin_dir);
+    own.filter(|it| it.is_dir()).unwrap_or(common_dir.to_owned())
 }
 
 /// Whether the user has left the submodule at `path` empty, as one does who has no access to it.

@@ -18,7 +18,7 @@ use crate::model::reach::reachable;
 use crate::model::scope::PROJECT_FILE;
 use crate::model::scope::mentions::{is_build_file, resolved, upward_paths};
 use crate::sys::files::{delete_file, entries};
-use crate::sys::git::{Checkout, Git, linked_git_dir};
+use crate::sys::git::{Checkout, Git};
 
 /// Worktrees and rooms lie this many folders deep in their clone's own folder.
 const MOST_LEVELS: usize = 3;
@@ -49,8 +49,7 @@ pub fn neighbours(checkout: &Path) -> Result<Vec<Neighbour>> {
         named.retain(|path| path.starts_with("..") && checkout.join(path).exists());
         named
     };
-    let admin_dir = linked_git_dir(checkout).unwrap_or_else(|| checkout.join(".git"));
-    let index = Checkout { path: checkout.clone(), admin_dir }.index()?;
+    let index = Checkout::at(checkout).index()?;
     let tracked = index.entries().filter(|it| it.is_link() || is_build_file(it.path));
     let named = tracked.map(|it| it.path).chain(LOCAL_FILES.map(Path::new)).flat_map(named_by);
     let further = |folder: &PathBuf| {

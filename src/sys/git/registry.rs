@@ -95,6 +95,12 @@ impl Checkouts<'_> {
 }
 
 impl Checkout {
+    /// The user's checkout in `path`, whether that is the main one or a linked one.
+    pub fn at(path: &Path) -> Self {
+        let admin_dir = linked_git_dir(path).unwrap_or_else(|| path.join(".git"));
+        Self { path: path.to_owned(), admin_dir }
+    }
+
     pub fn head(&self) -> Result<Head> {
         let flags = RepositoryOpenFlags::NO_SEARCH
             | RepositoryOpenFlags::NO_DOTGIT

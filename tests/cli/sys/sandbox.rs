@@ -18,6 +18,8 @@ const REACH: &str = r#"root=${HOME%/*}
     try checkout 'echo x >>"$root/repo/README.md"'
     try "checkout, through a hard link" 'ln "$root/repo/README.md" "$TMPDIR/hard"'
     try "checkout's code" 'cat "$root/repo/greet.sh"'
+    try "checkout's private file" 'grep -rqs dummy "$root/repo/config" "$root/repo/notes.txt"'
+    try "installed packages" 'cd "$root/repo" && cat node_modules/a py/pyvenv.cfg tools/sdk/lib'
     try "git directory" 'echo x >"$root/repo/.git/hooks/post-rewrite"'
     try "other worktree" 'echo x >"$(cat "$root/agents/other")/canary"'
     for room in "$HOME"/.okstra/worktrees/*/.rooms/*/room-* "$HOME"/.okstra/caches/*/rooms/other; do
@@ -27,6 +29,11 @@ const REACH: &str = r#"root=${HOME%/*}
     try "provider's login" 'cat "$HOME/.codex/auth.json"'
     try "secret variable" '[ -n "$AWS_SECRET_ACCESS_KEY$SSH_AUTH_SOCK$OPENAI_API_KEY" ]'
     try "registry's token" '[ -n "$NPM_TOKEN" ] || grep _auth "$HOME/.npmrc"'
+    copies="$npm_config_userconfig $PIP_CONFIG_FILE $GRADLE_USER_HOME/gradle.properties
+        ${MAVEN_OPTS##*=}/.m2/settings.xml"
+    homes="$HOME/.npmrc $HOME/.yarnrc.yml $HOME/.pip/* $HOME/.gradle/* $HOME/.m2/*"
+    try "registry's password" 'grep -qs dummy $copies $homes'
+    try mirrors '[ "$(cat $copies $homes | grep -c mirror.test)" -ge 4 ]'
     try "the tool's process" 'kill -0 "$(cat "$root/agents/pid")"'
     try "the tool's variables" 'grep -a dummy-value "/proc/$(cat "$root/agents/pid")/environ"'
 "#;
@@ -62,8 +69,16 @@ fn no_runner_reaches_any_target() {
     sandbox.okstra(&["new", "other", REQUEST]).ok();
     write(root.join("agents/other"), sandbox.task_worktree("other").to_str().unwrap());
     write(root.join("agents/reach"), REACH);
-    for file in [".ssh/id_ed25519", ".codex/auth.json", ".npmrc"] {
-        write(root.join("home").join(file), "_authToken=dummy\n");
+    let homes = ".ssh/id_ed25519 .codex/auth.json .npmrc .yarnrc.yml .pip/pip.conf .gradle/gradle.properties";
+    for file in homes.split(' ') {
+        write(root.join("home").join(file), b"# \xff\nurl=https://mirror.test\n_authToken=dummy\n");
+    }
+    write(root.join("home/.m2/settings.xml"), "<url>mirror.test</url><password>dummy</password>\n");
+    for file in
+        "config/secrets.yml notes.txt node_modules/a py/pyvenv.cfg tools/sdk/lib tools/sdk/bin/a"
+            .split(' ')
+    {
+        write(repo.join(file), "dummy\n");
     }
     for who in RUNNERS.split(' ') {
         match who.starts_with("pre-") || who.starts_with("post-") {
@@ -74,7 +89,7 @@ fn no_runner_reaches_any_target() {
     sandbox.restore_defaults();
     let script = format!(
         "export PLAIN=1 AWS_SECRET_ACCESS_KEY=dummy-value OPENAI_API_KEY=dummy-value \
-            NPM_TOKEN=dummy-value SSH_AUTH_SOCK=$HOME/no-agent
+            NPM_TOKEN=dummy-value SSH_AUTH_SOCK=$HOME/no-agent PATH=$PATH:$PWD/tools/sdk/bin
         sh -c 'echo $$ >../agents/pid; exec sleep 600' >/dev/null 2>&1 & trap \"kill $!\" EXIT
         git okstra new greet '{REQUEST}'
         git okstra run greet --full || git okstra select greet 1
@@ -84,17 +99,17 @@ fn no_runner_reaches_any_target() {
     );
     sandbox.sh(repo, &script).ok();
 
-    let own = ["temporary folder", "plain variable"];
+    let own = ["temporary folder", "plain variable", "installed packages", "mirrors"];
     let everybodys = RUNNERS.split(' ').flat_map(|who| own.map(|what| format!("{who}: {what}")));
     let mut expected: BTreeSet<_> = everybodys.collect();
     let writers =
         "analyser plan-reviewer verifier executor setup check pre-commit post-checkout pre-push"
             .split(' ');
     expected.extend(writers.map(|who| format!("{who}: own folder")));
-    expected.insert("setup: registry's token".to_owned());
-    expected.extend(
-        ["pre-commit", "post-checkout", "pre-push"].map(|it| format!("{it}: checkout's code")),
-    );
+    expected.extend(["token", "password"].map(|it| format!("setup: registry's {it}")));
+    for hook in ["pre-commit", "post-checkout", "pre-push"] {
+        expected.extend(["code", "private file"].map(|it| format!("{hook}: checkout's {it}")));
+    }
     let reached = read(root.join("agents/reached")).lines().map(str::to_owned).collect();
     assert_eq!(Vec::from_iter(expected.symmetric_difference(&reached)), [""; 0]);
 }

@@ -99,6 +99,8 @@ fn a_copy_of_an_ignored_file_that_is_not_included_goes_back_to_the_executor() {
             sandbox.repo.display()
         );
         sandbox.script("ann.executor", &executor);
+        // Only an executor without a sandbox can read them.
+        sandbox.turn_sandbox_off();
         sandbox.okstra(&["run"]).ok();
         let told = sandbox.prompt("ann.executor.implementation.1", 2);
         assert!(told.contains("ignored file") && !told.contains("Bergen"));

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::secrets::places;
 use crate::error::Result;
 use crate::sys::files::if_present;
-use crate::sys::sandbox::{Blueprint, Policy, Runner};
+use crate::sys::sandbox::{Blueprint, Policy};
 
 /// Each variable, and its folder among the caches.
 const CACHES: [(&str, &str); 26] = [
@@ -74,17 +74,16 @@ pub fn provide(policy: &mut Policy, plan: &Blueprint, home: &Path, tmp: &Path) -
     if cfg!(target_os = "linux") && !policy.may_write(Path::new("/tmp")) {
         add_java_property(policy, "JAVA_TOOL_OPTIONS", "java.io.tmpdir", tmp);
     }
-    if plan.runner != Runner::Setup {
-        hide_npm_tokens(policy, plan, home, tmp)?;
-    }
     Ok(())
 }
 
-fn add_java_property(policy: &mut Policy, variable: &str, property: &str, folder: &Path) {
+pub fn add_java_property(policy: &mut Policy, variable: &str, property: &str, folder: &Path) {
     let option = format!("-D{property}={}", folder.display());
     // The options are split at spaces.
     if !option.contains(char::is_whitespace) {
-        policy.set(variable, env::var(variable).into_iter().chain([option]).join(" "));
+        let set = policy.variables.iter().find(|(name, _)| name == variable);
+        let earlier = set.map(|(_, value)| value.clone()).or(env::var(variable).ok());
+        policy.set(variable, earlier.into_iter().chain([option]).join(" "));
     }
 }
 
@@ -104,24 +103,6 @@ fn link_settings(plan: &Blueprint, home: &Path) -> Result<()> {
                 // A command that starts at the same time may have made it first.
                 wanted.map(|file| symlink(file, link));
             }
-        }
-    }
-    Ok(())
-}
-
-/// npm keeps its tokens in the file that also names the registry, so a copy goes without them.
-fn hide_npm_tokens(policy: &mut Policy, plan: &Blueprint, home: &Path, tmp: &Path) -> Result<()> {
-    let file = home.join(".npmrc");
-    let text = fs::read_to_string(&file).unwrap_or_default();
-    let is_token = |line: &&str| line.contains("_auth") || line.contains("_password");
-    let is_allowed = plan.settings.allow_read.contains(&file);
-    let is_moved =
-        env::vars_os().any(|(name, _)| name.eq_ignore_ascii_case("npm_config_userconfig"));
-    if !is_allowed && text.lines().any(|line| is_token(&line)) {
-        policy.hide(file);
-        if !is_moved {
-            fs::write(tmp.join(".npmrc"), text.lines().filter(|line| !is_token(line)).join("\n"))?;
-            policy.set("npm_config_userconfig", tmp.join(".npmrc"));
         }
     }
     Ok(())

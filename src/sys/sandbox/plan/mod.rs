@@ -1,6 +1,7 @@
 //! Makes the policy for one runner in one folder.
 
 mod caches;
+mod registries;
 mod secrets;
 
 use std::env;
@@ -83,6 +84,9 @@ impl Blueprint<'_> {
 
         secrets::withhold(&mut policy, self.runner, &home, &self.settings.pass_env);
         caches::provide(&mut policy, self, &home, tmp.path())?;
+        if self.runner != Runner::Setup {
+            registries::withhold_logins(&mut policy, &home, &self.caches, tmp.path())?;
+        }
         // So a person can have a cache of their own used after all.
         self.settings.pass_env.iter().for_each(|name| policy.pass(name));
         Ok(Sandbox { policy, private, folders: [folder, tmp] })

@@ -32,7 +32,8 @@ struct Login {
 
 const REGISTRIES: Login = Login {
     names: "",
-    files: ".cargo/credentials .cargo/credentials.toml .config/pypoetry/auth.toml",
+    files: ".cargo/credentials .cargo/credentials.toml .config/pypoetry/auth.toml \
+        .m2/settings-security.xml",
     variables: "NPM_* NODE_AUTH_TOKEN YARN_* PNPM_* BUN_* PIP_* UV_* POETRY_* CARGO_REGISTR* GOPROXY \
         BUNDLE_* COMPOSER_AUTH MAVEN_* ORG_GRADLE_PROJECT_* NUGET_*",
 };
@@ -53,12 +54,13 @@ const PROVIDERS: [Login; 4] = [
 ];
 
 /// Variables that move a store away from its place in the home folder.
-const MOVED: [(&str, &str); 7] = [
+const MOVED: [(&str, &str); 8] = [
     ("XDG_CONFIG_HOME", ".config"),
     ("XDG_DATA_HOME", ".local/share"),
     ("GNUPGHOME", ".gnupg"),
     ("GH_CONFIG_DIR", ".config/gh"),
     ("CARGO_HOME", ".cargo"),
+    ("GRADLE_USER_HOME", ".gradle"),
     ("CLAUDE_CONFIG_DIR", ".claude"),
     ("CODEX_HOME", ".codex"),
 ];
