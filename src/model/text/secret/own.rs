@@ -112,7 +112,8 @@ impl OwnSecrets {
         }
     }
 
-    /// Also as it reads inside a JSON string, where some writers escape all but ASCII.
+    /// Also as it reads inside a JSON string, where some writers escape all but ASCII, and in a log
+    /// that has one byte for each letter, which is read as UTF-8 all the same.
     fn add(&mut self, value: &str, kind: &'static str) {
         let quoted = serde_json::Value::from(value).to_string();
         let quoted = &quoted[1..quoted.len() - 1];
@@ -121,7 +122,11 @@ impl OwnSecrets {
             _ => format!("\\u{unit:04x}"),
         };
         let escaped: String = quoted.encode_utf16().map(escape).collect();
-        for form in [value, quoted, &escaped] {
+        let bytes: Vec<_> = value.chars().map(|c| u8::try_from(c).unwrap_or(u8::MAX)).collect();
+        let misread = String::from_utf8_lossy(&bytes);
+        // With no letter left, it would stand for any unreadable text.
+        let misread = Some(&*misread).filter(|it| it.contains(char::is_alphanumeric));
+        for form in [value, quoted, &escaped].into_iter().chain(misread) {
             self.0.entry(form.to_owned()).or_insert(kind);
         }
     }
@@ -199,6 +204,15 @@ mod tests {
             let said = format!("development in us-east-1 at http://localhost:3000 with {secret}");
             assert_eq!(found(&own, &said), [secret], "{text}");
         }
+    }
+
+    #[test]
+    fn a_value_is_found_in_a_log_that_is_not_utf_8() {
+        let mut own = OwnSecrets::default();
+        own.add_variable("DB_PASSWORD", "größer-als-du");
+        own.add_variable("API_TOKEN", "łódź-by-night");
+        let log = [b"\xff gr\xf6\xdfer-als-du \xb3\xf3d\x9f-by-night ", "größer-als-du".as_bytes()];
+        assert_eq!(found(&own, &String::from_utf8_lossy(&log.concat())).len(), 3);
     }
 
     #[test]
