@@ -27,6 +27,8 @@ use crate::worktree::{Worktree, leave_stop, note_hook};
 
 /// What a shell answers when it finds no such program.
 const NOT_FOUND: i32 = 127;
+/// With nobody there to end a hook that hangs, it may take this many times as long as a check.
+const PATIENCE: u32 = 4;
 const OUTPUT_KEPT: usize = 1 << 20;
 
 pub struct HookInvocation<'a> {
@@ -100,12 +102,16 @@ impl Theirs<'_> {
             Some(sandbox) => self.run_confined(sandbox)?,
             None => self.start(self.call.arguments, None)?,
         };
+        let who = format!("the {} hook", self.call.name);
         let code = match ending {
             Ending::Exited(0) => return Ok(true),
             Ending::Exited(code) => code,
-            Ending::TimedOut | Ending::Interrupted => return Ok(false),
+            Ending::Interrupted => return Ok(false),
+            Ending::TimedOut => {
+                let error = refused!("{who} was ended, as it took {PATIENCE} times okstra.timeout");
+                return Err(error.hint("raise that, or repeat the command on a terminal, where a hook has no time limit"));
+            }
         };
-        let who = format!("the {} hook", self.call.name);
         if let Some(denial) = sandbox.and_then(|it| self.workspace.denial(&it.policy, &output)) {
             return Err(denial.stop(&who));
         }
@@ -128,7 +134,7 @@ impl Theirs<'_> {
         }
         let before = self.checkout.index()?;
         let (ending, output) = self.start(&arguments, Some(&sandbox.policy))?;
-        if ending == Ending::Interrupted {
+        if matches!(ending, Ending::Interrupted | Ending::TimedOut) {
             return Ok((ending, output));
         }
         self.checkout.take_staged(&stand_in, &before, |paths| {
@@ -153,6 +159,8 @@ impl Theirs<'_> {
         words.extend([self.hook.path.clone().into()].into_iter().chain(arguments.iter().cloned()));
         // Outside the sandbox, Git LFS uploads from the hook itself.
         let skip_upload = policy.map(|_| ("GIT_LFS_SKIP_PUSH".to_owned(), "1".to_owned()));
+        let (relay, mut output) = (Relay::open()?, Vec::new());
+        let limit = self.workspace.settings.timeout.saturating_mul(PATIENCE);
         let child = Supervised {
             words: &words,
             directory: &self.checkout.path,
@@ -162,11 +170,10 @@ impl Theirs<'_> {
             policy,
             stdin: Some(stdin.path()),
             merge_outputs: true,
-            timeout: Duration::MAX,
+            timeout: if relay.is_some() { Duration::MAX } else { limit },
             lock: None,
             cancel: None,
         };
-        let (relay, mut output) = (Relay::open()?, Vec::new());
         let terminal = relay.as_ref().map(|relay| relay.path.clone());
         let rights = HookRights { terminal, jobs_last: self.workspace.settings.timeout };
         let ending = child.run_with(Some(&rights), &mut |_, bytes| {

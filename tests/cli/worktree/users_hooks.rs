@@ -83,11 +83,15 @@ fn what_any_hook_leaves_unstaged_is_saved_and_holds_nothing_up() {
 }
 
 #[test]
-fn a_hook_may_take_longer_than_a_call() {
+fn a_hook_may_take_longer_than_a_call_but_without_a_terminal_not_for_ever() {
     let sandbox = Sandbox::with_approved(PLAN);
-    sandbox.with_users_hook("pre-commit", "sleep 4");
-    sandbox.git(&["config", "okstra.timeout", "3s"]).ok();
-    sandbox.okstra(&["run"]).ok();
+    sandbox.git(&["config", "okstra.timeout", "1s"]).ok();
+    sandbox.with_users_hook("pre-commit", "sleep $(cat ~/pause)");
+    write(sandbox.root.join("home/pause"), "600");
+    sandbox.okstra(&["run", "--timeout", "5m"]).exits(3).says("the pre-commit hook was ended");
+    write(sandbox.root.join("home/pause"), "1.2");
+    sandbox.okstra(&["run", "--timeout", "5m"]).ok();
+    assert_eq!(sandbox.calls_to("executor"), 1);
 }
 
 #[test]
