@@ -17,10 +17,9 @@ use crate::view::SKILL_SEAL;
 
 pub static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
-/// The commands that record a person's decision, run their commands or publish their work.
-/// Where words are listed,
-/// the command does so only with one of them.
-pub const DECIDING: [(&str, &[&str]); 19] = [
+/// The commands that record a person's decision, run their commands, or publish or remove their
+/// work. Where words are listed, the command does so only with one of them.
+pub const DECIDING: [(&str, &[&str]); 23] = [
     ("answer", &[]),
     ("select", &[]),
     ("approve", &[]),
@@ -34,10 +33,14 @@ pub const DECIDING: [(&str, &[&str]); 19] = [
     ("try", &[]),
     ("handoff", &[]),
     ("discuss", &[]),
+    ("init", &[]),
+    ("do", &[]),
     ("run", &["--approve", "--clarification-response", "--qa-waiver", "--redo"]),
     ("review", &["--post", "--trust"]),
     ("plan", &["--from", "--edit"]),
     ("brief", &["--from", "--edit", "--allow-server"]),
+    ("sync", &["--include-private", "--take-theirs"]),
+    ("clean", &["--force"]),
     ("hooks", &["uninstall"]),
     ("memory", &["add", "remove"]),
 ];
@@ -145,6 +148,8 @@ fn claude_settings(path: PathBuf) -> Result<Planned> {
         .and_then(|permissions| permissions.entry("ask").or_insert(json!([])).as_array_mut())
         .ok_or_else(|| refusal(&"it has no place for a list at `permissions.ask`"))?;
     let rules = DECIDING.iter().flat_map(|(command, words)| match words {
+        // The space spares `doctor`.
+        [] if *command == "do" => vec!["Bash(*okstra do *)".to_owned()],
         [] => vec![format!("Bash(*okstra {command}*)")],
         words => words.iter().map(|word| format!("Bash(*okstra {command} *{word}*)")).collect(),
     });

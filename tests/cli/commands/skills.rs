@@ -33,6 +33,9 @@ fn it_names_each_file_keeps_what_was_there_and_changes_nothing_the_second_time()
         merged["permissions"]["ask"].as_array().unwrap()[..2],
         ["Read", "Bash(*okstra answer*)"]
     );
+    for rule in ["init*", "do *", "sync *--include-private*", "clean *--force*"] {
+        assert!(read(&target).contains(&format!("Bash(*okstra {rule})")), "{rule}");
+    }
     assert!(settings.is_symlink());
 
     let skill = sandbox.repo.join(".agents/skills/okstra-run-task/SKILL.md");
