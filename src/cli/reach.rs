@@ -113,12 +113,7 @@ pub fn follow_key(matches: &ArgMatches) -> Result<()> {
     let again = |clone: &Workspace| clone.addressed(format!("git okstra {words}").into());
     match clones.open.iter().filter(|clone| clone.has_key(key)).collect_vec()[..] {
         [only] => {
-            let project = key.split(':').next().unwrap_or_default();
-            if let Some(lost) = clones.lost_of(&[project, &only.project_id()]) {
-                let doubt = format!(
-                    "{key} may also mean the clone that was in {}, which is gone or cannot be read",
-                    lost.display()
-                );
+            if let Some(doubt) = clones.doubt(key, only) {
                 if !matches.subcommand_name().is_some_and(|name| ONLY_READING.contains(&name)) {
                     let list = Verb::List.bare().flag(Flag::Everywhere);
                     return Err(bad_input!("{doubt}")

@@ -74,11 +74,14 @@ impl Clones {
         }
     }
 
-    /// Where a clone of one of these projects was, which is now gone or cannot be opened.
-    pub fn lost_of(&self, projects: &[&str]) -> Option<&Path> {
+    /// Why `key` may not mean the task in `only`: another clone of its project is lost.
+    pub fn doubt(&self, key: &str, only: &Workspace) -> Option<String> {
+        let projects = [key.split(':').next().unwrap_or_default(), &only.project_id()];
         let is_meant = |id: &str| projects.iter().any(|it| fold_name(it) == fold_name(id));
-        let found = self.lost.iter().find(|(_, id)| id.is_empty() || is_meant(id));
-        found.map(|(path, _)| path.as_path())
+        let lost = self.lost.iter().find(|(_, id)| id.is_empty() || is_meant(id))?.0.display();
+        Some(format!(
+            "{key} may also mean the clone that was in {lost}, which is gone or cannot be read"
+        ))
     }
 
     /// Returns where they were.

@@ -5,7 +5,7 @@ use std::iter::{once, once_with};
 
 use itertools::Itertools;
 
-use super::Workspace;
+use super::{Clones, Workspace};
 use crate::error::{Error, Explain, Result, bad_input, refused};
 use crate::hint::{Flag, Verb};
 use crate::model::id::{Digest, TaskName};
@@ -20,6 +20,13 @@ impl Workspace {
             Err(fault) => fault,
         };
         let holders = self.others().iter().filter(|other| other.has_key(argument));
+        let doubt = |holder| Clones::under(&self.settings.home).doubt(argument, holder);
+        if let Some(doubt) = holders.clone().next().and_then(doubt) {
+            let list = Verb::List.bare().flag(Flag::Everywhere);
+            return Err(
+                bad_input!("{doubt}").hint(list.lead("bring the list of clones up to date"))
+            );
+        }
         let found: Vec<_> = holders.map(|other| other.task(Some(argument))).try_collect()?;
         match &found.iter().map(Task::as_awaited).unique().collect_vec()[..] {
             [] => Err(fault),

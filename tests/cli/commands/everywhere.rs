@@ -71,6 +71,7 @@ fn all_clones_are_listed_from_outside_and_their_hints_and_keys_work_there() {
     // Once one of the two has been moved, the other is not taken for it.
     fs::rename(&twin, sandbox.root.join("other/moved")).unwrap();
     sandbox.okstra(&["close", "shop:auth:timeout"]).exits(2).says("other/shop, which is gone");
+    sandbox.okstra(&["after", "greet", "shop:auth:timeout"]).exits(2).says("which is gone");
     let seen = sandbox.okstra(&["status", "shop:auth:timeout"]);
     seen.ok().says("my work/shop:").says("other/shop, which is gone").says("verified");
 }
