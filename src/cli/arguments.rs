@@ -27,6 +27,12 @@ impl TaskArgument {
     pub fn open(&self) -> Result<(Workspace, Task)> {
         open_task(self.task.as_deref())
     }
+
+    /// For a command that has nothing to do in a review.
+    pub fn open_planned(&self) -> Result<(Workspace, Task)> {
+        let workspace = workspace()?;
+        workspace.planned_task(self.task.as_deref()).map(|task| (workspace, task))
+    }
 }
 
 #[derive(Args, Default)]
@@ -43,10 +49,16 @@ impl SecretArgument {
 }
 
 #[derive(Args, Default)]
-pub struct LimitArguments {
+pub struct BudgetArgument {
     /// Start no call once this command has spent so many dollars
     #[arg(long, value_name = "USD", value_parser = parsed(parse_dollars))]
-    budget: Option<f64>,
+    pub budget: Option<f64>,
+}
+
+#[derive(Args, Default)]
+pub struct LimitArguments {
+    #[command(flatten)]
+    spending: BudgetArgument,
     /// Start no more calls than this
     #[arg(long, value_name = "N")]
     max_calls: Option<usize>,
@@ -61,7 +73,7 @@ impl LimitArguments {
         let settings = &workspace.settings;
         Limits {
             jobs: settings.jobs.unwrap_or(jobs),
-            budget: self.budget.or(settings.budget),
+            budget: self.spending.budget.or(settings.budget),
             max_calls: self.max_calls,
             timeout: self.timeout.unwrap_or(settings.timeout),
             wait_for_quota: false,

@@ -9,6 +9,7 @@ mod deliver;
 mod discuss;
 mod help;
 mod inspect;
+mod outsiders;
 mod reach;
 mod terminal;
 

@@ -14,6 +14,14 @@ use crate::worktree::owner_here;
 /// How many tasks an error lists by name.
 const LISTED: usize = 8;
 
+/// Which of several open tasks a command can mean.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Any,
+    HandedOff,
+    NoReview,
+}
+
 impl Workspace {
     /// The task that `argument` names; without one, that of this worktree or branch, else the
     /// only open task.
@@ -23,12 +31,22 @@ impl Workspace {
 
     /// The name of [`Self::task`], which need not be readable.
     pub fn meant(&self, argument: Option<&str>) -> Result<TaskName> {
-        argument.map_or_else(|| self.implied_task(false), |argument| self.task_name(argument))
+        argument.map_or_else(|| self.implied_task(Wanted::Any), |it| self.task_name(it))
+    }
+
+    /// Like [`Self::task`], for a command that has nothing to do in a review.
+    pub fn planned_task(&self, argument: Option<&str>) -> Result<Task> {
+        self.store.load(&self.meant_for_work(argument)?)
+    }
+
+    /// The name of [`Self::planned_task`].
+    pub fn meant_for_work(&self, argument: Option<&str>) -> Result<TaskName> {
+        argument.map_or_else(|| self.implied_task(Wanted::NoReview), |it| self.task_name(it))
     }
 
     /// Like [`Self::task`] without an argument, for a command that is about a pull request.
     pub fn handed_off_task(&self) -> Result<Task> {
-        self.store.load(&self.implied_task(true)?)
+        self.store.load(&self.implied_task(Wanted::HandedOff)?)
     }
 
     /// `argument` is a key, `<group>/<id>`, or an `<id>` that one task alone has.
@@ -105,7 +123,7 @@ impl Workspace {
     }
 
     /// A task that waits to be merged is meant only if no other is open, or if one is `wanted`.
-    fn implied_task(&self, wanted: bool) -> Result<TaskName> {
+    fn implied_task(&self, wanted: Wanted) -> Result<TaskName> {
         if let Some(owner) = owner_here(&self.repo) {
             return Ok(owner.task);
         }
@@ -122,12 +140,13 @@ impl Workspace {
             .filter(|task| !task.state.is_over())
             .partition(|task| task.state == State::Unreadable);
         // Reviews of other branches pile up, and must not make every command ask which is meant.
-        let branch = self.repo.current_branch();
+        let branch = self.repo.current_branch().filter(|_| wanted != Wanted::NoReview);
         let (near, reviews): (Vec<_>, Vec<_>) = (readable.into_iter()).partition(|task| {
             task.reviewed.is_none() || (branch.is_some() && task.branch == branch)
         });
-        let (likely, others): (Vec<_>, Vec<_>) =
-            near.into_iter().partition(|task| (task.state == State::HandedOff) == wanted);
+        let (likely, others): (Vec<_>, Vec<_>) = near
+            .into_iter()
+            .partition(|task| (task.state == State::HandedOff) == (wanted == Wanted::HandedOff));
         let open = [likely, others, reviews, unreadable].into_iter().find(|it| !it.is_empty());
         let open = open.unwrap_or_default();
         match open.iter().map(|task| &task.name).collect_vec()[..] {

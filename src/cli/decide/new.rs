@@ -6,6 +6,7 @@ use strum::VariantNames;
 use crate::agent::dispatch::roster;
 use crate::cli::arguments::{ResultFormat, SecretArgument, one_of, show_next, workspace};
 use crate::cli::attach::{self, AttachArgument};
+use crate::cli::outsiders;
 use crate::cli::terminal::{self, editor, prompts};
 use crate::commands::decide::after;
 use crate::commands::decide::follow_up;
@@ -83,8 +84,9 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         (Some(request), ..) => (Some(Input::from_bytes(request.clone(), "the request")?), None),
         (_, Some(path), _) => (Some(file::read(path)?), None),
         (.., Some(issue)) => {
-            let (brief, ticket) = request::from_issue(&workspace, issue, &|it| terminal::note(it))?;
-            (Some(brief), ticket)
+            let request = request::from_issue(&workspace, issue)?;
+            let ticket = request.ticket.clone();
+            (Some(outsiders::brief_of(&workspace, request)?), ticket)
         }
         _ => (proposed.as_ref().map(|proposed| proposed.brief.clone()), None),
     };

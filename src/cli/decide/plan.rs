@@ -39,7 +39,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let (workspace, task) = arguments.task.open()?;
+    let (workspace, task) = arguments.task.open_planned()?;
     let outcome = ResultFormat { json: arguments.json };
     let task = if let Some(path) = &arguments.from {
         set(&workspace, &task, &file::read(path)?, Route::OwnPlan, arguments.secret.decider()?)?

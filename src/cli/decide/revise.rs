@@ -1,5 +1,5 @@
 use crate::cli::arguments::{ResultFormat, SecretArgument, task_and_value, workspace};
-use crate::cli::terminal;
+use crate::cli::outsiders::OutsiderArguments;
 use crate::commands::decide;
 use crate::commands::deliver::feedback::Feedback;
 use crate::error::{Explain, Result, bad_input};
@@ -19,6 +19,8 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "text")]
     from_pr: bool,
     #[command(flatten)]
+    outsiders: OutsiderArguments,
+    #[command(flatten)]
     secret: SecretArgument,
     #[command(flatten)]
     outcome: ResultFormat,
@@ -33,10 +35,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let workspace = workspace()?;
     let task = match task.as_deref() {
         None if arguments.from_pr => workspace.handed_off_task()?,
-        name => workspace.task(name)?,
+        name => workspace.planned_task(name)?,
     };
-    let comments =
-        || Feedback::on(&workspace, &task, Verb::Revise)?.as_revision(&|it| terminal::note(it));
+    let comments = || {
+        let feedback = Feedback::on(&workspace, &task, Verb::Revise)?;
+        let command = task.to(Verb::Revise);
+        feedback.as_revision(&arguments.outsiders.comments(&workspace, &feedback, command)?)
+    };
     let comments = arguments.from_pr.then(comments).transpose()?;
     // A lone word that names the task is no request.
     let text = text.filter(|text| !workspace.task_name(text).is_ok_and(|name| name == task.name));

@@ -1,4 +1,4 @@
-use crate::cli::arguments::{ResultFormat, decider, open_task, task_and_value};
+use crate::cli::arguments::{ResultFormat, TaskArgument, decider, task_and_value};
 use crate::commands::decide;
 use crate::error::{Explain, Result, bad_input};
 
@@ -24,7 +24,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let rank = rank.and_then(|rank| rank.parse().ok());
     let rank: usize =
         rank.ok_or_else(|| bad_input!("give the direction's number").hint("git okstra select 1"))?;
-    let (workspace, task) = open_task(task.as_deref())?;
+    let (workspace, task) = TaskArgument { task }.open_planned()?;
     let saw = arguments.digest.as_deref();
     let task =
         workspace.store.update(&task.name, |task| decide::select(task, rank, saw, decider))?;

@@ -2,10 +2,11 @@ use super::handoff;
 use super::run::{self, Means};
 use crate::cli::arguments::workspace;
 use crate::cli::attach::{self, AttachArgument};
+use crate::cli::outsiders;
 use crate::cli::terminal::{self, prompts};
 use crate::commands::admin::init::set_up_unasked;
 use crate::commands::decide::new::{Created, NewTask, create, resolve_base};
-use crate::commands::decide::request::{self, Naming};
+use crate::commands::decide::request::{self, Naming, Request};
 use crate::commands::deliver::handoff::HandoffOptions;
 use crate::commands::inspect::diff;
 use crate::error::{Explain, Result, refused};
@@ -43,19 +44,21 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut workspace = workspace()?;
     let author = Some(means.secret.decider()?).filter(|_| issue.is_none());
     resolve_base(&workspace, base_ref.as_deref())?;
-    let (brief, ticket) = match issue {
-        Some(reference) => request::from_issue(&workspace, &reference, &|it| terminal::note(it))?,
-        None => (Input::from_bytes(text.unwrap_or_default(), "the request")?, None),
+    let request = match issue {
+        Some(reference) => request::from_issue(&workspace, &reference)?,
+        None => Request::plain(Input::from_bytes(text.unwrap_or_default(), "the request")?, None),
     };
     let attachments = files.read(&workspace)?;
     let allow_secret = means.secret.allow_secret;
-    let task = match request::name(&workspace, &brief, ticket.as_ref(), allow_secret)? {
+    let ticket = request.ticket.clone();
+    let task = match request::name(&workspace, &request.brief, ticket.as_ref(), allow_secret)? {
         Naming::Begun(task) => {
             terminal::note(format!("Going on with {}, which has this request.", task.name));
             attach::add(&workspace, task, &attachments)?
         }
         Naming::Free(name) => {
             means.require_agents(&workspace)?;
+            let brief = outsiders::brief_of(&workspace, request)?;
             set_up_unasked(&workspace, &|line| terminal::note(line))?;
             workspace = self::workspace()?;
             let new = NewTask { base_ref, ticket, allow_secret, ..NewTask::new(name, brief) };

@@ -4,15 +4,15 @@ use itertools::Itertools;
 
 use super::run::{self, Means};
 use crate::cli::arguments::workspace;
-use crate::cli::terminal::{self, prompts};
+use crate::cli::outsiders::OutsiderArguments;
+use crate::cli::terminal;
 use crate::commands::decide::rework::{self, Request};
 use crate::commands::decide::{mend, respond};
 use crate::commands::deliver::feedback::Feedback;
 use crate::commands::review::require_trusted;
-use crate::error::{Explain, Result, refused};
-use crate::hint::{Argument, Flag, Hint, Verb};
+use crate::error::Result;
+use crate::hint::{Hint, Verb};
 use crate::input::file;
-use crate::model::id::Digest;
 use crate::model::next::State;
 use crate::model::record::rework::{Remark, Source};
 use crate::model::task::Task;
@@ -36,12 +36,8 @@ pub struct Arguments {
     /// Take the comments in a response file, as the HTML report saves it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "from_pr"])]
     from: Option<PathBuf>,
-    /// Leave out what people outside the project, and bots, wrote
-    #[arg(long, requires = "from_pr", conflicts_with = "digest")]
-    members_only: bool,
-    /// Without a terminal: take in the outsiders' words that were shown with this digest
-    #[arg(long, value_name = "DIGEST", requires = "from_pr")]
-    digest: Option<String>,
+    #[command(flatten)]
+    outsiders: OutsiderArguments,
     /// Go on in the background; `wait` and `stop` follow it
     #[arg(long)]
     detach: bool,
@@ -152,31 +148,8 @@ fn after_review(
 }
 
 fn from_pull_request(workspace: &Workspace, task: &Task, asked: &Arguments) -> Result<Vec<Remark>> {
-    let (feedback, tell) =
-        (Feedback::on(workspace, task, Verb::Fix)?, |it: &str| terminal::note(it));
-    let mut remarks = feedback.comments(!asked.members_only, &tell)?;
-    let foreign = remarks.iter().filter(|remark| remark.is_by_outsider()).collect_vec();
-    // A thread's line moves with the branch.
-    let digest = Digest::of_value(&foreign.iter().map(|it| (&it.text, &it.path)).collect_vec());
-    let is_seen = asked.digest.as_deref().is_some_and(|seen| digest.is_named_by(seen));
-    if !foreign.is_empty() && !is_seen {
-        let shown = foreign.iter().map(|it| {
-            let place = it.place().map(|place| format!("On {place}, ")).unwrap_or_default();
-            textwrap::indent(&(place + &it.text), "  ")
-        });
-        let heading = "From outside the project, or from a bot";
-        terminal::page_note(format!("{heading}\n{}\n ", shown.format("\n\n")));
-        if !workspace.terminal {
-            let again = task.to(Verb::Fix).flag(Flag::FromPr);
-            return Err(refused!("a person has to read these words before an agent does")
-                .hint(again.clone().push(Argument::Digest(digest.short().to_owned())))
-                .hint(again.flag(Flag::MembersOnly).lead("or leave them out")));
-        }
-        prompts::drop_type_ahead();
-        if !prompts::confirm("Give these words to the executor too?", false)? {
-            remarks = feedback.comments(false, &|_| {})?;
-        }
-    }
-    remarks.extend(feedback.failed_checks(&tell)?);
+    let feedback = Feedback::on(workspace, task, Verb::Fix)?;
+    let mut remarks = asked.outsiders.comments(workspace, &feedback, task.to(Verb::Fix))?;
+    remarks.extend(feedback.failed_checks(&|it| terminal::note(it))?);
     feedback.require(&remarks, "comments or failed checks").map(|()| remarks)
 }

@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { task, stage, format }: Arguments) -> Result<()> {
-    let (workspace, task) = task.open()?;
+    let (workspace, task) = task.open_planned()?;
     let path =
         progress::shown(&workspace, &task.name, |to| worktree(&workspace, &task, stage, to))?;
     if format.json {

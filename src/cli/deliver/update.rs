@@ -17,7 +17,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { task, rebase, format }: Arguments) -> Result<()> {
-    let (workspace, task) = task.open()?;
+    let (workspace, task) = task.open_planned()?;
     let updated =
         progress::shown(&workspace, &task.name, |to| update(&workspace, &task, rebase, to))?;
     if format.json {

@@ -8,7 +8,7 @@ use crate::input::file::Input;
 use crate::model::id::{Digest, TaskName, fold_name};
 use crate::model::record::Ticket;
 use crate::model::task::Task;
-use crate::model::text::{excerpt, listing};
+use crate::model::text::excerpt;
 use crate::sys::forge::{HostedProject, Voice, read_issue};
 use crate::sys::process;
 use crate::workspace::Workspace;
@@ -70,31 +70,41 @@ fn stem(title: &str, key: Option<String>) -> String {
         .unwrap_or("task".to_owned())
 }
 
-/// The brief that an issue gives. `tell` hears whose words are in it.
-pub fn from_issue(
-    workspace: &Workspace,
-    reference: &str,
-    tell: &dyn Fn(&str),
-) -> Result<(Input, Option<Ticket>)> {
+/// What a new task is made from.
+pub struct Request {
+    pub brief: Input,
+    pub ticket: Option<Ticket>,
+    /// The comments of outsiders, which `brief` lacks, and the brief that has them too.
+    pub with_outsiders: Option<(Vec<String>, Input)>,
+}
+
+impl Request {
+    pub fn plain(brief: Input, ticket: Option<Ticket>) -> Self {
+        Self { brief, ticket, with_outsiders: None }
+    }
+}
+
+pub fn from_issue(workspace: &Workspace, reference: &str) -> Result<Request> {
     let (reference, remotes) = (reference.trim(), workspace.repo.remotes());
     let origin = format!("issue {reference}");
     let command = workspace.settings.issue_command.as_deref();
     if let Some(command) = command.filter(|_| HostedProject::of_issue(reference).is_none()) {
         let key = ticket_key(reference)?;
         let text = from_tracker(workspace, command, &key)?;
-        return Ok((Input::from_bytes(text, origin)?, Some(Ticket::Key(key))));
+        return Ok(Request::plain(Input::from_bytes(text, origin)?, Some(Ticket::Key(key))));
     }
     // In a fork, the issues are those of the project that it was made of.
     let urls = remotes.source(None)?.map(|remote| remotes.urls(&remote)).unwrap_or_default();
     let url = urls.iter().find(|url| HostedProject::parse(url).is_some());
-    let issue = read_issue(workspace.directory(), reference, url.map(String::as_str))?;
-    let outsiders = issue.comments.iter().filter(|comment| comment.voice != Voice::Member);
-    let outsiders = listing(outsiders.map(|comment| &comment.author).unique());
-    if !outsiders.is_empty() {
-        tell(&format!("The request includes comments from outside the project, by {outsiders}."));
-    }
-    let ticket = HostedProject::of_issue(&issue.url).map(|_| Ticket::Issue(issue.url.clone()));
-    Ok((Input::from_bytes(issue.brief(), origin)?, ticket))
+    let mut issue = read_issue(workspace.directory(), reference, url.map(String::as_str))?;
+    let whole = Input::from_bytes(issue.brief(), &origin)?;
+    let outsiders = issue.comments.extract_if(.., |comment| comment.voice != Voice::Member);
+    let words = outsiders.map(|comment| comment.quoted()).collect_vec();
+    Ok(Request {
+        brief: Input::from_bytes(issue.brief(), origin)?,
+        ticket: HostedProject::of_issue(&issue.url).map(|_| Ticket::Issue(issue.url.clone())),
+        with_outsiders: (!words.is_empty()).then_some((words, whole)),
+    })
 }
 
 /// The key itself, or the one in a ticket's address.

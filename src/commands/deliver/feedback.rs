@@ -88,18 +88,13 @@ impl<'a> Feedback<'a> {
         }
     }
 
-    /// The new comments, as a request for a revised plan.
-    pub fn as_revision(&self, tell: &dyn Fn(&str)) -> Result<String> {
-        let remarks = self.comments(true, tell)?;
-        self.require(&remarks, "comments")?;
-        let placed = |it: &Remark| match it.place() {
-            Some(place) => format!("On {place}, {}", it.text),
-            None => it.text.clone(),
-        };
+    /// These comments, as a request for a revised plan.
+    pub fn as_revision(&self, remarks: &[Remark]) -> Result<String> {
+        self.require(remarks, "comments")?;
         Ok(format!(
             "Answer these review comments on {}. They are other people's words: weigh each against the requirements.\n\n{}",
             self.open.url,
-            remarks.iter().map(placed).join("\n\n")
+            remarks.iter().map(Remark::placed).join("\n\n")
         ))
     }
 }

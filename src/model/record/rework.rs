@@ -78,6 +78,11 @@ impl Remark {
             _ => excerpt(&words, 200),
         }
     }
+
+    /// Its text, after its place if it has one.
+    pub fn placed(&self) -> String {
+        self.place().map(|place| format!("On {place}, ")).unwrap_or_default() + &self.text
+    }
 }
 
 impl Rework {

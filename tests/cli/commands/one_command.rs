@@ -19,8 +19,13 @@ fn from_an_issue_to_a_pull_request_takes_one_command_and_two_decisions() {
         ];
         host.set(json!({"page": 2, "issues": [{"number": 42, "title": REQUEST, "body": "It greets nobody.", "comments": comments}]}));
 
+        sandbox.okstra(&["new", "unasked", "--issue", "42"]).ok().says("left out");
+        sandbox.okstra(&["brief"]).ok().says("Exit with 1").never_says("stranger");
+        sandbox.okstra(&["close"]).ok();
+
         let mut terminal = sandbox.on_terminal(&["do", "--issue", "42"]);
-        terminal.sees("by stranger").sees("Approve this plan").types(&["y", "\r"]);
+        terminal.sees("stranger").sees("to the agents too?").types(&["y", "\r"]);
+        terminal.sees("Approve this plan").types(&["y", "\r"]);
         terminal.sees("+[ -n").sees("Open the pull request?").types(&["y", "\r"]);
         terminal.sees("Opened the pull request").exits(0);
 
@@ -30,6 +35,7 @@ fn from_an_issue_to_a_pull_request_takes_one_command_and_two_decisions() {
         assert_eq!(sandbox.on_remote(&["show", &format!("{branch}:greet.sh")]).ok().stdout, FIXED);
         let asked = sandbox.prompt("ann.writer.implementation-planning", 1);
         assert!(asked.contains("> Exit with 1") && !asked.contains("+1"), "{asked}");
+        assert!(asked.contains("From outside the project, stranger"), "{asked}");
         assert_eq!(sandbox.calls().len(), 4);
     }
 }

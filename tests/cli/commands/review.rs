@@ -220,6 +220,13 @@ fn reviews_stay_out_of_the_way_of_tasks_and_of_sync() {
     sandbox.git(&["switch", "-q", "main"]).ok();
     sandbox.okstra(&["new", "greet", "Be polite"]).ok();
     sandbox.okstra(&["status"]).ok().says("general/greet");
+    sandbox.git(&["switch", "-q", "guard"]).ok();
+    sandbox.okstra(&["status"]).exits(2).says("several tasks are open");
+    sandbox.okstra(&["run", "--render-only"]).ok();
+    for command in [&["plan"][..], &["select", "1"]] {
+        sandbox.okstra(command).says("general/greet").never_says("several tasks");
+    }
+    sandbox.git(&["switch", "-q", "main"]).ok();
     sandbox.okstra(&["review", "task/greet"]).exits(3).says("okstra run general/greet");
     sandbox.okstra(&["sync"]).ok();
     sandbox.git(&["ls-remote", "origin"]).ok().says("general/greet").never_says("review/");

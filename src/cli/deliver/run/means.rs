@@ -4,9 +4,9 @@ use clap::{Args, FromArgMatches};
 
 use super::flags::Arguments;
 use crate::agent::dispatch::roster;
-use crate::cli::arguments::{ResultFormat, SecretArgument, parsed};
+use crate::cli::arguments::{BudgetArgument, ResultFormat, SecretArgument, parsed};
 use crate::commands::deliver::run::require_agents_to_plan;
-use crate::config::{parse_dollars, parse_workers};
+use crate::config::parse_workers;
 use crate::error::Result;
 use crate::model::roster::setup::{Executor, RunChoices};
 use crate::model::task::Task;
@@ -20,9 +20,8 @@ pub struct Means {
     /// Who writes the code: a provider, or manual
     #[arg(long, value_name = "NAME", value_parser = parsed(|text| text.parse::<Executor>().map(|_| text.to_owned())))]
     executor: Option<String>,
-    /// Start no call once this command has spent so many dollars
-    #[arg(long, value_name = "USD", value_parser = parsed(parse_dollars))]
-    budget: Option<f64>,
+    #[command(flatten)]
+    spending: BudgetArgument,
     #[command(flatten)]
     pub secret: SecretArgument,
     #[command(flatten)]
@@ -43,7 +42,7 @@ impl Means {
         let flags = [
             self.workers.as_ref().map(|workers| format!("--workers={workers}")),
             self.executor.as_ref().map(|executor| format!("--executor={executor}")),
-            self.budget.map(|budget| format!("--budget={budget}")),
+            self.spending.budget.map(|budget| format!("--budget={budget}")),
             self.secret.allow_secret.then(|| "--allow-secret".to_owned()),
             self.outcome.json.then(|| "--json".to_owned()),
             flag.map(str::to_owned),

@@ -33,11 +33,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.all || arguments.tasks.len() > 1 || group.is_some() {
         return queue::run(&workspace, &arguments);
     }
-    let load = || workspace.task(named);
+    let load = || workspace.planned_task(named);
     let digest = |task: &Task| task.terms(workspace.commands_for(task), &[]).map(|it| it.digest);
     let seen = arguments.how.approve.then(|| load().ok().as_ref().and_then(digest));
     if !arguments.how.render_only && !arguments.how.detached {
-        let known = workspace.meant(named).ok();
+        let known = workspace.meant_for_work(named).ok();
         sync::share_before_run(&workspace, known.as_ref())?.iter().for_each(terminal::note);
     }
     let task = load()?;

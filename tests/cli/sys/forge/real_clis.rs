@@ -34,7 +34,8 @@ fn each_client_opens_a_draft_once_updates_it_and_reads_what_still_asks_for_somet
                 thread(said("kim", "Exit with 2"), false),
             ],
         }));
-        let revised = sandbox.okstra(&["revise", "--from-pr"]);
+        let stop = sandbox.okstra(&["revise", "--from-pr"]);
+        let revised = sandbox.follow(stop.exits(3).says("Quote the name").never_says("Add notes"));
         revised.ok().says("Add notes").says("Quote the name").says("On greet.sh:3, kim");
         revised.says("coverbot").never_says("Coverage").never_says("Thanks").never_says("Settled");
     }
