@@ -21,8 +21,8 @@ SURVEYS = """list; list --json; inbox; usage; rollup; schedule; graph; doctor; f
     hook pre-commit; memory list; memory search greeter; completions bash; man
     watch; list --everywhere; inbox --everywhere; usage --everywhere; rollup --everywhere
     watch --everywhere"""
-CHANGES = """note @ Remember; waive @ --reason Urgent; handoff @ --no-pr; update @; revise @ Shorter
-    revoke @; close @; reopen @; clean @ --force"""
+CHANGES = """note @ Remember; waive @ --reason Urgent; handoff @ --no-pr --include-private
+    update @; revise @ Shorter; revoke @; close @; reopen @; clean @ --force"""
 RELEASED = "git-okstra-released"
 
 

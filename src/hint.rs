@@ -81,7 +81,7 @@ pub enum Flag {
     IncludePrivate, MembersOnly, MendChecks, Merged, NoPlanVerification, NoPr, Out, Pr, Qa, Quick,
     Reason, Rebase, Recommended, Redo, Remote, Repair,
     ReportWriterModel, ReportWriterProvider, Revision, Scope, Stage, Subject, TakeTheirs, TaskBrief,
-    TaskType, Timeout, Trust, Version, With, Workers, Long, Purge, Yes,
+    TaskType, Timeout, Trust, Version, With, Workers, Long, Purge, Yes, Draft, Squash,
 }
 
 impl Verb {

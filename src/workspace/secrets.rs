@@ -1,5 +1,6 @@
-//! Reads the user's own secrets, so that they can be masked.
+//! Reads the user's own secrets, so that they can be masked, and the text that may give one away.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -7,15 +8,35 @@ use fs_err as fs;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::Workspace;
 use crate::config::McpSettings;
+use crate::error::Result;
+use crate::model::id::ObjectId;
 use crate::model::text::secret::OwnSecrets;
-use crate::sys::git::Git;
+use crate::model::verdict::leak::added_text;
+use crate::sys::git::{ChangedEntry, Git};
 use crate::worktree::{INSTALLED, included};
 
 /// A larger file is data or a program, and no list of settings.
 const LARGEST_FILE: u64 = 256 << 10;
 /// Of an included folder with very many files, those nearest the top are read.
 const MOST_FILES: usize = 500;
+
+impl Workspace {
+    /// Each file that differs between two commits or trees, with the lines that `to` adds.
+    pub fn additions(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<(ChangedEntry, String)>> {
+        let entries = self.repo.trees().changed_entries(from, to)?;
+        let text = |tree, entry: &ChangedEntry| -> Result<String> {
+            let bytes = self.repo.trees().file_at(tree, &entry.path.to_string_lossy())?;
+            Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
+        };
+        // A line that only moves to another file is nothing new.
+        let before: Vec<String> = entries.iter().map(|entry| text(from, entry)).try_collect()?;
+        let old: HashSet<&str> = before.iter().flat_map(|it| it.lines()).map(str::trim).collect();
+        let added = |entry| text(to, &entry).map(|text| (entry, added_text(&text, &old)));
+        entries.into_iter().map(added).collect()
+    }
+}
 
 pub(super) fn read<'a>(
     checkout: Option<&Path>,
@@ -54,7 +75,8 @@ pub(super) fn read<'a>(
     }
     let Some(checkout) = checkout else { return own };
     for file in settings_files(checkout) {
-        if let Ok(text) = fs::read_to_string(&file) {
+        if let Some(bytes) = fs::read(&file).ok().filter(|bytes| !bytes.contains(&0)) {
+            let text = String::from_utf8_lossy(&bytes);
             own.add_file(&file.file_name().unwrap_or_default().to_string_lossy(), &text);
         }
     }

@@ -7,7 +7,7 @@ use crate::cli::terminal::screen::Format;
 use crate::cli::terminal::{self, prompts};
 use crate::commands::deliver::handoff::{Delivered, HandoffOptions, hand_off};
 use crate::error::{ErrorKind, Explain, Result, refused};
-use crate::hint::Verb;
+use crate::hint::{Flag, Verb};
 use crate::model::id::StageNumber;
 use crate::model::next::State;
 use crate::model::task::Task;
@@ -42,13 +42,25 @@ pub struct Arguments {
     /// Only push
     #[arg(long)]
     no_pr: bool,
+    /// Also publish unpushed commits under the work, and commits that seem to hold a secret
+    #[arg(long)]
+    include_private: bool,
     #[command(flatten)]
     format: Format,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { task, all, stage, remote, base, draft, squash, no_pr, format } = arguments;
-    let request = HandoffOptions { stage, remote, base, draft, squash, no_pull_request: no_pr };
+    let Arguments { task, all, stage, remote, base, draft, squash, no_pr, include_private, format } =
+        arguments;
+    let request = HandoffOptions {
+        stage,
+        remote,
+        base,
+        draft,
+        squash,
+        no_pull_request: no_pr,
+        include_private,
+    };
     if all {
         return deliver_all(&workspace()?, &request, format.json);
     }
@@ -100,10 +112,12 @@ pub(super) fn deliver(
     let delivered = hand_off(workspace, task, request, |warning| {
         terminal::note(warning);
         warned = Some(warning.to_owned());
-        if workspace.terminal && !json && !prompts::confirm("Push all the same?", false)? {
-            return Err(refused!("nothing was pushed"));
+        let asks = workspace.terminal && !json;
+        if request.include_private || asks && prompts::confirm("Push all the same?", false)? {
+            return Ok(());
         }
-        Ok(())
+        let again = request.command(task).flag(Flag::IncludePrivate);
+        Err(refused!("nothing was pushed").hint(again.lead("to publish that too")))
     })?;
     if json {
         return Ok(delivered);

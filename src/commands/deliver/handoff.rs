@@ -23,7 +23,8 @@ use crate::model::next::State;
 use crate::model::plan::{Plan, commit_message};
 use crate::model::record::{Event, Handoff, Ticket};
 use crate::model::task::Task;
-use crate::model::text::{count, shell_word};
+use crate::model::text::{count, one_line, shell_word};
+use crate::model::verdict::leak::{Leak, first_secret};
 use crate::store::locks::Slot;
 use crate::sys::forge::{Publication, Wording, pull_request_template};
 use crate::sys::git::Git;
@@ -45,6 +46,20 @@ pub struct HandoffOptions {
     pub draft: bool,
     pub squash: bool,
     pub no_pull_request: bool,
+    pub include_private: bool,
+}
+
+impl HandoffOptions {
+    /// The command that hands `task` off in this way.
+    pub fn command(&self, task: &Task) -> Hint {
+        task.to(Verb::Handoff)
+            .with_each(Flag::Stage, self.stage)
+            .with_each(Flag::Remote, &self.remote)
+            .with_each(Flag::Base, &self.base)
+            .flag_if(Flag::Draft, self.draft)
+            .flag_if(Flag::Squash, self.squash)
+            .flag_if(Flag::NoPr, self.no_pull_request)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -65,7 +80,7 @@ pub struct Delivered {
     pub notices: Vec<String>,
 }
 
-/// `warn` hears of unpushed commits under the work before anything is sent, and may refuse.
+/// `warn` hears of what may be private before anything is sent, and may refuse.
 pub fn hand_off(
     workspace: &Workspace,
     task: &Task,
@@ -107,9 +122,9 @@ pub fn hand_off(
     let base = base.map(str::to_owned).or(there.default_branch);
 
     let (tree, titles) = (repo.tree_of(&head)?, titles(workspace, task, stage));
-    let unpushed = unpushed_base(workspace, task, old.iter().chain(there.tips.values()))?;
-    unpushed.as_deref().map(warn).transpose()?;
-    let mut notices = Vec::from_iter(unpushed.or(unshared_base(workspace, task)?));
+    let private = private_work(workspace, task, &head, old.iter().chain(there.tips.values()))?;
+    private.as_deref().map(warn).transpose()?;
+    let mut notices = Vec::from_iter(private.or(unshared_base(workspace, task)?));
     notices.extend(left_out(workspace, task, &head)?);
     // A shallow or partial clone may lack what it takes to tell, which is no reason not to push.
     if let Some((name, tip)) = base.as_ref().and_then(|base| there.tips.get_key_value(base))
@@ -203,10 +218,12 @@ pub fn hand_off(
     Ok(Delivered { handoff, pushed, base, title, body, outcome, answered, compare_link, notices })
 }
 
-/// A warning if the task's base has commits that are on no remote branch, nor under `fetched`.
-fn unpushed_base<'a>(
+/// A warning of the base's commits, and of the likely secrets in the task's, that are on no remote
+/// branch yet, nor under `fetched`. A person's own commits have passed no other scan.
+fn private_work<'a>(
     workspace: &Workspace,
     task: &Task,
+    head: &ObjectId,
     fetched: impl Iterator<Item = &'a ObjectId>,
 ) -> Result<Option<String>> {
     let repo = &workspace.repo;
@@ -216,11 +233,24 @@ fn unpushed_base<'a>(
     }
     public.retain(|commit| repo.has_commit(commit));
     let commits = repo.range(std::slice::from_ref(task.base()), &public)?;
-    Ok((!commits.is_empty()).then(|| {
+    let mut warnings = Vec::from_iter((!commits.is_empty()).then(|| {
         let listed = commits.iter().rev().take(5).map(|commit| commit.id.short()).join(", ");
         let number = count(commits.len(), "commit");
         format!("The base has {number} that no remote has yet, which the push publishes: {listed}")
-    }))
+    }));
+    public.push(task.base().clone());
+    for commit in repo.range(std::slice::from_ref(head), &public)? {
+        let [parent] = &commit.parents[..] else { continue };
+        for (entry, added) in workspace.additions(parent, &commit.id)? {
+            let Some((line, cause)) = first_secret(&added) else { continue };
+            let leak = Leak { path: entry.path.to_string_lossy().into_owned(), line, cause };
+            if !task.delivery().is_check_waived(&leak.label()) {
+                let (id, place, cause) = (commit.id.short(), one_line(&leak.path), leak.cause);
+                warnings.push(format!("{id} seems to add a secret ({cause}) at {place}:{line}"));
+            }
+        }
+    }
+    Ok((!warnings.is_empty()).then(|| warnings.join("\n")))
 }
 
 /// The one push. It applies the gate itself, since no hook may be installed.

@@ -101,17 +101,9 @@ impl<'a> Screen<'a> {
     /// A problem for each file in which `tree` adds something private to the commit `from`.
     pub fn leaks(&self, from: &ObjectId, tree: &ObjectId) -> Result<Vec<Problem>> {
         let repo = &self.run.session.workspace.repo;
-        let entries = repo.trees().changed_entries(from, tree)?;
-        let paths = entries.iter().map(|entry| entry.path.clone()).collect_vec();
-        let text = |tree, path: &PathBuf| -> Result<String> {
-            let bytes = repo.trees().file_at(tree, &path.to_string_lossy())?.unwrap_or_default();
-            Ok(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        // A line that only moves to another file is nothing new.
-        let before: Vec<String> = paths.iter().map(|path| text(from, path)).try_collect()?;
-        let old: HashSet<&str> =
-            before.iter().flat_map(|text| text.lines()).map(str::trim).collect();
-        // An executor can read the user's checkout, also the files that no worktree is given.
+        let entries = self.run.session.workspace.additions(from, tree)?;
+        let paths = entries.iter().map(|(entry, _)| entry.path.clone()).collect_vec();
+        // Without the sandbox, an executor can read the files that no worktree is given too.
         let checkout = user_checkout(repo);
         let names = checkout.as_deref().map(ignored).transpose()?.unwrap_or_default();
         let others =
@@ -126,9 +118,8 @@ impl<'a> Screen<'a> {
             settings.extend(fs::read_to_string(&file).map(|text| (name, file, text)));
         }
         let (copies, mut problems) = (self.copies(&paths)?, Vec::new());
-        for entry in &entries {
+        for (entry, added) in &entries {
             let path = &entry.path;
-            let added = leak::added_text(&text(tree, path)?, &old);
             let lines = added.lines().map(str::trim).collect();
             let mut found = copies.contains(path).then(|| (1, "copy of an included file".into()));
             if ignored_copies.contains(path) {
@@ -140,7 +131,7 @@ impl<'a> Screen<'a> {
                     found = Some((1, format!("copy of the {kind} file {}", name.display())));
                 }
             }
-            let mut found = found.or_else(|| leak::first_secret(&added));
+            let mut found = found.or_else(|| leak::first_secret(added));
             let mut path = path.to_string_lossy().into_owned();
             if entry.modes[0] == 0
                 && let Some(secret) = secret::find(&path)

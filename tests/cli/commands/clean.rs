@@ -124,7 +124,7 @@ fn what_setup_and_the_executor_made_goes_and_all_other_data_is_kept_and_named() 
     write(sandbox.repo.join(".git/info/exclude"), "*.x\n");
     sandbox.script("ann.executor", "fix; touch build.x; finished");
     sandbox.okstra(&["run"]).ok();
-    sandbox.okstra(&["handoff"]).ok();
+    sandbox.okstra(&["handoff", "--include-private"]).ok();
     let listed = sandbox.git(&["worktree", "list", "--porcelain"]).text();
     let stage = listed.lines().find(|line| line.contains("/work-1-")).unwrap();
     let data = "printf 'a\\0b' >dev.x; echo rows >seed.x; mkdir drafts.x; touch drafts.x/one";

@@ -72,7 +72,11 @@ fn it_opens_a_pull_request_in_the_template_and_repeating_it_keeps_what_people_wr
     sandbox.approve("greet").ok();
     sandbox.follow(sandbox.okstra(&["handoff"]).exits(3).says("not ready")).ok();
 
-    sandbox.okstra(&["handoff", "--draft"]).ok().says("pull/7").says("The base has 1 commit");
+    sandbox
+        .okstra(&["handoff", "--draft", "--include-private"])
+        .ok()
+        .says("pull/7")
+        .says("The base has 1 commit");
     assert_eq!(sandbox.on_remote(&["show", "task/greet:greet.sh"]).ok().stdout, FIXED);
     assert!(gh.last_call().ends_with("--base main --draft"), "{}", gh.last_call());
     let body = gh.body();
@@ -179,7 +183,7 @@ fn the_gate_holds_with_no_hooks_installed() {
     sandbox.plan("greet", PLAN).ok();
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run", "greet"]).ok();
-    sandbox.okstra(&["handoff", "greet"]).exits(3).says("other");
+    sandbox.okstra(&["handoff", "greet", "--include-private"]).exits(3).says("other");
     sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();
 }
 
@@ -193,21 +197,29 @@ fn one_stage_goes_out_with_a_verdict_of_its_own() {
 }
 
 #[test]
-fn an_unpushed_commit_of_the_base_is_named_before_the_push_and_a_person_may_say_no() {
+fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() {
     let sandbox = Sandbox::project();
     sandbox.commit(&sandbox.repo, "diary.txt", "private\n").ok();
     sandbox.okstra(&["new", "greet", "Refuse empty names"]).ok();
     sandbox.plan("greet", PLAN).ok();
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run"]).ok();
+    let (worktree, token) =
+        (sandbox.task_worktree("greet"), format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4)));
+    sandbox.commit(&worktree, "greet.sh", &format!("{FIXED}# {token}\n")).ok();
+    sandbox.commit(&worktree, "greet.sh", FIXED).ok();
+    sandbox.okstra(&["run"]).ok();
     let warning = "1 commit that no remote has yet";
 
     let mut terminal = sandbox.on_terminal(&["handoff", "--no-pr"]);
     terminal.sees(warning).sees("Push all the same?").types(&["n", "\r"]);
     terminal.sees("nothing was pushed").exits(3);
+    let stop = sandbox.okstra(&["handoff", "--no-pr"]);
+    stop.exits(3).says(warning).says("(GitHub token) at greet.sh").never_says(&token);
+    stop.says("--no-pr --include-private");
     sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();
 
-    sandbox.okstra(&["handoff", "--no-pr"]).ok().says(warning);
+    sandbox.okstra(&["handoff", "--no-pr", "--include-private"]).ok().says(warning);
     sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).ok();
     sandbox.okstra(&["handoff", "--no-pr"]).ok().never_says(warning);
 }

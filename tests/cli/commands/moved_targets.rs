@@ -25,7 +25,7 @@ fn a_stage_that_a_broken_base_blocked_goes_on_after_an_update_with_no_further_ex
     sandbox.follow(sandbox.okstra(&["update"]).ok()).ok().never_says("by hand");
     assert_eq!(sandbox.calls_to("executor"), 1);
     assert_eq!(own_files(&sandbox), "greet.sh");
-    sandbox.okstra(&["handoff"]).ok();
+    sandbox.okstra(&["handoff", "--include-private"]).ok();
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_stage_that_builds_on_another_takes_an_update_in_and_keeps_its_fix_cycles() 
     sandbox.okstra(&["run", "--fix-cycle", "2"]).ok().never_says("by hand");
     assert_eq!(sandbox.calls_to("executor.implementation.2"), 3);
     assert_eq!(own_files(&sandbox), "greet.sh\nnotes.md");
-    sandbox.okstra(&["handoff"]).ok();
+    sandbox.okstra(&["handoff", "--include-private"]).ok();
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn what_a_person_takes_into_their_stage_from_the_target_is_not_their_change() {
         sandbox.sh(&stage, take_in).ok();
         sandbox.okstra(&["run"]).ok().says("verified");
         assert_eq!(own_files(&sandbox), "greet.sh");
-        sandbox.okstra(&["handoff"]).ok();
+        sandbox.okstra(&["handoff", "--include-private"]).ok();
         sandbox.git(&["push", "origin", "main"]).ok();
     }
 }

@@ -45,8 +45,8 @@ fn a_fix_with_its_test_is_shown_at_no_further_call() {
         (&status["requirements"][0]["basis"], &status["untestedHunks"]),
         (&json!("shown"), &json!([]))
     );
-    for view in ["status", "report", "handoff"] {
-        sandbox.okstra(&[view]).ok().says("shown by a test that fails without the change");
+    for view in [&["status"][..], &["report"], &["handoff", "--include-private"]] {
+        sandbox.okstra(view).ok().says("shown by a test that fails without the change");
     }
 }
 
@@ -165,7 +165,7 @@ fn an_untested_hunk_is_shown_to_another_providers_verifier_and_listed() {
         sandbox.status("sub")["untestedHunks"],
         json!([{"path": "lib.sh", "lines": [1, 1]}])
     );
-    sandbox.okstra(&["handoff"]).ok().says("**Untested** `lib.sh:1`");
+    sandbox.okstra(&["handoff", "--include-private"]).ok().says("**Untested** `lib.sh:1`");
 }
 
 #[test]
@@ -188,6 +188,9 @@ fn a_hunk_trial_that_outlasts_the_budget_is_ended_and_counted_as_not_tried() {
     let read = sandbox.prompt("bob.verifier.implementation.1", 1);
     assert!(read.contains("not complete") && read.contains("- whether each part is"), "{read}");
     sandbox.okstra(&["report"]).ok().says("there was no time to try 2");
-    sandbox.okstra(&["handoff"]).ok().says("**No time to test** `lib.sh:1`, `lib.sh:9`");
+    sandbox
+        .okstra(&["handoff", "--include-private"])
+        .ok()
+        .says("**No time to test** `lib.sh:1`, `lib.sh:9`");
     assert_eq!(sandbox.status("sub")["untriedHunks"][1]["lines"], json!([9, 9]));
 }

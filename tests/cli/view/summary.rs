@@ -59,7 +59,10 @@ impl Sandbox {
 #[test]
 fn every_view_opens_with_the_same_summary_and_none_tells_of_a_replaced_attempt_as_current() {
     let sandbox = Sandbox::with_large_change();
-    let body = sandbox.okstra(&["handoff", "--json"]).json()["body"].as_str().unwrap().to_owned();
+    let body = sandbox.okstra(&["handoff", "--include-private", "--json"]).json()["body"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let page = read(sandbox.report(&["--html"]));
     let page = page.split_once("<main").unwrap().1.split_once("</section>").unwrap().0;
     let (status, markdown) = (sandbox.okstra(&["status"]).text(), sandbox.report(&[]));
@@ -106,7 +109,7 @@ fn a_small_fix_fits_a_screen_and_a_check_that_was_removed_leaves_no_notice() {
     write(sandbox.repo.join(".okstra/project.json"), "{}");
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run"]).ok();
-    let handed = sandbox.okstra(&["handoff"]);
+    let handed = sandbox.okstra(&["handoff", "--include-private"]);
     handed.ok().never_says("external check");
     assert!(handed.stdout.split_once("<details>").unwrap().0.lines().count() <= 25);
     assert!(sandbox.report(&[]).lines().count() <= 80);
@@ -133,7 +136,7 @@ fn a_hand_off_closes_no_issue_and_tells_of_commits_by_hand_and_of_files_without_
         git add .; git commit -qm Tidy --author 'Robin <robin@example.org>'"#;
     sandbox.sh(&sandbox.task_worktree("greet"), by_hand).ok();
     sandbox.okstra(&["waive", "greet", "--reason", "Urgent"]).ok();
-    let handed = sandbox.okstra(&["handoff"]);
+    let handed = sandbox.okstra(&["handoff", "--include-private"]);
     handed.ok().says("# Fixes the issue #12 for (at)bob").says("Written by ann, Robin");
     handed.says("Committed by hand").says("`gone.txt` **Deleted").says("100644 → 100755");
     handed.says(r"x\376").says(r"x\377");

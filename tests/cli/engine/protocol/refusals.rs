@@ -58,8 +58,8 @@ fn a_dropped_check_needs_the_digest_and_stays_on_view() {
     let shown = case.follow(refusal.says("would drop the project's check `lint`"));
     case.follow(shown.exits(3).says("Project checks that this approval drops")).ok();
     case.go(&["--approve"]).ok();
-    for command in ["status", "handoff"] {
-        case.okstra(&[command]).ok().says("approved without the project check `lint`");
+    for command in [&["status"][..], &["handoff", "--include-private"]] {
+        case.okstra(command).ok().says("approved without the project check `lint`");
     }
 }
 
