@@ -31,7 +31,10 @@ impl Lab<'_> {
         let on_old_code = needed.and_then(|it| it.failure.as_ref());
         let is_open = match must_be_shown {
             true => needed.and_then(Experiment::holds) == Some(true),
-            false => !edits.extended.is_empty() && !self.tests.is_empty(),
+            false => {
+                !self.tests.is_empty()
+                    && edits.extended.iter().any(|it| !self.unreachable.contains(it))
+            }
         };
         if !is_open || on_old_code.map_or(Ok(0), |it| failed_assertions(self.run, it))? > 0 {
             return Ok(None);
