@@ -12,7 +12,8 @@ Edits = dict[str, str | None]
 INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\n(?:pub )?mod \w+ \{|^#\[test\]", re.MULTILINE)
 COMMENT = re.compile(r"\s*($|#(?!\[)|//|/\*|\*( |/|$))")
 ASSERTION = re.compile(
-    r"^[ \t]*(?:(?P<block>with .*\b(?:self\.assert|pytest\.(?:raises|warns)))|(?P<macro>assert\w*!)"
+    r"^[ \t]*(?:(?P<block>with .*\b(?:self\.assert|raises\(|warns\())|(?P<macro>assert\w*!)"
+    r"|(?P<helper>it\(.*['\"], (?!function|async)\w+\()"
     r"|(?P<python>self\.assert|assert |[\w.]+\.assert_|(?:assert|check)_\w+\()"
     r"|(?!unittest|pytest)(?:\w*t|assert)(?:\.(?!(?:test|end|plan|teardown|comment)\b)\w+|\['\w+'\])\(|assert\(|expect\()"
 )
@@ -121,6 +122,7 @@ def without_new_assertions(before: list[str], after: list[str]) -> str:
         end = end_of_statement(after, start) if found else start + 1
         if found and not unchanged.issuperset(range(start, end)):
             holds = {"block": "if False:", "macro": "assert!(true);", "python": "assert True"}
+            holds["helper"] = "it('holds', function () {});"
             receiver = re.split(r"[.(\[]", line.strip())[0]
             otherwise = "expect(true);" if receiver == "expect" else f"{receiver}.ok(true);"
             indent = line[: len(line) - len(line.lstrip())]
