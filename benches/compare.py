@@ -4,7 +4,9 @@
 import argparse
 import json
 import os
+import platform
 import subprocess
+import sys
 import sys
 import tempfile
 from pathlib import Path
@@ -71,14 +73,15 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def build() -> Path:
+    """As the release workflow does. On Linux that needs `musl-gcc`."""
     root = Path(__file__).resolve().parent.parent
-    command = [
-        "cargo",
-        "build",
-        "--profile=dist",
-        "--locked",
-        "--message-format=json-render-diagnostics",
-    ]
+    command = ["cargo", "build", "--profile=dist", "--locked"]
+    command.append("--message-format=json-render-diagnostics")
+    if sys.platform == "linux":
+        target = f"{platform.machine()}-unknown-linux-musl"
+        subprocess.run(["rustup", "target", "add", target], check=True)
+        os.environ["CC_" + target.replace("-", "_")] = "musl-gcc"
+        command.append(f"--target={target}")
     messages = subprocess.run(command, cwd=root, stdout=subprocess.PIPE, check=True).stdout
     built = (json.loads(message).get("executable") for message in messages.splitlines())
     return Path(next(filter(None, built)))
