@@ -1,5 +1,6 @@
 //! The ignored folders that a project's `keep` carries from one room to the next.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
@@ -7,7 +8,11 @@ use fs_err as fs;
 use super::Room;
 use crate::error::{Context, Result};
 use crate::model::id::Digest;
+use crate::sys::files::entries;
 use crate::worktree::is_behind_symlink;
+
+/// How the name of a kept folder starts while it waits in the slot.
+const SHELF: &str = "kept-";
 
 impl Room<'_> {
     /// A folder that the commit has files in is the commit's, and is not carried.
@@ -39,7 +44,12 @@ impl Room<'_> {
         }
     }
 
+    pub(super) fn has_kept_folder(&self) -> bool {
+        let is_shelf = |name: &OsStr| name.as_encoded_bytes().starts_with(SHELF.as_bytes());
+        entries(&self.slot).any(|it| it.file_name().is_some_and(is_shelf))
+    }
+
     fn shelf(&self, folder: &Path) -> PathBuf {
-        self.slot.join(format!("kept-{}", Digest::of_value(&folder).short()))
+        self.slot.join(format!("{SHELF}{}", Digest::of_value(&folder).short()))
     }
 }

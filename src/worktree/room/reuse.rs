@@ -49,6 +49,9 @@ impl Room<'_> {
     /// Leaves only files that a fresh checkout of the sealed commit would have. The seal is gone
     /// afterwards. An error means that the room cannot serve for `commit`.
     pub(super) fn reclaim_for(&self, commit: &ObjectId) -> Result<()> {
+        if self.has_kept_folder() {
+            bail!("a build must take every file for new, since it may not notice what has changed");
+        }
         let seal = self.sweep()?;
         let (conversions, earlier) = seal.fields().next_tuple().context("the seal is broken")?;
         let changed =

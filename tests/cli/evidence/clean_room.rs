@@ -176,16 +176,16 @@ fn a_path_that_leads_back_to_the_worktree_fails_the_check() {
 }
 
 /// Lists every file and folder with its mode, and each file's content.
-const LISTING: &str = "find . -name .git -path ./.git -prune -o -printf '%p %y %m\\n' | sort; \
+const LISTING: &str = "find . -path ./.git -prune -o -path ./kept -prune -o -printf '%p %y %m\\n' | sort; \
     find . -path ./.git -prune -o -type f -print | sort | xargs cat";
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_large_room_is_used_again_and_equals_a_fresh_clone_whatever_a_command_did_there() {
     let files = "mkdir a b c d e; for n in $(seq 300); do echo $n >e/$n; done; \
-        for d in a b c d; do echo $d >$d/x; echo $d >$d/y; done; echo built >.gitignore";
+        for d in a b c d; do echo $d >$d/x; echo $d >$d/y; done; printf 'built\\nkept\\n' >.gitignore";
     let spoil = "cp -p a/x built; echo z >a/x; touch -r built a/x; mv b swap; mv c b; mv swap c; \
-        cp -r d copy; mkdir -p empty/deep d/.git; chmod 700 d; chmod 600 a/y; ln -s e link; \
+        cp -r d copy; mkdir -p kept empty/deep d/.git; chmod 700 d; chmod 600 a/y; ln -s e link; \
         mv e/1 e/moved; rm e/2; mkdir e/2; echo '* eol=crlf' >e/.gitattributes";
     let look = |name| format!(r#"{{ {LISTING}; }} >"$HOME/../agents/{name}""#);
     let inode = r#"ls -li --full-time README.md >>"$HOME/../agents/inodes""#;
@@ -211,4 +211,7 @@ fn a_large_room_is_used_again_and_equals_a_fresh_clone_whatever_a_command_did_th
     assert_ne!(room_after("echo '* eol=crlf' >.gitattributes"), first);
     room_after("git rm -q .gitattributes");
     room_after("git config --global core.autocrlf true; echo 5 >>e/5");
+    let project = json!({"setup": [setup], "qaCommands": {"test": "false"}, "keep": ["kept"]});
+    write(sandbox.repo.join(".okstra/project.json"), project.to_string());
+    assert_ne!(room_after("git config --global core.autocrlf false"), room_after("echo 6 >e/6"));
 }
