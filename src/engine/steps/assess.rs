@@ -53,6 +53,7 @@ pub fn assess(run: &Run, change: &Change, guess: Option<Guess>) -> Result<Assess
         );
     }
     assessment.notices = notices(change, &assessment);
+    assessment.notices.extend(lab.notice_of_untried_tests());
     assessment.notices.extend(run.session.workspace.linked_neighbours()?.map(|it| it.notice()));
     Ok(assessment)
 }

@@ -111,6 +111,22 @@ impl<'a> Lab<'a> {
         self.run.attach(&self.inputs()?, &lines.collect::<String>())
     }
 
+    /// A fault may turn off the very guard that keeps a test from deleting a person's files.
+    fn may_plant_faults(&self) -> bool {
+        let mut exempt = self.change.terms.commands.checks.iter().filter(|it| it.unconfined);
+        self.run.session.workspace.settings.sandbox.enabled
+            && !exempt.any(|exempt| self.tests.iter().any(|it| it.command == exempt.command))
+    }
+
+    /// For the verdict, if tests have changed that could not be tried.
+    pub fn notice_of_untried_tests(&self) -> Option<String> {
+        let is_due = self.split.has(PartKind::Test) && !self.tests.is_empty();
+        (is_due && !self.may_plant_faults()).then(|| {
+            "No faults were planted to try the changed tests, since a check runs outside the sandbox."
+                .to_owned()
+        })
+    }
+
     /// In the order in which they are tried. Each is left out where it would show nothing.
     fn agenda(&self, symptoms: &[String]) -> Vec<Hypothesis> {
         use Hypothesis::*;
@@ -119,10 +135,10 @@ impl<'a> Lab<'a> {
         let agenda = [
             (ChangeIsNeeded, true),
             (NothingSwitchedOff, has_tests || self.split.has(PartKind::Runner)),
-            (FaultIsNoticed, has_tests),
+            (FaultIsNoticed, has_tests && self.may_plant_faults()),
             (SymptomIsGone, !symptoms.is_empty()),
             (ChecksSeeChange, is_whole),
-            (NothingWeakened, has_tests),
+            (NothingWeakened, has_tests && self.may_plant_faults()),
         ];
         agenda.into_iter().filter_map(|(claim, applies)| applies.then_some(claim)).collect()
     }
@@ -185,7 +201,7 @@ impl<'a> Lab<'a> {
         edits: &TestEdits,
         review: Receiver<()>,
     ) -> Result<()> {
-        let is_reworded = edits.loss == Loss::Reworded;
+        let is_reworded = edits.loss == Loss::Reworded && self.may_plant_faults();
         let to_come = Vec::from_iter(is_reworded.then_some(Hypothesis::NothingWeakened));
         self.post(&for_verifiers(found), Some(&to_come))?;
         let (started, time_up) = (Instant::now(), self.run.session.cancellation());

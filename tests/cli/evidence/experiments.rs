@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::sandbox::{Sandbox, write};
+use crate::support::sandbox::{Sandbox, read, write};
 
 const LIBRARY: &str = "add() { echo $(($1 + $2)); }\n\n\n\n\n\n\n\nsub() { echo 0; }\n";
 pub const MEND: &str = "sed 's/echo 0/echo $(($1 - $2))/' lib.sh >new; mv new lib.sh";
@@ -116,6 +116,18 @@ fn an_old_test_that_is_weakened_beside_a_right_fix_is_questioned_and_a_reworded_
     let told = "a test was weakened: with a fault planted at lib.sh:1";
     sandbox.okstra(&["run"]).exits(3).says(told);
     assert!(sandbox.prompt("ann.executor.implementation.1", 2).contains(told));
+
+    with_old_test("return\n[ $(add 2 2) = 4 ]")
+        .okstra(&["run", "--fix-cycle", "0"])
+        .exits(3)
+        .says(told);
+
+    // Outside the sandbox, a planted fault could do harm.
+    let sandbox = with_old_test(r#"add 2 2 >>"$HOME/sums""#);
+    sandbox.turn_sandbox_off();
+    sandbox.okstra(&["run"]).ok();
+    assert!(read(sandbox.root.join("home/sums")).lines().all(|sum| sum == "4"));
+    sandbox.okstra(&["status"]).ok().says("No faults were planted");
 
     let sandbox = with_old_test("test $(add 2 2) -eq 4");
     sandbox.okstra(&["run"]).ok();

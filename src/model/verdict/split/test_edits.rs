@@ -135,8 +135,11 @@ struct Edit {
 impl Edit {
     fn of(part: &ChangePart) -> Self {
         static SKIPS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\b([sS]kip|skipTest|xfail|only|Disabled)(\(|$)|#\[ignore")
-                .expect("it is valid")
+            Regex::new(concat!(
+                r"\b([sS]kip\w*|xfail|x(it|describe|test)|only|Disabled)([(:]|$)",
+                r"|#\[ignore|[@\[]Ignore|(^|[{:]) *return( None)?;?( *\})?$"
+            ))
+            .expect("it is valid")
         });
         let lines = [&part.old, &part.new].map(|it| it.split_inclusive('\n').collect_vec());
         let [old, new] = lines.each_ref().map(|it| Reading::of(&part.path, it));
