@@ -7,7 +7,7 @@ use crate::cli::terminal::screen::Format;
 use crate::cli::terminal::{self, prompts};
 use crate::commands::deliver::handoff::{Delivered, HandoffOptions, hand_off};
 use crate::error::{ErrorKind, Explain, Result, refused};
-use crate::hint::{Flag, Verb};
+use crate::hint::Flag;
 use crate::model::id::StageNumber;
 use crate::model::next::State;
 use crate::model::task::Task;
@@ -84,7 +84,7 @@ fn deliver_all(workspace: &Workspace, request: &HandoffOptions, json: bool) -> R
             }
             Err(error) if interrupt::requested() => return Err(error),
             Err(error) => {
-                failed.push((task.name.clone(), error.kind()));
+                failed.push((task.name.clone(), error.kind(), request.command(&task)));
                 terminal::report(&error.context(task.name.to_string()));
             }
         }
@@ -95,10 +95,11 @@ fn deliver_all(workspace: &Workspace, request: &HandoffOptions, json: bool) -> R
     if delivered.is_empty() && failed.is_empty() {
         terminal::note("No task is verified and waiting to be handed off.");
     }
-    let Some((first, _)) = failed.first() else { return Ok(()) };
-    let kind = failed.iter().map(|(_, kind)| *kind).all_equal_value().unwrap_or(ErrorKind::Failed);
+    let Some((_, _, again)) = failed.first() else { return Ok(()) };
+    let kind =
+        failed.iter().map(|(_, kind, _)| *kind).all_equal_value().unwrap_or(ErrorKind::Failed);
     let error = kind.error(format!("not handed off: {}", listing(failed.iter().map(|it| &it.0))));
-    Err(error.hint(Verb::Handoff.on(first)))
+    Err(error.hint(again.clone()))
 }
 
 /// Hands one task off, and says what was done unless `json` is to say it.

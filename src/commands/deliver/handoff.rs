@@ -122,7 +122,8 @@ pub fn hand_off(
     let base = base.map(str::to_owned).or(there.default_branch);
 
     let (tree, titles) = (repo.tree_of(&head)?, titles(workspace, task, stage));
-    let private = private_work(workspace, task, &head, old.iter().chain(there.tips.values()))?;
+    let private =
+        private_work(workspace, task, request, &head, old.iter().chain(there.tips.values()))?;
     private.as_deref().map(warn).transpose()?;
     let mut notices = Vec::from_iter(private.or(unshared_base(workspace, task)?));
     notices.extend(left_out(workspace, task, &head)?);
@@ -223,6 +224,7 @@ pub fn hand_off(
 fn private_work<'a>(
     workspace: &Workspace,
     task: &Task,
+    request: &HandoffOptions,
     head: &ObjectId,
     fetched: impl Iterator<Item = &'a ObjectId>,
 ) -> Result<Option<String>> {
@@ -239,16 +241,33 @@ fn private_work<'a>(
         format!("The base has {number} that no remote has yet, which the push publishes: {listed}")
     }));
     public.push(task.base().clone());
+    let secrets = |from: &ObjectId, to: &ObjectId| -> Result<Vec<String>> {
+        let leaks = workspace.additions(from, to)?.into_iter().filter_map(|(entry, added)| {
+            let (line, cause) = first_secret(&added)?;
+            Some(Leak { path: entry.path.to_string_lossy().into_owned(), line, cause })
+        });
+        let leaks = leaks.filter(|leak| !task.delivery().is_check_waived(&leak.label()));
+        let told = leaks.map(|Leak { path, line, cause }| {
+            format!("{} seems to add a secret ({cause}) at {}:{line}", to.short(), one_line(&path))
+        });
+        Ok(told.collect())
+    };
+    let mut added = Vec::new();
     for commit in repo.range(std::slice::from_ref(head), &public)? {
-        let [parent] = &commit.parents[..] else { continue };
-        for (entry, added) in workspace.additions(parent, &commit.id)? {
-            let Some((line, cause)) = first_secret(&added) else { continue };
-            let leak = Leak { path: entry.path.to_string_lossy().into_owned(), line, cause };
-            if !task.delivery().is_check_waived(&leak.label()) {
-                let (id, place, cause) = (commit.id.short(), one_line(&leak.path), leak.cause);
-                warnings.push(format!("{id} seems to add a secret ({cause}) at {place}:{line}"));
-            }
+        if let [parent] = &commit.parents[..] {
+            added.extend(secrets(parent, &commit.id)?);
         }
+    }
+    // Shared records take the commits along, also after a squash.
+    let squash_helps = !added.is_empty()
+        && !workspace.project.share
+        && task.reviewed().is_none()
+        && secrets(&workspace.base_of(task, head)?, head)?.is_empty();
+    if !(squash_helps && request.squash) {
+        warnings.extend(added);
+        let squash = request.command(task).flag(Flag::Squash);
+        let squash = squash.lead("The files no longer hold that, so a squash leaves it out");
+        warnings.extend(squash_helps.then(|| spell(&squash)));
     }
     Ok((!warnings.is_empty()).then(|| warnings.join("\n")))
 }

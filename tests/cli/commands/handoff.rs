@@ -216,7 +216,8 @@ fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() 
     terminal.sees("nothing was pushed").exits(3);
     let stop = sandbox.okstra(&["handoff", "--no-pr"]);
     stop.exits(3).says(warning).says("(GitHub token) at greet.sh").never_says(&token);
-    stop.says("--no-pr --include-private");
+    stop.says("--no-pr --include-private").says("a squash leaves it out");
+    sandbox.okstra(&["handoff", "--squash"]).exits(3).says(warning).never_says("GitHub token");
     sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();
 
     sandbox.okstra(&["handoff", "--no-pr", "--include-private"]).ok().says(warning);
