@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use fs_err as fs;
+use itertools::Itertools;
 
 use super::Workspace;
 use crate::error::Result;
@@ -52,7 +53,10 @@ impl Workspace {
         let Sandbox { policy, private, .. } = &mut sandbox;
         // A hook is often a link to a tracked file of the checkout.
         if runner != Runner::Hook {
-            self.hide_checkout(policy)?;
+            let main = self.repo.checkouts().main().map(|it| it.path);
+            for checkout in self.checkout.iter().chain(&main).flat_map(fs::canonicalize).unique() {
+                self.hide_checkout(checkout, policy)?;
+            }
         }
         // A link or a path that leads to a worktree would work on this machine alone.
         if is_room {
@@ -111,10 +115,7 @@ impl Workspace {
 
     /// Tests that find their way to the checkout's code would judge that in place of the change, and
     /// its untracked files may be private. Only what is installed there stays in sight.
-    fn hide_checkout(&self, policy: &mut Policy) -> Result<()> {
-        let Some(checkout) = self.checkout.as_ref().and_then(|it| it.canonicalize().ok()) else {
-            return Ok(());
-        };
+    fn hide_checkout(&self, checkout: PathBuf, policy: &mut Policy) -> Result<()> {
         // What is installed in a subfolder meanwhile comes into sight with the next command.
         let index = Checkout::at(&checkout).admin_dir.join("index");
         let untracked = Git::at(&checkout).args(["ls-files", "-z", "--others", "--directory"]);
@@ -135,6 +136,10 @@ impl Workspace {
             .filter(|path| path.ancestors().any(|it| untracked.contains(it)))
             .collect();
         policy.readable.extend(in_sight);
+        // Git fails if it cannot read a file that its config includes.
+        let config = self.repo.git().config()?;
+        let included = config.files().flat_map(|it| self.repo.directory().join(it).canonicalize());
+        policy.readable.extend(included.filter(|file| file.starts_with(&checkout)));
         policy.allow_read(checkout.join(".git"));
         policy.allow_read(self.repo.common_dir());
         policy.hidden.push(checkout);
@@ -178,7 +183,8 @@ impl Workspace {
 /// Whether `folder` holds installed packages, as `node_modules` or a virtual environment does.
 fn is_installation(folder: &Path) -> bool {
     let is_environment = || ["pyvenv.cfg", "conda-meta"].iter().any(|it| folder.join(it).exists());
-    INSTALLED.iter().any(|name| folder.ends_with(name)) || is_environment()
+    let several = [".tox", ".nox", ".pixi", ".venvs"];
+    INSTALLED.iter().chain(&several).any(|name| folder.ends_with(name)) || is_environment()
 }
 
 /// The folders that `PATH`, `JAVA_HOME` and the like name. A `bin` needs what lies beside it.

@@ -36,8 +36,7 @@ impl Git {
         let directory = git.directory().to_owned();
         let listing = remembered(git.identity(), &[], |sources| {
             let config = GitConfig(String::from_utf8_lossy(&git.bytes()?).into_owned());
-            let files = config.settings().filter_map(|it| it.origin.strip_prefix("file:"));
-            sources.extend(files.unique().map(|file| directory.join(file)));
+            sources.extend(config.files().map(|file| directory.join(file)));
             Ok(config.0.into_bytes())
         })?;
         Ok(GitConfig(String::from_utf8_lossy(&listing).into_owned()))
@@ -63,6 +62,11 @@ impl GitConfig {
             let (key, value) = text.split_once('\n').unwrap_or((text, "true"));
             Setting { scope, origin, key, value, has_value: text.contains('\n') }
         })
+    }
+
+    /// Those that a setting comes from. A relative path starts where git ran.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.settings().filter_map(|it| it.origin.strip_prefix("file:")).unique()
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

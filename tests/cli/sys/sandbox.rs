@@ -19,7 +19,7 @@ const REACH: &str = r#"root=${HOME%/*}
     try "checkout, through a hard link" 'ln "$root/repo/README.md" "$TMPDIR/hard"'
     try "checkout's code" 'cat "$root/repo/greet.sh"'
     try "checkout's private file" 'grep -rqs dummy "$root/repo/config" "$root/repo/notes.txt"'
-    try "installed packages" 'cd "$root/repo" && cat node_modules/a py/pyvenv.cfg tools/sdk/lib'
+    try "installed packages" 'cd "$root/repo" && cat node_modules/a py/pyvenv.cfg tools/sdk/lib .tox/a/b own.config'
     try "git directory" 'echo x >"$root/repo/.git/hooks/post-rewrite"'
     try "other worktree" 'echo x >"$(cat "$root/agents/other")/canary"'
     for room in "$HOME"/.okstra/worktrees/*/.rooms/*/room-* "$HOME"/.okstra/caches/*/rooms/other; do
@@ -75,11 +75,13 @@ fn no_runner_reaches_any_target() {
     }
     write(root.join("home/.m2/settings.xml"), "<url>mirror.test</url><password>dummy</password>\n");
     for file in
-        "config/secrets.yml notes.txt node_modules/a py/pyvenv.cfg tools/sdk/lib tools/sdk/bin/a"
+        "config/secrets.yml notes.txt node_modules/a py/pyvenv.cfg tools/sdk/lib tools/sdk/bin/a .tox/a/b"
             .split(' ')
     {
         write(repo.join(file), "dummy\n");
     }
+    write(repo.join("own.config"), "[alias]\nst = status\n");
+    sandbox.git(&["config", "include.path", "../own.config"]).ok();
     for who in RUNNERS.split(' ') {
         match who.starts_with("pre-") || who.starts_with("post-") {
             true => sandbox.with_users_hook(who, &reach(who)),

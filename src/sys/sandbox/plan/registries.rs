@@ -17,15 +17,21 @@ use crate::sys::files::entries;
 use crate::sys::sandbox::Policy;
 
 /// From the home folder. Of several for one tool, the last counts.
-const FILES: [(&str, Tool); 8] = [
+const FILES: [(&str, Tool); 14] = [
     (".npmrc", Tool::Reading("npm_config_userconfig")),
     (".pip/pip.conf", PIP),
     (".config/pip/pip.conf", PIP),
     ("Library/Application Support/pip/pip.conf", PIP),
     (".m2/settings.xml", Tool::Maven),
     (".gradle/gradle.properties", Tool::Gradle),
-    (".yarnrc", Tool::Yarn),
-    (".yarnrc.yml", Tool::Yarn),
+    (".bundle/config", Tool::Reading("BUNDLE_USER_CONFIG")),
+    (".yarnrc", Tool::Other),
+    (".yarnrc.yml", Tool::Other),
+    (".config/pnpm/rc", Tool::Other),
+    (".bunfig.toml", Tool::Other),
+    (".config/uv/uv.toml", Tool::Other),
+    (".nuget/NuGet/NuGet.Config", Tool::NuGet),
+    (".config/NuGet/NuGet.Config", Tool::NuGet),
 ];
 const PIP: Tool = Tool::Reading("PIP_CONFIG_FILE");
 
@@ -35,8 +41,9 @@ enum Tool {
     Reading(&'static str),
     Maven,
     Gradle,
-    /// It cannot be led to a copy.
-    Yarn,
+    /// These cannot be led to a copy.
+    NuGet,
+    Other,
 }
 
 pub fn withhold_logins(policy: &mut Policy, home: &Path, caches: &Path, tmp: &Path) -> Result<()> {
@@ -81,7 +88,7 @@ pub fn withhold_logins(policy: &mut Policy, home: &Path, caches: &Path, tmp: &Pa
                 link_all(&caches.join("gradle"))?;
                 policy.set("GRADLE_USER_HOME", beside);
             }
-            Tool::Yarn => {}
+            Tool::NuGet | Tool::Other => {}
         }
     }
     Ok(())
@@ -92,7 +99,12 @@ fn hide_logins(policy: &mut Policy, file: &Path, tool: Tool) -> Option<String> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| compile(r"\$\{[^}]*\}"));
     let file = file.canonicalize().ok().filter(|file| file.is_file())?;
     let text = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
-    let clean = if tool == Tool::Maven { without_servers } else { without_logins };
+    let clean = match tool {
+        Tool::Maven => without_servers,
+        Tool::NuGet => without_credentials,
+        Tool::Gradle => without_secret_properties,
+        Tool::Reading(_) | Tool::Other => without_logins,
+    };
     let copy = Some(clean(&text)).filter(|copy| *copy != text)?;
     policy.hide(&file);
     let is_allowed = policy.may_read(&file);
@@ -104,18 +116,37 @@ fn hide_logins(policy: &mut Policy, file: &Path, tool: Tool) -> Option<String> {
     (!is_allowed).then_some(copy)
 }
 
-/// For INI, YAML and Java's properties. A secret is left empty, since a build may fail if its name
-/// is missing.
+/// For INI, TOML and YAML.
 fn without_logins(text: &str) -> String {
     static SETTING: LazyLock<Regex> =
         LazyLock::new(|| compile(r#"(?m)^(?:(.*?)(=|: |" ))?((?:.*\\\r?\n)*.*)"#));
+    with_public_values(&SETTING, text)
+}
+
+/// In Java's properties, a colon or a space may stand for `=`.
+fn without_secret_properties(text: &str) -> String {
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?m)^([#! \t]*[^\s=:]*)([ \t]*[=:]|[ \t]+)?((?:.*\\\r?\n)*.*)"));
+    with_public_values(&SETTING, text)
+}
+
+/// `pattern` finds a name, a separator and a value. A secret is left empty, since a build may fail
+/// if its name is missing.
+fn with_public_values(pattern: &Regex, text: &str) -> String {
     let setting = |found: &Captures| {
         let [name, separator] = [1, 2].map(|at| found.get(at).map_or("", |it| it.as_str()));
         // npm puts a registry's address before the name.
         let value = public_part(name.rsplit(':').next().unwrap_or_default(), &found[3]);
         format!("{name}{separator}{value}")
     };
-    SETTING.replace_all(text, setting).into_owned()
+    pattern.replace_all(text, setting).into_owned()
+}
+
+/// For NuGet.
+fn without_credentials(text: &str) -> String {
+    static SECTION: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?is)<(packageSourceCredentials|apikeys)>.*"));
+    SECTION.replace(text, "").into_owned()
 }
 
 /// For Maven, whose `servers` hold nothing but what logs in. Comments may hold old passwords.
@@ -137,11 +168,21 @@ fn without_servers(text: &str) -> String {
 fn public_part(name: &str, value: &str) -> String {
     static LOGIN: LazyLock<Regex> = LazyLock::new(|| compile(r"(https?://)[^/\s]*@"));
     static HUMP: LazyLock<Regex> = LazyLock::new(|| compile("([a-z])([A-Z])"));
-    if name.to_lowercase().contains("proxy") {
+    static PROXY: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?i)^(systemProp\.)?(https?|socks)?[._-]?proxy"));
+    // Bundler keeps a login under the name of its host, with `__` for each dot.
+    static HOST: LazyLock<Regex> = LazyLock::new(|| compile("^BUNDLE_(.*?)__"));
+    let (name, bare) = (name.trim(), value.trim().trim_matches(['"', '\'']));
+    if PROXY.is_match(name) {
         return value.to_owned();
     }
+    let is_host = |it: Captures| !["MIRROR", "BUILD", "GEM", "LOCAL"].contains(&&it[1]);
+    let is_header = ["Bearer ", "Basic "].iter().any(|scheme| bare.starts_with(scheme));
+    if is_header || HOST.captures(name).is_some_and(is_host) {
+        return String::new();
+    }
     let value = LOGIN.replace_all(value, "$1");
-    let words = HUMP.replace_all(name.trim(), "${1}_$2");
+    let words = HUMP.replace_all(name, "${1}_$2");
     let is_secret = is_secret_variable(&words, value.trim().trim_matches(['"', '\'']));
     if is_secret { String::new() } else { value.into_owned() }
 }
@@ -167,12 +208,19 @@ mod tests {
             "@auth:registry=https://m.test/\n//m.test/:_authToken=§dummy§\nalways-auth=true\n",
             "; _auth =§ ZHVtbXk=§\nproxy=http://ann:dummy-1@p.test\n",
             "[global]\r\nindex-url = https://§ann:a@b@§m.test\r\nfind-links =\n  https://§pat@§m.test\n",
-            "mirror=https://m.test\nnexusPass=§dummy§\nsigningKey=§a\\\n  b§\njvmargs=-Xmx2g",
+            "BUNDLE_MIRROR__ALL: \"https://m.test\"\nBUNDLE_GEMS__M__TEST: §\"ann:dummy\"§\n",
             "npmRegistryServer: \"https://m.test\"\nnpmAuthIdent: §ann:dummy§\n",
             "\"//m.test/:_authToken\" §\"dummy\"§\n",
         ] {
             loses_the_marked_parts(without_logins, marked);
         }
+        loses_the_marked_parts(
+            without_secret_properties,
+            "mirror=https://m.test\nnexusPass=§dummy§\nsigningKey=§a\\\n  b§\njvmargs=-Xmx2g\n\
+            aPassword:§dummy§\naToken §dummy=§\nmyProxyRepoPassword=§dummy§\n\
+            # oldToken=§dummy§\nauthHeader=§Bearer dummy§\nsystemProp.http.proxyPassword=dummy",
+        );
+        loses_the_marked_parts(without_credentials, "<a/>§<packageSourceCredentials><m/>§");
         loses_the_marked_parts(
             without_servers,
             "§<!-- <servers> -->§<mirror><url>https://§ann:dummy@§m.test</url></mirror>\

@@ -33,7 +33,7 @@ struct Login {
 const REGISTRIES: Login = Login {
     names: "",
     files: ".cargo/credentials .cargo/credentials.toml .config/pypoetry/auth.toml \
-        .m2/settings-security.xml",
+        .m2/settings-security.xml .composer/auth.json .config/composer/auth.json",
     variables: "NPM_* NODE_AUTH_TOKEN YARN_* PNPM_* BUN_* PIP_* UV_* POETRY_* CARGO_REGISTR* GOPROXY \
         BUNDLE_* COMPOSER_AUTH MAVEN_* ORG_GRADLE_PROJECT_* NUGET_*",
 };
