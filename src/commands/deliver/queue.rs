@@ -119,6 +119,8 @@ pub fn work(
         };
         detach::record_ending(workspace, name, &start()).and(lock.release(name))
     };
+    // While one task commits or runs its checks, another can use its turn at a call.
+    let most_tasks = pool.limits.jobs.saturating_add(pool.limits.jobs / 2);
     let (finished, endings) = mpsc::channel();
     let (mut ended, mut running, mut outcome) = (HashSet::new(), 0, Ok(()));
     std::thread::scope(|scope| {
@@ -131,7 +133,7 @@ pub fn work(
                 ended.insert(slot.name);
             }
             let is_free = |slot: &mut Scheduled| slot.follows.iter().all(|it| ended.contains(it));
-            for slot in waiting.extract_if(.., is_free).take(pool.limits.jobs - running) {
+            for slot in waiting.extract_if(.., is_free).take(most_tasks - running) {
                 let (finished, take_turn) = (finished.clone(), &take_turn);
                 scope.spawn(move || {
                     let ending = take_turn(&slot.name);

@@ -135,7 +135,7 @@ struct HowFar {
     /// The task is to make the project's checks pass, so go on although they fail at the base
     #[arg(long)]
     mend_checks: bool,
-    /// Calls, stages and tasks at a time [default: 8]
+    /// Calls and stages at a time [default: 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     #[command(flatten)]
