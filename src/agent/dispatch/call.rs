@@ -21,7 +21,7 @@ use crate::model::text::{dollars, excerpt, secret};
 use crate::store::journal::Finished;
 use crate::sys::process::interrupt;
 use crate::sys::sandbox::Policy;
-use crate::worktree::room::{COPIES, Room};
+use crate::worktree::room::{COPIES, ROOMS, Room, kept_checkouts};
 use crate::worktree::{REFLOG_MARK, Workplace, Worktree};
 
 /// The pauses before each retry of a passing fault. The CLI has made retries of its own by then.
@@ -262,6 +262,18 @@ impl Run<'_> {
         let commit = self.with_trusted_guides(commit)?;
         let mut copy = Room::open(&workspace.repo, &pool, self.task.branch(), &commit)?;
         workspace.furnish(&mut copy, &[]).map(|()| copy)
+    }
+
+    /// Where checkouts are large enough to be kept, makes the verifiers' copies ahead of their calls.
+    pub fn prepare_copies(&self) -> Result<()> {
+        let root = self.session.workspace.worktrees_root()?;
+        let verifiers = self.session.roster.verifiers(self.task.route())?;
+        let is_large = kept_checkouts(&root.join(ROOMS)) > 0;
+        if is_large && kept_checkouts(&root.join(COPIES)) < verifiers.len() {
+            // Held together, so that each takes a slot of its own.
+            verifiers.iter().map(|_| self.copy_of(&self.commit)).collect::<Result<Vec<_>>>()?;
+        }
+        Ok(())
     }
 
     /// In a review, agents' notes and settings are the target's. The diff shows what became of them.

@@ -20,6 +20,7 @@ use fs_err as fs;
 
 pub use guess::Guess;
 pub use leftovers::{clear_idle, clear_pool};
+pub use reuse::kept_checkouts;
 
 use super::included::copy_for_filters;
 use super::neighbours::{link_neighbours, unlink_neighbours};

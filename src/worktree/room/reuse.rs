@@ -17,11 +17,18 @@ use itertools::Itertools;
 use super::{Room, steers_checkout};
 use crate::error::{Context, Result, bail};
 use crate::model::id::{Digest, ObjectId};
-use crate::sys::files::{self, Mode, delete_folder};
+use crate::sys::files::{self, Mode, delete_folder, entries};
 use crate::sys::git::nul_separated;
 
 /// That of about 200 files. Fewer are written anew in no more time.
 const LEAST_INDEX_BYTES: u64 = 16 << 10;
+
+const SEAL: &str = "seal";
+
+/// How many checkouts `pool` keeps, in use or not.
+pub fn kept_checkouts(pool: &Path) -> usize {
+    entries(pool).filter(|slot| slot.join(SEAL).exists()).count()
+}
 
 /// What git has written into a room, and when.
 pub(super) struct Seal {
@@ -32,7 +39,7 @@ pub(super) struct Seal {
 
 impl Room<'_> {
     pub(super) fn seal_path(&self) -> PathBuf {
-        self.slot.join("seal")
+        self.slot.join(SEAL)
     }
 
     /// Call it when the room holds `commit` and nothing has run there.

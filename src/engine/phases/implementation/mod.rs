@@ -143,7 +143,8 @@ fn attempt(run: &Run, worktree: &Worktree, number: StageNumber, by: Hand) -> Res
         }
         _ => {
             let (work, guess) = std::thread::scope(|scope| {
-                let guess = (by == Hand::Executor).then(|| scope.spawn(|| guess(run, number)));
+                let prepare = || guess(run, number).inspect(|_| drop(run.prepare_copies()));
+                let guess = (by == Hand::Executor).then(|| scope.spawn(prepare));
                 (execute::edit_and_commit(run, worktree, &progress, &start, by), guess.map(joined))
             });
             // A fault that spoilt the guess comes up again in the room that takes its place.
