@@ -7,7 +7,6 @@ import os
 import platform
 import subprocess
 import sys
-import sys
 import tempfile
 from pathlib import Path
 
