@@ -101,6 +101,7 @@ fn the_printed_commands_lead_past_each_stop_of_checks_and_verifiers() {
     ] {
         // The baseline cannot tell from this pattern that the first check will apply.
         let sandbox = Sandbox::with_project_file(project, &PLAN.replace("[greet.sh]", "['g*.sh']"));
+        sandbox.git(&["push", "-q", "origin", "main"]).ok();
         sandbox.script("bob.verifier", verifier);
         walk(&sandbox, told);
     }
