@@ -72,7 +72,10 @@ impl Image {
             clone["inode"] = local.metadata().unwrap().ino().into();
             write(local.join("clone.json"), clone.to_string());
         }
-        sandbox.git(&["-c", "core.hooksPath=/dev/null", "update-index", "--refresh"]).ok();
+        for (path, ..) in self.files.iter().filter(|(path, ..)| path.ends_with(".git")) {
+            let refresh = ["-c", "core.hooksPath=/dev/null", "update-index", "-q", "--refresh"];
+            sandbox.git_in(&sandbox.root.join(path.parent().unwrap()), &refresh).ok();
+        }
         sandbox
     }
 }
