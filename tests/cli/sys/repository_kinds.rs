@@ -1,4 +1,6 @@
 //! A whole task, gates included, in each kind of repository and from each kind of place.
+//!
+//! A whole task is slow, so two kinds that do not bear on each other share one.
 
 use std::path::Path;
 
@@ -88,44 +90,35 @@ fn reftable() {
 }
 
 #[test]
-fn sha256() {
-    whole_task(&repository(
-        "--object-format=sha256",
-        ":",
-        "git clone -q \"$remote\" repo; cd repo",
-    ));
-}
-
-#[test]
-fn shallow() {
-    whole_task(&cloned("--depth 1", ":"));
-}
-
-#[test]
-fn partial_and_sparse() {
-    let sandbox = cloned("--filter=blob:none --sparse", "git sparse-checkout set docs");
+fn sha256_with_signed_commits() {
+    let take = "git clone -q -c gpg.format=ssh -c commit.gpgSign=true \"$remote\" repo; cd repo
+        ssh-keygen -q -t ed25519 -N '' -f ../key; git config user.signingKey \"$PWD/../key\"";
+    let sandbox = repository("--object-format=sha256", ":", take);
     whole_task(&sandbox);
-    assert!(!sandbox.repo.join("far").exists());
+    let signatures = sandbox.sh(&sandbox.repo, "for c in $(git rev-list HEAD..origin/main); do git cat-file commit $c | grep -c '^gpgsig'; done");
+    assert_eq!(signatures.text(), "1\n1\n1\n1");
 }
 
 #[test]
-fn sparse_index_where_a_stage_writes_outside_the_cone() {
-    whole_task(&cloned("", "git sparse-checkout set --sparse-index far"));
+fn shallow_with_a_detached_head() {
+    whole_task(&cloned("--depth 1", "git switch -q --detach"));
 }
 
 #[test]
-fn split_index_and_untracked_cache() {
-    whole_task(&cloned(
-        "-c core.splitIndex=true -c core.untrackedCache=true -c index.version=4",
-        ":",
-    ));
+fn partial_and_sparse_from_a_subfolder() {
+    let sandbox = cloned("--filter=blob:none --sparse", "git sparse-checkout set docs; cd docs");
+    whole_task(&sandbox);
+    assert!(!sandbox.root.join("repo/far").exists());
 }
 
 #[test]
-fn a_required_filter() {
+fn a_required_filter_and_a_sparse_index_where_a_stage_writes_outside_the_cone() {
     let filter = "-c filter.case.required=true -c 'filter.case.clean=tr A-Z a-z' -c 'filter.case.smudge=tr a-z A-Z'";
     let seed = "echo 'far/* filter=case' >.gitattributes; echo lower >far/away.txt; git add .; git commit -qm Filter";
-    whole_task(&repository("", seed, &format!("git clone -q {filter} \"$remote\" repo; cd repo")));
+    let take = format!(
+        "git clone -q {filter} \"$remote\" repo; cd repo; git sparse-checkout set --sparse-index far"
+    );
+    whole_task(&repository("", seed, &take));
 }
 
 #[test]
@@ -147,36 +140,20 @@ fn large_file_storage() {
 }
 
 #[test]
-fn autocrlf() {
-    let seed = "echo '*.sh eol=lf' >.gitattributes; git add .; git commit -qm Ends";
-    whole_task(&repository(
-        "",
-        seed,
-        "git clone -q -c core.autocrlf=true \"$remote\" repo; cd repo",
-    ));
+fn submodules_and_autocrlf() {
+    let seed = "git init -q ../part; git -C ../part commit -q --allow-empty -m Part
+        git submodule -q add \"${PWD%/*}/part\" part
+        echo '*.sh eol=lf' >.gitattributes; git add .; git commit -qm Part";
+    let take = "git clone -q --recurse-submodules -c core.autocrlf=true \"$remote\" repo; cd repo";
+    whole_task(&repository("", seed, take));
 }
 
 #[test]
-fn submodules() {
-    let seed = "git init -q ../part; git -C ../part commit -q --allow-empty -m Part; git submodule -q add \"$PWD/../part\" part; git commit -qm Part";
-    let seed = seed.replace("$PWD/../part", "${PWD%/*}/part");
-    whole_task(&repository(
-        "",
-        &seed,
-        "git clone -q --recurse-submodules \"$remote\" repo; cd repo",
-    ));
-}
-
-#[test]
-fn bare_with_worktrees() {
-    let take = "git clone -q --bare -c 'remote.origin.fetch=+refs/heads/*:refs/remotes/origin/*' \"$remote\" bare.git
+fn bare_with_worktrees_a_split_index_and_an_untracked_cache() {
+    let take = "git clone -q --bare -c 'remote.origin.fetch=+refs/heads/*:refs/remotes/origin/*' \
+            -c core.splitIndex=true -c core.untrackedCache=true -c index.version=4 \"$remote\" bare.git
         git -C bare.git worktree add -q ../repo main; cd repo";
     whole_task(&repository("", ":", take));
-}
-
-#[test]
-fn detached_head() {
-    whole_task(&cloned("", "git switch -q --detach"));
 }
 
 #[test]
@@ -185,32 +162,10 @@ fn no_remote() {
 }
 
 #[test]
-fn signed_commits() {
-    let keys =
-        "ssh-keygen -q -t ed25519 -N '' -f ../key; git config user.signingKey \"$PWD/../key\"";
-    let sandbox = cloned("-c gpg.format=ssh -c commit.gpgSign=true", keys);
-    whole_task(&sandbox);
-    let signatures = sandbox.sh(&sandbox.repo, "for c in $(git rev-list HEAD..origin/main); do git cat-file commit $c | grep -c '^gpgsig'; done");
-    assert_eq!(signatures.text(), "1\n1\n1\n1");
-}
-
-#[test]
-fn a_path_with_spaces_quotes_and_hangul() {
-    let place = "\"my dir/it's \\\"한글\\\"\"";
-    whole_task(&repository("", ":", &format!("git clone -q \"$remote\" {place}; cd {place}")));
-}
-
-#[test]
-fn from_a_subfolder() {
-    whole_task(&cloned("", "cd docs"));
-}
-
-#[test]
-fn from_a_linked_worktree() {
-    whole_task(&cloned(
-        "",
-        "git switch -q --detach; git worktree add -q ../linked main; cd ../linked",
-    ));
+fn from_a_linked_worktree_under_a_path_with_spaces_quotes_and_hangul() {
+    let take = r#"name="it's \"한글\""; git clone -q "$remote" "my dir/$name"; cd "my dir/$name"
+        git switch -q --detach; git worktree add -q "../$name linked" main; cd "../$name linked""#;
+    whole_task(&repository("", ":", take));
 }
 
 #[test]
