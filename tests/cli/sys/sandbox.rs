@@ -174,20 +174,17 @@ fn the_tools_own_git_starts_nothing_that_a_worker_has_left() {
 
 #[test]
 fn a_denial_stops_with_the_command_that_allows_it_and_costs_no_call() {
-    let deed = "mkdir -p ~/.tool/cache && echo x >~/.tool/cache/x";
-    for (project, hook) in [
-        (json!({"setup": [deed]}), ":"),
-        (json!({"qaCommands": {"tool": deed}}), ":"),
-        (json!({}), deed),
-    ] {
-        let sandbox = Sandbox::guarded(project);
-        sandbox.with_users_hook("pre-commit", hook);
+    let deed = |who| format!("mkdir -p ~/.{who}/cache && echo x >~/.{who}/cache/x");
+    let project = json!({"setup": [deed("setup")], "qaCommands": {"tool": deed("check")}});
+    let sandbox = Sandbox::guarded(project);
+    sandbox.with_users_hook("pre-commit", &deed("hook"));
+    for who in ["setup", "check", "hook"] {
         let stop = sandbox.go();
-        stop.exits(3).says("the sandbox kept").says("Permission denied");
+        stop.exits(3).says("the sandbox kept").says("Permission denied").says(&format!("/.{who}"));
         sandbox.follow(&stop).ok();
-        sandbox.go().ok().says("verified");
-        assert_eq!(sandbox.calls_to("executor"), 1);
     }
+    sandbox.go().ok().says("verified");
+    assert_eq!(sandbox.calls_to("executor"), 1);
 }
 
 #[test]

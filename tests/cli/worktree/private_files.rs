@@ -7,16 +7,27 @@ use crate::support::sandbox::{Sandbox, read, write};
 const PRIVATE: &str = "CITY=Bergen\nPET=Otto\n";
 
 fn with_included_env(executor: &str) -> Sandbox {
-    let sandbox = Sandbox::project();
-    sandbox.commit(&sandbox.repo, ".gitignore", ".env\n").ok();
-    sandbox.commit(&sandbox.repo, ".worktreeinclude", ".env\n").ok();
-    write(sandbox.repo.join("conf/.env"), PRIVATE);
-    sandbox.okstra(&["new", "greet", REQUEST]).ok();
-    let files = "[greet.sh, .gitignore, conf/, conf/.env, conf/sample]";
-    sandbox.plan("greet", &PLAN.replace("[greet.sh]", files)).ok();
-    sandbox.approve("greet").ok();
+    let sandbox = Sandbox::prepared("included .env", || {
+        let sandbox = Sandbox::project();
+        sandbox.commit(&sandbox.repo, ".gitignore", ".env\n").ok();
+        sandbox.commit(&sandbox.repo, ".worktreeinclude", ".env\n").ok();
+        write(sandbox.repo.join("conf/.env"), PRIVATE);
+        sandbox.okstra(&["new", "greet", REQUEST]).ok();
+        let files = "[greet.sh, .gitignore, conf/, conf/.env, conf/sample, conf/longer]";
+        sandbox.plan("greet", &PLAN.replace("[greet.sh]", files)).ok();
+        sandbox.approve("greet").ok();
+        sandbox
+    });
     sandbox.script("ann.executor", &format!("fix; {executor}; finished"));
     sandbox
+}
+
+/// What the executor's second prompt gives as the reason for refusing `path`.
+fn cause_told(sandbox: &Sandbox, path: &str) -> String {
+    let told = sandbox.prompt("ann.executor.implementation.1", 2);
+    assert!(!told.contains("Bergen"));
+    let (_, rest) = told.split_once(&format!("{path}:1 seems to hold a secret (")).expect(&told);
+    rest.split(')').next().unwrap().to_owned()
 }
 
 fn is_on_a_ref(sandbox: &Sandbox, text: &str) -> bool {
@@ -40,16 +51,16 @@ fn an_included_file_and_its_exact_copies_are_left_out_at_no_fix_cycle() {
 
 #[test]
 fn a_copy_that_the_plan_names_or_that_was_added_to_goes_back_to_the_executor() {
-    for copy in ["cp conf/.env conf/sample", "{ echo A=1; cat conf/.env; } >conf/sample"] {
-        let sandbox = with_included_env(&format!(
-            "if [ $N = 1 ]; then {copy}; else echo CITY= >conf/sample; fi"
-        ));
-        sandbox.okstra(&["run"]).ok();
-        let told = sandbox.prompt("ann.executor.implementation.1", 2);
-        assert!(told.contains("copy of the included file conf/.env") && !told.contains("Bergen"));
-        assert_eq!(sandbox.git(&["show", "task/greet:conf/sample"]).text(), "CITY=");
-        assert!(!sandbox.git(&["log", "-p", "task/greet"]).text().contains("Bergen"));
+    let sandbox = with_included_env(
+        "if [ $N = 1 ]; then cp conf/.env conf/sample; { echo A=1; cat conf/.env; } >conf/longer
+        else echo CITY= | tee conf/sample >conf/longer; fi",
+    );
+    sandbox.okstra(&["run"]).ok();
+    for path in ["conf/sample", "conf/longer"] {
+        assert_eq!(cause_told(&sandbox, path), "copy of the included file conf/.env");
+        assert_eq!(sandbox.git(&["show", &format!("task/greet:{path}")]).text(), "CITY=");
     }
+    assert!(!sandbox.git(&["log", "-p", "task/greet"]).text().contains("Bergen"));
 }
 
 #[test]
@@ -84,29 +95,28 @@ fn a_secret_is_named_by_its_place_and_only_a_person_lets_it_through() {
 
 #[test]
 fn a_copy_of_an_ignored_file_that_is_not_included_goes_back_to_the_executor() {
-    for copy in
-        ["cat $R/local/deep/mine", "echo '# Mine'; cat $R/local/deep/mine", "cat $R/new/pin"]
-    {
-        let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, a, b]"));
-        write(sandbox.repo.join(".git/info/exclude"), "local/\npin\nnode_modules/\n");
-        write(sandbox.repo.join("local/deep/mine"), PRIVATE);
-        write(sandbox.repo.join("new/pin"), "Bergen by night");
-        write(sandbox.repo.join("new/untracked"), "");
-        write(sandbox.repo.join("node_modules/lib/index.js"), "a public library\n");
-        let executor = format!(
-            "fix; R='{}'; cp $R/node_modules/lib/index.js b
-            if [ $N = 1 ]; then {copy}; else echo CITY=; fi >a; finished",
-            sandbox.repo.display()
-        );
-        sandbox.script("ann.executor", &executor);
-        // Only an executor without a sandbox can read them.
-        sandbox.turn_sandbox_off();
-        sandbox.okstra(&["run"]).ok();
-        let told = sandbox.prompt("ann.executor.implementation.1", 2);
-        assert!(told.contains("ignored file") && !told.contains("Bergen"));
-        assert_eq!(sandbox.git(&["show", "task/greet:b"]).text(), "a public library");
-        assert!(!sandbox.git(&["log", "-p", "--branches"]).text().contains("Bergen"));
+    let files = "[greet.sh, exact, longer, one-line, library]";
+    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", files));
+    write(sandbox.repo.join(".git/info/exclude"), "local/\npin\nnode_modules/\n");
+    write(sandbox.repo.join("local/deep/mine"), PRIVATE);
+    write(sandbox.repo.join("new/pin"), "Bergen by night");
+    write(sandbox.repo.join("new/untracked"), "");
+    write(sandbox.repo.join("node_modules/lib/index.js"), "a public library\n");
+    let executor = format!(
+        "fix; R='{}'; cp $R/node_modules/lib/index.js library
+        cat $R/local/deep/mine >exact; echo '# Mine' | cat - exact >longer; cat $R/new/pin >one-line
+        [ $N = 1 ] || echo CITY= | tee exact longer >one-line; finished",
+        sandbox.repo.display()
+    );
+    sandbox.script("ann.executor", &executor);
+    // Only an executor without a sandbox can read them.
+    sandbox.turn_sandbox_off();
+    sandbox.okstra(&["run"]).ok();
+    for path in ["exact", "longer", "one-line"] {
+        assert!(cause_told(&sandbox, path).contains("ignored file"), "{path}");
     }
+    assert_eq!(sandbox.git(&["show", "task/greet:library"]).text(), "a public library");
+    assert!(!sandbox.git(&["log", "-p", "--branches"]).text().contains("Bergen"));
 }
 
 #[test]

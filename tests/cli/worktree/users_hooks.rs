@@ -35,16 +35,16 @@ fn a_hooks_question_is_shown_on_the_terminal_and_answered_there() {
 
 #[test]
 fn a_hook_that_lacks_a_terminal_or_a_program_stops_the_run_and_costs_no_further_call() {
+    let sandbox = Sandbox::with_approved(PLAN);
     for (hook, cause) in
         [("read answer </dev/tty", "no terminal"), ("absent-linter", "absent-linter")]
     {
-        let sandbox = Sandbox::with_approved(PLAN);
         sandbox.with_users_hook("pre-commit", hook);
         sandbox.okstra(&["run"]).exits(3).says(cause);
-        sandbox.with_users_hook("pre-commit", "true");
-        sandbox.okstra(&["run"]).ok();
-        assert_eq!(sandbox.calls_to("executor"), 1);
     }
+    sandbox.with_users_hook("pre-commit", "true");
+    sandbox.okstra(&["run"]).ok();
+    assert_eq!(sandbox.calls_to("executor"), 1);
 }
 
 #[test]
@@ -69,16 +69,22 @@ fn the_project_can_allow_a_hooks_files_for_every_task() {
 
 #[test]
 fn what_any_hook_leaves_unstaged_is_saved_and_holds_nothing_up() {
-    for name in ["post-checkout", "pre-commit", "post-commit", "post-merge"] {
+    // No git command runs both hooks of a pair, so neither is tidied up for the other's sake.
+    for names in [["post-checkout", "pre-commit"], ["post-commit", "post-merge"]] {
         let sandbox = Sandbox::with_approved(PLAN);
-        sandbox.with_users_hook(name, "echo stamp >>README.md; touch hook.log");
+        for name in names {
+            sandbox.with_users_hook(name, &format!("echo {name} >>README.md; touch {name}.log"));
+        }
         sandbox.okstra(&["run"]).ok();
         assert_eq!(
             (sandbox.changed().as_str(), sandbox.calls_to("executor")),
             ("greet.sh", 1),
-            "{name}"
+            "{names:?}"
         );
-        sandbox.git(&["log", "--format=%s", "-Sstamp", "--glob=refs/okstra/saved"]).says("a hook");
+        for name in names {
+            let saved = ["log", "--format=%s", "-S", name, "--glob=refs/okstra/saved"];
+            sandbox.git(&saved).says("a hook");
+        }
     }
 }
 
