@@ -33,9 +33,7 @@ fn a_verdict_that_needed_a_revoked_waiver_does_not_come_back_with_the_approval()
 
 #[test]
 fn a_waived_stage_that_has_landed_leaves_the_other_stages_to_do() {
-    let sandbox = Sandbox::with_approved(TWO_STAGES);
-    sandbox.executor_writes_notes();
-    sandbox.okstra(&["run", "--stage", "1"]).ok();
+    let sandbox = Sandbox::with_first_stage_done();
     sandbox.okstra(&["waive", "--stage", "1", "--reason", "Urgent"]).ok();
     sandbox.okstra(&["handoff", "--stage", "1", "--no-pr"]).ok();
     sandbox.sh(&sandbox.repo, "git merge --squash task/greet-s1 && git commit -m One").ok();

@@ -95,10 +95,9 @@ fn without_words_it_sends_what_the_verdict_found() {
 
 #[test]
 fn a_finished_stage_is_done_again_within_its_own_files() {
-    let sandbox = Sandbox::with_approved(TWO_STAGES);
-    sandbox.executor_writes_notes();
-    sandbox.okstra(&["run", "--redo", "1"]).exits(3).says("not finished");
-    sandbox.okstra(&["run", "--stage", "1"]).ok();
+    let not_begun = Sandbox::with_approved(TWO_STAGES);
+    not_begun.okstra(&["run", "--redo", "1"]).exits(3).says("not finished");
+    let sandbox = Sandbox::with_first_stage_done();
     // The executor finds nothing better, and the run goes on to stage 2.
     sandbox.okstra(&["run", "--redo", "1"]).ok().says("verified");
     assert_eq!(sandbox.calls_to("executor.implementation.1"), 2);

@@ -16,10 +16,22 @@ stages:
 impl Sandbox {
     /// The task `greet` with this plan, accepted. Any stage but the first writes `notes.md`.
     pub fn with_verified(plan: &str) -> Self {
-        let sandbox = Self::with_approved(plan);
-        sandbox.executor_writes_notes();
-        sandbox.okstra(&["run"]).ok();
-        sandbox
+        Self::prepared(&format!("verified {plan}"), || {
+            let sandbox = Self::with_approved(plan);
+            sandbox.executor_writes_notes();
+            sandbox.okstra(&["run"]).ok().says("verified");
+            sandbox
+        })
+    }
+
+    /// The task `greet` with [`TWO_STAGES`], of which the first is done.
+    pub fn with_first_stage_done() -> Self {
+        Self::prepared("first stage done", || {
+            let sandbox = Self::with_approved(TWO_STAGES);
+            sandbox.executor_writes_notes();
+            sandbox.okstra(&["run", "--stage", "1"]).ok();
+            sandbox
+        })
     }
 
     pub fn executor_writes_notes(&self) {
@@ -189,8 +201,7 @@ fn the_gate_holds_with_no_hooks_installed() {
 
 #[test]
 fn one_stage_goes_out_with_a_verdict_of_its_own() {
-    let sandbox = Sandbox::with_approved(TWO_STAGES);
-    sandbox.okstra(&["run", "--stage", "1"]).ok();
+    let sandbox = Sandbox::with_first_stage_done();
     sandbox.follow(sandbox.okstra(&["handoff", "--stage", "1"]).exits(3)).ok();
     sandbox.okstra(&["handoff", "--stage", "1"]).ok().says("Verdict for stage 1: accepted");
     assert_eq!(sandbox.on_remote(&["show", "task/greet-s1:greet.sh"]).ok().stdout, FIXED);

@@ -12,16 +12,17 @@ stages:
 ";
 
 fn verified_in_two_stages() -> Sandbox {
-    let sandbox = Sandbox::project();
-    let brief = "# Greet\n\n## Expected Behavior\n- Empty names fail\n- The script is signed\n";
-    sandbox.okstra(&["new", "greet", brief]).ok();
-    sandbox.plan("greet", TWO_STAGES).ok();
-    sandbox.approve("greet").ok();
-    let executor =
-        r##"if [ "$OKSTRA_STAGE" = 1 ]; then fix; else echo '# Signed.' >>greet.sh; fi; finished"##;
-    sandbox.script("all.executor", executor);
-    sandbox.okstra(&["run"]).ok();
-    sandbox
+    Sandbox::prepared("verified and signed off", || {
+        let sandbox = Sandbox::project();
+        let brief = "# Greet\n\n## Expected Behavior\n- Empty names fail\n- The script is signed\n";
+        sandbox.okstra(&["new", "greet", brief]).ok();
+        sandbox.plan("greet", TWO_STAGES).ok();
+        sandbox.approve("greet").ok();
+        let executor = r##"if [ "$OKSTRA_STAGE" = 1 ]; then fix; else echo '# Signed.' >>greet.sh; fi; finished"##;
+        sandbox.script("all.executor", executor);
+        sandbox.okstra(&["run"]).ok();
+        sandbox
+    })
 }
 
 #[test]

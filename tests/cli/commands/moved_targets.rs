@@ -11,6 +11,16 @@ fn with_broken_main(plan: &str) -> Sandbox {
     Sandbox::with_project_file(json!({"qaCommands": {"lint": "test -f ok"}}), plan)
 }
 
+/// [`with_broken_main`], where a person has done the stage and that check has stopped it.
+fn with_blocked_stage_of_a_person() -> Sandbox {
+    Sandbox::prepared("a person's stage on a broken main", || {
+        let sandbox = with_broken_main(PLAN);
+        sandbox.commit(&sandbox.stage_worktree("greet", 1), "greet.sh", FIXED).ok();
+        sandbox.okstra(&["run", "--executor", "manual"]).exits(3).says("fails at the base");
+        sandbox
+    })
+}
+
 fn own_files(sandbox: &Sandbox) -> String {
     sandbox.git(&["diff", "--name-only", "main", "task/greet"]).text()
 }
@@ -57,10 +67,8 @@ fn a_setup_that_failed_at_the_base_is_tried_on_the_newer_one() {
 #[test]
 fn what_a_person_takes_into_their_stage_from_the_target_is_not_their_change() {
     for take_in in ["git merge -q --no-edit main", "git rebase -q main"] {
-        let sandbox = with_broken_main(PLAN);
+        let sandbox = with_blocked_stage_of_a_person();
         let stage = sandbox.stage_worktree("greet", 1);
-        sandbox.commit(&stage, "greet.sh", FIXED).ok();
-        sandbox.okstra(&["run", "--executor", "manual"]).exits(3).says("fails at the base");
         sandbox.commit(&sandbox.repo, "ok", "").ok();
         sandbox.sh(&stage, take_in).ok();
         sandbox.okstra(&["run"]).ok().says("verified");
@@ -72,10 +80,8 @@ fn what_a_person_takes_into_their_stage_from_the_target_is_not_their_change() {
 
 #[test]
 fn an_update_leaves_a_persons_stage_alone_and_says_how_to_follow_it() {
-    let sandbox = with_broken_main(PLAN);
+    let sandbox = with_blocked_stage_of_a_person();
     let stage = sandbox.stage_worktree("greet", 1);
-    sandbox.commit(&stage, "greet.sh", FIXED).ok();
-    sandbox.okstra(&["run", "--executor", "manual"]).exits(3);
     sandbox.commit(&sandbox.repo, "ok", "").ok();
     sandbox.okstra(&["update"]).ok();
     let stop = sandbox.okstra(&["run"]);
@@ -168,13 +174,7 @@ fn a_renamed_task_branch_is_told_at_the_hand_off_and_its_commits_come_back() {
 
 #[test]
 fn a_task_that_an_update_leaves_with_nothing_to_add_is_merged_only_if_its_work_has_landed() {
-    let sandbox = Sandbox::with_verified(PLAN);
-    sandbox.okstra(&["new", "child", "Add a line", "--base-ref", "task/greet"]).ok();
-    sandbox.plan("child", PLAN).ok();
-    sandbox.approve("child").ok();
-    sandbox.script("ann.executor", "echo '# Child.' >>greet.sh; finished");
-    sandbox.okstra(&["run", "child"]).ok();
-
+    let sandbox = Sandbox::with_verified_child();
     let worktree = sandbox.task_worktree("child");
     sandbox.commit(&worktree, "greet.sh", FIXED).ok();
     assert_eq!(sandbox.status("child")["state"], "ready");

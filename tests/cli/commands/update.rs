@@ -14,6 +14,21 @@ const KEEP_BOTH: &str = "grep -v '^[<=>]\\{7\\}' greet.sh >both; mv both greet.s
 const NOTES: &str = "summary: Notes
 stages: [{title: Notes, files: [greet.sh], steps: [{action: Add a line}], checks: [sh test.sh]}]";
 
+impl Sandbox {
+    /// The verified `greet`, and stacked on it the verified `child`, which adds a line.
+    pub fn with_verified_child() -> Self {
+        Self::prepared("verified child", || {
+            let sandbox = Self::with_verified(PLAN);
+            sandbox.okstra(&["new", "child", "Add a line", "--base-ref", "task/greet"]).ok();
+            sandbox.plan("child", NOTES).ok();
+            sandbox.approve("child").ok();
+            sandbox.script("ann.executor", "echo '# Child.' >>greet.sh; finished");
+            sandbox.okstra(&["run", "child"]).ok();
+            sandbox
+        })
+    }
+}
+
 #[test]
 fn a_clean_update_repeats_the_checks_and_calls_no_model() {
     for flags in [&["update"][..], &["update", "--rebase"]] {
@@ -151,13 +166,8 @@ fn an_update_between_stages_keeps_the_finished_ones() {
 
 #[test]
 fn once_its_parent_is_squashed_a_stacked_task_replays_only_its_own_commits() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified_child();
     let gh = sandbox.on_github();
-    sandbox.okstra(&["new", "child", "Add a line", "--base-ref", "task/greet"]).ok();
-    sandbox.plan("child", NOTES).ok();
-    sandbox.approve("child").ok();
-    sandbox.script("ann.executor", "echo '# Child.' >>greet.sh; finished");
-    sandbox.okstra(&["run", "child"]).ok();
     sandbox.follow(sandbox.okstra(&["handoff", "child"]).exits(3)).ok();
     sandbox.okstra(&["handoff", "child"]).ok();
     assert!(gh.last_call().ends_with("--base task/greet"));
@@ -175,12 +185,7 @@ fn once_its_parent_is_squashed_a_stacked_task_replays_only_its_own_commits() {
 
 #[test]
 fn a_stacked_task_may_push_its_verified_resolution_of_a_conflict_with_its_parent() {
-    let sandbox = Sandbox::with_verified(PLAN);
-    sandbox.okstra(&["new", "child", "Add a line", "--base-ref", "task/greet"]).ok();
-    sandbox.plan("child", NOTES).ok();
-    sandbox.approve("child").ok();
-    sandbox.script("ann.executor", "echo '# Child.' >>greet.sh; finished");
-    sandbox.okstra(&["run", "child"]).ok();
+    let sandbox = Sandbox::with_verified_child();
     let parent = "echo '# Parent.' >>greet.sh; git commit -qam More; git okstra run greet";
     sandbox.sh(&sandbox.task_worktree("greet"), parent).ok();
     let merge = "! git merge -q task/greet; grep -v '^[<=>]' greet.sh >both; mv both greet.sh
@@ -232,8 +237,7 @@ fn a_branch_that_is_checked_out_elsewhere_is_never_moved() {
 
 #[test]
 fn a_persons_commit_on_the_task_branch_between_stages_is_verified_with_the_rest() {
-    let sandbox = Sandbox::with_approved(TWO_STAGES);
-    sandbox.okstra(&["run", "--stage", "1"]).ok();
+    let sandbox = Sandbox::with_first_stage_done();
     let worktree = sandbox.task_worktree("greet");
     sandbox
         .commit(&worktree, "greet.sh", &FIXED.replace("[ -n \"$1\" ] || exit 1", "# Theirs."))

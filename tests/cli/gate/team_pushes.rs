@@ -74,9 +74,8 @@ fn a_commit_of_no_task_reaches_a_protected_branch_by_a_waiver_that_syncs() {
 
 #[test]
 fn a_revision_voids_a_verdict_unless_its_work_has_landed() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_verified(PLAN);
     let ann = sandbox.first_member();
-    ann.verify_greet();
     ann.sh("git push origin task/greet:landed").ok();
     ann.plan(
         "greet",
@@ -105,9 +104,8 @@ fn a_stacked_task_needs_its_parents_verdict_too() {
 
 #[test]
 fn ci_and_the_server_need_the_records_and_say_how_to_get_them() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_verified(PLAN);
     let ann = sandbox.first_member();
-    ann.verify_greet();
     ann.sh("git push origin task/greet").ok();
     let job = sandbox.member("job");
     job.sh("git switch -q --detach origin/task/greet").ok();

@@ -113,9 +113,8 @@ fn an_approval_that_borrows_the_digest_of_read_commands_runs_nothing() {
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
 fn fsck_rebuilds_notes_keep_refs_and_links_and_clears_a_crashs_lock() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_verified(PLAN);
     let ann = sandbox.first_member();
-    ann.verify_greet();
     assert_eq!(
         ann.okstra("fsck --json").json(),
         json!({"tasks": 1, "problems": [], "notices": []})
@@ -127,7 +126,7 @@ fn fsck_rebuilds_notes_keep_refs_and_links_and_clears_a_crashs_lock() {
         touch -t 202001010000 .git/{GREET}.lock; cd ..; mv repo moved"
     ))
     .ok();
-    let moved = Member { sandbox: &sandbox, path: sandbox.root.join("moved") };
+    let moved = sandbox.clone_named("moved");
     let found = moved.okstra("fsck");
     found.exits(1).says("no ref keeps").says("lack their notes");
     found.says("lost its link").says("next: git okstra fsck --repair");

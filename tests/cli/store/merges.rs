@@ -64,8 +64,7 @@ fn act(entries: &mut Vec<Arc<Entry>>, done: &Task, random: &mut fastrand::Rng) {
 
 #[test]
 fn the_fold_ignores_arrival_order_and_no_clones_stricter_decision_is_lost() {
-    let sandbox = Sandbox::project();
-    sandbox.first_member().verify_greet();
+    let sandbox = Sandbox::with_verified(PLAN);
     let entry = |(id, record): (String, _)| {
         Arc::new(Entry { id: id.parse().unwrap(), record: serde_json::from_value(record).unwrap() })
     };

@@ -25,13 +25,11 @@ fn reads_everything(member: &Member) {
 
 #[test]
 fn a_replaced_attempt_is_never_uploaded() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_approved(CLEAN);
     sandbox.guard_remote();
     let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
     let edit = format!("if [ -f part1 ]; then echo good; else echo {PRIVATE}; fi >next");
     sandbox.script("ann.executor", &format!("{edit}; mv next part1; finished"));
-    ann.start("greet", CLEAN);
-    ann.approve("greet", "").ok();
     ann.okstra("run").ok();
     ann.sync().ok().never_says("--include-private");
     ann.okstra("sync --include-private").ok();
@@ -64,11 +62,9 @@ fn a_stage_whose_rejected_attempt_stayed_behind_begins_anew_elsewhere() {
 
 #[test]
 fn a_verdict_on_a_commit_that_stayed_behind_does_not_stop_the_next_one_elsewhere() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_approved(CLEAN);
     let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
     sandbox.script("ann.executor", "echo good >part1; finished");
-    ann.start("greet", CLEAN);
-    ann.approve("greet", "").ok();
     ann.okstra("run").ok();
     let by_hand = |edit: &str| {
         format!(r#"cd "$(git okstra path greet)"; {edit}; git commit -qam Edit; git okstra run"#)
@@ -107,10 +103,8 @@ fn an_unpushed_commit_holds_back_all_that_builds_on_it_until_its_author_allows_i
 
 #[test]
 fn a_commit_made_by_hand_goes_once_a_branch_has_it_and_its_amended_version_never() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_approved(PLAN);
     let ann = sandbox.first_member();
-    ann.start("greet", PLAN);
-    ann.approve("greet", "").ok();
     let worktree = sandbox.stage_worktree("greet", 1);
     sandbox.commit(&worktree, "greet.sh", &format!("# {PRIVATE}\n")).ok();
     ann.okstra("run").exits(3);
@@ -152,9 +146,8 @@ fn on_a_terminal_it_shows_the_commits_and_asks_and_enter_is_a_no() {
 
 #[test]
 fn a_named_task_is_sent_alone() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_verified(PLAN);
     let ann = sandbox.first_member();
-    ann.verify_greet();
     ann.sh(&format!("git okstra new {PRIVATE} 'Not yet'; git okstra new origin 'Odd name'")).ok();
     ann.okstra("sync greet").ok().says("general/greet: sent");
     ann.okstra("sync origin origin").ok().says("general/origin: sent");

@@ -26,15 +26,26 @@ impl Member<'_> {
 
 /// Only the first clone's key is allowed. The list is saved as an editor on Windows would.
 fn signed_project(required: bool) -> Sandbox {
-    let sandbox = Sandbox::project();
-    let signer = sandbox.first_member().make_key();
-    crate::support::sandbox::write(
-        sandbox.repo.join(".okstra/allowed_signers"),
-        format!("\u{feff}{signer}\r\n"),
-    );
-    sandbox.set_policy(json!({"requireSignature": required}));
-    sandbox.guard_remote();
-    sandbox
+    Sandbox::prepared(&format!("signatures required: {required}"), || {
+        let sandbox = Sandbox::project();
+        let signer = sandbox.first_member().make_key();
+        crate::support::sandbox::write(
+            sandbox.repo.join(".okstra/allowed_signers"),
+            format!("\u{feff}{signer}\r\n"),
+        );
+        sandbox.set_policy(json!({"requireSignature": required}));
+        sandbox.guard_remote();
+        sandbox
+    })
+}
+
+/// The task `greet`, with an approval and a verdict that the allowed key signed.
+fn signed_task() -> Sandbox {
+    Sandbox::prepared("signed task", || {
+        let sandbox = signed_project(true);
+        sandbox.first_member().verify_greet();
+        sandbox
+    })
 }
 
 #[test]
@@ -72,9 +83,8 @@ fn anyone_plans_and_builds_but_only_an_allowed_key_decides() {
 
 #[test]
 fn an_unsigned_or_wrongly_signed_decision_counts_nowhere() {
-    let sandbox = signed_project(true);
+    let sandbox = signed_task();
     let ann = sandbox.first_member();
-    ann.verify_greet();
     let [approval, mut verdict] = ["approved", "verdict"].map(|kind| ann.event(GREET, kind));
     let worktree = sandbox.task_worktree("greet");
     sandbox.commit(&worktree, "greet.sh", &format!("{FIXED}# More\n")).ok();
@@ -110,9 +120,8 @@ fn an_unsigned_or_wrongly_signed_decision_counts_nowhere() {
 #[test]
 fn an_unsigned_plan_or_brief_only_takes_the_approval_away() {
     for kind in ["plan-set", "brief-set"] {
-        let sandbox = signed_project(true);
+        let sandbox = signed_task();
         let ann = sandbox.first_member();
-        ann.verify_greet();
         ann.write_event(ann.event(GREET, kind));
         assert_eq!(ann.state("greet"), "needs-approval");
         ann.assert_every_gate_refuses();
@@ -143,9 +152,8 @@ fn a_task_cannot_bring_its_own_signers_or_a_target_that_has_none() {
 
 #[test]
 fn a_key_that_is_taken_off_the_list_no_longer_counts() {
-    let sandbox = signed_project(true);
+    let sandbox = signed_task();
     let ann = sandbox.first_member();
-    ann.verify_greet();
     ann.okstra("list").says("verified");
     ann.sh("echo >.okstra/allowed_signers; git commit -qam Leave; git push -q origin main").ok();
     assert_eq!(ann.state("greet"), "needs-approval");

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::project::PLAN;
 use crate::support::sandbox::{Sandbox, write_script};
-use crate::support::team::{GREET, Member, PARTS, plan_of_parts, together};
+use crate::support::team::{GREET, PARTS, plan_of_parts, together};
 
 #[test]
 fn one_plans_another_approves_two_run_stages_at_once_and_all_end_alike() {
@@ -130,9 +130,8 @@ fn a_revocation_beats_an_approval_that_did_not_know_of_it_until_a_person_decides
 
 #[test]
 fn nothing_is_uploaded_before_a_sync_and_a_sync_touches_no_other_ref() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_verified(PLAN);
     let ann = sandbox.first_member();
-    ann.verify_greet();
     assert_eq!(
         sandbox.server().sh("git for-each-ref --format='%(refname)'").text(),
         "refs/heads/main"
@@ -195,10 +194,8 @@ fn a_task_that_the_remote_refuses_holds_up_no_other() {
 
 #[test]
 fn a_shared_handoff_heeds_a_revocation_elsewhere_and_a_run_goes_on_without_the_remote() {
-    let sandbox = Sandbox::project();
-    sandbox.set_policy(json!({"share": true}));
+    let sandbox = Sandbox::with_verified_and_shared();
     let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
-    ann.verify_greet();
     bea.sh("git okstra sync; git okstra revoke greet; git okstra sync").ok();
     ann.okstra("handoff --no-pr").exits(3).says("no verdict or waiver covers");
     sandbox.server().sh("git rev-parse --verify task/greet").fails();
@@ -216,11 +213,10 @@ fn a_shared_handoff_heeds_a_revocation_elsewhere_and_a_run_goes_on_without_the_r
     assert_eq!(sandbox.server().tip(GREET), ann.tip(GREET));
 }
 
-#[test]
-fn shallow_partial_and_sha256_clones_take_a_task_over() {
-    for (init, clone) in
-        [("", "--depth 1"), ("", "--filter=blob:none"), ("--object-format=sha256", "")]
-    {
+/// A repository that `git init` made with these flags. The remote has the finished stage of
+/// `greet`, and a later commit on `main`.
+fn with_published_stage(init: &str) -> Sandbox {
+    Sandbox::prepared(&format!("published stage {init}"), || {
         let sandbox = Sandbox::empty();
         let ann = sandbox.first_member();
         ann.sh(&format!("git init -q {init}; git commit -q --allow-empty -m Start")).ok();
@@ -234,12 +230,20 @@ fn shallow_partial_and_sha256_clones_take_a_task_over() {
         ann.sh(&format!("git okstra run --stage 1; git push -q origin {GREET}; git okstra sync"))
             .ok();
         sandbox.commit(&ann.path, "later", "Later\n").ok();
-        ann.sh(&format!(
-            "git push -q origin main; git clone -q {clone} file://$PWD/../remote.git ../bea"
-        ))
-        .ok();
+        ann.sh("git push -q origin main").ok();
+        sandbox
+    })
+}
 
-        let bea = Member { sandbox: &sandbox, path: sandbox.root.join("bea") };
+#[test]
+fn shallow_partial_and_sha256_clones_take_a_task_over() {
+    for (init, clone) in
+        [("", "--depth 1"), ("", "--filter=blob:none"), ("--object-format=sha256", "")]
+    {
+        let sandbox = with_published_stage(init);
+        let ann = sandbox.first_member();
+        ann.sh(&format!("git clone -q {clone} file://$PWD/../remote.git ../bea")).ok();
+        let bea = sandbox.clone_named("bea");
         bea.sync().ok();
         bea.approve("greet", "--commands").ok();
         bea.sh("git okstra run; git okstra sync; git okstra fsck").ok();
@@ -282,7 +286,7 @@ fn run_approve_does_not_approve_a_plan_that_it_has_only_just_fetched() {
 
 #[test]
 fn stages_that_a_teammate_handed_off_without_records_are_checked_and_not_paid_for_again() {
-    for flag in ["", "--squash"] {
+    let verified_by_ann = || {
         let sandbox = Sandbox::with_approved(&plan_of_parts(&["", "1"]));
         sandbox.script("ann.executor", PARTS);
         let (ann, bob) = (sandbox.first_member(), sandbox.member("bob"));
@@ -290,6 +294,11 @@ fn stages_that_a_teammate_handed_off_without_records_are_checked_and_not_paid_fo
         bob.sync().ok();
         bob.approve("greet", "--commands").ok();
         ann.okstra("run greet").ok();
+        sandbox
+    };
+    for flag in ["", "--squash"] {
+        let sandbox = Sandbox::prepared("verified by one of two clones", verified_by_ann);
+        let (ann, bob) = (sandbox.first_member(), sandbox.clone_named("bob"));
         ann.okstra(&format!("handoff greet --no-pr {flag}")).ok();
         let mut ran = bob.sh("git fetch -q; git okstra run greet");
         ran.says("has the work of stage 1 already");

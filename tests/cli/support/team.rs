@@ -33,6 +33,16 @@ pub struct Member<'a> {
 }
 
 impl Sandbox {
+    /// The verified task `greet`, in a project that shares its records.
+    pub fn with_verified_and_shared() -> Self {
+        Self::prepared("verified and shared", || {
+            let sandbox = Self::project();
+            sandbox.set_policy(json!({"share": true}));
+            sandbox.first_member().verify_greet();
+            sandbox
+        })
+    }
+
     /// The sandbox's own repository.
     pub fn first_member(&self) -> Member<'_> {
         Member { sandbox: self, path: self.repo.clone() }
@@ -41,13 +51,18 @@ impl Sandbox {
     /// A new clone of the remote, with hooks.
     pub fn member(&self, name: &str) -> Member<'_> {
         self.git_in(&self.root, &["clone", "-q", "remote.git", name]).ok();
-        let member = Member { sandbox: self, path: self.root.join(name) };
+        let member = self.clone_named(name);
         member.sh(&format!("git config user.name {name}; git okstra hooks install")).ok();
         member
     }
 
+    /// A clone that is there already.
+    pub fn clone_named(&self, name: &str) -> Member<'_> {
+        Member { sandbox: self, path: self.root.join(name) }
+    }
+
     pub fn server(&self) -> Member<'_> {
-        Member { sandbox: self, path: self.root.join("remote.git") }
+        self.clone_named("remote.git")
     }
 
     pub fn guard_remote(&self) {

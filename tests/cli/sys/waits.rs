@@ -119,10 +119,8 @@ fn stop_ends_a_commit_hook_that_hangs_and_ignores_signals() {
 
 #[test]
 fn stop_ends_a_remote_that_hangs_under_a_run_or_a_hand_off() {
-    let sandbox = Sandbox::project();
-    sandbox.set_policy(json!({"share": true}));
+    let sandbox = Sandbox::with_verified_and_shared();
     let me = sandbox.first_member();
-    me.verify_greet();
     let hang = sandbox.program("hang", &hang(&sandbox));
     me.sh(&format!("git config remote.origin.uploadpack {}", hang.display())).ok();
     stop_ends(&sandbox, "git-okstra run");
@@ -154,9 +152,8 @@ fn an_old_lock_on_the_records_stays_while_its_git_lives() {
 
 #[test]
 fn an_edit_under_a_pending_revision_gets_through_by_the_hints_alone() {
-    let sandbox = Sandbox::project();
+    let sandbox = Sandbox::with_verified(PLAN);
     let me = sandbox.first_member();
-    me.verify_greet();
     let worktree = sandbox.task_worktree("greet");
     write(worktree.join("greet.sh"), format!("{FIXED}# mine\n"));
     me.sh("git okstra revoke greet; git okstra revise greet 'Do more'").ok();

@@ -68,6 +68,15 @@ impl Project {
         let sandbox = Sandbox::empty();
         allow_lfs(&sandbox);
         sandbox.sh(&sandbox.repo, script).ok();
+        Self::inside(sandbox)
+    }
+
+    /// As [`Sandbox::prepared`].
+    pub fn prepared(name: &str, make: impl FnOnce() -> Self) -> Self {
+        Self::inside(Sandbox::prepared(name, || make().sandbox))
+    }
+
+    fn inside(sandbox: Sandbox) -> Self {
         let home = sandbox.root.join("it's 한글/worktrees/clone");
         Self { opened: Repo::open(&sandbox.repo).unwrap(), home, sandbox }
     }

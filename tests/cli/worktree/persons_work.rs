@@ -210,12 +210,22 @@ fn a_branch_that_was_rebased_on_the_host_is_taken_as_it_is() {
 
 #[test]
 fn a_commit_on_the_task_branch_during_final_verification_stays() {
-    let once = format!("[ $OKSTRA_PHASE != final-verification ] || {{ {PAUSES}; }}");
-    for (check, verifier) in [(once.as_str(), ":"), ("true", once.as_str())] {
-        let project = serde_json::json!({"qaCommands": {"slow": check}});
+    let pauses = |who| {
+        format!(
+            "[ $OKSTRA_PHASE != final-verification ] || [ ! -f ~/slow-{who} ] || {{ {PAUSES}; }}"
+        )
+    };
+    let stages_done = || {
+        let project = serde_json::json!({"qaCommands": {"slow": pauses("check")}});
         let sandbox = Sandbox::with_project_file(project, TWO_STAGES);
         sandbox.executor_writes_notes();
-        sandbox.script("bob.verifier", &format!("{verifier}; pass"));
+        sandbox.okstra(&["run", "--stage", "1,2"]).ok();
+        sandbox
+    };
+    for who in ["check", "verifier"] {
+        let sandbox = Sandbox::prepared("two stages and a check that can pause", stages_done);
+        sandbox.script("bob.verifier", &format!("{}; pass", pauses("verifier")));
+        write(sandbox.root.join(format!("home/slow-{who}")), "");
         let mine = "echo '# Mine' >>greet.sh; git commit -qnam Mine";
         during_the_pause(&sandbox, &sandbox.task_worktree("greet"), mine).exits(3);
         sandbox.okstra(&["run"]).ok();

@@ -29,6 +29,12 @@ const ARRIVING: &str = "echo new | tee src/a added a.log b.log >/dev/null; mkdir
 
 #[test]
 fn no_move_loses_what_is_in_its_way() {
+    let two_stages = || {
+        let project = Project::new();
+        project.stage(1);
+        project.change(&project.stage(2), ARRIVING);
+        project
+    };
     sealed(|| {
         for (name, go) in MOVES {
             for planted in [
@@ -37,8 +43,8 @@ fn no_move_loses_what_is_in_its_way() {
                 "echo MINE >added",
                 "echo MINE1 >a.log; mkdir b.log; echo MINE2 >b.log/deep; echo MINE3 >c.log",
             ] {
-                let project = Project::new();
-                let (stage, to) = (project.stage(1), project.change(&project.stage(2), ARRIVING));
+                let project = Project::prepared("two stages", two_stages);
+                let (stage, to) = (project.stage(1), project.commit_id("fix/t-s2"));
                 project.run(&stage.path, planted);
                 go(&project, &stage, &to);
                 let found = project.run(
