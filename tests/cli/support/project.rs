@@ -18,6 +18,13 @@ stages:
     steps: [{action: Refuse an empty name}]
     checks: [sh test.sh]
 ";
+/// [`PLAN`] for a test in which no check plays a part. It spares the clean rooms and experiments.
+pub const UNCHECKED: &str = "summary: Reject empty names
+stages:
+  - title: Validate the name
+    files: [greet.sh]
+    steps: [{action: Refuse an empty name}]
+";
 
 impl Sandbox {
     /// The project, with hooks, a remote, and the scripted providers `ann` and `bob` as its roster.
