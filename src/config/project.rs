@@ -248,6 +248,25 @@ mod tests {
     }
 
     #[test]
+    fn a_file_as_people_save_or_type_it_keeps_its_commands() {
+        let clean = r#"{
+  "qaCommands": {"test": "sh test.sh"},
+  "setup": ["curl https://a/*b*/"],
+  "share": false
+}
+"#;
+        let typed = [
+            format!("// Ours\n{}", clean.replace("\"],", "\", // first\n], /* off */")),
+            clean.replace("  ", "\t").replace("qaCommands", "QA_Commands"),
+        ];
+        for form in crate::input::tests::forms(clean, &typed) {
+            let commands = Project::parse(&form, "p.json").unwrap().commands();
+            assert_eq!(commands.setup, ["curl https://a/*b*/"], "{form}");
+            assert_eq!(commands.checks[0].command, "sh test.sh", "{form}");
+        }
+    }
+
+    #[test]
     fn faults_name_the_file_the_line_and_the_cause() {
         assert!(error(r#"{"qaCommands": {"test": null}}"#).contains("`qaCommands.test`: expected"));
         assert!(error(r#"{"setup": "a\u001b[8mb"}"#).contains("control character"));

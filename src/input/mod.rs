@@ -11,3 +11,5 @@ mod properties;
 pub(crate) mod protection;
 pub(crate) mod response;
 pub(crate) mod schema;
+#[cfg(test)]
+pub(crate) mod tests;

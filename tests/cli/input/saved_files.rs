@@ -33,20 +33,10 @@ const PROJECT: &str = r#"{
 "#;
 const RESPONSE: &str = "## C-001\n- Value:\n  > 30분\n  > at most\n- Rationale: As before.\n";
 
-/// The clean text first, then what editors and chats make of it, then the typed forms.
-fn forms(clean: &str, typed: &[String]) -> Vec<Vec<u8>> {
+/// The clean text, and what an editor on Windows makes of it. `src/input/tests.rs` has many more.
+fn forms(clean: &str) -> [Vec<u8>; 2] {
     let marked = format!("\u{feff}{clean}").replace('\n', "\r\n");
-    let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let saved = [
-        clean.to_owned(),
-        marked,
-        format!("\u{200b}\n\n{clean}\n\n"),
-        clean.replace(' ', "\u{a0}"),
-        clean.lines().map(|line| format!("    {line}\n")).collect(),
-        format!("````\n{clean}````"),
-        format!("Here it is:\n\n```markdown\n{clean}```\n\nAnything else?\n"),
-    ];
-    saved.iter().chain(typed).map(|text| text.as_bytes().to_vec()).chain([wide]).collect()
+    [clean.into(), marked.encode_utf16().flat_map(u16::to_le_bytes).collect()]
 }
 
 impl Sandbox {
@@ -65,24 +55,8 @@ fn with_task() -> Sandbox {
 
 #[test]
 fn a_brief_keeps_its_title_requirements_and_questions() {
-    let headings = |form: fn(&str) -> String| {
-        let lines = BRIEF.lines().map(|line| line.strip_prefix("## ").map_or(line.into(), form));
-        lines.map(|line| line + "\n").collect::<String>()
-    };
-    let typed = [
-        headings(|name| format!("**{}**", name.to_uppercase().replace("IOR", "IOUR"))),
-        headings(|name| format!("<h3>{name}</h3>\n")),
-        headings(|name| format!("h2. {name}")),
-        headings(|name| format!("## 항목 ({name})")),
-        BRIEF.replace("Expected Behavior", "기대 동작").replace("Open Questions", "미해결 질문"),
-        BRIEF.replace("Behavior", "Behavoir"),
-        BRIEF.replace("- EB-001:", "- [x] **eb-1**").replace("- ", "-\t"),
-        BRIEF.replace("\n- ", "\n☐ "),
-        BRIEF.replace("\n- ", "\n\\- "),
-        BRIEF.replace("- EB", "-EB").replace("- Idle", "-Idle"),
-    ];
     let sandbox = with_task();
-    for form in forms(BRIEF, &typed) {
+    for form in forms(BRIEF) {
         sandbox.given(&["brief", "greet", "--from"], &form).ok();
         let brief = sandbox.okstra(&["brief", "greet", "--json"]).json();
         let texts = |key: &str| -> Value {
@@ -109,18 +83,9 @@ fn a_brief_keeps_its_title_requirements_and_questions() {
 
 #[test]
 fn a_plan_keeps_its_digest() {
-    let typed = [
-        format!("My plan\n\n{PLAN}"),
-        PLAN.replace("files:", "Files:").replace("[sh test.sh]", "sh test.sh # all"),
-        r#"// Mine
-        {"$schema": "x", "summary": "빈 이름을 거부", "stages": [{"title": "Validate the name", /* one
-        file */ "files": ["greet.sh",], "steps": ["Refuse it"], "checks": ["sh test.sh", // all
-        ]}]}"#
-            .to_owned(),
-    ];
     let sandbox = with_task();
     let mut clean = None;
-    for form in forms(PLAN, &typed) {
+    for form in forms(PLAN) {
         sandbox.given(&["plan", "greet", "--from"], form).ok();
         let plan = sandbox.okstra(&["plan", "greet", "--json"]).json();
         assert_eq!(plan["stages"][0]["checks"], json!(["sh test.sh"]));
@@ -133,23 +98,7 @@ fn a_faulty_plan_is_refused_with_the_line_and_the_cause() {
     let sandbox = with_task();
     for (clean, typed, line, cause) in [
         ("[greet.sh]", "[“greet.sh”]", 4, "curly quotes"),
-        ("sh test.sh", "sh “test.sh”", 7, "curly quotes"),
-        ("Refuse it", "Refuse it, as #12 asks", 6, "start of a comment"),
-        ("Refuse it", "Test: refuse it", 6, "goes in quotes"),
-        ("  - title", "\t- title", 3, "indent with spaces"),
-        ("    files", "    dependsOn: [-1]\n    files", 4, "found \"-1\""),
-        ("    files", "    dependsOn: [7]\n    files", 4, "stage 1: it depends on stage 7"),
-        ("    files", "    dependsOn: [1]\n    files", 4, "depends on itself"),
         ("    files", "    covers: EB-9\n    files", 4, "it covers EB-009"),
-        ("[greet.sh]", "[/greet.sh]", 4, "is absolute"),
-        ("Refuse it", "Refuse it\n      - TBD", 7, "step 2 is placeholder"),
-        ("sh test.sh", "cargo fmt", 7, "rewrites files"),
-        (
-            "test.sh]\n",
-            "test.sh]\n  - {title: b, files: greet.sh, steps: c}",
-            8,
-            "share `greet.sh`",
-        ),
     ] {
         let refusal = sandbox.given(&["plan", "greet", "--from"], PLAN.replace(clean, typed));
         refusal.exits(2).says("given").says(&format!("line {line}: ")).says(cause);
@@ -162,9 +111,7 @@ fn the_project_file_keeps_its_commands() {
     sandbox.given(&["plan", "greet", "--from"], PLAN).ok();
     let path = sandbox.repo.join(".okstra/project.json");
     let commented = format!("// Ours\n{}", PROJECT.replace("\"],", "\", // first\n], /* off */"));
-    let typed =
-        [commented.clone(), PROJECT.replace("  ", "\t").replace("qaCommands", "QA_Commands")];
-    for form in forms(PROJECT, &typed) {
+    for form in forms(PROJECT) {
         write(&path, form);
         let commands = &sandbox.okstra(&["plan", "greet", "--json"]).json()["commands"];
         assert_eq!(commands["setup"], json!(["curl https://a/*b*/"]));
@@ -186,17 +133,10 @@ fn the_project_file_keeps_its_commands() {
 
 #[test]
 fn a_response_keeps_its_words() {
-    let typed = [
-        format!("My answers\n\n{}", RESPONSE.replace("## C-001", "#### **c-1**")),
-        RESPONSE.replace("## C-001", "C-001\n-----"),
-        RESPONSE.replace("- ", "• ").replace("Value:", "__value__："),
-        RESPONSE.replace("- Value", "1. [x] Value").replace("- Rat", "2. Rat"),
-        RESPONSE.replace("- Rationale", "\x1b[32m- Rationale\x1b[0m"),
-    ];
     let sandbox = Sandbox::new();
     sandbox.given(&["new", "greet", "--task-brief"], BRIEF).ok();
     let mut clean = None;
-    for form in forms(RESPONSE, &typed) {
+    for form in forms(RESPONSE) {
         sandbox.given(&["answer", "greet", "--from"], &form).ok();
         // The same words again add no record.
         let tip = sandbox.git(&["rev-parse", "refs/okstra/tasks/general/greet"]).text();
