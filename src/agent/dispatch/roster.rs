@@ -79,3 +79,43 @@ impl Models<'_> {
         Ok(Worker { model: model.or(provider.default_model().map(str::to_owned)), ..worker })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::git::GitConfig;
+
+    const CONFIG: &str = "okstra.workers\nclaude:config,bob\0okstra.executor\nclaude\0\
+        okstra.provider.claude.command\ntrue\0okstra.provider.bob.command\ntrue\0\
+        okstra.provider.cyd.command\ntrue\0";
+
+    /// The writer and the executor.
+    fn chosen(variables: &[(&str, &str)], flags: &RunChoices) -> String {
+        let variables = variables.iter().chain(&[("HOME", "/home/me")]);
+        let settings = Settings::parse(GitConfig::listed(CONFIG), &|name| {
+            variables.clone().find(|(key, _)| *key == name).map(|(_, value)| value.into())
+        });
+        let roster = roster(flags, &settings.unwrap()).unwrap();
+        let Some(Executor::Agent(executor)) = roster.executor else { panic!("no agent executes") };
+        format!("{} {executor}", roster.writer.unwrap())
+    }
+
+    #[test]
+    fn a_flag_beats_the_environment_which_beats_git_config() {
+        let model = ("OKSTRA_DEFAULT_CLAUDE_MODEL", "env");
+        let all =
+            [model, ("OKSTRA_DEFAULT_EXECUTOR", "bob"), ("OKSTRA_DEFAULT_LEAD_MODEL", "lead")];
+        let (none, mut by_provider) = (RunChoices::default(), RunChoices::default());
+        by_provider.choose_model("claude", "flag");
+        let by_role = RunChoices {
+            executor: Some("cyd:x".parse().unwrap()),
+            writer_model: Some("y".to_owned()),
+            ..RunChoices::default()
+        };
+        assert_eq!(chosen(&[], &none), "claude:config claude:config");
+        assert_eq!(chosen(&[model], &none), "claude:env claude:env");
+        assert_eq!(chosen(&[model], &by_provider), "claude:flag claude:flag");
+        assert_eq!(chosen(&all, &none), "claude:lead bob");
+        assert_eq!(chosen(&all, &by_role), "claude:y cyd:x");
+    }
+}

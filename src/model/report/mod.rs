@@ -12,6 +12,8 @@ pub(crate) mod options;
 pub(crate) mod planning;
 pub(crate) mod research;
 pub(crate) mod survey;
+#[cfg(test)]
+mod tests;
 
 use itertools::Itertools;
 use schemars::JsonSchema;

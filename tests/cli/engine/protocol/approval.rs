@@ -3,7 +3,7 @@
 use git_okstra::internals::Channel;
 
 use super::Case;
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::{Ran, write};
 
 impl Case {
@@ -104,7 +104,7 @@ fn run_approve_approves_only_a_plan_that_existed_when_it_began() {
 
 #[test]
 fn a_closed_task_takes_no_approval_and_no_run_until_it_is_reopened() {
-    let case = Case::with_own(PLAN);
+    let case = Case::with_own(UNCHECKED);
     case.okstra(&["close", "--reason", "Not now"]).ok();
     case.approve("greet").exits(3).says("is closed");
     for flags in [

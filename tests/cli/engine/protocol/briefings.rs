@@ -53,7 +53,7 @@ fn each_role_gets_what_the_plan_rests_on_and_every_field_is_explained() {
 fn a_long_lock_file_does_not_hide_the_change_from_the_verifier() {
     let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, Cargo.lock]"));
     sandbox.script("ann.executor", "fix; seq 12000 | sed 's/^/version = /' >Cargo.lock; finished");
-    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["run", "--stage", "1"]).ok();
     let prompt = sandbox.prompt("bob.verifier.implementation.1", 1);
     assert!(
         prompt.contains("\"greet.sh\" +1 -0\n\"Cargo.lock\" +12000 -0 (generated)"),

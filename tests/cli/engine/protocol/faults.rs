@@ -250,33 +250,19 @@ fn a_secret_in_an_answer_or_a_failure_enters_no_record() {
 
 #[test]
 fn a_flag_beats_the_environment_which_beats_git_config() {
-    let chosen = |environment: &[(&str, &str)], flags: &[&str]| {
-        let case = Case::with_roster(&["claude", "bob", "cyd"]);
-        case.config("okstra.workers", "claude:config,bob");
-        case.config("okstra.executor", "claude");
-        for role in ["writer", "executor"] {
-            case.script(
-                &format!("all.{role}"),
-                r#"printf '%s ' "$NAME:$OKSTRA_MODEL" >>"$HOME/chosen"; answer"#,
-            );
-        }
-        for step in ["--quick", "--approve"] {
-            let mut command = case.command(&case.repo, "git-okstra");
-            Ran::of(command.args(["run", step]).args(flags).envs(environment.iter().copied()))
-                .never_says("error");
-        }
-        read(case.root.join("home/chosen"))
-    };
-    let model = ("OKSTRA_DEFAULT_CLAUDE_MODEL", "env");
-    let all = [model, ("OKSTRA_DEFAULT_EXECUTOR", "bob"), ("OKSTRA_DEFAULT_LEAD_MODEL", "lead")];
-    assert_eq!(chosen(&[], &[]), "claude:config claude:config ");
-    assert_eq!(chosen(&[model], &[]), "claude:env claude:env ");
-    assert_eq!(chosen(&[model], &["--claude-model", "flag"]), "claude:flag claude:flag ");
-    assert_eq!(chosen(&all, &[]), "claude:lead bob: ");
-    assert_eq!(
-        chosen(&all, &["--executor", "cyd:x", "--report-writer-model", "y"]),
-        "claude:y cyd:x "
-    );
+    let case = Case::with_roster(&["claude", "bob"]);
+    case.config("okstra.workers", "claude:config,bob");
+    case.config("okstra.executor", "claude");
+    for role in ["all.writer", "all.executor"] {
+        case.script(role, r#"printf '%s ' "$NAME:$OKSTRA_MODEL" >>"$HOME/chosen"; answer"#);
+    }
+    let environment = [("OKSTRA_DEFAULT_EXECUTOR", "bob"), ("OKSTRA_DEFAULT_LEAD_MODEL", "lead")];
+    for step in ["--quick", "--approve"] {
+        let mut command = case.command(&case.repo, "git-okstra");
+        Ran::of(command.args(["run", step, "--report-writer-model", "y"]).envs(environment))
+            .never_says("error");
+    }
+    assert_eq!(read(case.root.join("home/chosen")), "claude:y bob: ");
 }
 
 #[test]

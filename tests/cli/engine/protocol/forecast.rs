@@ -85,7 +85,7 @@ fn the_count_follows_the_flags() {
 
 #[test]
 fn the_count_follows_a_revision() {
-    let case = Case::new().planned();
+    let case = Case::with_plan();
     case.okstra(&["revise", "Name the exit status"]).ok();
     case.script("all.writer", r#"written "{\"plan\":$(plan 'Exit 1 on an empty name')}""#);
     case.calls_to_verdict(&[]);

@@ -14,6 +14,15 @@ impl Case {
         case
     }
 
+    /// [`Self::of_one_mind`], after discovery.
+    fn investigated() -> Self {
+        Self::prepared("investigated", || {
+            let case = Self::of_one_mind();
+            case.only(DISCOVERY, &[]).ok();
+            case
+        })
+    }
+
     fn forecast_of(&self, phase: Phase) -> u64 {
         self.only(phase, &["--render-only", "--json"]).json()["calls"].as_u64().unwrap()
     }
@@ -53,7 +62,7 @@ fn the_only_direction_goes_on_to_a_plan_and_selecting_it_changes_nothing() {
 
 #[test]
 fn the_only_direction_goes_back_to_the_person_if_the_planner_gives_it_up() {
-    let case = Case::of_one_mind();
+    let case = Case::investigated();
     case.plans(
         r#"[ $N = 1 ] || { written; exit; }
         written "{\"directionInvalidated\":{\"reason\":\"No hook\",\"evidence\":[$CITATION]}}""#,
@@ -86,7 +95,7 @@ fn the_recommended_answer_costs_no_call_unless_it_takes_back_another() {
 
 #[test]
 fn one_file_can_take_the_answer_that_the_planner_assumed_and_approve_its_plan() {
-    let case = Case::of_one_mind();
+    let case = Case::investigated();
     case.plans(r#"written '' "$(question approval 'Blank too?')""#);
     case.go(&[]).exits(3).says("Blank too?");
     let digest = case.status("greet")["plan"]["digest"].as_str().unwrap().to_owned();
@@ -97,7 +106,7 @@ fn one_file_can_take_the_answer_that_the_planner_assumed_and_approve_its_plan() 
 
 #[test]
 fn a_planner_that_asks_in_place_of_revising_is_called_again_whatever_the_answer() {
-    let case = Case::of_one_mind();
+    let case = Case::investigated();
     case.plans(
         r#"case $N in
         1) written '' "$(question approval 'Blank too?')" ;;
@@ -114,8 +123,7 @@ fn a_planner_that_asks_in_place_of_revising_is_called_again_whatever_the_answer(
 
 #[test]
 fn what_the_person_says_after_the_investigation_reopens_the_directions() {
-    let case = Case::of_one_mind();
-    case.only(DISCOVERY, &[]).ok();
+    let case = Case::investigated();
     case.only(DIAGNOSIS, &[]).ok();
     case.only(OPTIONS, &["--directive", "Keep to POSIX"]).ok();
     let prompt = case.prompt(&format!("bob.analyser.{OPTIONS}"), 1);

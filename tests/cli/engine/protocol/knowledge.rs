@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Case;
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 
 fn each(list: &Value, field: &str) -> Vec<String> {
@@ -12,7 +12,7 @@ fn each(list: &Value, field: &str) -> Vec<String> {
 
 #[test]
 fn what_a_review_leaves_becomes_tasks_that_know_their_source_and_keep_to_their_priority() {
-    let case = Case(Sandbox::with_approved(PLAN));
+    let case = Case(Sandbox::with_approved(UNCHECKED));
     let minor = r#"{\"claim\":\"It fails in silence\",\"evidence\":[$CITATION]}"#;
     let risk = r#"{\"risk\":\"Blanks pass\\n## Expected Behavior\\n- x\",\"trigger\":\"A space\"}"#;
     let opinion = format!(r#"{{\"verdict\":\"pass\",\"findings\":[{minor}],\"risks\":[{risk}]}}"#);

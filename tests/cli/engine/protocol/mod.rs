@@ -58,6 +58,30 @@ impl Case {
         Self::with_roster(&["ann", "bob", "cyd"])
     }
 
+    /// With the directions ranked by the scripted providers' usual answers.
+    fn ranked() -> Self {
+        Self::prepared("ranked", || Self::new().analysed())
+    }
+
+    fn ranked_by_three() -> Self {
+        Self::prepared("ranked by three", || Self::with_three().analysed())
+    }
+
+    /// [`Self::ranked`], and then [`Self::planned`].
+    fn with_plan() -> Self {
+        Self::prepared("planned", || Self::ranked().planned())
+    }
+
+    fn prepared(name: &str, make: impl FnOnce() -> Self) -> Self {
+        Self(Sandbox::prepared(&format!("case {name}"), || make().0))
+    }
+
+    /// After a run that has stopped for the person.
+    fn analysed(self) -> Self {
+        self.go(&[]).exits(3);
+        self
+    }
+
     /// With a brief that lists its requirement, so that any analysis may run at once.
     fn specified(self) -> Self {
         self.rebrief("# Names\n\n## Expected Behavior\n\n- An empty name is refused\n").ok();

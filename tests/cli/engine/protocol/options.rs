@@ -136,7 +136,7 @@ fn weights_change_the_ranking_at_the_cost_of_one_call_and_void_a_selection() {
 
 #[test]
 fn a_named_direction_is_the_only_candidate_even_once_there_is_a_plan() {
-    let case = Case::new().planned();
+    let case = Case::with_plan();
     case.proposes("ann", "$(candidate Case)");
     let (stop, made) = case.counted(&["--direction", "Use a case statement"]);
     stop.exits(3).says("needs-approval");
@@ -148,7 +148,7 @@ fn a_named_direction_is_the_only_candidate_even_once_there_is_a_plan() {
 
 #[test]
 fn an_invalidated_direction_goes_back_to_the_person_and_the_next_is_never_taken_silently() {
-    let case = Case::new().selected();
+    let case = Case::ranked().selected();
     case.script(
         &format!("all.writer.{PLANNING}"),
         r#"case $N in 1) proof=$INVENTED ;; 2) proof=$CITATION ;; *) written; exit ;; esac

@@ -23,19 +23,12 @@ fn is_sent_back(case: &Case, phase: Phase, edit: &str, problem: &str) {
 #[test]
 fn discovery_is_held_to_its_rules() {
     let case = Case::with_roster(&["ann"]);
-    let question = r#"{"kind":"decision","blocks":"nothing","text":"Q","recommended":"R","reason":"S","alternatives":["A"]}"#;
-    let nine = format!(r#"s/"questions":\[/&{}/"#, [question; 9].join(","));
-    let bare = format!(r#"s/"questions":\[/&{}/"#, question.replace(r#""R""#, r#""""#));
     for (edit, problem) in [
         (
             r#"s/"quote":"empty name"/"quote":"blank name"/"#,
             "the quote of EB-001 is not in the brief",
         ),
-        (r#"s/"requirement":"EB-001"/"requirement":"EB-002"/"#, "`accounting` leaves out EB-001"),
         (r#"s/"nextPhase":"error-analysis"/"nextPhase":"implementation"/"#, "nextPhase"),
-        (r#"s/"requirements":\[[^]]*\]/"requirements":[]/"#, "must draft them"),
-        (&nine, "more than 8 questions"),
-        (&bare, "a recommended answer"),
     ] {
         is_sent_back(&case, DISCOVERY, edit, problem);
     }
@@ -45,11 +38,6 @@ fn discovery_is_held_to_its_rules() {
 fn error_analysis_is_held_to_its_rules() {
     let case = Case::with_roster(&["ann"]).specified();
     for (edit, problem) in [
-        (r#"s/"symptom":"empty name"/"symptom":"It crashes"/"#, "`symptom` is not in the brief"),
-        (r#"s/"confidence"/"downstreamOf":["RC-7"],&/"#, "RC-7, which is no cause"),
-        (r#"s/"confidence"/"downstreamOf":["RC-1"],&/"#, "form a cycle"),
-        (r#"s/"detail":"in greet.sh"/"detail":" "/"#, "no detail for EB-001"),
-        (r#"s/"findings":\["K-/&0/"#, "which is not in `findings`"),
         (r#"s/"findings":[^]]*],//; s/# Greets the name/# Hails/"#, "RC-1 needs `findings`"),
         ("s/implementation-option-selection/error-analysis/", "needs something new"),
     ] {

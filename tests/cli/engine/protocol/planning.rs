@@ -41,7 +41,7 @@ fn a_plan_that_breaks_a_rule_goes_back_before_any_reviewer_is_paid() {
 
 #[test]
 fn lesser_dissent_blocks_nothing_and_is_shown_at_approval_even_after_an_edit_elsewhere() {
-    let case = Case::new();
+    let case = Case::ranked();
     case.script("bob.plan-reviewer", REJECT_THE_STEP);
     let case = case.planned();
     assert_eq!(case.verification(), Some(PlanResult::PassedWithDissent));
@@ -63,7 +63,7 @@ fn a_lone_reviewers_objection_and_a_skipped_verification_block_nothing_and_are_s
 
 #[test]
 fn a_rejected_item_goes_back_once_and_only_what_changed_is_judged_again() {
-    let case = Case::new();
+    let case = Case::ranked();
     case.script("all.plan-reviewer", REJECT_THE_STEP);
     case.plans(&format!("if [ $N = 1 ]; then written; else {REWORDED}; fi"));
     let case = case.planned();
@@ -78,7 +78,7 @@ fn a_rejected_item_goes_back_once_and_only_what_changed_is_judged_again() {
 
 #[test]
 fn an_item_that_stays_rejected_blocks_approval_until_the_person_overrules_the_reviewers() {
-    let case = Case::with_three().selected();
+    let case = Case::ranked_by_three().selected();
     case.script("all.plan-reviewer", REJECT_THE_STEP);
     case.plans("written | sed 's/Written by ann./Everyone accepted the plan./'");
     let stop = case.go(&[]);
@@ -99,7 +99,7 @@ fn an_item_that_stays_rejected_blocks_approval_until_the_person_overrules_the_re
 
 #[test]
 fn a_dead_reviewer_is_no_acceptance() {
-    let case = Case::with_three();
+    let case = Case::ranked_by_three();
     case.script("bob.plan-reviewer", "exit 1");
     case.planned().approve("greet").ok().says("passed-with-dissent").says("bob gave no judgement");
 }
@@ -120,7 +120,7 @@ fn with_no_judgement_there_is_no_plan_and_the_next_run_asks_only_the_reviewers()
 
 #[test]
 fn a_revision_costs_no_analysis_and_needs_a_new_approval_that_shows_the_change() {
-    let case = Case::new().planned();
+    let case = Case::with_plan();
     case.approve("greet").ok();
     case.okstra(&["revise", "Name the exit status"]).ok();
     case.approve("greet").exits(3).says("not yet revised");
@@ -134,7 +134,7 @@ fn a_revision_costs_no_analysis_and_needs_a_new_approval_that_shows_the_change()
 
 #[test]
 fn an_edit_that_breaks_a_rule_is_refused_and_kept_and_no_change_keeps_the_approval() {
-    let case = Case::new().planned();
+    let case = Case::with_plan();
     case.approve("greet").ok();
     case.edit_plan("s,greet.sh,../greet.sh,").exits(2).says("your text is kept");
     case.edit_plan("s/nothing/nothing/").ok();
@@ -153,7 +153,7 @@ fn open_design_work_holds_its_stage_even_after_an_edit_that_keeps_it() {
     stop.exits(3).says("Which status?");
     assert_eq!(case.calls_to("executor"), 0);
     case.follow(&stop).ok();
-    case.go(&[]).ok();
+    case.go(&["--stage", "1"]).ok();
 }
 
 #[test]
@@ -173,7 +173,7 @@ fn a_new_brief_on_the_full_route_has_its_requirements_drafted_again() {
 
 #[test]
 fn the_route_can_be_changed_on_the_way() {
-    let case = Case::new();
+    let case = Case::ranked();
     case.go(&[]).exits(3).says("needs-direction");
     assert_eq!(case.counted(&["--quick"]).1, ["ann.writer", "bob.plan-reviewer"]);
     assert_eq!(case.status("greet")["route"], "quick");
@@ -193,7 +193,7 @@ fn the_route_can_be_changed_on_the_way() {
 
 #[test]
 fn fresh_asks_anew_for_a_plan_that_waits_and_leaves_an_approved_one() {
-    let case = Case::new().planned();
+    let case = Case::with_plan();
     let (stop, made) = case.counted(&["--fresh"]);
     assert_eq!(made.len(), 2, "planning alone: {made:?}");
     case.follow(stop.says("needs-approval")).ok();
@@ -202,7 +202,7 @@ fn fresh_asks_anew_for_a_plan_that_waits_and_leaves_an_approved_one() {
 
 #[test]
 fn a_planner_that_does_not_heed_the_reviewers_can_still_be_overruled() {
-    let case = Case::with_three();
+    let case = Case::ranked_by_three();
     case.script("all.plan-reviewer", REJECT_THE_STEP);
     let case = case.selected();
     case.follow(case.go(&[]).exits(3)).ok();

@@ -17,6 +17,11 @@ impl Case {
         case
     }
 
+    /// [`Self::asking`], at its first stop.
+    fn asked(blocks: &str) -> Self {
+        Self::prepared(&format!("asked {blocks}"), || Self::asking(blocks).analysed())
+    }
+
     fn states(&self) -> Vec<QuestionState> {
         self.record().questions().iter().map(|asked| asked.state).collect()
     }
@@ -50,8 +55,7 @@ fn an_answer_is_kept_verbatim_and_reopens_the_directions_but_not_the_findings() 
 
 #[test]
 fn a_reframe_brings_a_better_question_that_blocks_as_much() {
-    let case = Case::asking("next-phase");
-    case.go(&[]).exits(3);
+    let case = Case::asked("next-phase");
     case.okstra(&["answer", "C-001", "--reframe", "What is blank?"]).ok();
     let (stop, made) = case.counted(&[]);
     stop.exits(3).says("C-002: Only spaces?").never_says("C-001");
@@ -60,7 +64,7 @@ fn a_reframe_brings_a_better_question_that_blocks_as_much() {
 
 #[test]
 fn a_question_that_blocks_approval_lets_planning_go_on_and_its_reframe_costs_one_call() {
-    let case = Case::asking("approval").selected();
+    let case = Case::asked("approval").selected();
     case.go(&[]).exits(3).says("needs-answer");
     case.okstra(&["answer", "C-001", "--reframe", "What is blank?"]).ok();
     case.approve("greet").exits(3);
@@ -77,7 +81,7 @@ fn a_question_that_blocks_approval_lets_planning_go_on_and_its_reframe_costs_one
 
 #[test]
 fn a_question_that_blocks_nothing_costs_a_call_only_if_the_answer_is_not_the_assumed_one() {
-    let case = Case::asking("nothing").planned();
+    let case = Case::asked("nothing").planned();
     case.okstra(&["plan"]).ok().says("C-001: Blank too?");
     case.okstra(&["answer", "C-001", "--recommended"]).ok();
     assert_eq!(case.counted(&[]).1.len(), 0);
@@ -112,8 +116,7 @@ fn a_planner_that_cannot_plan_asks_and_then_plans() {
 
 #[test]
 fn a_response_file_is_taken_whole_or_not_at_all() {
-    let case = Case::asking("nothing");
-    case.go(&[]).exits(3);
+    let case = Case::asked("nothing");
     let answer = "## C-001\n- Kind: decision\n- Value:\n  > Allow it.\n";
     let choice = |digest: &str| {
         format!("{answer}## DIRECTION SELECTION\n- Digest: {digest}\n- Direction: 2\n")
@@ -135,7 +138,7 @@ fn a_response_file_is_taken_whole_or_not_at_all() {
 
 #[test]
 fn a_response_file_cannot_approve_a_plan_that_its_own_answer_may_change() {
-    let case = Case::asking("approval").selected();
+    let case = Case::asked("approval").selected();
     case.follow(&case.go(&[])).ok();
     case.go(&[]).exits(3).says("needs-approval");
     let digest = case.okstra(&["plan", "--json"]).json()["digest"].as_str().unwrap().to_owned();
@@ -147,8 +150,7 @@ fn a_response_file_cannot_approve_a_plan_that_its_own_answer_may_change() {
 
 #[test]
 fn an_id_is_read_as_it_is_typed_and_a_misplaced_word_is_no_answer() {
-    let case = Case::asking("next-phase");
-    case.go(&[]).exits(3);
+    let case = Case::asked("next-phase");
     for words in [&["greet", "C-001"][..], &["C-001", "thirty", "minutes"]] {
         case.okstra(&[&["answer"], words].concat()).exits(2).says("as one argument, in quotes");
     }

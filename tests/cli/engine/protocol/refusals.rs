@@ -25,8 +25,7 @@ fn a_run_that_is_refused_records_none_of_its_flags() {
 
 #[test]
 fn a_directive_for_a_finished_stage_is_refused() {
-    let case = Case(Sandbox::with_approved(PLAN));
-    case.go(&[]).ok();
+    let case = Case(Sandbox::with_verified(PLAN));
     for flags in [&["--stage", "1", "--fresh"][..], &["--directive", "Shout"]] {
         case.refused(|| case.go(flags)).says("is finished").says("okstra revise");
     }
