@@ -1,7 +1,9 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::Outcome;
 use super::attempt::Assessment;
+use super::review::Objection;
 use crate::model::builder::{Builder, content, faulty, histories, seeded, steps, stored};
 use crate::model::id::Digest;
 use crate::model::next::State;
@@ -33,6 +35,48 @@ fn an_unproved_objection_is_a_condition_that_a_second_review_does_not_settle() {
         let builder = Builder::implemented().verified(1, reviewed(opinion.clone()));
         assert_eq!([builder.state(), builder.accepted(1).state()], [state; 2], "{opinion}");
     }
+}
+
+fn quote() -> Value {
+    json!([{"path": "greet.sh", "line": 2, "quote": "# Greets", "status": "verified"}])
+}
+
+fn testimony(seat: &str, stance: &str) -> Value {
+    json!({"seat": seat, "stance": stance, "reason": "I looked", "evidence": quote()})
+}
+
+#[test]
+fn a_fail_without_a_finding_that_blocks_asks_the_person_and_says_why() {
+    let minor = json!({"claim": "It is rude", "severity": "minor", "evidence": quote()});
+    let withdrawn =
+        json!({"votes": [testimony("ann", "disagree")], "reply": testimony("bob", "disagree")});
+    let critical = json!({"claim": "It leaks", "severity": "critical", "evidence": quote(),
+        "challenge": withdrawn});
+    for (findings, told) in [
+        (json!([]), "gave no reason"),
+        (json!([minor]), "It is rude"),
+        (json!([critical]), "It leaks"),
+    ] {
+        let assessment = reviewed(json!({"verdict": "fail", "findings": findings}));
+        assert_eq!(assessment.review.as_ref().unwrap().blockers().count(), 0, "{told}");
+        let task = Builder::implemented().verified(1, assessment).task();
+        let [asked] = &task.questions()[..] else { panic!("not one question on {told}") };
+        assert_eq!(asked.question.id, "CA-001");
+        assert!(asked.question.text.contains(told), "{}", asked.question.text);
+        let verdict = task.delivery().verdicts().next_back().unwrap();
+        assert_eq!(verdict.value.result, Outcome::ConditionalAccept);
+    }
+}
+
+#[test]
+fn a_finding_still_blocks_if_as_many_examiners_agree_as_refute_it() {
+    let blocks = |votes: Value| {
+        let finding = json!({"claim": "It is rude", "severity": "major", "evidence": quote(),
+            "challenge": {"votes": votes}});
+        stored::<Objection>(finding).blocks()
+    };
+    assert!(blocks(json!([testimony("ann", "disagree"), testimony("cyd", "agree")])));
+    assert!(!blocks(json!([testimony("ann", "disagree")])));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A finding that no test proves is cross-examined before it costs a fix cycle.
 
-use crate::support::project::PLAN;
+use crate::support::project::UNCHECKED;
 use crate::support::sandbox::Sandbox;
 
 const REFUTES: &str = r#"echo "{\"votes\":$(votes disagree)}""#;
@@ -19,7 +19,7 @@ fn objects(sandbox: &Sandbox, finder: &str, reply: &str) {
 }
 
 fn with_roster(names: &[&str]) -> Sandbox {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.providers(names);
     sandbox
 }
@@ -44,35 +44,27 @@ fn a_false_finding_costs_no_fix_cycle_and_is_left_to_the_person_with_any_roster(
 }
 
 #[test]
-fn a_finding_that_its_finder_refutes_too_is_dropped_unless_it_is_critical() {
+fn a_finding_that_its_finder_refutes_too_is_dropped() {
     let sandbox = with_roster(&["ann", "bob"]);
     objects(&sandbox, "bob.verifier", REFUTES);
     sandbox.script("all.examiner", REFUTES);
     sandbox.okstra(&["run"]).ok().says("its verifier withdrew it: It is rude");
     assert_eq!(sandbox.calls_to("executor"), 1);
-
-    let critical = with_roster(&["ann", "bob"]);
-    let objection = r#"echo "{\"verdict\":\"fail\",\"findings\":[{\"claim\":\"It leaks\",\"severity\":\"critical\",\"evidence\":[$CITATION]}]}""#;
-    critical
-        .script("bob.verifier", &format!("if [ $N = 1 ]; then {objection}; else {REFUTES}; fi"));
-    critical.script("all.examiner", REFUTES);
-    critical.okstra(&["run"]).exits(3).says("CA-001").says("It leaks");
 }
 
 #[test]
-fn a_true_finding_survives_a_wrong_vote_an_invented_quote_and_an_examiner_that_fails() {
+fn a_true_finding_survives_an_invented_quote_and_an_examiner_that_fails() {
     let invents = format!("CITATION=$INVENTED; {REFUTES}");
-    for (roster, ann, calls) in [
-        (&["ann", "bob", "cyd"][..], REFUTES, 1),
-        (&["ann", "bob"], &invents, 2),
-        (&["ann", "bob"], "exit 1", 1),
+    for (ann, calls) in [
+        (&*invents, 2),
+        ("exit 1", 1),
         // A custom provider that knows only how to verify.
-        (&["ann", "bob"], "pass", 3),
+        ("pass", 3),
     ] {
-        let sandbox = with_roster(roster);
+        let sandbox = with_roster(&["ann", "bob"]);
         objects(&sandbox, "bob.verifier", "exit 1");
         sandbox.script("ann.examiner", ann);
-        sandbox.okstra(&["run"]).ok();
+        sandbox.okstra(&["run", "--stage", "1"]).ok();
         assert_eq!((sandbox.calls_to("executor"), sandbox.calls_to("ann.examiner")), (2, calls));
         let again = sandbox.prompt(&format!("bob.verifier.{STAGE}"), 2);
         assert!(again.contains("It is rude") && again.contains(r#""outcome":"sent back""#));

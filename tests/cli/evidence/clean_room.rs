@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::project::{PLAN, REQUEST};
+use crate::support::project::{REQUEST, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write};
 
 const BREAK: &str = "echo 'exit 1' >greet.sh";
@@ -15,7 +15,7 @@ fn task(prepare: &str, project: Value, files: &str) -> Sandbox {
     let settings = "git config okstra.workers none; git config okstra.executor ann";
     sandbox.sh(&sandbox.repo, &format!("{settings}; {prepare}; git add -A; git commit -qm P")).ok();
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
-    let plan = PLAN.replace("    checks: [sh test.sh]\n", "").replace("[greet.sh]", files);
+    let plan = UNCHECKED.replace("[greet.sh]", files);
     sandbox.plan("greet", &format!("untested: ['*.sh']\n{plan}")).ok();
     sandbox.approve("greet").ok();
     sandbox

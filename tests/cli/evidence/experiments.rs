@@ -15,22 +15,25 @@ pub fn task(check: &str, more: &str, executor: &str) -> Sandbox {
 }
 
 fn task_of(category: &str, check: &str, more: &str, executor: &str) -> Sandbox {
-    let sandbox = Sandbox::project();
-    for (path, text) in [
-        ("lib.sh", LIBRARY),
-        ("tests/add.sh", "[ $(add 2 2) = 4 ]\n"),
-        ("suite", ". ./lib.sh; for test in tests/*.sh; do . ./$test || exit 1; done\n"),
-        (".okstra/project.json", &json!({"qaCommands": {"test": check}}).to_string()),
-    ] {
-        write(sandbox.repo.join(path), text);
-    }
-    sandbox.sh(&sandbox.repo, "git add -A; git commit -qm Library").ok();
-    sandbox.okstra(&["new", "sub", "Make sub subtract", "--work-category", category]).ok();
-    let plan = format!(
-        "summary: Mend it\n{more}\nstages: [{{title: Mend it, files: ['**'], steps: [Mend it]}}]"
-    );
-    sandbox.plan("sub", &plan).ok();
-    sandbox.approve("sub").ok();
+    let sandbox = Sandbox::prepared(&format!("library {category} {check} {more}"), || {
+        let sandbox = Sandbox::project();
+        for (path, text) in [
+            ("lib.sh", LIBRARY),
+            ("tests/add.sh", "[ $(add 2 2) = 4 ]\n"),
+            ("suite", ". ./lib.sh; for test in tests/*.sh; do . ./$test || exit 1; done\n"),
+            (".okstra/project.json", &json!({"qaCommands": {"test": check}}).to_string()),
+        ] {
+            write(sandbox.repo.join(path), text);
+        }
+        sandbox.sh(&sandbox.repo, "git add -A; git commit -qm Library").ok();
+        sandbox.okstra(&["new", "sub", "Make sub subtract", "--work-category", category]).ok();
+        let plan = format!(
+            "summary: Mend it\n{more}\nstages: [{{title: Mend it, files: ['**'], steps: [Mend it]}}]"
+        );
+        sandbox.plan("sub", &plan).ok();
+        sandbox.approve("sub").ok();
+        sandbox
+    });
     sandbox.script("ann.executor", &format!("[ $N != 1 ] || {{ {executor}; }}; finished"));
     sandbox
 }
@@ -60,7 +63,7 @@ fn the_old_code_runs_while_the_verifiers_read_and_they_get_its_result() {
     let reader = r#"file=$(found '/[^"]*/attachments/[^"]*')
         until grep -q 'That is all' "$file"; do sleep 0.1; done; cat "$file" >>"$PROMPT"; pass"#;
     sandbox.script("bob.verifier", reader);
-    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["run", "--stage", "1"]).ok();
     let read = sandbox.prompt("bob.verifier.implementation.1", 1);
     assert!(read.contains("without the change to lib.sh, `test` fails."), "{read}");
 }

@@ -1,7 +1,7 @@
 //! What could mislead a person who reads `accepted` or `handed-off` is told to them.
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 
 #[test]
@@ -92,7 +92,7 @@ fn a_replacement_in_git_shows_the_checks_nothing_but_what_is_committed() {
 
 #[test]
 fn a_planned_file_that_git_ignores_is_told() {
-    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, names.gen]"));
+    let sandbox = Sandbox::with_approved(&UNCHECKED.replace("[greet.sh]", "[greet.sh, names.gen]"));
     sandbox.sh(&sandbox.repo, "echo '*.gen' >>.git/info/exclude").ok();
     sandbox.script("ann.executor", "fix; echo Ada >names.gen; finished");
     sandbox.okstra(&["run"]).ok().says("names.gen, but git ignores it").never_says("greet.sh, but");

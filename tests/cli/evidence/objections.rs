@@ -1,6 +1,6 @@
 //! No means no: a verifier's `fail` or a person's refusal never ends as a plain `accepted`.
 
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, write};
 use crate::support::terminal::{DOWN, ENTER};
 
@@ -12,20 +12,16 @@ const SECOND_STAGE: &str = "  - title: Write notes
     dependsOn: [1]
     files: [notes.txt]
     steps: [{action: Write them}]
-    checks: [test -s notes.txt]
 ";
 
 #[test]
 fn a_fail_that_sends_nothing_back_is_a_condition() {
-    let minor = r#"echo "{\"verdict\":\"fail\",\"findings\":[{\"claim\":\"It is rude\",\"severity\":\"minor\",\"evidence\":[$CITATION]}]}""#;
     for (verifier, told) in [
-        (minor.to_owned(), "It is rude"),
         (format!("if [ $N = 1 ]; then {UNPROVED}; else pass; fi"), "It is rude"),
         (format!("[ $N = 1 ] || exit 1; {UNPROVED}"), "It is rude"),
-        (r#"echo '{"verdict":"fail"}'"#.to_owned(), "gave no reason"),
         (r#"echo '{"verdict":"fail","findings":[{"evidence":7}]}'"#.to_owned(), "gave no reason"),
     ] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(UNCHECKED);
         sandbox.script("ann.verifier", &verifier);
         sandbox.okstra(&["run"]).exits(3).says("CA-001").says(told);
         assert_eq!(sandbox.status("greet")["verdict"], "conditional-accept");
@@ -47,7 +43,7 @@ fn a_repaired_quote_sends_the_work_back() {
 
 #[test]
 fn a_stages_fail_reaches_the_verdict_and_the_persons_word_decides() {
-    let sandbox = Sandbox::with_approved(&format!("{PLAN}{SECOND_STAGE}"));
+    let sandbox = Sandbox::with_approved(&format!("{UNCHECKED}{SECOND_STAGE}"));
     sandbox.script("ann.executor", "fix; [ $OKSTRA_STAGE = 1 ] || echo x >notes.txt; finished");
     sandbox.script(
         "bob.verifier",
@@ -62,7 +58,7 @@ fn a_stages_fail_reaches_the_verdict_and_the_persons_word_decides() {
 
 #[test]
 fn only_a_yes_for_this_content_settles_a_condition() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.script("bob.verifier.implementation", CONDITION);
     sandbox.okstra(&["run"]).exits(3);
     sandbox.okstra(&["answer", "CA-001", "Yes, if they ever do"]).ok();
@@ -77,7 +73,7 @@ fn only_a_yes_for_this_content_settles_a_condition() {
 
 #[test]
 fn on_a_terminal_enter_alone_confirms_no_condition() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.script("bob.verifier", CONDITION);
     sandbox.on_terminal(&["run"]).sees("in my own words").types(&[ENTER]).exits(3);
     assert_eq!(sandbox.status("greet")["questions"][0]["state"], "open");
@@ -87,7 +83,7 @@ fn on_a_terminal_enter_alone_confirms_no_condition() {
 
 #[test]
 fn a_yes_that_is_taken_back_closes_the_gate_again() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.script("bob.verifier", CONDITION);
     sandbox.follow(sandbox.okstra(&["run"]).exits(3)).ok();
     sandbox.okstra(&["run"]).ok();
@@ -99,7 +95,7 @@ fn a_yes_that_is_taken_back_closes_the_gate_again() {
 #[test]
 fn the_other_providers_review_is_needed_also_if_the_author_stands_in_for_it() {
     for has_fallback in [false, true] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(UNCHECKED);
         if has_fallback {
             sandbox.git(&["config", "--global", "okstra.provider.bob.fallback", "ann"]).ok();
         }
@@ -114,11 +110,11 @@ fn the_other_providers_review_is_needed_also_if_the_author_stands_in_for_it() {
 
 #[test]
 fn a_review_by_the_author_alone_is_told_and_does_not_serve_a_larger_roster() {
-    let alone = Sandbox::with_approved(PLAN);
+    let alone = Sandbox::with_approved(UNCHECKED);
     alone.okstra(&["run", "--workers", "ann"]).ok().says("ann, reviewed itself");
     alone.okstra(&["handoff"]).ok().says("ann, reviewed itself");
 
-    let joined = Sandbox::with_approved(PLAN);
+    let joined = Sandbox::with_approved(UNCHECKED);
     joined.okstra(&["run", "--workers", "ann", "--stage", "1"]).ok();
     joined.okstra(&["run", "--workers", "ann,bob"]).ok().never_says("reviewed itself");
     assert_eq!(joined.calls_to("bob.verifier"), 1);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write};
 
 fn with_regression(command: &str) -> String {
@@ -63,8 +63,8 @@ fn a_check_that_fails_at_the_base_too_costs_no_fix_cycle_also_in_a_stages_verdic
 
 #[test]
 fn a_suite_that_the_bug_itself_breaks_can_be_sent_back_to_the_executor() {
-    let plan = PLAN.replace("    checks: [sh test.sh]\n", "");
-    let sandbox = Sandbox::with_project_file(json!({"qaCommands": {"test": "sh test.sh"}}), &plan);
+    let sandbox =
+        Sandbox::with_project_file(json!({"qaCommands": {"test": "sh test.sh"}}), UNCHECKED);
     sandbox.script(
         "ann.executor",
         "if [ $N = 1 ]; then echo '# No.' >>greet.sh; else fix; fi; finished",
@@ -110,7 +110,11 @@ fn a_regression_test_must_fail_without_the_fix() {
         "ann.executor",
         "fix; if [ $N = 1 ]; then echo true; else cat test.sh; fi >new_test.sh; finished",
     );
-    sandbox.okstra(&["run"]).ok().says("passes without the fix").says("fails, as it must");
+    sandbox
+        .okstra(&["run", "--stage", "1"])
+        .ok()
+        .says("passes without the fix")
+        .says("fails, as it must");
 }
 
 #[test]
@@ -146,7 +150,7 @@ fn a_change_under_db_paths_needs_a_passing_db_test() {
 
 #[test]
 fn a_finding_blocks_only_with_evidence_and_weight() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let minor = r#"{\"claim\":\"A nit\",\"severity\":\"minor\",\"evidence\":[$CITATION]}"#;
     let findings = format!(
         r#"echo "{{\"verdict\":\"fail\",\"findings\":[$(finding 'Made up' "$INVENTED"),{minor}]}}""#
@@ -193,7 +197,7 @@ fn a_condition_waits_for_the_persons_answer_and_then_costs_no_call() {
 
 #[test]
 fn with_neither_checks_nor_reviewers_there_is_no_verdict() {
-    let sandbox = Sandbox::with_approved(&PLAN.replace("    checks: [sh test.sh]\n", ""));
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox
         .okstra(&["run", "--workers", "none", "--executor", "ann"])
         .exits(3)
