@@ -150,22 +150,15 @@ fn survives(mischief: impl Fn(&mut Sandbox)) {
 }
 
 #[test]
-fn gc_between_any_two_steps_loses_nothing() {
-    survives(|sandbox| {
-        _ = sandbox
-            .sh(&sandbox.repo, "git reflog expire --expire=now --all; git gc -q --prune=now")
-            .ok()
-    });
-}
-
-#[test]
 fn worktrees_that_were_deleted_by_hand_come_back() {
     survives(|sandbox| _ = sandbox.sh(&sandbox.root, "rm -rf home/.okstra").ok());
 }
 
 #[test]
-fn a_moved_repository_goes_on() {
+fn a_repository_goes_on_after_gc_and_a_move_between_any_two_steps() {
     survives(|sandbox| {
+        let gc = "git reflog expire --expire=now --all; git gc -q --prune=now";
+        sandbox.sh(&sandbox.repo, gc).ok();
         let moved = PathBuf::from(format!("{}-moved", sandbox.repo.display()));
         fs::rename(&sandbox.repo, &moved).unwrap();
         sandbox.repo = moved;
@@ -249,8 +242,7 @@ fn a_merge_that_fails_half_way_is_not_taken_for_a_persons_work() {
 
 #[test]
 fn notes_that_a_run_did_not_get_to_are_written_by_the_next() {
-    let sandbox = Sandbox::with_approved(PLAN);
-    sandbox.okstra(&["run"]).ok();
+    let sandbox = Sandbox::with_verified(PLAN);
     sandbox.git(&["update-ref", "-d", "refs/notes/okstra"]).ok();
     sandbox.okstra(&["run"]).ok();
     sandbox.assert_sound();

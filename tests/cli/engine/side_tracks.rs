@@ -73,8 +73,10 @@ fn neither_the_failure_nor_the_questions_of_a_side_track_move_the_pipeline() {
     );
     sandbox.okstra(&["run"]).exits(3);
     sandbox.okstra(&["answer", "C-001", "--recommended"]).ok();
-    let standing =
-        || ["state", "phase", "next", "questions"].map(|key| sandbox.status("greet")[key].clone());
+    let standing = || {
+        let status = sandbox.status("greet");
+        ["state", "phase", "next", "questions"].map(|key| status[key].clone())
+    };
     let before = standing();
     writes(&sandbox, "feature-analysis", "exit 1");
     let failed = sandbox.okstra(&["run", "--task-type", "feature-analysis"]);

@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write};
 
-/// Leaves edits and a descendant whose parent has gone, and then hangs. Later calls finish.
-const HANGS_ONCE: &str = "if [ $N = 1 ]; then
-  fix; (sleep 60 & echo $! >$HERE/child.new; mv $HERE/child.new $HERE/child); sleep 60
+/// Three times, it leaves an edit and a descendant whose parent has gone, and then hangs.
+const HANGS: &str = r##"[ $N != 1 ] || fix
+if [ $N -le 3 ]; then
+  echo "# Try $N" >>greet.sh
+  (sleep 60 & echo $! >$HERE/child.new; mv $HERE/child.new $HERE/child$N); sleep 60
 fi
-grep -q 'exit 1' greet.sh; finished";
+finished"##;
 
 impl Sandbox {
     /// A killed run's locks last until its workers are gone.
@@ -43,37 +45,40 @@ pub fn until(holds: impl Fn() -> bool) {
     }
 }
 
-/// Does nothing but run each printed command, until the task is pushed.
-fn walk(sandbox: &Sandbox, told: &str) {
+/// Does nothing but run each printed command, until the task is pushed. On the way it must stop
+/// with each of `told`, in this order.
+fn walk(sandbox: &Sandbox, told: &[&str]) {
     let mut stop = sandbox.okstra(&["run"]);
-    stop.fails().says(told);
-    for _step in 0..8 {
+    stop.fails().says(told[0]);
+    let mut to_come = told[1..].iter().peekable();
+    for _step in 0..7 + told.len() {
         stop = sandbox.follow(&stop);
         if stop.stdout.contains("Pushed task/greet") {
-            return;
+            return assert_eq!(to_come.next(), None, "the task never stopped there");
         }
+        to_come.next_if(|words| stop.code != Some(0) && stop.stderr.contains(**words));
     }
-    panic!("after `{told}` the hints lead nowhere: {stop:?}");
+    panic!("after {told:?} the hints lead nowhere: {stop:?}");
 }
 
 #[test]
 fn the_printed_commands_lead_past_each_of_the_executors_stops() {
-    for (executor, told) in [
-        ("if [ $N -le 3 ]; then echo \"# $N\" >>greet.sh; else fix; fi; finished", "failed"),
-        ("fix; echo more >README.md; finished", "outside the approved scope"),
-        (r#"fix; echo '{"summary":"x","needsScope":["it'"'"'s a file"]}'"#, "needs files"),
-        (
-            r#"echo '{"summary":"x","needsScope":["README.md"]}' >$HERE/ask; if [ $N = 1 ]; then cat $HERE/ask; else fix; finished; fi"#,
-            "needs files",
-        ),
-        (
-            r#"if [ $N = 1 ]; then echo '{"summary":"x","planIsWrong":"It cannot work"}'; else fix; finished; fi"#,
-            "plan is wrong",
-        ),
-        ("[ $N = 1 ] || fix; finished", "changed no file"),
-        ("[ $N != 1 ] || exit 9; fix; finished", "failed"),
+    let slow = "if [ $N -le 3 ]; then echo \"# $N\" >>greet.sh; else fix; fi; finished";
+    let idle = r#"case $N in
+        1) exit 9 ;;
+        2) finished ;;
+        3) echo '{"summary":"x","needsScope":["README.md"]}' ;;
+        4) echo '{"summary":"x","planIsWrong":"It cannot work"}' ;;
+        *) fix; finished ;;
+        esac"#;
+    let asks = r#"fix; echo '{"summary":"x","needsScope":["it'"'"'s a file"]}'"#;
+    for (plan, executor, told) in [
+        (PLAN, slow, &["failed"][..]),
+        (UNCHECKED, "fix; echo more >README.md; finished", &["outside the approved scope"]),
+        (UNCHECKED, asks, &["needs files"]),
+        (PLAN, idle, &["failed", "changed no file", "needs files", "plan is wrong"]),
     ] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(plan);
         sandbox.script("ann.executor", executor);
         walk(&sandbox, told);
     }
@@ -84,20 +89,15 @@ fn the_printed_commands_lead_past_each_stop_of_checks_and_verifiers() {
     let objects = r#"echo "{\"verdict\":\"fail\",\"findings\":[$(finding 'It is rude')]}""#;
     let condition = r#"echo '{"verdict":"pass","conditions":[{"condition":"It works","evidenceNeeded":"A log"}]}'"#;
     let once = "test -f \"$HOME/tried\" || { touch \"$HOME/tried\"; exit 1; }";
+    let in_stage = json!({"lint": {"command": "false", "paths": ["greet.sh"]}});
+    let at_the_end = json!({"lint": {"command": "false", "when": "final"}});
     for (project, verifier, told) in [
         (
-            json!({"qaCommands": {"lint": {"command": "false", "paths": ["greet.sh"]}}}),
-            "pass",
-            "fails at the base",
+            json!({"setup": [once], "qaCommands": in_stage}),
+            condition,
+            &["setup command", "fails at the base", "CA-001"][..],
         ),
-        (
-            json!({"qaCommands": {"lint": {"command": "false", "when": "final"}}}),
-            "pass",
-            "verdict is blocked",
-        ),
-        (json!({"setup": [once]}), "pass", "setup command"),
-        (json!({}), objects, "It is rude"),
-        (json!({}), condition, "CA-001"),
+        (json!({"qaCommands": at_the_end}), objects, &["It is rude", "verdict is blocked"]),
     ] {
         // The baseline cannot tell from this pattern that the first check will apply.
         let sandbox = Sandbox::with_project_file(project, &PLAN.replace("[greet.sh]", "['g*.sh']"));
@@ -125,21 +125,22 @@ fn with_no_agent_a_blocked_verdict_leads_to_the_worktree() {
 
 #[test]
 fn after_a_time_out_or_a_signal_no_descendant_lives_and_the_edits_are_kept() {
-    for signal in ["timeout", "INT", "KILL"] {
-        let sandbox = Sandbox::with_approved(PLAN);
-        sandbox.script("ann.executor", HANGS_ONCE);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
+    sandbox.script("ann.executor", HANGS);
+    for (marker, signal) in [("child1", "timeout"), ("child2", "INT"), ("child3", "KILL")] {
         if signal == "timeout" {
             sandbox.okstra(&["run", "--timeout", "2s"]).fails();
         } else {
-            sandbox.signal(sandbox.start_run("child"), signal);
+            sandbox.signal(sandbox.start_run(marker), signal);
         }
         sandbox.wait_until_idle();
-        let child = read(sandbox.root.join("agents/child"));
+        let child = read(sandbox.agents().join(marker));
         sandbox.sh(&sandbox.root, &format!("ps -o stat= -p {} | grep -v Z", child.trim())).fails();
         assert_eq!(sandbox.status("greet")["state"] == "interrupted", signal != "timeout");
-        sandbox.okstra(&["run"]).ok();
-        assert_eq!(sandbox.git(&["show", "task/greet:greet.sh"]).ok().stdout, FIXED);
     }
+    sandbox.okstra(&["run"]).ok();
+    let edits = format!("{FIXED}# Try 1\n# Try 2\n# Try 3\n");
+    assert_eq!(sandbox.git(&["show", "task/greet:greet.sh"]).ok().stdout, edits);
 }
 
 #[test]
@@ -159,7 +160,7 @@ fn a_run_that_is_killed_in_review_repeats_no_finished_call() {
 
 #[test]
 fn a_busy_stage_refuses_other_commands_and_a_revocation_stops_it_before_the_commit() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.script(
         "ann.executor",
         "touch $HERE/busy; until [ -f $HERE/go ]; do sleep 0.02; done; fix; finished",
@@ -195,7 +196,7 @@ fn a_large_brief_and_an_open_stdin_hang_nothing() {
 
 #[test]
 fn once_the_scope_of_a_stage_by_hand_is_widened_the_next_step_is_to_run() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let worktree = sandbox.stage_worktree("greet", 1);
     write(worktree.join("greet.sh"), FIXED);
     sandbox.sh(&worktree, "touch extra; git add -A; git commit -qm Fix --no-verify").ok();
@@ -207,17 +208,19 @@ fn once_the_scope_of_a_stage_by_hand_is_widened_the_next_step_is_to_run() {
 fn a_worker_that_exits_well_with_an_error_or_nothing_is_no_vote_and_the_run_resumes() {
     let limited = r#"echo '{"type":"result","subtype":"success","is_error":true,"result":"Usage limit reached"}'"#;
     let empty = r#"echo '{"type":"result","subtype":"success","is_error":false,"result":""}'"#;
-    for failure in [limited, empty, ":"] {
-        for (role, sound) in [("all.executor", "fix; finished"), ("all.verifier", "pass")] {
-            let sandbox = Sandbox::with_approved(PLAN);
-            sandbox.script(role, failure);
+    let sandbox = Sandbox::with_approved(PLAN);
+    for (role, sound) in [("executor", "fix; finished"), ("verifier", "pass")] {
+        for failure in [limited, empty, ":"] {
+            let before = sandbox.calls_to(role);
+            sandbox.script(&format!("all.{role}"), failure);
             sandbox.okstra(&["run"]).fails();
+            assert!(sandbox.calls_to(role) > before, "no {role} was asked: {failure}");
             assert_eq!(sandbox.git(&["rev-list", "--count", "main..task/greet"]).text(), "0");
             sandbox.okstra(&["handoff"]).exits(3);
-            sandbox.script(role, sound);
-            sandbox.okstra(&["run"]).ok().says("verified");
         }
+        sandbox.script(&format!("all.{role}"), sound);
     }
+    sandbox.okstra(&["run"]).ok().says("verified");
 }
 
 #[test]
@@ -237,10 +240,10 @@ fn a_worktree_that_cannot_be_made_leaves_no_branch_and_can_be_made_later() {
 #[test]
 fn a_stage_whose_work_is_there_already_can_be_taken_out_of_the_plan() {
     let again = "  - {title: Again, dependsOn: [1], files: [greet.sh], steps: [{action: Do it}]}\n";
-    let sandbox = Sandbox::with_approved(&format!("{PLAN}{again}"));
+    let sandbox = Sandbox::with_approved(&format!("{UNCHECKED}{again}"));
     sandbox.okstra(&["run", "--stage", "1"]).ok();
     sandbox.okstra(&["run", "--executor", "manual"]).exits(3).says("take the stage out");
-    sandbox.plan("greet", PLAN).ok();
+    sandbox.plan("greet", UNCHECKED).ok();
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run"]).ok().says("verified");
 }

@@ -4,18 +4,20 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::{FIXED, PLAN, REQUEST};
+use crate::support::project::{FIXED, PLAN, REQUEST, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write, write_script};
 
 impl Sandbox {
     /// The task `greet` with this plan, approved, in a project with this project file.
     pub fn with_project_file(project: Value, plan: &str) -> Self {
-        let sandbox = Self::project();
-        sandbox.commit(&sandbox.repo, ".okstra/project.json", &project.to_string()).ok();
-        sandbox.okstra(&["new", "greet", REQUEST]).ok();
-        sandbox.plan("greet", plan).ok();
-        sandbox.approve("greet").ok();
-        sandbox
+        Self::prepared(&format!("project file {project} {plan}"), || {
+            let sandbox = Self::project();
+            sandbox.commit(&sandbox.repo, ".okstra/project.json", &project.to_string()).ok();
+            sandbox.okstra(&["new", "greet", REQUEST]).ok();
+            sandbox.plan("greet", plan).ok();
+            sandbox.approve("greet").ok();
+            sandbox
+        })
     }
 
     /// The paths that the task's branch changes.
@@ -24,11 +26,12 @@ impl Sandbox {
     }
 }
 
-/// Stage N writes the file `fN`.
-fn plan_of(dependencies: &[&[usize]]) -> String {
+/// Stage N writes the file `fN`. Each of `checks` gets that file as its last argument.
+fn plan_of(dependencies: &[&[usize]], checks: &[&str]) -> String {
     let stages = (1..).zip(dependencies).map(|(number, needs)| {
+        let checks = checks.iter().map(|check| format!("{check} f{number}")).collect_vec();
         json!({"title": format!("Write f{number}"), "files": [format!("f{number}")], "dependsOn": needs,
-            "steps": [{"action": "Write it"}], "checks": [format!("test -f f{number}")]})
+            "steps": [{"action": "Write it"}], "checks": checks})
     });
     json!({"summary": "Write files", "stages": stages.collect_vec()}).to_string()
 }
@@ -37,7 +40,7 @@ fn plan_of(dependencies: &[&[usize]]) -> String {
 fn ready_stages_run_side_by_side_and_a_later_one_gets_their_work_and_a_warm_worktree() {
     let project =
         json!({"setup": ["[ -d .git ] || echo $OKSTRA_PORT >>\"$HOME/setups\"; touch cache"]});
-    let sandbox = Sandbox::with_project_file(project, &plan_of(&[&[], &[], &[1, 2]]));
+    let sandbox = Sandbox::with_project_file(project, &plan_of(&[&[], &[], &[1, 2]], &["test -f"]));
     let meet = "touch $HERE/at$OKSTRA_STAGE; until [ -f $HERE/at1 ] && [ -f $HERE/at2 ]; do sleep 0.02; done";
     let third = "[ $OKSTRA_STAGE != 3 ] || cat f1 f2 cache >&2";
     sandbox.script("ann.executor", &format!("{meet}; {third}; touch f$OKSTRA_STAGE; finished"));
@@ -52,7 +55,7 @@ fn ready_stages_run_side_by_side_and_a_later_one_gets_their_work_and_a_warm_work
 fn eight_stages_start_at_once_while_the_config_is_locked() {
     let sandbox = Sandbox::project();
     sandbox.okstra(&["new", "greet", REQUEST, "--base-ref", "origin/main"]).ok();
-    sandbox.plan("greet", &plan_of(&[&[][..]; 8])).ok();
+    sandbox.plan("greet", &plan_of(&[&[][..]; 8], &["test -f"])).ok();
     sandbox.approve("greet").ok();
     sandbox.script("ann.executor", "touch f$OKSTRA_STAGE; finished");
     write(sandbox.repo.join(".git/config.lock"), "");
@@ -63,7 +66,7 @@ fn eight_stages_start_at_once_while_the_config_is_locked() {
 
 #[test]
 fn a_stage_whose_dependency_is_unfinished_names_the_command_that_does_both() {
-    let sandbox = Sandbox::with_approved(&plan_of(&[&[], &[1], &[]]));
+    let sandbox = Sandbox::with_approved(&plan_of(&[&[], &[1], &[]], &[]));
     sandbox.script("ann.executor", "touch f$OKSTRA_STAGE; finished");
     sandbox.okstra(&["run", "--stage", "9"]).exits(2).says("no stage 9");
     sandbox.okstra(&["path", "--stage", "2"]).exits(3).says("waits for stage 1");
@@ -75,17 +78,23 @@ fn a_stage_whose_dependency_is_unfinished_names_the_command_that_does_both() {
 
 #[test]
 fn a_conflict_between_a_stages_dependencies_goes_to_the_executor_and_then_to_the_person() {
-    for resolves in [true, false] {
-        let sandbox = Sandbox::with_approved(&plan_of(&[&[], &[], &[1, 2]]));
-        let merge = if resolves { "echo both >README.md; echo extra >greet.sh" } else { ":" };
-        let executor = format!(
+    let executor = |merge: &str| {
+        format!(
             "case $OKSTRA_STAGE in '') {merge};; 3) touch f3;; *) echo $OKSTRA_STAGE | tee f$OKSTRA_STAGE >README.md;; esac; finished"
-        );
-        sandbox.script("ann.executor", &executor);
-        for _stage in [1, 2] {
-            sandbox.follow(sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3)).ok();
-        }
-        if !resolves {
+        )
+    };
+    for resolves in [true, false] {
+        let sandbox = Sandbox::prepared("two stages in conflict", || {
+            let sandbox = Sandbox::with_approved(&plan_of(&[&[], &[], &[1, 2]], &[]));
+            sandbox.script("ann.executor", &executor(":"));
+            for _stage in [1, 2] {
+                sandbox.follow(sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3)).ok();
+            }
+            sandbox
+        });
+        if resolves {
+            sandbox.script("ann.executor", &executor("echo both >README.md; echo extra >greet.sh"));
+        } else {
             sandbox.okstra(&["run"]).exits(3).says("conflicts with other work");
             assert_eq!(sandbox.status("greet")["state"], "blocked");
             let worktree = sandbox.stage_worktree("greet", 3);
@@ -175,7 +184,7 @@ fn deleting_the_failing_test_needs_the_persons_yes() {
 
 #[test]
 fn a_commit_on_a_finished_stages_branch_is_reported_and_never_cleaned_away() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.okstra(&["run", "--stage", "1"]).ok();
     sandbox.commit(&sandbox.stage_worktree("greet", 1), "greet.sh", "# Late.\n").ok();
     sandbox.okstra(&["run"]).ok().says("task/greet-s1 has commits");
@@ -199,7 +208,7 @@ fn stray_files_are_saved_aside_before_the_checks() {
 
 #[test]
 fn a_file_that_setup_made_is_committed_if_the_plan_names_it() {
-    let plan = PLAN.replace("[greet.sh]", "[greet.sh, Cargo.lock]");
+    let plan = UNCHECKED.replace("[greet.sh]", "[greet.sh, Cargo.lock]");
     let sandbox = Sandbox::with_project_file(json!({"setup": ["touch Cargo.lock cache"]}), &plan);
     sandbox.okstra(&["run"]).ok();
     assert_eq!(sandbox.changed(), "Cargo.lock\ngreet.sh");
@@ -209,11 +218,11 @@ fn a_file_that_setup_made_is_committed_if_the_plan_names_it() {
 fn a_long_address_stays_whole_in_the_commit_message_unless_a_hook_refuses_it() {
     let address = format!("https://example.com{}", "/page".repeat(30));
     for hook in ["true", "! grep '.\\{100\\}' \"$1\""] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(UNCHECKED);
         sandbox.with_users_hook("commit-msg", hook);
         sandbox.script("ann.executor", &format!("fix; echo '{}'", json!({"summary": address})));
-        sandbox.okstra(&["run"]).ok();
-        let message = sandbox.git(&["log", "-1", "--format=%B", "task/greet"]).text();
+        sandbox.okstra(&["run", "--stage", "1"]).ok();
+        let message = sandbox.git(&["log", "-1", "--format=%B", "task/greet-s1"]).text();
         assert!(message.starts_with("Validate the name"));
         assert_eq!(message.contains(&address), hook == "true");
     }
@@ -221,7 +230,7 @@ fn a_long_address_stays_whole_in_the_commit_message_unless_a_hook_refuses_it() {
 
 #[test]
 fn a_pre_commit_hooks_refusal_goes_to_the_executor_and_its_formatting_is_kept() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let hook = "! grep DEBUG greet.sh || exit 1; echo '# Formatted.' >>greet.sh; git add greet.sh";
     sandbox.with_users_hook("pre-commit", hook);
     sandbox.script("ann.executor", "fix; [ $N != 1 ] || echo '# DEBUG me' >>greet.sh; finished");
@@ -242,11 +251,11 @@ fn a_hook_that_wants_a_conventional_subject_gets_one_at_no_further_call() {
 
 #[test]
 fn a_refused_message_goes_to_the_person_and_not_to_the_executor() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.with_users_hook("commit-msg", "grep -q ^SHOP-1 \"$1\"");
     sandbox.okstra(&["run"]).exits(3).says("commitMessage");
     write(sandbox.repo.join(".okstra/project.json"), r#"{"commitMessage": "SHOP-1 {title}"}"#);
-    sandbox.okstra(&["run"]).ok();
+    sandbox.okstra(&["run", "--stage", "1"]).ok();
     assert_eq!(sandbox.calls_to("executor"), 1);
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::engine::stage_stops::until;
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, write};
 
 const REJECTS: &str = r#"echo "{\"verdict\":\"fail\",\"findings\":[$(finding 'It is rude')]}""#;
@@ -42,7 +42,7 @@ fn a_fail_is_not_lost_when_the_journal_cannot_be_written() {
 
 #[test]
 fn a_damaged_note_of_paid_calls_is_named_before_another_is_paid() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.okstra(&["run", "--max-calls", "1"]).exits(3);
     let folder = task_folder(&sandbox);
     write(folder.join("calls-1.json"), "[");

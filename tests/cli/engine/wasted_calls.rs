@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::project::{PLAN, REQUEST};
+use crate::support::project::{PLAN, REQUEST, UNCHECKED};
 use crate::support::sandbox::{Sandbox, write};
 
 #[test]
 fn a_repository_that_the_executor_makes_lands_as_files_and_an_earlier_one_is_left_alone() {
-    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, app]"));
+    let sandbox = Sandbox::with_approved(&UNCHECKED.replace("[greet.sh]", "[greet.sh, app]"));
     sandbox.with_users_hook("post-checkout", "git init -q app/mine; echo mine >app/mine/file");
     let scaffold =
         "for it in app/new app/new/inner stray; do git init -q $it; echo hi >$it/main; done
