@@ -6,9 +6,11 @@ use crate::support::project::PLAN;
 use crate::support::sandbox::{Sandbox, read, write};
 
 fn with_revision() -> Sandbox {
-    let sandbox = Sandbox::with_settled_discussion();
-    sandbox.publish().ok();
-    sandbox
+    Sandbox::prepared("revision", || {
+        let sandbox = Sandbox::with_settled_discussion();
+        sandbox.publish().ok();
+        sandbox
+    })
 }
 
 fn revise(sandbox: &Sandbox) {
@@ -184,8 +186,6 @@ fn the_report_shows_the_revision_and_after_a_reopening_the_draft() {
 
 #[test]
 fn status_shows_the_recommendation_that_its_next_command_would_take() {
-    let sandbox = Sandbox::with_discussion();
-    sandbox.discuss("confirm-subject", &[]).ok();
-    sandbox.discuss("research", &[]).ok();
+    let sandbox = Sandbox::with_research();
     sandbox.okstra(&["status"]).ok().says("--recommended").says("recommended: Refuse it.");
 }

@@ -11,20 +11,32 @@ const WRITER: &str = r#"written '{"alternatives":[{"title":"Exit early","gain":"
 impl Sandbox {
     /// The discussion `talk` among `ann`, `bob` and `cy`. `dee` stands by.
     pub fn with_discussion() -> Self {
-        let sandbox = Self::project();
-        sandbox.providers(&["ann", "bob", "cy", "dee"]);
-        sandbox.script("all.writer.discussion", WRITER);
-        sandbox.okstra(&["discuss", "talk", "What to do about an empty name"]).ok();
-        sandbox
+        Self::prepared("discussion", || {
+            let sandbox = Self::project();
+            sandbox.providers(&["ann", "bob", "cy", "dee"]);
+            sandbox.script("all.writer.discussion", WRITER);
+            sandbox.okstra(&["discuss", "talk", "What to do about an empty name"]).ok();
+            sandbox
+        })
     }
 
-    /// [`Self::with_discussion`], with no gap left.
+    /// [`Self::with_discussion`], after one cycle of research, which has left a question.
+    pub fn with_research() -> Self {
+        Self::prepared("research", || {
+            let sandbox = Self::with_discussion();
+            sandbox.discuss("confirm-subject", &[]).ok();
+            sandbox.discuss("research", &[]).ok();
+            sandbox
+        })
+    }
+
+    /// [`Self::with_research`], with no gap left.
     pub fn with_settled_discussion() -> Self {
-        let sandbox = Self::with_discussion();
-        sandbox.discuss("confirm-subject", &[]).ok();
-        sandbox.discuss("research", &[]).ok();
-        sandbox.settle();
-        sandbox
+        Self::prepared("settled discussion", || {
+            let sandbox = Self::with_research();
+            sandbox.settle();
+            sandbox
+        })
     }
 
     pub fn discuss(&self, verb: &str, more: &[&str]) -> Ran {

@@ -44,6 +44,10 @@ said | sed -E -f "$HERE/markup.sed"
 impl Sandbox {
     /// The task `greet`, run until it needs a direction.
     pub fn with_disputed_task() -> Self {
+        Self::prepared("disputed", Self::disputed)
+    }
+
+    fn disputed() -> Self {
         let sandbox = Self::project();
         sandbox.providers(&["ann", "bob", "cat"]);
         sandbox.commit(&sandbox.repo, "NEWS.md", "Nothing yet\n").ok();
@@ -113,8 +117,7 @@ fn a_report_shows_every_disagreement_and_no_unsupported_claim_as_a_finding() {
 
 #[test]
 fn a_verdict_on_other_content_is_shown_as_outdated_and_a_waiver_as_what_it_is() {
-    let sandbox = Sandbox::with_approved(PLAN);
-    sandbox.okstra(&["run"]).ok();
+    let sandbox = Sandbox::with_verified(PLAN);
     let top = || sandbox.report(&[]).split("## Evidence").next().unwrap().to_owned();
     assert!(top().contains("Verdict: accepted"));
     assert!(!sandbox.report(&["--full"]).contains("Outdated"));
