@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 
 #[test]
@@ -38,7 +38,7 @@ fn a_title_cannot_tie_a_commit_to_another_task() {
 
 #[test]
 fn a_small_cost_does_not_show_as_none() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.script("ann.executor", "fix; costing 0.004 \"$(finished)\"");
     sandbox.okstra(&["run"]).ok().says("<$0.01").never_says("$0.00");
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::support::project::{PLAN, REQUEST};
@@ -77,22 +78,25 @@ fn the_first_task_page_works_with_agents_and_without() {
 #[test]
 fn every_example_is_a_command_that_the_program_takes() {
     let sandbox = Sandbox::with_approved(PLAN);
-    let mut ran = 0;
-    for page in pages().iter().map(read) {
-        let text = blocks(&page, &["sh", "console"]).concat().replace("\\\n", " ");
-        let lines = text.lines().map(|line| line.trim_start_matches("$ "));
-        for line in
-            lines.filter(|line| line.starts_with("git okstra ") && !line.contains("--watch"))
-        {
-            sandbox
-                .sh(&sandbox.repo, line)
-                .never_says("Usage:")
-                .never_says("try '--help'")
-                .never_says("panicked");
-            ran += 1;
-        }
+    let texts = pages().into_iter().map(|page| {
+        // The two tests above type the `console` blocks of these pages.
+        let is_typed = page.ends_with("README.md") || page.ends_with("first-task.md");
+        let kinds = if is_typed { &["sh"][..] } else { &["sh", "console"] };
+        blocks(&read(page), kinds).concat().replace("\\\n", " ")
+    });
+    let text = texts.collect::<String>();
+    let lines = text.lines().map(|line| line.trim_start_matches("$ "));
+    let examples = lines
+        .filter(|line| line.starts_with("git okstra ") && !line.contains("--watch"))
+        // `commands/first_steps.rs` runs this very command, which is a whole task.
+        .filter(|line| shlex::split(line).is_none_or(|words| words != ["git", "okstra", "demo"]))
+        .unique_by(|line| shlex::split(line).ok_or(*line))
+        .collect_vec();
+    assert!(examples.len() > 20, "only these examples were found: {examples:?}");
+    for line in examples {
+        let ran = sandbox.sh(&sandbox.repo, line);
+        ran.never_says("Usage:").never_says("try '--help'").never_says("panicked");
     }
-    assert!(ran > 20, "only {ran} examples were found");
 }
 
 #[test]

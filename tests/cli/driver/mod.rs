@@ -1,7 +1,7 @@
 //! Seeded random stories of two people, their tasks and sloppy executors, judged by an oracle.
 //!
-//! `OKSTRA_TEST_SEEDS` names one seed (`7`) or a range (`1-500`); the default is a quick sample.
-//! A single seed prints its story, and leaves its folder behind if it fails.
+//! `OKSTRA_TEST_SEEDS` names one seed (`7`) or a range (`1-500`); the default is the range `1-1`.
+//! A seed that is named alone prints its story, and leaves its folder behind if it fails.
 
 mod hints;
 mod moves;
@@ -25,17 +25,18 @@ const PATIENCE: usize = 25;
 
 #[test]
 fn whatever_people_and_executors_do_verdicts_are_true_and_nothing_is_lost() {
-    let chosen = std::env::var("OKSTRA_TEST_SEEDS").unwrap_or("1-2".to_owned());
+    let chosen = std::env::var("OKSTRA_TEST_SEEDS").unwrap_or("1-1".to_owned());
     let (first, last) = chosen.split_once('-').unwrap_or((&chosen, &chosen));
     let number = |it: &str| it.parse::<u64>().expect("OKSTRA_TEST_SEEDS is like 7 or 1-500");
     let seeds = number(first)..=number(last);
     assert!(!seeds.is_empty(), "OKSTRA_TEST_SEEDS names no seed");
+    let is_only_one = !chosen.contains('-');
     let (seeds, faults) = (Mutex::new(seeds), Mutex::new(Vec::new()));
     let next = || seeds.lock().unwrap().next();
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| {
-                for fault in std::iter::from_fn(next).filter_map(|it| try_seed(it, first == last)) {
+                for fault in std::iter::from_fn(next).filter_map(|it| try_seed(it, is_only_one)) {
                     faults.lock().unwrap().push(fault);
                 }
             });

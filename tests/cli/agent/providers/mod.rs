@@ -180,8 +180,11 @@ fn a_custom_command_can_report_its_cost() {
 #[test]
 fn endless_output_is_refused_in_little_memory() {
     sealed(|inside| {
-        play(&inside, "codex", "cat /dev/zero");
-        for reply in [custom(&inside, "yes"), inside.call("codex", Role::Critic, "Say ok.")] {
+        // After a failed call, the CLI is asked for its version, which may take it 20 seconds.
+        let floods = "[ $1 != --version ] || exec head -c 200000000 /dev/zero; cat /dev/zero";
+        play(&inside, "codex", floods);
+        let lines = "yes This is one more line of an answer that has no end, and says nothing new.";
+        for reply in [custom(&inside, lines), inside.call("codex", Role::Critic, "Say ok.")] {
             assert!(reply.answer.unwrap_err().message.contains("16 MiB"));
         }
         assert!(custom(&inside, "head -c 200000000 /dev/zero >&2; echo {}").answer.is_ok());
