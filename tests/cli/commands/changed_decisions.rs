@@ -1,7 +1,7 @@
 //! Decisions that are changed or taken back after work has been done on them.
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 
 const NOTES: &str =
@@ -85,7 +85,7 @@ fn a_plan_that_changes_a_stage_which_another_clone_finished_is_not_approved() {
 
 #[test]
 fn a_condition_that_comes_again_says_what_settles_it() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let condition = r#"{"condition":"QA signs","evidenceNeeded":"Their mail"}"#;
     sandbox.script(
         "bob.verifier",

@@ -1,7 +1,7 @@
 //! `clean` removes what is safe to remove, and loses nothing.
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write};
 
 fn branches(sandbox: &Sandbox) -> String {
@@ -120,7 +120,7 @@ fn what_force_cannot_remove_names_its_own_way_on() {
 #[test]
 fn what_setup_and_the_executor_made_goes_and_all_other_data_is_kept_and_named() {
     let project = serde_json::json!({"setup": ["mkdir -p deps.x; touch deps.x/lib seed.x"]});
-    let sandbox = Sandbox::with_project_file(project, PLAN);
+    let sandbox = Sandbox::with_project_file(project, UNCHECKED);
     write(sandbox.repo.join(".git/info/exclude"), "*.x\n");
     sandbox.script("ann.executor", "fix; touch build.x; finished");
     sandbox.okstra(&["run"]).ok();

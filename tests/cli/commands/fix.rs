@@ -1,7 +1,7 @@
 //! `fix` and `run --redo`: work goes back to the executor under the approval that stands.
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 
 impl Sandbox {
@@ -84,7 +84,7 @@ fn it_asks_only_for_files_that_are_not_approved() {
 
 #[test]
 fn without_words_it_sends_what_the_verdict_found() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let minor = r#"printf '{"verdict":"pass","findings":[{"claim":"It fails in silence","severity":"minor","evidence":[%s]}]}' "$CITATION""#;
     sandbox.script("bob.verifier", &format!("if [ $N = 1 ]; then {minor}; else pass; fi"));
     sandbox.okstra(&["run"]).ok();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Ran, Sandbox, write};
 use crate::sys::forge::stand_ins::StandIn;
 
@@ -178,7 +178,7 @@ fn it_refuses_a_worker_a_dirty_worktree_and_a_later_commit_until_that_is_waived(
 fn it_never_pushes_to_a_trunk() {
     let sandbox = Sandbox::project();
     sandbox.okstra(&["new", "greet", "Refuse it", "--branch", "staging"]).ok();
-    sandbox.plan("greet", PLAN).ok();
+    sandbox.plan("greet", UNCHECKED).ok();
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run"]).ok();
     sandbox.follow(sandbox.okstra(&["handoff"]).exits(3).says("never pushes to staging")).ok();
@@ -192,7 +192,7 @@ fn the_gate_holds_with_no_hooks_installed() {
     sandbox.okstra(&["new", "other", "Something else"]).ok();
     sandbox.commit(&sandbox.task_worktree("other"), "other.txt", "unverified\n").ok();
     sandbox.okstra(&["new", "greet", "Refuse it", "--base-ref", "task/other"]).ok();
-    sandbox.plan("greet", PLAN).ok();
+    sandbox.plan("greet", UNCHECKED).ok();
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run", "greet"]).ok();
     sandbox.okstra(&["handoff", "greet", "--include-private"]).exits(3).says("other");
@@ -212,7 +212,7 @@ fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() 
     let sandbox = Sandbox::project();
     sandbox.commit(&sandbox.repo, "diary.txt", "private\n").ok();
     sandbox.okstra(&["new", "greet", "Refuse empty names"]).ok();
-    sandbox.plan("greet", PLAN).ok();
+    sandbox.plan("greet", UNCHECKED).ok();
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run"]).ok();
     let (worktree, token) =

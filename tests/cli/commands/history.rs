@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::project::{FIXED, PLAN, REQUEST};
+use crate::support::project::{FIXED, PLAN, REQUEST, UNCHECKED};
 use crate::support::sandbox::{Sandbox, write};
 
 const TWO_STAGES: &str = "summary: Two things
@@ -160,7 +160,7 @@ fn blame_gives_no_verdict_to_a_line_that_came_after_it() {
 
 #[test]
 fn usage_counts_each_call_once_and_never_takes_unknown_for_zero() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.script("all.verifier", r#"[ "$NAME" = bob ] || [ "$N" -gt 1 ] || exit 1; pass"#);
     sandbox.okstra(&["run"]).ok();
     let usage = sandbox.okstra(&["usage", "--json"]).json();
@@ -232,7 +232,7 @@ fn a_graph_links_requirements_to_commits_and_keeps_titles_as_text() {
 
 #[test]
 fn a_note_is_kept_from_runs_and_neither_a_secret_nor_a_typo_becomes_one() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.okstra(&["note", "Ask the zebra first"]).ok();
     sandbox.okstra(&["note", "greet", "later"]).ok();
     sandbox.okstra(&["note", "gret"]).exits(2).says("did you mean");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::{FIXED, PLAN, REQUEST};
+use crate::support::project::{FIXED, PLAN, REQUEST, UNCHECKED};
 use crate::support::sandbox::{Sandbox, write};
 
 /// A project whose check `lint` fails until `main` gets the file `ok`.
@@ -130,7 +130,7 @@ fn once_its_target_is_gone_a_task_follows_the_default_branch() {
     sandbox.git(&["switch", "-qc", "topic"]).ok();
     sandbox.commit(&sandbox.repo, "topic", "Mine\n").ok();
     sandbox.okstra(&["new", "greet", REQUEST]).ok().says("for topic");
-    sandbox.plan("greet", PLAN).ok();
+    sandbox.plan("greet", UNCHECKED).ok();
     sandbox.approve("greet").ok();
     sandbox.okstra(&["run"]).ok();
     let land = "git switch -q main; git merge -q --squash topic; git commit -qm Topic; git branch -D topic";

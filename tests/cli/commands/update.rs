@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::commands::handoff::TWO_STAGES;
 use crate::support::host::Client;
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write};
 
 const OTHER_FILE: &str = "echo new >other.txt; git add .; git commit -qm Other; git push -q";
@@ -223,7 +223,7 @@ fn a_remote_out_of_reach_stops_no_run() {
 
 #[test]
 fn a_branch_that_is_checked_out_elsewhere_is_never_moved() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.git(&["switch", "-q", "task/greet"]).ok();
     let stop = sandbox.okstra(&["run"]);
     stop.exits(3).says("is checked out in");

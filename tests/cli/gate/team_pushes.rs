@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::project::{FIXED, PLAN};
 use crate::support::sandbox::{Sandbox, read, write};
-use crate::support::team::{GREET, PARTS, plan_of_parts};
+use crate::support::team::{GREET, PARTS, unchecked_parts};
 
 #[test]
 fn a_waiver_covers_the_present_content_only_and_a_revocation_takes_it_back() {
@@ -94,7 +94,7 @@ fn a_stacked_task_needs_its_parents_verdict_too() {
     ann.unverified_greet();
     sandbox.script("all.executor", PARTS);
     ann.okstra("new upper Upper --base-ref task/greet").ok();
-    ann.plan("upper", &plan_of_parts(&[""]));
+    ann.plan("upper", &unchecked_parts(&[""]));
     ann.approve("upper", "").ok();
     ann.okstra("run upper").ok();
     let refused = ann.sh("git push origin task/upper");

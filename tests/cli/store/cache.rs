@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::project::{FIXED, PLAN, REQUEST};
+use crate::support::project::{FIXED, PLAN, REQUEST, UNCHECKED};
 use crate::support::sandbox::{Ran, Sandbox, read, write};
 
 impl Sandbox {
@@ -40,7 +40,7 @@ impl Sandbox {
 fn a_listing_follows_records_branches_targets_and_the_project_file() {
     let sandbox = Sandbox::with_task();
     assert_eq!(sandbox.listed_state(), "ready");
-    sandbox.plan("greet", PLAN).ok();
+    sandbox.plan("greet", UNCHECKED).ok();
     assert_eq!(sandbox.listed_state(), "needs-approval");
     write(sandbox.repo.join(".okstra/project.json"), r#"{"dbPaths": ["greet.sh"]}"#);
     assert_eq!(sandbox.listed_state(), "blocked");

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::project::{FIXED, PLAN};
 use crate::support::sandbox::Sandbox;
-use crate::support::team::{Member, PARTS, plan_of_parts};
+use crate::support::team::{Member, PARTS, unchecked_parts};
 use crate::support::terminal::ENTER;
 
 const PRIVATE: &str = "only-in-this-clone";
@@ -123,7 +123,7 @@ fn the_tools_merges_and_rebased_commits_need_no_yes() {
     let sandbox = Sandbox::project();
     let ann = sandbox.first_member();
     sandbox.script("ann.executor", PARTS);
-    ann.start("greet", &plan_of_parts(&["", "", "1, 2"]));
+    ann.start("greet", &unchecked_parts(&["", "", "1, 2"]));
     ann.approve("greet", "").ok();
     ann.okstra("run").ok();
     sandbox.commit(&sandbox.repo, "news", "News").ok();

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::project::PLAN;
 use crate::support::sandbox::{Sandbox, write_script};
-use crate::support::team::{GREET, PARTS, plan_of_parts, together};
+use crate::support::team::{GREET, PARTS, plan_of_parts, together, unchecked_parts};
 
 #[test]
 fn one_plans_another_approves_two_run_stages_at_once_and_all_end_alike() {
@@ -49,7 +49,7 @@ fn one_plans_another_approves_two_run_stages_at_once_and_all_end_alike() {
 
 #[test]
 fn sixteen_processes_add_to_one_task_and_its_notes_and_nothing_is_lost() {
-    let sandbox = Sandbox::with_approved(&plan_of_parts(&[""; 16]));
+    let sandbox = Sandbox::with_approved(&unchecked_parts(&[""; 16]));
     sandbox.script("all.executor", PARTS);
     let (ann, stages) = (sandbox.first_member(), Vec::from_iter(1..=16));
     let runs =
@@ -86,7 +86,7 @@ fn clones_that_sync_at_one_moment_all_get_their_records_through() {
 
 #[test]
 fn of_two_machines_that_did_one_stage_the_first_to_publish_wins_and_the_other_saves_its_work() {
-    let sandbox = Sandbox::with_approved(&plan_of_parts(&["", "1"]));
+    let sandbox = Sandbox::with_approved(&unchecked_parts(&["", "1"]));
     sandbox.script("all.executor", PARTS);
     sandbox.okstra(&["sync"]).ok();
     let [ann, bea] = ["ann", "bea"].map(|name| sandbox.member(name));
@@ -254,7 +254,7 @@ fn shallow_partial_and_sha256_clones_take_a_task_over() {
 
 #[test]
 fn two_clones_that_each_merged_the_stages_end_with_one_task_branch() {
-    let sandbox = Sandbox::with_approved(&plan_of_parts(&["", ""]));
+    let sandbox = Sandbox::with_approved(&unchecked_parts(&["", ""]));
     sandbox.script("all.executor", PARTS);
     let (ann, bea) = (sandbox.first_member(), sandbox.member("bea"));
     ann.sh("git okstra run --stage 1,2; git okstra sync").ok();

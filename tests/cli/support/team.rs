@@ -15,10 +15,20 @@ pub const PARTS: &str = "git config user.name >part$OKSTRA_STAGE; finished";
 
 /// One stage for each entry, which lists its dependencies.
 pub fn plan_of_parts(dependencies: &[&str]) -> String {
+    parts(dependencies, |number| format!("test -s part{number}"))
+}
+
+/// [`plan_of_parts`] for a test in which no check plays a part.
+pub fn unchecked_parts(dependencies: &[&str]) -> String {
+    parts(dependencies, |_| String::new())
+}
+
+fn parts(dependencies: &[&str], check: fn(usize) -> String) -> String {
     let stage = |(number, after)| {
         format!(
             "  - {{title: Part {number}, dependsOn: [{after}], files: [part{number}], \
-             steps: [{{action: Write it}}], checks: [test -s part{number}]}}\n"
+             steps: [{{action: Write it}}], checks: [{}]}}\n",
+            check(number)
         )
     };
     format!(

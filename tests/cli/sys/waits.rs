@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
 
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write, write_script};
 
 const PROMPTLY: Duration = Duration::from_secs(20);
@@ -109,7 +109,7 @@ fn stop_ends_a_commit_hook_that_hangs_and_ignores_signals() {
     let hook = sandbox.repo.join(".git/hooks/commit-msg");
     write_script(&hook, "exec users-hook");
     sandbox.program("users-hook", &format!("trap '' TERM INT; {}", hang(&sandbox)));
-    sandbox.plan("greet", PLAN).ok();
+    sandbox.plan("greet", UNCHECKED).ok();
     sandbox.approve("greet").ok();
     stop_ends(&sandbox, "git-okstra run");
     sandbox.program("users-hook", "true");

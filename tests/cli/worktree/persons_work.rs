@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use crate::commands::handoff::TWO_STAGES;
-use crate::support::project::{FIXED, PLAN};
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::{Ran, Sandbox, read, write};
 
 const HANGS: &str = "if [ $N = 1 ]; then echo '# half' >>greet.sh; touch $HERE/at; sleep 60; fi";
 const PAUSES: &str = "touch ~/at; until [ -f ~/go ]; do sleep 0.02; done";
 
 fn interrupted(signal: &str, first: &str) -> Sandbox {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.turn_sandbox_off();
     sandbox.script("ann.executor", &format!("{first}; {HANGS}; fix; finished"));
     sandbox.signal(sandbox.start_run("at"), signal);
@@ -52,7 +52,7 @@ fn a_killed_executors_own_commit_is_taken_back_and_its_edits_are_named() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_commit_whose_run_was_killed_in_a_slow_hook_does_not_land_in_the_next_run() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let first_waits = "cd ~/../agents; if [ -f at ]; then touch go; sleep 1; exit; fi
         touch at; until [ -f go ]; do sleep 0.02; done";
     sandbox.with_users_hook("pre-commit", first_waits);
@@ -66,7 +66,7 @@ fn a_commit_whose_run_was_killed_in_a_slow_hook_does_not_land_in_the_next_run() 
 
 #[test]
 fn edits_that_a_fix_cycle_undoes_are_saved_and_not_put_down_to_a_kill() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let strays =
         "git show HEAD:README.md >README.md; [ $N != 1 ] || echo more >>README.md; fix; finished";
     sandbox.script("ann.executor", strays);
@@ -89,7 +89,7 @@ fn edits_after_an_interruption_are_left_alone_until_they_are_handed_back() {
 
 #[test]
 fn a_commit_while_the_executor_works_stays_the_persons() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let waits = "touch $HERE/at; until [ -f $HERE/go ]; do sleep 0.02; done; finished";
     sandbox.script("ann.executor", waits);
     let mut run = sandbox.start_run("at");
@@ -147,7 +147,7 @@ fn clean_keeps_ignored_files_that_were_edited_and_sees_hidden_edits() {
 
 #[test]
 fn an_untracked_file_that_was_handed_back_is_neither_committed_nor_moved() {
-    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, '*.txt']"));
+    let sandbox = Sandbox::with_approved(&UNCHECKED.replace("[greet.sh]", "[greet.sh, '*.txt']"));
     let worktree = sandbox.stage_worktree("greet", 1);
     sandbox.sh(&worktree, "echo mine | tee thoughts.txt elsewhere.md").ok();
     sandbox.okstra(&["run"]).exits(3);
@@ -161,7 +161,7 @@ fn an_untracked_file_that_was_handed_back_is_neither_committed_nor_moved() {
 #[test]
 fn what_is_written_during_the_review_is_no_part_of_the_next_attempt() {
     for (file, exit, changed) in [("thoughts.txt", 0, "greet.sh"), ("README.md", 3, "")] {
-        let plan = PLAN.replace("[greet.sh]", "[greet.sh, '*.txt', README.md]");
+        let plan = UNCHECKED.replace("[greet.sh]", "[greet.sh, '*.txt', README.md]");
         let sandbox = Sandbox::with_approved(&plan);
         let waits = "touch $HERE/at; until [ -f $HERE/go ]; do sleep 0.02; done";
         let objects = r#"echo "{\"verdict\":\"fail\",\"findings\":[$(finding 'It is wrong')]}""#;
@@ -235,7 +235,7 @@ fn a_commit_on_the_task_branch_during_final_verification_stays() {
 
 #[test]
 fn what_the_executor_deletes_or_overwrites_of_a_persons_files_is_kept() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let worktree = sandbox.stage_worktree("greet", 1);
     sandbox.sh(&sandbox.repo, "mkdir -p .git/info; echo '*.db' >>.git/info/exclude").ok();
     sandbox.sh(&worktree, "echo mine | tee a.db b.db c.db >>greet.sh").ok();
@@ -249,7 +249,7 @@ fn what_the_executor_deletes_or_overwrites_of_a_persons_files_is_kept() {
 
 #[test]
 fn a_commit_or_stash_that_would_vanish_with_a_hooks_git_directory_is_refused() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let waits = "git tag own; cd ~/../agents; touch at; until [ -f go ]; do sleep 0.02; done";
     sandbox.with_users_hook("pre-commit", &format!("set -e; {waits}"));
     let worktree = sandbox.stage_worktree("greet", 1);

@@ -1,6 +1,6 @@
 //! No commit of the tool's holds an included file, a copy of one, or a secret.
 
-use crate::support::project::{PLAN, REQUEST};
+use crate::support::project::{REQUEST, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write};
 
 /// No pattern would find it, and it is too plain to be masked.
@@ -14,7 +14,7 @@ fn with_included_env(executor: &str) -> Sandbox {
         write(sandbox.repo.join("conf/.env"), PRIVATE);
         sandbox.okstra(&["new", "greet", REQUEST]).ok();
         let files = "[greet.sh, .gitignore, conf/, conf/.env, conf/sample, conf/longer]";
-        sandbox.plan("greet", &PLAN.replace("[greet.sh]", files)).ok();
+        sandbox.plan("greet", &UNCHECKED.replace("[greet.sh]", files)).ok();
         sandbox.approve("greet").ok();
         sandbox
     });
@@ -78,7 +78,7 @@ fn a_hook_that_stages_everything_gets_no_included_file_committed() {
 #[test]
 fn a_secret_is_named_by_its_place_and_only_a_person_lets_it_through() {
     let token = format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4));
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.script("ann.executor", &format!("fix; echo '# {token}' >>greet.sh; finished"));
     let stop = sandbox.okstra(&["run", "--fix-cycle", "1"]);
     stop.exits(3).says("seems to hold a secret (GitHub token)").never_says(&token);
@@ -96,7 +96,7 @@ fn a_secret_is_named_by_its_place_and_only_a_person_lets_it_through() {
 #[test]
 fn a_copy_of_an_ignored_file_that_is_not_included_goes_back_to_the_executor() {
     let files = "[greet.sh, exact, longer, one-line, library]";
-    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", files));
+    let sandbox = Sandbox::with_approved(&UNCHECKED.replace("[greet.sh]", files));
     write(sandbox.repo.join(".git/info/exclude"), "local/\npin\nnode_modules/\n");
     write(sandbox.repo.join("local/deep/mine"), PRIVATE);
     write(sandbox.repo.join("new/pin"), "Bergen by night");
@@ -122,7 +122,7 @@ fn a_copy_of_an_ignored_file_that_is_not_included_goes_back_to_the_executor() {
 #[test]
 fn a_secret_in_the_name_of_a_file_is_not_committed_or_shown() {
     let token = format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4));
-    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "[greet.sh, conf/]"));
+    let sandbox = Sandbox::with_approved(&UNCHECKED.replace("[greet.sh]", "[greet.sh, conf/]"));
     sandbox
         .script("ann.executor", &format!("fix; mkdir -p conf; echo 1 >conf/{token}.txt; finished"));
     let stop = sandbox.okstra(&["run", "--fix-cycle", "0"]);

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::project::{FIXED, PLAN, REQUEST};
+use crate::support::project::{FIXED, PLAN, REQUEST, UNCHECKED};
 use crate::support::sandbox::{Ran, Sandbox, read, write, write_script};
 
 #[test]
 fn backups_caches_and_placeholders_inside_the_scope_are_saved_and_not_committed() {
-    let sandbox = Sandbox::with_approved(&PLAN.replace("[greet.sh]", "['**', greet.sh.orig]"));
+    let sandbox = Sandbox::with_approved(&UNCHECKED.replace("[greet.sh]", "['**', greet.sh.orig]"));
     let executor = "fix; mkdir -p a/__pycache__ build; : >.bashrc; chmod 444 .bashrc; : >a/__init__.py
         for name in greet.sh.bak greet.sh.tmp.12.34 greet.sh.orig a/__pycache__/m.pyc a/in a/in.orig \
             build/CACHEDIR.TAG build/x; do echo x >$name; done
@@ -22,7 +22,7 @@ fn backups_caches_and_placeholders_inside_the_scope_are_saved_and_not_committed(
 #[test]
 fn a_formatter_among_the_hooks_costs_no_fix_cycle() {
     for ending in ["exit 1", "exit 0"] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(UNCHECKED);
         let format = format!("grep -q Tidy greet.sh || {{ echo '# Tidy' >>greet.sh; {ending}; }}");
         sandbox.with_users_hook("pre-commit", &format!("echo x >hook.log; {format}"));
         sandbox.okstra(&["run"]).ok();
@@ -78,7 +78,7 @@ fn checks_hooks_and_the_executor_find_their_own_code_and_not_the_checkouts() {
 
 #[test]
 fn clean_keeps_no_copy_of_coverage_reports_and_caches() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     write(sandbox.repo.join(".git/info/exclude"), "coverage\n.nyc_output\n.env\n");
     let reports = "mkdir coverage .nyc_output
         echo x | tee coverage/lcov.info coverage/index.html >.nyc_output/1.json";

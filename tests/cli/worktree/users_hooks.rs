@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::engine::stage_stops::until;
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::{Sandbox, read, write};
 
 const TRACKER: &str = "echo seen >>README.md; git add README.md";
@@ -15,7 +15,7 @@ const ASKS: &str =
 /// An approved task and a hook, with the sandbox and without.
 fn with_hook(name: &str, script: &str) -> [Sandbox; 2] {
     [true, false].map(|is_confined| {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(UNCHECKED);
         sandbox.with_users_hook(name, script);
         if !is_confined {
             sandbox.turn_sandbox_off();
@@ -35,7 +35,7 @@ fn a_hooks_question_is_shown_on_the_terminal_and_answered_there() {
 
 #[test]
 fn a_hook_that_lacks_a_terminal_or_a_program_stops_the_run_and_costs_no_further_call() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     for (hook, cause) in
         [("read answer </dev/tty", "no terminal"), ("absent-linter", "absent-linter")]
     {
@@ -61,7 +61,7 @@ fn a_file_that_a_hook_stages_outside_the_scope_is_committed_once_the_person_allo
 
 #[test]
 fn the_project_can_allow_a_hooks_files_for_every_task() {
-    let sandbox = Sandbox::with_project_file(json!({"alwaysInScope": ["README.md"]}), PLAN);
+    let sandbox = Sandbox::with_project_file(json!({"alwaysInScope": ["README.md"]}), UNCHECKED);
     sandbox.with_users_hook("pre-commit", TRACKER);
     sandbox.okstra(&["run"]).ok();
     assert_eq!(sandbox.changed(), "README.md\ngreet.sh");
@@ -90,7 +90,7 @@ fn what_any_hook_leaves_unstaged_is_saved_and_holds_nothing_up() {
 
 #[test]
 fn a_hook_may_take_longer_than_a_call_but_without_a_terminal_not_for_ever() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     sandbox.git(&["config", "okstra.timeout", "1s"]).ok();
     sandbox.with_users_hook("pre-commit", "sleep $(cat ~/pause)");
     write(sandbox.root.join("home/pause"), "600");
@@ -112,7 +112,7 @@ fn a_job_that_a_hook_leaves_running_neither_holds_up_the_run_nor_ends_with_it() 
 
 #[test]
 fn a_job_that_redirects_the_worktrees_git_file_is_ended_and_undone() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let job =
         "until [ -f ~/go ]; do sleep 0.05; done; echo $$ >~/job; echo 'gitdir: x' >.git; sleep 60";
     sandbox.with_users_hook("post-commit", &format!("sh -c \"{}\" &", job.replace('$', "\\$")));
