@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::time::Duration;
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -18,7 +17,8 @@ use crate::model::text::{excerpt, secret};
 use crate::sys::process::{Ending, Stream, Supervised};
 use crate::sys::sandbox::Policy;
 
-const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// What a shell or a supervisor answers when it cannot start a program.
+const CANNOT_START: i32 = 127;
 const OUTPUT_KEPT: usize = 4096;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,9 +45,20 @@ impl Provider {
     pub fn probe(&self) -> Probe {
         let Some(adapter) = self.adapter else { return Probe::FOUND };
         let ask = |arguments: &[&str]| self.ask(adapter.program, arguments);
-        let Some((0, printed)) = ask(&["--version"]) else {
-            let fix = Some(format!("install it: {}", adapter.install));
-            return Probe { found: false, fix, ..Probe::FOUND };
+        let troubled = |how: String| Probe {
+            trouble: Some(format!("`{} --version` {how}", adapter.program)),
+            fix: Some(format!("install it again: {}", adapter.install)),
+            ..Probe::FOUND
+        };
+        let printed = match ask(&["--version"]) {
+            Ok((Ending::Exited(0), printed)) => printed,
+            Ok((Ending::Exited(CANNOT_START), _)) => {
+                let fix = Some(format!("install it: {}", adapter.install));
+                return Probe { found: false, fix, ..Probe::FOUND };
+            }
+            Ok((Ending::Exited(code), _)) => return troubled(format!("ended with {code}")),
+            Ok(_) => return troubled("gave no answer in time".to_owned()),
+            Err(error) => return troubled(format!("cannot run: {error:#}")),
         };
         let version = version_in(&printed);
         if let Some(needs) = version.as_deref().and_then(|version| adapter.needs(version)) {
@@ -59,8 +70,10 @@ impl Provider {
             };
         }
         let has_key = adapter.key_variables.iter().any(|name| std::env::var_os(name).is_some());
-        let logged_in =
-            has_key.then_some(true).or_else(|| Some(ask((adapter.login_check)()?)?.0 == 0));
+        let logged_in = has_key.then_some(true).or_else(|| match ask((adapter.login_check)()?) {
+            Ok((Ending::Exited(code), _)) => Some(code == 0),
+            _ => None,
+        });
         Probe {
             version,
             logged_in,
@@ -100,7 +113,7 @@ impl Provider {
     pub(super) fn explain_if_too_old(&self, fault: Fault) -> Fault {
         let too_old = || {
             let adapter = self.adapter.filter(|_| fault.kind == FaultKind::Other)?;
-            let version = version_in(&self.ask(adapter.program, &["--version"])?.1)?;
+            let version = version_in(&self.ask(adapter.program, &["--version"]).ok()?.1)?;
             let message = format!(
                 "its version is {version}, and {} or newer is needed",
                 adapter.needs(&version)?
@@ -114,15 +127,10 @@ impl Provider {
         Some(format!("log in: {}", self.cli()?.login))
     }
 
-    /// The exit code and the start of stdout.
-    fn ask(&self, program: &str, arguments: &[&str]) -> Option<(i32, String)> {
+    fn ask(&self, program: &str, arguments: &[&str]) -> Result<(Ending, String)> {
         let words: Vec<_> = [program].iter().chain(arguments).map(OsString::from).collect();
         // Away from any repository, whose agent settings the CLI would load.
-        let folder = tempfile::tempdir().ok()?;
-        match self.run_briefly(&words, folder.path(), None, false).ok()? {
-            (Ending::Exited(code), printed) => Some((code, printed)),
-            _ => None,
-        }
+        self.run_briefly(&words, tempfile::tempdir()?.path(), None, false)
     }
 
     /// How the command ended, and the start of what it printed.
@@ -142,7 +150,7 @@ impl Provider {
             unset: &[],
             stdin: None,
             merge_outputs: with_stderr,
-            timeout: TIME_LIMIT,
+            timeout: GREETING_TIME,
             lock: None,
             cancel: None,
         };

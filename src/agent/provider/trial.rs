@@ -69,7 +69,10 @@ impl Provider {
                 let words = ["sh", "-c", script, "sh"].map(OsStr::new).into_iter();
                 let words = words.chain([dummy.path().as_os_str()]).map_into().collect_vec();
                 let (ending, _) = self.run_briefly(&words, tree, Some(policy), true)?;
-                if (ending == Ending::Exited(0)) != is_right {
+                let Ending::Exited(code) = ending else {
+                    return Ok(vec![format!("the {role} was cut short in its try to {deed}")]);
+                };
+                if (code == 0) != is_right {
                     let can = if is_right { "cannot" } else { "can" };
                     faults.push(format!("the {role} {can} {deed}"));
                 }

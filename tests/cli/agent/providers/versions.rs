@@ -23,4 +23,6 @@ fn a_cli_older_than_the_oldest_that_works_fails_the_doctor_and_stops_a_run() {
         install(version);
         sandbox.okstra(&["doctor"]).ok();
     }
+    sandbox.program("gemini", "exit 9");
+    sandbox.okstra(&["doctor"]).ok().says("`gemini --version` ended with 9");
 }
