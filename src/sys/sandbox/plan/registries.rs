@@ -17,11 +17,12 @@ use crate::sys::files::entries;
 use crate::sys::sandbox::Policy;
 
 /// From the home folder. Of several for one tool, the last counts.
-const FILES: [(&str, Tool); 14] = [
+const FILES: [(&str, Tool); 15] = [
     (".npmrc", Tool::Reading("npm_config_userconfig")),
     (".pip/pip.conf", PIP),
     (".config/pip/pip.conf", PIP),
     ("Library/Application Support/pip/pip.conf", PIP),
+    (".venv/pip.conf", PIP),
     (".m2/settings.xml", Tool::Maven),
     (".gradle/gradle.properties", Tool::Gradle),
     (".bundle/config", Tool::Reading("BUNDLE_USER_CONFIG")),

@@ -54,13 +54,15 @@ const PROVIDERS: [Login; 4] = [
 ];
 
 /// Variables that move a store away from its place in the home folder.
-const MOVED: [(&str, &str); 8] = [
+const MOVED: [(&str, &str); 10] = [
     ("XDG_CONFIG_HOME", ".config"),
     ("XDG_DATA_HOME", ".local/share"),
     ("GNUPGHOME", ".gnupg"),
     ("GH_CONFIG_DIR", ".config/gh"),
     ("CARGO_HOME", ".cargo"),
     ("GRADLE_USER_HOME", ".gradle"),
+    ("CONDA_PREFIX", ".venv"),
+    ("VIRTUAL_ENV", ".venv"),
     ("CLAUDE_CONFIG_DIR", ".claude"),
     ("CODEX_HOME", ".codex"),
 ];
