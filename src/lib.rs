@@ -29,6 +29,7 @@ mod error;
 mod evidence;
 mod gate;
 mod hint;
+mod hooks;
 mod input;
 mod model;
 mod store;
@@ -93,7 +94,7 @@ pub mod internals {
     }
 
     pub mod hooks {
-        pub use crate::gate::hooks::{ensure_live, install, status, uninstall};
+        pub use crate::hooks::{ensure_live, install, status, uninstall};
     }
 
     pub mod brief {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::dispatch::Session;
 use crate::error::{Error, Explain, Result, refused};
-use crate::gate::hooks;
 use crate::hint::Verb;
+use crate::hooks;
 use crate::model::id::{ObjectId, StageNumber};
 use crate::model::roster::setup::Executor;
 use crate::model::task::Task;

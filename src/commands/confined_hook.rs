@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use crate::error::{Error, Explain, Result, refused};
 use crate::gate::commit;
-use crate::gate::hooks::theirs::{self, TheirHook};
+use crate::hooks::theirs::{self, TheirHook};
 use crate::model::text::{excerpt, printable, secret};
 use crate::sys::git::stand_in::is_plain_file;
 use crate::sys::git::{Checkout, Git, Repo, staged_paths};
@@ -42,7 +42,7 @@ pub struct HookInvocation<'a> {
 /// Says whether the hook has passed.
 pub fn run(call: &HookInvocation) -> Result<bool> {
     let (repo, path) = (Repo::discover()?, std::env::current_dir()?);
-    let Some(hook) = theirs::find(&repo, &path, call.name)? else { return Ok(true) };
+    let Some(hook) = theirs::find(&repo, &path, [call.name])?.pop() else { return Ok(true) };
     let checkout = Checkout { path, admin_dir: repo.admin_dir() };
     let input = (call.input)()?;
     if hook.has_theirs {
@@ -82,7 +82,7 @@ impl HookInvocation<'_> {
 struct Theirs<'a> {
     workspace: &'a Workspace,
     checkout: Checkout,
-    hook: &'a TheirHook,
+    hook: &'a TheirHook<'a>,
     call: &'a HookInvocation<'a>,
     input: &'a [u8],
 }

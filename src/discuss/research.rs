@@ -5,7 +5,6 @@ use crate::agent::dispatch::{Limits, Observer, Session, roster};
 use crate::agent::provider::Provider;
 use crate::engine::phases;
 use crate::error::{Error, Explain, Result, bad_input, refused};
-use crate::gate::hooks::mend_hooks;
 use crate::hint::Verb;
 use crate::model::discussion::{Discussion, Gap};
 use crate::model::phase::Phase;
@@ -125,7 +124,7 @@ impl Table<'_> {
             |writer: &Worker| workers.iter().any(|each| each.provider == writer.provider);
         roster.writer = roster.writer.filter(takes_part).or(workers.first().cloned());
         interrupt::install()?;
-        mend_hooks(workspace)?;
+        workspace.mend_hooks()?;
         let session =
             Session::new(workspace, self.task.name.clone(), roster, calls.limits, calls.observer)?;
         let _running =

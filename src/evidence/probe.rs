@@ -60,7 +60,7 @@ pub fn probe(run: &Run, commit: &ObjectId, checks: &[Check], until_failure: bool
     let failures = failed.map(|result| Ok(failure(result, how(run, commit, result)?)));
     let failures: Vec<_> = failures.collect::<Result<_>>()?;
     if failures.is_empty() {
-        workspace.store.local.write(passed, b"")?;
+        workspace.store.local.jot(passed, b"")?;
     }
     Ok(Probe { failures, output: results.last().and_then(|last| last.output.clone()) })
 }

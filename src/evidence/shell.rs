@@ -10,8 +10,8 @@ use super::change::{approved, require_standing};
 use crate::agent::dispatch::{Progress, Run, Session, interrupted};
 use crate::agent::places::listed;
 use crate::error::{Context, Error, Explain, Result, refused};
-use crate::gate::hooks;
 use crate::hint::Verb;
+use crate::hooks;
 use crate::model::id::{Digest, ObjectId};
 use crate::model::phase::Phase;
 use crate::model::task::Task;
@@ -220,9 +220,7 @@ pub fn execute(
         Purpose::Setup | Purpose::QuietSetup => Runner::Setup,
         _ => Runner::Check,
     };
-    // By its command, since a stage may name the same one, and it then runs only once.
-    let is_exempt = |it: &Check| it.unconfined && it.command == check.command && !check.unapproved;
-    let mut sandbox = match commands_of(run)?.checks.iter().any(is_exempt) {
+    let mut sandbox = match commands_of(run)?.leaves_sandbox(check) {
         true => None,
         false => workspace.sandbox(runner, place.path)?,
     };

@@ -1,6 +1,5 @@
-//! The commit gate and the push gate, and the hooks that run them.
+//! The commit gate and the push gate.
 
 pub(crate) mod caller;
 pub(crate) mod commit;
-pub(crate) mod hooks;
 pub(crate) mod push;

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::caller::is_worker;
-use super::hooks;
 use crate::error::{Explain, Result, refused};
 use crate::hint::Verb;
+use crate::hooks;
 use crate::model::gate::{self, Known, Lookup, Push, RefLine, Refusal, TaskBranch, Tasks};
 use crate::model::id::{ObjectId, TaskName};
 use crate::model::task::Task;

@@ -91,7 +91,7 @@ impl Cache<'_> {
         let Some(lines) = lines.into_iter().collect::<Option<Vec<_>>>() else { return };
         let rows = lines.concat();
         let text = format!("{}\n{rows}", serde_json::json!([*BUILD, rows.len(), stamp]));
-        self.store.local.write(format!("cache/{name}"), text.as_bytes()).ok();
+        self.store.local.jot(format!("cache/{name}"), text.as_bytes()).ok();
     }
 }
 

@@ -62,6 +62,12 @@ impl Local {
         files::save(&path, bytes, Mode::Private)
     }
 
+    /// As [`Self::write`], for what can be made again. It does not wait for the disk.
+    pub fn jot(&self, relative: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        self.folder(relative.as_ref().parent().unwrap_or(Path::new("")))?;
+        files::replace(&self.path(&relative), bytes, Mode::Private)
+    }
+
     /// Waits for the clone-wide lock `name`. It is held until the file is dropped.
     pub fn wait_for(&self, name: &str) -> Result<File> {
         files::lock(&self.folder("locks")?.join(format!("{name}.lock")))

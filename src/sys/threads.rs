@@ -1,4 +1,4 @@
-//! Spreads work over the machine's cores.
+//! Spreads work over threads.
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
@@ -16,11 +16,18 @@ pub fn in_parts<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + S
     }
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let parts = items.chunks(items.len().div_ceil(cores).max(LEAST_PART));
+    side_by_side(&parts.collect_vec(), |part| work(part)).into_iter().concat()
+}
+
+/// Applies `work` to each item, side by side. Every one runs to its end, whatever the others do.
+pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
     thread::scope(|scope| {
-        let threads = parts.map(|part| scope.spawn(|| work(part))).collect_vec();
-        threads
-            .into_iter()
-            .map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
-            .concat()
+        let threads = items.iter().map(|item| scope.spawn(|| work(item))).collect_vec();
+        threads.into_iter().map(joined).collect()
     })
+}
+
+/// A thread's result. Its panic goes on in the caller.
+pub fn joined<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| resume_unwind(panic))
 }

@@ -22,6 +22,7 @@ pub use confinement::STAND_IN;
 use crate::config::{Project, Settings};
 use crate::error::{Error, Result};
 use crate::hint::Hint;
+use crate::hooks;
 use crate::model::id::{StageNumber, TaskName};
 use crate::model::task::Task;
 use crate::model::text::secret;
@@ -128,6 +129,11 @@ impl Workspace {
     /// The user's own checkout, else the git directory.
     pub fn directory(&self) -> &Path {
         self.checkout.as_deref().unwrap_or(self.repo.common_dir())
+    }
+
+    /// Puts back a gate that another tool has displaced in the user's checkout.
+    pub fn mend_hooks(&self) -> Result<()> {
+        hooks::ensure_live(&self.repo, self.directory())
     }
 
     /// What the project uses from beside the repository.

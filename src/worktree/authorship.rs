@@ -41,12 +41,13 @@ impl Authorship<'_> {
     }
 
     /// The uncommitted changes that are here now are the executor's, and any others a person's.
-    /// Only the first call after [`Self::lend_to_executor`] counts.
-    pub fn record_executors_files(&self) -> Result<()> {
+    /// Only the first call after [`Self::lend_to_executor`] counts. `known` is a snapshot that
+    /// has just been taken.
+    pub fn record_executors_files(&self, known: Option<ObjectId>) -> Result<()> {
         if self.worktree.markers.has(Marker::Left) {
             return Ok(());
         }
-        let files = Digest::of_value(&self.worktree.snapshot()?);
+        let files = Digest::of_value(&known.map_or_else(|| self.worktree.snapshot(), Ok)?);
         self.worktree.markers.write(Marker::Left, files.as_str())
     }
 
@@ -58,7 +59,7 @@ impl Authorship<'_> {
     /// A run that was killed noted nothing, so what is found after it counts as the executor's.
     pub fn has_persons_changes(&self) -> Result<bool> {
         let Some(left) = self.worktree.markers.text(Marker::Left)? else { return Ok(false) };
-        let (changes, files) = self.worktree.changes_and_snapshot()?;
-        Ok(!changes.is_empty() && left != Digest::of_value(&files).as_str())
+        let look = self.worktree.look()?;
+        Ok(!look.changes().is_empty() && left != Digest::of_value(&look.snapshot()?).as_str())
     }
 }

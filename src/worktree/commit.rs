@@ -7,7 +7,7 @@ use std::process::Output;
 use fs_err as fs;
 
 use super::status::stage;
-use super::{REFLOG_MARK, Worktree};
+use super::{Look, REFLOG_MARK, Worktree};
 use crate::error::{Error, Explain, Result, anyhow, refused};
 use crate::model::id::ObjectId;
 use crate::sys::files::delete_file;
@@ -33,7 +33,12 @@ impl Worktree {
     /// Commits all changes less by-products, or concludes a merge. With nothing to commit or
     /// amend, it returns `HEAD`.
     pub fn commit_all(&self, message: &str, amend: bool) -> Result<Committed> {
-        let mut changes = self.status()?;
+        self.commit_seen(self.look()?, message, amend)
+    }
+
+    /// The same for the changes that `look` has found.
+    pub fn commit_seen(&self, look: Look, message: &str, amend: bool) -> Result<Committed> {
+        let mut changes = look.status;
         let merging = self.is_merging();
         changes.retain(|change| !(change.byproduct && change.at_head.is_none()));
         if let Err(refusal) = self.refuse_foreign(&changes) {

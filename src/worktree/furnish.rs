@@ -83,7 +83,7 @@ impl Worktree {
 
     /// Filters run as soon as a file is checked out, so what they need comes first.
     pub(super) fn equip_filters(&self, user_checkout: Option<&Path>) -> Result<()> {
-        if !self.checkout.git().has_filter() {
+        if !Git::at(&self.path).config()?.has_filter() {
             return Ok(());
         }
         link_filter_state(&git_dir_of(user_checkout, self.common_dir()), self.admin_dir())?;
@@ -150,6 +150,9 @@ impl Worktree {
 
     /// As `git worktree add` does. A failure is told, and stops nothing.
     fn run_post_checkout(&self) -> Result<()> {
+        if !self.hooks_to_start()?.contains(&"post-checkout") {
+            return Ok(());
+        }
         let head = self.head()?;
         let nothing = head.zeroed();
         let hook = ["hook", "run", "post-checkout", "--", nothing.as_str(), head.as_str(), "1"];

@@ -14,6 +14,7 @@ use fs_err as fs;
 use super::{Changes, Worktree};
 use crate::error::{Error, Explain, Result, refused};
 use crate::hint::{Hint, Verb};
+use crate::hooks::theirs;
 use crate::model::text::listing;
 use crate::store::local::Local;
 use crate::sys::files::{self, Mode, if_present};
@@ -56,11 +57,9 @@ impl Worktree {
     }
 
     fn hooked<T>(&self, git: Git, run: impl FnOnce(Git) -> Result<T>) -> Result<(T, bool)> {
-        let theirs = self.checkout.git().args(["rev-parse", "--git-path", "hooks"]).path()?;
         let local = Local::new(self.common_dir());
         let folder = tempfile::tempdir_in(local.folder("hook-starters")?)?;
-        let exists = |name: &&str| self.path.join(&theirs).join(name).exists();
-        for name in HOOKS.split_whitespace().filter(exists) {
+        for name in self.hooks_to_start()? {
             let program = program_path()?;
             let program = shlex::bytes::try_quote(program.as_os_str().as_bytes())?;
             let call = format!(" hook confined {name} -- \"$@\"\n");
@@ -82,6 +81,13 @@ impl Worktree {
             }
             _ => Ok((outcome?, folder.path().join(RAN).exists())),
         }
+    }
+
+    /// None if there are only our gates, since the tool applies their rules itself.
+    pub(super) fn hooks_to_start(&self) -> Result<Vec<&'static str>> {
+        let found = theirs::find(&self.repo()?, &self.path, HOOKS.split_whitespace())?;
+        let is_needed = found.iter().any(|hook| hook.has_theirs || hook.has_lfs);
+        Ok(found.iter().filter(|_| is_needed).map(|hook| hook.name).collect())
     }
 
     /// Of the `paths` that a hook has staged, as with `git add -A`, those that may be committed.

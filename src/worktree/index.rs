@@ -11,7 +11,7 @@ use super::Worktree;
 use crate::error::Result;
 use crate::model::id::ObjectId;
 use crate::sys::files::delete_file;
-use crate::sys::git::{Git, changed_entries};
+use crate::sys::git::Git;
 
 /// What a tree has at a path: a mode and an object id, as git prints them.
 #[derive(Debug, Clone)]
@@ -53,7 +53,7 @@ impl Worktree {
         from: &ObjectId,
         to: &ObjectId,
     ) -> Result<Vec<(PathBuf, TreeEntry)>> {
-        let changed = changed_entries(self.git_without_files(), from, to)?.into_iter();
+        let changed = self.repo()?.trees().changed_entries(from, to)?.into_iter();
         let entry = |mode: u32, id: &str| TreeEntry(format!("{mode:06o} {id}"));
         Ok(changed.map(|it| (it.path, entry(it.modes[1], &it.id))).collect())
     }

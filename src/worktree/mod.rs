@@ -54,6 +54,7 @@ use markers::{Marker, Markers};
 pub use neighbours::{Neighbour, neighbours};
 pub use port::claim_port;
 pub use remove::Remains;
+pub use save::Look;
 pub use scraps::is_scrap;
 pub use shelf::{KEPT, Shelved};
 pub use status::Changes;

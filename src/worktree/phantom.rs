@@ -60,14 +60,13 @@ impl Worktree {
     /// phantom change. Git overlooks a file that is marked as unchanged, and replaces a missing one.
     pub(super) fn despite_phantoms<T>(
         &self,
-        paths: &[PathBuf],
+        (paths, phantoms): (&[PathBuf], &BTreeSet<PathBuf>),
         write: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let phantoms = self.phantoms_among(&self.status_as_git_has_it()?)?;
         if phantoms.is_empty() {
             return write();
         }
-        self.git().args(["update-index", "--assume-unchanged"]).run_on(&phantoms)?;
+        self.git().args(["update-index", "--assume-unchanged"]).run_on(phantoms)?;
         let in_the_way = paths.iter().filter(|path| phantoms.contains(*path)).collect_vec();
         in_the_way.iter().try_for_each(|path| self.delete_file(path))?;
         let outcome = write();

@@ -21,16 +21,30 @@ struct Holdings {
     files: ObjectId,
 }
 
+/// One look at the files, which answers several questions as long as nothing has changed them.
+pub struct Look<'a> {
+    worktree: &'a Worktree,
+    pub(super) status: Vec<StatusLine>,
+}
+
+impl Look<'_> {
+    pub fn changes(&self) -> Changes {
+        Changes::of(&self.status)
+    }
+
+    pub fn snapshot(&self) -> Result<ObjectId> {
+        self.worktree.tree_with(&self.status)
+    }
+}
+
 impl Worktree {
     /// The tree of the working files, less ignored ones and by-products. The index stays as it is.
     pub fn snapshot(&self) -> Result<ObjectId> {
         self.tree_with(&self.status()?)
     }
 
-    /// [`Self::changes`] and [`Self::snapshot`], from one look at the files.
-    pub fn changes_and_snapshot(&self) -> Result<(Changes, ObjectId)> {
-        let status = self.status()?;
-        Ok((Changes::of(&status), self.tree_with(&status)?))
+    pub fn look(&self) -> Result<Look<'_>> {
+        Ok(Look { worktree: self, status: self.status()? })
     }
 
     /// Keeps the working files, the index and `HEAD` under a new ref, and returns its name.

@@ -160,10 +160,14 @@ impl Worktree {
 
     /// Without [phantom changes](super::phantom).
     pub(super) fn status(&self) -> Result<Vec<StatusLine>> {
+        Ok(self.status_and_phantoms()?.0)
+    }
+
+    pub(super) fn status_and_phantoms(&self) -> Result<(Vec<StatusLine>, BTreeSet<PathBuf>)> {
         let mut changes = self.status_as_git_has_it()?;
         let phantoms = self.phantoms_among(&changes)?;
         changes.retain(|change| !phantoms.contains(&change.path));
-        Ok(changes)
+        Ok((changes, phantoms))
     }
 
     pub(super) fn phantoms_among(&self, changes: &[StatusLine]) -> Result<BTreeSet<PathBuf>> {

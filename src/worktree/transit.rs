@@ -11,10 +11,10 @@ use std::process::Output;
 
 use itertools::Itertools;
 
-use super::Worktree;
 use super::markers::Marker;
 use super::status::StatusLine;
-use crate::error::{Result, bail};
+use super::{Changes, Worktree};
+use crate::error::{Context, Result, bail};
 use crate::model::id::ObjectId;
 use crate::model::text::listing;
 use crate::sys::files::lock;
@@ -48,10 +48,11 @@ impl Worktree {
     ) -> Result<Output> {
         let reach = Footprint::of(paths);
         self.reveal_hidden_edits_in(|path| reach.covers(path))?;
-        let before = self.changes()?;
+        let (status, phantoms) = self.status_and_phantoms()?;
+        let before = Changes::of(&status);
         let (output, hook_ran) = self.with_way_clear(paths, || {
             self.depart(home, Some(commit))?;
-            self.despite_phantoms(paths, || self.run_noting_hooks(git))
+            self.despite_phantoms((paths, &phantoms), || self.run_noting_hooks(git))
         })?;
         let edits = &before.tracked;
         if output.status.code().is_none() {
@@ -87,7 +88,8 @@ impl Worktree {
                 let place = self.path.display();
                 self.tell_later(&format!("A commit on no branch in {place} is saved as {saved}"))?;
             }
-            let commit = self.git().args(["rev-parse", "--verify", home]).object_id()?;
+            let commit = self.repo()?.resolve_commit(home);
+            let commit = commit.with_context(|| format!("{home} is gone"))?;
             self.replace_files(&commit, arriving)?;
             self.point_head(home)?;
         } else {
@@ -117,9 +119,12 @@ impl Worktree {
             Some(_) => is_combining && change.staged,
             None => change.at_head.is_some() || self.owner.stage.is_some(),
         };
-        let in_the_way =
-            self.work()?.into_iter().filter(|it| reach.covers(&it.path) || may_be_ours(it));
-        self.put_away(&in_the_way.map(|change| change.path).collect_vec())?;
+        let (mut in_the_way, mut phantoms) = self.status_and_phantoms()?;
+        in_the_way.retain(|it| !it.byproduct && (reach.covers(&it.path) || may_be_ours(it)));
+        if !in_the_way.is_empty() {
+            self.put_away(&in_the_way.into_iter().map(|change| change.path).collect_vec())?;
+            phantoms = self.status_and_phantoms()?.1;
+        }
         self.combining().quit_combining()?;
         if paths.is_empty() {
             return Ok(());
@@ -128,7 +133,9 @@ impl Worktree {
             // A file that was only touched would count as edited.
             self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"]).run()?;
             let read_tree = self.git().args(["-c", "checkout.workers=0", "read-tree", "-m", "-u"]);
-            self.despite_phantoms(&paths, || read_tree.args([head.as_str(), commit.as_str()]).run())
+            self.despite_phantoms((&paths, &phantoms), || {
+                read_tree.args([head.as_str(), commit.as_str()]).run()
+            })
         })
     }
 
@@ -141,9 +148,6 @@ impl Worktree {
     }
 
     fn put_away(&self, paths: &[PathBuf]) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
-        }
         let saved = self.save("Changes that were in the way")?;
         self.tell_later(&format!(
             "Uncommitted changes in {} were in the way, and are saved as {saved}: {}",

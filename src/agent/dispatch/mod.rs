@@ -132,19 +132,6 @@ impl Drop for Session<'_> {
     }
 }
 
-/// Applies `work` to each item, side by side. Every one runs to its end, whatever the others do.
-pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
-        threads.into_iter().map(joined).collect()
-    })
-}
-
-/// A thread's result. Its panic goes on in the caller.
-pub fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
 /// Sets a worker's failure, which a vote can do without, apart from an error that stops the run.
 pub fn or_silence<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {

@@ -307,7 +307,7 @@ impl<'a> Run<'a> {
     pub fn attach(&self, name: &Digest, text: &str) -> Result<PathBuf> {
         let path = self.attachments().join(format!("{}.txt", name.short()));
         if !self.only_renders {
-            self.session.workspace.store.local.write(&path, secret::mask_own(text).as_bytes())?;
+            self.session.workspace.store.local.jot(&path, secret::mask_own(text).as_bytes())?;
         }
         Ok(path)
     }

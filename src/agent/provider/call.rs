@@ -27,9 +27,8 @@ const INPUT_FILE: &str = "input.json";
 const KEPT_AT_EACH_END: usize = 2 * 1024 * 1024;
 const ACTIVITY_COLUMNS: usize = 100;
 
-/// A program that is silent for this long was not started in its ACP mode. `npx` may have to
-/// download it first.
-/// For a CLI to start and say a word. On a busy machine that can take half a minute.
+/// For a CLI to start and say a first word. `npx` may have to download it, and a busy machine alone
+/// can hold it up for half a minute.
 pub(super) const GREETING_TIME: Duration = Duration::from_secs(120);
 
 /// When Claude Code is what started the tool, these would tie a worker to that session.

@@ -4,8 +4,8 @@ use super::purge;
 use crate::cli::arguments::decider;
 use crate::cli::terminal;
 use crate::error::Result;
-use crate::gate::hooks;
 use crate::hint::Verb;
+use crate::hooks;
 use crate::sys::git::Repo;
 
 /// Install the git hooks, remove them, or see whether they fire

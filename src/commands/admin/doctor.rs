@@ -5,17 +5,18 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::agent::dispatch::{roster, side_by_side};
+use crate::agent::dispatch::roster;
 use crate::agent::provider::{self, Provider};
 use crate::config::project;
 use crate::error::{Error, Explain, Result, anyhow};
-use crate::gate::hooks;
 use crate::hint::{Flag, Hint, Verb};
+use crate::hooks;
 use crate::model::next::State;
 use crate::model::roster::setup::RunChoices;
 use crate::model::text::count;
 use crate::sys::git::{Git, Repo};
 use crate::sys::sandbox;
+use crate::sys::threads::side_by_side;
 use crate::view::spelling;
 use crate::workspace::Workspace;
 

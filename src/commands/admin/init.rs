@@ -10,7 +10,7 @@ use super::tryout::try_out;
 use crate::config::suggest::{SuggestedCheck, Suggestions};
 use crate::config::{project, suggest};
 use crate::error::Result;
-use crate::gate::hooks;
+use crate::hooks;
 use crate::model::verdict::check::{Check, ProjectCommands};
 use crate::workspace::Workspace;
 use crate::worktree::INCLUDE_FILE;

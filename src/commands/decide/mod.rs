@@ -67,7 +67,7 @@ impl Decisions {
     pub fn record(&self, workspace: &Workspace, task: &Task) -> Result<Task> {
         let task = workspace.store.update(&task.name, |task| self.events(workspace, task))?;
         if task.approval().is_some() {
-            crate::gate::hooks::mend_hooks(workspace)?;
+            workspace.mend_hooks()?;
         }
         Ok(task)
     }

@@ -13,7 +13,6 @@ use crate::commands::inspect::summary::Work;
 use crate::error::{Error, Explain, Result, refused};
 use crate::evidence::summary::left_out_commits;
 use crate::gate::caller::refuse_worker;
-use crate::gate::hooks::mend_hooks;
 use crate::gate::push;
 use crate::hint::{Flag, Hint, Verb};
 use crate::model::gate::{self, History};
@@ -294,7 +293,7 @@ fn push(
     let is_anothers = refusals.iter().any(|it| it.task.as_ref().is_some_and(|it| *it != task.name));
     let update = task.to(Verb::Update).lead("or, if that task has changed since, catch up with it");
     gate::require_open(&refusals).map_err(|it| if is_anothers { it.hint(update) } else { it })?;
-    mend_hooks(workspace)?;
+    workspace.mend_hooks()?;
     // The user's own pre-push hooks test the files around them, so those must be the pushed ones.
     let worktree = workspace.worktree_of(task, handoff.stage)?.filter(|found| found.is_present());
     let is_relative = |url: &String| !url.contains(':') && !url.starts_with('/');

@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::clean::{Cleaned, Saved, clean, is_kept_elsewhere};
 use crate::error::{Context, Explain, Result, refused};
-use crate::gate::hooks;
 use crate::hint::{Flag, Hint, Verb};
+use crate::hooks;
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{SAVED, saved_ref};
 use crate::model::task::Task;

@@ -9,7 +9,6 @@ use crate::commands::decide::decider::refuse_secret;
 use crate::engine;
 use crate::error::{Explain, Result, bad_input, refused};
 use crate::gate::caller::refuse_worker;
-use crate::gate::hooks::mend_hooks;
 use crate::hint::{Flag, Verb};
 use crate::model::next::forecast::{Forecast, forecast};
 use crate::model::next::{Goal, Next, Work, side_track_result};
@@ -44,7 +43,7 @@ pub fn run(
     refuse_worker("a worker may not start a run")?;
     workspace.require_commits(task)?;
     interrupt::install()?;
-    mend_hooks(workspace)?;
+    workspace.mend_hooks()?;
     let session = session(workspace, task, order, observer)?;
     admit(&session, task, order)?;
     prepare_rework(&session, task, order)?;

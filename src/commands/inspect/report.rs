@@ -161,7 +161,7 @@ pub fn save(
         Extent::Phase(phase) => format!("report-{phase}.html"),
     };
     let relative = Local::of_task(&task.name).join(name);
-    workspace.store.local.write(&relative, page.as_bytes())?;
+    workspace.store.local.jot(&relative, page.as_bytes())?;
     Ok(workspace.store.local.path(relative))
 }
 

@@ -177,7 +177,7 @@ fn danger(workspace: &Workspace, located: &Located) -> Result<Option<&'static st
         Some("with the sandbox off their code would run with all your rights")
     } else if changes_submodules {
         Some("it changes submodules, which git would fetch with your credentials")
-    } else if workspace.repo.git().has_filter() {
+    } else if workspace.repo.git().config()?.has_filter() {
         Some("their code could read the keys of your git filters, and what those decrypt")
     } else {
         None

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::findings;
 use super::review::{look_again, review};
-use crate::agent::dispatch::{Run, joined};
+use crate::agent::dispatch::Run;
 use crate::agent::places::names;
 use crate::config::project;
 use crate::error::Result;
@@ -20,6 +20,7 @@ use crate::model::verdict::challenge::Standing;
 use crate::model::verdict::check::CheckResult;
 use crate::model::verdict::experiment::Experiments;
 use crate::model::verdict::review::Review;
+use crate::sys::threads::joined;
 use crate::worktree::room::Guess;
 
 /// Each step runs only if the one before found nothing: verifiers cost money.

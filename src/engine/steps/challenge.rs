@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::ballots::Cast;
 use super::context::quoted;
-use crate::agent::dispatch::{Ask, Data, Run, or_silence, side_by_side};
+use crate::agent::dispatch::{Ask, Data, Run, or_silence};
 use crate::error::Result;
 use crate::evidence::scripts::try_script;
 use crate::model::finding::citation::supported;
@@ -19,6 +19,7 @@ use crate::model::roster::worker::Role;
 use crate::model::roster::{CRITIC, Seat};
 use crate::model::verdict::challenge::{Standing, Testimony};
 use crate::model::verdict::review::{Objection, Review, verifier_in};
+use crate::sys::threads::side_by_side;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Rulings {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::ballots::{Ballot, Ballots, Cast, Paper};
 use super::context::{arguments, quoted, shown_symptoms};
-use crate::agent::dispatch::{Data, Run, joined, or_silence, side_by_side};
+use crate::agent::dispatch::{Data, Run, or_silence};
 use crate::error::{Explain, Result};
 use crate::evidence::scripts::try_claim;
 use crate::model::finding::{Class, Finding, Stance, Symptom, Vote};
@@ -14,6 +14,7 @@ use crate::model::record::manifest::{Call, CallStatus};
 use crate::model::report::options::{Appraisal, Slate};
 use crate::model::roster::worker::Role;
 use crate::model::roster::{self, Seat};
+use crate::sys::threads::{joined, side_by_side};
 
 const REPLY: &str = "examiner-reply";
 

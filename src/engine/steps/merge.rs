@@ -20,6 +20,7 @@ use crate::model::roster::Seat;
 use crate::model::roster::setup::Executor;
 use crate::model::roster::worker::{Role, Worker};
 use crate::model::task::Task;
+use crate::model::task::trailers::for_commit;
 use crate::model::verdict::attempt::{Attempt, Handover};
 use crate::store::locks::Lock;
 use crate::view::spelling::spell;
@@ -62,8 +63,9 @@ impl Merger<'_> {
     /// `what` names the commit for a person.
     pub fn merge(&self, commit: &ObjectId, what: &str) -> Result<()> {
         let (worktree, branch) = (self.worktree, self.branch()?);
+        let trailers = for_commit(self.task, worktree.owner.stage).join("\n");
         // Linters of commit messages pass over a subject of this form.
-        let message = format!("Merge {what} into {branch}");
+        let message = format!("Merge {what} into {branch}\n\n{trailers}\n");
         // If an earlier run left a conflict for the user, the executor must not touch it.
         let is_new = worktree.combining().conflicts()?.is_none();
         let Merged::Conflict(paths) = worktree.combining().merge(commit, &message)? else {

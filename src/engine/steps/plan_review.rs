@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::context::answers;
 use super::related::RELATED;
-use crate::agent::dispatch::{Data, Run, or_silence, side_by_side};
+use crate::agent::dispatch::{Data, Run, or_silence};
 use crate::error::{Result, Silence, bail};
 use crate::model::id::Digest;
 use crate::model::phase::Route;
@@ -18,6 +18,7 @@ use crate::model::report::accounting::exactly_once;
 use crate::model::report::planning::Reading;
 use crate::model::roster::Seat;
 use crate::model::roster::worker::Role;
+use crate::sys::threads::side_by_side;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Votes {

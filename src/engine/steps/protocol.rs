@@ -8,7 +8,7 @@ use super::context::{SETTLED, answers, report_of};
 use super::examination::Examination;
 use super::findings::with_findings;
 use super::related::RELATED;
-use crate::agent::dispatch::{Data, Run, side_by_side};
+use crate::agent::dispatch::{Data, Run};
 use crate::error::Result;
 use crate::evidence::scripts::confirm_symptom;
 use crate::model::brief::Requirement;
@@ -20,6 +20,7 @@ use crate::model::report::options::{Candidate, MAX_DIRECTIONS, Slate};
 use crate::model::roster::Seat;
 use crate::model::roster::worker::Role;
 use crate::model::text::count;
+use crate::sys::threads::side_by_side;
 
 /// Each finding costs every examiner a look at the code.
 const MAX_FINDINGS: usize = 20;

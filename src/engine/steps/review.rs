@@ -10,7 +10,7 @@ use serde_json::json;
 use super::challenge::cross_examine;
 use super::context::{answers, assumed, remarks, request};
 use super::dossier::{MAX_DIFF_BYTES, for_stages, with_change};
-use crate::agent::dispatch::{Ask, Data, Heard, Run, or_silence, side_by_side};
+use crate::agent::dispatch::{Ask, Data, Heard, Run, or_silence};
 use crate::error::{Result, anyhow};
 use crate::evidence::change::Change;
 use crate::evidence::scripts::try_script;
@@ -24,6 +24,7 @@ use crate::model::roster::{CRITIC, Seat};
 use crate::model::verdict::attempt::Assessment;
 use crate::model::verdict::condition::{consents, is_about_lost_tests, refuses};
 use crate::model::verdict::review::{Judgement, Opinion, Review, SeatOpinion, second_seat_of};
+use crate::sys::threads::side_by_side;
 
 /// What is reviewed: the change from `base` to `head`.
 pub struct Subject {

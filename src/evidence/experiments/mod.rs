@@ -113,9 +113,8 @@ impl<'a> Lab<'a> {
 
     /// A fault may turn off the very guard that keeps a test from deleting a person's files.
     fn may_plant_faults(&self) -> bool {
-        let mut exempt = self.change.terms.commands.checks.iter().filter(|it| it.unconfined);
         self.run.session.workspace.settings.sandbox.enabled
-            && !exempt.any(|exempt| self.tests.iter().any(|it| it.command == exempt.command))
+            && !self.tests.iter().any(|it| self.change.terms.commands.leaves_sandbox(it))
     }
 
     /// For the verdict, if tests have changed that could not be tried.

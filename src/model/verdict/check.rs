@@ -26,6 +26,14 @@ pub struct ProjectCommands {
     pub always_in_scope: Vec<String>,
 }
 
+impl ProjectCommands {
+    /// By its command, since a stage may name the same one, and it then runs only once.
+    pub fn leaves_sandbox(&self, check: &Check) -> bool {
+        !check.unapproved
+            && self.checks.iter().any(|it| it.unconfined && it.command == check.command)
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Check {

@@ -47,7 +47,23 @@ part! {
 
 impl Trees<'_> {
     pub fn changed_entries(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<ChangedEntry>> {
-        changed_entries(self.repo.git(), from, to)
+        // By their trees, since a commit is mostly compared again as what it was before it was made.
+        let [from, to] = [from, to].map(|it| self.repo.tree_of(it).unwrap_or_else(|_| it.clone()));
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let raw = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+        let git = self.repo.git().args(raw);
+        let git = git.args(["--no-abbrev", from.as_str(), to.as_str(), "--"]);
+        let records = Vec::from_iter(nul_separated_paths(&git.remembered(&[])?));
+        let entry = |record: &[PathBuf]| {
+            let mut fields = record[0].to_str()?.strip_prefix(':')?.split(' ');
+            let mut mode = || u32::from_str_radix(fields.next()?, 8).ok();
+            let modes = [mode()?, mode()?];
+            Some(ChangedEntry { path: record[1].clone(), modes, id: fields.nth(1)?.to_owned() })
+        };
+        let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
+        entries.ok_or_else(|| anyhow!("git diff-tree printed a line of an unknown form"))
     }
 
     /// Between two commits or trees, with both sides of a rename.
@@ -180,23 +196,6 @@ fn escaped(bytes: &[u8]) -> String {
         text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:o}")));
     }
     text
-}
-
-pub fn changed_entries(git: Git, from: &ObjectId, to: &ObjectId) -> Result<Vec<ChangedEntry>> {
-    if from == to {
-        return Ok(Vec::new());
-    }
-    let raw = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
-    let git = git.args(raw).args(["--no-abbrev", from.as_str(), to.as_str(), "--"]);
-    let records = Vec::from_iter(nul_separated_paths(&git.remembered(&[])?));
-    let entry = |record: &[PathBuf]| {
-        let mut fields = record[0].to_str()?.strip_prefix(':')?.split(' ');
-        let mut mode = || u32::from_str_radix(fields.next()?, 8).ok();
-        let modes = [mode()?, mode()?];
-        Some(ChangedEntry { path: record[1].clone(), modes, id: fields.nth(1)?.to_owned() })
-    };
-    let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
-    entries.ok_or_else(|| anyhow!("git diff-tree printed a line of an unknown form"))
 }
 
 /// For `pre-commit`: what the commit being made changes. In a merge, that is what differs from

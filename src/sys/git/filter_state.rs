@@ -7,7 +7,7 @@ use std::path::Path;
 
 use fs_err::os::unix::fs::symlink;
 
-use super::Git;
+use super::GitConfig;
 use crate::error::Result;
 use crate::sys::files::entries;
 
@@ -16,11 +16,11 @@ const KNOWN: &str = "branches common config description fsmonitor gc. gitdir hoo
     locked logs lost-found modules next-index objects okstra packed-refs rebase- refs reftable \
     remotes rr-cache sequencer shallow sharedindex svn worktrees";
 
-impl Git {
-    /// Whether config names a filter other than Git LFS, which finds its own way in a worktree.
-    pub fn has_filter(self) -> bool {
+impl GitConfig {
+    /// Whether it names a filter other than Git LFS, which finds its own way in a worktree.
+    pub fn has_filter(&self) -> bool {
         let is_filter = |key: &str| key.starts_with("filter.") && !key.starts_with("filter.lfs.");
-        self.config().is_ok_and(|config| config.settings().any(|it| is_filter(it.key)))
+        self.settings().any(|it| is_filter(it.key))
     }
 }
 

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
+use super::GitConfig;
 use super::config::Setting;
 use super::index::Index;
 use super::{Checkout, Git, Repo, link_filter_state};
@@ -109,7 +110,7 @@ impl Repo {
         }
         link_filter_state(&checkout.admin_dir, to)?;
         let mut config = b"[core]\nrepositoryformatversion = 1\nbare = false\n".to_vec();
-        config.extend(config_text(git(), &OWN_SCOPES, |key| hooks.keeps(key))?);
+        config.extend(config_text(&git().config()?, &OWN_SCOPES, |key| hooks.keeps(key)));
         fs::write(to.join("config"), config)?;
         Ok(line("gitdir: ", to))
     }
@@ -157,20 +158,20 @@ fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
 
 /// The user's global config as one file.
 pub fn global_config(git: Git, hooks: Hooks) -> Result<Vec<u8>> {
-    config_text(git, &["global"], |key| hooks.keeps(key))
+    Ok(config_text(&git.config()?, &["global"], |key| hooks.keeps(key)))
 }
 
 /// The repository's own settings that say how a working file differs from its blob.
-pub fn conversion_config(git: Git) -> Result<Vec<u8>> {
+pub fn conversion_config(config: &GitConfig) -> Vec<u8> {
     let converts =
         |key: &str| key.starts_with("filter.") || ["core.autocrlf", "core.eol"].contains(&key);
-    config_text(git, &OWN_SCOPES, converts)
+    config_text(config, &OWN_SCOPES, converts)
 }
 
 /// The settings of these scopes as the text of a config file, with what they include written out.
-fn config_text(git: Git, scopes: &[&str], keeps: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
+fn config_text(config: &GitConfig, scopes: &[&str], keeps: impl Fn(&str) -> bool) -> Vec<u8> {
     let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-    let (config, mut text) = (git.config()?, String::new());
+    let mut text = String::new();
     for Setting { scope, key, value, .. } in config.settings() {
         let Some((section, name)) = key.rsplit_once('.') else { continue };
         let is_left_out = NOT_COPIED.contains(&key) || key.starts_with("include") || !keeps(key);
@@ -183,5 +184,5 @@ fn config_text(git: Git, scopes: &[&str], keeps: impl Fn(&str) -> bool) -> Resul
         };
         text += &format!("{name} = \"{}\"\n", quoted(value));
     }
-    Ok(text.into_bytes())
+    text.into_bytes()
 }

@@ -9,6 +9,7 @@ use super::{COPIES, PREVIEWS, ROOMS, Room};
 use crate::error::Result;
 use crate::sys::files::{delete_file, delete_folder, entries, if_present, try_lock};
 use crate::sys::git::{nul_separated, nul_separated_paths};
+use crate::sys::threads::side_by_side;
 
 /// The ending of the file, beside a slot, that lists its temporary folders.
 const TEMPORARY: &str = "temporary";
@@ -25,19 +26,22 @@ impl Room<'_> {
 /// Deletes what the idle rooms under a clone's `root` have left, such as their checkouts and
 /// the folders that they carry on.
 pub fn clear_idle(root: &Path) -> Result<()> {
-    [ROOMS, COPIES, PREVIEWS].iter().try_for_each(|pool| clear_pool(&root.join(pool)))
+    let pools = [ROOMS, COPIES, PREVIEWS];
+    side_by_side(&pools, |pool| clear_pool(&root.join(pool))).into_iter().collect()
 }
 
 pub fn clear_pool(pool: &Path) -> Result<()> {
-    for slot in entries(pool).filter(|entry| entry.is_dir() && !entry.is_symlink()) {
-        let Some(_lock) = try_lock(&slot.with_extension("lock"))? else { continue };
-        let list = slot.with_extension(TEMPORARY);
-        let mut listed = if_present(fs::read(&list))?.unwrap_or_default();
-        // Half a path would name a folder further up.
-        listed.truncate(listed.iter().rposition(|&byte| byte == 0).unwrap_or(0));
-        nul_separated_paths(&listed).try_for_each(|folder| delete_folder(&folder))?;
-        delete_file(list)?;
-        delete_folder(&slot)?;
-    }
-    Ok(())
+    let slots = Vec::from_iter(entries(pool).filter(|entry| entry.is_dir() && !entry.is_symlink()));
+    side_by_side(&slots, |slot| clear_slot(slot)).into_iter().collect()
+}
+
+fn clear_slot(slot: &Path) -> Result<()> {
+    let Some(_lock) = try_lock(&slot.with_extension("lock"))? else { return Ok(()) };
+    let list = slot.with_extension(TEMPORARY);
+    let mut listed = if_present(fs::read(&list))?.unwrap_or_default();
+    // Half a path would name a folder further up.
+    listed.truncate(listed.iter().rposition(|&byte| byte == 0).unwrap_or(0));
+    nul_separated_paths(&listed).try_for_each(|folder| delete_folder(&folder))?;
+    delete_file(list)?;
+    delete_folder(slot)
 }

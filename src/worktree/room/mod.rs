@@ -30,7 +30,7 @@ use super::{Workplace, claim_port, copy_included, git_dir_of, real_path, user_ch
 use crate::error::{Context, Result};
 use crate::model::id::ObjectId;
 use crate::sys::files::{delete_file, delete_folder, entries, try_lock};
-use crate::sys::git::{Git, Repo, link_filter_state};
+use crate::sys::git::{Git, GitConfig, Repo, link_filter_state};
 
 /// Settings of the user's that would leave files out, hide a change or start a program.
 const SETTINGS: [&str; 12] = [
@@ -82,7 +82,7 @@ impl<'a> Room<'a> {
         }
         fs::create_dir_all(&room.path)?;
         room.port = claim_port(&root.with_file_name(".ports"), &room.path)?;
-        let (files, has_filter) = (room.files(), room.files().git().has_filter());
+        let (files, has_filter) = (room.files(), room.files().config()?.has_filter());
         if let Some(checkout) = room.checkout.as_ref().filter(|_| has_filter) {
             copy_for_filters(checkout, &room.path)?;
         }
@@ -195,6 +195,12 @@ impl Files<'_> {
             .env("GIT_WORK_TREE", self.path)
             .env("GIT_INDEX_FILE", &self.index)
             .settings(&SETTINGS)
+    }
+
+    /// Mostly that of the checkout in which the command was started, which is known by now.
+    fn config(&self) -> Result<GitConfig> {
+        if self.git_dir == self.source.admin_dir() { self.source.git() } else { self.git() }
+            .config()
     }
 
     /// With no `branch`, `HEAD` is detached.

@@ -34,7 +34,7 @@ impl Files<'_> {
         };
         // Without the filters, a check's own `git diff` would find the filtered files changed.
         let core = format!("[core]\n\tbare = false\n{format}").into_bytes();
-        fs::write(git_dir.join("config"), [core, conversion_config(self.git())?].concat())?;
+        fs::write(git_dir.join("config"), [core, conversion_config(&self.config()?)].concat())?;
         let target = branch.map(|branch| format!("ref: {}", branch_ref(branch)));
         fs::write(git_dir.join("HEAD"), target.unwrap_or(commit.to_string()) + "\n")?;
         self.point_at(branch, commit)

@@ -56,9 +56,6 @@ impl Room<'_> {
     /// Leaves only files that a fresh checkout of the sealed commit would have. The seal is gone
     /// afterwards. An error means that the room cannot serve for `commit`.
     pub(super) fn reclaim_for(&self, commit: &ObjectId) -> Result<()> {
-        if self.has_kept_folder() {
-            bail!("a build must take every file for new, since it may not notice what has changed");
-        }
         let seal = self.sweep()?;
         let (conversions, earlier) = seal.fields().next_tuple().context("the seal is broken")?;
         let changed =
@@ -73,6 +70,9 @@ impl Room<'_> {
 
     /// Deletes all that has come or changed since the room was sealed.
     pub(super) fn sweep(&self) -> Result<Seal> {
+        if self.has_kept_folder() {
+            bail!("a build must take every file for new, since it may not notice what has changed");
+        }
         let written = changed_at(&fs::metadata(self.seal_path())?);
         let seal = Seal { fields: fs::read(self.seal_path())?, written };
         let folder_mode = fs::metadata(&self.slot)?.mode();
@@ -88,7 +88,7 @@ impl Room<'_> {
 
     /// All outside the commit that says how a blob becomes a file.
     fn conversions(&self) -> Result<Digest> {
-        let config = self.files().git().config()?;
+        let config = self.files().config()?;
         let converts =
             |key: &str| ["core.", "filter.", "lfs."].iter().any(|it| key.starts_with(it));
         let settings = config.settings().filter(|it| converts(it.key)).map(|it| (it.key, it.value));

@@ -12,19 +12,23 @@ use crate::model::task::trailers::for_commit;
 use crate::model::text::references::disarmed;
 use crate::model::text::{excerpt, one_line, secret};
 use crate::model::verdict::attempt::Problem;
-use crate::worktree::{Committed, Worktree};
+use crate::worktree::{Committed, Look, Worktree};
 
 /// Returns why there is no commit, if there is none.
 pub fn commit(
     run: &Run,
-    worktree: &Worktree,
+    (worktree, look): (&Worktree, Look),
     stage: StageNumber,
     summary: &str,
     amend: bool,
 ) -> Result<Option<Problem>> {
-    let mut first_refusal = None;
+    let (mut first_refusal, mut look) = (None, Some(look));
     for message in messages(run, stage, summary)? {
-        match worktree.commit_all(&message, amend)? {
+        let committed = match look.take() {
+            Some(look) => worktree.commit_seen(look, &message, amend),
+            None => worktree.commit_all(&message, amend),
+        };
+        match committed? {
             Committed::Made(_) => return Ok(None),
             Committed::Refused(text) => {
                 return Ok(Some(Problem::CommitRefused { output: log(run, &text)? }));

@@ -15,7 +15,7 @@ use crate::model::id::ObjectId;
 use crate::model::scope::{self, Scope};
 use crate::model::task::StageProgress;
 use crate::model::verdict::attempt::{Attempt, Declined, Hand, Handover, Problem};
-use crate::worktree::{Changes, Maker, Worktree, is_scrap};
+use crate::worktree::{Changes, Look, Maker, Worktree, is_scrap};
 
 /// One formatter's result may be work for another.
 const COMMIT_TRIES: usize = 3;
@@ -29,6 +29,8 @@ pub struct Executed {
     /// Whether it is right that nothing has changed.
     pub may_stay: bool,
     pub own_commit: bool,
+    /// The working files after the commit, if no hook has changed them.
+    pub left: Option<ObjectId>,
 }
 
 impl Executed {
@@ -84,7 +86,7 @@ pub fn edit_and_commit(
     effort.sift_and_commit(&mut work)?;
     worktree.take_notices()?.into_iter().for_each(|notice| work.tell(run, notice));
     // An edit that is made from now on, while the checks run, is a person's.
-    worktree.authorship().record_executors_files()?;
+    worktree.authorship().record_executors_files(work.left.take())?;
     Ok(work)
 }
 
@@ -124,7 +126,7 @@ fn take_back_commits(run: &Run, worktree: &Worktree, progress: &StageProgress) -
     worktree.uncommit_to(branch, &run.commit)
 }
 
-impl StageAttempt<'_> {
+impl<'a> StageAttempt<'a> {
     fn edit(&self, work: &mut Executed) -> Result<Handover> {
         let Self { run, worktree, progress, .. } = *self;
         self.withhold(&mut worktree.changes()?, work)?;
@@ -150,7 +152,8 @@ impl StageAttempt<'_> {
 
     fn sift_and_commit(&self, work: &mut Executed) -> Result<()> {
         let Self { run, worktree, start, .. } = *self;
-        let (repo, mut changes) = (&run.session.workspace.repo, worktree.changes()?);
+        let (repo, look) = (&run.session.workspace.repo, worktree.look()?);
+        let mut changes = look.changes();
         self.withhold(&mut changes, work)?;
         let changes = worktree.dissolve_repositories(changes)?;
         // A lock file is in scope through its manifest, which an earlier attempt may have committed.
@@ -174,8 +177,9 @@ impl StageAttempt<'_> {
         if !work.problems.is_empty() {
             return Ok(());
         }
-        self.clear_away(&changes, &all, strays, work)?;
-        let (changes, tree) = worktree.changes_and_snapshot()?;
+        let is_cleared = self.clear_away(&changes, &all, strays, work)?;
+        let look = if is_cleared || changes != look.changes() { worktree.look()? } else { look };
+        let tree = look.snapshot()?;
         if tree == repo.tree_of(start)? && !work.may_stay {
             work.problems.push(Problem::NothingCommitted);
         } else if tree != repo.tree_of(&run.commit)? {
@@ -183,7 +187,7 @@ impl StageAttempt<'_> {
             if work.problems.is_empty() {
                 let problem = worktree
                     .authorship()
-                    .making(Maker::Tool, || self.commit_formatted(changes, tree, work))?;
+                    .making(Maker::Tool, || self.commit_formatted(look, tree, work))?;
                 work.problems.extend(problem);
             }
         }
@@ -217,14 +221,14 @@ impl StageAttempt<'_> {
     }
 
     /// Removes the executor's new files that are no part of the work. `all` are the paths that
-    /// the stage has changed.
+    /// the stage has changed. Says whether there were any.
     fn clear_away(
         &self,
         changes: &Changes,
         all: &[PathBuf],
         mut strays: Vec<PathBuf>,
         work: &mut Executed,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (worktree, number) = (self.worktree, self.progress.number);
         let mut new = changes.new.iter().filter(|path| !self.is_named(path)).cloned().collect_vec();
         // These go first and unsaved, so that no ref holds them. The originals are still there.
@@ -249,7 +253,7 @@ impl StageAttempt<'_> {
                 && is_scrap(&worktree.path, path, is_changed)
         });
         if strays.is_empty() && new.is_empty() {
-            return Ok(());
+            return Ok(!copies.is_empty());
         }
         let saved = worktree.save("stray")?;
         worktree.discard(&[&strays[..], &new].concat())?;
@@ -261,7 +265,7 @@ impl StageAttempt<'_> {
                 format!("{kind} of stage {number} are left out, and saved as {saved}: {paths}"),
             );
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Commits `tree`, the working files. A formatter among the hooks rewrites files and then
@@ -269,7 +273,7 @@ impl StageAttempt<'_> {
     /// no fix cycle. What a hook does outside the scope never goes to the executor.
     fn commit_formatted(
         &self,
-        mut before: Changes,
+        mut look: Look<'a>,
         mut tree: ObjectId,
         work: &mut Executed,
     ) -> Result<Option<Problem>> {
@@ -277,10 +281,11 @@ impl StageAttempt<'_> {
         let trees = run.session.workspace.repo.trees();
         let (amends, mut refusal) = (work.own_commit, None);
         for _ in 0..COMMIT_TRIES {
+            let (before, number) = (look.changes(), progress.number);
             // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
-            let outcome = commit(run, worktree, progress.number, &work.summary, work.own_commit);
-            let (Changes { untracked: mut made, .. }, mut formatted) =
-                worktree.changes_and_snapshot()?;
+            let outcome = commit(run, (worktree, look), number, &work.summary, work.own_commit);
+            let after = worktree.look()?;
+            let (mut made, mut formatted) = (after.changes().untracked, after.snapshot()?);
             made.retain(|path| !before.untracked.contains(path));
             if !made.is_empty() {
                 worktree.record_byproducts(&made)?;
@@ -319,10 +324,12 @@ impl StageAttempt<'_> {
                 return Ok(problem);
             }
             work.own_commit |= is_made;
+            work.left = rewritten.is_empty().then_some(formatted);
             if rewritten.is_empty() || is_made && worktree.changes()?.tracked.is_empty() {
                 return Ok(refusal);
             }
-            (before, tree) = worktree.changes_and_snapshot()?;
+            look = worktree.look()?;
+            tree = look.snapshot()?;
         }
         // The hook changes a file at every commit, as one that stamps the time does.
         if refusal.is_none() {

@@ -9,7 +9,7 @@ mod opening;
 
 use self::catch_up::{catch_up, is_caught_up};
 use self::opening::{merge_dependencies, open};
-use crate::agent::dispatch::{Finish, Progress, Run, Session, Site, joined};
+use crate::agent::dispatch::{Finish, Progress, Run, Session, Site};
 use crate::agent::places::names;
 use crate::engine::steps::assess::assess;
 use crate::engine::steps::merge::Merger;
@@ -28,6 +28,7 @@ use crate::model::task::{StageProgress, Task};
 use crate::model::text::one_line;
 use crate::model::verdict::attempt::{Assessment, Attempt, Hand, Problem};
 use crate::store::locks::{Lock, Slot};
+use crate::sys::threads::joined;
 use crate::worktree::Worktree;
 pub use briefing::render;
 use itertools::Itertools;
@@ -43,14 +44,18 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
     let worktree = open(session, &task, number)?;
     let (phase, stage) = (Phase::Implementation, Some(number));
     let site = Site { phase, stage, worktree: &worktree, lock: &lock };
-    if let Err(conflict) = take_in_other_work(session, number, &worktree, &lock) {
-        return Run::record(session, site, worktree.head()?, |_| Err(conflict)).map(drop);
-    }
+    let mut known = match take_in_other_work(session, number, &worktree, &lock) {
+        Ok(turn) => turn,
+        Err(conflict) => {
+            return Run::record(session, site, worktree.head()?, |_| Err(conflict)).map(drop);
+        }
+    };
     let mut task = session.task()?;
     loop {
         approved(&task)?;
         let progress = task.progress_of(number)?;
-        let (hand, anchor) = turn(session, &task, &progress, &worktree)?;
+        let (hand, anchor) =
+            known.take().map_or_else(|| turn(session, &task, &progress, &worktree), Ok)?;
         task = Run::record(session, site, anchor, |run| {
             if hand == Hand::Person {
                 worktree.authorship().leave_to_person()?;
@@ -63,7 +68,7 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
             worktree.authorship().lend_to_executor()?;
             let outcome = execute::pick_up(run, &worktree, &progress)
                 .and_then(|()| attempt(run, &worktree, number, hand));
-            let noted = worktree.authorship().record_executors_files();
+            let noted = worktree.authorship().record_executors_files(None);
             outcome.and_then(|finish| noted.map(|()| finish))
         })?;
         let progress = task.progress_of(number)?;
@@ -74,18 +79,22 @@ pub fn work(session: &Session, number: StageNumber) -> Result<()> {
     }
 }
 
-/// Its dependencies, and then a newer target branch.
+/// Its dependencies, and then a newer target branch. Returns the [`turn`], if that still holds.
 fn take_in_other_work(
     session: &Session,
     number: StageNumber,
     worktree: &Worktree,
     lock: &Lock,
-) -> Result<()> {
+) -> Result<Option<(Hand, ObjectId)>> {
     merge_dependencies(&Merger { session, task: &session.task()?, worktree, lock }, number)?;
     let task = &session.task()?;
     let progress = task.progress_of(number)?;
     let turn = turn(session, task, &progress, worktree)?;
-    catch_up(&Merger { session, task, worktree, lock }, &progress, turn)
+    let head = worktree.head()?;
+    catch_up(&Merger { session, task, worktree, lock }, &progress, turn.clone())?;
+    let has_moved = worktree.head()? != head
+        || session.task()?.progress_of(number)?.start() != progress.start();
+    Ok((!has_moved).then_some(turn))
 }
 
 /// Who works on the stage now, and the commit on which they build.

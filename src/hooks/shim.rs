@@ -10,8 +10,8 @@ use super::lfs;
 use crate::error::{Explain, Result, anyhow};
 use crate::hint::Verb;
 
-const TEMPLATE: &str = include_str!("../../../hooks/shim.sh");
-const STANDBY_TEMPLATE: &str = include_str!("../../../hooks/standby.sh");
+const TEMPLATE: &str = include_str!("../../hooks/shim.sh");
+const STANDBY_TEMPLATE: &str = include_str!("../../hooks/standby.sh");
 const START: &[u8] = b"# git-okstra: begin";
 const END: &[u8] = b"\n# git-okstra: end\n";
 

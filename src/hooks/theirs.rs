@@ -10,7 +10,8 @@ use super::{ensure_live, lfs};
 use crate::error::Result;
 use crate::sys::git::Repo;
 
-pub struct TheirHook {
+pub struct TheirHook<'a> {
+    pub name: &'a str,
     /// The file that git would start.
     pub path: PathBuf,
     /// Whether that runs our gate.
@@ -20,18 +21,28 @@ pub struct TheirHook {
     pub has_lfs: bool,
 }
 
-/// `None` if git would start nothing in `worktree`.
-pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<TheirHook>> {
-    let common = repo.common_dir();
-    let mut paths = HooksPaths::of(common, worktree)?;
+/// Those of `names` for which git would start something in `worktree`.
+pub fn find<'a>(
+    repo: &Repo,
+    worktree: &Path,
+    names: impl IntoIterator<Item = &'a str>,
+) -> Result<Vec<TheirHook<'a>>> {
+    let mut paths = HooksPaths::of(repo.common_dir(), worktree)?;
     if paths.is_on_standby {
         ensure_live(repo, worktree)?;
-        paths = HooksPaths::of(common, worktree)?;
+        paths = HooksPaths::of(repo.common_dir(), worktree)?;
     }
+    Ok(names.into_iter().filter_map(|name| hook(&paths, name)).collect())
+}
+
+fn hook<'a>(
+    paths @ &HooksPaths { common, .. }: &HooksPaths,
+    name: &'a str,
+) -> Option<TheirHook<'a>> {
     let folder = paths.folder();
     let path = folder.path.join(name);
     if !is_executable(&path) {
-        return Ok(None);
+        return None;
     }
     // A file in the worktree could imitate our hook, so only the git directory counts.
     let has_gate = folder.path.starts_with(common) && is_ours(&folder.place(name));
@@ -42,10 +53,11 @@ pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<TheirHook
     }
     let calls_lfs =
         |hook: &PathBuf| fs::read_to_string(hook).is_ok_and(|it| it.contains("git lfs"));
-    Ok(Some(TheirHook {
+    Some(TheirHook {
+        name,
         has_gate,
         has_theirs: run.iter().any(|hook| !lfs::is_standard(hook, name)),
         has_lfs: common.join("lfs/objects").is_dir() || run.iter().any(calls_lfs),
         path,
-    }))
+    })
 }

@@ -32,7 +32,6 @@ use crate::error::{Explain, Result, anyhow};
 use crate::hint::Verb;
 use crate::sys::files::{if_present, lock_folder};
 use crate::sys::git::{Git, Repo};
-use crate::workspace::Workspace;
 
 const GATES: [&str; 3] = ["pre-commit", "prepare-commit-msg", "pre-push"];
 
@@ -231,9 +230,4 @@ fn remove_if_empty(path: &Path) -> Result<()> {
         fs::remove_dir(path)?;
     }
     Ok(())
-}
-
-/// Puts back a gate that another tool has displaced in the user's checkout.
-pub fn mend_hooks(workspace: &Workspace) -> Result<()> {
-    ensure_live(&workspace.repo, workspace.directory())
 }
