@@ -5,7 +5,6 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import confined
@@ -104,21 +103,22 @@ def worktree_list(new_place: NewPlace) -> Iterator[Row]:
 
     soil(list(dirty)[:6])
 
-    def status_of_each() -> float:
-        started = time.perf_counter()
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(lambda path: place.git("status", "--porcelain", at=path), dirty))
-        return time.perf_counter() - started
+    def stat_of_each() -> float:
+        """With no file monitor, nothing less shows an edit. It does not look for new files."""
+        command = ["git", "-c", "core.preloadIndex=false", "-C", "{}", "diff-files", "--name-only"]
+        paths = b"\0".join(bytes(path) for path in dirty)
+        each = ["xargs", "-0", f"-P{os.cpu_count()}", "-I{}"]
+        return place.run(each + command, stdin=paths).seconds
 
     ours, theirs, statuses = medians(
         20,
         lambda: place.okstra("list").seconds,
         lambda: place.run(["wt", "list"]).seconds,
-        status_of_each,
+        stat_of_each,
     )
     soil(list(dirty)[6:10])
     yield faster("`list`, 20 worktrees of 5,000 files, 6 changed", ours, "`wt list`", theirs, 3)
-    work = "the floor: `git status` in each, one for each core at a time"
+    work = "the floor: `git diff-files` in each, one for each core at a time"
     yield floor(work, statuses, "`wt list`", theirs)
 
 
@@ -226,6 +226,13 @@ def diamond(new_place: NewPlace) -> Iterator[Row]:
     require(place.json("status", "diamond")["state"] == "verified", "the diamond is not verified")
     work = f"a diamond of four stages, {CALL_SECONDS} s an executor"
     yield within(work, seconds, "3 executors in a row", 3 * CALL_SECONDS, 1.05)
+    plain = inputs.project(new_place(), 500)
+    script = str(Path(__file__).resolve().with_name("diamond.sh"))
+    plain.run(["sh", script, "prepare"])
+    least = plain.run(["sh", script, str(CALL_SECONDS)]).seconds
+    require(len(list((plain.root / "task/parts").iterdir())) == 4, "plain git lost a stage")
+    work = "the floor: the same steps by plain git"
+    yield *within(work, least, "3 executors in a row", 3 * CALL_SECONDS, 1)[:4], "", ""
 
 
 def queue(new_place: NewPlace) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 PROGRAMS = """git sh bash env cat cp mv rm ls mkdir chmod touch grep sed awk sleep head tail tr
-    cut wc sort dirname basename uname mktemp true false printf yes"""
+    cut wc sort dirname basename uname mktemp true false printf yes xargs"""
 SCRIPTED = Path(__file__).resolve().parent.parent / "tests/cli/support/scripted.sh"
 GIT_CONFIG = """[user]
 name = Bench
