@@ -159,11 +159,15 @@ impl<'a> Worktrees<'a> {
                 continue;
             }
             worktree.clear_stale_locks(Some(branch))?;
-            let target = branch_ref(branch);
-            worktree.depart(&target, Some(&worktree.head()?))?;
+            let (target, head) = (branch_ref(branch), worktree.head()?);
+            worktree.depart(&target, Some(&head))?;
             worktree.markers.set_owner(owner)?;
             worktree.owner = owner.clone();
-            worktree.turn_back()?;
+            match self.repo.branch_head(branch)? == Some(head) {
+                // Its files have just been found to be those of that commit.
+                true => worktree.point_head(&target).and_then(|()| worktree.release())?,
+                false => worktree.turn_back()?,
+            }
             return Ok(Some(worktree));
         }
         Ok(None)
