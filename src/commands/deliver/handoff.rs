@@ -240,32 +240,37 @@ fn private_work<'a>(
         format!("The base has {number} that no remote has yet, which the push publishes: {listed}")
     }));
     public.push(task.base().clone());
-    let secrets = |from: &ObjectId, to: &ObjectId| -> Result<Vec<String>> {
+    let leaks = |from: &ObjectId, to: &ObjectId| -> Result<Vec<Leak>> {
         let leaks = workspace.additions(from, to)?.into_iter().filter_map(|(entry, added)| {
             let (line, cause) = first_secret(&added)?;
             Some(Leak { path: entry.path.to_string_lossy().into_owned(), line, cause })
         });
-        let leaks = leaks.filter(|leak| !task.delivery().is_check_waived(&leak.label()));
-        let told = leaks.map(|Leak { path, line, cause }| {
-            format!("{} seems to add a secret ({cause}) at {}:{line}", to.short(), one_line(&path))
-        });
-        Ok(told.collect())
+        Ok(leaks.filter(|leak| !task.delivery().is_check_waived(&leak.label())).collect())
     };
     let mut added = Vec::new();
     for commit in repo.range(std::slice::from_ref(head), &public)? {
-        if let [parent] = &commit.parents[..] {
-            added.extend(secrets(parent, &commit.id)?);
-        }
+        // What a merge itself adds is new to each of its parents.
+        let to_each: Vec<_> =
+            commit.parents.iter().map(|it| leaks(it, &commit.id)).try_collect()?;
+        let is_new =
+            |leak: &&Leak| to_each.iter().all(|all| all.iter().any(|it| it.path == leak.path));
+        let in_files = to_each.iter().take(1).flatten().filter(is_new);
+        let in_files = in_files.map(|it| (it.cause.clone(), format!("at {}:{}", it.path, it.line)));
+        let in_message =
+            first_secret(&commit.message).map(|it| (it.1, "in its message".to_owned()));
+        added.extend(in_files.chain(in_message).map(|(cause, place)| {
+            format!("{} seems to add a secret ({cause}) {}", commit.id.short(), one_line(&place))
+        }));
     }
     // Shared records take the commits along, also after a squash.
     let squash_helps = !added.is_empty()
         && !workspace.project.share
         && task.reviewed().is_none()
-        && secrets(&workspace.base_of(task, head)?, head)?.is_empty();
+        && leaks(&workspace.base_of(task, head)?, head)?.is_empty();
     if !(squash_helps && request.squash) {
         warnings.extend(added);
         let squash = request.command(task).flag(Flag::Squash);
-        let squash = squash.lead("The files no longer hold that, so a squash leaves it out");
+        let squash = squash.lead("The files do not hold that, so a squash leaves it out");
         warnings.extend(squash_helps.then(|| spell(&squash)));
     }
     Ok((!warnings.is_empty()).then(|| warnings.join("\n")))
