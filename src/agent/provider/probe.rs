@@ -20,6 +20,8 @@ use crate::sys::sandbox::Policy;
 /// What a shell or a supervisor answers when it cannot start a program.
 const CANNOT_START: i32 = 127;
 const OUTPUT_KEPT: usize = 4096;
+/// A command that prints more is ended.
+const MOST_OUTPUT: usize = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Probe {
@@ -154,12 +156,17 @@ impl Provider {
             lock: None,
             cancel: None,
         };
-        let mut printed = Vec::new();
+        let (mut printed, mut length) = (Vec::new(), 0);
         let ending = child.run(&mut |stream, bytes| {
             if stream == Stream::Stdout && printed.len() < OUTPUT_KEPT {
                 printed.extend_from_slice(bytes);
             }
-            Ok(ControlFlow::Continue(()))
+            length += bytes.len();
+            Ok(if length > MOST_OUTPUT {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            })
         })?;
         Ok((ending, String::from_utf8_lossy(&printed).into_owned()))
     }
