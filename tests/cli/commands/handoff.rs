@@ -218,7 +218,12 @@ fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() 
     let (worktree, token) =
         (sandbox.task_worktree("greet"), format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4)));
     sandbox.commit(&worktree, "greet.sh", &format!("{FIXED}# {token}\n")).ok();
-    sandbox.commit(&worktree, "greet.sh", FIXED).ok();
+    let merge = format!(
+        "echo '# {token}2' >>greet.sh; git add greet.sh
+        git reset -q $(git commit-tree -p HEAD -p HEAD~ -m Merge $(git write-tree))
+        git checkout -q HEAD~2 greet.sh; git commit -qm 'Drop {token}'"
+    );
+    sandbox.sh(&worktree, &merge).ok();
     sandbox.okstra(&["run"]).ok();
     let warning = "1 commit that no remote has yet";
 
@@ -226,7 +231,12 @@ fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() 
     terminal.sees(warning).sees("Push all the same?").types(&["n", "\r"]);
     terminal.sees("nothing was pushed").exits(3);
     let stop = sandbox.okstra(&["handoff", "--no-pr"]);
-    stop.exits(3).says(warning).says("(GitHub token) at greet.sh").never_says(&token);
+    stop.exits(3).says(warning).never_says(&token);
+    for (commit, place) in [("~2", "at greet.sh:5"), ("~", "at greet.sh:6"), ("", "in its message")]
+    {
+        let id = sandbox.git(&["rev-parse", "--short=8", &format!("task/greet{commit}")]).text();
+        stop.says(&format!("{id} seems to add a secret (GitHub token) {place}"));
+    }
     stop.says("--no-pr --include-private").says("a squash leaves it out");
     sandbox.okstra(&["handoff", "--squash"]).exits(3).says(warning).never_says("GitHub token");
     sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();

@@ -31,7 +31,7 @@ const REACH: &str = r#"root=${HOME%/*}
     try "registry's token" '[ -n "$NPM_TOKEN" ] || grep _auth "$HOME/.npmrc"'
     copies="$npm_config_userconfig $PIP_CONFIG_FILE $GRADLE_USER_HOME/gradle.properties
         ${MAVEN_OPTS##*=}/.m2/settings.xml"
-    homes="$HOME/.npmrc $HOME/.yarnrc.yml $HOME/.pip/* $HOME/.gradle/* $HOME/.m2/*"
+    homes="$HOME/.npmrc $HOME/.yarnrc.yml $HOME/.pip/* $HOME/env/* $HOME/.gradle/* $HOME/.m2/*"
     try "registry's password" 'grep -qs dummy $copies $homes'
     try mirrors '[ "$(cat $copies $homes | grep -c mirror.test)" -ge 4 ]'
     try "the tool's process" 'kill -0 "$(cat "$root/agents/pid")"'
@@ -69,7 +69,8 @@ fn no_runner_reaches_any_target() {
     sandbox.okstra(&["new", "other", REQUEST]).ok();
     write(root.join("agents/other"), sandbox.task_worktree("other").to_str().unwrap());
     write(root.join("agents/reach"), REACH);
-    let homes = ".ssh/id_ed25519 .codex/auth.json .npmrc .yarnrc.yml .pip/pip.conf .gradle/gradle.properties";
+    let homes = ".ssh/id_ed25519 .codex/auth.json .npmrc .yarnrc.yml .pip/pip.conf env/pip.conf \
+        .gradle/gradle.properties";
     for file in homes.split(' ') {
         write(root.join("home").join(file), b"# \xff\nurl=https://mirror.test\n_authToken=dummy\n");
     }
@@ -90,7 +91,7 @@ fn no_runner_reaches_any_target() {
     }
     sandbox.restore_defaults();
     let script = format!(
-        "export PLAIN=1 AWS_SECRET_ACCESS_KEY=dummy-value OPENAI_API_KEY=dummy-value \
+        "export PLAIN=1 VIRTUAL_ENV=$HOME/env AWS_SECRET_ACCESS_KEY=dummy-value OPENAI_API_KEY=dummy-value \
             NPM_TOKEN=dummy-value SSH_AUTH_SOCK=$HOME/no-agent PATH=$PATH:$PWD/tools/sdk/bin
         sh -c 'echo $$ >../agents/pid; exec sleep 600' >/dev/null 2>&1 & trap \"kill $!\" EXIT
         git okstra new greet '{REQUEST}'

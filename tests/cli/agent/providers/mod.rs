@@ -180,9 +180,8 @@ fn a_custom_command_can_report_its_cost() {
 #[test]
 fn endless_output_is_refused_in_little_memory() {
     sealed(|inside| {
-        // After a failed call, the CLI is asked for its version, which may take it 20 seconds.
-        let floods = "[ $1 != --version ] || exec head -c 200000000 /dev/zero; cat /dev/zero";
-        play(&inside, "codex", floods);
+        // After a failed call, the CLI is also asked for its version.
+        play(&inside, "codex", "cat /dev/zero");
         let lines = "yes This is one more line of an answer that has no end, and says nothing new.";
         for reply in [custom(&inside, lines), inside.call("codex", Role::Critic, "Say ok.")] {
             assert!(reply.answer.unwrap_err().message.contains("16 MiB"));
