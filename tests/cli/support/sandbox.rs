@@ -111,8 +111,9 @@ impl Sandbox {
         self.okstra_in(&self.repo, arguments)
     }
 
+    /// It spares a start of git. Hints and scripts take the way through `git okstra`.
     pub fn okstra_in(&self, directory: &Path, arguments: &[&str]) -> Ran {
-        Ran::of(self.command(directory, "git").arg("okstra").args(arguments))
+        Ran::of(self.command(directory, "git-okstra").args(arguments))
     }
 
     pub fn sh(&self, directory: &Path, script: &str) -> Ran {

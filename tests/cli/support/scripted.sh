@@ -9,7 +9,8 @@ HERE=${0%/*}
 KEY=$NAME.$OKSTRA_ROLE.$OKSTRA_PHASE${OKSTRA_STAGE:+.$OKSTRA_STAGE}
 echo "$KEY" >>"$HERE/calls"
 # This is the Nth such call.
-N=$(grep -cx "$KEY" "$HERE/calls")
+N=0
+while read -r call; do [ "$call" != "$KEY" ] || N=$((N + 1)); done <"$HERE/calls"
 PROMPT=$HERE/prompts/$KEY.$N
 cat >"$PROMPT"
 
