@@ -87,7 +87,9 @@ impl Sandbox {
     }
 
     pub fn command(&self, directory: &Path, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        // Left to look the program up, the standard library would fork this large process.
+        let on_path = Some(self.root.join("bin").join(program.as_ref())).filter(|it| it.is_file());
+        let mut command = Command::new(on_path.unwrap_or(program.as_ref().into()));
         command
             .current_dir(directory)
             .env_clear()
