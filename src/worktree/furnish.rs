@@ -45,7 +45,7 @@ impl Worktree {
     /// For when a submodule's address is out of reach or lacks its commit, but the user has a clone
     /// of it. Returns the names of those that the user does without.
     fn use_users_submodules(&self) -> Result<Vec<String>> {
-        let (checkout, mut unused) = (user_checkout(&self.repo()?), Vec::new());
+        let (checkout, mut unused) = (user_checkout(self.repo()?), Vec::new());
         for (name, path) in &self.git().submodules()? {
             if !Path::new(name).is_relative() || name.contains("..") || name.contains('=') {
                 continue;

@@ -66,7 +66,7 @@ impl Worktree {
             let script = [b"#!/bin/sh\nexec ", &program[..], call.as_bytes()].concat();
             files::replace(&folder.path().join(name), &script, Mode::Exactly(0o700))?;
         }
-        let variables = self.place().own_environment(&self.repo()?)?;
+        let variables = self.place().own_environment(self.repo()?)?;
         let git = variables.iter().fold(git, |git, (name, value)| git.env(name, value));
         let git = git.env(FOLDER_VARIABLE, folder.path());
         let outcome = terminal::lend(|is_lent| match is_lent {
@@ -85,7 +85,7 @@ impl Worktree {
 
     /// None if there are only our gates, since the tool applies their rules itself.
     pub(super) fn hooks_to_start(&self) -> Result<Vec<&'static str>> {
-        let found = theirs::find(&self.repo()?, &self.path, HOOKS.split_whitespace())?;
+        let found = theirs::find(self.repo()?, &self.path, HOOKS.split_whitespace())?;
         let is_needed = found.iter().any(|hook| hook.has_theirs || hook.has_lfs);
         Ok(found.iter().filter(|_| is_needed).map(|hook| hook.name).collect())
     }

@@ -32,7 +32,9 @@ mod transit;
 mod watch;
 mod worktrees;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +42,7 @@ use crate::error::{Explain, Result, anyhow};
 use crate::hint::Hint;
 use crate::model::id::{ObjectId, StageNumber, TaskName};
 use crate::model::text::shell_path;
-use crate::sys::git::{Checkout, Git, Repo};
+use crate::sys::git::{Checkout, Git, Head, HeadReader, Repo};
 pub use authorship::REFLOG_MARK;
 pub use branch_name::free_branch_name;
 pub use commit::{Committed, Merged};
@@ -70,12 +72,21 @@ const SETTINGS: [&str; 5] = [
     "i18n.commitEncoding=UTF-8",
 ];
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Worktree {
     pub path: PathBuf,
     pub owner: Owner,
     checkout: Checkout,
     markers: Markers,
+    // Each is opened when it is first needed.
+    repo: OnceLock<Arc<Repo>>,
+    head: OnceLock<Arc<HeadReader>>,
+}
+
+impl fmt::Debug for Worktree {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (&self.owner, &self.checkout).fmt(formatter)
+    }
 }
 
 /// Whom a worktree serves. Its path does not say, since a stage hands it on in place.
@@ -89,7 +100,8 @@ pub struct Owner {
 impl Worktree {
     fn new(checkout: Checkout, owner: Owner) -> Self {
         let markers = Markers::of(&checkout.admin_dir);
-        Self { path: checkout.path.clone(), owner, checkout, markers }
+        let (repo, head) = Default::default();
+        Self { path: checkout.path.clone(), owner, checkout, markers, repo, head }
     }
 
     /// `None` for a worktree that is not okstra's.
@@ -109,14 +121,14 @@ impl Worktree {
     }
 
     pub fn head(&self) -> Result<ObjectId> {
-        self.checkout.head()?.commit.ok_or_else(|| {
+        self.position()?.commit.ok_or_else(|| {
             anyhow!("the branch of {} has no commit", self.path.display())
                 .hint(self.command("switch -").lead("switch it back to its branch"))
         })
     }
 
     pub fn branch(&self) -> Result<Option<String>> {
-        Ok(self.checkout.head()?.branch)
+        Ok(self.position()?.branch)
     }
 
     pub fn setup_key(&self) -> Result<Option<String>> {
@@ -150,14 +162,24 @@ impl Worktree {
         self.admin_dir().ancestors().nth(2).expect("it is <common dir>/worktrees/<name>")
     }
 
-    fn repo(&self) -> Result<Repo> {
-        Repo::open(self.common_dir())
+    fn repo(&self) -> Result<&Repo> {
+        once(&self.repo, || Repo::open(self.common_dir()))
+    }
+
+    /// Where `HEAD` is.
+    fn position(&self) -> Result<Head> {
+        once(&self.head, || self.checkout.head_reader())?.read()
     }
 
     /// A git command for a person to run here.
     pub fn command(&self, arguments: &str) -> Hint {
         Hint::shell(format!("git -C {} {arguments}", shell_path(&self.path)))
     }
+}
+
+fn once<T>(cell: &OnceLock<Arc<T>>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
+    let opened = cell.get().cloned().map_or_else(|| open().map(Arc::new), Ok)?;
+    Ok(cell.get_or_init(|| opened))
 }
 
 /// The git directory that belongs to the user's `checkout` alone.

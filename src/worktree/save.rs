@@ -100,7 +100,7 @@ impl Worktree {
 
     /// Whether `HEAD` is detached at a commit that no ref reaches.
     pub fn has_stranded_commit(&self) -> Result<bool> {
-        let head = self.checkout.head()?;
+        let head = self.position()?;
         match (head.branch, head.commit) {
             (None, Some(commit)) => Ok(!self.is_kept(&commit, None)?),
             _ => Ok(false),

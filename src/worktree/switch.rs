@@ -25,7 +25,7 @@ impl Worktree {
 
     /// Puts `HEAD` on `branch` at `commit`, and leaves every working file as it is.
     pub fn uncommit_to(&self, branch: &str, commit: &ObjectId) -> Result<()> {
-        let tip = self.leave_tip(branch, commit, self.checkout.head()?.commit.as_ref())?;
+        let tip = self.leave_tip(branch, commit, self.position()?.commit.as_ref())?;
         self.combining().quit_combining()?;
         self.set_branch(branch, tip.as_ref(), commit)?;
         self.git().args(["reset", "-q", "--mixed", "HEAD", "--"]).run()
@@ -33,7 +33,7 @@ impl Worktree {
 
     /// Refuses if another worktree, such as the user's own, has `branch` checked out.
     pub fn require_free(&self, branch: &str) -> Result<()> {
-        refuse_if_checked_out(&self.repo()?, branch, Some(self.admin_dir()))
+        refuse_if_checked_out(self.repo()?, branch, Some(self.admin_dir()))
     }
 
     /// The full name of the branch, or the commit where `HEAD` is detached.
@@ -63,7 +63,7 @@ impl Worktree {
     ) -> Result<Option<ObjectId>> {
         let repo = self.repo()?;
         self.require_free(branch)?;
-        let head = self.checkout.head()?;
+        let head = self.position()?;
         let tip = repo.branch_head(branch)?;
         for left in head.commit.iter().filter(|_| head.branch.is_none()).chain(&tip) {
             if Some(left) != in_files

@@ -57,7 +57,7 @@ impl<'a> Worktrees<'a> {
         let registry = self.lock_registry()?;
         let source = user_checkout(self.repo);
         if let Some(worktree) = self.find(owner)? {
-            if worktree.checkout.head()?.commit.is_none() {
+            if worktree.position()?.commit.is_none() {
                 self.create_branch(branch, start)?;
             }
             return resume(worktree, Some(registry), branch, source.as_deref());

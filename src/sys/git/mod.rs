@@ -32,7 +32,7 @@ pub use filter_state::link_filter_state;
 pub use locks::{clear_stale_lock, lock_in_use};
 pub use memo::{remembered, version_of};
 pub use merge::{Lack, merge_text};
-pub use registry::{Checkout, is_valid_branch_name, linked_git_dir};
+pub use registry::{Checkout, Head, HeadReader, is_valid_branch_name, linked_git_dir};
 pub use repo::{Repo, object_id};
 pub use signers::Signers;
 pub use transport::PushFailed;

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use fs_err as fs;
 use git2::{Branch, Repository, RepositoryOpenFlags};
+use parking_lot::Mutex;
 
 use super::repo::{found, opened};
 use super::{Repo, object_id};
@@ -28,6 +29,19 @@ pub struct Head {
     pub branch: Option<String>,
     /// `None` on an unborn branch.
     pub commit: Option<ObjectId>,
+}
+
+/// Tells one checkout's `HEAD` as it is at each call. Making it costs far more than asking it.
+pub struct HeadReader(Mutex<Repository>);
+
+impl HeadReader {
+    pub fn read(&self) -> Result<Head> {
+        let raw = self.0.lock();
+        let head = raw.find_reference("HEAD")?;
+        let branch = head.symbolic_target()?.and_then(|name| name.strip_prefix(HEADS));
+        let commit = found(raw.refname_to_id("HEAD"))?.map(object_id);
+        Ok(Head { branch: branch.map(str::to_owned), commit })
+    }
 }
 
 impl Repo {
@@ -102,15 +116,16 @@ impl Checkout {
     }
 
     pub fn head(&self) -> Result<Head> {
+        self.head_reader()?.read()
+    }
+
+    pub fn head_reader(&self) -> Result<HeadReader> {
         let flags = RepositoryOpenFlags::NO_SEARCH
             | RepositoryOpenFlags::NO_DOTGIT
             | RepositoryOpenFlags::BARE;
         let raw = opened(|| Repository::open_ext(&self.admin_dir, flags, [""; 0]))
             .with_context(|| format!("cannot open the worktree {}", self.path.display()))?;
-        let head = raw.find_reference("HEAD")?;
-        let branch = head.symbolic_target()?.and_then(|name| name.strip_prefix(HEADS));
-        let commit = found(raw.refname_to_id("HEAD"))?.map(object_id);
-        Ok(Head { branch: branch.map(str::to_owned), commit })
+        Ok(HeadReader(Mutex::new(raw)))
     }
 
     /// Whether the folder's `.git` file leads back to this entry. After a move or in a copy of
