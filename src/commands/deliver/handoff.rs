@@ -233,13 +233,16 @@ fn private_work<'a>(
         public.extend(repo.branches_under(&tracking_prefix(&remote))?.into_iter().map(|it| it.1));
     }
     public.retain(|commit| repo.has_commit(commit));
-    let commits = repo.range(std::slice::from_ref(task.base()), &public)?;
+    // A person may have merged more of the target in by hand.
+    let (base, nothing) = (workspace.base_of(task, head)?, repo.trees().empty()?);
+    let bases = [task.base().clone(), base.clone()];
+    let commits = repo.range(&bases, &public)?;
     let mut warnings = Vec::from_iter((!commits.is_empty()).then(|| {
         let listed = commits.iter().rev().take(5).map(|commit| commit.id.short()).join(", ");
         let number = count(commits.len(), "commit");
         format!("The base has {number} that no remote has yet, which the push publishes: {listed}")
     }));
-    public.push(task.base().clone());
+    public.extend(bases);
     let leaks = |from: &ObjectId, to: &ObjectId| -> Result<Vec<Leak>> {
         let leaks = workspace.additions(from, to)?.into_iter().filter_map(|(entry, added)| {
             let (line, cause) = first_secret(&added)?;
@@ -250,8 +253,8 @@ fn private_work<'a>(
     let mut added = Vec::new();
     for commit in repo.range(std::slice::from_ref(head), &public)? {
         // What a merge itself adds is new to each of its parents.
-        let to_each: Vec<_> =
-            commit.parents.iter().map(|it| leaks(it, &commit.id)).try_collect()?;
+        let parents = commit.parents.iter().pad_using(1, |_| &nothing);
+        let to_each: Vec<_> = parents.map(|it| leaks(it, &commit.id)).try_collect()?;
         let is_new =
             |leak: &&Leak| to_each.iter().all(|all| all.iter().any(|it| it.path == leak.path));
         let in_files = to_each.iter().take(1).flatten().filter(is_new);
@@ -266,7 +269,7 @@ fn private_work<'a>(
     let squash_helps = !added.is_empty()
         && !workspace.project.share
         && task.reviewed().is_none()
-        && leaks(&workspace.base_of(task, head)?, head)?.is_empty();
+        && leaks(&base, head)?.is_empty();
     if !(squash_helps && request.squash) {
         warnings.extend(added);
         let squash = request.command(task).flag(Flag::Squash);

@@ -1,7 +1,5 @@
 //! Git's config, as git itself reads it in one place.
 
-use std::path::{Path, PathBuf};
-
 use itertools::Itertools;
 
 use super::Git;
@@ -32,14 +30,13 @@ pub struct Setting<'a> {
 }
 
 impl Git {
-    /// It is read again once a file that it came from has changed, or one that it includes appears.
+    /// It is read again once a file that it came from has changed.
     pub fn config(self) -> Result<GitConfig> {
         let git = self.args(["config", "-z", "--list", "--show-scope", "--show-origin"]);
         let directory = git.directory().to_owned();
         let listing = remembered(git.identity(), &[], |sources| {
             let config = GitConfig(String::from_utf8_lossy(&git.bytes()?).into_owned());
-            let files = config.files().map(PathBuf::from).chain(config.includes());
-            sources.extend(files.map(|file| directory.join(file)));
+            sources.extend(config.files().map(|file| directory.join(file)));
             Ok(config.0.into_bytes())
         })?;
         Ok(GitConfig(String::from_utf8_lossy(&listing).into_owned()))
@@ -70,15 +67,6 @@ impl GitConfig {
     /// Those that a setting comes from. A relative path starts where git ran.
     pub fn files(&self) -> impl Iterator<Item = &str> {
         self.settings().filter_map(|it| it.origin.strip_prefix("file:")).unique()
-    }
-
-    /// The files that it asks to include, whether or not they are there.
-    fn includes(&self) -> impl Iterator<Item = PathBuf> {
-        let asks = |it: &Setting| it.key.starts_with("include") && it.key.ends_with(".path");
-        self.settings().filter(asks).filter_map(|it| match it.value.strip_prefix("~/") {
-            Some(rest) => Some(std::env::home_dir()?.join(rest)),
-            None => Some(Path::new(it.origin.strip_prefix("file:")?).with_file_name(it.value)),
-        })
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use git2::{ErrorClass, ObjectType};
 use serde::Serialize;
 
-use super::{Git, Repo, nul_separated_paths};
+use super::{Git, Repo, nul_separated_paths, object_id};
 use crate::error::{Result, anyhow};
 use crate::model::id::ObjectId;
 
@@ -64,6 +64,11 @@ impl Trees<'_> {
         };
         let entries = records.chunks_exact(2).map(entry).collect::<Option<_>>();
         entries.ok_or_else(|| anyhow!("git diff-tree printed a line of an unknown form"))
+    }
+
+    /// The tree with no file.
+    pub fn empty(&self) -> Result<ObjectId> {
+        Ok(object_id(self.repo.raw().treebuilder(None)?.write()?))
     }
 
     /// Between two commits or trees, with both sides of a rename.

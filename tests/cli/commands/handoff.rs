@@ -245,3 +245,23 @@ fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() 
     sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).ok();
     sandbox.okstra(&["handoff", "--no-pr"]).ok().never_says(warning);
 }
+
+#[test]
+fn what_a_person_merges_in_by_hand_is_looked_at_before_it_is_pushed() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    let (worktree, token) =
+        (sandbox.task_worktree("greet"), format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4)));
+    sandbox.commit(&sandbox.repo, "diary.txt", &token).ok();
+    let merges = format!(
+        "git merge -q --no-edit main
+        tree=$(printf '100644 blob %s\\tkey\\n' $(echo {token} | git hash-object -w --stdin) | git mktree)
+        last=$(git commit-tree -p $(git commit-tree -m First $tree) -m Last $(git mktree </dev/null))
+        git merge -q --no-edit --allow-unrelated-histories $last"
+    );
+    sandbox.sh(&worktree, &merges).ok();
+    sandbox.okstra(&["run"]).ok();
+    let warning = "The base has 1 commit that no remote has yet";
+    sandbox.okstra(&["handoff", "--no-pr"]).exits(3).says(warning).says("(GitHub token) at key:1");
+    sandbox.okstra(&["handoff", "--no-pr", "--squash"]).exits(3).says(warning);
+    sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();
+}
