@@ -42,7 +42,7 @@ pub struct HookInvocation<'a> {
 /// Says whether the hook has passed.
 pub fn run(call: &HookInvocation) -> Result<bool> {
     let (repo, path) = (Repo::discover()?, std::env::current_dir()?);
-    let Some(hook) = theirs::find(&repo, &path, [call.name])?.pop() else { return Ok(true) };
+    let Some(hook) = theirs::find(&repo, &path, call.name)? else { return Ok(true) };
     let checkout = Checkout { path, admin_dir: repo.admin_dir() };
     let input = (call.input)()?;
     if hook.has_theirs {
@@ -82,7 +82,7 @@ impl HookInvocation<'_> {
 struct Theirs<'a> {
     workspace: &'a Workspace,
     checkout: Checkout,
-    hook: &'a TheirHook<'a>,
+    hook: &'a TheirHook,
     call: &'a HookInvocation<'a>,
     input: &'a [u8],
 }

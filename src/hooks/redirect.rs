@@ -46,11 +46,7 @@ pub struct HooksPaths<'a> {
 
 impl<'a> HooksPaths<'a> {
     pub fn of(common: &'a Path, worktree: &'a Path) -> Result<Self> {
-        // Git's listing is mostly at hand, but expands no path, and may predate a worktree's own file.
-        let config = Git::at(worktree).config()?;
-        if config.get("core.hooksPath").is_none() && !config.turns_on("extensions.worktreeConfig") {
-            return Ok(Self { common, worktree, values: Vec::new(), is_on_standby: false });
-        }
+        // Asked anew each time, since a file or a branch that was not there before may set it.
         let query = ["config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath"];
         let output = Git::at(worktree).args(query).output()?;
         if !matches!(output.status.code(), Some(0 | 1)) {

@@ -10,8 +10,7 @@ use super::{ensure_live, lfs};
 use crate::error::Result;
 use crate::sys::git::Repo;
 
-pub struct TheirHook<'a> {
-    pub name: &'a str,
+pub struct TheirHook {
     /// The file that git would start.
     pub path: PathBuf,
     /// Whether that runs our gate.
@@ -21,24 +20,35 @@ pub struct TheirHook<'a> {
     pub has_lfs: bool,
 }
 
-/// Those of `names` for which git would start something in `worktree`.
-pub fn find<'a>(
-    repo: &Repo,
-    worktree: &Path,
-    names: impl IntoIterator<Item = &'a str>,
-) -> Result<Vec<TheirHook<'a>>> {
-    let mut paths = HooksPaths::of(repo.common_dir(), worktree)?;
-    if paths.is_on_standby {
-        ensure_live(repo, worktree)?;
-        paths = HooksPaths::of(repo.common_dir(), worktree)?;
-    }
-    Ok(names.into_iter().filter_map(|name| hook(&paths, name)).collect())
+/// `None` if git would start nothing in `worktree`.
+pub fn find(repo: &Repo, worktree: &Path, name: &str) -> Result<Option<TheirHook>> {
+    Ok(hook(&live_paths(repo, worktree)?, name))
 }
 
-fn hook<'a>(
-    paths @ &HooksPaths { common, .. }: &HooksPaths,
-    name: &'a str,
-) -> Option<TheirHook<'a>> {
+/// Those of `names` that git would start in `worktree`, or none if that can only be our gates.
+/// Where `core.hooksPath` is set, the git command itself may bring further hooks in.
+pub fn any_beyond_gates<'a>(
+    repo: &Repo,
+    worktree: &Path,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<Vec<&'a str>> {
+    let paths = live_paths(repo, worktree)?;
+    let found = Vec::from_iter(names.filter_map(|name| Some((name, hook(&paths, name)?))));
+    let has_more = paths.effective().is_some()
+        || found.iter().any(|(_, hook)| hook.has_theirs || hook.has_lfs);
+    Ok(found.into_iter().filter(|_| has_more).map(|(name, _)| name).collect())
+}
+
+fn live_paths<'a>(repo: &'a Repo, worktree: &'a Path) -> Result<HooksPaths<'a>> {
+    let paths = HooksPaths::of(repo.common_dir(), worktree)?;
+    if !paths.is_on_standby {
+        return Ok(paths);
+    }
+    ensure_live(repo, worktree)?;
+    HooksPaths::of(repo.common_dir(), worktree)
+}
+
+fn hook(paths @ &HooksPaths { common, .. }: &HooksPaths, name: &str) -> Option<TheirHook> {
     let folder = paths.folder();
     let path = folder.path.join(name);
     if !is_executable(&path) {
@@ -54,7 +64,6 @@ fn hook<'a>(
     let calls_lfs =
         |hook: &PathBuf| fs::read_to_string(hook).is_ok_and(|it| it.contains("git lfs"));
     Some(TheirHook {
-        name,
         has_gate,
         has_theirs: run.iter().any(|hook| !lfs::is_standard(hook, name)),
         has_lfs: common.join("lfs/objects").is_dir() || run.iter().any(calls_lfs),

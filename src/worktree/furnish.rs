@@ -83,7 +83,7 @@ impl Worktree {
 
     /// Filters run as soon as a file is checked out, so what they need comes first.
     pub(super) fn equip_filters(&self, user_checkout: Option<&Path>) -> Result<()> {
-        if !Git::at(&self.path).config()?.has_filter() {
+        if !self.checkout.git().config()?.has_filter() {
             return Ok(());
         }
         link_filter_state(&git_dir_of(user_checkout, self.common_dir()), self.admin_dir())?;

@@ -85,9 +85,7 @@ impl Worktree {
 
     /// None if there are only our gates, since the tool applies their rules itself.
     pub(super) fn hooks_to_start(&self) -> Result<Vec<&'static str>> {
-        let found = theirs::find(self.repo()?, &self.path, HOOKS.split_whitespace())?;
-        let is_needed = found.iter().any(|hook| hook.has_theirs || hook.has_lfs);
-        Ok(found.iter().filter(|_| is_needed).map(|hook| hook.name).collect())
+        theirs::any_beyond_gates(self.repo()?, &self.path, HOOKS.split_whitespace())
     }
 
     /// Of the `paths` that a hook has staged, as with `git add -A`, those that may be committed.

@@ -182,7 +182,7 @@ impl<'a> Worktrees<'a> {
         let checkout = Checkout { path, admin_dir: fs::canonicalize(&admin_dir)? };
         let worktree = Worktree::new(checkout, owner.clone());
         // With `extensions.worktreeConfig`, a bare repository's `core.bare` holds for its worktrees too.
-        let config = Git::at(&worktree.path).config()?;
+        let config = worktree.checkout.git().config()?;
         if config.turns_on("extensions.worktreeConfig") && config.turns_on("core.bare") {
             worktree.git().args(["config", "--worktree", "core.bare", "false"]).run()?;
         }

@@ -20,6 +20,7 @@ use crate::model::roster::Seat;
 use crate::model::roster::setup::Executor;
 use crate::model::roster::worker::{Role, Worker};
 use crate::model::task::Task;
+use crate::model::task::commit_gate::judge_commit;
 use crate::model::task::trailers::for_commit;
 use crate::model::verdict::attempt::{Attempt, Handover};
 use crate::store::locks::Lock;
@@ -73,6 +74,7 @@ impl Merger<'_> {
         };
         let concluded = is_new
             && self.resolving(&branch, &paths, || {
+                self.pass_gate(&paths)?;
                 Commands::set_up_outside_run(self.session, self.task, worktree, self.lock)?;
                 worktree.combining().conclude_merge(&message)
             })? == Some(true);
@@ -97,7 +99,9 @@ impl Merger<'_> {
                 step = combining.continue_rebase()?;
                 continue;
             }
-            let next = self.resolving(&branch, &paths, || combining.continue_rebase())?;
+            let next = self.resolving(&branch, &paths, || {
+                self.pass_gate(&[]).and_then(|()| combining.continue_rebase())
+            })?;
             let conclude =
                 || format!("add -u && {}", spell(&worktree.command("rebase --continue")));
             step = next.ok_or_else(|| self.left_to_person(what, &paths, &conclude()))?;
@@ -110,6 +114,18 @@ impl Merger<'_> {
             combining.fast_forward(&repo.trees().compose_commit(&tree, &[&head], message)?)?;
         }
         Ok(())
+    }
+
+    /// The commit gate, for what the executor has written in `paths`. The approval may be gone by now.
+    fn pass_gate(&self, paths: &[PathBuf]) -> Result<()> {
+        let (task, head) = (self.session.task()?, self.worktree.head()?);
+        let trees = self.session.workspace.repo.trees();
+        let earlier = || trees.changed_paths(task.base(), &head).unwrap_or_default();
+        judge_commit(&task, self.worktree.owner.stage, paths, true, earlier).map_err(|refusal| {
+            // The merge is undone, so nothing is left to unstage or to stash.
+            let hints = refusal.hints();
+            refusal.with_hints(hints.into_iter().filter(|hint| hint.action().is_some()))
+        })
     }
 
     /// Has the executor resolve `paths`, and then concludes. `None` leaves them to the person.

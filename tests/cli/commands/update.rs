@@ -88,6 +88,35 @@ fn a_conflict_goes_to_the_executor_and_only_its_resolution_is_committed() {
 }
 
 #[test]
+fn a_resolution_is_not_committed_once_the_approval_is_gone() {
+    for flags in ["", "--rebase"] {
+        let sandbox = Sandbox::with_verified(PLAN);
+        sandbox.as_colleague(SAME_LINES);
+        let before = sandbox.git(&["rev-parse", "task/greet"]).text();
+        let waits = "touch $HERE/in; until [ -e $HERE/go ]; do sleep .05; done";
+        sandbox.script("ann.executor", &format!("{waits}; {KEEP_BOTH}; finished"));
+        let script = format!(
+            "git okstra update {flags} & until [ -e ../agents/in ]; do kill -0 $!; sleep .05; done
+            git okstra revoke greet; touch ../agents/go; wait $!"
+        );
+        sandbox.sh(&sandbox.repo, &script).exits(3).says("stale or revoked");
+        assert_eq!(sandbox.git(&["rev-parse", "task/greet"]).text(), before);
+    }
+}
+
+#[test]
+fn hooks_that_arrive_with_the_target_run_for_that_merge() {
+    let sandbox = Sandbox::with_verified(PLAN);
+    sandbox.git(&["config", "core.hooksPath", ".githooks"]).ok();
+    sandbox.as_colleague(
+        "mkdir .githooks; echo 'touch ~/ran' >.githooks/post-merge; chmod +x .githooks/post-merge
+        git add .; git commit -qm Hooks; git push -q",
+    );
+    sandbox.okstra(&["update"]).ok();
+    assert!(sandbox.root.join("home/ran").exists());
+}
+
+#[test]
 fn a_conflict_that_the_executor_leaves_is_the_persons_to_finish() {
     for flags in [&["update"][..], &["update", "--rebase"]] {
         let sandbox = Sandbox::with_verified(PLAN);
