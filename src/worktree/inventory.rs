@@ -80,9 +80,12 @@ impl Authorship<'_> {
             self.worktree.checkout.index()?.entries().map(|it| it.path.to_owned()).collect()
         };
         // The files that tie the worktree and its submodules to their git directories.
-        let folders: HashSet<_> =
-            tracked.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        let links: Vec<_> = folders.into_iter().map(|folder| folder.join(".git")).collect();
+        let parents: HashSet<_> = tracked.iter().filter_map(|path| path.parent()).collect();
+        let links: Vec<_> = parents
+            .into_iter()
+            .flat_map(Path::ancestors)
+            .map(|folder| folder.join(".git"))
+            .collect();
         tracked.extend(links.into_iter().chain([".git".into()]));
         Ok(tracked)
     }

@@ -3,16 +3,17 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
+use globset::{Glob, GlobSet};
 use itertools::Itertools;
 use regex::Regex;
 
 use super::{MANIFESTS, PROJECT_FILE};
 
-/// Files besides the manifests that may name another project, by the ends of their paths.
-const BUILD_FILES: &str = ".cargo/config.toml /Makefile /justfile /CMakeLists.txt /meson.build \
-    /settings.gradle /settings.gradle.kts /tsconfig.json /setup.cfg /tox.ini /requirements.txt \
-    /requirements-dev.txt /compose.yaml /compose.yml /docker-compose.yml /docker-compose.yaml \
-    /MODULE.bazel /build.zig.zon /cabal.project /stack.yaml /pubspec_overrides.yaml .csproj .sln";
+/// Files besides the manifests that may name another project, in any folder.
+const BUILD_FILES: &str = ".cargo/config.toml Makefile justfile CMakeLists.txt meson.build \
+    settings.gradle settings.gradle.kts tsconfig.json setup.cfg tox.ini requirements.txt \
+    requirements-dev.txt compose.yaml compose.yml docker-compose.yml docker-compose.yaml \
+    MODULE.bazel build.zig.zon cabal.project stack.yaml pubspec_overrides.yaml *.csproj *.sln";
 
 /// A path may follow a variable, as in `$(CURDIR)/../lib`. In quotes it may hold spaces.
 const FORMS: [&str; 2] = [
@@ -20,11 +21,15 @@ const FORMS: [&str; 2] = [
     r#"["'](?:[a-z]+:)?(\.\./[^"'\n]* [^"'\n]*)["']"#,
 ];
 
+/// It is asked of every tracked file.
 pub fn is_build_file(path: &Path) -> bool {
-    let text = format!("/{}", path.display());
-    path == Path::new(PROJECT_FILE)
-        || MANIFESTS.iter().any(|(manifest, _)| path.ends_with(manifest))
-        || BUILD_FILES.split_whitespace().any(|end| text.ends_with(end))
+    static NAMES: LazyLock<GlobSet> = LazyLock::new(|| {
+        let names = MANIFESTS.iter().map(|it| it.0).chain(BUILD_FILES.split_whitespace());
+        let patterns = names.map(|name| format!("**/{name}")).chain([PROJECT_FILE.to_owned()]);
+        let globs = patterns.map(|pattern| Glob::new(&pattern).expect("it is valid"));
+        GlobSet::new(globs).expect("they are valid")
+    });
+    NAMES.is_match(path)
 }
 
 /// All in the `text` of `file` that looks like a path upwards. `file` and the results start at the
@@ -58,6 +63,17 @@ pub fn resolved(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_build_file_is_known_by_its_whole_name_in_any_folder() {
+        let is = |path| is_build_file(Path::new(path));
+        assert!(
+            ["Makefile", "a/go.mod", "a/b.sln", "a/.cargo/config.toml", PROJECT_FILE]
+                .into_iter()
+                .all(is)
+        );
+        assert!(!["MyMakefile", "go.mod/a", "config.toml", "a/project.json"].into_iter().any(is));
+    }
 
     #[test]
     fn a_path_is_found_in_each_ecosystems_spelling() {
