@@ -28,7 +28,7 @@ def starts(new_place: Callable[[], Place]) -> Iterator[Row]:
         codex = ["sandbox", "-c", "sandbox_mode=workspace-write"]
         codex += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true", "--"]
         sandboxes = {
-            "git okstra": ["git-okstra", "--supervise", "-", "/dev/null", policy, ""],
+            "git okstra": ["git-okstra", "--supervise", "-", "/dev/null", policy, "", "null"],
             "`codex sandbox`": ["codex", *codex],
             "`srt`": ["srt", "--settings", str(settings), "--"],
             "ours alone": ["git-okstra", "--confine", policy],
