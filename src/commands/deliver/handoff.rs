@@ -252,13 +252,15 @@ fn private_work<'a>(
     };
     let mut added = Vec::new();
     for commit in repo.range(std::slice::from_ref(head), &public)? {
-        // What a merge itself adds is new to each of its parents.
-        let parents = commit.parents.iter().pad_using(1, |_| &nothing);
-        let to_each: Vec<_> = parents.map(|it| leaks(it, &commit.id)).try_collect()?;
-        let is_new =
-            |leak: &&Leak| to_each.iter().all(|all| all.iter().any(|it| it.path == leak.path));
-        let in_files = to_each.iter().take(1).flatten().filter(is_new);
-        let in_files = in_files.map(|it| (it.cause.clone(), format!("at {}:{}", it.path, it.line)));
+        // What a merge itself adds is new to each parent. From the last, it differs the least.
+        let mut parents = commit.parents.iter().rev();
+        let mut found = leaks(parents.next().unwrap_or(&nothing), &commit.id)?;
+        while let Some(parent) = parents.next().filter(|_| !found.is_empty()) {
+            let again = leaks(parent, &commit.id)?.into_iter();
+            found = again.filter(|leak| found.iter().any(|it| it.path == leak.path)).collect();
+        }
+        let in_files =
+            found.into_iter().map(|it| (it.cause, format!("at {}:{}", it.path, it.line)));
         let in_message =
             first_secret(&commit.message).map(|it| (it.1, "in its message".to_owned()));
         added.extend(in_files.chain(in_message).map(|(cause, place)| {
