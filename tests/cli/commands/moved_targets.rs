@@ -107,7 +107,7 @@ fn commits_that_a_person_rebased_the_task_onto_stay_ordinary_work() {
     sandbox.commit(&sandbox.repo, "other", "Mine\n").ok();
     sandbox.git_in(&sandbox.task_worktree("greet"), &["rebase", "-q", "main"]).ok();
     sandbox.okstra(&["run"]).ok();
-    sandbox.okstra(&["handoff"]).ok();
+    sandbox.okstra(&["handoff", "--include-private"]).ok();
     sandbox.git(&["push", "origin", "main"]).ok();
 }
 
