@@ -20,13 +20,11 @@ use crate::sys::git::stand_in::is_plain_file;
 use crate::sys::git::{Checkout, Git, Repo, staged_paths};
 use crate::sys::process::supervisor::HookRights;
 use crate::sys::process::terminal::{self, Relay};
-use crate::sys::process::{self, Ending, Supervised, interrupt};
+use crate::sys::process::{self, Ending, NOT_FOUND, Supervised, interrupt};
 use crate::sys::sandbox::{Policy, Runner, Sandbox};
 use crate::workspace::{STAND_IN, Workspace};
 use crate::worktree::{Worktree, leave_stop, note_hook};
 
-/// What a shell answers when it finds no such program.
-const NOT_FOUND: i32 = 127;
 /// With nobody there to end a hook that hangs, it may take this many times as long as a check.
 const PATIENCE: u32 = 4;
 const OUTPUT_KEPT: usize = 1 << 20;

@@ -14,11 +14,9 @@ use super::{Fault, FaultKind, Request};
 use crate::error::Result;
 use crate::model::roster::worker::Role;
 use crate::model::text::{excerpt, secret};
-use crate::sys::process::{Ending, Stream, Supervised};
+use crate::sys::process::{Ending, NOT_FOUND, Stream, Supervised};
 use crate::sys::sandbox::Policy;
 
-/// What a shell or a supervisor answers when it cannot start a program.
-const CANNOT_START: i32 = 127;
 const OUTPUT_KEPT: usize = 4096;
 /// A command that prints more is ended.
 const MOST_OUTPUT: usize = 1 << 20;
@@ -54,7 +52,7 @@ impl Provider {
         };
         let printed = match ask(&["--version"]) {
             Ok((Ending::Exited(0), printed)) => printed,
-            Ok((Ending::Exited(CANNOT_START), _)) => {
+            Ok((Ending::Exited(NOT_FOUND), _)) => {
                 let fix = Some(format!("install it: {}", adapter.install));
                 return Probe { found: false, fix, ..Probe::FOUND };
             }

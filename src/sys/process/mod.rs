@@ -23,6 +23,9 @@ pub use short::output;
 pub use supervised::{Ending, Stream, Supervised};
 pub use tokio_util::sync::CancellationToken;
 
+/// What a shell answers when it finds no such program, and a supervisor when it cannot start one.
+pub const NOT_FOUND: i32 = 127;
+
 /// `git rev-parse --local-env-vars`, less the config ones. Leaked from a hook, they would
 /// turn a child's `git` on our repository and index, wherever that child runs.
 const GIT_LOCATION_VARIABLES: [&str; 13] = [

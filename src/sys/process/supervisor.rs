@@ -30,7 +30,7 @@ use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::program::program;
-use super::{confined, descendants, interrupt, relay, terminal};
+use super::{NOT_FOUND, confined, descendants, interrupt, relay, terminal};
 use crate::error::{Context, Result, bad_input};
 use crate::sys::sandbox::GitPin;
 
@@ -48,9 +48,6 @@ const RECHECK: Duration = Duration::from_millis(20);
 
 /// How soon a hook's job is ended if it tampers with a `.git` file.
 const JOB_RECHECK: Duration = Duration::from_millis(50);
-
-/// What a shell answers when it cannot start a command.
-const CANNOT_RUN: i32 = 127;
 
 /// What one of the user's hooks may do, or a command that a person tries, and no other child.
 #[derive(Serialize, Deserialize)]
@@ -76,7 +73,7 @@ pub fn serve_if_asked() {
     let code = served.unwrap_or_else(|error| {
         // This stderr is the child's log, never a terminal.
         let _ = writeln!(std::io::stderr(), "{error:#}");
-        CANNOT_RUN
+        NOT_FOUND
     });
     std::process::exit(code);
 }
