@@ -60,7 +60,8 @@ impl Worktree {
     /// phantom change. Git overlooks a file that is marked as unchanged, and replaces a missing one.
     pub(super) fn despite_phantoms<T>(
         &self,
-        (paths, phantoms): (&[PathBuf], &BTreeSet<PathBuf>),
+        paths: &[PathBuf],
+        phantoms: &BTreeSet<PathBuf>,
         write: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         if phantoms.is_empty() {

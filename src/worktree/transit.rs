@@ -52,7 +52,7 @@ impl Worktree {
         let before = Changes::of(&status);
         let (output, hook_ran) = self.with_way_clear(paths, || {
             self.depart(home, Some(commit))?;
-            self.despite_phantoms((paths, &phantoms), || self.run_noting_hooks(git))
+            self.despite_phantoms(paths, &phantoms, || self.run_noting_hooks(git))
         })?;
         let edits = &before.tracked;
         if output.status.code().is_none() {
@@ -133,7 +133,7 @@ impl Worktree {
             // A file that was only touched would count as edited.
             self.git().args(["update-index", "-q", "--ignore-submodules", "--refresh"]).run()?;
             let read_tree = self.git().args(["-c", "checkout.workers=0", "read-tree", "-m", "-u"]);
-            self.despite_phantoms((&paths, &phantoms), || {
+            self.despite_phantoms(&paths, &phantoms, || {
                 read_tree.args([head.as_str(), commit.as_str()]).run()
             })
         })

@@ -17,7 +17,8 @@ use crate::worktree::{Committed, Look, Worktree};
 /// Returns why there is no commit, if there is none.
 pub fn commit(
     run: &Run,
-    (worktree, look): (&Worktree, Look),
+    worktree: &Worktree,
+    look: Look,
     stage: StageNumber,
     summary: &str,
     amend: bool,

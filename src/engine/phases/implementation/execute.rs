@@ -283,7 +283,7 @@ impl<'a> StageAttempt<'a> {
         for _ in 0..COMMIT_TRIES {
             let (before, number) = (look.changes(), progress.number);
             // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
-            let outcome = commit(run, (worktree, look), number, &work.summary, work.own_commit);
+            let outcome = commit(run, worktree, look, number, &work.summary, work.own_commit);
             let after = worktree.look()?;
             let (mut made, mut formatted) = (after.changes().untracked, after.snapshot()?);
             made.retain(|path| !before.untracked.contains(path));
