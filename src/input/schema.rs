@@ -41,7 +41,7 @@ fn closed(mut schema: Value) -> Value {
             return;
         }
         let open = schema.insert("additionalProperties".into(), false.into());
-        debug_assert!(open.is_none_or(|open| open == false), "a strict schema cannot hold a map");
+        assert!(open.is_none_or(|open| open == false), "a strict schema cannot hold a map");
         let properties = schema.entry("properties").or_insert_with(|| json!({}));
         let required = properties.as_object().into_iter().flat_map(Map::keys).cloned().collect();
         schema.insert("required".into(), required);

@@ -123,7 +123,7 @@ string_type!(ObjectId);
 
 impl ObjectId {
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(hex::encode(bytes))
+        Self(base16ct::lower::encode_string(bytes))
     }
 
     pub fn short(&self) -> &str {
@@ -157,7 +157,7 @@ string_type!(Digest);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Self(hex::encode(Sha256::digest(bytes)))
+        Self(base16ct::lower::encode_string(&Sha256::digest(bytes)))
     }
 
     /// A key for a value that is not stored: equal values give equal keys.
