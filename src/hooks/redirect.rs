@@ -20,7 +20,7 @@ use super::standby;
 use crate::error::{Explain, Result, anyhow, bail};
 use crate::hint::Verb;
 use crate::sys::files::delete_file;
-use crate::sys::git::Git;
+use crate::sys::git::{Checkout, Git, linked_git_dir};
 
 pub const FOLDER: &str = "okstra-hooks";
 
@@ -46,7 +46,10 @@ pub struct HooksPaths<'a> {
 
 impl<'a> HooksPaths<'a> {
     pub fn of(common: &'a Path, worktree: &'a Path) -> Result<Self> {
-        // Asked anew each time, since a file or a branch that was not there before may set it.
+        let linked = linked_git_dir(worktree).map(|_| Checkout::at(worktree).git());
+        if linked.unwrap_or(Git::at(worktree)).config()?.get("core.hooksPath").is_none() {
+            return Ok(Self { common, worktree, values: Vec::new(), is_on_standby: false });
+        }
         let query = ["config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath"];
         let output = Git::at(worktree).args(query).output()?;
         if !matches!(output.status.code(), Some(0 | 1)) {

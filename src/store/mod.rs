@@ -35,7 +35,7 @@ use crate::model::id::{Digest, ObjectId, TaskName};
 use crate::model::record::ledger::{Entry, Ledger};
 use crate::model::record::{Event, Record};
 use crate::model::task::Task;
-use crate::sys::git::{Repo, Signers};
+use crate::sys::git::{Git, Repo, Signers};
 
 pub const TASKS: &str = "refs/okstra/tasks/";
 pub const NOTES: &str = "refs/notes/okstra";
@@ -46,6 +46,8 @@ pub struct Store {
     pub local: Local,
     /// Records never change, so each is parsed once.
     parsed: Mutex<HashMap<git2::Oid, Arc<Entry>>>,
+    /// The commit that was read last, which a run reads again at every step.
+    last_read: Mutex<Option<(ObjectId, Ledger)>>,
     identity: OnceLock<String>,
     /// By target branch.
     signers: Mutex<HashMap<Option<String>, Option<Arc<Signers>>>>,
@@ -85,6 +87,7 @@ impl Store {
             local: Local::new(repo.common_dir()),
             repo,
             parsed: Mutex::default(),
+            last_read: Mutex::default(),
             identity: OnceLock::new(),
             signers: Mutex::default(),
             incoming: HashMap::new(),
@@ -239,11 +242,8 @@ impl Store {
 
     /// `Name <email>`, as git would put it on a commit.
     pub fn identity(&self) -> &str {
-        self.identity.get_or_init(|| {
-            let with_time =
-                self.repo.git().args(["var", "GIT_AUTHOR_IDENT"]).text().unwrap_or_default();
-            with_time.rfind('>').map_or("unknown <>", |end| &with_time[..=end]).to_owned()
-        })
+        let author = || Git::author(|| self.repo.git()).unwrap_or("unknown <>".to_owned());
+        self.identity.get_or_init(author)
     }
 }
 

@@ -21,6 +21,15 @@ const LONG_AGO: i64 = 24 * 60 * 60;
 
 impl Store {
     pub(super) fn ledger_at(&self, tip: &ObjectId) -> Result<Ledger> {
+        if let Some((_, ledger)) = self.last_read.lock().as_ref().filter(|(read, _)| read == tip) {
+            return Ok(ledger.clone());
+        }
+        let ledger = self.read_ledger(tip)?;
+        *self.last_read.lock() = Some((tip.clone(), ledger.clone()));
+        Ok(ledger)
+    }
+
+    fn read_ledger(&self, tip: &ObjectId) -> Result<Ledger> {
         let raw = self.repo.raw();
         let root = raw.find_commit(self.repo.oid(tip)?)?.tree()?;
         check_format(&raw, &root)?;

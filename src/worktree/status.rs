@@ -222,7 +222,7 @@ impl Worktree {
     /// The private copy that belongs to the index as it is now.
     fn status_index(&self, prefix: &str) -> Result<PathBuf> {
         let version = version_of(&self.admin_dir().join("index")).context("there is no index")?;
-        let name = format!("{prefix}{}", version.short());
+        let name = format!("{prefix}{}", version.digest().short());
         let copy = self.markers.folder().join(name);
         if !copy.exists() {
             for entry in fs::read_dir(self.markers.folder())?.flatten() {

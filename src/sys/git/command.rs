@@ -121,6 +121,11 @@ impl Git {
         self.command.get_current_dir().unwrap_or(Path::new(""))
     }
 
+    /// What [`Self::env`] has set it to.
+    pub(super) fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.command.get_envs().find(|(key, _)| *key == name)?.1
+    }
+
     /// The name and path of each submodule in the `.gitmodules` of the folder where this git runs.
     pub fn submodules(self) -> Result<Vec<(String, String)>> {
         let settings = self.args(["config", "-z", "--file=.gitmodules", "--list"]).text()?;

@@ -2,11 +2,12 @@
 //! object.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use git2::{ErrorClass, ObjectType};
 use serde::Serialize;
 
-use super::{Git, Repo, nul_separated_paths, object_id};
+use super::{Git, Repo, nul_separated_paths, object_id, remembered};
 use crate::error::{Result, anyhow};
 use crate::model::id::ObjectId;
 
@@ -149,23 +150,26 @@ impl Trees<'_> {
         paths: &[PathBuf],
         from: &ObjectId,
         to: &ObjectId,
-    ) -> Result<Vec<u8>> {
-        let empty = tempfile::tempdir()?;
-        Git::at(empty.path())
-            .env("GIT_DIR", self.repo.common_dir())
-            .env("GIT_WORK_TREE", empty.path())
-            .env("GIT_INDEX_FILE", empty.path().join("index"))
-            .env("GIT_ATTR_NOSYSTEM", "1")
-            .env("GIT_DIFF_OPTS", "")
-            .settings(&["core.attributesFile=/dev/null", "attr.tree=", "core.quotePath=false"])
-            .settings(&["core.bigFileThreshold=512m", "diff.suppressBlankEmpty=false"])
-            .settings(&["core.fsmonitor=false"])
-            .args(["--literal-pathspecs", "diff-tree", "-r", "-M", "-l1000"])
-            .args(["--no-ext-diff", "--no-textconv", "--ignore-submodules=none"])
-            .args(format)
-            .args([from.as_str(), to.as_str(), "--"])
-            .args(paths)
-            .bytes()
+    ) -> Result<Arc<[u8]>> {
+        let question = format!("{:?}", (self.repo.common_dir(), format, paths, from, to));
+        remembered(question, &[self.repo.common_dir().join("info/attributes")], |_| {
+            let empty = tempfile::tempdir()?;
+            Git::at(empty.path())
+                .env("GIT_DIR", self.repo.common_dir())
+                .env("GIT_WORK_TREE", empty.path())
+                .env("GIT_INDEX_FILE", empty.path().join("index"))
+                .env("GIT_ATTR_NOSYSTEM", "1")
+                .env("GIT_DIFF_OPTS", "")
+                .settings(&["core.attributesFile=/dev/null", "attr.tree=", "core.quotePath=false"])
+                .settings(&["core.bigFileThreshold=512m", "diff.suppressBlankEmpty=false"])
+                .settings(&["core.fsmonitor=false"])
+                .args(["--literal-pathspecs", "diff-tree", "-r", "-M", "-l1000"])
+                .args(["--no-ext-diff", "--no-textconv", "--ignore-submodules=none"])
+                .args(format)
+                .args([from.as_str(), to.as_str(), "--"])
+                .args(paths)
+                .bytes()
+        })
     }
 }
 

@@ -17,25 +17,40 @@ use crate::model::id::Digest;
 const MOST_BYTES: usize = 24 << 20;
 const TAIL_BYTES: u64 = 4096;
 
-static ANSWERS: Mutex<BTreeMap<String, Answer>> = Mutex::new(BTreeMap::new());
+static ANSWERS: Mutex<BTreeMap<String, Arc<Answer>>> = Mutex::new(BTreeMap::new());
 
-#[derive(Clone)]
 struct Answer {
     bytes: Arc<[u8]>,
-    sources: Vec<(PathBuf, Option<Digest>)>,
+    sources: Vec<(PathBuf, Option<Version>)>,
 }
+
+impl Answer {
+    fn size(&self) -> usize {
+        let versions = self.sources.iter().filter_map(|(_, version)| version.as_ref());
+        self.bytes.len() + versions.map(|it| it.1.len()).sum::<usize>()
+    }
+}
+
+/// A file's inode, size and time of change, and its last bytes.
+#[derive(PartialEq)]
+pub struct Version((u64, u64, i64, i64), Vec<u8>);
 
 /// Changes when the file or folder does. Its last bytes count too, since a file system's clock is
 /// coarse: they hold an index's checksum, and all of most config files.
-pub fn version_of(path: &Path) -> Option<Digest> {
+pub fn version_of(path: &Path) -> Option<Version> {
     let stat = path.metadata().ok()?;
     let mut tail = vec![0; stat.size().min(TAIL_BYTES) as usize];
     if stat.is_file() {
         let start = stat.size().saturating_sub(TAIL_BYTES);
         std::fs::File::open(path).ok()?.read_exact_at(&mut tail, start).ok()?;
     }
-    let stamp = (stat.ino(), stat.size(), stat.ctime(), stat.ctime_nsec());
-    Some(Digest::of([format!("{stamp:?}").into_bytes(), tail].concat()))
+    Some(Version((stat.ino(), stat.size(), stat.ctime(), stat.ctime_nsec()), tail))
+}
+
+impl Version {
+    pub fn digest(&self) -> Digest {
+        Digest::of([format!("{:?}", self.0).as_bytes(), &self.1].concat())
+    }
 }
 
 /// What `ask` gives for `question`. It adds to `sources` any further file that its answer follows
@@ -46,9 +61,9 @@ pub fn remembered(
     ask: impl FnOnce(&mut Vec<PathBuf>) -> Result<Vec<u8>>,
 ) -> Result<Arc<[u8]>> {
     let known = ANSWERS.lock().get(&question).cloned();
-    let holds = |it: &Answer| it.sources.iter().all(|(path, then)| version_of(path) == *then);
+    let holds = |it: &Arc<Answer>| it.sources.iter().all(|(path, then)| version_of(path) == *then);
     if let Some(answer) = known.filter(holds) {
-        return Ok(answer.bytes);
+        return Ok(Arc::clone(&answer.bytes));
     }
     let with_version = |path: &PathBuf| (path.clone(), version_of(path));
     let (mut sources, mut further) = (Vec::from_iter(sources.iter().map(with_version)), Vec::new());
@@ -56,10 +71,10 @@ pub fn remembered(
     sources.extend(further.iter().map(with_version));
     let mut answers = ANSWERS.lock();
     answers.remove(&question);
-    if answers.iter().map(|(key, it)| key.len() + it.bytes.len()).sum::<usize>() > MOST_BYTES {
+    if answers.iter().map(|(key, it)| key.len() + it.size()).sum::<usize>() > MOST_BYTES {
         answers.clear();
     }
-    answers.insert(question, Answer { bytes: Arc::clone(&bytes), sources });
+    answers.insert(question, Arc::new(Answer { bytes: Arc::clone(&bytes), sources }));
     Ok(bytes)
 }
 

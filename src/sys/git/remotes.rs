@@ -1,6 +1,6 @@
 //! What this clone knows of its remotes, without asking them.
 
-use super::{Git, Repo};
+use super::{Git, Repo, remembered};
 use crate::error::{Explain, Result, bad_input};
 use crate::model::id::ObjectId;
 use crate::model::id::refs::{HEADS, tracking_prefix};
@@ -90,15 +90,23 @@ impl Remotes<'_> {
 
     /// The remote's address after `insteadOf`, then as it is written. Either may name the host.
     pub fn urls(&self, remote: &str) -> Vec<String> {
-        let rewritten = self.git(&["remote", "get-url", "--", remote]).text().ok();
+        let rewritten = self.rewritten(&["remote", "get-url", "--", remote]);
         rewritten.into_iter().chain(self.setting(&format!("remote.{remote}.url"))).collect()
     }
 
     /// Likewise, the address that its pushes go to.
     pub fn push_urls(&self, remote: &str) -> Vec<String> {
-        let rewritten = self.git(&["remote", "get-url", "--push", "--", remote]).text().ok();
+        let rewritten = self.rewritten(&["remote", "get-url", "--push", "--", remote]);
         let written = |key| self.setting(&format!("remote.{remote}.{key}"));
         rewritten.into_iter().chain(written("pushurl").or_else(|| written("url"))).collect()
+    }
+
+    /// The address that git prints. It follows from the config alone.
+    fn rewritten(&self, query: &[&str]) -> Option<String> {
+        let (git, config) = (self.git(query), self.repo.git().config().ok()?);
+        let question = git.identity() + config.version().as_str();
+        let url = remembered(question, &[], |_| git.text().map(Vec::from)).ok()?;
+        Some(String::from_utf8_lossy(&url).into_owned())
     }
 
     fn first_of(&self, names: impl IntoIterator<Item = Option<String>>) -> Result<Option<String>> {

@@ -4,7 +4,7 @@
 
 pub(crate) mod trust;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -23,9 +23,9 @@ pub struct Entry {
 #[derive(Debug, Clone, Default)]
 pub struct Ledger {
     /// Each record comes after all that its writer had seen.
-    entries: Vec<Arc<Entry>>,
+    entries: Arc<[Arc<Entry>]>,
     /// For each entry, the positions of the records that it names as seen.
-    seen: Vec<Vec<usize>>,
+    seen: Arc<[Vec<usize>]>,
     /// The records that lack a signature which the project requires, with what they would weigh.
     unsigned: HashMap<Digest, Weight>,
 }
@@ -77,7 +77,11 @@ impl Ledger {
         let mut ordered: Vec<_> = depths.into_iter().zip(entries).collect();
         ordered.sort_by(|(left, a), (right, b)| (left, &a.id).cmp(&(right, &b.id)));
         let entries: Vec<_> = ordered.into_iter().map(|(_, entry)| entry).collect();
-        Ok(Self { seen: links(&entries)?, entries, unsigned: HashMap::new() })
+        Ok(Self {
+            seen: links(&entries)?.into(),
+            entries: entries.into(),
+            unsigned: HashMap::new(),
+        })
     }
 
     /// A ledger of `entries`. Records that are void in this ledger stay void in the new one.
@@ -173,7 +177,7 @@ impl Ledger {
 }
 
 fn links(entries: &[Arc<Entry>]) -> Result<Vec<Vec<usize>>> {
-    let positions: HashMap<_, _> =
+    let positions: BTreeMap<_, _> =
         entries.iter().enumerate().map(|(at, entry)| (&entry.id, at)).collect();
     let position = |seen: &Digest| {
         let missing = || anyhow!("the record {} is missing", seen.short());
