@@ -94,7 +94,13 @@ impl Supervised<'_> {
             return Ok(ending);
         }
         let code = runtime.block_on(running.finish())?;
-        Ok(watched?.unwrap_or(Ending::Exited(code)))
+        // In its first instant the supervisor is still in our group, where Ctrl-C kills it.
+        let is_interrupted = code > 128 && interrupt::requested();
+        Ok(watched?.unwrap_or(if is_interrupted {
+            Ending::Interrupted
+        } else {
+            Ending::Exited(code)
+        }))
     }
 
     /// Waits for a reason to end the child.
@@ -123,8 +129,9 @@ impl Supervised<'_> {
         let (stderr, stderr_writer) = std::io::pipe()?;
         let receiver = |reader: PipeReader| pipe::Receiver::from_owned_fd(reader.into());
         let outputs = [Some(receiver(stdout)?), Some(receiver(stderr)?)];
+        let lock = self.lock.map(|lock| (lock, lifeline.as_fd()));
         let command =
-            supervisor::command(self.lock, self.stdin, policy, self.wrapper, rights, self.words)?;
+            supervisor::command(lock, self.stdin, policy, self.wrapper, rights, self.words)?;
         let mut command = Command::from(command);
         for name in self.unset {
             command.env_remove(name);

@@ -10,7 +10,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Write;
+use std::io::{IoSlice, IoSliceMut, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::process::CommandExt;
@@ -22,6 +22,7 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, setsid, tcsetpgrp};
 use serde::{Deserialize, Serialize};
@@ -31,7 +32,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::program::program;
 use super::{NOT_FOUND, confined, descendants, interrupt, relay, terminal};
-use crate::error::{Context, Result, bad_input};
+use crate::error::{Context, Result, bad_input, bail};
 use crate::sys::sandbox::GitPin;
 
 const NAME: &str = "git-okstra";
@@ -81,49 +82,60 @@ pub fn serve_if_asked() {
 /// The inode of the lock of each supervisor from which this process descends.
 pub fn locks_above() -> Vec<u64> {
     let lock = |words: Vec<OsString>| match &words[..] {
-        [name, flag, lock, ..] if name == NAME && flag == FLAG => {
-            lock.to_str()?.split_once(':')?.1.parse().ok()
-        }
+        [name, flag, lock, ..] if name == NAME && flag == FLAG => lock.to_str()?.parse().ok(),
         _ => None,
     };
     descendants::command_lines_above().into_iter().filter_map(lock).collect()
 }
 
-#[expect(unsafe_code, reason = "std has no safe way to pass on a fourth descriptor")]
+/// `lock` comes with our end of the supervisor's stdin, through which it is handed over.
+///
+/// Nothing is done between fork and exec, so that the system need not copy this process.
 pub(super) fn command(
-    lock: Option<&File>,
+    lock: Option<(&File, BorrowedFd)>,
     stdin: Option<&Path>,
     policy: Option<&Path>,
     wrapper: Option<&str>,
     rights: Option<&HookRights>,
     words: &[OsString],
 ) -> Result<Command> {
-    let inode = lock.map(File::metadata).transpose()?.map(|metadata| metadata.ino());
-    let lock = lock.map(File::as_raw_fd);
+    let inode = lock.map(|(lock, lifeline)| hand_over(lock, lifeline)).transpose()?;
     let mut command = super::command(program()?);
     command
         .arg0(NAME)
         .arg(FLAG)
-        .arg(lock.zip(inode).map_or("-".to_owned(), |(lock, inode)| format!("{lock}:{inode}")))
+        .arg(inode.map_or("-".to_owned(), |inode| inode.to_string()))
         .arg(std::path::absolute(stdin.unwrap_or(Path::new("/dev/null")))?)
         .arg(policy.unwrap_or(Path::new("")))
         .arg(wrapper.unwrap_or_default())
         .arg(serde_json::to_string(&rights)?)
         .args(words);
-    // SAFETY: between fork and exec this makes two system calls and allocates nothing.
-    unsafe {
-        command.pre_exec(move || {
-            setsid()?;
-            Ok(lock.map_or(Ok(()), |descriptor| set_flags(descriptor, FdFlag::empty()))?)
-        });
-    }
     Ok(command)
 }
 
-#[expect(unsafe_code, reason = "an inherited descriptor is only a number")]
-fn set_flags(descriptor: RawFd, flags: FdFlag) -> nix::Result<()> {
-    // SAFETY: the borrow lasts for one call, which fails cleanly on a closed descriptor.
-    fcntl(unsafe { BorrowedFd::borrow_raw(descriptor) }, FcntlArg::F_SETFD(flags)).map(drop)
+/// Returns the lock's inode. A lock that is on its way through a socket stays locked.
+fn hand_over(lock: &File, lifeline: BorrowedFd) -> Result<u64> {
+    let (byte, descriptor) = ([IoSlice::new(b"L")], [lock.as_raw_fd()]);
+    let rights = [ControlMessage::ScmRights(&descriptor)];
+    sendmsg::<()>(lifeline.as_raw_fd(), &byte, &rights, MsgFlags::empty(), None)?;
+    Ok(lock.metadata()?.ino())
+}
+
+/// Takes the lock from stdin and holds it until this process ends. No child inherits it.
+#[expect(unsafe_code, reason = "a received descriptor is only a number")]
+fn hold_lock() -> Result<()> {
+    let (mut byte, mut space) = ([0], nix::cmsg_space!(RawFd));
+    let (stdin, mut byte) = (std::io::stdin().as_raw_fd(), [IoSliceMut::new(&mut byte)]);
+    let received = recvmsg::<()>(stdin, &mut byte, Some(&mut space), MsgFlags::empty())?;
+    let Some(ControlMessageOwned::ScmRights(descriptors)) = received.cmsgs()?.next() else {
+        bail!("the run's lock did not reach its supervisor");
+    };
+    for descriptor in descriptors {
+        // SAFETY: it has just been opened for this process, and nothing closes it.
+        let lock = unsafe { BorrowedFd::borrow_raw(descriptor) };
+        fcntl(lock, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+    }
+    Ok(())
 }
 
 fn serve(arguments: &[OsString]) -> Result<i32> {
@@ -132,9 +144,9 @@ fn serve(arguments: &[OsString]) -> Result<i32> {
     else {
         return Err(bad_input!("{FLAG} is for the tool's own use"));
     };
-    let lock = lock.to_str().and_then(|lock| lock.split_once(':')?.0.parse::<u32>().ok());
-    if let Some(descriptor) = lock {
-        set_flags(descriptor.try_into()?, FdFlag::FD_CLOEXEC)?;
+    setsid().context("cannot start a session")?;
+    if lock != "-" {
+        hold_lock()?;
     }
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
