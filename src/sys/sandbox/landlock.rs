@@ -1,6 +1,7 @@
 //! Enforces a policy on Linux. Landlock needs no namespace and no privilege.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::fs::DirEntry;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,6 @@ use landlock::{
 
 use super::{Network, Policy};
 use crate::error::{Context, Result};
-use crate::sys::files::entries;
 
 /// Before this, no file can move from one folder to another.
 const OLDEST: ABI = ABI::V2;
@@ -111,15 +111,18 @@ fn rules(policy: &Policy) -> Result<RulesetCreated, RulesetError> {
 
 /// Landlock can only allow. So a path is hidden by allowing all that lies beside the way to it.
 fn readable(policy: &Policy) -> Vec<PathBuf> {
-    let hidden: HashSet<&Path> = policy.hidden.iter().map(PathBuf::as_path).collect();
-    let on_the_way: HashSet<_> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let hidden: BTreeSet<_> = policy.hidden.iter().map(|path| path.as_os_str()).collect();
+    let above = policy.hidden.iter().flat_map(|path| path.ancestors().skip(1));
+    let on_the_way: BTreeSet<_> = above.map(Path::as_os_str).collect();
     let (mut pending, mut allowed) = (policy.readable.clone(), Vec::new());
     pending.push("/".into());
     while let Some(path) = pending.pop() {
-        if on_the_way.contains(path.as_path()) {
+        if on_the_way.contains(path.as_os_str()) {
             // A rule for a link would be one for what it leads to.
-            let is_open = |entry: &PathBuf| !hidden.contains(&**entry) && !entry.is_symlink();
-            pending.extend(entries(&path).filter(is_open));
+            let is_no_link = |it: &DirEntry| it.file_type().is_ok_and(|kind| !kind.is_symlink());
+            let entries = path.read_dir().into_iter().flatten().flatten().filter(is_no_link);
+            pending
+                .extend(entries.map(|it| it.path()).filter(|it| !hidden.contains(it.as_os_str())));
         } else {
             allowed.push(path);
         }

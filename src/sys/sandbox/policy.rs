@@ -1,7 +1,8 @@
 //! The rules for one confined command.
 
-use std::ffi::OsString;
+use std::ffi::{CString, OsStr};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -52,7 +53,10 @@ impl Policy {
     }
 
     pub fn hide(&mut self, path: impl AsRef<Path>) {
-        self.hidden.extend(path.as_ref().canonicalize());
+        // Most do not exist, which one system call can tell.
+        self.hidden.extend(
+            Some(path.as_ref()).filter(|it| it.exists()).and_then(|it| it.canonicalize().ok()),
+        );
     }
 
     /// Takes back the right to write in `folder`, as for a role that only reads.
@@ -91,16 +95,27 @@ impl Policy {
     }
 }
 
-/// JSON's strings cannot hold a path that is not UTF-8.
+/// JSON's strings cannot hold a path that is not UTF-8, so that is a list of bytes.
 mod any_paths {
     use super::*;
 
-    pub fn serialize<S: Serializer>(paths: &[PathBuf], to: S) -> Result<S::Ok, S::Error> {
-        to.collect_seq(paths.iter().map(|path| path.as_os_str()))
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Spelling<'a> {
+        Text(&'a str),
+        Bytes(&'a [u8]),
     }
 
+    pub fn serialize<S: Serializer>(paths: &[PathBuf], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(paths.iter().map(|path| {
+            path.to_str().map_or(Spelling::Bytes(path.as_os_str().as_bytes()), Spelling::Text)
+        }))
+    }
+
+    /// A `CString` is read from either spelling.
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PathBuf>, D::Error> {
-        Ok(Vec::<OsString>::deserialize(from)?.into_iter().map(PathBuf::from).collect())
+        let paths = Vec::<CString>::deserialize(from)?;
+        Ok(paths.iter().map(|path| OsStr::from_bytes(path.as_bytes()).into()).collect())
     }
 }
 
@@ -116,6 +131,14 @@ pub fn matches(patterns: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_path_reaches_the_supervisor_whether_or_not_it_is_text() {
+        let hidden = ["/한 \"글\"".as_bytes(), b"/caf\xe9"].map(OsStr::from_bytes);
+        let policy = Policy { hidden: hidden.map(PathBuf::from).into(), ..Policy::default() };
+        let saved = serde_json::to_vec(&policy).unwrap();
+        assert_eq!(serde_json::from_slice::<Policy>(&saved).unwrap(), policy);
+    }
 
     #[test]
     fn the_nearest_rule_decides_what_can_be_read() {
