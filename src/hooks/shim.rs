@@ -47,21 +47,22 @@ impl Shim<'_> {
         opening: Option<&[u8]>,
         chains_lefthook: bool,
     ) -> Result<Vec<u8>> {
-        let (mut text, home) = (Vec::new(), self.home.unwrap_or(Path::new("")));
         let quoted =
             |path: &Path| shlex::bytes::try_quote(path.as_os_str().as_bytes()).map(Vec::from);
-        for line in template.lines() {
-            match line {
-                "#!/bin/sh" => text.extend(opening.unwrap_or(line.as_bytes())),
-                "name=@NAME@" => text.extend(format!("name={name}").bytes()),
-                "binary=@BINARY@" => text.extend([b"binary=", &quoted(self.binary)?[..]].concat()),
-                "home=@HOME@" => text.extend([b"home=", &quoted(home)?[..]].concat()),
-                // Without this word lefthook backs the file up, and fails if it has a backup.
-                "# @TAG@" if chains_lefthook => text.extend(b"# LEFTHOOK may replace this file."),
-                "# @TAG@" => continue,
-                line => text.extend(line.bytes()),
+        // Without this word lefthook backs the file up, and fails if it has a backup.
+        let tag = if chains_lefthook { "# LEFTHOOK may replace this file.\n" } else { "" };
+        let mut text = template.as_bytes().to_vec();
+        // From the last to the first, so that no path is searched for a mark.
+        for (mark, value) in [
+            ("# @TAG@\n", tag.as_bytes()),
+            ("@HOME@", &quoted(self.home.unwrap_or(Path::new("")))?),
+            ("@BINARY@", &quoted(self.binary)?),
+            ("@NAME@", name.as_bytes()),
+            ("#!/bin/sh", opening.unwrap_or(b"#!/bin/sh")),
+        ] {
+            if let Some(at) = find(&text, mark.as_bytes()) {
+                text = [&text[..at], value, &text[at + mark.len()..]].concat();
             }
-            text.push(b'\n');
         }
         Ok(text)
     }
