@@ -16,8 +16,8 @@ pub fn disarmed(text: &str) -> String {
 pub fn closing_nothing(text: &str) -> String {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
         let keyword = r"(?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?";
-        let issue = r"(?:\w[\w./-]*)?#\d|gh-\d|https?://\S+/(?:issues|pull|work_items)/\d";
-        let key = r"(?-i:[A-Z][A-Z0-9_]+-\d+)";
+        let issue = r"(?-u:(?:\w[\w./-]*)?#\d|gh-\d)|https?://\S+/(?:issues|pull|work_items)/[0-9]";
+        let key = r"(?-i:[A-Z][A-Z0-9_]+-[0-9]+)";
         let lead = format!(r"(?<lead>(?:\b|_)(?:{keyword})(?:_|\b)[\s:*_]*)(?<noun>issues?\s+)?");
         Regex::new(&format!(r"(?i){lead}(?:(?<issue>[`\[<(]*(?:{issue}))|(?<key>{key}))"))
             .expect("a valid pattern")

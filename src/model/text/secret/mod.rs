@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use itertools::Itertools;
+use memchr::memmem;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub use self::own::{OwnSecrets, is_secret_variable};
@@ -245,7 +246,10 @@ fn places(text: &str, strictness: Strictness) -> Vec<(Range<usize>, &'static str
     let mut places = Vec::new();
     for (rule, compiled) in RULES.iter().zip(&COMPILED) {
         if rule.strictness > strictness
-            || !rule.triggers.iter().any(|trigger| lower.contains(trigger))
+            || !rule
+                .triggers
+                .iter()
+                .any(|it| memmem::find(lower.as_bytes(), it.as_bytes()).is_some())
         {
             continue;
         }

@@ -64,7 +64,7 @@ pub fn is_generated(path: &str) -> bool {
         let locks =
             r"[.-]lock(file|\.json|\.yaml|\.hcl)?$|(^|/)(go(\.work)?\.sum|npm-shrinkwrap\.json)$";
         let folders = r"(^|/)(dist|vendor|node_modules|generated|__generated__)/";
-        let endings = r"\.(min\.js|min\.css|js\.map|css\.map|snap|pb\.\w+)$|_pb2\.pyi?$|[._](generated|gen)\.\w+$";
+        let endings = r"\.(min\.js|min\.css|js\.map|css\.map|snap|pb\.(?-u:\w+))$|_pb2\.pyi?$|[._](generated|gen)\.(?-u:\w+)$";
         Regex::new(&[locks, folders, endings].join("|")).expect("it is valid")
     });
     GENERATED.is_match(path)

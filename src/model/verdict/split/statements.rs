@@ -122,7 +122,7 @@ fn is_inert(statement: &str) -> bool {
         let version =
             r#"(?i:(\w+ )*_*version_* *(: *&?\w+ *)?= *["']?v?\d+\.\d[\w.+-]*["']?[;,]?)"#;
         let hints = r"from (typing import [\w, ]+|__future__ import annotations)";
-        Regex::new(&format!(r"^({version}|{hints})$")).expect("it is valid")
+        Regex::new(&format!(r"^(?-u:{version}|{hints})$")).expect("it is valid")
     });
     INERT.is_match(statement)
 }
