@@ -78,7 +78,10 @@ pub fn trial(
         if !is_set_up && let Some(failure) = set_up(run, &room, setup, &tree)? {
             return Ok(Trial::SetupFailed(failure));
         }
-        let (by_setup, mut results) = (room.modified()?, Vec::new());
+        // Without `setup` this is nearly always empty, so it is found out only when it matters.
+        let has_setup = !setup_commands(run)?.is_empty();
+        let (mut before, mut results) =
+            (has_setup.then(|| room.modified()).transpose()?, Vec::new());
         for (index, check) in checks.iter().enumerate() {
             let mut result = execute(run, &room.place(), purpose, check, &tree)?;
             result.room = Some(circumstances(run, &checks[..=index])?);
@@ -87,7 +90,10 @@ pub fn trial(
                 break;
             }
             let mut rewritten = room.modified()?;
-            rewritten.retain(|path| !by_setup.contains(path));
+            if before.is_none() && !rewritten.is_empty() {
+                before = Some(furnished_room(run, commit)?.modified()?);
+            }
+            rewritten.retain(|path| !before.iter().flatten().contains(path));
             if !rewritten.is_empty() {
                 if purpose == Purpose::Check {
                     let notice = format!("`{}` changed {}", check.label, listed(&rewritten));
