@@ -52,8 +52,7 @@ fn a_stage_that_takes_anothers_number_does_not_take_its_work() {
     sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3);
     let earlier = sandbox.git(&["rev-parse", "task/greet-s1"]).text();
 
-    sandbox.plan("greet", &PLAN.replace("stages:\n", &format!("stages:\n{NOTES}"))).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", &PLAN.replace("stages:\n", &format!("stages:\n{NOTES}")));
     sandbox.script("bob.verifier", "pass");
     let work = "if [ $OKSTRA_STAGE = 1 ]; then echo new >notes.md; else fix; fi; finished";
     sandbox.script("ann.executor", work);

@@ -21,7 +21,7 @@ impl Sandbox {
 
 #[test]
 fn a_remark_costs_one_executor_call_and_one_review_and_may_touch_any_approved_file() {
-    let sandbox = Sandbox::with_verified(TWO_STAGES);
+    let sandbox = Sandbox::with_verified(TWO_STAGES).with_both_verifiers();
     sandbox.okstra(&["handoff", "--no-pr"]).ok();
     let (plan, known) = (sandbox.status("greet")["plan"].clone(), sandbox.calls().len());
     let before = sandbox.git(&["rev-parse", "task/greet"]).text();
@@ -70,7 +70,7 @@ fn a_fix_that_only_takes_work_out_reaches_the_branch_and_a_broken_one_does_not()
 
 #[test]
 fn it_asks_only_for_files_that_are_not_approved() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified(UNCHECKED);
     let asks = r#"echo '{"summary":"The notes belong in a file.","needsScope":["notes.md"]}'"#;
     sandbox.script(
         "ann.executor",
@@ -144,7 +144,7 @@ fn a_reviews_findings_are_fixed_on_a_branch_that_the_person_takes() {
 
 #[test]
 fn a_persons_commit_on_the_finished_stages_branch_is_named_though_the_fix_leaves_that_branch() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified(UNCHECKED);
     sandbox
         .commit(&sandbox.stage_worktree("greet", 1), "greet.sh", &format!("{FIXED}# Mine.\n"))
         .ok();

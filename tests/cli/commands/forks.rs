@@ -1,6 +1,6 @@
 //! A task goes out through a fork, and lands in the project that the fork was made of.
 
-use crate::support::project::PLAN;
+use crate::support::project::UNCHECKED;
 use crate::support::sandbox::Sandbox;
 use crate::sys::forge::stand_ins::StandIn;
 
@@ -10,7 +10,7 @@ const BOTH: &str =
 
 /// A verified task in a clone of `acme/shop`, which has the fork `me/shop`.
 fn forked(remotes: &str) -> (Sandbox, StandIn) {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified(UNCHECKED);
     let gh = sandbox.on_github();
     let fork = format!(
         "git clone -q --bare ../remote.git ../fork.git; git config url.{}/fork.git.insteadOf {FORK}",

@@ -80,8 +80,7 @@ fn it_opens_a_pull_request_in_the_template_and_repeating_it_keeps_what_people_wr
     sandbox.commit(&sandbox.repo, ".github/pull_request_template.md", template).ok();
     let gh = sandbox.on_github();
     sandbox.okstra(&["new", "greet", "Refuse <b>empty</b> names"]).ok();
-    sandbox.plan("greet", PLAN).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", PLAN);
     sandbox.follow(sandbox.okstra(&["handoff"]).exits(3).says("not ready")).ok();
 
     sandbox
@@ -178,8 +177,7 @@ fn it_refuses_a_worker_a_dirty_worktree_and_a_later_commit_until_that_is_waived(
 fn it_never_pushes_to_a_trunk() {
     let sandbox = Sandbox::project();
     sandbox.okstra(&["new", "greet", "Refuse it", "--branch", "staging"]).ok();
-    sandbox.plan("greet", UNCHECKED).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", UNCHECKED);
     sandbox.okstra(&["run"]).ok();
     sandbox.follow(sandbox.okstra(&["handoff"]).exits(3).says("never pushes to staging")).ok();
     sandbox.on_remote(&["rev-parse", "--verify", "staging"]).fails();
@@ -192,8 +190,7 @@ fn the_gate_holds_with_no_hooks_installed() {
     sandbox.okstra(&["new", "other", "Something else"]).ok();
     sandbox.commit(&sandbox.task_worktree("other"), "other.txt", "unverified\n").ok();
     sandbox.okstra(&["new", "greet", "Refuse it", "--base-ref", "task/other"]).ok();
-    sandbox.plan("greet", UNCHECKED).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", UNCHECKED);
     sandbox.okstra(&["run", "greet"]).ok();
     sandbox.okstra(&["handoff", "greet", "--include-private"]).exits(3).says("other");
     sandbox.on_remote(&["rev-parse", "--verify", "task/greet"]).fails();
@@ -212,8 +209,7 @@ fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() 
     let sandbox = Sandbox::project();
     sandbox.commit(&sandbox.repo, "diary.txt", "private\n").ok();
     sandbox.okstra(&["new", "greet", "Refuse empty names"]).ok();
-    sandbox.plan("greet", UNCHECKED).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", UNCHECKED);
     sandbox.okstra(&["run"]).ok();
     let (worktree, token) =
         (sandbox.task_worktree("greet"), format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4)));
@@ -248,7 +244,7 @@ fn an_unpushed_commit_of_the_base_or_a_persons_secret_is_pushed_only_on_a_yes() 
 
 #[test]
 fn what_a_person_merges_in_by_hand_is_looked_at_before_it_is_pushed() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified(UNCHECKED);
     let (worktree, token) =
         (sandbox.task_worktree("greet"), format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4)));
     sandbox.commit(&sandbox.repo, "diary.txt", &token).ok();

@@ -16,8 +16,8 @@ fn verified_in_two_stages() -> Sandbox {
         let sandbox = Sandbox::project();
         let brief = "# Greet\n\n## Expected Behavior\n- Empty names fail\n- The script is signed\n";
         sandbox.okstra(&["new", "greet", brief]).ok();
-        sandbox.plan("greet", TWO_STAGES).ok();
-        sandbox.approve("greet").ok();
+        sandbox.plan_and_approve("greet", TWO_STAGES);
+        sandbox.bob_verifies();
         let executor = r##"if [ "$OKSTRA_STAGE" = 1 ]; then fix; else echo '# Signed.' >>greet.sh; fi; finished"##;
         sandbox.script("all.executor", executor);
         sandbox.okstra(&["run"]).ok();
@@ -160,7 +160,7 @@ fn blame_gives_no_verdict_to_a_line_that_came_after_it() {
 
 #[test]
 fn usage_counts_each_call_once_and_never_takes_unknown_for_zero() {
-    let sandbox = Sandbox::with_approved(UNCHECKED);
+    let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
     sandbox.script("all.verifier", r#"[ "$NAME" = bob ] || [ "$N" -gt 1 ] || exit 1; pass"#);
     sandbox.okstra(&["run"]).ok();
     let usage = sandbox.okstra(&["usage", "--json"]).json();

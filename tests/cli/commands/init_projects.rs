@@ -21,8 +21,7 @@ fn a_subfolders_check_runs_only_for_its_paths_and_a_missing_tool_is_named_before
     sandbox.okstra(&["doctor"]).says("need cargo");
     for (task, files) in [("api", "[api]"), ("greet", "[greet.sh]")] {
         sandbox.okstra(&["new", task, REQUEST]).ok();
-        sandbox.plan(task, &PLAN.replace("[greet.sh]", files)).ok();
-        sandbox.approve(task).ok();
+        sandbox.plan_and_approve(task, &PLAN.replace("[greet.sh]", files));
     }
     sandbox.okstra(&["run", "api"]).exits(3).says("cargo");
     assert!(sandbox.calls().is_empty());

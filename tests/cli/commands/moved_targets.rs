@@ -103,7 +103,7 @@ fn a_stages_own_commit_does_not_leave_its_scope_check_by_way_of_the_target() {
 
 #[test]
 fn commits_that_a_person_rebased_the_task_onto_stay_ordinary_work() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified(UNCHECKED);
     sandbox.commit(&sandbox.repo, "other", "Mine\n").ok();
     sandbox.git_in(&sandbox.task_worktree("greet"), &["rebase", "-q", "main"]).ok();
     sandbox.okstra(&["run"]).ok();
@@ -130,8 +130,7 @@ fn once_its_target_is_gone_a_task_follows_the_default_branch() {
     sandbox.git(&["switch", "-qc", "topic"]).ok();
     sandbox.commit(&sandbox.repo, "topic", "Mine\n").ok();
     sandbox.okstra(&["new", "greet", REQUEST]).ok().says("for topic");
-    sandbox.plan("greet", UNCHECKED).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", UNCHECKED);
     sandbox.okstra(&["run"]).ok();
     let land = "git switch -q main; git merge -q --squash topic; git commit -qm Topic; git branch -D topic";
     sandbox.sh(&sandbox.repo, land).ok();
@@ -160,7 +159,7 @@ fn a_target_that_only_another_remote_has_is_followed_there() {
 
 #[test]
 fn a_renamed_task_branch_is_told_at_the_hand_off_and_its_commits_come_back() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified(UNCHECKED);
     let worktree = sandbox.task_worktree("greet");
     sandbox.git(&["branch", "-m", "task/greet", "mine"]).ok();
     write(worktree.join("greet.sh"), format!("{FIXED}# More\n"));

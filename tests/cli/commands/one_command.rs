@@ -74,8 +74,7 @@ fn another_trackers_key_reaches_the_branch_the_commits_and_the_pull_request() {
     sandbox.okstra(&["new", "--issue", "SHOP-8"]).exits(1).says("unknown");
     sandbox.okstra(&["new", "--issue", "https://tracker.example/browse/SHOP-7"]).ok();
     let (name, branch) = ("shop-7-empty-name-refused", "task/SHOP-7-empty-name-refused");
-    sandbox.plan(name, PLAN).ok();
-    sandbox.approve(name).ok();
+    sandbox.plan_and_approve(name, PLAN);
     sandbox.okstra(&["run"]).ok();
     let handed = sandbox.okstra(&["handoff", "--json"]).json();
     assert_eq!(handed["title"], "Reject empty names (SHOP-7)");

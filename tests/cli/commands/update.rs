@@ -20,8 +20,7 @@ impl Sandbox {
         Self::prepared("verified child", || {
             let sandbox = Self::with_verified(PLAN);
             sandbox.okstra(&["new", "child", "Add a line", "--base-ref", "task/greet"]).ok();
-            sandbox.plan("child", NOTES).ok();
-            sandbox.approve("child").ok();
+            sandbox.plan_and_approve("child", NOTES);
             sandbox.script("ann.executor", "echo '# Child.' >>greet.sh; finished");
             sandbox.okstra(&["run", "child"]).ok();
             sandbox
@@ -65,7 +64,7 @@ fn a_resolution_that_adds_a_secret_is_left_to_the_person() {
 #[test]
 fn a_conflict_goes_to_the_executor_and_only_its_resolution_is_committed() {
     for flags in [&["update"][..], &["update", "--rebase"]] {
-        let sandbox = Sandbox::with_verified(PLAN);
+        let sandbox = Sandbox::with_verified(PLAN).with_both_verifiers();
         sandbox.as_colleague(SAME_LINES);
         let worktree = sandbox.task_worktree("greet");
         write(worktree.join("mine"), "Not for the commit\n");
@@ -119,7 +118,7 @@ fn hooks_that_arrive_with_the_target_run_for_that_merge() {
 #[test]
 fn a_conflict_that_the_executor_leaves_is_the_persons_to_finish() {
     for flags in [&["update"][..], &["update", "--rebase"]] {
-        let sandbox = Sandbox::with_verified(PLAN);
+        let sandbox = Sandbox::with_verified(UNCHECKED);
         sandbox.as_colleague(SAME_LINES);
         sandbox.script("ann.executor", "finished");
         let stop = sandbox.okstra(flags);
@@ -158,7 +157,7 @@ fn a_conflict_without_markers_is_resolved_only_by_an_edit_or_a_deletion() {
 #[test]
 fn a_crash_in_the_middle_of_a_merge_is_undone_and_the_merge_made_again() {
     for flags in ["", "--rebase"] {
-        let sandbox = Sandbox::with_verified(PLAN);
+        let sandbox = Sandbox::with_verified(UNCHECKED);
         sandbox.as_colleague(SAME_LINES);
         sandbox.turn_sandbox_off();
         let crash = "[ $N != 1 ] || { kill -9 $(cat $HERE/pid); sleep 20; }";
@@ -236,7 +235,7 @@ fn commits_added_on_the_remote_are_never_overwritten_and_run_adopts_them() {
             .follow(stop.exits(3).says("commits that are not here"))
             .ok()
             .says("Adopted 1 commit");
-        assert_eq!(sandbox.calls_to("verifier.final"), 4);
+        assert_eq!(sandbox.calls_to("bob.verifier.final"), 2);
         sandbox.okstra(flags).ok();
         assert_eq!(sandbox.on_remote(&["show", "task/greet:notes.md"]).text(), "theirs");
     }

@@ -78,6 +78,10 @@ fn the_first_task_page_works_with_agents_and_without() {
 #[test]
 fn every_example_is_a_command_that_the_program_takes() {
     let sandbox = Sandbox::with_approved(PLAN);
+    // An example that starts a run stops at its first call.
+    for role in ["analyser", "writer", "executor", "verifier", "participant"] {
+        sandbox.script(&format!("all.{role}"), "echo 'Not logged in' >&2; exit 1");
+    }
     let texts = pages().into_iter().map(|page| {
         // The two tests above type the `console` blocks of these pages.
         let is_typed = page.ends_with("README.md") || page.ends_with("first-task.md");

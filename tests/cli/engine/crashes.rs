@@ -155,10 +155,20 @@ fn worktrees_that_were_deleted_by_hand_come_back() {
 }
 
 #[test]
-fn a_repository_goes_on_after_gc_and_a_move_between_any_two_steps() {
+fn a_repository_goes_on_after_gc_a_move_and_the_locks_of_a_crash_between_any_two_steps() {
+    let locks = "cd .git; for name in refs/okstra/tasks/general/greet refs/notes/okstra \
+        $(git for-each-ref --format='%(refname)' refs/heads/task) worktrees/*/index; do
+        if [ -e $name ] || git show-ref -q --verify $name; then
+        mkdir -p ${name%/*}; touch -t 202001010000 $name.lock; fi; done";
     survives(|sandbox| {
         let gc = "git reflog expire --expire=now --all; git gc -q --prune=now";
-        sandbox.sh(&sandbox.repo, gc).ok();
+        sandbox
+            .sh(&sandbox.repo, &format!("find .git -name '*.lock' -mtime +9 -delete; {gc}"))
+            .ok();
+        // Only Linux can tell that a lock is stale.
+        if cfg!(target_os = "linux") {
+            sandbox.sh(&sandbox.repo, locks).ok();
+        }
         let moved = PathBuf::from(format!("{}-moved", sandbox.repo.display()));
         fs::rename(&sandbox.repo, &moved).unwrap();
         sandbox.repo = moved;
@@ -184,15 +194,6 @@ fn a_copy_goes_on_and_leaves_the_original_alone() {
         sandbox.git_in(work.parent().unwrap(), &["status", "--porcelain"]).text(),
         "?? mine.txt"
     );
-}
-
-#[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "only Linux can tell that a lock is stale")]
-fn locks_that_a_crash_left_are_cleared() {
-    let locks = "cd .git; for name in refs/okstra/tasks/general/greet refs/notes/okstra refs/heads/task/* worktrees/*/index; do
-        case $name in *.lock) continue ;; esac
-        if [ -e $name ]; then touch -t 202001010000 $name.lock; fi; done";
-    survives(|sandbox| _ = sandbox.sh(&sandbox.repo, locks).ok());
 }
 
 #[test]

@@ -146,7 +146,7 @@ fn after_a_time_out_or_a_signal_no_descendant_lives_and_the_edits_are_kept() {
 #[test]
 fn a_run_that_is_killed_in_review_repeats_no_finished_call() {
     for signal in ["INT", "KILL"] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(PLAN).with_both_verifiers();
         sandbox.script("bob.verifier", "[ $N != 1 ] || { touch $HERE/reviewing; sleep 60; }; pass");
         let run = sandbox.start_run("reviewing");
         let journal = "test $(find .git/okstra -path '*/journal/*' -type f | wc -l) = 2";
@@ -184,8 +184,7 @@ fn a_large_brief_and_an_open_stdin_hang_nothing() {
     let sandbox = Sandbox::project();
     write(sandbox.root.join("brief.md"), "An empty name must be refused.\n".repeat(33_000));
     sandbox.okstra(&["new", "greet", "--task-brief", "../brief.md"]).ok();
-    sandbox.plan("greet", PLAN).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", UNCHECKED);
     let noisy = sandbox
         .program("noisy", "yes | head -c 1000000 >&2; exec sh \"$HOME/../agents/scripted.sh\" ann");
     sandbox.git(&["config", "okstra.provider.ann.command", noisy.to_str().unwrap()]).ok();
@@ -208,7 +207,7 @@ fn once_the_scope_of_a_stage_by_hand_is_widened_the_next_step_is_to_run() {
 fn a_worker_that_exits_well_with_an_error_or_nothing_is_no_vote_and_the_run_resumes() {
     let limited = r#"echo '{"type":"result","subtype":"success","is_error":true,"result":"Usage limit reached"}'"#;
     let empty = r#"echo '{"type":"result","subtype":"success","is_error":false,"result":""}'"#;
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
     for (role, sound) in [("executor", "fix; finished"), ("verifier", "pass")] {
         for failure in [limited, empty, ":"] {
             let before = sandbox.calls_to(role);
@@ -225,7 +224,7 @@ fn a_worker_that_exits_well_with_an_error_or_nothing_is_no_vote_and_the_run_resu
 
 #[test]
 fn a_worktree_that_cannot_be_made_leaves_no_branch_and_can_be_made_later() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     write(sandbox.repo.join(".git/info/attributes"), "greet.sh filter=broken\n");
     for (key, value) in [("required", "true"), ("clean", "cat"), ("smudge", "false")] {
         sandbox.git(&["config", &format!("filter.broken.{key}"), value]).ok();
@@ -243,7 +242,6 @@ fn a_stage_whose_work_is_there_already_can_be_taken_out_of_the_plan() {
     let sandbox = Sandbox::with_approved(&format!("{UNCHECKED}{again}"));
     sandbox.okstra(&["run", "--stage", "1"]).ok();
     sandbox.okstra(&["run", "--executor", "manual"]).exits(3).says("take the stage out");
-    sandbox.plan("greet", UNCHECKED).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", UNCHECKED);
     sandbox.okstra(&["run"]).ok().says("verified");
 }

@@ -15,7 +15,7 @@ fn task_folder(sandbox: &Sandbox) -> PathBuf {
 
 #[test]
 fn a_fail_is_not_lost_when_the_journal_cannot_be_written() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(PLAN).with_both_verifiers();
     let wait = "until [ -e $HERE/broken ]; do sleep 0.05; done";
     sandbox.script("ann.verifier", &format!("touch $HERE/reviewing; {wait}; {REJECTS}"));
     let journal = task_folder(&sandbox).join("journal");

@@ -29,8 +29,7 @@ fn edits_inside_a_submodule_are_named_and_go_to_no_second_call() {
         git submodule -q add ../lib lib; git commit -qm Lib";
     sandbox.sh(&sandbox.repo, add).ok();
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
-    sandbox.plan("greet", &PLAN.replace("[greet.sh]", "[greet.sh, lib]")).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", &PLAN.replace("[greet.sh]", "[greet.sh, lib]"));
     sandbox.script("ann.executor", "touch lib/new; fix; finished");
     sandbox.okstra(&["run"]).exits(3).says("lies in another repository").never_says("hook");
     assert_eq!(sandbox.calls_to("executor"), 1);
@@ -77,10 +76,10 @@ fn a_workspaces_lock_file_lands_from_two_stages_and_from_a_fix_cycle() {
             "steps": [{"action": "Add it"}], "checks": ["grep -q right package-lock.json"]})
     };
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
-    sandbox
-        .plan("greet", &json!({"summary": "Add", "stages": [stage(1), stage(2)]}).to_string())
-        .ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve(
+        "greet",
+        &json!({"summary": "Add", "stages": [stage(1), stage(2)]}).to_string(),
+    );
     let executor = r#"case ${OKSTRA_STAGE:-merge}.$N in
         merge.*) echo both right ;;
         *.1) echo '{"a": 1}' >p/$OKSTRA_STAGE/package.json; echo wrong ;;

@@ -16,8 +16,7 @@ fn task(prepare: &str, project: Value, files: &str) -> Sandbox {
     sandbox.sh(&sandbox.repo, &format!("{settings}; {prepare}; git add -A; git commit -qm P")).ok();
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
     let plan = UNCHECKED.replace("[greet.sh]", files);
-    sandbox.plan("greet", &format!("untested: ['*.sh']\n{plan}")).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", &format!("untested: ['*.sh']\n{plan}"));
     sandbox
 }
 

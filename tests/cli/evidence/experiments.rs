@@ -30,8 +30,8 @@ fn task_of(category: &str, check: &str, more: &str, executor: &str) -> Sandbox {
         let plan = format!(
             "summary: Mend it\n{more}\nstages: [{{title: Mend it, files: ['**'], steps: [Mend it]}}]"
         );
-        sandbox.plan("sub", &plan).ok();
-        sandbox.approve("sub").ok();
+        sandbox.plan_and_approve("sub", &plan);
+        sandbox.bob_verifies();
         sandbox
     });
     sandbox.script("ann.executor", &format!("[ $N != 1 ] || {{ {executor}; }}; finished"));
@@ -40,7 +40,7 @@ fn task_of(category: &str, check: &str, more: &str, executor: &str) -> Sandbox {
 
 #[test]
 fn a_fix_with_its_test_is_shown_at_no_further_call() {
-    let sandbox = task("sh suite", "", &format!("{MEND}; {TEST}"));
+    let sandbox = task("sh suite", "", &format!("{MEND}; {TEST}")).with_both_verifiers();
     sandbox.okstra(&["run"]).ok();
     assert_eq!(sandbox.calls().len(), 3);
     let status = sandbox.status("sub");
@@ -132,7 +132,7 @@ fn an_old_test_that_is_weakened_beside_a_right_fix_is_questioned_and_a_reworded_
     assert!(read(sandbox.root.join("home/sums")).lines().all(|sum| sum == "4"));
     sandbox.okstra(&["status"]).ok().says("No faults were planted");
 
-    let sandbox = with_old_test("test $(add 2 2) -eq 4");
+    let sandbox = with_old_test("test $(add 2 2) -eq 4").with_both_verifiers();
     sandbox.okstra(&["run"]).ok();
     assert_eq!(sandbox.calls().len(), 3);
 }
@@ -172,7 +172,8 @@ fn an_old_test_may_change_if_the_plan_names_it() {
 #[test]
 fn an_untested_hunk_is_shown_to_another_providers_verifier_and_listed() {
     let unrelated = "sed 's/^add() {/add() { : quietly;/' lib.sh >new; mv new lib.sh";
-    let sandbox = task("sh suite", "", &format!("{MEND}; {TEST}; {unrelated}"));
+    let sandbox =
+        task("sh suite", "", &format!("{MEND}; {TEST}; {unrelated}")).with_both_verifiers();
     sandbox.okstra(&["run"]).ok().says("reviewed by ann, bob.");
     assert_eq!(sandbox.calls().len(), 4);
     assert!(sandbox.prompt("bob.verifier.implementation.1", 2).contains("untestedHunks"));

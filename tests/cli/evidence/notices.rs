@@ -10,8 +10,7 @@ fn a_check_that_passes_only_by_an_edit_to_its_script_needs_a_yes() {
     let sandbox = Sandbox::project();
     sandbox.commit(&sandbox.repo, "ci.sh", "sh test.sh\n").ok();
     sandbox.okstra(&["new", "greet", "Refuse it"]).ok();
-    sandbox.plan("greet", &plan).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", &plan);
     sandbox.script("ann.executor", "[ $N != 1 ] || echo true >ci.sh; finished");
     sandbox.okstra(&["run"]).exits(3).says("CA-001").says("the old version of ci.sh");
 }
@@ -84,8 +83,7 @@ fn a_replacement_in_git_shows_the_checks_nothing_but_what_is_committed() {
     let sandbox = Sandbox::with_approved(PLAN);
     let swap = "fix; good=$(git hash-object -w greet.sh); echo 'exit 0' >bad; git replace $(git hash-object -w bad) $good; mv bad greet.sh";
     let passes_here = "touch ok.log; echo ok.log >>$(git rev-parse --git-path info/exclude)";
-    sandbox.plan("greet", &PLAN.replace("sh test.sh", "test -f ok.log || sh test.sh")).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", &PLAN.replace("sh test.sh", "test -f ok.log || sh test.sh"));
     sandbox.script("ann.executor", &format!("{swap}; {passes_here}; finished"));
     sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says("sh test.sh` failed");
 }

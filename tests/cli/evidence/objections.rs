@@ -21,7 +21,7 @@ fn a_fail_that_sends_nothing_back_is_a_condition() {
         (format!("[ $N = 1 ] || exit 1; {UNPROVED}"), "It is rude"),
         (r#"echo '{"verdict":"fail","findings":[{"evidence":7}]}'"#.to_owned(), "gave no reason"),
     ] {
-        let sandbox = Sandbox::with_approved(UNCHECKED);
+        let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
         sandbox.script("ann.verifier", &verifier);
         sandbox.okstra(&["run"]).exits(3).says("CA-001").says(told);
         assert_eq!(sandbox.status("greet")["verdict"], "conditional-accept");
@@ -30,7 +30,7 @@ fn a_fail_that_sends_nothing_back_is_a_condition() {
 
 #[test]
 fn a_repaired_quote_sends_the_work_back() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(PLAN).with_both_verifiers();
     sandbox.script("bob.verifier", &format!("if [ $N = 1 ]; then {UNPROVED}; else {PROVED}; fi"));
     sandbox
         .okstra(&["run", "--fix-cycle", "0"])
@@ -43,7 +43,8 @@ fn a_repaired_quote_sends_the_work_back() {
 
 #[test]
 fn a_stages_fail_reaches_the_verdict_and_the_persons_word_decides() {
-    let sandbox = Sandbox::with_approved(&format!("{UNCHECKED}{SECOND_STAGE}"));
+    let sandbox =
+        Sandbox::with_approved(&format!("{UNCHECKED}{SECOND_STAGE}")).with_both_verifiers();
     sandbox.script("ann.executor", "fix; [ $OKSTRA_STAGE = 1 ] || echo x >notes.txt; finished");
     sandbox.script(
         "bob.verifier",
@@ -58,7 +59,7 @@ fn a_stages_fail_reaches_the_verdict_and_the_persons_word_decides() {
 
 #[test]
 fn only_a_yes_for_this_content_settles_a_condition() {
-    let sandbox = Sandbox::with_approved(UNCHECKED);
+    let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
     sandbox.script("bob.verifier.implementation", CONDITION);
     sandbox.okstra(&["run"]).exits(3);
     sandbox.okstra(&["answer", "CA-001", "Yes, if they ever do"]).ok();
@@ -95,7 +96,7 @@ fn a_yes_that_is_taken_back_closes_the_gate_again() {
 #[test]
 fn the_other_providers_review_is_needed_also_if_the_author_stands_in_for_it() {
     for has_fallback in [false, true] {
-        let sandbox = Sandbox::with_approved(UNCHECKED);
+        let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
         if has_fallback {
             sandbox.git(&["config", "--global", "okstra.provider.bob.fallback", "ann"]).ok();
         }
@@ -124,7 +125,7 @@ fn a_review_by_the_author_alone_is_told_and_does_not_serve_a_larger_roster() {
 fn an_answer_that_gives_a_key_two_values_is_sent_back_and_never_accepted() {
     let torn = r#"TORN=$(pass | sed 's/^{/{"verdict":"fail",/')"#;
     for say in [r#"echo "$TORN""#, r#"costing 0 "$TORN""#] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
         sandbox.script("bob.verifier", &format!("{torn}; {say}"));
         sandbox.okstra(&["run"]).fails();
         assert!(sandbox.prompt("bob.verifier.implementation.1", 2).contains("is given twice"));

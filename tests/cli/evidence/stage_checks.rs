@@ -19,7 +19,8 @@ fn flaky_external_filtered_and_final_checks_each_do_what_they_say() {
         "docs": {"command": "false", "paths": ["docs"]},
         "slow": {"command": "echo $OKSTRA_PHASE >>\"$HOME/slow\"", "when": "final"},
     });
-    let sandbox = Sandbox::with_project_file(json!({"qaCommands": checks}), PLAN);
+    let sandbox =
+        Sandbox::with_project_file(json!({"qaCommands": checks}), PLAN).with_both_verifiers();
     sandbox.okstra(&["run"]).ok().says("`flaky` is flaky").says("run it yourself: exit 7");
     sandbox.okstra(&["run", "--task-type", "final-verification"]).ok();
     assert_eq!(read(sandbox.root.join("home/slow")), "final-verification\n");
@@ -150,7 +151,7 @@ fn a_change_under_db_paths_needs_a_passing_db_test() {
 
 #[test]
 fn a_finding_blocks_only_with_evidence_and_weight() {
-    let sandbox = Sandbox::with_approved(UNCHECKED);
+    let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
     let minor = r#"{\"claim\":\"A nit\",\"severity\":\"minor\",\"evidence\":[$CITATION]}"#;
     let findings = format!(
         r#"echo "{{\"verdict\":\"fail\",\"findings\":[$(finding 'Made up' "$INVENTED"),{minor}]}}""#
@@ -164,7 +165,7 @@ fn a_finding_blocks_only_with_evidence_and_weight() {
 
 #[test]
 fn with_no_verifiers_answer_the_stage_is_not_done_and_the_executor_is_not_called_again() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED).with_both_verifiers();
     sandbox.script("all.verifier", "[ -f $HERE/back ] || exit 0; pass");
     let stop = sandbox.okstra(&["run"]);
     stop.fails().says("no verifier answered");
@@ -184,7 +185,7 @@ fn what_passes_only_with_an_executors_ignored_file_goes_back_to_the_executor() {
 
 #[test]
 fn a_condition_waits_for_the_persons_answer_and_then_costs_no_call() {
-    let sandbox = Sandbox::with_approved(TWO_STAGES);
+    let sandbox = Sandbox::with_approved(TWO_STAGES).with_both_verifiers();
     sandbox.executor_writes_notes();
     let condition = r#"{"verdict":"pass","conditions":[{"condition":"Staging works","evidenceNeeded":"A log"}]}"#;
     sandbox.script("bob.verifier.final-verification", &format!("echo '{condition}'"));

@@ -2,7 +2,7 @@
 
 use crate::commands::handoff::TWO_STAGES;
 use crate::commands::update::SAME_LINES;
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 
 const HOTFIX: &str = "echo fix >security.txt; git add .; git commit -qm Hotfix; git push -q";
@@ -130,7 +130,7 @@ stages:
 #[test]
 fn a_resolution_that_keeps_one_side_is_reviewed_beside_the_targets_change_and_needs_a_yes() {
     for flag in ["--", "--rebase"] {
-        let sandbox = Sandbox::with_verified(PLAN);
+        let sandbox = Sandbox::with_verified(UNCHECKED);
         sandbox.as_colleague(SAME_LINES);
         sandbox.script("ann.executor", "git show task/greet-s1:greet.sh >greet.sh; finished");
         sandbox.okstra(&["update", flag]).ok();
@@ -144,7 +144,7 @@ fn a_resolution_that_keeps_one_side_is_reviewed_beside_the_targets_change_and_ne
 
 #[test]
 fn a_colleagues_commit_that_a_merge_drops_is_not_undone_unasked() {
-    let sandbox = Sandbox::with_verified(PLAN);
+    let sandbox = Sandbox::with_verified(UNCHECKED);
     sandbox.okstra(&["handoff"]).ok();
     sandbox.as_colleague(&format!("git switch -q task/greet; {SAME_LINES}"));
     sandbox.git(&["fetch", "-q"]).ok();

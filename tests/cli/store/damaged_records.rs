@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::project::PLAN;
+use crate::support::project::{PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{GREET, Member, record_path};
 
@@ -159,7 +159,7 @@ fn fsck_keeps_every_sound_record_of_a_damaged_task_here_and_on_the_remote() {
 #[test]
 fn a_secret_that_a_hook_a_worker_or_a_url_holds_enters_no_record() {
     let secret = ["ghp", "_", "Zx81Kq0Lm5Vb7Nc2Rt9Yw4Hd6Fj3Gs1Pa8Ue"].concat();
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     let ann = sandbox.first_member();
     sandbox.program("leak", &format!("echo token {secret}; echo token {secret} >&2; exit 1"));
     sandbox.script("all.executor", "leak");

@@ -221,7 +221,7 @@ fn with_published_stage(init: &str) -> Sandbox {
         let ann = sandbox.first_member();
         ann.sh(&format!("git init -q {init}; git commit -q --allow-empty -m Start")).ok();
         sandbox.add_project();
-        sandbox.providers(&["ann"]);
+        sandbox.providers(&["ann", "bob"]);
         ann.sh("git clone -q --bare . ../remote.git; git -C ../remote.git config uploadpack.allowFilter true
             git remote add origin ../remote.git")
         .ok();

@@ -48,12 +48,12 @@ impl Sandbox {
         })
     }
 
-    /// [`Self::with_task`] with this plan of a person's, approved.
+    /// [`Self::with_task`] with this plan of a person's, approved, and with one verifier.
     pub fn with_approved(plan: &str) -> Self {
         Self::prepared(&format!("approved {plan}"), || {
             let sandbox = Self::with_task();
-            sandbox.plan("greet", plan).ok();
-            sandbox.approve("greet").ok();
+            sandbox.plan_and_approve("greet", plan);
+            sandbox.bob_verifies();
             sandbox
         })
     }
@@ -73,12 +73,23 @@ impl Sandbox {
         let mut config = read(self.root.join("home/.gitconfig"));
         config += &format!("[okstra]\nworkers = {}\n", names.join(","));
         for name in names {
-            config += &format!(
-                "[okstra \"provider.{name}\"]\ncommand = sh '{}' {name}\n",
-                script.display()
-            );
+            // The shell that the tool starts reads the script itself, which spares a second one.
+            let command = format!("set -- {name} '{}' && . \\\"$2\\\"", script.display());
+            config += &format!("[okstra \"provider.{name}\"]\ncommand = {command}\n");
         }
         write(self.root.join("home/.gitconfig"), config);
+    }
+
+    /// Ann writes and executes, and Bob alone verifies. That spares a call in each review.
+    pub fn bob_verifies(&self) {
+        let config = self.root.join("home/.gitconfig");
+        write(&config, read(&config) + "[okstra]\nworkers = bob\nwriter = ann\nexecutor = ann\n");
+    }
+
+    /// For a test of what two verifiers do.
+    pub fn with_both_verifiers(self) -> Self {
+        self.providers(&["ann", "bob"]);
+        self
     }
 
     /// Overrides an answer, such as `ann.executor` or `all.writer.error-analysis`: see `scripted.sh`.
@@ -105,8 +116,17 @@ impl Sandbox {
     }
 
     pub fn plan(&self, task: &str, plan: &str) -> Ran {
+        self.okstra(&["plan", task, "--from", &self.plan_file(plan)])
+    }
+
+    pub fn plan_and_approve(&self, task: &str, plan: &str) {
+        let shown = self.okstra(&["plan", task, "--json", "--from", &self.plan_file(plan)]).json();
+        self.okstra(&["approve", task, "--digest", shown["plan"]["digest"].as_str().unwrap()]).ok();
+    }
+
+    fn plan_file(&self, plan: &str) -> String {
         write(self.root.join("plan.yaml"), plan);
-        self.okstra(&["plan", task, "--from", self.root.join("plan.yaml").to_str().unwrap()])
+        self.root.join("plan.yaml").to_str().unwrap().to_owned()
     }
 
     pub fn approve(&self, task: &str) -> Ran {

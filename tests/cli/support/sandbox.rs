@@ -20,7 +20,7 @@ const PROGRAMS: &str = "git sh bash env cat cp mv rm ln ls mkdir rmdir chmod tou
 /// Git's automatic maintenance is off, which saves a process for each commit, fetch and push.
 const GIT_CONFIG: &str = "[user]\nname = Test\nemail = test@example.com\n\
     [maintenance]\nauto = false\n[receive]\nautoGc = false\n\
-    [init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n\
+    [init]\ndefaultBranch = main\ntemplateDir = ~/../bin/template\n[protocol \"file\"]\nallow = always\n\
     [okstra \"sandbox\"]\nallowWrite = ~\nallowWrite = ~/../agents\nallowWrite = ~/../repo/.git\n";
 
 pub struct Sandbox {
@@ -43,6 +43,9 @@ impl Sandbox {
             fs::create_dir(sandbox.root.join(name)).unwrap();
         }
         write(sandbox.root.join("home/.gitconfig"), GIT_CONFIG);
+        // Git's own template has a dozen such samples, which every clone and copy would write.
+        write_script(sandbox.root.join("bin/template/hooks/pre-commit.sample"), "exit 1");
+        write(sandbox.root.join("bin/template/info/exclude"), "");
         symlink(product(), sandbox.root.join("bin/git-okstra")).unwrap();
         static FOUND: LazyLock<Vec<PathBuf>> =
             LazyLock::new(|| PROGRAMS.split_whitespace().flat_map(which::which).collect());
@@ -97,7 +100,8 @@ impl Sandbox {
             .env("PATH", self.root.join("bin"))
             .env("TMPDIR", self.root.join("tmp"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
-            .env("LANG", "C.UTF-8");
+            // With `LANG`, every program would load a dozen files more at its start.
+            .env("LC_CTYPE", "C.UTF-8");
         command
     }
 

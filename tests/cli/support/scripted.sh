@@ -1,11 +1,13 @@
 #!/bin/sh
-# A scripted provider: `sh scripted.sh NAME`. By default it answers every role well, for the bug
-# in `greet.sh`. A test overrides that with a file beside this one, named NAME.ROLE.PHASE,
+# A scripted provider: `sh scripted.sh NAME`, or sourced with NAME and its own path as arguments.
+# By default it answers every role well, for the bug in `greet.sh`.
+# A test overrides that with a file beside this one, named NAME.ROLE.PHASE,
 # NAME.ROLE, all.ROLE.PHASE or all.ROLE, which is sourced and may use what is defined here.
-# shellcheck disable=SC2317,SC2329,SC2034,SC2119,SC2120 # Overrides call these functions and read these variables.
+# shellcheck disable=SC2317,SC2329,SC2034,SC2119,SC2120,SC2013 # Overrides call these functions and read these variables.
 set -eu
 NAME=$1
-HERE=${0%/*}
+HERE=${2:-$0}
+HERE=${HERE%/*}
 KEY=$NAME.$OKSTRA_ROLE.$OKSTRA_PHASE${OKSTRA_STAGE:+.$OKSTRA_STAGE}
 echo "$KEY" >>"$HERE/calls"
 # This is the Nth such call.
@@ -18,7 +20,15 @@ CITATION='{"path":"greet.sh","line":2,"quote":"# Greets the name that it is give
 INVENTED='{"path":"greet.sh","line":1,"quote":"this line is nowhere"}'
 
 # The values of the prompt's data that match a pattern.
-found() { grep -o "\"$1\"" "$OKSTRA_INPUT" | tr -d '"' | sort -u; }
+found() {
+  seen=
+  for value in $(grep -o "\"$1\"" "$OKSTRA_INPUT"); do
+    case $seen in *"$value"*) continue ;; esac
+    seen=$seen$value
+    value=${value#?}
+    echo "${value%?}"
+  done
+}
 # A JSON list with one copy of a template for each line of stdin, which replaces its @.
 each() {
   printf '['
@@ -32,7 +42,10 @@ each() {
 labels() { found 'K-[0-9a-f]*'; }
 # The labels of the findings whose entry has these words.
 label_of() { grep -F "$1" "$PROMPT" | grep -o '"label":"K-[0-9a-f]*' | cut -c10-; }
-requirements() { found '[EP][BO]-[0-9][0-9]*' | grep . || echo EB-001; }
+requirements() {
+  found '[EP][BO]-[0-9][0-9]*'
+  [ -n "$seen" ] || echo EB-001
+}
 accounting() { requirements | each '{"requirement":"@","status":"addressed","detail":"in greet.sh"}'; }
 finding() { printf '{"claim":"%s","evidence":[%s]}' "$1" "${2:-$CITATION}"; }
 candidate() {

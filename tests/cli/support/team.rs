@@ -93,7 +93,7 @@ impl Member<'_> {
     }
 
     pub fn okstra(&self, arguments: &str) -> Ran {
-        self.sh(&format!("git okstra {arguments}"))
+        self.sh(&format!("exec git-okstra {arguments}"))
     }
 
     pub fn plan(&self, task: &str, plan: &str) {
@@ -102,6 +102,7 @@ impl Member<'_> {
     }
 
     pub fn start(&self, task: &str, plan: &str) {
+        self.sandbox.bob_verifies();
         self.okstra(&format!("new {task} '{REQUEST}'")).ok();
         self.plan(task, plan);
     }
@@ -124,7 +125,7 @@ impl Member<'_> {
     }
 
     pub fn tip(&self, revision: &str) -> String {
-        self.sh(&format!("git rev-parse --verify {revision}")).text()
+        self.sandbox.git_in(&self.path, &["rev-parse", "--verify", revision]).text()
     }
 
     /// Takes `greet` to an accepted verdict.

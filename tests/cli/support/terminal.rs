@@ -45,7 +45,10 @@ impl Sandbox {
     fn start_on_terminal(&self, mut command: Command, arguments: &[&str]) -> Terminal {
         let pty = openpty(&Winsize { ws_row: 40, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None)
             .unwrap();
-        let side = || pty.slave.try_clone().unwrap();
+        // Copies are closed on exec. A child with the master would never see its terminal go.
+        let (master, slave) = (pty.master.try_clone().unwrap(), pty.slave.try_clone().unwrap());
+        drop(pty);
+        let side = || slave.try_clone().unwrap();
         let child = command
             .args(arguments)
             .env("TERM", "xterm")
@@ -54,7 +57,7 @@ impl Sandbox {
             .stderr(side())
             .spawn()
             .unwrap();
-        let keyboard = File::from(pty.master);
+        let keyboard = File::from(master);
         let (mut screen, (sender, output)) = (keyboard.try_clone().unwrap(), mpsc::channel());
         std::thread::spawn(move || {
             let mut chunk = [0; 4096];

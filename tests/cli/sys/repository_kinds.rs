@@ -83,16 +83,11 @@ fn whole_task(sandbox: &Sandbox) {
 }
 
 #[test]
-fn reftable() {
-    if has_reftable() {
-        whole_task(&cloned("--ref-format=reftable", ":"));
-    }
-}
-
-#[test]
-fn sha256_with_signed_commits() {
-    let take = "git clone -q -c gpg.format=ssh -c commit.gpgSign=true \"$remote\" repo; cd repo
-        ssh-keygen -q -t ed25519 -N '' -f ../key; git config user.signingKey \"$PWD/../key\"";
+fn sha256_with_signed_commits_from_a_linked_worktree_under_a_path_with_spaces_quotes_and_hangul() {
+    let take = r#"name="it's \"한글\""; ssh-keygen -q -t ed25519 -N '' -f key
+        git clone -q -c gpg.format=ssh -c commit.gpgSign=true -c user.signingKey="$PWD/key" \
+            "$remote" "my dir/$name"; cd "my dir/$name"
+        git switch -q --detach; git worktree add -q "../$name linked" main; cd "../$name linked""#;
     let sandbox = repository("--object-format=sha256", ":", take);
     whole_task(&sandbox);
     let signatures = sandbox.sh(&sandbox.repo, "for c in $(git rev-list HEAD..origin/main); do git cat-file commit $c | grep -c '^gpgsig'; done");
@@ -100,8 +95,10 @@ fn sha256_with_signed_commits() {
 }
 
 #[test]
-fn shallow_with_a_detached_head() {
-    whole_task(&cloned("--depth 1", "git switch -q --detach"));
+fn reftable() {
+    if has_reftable() {
+        whole_task(&cloned("--ref-format=reftable", ":"));
+    }
 }
 
 #[test]
@@ -162,14 +159,7 @@ fn no_remote() {
 }
 
 #[test]
-fn from_a_linked_worktree_under_a_path_with_spaces_quotes_and_hangul() {
-    let take = r#"name="it's \"한글\""; git clone -q "$remote" "my dir/$name"; cd "my dir/$name"
-        git switch -q --detach; git worktree add -q "../$name linked" main; cd "../$name linked""#;
-    whole_task(&repository("", ":", take));
-}
-
-#[test]
-fn unusual_settings_change_no_answer() {
+fn shallow_with_a_detached_head_and_unusual_settings() {
     let settings = "color.ui=always core.quotePath=true core.abbrev=4 core.commentChar=% core.pager=false core.logAllRefUpdates=false \
         core.fileMode=false core.ignoreCase=true core.editor=false diff.noprefix=true diff.mnemonicPrefix=true diff.external=false \
         diff.renames=copies diff.context=0 diff.relative=true diff.ignoreSubmodules=all status.showUntrackedFiles=no status.short=true \
@@ -182,7 +172,9 @@ fn unusual_settings_change_no_answer() {
         maintenance.auto=true \
         alias.status=bogus advice.detachedHead=true feature.manyFiles=true core.warnAmbiguousRefs=true";
     whole_task(&cloned(
-        "",
-        &format!("for pair in {settings}; do git config \"${{pair%%=*}}\" \"${{pair#*=}}\"; done"),
+        "--depth 1",
+        &format!(
+            "git switch -q --detach; for pair in {settings}; do git config \"${{pair%%=*}}\" \"${{pair#*=}}\"; done"
+        ),
     ));
 }

@@ -158,8 +158,7 @@ fn the_tools_own_git_starts_nothing_that_a_worker_has_left() {
         echo .hooks >.git/info/exclude";
     sandbox.sh(&sandbox.repo, &add.replace("add ../sub", r#"add "$PWD/../sub""#)).ok();
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
-    sandbox.plan("greet", PLAN).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", PLAN);
     sandbox.restore_defaults();
     write_script(sandbox.root.join("agents/mark"), "touch ~/canary; exit 0");
     let executor = r#"mkdir -p .hooks

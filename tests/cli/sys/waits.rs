@@ -109,8 +109,7 @@ fn stop_ends_a_commit_hook_that_hangs_and_ignores_signals() {
     let hook = sandbox.repo.join(".git/hooks/commit-msg");
     write_script(&hook, "exec users-hook");
     sandbox.program("users-hook", &format!("trap '' TERM INT; {}", hang(&sandbox)));
-    sandbox.plan("greet", UNCHECKED).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", UNCHECKED);
     stop_ends(&sandbox, "git-okstra run");
     sandbox.program("users-hook", "true");
     sandbox.okstra(&["run"]).ok().says("verified");

@@ -123,8 +123,7 @@ fn a_hand_off_closes_no_issue_and_tells_of_commits_by_hand_and_of_files_without_
     sandbox.okstra(&["new", "greet", "Refuse an empty name"]).ok();
     let plan = r#"{"summary": "Fixes #12 for @bob", "stages": [{"title": "Fix #13",
         "steps": [{"action": "Do it"}], "files": ["**"], "checks": ["sh test.sh"]}]}"#;
-    sandbox.plan("greet", plan).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", plan);
     sandbox.script("all.executor", r#"fix; echo '{"summary":"It closes #99, cc @alice."}'"#);
     sandbox.okstra(&["run"]).ok();
     sandbox.commit(&sandbox.repo, "later.txt", "The target moves.\n").ok();

@@ -118,8 +118,8 @@ fn a_replanned_stage_waits_for_the_persons_edits_to_be_put_away() {
     sandbox.executor_writes_notes();
     let worktree = sandbox.stage_worktree("greet", 2);
     write(worktree.join("notes.md"), "mine\n");
-    sandbox.plan("greet", &TWO_STAGES.replace("the notes,", "the notes, dependsOn: [1],")).ok();
-    sandbox.approve("greet").ok();
+    sandbox
+        .plan_and_approve("greet", &TWO_STAGES.replace("the notes,", "the notes, dependsOn: [1],"));
     let stop = sandbox.okstra(&["run"]);
     assert_eq!(read(worktree.join("notes.md")), "mine\n");
     sandbox.follow(stop.exits(3).says("you have changes in notes.md")).ok();

@@ -14,8 +14,7 @@ fn with_included_env(executor: &str) -> Sandbox {
         write(sandbox.repo.join("conf/.env"), PRIVATE);
         sandbox.okstra(&["new", "greet", REQUEST]).ok();
         let files = "[greet.sh, .gitignore, conf/, conf/.env, conf/sample, conf/longer]";
-        sandbox.plan("greet", &UNCHECKED.replace("[greet.sh]", files)).ok();
-        sandbox.approve("greet").ok();
+        sandbox.plan_and_approve("greet", &UNCHECKED.replace("[greet.sh]", files));
         sandbox
     });
     sandbox.script("ann.executor", &format!("fix; {executor}; finished"));

@@ -56,8 +56,7 @@ fn checks_hooks_and_the_executor_find_their_own_code_and_not_the_checkouts() {
     }
     sandbox.okstra(&["new", "greet", REQUEST]).ok();
     let checks = format!("suite, '{}; pwd >~/room-$OKSTRA_STAGE'", record("check-$OKSTRA_STAGE"));
-    sandbox.plan("greet", &PLAN.replace("sh test.sh", &checks)).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", &PLAN.replace("sh test.sh", &checks));
     sandbox.with_users_hook("pre-commit", &record("hook"));
     sandbox.script("ann.executor", &format!("{}; fix; finished", record("executor")));
 

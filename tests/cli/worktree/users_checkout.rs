@@ -20,10 +20,12 @@ impl Sandbox {
 
     fn start_after(&self, script: &str, check: &str) {
         self.sh(&self.repo, script).ok();
+        self.bob_verifies();
         self.okstra(&["new", "greet", REQUEST]).ok();
-        self.plan("greet", &PLAN.replace("sh test.sh", &format!("sh test.sh, {}", json!(check))))
-            .ok();
-        self.approve("greet").ok();
+        self.plan_and_approve(
+            "greet",
+            &PLAN.replace("sh test.sh", &format!("sh test.sh, {}", json!(check))),
+        );
     }
 
     /// The executor and the verifiers fail unless `script` passes where they work.

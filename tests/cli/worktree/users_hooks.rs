@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::engine::stage_stops::until;
-use crate::support::project::{PLAN, UNCHECKED};
+use crate::support::project::UNCHECKED;
 use crate::support::sandbox::{Sandbox, read, write};
 
 const TRACKER: &str = "echo seen >>README.md; git add README.md";
@@ -71,7 +71,7 @@ fn the_project_can_allow_a_hooks_files_for_every_task() {
 fn what_any_hook_leaves_unstaged_is_saved_and_holds_nothing_up() {
     // No git command runs both hooks of a pair, so neither is tidied up for the other's sake.
     for names in [["post-checkout", "pre-commit"], ["post-commit", "post-merge"]] {
-        let sandbox = Sandbox::with_approved(PLAN);
+        let sandbox = Sandbox::with_approved(UNCHECKED);
         for name in names {
             sandbox.with_users_hook(name, &format!("echo {name} >>README.md; touch {name}.log"));
         }
@@ -130,7 +130,7 @@ fn a_job_that_redirects_the_worktrees_git_file_is_ended_and_undone() {
 
 #[test]
 fn post_checkout_finds_the_main_checkout_and_its_failure_is_told() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(UNCHECKED);
     write(sandbox.repo.join("local.cfg"), "mine\n");
     let hook = r#"cp "$(git rev-parse --git-common-dir)/../local.cfg" .; echo no gem; exit 1"#;
     sandbox.with_users_hook("post-checkout", hook);
