@@ -14,8 +14,8 @@ impl Sandbox {
             let sandbox = Self::project();
             sandbox.commit(&sandbox.repo, ".okstra/project.json", &project.to_string()).ok();
             sandbox.okstra(&["new", "greet", REQUEST]).ok();
-            sandbox.plan("greet", plan).ok();
-            sandbox.approve("greet").ok();
+            sandbox.plan_and_approve("greet", plan);
+            sandbox.bob_verifies();
             sandbox
         })
     }
@@ -124,7 +124,7 @@ fn path_runs_setup_only_once_the_plan_is_approved_and_again_after_a_manifest_cha
 
 #[test]
 fn a_false_claim_of_success_goes_back_with_the_output_and_leaves_no_trace_in_history() {
-    let sandbox = Sandbox::with_approved(PLAN);
+    let sandbox = Sandbox::with_approved(PLAN).with_both_verifiers();
     sandbox.script(
         "ann.executor",
         "if [ $N = 1 ]; then echo '# No fix.' >>greet.sh; else fix; fi; finished",
@@ -172,8 +172,7 @@ fn deleting_the_failing_test_needs_the_persons_yes() {
     let plan = PLAN
         .replace("[greet.sh]", "[greet.sh, tests]")
         .replace("sh test.sh", "'test ! -f tests/empty_test.sh || sh test.sh'");
-    sandbox.plan("greet", &plan).ok();
-    sandbox.approve("greet").ok();
+    sandbox.plan_and_approve("greet", &plan);
     sandbox.script("ann.executor", "rm -r tests; finished");
     sandbox.follow(sandbox.okstra(&["run"]).exits(3).says("tests/empty_test.sh: deleted")).ok();
     assert!(sandbox.prompt("bob.verifier.implementation.1", 1).contains("empty_test.sh: deleted"));
@@ -237,6 +236,18 @@ fn a_pre_commit_hooks_refusal_goes_to_the_executor_and_its_formatting_is_kept() 
     sandbox.okstra(&["run"]).ok();
     assert!(sandbox.prompt("ann.executor.implementation.1", 2).contains("DEBUG me"));
     sandbox.git(&["show", "task/greet:greet.sh"]).says("Formatted");
+}
+
+#[test]
+fn a_secret_that_a_hook_writes_into_a_file_stays_out_of_the_commit() {
+    let token = format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4));
+    for then in ["git add greet.sh", "exit 1"] {
+        let sandbox = Sandbox::with_approved(UNCHECKED);
+        let stamp = format!("! grep -q ghp_ greet.sh || exit 0; echo '# {token}' >>greet.sh");
+        sandbox.with_users_hook("pre-commit", &format!("{stamp}; {then}"));
+        sandbox.okstra(&["run", "--fix-cycle", "0"]).exits(3).says("GitHub token");
+        sandbox.git(&["log", "-p", "--branches"]).ok().never_says(&token);
+    }
 }
 
 #[test]

@@ -280,7 +280,7 @@ impl<'a> StageAttempt<'a> {
         let Self { run, worktree, progress, start, .. } = *self;
         let trees = run.session.workspace.repo.trees();
         let (amends, mut refusal) = (work.own_commit, None);
-        for _ in 0..COMMIT_TRIES {
+        for round in 0..COMMIT_TRIES {
             let (before, number) = (look.changes(), progress.number);
             // A fix replaces the tool's own last commit, so that a failed try is no part of the history.
             let outcome = commit(run, worktree, look, number, &work.summary, work.own_commit);
@@ -310,9 +310,13 @@ impl<'a> StageAttempt<'a> {
             });
             let problem = if !private.is_empty() {
                 Some(Problem::HookStagesPrivate { paths: names(&private) })
+            } else if outside.iter().any(|path| staged.contains(path)) {
+                Some(Problem::HookNeedsScope { paths: names(&outside) })
+            } else if is_made && (round > 0 || !staged.is_empty()) {
+                // What a hook has written was not screened with the executor's work.
+                self.screen.leaks(&run.commit, &worktree.head()?)?.into_iter().next()
             } else {
-                let needs_scope = outside.iter().any(|path| staged.contains(path));
-                needs_scope.then(|| Problem::HookNeedsScope { paths: names(&outside) })
+                None
             };
             if problem.is_some() && (is_made || work.own_commit != amends) {
                 worktree.uncommit_to(progress.branch().unwrap_or_default(), &run.commit)?;
