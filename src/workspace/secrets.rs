@@ -11,9 +11,12 @@ use regex::Regex;
 use super::Workspace;
 use crate::config::McpSettings;
 use crate::error::Result;
+use crate::model::gate::Commit;
 use crate::model::id::ObjectId;
+use crate::model::task::Task;
+use crate::model::text::one_line;
 use crate::model::text::secret::OwnSecrets;
-use crate::model::verdict::leak::added_text;
+use crate::model::verdict::leak::{Leak, added_text, first_secret};
 use crate::sys::git::{ChangedEntry, Git};
 use crate::worktree::{INSTALLED, included};
 
@@ -35,6 +38,37 @@ impl Workspace {
         let old: HashSet<&str> = before.iter().flat_map(|it| it.lines()).map(str::trim).collect();
         let added = |entry| text(to, &entry).map(|text| (entry, added_text(&text, &old)));
         entries.into_iter().map(added).collect()
+    }
+
+    /// The likely secrets that `to` adds, in the files for which `tasks` have no waiver.
+    pub fn leaks(&self, tasks: &[Task], from: &ObjectId, to: &ObjectId) -> Result<Vec<Leak>> {
+        let leaks = self.additions(from, to)?.into_iter().filter_map(|(entry, added)| {
+            let (line, cause) = first_secret(&added)?;
+            Some(Leak { path: entry.path.to_string_lossy().into_owned(), line, cause })
+        });
+        let is_waived =
+            |leak: &Leak| tasks.iter().any(|task| task.delivery().is_check_waived(&leak.label()));
+        Ok(leaks.filter(|leak| !is_waived(leak)).collect())
+    }
+
+    /// A sentence for each likely secret that `commit` itself adds, to a file or in its message.
+    pub fn secrets_in(&self, tasks: &[Task], commit: &Commit) -> Result<Vec<String>> {
+        // What a merge itself adds is new to each parent. From the last, it differs the least.
+        let mut parents = commit.parents.iter().rev();
+        let last = parents.next().cloned().map_or_else(|| self.repo.trees().empty(), Ok)?;
+        let mut found = self.leaks(tasks, &last, &commit.id)?;
+        while let Some(parent) = parents.next().filter(|_| !found.is_empty()) {
+            let again = self.leaks(tasks, parent, &commit.id)?.into_iter();
+            found = again.filter(|leak| found.iter().any(|it| it.path == leak.path)).collect();
+        }
+        let in_files =
+            found.into_iter().map(|it| (it.cause, format!("at {}:{}", it.path, it.line)));
+        let in_message =
+            first_secret(&commit.message).map(|it| (it.1, "in its message".to_owned()));
+        let told = |(cause, place): (String, String)| {
+            format!("{} seems to add a secret ({cause}) {}", commit.id.short(), one_line(&place))
+        };
+        Ok(in_files.chain(in_message).map(told).collect())
     }
 }
 

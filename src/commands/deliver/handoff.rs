@@ -22,8 +22,7 @@ use crate::model::next::State;
 use crate::model::plan::{Plan, commit_message};
 use crate::model::record::{Event, Handoff, Ticket};
 use crate::model::task::Task;
-use crate::model::text::{count, one_line, shell_word};
-use crate::model::verdict::leak::{Leak, first_secret};
+use crate::model::text::{count, shell_word};
 use crate::store::locks::Slot;
 use crate::sys::forge::{Publication, Wording, pull_request_template};
 use crate::sys::git::Git;
@@ -234,7 +233,7 @@ fn private_work<'a>(
     }
     public.retain(|commit| repo.has_commit(commit));
     // A person may have merged more of the target in by hand.
-    let (base, nothing) = (workspace.base_of(task, head)?, repo.trees().empty()?);
+    let base = workspace.base_of(task, head)?;
     let bases = [task.base().clone(), base.clone()];
     let commits = repo.range(&bases, &public)?;
     let mut warnings = Vec::from_iter((!commits.is_empty()).then(|| {
@@ -243,35 +242,15 @@ fn private_work<'a>(
         format!("The base has {number} that no remote has yet, which the push publishes: {listed}")
     }));
     public.extend(bases);
-    let leaks = |from: &ObjectId, to: &ObjectId| -> Result<Vec<Leak>> {
-        let leaks = workspace.additions(from, to)?.into_iter().filter_map(|(entry, added)| {
-            let (line, cause) = first_secret(&added)?;
-            Some(Leak { path: entry.path.to_string_lossy().into_owned(), line, cause })
-        });
-        Ok(leaks.filter(|leak| !task.delivery().is_check_waived(&leak.label())).collect())
-    };
-    let mut added = Vec::new();
+    let (tasks, mut added) = (std::slice::from_ref(task), Vec::new());
     for commit in repo.range(std::slice::from_ref(head), &public)? {
-        // What a merge itself adds is new to each parent. From the last, it differs the least.
-        let mut parents = commit.parents.iter().rev();
-        let mut found = leaks(parents.next().unwrap_or(&nothing), &commit.id)?;
-        while let Some(parent) = parents.next().filter(|_| !found.is_empty()) {
-            let again = leaks(parent, &commit.id)?.into_iter();
-            found = again.filter(|leak| found.iter().any(|it| it.path == leak.path)).collect();
-        }
-        let in_files =
-            found.into_iter().map(|it| (it.cause, format!("at {}:{}", it.path, it.line)));
-        let in_message =
-            first_secret(&commit.message).map(|it| (it.1, "in its message".to_owned()));
-        added.extend(in_files.chain(in_message).map(|(cause, place)| {
-            format!("{} seems to add a secret ({cause}) {}", commit.id.short(), one_line(&place))
-        }));
+        added.extend(workspace.secrets_in(tasks, &commit)?);
     }
     // Shared records take the commits along, also after a squash.
     let squash_helps = !added.is_empty()
         && !workspace.project.share
         && task.reviewed().is_none()
-        && leaks(&base, head)?.is_empty();
+        && workspace.leaks(tasks, &base, head)?.is_empty();
     if !(squash_helps && request.squash) {
         warnings.extend(added);
         let squash = request.command(task).flag(Flag::Squash);

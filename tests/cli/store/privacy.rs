@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::project::{FIXED, PLAN};
+use crate::commands::update::SAME_LINES;
+use crate::support::project::{FIXED, PLAN, UNCHECKED};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Member, PARTS, unchecked_parts};
 use crate::support::terminal::ENTER;
@@ -156,4 +157,26 @@ fn a_named_task_is_sent_alone() {
     let bea = sandbox.member("bea");
     bea.sync().ok();
     reads_everything(&bea);
+}
+
+#[test]
+fn a_secret_that_a_hook_adds_to_a_message_or_to_a_resolved_merge_holds_the_commit_back() {
+    let token = format!("ghp_{}", "q7Zr2Lm9Xc".repeat(4));
+    let in_message = Sandbox::with_approved(UNCHECKED);
+    in_message.with_users_hook("commit-msg", &format!("echo 'Key: {token}' >>\"$1\""));
+    in_message.okstra(&["run", "--stage", "1"]).ok();
+
+    let in_merge = Sandbox::with_verified(PLAN);
+    in_merge.as_colleague(SAME_LINES);
+    in_merge.script("ann.executor", "fix; finished");
+    in_merge.with_users_hook("pre-commit", &format!("echo '# {token}' >>greet.sh; git add -u"));
+    in_merge.okstra(&["update"]).ok();
+
+    for sandbox in [in_message, in_merge] {
+        let objects = || sandbox.server().sh("git cat-file --batch-all-objects --batch");
+        sandbox.okstra(&["sync"]).ok().says("it seems to add a secret").never_says(&token);
+        objects().ok().never_says(&token);
+        sandbox.okstra(&["sync", "greet", "--include-private"]).ok();
+        objects().says(&token);
+    }
 }

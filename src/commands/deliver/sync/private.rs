@@ -1,12 +1,14 @@
 //! Which commits may be uploaded without a person's yes.
 //!
 //! An upload takes a commit's whole history with it, so each commit that it would add is judged.
-//! Only the tool's accepted work goes unasked. All else is private until it is on a remote branch.
+//! Only the tool's accepted work goes unasked, unless a hook or a person who resolved a conflict
+//! has added a likely secret to it. All else is private until it is on a remote branch.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::slice::from_ref;
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::error::Result;
@@ -36,12 +38,15 @@ pub enum Disclosure {
 pub struct Private {
     pub commit: ObjectId,
     pub subject: String,
-    /// Whether it is an agent's attempt that was not accepted. Otherwise it is a person's.
+    /// Whether it is an agent's attempt that was not accepted.
     pub rejected: bool,
+    /// Whether it would go unasked but for a likely secret. If neither holds, it is a person's.
+    pub secret: bool,
 }
 
 /// Decides which of a task's commits may be uploaded to one remote.
 pub(super) struct Privacy<'a> {
+    workspace: &'a Workspace,
     repo: &'a Repo,
     /// The tips of the remote branches, and the commits that this remote keeps.
     public: Vec<ObjectId>,
@@ -49,6 +54,8 @@ pub(super) struct Privacy<'a> {
     tasks: Vec<Task>,
     accepted: Vec<Commit>,
     allowed: BTreeSet<ObjectId>,
+    /// Of each commit that has been judged, whether it is private.
+    judged: Mutex<BTreeMap<ObjectId, bool>>,
     pub held_back: Vec<Private>,
 }
 
@@ -78,8 +85,9 @@ impl<'a> Privacy<'a> {
             .filter(|done| is_agents(&tasks, &done.head))
             .filter_map(|done| repo.commit(&done.head).ok())
             .collect();
-        let (allowed, held_back) = Default::default();
-        let mut privacy = Self { repo, public, tasks, accepted, allowed, held_back };
+        let (allowed, judged, held_back) = Default::default();
+        let mut privacy =
+            Self { workspace, repo, public, tasks, accepted, allowed, judged, held_back };
         for private in privacy.in_use()? {
             match consent {
                 Disclosure::To(shown) if !shown.contains(&private.commit) => {
@@ -107,20 +115,27 @@ impl<'a> Privacy<'a> {
         let attempts = stages.iter().filter_map(|stage| Some(&stage.last_attempt?.value.head));
         let tips = task.progress().foundations().into_iter().chain(attempts);
         let tips = tips.filter(|tip| self.repo.has_commit(tip)).cloned().collect_vec();
-        let described = |Commit { id, message, .. }| Private {
-            subject: excerpt(&secret::mask(message.lines().next().unwrap_or_default()), 72),
-            rejected: is_agents(&self.tasks, &id),
-            commit: id,
+        let described = |commit: Commit| {
+            let (secret, subject) = (self.is_tools_work(&commit)?, commit.message.lines().next());
+            Ok(Private {
+                subject: excerpt(&secret::mask(subject.unwrap_or_default()), 72),
+                rejected: !secret && is_agents(&self.tasks, &commit.id),
+                secret,
+                commit: commit.id,
+            })
         };
-        Ok(self.private_under(&tips)?.into_iter().rev().map(described).collect())
+        self.private_under(&tips)?.into_iter().rev().map(described).collect()
     }
 
     fn private_under(&self, tips: &[ObjectId]) -> Result<Vec<Commit>> {
-        let mut private = Vec::new();
+        let (mut private, mut judged) = (Vec::new(), self.judged.lock());
         for commit in self.repo.range(tips, &self.public)? {
-            if !self.is_tools_work(&commit)? {
-                private.push(commit);
+            if !judged.contains_key(&commit.id) {
+                let is_private = !self.is_tools_work(&commit)?
+                    || !self.workspace.secrets_in(&self.tasks, &commit)?.is_empty();
+                judged.insert(commit.id.clone(), is_private);
             }
+            private.extend(judged[&commit.id].then_some(commit));
         }
         Ok(private)
     }
@@ -157,7 +172,11 @@ fn is_agents(tasks: &[Task], commit: &ObjectId) -> bool {
 
 impl std::fmt::Display for Private {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let whose = if self.rejected { "an attempt that was not accepted" } else { "made by hand" };
+        let whose = match self {
+            Self { secret: true, .. } => "it seems to add a secret",
+            Self { rejected: true, .. } => "an attempt that was not accepted",
+            _ => "made by hand",
+        };
         write!(formatter, "{} {} ({whose})", self.commit.short(), self.subject)
     }
 }
