@@ -27,7 +27,7 @@ fn the_gates_and_each_tools_hooks_fire_in_the_checkout_and_in_a_stage() {
             sandbox.add_project();
             let remote = sandbox.add_remote();
             sandbox.git(&["remote", "set-url", "origin", remote.to_str().unwrap()]).ok();
-            sandbox.providers(&["ann"]);
+            sandbox.providers(&["ann", "bob"]);
             let (ann, log) = (sandbox.first_member(), sandbox.root.join("home/log"));
             let steps = if ours_first {
                 ["git okstra init", install]
