@@ -9,7 +9,7 @@ use std::process::{Command, Output};
 use std::sync::Arc;
 
 use super::memo::remembered;
-use crate::error::{Result, anyhow, refused};
+use crate::error::{Error, Result, anyhow, refused};
 use crate::model::id::ObjectId;
 use crate::sys::process;
 
@@ -72,9 +72,13 @@ impl Git {
     /// Returns the output even if git exits with an error.
     pub fn output(&mut self) -> Result<Output> {
         process::output(&mut self.command, &self.input).map_err(|error| match error.kind() {
-            ErrorKind::Interrupted => refused!("git {} was interrupted", self.verb()),
+            ErrorKind::Interrupted => self.interrupted(),
             _ => anyhow!("cannot run git: {error:#}"),
         })
+    }
+
+    fn interrupted(&self) -> Error {
+        refused!("git {} was interrupted", self.verb())
     }
 
     fn verb(&self) -> String {
@@ -87,6 +91,10 @@ impl Git {
         let output = self.output()?;
         if output.status.success() {
             return Ok(output.stdout);
+        }
+        // Ctrl-C reaches git too, which then has no reason to give.
+        if output.status.code().is_none() && process::interrupt::requested() {
+            return Err(self.interrupted());
         }
         let reason = [output.stdout, output.stderr].concat();
         let reason = String::from_utf8_lossy(&reason);
