@@ -46,7 +46,9 @@ pub struct HooksPaths<'a> {
 
 impl<'a> HooksPaths<'a> {
     pub fn of(common: &'a Path, worktree: &'a Path) -> Result<Self> {
-        let linked = linked_git_dir(worktree).map(|_| Checkout::at(worktree).git());
+        // Asked as the rest of the tool asks, so that git's remembered answer serves.
+        let linked = linked_git_dir(worktree)
+            .map(|admin_dir| Checkout { path: worktree.to_owned(), admin_dir }.git());
         if linked.unwrap_or(Git::at(worktree)).config()?.get("core.hooksPath").is_none() {
             return Ok(Self { common, worktree, values: Vec::new(), is_on_standby: false });
         }

@@ -53,14 +53,13 @@ impl Git {
         let found = || Some(Checkout::at(self.directory()).admin_dir).filter(|it| it.is_dir());
         let git_dir = self.variable("GIT_DIR").map(PathBuf::from).or_else(found);
         let git_dir = git_dir.unwrap_or(self.directory().to_owned());
-        let named = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
         let home = env::home_dir().unwrap_or_default();
         vec![
             git_dir.join("HEAD"),
             git_dir.join("config.worktree"),
-            named("GIT_CONFIG_GLOBAL").unwrap_or(home.join(".gitconfig")),
-            named("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("git/config"),
-            named("GIT_CONFIG_SYSTEM").unwrap_or("/etc/gitconfig".into()),
+            path_in("GIT_CONFIG_GLOBAL").unwrap_or(home.join(".gitconfig")),
+            users_git_folder().join("config"),
+            path_in("GIT_CONFIG_SYSTEM").unwrap_or("/etc/gitconfig".into()),
         ]
     }
 
@@ -123,6 +122,16 @@ impl GitConfig {
     pub fn turns_on(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
+}
+
+/// Where git looks for the user's `config` and `attributes`, as in `~/.config/git`.
+pub fn users_git_folder() -> PathBuf {
+    let usual = || env::home_dir().unwrap_or_default().join(".config");
+    path_in("XDG_CONFIG_HOME").unwrap_or_else(usual).join("git")
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|it| !it.is_empty()).map(PathBuf::from)
 }
 
 /// Whether git takes a name or an address as it is. It drops some punctuation from others.

@@ -26,7 +26,7 @@ mod transport;
 
 pub use blame::BlamedLine;
 pub use command::{Git, nul_separated, nul_separated_paths};
-pub use config::GitConfig;
+pub use config::{GitConfig, users_git_folder};
 pub use diff::{ChangedEntry, FileStat, staged_paths};
 pub use filter_state::link_filter_state;
 pub use locks::{clear_stale_lock, lock_in_use};

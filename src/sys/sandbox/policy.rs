@@ -54,9 +54,9 @@ impl Policy {
 
     pub fn hide(&mut self, path: impl AsRef<Path>) {
         // Most do not exist, which one system call can tell.
-        self.hidden.extend(
-            Some(path.as_ref()).filter(|it| it.exists()).and_then(|it| it.canonicalize().ok()),
-        );
+        if path.as_ref().exists() {
+            self.hidden.extend(path.as_ref().canonicalize());
+        }
     }
 
     /// Takes back the right to write in `folder`, as for a role that only reads.

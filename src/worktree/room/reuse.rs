@@ -18,7 +18,7 @@ use super::{Room, steers_checkout};
 use crate::error::{Context, Result, bail};
 use crate::model::id::{Digest, ObjectId};
 use crate::sys::files::{self, Mode, delete_folder, entries};
-use crate::sys::git::nul_separated;
+use crate::sys::git::{nul_separated, users_git_folder};
 
 /// That of about 200 files. Fewer are written anew in no more time.
 const LEAST_INDEX_BYTES: u64 = 16 << 10;
@@ -93,10 +93,9 @@ impl Room<'_> {
             |key: &str| ["core.", "filter.", "lfs."].iter().any(|it| key.starts_with(it));
         let settings = config.settings().filter(|it| converts(it.key)).map(|it| (it.key, it.value));
         let home = env::home_dir().unwrap_or_default();
-        let xdg = env::var_os("XDG_CONFIG_HOME").filter(|it| !it.is_empty());
         let global = match config.get("core.attributesFile") {
             Some(file) => home.join(file.strip_prefix("~/").unwrap_or(file)),
-            None => xdg.map_or(home.join(".config"), PathBuf::from).join("git/attributes"),
+            None => users_git_folder().join("attributes"),
         };
         let attributes = [global, self.repo.common_dir().join("info/attributes")];
         let attributes = attributes.map(|file| fs::read(file).ok());
